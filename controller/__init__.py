@@ -1,0 +1,1 @@
+"""The root of the tree. It keeps the jobs and never opens a document."""

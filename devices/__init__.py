@@ -1,0 +1,1 @@
+"""Logical and function devices, the device manager and the engines."""

@@ -1,0 +1,1 @@
+"""Engines: warm, killable processes in which everything that parses a document runs."""

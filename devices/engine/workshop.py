@@ -1,0 +1,95 @@
+"""Inside an engine: performs one operation on some documents, so that each of them fails alone."""
+
+import errno
+import shutil
+import tempfile
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import msgspec
+
+from ...model.document import Blob, Document, Value
+from ...model.failure import Failure, Fault
+from ...model.function import Operation
+from ...model.limits import Limits
+from ...storage.store import Store
+
+_load: Callable[[str], Callable[..., Document | Iterable[Document]]] = cache(resolve_name)
+
+
+class Workshop:
+    """The `Work` that operations are lent."""
+
+    def __init__(self, store: Store, limits: Limits, settings: Mapping[str, Any]) -> None:
+        self.limits = limits
+        self.settings = settings
+        self._store = store
+        self._scratch: Path | None = None
+
+    @property
+    def scratch(self) -> Path:
+        self._scratch = self._scratch or Path(tempfile.mkdtemp())
+        return self._scratch
+
+    def path(self, file: Blob) -> Path:
+        return self._store.verified(file)
+
+    def keep(self, content: bytes | Path) -> Blob:
+        return self._store.adopt(content) if isinstance(content, Path) else self._store.put(content)
+
+    def perform(
+        self, operation: Operation, documents: Sequence[Document], params: Mapping[str, Value]
+    ) -> list[Document]:
+        """The resulting documents, failed ones among them. Raises `Fault` if the task fails as a whole."""
+        try:
+            typed = msgspec.convert(params, operation.params, strict=False)
+        except msgspec.ValidationError as error:
+            raise Fault("bad-parameter", f"'{operation.name}' cannot take its parameters: {error}.") from None
+        if operation.whole:
+            return self._call(operation, documents, typed)
+        results: list[Document] = []
+        for document in documents:
+            try:
+                results += self._call(operation, [document], typed)
+            except Fault as fault:
+                if fault.failure.blame == "passing":
+                    raise
+                results.append(document.failed(fault.failure))
+        return results
+
+    def _call(self, operation: Operation, documents: Sequence[Document], params: object) -> list[Document]:
+        try:
+            for document in documents:
+                _check_type(operation, document)
+            made = _load(operation.code)(documents if operation.whole else documents[0], params, self)
+            return [made] if isinstance(made, Document) else list(made)
+        except Fault:
+            raise
+        except Exception as error:
+            failure = _explain(error)
+            raise Fault(failure.code, failure.message, failure.remedy, failure.blame) from error
+        finally:
+            if self._scratch:
+                shutil.rmtree(self._scratch, ignore_errors=True)
+                self._scratch = None
+
+
+def _check_type(operation: Operation, document: Document) -> None:
+    if operation.accepts and not any(fnmatchcase(document.media_type, pattern) for pattern in operation.accepts):
+        raise Fault(
+            "unsupported-type",
+            f"'{document.name}' is {document.media_type}, which '{operation.name}' cannot take.",
+            f"Send one of: {', '.join(operation.accepts)}.",
+        )
+
+
+def _explain(error: Exception) -> Failure:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Failure("disk-full", "The device's disk is full.", "Free some space, then retry the job.", "passing")
+    traceback.print_exception(error)
+    return Failure("engine-error", f"{type(error).__name__}: {error}", "The device's log has the details.", "system")

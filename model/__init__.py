@@ -1,0 +1,1 @@
+"""The words of Oakgall as types, and the interface that a function implements."""

@@ -1,0 +1,36 @@
+"""What went wrong, sorted by whose fault it is, because that decides what happens next."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Literal
+
+from msgspec import Struct
+
+Blame = Literal[
+    "input",  # The same input would fail again: never retried, and the caller's to mend.
+    "passing",  # A crash, a source that is down, a full disk: retried with back-off.
+    "system",  # Will not pass by itself, and is the operator's to mend.
+]
+
+
+class Failure(Struct, frozen=True):
+    code: str
+    message: str
+    remedy: str = ""
+    blame: Blame = "input"
+
+
+class Fault(Exception):
+    """Raised to report a `Failure`."""
+
+    def __init__(self, code: str, message: str, remedy: str = "", blame: Blame = "input") -> None:
+        super().__init__(f"{message} {remedy}".strip())
+        self.failure = Failure(code, message, remedy, blame)
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The remedy for a name that is not among the known ones."""
+    names = sorted(known)
+    if nearest := get_close_matches(name.lower(), names, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

@@ -1,0 +1,98 @@
+"""The interface that every function implements, built in or plugged in.
+
+A function is a declaration that is light to import. It names its operations' code as `module:name`, and only its
+engines import that. An operation is a plain function of one of two shapes, and raises `Fault` to fail:
+
+    def each(document: Document, params: MyParams, work: Work) -> Document | Iterable[Document]
+    def whole(documents: Sequence[Document], params: MyParams, work: Work) -> Document | Iterable[Document]
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Protocol
+
+from msgspec import Meta, Struct
+
+from .document import Blob, Value
+from .limits import Limits
+
+Secret = Annotated[str, Meta(extra={"secret": True})]
+"""A parameter that is kept out of logs, keys and the stored command, and erased when its job ends."""
+
+
+class Params(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown_fields=True):
+    """An operation's parameters. Subclass it with fields of str, int, float, bool or Literal, each with a default.
+
+    A parameter named `language` is a capability: its task goes to a device that has each of `deu+eng`.
+    """
+
+
+class Work(Protocol):
+    """What an engine lends to the operation that it runs."""
+
+    @property
+    def limits(self) -> Limits: ...
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The device's `settings` in the topology; for a trusted function also `sources` and `targets`."""
+        ...
+
+    @property
+    def scratch(self) -> Path:
+        """An empty folder that is removed after the task. The temporary folder lasts as long as the engine."""
+        ...
+
+    def path(self, file: Blob) -> Path:
+        """Where to read a stored file, verified against its hash. Never write there."""
+        ...
+
+    def keep(self, content: bytes | Path) -> Blob:
+        """Store a result. A file is moved into the store."""
+        ...
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    code: str
+    """Where the engine finds it: `module:name`."""
+    params: type[Params] = Params
+    accepts: tuple[str, ...] = ()
+    """Media types, as patterns such as `image/*`. Empty takes anything, inspected or not."""
+    gives: Mapping[str, Value] = field(default_factory=dict[str, Value])
+    """The facts that it reports, each with the value that a rule sees on a document that lacks it."""
+    whole: bool = False
+    """Takes its task's documents together, as merging does, so that a failed task is not retried in parts."""
+    pure: bool = True
+    """The same input gives the same result, so that the result may be cached."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a function finds installed on this host."""
+
+    version: str
+    languages: frozenset[str] | None = None
+    missing: str = ""
+    """What to install, if the function cannot work here."""
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    operations: tuple[Operation, ...]
+    survey: Callable[[Mapping[str, Any]], Survey] = lambda settings: Survey("1")
+    """Given the device's settings. Runs at every start, outside the engines: keep it to a look at the disk."""
+    warm: str = ""
+    """Code (`module:name`) that a new engine calls with the settings before its first task."""
+    environment: Callable[[], Mapping[str, str]] = dict[str, str]
+    """Variables for its engines, which inherit next to none."""
+    memory: int = 4 << 30
+    """Bytes at which an engine is killed, its children included. An idle one is replaced at half of this."""
+    tasks_per_engine: int = 100_000
+    bulk: bool = False
+    """Its engines run at low OS priority, so that short jobs stay quick."""
+    trusted: bool = False
+    """Holds the credentials of sources and targets, and therefore must parse no document."""

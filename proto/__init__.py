@@ -1,0 +1,1 @@
+"""The contracts: the tree's gRPC service and the schema of commands."""

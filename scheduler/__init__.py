@@ -1,0 +1,1 @@
+"""Pure logic: events in, actions out, time passed in. No I/O and no clock."""

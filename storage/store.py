@@ -1,0 +1,142 @@
+"""A folder of files named by their SHA-256.
+
+A file appears under its name whole or not at all. Writing does not wait for the disk: whoever records a reference
+calls `sync` first. A put, even of a known file, renews the file's time, and collection spares young files, so a file
+is safe between its put and the commit of its reference.
+"""
+
+import filecmp
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+from ..model.document import Blob
+from ..model.failure import Fault
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.incoming = root / "incoming"
+        self.incoming.mkdir(parents=True, exist_ok=True)
+
+    def path(self, sha256: str) -> Path:
+        return self.root / sha256[:2] / sha256
+
+    def has(self, file: Blob) -> bool:
+        return self.path(file.sha256).exists()
+
+    def verified(self, file: Blob) -> Path:
+        """The path of a file that still is what its name says. A damaged one is removed, so that a put heals it."""
+        path = self.path(file.sha256)
+        try:
+            status = path.stat()
+            if _digest(path, status.st_ino, status.st_ctime_ns) == file.sha256:
+                return path
+            path.unlink()
+        except FileNotFoundError:
+            pass
+        raise Fault(
+            "corrupt-file",
+            f"The stored file {file.sha256[:12]} is damaged or gone.",
+            "Check the disk, then retry the job or send the file again.",
+            "passing",
+        )
+
+    def writer(self) -> "Writer":
+        return Writer(self)
+
+    def put(self, content: bytes) -> Blob:
+        with self.writer() as writer:
+            writer.write(content)
+            return writer.finish()
+
+    def adopt(self, path: Path) -> Blob:
+        """Move a file into the store."""
+        moved = Path(shutil.move(path, self.incoming / uuid.uuid4().hex))
+        with moved.open("rb") as stream:
+            file = Blob(hashlib.file_digest(stream, "sha256").hexdigest(), stream.tell())
+        self.place(moved, file)
+        return file
+
+    def place(self, incoming: Path, file: Blob) -> None:
+        """Give a file in `incoming` its name. A sound copy that is there stays, since it may be synced already."""
+        path = self.path(file.sha256)
+        try:
+            os.utime(path)
+            if filecmp.cmp(incoming, path, shallow=False):
+                incoming.unlink()
+                return
+        except FileNotFoundError:
+            path.parent.mkdir(exist_ok=True)
+        os.utime(incoming)
+        incoming.replace(path)
+
+    def sync(self, files: Iterable[Blob]) -> None:
+        """Make files survive a loss of power."""
+        paths = [self.path(file.sha256) for file in files]
+        for path in (*paths, *{path.parent for path in paths}, self.root) if paths else ():
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+    def older_than(self, time: float) -> Iterator[str]:
+        """The files that nobody has put since `time`."""
+        return (path.name for path in self.root.glob("??/*") if path.stat().st_mtime < time)
+
+    def remove(self, sha256: str, unless_put_since: float) -> None:
+        # Moved aside before the look at its time: a put then either renewed it already, or writes it anew.
+        path, aside = self.path(sha256), self.incoming / uuid.uuid4().hex
+        try:
+            if path.stat().st_mtime >= unless_put_since:
+                return
+            path.rename(aside)
+        except FileNotFoundError:
+            return
+        if aside.stat().st_mtime >= unless_put_since:
+            aside.replace(path)
+        else:
+            aside.unlink()
+
+
+class Writer:
+    """A file on its way into the store, hashed as it comes."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._path = store.incoming / uuid.uuid4().hex
+        self._stream = self._path.open("wb")
+        self._hash = hashlib.sha256()
+        self.size = 0
+
+    def write(self, chunk: bytes) -> None:
+        self._stream.write(chunk)
+        self._hash.update(chunk)
+        self.size += len(chunk)
+
+    def finish(self) -> Blob:
+        self._stream.close()
+        file = Blob(self._hash.hexdigest(), self.size)
+        self._store.place(self._path, file)
+        return file
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._path.unlink(missing_ok=True)
+        self._stream.close()
+
+
+@lru_cache(maxsize=256)
+def _digest(path: Path, *_version: int) -> str:
+    """Remembered, so that the many page tasks of one large file read it once."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

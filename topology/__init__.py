@@ -1,0 +1,1 @@
+"""The YAML that declares the tree and its flows, and the checks on it."""
