@@ -1,0 +1,122 @@
+"""A page's picture in grey, and where that lies on the page."""
+
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+
+import io
+import math
+from dataclasses import dataclass
+from typing import Any, cast
+
+import pymupdf
+from PIL import Image
+from pymupdf import Matrix, mupdf
+
+from ....model.limits import Limits
+from .contents import Contents, to_display
+from .page import Block, Page, Placement
+
+_DPI = 300
+"""For a page that has no image to go by."""
+_FINEST_DPI, _AMPLE_PIXELS = 400, 12e6
+"""A scan that is past both has more detail than recognition can use."""
+_MOST_PIXELS, _LONGEST_SIDE = 150e6, 32_000
+"""Tesseract counts in 16 bits, and an engine's memory is capped."""
+
+_QUARTER_TURNS = {90: Image.Transpose.ROTATE_90, 180: Image.Transpose.ROTATE_180, 270: Image.Transpose.ROTATE_270}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    picture: Image.Image
+    placement: Matrix
+    """From the picture's pixels to the page's user space."""
+
+    @property
+    def dpi(self) -> float:
+        return 72 / math.hypot(self.placement.a, self.placement.b)
+
+    def turned(self, degrees: float) -> "Sheet":
+        """Turned anticlockwise, with nothing cut off."""
+        if not degrees:
+            return self
+        if degrees in _QUARTER_TURNS:
+            picture = self.picture.transpose(_QUARTER_TURNS[int(degrees)])
+        else:
+            thumbnail = self.picture.resize((32, 32), Image.Resampling.NEAREST)
+            paper = sorted(thumbnail.tobytes())[512]
+            picture = self.picture.rotate(degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=paper)
+        back = ~_centre(picture) * Matrix(degrees) * _centre(self.picture)
+        return Sheet(picture, back * self.placement)
+
+    def page(self, blocks: list[Block], engine: str) -> Page:
+        return Page(*self.picture.size, cast(Placement, tuple(self.placement)), blocks, engine)
+
+
+def take(page: pymupdf.Page, contents: Contents, limits: Limits) -> Sheet:
+    """The page as it is shown, at its scan's own resolution, less its digital text, which must not be read again."""
+    images = page.get_image_info()
+    for image in images:
+        limits.enforce("megapixels", image["width"] * image["height"] / 1e6, f"An image on page {page.number + 1}")
+    zoom = _zoom(page.rect, images)
+    if len(images) == 1 and all(kind == "fill-image" or kind.endswith("-text") for kind, _ in contents.drawn):
+        if sheet := _plain_jpeg(page, images[0], zoom):
+            return sheet
+    to_pixels = Matrix(zoom, zoom)
+    return Sheet(_render(page, to_pixels), ~(to_display(page) * to_pixels))
+
+
+def _zoom(area: pymupdf.Rect, images: list[dict[str, Any]]) -> float:
+    """Pixels to a point: as many as the finest of the large images has, along its finer side."""
+    large = [image for image in images if pymupdf.Rect(image["bbox"]).get_area() > 0.05 * area.get_area()]
+    zoom = max((max(_resolution(image)) for image in large), default=_DPI / 72)
+    ample = max(_FINEST_DPI / 72, math.sqrt(_AMPLE_PIXELS / area.get_area()))
+    most = min(math.sqrt(_MOST_PIXELS / area.get_area()), _LONGEST_SIDE / max(area.width, area.height))
+    return min(zoom, ample, most)
+
+
+def _resolution(image: dict[str, Any]) -> tuple[float, float]:
+    a, b, c, d, _, _ = image["transform"]
+    return image["width"] / math.hypot(a, b), image["height"] / math.hypot(c, d)
+
+
+def _render(page: pymupdf.Page, to_pixels: Matrix) -> Image.Image:
+    pixmap = pymupdf.Pixmap(pymupdf.csGRAY, (page.rect * to_pixels).round(), False)
+    pixmap.clear_with(255)
+    drawing = mupdf.fz_new_draw_device(mupdf.FzMatrix(), pixmap.this)
+    textless = mupdf.fz_new_culling_device_with_rects(drawing, 1, mupdf.FzRect(-1e6, -1e6, 1e6, 1e6))
+    mupdf.fz_run_page_contents(page.this, textless, mupdf.FzMatrix(*to_pixels), mupdf.FzCookie())
+    mupdf.fz_close_device(textless)
+    mupdf.fz_close_device(drawing)
+    return Image.frombytes("L", (pixmap.width, pixmap.height), pixmap.samples_mv)
+
+
+def _plain_jpeg(page: pymupdf.Page, image: dict[str, Any], zoom: float) -> Sheet | None:
+    """A page that is just one JPEG. Decoding its brightness alone takes a tenth of the time of rendering it."""
+    pdf, listed = cast(pymupdf.Document, page.parent), page.get_images()
+    to_shown = Matrix(1 / image["width"], 1 / image["height"]) * Matrix(image["transform"]) * page.rotation_matrix
+    plain = (
+        len(listed) == 1
+        and pdf.xref_get_key(listed[0][0], "Filter")[1] in ("/DCTDecode", "[/DCTDecode]")
+        and not {"Mask", "SMask", "Decode"} & set(pdf.xref_get_keys(listed[0][0]))
+        and image["cs-name"].startswith(("DeviceGray", "DeviceRGB", "ICCBased(Gray", "ICCBased(RGB"))
+        and all(math.isclose(each, zoom, rel_tol=0.02) for each in _resolution(image))
+        and to_shown.is_rectilinear
+        and to_shown.a * to_shown.d > to_shown.b * to_shown.c
+        and (page.rect + (-2, -2, 2, 2)).contains(pymupdf.Rect(image["bbox"]) * page.rotation_matrix)  # noqa: RUF005
+    )
+    if not plain:
+        return None
+    try:
+        picture = Image.open(io.BytesIO(pdf.xref_stream_raw(listed[0][0])), formats=["JPEG"])
+        if picture.size != (image["width"], image["height"]):
+            return None
+        picture.draft("L", None)
+        picture.load()
+    except (OSError, Image.DecompressionBombError):
+        return None  # MuPDF makes more of a damaged image, and says what is wrong with it.
+    turn = round(-math.degrees(math.atan2(to_shown.b, to_shown.a))) % 360
+    return Sheet(picture.convert("L"), to_shown * ~to_display(page)).turned(turn)
+
+
+def _centre(picture: Image.Image) -> Matrix:
+    return Matrix(1, 0, 0, 1, picture.width / 2, picture.height / 2)
