@@ -1,0 +1,19 @@
+"""Makes a PDF of whatever needs no office suite: images, HTML, text, tables, e-books, encrypted and damaged PDFs."""
+
+from ....model.function import Function, Operation, Params
+from ..inspect import CONVERTED_FACTS, Password, survey
+
+
+class ComposeParams(Params, frozen=True):
+    password: Password = ""
+
+
+FUNCTION = Function(
+    "compose",
+    (
+        Operation("compose", f"{__name__}.converters:compose", ComposeParams, gives=CONVERTED_FACTS),
+        Operation("notice", f"{__name__}.notice:notice", gives=CONVERTED_FACTS),
+    ),
+    survey=lambda settings: survey("pillow", "pikepdf", "typst", "weasyprint"),
+    tasks_per_engine=5_000,
+)

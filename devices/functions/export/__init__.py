@@ -1,0 +1,32 @@
+"""Merges, splits and finishes PDFs."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ....model.function import Function, Operation, Params
+from ..inspect import CONVERTED_FACTS, PDF, PDF_FACTS, Pages, survey
+
+Metadata = Annotated[str, Meta(max_length=2000, description="For the PDF's metadata.")]
+
+
+class ExportParams(Params, frozen=True):
+    format: Annotated[Literal["pdf", "pdfa-2b", "pdfa-3b"], Meta(description="The kind of PDF.")] = "pdf"
+    pages: Pages = ""
+    split: Annotated[int, Meta(ge=0, description="Pages for each file. 0 gives one file.")] = 0
+    bookmarks: Annotated[bool, Meta(description="Give each of several inputs a bookmark, above its own.")] = True
+    title: Metadata = ""
+    author: Metadata = ""
+    subject: Metadata = ""
+    keywords: Metadata = ""
+
+
+FUNCTION = Function(
+    "export",
+    (
+        Operation("export", f"{__name__}.finish:export", ExportParams, (PDF,), PDF_FACTS, whole=True),
+        Operation("bind", f"{__name__}.bind:bind", accepts=(PDF,), gives=CONVERTED_FACTS, whole=True),
+    ),
+    survey=lambda settings: survey("pikepdf", "pymupdf"),
+    tasks_per_engine=10_000,
+)

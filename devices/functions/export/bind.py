@@ -1,0 +1,38 @@
+"""The operation `bind`: the converted parts of one mail or archive become one PDF, bookmarked as they were nested."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ....model.document import Document
+from ....model.function import Params, Work
+from ..inspect import PDF
+from .merge import Merger, Section
+from .written import write
+
+
+def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
+    first = parts[0]
+    depth = int(first.facts["container_depth"])
+    whole = replace(first, origin=first.origin[:depth], name=str(first.facts["container"]), findings=())
+    sections = [Section(part, part.page_numbers, _bookmark(part, depth, len(parts))) for part in parts]
+    target = work.scratch / "bound.pdf"
+    with Merger(work) as merger:
+        pdf, findings = merger.merge(sections)
+        write(pdf, target, whole.name)
+    return whole.derive(
+        f"{whole.stem}.pdf",
+        work.keep(target),
+        media_type=PDF,
+        page_count=sum(len(part.page_numbers) for part in parts),
+        pages_without_text=sum(int(part.facts["pages_without_text"]) for part in parts),
+        signed=False,
+        source_type=first.facts["container_type"],
+        converter="bind",
+        parts_shown=all(part.facts.get("converter") != "notice" for part in parts),
+    ).with_findings(*(finding for part in parts for finding in part.findings), *findings)
+
+
+def _bookmark(part: Document, depth: int, parts: int) -> tuple[str, ...]:
+    """A part with no step of its own is the container's own pages, such as a mail's message."""
+    return part.origin[depth:] or ((part.name,) if parts > 1 else ())

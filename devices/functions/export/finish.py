@@ -1,0 +1,73 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""The operation `export`: chooses pages, cuts them into files, and writes each."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import pikepdf
+
+from ....model.document import Document
+from ....model.function import Work
+from ..inspect import PDF
+from ..inspect.pages import ranges
+from . import ExportParams
+from .merge import Merger, Section
+from .written import write
+
+
+def export(documents: Sequence[Document], params: ExportParams, work: Work) -> Iterator[Document]:
+    first = documents[0]
+    if len(documents) == 1 and not first.pages and params == ExportParams(bookmarks=params.bookmarks):
+        yield first
+        return
+    pieces = _pieces(documents, params)
+    with Merger(work) as merger:
+        for number, sections in enumerate(pieces, 1):
+            pdf, findings = merger.merge(sections)
+            _describe(pdf, params)
+            name = f"{first.stem}-{number:0{len(str(len(pieces)))}}.pdf" if params.split else f"{first.stem}.pdf"
+            target = work.scratch / "exported.pdf"
+            if params.format == "pdf":
+                write(pdf, target, name)
+            else:
+                from .archive import write_archival  # Its validator takes long to import.
+
+                findings += write_archival(pdf, target, name, params.format, first.facts.get("parts_shown") is True)
+            facts = {key: first.facts[key] for key in ("source_type", "converter") if key in first.facts}
+            made = first.derive(name, work.keep(target), media_type=PDF, page_count=len(pdf.pages), **facts)
+            yield made.with_findings(*(each for section in sections for each in section.document.findings), *findings)
+
+
+def _pieces(documents: Sequence[Document], params: ExportParams) -> list[list[Section]]:
+    """The sections of each result. `pages` counts through all the documents, as if they were one."""
+    pages = [(index, number) for index, document in enumerate(documents) for number in document.page_numbers]
+    what = f"'{documents[0].name}'" if len(documents) == 1 else "the inputs together"
+    chosen = [pages[number - 1] for each in ranges(params.pages, len(pages), what) for number in each]
+    size = params.split or len(chosen)
+    seen: set[int] = set()
+    pieces: list[list[Section]] = []
+    for start in range(0, len(chosen), size):
+        runs = [(index, [page for _, page in run]) for index, run in groupby(chosen[start : start + size], _index)]
+        pieces.append([])
+        for index, numbers in runs:
+            bookmark = (documents[index].stem,) if params.bookmarks and len(runs) > 1 else ()
+            pieces[-1].append(Section(documents[index], numbers, bookmark, attachments=index not in seen))
+            seen.add(index)
+    return pieces
+
+
+def _index(page: tuple[int, int]) -> int:
+    return page[0]
+
+
+def _describe(pdf: pikepdf.Pdf, params: ExportParams) -> None:
+    given = {
+        "dc:title": params.title,
+        "dc:creator": [params.author] if params.author else "",
+        "dc:description": params.subject,
+        "pdf:Keywords": params.keywords,
+    }
+    if any(given.values()):
+        with pdf.open_metadata(set_pikepdf_as_editor=False) as metadata:
+            metadata.load_from_docinfo(pdf.docinfo)
+            metadata.update({key: value for key, value in given.items() if value})

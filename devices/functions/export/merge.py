@@ -1,0 +1,112 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Puts pages of several PDFs into one, with their links, forms, layers, bookmarks and attachments.
+
+qpdf copies objects and never interprets a page, so nothing is re-encoded.
+"""
+
+import resource
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Self
+
+import pikepdf
+from pikepdf import Name
+
+from ....model.document import Document, Finding
+from ....model.function import Work
+from ..inspect.faults import damaged, locked
+from .bookmarks import Bookmarks
+from .signatures import unsign
+
+# Every source stays open until the result is written.
+resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+
+@dataclass(frozen=True)
+class Section:
+    document: Document
+    pages: Sequence[int]
+    """Counted from 1, over the document's file."""
+    bookmark: tuple[str, ...] = ()
+    """The titles from the top down. Sections share the bookmarks that their titles share."""
+    attachments: bool = True
+
+
+class Merger(ExitStack):
+    """Holds the sources open, each of them once however many results draw on it."""
+
+    def __init__(self, work: Work) -> None:
+        super().__init__()
+        self._work = work
+        self._sources: dict[str, tuple[pikepdf.Pdf, list[Finding]]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def merge(self, sections: Sequence[Section]) -> tuple[pikepdf.Pdf, list[Finding]]:
+        count = sum(len(section.pages) for section in sections)
+        self._work.limits.enforce("pages", count, f"A result of {count:,} pages")
+        first = sections[0]
+        if len(sections) == 1 and not first.bookmark and list(first.pages) == list(range(1, _count(first) + 1)):
+            return self._open(first.document)  # Whole, it also keeps its tags, page labels and metadata.
+        merged = self.enter_context(pikepdf.new())
+        bookmarks = Bookmarks(merged)
+        findings: list[Finding] = []
+        for section in sections:
+            findings += self._append(merged, section, bookmarks)
+        bookmarks.write()
+        if any(len(set(section.pages)) < _count(section) for section in sections):
+            merged.remove_unreferenced_resources()  # Or the images of pages that were left out would travel along.
+        return merged, findings
+
+    def source(self, document: Document) -> pikepdf.Pdf:
+        return self._shared(document)[0]
+
+    def _shared(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
+        if document.file.sha256 not in self._sources:
+            self._sources[document.file.sha256] = self._open(document)
+        return self._sources[document.file.sha256]
+
+    def _open(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
+        try:
+            pdf = self.enter_context(pikepdf.open(self._work.path(document.file)))
+        except pikepdf.PasswordError:
+            raise locked(document.name, "") from None
+        except pikepdf.PdfError as error:
+            raise damaged(document.name, "PDF", str(error).rpartition(": ")[2]) from None
+        if len(pdf.pages) != document.facts["page_count"]:
+            raise damaged(document.name, "PDF", "its page tree and its page count disagree")
+        return pdf, list(unsign(pdf, document.name))
+
+    def _append(self, merged: pikepdf.Pdf, section: Section, bookmarks: Bookmarks) -> list[Finding]:
+        source, findings = self._shared(section.document)
+        start = len(merged.pages)
+        merged.add_pages_from(source, [number - 1 for number in section.pages])
+        bookmarks.add(section.bookmark, merged.pages[start])
+        if start == 0 and Name.Info in source.trailer:
+            merged.trailer.Info = merged.copy_foreign(source.docinfo)
+        if section.attachments:
+            _copy_attachments(merged, source)
+        if Name.StructTreeRoot in source.Root:
+            message = "Accessibility tags do not survive merging or choosing pages."
+            return [*findings, Finding("tags-removed", message)]
+        return findings
+
+
+def _count(section: Section) -> int:
+    return int(section.document.facts["page_count"])
+
+
+def _copy_attachments(merged: pikepdf.Pdf, source: pikepdf.Pdf) -> None:
+    if (tree := source.Root.get(pikepdf.NamePath.Names.EmbeddedFiles)) is None:
+        return
+    if Name.Names not in merged.Root:
+        merged.Root.Names = pikepdf.Dictionary()
+    if Name.EmbeddedFiles not in merged.Root.Names:
+        merged.Root.Names.EmbeddedFiles = pikepdf.NameTree.new(merged).obj
+    attached = pikepdf.NameTree(merged.Root.Names.EmbeddedFiles)
+    for name, specification in pikepdf.NameTree(tree).items():
+        key = f"{name} ({len(attached) + 1})" if name in attached else name
+        indirect = specification if specification.is_indirect else source.make_indirect(specification)
+        attached[key] = merged.copy_foreign(indirect)

@@ -1,0 +1,44 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Writes a PDF, reads it back, and refuses it unless every page came out as it went in."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+import pikepdf
+from pikepdf import Name, NamePath
+
+from ....model.failure import Fault
+from ..inspect.faults import damaged
+
+
+def write(pdf: pikepdf.Pdf, target: Path, name: str, **settings: Any) -> None:
+    usual = {"object_stream_mode": pikepdf.ObjectStreamMode.generate, "deterministic_id": True}
+    try:
+        expected = _fingerprints(pdf)
+        pdf.save(target, **usual | settings)
+    except pikepdf.PdfError as error:
+        raise damaged(name, "PDF", str(error).rpartition(": ")[2]) from None
+    with pikepdf.open(target) as written:
+        found = _fingerprints(written)
+    if len(found) != len(expected):
+        raise Fault("pages-lost", f"'{name}' has {len(found)} pages instead of {len(expected)}.", blame="system")
+    for number, (before, after) in enumerate(zip(expected, found, strict=True), 1):
+        if before != after:
+            raise Fault("text-lost", f"Page {number} of '{name}' changed as it was written.", blame="system")
+
+
+def _fingerprints(pdf: pikepdf.Pdf) -> list[tuple[list[int], list[list[str]]]]:
+    """Each page's drawing instructions, and the fonts and images at their disposal. Far quicker than its text."""
+    return [
+        (
+            [zlib.crc32(stream.read_bytes()) for stream in _contents(page.obj.get(Name.Contents))],
+            [sorted(page.obj.get(NamePath.Resources(kind), {}).keys()) for kind in ("/Font", "/XObject")],
+        )
+        for page in pdf.pages
+    ]
+
+
+def _contents(contents: pikepdf.Object | None) -> list[pikepdf.Stream]:
+    parts = contents if isinstance(contents, pikepdf.Array) else [contents]
+    return [part for part in parts if isinstance(part, pikepdf.Stream)]

@@ -1,0 +1,65 @@
+"""Finds out what a file is, and takes containers apart."""
+
+from importlib.metadata import version
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ....model.document import Value
+from ....model.function import Function, Operation, Params, Secret, Survey
+
+PDF = "application/pdf"
+
+PDF_FACTS: dict[str, Value] = {
+    "media_type": "application/octet-stream",
+    "page_count": 0,
+    "pages_without_text": 0,
+    "signed": False,
+    "route": "",  # The operation that brings the file closer to a plain PDF: office, compose, unpack or none.
+}
+CONVERTED_FACTS = PDF_FACTS | {"source_type": "", "converter": ""}
+
+Password = Annotated[Secret, Meta(description="Opens encrypted PDFs, office files and zip archives.")]
+Pages = Annotated[
+    str,
+    Meta(
+        pattern=r"^\s*$|^\s*((\d+|last)(\s*[-–]\s*(\d+|last)?)?\s*([,;]\s*|$))+$",
+        max_length=10_000,
+        description="Pages and ranges, such as 1,4-6,9- or last. Empty means all.",
+    ),
+]
+Embedded = Annotated[
+    Literal["keep", "convert"],
+    Meta(description="Files embedded in a PDF always stay attached; 'convert' also adds them as pages."),
+]
+
+
+class InspectParams(Params, frozen=True):
+    password: Password = ""
+    embedded: Embedded = "keep"
+
+
+class SelectParams(Params, frozen=True):
+    password: Password = ""
+    pages: Pages = ""
+
+
+def survey(*libraries: str) -> Survey:
+    return Survey(", ".join(f"{library} {version(library)}" for library in libraries))
+
+
+FUNCTION = Function(
+    "inspect",
+    (
+        Operation("inspect", f"{__name__}.facts:inspect", InspectParams, gives=PDF_FACTS),
+        Operation("select", f"{__name__}.facts:select", SelectParams, gives=PDF_FACTS),
+        Operation(
+            "unpack",
+            f"{__name__}.unpack:unpack",
+            InspectParams,
+            gives=PDF_FACTS
+            | {"container": "", "container_type": "", "container_depth": 0, "error": "", "error_message": ""},
+        ),
+    ),
+    survey=lambda settings: survey("pymupdf"),
+)

@@ -1,0 +1,53 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""The operations `inspect` and `select`."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ....model.document import Document
+from ....model.failure import Fault
+from ....model.function import Work
+from ..compose.raster import RASTER_TYPES, count_frames
+from . import PDF, InspectParams, SelectParams
+from .embedded import has_parts
+from .media import media_type_of, route_of
+from .pages import ranges
+from .pdf import facts_of, is_plain, open_pdf
+
+
+def inspect(document: Document, params: InspectParams, work: Work) -> Document:
+    document = _identify(document, work)
+    if document.media_type != PDF:
+        return document
+    with open_pdf(work.path(document.file), document.name, work.limits, params.password) as pdf:
+        route = "unpack" if has_parts(pdf, params.embedded) else "" if is_plain(pdf) else "compose"
+        return document.with_facts(route=route, **facts_of(pdf))
+
+
+def select(document: Document, params: SelectParams, work: Work) -> Iterator[Document]:
+    """Narrows a plain PDF to the pages asked for, reading none of them. Any other file gets its `route`."""
+    document = _identify(document, work)
+    if document.media_type != PDF:
+        yield document
+        return
+    with open_pdf(work.path(document.file), document.name, work.limits, params.password) as pdf:
+        if has_parts(pdf, "keep") or not is_plain(pdf):
+            yield document.with_facts(route="compose")
+            return
+        document = document.with_facts(route="", page_count=pdf.page_count)
+    numbers = document.page_numbers
+    for chosen in ranges(params.pages, len(numbers), f"'{document.name}'"):
+        yield replace(document, pages=(numbers[chosen[0] - 1], numbers[chosen[-1] - 1]))
+
+
+def _identify(document: Document, work: Work) -> Document:
+    if not document.file.size:
+        raise Fault("empty-file", f"'{document.name}' is empty.", "Send the file again.")
+    path = work.path(document.file)
+    media_type = media_type_of(path, document.name)
+    document = document.with_facts(media_type=media_type, route=route_of(media_type))
+    if media_type in RASTER_TYPES:
+        count = count_frames(path, document.name, work.limits)
+        return document.with_facts(page_count=count, pages_without_text=count)
+    return document

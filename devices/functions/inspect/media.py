@@ -1,0 +1,139 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Tells a file's media type by its content, and which operation converts that type.
+
+libmagic names the family. It sees only the start of a file, so zip and OLE files are told apart by their directory,
+and mails by Python's own header parser.
+"""
+
+import csv
+import re
+import zipfile
+from email.parser import BytesHeaderParser
+from pathlib import Path
+
+import magic
+import olefile
+
+from ..office import FILTERS, OFFICE_ENCRYPTED, OOXML
+from . import PDF
+from .text import decode
+
+MAIL, MAILBOX, OUTLOOK = "message/rfc822", "application/mbox", "application/vnd.ms-outlook"
+ZIP, TAR, XPS, EPUB = "application/zip", "application/x-tar", "application/oxps", "application/epub+zip"
+COMPRESSED = {"application/gzip": "gzip", "application/x-bzip2": "bz2", "application/x-xz": "lzma"}
+
+_ZIP_MEMBERS = {
+    r"word/document\d*\.xml": f"{OOXML}.wordprocessingml.document",
+    r"xl/workbook\.xml": f"{OOXML}.spreadsheetml.sheet",
+    r"xl/workbook\.bin": "application/vnd.ms-excel.sheet.binary.macroEnabled.12",
+    r"ppt/presentation\.xml": f"{OOXML}.presentationml.presentation",
+    r"visio/document\.xml": "application/vnd.ms-visio.drawing",
+    r"[^/]+\.fdseq(/.*)?": XPS,
+}
+_OLE_STREAMS = {
+    "EncryptedPackage": OFFICE_ENCRYPTED,
+    "WordDocument": "application/msword",
+    "Workbook": "application/vnd.ms-excel",
+    "Book": "application/vnd.ms-excel",
+    "PowerPoint Document": "application/vnd.ms-powerpoint",
+    "VisioDocument": "application/vnd.visio",
+    "__properties_version1.0": OUTLOOK,
+}
+_XML_ROOTS = {
+    r"(\w+:)?svg\b": "image/svg+xml",
+    r"html\b": "text/html",
+    r"office:document\b": "application/vnd.oasis.opendocument.flat-xml",
+    r"(w:wordDocument|pkg:package|(ss:)?Workbook)\b": "application/vnd.ms-office.flat-xml",
+}
+_MAIL_HEADERS = {"from", "to", "subject", "date", "message-id", "mime-version", "received", "content-type"}
+
+# Its hundreds of text patterns take longer than converting a small file, and tell only programming languages apart.
+_binary = magic.Magic(mime=True)
+magic.magic_setflags(_binary.cookie, _binary.flags | magic.MAGIC_NO_CHECK_ASCII)
+
+
+def route_of(media_type: str) -> str:
+    if media_type in (MAIL, MAILBOX, OUTLOOK, ZIP, TAR, *COMPRESSED):
+        return "unpack"
+    return "office" if media_type in FILTERS else "compose"
+
+
+def media_type_of(path: Path, name: str) -> str:
+    with path.open("rb") as stream:
+        head = stream.read(1 << 16)
+    if head.startswith(b"%PDF-"):
+        return PDF
+    if head.startswith(b"PK\x03\x04"):
+        return _zip_type(path)
+    if head.startswith(olefile.MAGIC):
+        return _ole_type(path)
+    if _is_mail(head):
+        return MAILBOX if head.startswith(b"From ") else MAIL
+    found = _binary.from_buffer(head)
+    if found in (TAR, "text/rtf"):
+        return found
+    if re.search(rb"%PDF-\d\.\d\s+(%.*\s+)*\d+ \d+ obj", head[:2048]):
+        return PDF
+    if magic.Magic(mime_encoding=True).from_buffer(head[:8192].rstrip(b"\0\x1a")) != "binary":
+        return _text_type(decode(head), name)
+    return found
+
+
+def describe(path: Path) -> str:
+    """What the file is, in words."""
+    return magic.from_file(str(path)).partition(",")[0]
+
+
+def _zip_type(path: Path) -> str:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+            if "mimetype" in names:
+                with archive.open("mimetype") as member:
+                    declared = member.read(100).decode("ascii", "replace").strip().removesuffix("-template")
+                if declared == EPUB or declared in FILTERS:
+                    return declared
+    except (zipfile.BadZipFile, RuntimeError):
+        return magic.from_file(str(path), mime=True)
+    if any(name.startswith("[Content_Types].xml") for name in names):
+        for pattern, media_type in _ZIP_MEMBERS.items():
+            if any(re.fullmatch(pattern, name.replace("\\", "/")) for name in names):
+                return media_type
+    return ZIP
+
+
+def _ole_type(path: Path) -> str:
+    try:
+        with olefile.OleFileIO(str(path)) as storage:
+            return next(media_type for stream, media_type in _OLE_STREAMS.items() if storage.exists(stream))
+    except (OSError, StopIteration):
+        return "application/x-ole-storage"
+
+
+def _is_mail(head: bytes) -> bool:
+    head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if not re.match(rb"From |[\w-]+:", head):
+        return False
+    return len(_MAIL_HEADERS.intersection(key.lower() for key in BytesHeaderParser().parsebytes(head))) >= 2
+
+
+def _text_type(text: str, name: str) -> str:
+    prolog = r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>)\s*)*+<"
+    if start := re.match(prolog, text, re.DOTALL | re.IGNORECASE):
+        for root, media_type in _XML_ROOTS.items():
+            if re.match(root, text[start.end() :], re.IGNORECASE):
+                return media_type
+        tags = r"<!doctype html|<(html|head|body|meta|div|span|p|br|h[1-6]|table|a|b|img|ul|pre)[\s/>]"
+        is_html = re.search(tags, text[: start.end() + 10], re.IGNORECASE) or name.lower().endswith((".htm", ".html"))
+        return "text/html" if is_html else "text/xml"
+    return "text/csv" if name.lower().endswith((".csv", ".tsv")) or _is_table(text) else "text/plain"
+
+
+def _is_table(text: str) -> bool:
+    """Prose has commas too, so this wants several rows of equal length, and no space after the separator."""
+    lines = text.splitlines()[:50]
+    for separator in ",;\t":
+        lengths = {len(row) for row in csv.reader(lines, delimiter=separator) if row}
+        if len(lines) >= 3 and len(lengths) == 1 and min(lengths) >= 3 and f"{separator} " not in lines[0]:
+            return True
+    return False

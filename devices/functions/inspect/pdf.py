@@ -1,0 +1,75 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Opens PDFs with MuPDF, and reports the facts of one."""
+
+import mmap
+from pathlib import Path
+
+import pymupdf
+
+from ....model.document import Document, Value
+from ....model.function import Work
+from ....model.limits import Limits
+from ..ocr.contents import lacks_text
+from . import PDF
+from .faults import damaged, locked
+
+pymupdf.TOOLS.mupdf_display_errors(False)
+
+
+def open_pdf(path: Path, name: str, limits: Limits, password: str = "") -> pymupdf.Document:
+    try:
+        pdf = pymupdf.open(path, filetype="pdf")
+    except pymupdf.FileDataError:
+        raise damaged(name, "PDF", "it is cut short" if _is_cut_short(path) else "it has no readable pages") from None
+    if pdf.is_encrypted and not pdf.authenticate(password):
+        raise locked(name, password)
+    try:
+        count = pdf.page_count
+    except (RuntimeError, pymupdf.mupdf.FzErrorBase):
+        count = 0
+    # MuPDF would quietly show what is left.
+    if pdf.is_repaired and _is_cut_short(path):
+        raise damaged(name, "PDF", "it is cut short")
+    if not count:
+        raise damaged(name, "PDF", "it has no readable pages")
+    limits.enforce("pages", count, f"'{name}' with {count:,} pages")
+    return pdf
+
+
+def _is_cut_short(path: Path) -> bool:
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.rfind(b"%%EOF") <= data.rfind(b" obj")
+
+
+def is_plain(pdf: pymupdf.Document) -> bool:
+    """Whether any program can read the file as it is."""
+    return not pdf.is_repaired and pdf.xref_get_key(-1, "Encrypt")[0] == "null"
+
+
+def is_signed(pdf: pymupdf.Document) -> bool:
+    if not pdf.is_form_pdf:
+        return False
+    fields = (xref for page in pdf for xref, kind, _ in page.annot_xrefs() if kind == pymupdf.mupdf.PDF_ANNOT_WIDGET)
+    keys = ("V/ByteRange", "Parent/V/ByteRange")
+    return any(pdf.xref_get_key(field, key)[0] != "null" for field in fields for key in keys)
+
+
+def facts_of(pdf: pymupdf.Document) -> dict[str, Value]:
+    return {
+        "media_type": PDF,
+        "page_count": pdf.page_count,
+        "pages_without_text": sum(lacks_text(page) for page in pdf),
+        "signed": is_signed(pdf),
+    }
+
+
+def converted(source: Document, made: Path, converter: str, work: Work) -> Document:
+    """The document for a PDF that was made from `source`."""
+    with open_pdf(made, source.name, work.limits) as pdf:
+        facts = facts_of(pdf)
+    facts |= {"source_type": source.media_type, "converter": converter}
+    if "container" not in source.facts:
+        return source.derive(f"{source.stem}.pdf", work.keep(made), **facts)
+    # A part keeps its own name, for its bookmark.
+    facts |= {key: value for key, value in source.facts.items() if key.startswith("container")}
+    return source.derive(source.name, work.keep(made), **facts)

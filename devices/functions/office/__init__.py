@@ -1,0 +1,68 @@
+"""Word processing, spreadsheet, presentation and drawing files, through a warm LibreOffice in each engine."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ....model.function import Function, Operation, Params, Survey
+from ..inspect import CONVERTED_FACTS, Password
+
+OOXML = "application/vnd.openxmlformats-officedocument"
+ODF = "application/vnd.oasis.opendocument"
+OFFICE_ENCRYPTED = "application/x-ooxml-encrypted"
+
+FILTERS = {
+    f"{OOXML}.wordprocessingml.document": "MS Word 2007 XML",
+    f"{OOXML}.spreadsheetml.sheet": "Calc MS Excel 2007 XML",
+    f"{OOXML}.presentationml.presentation": "Impress MS PowerPoint 2007 XML",
+    f"{ODF}.text": "writer8",
+    f"{ODF}.spreadsheet": "calc8",
+    f"{ODF}.presentation": "impress8",
+    f"{ODF}.graphics": "draw8",
+    "text/rtf": "Rich Text Format",
+    "application/vnd.ms-powerpoint": "MS PowerPoint 97",
+    "application/vnd.ms-excel.sheet.binary.macroEnabled.12": "Calc MS Excel 2007 Binary",
+    "application/vnd.ms-visio.drawing": "Visio Document",
+    "application/vnd.visio": "Visio Document",
+    "application/msword": "",
+    "application/vnd.ms-excel": "",
+    "application/vnd.ms-office.flat-xml": "",
+    f"{ODF}.flat-xml": "",
+    OFFICE_ENCRYPTED: "",
+}
+"""LibreOffice's import filter for each media type. Where a type has several, LibreOffice chooses."""
+
+
+class OfficeParams(Params, frozen=True):
+    password: Password = ""
+
+
+def program_folder(settings: Mapping[str, Any]) -> Path | None:
+    found = shutil.which(str(settings.get("soffice", "soffice")))
+    return Path(found).resolve().parent if found else None
+
+
+def uno_folder(program: Path) -> Path | None:
+    """Where LibreOffice's Python bridge is. It is not on PyPI, so no virtual environment has it."""
+    folders = (Path("/usr/lib/python3/dist-packages"), program)
+    return next((folder for folder in folders if (folder / "uno.py").exists()), None)
+
+
+def _survey(settings: Mapping[str, Any]) -> Survey:
+    program = program_folder(settings)
+    if not program or not uno_folder(program):
+        packages = "libreoffice-writer libreoffice-calc libreoffice-impress python3-uno"
+        return Survey("", missing=f"Install LibreOffice: apt-get install {packages}")
+    build = re.search(r"^buildid=(.*)", (program / "versionrc").read_text(), re.MULTILINE)
+    return Survey(f"LibreOffice {build[1] if build else ''} {int((program / 'soffice.bin').stat().st_mtime)}")
+
+
+FUNCTION = Function(
+    "office",
+    (Operation("office", f"{__name__}.convert:convert", OfficeParams, tuple(FILTERS), CONVERTED_FACTS),),
+    survey=_survey,
+    warm=f"{__name__}.libreoffice:running",
+    tasks_per_engine=500,
+)

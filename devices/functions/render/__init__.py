@@ -1,0 +1,25 @@
+"""Pages of a PDF as images."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ....model.function import Function, Operation, Params
+from ..inspect import PDF, survey
+
+
+class RenderParams(Params, frozen=True):
+    format: Annotated[Literal["jpeg", "png", "webp"], Meta(description="The images' format.")] = "jpeg"
+    dpi: Annotated[float, Meta(ge=1, le=2400, description="Pixels an inch.")] = 150
+    width: Annotated[int, Meta(ge=0, le=60_000, description="Pixels across, in place of dpi.")] = 0
+    quality: Annotated[int, Meta(ge=1, le=100, description="For JPEG and WebP.")] = 85
+    keep: Annotated[bool, Meta(description="Give the PDF too, before its images.")] = False
+
+
+_FACTS = {"media_type": "", "page": 0, "pixels_across": 0, "pixels_down": 0}
+
+FUNCTION = Function(
+    "render",
+    (Operation("render", f"{__name__}.pages:render", RenderParams, (PDF,), _FACTS),),
+    survey=lambda settings: survey("pymupdf", "pillow"),
+)

@@ -1,0 +1,64 @@
+devices:
+  converter:
+    flows:
+      # Any input to one PDF. `inspect` finds the route by the file's content; a plain PDF has none.
+      convert:
+        params: {password: {}, embedded: {}}
+        stages:
+          - {run: inspect, per: 1 document, with: {password: $password, embedded: $embedded}}
+          - {run: office, when: route == 'office', per: 1 document, timeout: 5m, with: {password: $password}}
+          - {run: compose, when: route == 'compose', per: 1 document, with: {password: $password}}
+          # A mail or an archive goes on as its parts. One that fails becomes a page that says so.
+          - {run: unpack, when: route == 'unpack', per: 1 document, with: {password: $password, embedded: $embedded}}
+          - name: office-parts
+            run: office
+            when: route == 'office'
+            per: 1 document
+            timeout: 5m
+            with: {password: $password}
+            on-failure: keep
+          - name: compose-parts
+            run: compose
+            when: route == 'compose'
+            per: 1 document
+            with: {password: $password}
+            on-failure: keep
+          - {run: notice, when: error != '', per: 16 documents}
+          - {run: bind, when: container != '', per: 1 input}
+    devices:
+      inspector: {function: inspect}
+      office: {function: office}
+      composer: {function: compose}
+      renderer: {function: render}
+      exporter: {function: export}
+
+flows:
+  convert:
+    params: {format: {}, password: {}, embedded: convert}
+    stages:
+      - {run: convert, per: 1 input, with: {password: $password, embedded: $embedded}}
+      - {run: export, when: format != 'pdf', per: 1 document, with: {format: $format}}
+
+  render:
+    params: {pages: {}, dpi: {}, width: {}, format: {}, quality: {}, password: {}}
+    stages:
+      - {name: inspect, run: select, per: 1 document, with: {pages: $pages, password: $password}}
+      - {run: convert, when: route != '', per: 1 input, with: {password: $password}}
+      - {run: select, when: converter != '', per: 1 document, with: {pages: $pages}}
+      - {run: render, per: 8 pages, with: {dpi: $dpi, width: $width, format: $format, quality: $quality}}
+
+  export:
+    params:
+      {format: {}, pages: {}, split: {}, bookmarks: {}, title: {}, author: {}, subject: {}, keywords: {}, password: {}}
+    stages:
+      - {run: convert, per: 1 input, with: {password: $password}}
+      - run: export
+        with:
+          format: $format
+          pages: $pages
+          split: $split
+          bookmarks: $bookmarks
+          title: $title
+          author: $author
+          subject: $subject
+          keywords: $keywords
