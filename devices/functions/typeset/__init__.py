@@ -1,0 +1,66 @@
+"""Typesets content with Typst templates.
+
+A job goes through `operations`, which reads the `content`, lets `choice` pick a `template`, has one of the `readers`
+turn the content into plain data, and hands that and the job's `assets` to the `compiler`.
+"""
+
+import zlib
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from ....model.document import Value
+from ....model.function import Function, Operation, Params, Survey
+
+SHIPPED = Path(__file__).with_name("templates")
+
+
+class TypesetParams(Params, frozen=True):
+    template: Annotated[str, Meta(description="The template's name. By default the content's structure picks it.")] = ""
+    format: Annotated[Literal["pdf", "pdfa-2b", "pdfa-3b", "pdfua-1"], Meta(description="The kind of PDF.")] = "pdf"
+    merge: Annotated[bool, Meta(description="One PDF for all contents and records.")] = False
+    language: Annotated[
+        str,
+        Meta(
+            pattern=r"^([A-Za-z]{2,3}([-_][A-Za-z]{2,4}){0,2})?$",
+            description="Such as de, en or zh-TW. By default the content says.",
+        ),
+    ] = ""
+    paper: Annotated[Literal["a4", "letter"], Meta(description="The paper size.")] = "a4"
+    logo: Annotated[str, Meta(description="The name of an image that is sent as an asset.")] = ""
+    color: Annotated[
+        str, Meta(pattern=r"^(#?([0-9A-Fa-f]{3}){1,2})?$", description="The accent colour, such as #1f4e5f.")
+    ] = ""
+    fields: Annotated[str, Meta(description="A JSON object of values for every record that lacks them.")] = ""
+    encoding: Annotated[str, Meta(description="The encoding of a CSV file, such as cp1250. By default detected.")] = ""
+
+
+def _survey(settings: Mapping[str, Any]) -> Survey:
+    shipped = 0
+    for file in sorted(SHIPPED.glob("*/*.*")):
+        shipped = zlib.crc32(file.read_bytes(), shipped)
+    return Survey(f"typst {version('typst')}, templates {shipped:08x}")
+
+
+def _environment() -> dict[str, str]:
+    # Typst allocates so much that jemalloc saves a tenth of its time.
+    allocator = next(Path("/usr/lib").glob("*/libjemalloc.so.2"), None)
+    return {"LD_PRELOAD": str(allocator)} if allocator else {}
+
+
+_GIVES: dict[str, Value] = {"media_type": "", "page_count": 0, "deferred": False}
+
+FUNCTION = Function(
+    "typeset",
+    (
+        Operation("typeset", f"{__name__}.operations:typeset", TypesetParams, gives=_GIVES),
+        Operation("typeset-deferred", f"{__name__}.operations:typeset_deferred", TypesetParams, gives=_GIVES),
+        Operation("typeset-sample", f"{__name__}.operations:typeset_sample", TypesetParams, gives=_GIVES),
+    ),
+    survey=_survey,
+    warm=f"{__name__}.compiler:warm",
+    environment=_environment,
+)

@@ -1,0 +1,85 @@
+"""What a job sends to be typeset: XML, JSON or CSV, told apart by its bytes and not by its name."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from lxml import etree
+
+from ....model import xml
+from ....model.failure import Fault
+from ....model.xml import Element
+from . import spreadsheet
+
+Syntax = Literal["xml", "json", "csv"]
+
+# What other kinds of file begin with or hold early on: text has no control characters, beyond the zeros of UTF-16.
+_FOREIGN = re.compile(rb"^(%PDF-|%!PS|\{\\rtf)|[\x01-\x08\x0e-\x19]")
+_MARKS = b"\xef\xbb\xbf\xff\xfe\x84\x31\x95\x33\x00 \t\r\n"
+_UTF_16 = (b"\xff\xfe", b"\xfe\xff")
+
+
+@dataclass(frozen=True)
+class Content:
+    name: str
+    source: bytes
+    syntax: Syntax
+    value: Any
+    """The root element, the JSON value, or the rows of a table."""
+
+    def __str__(self) -> str:
+        if self.syntax != "xml":
+            return self.syntax.upper()
+        tag = etree.QName(self.value)
+        return f"XML with the root element <{tag.localname}>" + (f" in {tag.namespace}" if tag.namespace else "")
+
+
+def read(name: str, source: bytes, encoding: str = "") -> Content:
+    first = source[:4096].lstrip(_MARKS)[:1]
+    if not source.strip(_MARKS):
+        raise Fault("empty-file", f"'{name}' is empty.", "Send XML, JSON or CSV.")
+    if not source.startswith(_UTF_16) and _FOREIGN.search(source[:4096]):
+        raise Fault(
+            "unsupported-type",
+            f"'{name}' is not XML, JSON or CSV, so it cannot be typeset.",
+            "Save a spreadsheet as CSV. For finished documents and images, use the flow 'convert'.",
+        )
+    tabular = name.lower().endswith((".csv", ".tsv"))
+    if first == b"<" and not tabular:
+        return Content(name, source, "xml", xml.parse(source, f"'{name}'"))
+    if first in (b"{", b"[") and not tabular:
+        return Content(name, source, "json", parse_json(source, f"'{name}'"))
+    return Content(name, source, "csv", spreadsheet.read(name, source, encoding))
+
+
+def parse_json(source: bytes | str, what: str) -> Any:
+    """Numbers stay as they were written, so that 19.90 is not printed as 19.9."""
+    try:
+        return json.loads(source, parse_float=str, parse_int=str, parse_constant=str)
+    except (ValueError, RecursionError) as error:
+        raise Fault("malformed-json", f"{what} is not JSON: {error}.", "Mend the JSON.") from None
+
+
+def local(element: Element) -> str:
+    """An element's name without its namespace. Empty for a comment or a processing instruction."""
+    tag = element.tag
+    return tag[tag.rfind("}") + 1 :] if isinstance(tag, str) else ""
+
+
+def place(element: Element) -> str:
+    """The line and XPath of an element, with the prefixes that the content uses."""
+    steps: list[str] = []
+    for each in (element, *element.iterancestors()):
+        before = sum(1 for _ in each.itersiblings(each.tag, preceding=True))
+        alone = not before and next(each.itersiblings(each.tag), None) is None
+        steps.append((f"{each.prefix}:" if each.prefix else "") + local(each) + ("" if alone else f"[{before + 1}]"))
+    return f"line {element.sourceline}, /{'/'.join(reversed(steps))}"
+
+
+def misfit(where: str, why: str) -> Fault:
+    return Fault(
+        "invalid-content",
+        f"The content does not fit its template at {where}: {why.rstrip('.')}.",
+        "Mend the content, or name another template.",
+    )

@@ -1,0 +1,40 @@
+"""Finds the empty box that Typst silently draws for a character that no font has."""
+
+import re
+import unicodedata
+import zlib
+
+from ....model.failure import Fault
+
+_STREAM = re.compile(rb"<</Length (\d+)([^\n]*)>>\nstream\n")
+_BYTE = rb"\\[0-7]{3}|\\[^0-7]"
+# Glyph 0 in a literal or hexadecimal string of two-byte glyph numbers.
+_LITERAL_BOX = re.compile(rb"\((?:(?:%b|[^\\)])(?:%b|[^\\]))*?\\000\\000" % (_BYTE, _BYTE))
+_HEX_BOX = re.compile(rb"<(?:[0-9A-F]{4})*?0000")
+_COMPLAINT = re.compile(r'the text `"(.+?)"` could not be displayed')
+_ESCAPE = re.compile(r"\\u\{([0-9a-f]+)\}")
+
+
+def has_empty_box(pdf: bytes) -> bool:
+    """Looks at the drawing commands as bytes: a PDF library would take longer than the typesetting did."""
+    for stream in _STREAM.finditer(pdf):
+        if b"/FlateDecode" not in stream[2] or re.search(rb"/Subtype/(?!Form)|/EmbeddedFile|/CMap", stream[2]):
+            continue
+        commands = zlib.decompressobj().decompress(pdf[stream.end() : stream.end() + int(stream[1])])
+        if b"\\000\\000" in commands and _LITERAL_BOX.search(commands):
+            return True
+        if b" Tf" in commands and _HEX_BOX.search(commands):
+            return True
+    return False
+
+
+def missing(diagnostic: str) -> Fault | None:
+    texts = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), "".join(_COMPLAINT.findall(diagnostic)))
+    if not texts:
+        return None
+    named = [f"'{each}' (U+{ord(each):04X} {unicodedata.name(each, 'unnamed')})" for each in dict.fromkeys(texts)]
+    return Fault(
+        "missing-glyph",
+        f"No font has {', '.join(named[:10])}{' and more' if named[10:] else ''}.",
+        "Remove it from the content, put a font that has it into the template, or install one on the device.",
+    )

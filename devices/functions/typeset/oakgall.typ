@@ -1,0 +1,59 @@
+// What every template can import from "/oakgall.typ". Oakgall puts this file beside main.typ.
+
+#let _input(name) = json(bytes(sys.inputs.at(name, default: "{}")))
+
+/// The content, as its reader gives it. For a mail merge, a list of records.
+#let data = _input("data")
+
+/// For a mail merge: each field's name as the content spelled it.
+#let labels = _input("labels")
+
+/// language, region, paper, logo, color, format and fields.
+#let params = _input("params")
+
+/// The job's files: each one's name and its path.
+#let assets = _input("assets")
+
+/// The job's accent colour, or else the given one.
+#let accent-or(default) = if params.color == none { default } else { rgb(params.color) }
+
+/// Font families for the job's language, Latin first.
+#let _han = if params.language == "ja" { "JP" } else if params.language == "ko" { "KR" } else {
+  (TW: "TC", HK: "HK").at(params.region + "", default: "SC")
+}
+#let _family(name) = {
+  let han = name + " CJK " + _han
+  // Chinese text takes its quotation marks and dashes from the Chinese font.
+  if params.language in ("zh", "ja") { ((name: name, covers: "latin-in-cjk"), han) } else { (name, han) }
+}
+#let sans = _family("Noto Sans")
+#let serif = _family("Noto Serif")
+
+/// A field as a list, whether it was absent, single or repeated.
+#let each(value) = if value == none { () } else if type(value) == array { value } else { (value,) }
+
+/// An image that the job sent. Takes the arguments of `image`.
+#let picture(name, alt: none, ..args) = {
+  if name not in assets { panic("the image '" + name + "' was not sent as an asset") }
+  image(assets.at(name), alt: if alt in (none, "") { name } else { alt }, ..args)
+}
+
+/// A show rule that lets a word of `length` or more characters break anywhere rather than overrun its column.
+/// It is slow, so it applies only to content that has such a word.
+#let break-long-words(body, length: 26) = {
+  let long = regex("[0-9A-Za-zÀ-ž_.,@+=:]{" + str(length) + ",}")
+  if long not in sys.inputs.data { return body }
+  show long: word => word.text.clusters().chunks(length - 1).map(array.join).join(h(0pt))
+  body
+}
+
+/// A grey box that stands in for an image.
+#let placeholder(label, width: 100%, height: 30mm) = block(
+  width: width,
+  height: height,
+  fill: luma(246),
+  stroke: (paint: luma(170), thickness: 0.5pt, dash: "dashed"),
+  inset: 4pt,
+  breakable: false,
+  align(center + horizon, par(justify: false, text(font: sans, size: 7.5pt, fill: luma(90), label))),
+)

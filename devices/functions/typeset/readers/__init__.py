@@ -1,0 +1,65 @@
+"""A reader turns XML into the plain data that a template lays out. Walking XML in Typst would be slower."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib import import_module
+from typing import Literal, NamedTuple
+
+from babel import Locale, UnknownLocaleError
+
+from .....model.document import Finding
+from .....model.xml import Element
+from .. import TypesetParams
+from ..assets import Assets
+
+
+class Attachment(NamedTuple):
+    name: str
+    data: bytes
+    media_type: str
+    description: str
+    relationship: Literal["Supplement", "Alternative", "Data"] = "Supplement"
+    factur_x_level: str = ""
+
+
+@dataclass
+class Reading:
+    """What a reader is lent, and what it finds beside the data."""
+
+    params: TypesetParams
+    assets: Assets
+    source: bytes
+    language: str = "en"
+    """What the content says. The parameter overrules it."""
+    findings: list[Finding] = field(default_factory=list[Finding])
+    attachments: list[Attachment] = field(default_factory=list[Attachment])
+
+    @property
+    def locale(self) -> tuple[str, str | None]:
+        """The language and region, as Typst spells them."""
+        return _locale(self.params.language or self.language)
+
+    def image(self, reference: str) -> str | None:
+        """The asset's name, or None and a finding if it was not sent."""
+        name = self.assets.find(reference)
+        if name is None:
+            self.findings.append(
+                Finding("missing-asset", f"The image '{reference}' was not sent; a placeholder stands in for it.")
+            )
+        return name
+
+
+def read(reader: str, root: Element, reading: Reading) -> object:
+    reading.language = root.get("{http://www.w3.org/XML/1998/namespace}lang") or root.get("lang") or "en"
+    return import_module(f"{__name__}.{reader}").read(root, reading)
+
+
+@lru_cache(maxsize=64)
+def _locale(tag: str) -> tuple[str, str | None]:
+    tag = tag.strip().lower().replace("-", "_")
+    try:
+        locale = Locale.parse({"chi_sim": "zh", "chi_tra": "zh_tw"}.get(tag, tag))
+    except (ValueError, UnknownLocaleError):
+        return "en", None
+    region = locale.territory if locale.territory and locale.territory.isalpha() else None
+    return locale.language, region or ("TW" if locale.script == "Hant" else None)

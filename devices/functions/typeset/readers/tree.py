@@ -1,0 +1,15 @@
+"""XML with text and elements mixed, in their order."""
+
+from typing import Any
+
+from .....model.xml import Element
+from ..content import local
+from . import Reading
+
+
+def read(root: Element, reading: Reading) -> dict[str, Any]:
+    children: list[Any] = [root.text]
+    for child in root:
+        children += [read(child, reading) if local(child) else None, child.tail]
+    attributes = {name.rpartition("}")[2]: value for name, value in root.items()}
+    return {"tag": local(root), "attrs": attributes, "children": [child for child in children if child]}

@@ -1,0 +1,110 @@
+"""The records of a mail merge, alike whether they came as XML, JSON or CSV."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, cast
+
+from msgspec import Struct
+
+from ....model.failure import Fault
+from ....model.xml import Element
+from .content import Content, local, misfit, parse_json, place
+from .readers.fields import fields_of
+from .spreadsheet import Row
+from .template import Structure
+
+Fields = dict[str, Any]
+
+
+class Record(Struct, array_like=True):
+    number: int
+    where: str
+    fields: Fields
+
+
+class Share(Struct):
+    """Records that one task typesets."""
+
+    template: str
+    total: int
+    """The records of the whole content."""
+    shared: Fields
+    """What stands beside the records, for each that lacks it."""
+    records: list[Record]
+
+    def complete(self, record: Record, defaults: Fields) -> Fields:
+        """A record under its plain field names. A blank cell yields to a shared value."""
+        fields: Fields = {}
+        for layer in (defaults, self.shared, record.fields):
+            for label, value in layer.items():
+                if value not in ("", None) or plain(label) not in fields:
+                    fields[plain(label)] = "" if value is None else value
+        return fields
+
+
+@lru_cache(maxsize=1024)
+def plain(label: str) -> str:
+    """`First Name`, `first_name` and `firstName` are all `first-name`."""
+    return "-".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower())) or label
+
+
+def has_records(structure: Structure) -> bool:
+    return bool(structure.records) or structure.syntax == "csv"
+
+
+def parse_defaults(text: str) -> Fields:
+    value = parse_json(text or "{}", "The parameter 'fields'")
+    if not isinstance(value, dict):
+        raise Fault("bad-parameter", "The parameter 'fields' is not a JSON object.", 'Write {"name": "value"}.')
+    return cast(Fields, value)
+
+
+def split(template: str, structure: Structure, value: Any) -> Share:
+    shared, found = _find(structure, value)
+    records = [Record(number, where, fields) for number, (where, fields) in enumerate(found, 1)]
+    if not records:
+        raise misfit("line 1", "it holds no records")
+    return Share(template, len(records), shared, records)
+
+
+def check_needs(structure: Structure, content: Content, defaults: Fields) -> None:
+    """Judged by the first record, which is enough to tell one template's content from another's."""
+    if not structure.needs or structure.xslt:
+        return
+    shared, found = _find(structure, content.value)
+    where, fields = next(found, ("line 1", dict[str, Any]()))
+    present = {plain(label) for label in (*defaults, *shared, *fields)}
+    if missing := [need for need in structure.needs if plain(need) not in present]:
+        raise misfit(where, f"the field '{missing[0]}' is missing; there are {', '.join(sorted(present)) or 'none'}")
+
+
+def _find(structure: Structure, value: Any) -> tuple[Fields, Iterator[tuple[str, Fields]]]:
+    if structure.syntax == "csv":
+        return {}, ((f"line {row.line}", row.cells) for row in cast(list[Row], value))
+    if structure.syntax == "xml":
+        return _in_xml(structure.records, value)
+    if isinstance(value, list):
+        return {}, _objects("$", cast(list[Any], value))
+    key = next((key for key in value if plain(key) == plain(structure.records) and type(value[key]) is list), None)
+    if key is None:
+        return {}, iter([("$", value)])
+    return {label: each for label, each in value.items() if label != key}, _objects(f"$.{key}", value[key])
+
+
+def _objects(path: str, values: list[Any]) -> Iterator[tuple[str, Fields]]:
+    for index, value in enumerate(values):
+        if not isinstance(value, dict):
+            raise misfit(f"{path}[{index}]", "a record must be an object")
+        yield f"{path}[{index}]", value
+
+
+def _in_xml(name: str, root: Element) -> tuple[Fields, Iterator[tuple[str, Fields]]]:
+    if not name or local(root) == name:
+        return {}, iter([(place(root), fields_of(root))])
+    elements = (child for child in root if local(child) == name)
+    found = (
+        (f"line {element.sourceline}, /{local(root)}/{name}[{number}]", fields_of(element))
+        for number, element in enumerate(elements, 1)
+    )
+    return fields_of(root, without=name), found

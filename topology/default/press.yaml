@@ -1,0 +1,43 @@
+devices:
+  press:
+    devices:
+      typesetter: {function: typeset}
+
+flows:
+  typeset:
+    params:
+      template: {}
+      format: {}
+      merge: {}
+      preview: {default: false, help: Page images beside each PDF.}
+      language: {}
+      paper: {}
+      logo: {}
+      color: {}
+      fields: {}
+      encoding: {}
+    stages:
+      # Small content is finished here, so a template that runs away is soon killed.
+      - run: typeset
+        per: 1 input
+        timeout: 30s
+        with: &typesetting
+          template: $template
+          format: $format
+          merge: $merge
+          language: $language
+          paper: $paper
+          logo: $logo
+          color: $color
+          fields: $fields
+          encoding: $encoding
+      # Large content and shares of many records, each with a deadline that fits its size.
+      - {run: typeset-deferred, when: deferred, per: 1 document, timeout: 30s + 1s per page, with: *typesetting}
+      - {name: merge, run: export, when: merge, with: {bookmarks: false}}
+      - {name: pdfa-2b, run: export, when: "format == 'pdfa-2b'", per: 1 document, with: {format: pdfa-2b}}
+      - {name: pdfa-3b, run: export, when: "format == 'pdfa-3b'", per: 1 document, with: {format: pdfa-3b}}
+      - {name: preview, run: render, when: preview, per: 1 document, with: {keep: true}}
+
+  # Takes a template's zip and gives its sample as a PDF. Adding a template runs this first.
+  template-sample:
+    - {run: typeset-sample, per: 1 input, timeout: 30s}
