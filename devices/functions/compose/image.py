@@ -74,7 +74,7 @@ def _resolution(frame: Image.Image) -> tuple[float, float]:
 def _embed(pdf: pikepdf.Pdf, frame: Image.Image, path: Path) -> tuple[Stream, int]:
     """The image object, and the orientation that is still to be applied to it."""
     if isinstance(frame, TiffImagePlugin.TiffImageFile):
-        if stream := _fax_as_stored(pdf, frame, path):
+        if (stream := _fax_as_stored(pdf, frame, path)) is not None:
             return stream, _orientation(frame)
         turned = _orientation(frame) > 4
         across, down = _resolution(frame)
@@ -82,7 +82,8 @@ def _embed(pdf: pikepdf.Pdf, frame: Image.Image, path: Path) -> tuple[Stream, in
         if turned and across != down:
             return _from_pixels(pdf, frame.transpose(Image.Transpose.TRANSPOSE)), 5
         return _from_pixels(pdf, frame), 1
-    return _as_stored(pdf, frame, path) or _from_pixels(pdf, frame), _orientation(frame)
+    stream = _as_stored(pdf, frame, path)
+    return _from_pixels(pdf, frame) if stream is None else stream, _orientation(frame)
 
 
 def _orientation(frame: Image.Image) -> int:
@@ -104,9 +105,9 @@ def _as_stored(pdf: pikepdf.Pdf, frame: Image.Image, path: Path) -> Stream | Non
     if frame.format == "JPEG2000" and frame.mode in ("L", "RGB"):
         return _image(pdf, frame, path.read_bytes(), Filter=Name.JPXDecode)
     if frame.format == "PNG" and not frame.has_transparency_data and not frame.info.get("interlace"):
-        stream = _from_png(pdf, frame, path.read_bytes())
-        frame.verify()
-        return stream
+        with Image.open(path) as trial:
+            trial.verify()
+        return _from_png(pdf, frame, path.read_bytes())
     return None
 
 

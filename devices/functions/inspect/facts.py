@@ -18,10 +18,13 @@ from .pdf import facts_of, is_plain, open_pdf
 
 def inspect(document: Document, params: InspectParams, work: Work) -> Document:
     document = _identify(document, work)
-    if document.media_type != PDF:
-        return document
-    with open_pdf(work.path(document.file), document.name, work.limits, params.password) as pdf:
-        route = "unpack" if has_parts(pdf, params.embedded) else "" if is_plain(pdf) else "compose"
+    return inspect_pdf(document, params.password, params.embedded, work) if document.media_type == PDF else document
+
+
+def inspect_pdf(document: Document, password: str, embedded: str | None, work: Work) -> Document:
+    """`embedded` is None for a PDF whose embedded files are already taken out."""
+    with open_pdf(work.path(document.file), document.name, work.limits, password) as pdf:
+        route = "unpack" if embedded and has_parts(pdf, embedded) else "" if is_plain(pdf) else "compose"
         return document.with_facts(route=route, **facts_of(pdf))
 
 

@@ -1,0 +1,117 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""HTML through WeasyPrint. It runs no script and fetches nothing: a page has its own data and the job's assets."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element
+
+import weasyprint
+from weasyprint.text.fonts import FontConfiguration
+from weasyprint.urls import URLFetcher, URLFetcherResponse
+
+from ....model.document import Document, Finding
+from ....model.function import Work
+from ..inspect.fidelity import check_text
+from . import ComposeParams
+from .text import read
+
+BASE = "file:///assets/"
+_A4, _MARGIN = (793.7, 1122.5), 60  # In CSS pixels.
+_WIDEST = 4
+"""How many times the page's width content may have, and still be shrunk to fit."""
+_UNSEEN = {"head", "title", "script", "style", "template", "select", "datalist", "desc", "metadata", "object", "xml"}
+
+_DEFAULTS = """
+html { font-family: sans-serif; font-size: 14px; overflow-wrap: break-word }
+body { margin: 0 }
+pre { white-space: pre-wrap }
+img { image-orientation: from-image }
+"""
+# A screen scrolls where paper would cut off.
+_UNCLIP = """
+html, body { height: auto !important; overflow: visible !important }
+[style*="overflow"][style*="auto"], [style*="overflow"][style*="scroll"] {
+  height: auto !important; max-height: none !important; overflow: visible !important }
+"""
+
+
+class Assets(URLFetcher):
+    """Answers from the document's annexes and from `data:` addresses, and notes what else was asked for."""
+
+    def __init__(self, document: Document, work: Work) -> None:
+        super().__init__(allowed_protocols={"data"})
+        self._document, self._work = document, work
+        self._refused: dict[str, None] = {}
+
+    def fetch(self, url: str, headers: Any = None) -> URLFetcherResponse:
+        if url.lower().startswith("data:"):
+            return super().fetch(url, headers)
+        address = unquote(url.removeprefix(BASE))
+        if file := self._document.annexes.get(f"assets/{address}"):
+            kind = {"Content-Type": "text/css"} if address.endswith(".css") else {}
+            return URLFetcherResponse(url, self._work.path(file).read_bytes(), kind)
+        self._refused[address[:200]] = None
+        raise ValueError("Nothing is fetched.")
+
+    def findings(self) -> Iterator[Finding]:
+        if self._refused:
+            listed = ", ".join(list(self._refused)[:5]) + (" and more" if len(self._refused) > 5 else "")
+            yield Finding("link-not-fetched", f"'{self._document.name}' links to files that are not shown: {listed}.")
+
+
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Iterator[Finding]:
+    assets = Assets(document, work)
+    source = read(document, work)
+    html = weasyprint.HTML(string=source, base_url=BASE, url_fetcher=assets)
+    fonts = FontConfiguration() if "@font-face" in source else system_fonts()
+    pages = _lay_out(html, fonts, 1)
+    if (scale := min(_overflow(pages), _WIDEST)) > 1.02:
+        pages = _lay_out(html, fonts, scale, force=True)
+    else:
+        scale = 1
+    pages.write_pdf(target, zoom=1 / scale)
+    yield from assets.findings()
+    yield from check_text(" ".join(_text(html.etree_element)), target, document.name, tolerance=0.02)
+
+
+@cache
+def system_fonts() -> FontConfiguration:
+    """Shared by the pages that bring no fonts of their own, and so leave nothing in it."""
+    return FontConfiguration()
+
+
+def _lay_out(html: weasyprint.HTML, fonts: FontConfiguration, scale: float, force: bool = False) -> Any:
+    return html.render(font_config=fonts, stylesheets=[_style(scale, force)], presentational_hints=True)
+
+
+def _style(scale: float, force: bool) -> weasyprint.CSS:
+    must = " !important" if force else ""
+    page = f"@page {{ size: {_A4[0] * scale}px {_A4[1] * scale}px{must}; margin: {_MARGIN * scale}px{must} }}"
+    return weasyprint.CSS(string=page + _DEFAULTS + _UNCLIP)
+
+
+def _overflow(pages: Any) -> float:
+    """By how much the widest content is wider than its page. Mail is often laid out for a wide screen."""
+    ratios = [1.0]
+    for page in (page._page_box for page in pages.pages):
+        shown = (box for box in page.descendants() if hasattr(box, "text") or hasattr(box, "replacement"))
+        edge = max((box.position_x + box.margin_width() for box in shown), default=0)
+        if edge > page.margin_width() - page.margin_right / 2:
+            ratios.append((edge - page.margin_left) / page.width)
+    return max(ratios)
+
+
+def _text(root: Element) -> Iterator[str]:
+    pending = [root]
+    while pending:
+        element = pending.pop()
+        hidden = "hidden" in element.attrib or re.search(r"display:\s*none", element.get("style", ""))
+        tag: object = element.tag  # A comment's is not a string.
+        if isinstance(tag, str) and tag.rpartition("}")[2] not in _UNSEEN and not hidden:  # pyright: ignore[reportUnnecessaryIsInstance]
+            yield element.text or ""
+            yield from (child.tail or "" for child in element)
+            pending += reversed(element)

@@ -1,0 +1,25 @@
+# pyright: reportUnknownMemberType=false
+"""The operation `notice`: a page in place of a part that could not be converted, with the part attached."""
+
+import pikepdf
+
+from ....model.document import Document, Finding
+from ....model.function import Params, Work
+from ..inspect.pdf import converted
+from .plain import breakable, typeset
+
+
+def notice(document: Document, params: Params, work: Work) -> Document:
+    path = " › ".join((str(document.facts.get("container", "")), *document.origin[1:]))
+    reason = str(document.facts["error_message"])
+    lines = [path, reason, *([f"'{document.name}' is attached to this PDF."] if document.file.size else [])]
+    page, target = work.scratch / "page.pdf", work.scratch / "notice.pdf"
+    typeset([{"kind": "notice", "lines": [breakable(line, 50) for line in lines]}], path, page)
+    with pikepdf.open(page) as pdf:
+        if document.file.size:
+            content = work.path(document.file).read_bytes()
+            pdf.attachments[document.name] = pikepdf.AttachedFileSpec(
+                pdf, content, filename=document.name, description=path, mime_type=document.media_type
+            )
+        pdf.save(target, deterministic_id=True)
+    return converted(document, target, "notice", work).with_findings(Finding("part-not-converted", f"{path}: {reason}"))

@@ -1,0 +1,149 @@
+# pyright: basic, reportMissingImports=false, reportAttributeAccessIssue=false
+"""This engine's LibreOffice, and the one UNO connection to it. It is the engine's child, and is killed with it."""
+
+import atexit
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ....model.failure import Fault
+from . import program_folder, uno_folder
+
+_STARTING_SECONDS = 60
+_NEVER = 0  # Of both MacroExecMode and UpdateDocMode.
+_RESTART = 81  # The status with which LibreOffice asks to be started again, once it has made its profile.
+
+
+class Unreadable(Exception):
+    def __init__(self, wants_password: bool) -> None:
+        self.wants_password = wants_password
+
+
+class LibreOffice:
+    def __init__(self, program: Path) -> None:
+        self._uno = _bridge(program)
+        self._profile = Path(tempfile.mkdtemp())
+        (self._profile / "user").mkdir()
+        shutil.copyfile(Path(__file__).with_name("profile.xcu"), self._profile / "user/registrymodifications.xcu")
+        pipe = f"oakgall-{uuid.uuid4().hex}"
+        self._command = [
+            program / "soffice.bin",
+            *("--headless", "--invisible", "--nodefault", "--nolockcheck", "--nologo", "--norestore"),
+            f"-env:UserInstallation={self._profile.as_uri()}",
+            f"--accept=pipe,name={pipe};urp;",
+        ]
+        self._process = self._launch()
+        atexit.register(self.stop)
+        context = self._connect(pipe)
+        self._desktop = context.ServiceManager.createInstanceWithContext("com.sun.star.frame.Desktop", context)
+        self._requests = _request_recorder()
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._profile, ignore_errors=True)
+
+    @contextmanager
+    def opened(self, path: Path, import_filter: str, password: str) -> Generator[Any]:
+        options = {"Hidden": True, "ReadOnly": True, "MacroExecutionMode": _NEVER, "UpdateDocMode": _NEVER}
+        optional = {"FilterName": import_filter, "Password": password}
+        options |= {key: value for key, value in optional.items() if value} | {"InteractionHandler": self._requests}
+        self._requests.seen.clear()
+        try:
+            model = self._desktop.loadComponentFromURL(path.as_uri(), "_blank", 0, self._properties(options))
+            if model is None:
+                raise Unreadable(any("Password" in request for request in self._requests.seen))
+            try:
+                yield model
+            finally:
+                model.close(True)
+        except self._uno.getClass("com.sun.star.uno.RuntimeException") as error:
+            if "IllegalArgument" in type(error).__name__:
+                raise Unreadable(False) from None
+            self.stop()
+            raise Fault("engine-crashed", "LibreOffice crashed.", blame="passing") from error
+        except self._uno.getClass("com.sun.star.uno.Exception"):
+            raise Unreadable(False) from None
+
+    def export(self, model: Any, target: Path, export_filter: str, settings: Mapping[str, Any]) -> None:
+        data = self._uno.Any("[]com.sun.star.beans.PropertyValue", self._properties(settings))
+        model.storeToURL(target.as_uri(), self._properties({"FilterName": export_filter, "FilterData": data}))
+
+    def _properties(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
+        make = self._uno.getClass("com.sun.star.beans.PropertyValue")
+        return tuple(make(Name=name, Value=value) for name, value in values.items())
+
+    def _launch(self) -> subprocess.Popen[bytes]:
+        environment = os.environ | {"SAL_USE_VCLPLUGIN": "svp", "LC_ALL": "C.UTF-8", "SAL_DISABLE_OPENCL": "1"}
+        quiet = subprocess.DEVNULL
+        return subprocess.Popen(self._command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet)
+
+    def _connect(self, pipe: str) -> Any:
+        local = self._uno.getComponentContext()
+        resolver = local.ServiceManager.createInstanceWithContext("com.sun.star.bridge.UnoUrlResolver", local)
+        deadline = time.monotonic() + _STARTING_SECONDS
+        while time.monotonic() < deadline and self._process.poll() in (None, _RESTART):
+            if self._process.returncode == _RESTART:
+                self._process = self._launch()
+            with suppress(self._uno.getClass("com.sun.star.uno.Exception")):
+                context = resolver.resolve(f"uno:pipe,name={pipe};urp;StarOffice.ComponentContext")
+                # Nobody else is to connect, and a killed LibreOffice would leave the socket behind.
+                Path(f"/tmp/OSL_PIPE_{os.getuid()}_{pipe}").unlink(missing_ok=True)
+                return context
+            time.sleep(0.02)
+        self.stop()
+        raise Fault("engine-crashed", "LibreOffice did not start.", "Try 'soffice --headless' by hand.", "passing")
+
+
+def _bridge(program: Path) -> Any:
+    """The system's folder is on the path only for these imports, so that none of its other packages get in."""
+    sys.path.append(str(uno_folder(program)))
+    try:
+        import uno
+        import unohelper  # noqa: F401
+    except ImportError as error:
+        remedy = "Run Oakgall on the Python version that the package python3-uno was built for."
+        raise Fault("missing-program", f"LibreOffice's bridge does not load: {error}.", remedy, "system") from None
+    finally:
+        sys.path.pop()
+    return uno
+
+
+def _request_recorder() -> Any:
+    """Takes the place of LibreOffice's dialogs: it answers none, and remembers what was asked."""
+    import uno
+    import unohelper
+
+    class Recorder(unohelper.Base, uno.getClass("com.sun.star.task.XInteractionHandler")):
+        def __init__(self) -> None:
+            self.seen: list[str] = []
+
+        def handle(self, request: Any) -> None:
+            self.seen.append(type(request.getRequest()).__name__)
+
+    return Recorder()
+
+
+_current: LibreOffice | None = None
+
+
+def running(settings: Mapping[str, Any]) -> LibreOffice:
+    global _current
+    if not _current or not _current.alive:
+        program = program_folder(settings)
+        if not program:
+            raise Fault("missing-program", "LibreOffice is not installed.", "Run 'oakgall doctor'.", "system")
+        _current = LibreOffice(program)
+    return _current
