@@ -1,4 +1,4 @@
-"""The operations. Small content is typeset at once; the rest is deferred to a stage that spreads it over the devices."""
+"""The operations. Small content is typeset at once; the rest is deferred to a stage that spreads it."""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime

@@ -39,8 +39,14 @@ class Share(Struct):
         for layer in (defaults, self.shared, record.fields):
             for label, value in layer.items():
                 if value not in ("", None) or plain(label) not in fields:
-                    fields[plain(label)] = "" if value is None else value
+                    fields[plain(label)] = "" if value is None else _plainly(value)
         return fields
+
+
+def _plainly(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {plain(label): _plainly(each) for label, each in cast(Fields, value).items()}
+    return [_plainly(each) for each in cast(list[Any], value)] if isinstance(value, list) else value
 
 
 @lru_cache(maxsize=1024)

@@ -83,8 +83,10 @@
   (words.enclosures, lines(..data.at("enclosures", default: ()).map(enclosure))),
 ).filter(((_, body)) => body != none)
 
+// A section stays on one page, unless it may not fit on one.
+#let long = data.terms.len() > 800 or ("payments", "enclosures").any(key => data.at(key, default: ()).len() > 5)
 #for row in sections.chunks(2) {
-  block(above: 7mm, sticky: false, grid(
+  block(above: 7mm, breakable: long, grid(
     columns: (96mm, 1fr),
     column-gutter: 6mm,
     ..row.map(((name, body)) => heading(level: 2, name) + body),

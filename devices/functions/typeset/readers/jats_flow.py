@@ -1,0 +1,354 @@
+"""The running text of JATS as nodes: a string, or `{"k": kind, "c": children, …}`.
+
+An element with no rule here gives the nodes of its content, so that no text is ever dropped.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .....model import xml
+from .....model.document import Finding
+from .....model.xml import Element
+from ..content import local
+from . import Reading, jats_table, mathml
+
+Node = str | dict[str, Any]
+Nodes = list[Node]
+
+_HREF = "{http://www.w3.org/1999/xlink}href"
+_HAN = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+_WRAPPED_HAN = re.compile(f"(?<=[{_HAN}])[ \t]*\n[ \t\n]*(?=[{_HAN}])")
+_SPACES = re.compile(r"[ \t\r\n]+")
+_STYLES = {
+    **{tag: tag for tag in ("italic", "bold", "sup", "sub", "sc", "underline", "overline", "strike", "monospace")},
+    "break": "break",
+    "source": "italic",
+    "disp-quote": "quote",
+    "verse-group": "quote",
+    "verse-line": "line",
+    "attrib": "note",
+    "table-wrap-foot": "note",
+    "term": "bold",
+}
+# Elements whose parts come without punctuation, and what to put between them.
+_SEPARATORS = {
+    **dict.fromkeys(("aff", "address", "addr-line", "person-group", "contrib", "institution-wrap", "subj-group"), ", "),
+    **dict.fromkeys(("award-group", "principal-award-recipient", "related-object", "related-article", "product"), ", "),
+    **dict.fromkeys(("contrib-group", "permissions", "article-categories", "aff-alternatives"), "; "),
+    "custom-meta": ": ",
+    "def-item": "  ",
+}
+_PARAGRAPHS = ("p", "license-p", "def-item", "award-group", "funding-statement", "custom-meta", "corresp", "object-id")
+_SECTIONS = ("sec", "app", "app-group", "ack", "ref-list", "fn-group", "glossary", "notes", "bio")
+_HOLDERS = (*_SECTIONS, "article", "sub-article", "body", "back", "floats-group", "abstract", "trans-abstract")
+_HOLDERS += ("boxed-text", "caption", "fig", "table-wrap")
+_INLINE = {"italic", "bold", "sup", "sub", "sc", "underline", "overline", "strike", "monospace", "link", "xref", "math"}
+_INLINE |= {"footnote", "anchor", "icon"}
+
+
+def node(kind: str, children: Iterable[Node] = (), **attributes: Any) -> dict[str, Any]:
+    return {"k": kind, "c": list(children), **attributes}
+
+
+def take(parent: Element | None, path: str) -> list[Element]:
+    """Cuts elements out of the tree, so that what is left is what has not been set yet."""
+    found = [] if parent is None else parent.findall(path)
+    for element in found:
+        holder, before = element.getparent(), element.getprevious()
+        assert holder is not None
+        if before is None:
+            holder.text = (holder.text or "") + (element.tail or "")
+        else:
+            before.tail = (before.tail or "") + (element.tail or "")
+        holder.remove(element)
+        element.tail = None
+    return found
+
+
+def text_of(element: Element) -> str:
+    return " ".join("".join(element.itertext()).split())
+
+
+def joined(parts: Iterable[Nodes], separator: Node) -> Nodes:
+    nodes: Nodes = []
+    for part in filter(None, parts):
+        nodes += [separator, *part] if nodes else part
+    return nodes
+
+
+def tidy(nodes: Nodes) -> Nodes:
+    """Without the spaces at both ends and beside blocks, which Typst would print."""
+    merged: Nodes = []
+    for each in nodes:
+        if isinstance(each, str) and merged and isinstance(last := merged[-1], str):
+            merged[-1] = last + (each.lstrip(" ") if last.endswith(" ") else each)
+        else:
+            merged.append(each)
+    for index, each in enumerate(merged):
+        if isinstance(each, str):
+            each = each.lstrip(" ") if index == 0 or not _is_inline(merged[index - 1]) else each
+            merged[index] = each.rstrip(" ") if index + 1 == len(merged) or not _is_inline(merged[index + 1]) else each
+    return [each for each in merged if each]
+
+
+def _is_inline(each: Node) -> bool:
+    return isinstance(each, str) or each["k"] in _INLINE
+
+
+def _is_mixed(element: Element) -> bool:
+    return any(text and text.strip() for text in (element.text, *(child.tail for child in element)))
+
+
+class Flow:
+    def __init__(self, root: Element, reading: Reading) -> None:
+        self._reading = reading
+        self._targets = {each.get("id", ""): each for each in root.iterfind(".//*[@id]")}
+        self._wanted = {target for xref in root.iter("xref") for target in xref.get("rid", "").split()}
+        self._anchors: set[str] = set()
+        self._references: list[dict[str, Any]] = []
+        self._footnotes = 0
+        self.level = 0
+        self._rules: dict[str, Callable[[Element], Nodes]] = {
+            **dict.fromkeys(_STYLES, lambda each: [node(_STYLES[local(each)], self.content(each))]),
+            **dict.fromkeys(_PARAGRAPHS, lambda each: [node("p", self.text(each))]),
+            **dict.fromkeys(_SECTIONS, self.section),
+            **dict.fromkeys(("fig", "table-wrap", "supplementary-material", "media", "chem-struct-wrap"), self._figure),
+            **dict.fromkeys(("graphic", "inline-graphic"), self._graphic),
+            **dict.fromkeys(("table", "array"), self._table),
+            **dict.fromkeys(("ext-link", "uri", "email", "self-uri"), self._link),
+            **dict.fromkeys(("date", "pub-date"), self._date),
+            **dict.fromkeys(("code", "preformat"), lambda each: [node("code", ["".join(each.itertext()).strip("\n")])]),
+            **dict.fromkeys(("element-citation", "nlm-citation"), self._citation),
+            **dict.fromkeys(("boxed-text", "statement"), self._box),
+            "alternatives": self._alternative,
+            "disp-formula": self._formula,
+            "etal": lambda each: self.content(each) or ["et al."],
+            "fn": self._note,
+            "label": lambda each: [*self.content(each), " "],
+            "list": self._list,
+            "math": lambda each: [node("math", [mathml.convert(each)], alt=each.get("alttext") or text_of(each))],
+            "name": self._name,
+            "ref": self._entry,
+            "tex-math": self._tex,
+            "title": lambda each: [node("subtitle", self.text(each))],
+            "xref": self._xref,
+        }
+
+    def finish(self) -> None:
+        """A reference to something that was never set stays as plain text."""
+        for reference in self._references:
+            reference["to"] = reference["to"] if reference["to"] in self._anchors else None
+
+    def element(self, element: Element) -> Nodes:
+        nodes = self._rules.get(local(element), self.content)(element) if local(element) else []
+        first = nodes[0] if nodes else ""
+        # Inside a block, so that the anchor is on the page where the block begins.
+        inside = isinstance(first, dict) and first["k"] in ("heading", "p", "ref", "figure", "formula", "box")
+        (first["c"] if isinstance(first, dict) and inside else nodes)[:0] = self.anchor(element)
+        return nodes
+
+    def anchor(self, element: Element) -> Nodes:
+        name = element.get("id", "")
+        if name not in self._wanted or name in self._anchors:
+            return []
+        self._anchors.add(name)
+        return [node("anchor", name=name)]
+
+    def content(self, element: Element) -> Nodes:
+        tag = local(element)
+        if len(element) and not _is_mixed(element) and tag not in _STYLES and tag not in ("p", "td", "th", "title"):
+            parts = (tidy(self.element(child)) for child in list(element))
+            if tag in _HOLDERS:
+                return [each for part in parts for each in _as_blocks(part)]
+            return joined(parts, _SEPARATORS.get(tag, " "))
+        nodes: Nodes = [_spaced(element.text)]
+        previous = ""
+        for child in list(element):
+            gap = _SEPARATORS.get(tag, "") if previous and not _is_inline_tag(child) else ""
+            nodes += [gap, *self.element(child), _spaced(child.tail)]
+            previous = "" if (child.tail or "").strip() or _is_inline_tag(child) else local(child)
+        return [each for each in nodes if each]
+
+    def text(self, element: Element) -> Nodes:
+        return tidy(self.content(element))
+
+    def taken(self, parent: Element | None, path: str, separator: Node = " ") -> Nodes:
+        return joined((self.anchor(each) + self.text(each) for each in take(parent, path)), separator)
+
+    def label(self, element: Element) -> Nodes:
+        return self.taken(element, "label")
+
+    def section(self, element: Element) -> Nodes:
+        title = joined((self.label(element), self.taken(element, "title")), "\u2002")
+        named = bool(title) or local(element) in ("ack", "ref-list", "abstract", "trans-abstract")
+        self.level += named
+        heading = [node("heading", title, level=self.level, default=local(element))] if named else []
+        body = self.text(element)
+        self.level -= named
+        return [*heading, *_as_blocks(body)]
+
+    def _box(self, element: Element) -> Nodes:
+        title = joined((self.label(element), self.taken(element, "title"), self.taken(element, "caption/title")), " ")
+        return [node("box", ([node("subtitle", title)] if title else []) + self.text(element))]
+
+    def _figure(self, element: Element) -> Nodes:
+        label, title = self.label(element), self.taken(element, "caption/title")
+        caption, identifier = self.taken(element, "caption"), self.taken(element, "object-id")
+        alt = " ".join(text_of(each) for each in take(element, "alt-text"))
+        notes = self.taken(element, "permissions")
+        body = self.text(element)
+        for each in body:
+            if isinstance(each, dict) and each["k"] == "graphic":
+                each["alt"] = each["alt"] or alt
+        if file := element.get(_HREF):
+            body.append(node("note", [file]))
+        notes = joined((notes, identifier), " · ")
+        return [node("figure", label, of=local(element), title=title, caption=caption, body=body, notes=notes)]
+
+    def _graphic(self, element: Element) -> Nodes:
+        reference = element.get(_HREF) or element.get("href", "")
+        alt = " ".join(text_of(each) for each in take(element, "alt-text"))
+        kind = "graphic" if local(element) == "graphic" else "icon"
+        return [node(kind, asset=self._reading.image(reference), file=reference, alt=alt), *self.text(element)]
+
+    def _table(self, element: Element) -> Nodes:
+        caption = self.taken(element, "{*}caption")
+        return [*_as_blocks(caption), jats_table.read(element, self.text)]
+
+    def _alternative(self, element: Element) -> Nodes:
+        def rank(each: Element) -> int:
+            if local(each).endswith("graphic"):
+                return 1 if self._reading.assets.find(each.get(_HREF, "")) else 4
+            return {"math": 0, "table": 0, "tex-math": 2}.get(local(each), 3)
+
+        best = min(filter(local, element), key=rank, default=None)
+        return [] if best is None else self.element(best)
+
+    def _formula(self, element: Element) -> Nodes:
+        label = self.label(element)
+        return [node("formula", label, body=self.text(element))]
+
+    def _tex(self, element: Element) -> Nodes:
+        from latex2mathml.converter import convert
+
+        # Publishers wrap each formula in a whole LaTeX document.
+        source = text_of(element).rpartition(r"\begin{document}")[2].partition(r"\end{document}")[0]
+        source = source.strip(" $").removeprefix(r"\[").removesuffix(r"\]")
+        try:
+            formula = xml.parse(convert(source).encode(), "A formula")
+        except Exception:  # The converter's errors have no common base.
+            formula = None
+        if formula is None or "\\" in text_of(formula):
+            self._reading.findings.append(Finding("formula-as-source", f"The formula '{source}' is shown as TeX."))
+            return [node("monospace", [source])]
+        return [node("math", [mathml.convert(formula)], alt=source)]
+
+    def _list(self, element: Element) -> Nodes:
+        entries = take(element, "list-item")
+        labels = [self.label(each) for each in entries]
+        items = [self.anchor(each) + self.text(each) for each in entries]
+        style = element.get("list-type", "bullet")
+        return [*_as_blocks(self.text(element)), node("list", items=items, labels=labels, style=style)]
+
+    def _link(self, element: Element) -> Nodes:
+        address = (element.get(_HREF) or text_of(element)).strip()
+        if local(element) == "email":
+            address = f"mailto:{address.removeprefix('mailto:')}"
+        elif element.get("ext-link-type") == "doi" and address.startswith("10."):
+            address = f"https://doi.org/{address}"
+        shown = self.content(element) or [address]
+        usable = address.startswith(("http://", "https://", "ftp://", "mailto:")) and len(address) < 2000
+        return [node("link", shown, to=address)] if usable else shown
+
+    def _xref(self, element: Element) -> Nodes:
+        name = next(iter(element.get("rid", "").split()), "")
+        target, shown = self._targets.get(name), self.content(element)
+        if target is not None and self._belongs_at_foot(element, target):
+            take(target.getparent(), f"fn[{1 + sum(1 for _ in target.itersiblings('fn', preceding=True))}]")
+            return self._footnote(target, text_of(element))
+        reference = node("xref", shown, to=name)
+        self._references.append(reference)
+        raised = element.get("ref-type") in ("fn", "table-fn", "author-notes", "aff", "corresp")
+        if raised and element.find("sup") is None and next(element.iterancestors("sup"), None) is None:
+            return [node("sup", [reference])] if shown else []
+        return [reference] if shown else []
+
+    def _belongs_at_foot(self, xref: Element, target: Element) -> bool:
+        holder = target.getparent()
+        in_back = local(target) == "fn" and holder is not None and local(holder) == "fn-group"
+        in_text = next(xref.iterancestors("td", "th", "contrib", "fn"), None) is None
+        return in_back and in_text and next(target.iterancestors("back"), None) is not None
+
+    def _note(self, element: Element) -> Nodes:
+        holder = element.getparent()
+        if holder is not None and (local(holder) in ("p", "title", "td", "th") or _is_mixed(holder)):
+            return self._footnote(element, "")
+        return self._entry(element)
+
+    def _entry(self, element: Element) -> Nodes:
+        label = self.label(element)
+        return [node("ref", self.text(element), label=label)]
+
+    def _footnote(self, element: Element, mark: str) -> Nodes:
+        self._footnotes += 1
+        mark = " ".join(map(text_of, take(element, "label"))) or mark or str(self._footnotes)
+        paragraphs = [
+            each["c"] if isinstance(each, dict) and each["k"] == "p" else [each] for each in self.text(element)
+        ]
+        return [node("footnote", self.anchor(element) + joined(paragraphs, " "), mark=mark)]
+
+    def _name(self, element: Element) -> Nodes:
+        cited = next(element.iterancestors("ref", "element-citation"), None) is not None
+        family, given = self.taken(element, "surname"), self.taken(element, "given-names")
+        if re.fullmatch(f"[{_HAN}]+", "".join(each for each in family + given if isinstance(each, str))):
+            parts = [family + given]
+        else:
+            parts = [family, given] if cited or element.get("name-style") == "eastern" else [given, family]
+        return joined((self.taken(element, "prefix"), *parts, self.text(element)), " ")
+
+    def _date(self, element: Element) -> Nodes:
+        parts = [text_of(each) for tag in ("year", "month", "day") for each in take(element, tag)]
+        return tidy(["-".join(part.zfill(2) for part in parts), " ", *self.text(element)])
+
+    def _citation(self, element: Element) -> Nodes:
+        """Authors. Year. Title. Source volume(issue):pages. The rest."""
+        if _is_mixed(element):
+            return self.content(element)
+        people = [each for each in element if local(each) in ("person-group", "name", "string-name", "collab", "etal")]
+        authors = [each for each in people if each.get("person-group-type", "author") in ("author", "inventor")]
+        named = joined((tidy(self.element(each)) for each in authors), ", ")
+        for each in authors:
+            element.remove(each)
+        year = self.taken(element, "year")
+        titles = [self.taken(element, tag) for tag in ("article-title", "chapter-title", "data-title")]
+        issue = self.taken(element, "issue")
+        volume = self.taken(element, "volume") + (["(", *issue, ")"] if issue else [])
+        pages = joined((self.taken(element, "fpage"), self.taken(element, "lpage")), "–")
+        source = self.taken(element, "source")
+        where = joined(([node("italic", source)] if source else [], joined((volume, pages), ":")), " ")
+        sentences: Nodes = []
+        for part in filter(None, (named, year, *titles, where, *map(self._cited, filter(local, list(element))))):
+            sentences += [*part, " " if isinstance(part[-1], str) and part[-1].endswith((".", "?", "!")) else ". "]
+        return sentences
+
+    def _cited(self, element: Element) -> Nodes:
+        kind, text = element.get("pub-id-type", ""), tidy(self.element(element))
+        if kind == "doi":
+            return [node("link", ["doi:", *text], to=f"https://doi.org/{text_of(element)[:1000]}")]
+        role = element.get("person-group-type")
+        return [f"{kind.upper()} ", *text] if kind else [*text, f" ({role})"] if role else text
+
+
+def _spaced(text: str | None) -> str:
+    if text and "\n" in text:
+        text = _WRAPPED_HAN.sub("", text)
+    return _SPACES.sub(" ", text or "")
+
+
+def _is_inline_tag(element: Element) -> bool:
+    return local(element) in ("sup", "sub", "italic", "bold", "xref", "label", "x", "")
+
+
+def _as_blocks(nodes: Nodes) -> Nodes:
+    return [node("p", nodes)] if nodes and all(map(_is_inline, nodes)) else nodes

@@ -1,0 +1,160 @@
+// How each kind of node that the article reader gives is set.
+#import "/oakgall.typ": accent-or, params, picture, placeholder, sans
+#import "formulas.typ": formula
+
+#let accent = accent-or(rgb("1f4e5f"))
+#let grey = luma(90)
+#let chinese = params.language == "zh"
+#let all-words = yaml("words.yaml")
+#let words-for(language) = {
+  let traditional = language == "zh" and params.region in ("TW", "HK")
+  all-words.en + all-words.at(if traditional { "zh-Hant" } else { language }, default: (:))
+}
+#let words = words-for(params.language)
+
+/// Small type with no indent, for captions, notes and references.
+#let minor(size: 8.5pt, body) = {
+  set text(size: size)
+  set par(first-line-indent: 0pt, leading: if chinese { 0.75em } else { 0.55em }, spacing: 0.8em)
+  body
+}
+
+/// Shrinks what is too wide or too tall for its place.
+#let _fitted(body, most-height: 150mm) = layout(room => {
+  let size = measure(body)
+  let factor = calc.min(1, room.width / calc.max(size.width, 1pt), most-height / calc.max(size.height, 1pt))
+  align(center, if factor == 1 { body } else { scale(factor * 100%, reflow: true, box(width: size.width, body)) })
+})
+
+#let _graphic(node) = block(width: 100%, sticky: true, if node.asset == none {
+  placeholder(words.missing + "\n" + node.file, height: 24mm)
+} else {
+  _fitted(picture(node.asset, alt: node.alt))
+})
+
+#let _equation(node, ..args) = math.equation(alt: node.alt + " ", ..args, formula(node.c.first()))
+
+#let _upright-characters = 125 // What fits across the page in a table's smallest type.
+
+#let _table(node, render) = layout(room => {
+  // Each column gets its longest word, and a share of what is left by how much more it has to say.
+  let (least, most) = (node.least.sum(), node.most.sum())
+  let size = calc.min(8pt, room.width / least / 0.58)
+  let spare = calc.max(0, room.width / (size * 0.58) - least) / calc.max(most - least, 1)
+  let widths = node.least.zip(node.most).map(((low, high)) => (low + calc.min(spare, 1) * (high - low)) * 1fr)
+  let cell(it) = table.cell(
+    ..it.at,
+    align: (center: center, right: right, char: right).at(it.align, default: left),
+    if it.head { strong(render(it.c)) } else { render(it.c) },
+  )
+  let head = node.cells.filter(it => it.at.y < node.head-rows)
+  set text(font: sans, size: size, hyphenate: true)
+  set par(justify: false, first-line-indent: 0pt, leading: 0.5em, spacing: 0.7em)
+  block(stroke: (y: 0.8pt + accent), table(
+    columns: widths,
+    inset: (x: 0.5em, y: 0.55em),
+    stroke: (_, y) => if y == node.head-rows and y > 0 { (top: 0.5pt + accent) } else if y > 0 { (top: 0.3pt + luma(215)) },
+    ..if head != () { (table.header(..head.map(cell)),) },
+    ..node.cells.slice(head.len()).map(cell),
+  ))
+})
+
+#let _figure(node, render, top) = {
+  let kinds = node.body.map(it => if type(it) == str { "text" } else { it.k })
+  let lead = (text(fill: accent, render(node.c)), render(node.title)).join(" ")
+  let caption = if node.c + node.title + node.caption != () {
+    minor(size: 8pt, text(font: sans, {
+      if node.c + node.title != () { block(sticky: node.caption != (), below: 0.7em, par(justify: false, strong(lead))) }
+      render(node.caption)
+    }))
+  }
+  let notes = if node.notes != () { minor(size: 7pt, block(text(font: sans, fill: grey, render(node.notes)))) }
+  let whole = block(width: 100%, above: 1.6em, below: 1.6em, {
+    set block(spacing: 0.9em)
+    if node.of == "fig" { render(node.body) + caption } else { block(sticky: true, caption) + render(node.body) }
+    notes
+  })
+  let tables = node.body.filter(it => type(it) != str and it.k == "table")
+  if top and tables.any(it => it.least.sum() > _upright-characters) {
+    page(flipped: true, whole)
+  } else if top and kinds == ("graphic",) and node.body.first().asset != none and json.encode(node.caption).len() < 2000 {
+    // A picture floats, so that it leaves no gap at the foot of a page.
+    place(bottom, float: true, clearance: 1.6em, whole)
+  } else { whole }
+}
+
+#let _list(node, render) = {
+  set par(first-line-indent: 0pt)
+  let items = node.items.map(render)
+  let patterns = (order: "1.", alpha-lower: "a.", alpha-upper: "A.", roman-lower: "i.", roman-upper: "I.")
+  let layout = (indent: 1em, tight: false, spacing: if chinese { 0.95em } else { 0.7em })
+  block(spacing: 1.1em, if node.labels.any(it => it != ()) {
+    enum(..layout, numbering: number => render(node.labels.at(number - 1)), ..items)
+  } else if node.style in patterns { enum(..layout, numbering: patterns.at(node.style), ..items) } else {
+    list(..layout, marker: if node.style == "simple" { [] } else { ([•], [–]) }, ..items)
+  })
+}
+
+#let _entry(label, body) = minor(block(spacing: 0.85em, {
+  set par(justify: false)
+  if label == none {
+    set par(hanging-indent: 1.5em)
+    body + parbreak()
+  } else { grid(columns: (auto, 1fr), column-gutter: 0.6em, box(label + h(0pt)), body) }
+}))
+
+#let _styles = (
+  italic: emph,
+  bold: strong,
+  sup: super,
+  sub: sub,
+  sc: smallcaps,
+  underline: underline,
+  overline: overline,
+  strike: strike,
+  monospace: text.with(font: "DejaVu Sans Mono", size: 0.85em),
+  quote: body => quote(block: true, body),
+  line: body => body + linebreak(),
+  note: body => minor(size: 7.5pt, block(spacing: 0.9em, text(font: sans, fill: grey, body))),
+  subtitle: body => block(sticky: true, text(font: sans, weight: "bold", size: 0.95em, fill: accent, body)),
+  box: body => block(width: 100%, fill: accent.lighten(94%), inset: 3.5mm, spacing: 1.4em, minor(size: 9pt, body)),
+)
+
+/// `top` says that the nodes stand directly on the page, where they may float or turn it.
+#let render(nodes, top: false, words: words) = for node in nodes {
+  if type(node) == str {
+    [#node]
+    continue
+  }
+  let kind = node.k
+  if kind == "p" { parbreak() + render(node.c, top: top) + parbreak() } else if kind in _styles {
+    _styles.at(kind)([#render(node.c)])
+  } else if kind == "xref" {
+    if node.to == none { render(node.c) } else { link(label(node.to), [#render(node.c)]) }
+  } else if kind == "anchor" [#metadata(none)#label(node.name)] else if kind == "link" {
+    link(node.to, [#render(node.c)])
+  } else if kind == "heading" {
+    let untitled = node.c.all(it => type(it) != str and it.k == "anchor")
+    let default = words.at(node.default.replace("trans-", ""), default: "")
+    heading(level: node.level, render(node.c) + if untitled { default })
+  } else if kind == "ref" { _entry(render(node.label), render(node.c)) } else if kind == "math" {
+    _equation(node)
+  } else if kind == "formula" {
+    let body = for it in node.body {
+      if type(it) != str and it.k == "math" {
+        math.equation(alt: it.alt + " ", math.display(formula(it.c.first())))
+      } else { render((it,)) }
+    }
+    set par(first-line-indent: 0pt)
+    show math.equation: set text(top-edge: "bounds", bottom-edge: "bounds")
+    block(spacing: 1.2em, grid(columns: (1fr, auto), column-gutter: 1em, align: horizon, _fitted([#body]), render(node.c)))
+  } else if kind == "footnote" { footnote(numbering: _ => node.mark, [#render(node.c)]) } else if kind == "figure" {
+    _figure(node, render, top)
+  } else if kind == "table" { _table(node, render) } else if kind == "list" { _list(node, render) } else if kind == "graphic" {
+    _graphic(node)
+  } else if kind == "icon" {
+    if node.asset == none { highlight(fill: luma(235), "[" + node.file + "]") } else {
+      box(baseline: 15%, picture(node.asset, alt: node.alt, height: 1.1em))
+    }
+  } else if kind == "code" { raw(block: true, node.c.last()) } else if kind == "break" { linebreak() }
+}
