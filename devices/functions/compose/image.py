@@ -74,14 +74,13 @@ def _resolution(frame: Image.Image) -> tuple[float, float]:
 def _embed(pdf: pikepdf.Pdf, frame: Image.Image, path: Path) -> tuple[Stream, int]:
     """The image object, and the orientation that is still to be applied to it."""
     if isinstance(frame, TiffImagePlugin.TiffImageFile):
-        if (stream := _fax_as_stored(pdf, frame, path)) is not None:
+        if (stream := _fax_as_stored(pdf, frame)) is not None:
             return stream, _orientation(frame)
         turned = _orientation(frame) > 4
-        across, down = _resolution(frame)
-        frame.load()  # Pillow turns a TIFF upright as it loads it.
-        if turned and across != down:
-            return _from_pixels(pdf, frame.transpose(Image.Transpose.TRANSPOSE)), 5
-        return _from_pixels(pdf, frame), 1
+        frame.load()
+        # Pillow has turned the pixels upright, but not the resolution: give the page's matrix a turn to undo.
+        pixels, orientation = (frame.transpose(Image.Transpose.TRANSPOSE), 5) if turned else (frame, 1)
+        return (_as_fax if frame.mode == "1" else _from_pixels)(pdf, pixels), orientation
     stream = _as_stored(pdf, frame, path)
     return _from_pixels(pdf, frame) if stream is None else stream, _orientation(frame)
 
@@ -111,14 +110,14 @@ def _as_stored(pdf: pikepdf.Pdf, frame: Image.Image, path: Path) -> Stream | Non
     return None
 
 
-def _fax_as_stored(pdf: pikepdf.Pdf, frame: TiffImagePlugin.TiffImageFile, path: Path) -> Stream | None:
+def _fax_as_stored(pdf: pikepdf.Pdf, frame: TiffImagePlugin.TiffImageFile) -> Stream | None:
     """Group 4 data in one strip. Several strips cannot be joined, since each is coded from a white line."""
     tags = frame.tag_v2
     if frame.info.get("compression") != "group4" or len(tags.get(Tag.StripOffsets, ())) != 1:
         return None
-    with path.open("rb") as stream:
-        stream.seek(tags[Tag.StripOffsets][0])
-        data = stream.read(length := tags[Tag.StripByteCounts][0])
+    assert frame.fp
+    frame.fp.seek(tags[Tag.StripOffsets][0])
+    data = frame.fp.read(length := tags[Tag.StripByteCounts][0])
     if len(data) < length:
         raise EOFError("it is cut short")
     if tags.get(Tag.FillOrder) == 2:
@@ -127,6 +126,15 @@ def _fax_as_stored(pdf: pikepdf.Pdf, frame: TiffImagePlugin.TiffImageFile, path:
     coding = Dictionary(K=-1, Columns=width, Rows=height, BlackIs1=tags.get(Tag.PhotometricInterpretation) == 1)
     fax = {"Filter": Name.CCITTFaxDecode, "DecodeParms": coding, "BitsPerComponent": 1}
     return _image(pdf, frame, data, Width=width, Height=height, **fax)
+
+
+def _as_fax(pdf: pikepdf.Pdf, frame: Image.Image) -> Stream:
+    tiff = io.BytesIO()
+    frame.copy().save(tiff, "TIFF", compression="group4", strip_size=1 << 30)
+    tiff.seek(0)
+    stream = _fax_as_stored(pdf, TiffImagePlugin.TiffImageFile(tiff))
+    assert stream is not None
+    return stream
 
 
 def _from_pixels(pdf: pikepdf.Pdf, frame: Image.Image) -> Stream:

@@ -14,6 +14,8 @@ from . import ExportParams
 from .merge import Merger, Section
 from .written import write
 
+_STANDARD_INFO = {"/Title", "/Author", "/Subject", "/Keywords", "/Creator", "/Producer", "/CreationDate", "/ModDate"}
+
 
 def export(documents: Sequence[Document], params: ExportParams, work: Work) -> Iterator[Document]:
     first = documents[0]
@@ -30,9 +32,13 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
             if params.format == "pdf":
                 write(pdf, target, name)
             else:
-                from .archive import write_archival  # Its validator takes long to import.
+                from .pdfa.archive import write_archival  # Its validator takes long to import.
 
-                findings += write_archival(pdf, target, name, params.format, first.facts.get("parts_shown") is True)
+                flavour, parts_shown = (
+                    params.format.removeprefix("pdfa-"),
+                    all(each.facts.get("parts_shown") for each in documents),
+                )
+                findings += write_archival(pdf, target, name, flavour, parts_shown)
             facts = {key: first.facts[key] for key in ("source_type", "converter") if key in first.facts}
             made = first.derive(name, work.keep(target), media_type=PDF, page_count=len(pdf.pages), **facts)
             yield made.with_findings(*(each for section in sections for each in section.document.findings), *findings)
@@ -69,5 +75,5 @@ def _describe(pdf: pikepdf.Pdf, params: ExportParams) -> None:
     }
     if any(given.values()):
         with pdf.open_metadata(set_pikepdf_as_editor=False) as metadata:
-            metadata.load_from_docinfo(pdf.docinfo)
+            metadata.load_from_docinfo({key: value for key, value in pdf.docinfo.items() if key in _STANDARD_INFO})
             metadata.update({key: value for key, value in given.items() if value})

@@ -9,6 +9,7 @@ from .part import Part
 
 _TABLE = "border-collapse:collapse;width:100%;margin:0 0 12pt;border-bottom:1pt solid #888;background:white"
 _CELL = "font:9.5pt/1.35 sans-serif;color:black;text-align:left;vertical-align:top;border:0;padding:0 8pt 3pt 0"
+_ONE_FLOW = "<style>* { page: auto !important }</style>"  # Outlook's named pages would part the body from the headers.
 
 
 def plain_to_html(text: str) -> str:
@@ -31,7 +32,7 @@ def as_html(name: str, headers: Mapping[str, str], body: str, assets: Mapping[st
         if value
     )
     # Parsers fold the body's own <html> and <head> into this page, and the BOM overrules a charset that it names.
-    page = f'<title>{escape(headers["Subject"])}</title><table style="{_TABLE}">{rows}</table>{body}'
+    page = f'<title>{escape(headers["Subject"])}</title>{_ONE_FLOW}<table style="{_TABLE}">{rows}</table>{body}'
     return Part(name, page.encode("utf-8-sig", "replace"), own_type="text/html", assets=assets)
 
 

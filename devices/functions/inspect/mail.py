@@ -9,6 +9,7 @@ from email.errors import CloseBoundaryNotFoundDefect, HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
+from html import unescape
 
 from ....model.document import Document, Finding
 from ....model.function import Work
@@ -40,7 +41,7 @@ def mail_parts(container: Document, params: InspectParams, work: Work) -> Iterat
     data = work.path(container.file).read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip()
     mail = message_from_bytes(data, policy=_RawHeaders(max_line_length=None))
     leaves = list(_leaves(mail))
-    body = "".join(_html(leaf) for leaf in leaves if _is_body(leaf))
+    body = "<hr>".join(_html(leaf) for leaf in leaves if _is_body(leaf))
     shown = shown_in(body)
     assets: dict[str, bytes] = {}
     attachments: list[Part] = []
@@ -69,13 +70,25 @@ def _leaves(part: Message) -> Iterator[Message]:
     if part.get_content_maintype() != "multipart" or not part.is_multipart():
         yield part
     elif part.get_content_subtype() == "alternative":
-        # One body is enough, HTML for choice, but whatever else stands among the alternatives is kept.
+        # One body is enough, HTML for choice, unless another says something else.
         choices = [list(_leaves(child)) for child in _children(part)]
-        best = max(reversed(choices), key=lambda leaves: max(map(_richness, leaves), default=0), default=None)
-        yield from (leaf for leaves in choices for leaf in leaves if leaves is best or not _is_body(leaf))
+        best = max(reversed(choices), key=lambda leaves: max(map(_richness, leaves), default=0), default=[])
+        yield from best
+        said = _vocabulary(" ".join(_html(leaf) for leaf in best if _is_body(leaf)))
+        others = (leaf for leaves in choices if leaves is not best for leaf in leaves)
+        yield from (leaf for leaf in others if not _is_body(leaf) or not _is_said(leaf, said))
     else:
         for child in _children(part):
             yield from _leaves(child)
+
+
+def _vocabulary(html: str) -> set[str]:
+    return set(re.findall(r"\w+", unescape(re.sub(r"<[^<>]*>|https?://[^\s<]+", " ", html)).casefold()))
+
+
+def _is_said(part: Message, said: set[str]) -> bool:
+    words = _vocabulary(_html(part))
+    return len(words - said) <= len(words) / 2
 
 
 def _is_body(part: Message) -> bool:

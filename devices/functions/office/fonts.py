@@ -21,14 +21,13 @@ def substitutions(wanted: set[str], made: Path, name: str) -> Iterator[Finding]:
         used = {font[3].rpartition("+")[2].partition("-")[0] for page in pdf for font in page.get_fonts()}
     keys = set(map(_key, used))
     absent = [font for font in absent if _key(font) not in keys]  # The file brought these along.
-    pairs = {font: _stand_in(font) for font in absent[:50] if _key(_stand_in(font)) in keys}
-    listed = [f"{stand_in} for {font}" for font, stand_in in pairs.items()]
+    stand_ins = {font: _stand_in(font) for font in absent[:50] if _key(_stand_in(font)) in keys}
     # LibreOffice also chooses by the style of a font and by the characters that it needs.
-    strangers = sorted(font for font in used if _key(font) not in map(_key, (*wanted, *pairs.values())))
-    if strangers and (others := [font for font in absent if font not in pairs]):
-        listed.append(f"{', '.join(strangers)} for one or more of {', '.join(others[:10])}")
-    if listed:
-        yield Finding("font-substituted", f"'{name}' names fonts that are not installed. Used: {'; '.join(listed)}.")
+    strangers = {font for font in used if _key(font) not in map(_key, (*wanted, *stand_ins.values()))}
+    if replaced := absent if strangers else list(stand_ins):
+        instead = ", ".join(sorted({*strangers, *stand_ins.values()}))
+        message = f"'{name}' names fonts that are not installed ({', '.join(replaced[:20])}); its pages use {instead}."
+        yield Finding("font-substituted", message)
 
 
 def _key(font: str) -> str:

@@ -1,0 +1,67 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Says what CMYK means, which a file with an sRGB output intent must. No colour is converted."""
+
+from functools import cache, cached_property
+
+import pikepdf
+import pymupdf
+from pikepdf import Array, Dictionary, Name, Object, Stream
+from pymupdf import mupdf
+
+from .objects import containers, entries, items
+
+_BASE = {"/Indexed": 1, "/Pattern": 1, "/Separation": 2, "/DeviceN": 2}
+"""Where in each family's array the space stands that it rests on."""
+
+
+class Colours:
+    def __init__(self, pdf: pikepdf.Pdf) -> None:
+        self._pdf = pdf
+        self._spots: dict[bytes, Object] = {}
+
+    @cached_property
+    def cmyk(self) -> Object:
+        """The press that the file was made for, if it names one."""
+        intents = (intent.get(Name.DestOutputProfile) for intent in items(self._pdf.Root.get(Name.OutputIntents)))
+        own = next((each.read_bytes() for each in intents if isinstance(each, Stream) and each.get(Name.N) == 4), None)
+        return self._pdf.make_indirect(Array([Name.ICCBased, self._pdf.make_stream(own or _usual_cmyk(), N=4)]))
+
+    def mend(self, found: Object) -> None:
+        if isinstance(found, Array):
+            self._mend_family(found)
+        elif Name.ShadingType in found or found.get(Name.S) == Name.Transparency:
+            for key in (Name.ColorSpace, Name.CS):
+                if found.get(key) == Name.DeviceCMYK:
+                    found[key] = self.cmyk
+
+    def _mend_family(self, space: Object) -> None:
+        base = _BASE.get(str(space[0]), len(space)) if len(space) and isinstance(space[0], Name) else len(space)
+        if base < len(space) and space[base] == Name.DeviceCMYK:
+            space[base] = self.cmyk
+        if base == 2 and len(space) == 4 and space[0] == Name.Separation:
+            # A spot colour must mean one thing throughout, even in merged files.
+            first = self._spots.setdefault(space[1].unparse(), space)
+            space[2], space[3] = first[2], first[3]
+
+
+def define_cmyk(pdf: pikepdf.Pdf) -> None:
+    """For the pages' own operators and images. The profile is large, so only files that need it get it."""
+    cmyk = Colours(pdf).cmyk
+    for found in containers(pdf):
+        if isinstance(found, Array):
+            continue
+        if found.get(Name.Type) == Name.Page and Name.Resources not in found:
+            found.Resources = Dictionary()
+        if isinstance(resources := found.get(Name.Resources), Dictionary):
+            resources.ColorSpace = Dictionary({"/DefaultCMYK": cmyk, **dict(entries(resources.get(Name.ColorSpace)))})
+        if found.get(Name.OPM) == 1:
+            found.OPM = 0  # Mode 1 is defined for device colour only.
+
+
+@cache
+def _usual_cmyk() -> bytes:
+    """MuPDF's, by which pages are rendered too."""
+    with pymupdf.open() as holder:
+        space = mupdf.FzColorspace(mupdf.FzColorspace.Fixed_CMYK)
+        written = mupdf.pdf_add_colorspace(mupdf.pdf_specifics(holder.this), space)
+        return holder.xref_stream(written.pdf_array_get(1).pdf_to_num())

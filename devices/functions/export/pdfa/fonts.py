@@ -1,0 +1,146 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Embeds the fonts that a PDF left to the viewer, and tidies those that it has."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import pikepdf
+import pymupdf
+from fontTools import agl
+from fontTools.cffLib import CFFFontSet
+from fontTools.encodings.MacRoman import MacRoman
+from fontTools.encodings.StandardEncoding import StandardEncoding
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.t2CharStringPen import T2CharStringPen
+from fontTools.pens.transformPen import TransformPen
+from fontTools.ttLib import TTFont
+from pikepdf import Array, Dictionary, Name, NamePath, Object
+
+from .objects import drop, items, names
+
+_PROGRAMS = names("FontFile FontFile2 FontFile3")
+_FIXED_PITCH, _SERIF, _SYMBOLIC, _NONSYMBOLIC = 1, 2, 4, 32
+_FACES = {
+    "sans": ("helv", "hebo", "heit", "hebi"),
+    "serif": ("tiro", "tibo", "tiit", "tibi"),
+    "mono": ("cour", "cobo", "coit", "cobi"),
+}
+_SYMBOL_FACES = {"Symbol": "symb", "ZapfDingbats": "zadb"}
+_STANDARD = re.compile(r"(Helvetica|Times|Courier)(-\w+)?|Symbol|ZapfDingbats")
+"""The fourteen that every viewer has in some cut, so that ours is no substitute."""
+_WIN_ANSI = [agl.UV2AGL.get(ord(each), ".notdef") for each in bytes(range(256)).decode("cp1252", "replace")]
+_WIN_ANSI[0xA0], _WIN_ANSI[0xAD] = "space", "hyphen"
+_WIN_ANSI[0xB2], _WIN_ANSI[0xB3], _WIN_ANSI[0xB9] = "twosuperior", "threesuperior", "onesuperior"
+_ENCODINGS = {"/WinAnsiEncoding": _WIN_ANSI, "/MacRomanEncoding": MacRoman}
+
+
+def mend_font(pdf: pikepdf.Pdf, font: Object) -> Iterator[str]:
+    """Yields the font's name if another stands in for it."""
+    descriptor = font.get(Name.FontDescriptor, Dictionary())
+    drop(descriptor, names("CIDSet CharSet"))  # Optional, and an error if incomplete.
+    kind = font.get(Name.Subtype)
+    if kind == Name.CIDFontType2 and Name.CIDToGIDMap not in font:
+        font.CIDToGIDMap = Name.Identity
+    if kind == Name.CIDFontType0 and descriptor.get(NamePath.FontFile3.Subtype) == Name.CIDFontType0C:
+        with suppress(Exception):  # A program that cannot be read stays as it is, for the validator to judge.
+            _state_matrix_once(descriptor.FontFile3)
+    if kind in (Name.Type1, Name.MMType1, Name.TrueType) and not _PROGRAMS & set(descriptor.keys()):
+        name = font.get(Name.BaseFont, Name.Helvetica).unparse()[1:].decode()
+        if face := _face(name, int(descriptor.get(Name.Flags, 0))):
+            _embed(pdf, font, face)
+            yield from () if _STANDARD.fullmatch(name) else (name,)
+
+
+def _state_matrix_once(program: Object) -> None:
+    """Typst splits the usual scale between a font and its subfonts, where the validator cannot follow."""
+    fonts = _parse(program.read_bytes())
+    top = fonts[0]
+    outer = top.rawDict.get("FontMatrix", [1])[0]
+    if all(sub.rawDict.get("FontMatrix") == [0.001 / outer, 0, 0, 0.001 / outer, 0, 0] for sub in top.FDArray):
+        for holder in (top, *top.FDArray):
+            holder.rawDict.pop("FontMatrix", None)
+        compiled = io.BytesIO()
+        fonts.compile(compiled, TTFont(recalcBBoxes=False))
+        program.write(compiled.getvalue())
+
+
+def _face(name: str, flags: int) -> str | None:
+    """Which of MuPDF's fonts stands in. None does for an unknown font of symbols."""
+    if symbols := next((face for start, face in _SYMBOL_FACES.items() if name.startswith(start)), None):
+        return symbols
+    if re.search("dings", name, re.IGNORECASE):
+        return None
+    family = "serif" if flags & _SERIF or "Times" in name else "sans"
+    family = "mono" if flags & _FIXED_PITCH or "Courier" in name else family
+    return _FACES[family][bool(re.search("Bold|Black|Heavy", name)) + 2 * bool(re.search("Italic|Oblique", name))]
+
+
+def _embed(pdf: pikepdf.Pdf, font: Object, face: str) -> None:
+    """Each glyph is fitted to the width that the PDF states, so that no letter moves."""
+    source = _face_program(face)
+    stated = dict(enumerate(items(font.get(Name.Widths)), int(font.get(Name.FirstChar, 0))))
+    glyphs = {".notdef": T2CharStringPen(0, None).getCharString()}
+    widths, differences = [0] * 256, []
+    for code, glyph in enumerate(_glyph_names(font, source.Encoding if face in _SYMBOL_FACES.values() else None)):
+        if glyph == ".notdef" or glyph not in source.CharStrings or (stated and not stated.get(code)):
+            continue
+        outline = source.CharStrings[glyph]
+        outline.draw(T2CharStringPen(0, source.CharStrings))  # Which also reads its width.
+        widths[code] = round(float(stated.get(code, outline.width)))
+        pen = T2CharStringPen(widths[code], source.CharStrings)
+        outline.draw(TransformPen(pen, (min(1.1, widths[code] / (outline.width or 1)), 0, 0, 1, 0, 0)))
+        unique = f"{glyph}.{code}" if glyph in glyphs else glyph
+        glyphs[unique] = pen.getCharString()
+        differences += [code, Name(f"/{unique}")]
+    builder = FontBuilder(1000, isTTF=False)
+    builder.setupGlyphOrder(list(glyphs))
+    name = source.FullName.replace(" ", "")
+    builder.setupCFF(name, {}, glyphs, {})
+    left, bottom, right, top = source.FontBBox
+    font.Subtype, font.BaseFont = Name.Type1, Name(f"/{name}")
+    font.FirstChar, font.LastChar, font.Widths = 0, 255, Array(widths)
+    font.Encoding = Dictionary(Type=Name.Encoding, Differences=differences)
+    font.FontDescriptor = pdf.make_indirect(
+        Dictionary(
+            Type=Name.FontDescriptor,
+            FontName=font.BaseFont,
+            Flags=_SYMBOLIC if face in _SYMBOL_FACES.values() else _NONSYMBOLIC,
+            FontBBox=[left, bottom, right, top],
+            ItalicAngle=source.ItalicAngle,
+            Ascent=750,
+            Descent=-250,
+            CapHeight=700,
+            StemV=80,
+            FontFile3=pdf.make_stream(builder.font["CFF "].compile(builder.font), Subtype=Name.Type1C),
+        )
+    )
+
+
+def _glyph_names(font: Object, built_in: list[str] | None) -> list[str]:
+    encoding = font.get(Name.Encoding)
+    is_custom = isinstance(encoding, Dictionary)
+    base = encoding.get(Name.BaseEncoding) if is_custom else encoding
+    glyphs = list(built_in or _ENCODINGS.get(str(base), StandardEncoding))
+    code = 0
+    for entry in items(encoding.get(Name.Differences)) if is_custom else ():
+        if not isinstance(entry, Name):
+            code = int(entry)
+        elif 0 <= code < len(glyphs):
+            glyphs[code] = entry.unparse()[1:].decode()
+            code += 1
+    return glyphs
+
+
+@cache
+def _face_program(face: str) -> Any:
+    return _parse(pymupdf.Font(face).buffer)[0]
+
+
+def _parse(program: bytes) -> Any:
+    fonts = CFFFontSet()
+    fonts.decompile(io.BytesIO(program), None)
+    return fonts

@@ -1,0 +1,56 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""The last resort for a page that cannot be mended: its picture, with its words behind it as OCR would put them."""
+
+import math
+import zlib
+from collections.abc import Iterable
+from itertools import groupby
+from pathlib import Path
+
+import pikepdf
+import pymupdf
+from pikepdf import Dictionary, Name
+
+from ...ocr.contents import to_display
+from ...ocr.layer import LayerWriter
+from ...ocr.page import Line, Page, Word
+from .objects import drop
+
+_DPI, _MOST_PIXELS = 300, 100e6
+
+
+def redraw(pdf: pikepdf.Pdf, written: Path, numbers: Iterable[int]) -> None:
+    layer = LayerWriter(pdf)
+    with pymupdf.open(written, filetype="pdf") as source:
+        for number in numbers:
+            page, target = source[number - 1], pdf.pages[number - 1]
+            page.set_rotation(0)
+            scale = min(_DPI / 72, math.sqrt(_MOST_PIXELS / page.rect.get_area()))
+            zoom = pymupdf.Matrix(scale, scale)
+            pixmap = page.get_pixmap(matrix=zoom, annots=False)
+            placement = ~(to_display(page) * zoom)
+            image = pdf.make_stream(
+                zlib.compress(pixmap.samples_mv),
+                Type=Name.XObject,
+                Subtype=Name.Image,
+                Width=pixmap.width,
+                Height=pixmap.height,
+                ColorSpace=Name.DeviceRGB,
+                BitsPerComponent=8,
+                Filter=Name.FlateDecode,
+            )
+            matrix = pymupdf.Matrix(pixmap.width, 0, 0, -pixmap.height, 0, pixmap.height) * placement
+            drop(target.obj, ["/Group", "/StructParents"])
+            target.Resources = Dictionary(XObject=Dictionary(Page=image))
+            target.Contents = pdf.make_stream(
+                f"q {' '.join(f'{entry:.4f}' for entry in matrix)} cm /Page Do Q".encode()
+            )
+            layer.write(target, Page(pixmap.width, pixmap.height, tuple(placement), [_lines(page, zoom)], "digital"))
+    layer.finish()
+
+
+def _lines(page: pymupdf.Page, zoom: pymupdf.Matrix) -> list[Line]:
+    lines = groupby(page.get_text("words"), lambda word: word[5:7])
+    return [
+        Line([Word(word[4], tuple((pymupdf.Rect(word[:4]) * zoom).irect), 1) for word in words]) for _, words in lines
+    ]
