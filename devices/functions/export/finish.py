@@ -3,10 +3,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 
 import pikepdf
 
 from ....model.document import Document
+from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect import PDF
 from ..inspect.pages import ranges
@@ -39,9 +41,19 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
                     all(each.facts.get("parts_shown") for each in documents),
                 )
                 findings += write_archival(pdf, target, name, flavour, parts_shown)
+                _check_text(sections, target, name, work)
             facts = {key: first.facts[key] for key in ("source_type", "converter") if key in first.facts}
             made = first.derive(name, work.keep(target), media_type=PDF, page_count=len(pdf.pages), **facts)
             yield made.with_findings(*(each for section in sections for each in section.document.findings), *findings)
+
+
+def _check_text(sections: list[Section], made: Path, name: str, work: Work) -> None:
+    """Making a PDF/A may redraw forms, fonts and pages, so its text is compared with its sources'."""
+    from ..inspect.fidelity import check_text, text_of
+
+    expected = "".join(text_of(work.path(section.document.file), section.pages) for section in sections)
+    for finding in check_text(expected, made, name, glyphs=False):
+        raise Fault("text-lost", finding.message, "Ask for the format pdf.")
 
 
 def _pieces(documents: Sequence[Document], params: ExportParams) -> list[list[Section]]:

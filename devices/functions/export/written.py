@@ -32,13 +32,15 @@ def _fingerprints(pdf: pikepdf.Pdf) -> list[tuple[list[int], list[list[str]]]]:
     """Each page's drawing instructions, and the fonts and images at their disposal. Far quicker than its text."""
     return [
         (
-            [zlib.crc32(stream.read_bytes()) for stream in _contents(page.obj.get(Name.Contents))],
+            [zlib.crc32(stream.read_bytes()) for stream in contents(page.obj)],
             [sorted(page.obj.get(NamePath.Resources(kind), {}).keys()) for kind in ("/Font", "/XObject")],
         )
         for page in pdf.pages
     ]
 
 
-def _contents(contents: pikepdf.Object | None) -> list[pikepdf.Stream]:
-    parts = contents if isinstance(contents, pikepdf.Array) else [contents]
-    return [part for part in parts if isinstance(part, pikepdf.Stream)]
+def contents(page: pikepdf.Object) -> list[pikepdf.Stream]:
+    found = page.get(Name.Contents)
+    return [
+        part for part in (found if isinstance(found, pikepdf.Array) else [found]) if isinstance(part, pikepdf.Stream)
+    ]

@@ -7,7 +7,7 @@ Letters and digits are counted, not words, because layout hyphenates, wraps and 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pymupdf
@@ -16,14 +16,23 @@ from ....model.document import Finding
 from ....model.failure import Fault
 
 _NO_GLYPH = 0
+_UNUSUAL = re.compile("[^\0-\u017f\u2010-\u2027€]")
+"""Characters that some font may lack."""
 
 
-def check_text(expected: str, made: Path, name: str, tolerance: float = 0) -> Iterator[Finding]:
+def text_of(path: Path, pages: Sequence[int] = ()) -> str:
+    with pymupdf.open(path, filetype="pdf") as pdf:
+        chosen = (pdf[number - 1] for number in pages) if pages else pdf
+        return "".join(str(page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP)) for page in chosen)
+
+
+def check_text(expected: str, made: Path, name: str, tolerance: float = 0, glyphs: bool = True) -> Iterator[Finding]:
     """Fails if all the text is gone. Reports a smaller loss, past `tolerance`, which may be the author's doing."""
-    wanted = _folded(expected)
-    with pymupdf.open(made, filetype="pdf") as pdf:
-        found = _folded("".join(str(page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP)) for page in pdf))
-        yield from _missing_glyphs(pdf, name) if not expected.isascii() else ()
+    if not expected:
+        return
+    if glyphs and _UNUSUAL.search(expected):
+        yield from _missing_glyphs(made, name)
+    wanted, found = _folded(expected), _folded(text_of(made))
     total = sum(count for character, count in Counter(wanted).items() if character.isalnum())
     lost = sum(count for character, count in (Counter(wanted) - Counter(found)).items() if character.isalnum())
     if lost <= total * tolerance:
@@ -40,10 +49,9 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKD", text).casefold()
 
 
-def _missing_glyphs(pdf: pymupdf.Document, name: str) -> Iterator[Finding]:
-    for number, page in enumerate(pdf, 1):
-        if any(character[1] == _NO_GLYPH for span in page.get_texttrace() for character in span["chars"]):
-            yield Finding(
-                "glyph-missing", f"No installed font has some characters of '{name}', first on page {number}."
-            )
-            return
+def _missing_glyphs(made: Path, name: str) -> Iterator[Finding]:
+    with pymupdf.open(made, filetype="pdf") as pdf:
+        for number, page in enumerate(pdf, 1):
+            if any(character[1] == _NO_GLYPH for span in page.get_texttrace() for character in span["chars"]):
+                yield Finding("glyph-missing", f"No installed font has some characters on page {number} of '{name}'.")
+                return

@@ -32,10 +32,14 @@ def with_appearances(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
     """A copy in which MuPDF has drawn what was left to the viewer, and made form fields part of their pages."""
     pdf.save(source := target.with_suffix(".source"), fix_metadata_version=False)
     with pymupdf.open(source, filetype="pdf") as copy:
+        stale = copy.xref_get_key(copy.pdf_catalog(), "AcroForm/NeedAppearances")[1] == "true"
         for page in copy:
-            for annotation in page.annots():
-                if copy.xref_get_key(annotation.xref, "AP")[0] == "null":
-                    annotation.update()
+            for each in (*page.annots(), *page.widgets()):
+                is_field = isinstance(each, pymupdf.Widget)
+                if copy.xref_get_key(each.xref, "AP")[0] == "null" or (stale and is_field):
+                    annotation = each._annot.this if is_field else each.this  # pyright: ignore
+                    pymupdf.mupdf.pdf_dirty_annot(annotation)
+                    pymupdf.mupdf.pdf_update_annot(annotation)
         copy.bake(annots=False, widgets=True)
         copy.save(target, garbage=1)
     return pikepdf.open(target)
@@ -45,10 +49,10 @@ def mend_annotations(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
     """Links, notes and markup stay annotations. Any other kind becomes part of its page, as it looks."""
     if hidden := pdfa.repair_annotation_flags(pdf).removed.total():
         yield Finding("annotations-removed", f"PDF/A allows no hidden annotations; '{name}' had {hidden}.")
-    kept = [[each for each in on(page) if str(each.get(Name.Subtype)) in _INVISIBLE | _MARKUP] for page in pdf.pages]
+    kept = [[each for each in on(page) if _stays(each)] for page in pdf.pages]
     if any(len(staying) < len(on(page)) for page, staying in zip(pdf.pages, kept, strict=True)):
         for page in pdf.pages:
-            page.Annots = Array(each for each in on(page) if str(each.get(Name.Subtype)) not in _INVISIBLE | _MARKUP)
+            page.Annots = Array(each for each in on(page) if not _stays(each))
         pdf.flatten_annotations("all")
         for page, staying in zip(pdf.pages, kept, strict=True):
             page.Annots = Array(staying)
@@ -58,3 +62,9 @@ def mend_annotations(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
         keep_only(annotation, _KEYS - {"/AP"})
         if isinstance(normal, Stream):
             annotation.AP = Dictionary(N=normal)
+
+
+def _stays(annotation: Object) -> bool:
+    """A pop-up goes with the annotation that it belongs to."""
+    owner = annotation.get(Name.Parent, annotation) if annotation.get(Name.Subtype) == Name.Popup else annotation
+    return str(owner.get(Name.Subtype)) in _INVISIBLE | _MARKUP

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from textwrap import shorten
 
 import pikepdf
 from pikepdf import pdfa
@@ -12,7 +13,7 @@ from pikepdf import pdfa
 from .....model.document import Finding
 from .....model.failure import Fault
 from ..written import write
-from . import annotations, colour, verdict, xmp
+from . import annotations, verdict, xmp
 from .attachments import mend_attachments
 from .mend import mend
 
@@ -39,8 +40,6 @@ def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, part
         yield from mend(pdf, name)
         problems = attempt()
         if problems:
-            if any("DeviceCMYK" in problem.message for problem in problems):
-                colour.define_cmyk(pdf)
             pdf.remove_unreferenced_resources()
             problems = attempt()
         if problems and (faulty := verdict.faulty_pages(target, flavour)):
@@ -50,7 +49,7 @@ def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, part
             yield Finding(
                 "page-rasterized",
                 f"These pages of '{name}' became images with searchable text: {', '.join(map(str, faulty))}. "
-                f"PDF/A cannot hold them as they were: {next(iter(faulty.values())).message}.",
+                f"PDF/A cannot hold them as they were: {shorten(next(iter(faulty.values())).message, 120)}.",
             )
             problems = attempt()
     if problems:

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""PDF/A-3 holds any file. PDF/A-2 holds none that is not itself PDF/A, and none is dropped unless its pages are there."""
+"""PDF/A-3 holds any file. For PDF/A-2, a file is dropped only if its pages are there."""
 
 import mimetypes
 from collections.abc import Iterator

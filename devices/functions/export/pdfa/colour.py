@@ -1,15 +1,18 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Says what CMYK means, which a file with an sRGB output intent must. No colour is converted."""
 
+import re
 from functools import cache, cached_property
 
 import pikepdf
 import pymupdf
-from pikepdf import Array, Dictionary, Name, Object, Stream
+from pikepdf import Array, Dictionary, Name, NamePath, Object, Stream
 from pymupdf import mupdf
 
-from .objects import containers, entries, items
+from ..written import contents
+from .objects import entries, items
 
+_CMYK = re.compile(rb"[kK]\b(?:(?<=[\d.]\s.)|(?<=CMYK))")
 _BASE = {"/Indexed": 1, "/Pattern": 1, "/Separation": 2, "/DeviceN": 2}
 """Where in each family's array the space stands that it rests on."""
 
@@ -29,10 +32,16 @@ class Colours:
     def mend(self, found: Object) -> None:
         if isinstance(found, Array):
             self._mend_family(found)
-        elif Name.ShadingType in found or found.get(Name.S) == Name.Transparency:
-            for key in (Name.ColorSpace, Name.CS):
-                if found.get(key) == Name.DeviceCMYK:
-                    found[key] = self.cmyk
+            return
+        for key in (Name.ColorSpace, Name.CS):
+            if found.get(key) == Name.DeviceCMYK:
+                found[key] = self.cmyk
+        if found.get(Name.OPM) == 1:
+            found.OPM = 0  # PDF/A forbids mode 1 with a CMYK profile.
+        if _paints_cmyk(found):
+            resources = found.Resources = found.get(Name.Resources, Dictionary())
+            spaces = dict(entries(resources.get(Name.ColorSpace)))
+            resources.ColorSpace = Dictionary({"/DefaultCMYK": self.cmyk} | spaces)
 
     def _mend_family(self, space: Object) -> None:
         base = _BASE.get(str(space[0]), len(space)) if len(space) and isinstance(space[0], Name) else len(space)
@@ -44,18 +53,14 @@ class Colours:
             space[2], space[3] = first[2], first[3]
 
 
-def define_cmyk(pdf: pikepdf.Pdf) -> None:
-    """For the pages' own operators and images. The profile is large, so only files that need it get it."""
-    cmyk = Colours(pdf).cmyk
-    for found in containers(pdf):
-        if isinstance(found, Array):
-            continue
-        if found.get(Name.Type) == Name.Page and Name.Resources not in found:
-            found.Resources = Dictionary()
-        if isinstance(resources := found.get(Name.Resources), Dictionary):
-            resources.ColorSpace = Dictionary({"/DefaultCMYK": cmyk, **dict(entries(resources.get(Name.ColorSpace)))})
-        if found.get(Name.OPM) == 1:
-            found.OPM = 0  # Mode 1 is defined for device colour only.
+def _paints_cmyk(found: Object) -> bool:
+    """The profile is large, so only the pages and forms that need it get it."""
+    is_form = isinstance(found, Stream) and Name.BBox in found
+    if not is_form and found.get(Name.Type) != Name.Page:
+        return False
+    if any(space == Name.DeviceCMYK for _, space in entries(found.get(NamePath.Resources.ColorSpace))):
+        return True
+    return any(_CMYK.search(stream.read_bytes()) for stream in ([found] if is_form else contents(found)))
 
 
 @cache

@@ -1,25 +1,23 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Embeds the fonts that a PDF left to the viewer, and tidies those that it has."""
 
-import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import pikepdf
 import pymupdf
 from fontTools import agl
-from fontTools.cffLib import CFFFontSet
 from fontTools.encodings.MacRoman import MacRoman
 from fontTools.encodings.StandardEncoding import StandardEncoding
 from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.basePen import NullPen
 from fontTools.pens.t2CharStringPen import T2CharStringPen
 from fontTools.pens.transformPen import TransformPen
-from fontTools.ttLib import TTFont
-from pikepdf import Array, Dictionary, Name, NamePath, Object
+from pikepdf import Array, Dictionary, Name, Object
 
+from .cff import parse
 from .objects import drop, items, names
 
 _PROGRAMS = names("FontFile FontFile2 FontFile3")
@@ -45,27 +43,11 @@ def mend_font(pdf: pikepdf.Pdf, font: Object) -> Iterator[str]:
     kind = font.get(Name.Subtype)
     if kind == Name.CIDFontType2 and Name.CIDToGIDMap not in font:
         font.CIDToGIDMap = Name.Identity
-    if kind == Name.CIDFontType0 and descriptor.get(NamePath.FontFile3.Subtype) == Name.CIDFontType0C:
-        with suppress(Exception):  # A program that cannot be read stays as it is, for the validator to judge.
-            _state_matrix_once(descriptor.FontFile3)
     if kind in (Name.Type1, Name.MMType1, Name.TrueType) and not _PROGRAMS & set(descriptor.keys()):
         name = font.get(Name.BaseFont, Name.Helvetica).unparse()[1:].decode()
         if face := _face(name, int(descriptor.get(Name.Flags, 0))):
             _embed(pdf, font, face)
             yield from () if _STANDARD.fullmatch(name) else (name,)
-
-
-def _state_matrix_once(program: Object) -> None:
-    """Typst splits the usual scale between a font and its subfonts, where the validator cannot follow."""
-    fonts = _parse(program.read_bytes())
-    top = fonts[0]
-    outer = top.rawDict.get("FontMatrix", [1])[0]
-    if all(sub.rawDict.get("FontMatrix") == [0.001 / outer, 0, 0, 0.001 / outer, 0, 0] for sub in top.FDArray):
-        for holder in (top, *top.FDArray):
-            holder.rawDict.pop("FontMatrix", None)
-        compiled = io.BytesIO()
-        fonts.compile(compiled, TTFont(recalcBBoxes=False))
-        program.write(compiled.getvalue())
 
 
 def _face(name: str, flags: int) -> str | None:
@@ -89,7 +71,7 @@ def _embed(pdf: pikepdf.Pdf, font: Object, face: str) -> None:
         if glyph == ".notdef" or glyph not in source.CharStrings or (stated and not stated.get(code)):
             continue
         outline = source.CharStrings[glyph]
-        outline.draw(T2CharStringPen(0, source.CharStrings))  # Which also reads its width.
+        outline.draw(NullPen())  # Which also reads its width.
         widths[code] = round(float(stated.get(code, outline.width)))
         pen = T2CharStringPen(widths[code], source.CharStrings)
         outline.draw(TransformPen(pen, (min(1.1, widths[code] / (outline.width or 1)), 0, 0, 1, 0, 0)))
@@ -137,10 +119,4 @@ def _glyph_names(font: Object, built_in: list[str] | None) -> list[str]:
 
 @cache
 def _face_program(face: str) -> Any:
-    return _parse(pymupdf.Font(face).buffer)[0]
-
-
-def _parse(program: bytes) -> Any:
-    fonts = CFFFontSet()
-    fonts.decompile(io.BytesIO(program), None)
-    return fonts
+    return parse(pymupdf.Font(face).buffer)[0]

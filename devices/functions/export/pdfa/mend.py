@@ -27,6 +27,7 @@ _KEPT = {
     "/Form": names(_STREAM + "BBox Matrix Resources Group StructParents"),
 }
 _GRAPHICS_STATE = names("Type LW LC LJ ML D RI BM SMask CA ca AIS TK OP op OPM SA FL SM Font")
+_RESOURCES = names("Font XObject ExtGState ColorSpace Pattern Shading Properties")
 _PRINT_BOXES = names("BleedBox TrimBox ArtBox")
 _EVERYWHERE = names("Metadata PieceInfo AA SE")
 _HARMLESS_ACTIONS = names("GoTo GoToR URI")
@@ -36,6 +37,8 @@ _PAGE_TURNS = names("NextPage PrevPage FirstPage LastPage")
 def mend(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
     active = Name.AA in pdf.Root or pdf.Root.get(pikepdf.NamePath.Names.JavaScript) is not None
     keep_only(pdf.trailer, _TRAILER)
+    described = {key: value for key, value in entries(pdf.trailer.get(Name.Info)) if isinstance(value, pikepdf.String)}
+    pdf.trailer.Info = pdf.make_indirect(Dictionary(described))
     keep_only(pdf.Root, _CATALOG)
     if Name.Names in pdf.Root:
         keep_only(pdf.Root.Names, names("Dests EmbeddedFiles"))
@@ -55,6 +58,8 @@ def mend(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
             drop(found, [box for box in _PRINT_BOXES if box in found and _is_degenerate(found[box])])
         if kind == Name.Font:
             substituted.update(mend_font(pdf, found))
+        if isinstance(resources := found.get(Name.Resources), Dictionary):
+            keep_only(resources, _RESOURCES)
         for _, state in entries(found.get(Name.ExtGState)):
             keep_only(state, _GRAPHICS_STATE)
         if _is_forbidden(found.get(Name.A)) and (Name.Rect in found or Name.Title in found):

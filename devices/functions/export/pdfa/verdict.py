@@ -1,25 +1,30 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Validates a written file with pikepdf, which approves only what it knows to conform.
 
-It does not know some things that PDF/A allows: shadings, patterns, spot colours, Type 3 fonts, layers, JPEG 2000. In a
-copy that is never saved, each of them that meets its own rules is swapped for something with the same duties that the
-validator does know. A pattern's cell becomes a form, for instance, so that its fonts and colours are still checked.
-Whatever is not swapped is refused.
+It does not know some things that PDF/A allows: shadings, patterns, spot colours, layers, JPEG 2000, Type 3 and some CFF
+fonts. In a copy that is never saved, each of them that meets its own rules is swapped for something with the same
+duties that the validator does know. A pattern's cell becomes a form, for instance, so that its fonts and colours are
+still checked. Whatever is not swapped is refused.
 """
 
 import re
 import struct
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pikepdf
-from pikepdf import Array, Dictionary, Name, NamePath, Object, Stream, pdfa
+from pikepdf import Array, Dictionary, Name, NamePath, Object, Stream, String, pdfa
 
+from .cff import restate
 from .objects import containers, drop, entries, items, names
 
 _PROCESS_COLOURS = names("Cyan Magenta Yellow Black None")
-_SWAPPED_USES = re.compile(r"pikepdf:(pattern|shading|optional-content|font-type3)|pikepdf:colour-space /?Pattern")
-"""Findings about the use of what is swapped. They do not stop the validator from looking further."""
+_PLAIN_ARRAYS = names("Dest D Border C Matrix Decode QuadPoints")
+_HARMLESS = re.compile(
+    r"pikepdf:(pattern|shading|optional-content|font-type3|role-conflict .* as (Form)?XObject)|\S+ pattern colour is not"
+)
+"""Findings about the use of what is swapped, or a form's second use. The validator looks on past them."""
 
 
 def save_settings(flavour: str) -> dict[str, Any]:
@@ -53,6 +58,10 @@ def _check(pdf: pikepdf.Pdf, flavour: str) -> list[pdfa.Finding]:
             _swap_colour_space(found)
             continue
         drop(found, ["/OC"])
+        _make_direct(found)
+        if found.get(NamePath.FontDescriptor.FontFile3.Subtype) in (Name.Type1C, Name.CIDFontType0C):
+            with suppress(Exception):  # A program that cannot be read is the validator's to refuse.
+                restate(found)
         if found.get(NamePath.A.S) == Name.GoToR:
             del found.A
         if isinstance(found, Stream) and found.get(Name.Filter) == Name.JPXDecode and _is_baseline(found):
@@ -62,7 +71,16 @@ def _check(pdf: pikepdf.Pdf, flavour: str) -> list[pdfa.Finding]:
         if isinstance(resources := found.get(Name.Resources), Dictionary):
             refused += _swap_resources(pdf, resources)
     report = pdfa.check(pdf, flavour, **save_settings(flavour))
-    return refused + [each for each in report.findings if not _SWAPPED_USES.match(f"{each.rule} {each.message}")]
+    return refused + [each for each in report.findings if not _HARMLESS.match(f"{each.rule} {each.message}")]
+
+
+def _make_direct(dictionary: Object) -> None:
+    """Any value may be an indirect object, but the validator expects some in place."""
+    for key, value in dictionary.items():
+        if isinstance(value, String) and value.is_indirect:
+            dictionary[key] = String(bytes(value))
+        elif isinstance(value, Array) and value.is_indirect and key in _PLAIN_ARRAYS:
+            dictionary[key] = Array(list(value))
 
 
 def _swap_colour_space(space: Object) -> None:
@@ -113,7 +131,7 @@ def _swap_resources(pdf: pikepdf.Pdf, resources: Object) -> list[pdfa.Finding]:
             )
             forms.append(_form(pdf, b"".join(b"q %b\nQ " % glyph for glyph in glyphs), font.get(Name.Resources)))
             drop(font, ["/CharProcs", "/Resources", "/FontDescriptor"])
-    spaces = {key: space for key, space in entries(resources.get(Name.ColorSpace))}
+    spaces = dict(entries(resources.get(Name.ColorSpace)))
     for key, space in spaces.items():
         if space == Name.Pattern or items(space)[:1] == [Name.Pattern]:
             spaces[key] = Name.DeviceGray
