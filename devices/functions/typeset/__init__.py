@@ -16,6 +16,7 @@ from ....model.document import Value
 from ....model.function import Function, Operation, Params, Survey
 
 SHIPPED = Path(__file__).with_name("templates")
+STARTER = Path(__file__).with_name("starter")
 
 
 class TypesetParams(Params, frozen=True):

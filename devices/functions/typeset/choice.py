@@ -45,6 +45,8 @@ def choose(
                 fitting.append((template, structure))
             except Fault as refusal:
                 refusals.append(refusal)
+    # A table or JSON has no root element: the fields that a template asks for are its structure.
+    fitting = [pair for pair in fitting if pair[1].needs and content.syntax != "xml"] or fitting
     if len(fitting) > 1:
         raise Fault(
             "ambiguous-template",

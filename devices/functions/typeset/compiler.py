@@ -1,12 +1,16 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Runs Typst. Content goes in as JSON in `sys.inputs`, so none of it is ever markup."""
+"""Runs Typst. Content goes in as JSON, so none of it is ever markup.
+
+The JSON is a file, there for one compilation. Any change to `sys.inputs` would void all that Typst has cached, even the
+layout of words that every job shares.
+"""
 
 import errno
 import re
 import sys
 from collections.abc import Mapping
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,22 +41,14 @@ def warm(settings: Mapping[str, Any]) -> None:
         offline = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
         offline.add_rule(pyseccomp.ERRNO(errno.EACCES), "socket")
         offline.load()
-    _fonts(None)
+    _installed_fonts()
 
 
-def compile_pdf(template: Template, inputs: Mapping[str, object], accessible: bool, date: datetime) -> Pdf:
-    encoded = {name: msgspec.json.encode(value).decode() for name, value in inputs.items()}
-    own_fonts = template.folder / "fonts"
-    nowhere = template.folder / ".packages"
-    # A new compiler each time, because a used one remembers its inputs and files.
-    compiler = typst.Compiler(
-        template.file("main.typ"),
-        root=template.folder,
-        font_paths=_fonts(own_fonts if own_fonts.is_dir() else None),
-        sys_inputs=encoded,
-        package_path=nowhere,
-        package_cache_path=nowhere,
-    )
+def compile_pdf(
+    template: Template, inputs: Mapping[str, object], assets: Mapping[str, str], accessible: bool, date: datetime
+) -> Pdf:
+    compiler, job = _compiler(template), template.folder / ".job.json"
+    size = job.write_bytes(msgspec.json.encode({**inputs, "assets": assets}))
     try:
         data, warnings = compiler.compile_with_warnings(
             pdf_standards="ua-1" if accessible else None, pdf_tags=accessible, timestamp=date
@@ -62,9 +58,12 @@ def compile_pdf(template: Template, inputs: Mapping[str, object], accessible: bo
             # Typst names the characters only when a standard forbids the box.
             compiler.compile(pdf_standards="a-3b", pdf_tags=False, timestamp=date)
     except typst.TypstError as error:
-        raise glyphs.missing(error.diagnostic) or _explain(template, error) from None
+        raise (
+            glyphs.missing(error.diagnostic) or _bad_asset(template, assets, error) or _explain(template, error)
+        ) from None
     finally:
-        if sum(map(len, encoded.values())) > _LARGE:
+        job.unlink()
+        if size > _LARGE:
             _forget(template.folder)
     # A list of fonts is a list of wishes, and a character that none of them has is caught above.
     notable = dict.fromkeys(each.message for each in warnings if not each.message.startswith("unknown font"))
@@ -73,15 +72,46 @@ def compile_pdf(template: Template, inputs: Mapping[str, object], accessible: bo
     return Pdf(data, int(count[1]), tuple(Finding("template-warning", f"Typst warns: {each}.") for each in notable))
 
 
-@lru_cache(maxsize=8)
-def _fonts(folder: Path | None) -> typst.Fonts:
-    return typst.Fonts(font_paths=[folder] if folder else [])
+@lru_cache(maxsize=16)
+def _compiler(template: Template) -> typst.Compiler:
+    """Kept for its parsed sources. It reads every file anew for each compilation."""
+    own_fonts, nowhere = template.folder / "fonts", template.folder / ".packages"
+    return typst.Compiler(
+        template.file("main.typ"),
+        root=template.folder,
+        font_paths=typst.Fonts(font_paths=[own_fonts]) if own_fonts.is_dir() else _installed_fonts(),
+        package_path=nowhere,
+        package_cache_path=nowhere,
+    )
+
+
+@cache
+def _installed_fonts() -> typst.Fonts:
+    return typst.Fonts()
 
 
 def _forget(root: Path) -> None:
     """Typst keeps what it has laid out until ten more compilations have passed: gigabytes, after ten catalogues."""
     for _ in range(11):
-        typst.Compiler(root=root, font_paths=_fonts(None)).compile(b"", pdf_tags=False)
+        _scribble(root, "")
+
+
+def _bad_asset(template: Template, assets: Mapping[str, str], error: typst.TypstError) -> Fault | None:
+    """Typst does not say which image it could not read: find the one that fails in the same way by itself."""
+    if not re.search("image|SVG|PDF", error.message):
+        return None
+    for name, path in assets.items():
+        try:
+            _scribble(template.folder, f'#image("{path}")')
+        except typst.TypstError as alone:
+            if alone.message == error.message:
+                remedy = "Send it as PNG, JPEG, TIFF, GIF, WebP, SVG or PDF."
+                return Fault("bad-asset", f"The asset '{name}' cannot be read: {error.message}.", remedy)
+    return None
+
+
+def _scribble(root: Path, source: str) -> None:
+    typst.Compiler(root=root, font_paths=_installed_fonts()).compile(source.encode(), pdf_tags=False)
 
 
 def _explain(template: Template, error: typst.TypstError) -> Fault:

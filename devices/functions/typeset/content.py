@@ -8,8 +8,10 @@ from typing import Any, Literal
 from lxml import etree
 
 from ....model import xml
+from ....model.document import Finding
 from ....model.failure import Fault
 from ....model.xml import Element
+from ..inspect.text import encoding_of
 from . import spreadsheet
 
 Syntax = Literal["xml", "json", "csv"]
@@ -27,6 +29,7 @@ class Content:
     syntax: Syntax
     value: Any
     """The root element, the JSON value, or the rows of a table."""
+    findings: tuple[Finding, ...] = ()
 
     def __str__(self) -> str:
         if self.syntax != "xml":
@@ -50,7 +53,10 @@ def read(name: str, source: bytes, encoding: str = "") -> Content:
         return Content(name, source, "xml", xml.parse(source, f"'{name}'"))
     if first in (b"{", b"[") and not tabular:
         return Content(name, source, "json", parse_json(source, f"'{name}'"))
-    return Content(name, source, "csv", spreadsheet.read(name, source, encoding))
+    chosen = encoding or encoding_of(source) or "utf-8"
+    guess = Finding("encoding-guessed", f"'{name}' was read as {chosen}. The parameter 'encoding' names another.")
+    sure = encoding or chosen.lower().startswith(("utf", "ascii")) or source.isascii()
+    return Content(name, source, "csv", spreadsheet.read(name, source, chosen), () if sure else (guess,))
 
 
 def parse_json(source: bytes | str, what: str) -> Any:
@@ -71,8 +77,8 @@ def place(element: Element) -> str:
     """The line and XPath of an element, with the prefixes that the content uses."""
     steps: list[str] = []
     for each in (element, *element.iterancestors()):
-        before = sum(1 for _ in each.itersiblings(each.tag, preceding=True))
-        alone = not before and next(each.itersiblings(each.tag), None) is None
+        before = sum(1 for _ in each.itersiblings(str(each.tag), preceding=True))
+        alone = not before and next(each.itersiblings(str(each.tag)), None) is None
         steps.append((f"{each.prefix}:" if each.prefix else "") + local(each) + ("" if alone else f"[{before + 1}]"))
     return f"line {element.sourceline}, /{'/'.join(reversed(steps))}"
 

@@ -6,7 +6,8 @@ import zlib
 
 from ....model.failure import Fault
 
-_STREAM = re.compile(rb"<</Length (\d+)([^\n]*)>>\nstream\n")
+_CONTENTS = re.compile(rb"/Contents (\d+) 0 R")
+_STREAM = re.compile(rb" 0 obj\n<</Length (\d+)([^\n]*)>>\nstream\n")
 _BYTE = rb"\\[0-7]{3}|\\[^0-7]"
 # Glyph 0 in a literal or hexadecimal string of two-byte glyph numbers.
 _LITERAL_BOX = re.compile(rb"\((?:(?:%b|[^\\)])(?:%b|[^\\]))*?\\000\\000" % (_BYTE, _BYTE))
@@ -17,13 +18,13 @@ _ESCAPE = re.compile(r"\\u\{([0-9a-f]+)\}")
 
 def has_empty_box(pdf: bytes) -> bool:
     """Looks at the drawing commands as bytes: a PDF library would take longer than the typesetting did."""
+    pages = set(_CONTENTS.findall(pdf))
     for stream in _STREAM.finditer(pdf):
-        if b"/FlateDecode" not in stream[2] or re.search(rb"/Subtype/(?!Form)|/EmbeddedFile|/CMap", stream[2]):
+        number = pdf[pdf.rfind(b"\n", 0, stream.start()) + 1 : stream.start()]
+        if number not in pages and not (b"/Subtype/Form" in stream[2] and b"/FlateDecode" in stream[2]):
             continue
-        commands = zlib.decompressobj().decompress(pdf[stream.end() : stream.end() + int(stream[1])])
-        if b"\\000\\000" in commands and _LITERAL_BOX.search(commands):
-            return True
-        if b" Tf" in commands and _HEX_BOX.search(commands):
+        commands = zlib.decompress(pdf[stream.end() : stream.end() + int(stream[1])])
+        if (b"\\000\\000" in commands and _LITERAL_BOX.search(commands)) or _HEX_BOX.search(commands):
             return True
     return False
 

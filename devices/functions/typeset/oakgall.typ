@@ -1,18 +1,18 @@
 // What every template can import from "/oakgall.typ". Oakgall puts this file beside main.typ.
 
-#let _input(name) = json(bytes(sys.inputs.at(name, default: "{}")))
+#let _job = json("/.job.json")
 
 /// The content, as its reader gives it. For a mail merge, a list of records.
-#let data = _input("data")
+#let data = _job.data
 
 /// For a mail merge: each field's name as the content spelled it.
-#let labels = _input("labels")
+#let labels = _job.at("labels", default: (:))
 
 /// language, region, paper, logo, color, format and fields.
-#let params = _input("params")
+#let params = _job.params
 
 /// The job's files: each one's name and its path.
-#let assets = _input("assets")
+#let assets = _job.assets
 
 /// The job's accent colour, or else the given one.
 #let accent-or(default) = if params.color == none { default } else { rgb(params.color) }
@@ -42,8 +42,8 @@
 /// It is slow, so it applies only to content that has such a word.
 #let break-long-words(body, length: 26) = {
   let long = regex("[0-9A-Za-zÀ-ž_.,@+=:]{" + str(length) + ",}")
-  if long not in sys.inputs.data { return body }
-  show long: word => word.text.clusters().chunks(length - 1).map(array.join).join(h(0pt))
+  if long not in read("/.job.json") { return body }
+  show long: word => word.text.clusters().chunks(5).map(array.join).join(h(0.01pt))
   body
 }
 

@@ -84,6 +84,7 @@ class _Order:
         document, params = self._document, self._params
         given = content.read(document.name, self._work.path(document.file).read_bytes(), params.encoding)
         template, structure = choice.choose(templates, params.template, given, self._defaults)
+        self._document = document.with_findings(*given.findings)
         if records.has_records(structure):
             yield from self._spread(
                 template, records.split(template.name, structure, transform(template, structure, given.value))
@@ -155,8 +156,7 @@ class _Order:
                 "format": params.format,
                 "fields": self._defaults,
             }
-            inputs = {**inputs, "params": wishes, "assets": paths}
-            pdf = compile_pdf(template, inputs, params.format == "pdfua-1", self._date)
+            pdf = compile_pdf(template, {**inputs, "params": wishes}, paths, params.format == "pdfua-1", self._date)
         self._work.limits.enforce("pages", pdf.page_count, f"The PDF of '{document.name}'")
         data = pdf.data
         if reading.attachments:

@@ -1,8 +1,6 @@
 """The records of a mail merge, alike whether they came as XML, JSON or CSV."""
 
-import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, cast
 
 from msgspec import Struct
@@ -11,7 +9,7 @@ from ....model.failure import Fault
 from ....model.xml import Element
 from .content import Content, local, misfit, parse_json, place
 from .readers.fields import fields_of
-from .spreadsheet import Row
+from .spreadsheet import Row, plain
 from .template import Structure
 
 Fields = dict[str, Any]
@@ -47,12 +45,6 @@ def _plainly(value: Any) -> Any:
     if isinstance(value, dict):
         return {plain(label): _plainly(each) for label, each in cast(Fields, value).items()}
     return [_plainly(each) for each in cast(list[Any], value)] if isinstance(value, list) else value
-
-
-@lru_cache(maxsize=1024)
-def plain(label: str) -> str:
-    """`First Name`, `first_name` and `firstName` are all `first-name`."""
-    return "-".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower())) or label
 
 
 def has_records(structure: Structure) -> bool:

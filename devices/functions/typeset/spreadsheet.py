@@ -4,11 +4,11 @@ import csv
 import io
 import re
 from collections import Counter
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from ....model.failure import Fault
-from ..inspect.text import decode
 
 _SEPARATORS = "\t;,|"
 _HINT = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
@@ -19,8 +19,17 @@ class Row(NamedTuple):
     cells: dict[str, str]
 
 
+@lru_cache(maxsize=1024)
+def plain(label: str) -> str:
+    """`First Name`, `first_name` and `firstName` are all `first-name`."""
+    return "-".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower())) or label
+
+
 def read(name: str, source: bytes, encoding: str) -> list[Row]:
-    text = _decode(name, source, encoding).removeprefix("\ufeff").rstrip("\x1a")
+    try:
+        text = source.decode(encoding).removeprefix("\ufeff").rstrip("\x1a")
+    except (LookupError, UnicodeError) as error:
+        raise Fault("unknown-encoding", f"'{name}' is not {encoding}: {error}.", "Save it as CSV UTF-8.") from None
     if hint := _HINT.match(text):
         separator, text = hint[1], "\n" + text[hint.end() :]
     else:
@@ -32,8 +41,13 @@ def read(name: str, source: bytes, encoding: str) -> list[Row]:
     if start + 1 >= len(rows):
         raise _malformed(name, "has no records under a row of column names")
     line, header = rows[start]
-    if repeated := [title for title, count in Counter(map(str.lower, header)).items() if title and count > 1]:
-        raise _malformed(name, f"has the column '{repeated[0]}' twice in line {line}")
+    titles: dict[str, str] = {}
+    for title in filter(None, header):
+        if plain(title) in titles:
+            raise _malformed(
+                name, f"has one column name twice, as both '{titles[plain(title)]}' and '{title}' in line {line}"
+            )
+        titles[plain(title)] = title
     for line, cells in rows[start + 1 :]:
         if stray := [cell for index, cell in enumerate(cells) if cell and not "".join(header[index : index + 1])]:
             raise _malformed(name, f"has '{stray[0]}' in line {line} under no column name")
@@ -42,13 +56,6 @@ def read(name: str, source: bytes, encoding: str) -> list[Row]:
         for line, cells in rows[start + 1 :]
         if cells != header
     ]
-
-
-def _decode(name: str, source: bytes, encoding: str) -> str:
-    try:
-        return source.decode(encoding) if encoding else decode(source)
-    except (LookupError, UnicodeError) as error:
-        raise Fault("unknown-encoding", f"'{name}' is not {encoding}: {error}.", "Save it as CSV UTF-8.") from None
 
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:

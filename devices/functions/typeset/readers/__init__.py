@@ -11,6 +11,7 @@ from .....model.document import Finding
 from .....model.xml import Element
 from .. import TypesetParams
 from ..assets import Assets
+from ..content import misfit, place
 
 
 class Attachment(NamedTuple):
@@ -51,7 +52,10 @@ class Reading:
 
 def read(reader: str, root: Element, reading: Reading) -> object:
     reading.language = root.get("{http://www.w3.org/XML/1998/namespace}lang") or root.get("lang") or "en"
-    return import_module(f"{__name__}.{reader}").read(root, reading)
+    try:
+        return import_module(f"{__name__}.{reader}").read(root, reading)
+    except RecursionError:
+        raise misfit(place(root), "its elements are nested too deeply") from None
 
 
 @lru_cache(maxsize=64)

@@ -2,11 +2,11 @@
 
 import base64
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from babel import Locale
 
@@ -84,7 +84,11 @@ def read(root: Element, reading: Reading) -> Group:
         if file := enclosure.pop("file", None):
             name = enclosure.setdefault("filename", "attachment")
             media_type = enclosure.get("media-type", "application/octet-stream")
-            reading.attachments.append(Attachment(name, file, media_type, enclosure.get("description", "")))
+            if reading.params.format == "pdfa-2b":
+                why = f"PDF/A-2b cannot hold the enclosure '{name}'; it is only named. The format pdfa-3b keeps it."
+                reading.findings.append(Finding("attachment-left-out", why))
+            else:
+                reading.attachments.append(Attachment(name, file, media_type, enclosure.get("description", "")))
     return invoice
 
 
@@ -157,7 +161,7 @@ def _settle_parties(invoice: Group, language: str) -> None:
             lines = [f"{building} {street}", second, third, " ".join(filter(None, (city, state, postcode)))]
         else:
             lines = [f"{street} {building}", second, third, f"{postcode} {city}", state]
-        lines.append(Locale(language).territories.get(country, country) if abroad else "")
+        lines.append(cast(Mapping[str, str], Locale(language).territories).get(country, country) if abroad else "")
         party["address"] = [line.strip() for line in lines if line.strip()]
     invoice |= parties
 

@@ -20,8 +20,9 @@ _HREF = "{http://www.w3.org/1999/xlink}href"
 _HAN = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 _WRAPPED_HAN = re.compile(f"(?<=[{_HAN}])[ \t]*\n[ \t\n]*(?=[{_HAN}])")
 _SPACES = re.compile(r"[ \t\r\n]+")
+_FACES = ("italic", "bold", "sup", "sub", "sc", "underline", "overline", "strike", "monospace")
 _STYLES = {
-    **{tag: tag for tag in ("italic", "bold", "sup", "sub", "sc", "underline", "overline", "strike", "monospace")},
+    **{tag: tag for tag in _FACES},
     "break": "break",
     "source": "italic",
     "disp-quote": "quote",
@@ -41,10 +42,12 @@ _SEPARATORS = {
 }
 _PARAGRAPHS = ("p", "license-p", "def-item", "award-group", "funding-statement", "custom-meta", "corresp", "object-id")
 _SECTIONS = ("sec", "app", "app-group", "ack", "ref-list", "fn-group", "glossary", "notes", "bio")
-_HOLDERS = (*_SECTIONS, "article", "sub-article", "body", "back", "floats-group", "abstract", "trans-abstract")
-_HOLDERS += ("boxed-text", "caption", "fig", "table-wrap")
-_INLINE = {"italic", "bold", "sup", "sub", "sc", "underline", "overline", "strike", "monospace", "link", "xref", "math"}
-_INLINE |= {"footnote", "anchor", "icon"}
+_HOLDERS = (
+    *_SECTIONS,
+    *("article", "sub-article", "body", "back", "floats-group", "abstract", "trans-abstract"),
+    *("boxed-text", "caption", "fig", "table-wrap"),
+)
+_INLINE = {*_FACES, "link", "xref", "math", "footnote", "anchor", "icon"}
 
 
 def node(kind: str, children: Iterable[Node] = (), **attributes: Any) -> dict[str, Any]:

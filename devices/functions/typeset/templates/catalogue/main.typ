@@ -49,38 +49,38 @@
   outline(title: none)
 })
 
-#let cells(product) = {
-  let picture = if "image" not in product { none } else if product.image.asset == none {
-    placeholder(product.image.file, height: 21mm)
+#let currency = data.currency
+#let strong-line = text.with(size: 10pt, weight: "bold")
+#let aside = text.with(size: 8pt, fill: grey)
+
+#let entry(product, indent) = {
+  let picture = if "image" not in product { h(0pt) } else if product.image.asset == none {
+    placeholder(product.image.file, width: 28mm, height: 21mm)
   } else {
     picture(product.image.asset, alt: product.name, width: 28mm, height: 21mm, fit: "contain")
   }
-  let story = [#metadata(none)<product>] + text(size: 10pt, weight: "bold", fill: accent, product.name)
+  let story = strong-line(fill: accent, product.name)
   if "description" in product { story += "\n" + product.description }
-  if product.properties != () {
-    story += "\n" + text(size: 8pt, fill: grey, product.properties.map(pair => pair.join(": ")).join(" · "))
-  }
-  let offer = (
-    if "price" in product { text(size: 10pt, weight: "bold", (product.price + " " + data.currency).trim()) + "\n" }
-      + text(size: 8pt, fill: grey, product.sku)
-  )
-  (picture, story, offer)
+  if product.properties != () { story += "\n" + aside(product.properties.map(pair => pair.join(": ")).join(" · ")) }
+  let offer = aside(product.sku)
+  if "price" in product { offer = strong-line((product.price + " " + currency).trim()) + "\n" + offer }
+  // A product stays on one page, unless it may not fit on one.
+  let long = product.at("description", default: "").len() + json.encode(product.properties).len() > 3000
+  block(width: 100%, spacing: 0pt, inset: (y: 3.2mm), stroke: (top: hairline), breakable: long, {
+    [#metadata(none)<product>]
+    // A stack lays its parts out once, and a grid twice; but only a grid goes on over a page's end.
+    if long { grid(columns: (indent, 1fr, 34mm), picture, story, align(right, offer)) } else {
+      stack(dir: ltr, picture, 1fr, block(width: 100% - indent - 34mm, story), block(width: 34mm, align(right, offer)))
+    }
+  })
 }
 
 #for section in data.sections {
-  let pictured = section.products.any(product => "image" in product)
+  let indent = if section.products.any(product => "image" in product) { 33mm } else { 0pt }
   part(section.title, {
     heading(section.title)
     if section.introduction != "" { block(width: 130mm, below: 7mm, text(size: 10.5pt, section.introduction)) }
-    // A product stays on one page, unless one of them may not fit on one.
-    set grid.cell(breakable: section.products.any(it => it.at("description", default: "").len() + 100 * it.properties.len() > 3000))
-    grid(
-      columns: (if pictured { 33mm } else { 0pt }, 1fr, 34mm),
-      align: (left, left, right),
-      inset: (y: 3.2mm),
-      stroke: (top: hairline),
-      ..section.products.map(cells).join(default: ()),
-    )
+    for product in section.products { entry(product, indent) }
   })
 }
 
@@ -90,14 +90,19 @@
     set text(size: 8pt)
     set par(hanging-indent: 1em, spacing: 0.6em)
     context {
-      // Positions, not locations, so that the index alone depends on where the products fall.
       let places = query(<product>).map(it => it.location().position())
       if places != () {
         for group in data.index {
           block(above: 1.6em, below: 0.8em, sticky: true, text(size: 10pt, weight: "bold", fill: accent, group.initial))
           for (term, products) in group.terms {
-            let pages = products.map(number => places.at(number)).dedup(key: place => place.page)
-            par(term + "\u{2002}" + pages.map(place => link(place, str(place.page))).join(", "))
+            // A loop, because Typst would hash all the places anew for each closure that captured them.
+            let (links, last) = ((), none)
+            for number in products {
+              let place = places.at(number)
+              if place.page != last { links.push(link(place, str(place.page))) }
+              last = place.page
+            }
+            par(term + "\u{2002}" + links.join(", "))
           }
         }
       }

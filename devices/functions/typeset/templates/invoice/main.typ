@@ -27,9 +27,13 @@
 // Counted, since a margin cannot be measured before the page is set.
 #let count-lines(text, width) = if text == none { 0 } else { text.split("\n").map(it => calc.ceil(it.len() / width)).sum() }
 #let footer-lines = calc.max(..columns.map(it => count-lines(it, 34))) + count-lines(legal, 115)
+#let (table-head, table-of-lines) = if "lines" in data { line-table(data.lines, currency) } else { (none, none) }
+
 #set page(
+  header: table-head,
+  header-ascent: 0pt,
   paper: params.paper,
-  margin: (left: 25mm, right: 20mm, top: 20mm, bottom: 22mm + footer-lines * 3.4mm),
+  margin: (left: 25mm, right: 20mm, top: 22mm, bottom: 22mm + footer-lines * 3.4mm),
   footer-descent: 9mm,
   footer: {
     place(top + right, dy: -4mm, context {
@@ -41,7 +45,7 @@
 )
 
 // The address stands where the window of a DIN 5008 envelope is.
-#block(height: 25mm, below: 0pt, width: 100%, if params.logo == none {
+#block(height: 23mm, below: 0pt, width: 100%, if params.logo == none {
   text(size: 15pt, weight: "bold", fill: accent, seller.at("trading-name", default: seller.name))
 } else {
   picture(params.logo, alt: seller.name, height: 17mm)
@@ -68,7 +72,7 @@
 #block(above: 9mm, below: 5mm, heading(title))
 #if data.notes != "" { block(below: 5mm, data.notes) }
 
-#if "lines" in data { line-table(data.lines, currency) }
+#table-of-lines
 #totals(data, currency)
 
 #let sections = (

@@ -23,13 +23,8 @@
 #let known(group, ..keys) = keys.pos().filter(key => key in group).map(key => (words.at(key), group.at(key)))
 
 #let pairs(width, rows) = {
-  let rows = rows.filter(((_, value)) => value != none)
-  if rows == () { return }
-  grid(
-    columns: (width, 1fr),
-    row-gutter: 0.6em,
-    ..rows.map(((label, value)) => (text(fill: grey, label), value)).flatten(),
-  )
+  set par(spacing: 0.6em, hanging-indent: width)
+  for (label, value) in rows { if value != none { par(box(width: width, text(fill: grey, label)) + value) } }
 }
 
 #let period(group) = if "start" in group or "end" in group {
@@ -59,56 +54,81 @@
   (label, if charge { it.amount } else { negated(it.amount) })
 }
 
-#let _references = ("id", "item", "buyer-item", "standard-item", "class", "origin", "order-line", "object", "account", "list-price", "price-discount")
+#let _blank = (position: "", name: "", description: "", quantity: "", unit: "", price: "", rate: "", amount: "")
+#let _references = (
+  "id", "item", "buyer-item", "standard-item", "class", "origin", "order-line", "object", "account", "list-price",
+  "price-discount",
+)
 
 #let _details(line) = {
-  let references = ()
-  for (key, value) in line { if key in _references { references.push(words.at(key) + " " + value.replace("\n", ", ")) } }
+  let references = known(line, .._references).map(((label, value)) => label + " " + value.replace("\n", ", "))
+  if line.at("per", default: "1") != "1" {
+    references.push((words.price, words.per, line.per, units.at(line.unit, default: line.unit)).join(" ").trim())
+  }
   if "start" in line or "end" in line { references.push(words.period + " " + period(line)) }
   for property in line.at("properties", default: ()) { references.push(property.values().join(": ")) }
-  let details = ()
-  if line.at("description", default: line.name) != line.name { details.push(line.description) }
-  if "note" in line { details.push(line.note) }
-  if references != () { details.push(references.join(" · ")) }
-  for it in line.at("adjustments", default: ()) { details.push(adjustment(it).join(" ")) }
-  details.join("\n")
+  let adjustments = line.at("adjustments", default: ()).map(it => adjustment(it).join(" "))
+  lines(line.at("note", default: none), references.join(" · "), ..adjustments)
 }
 
-#let _cells(line, depth: 0) = {
-  let id = line.remove("position", default: "")
-  let unit = line.at("unit", default: "")
-  let details = _details(line)
-  let per = line.at("per", default: "1")
-  (
-    id,
-    "– " * depth + if details == none { line.at("name") } else { line.name + "\n" + small(details) },
-    (line.at("quantity", default: "") + " " + units.at(unit, default: unit)).trim(),
-    line.at("price", default: "") + if per != "1" { "\n" + small(words.per + " " + per) },
-    if "rate" in line { percent(line.rate) } else { "" },
+/// Six cells for each line, and for each of its parts.
+#let _rows(all, indent: "") = for line in all {
+  let line = _blank + line
+  let details = if line.description not in ("", line.name) { line.description }
+  if line.len() > _blank.len() { details = lines(details, _details(line)) }
+  let row = (
+    line.position,
+    if details == none { indent + line.name } else { indent + line.name + "\n" + small(details) },
+    (line.quantity + " " + units.at(line.unit, default: line.unit)).trim(),
+    line.price,
+    if line.rate == "" { "" } else { percent(line.rate) },
     // A part's amount is contained in that of its line.
-    if depth == 0 { line.at("amount", default: "") } else { text(fill: grey, line.at("amount", default: "")) },
+    if indent == "" { line.amount } else { "(" + line.amount + ")" },
   )
-  for part in line.at("parts", default: ()) { _cells(part, depth: depth + 1) }
+  (row,)
+  if "parts" in line { _rows(line.parts, indent: indent + "– ") }
 }
 
+/// The table of lines, and the page header that repeats its head.
 #let line-table(all, currency) = {
-  // Widths from the longest text: `auto` would lay every cell out twice.
-  let width(key, least, most, extra: 0) = {
-    let longest = calc.max(..all.map(line => line.at(key, default: "").len())) + extra
-    calc.max(least, calc.min(most, longest * 1.8mm + 3mm))
+  let rows = _rows(all)
+  // From the longest text, so that only the description ever needs a second line.
+  let columns = array.zip(..rows, ..rows.slice(0, 1))
+  let width(column, least) = calc.max(least, calc.max(..columns.at(column).map(str.len)) * 1.75mm + 4mm)
+  let (position, quantity, price, rate, amount) = ((0, 10mm), (2, 18mm), (3, 21mm), (4, 14mm), (5, 25mm)).map(it => width(..it))
+  let head = (words.position, words.description, words.quantity, words.price, words.vat, words.amount + " " + currency)
+  head = head.map(label => text(size: 8pt, weight: "bold", fill: accent, label))
+  if params.format == "pdfua-1" {
+    return (none, table(
+      columns: (position, 1fr, quantity, price, rate, amount),
+      align: (left, left, right, right, right, right),
+      inset: (x: 1.5mm, y: 2mm),
+      stroke: (rest: none, bottom: hairline),
+      table.header(..head, table.hline(stroke: 0.9pt + accent)),
+      ..rows.flatten(),
+    ))
   }
-  let head(label) = text(size: 8pt, weight: "bold", fill: accent, label)
-  table(
-    columns: (width("position", 10mm, 22mm), 1fr, width("quantity", 18mm, 32mm, extra: 5), width("price", 21mm, 34mm), 14mm, width("amount", 24mm, 36mm)),
-    align: (left, left, right, right, right, right),
-    inset: (x: 1.5mm, y: 2mm),
-    stroke: (rest: none, bottom: hairline),
-    table.header(
-      ..(words.position, words.description, words.quantity, words.price, words.vat, words.amount + " " + currency).map(head),
-      table.hline(stroke: 0.9pt + accent),
-    ),
-    ..all.map(_cells).join(),
+  // A table lays out each cell twice. Blocks look the same in half the time, and lack only the tags of PDF/UA.
+  let long = calc.max(..all.map(json.encode).map(str.len)) > 2000
+  let figures = quantity + price + rate + amount
+  let row(cells, stroke: hairline) = block(
+    width: 100%,
+    spacing: 0pt,
+    inset: (left: position + 1.5mm, right: figures + 1.5mm, y: 2mm),
+    stroke: (bottom: stroke),
+    breakable: long,
+    {
+      place(top, dx: -position, cells.at(0))
+      [#cells.at(1)]
+      place(top + right, dx: quantity, cells.at(2))
+      place(top + right, dx: quantity + price, cells.at(3))
+      place(top + right, dx: figures - amount, cells.at(4))
+      place(top + right, dx: figures, cells.at(5))
+    },
   )
+  let head = row(head, stroke: 0.9pt + accent)
+  let again = context if 1 < here().page() and here().page() <= locate(<end-of-lines>).page() { head }
+  (again, block(sticky: true, below: 0pt, head) + rows.map(row).join() + [#metadata(none)<end-of-lines>])
 }
 
 #let totals(data, currency) = {
@@ -135,8 +155,9 @@
     )
     let label = (words.vat, if "rate" in tax { percent(tax.rate) }, if "base" in tax { words.on + " " + tax.base })
     rows.push((
-      label.filter(it => it != none).join(" ") + if why != none { "\n" + small(why.split("\n").dedup().join(" · ")) },
+      label.filter(it => it != none).join(" "),
       tax.at("amount", default: ""),
+      ..if why != none { (why.split("\n").dedup().join(" · "),) },
     ))
   }
   let (own, foreign) = ((), ())
@@ -150,17 +171,16 @@
   for it in data.at("third-party", default: ()) {
     rows.push((lines(it.at("id", default: none), it.at("reason", default: none)), it.at("amount", default: "")))
   }
-  let due(body) = grid.cell(fill: accent.lighten(90%), inset: (y: 2.6mm), text(size: 10.5pt, weight: "bold", fill: accent, body))
-  block(above: 2.5mm, breakable: rows.len() > 20, width: 100%, inset: (left: 62mm), grid(
-    columns: (1fr, calc.max(34mm, data.payable.len() * 2.3mm + 13mm)),
-    align: (left, right),
-    inset: (x: 1.5mm, y: 1.4mm),
-    ..rows.flatten(),
-    grid.cell(colspan: 2, inset: 0.6mm, none),
-    due(if data.type in ("381", "261") { words.credited } else { words.payable }),
-    due(data.payable + "\u{a0}" + currency),
-    ..foreign.map(it => (small(words.tax-total), small(it.amount + " " + it.currency))).flatten(),
-  ))
+  let row(label, amount, ..why) = label + h(1fr) + "\u{a0}" + amount + why.pos().map(it => linebreak() + small(it)).join()
+  block(above: 4mm, breakable: rows.len() > 20, width: 100%, inset: (left: 63.5mm, right: 1.5mm), {
+    set par(spacing: 2.8mm)
+    for it in rows { par(row(..it)) }
+    block(width: 100%, spacing: 2.8mm, fill: accent.lighten(90%), outset: (x: 1.5mm), inset: (y: 2.6mm), {
+      set text(size: 10.5pt, weight: "bold", fill: accent)
+      row(if data.type in ("381", "261") { words.credited } else { words.payable }, data.payable + "\u{a0}" + currency)
+    })
+    for it in foreign { par(small(row(words.tax-total, it.amount + " " + it.currency))) }
+  })
 }
 
 #let payment(data) = {

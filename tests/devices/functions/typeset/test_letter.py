@@ -1,0 +1,113 @@
+import json
+
+import pytest
+
+from tests.devices.functions.typeset.press import sample
+
+FIELDS = json.dumps({"body": "Hello {{Name}}, you owe {{amount}}.", "date": "today"})
+ROWS = [
+    ["Name", "Street", "City", "Amount"],
+    ["Jürgen Müller", "Große Straße 1", "Köln", "1,50"],
+    ["Café Zoë", "Weg 2", "Münster", "007"],
+]
+
+
+def table(separator, rows=ROWS, end="\n"):
+    return "".join(separator.join(f'"{cell}"' if separator in cell else cell for cell in row) + end for row in rows)
+
+
+def letters(press, content, **options):
+    return [press.words(each) for each in press.all(content, name="list", fields=FIELDS, **options)]
+
+
+def many(count):
+    return "name,amount\n" + "".join(f"Reader {number}!,{number}\n" for number in range(1, count + 1))
+
+
+def test_xml_shares_what_stands_beside_the_records_and_shows_unused_fields(press):
+    first, second = press.all(sample("letter"), name="round.xml")
+    assert (first.name, second.name) == ("round-1.pdf", "round-2.pdf")
+    assert "Your standing order S-2210 Dear Studio Manager, From 1 April we will deliver to Delft" in press.words(
+        second
+    )
+    assert "Goods 6 packs of laid paper" in press.words(second)
+    assert "Utrecht" not in press.words(second)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table(";", end="\r\n").encode("cp1252"),
+        table("\t").encode("utf-16"),
+        table(",").encode("utf-8-sig"),
+        "sep=;\n" + table(";"),
+        "Customers, spring;;;\n;;;\n" + table(";") + ";;;\n\n",
+        table(" , ", [[title.upper() for title in ROWS[0]]]) + table(",", ROWS[1:], end=",\r"),
+        json.dumps([dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]),
+        json.dumps({"letters": [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]}).encode("utf-16"),
+    ],
+    ids=["cp1252", "utf-16", "bom", "hint", "title", "untidy", "json", "json-object"],
+)
+def test_records_as_they_are_really_saved(press, content):
+    assert letters(press, content) == [
+        "Jürgen Müller Große Straße 1 Köln today Hello Jürgen Müller, you owe 1,50.",
+        "Café Zoë Weg 2 Münster today Hello Café Zoë, you owe 007.",
+    ]
+
+
+def test_json_numbers_keep_their_digits(press):
+    assert "you owe 19.90." in letters(press, '{"name": "A", "amount": 19.90}')[0]
+
+
+def test_a_guessed_encoding_is_reported_and_can_be_named(press):
+    first, _ = press.all(table(";").encode("cp1252"), name="list.csv")
+    assert [finding.code for finding in first.findings] == ["encoding-guessed"]
+    assert "张三" in letters(press, "姓名,name,amount\n,张三,1\n".encode("gb18030"), encoding="gb18030")[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("name,city\nA,B\nC,D,E\nF,G\n", "'E' in line 3 under no column name"),
+        ('name,city\n"A,B\nC,D\n', "is broken in line 2"),
+        ("name,Name\nA,B\n", "both 'name' and 'Name' in line 1"),
+        ("First name,first_name\nA,B\n", "'First name' and 'first_name'"),
+        ("name,city\n", "has no records"),
+        ("Some notes\nof mine\n", "a letter needs a name, company or address"),
+        ("name,body\nA,Dear {{nmae}}\n", "'body' uses {{nmae}}, but the fields are name, body"),
+        ("[1]", "$[0]: a record must be an object"),
+        ("[]", "no records"),
+        ('{"name": ', "is not JSON"),
+    ],
+)
+def test_broken_records_are_refused_with_the_cause(press, content, expected):
+    assert expected in press.failure(content, name="list").message
+
+
+def test_many_records_are_cut_into_shares_and_keep_their_order(press, workbench):
+    shares = workbench.run("typeset", [workbench.document("list.csv", many(101).encode())])
+    assert [share.facts["deferred"] for share in shares] == [True] * 3
+    [last] = workbench.run("typeset-deferred", shares[2:])
+    assert (last.name, last.origin) == ("list-101.pdf", ("1", "101"))
+    assert "Reader 101!" in press.words(last)
+
+
+def test_merged_letters_each_begin_a_page_and_count_their_own(press):
+    records = [{"name": "Long", "body": "word " * 700}, {"name": "Short"}, {"name": "Again", "body": "word " * 700}]
+    pages = [page.get_text().split() for page in press.open(press.one(json.dumps(records), merge=True))]
+    assert [words[0] for words in pages] == ["Long", "Long", "Short", "Again", "Again"]
+    assert pages[1][1] == pages[4][1] == "2"
+
+
+@pytest.mark.parametrize("merge", [False, True])
+def test_a_bad_record_fails_alone(press, merge):
+    results = press.all(many(3).replace("Reader 2", "\u0378"), name="list.csv", merge=merge)
+    [failure] = [each.failure for each in results if each.failure]
+    assert failure.message.startswith("Record 2 (line 3): No font has")
+    assert sum(each.facts["page_count"] for each in results if not each.failure) == 2
+
+
+def test_a_letter_bears_the_day_on_which_its_job_was_accepted(press, workbench):
+    for day, expected in (("2031-05-06", "6 May 2031"), ("2031-05-07", "7 May 2031")):
+        [result] = workbench.run("typeset", [workbench.document("a.csv", b"name\nA\n", accepted_on=day)])
+        assert expected in press.words(result)
