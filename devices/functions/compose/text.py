@@ -7,7 +7,7 @@ from pathlib import Path
 from ....model.document import Document, Finding
 from ....model.function import Work
 from ..inspect.fidelity import check_text
-from ..inspect.text import decode
+from ..inspect.text import decode, without_colours
 from . import ComposeParams
 from .plain import Breakable, breakable, typeset
 
@@ -22,7 +22,7 @@ def read(document: Document, work: Work) -> str:
     work.limits.enforce("pages", document.file.size / (COLUMNS * LINES * 3), what)
     data = work.path(document.file).read_bytes()
     work.limits.enforce("pages", data.count(b"\n") / LINES, what)
-    return decode(data)
+    return decode(without_colours(data))
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Iterator[Finding]:

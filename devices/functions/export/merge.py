@@ -18,6 +18,7 @@ from ....model.function import Work
 from ..inspect.faults import damaged, locked
 from .bookmarks import Bookmarks
 from .signatures import unsign
+from .twins import unite_twins
 
 # Every source stays open until the result is written.
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
@@ -39,7 +40,7 @@ class Merger(ExitStack):
     def __init__(self, work: Work) -> None:
         super().__init__()
         self._work = work
-        self._sources: dict[str, tuple[pikepdf.Pdf, list[Finding]]] = {}
+        self._sources: dict[object, tuple[pikepdf.Pdf, list[Finding]]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -56,17 +57,17 @@ class Merger(ExitStack):
         for section in sections:
             findings += self._append(merged, section, bookmarks)
         bookmarks.write()
+        if len(sections) > 1:
+            unite_twins(merged)
         if any(len(set(section.pages)) < _count(section) for section in sections):
             merged.remove_unreferenced_resources()  # Or the images of pages that were left out would travel along.
         return merged, findings
 
-    def source(self, document: Document) -> pikepdf.Pdf:
-        return self._shared(document)[0]
-
     def _shared(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
-        if document.file.sha256 not in self._sources:
-            self._sources[document.file.sha256] = self._open(document)
-        return self._sources[document.file.sha256]
+        key = (document.origin, document.file)
+        if key not in self._sources:
+            self._sources[key] = self._open(document)
+        return self._sources[key]
 
     def _open(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
         try:

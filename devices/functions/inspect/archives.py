@@ -11,7 +11,6 @@ from importlib import import_module
 from typing import IO, Any
 
 import pyzipper
-from chardet import EncodingEra
 
 from ....model.document import Document, Finding
 from ....model.function import Work
@@ -23,7 +22,8 @@ from .text import encoding_of
 
 _BROKEN = (pyzipper.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, OSError, EOFError, NotImplementedError)
 _CLUTTER = re.compile(r"(^|/)(__MACOSX/|\._[^/]*$|\.DS_Store$|Thumbs\.db$)")
-_NAME_ERAS = EncodingEra.MODERN_WEB | EncodingEra.DOS
+_CODE_PAGES = ("utf-8", "cp850", "cp852", "cp866", "cp932", "gb18030", "cp949", "big5hkscs")
+"""Those in which zip programs write names."""
 _ENCRYPTED, _UTF8 = 0x1, 0x800
 _UNICODE_PATH = 0x7075
 
@@ -48,7 +48,7 @@ def zip_parts(container: Document, params: InspectParams, work: Work) -> Iterato
 def _zip_names(members: list[Any]) -> Iterator[str]:
     """A zip does not say which code page its names are in. Together they tell more than each would alone."""
     legacy = {member: member.orig_filename.encode("cp437") for member in members if not member.flag_bits & _UTF8}
-    encoding = encoding_of(b"\n".join(name for name in legacy.values() if not name.isascii()), _NAME_ERAS)
+    encoding = encoding_of(b"\n".join(name for name in legacy.values() if not name.isascii()), _CODE_PAGES) or "cp437"
     for member in members:
         if member in legacy:
             yield _unicode_path(member.extra) or legacy[member].decode(encoding, "replace")
@@ -86,7 +86,7 @@ def tar_parts(container: Document, params: InspectParams, work: Work) -> Iterato
                 size = member.offset_data + member.size
                 work.limits.enforce("unpacked_bytes", size, f"The content of '{container.name}'")
             names = {member: member.name.encode(errors="surrogateescape") for member in members if not member.isdir()}
-            encoding = encoding_of(b"\n".join(name for name in names.values() if not name.isascii()))
+            encoding = encoding_of(b"\n".join(name for name in names.values() if not name.isascii())) or "utf-8"
             skipped: list[str] = []
             for member, raw in names.items():
                 name = raw.decode(encoding, "replace")

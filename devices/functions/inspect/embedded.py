@@ -1,11 +1,10 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """The files embedded in a PDF, by name or pinned to a page."""
 
-import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import pymupdf
+from pymupdf import mupdf
 
 from ....model.document import Document
 from ....model.function import Work
@@ -13,7 +12,7 @@ from . import PDF, InspectParams
 from .part import Part
 from .pdf import open_pdf
 
-_SAME_CONTENT = ("/Alternative", "/Data", "/Source")
+_SAME_CONTENT = ("Alternative", "Data", "Source")
 """Relationships of a file that says what the pages say, as the XML in a Factur-X invoice does."""
 
 
@@ -27,27 +26,19 @@ def parts(container: Document, params: InspectParams, work: Work) -> Iterator[Pa
     path = work.path(container.file)
     yield Part(container.name, path.read_bytes(), own_type=PDF)
     with open_pdf(path, container.name, work.limits, params.password) as pdf:
-        for name, read in _files(pdf):
-            yield Part(name, read())
+        for name, stream in _files(pdf):
+            yield Part(name, pdf.xref_stream(stream))
 
 
-def _files(pdf: pymupdf.Document) -> Iterator[tuple[str, Callable[[], bytes]]]:
-    kind, associated = pdf.xref_get_key(pdf.pdf_catalog(), "AF")
-    if kind == "xref":
-        associated = pdf.xref_object(int(associated.split()[0]))
-    twins = {
-        pdf.xref_get_key(xref, "F")[1]
-        for xref in map(int, re.findall(r"(\d+) \d+ R", associated))
-        if pdf.xref_get_key(xref, "AFRelationship")[1] in _SAME_CONTENT
-    }
-    for index in range(pdf.embfile_count()):
-        entry = pdf.embfile_info(index)
-        if entry["filename"] not in twins:
-            yield entry["ufilename"] or entry["filename"] or entry["name"], partial(pdf.embfile_get, index)
+def _files(pdf: pymupdf.Document) -> Iterator[tuple[str, int]]:
+    """The name of each, and the number of its stream. PyMuPDF's own list misses those in a nested name tree."""
+    document = mupdf.pdf_specifics(pdf.this)
+    tree = mupdf.pdf_load_name_tree(document, mupdf.pdf_new_name("EmbeddedFiles"))
+    files = [tree.pdf_dict_get_val(index) for index in range(tree.pdf_dict_len())]
     for number in range(pdf.page_count):
-        for xref, annotation, _ in pdf.page_annot_xrefs(number):
-            kind, stream = pdf.xref_get_key(xref, "FS/EF/F")
-            if annotation == pymupdf.mupdf.PDF_ANNOT_FILE_ATTACHMENT and kind == "xref":
-                names = (pdf.xref_get_key(xref, key) for key in ("FS/UF", "FS/F"))
-                name = next((value for kind, value in names if kind == "string"), "attachment")
-                yield name, partial(pdf.xref_stream, int(stream.split()[0]))
+        annotations = mupdf.pdf_lookup_page_obj(document, number).pdf_dict_gets("Annots")
+        files += [annotations.pdf_array_get(index).pdf_dict_gets("FS") for index in range(annotations.pdf_array_len())]
+    for file in files:
+        stream = file.pdf_dict_getp("EF/F")
+        if stream.pdf_is_stream() and file.pdf_dict_gets("AFRelationship").pdf_to_name() not in _SAME_CONTENT:
+            yield file.pdf_dict_getsa("UF", "F").pdf_to_text_string(), stream.pdf_to_num()

@@ -7,6 +7,7 @@ and mails by Python's own header parser.
 
 import csv
 import re
+import struct
 import zipfile
 from email.parser import BytesHeaderParser
 from pathlib import Path
@@ -14,14 +15,17 @@ from pathlib import Path
 import magic
 import olefile
 
+from ..compose.raster import RASTER_TYPES
 from ..office import FILTERS, OFFICE_ENCRYPTED, OOXML
 from . import PDF
-from .text import decode
+from .faults import damaged
+from .text import encoding_of, without_colours
 
 MAIL, MAILBOX, OUTLOOK = "message/rfc822", "application/mbox", "application/vnd.ms-outlook"
 ZIP, TAR, XPS, EPUB = "application/zip", "application/x-tar", "application/oxps", "application/epub+zip"
 COMPRESSED = {"application/gzip": "gzip", "application/x-bzip2": "bz2", "application/x-xz": "lzma"}
 
+_CERTAIN = {TAR, *COMPRESSED, *RASTER_TYPES, "text/rtf", "application/postscript"}
 _ZIP_MEMBERS = {
     r"word/document\d*\.xml": f"{OOXML}.wordprocessingml.document",
     r"xl/workbook\.xml": f"{OOXML}.spreadsheetml.sheet",
@@ -66,17 +70,17 @@ def media_type_of(path: Path, name: str) -> str:
     if head.startswith(b"PK\x03\x04"):
         return _zip_type(path)
     if head.startswith(olefile.MAGIC):
-        return _ole_type(path)
+        return _ole_type(path, name)
     if _is_mail(head):
         return MAILBOX if head.startswith(b"From ") else MAIL
     found = _binary.from_buffer(head)
-    if found in (TAR, "text/rtf"):
+    if found in _CERTAIN:
         return found
     if re.search(rb"%PDF-\d\.\d\s+(%.*\s+)*\d+ \d+ obj", head[:2048]):
         return PDF
-    if magic.Magic(mime_encoding=True).from_buffer(head[:8192].rstrip(b"\0\x1a")) != "binary":
-        return _text_type(decode(head), name)
-    return found
+    # Other signatures are so short that text may start with one.
+    encoding = encoding_of(without_colours(head))
+    return _text_type(head.decode(encoding, "replace"), name) if encoding else found
 
 
 def describe(path: Path) -> str:
@@ -102,12 +106,13 @@ def _zip_type(path: Path) -> str:
     return ZIP
 
 
-def _ole_type(path: Path) -> str:
+def _ole_type(path: Path, name: str) -> str:
     try:
         with olefile.OleFileIO(str(path)) as storage:
-            return next(media_type for stream, media_type in _OLE_STREAMS.items() if storage.exists(stream))
-    except (OSError, StopIteration):
-        return "application/x-ole-storage"
+            known = (media_type for stream, media_type in _OLE_STREAMS.items() if storage.exists(stream))
+            return next(known, "application/x-ole-storage")
+    except (OSError, ValueError, struct.error) as error:
+        raise damaged(name, "Microsoft Office or Outlook file", error) from None
 
 
 def _is_mail(head: bytes) -> bool:
@@ -124,7 +129,9 @@ def _text_type(text: str, name: str) -> str:
             if re.match(root, text[start.end() :], re.IGNORECASE):
                 return media_type
         tags = r"<!doctype html|<(html|head|body|meta|div|span|p|br|h[1-6]|table|a|b|img|ul|pre)[\s/>]"
-        is_html = re.search(tags, text[: start.end() + 10], re.IGNORECASE) or name.lower().endswith((".htm", ".html"))
+        is_html = re.search(
+            tags, text[: start.end()] + text[start.end() :][:10].partition("<")[0], re.I
+        ) or name.lower().endswith((".htm", ".html"))
         return "text/html" if is_html else "text/xml"
     return "text/csv" if name.lower().endswith((".csv", ".tsv")) or _is_table(text) else "text/plain"
 

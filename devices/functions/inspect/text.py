@@ -1,5 +1,8 @@
 """Turns bytes into text."""
 
+import re
+from collections.abc import Sequence
+
 import chardet
 import webencodings
 from chardet import EncodingEra
@@ -9,13 +12,22 @@ from chardet.pipeline import orchestrator
 vars(orchestrator)["_CJK_MIN_LEAD_DIVERSITY"] = 1
 
 
-def encoding_of(data: bytes, eras: EncodingEra = EncodingEra.MODERN_WEB) -> str:
-    found = chardet.detect(data, encoding_era=eras, prefer_superset=True, max_bytes=len(data) or 1)
-    return found["encoding"] or "utf-8"
+def encoding_of(data: bytes, among: Sequence[str] | None = None) -> str | None:
+    """None for data that is not text."""
+    era = EncodingEra.ALL if among else EncodingEra.MODERN_WEB
+    found = chardet.detect(
+        data, encoding_era=era, include_encodings=among, max_bytes=len(data) or 1, prefer_superset=True
+    )
+    return found["encoding"]
 
 
 def decode(data: bytes, label: str = "") -> str:
     """A label is read as browsers read it, since mail that says gb2312 or latin-1 means their supersets."""
     declared = webencodings.lookup(label)
-    known = declared and declared.name not in ("replacement", "x-user-defined")
-    return data.decode(declared.codec_info.name if declared and known else encoding_of(data), "replace")
+    known = declared.codec_info.name if declared and declared.name not in ("replacement", "x-user-defined") else None
+    return data.decode(known or encoding_of(data) or "utf-8", "replace")
+
+
+def without_colours(data: bytes) -> bytes:
+    """Logs carry a terminal's colour codes, and files from DOS end in Ctrl-Z."""
+    return re.sub(rb"\x1b\[[\d;]*[mK]", b"", data).removesuffix(b"\x1a")

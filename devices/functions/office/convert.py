@@ -12,9 +12,9 @@ from ....model.function import Work
 from ..inspect.faults import damaged, locked
 from ..inspect.fidelity import check_text
 from ..inspect.pdf import converted
-from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
+from . import FILTERS, OfficeParams
 from .fonts import substitutions
-from .libreoffice import Unreadable, running
+from .libreoffice import LibreOffice, Unreadable, running
 from .source import read_source
 
 _SLIDES = "impress_pdf_Export"
@@ -36,8 +36,9 @@ _FAITHFUL = {
 def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     source = read_source(work.path(document.file), document, work.limits)
     office, target = running(work.settings), work.scratch / "converted.pdf"
+    named, import_filter = _named(document, work), FILTERS[document.media_type]
     try:
-        with office.opened(_named(document, work), FILTERS[document.media_type], params.password) as model:
+        with office.opened(named, import_filter, params.password) as model:
             services = model.getSupportedServiceNames()
             export_filter = next((name for kind, name in _EXPORT_FILTERS.items() if kind in services), None)
             if not export_filter:
@@ -46,7 +47,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
             office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
             slides = _slides(model) if export_filter == _SLIDES else None
     except Unreadable as error:
-        if error.wants_password or document.media_type == OFFICE_ENCRYPTED:
+        if error.wants_password or (params.password and _asks_for_password(office, named, import_filter)):
             raise locked(document.name, params.password) from None
         raise damaged(document.name, f"office file ({document.media_type})", "LibreOffice cannot read it") from None
     findings = [
@@ -56,6 +57,15 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     ]
     made = converted(document, target, "libreoffice", work)
     return made.with_findings(*findings, *(_check_slides(slides, made) if slides else ()))
+
+
+def _asks_for_password(office: LibreOffice, path: Path, import_filter: str) -> bool:
+    """Given a wrong password, some filters just fail."""
+    try:
+        with office.opened(path, import_filter, ""):
+            return False
+    except Unreadable as error:
+        return error.wants_password
 
 
 def _named(document: Document, work: Work) -> Path:

@@ -62,28 +62,33 @@ class LibreOffice:
         options |= {key: value for key, value in optional.items() if value} | {"InteractionHandler": self._requests}
         self._requests.seen.clear()
         try:
-            model = self._desktop.loadComponentFromURL(path.as_uri(), "_blank", 0, self._properties(options))
+            model = self._desktop.loadComponentFromURL(path.as_uri(), "_blank", 0, self.properties(options))
             if model is None:
-                raise Unreadable(any("Password" in request for request in self._requests.seen))
+                raise Unreadable(any("Password" in answer for answer in self._requests.seen))
             try:
                 yield model
             finally:
                 model.close(True)
-        except self._uno.getClass("com.sun.star.uno.RuntimeException") as error:
-            if "IllegalArgument" in type(error).__name__:
-                raise Unreadable(False) from None
+        except Unreadable:
+            raise
+        except Exception as error:  # The bridge cannot be relied on to raise UNO's exceptions as what they are.
+            if self._answers():
+                raise Unreadable(wants_password=False) from error
             self.stop()
             raise Fault("engine-crashed", "LibreOffice crashed.", blame="passing") from error
-        except self._uno.getClass("com.sun.star.uno.Exception"):
-            raise Unreadable(False) from None
 
     def export(self, model: Any, target: Path, export_filter: str, settings: Mapping[str, Any]) -> None:
-        data = self._uno.Any("[]com.sun.star.beans.PropertyValue", self._properties(settings))
-        model.storeToURL(target.as_uri(), self._properties({"FilterName": export_filter, "FilterData": data}))
+        data = self._uno.Any("[]com.sun.star.beans.PropertyValue", self.properties(settings))
+        model.storeToURL(target.as_uri(), self.properties({"FilterName": export_filter, "FilterData": data}))
 
-    def _properties(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
+    def properties(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
         make = self._uno.getClass("com.sun.star.beans.PropertyValue")
         return tuple(make(Name=name, Value=value) for name, value in values.items())
+
+    def _answers(self) -> bool:
+        with suppress(Exception):
+            return self._desktop.getComponents() is not None
+        return False
 
     def _launch(self) -> subprocess.Popen[bytes]:
         environment = os.environ | {"SAL_USE_VCLPLUGIN": "svp", "LC_ALL": "C.UTF-8", "SAL_DISABLE_OPENCL": "1"}
@@ -122,7 +127,7 @@ def _bridge(program: Path) -> Any:
 
 
 def _request_recorder() -> Any:
-    """Takes the place of LibreOffice's dialogs: it answers none, and remembers what was asked."""
+    """Takes the place of LibreOffice's dialogs: it answers none, and remembers what kinds of answer were asked for."""
     import uno
     import unohelper
 
@@ -131,7 +136,7 @@ def _request_recorder() -> Any:
             self.seen: list[str] = []
 
         def handle(self, request: Any) -> None:
-            self.seen.append(type(request.getRequest()).__name__)
+            self.seen += [kind.typeName for answer in request.getContinuations() for kind in answer.getTypes()]
 
     return Recorder()
 

@@ -14,8 +14,8 @@ from .objects import items, keep_only, names
 _INVISIBLE = names("Link Popup")
 _MARKUP = names("Text Highlight Underline Squiggly StrikeOut Square Circle Line Polygon PolyLine Ink Stamp Caret")
 _KEYS = names(
-    "Type Subtype Rect Contents P NM M F AP Border C StructParent OC T Popup CA RC CreationDate IRT Subj RT IT A Dest "
-    "H QuadPoints BS Open Name State StateModel Parent IC BE RD L LE Vertices InkList"
+    "Type Subtype Rect Contents P NM M F AP Border C StructParent OC T CA RC CreationDate IRT Subj RT IT A Dest "
+    "H QuadPoints BS Open Name State StateModel IC BE RD L LE Vertices InkList"
 )
 
 
@@ -65,6 +65,5 @@ def mend_annotations(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
 
 
 def _stays(annotation: Object) -> bool:
-    """A pop-up goes with the annotation that it belongs to."""
-    owner = annotation.get(Name.Parent, annotation) if annotation.get(Name.Subtype) == Name.Popup else annotation
-    return str(owner.get(Name.Subtype)) in _INVISIBLE | _MARKUP
+    """Not pop-ups, which hold nothing: viewers make their own."""
+    return annotation.get(Name.Subtype) == Name.Link or str(annotation.get(Name.Subtype)) in _MARKUP

@@ -32,7 +32,7 @@ def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, part
 
     with ExitStack() as stack:
         if annotations.lack_appearances(pdf):
-            if pikepdf.Name.AcroForm in pdf.Root and pdf.acroform.fields:
+            if any(field.field_type for field in pdf.acroform.fields):
                 yield Finding("form-flattened", f"The form in '{name}' shows its values and can no longer be filled.")
             pdf = stack.enter_context(annotations.with_appearances(pdf, target.with_name("appearances.pdf")))
         yield from mend_attachments(pdf, name, flavour, parts_shown)

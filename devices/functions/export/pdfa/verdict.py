@@ -22,7 +22,7 @@ from .objects import containers, drop, entries, items, names
 _PROCESS_COLOURS = names("Cyan Magenta Yellow Black None")
 _PLAIN_ARRAYS = names("Dest D Border C Matrix Decode QuadPoints")
 _HARMLESS = re.compile(
-    r"pikepdf:(pattern|shading|optional-content|font-type3|role-conflict .* as (Form)?XObject)|\S+ pattern colour is not"
+    r"pikepdf:(pattern|shading|optional-content|font-type3|role-conflict .* as (Form)?XObject)|\S+ pattern colour "
 )
 """Findings about the use of what is swapped, or a form's second use. The validator looks on past them."""
 

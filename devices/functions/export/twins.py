@@ -1,0 +1,41 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Stores once what merged files have in common, such as the logo and the fonts of ten thousand letters."""
+
+import hashlib
+import re
+
+import pikepdf
+from pikepdf import Dictionary, Name, NamePath, Object, Stream
+
+_REFERENCE = re.compile(rb"\b(\d+) (\d+) R\b")
+_UNIQUE = (Name.Page, Name.OCG)  # Two of these may read the same and mean different things.
+_DEEPEST = 12
+
+
+def unite_twins(pdf: pikepdf.Pdf) -> None:
+    digests: dict[tuple[int, int], bytes] = {}
+
+    def digest(number: tuple[int, int], depth: int) -> bytes:
+        """Of an object and all that it refers to. One in a cycle is known by its number, and so has no twin."""
+        if number not in digests:
+            digests[number] = b"%d %d" % number
+            found = pdf.get_object(number)
+            is_dictionary = isinstance(found, Dictionary)
+            if (
+                isinstance(found, Object)
+                and depth < _DEEPEST
+                and not (is_dictionary and found.get(Name.Type) in _UNIQUE)
+            ):
+                text = (found.stream_dict if isinstance(found, Stream) else found).unparse(resolved=True)
+                text = _REFERENCE.sub(lambda each: digest((int(each[1]), int(each[2])), depth + 1), text)
+                data = found.read_raw_bytes() if isinstance(found, Stream) else b""
+                digests[number] = hashlib.sha256(text + data).digest()
+        return digests[number]
+
+    first: dict[bytes, Object] = {}
+    for page in pdf.pages:
+        for kind in ("/Font", "/XObject", "/ColorSpace"):
+            if isinstance(resources := page.obj.get(NamePath.Resources(kind)), Dictionary):
+                for key, found in resources.items():
+                    if isinstance(found, Object) and found.is_indirect:
+                        resources[key] = first.setdefault(digest(found.objgen, 0), found)

@@ -1,0 +1,167 @@
+import base64
+import hashlib
+import io
+import zipfile
+import zlib
+
+import pytest
+from Cryptodome.Cipher import AES
+from Cryptodome.Util.Padding import pad
+
+from oakgall.devices.functions import installed
+from oakgall.devices.functions.office.libreoffice import running
+from oakgall.model.failure import Fault
+from oakgall.model.limits import Limits
+from tests.devices.functions.converter import samples
+from tests.devices.functions.converter.samples import (
+    codes,
+    converted,
+    docx,
+    flat_odf,
+    needs_office,
+    opened,
+    text_of,
+)
+
+pytestmark = needs_office
+
+WORDS = "<text:p>Größe 报告</text:p>"
+BOX = f'<draw:frame svg:width="9cm" svg:height="3cm" svg:x="1cm" svg:y="1cm"><draw:text-box>{WORDS}</draw:text-box>'
+SLIDE = f"<draw:page>{BOX}</draw:frame></draw:page>"
+ROW = f'<table:table-row><table:table-cell office:value-type="string">{WORDS}</table:table-cell></table:table-row>'
+TEXT, SHEET = flat_odf("text", WORDS), flat_odf("spreadsheet", f"<table:table>{ROW}</table:table>")
+SLIDES = flat_odf("presentation", SLIDE)
+
+
+def saved_as(folder, content, export_filter, **options):
+    (source := folder / "source").write_bytes(content)
+    office = running({})
+    with office.opened(source, "", "") as model:
+        model.storeToURL((folder / "saved").as_uri(), office.properties({"FilterName": export_filter, **options}))
+    return (folder / "saved").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("content", "export_filter"),
+    [
+        *(
+            (TEXT, each)
+            for each in ("MS Word 2007 XML", "MS Word 97", "writer8", "writer8_template", "Rich Text Format")
+        ),
+        *((SHEET, each) for each in ("Calc MS Excel 2007 XML", "MS Excel 97", "calc8")),
+        *((SLIDES, each) for each in ("Impress MS PowerPoint 2007 XML", "MS PowerPoint 97", "impress8")),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_every_format_whatever_its_name(workbench, tmp_path, content, export_filter):
+    result = converted(workbench, "a/b.txt", saved_as(tmp_path, content, export_filter))
+    assert "Größe报告" in text_of(workbench, result).replace(" ", "")
+    assert (result.facts["converter"], result.facts["page_count"]) == ("libreoffice", 1)
+    assert "text-missing" not in codes(result)
+
+
+def locked_doc(folder):
+    return saved_as(folder, TEXT, "MS Word 97", Password="key")
+
+
+def locked_docx(folder):
+    running({})
+    import uno
+
+    keys = {"OOXPassword": "key", "CryptoType": "Standard"}
+    named = tuple(uno.createUnoStruct("com.sun.star.beans.NamedValue", *pair) for pair in keys.items())
+    return saved_as(folder, TEXT, "MS Word 2007 XML", EncryptionData=uno.Any("[]com.sun.star.beans.NamedValue", named))
+
+
+def locked_odt(folder):
+    """OpenDocument 1.2, part 3, section 3.4."""
+    content = zipfile.ZipFile(io.BytesIO(saved_as(folder, TEXT, "writer8"))).read("content.xml")
+    packed, zeros = zlib.compress(content, wbits=-15), bytes(16)
+    key = hashlib.pbkdf2_hmac("sha1", hashlib.sha256(b"key").digest(), zeros, 1024, 32)
+    urn, media_type = "urn:oasis:names:tc:opendocument:xmlns:manifest:1.0", "application/vnd.oasis.opendocument.text"
+    checksum, salt = (base64.b64encode(each).decode() for each in (hashlib.sha256(packed[:1024]).digest(), zeros))
+    manifest = f"""<m:manifest xmlns:m="{urn}" m:version="1.2">
+        <m:file-entry m:full-path="/" m:version="1.2" m:media-type="{media_type}"/>
+        <m:file-entry m:full-path="content.xml" m:media-type="text/xml" m:size="{len(content)}">
+        <m:encryption-data m:checksum-type="{urn}#sha256-1k" m:checksum="{checksum}">
+        <m:algorithm m:algorithm-name="http://www.w3.org/2001/04/xmlenc#aes256-cbc" m:initialisation-vector="{salt}"/>
+        <m:start-key-generation m:start-key-generation-name="http://www.w3.org/2000/09/xmldsig#sha256" m:key-size="32"/>
+        <m:key-derivation m:key-derivation-name="PBKDF2" m:key-size="32" m:iteration-count="1024" m:salt="{salt}"/>
+        </m:encryption-data></m:file-entry></m:manifest>"""
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as package:
+        package.writestr("mimetype", media_type)
+        package.writestr("content.xml", AES.new(key, AES.MODE_CBC, zeros).encrypt(pad(packed, 16)))
+        package.writestr("META-INF/manifest.xml", manifest)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("make", [locked_doc, locked_docx, locked_odt])
+def test_an_encrypted_file_needs_its_password(workbench, tmp_path, make):
+    content = make(tmp_path)
+    assert converted(workbench, "a", content).failure.code == "password-required"
+    assert converted(workbench, "a", content, password="no").failure.code == "wrong-password"
+    assert "Größe" in text_of(workbench, converted(workbench, "a", content, password="key"))
+
+
+def test_links_are_not_followed(workbench, tmp_path, web_server):
+    (picture := tmp_path / "private.png").write_bytes(samples.image("PNG"))
+    (note := tmp_path / "private.txt").write_text("Private words")
+    frame = '<text:p><draw:frame svg:width="2cm" svg:height="2cm"><draw:image xlink:href="{}"/></draw:frame></text:p>'
+    section = '<text:section text:name="{0}"><text:section-source xlink:href="{0}"/><text:p/></text:section>'
+    body = [frame.format(each) for each in (picture.as_uri(), f"{web_server.url}/a.png")]
+    body += [section.format(each) for each in (note.as_uri(), f"{web_server.url}/a.txt")]
+    result = converted(workbench, "a", flat_odf("text", WORDS + "".join(body)))
+    assert "Private" not in text_of(workbench, result)
+    assert (48, 32) not in [each[2:4] for each in opened(workbench, result)[0].get_images()]
+    assert web_server.requests == []
+
+
+def test_macros_do_not_run(workbench):
+    head = """<office:scripts><office:script script:language="ooo:Basic"><ooo:libraries>
+        <ooo:library-embedded ooo:name="Standard"><ooo:module ooo:name="M"><ooo:source-code>Sub Main(event)
+        event.Source.Text.String = "Macro ran"
+        End Sub</ooo:source-code></ooo:module></ooo:library-embedded></ooo:libraries></office:script>
+        <office:event-listeners><script:event-listener script:language="ooo:script" script:event-name="dom:load"
+        xlink:href="vnd.sun.star.script:Standard.M.Main?language=Basic&amp;location=document"/>
+        </office:event-listeners></office:scripts>"""
+    assert text_of(workbench, converted(workbench, "a", flat_odf("text", "<text:p>Calm</text:p>", head))) == "Calm"
+
+
+def test_a_substituted_font_is_a_finding(workbench, tmp_path):
+    assert codes(converted(workbench, "a", docx("Words"))) == []
+    for content in (modern := docx("Words", font="Absent Grotesk"), saved_as(tmp_path, modern, "MS Word 97")):
+        (finding,) = converted(workbench, "a", content).findings
+        assert finding.code == "font-substituted" and "Absent Grotesk" in finding.message
+
+
+def test_text_and_slides_that_are_not_printed_are_findings(workbench):
+    (finding,) = converted(workbench, "a", docx("Shown", hidden="Concealed")).findings
+    assert finding.code == "text-missing" and "concealed" in finding.message
+    hidden = """<office:automatic-styles><style:style style:name="h" style:family="drawing-page">
+        <style:drawing-page-properties presentation:visibility="hidden"/></style:style></office:automatic-styles>"""
+    slides = SLIDE + SLIDE.replace("<draw:page>", '<draw:page draw:style-name="h">')
+    assert codes(converted(workbench, "a", flat_odf("presentation", slides, hidden))) == ["slides-hidden"]
+
+
+def test_damaged_files_are_refused(workbench, tmp_path):
+    legacy = saved_as(tmp_path, TEXT, "MS Word 97")
+    malformed = docx("a</w:t><w:t")
+    for content in (docx("a")[:-60], legacy[: len(legacy) // 2], malformed, rb"{\rtf1\ansi cut"):
+        assert converted(workbench, "a.docx", content).failure.code == "damaged-file"
+
+
+def test_a_file_past_the_limit_of_pages_is_refused(workbench):
+    workbench.limits = Limits(pages=2)
+    assert converted(workbench, "a", flat_odf("presentation", SLIDE * 5)).failure.code == "limit-exceeded"
+
+
+def test_a_libreoffice_that_dies_at_work_is_a_passing_fault_and_is_replaced(workbench, tmp_path):
+    (source := tmp_path / "source").write_bytes(TEXT)
+    with pytest.raises(Fault) as raised, running({}).opened(source, "", ""):
+        running({}).stop()
+    assert raised.value.failure.blame == "passing"
+    assert text_of(workbench, converted(workbench, "a", docx("Again"))) == "Again"
+
+
+def test_without_libreoffice_the_survey_says_what_to_install():
+    assert "apt-get install libreoffice" in installed()["office"].survey({"soffice": "absent"}).missing

@@ -1,0 +1,46 @@
+import io
+
+import pytest
+from PIL import Image
+
+from tests.devices.functions.converter import samples
+
+
+def rendered(workbench, content, pages="", **params):
+    chosen = workbench.run("select", [workbench.document("report.pdf", content)], pages=pages)
+    return workbench.run("render", chosen, **params)
+
+
+def picture(workbench, document):
+    return Image.open(io.BytesIO(workbench.read(document)))
+
+
+@pytest.mark.parametrize(("format", "extension"), [("jpeg", "jpg"), ("png", "png"), ("webp", "webp")])
+def test_pages_by_width(workbench, format, extension):
+    pages = rendered(workbench, samples.pdf(*"abcdefghijk"), "2,10-", format=format, width=201)
+    assert [page.name for page in pages] == [f"report-{number}.{extension}" for number in ("02", "10", "11")]
+    image = picture(workbench, pages[0])
+    assert (image.format.lower(), image.size, pages[0].media_type) == (format, (201, 284), f"image/{format}")
+
+
+def test_a_turned_page_by_dpi(workbench):
+    (page,) = rendered(workbench, samples.pdf("a", edit=lambda pdf: pdf[0].set_rotation(90)), dpi=144)
+    assert (picture(workbench, page).size, picture(workbench, page).info["dpi"]) == ((1684, 1190), (144, 144))
+
+
+def test_annotations_and_form_values_are_drawn(workbench):
+    marked = samples.pdf("a", edit=lambda pdf: pdf[0].add_highlight_annot((200, 200, 300, 220)))
+    (page,) = rendered(workbench, marked, dpi=72, format="png")
+    assert picture(workbench, page).getpixel((250, 210)) == (255, 255, 0)
+    for value, darkest in {"": range(255, 256), "Alice": range(100)}.items():
+        (page,) = rendered(workbench, samples.form_pdf(value), dpi=72, format="png")
+        assert picture(workbench, page).convert("L").crop((72, 100, 300, 130)).getextrema()[0] in darkest
+
+
+def test_too_many_pixels_are_refused(workbench):
+    (page,) = rendered(workbench, samples.pdf("a"), dpi=2400)
+    assert "limit 'megapixels'" in page.failure.message
+
+
+def test_keep_gives_the_pdf_first(workbench):
+    assert [each.name for each in rendered(workbench, samples.pdf("a"), keep=True)] == ["report.pdf", "report-1.jpg"]

@@ -1,0 +1,103 @@
+import base64
+
+import pytest
+
+from oakgall.devices.functions.inspect.fidelity import check_text
+from oakgall.model.failure import Fault
+from oakgall.model.limits import Limits
+from tests.devices.functions.converter import samples
+from tests.devices.functions.converter.samples import codes, converted, opened, text_of
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("这是一个测试文件", "gbk"),
+        ("ありがとうございます", "cp932"),
+        ("Größe und Maße für März", "cp1252"),
+        ("Договор поставки товара", "cp1251"),
+        ("Größe 中文 한국어", "utf-16"),
+        ("Größe 中文", "utf-8-sig"),
+        ('#panic("x") *not bold* $a$ <b> // kept', "ascii"),
+    ],
+)
+def test_text_comes_out_as_typed(workbench, text, encoding):
+    result = converted(workbench, "a.txt", text.encode(encoding))
+    assert (text_of(workbench, result), codes(result)) == (text, [])
+
+
+def test_text_keeps_its_columns_and_form_feeds_and_wraps_any_line(workbench):
+    result = converted(workbench, "a.txt", b"ab\tX\r\n        Y\r\n\f" + b"z" * 5000)
+    first, second = opened(workbench, result)
+    assert first.search_for("X")[0].x0 == pytest.approx(first.search_for("Y")[0].x0)
+    assert (second.get_text().count("z"), codes(result)) == (5000, [])
+
+
+def test_scripts_that_are_shaped_pass_the_check_and_a_missing_glyph_does_not(workbench):
+    assert codes(converted(workbench, "a.txt", "العربية لغة\nहिन्दी भाषा\nภาษาไทย".encode())) == []
+    assert codes(converted(workbench, "a.txt", "a \U0010fffd".encode())) == ["glyph-missing"]
+
+
+def test_text_past_the_limit_of_pages_is_refused(workbench):
+    workbench.limits = Limits(pages=2)
+    assert converted(workbench, "a.txt", b"line\n" * 1000).failure.code == "limit-exceeded"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Name,Amount\r\n"Müller, A","1,50"\r\nLee,007\r\n'.encode("utf-8-sig"),
+        "Name;Amount\nMüller, A;1,50\n\n;\nLee;007".encode("cp1252"),
+        "sep=|\nName|Amount\nMüller, A|1,50\nLee|007".encode(),
+        "Report\t\nName\tAmount\nMüller, A\t1,50\nLee\t007".encode("utf-16"),
+    ],
+    ids=["comma", "semicolon", "stated", "tab"],
+)
+def test_csv_as_spreadsheets_save_it_becomes_a_table(workbench, content):
+    (table,) = opened(workbench, converted(workbench, "a.csv", content))[0].find_tables()
+    assert table.extract() == [["Name", "Amount"], ["Müller, A", "1,50"], ["Lee", "007"]]
+
+
+def test_a_long_wide_table_loses_nothing_and_repeats_its_header(workbench):
+    rows = [[f"head{column}" for column in range(30)], *([f"r{row}", "W" * 70, *"x" * 28] for row in range(40))]
+    result = converted(workbench, "a.csv", "\n".join(map(",".join, rows)).encode())
+    pages = [page.get_text() for page in opened(workbench, result)]
+    assert len(pages) > 1 and all("head29" in page for page in pages) and "r39" in pages[-1]
+    assert codes(result) == []
+
+
+def test_html_fetches_nothing(workbench, web_server, tmp_path):
+    (private := tmp_path / "private.png").write_bytes(samples.image("PNG"))
+    inline = base64.b64encode(samples.image("JPEG")).decode()
+    html = f"""<html><link rel=stylesheet href="{web_server.url}/a.css"><link rel=attachment href="{private.as_uri()}">
+        <p>Shown<img src="{web_server.url}/a.png"><img src="{private.as_uri()}"><img src="{private}">
+        <img src="data:image/jpeg;base64,{inline}"><script>document.write("ran")</script>"""
+    result = converted(workbench, "a", html.encode())
+    pdf = opened(workbench, result)
+    assert (text_of(workbench, result), len(pdf[0].get_image_info()), pdf.embfile_count()) == ("Shown", 1, 0)
+    assert (web_server.requests, codes(result)) == ([], ["link-not-fetched"])
+
+
+def test_html_in_the_encoding_that_it_names(workbench):
+    html = '<html><meta http-equiv="Content-Type" content="text/html; charset=shift_jis"><p>請求書'
+    assert text_of(workbench, converted(workbench, "a", html.encode("cp932"))) == "請求書"
+
+
+def test_wide_html_is_shrunk_to_the_page(workbench):
+    result = converted(workbench, "a", b"<table width=1500><tr><td>left<td align=right>right</table>")
+    assert (text_of(workbench, result), round(opened(workbench, result)[0].rect.width)) == ("left right", 595)
+
+
+@pytest.mark.parametrize("make", [samples.epub, samples.xps])
+def test_e_books_and_xps(workbench, make):
+    assert text_of(workbench, converted(workbench, "a", make("Chapter one"))) == "Chapter one"
+
+
+def test_the_check_notices_lost_text(tmp_path):
+    (made := tmp_path / "made").write_bytes(samples.pdf("First page"))
+    assert not list(check_text("FIRST pa-ge", made, "a"))
+    (finding,) = check_text("First page, second page", made, "a")
+    assert "'second'" in finding.message
+    made.write_bytes(samples.pdf(""))
+    with pytest.raises(Fault, match="not on its pages"):
+        list(check_text("First page", made, "a"))
