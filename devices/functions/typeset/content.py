@@ -73,6 +73,11 @@ def local(element: Element) -> str:
     return tag[tag.rfind("}") + 1 :] if isinstance(tag, str) else ""
 
 
+def has_text(element: Element) -> bool:
+    """Text of its own, as opposed to that of its children."""
+    return any(text and not text.isspace() for text in (element.text, *(child.tail for child in element)))
+
+
 def place(element: Element) -> str:
     """The line and XPath of an element, with the prefixes that the content uses."""
     steps: list[str] = []

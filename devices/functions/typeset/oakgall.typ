@@ -41,9 +41,11 @@
 /// A show rule that lets a word of `length` or more characters break anywhere rather than overrun its column.
 /// It is slow, so it applies only to content that has such a word.
 #let break-long-words(body, length: 26) = {
-  let long = regex("[0-9A-Za-zÀ-ž_.,@+=:]{" + str(length) + ",}")
+  let long = regex("[0-9A-Za-z_.,@+=:;()&%#*\u{a0}-\u{52f}]{" + str(length) + ",}")
   if long not in read("/.job.json") { return body }
-  show long: word => word.text.clusters().chunks(5).map(array.join).join(h(0.01pt))
+  show long: word => if "\u{a0}" in word.text { word.text.replace("\u{a0}", " ") } else {
+    word.text.clusters().chunks(5).map(array.join).join(h(0.01pt))
+  }
   body
 }
 

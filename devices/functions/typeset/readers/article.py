@@ -10,16 +10,30 @@ from ..content import local
 from . import Reading
 from .jats_flow import Flow, Nodes, joined, node, take, text_of, tidy
 
+_OPENED = ("journal-meta", "article-meta", "history", "contrib-group", "title-group", "journal-title-group")
 _KINDS = ("date-type", "pub-type", "pub-id-type", "journal-id-type", "contrib-type")
 _NUMBERED = {"ref": "[{}]", "disp-formula": "({})", "fig": "{}", "table-wrap": "{}", "aff": "{}", "fn": "{}"}
 
 
 def read(root: Element, reading: Reading) -> dict[str, Any]:
+    _wrap_stray_text(root)
     _fill_references(root)
     flow = Flow(root, reading)
     article = _article(root, flow)
     flow.finish()
     return article
+
+
+def _wrap_stray_text(root: Element) -> None:
+    """Where JATS allows only elements, text gets an element of its own, since only elements are looked at there."""
+    for parent in list(root.iter(*_OPENED, "front", "front-stub", "kwd-group", "alternatives", "{*}tr", "{*}row")):
+        for index, text in reversed(list(enumerate((parent.text, *(child.tail for child in parent))))):
+            if text and text.strip():
+                parent.insert(index, wrapper := etree.Element("text"))
+                wrapper.text = text
+        parent.text = None
+        for child in parent:
+            child.tail = None
 
 
 def _fill_references(root: Element) -> None:
@@ -118,17 +132,20 @@ def _abstract(element: Element, flow: Flow) -> dict[str, Any]:
 def _keywords(group: Element, flow: Flow) -> dict[str, Any]:
     title = joined((flow.label(group), flow.taken(group, "title")), " ")
     language = group.get("{http://www.w3.org/XML/1998/namespace}lang", "")[:2].lower()
-    return {"title": title, "language": language, "words": [flow.text(each) for each in filter(local, group)]}
+    return {
+        "title": title,
+        "language": language,
+        "words": [flow.text(each) for each in group if local(each) not in ("", "x")],
+    }
 
 
 def _information(front: Element, flow: Flow) -> list[dict[str, Any]]:
     """All front matter that found no place on the first page, under the names that JATS gives it."""
-    opened = ("journal-meta", "article-meta", "history", "contrib-group", "title-group", "journal-title-group")
     rows: list[tuple[str, Nodes]] = []
     pending = list(filter(local, front))[::-1]
     while pending:
         element = pending.pop()
-        if local(element) in opened:
+        if local(element) in _OPENED:
             pending += list(filter(local, element))[::-1]
         elif text_of(element) and (nodes := tidy(flow.element(element))):
             kind = next(filter(None, map(element.get, _KINDS)), "")

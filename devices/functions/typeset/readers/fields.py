@@ -3,7 +3,7 @@
 from typing import Any
 
 from .....model.xml import Element
-from ..content import local
+from ..content import has_text, local
 from . import Reading
 
 
@@ -15,8 +15,8 @@ def fields_of(element: Element, without: str = "") -> dict[str, Any]:
     found: dict[str, list[Any]] = {
         name.rpartition("}")[2]: [value] for name, value in element.items() if "XMLSchema-instance}" not in name
     }
-    if _has_text(element):
-        found["text"] = [_text(element)]
+    if has_text(element):
+        found["text"] = [unindented("".join(element.itertext()))]
     else:
         for child in element:
             if (name := local(child)) and name != without:
@@ -29,10 +29,6 @@ def _value(element: Element) -> Any:
     return fields.get("text", "") if fields.keys() <= {"text"} else fields
 
 
-def _has_text(element: Element) -> bool:
-    return any(text and not text.isspace() for text in (element.text, *(child.tail for child in element)))
-
-
-def _text(element: Element) -> str:
-    """Without the indentation of the XML, but with its line ends."""
-    return "\n".join(line.strip() for line in "".join(element.itertext()).strip().splitlines())
+def unindented(text: str) -> str:
+    """Without the indentation of the XML, but with its line ends. Typst gives a tab no width."""
+    return "\n".join(line.strip() for line in text.strip().replace("\t", " ").splitlines())

@@ -14,6 +14,7 @@ from .....model.document import Finding
 from .....model.xml import Element
 from ..content import local, misfit, place
 from . import Attachment, Reading
+from .fields import unindented
 from .invoice_terms import INVOICE, Term
 from .notation import notation
 
@@ -119,6 +120,7 @@ class _Gatherer:
                 except ValueError as error:
                     raise misfit(place(element), str(error)) from None
             else:
+                text = unindented(text)
                 into[step.name] = f"{into[step.name]}\n{text}" if step.name in into else text
         for attribute, name in step.attributes.items():
             if value := element.get(attribute):

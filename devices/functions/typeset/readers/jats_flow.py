@@ -10,7 +10,7 @@ from typing import Any
 from .....model import xml
 from .....model.document import Finding
 from .....model.xml import Element
-from ..content import local
+from ..content import has_text, local
 from . import Reading, jats_table, mathml
 
 Node = str | dict[str, Any]
@@ -99,15 +99,13 @@ def _is_inline(each: Node) -> bool:
     return isinstance(each, str) or each["k"] in _INLINE
 
 
-def _is_mixed(element: Element) -> bool:
-    return any(text and text.strip() for text in (element.text, *(child.tail for child in element)))
-
-
 class Flow:
     def __init__(self, root: Element, reading: Reading) -> None:
         self._reading = reading
         self._targets = {each.get("id", ""): each for each in root.iterfind(".//*[@id]")}
         self._wanted = {target for xref in root.iter("xref") for target in xref.get("rid", "").split()}
+        # Typst sets a link's text only once it has found the link's target, which therefore cannot be in there.
+        self._wanted -= {each.get("id", "") for each in root.iterfind(".//xref//*[@id]")}
         self._anchors: set[str] = set()
         self._references: list[dict[str, Any]] = []
         self._footnotes = 0
@@ -160,7 +158,7 @@ class Flow:
 
     def content(self, element: Element) -> Nodes:
         tag = local(element)
-        if len(element) and not _is_mixed(element) and tag not in _STYLES and tag not in ("p", "td", "th", "title"):
+        if len(element) and not has_text(element) and tag not in _STYLES and tag not in ("p", "td", "th", "title"):
             parts = (tidy(self.element(child)) for child in list(element))
             if tag in _HOLDERS:
                 return [each for part in parts for each in _as_blocks(part)]
@@ -217,7 +215,8 @@ class Flow:
 
     def _table(self, element: Element) -> Nodes:
         caption = self.taken(element, "{*}caption")
-        return [*_as_blocks(caption), jats_table.read(element, self.text)]
+        table = jats_table.read(element, self.text)
+        return [*_as_blocks(caption), *([table] if table["cells"] else []), *_as_blocks(self.text(element))]
 
     def _alternative(self, element: Element) -> Nodes:
         def rank(each: Element) -> int:
@@ -266,10 +265,11 @@ class Flow:
 
     def _xref(self, element: Element) -> Nodes:
         name = next(iter(element.get("rid", "").split()), "")
-        target, shown = self._targets.get(name), self.content(element)
+        target = self._targets.get(name)
         if target is not None and self._belongs_at_foot(element, target):
             take(target.getparent(), f"fn[{1 + sum(1 for _ in target.itersiblings('fn', preceding=True))}]")
             return self._footnote(target, text_of(element))
+        shown = self.content(element)
         reference = node("xref", shown, to=name)
         self._references.append(reference)
         raised = element.get("ref-type") in ("fn", "table-fn", "author-notes", "aff", "corresp")
@@ -285,7 +285,7 @@ class Flow:
 
     def _note(self, element: Element) -> Nodes:
         holder = element.getparent()
-        if holder is not None and (local(holder) in ("p", "title", "td", "th") or _is_mixed(holder)):
+        if holder is not None and (local(holder) in ("p", "title", "td", "th") or has_text(holder)):
             return self._footnote(element, "")
         return self._entry(element)
 
@@ -316,7 +316,7 @@ class Flow:
 
     def _citation(self, element: Element) -> Nodes:
         """Authors. Year. Title. Source volume(issue):pages. The rest."""
-        if _is_mixed(element):
+        if has_text(element):
             return self.content(element)
         people = [each for each in element if local(each) in ("person-group", "name", "string-name", "collab", "etal")]
         authors = [each for each in people if each.get("person-group-type", "author") in ("author", "inventor")]

@@ -13,9 +13,10 @@ _FULL_WIDTH = re.compile(r"[\u2e80-\uffef]")
 
 
 def read(table: Element, flow: Callable[[Element], list[Any]]) -> dict[str, Any]:
+    """Leaves the rows empty."""
     parts: dict[str, list[Element]] = {"thead": [], "tbody": [], "tfoot": []}
     for row in table.iter("{*}tr", "{*}row"):
-        if next(row.iterancestors("{*}table", "{*}array")) is table:
+        if next(row.iterancestors("{*}table", "{*}array", "{*}tr", "{*}row")) is table:
             parts.get(local(next(row.iterancestors())), parts["tbody"]).append(row)
     names = {spec.get("colname"): index for index, spec in enumerate(table.iter("{*}colspec"))}
     cells: list[dict[str, Any]] = []
@@ -51,6 +52,7 @@ def read(table: Element, flow: Callable[[Element], list[Any]]) -> dict[str, Any]
                     }
                 )
                 x += across
+            row.clear(keep_tail=True)
             y += 1
     columns = range(max(least, default=0) + 1)
     return {

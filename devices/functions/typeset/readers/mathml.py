@@ -4,7 +4,7 @@ import unicodedata
 from typing import Any
 
 from .....model.xml import Element
-from ..content import local
+from ..content import has_text, local
 
 Node = str | dict[str, Any]
 
@@ -27,7 +27,7 @@ _SLOTS = {
 def convert(element: Element) -> Node:
     tag = local(element)
     children = [child for child in element if local(child) and not local(child).startswith("annotation")]
-    if not children or tag in ("mi", "mn", "mo", "mtext", "ms"):
+    if not children or tag in ("mi", "mn", "mo", "mtext", "ms") or has_text(element):
         return _token(tag, element)
     parts = [convert(child) for child in children]
     match tag, parts:

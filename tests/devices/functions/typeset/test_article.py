@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from lxml import etree
 
@@ -104,3 +106,29 @@ def test_real_articles_keep_all_their_text(press, path):
     assert {word for run in root.itertext() for word in run.split() if squeezed(word) not in text} == set()
     for page in pdf:
         assert max(word[2] for word in page.get_text("words")) < page.rect.width - 60
+
+
+TAGS = """sec title label p italic sup xref fn fn-group list list-item def-list def-item term def fig caption graphic
+    table-wrap table thead tr td table-wrap-foot disp-formula math mi mfrac msub mtable mtr boxed-text disp-quote code
+    ref-list ref element-citation mixed-citation name surname person-group year pub-id ext-link contrib-group contrib
+    aff author-notes abstract kwd-group kwd title-group article-title date sub-article body new"""
+
+
+def jumble(chance, words, depth):
+    parts = []
+    for _ in range(chance.randint(1, 3)):
+        if depth and chance.random() < 0.75:
+            tag, links = chance.choice(TAGS.split()), f'id="i{chance.randrange(9)}" rid="i{chance.randrange(9)}"'
+            parts.append(f'<{tag} {links} ref-type="fn">{jumble(chance, words, depth - 1)}</{tag}>')
+        elif chance.random() < 0.8:
+            words.append(f"w{len(words)}x")
+            parts.append(f" {words[-1]} ")
+    return "".join(parts)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_jumble_of_elements_is_set_with_all_its_text(press, seed):
+    chance, words = random.Random(seed), []
+    front, body, back = (jumble(chance, words, 4) for _ in range(3))
+    text = press.text(article(body, back).replace("</article-meta>", f"{front}</article-meta>"))
+    assert [word for word in words if word not in squeezed(text)] == []

@@ -55,6 +55,11 @@ def test_records_as_they_are_really_saved(press, content):
     ]
 
 
+def test_text_with_no_place_to_break_stays_on_the_page(press):
+    for glue in ("\u00a0", ""):
+        assert press.text(json.dumps({"name": "A", "body": f"слово{glue}" * 60 + "!"})).endswith("!")
+
+
 def test_json_numbers_keep_their_digits(press):
     assert "you owe 19.90." in letters(press, '{"name": "A", "amount": 19.90}')[0]
 

@@ -32,6 +32,10 @@
 #show heading.where(level: 1): set text(size: 13pt)
 #show heading.where(level: 2): set text(size: 10.5pt)
 #show title: set text(font: sans, size: 20pt, fill: accent, hyphenate: false)
+#set super(typographic: false)
+#set sub(typographic: false)
+#show math.equation: set text(size: 1.1em)
+#show title: set par(leading: 0.45em)
 #show link: set text(fill: accent)
 #show raw.where(block: true): it => block(width: 100%, fill: luma(246), inset: 3mm, spacing: 1.2em, {
   set par(justify: false)
@@ -95,7 +99,7 @@
     set align(center) if chinese and level == 1
     if level == 1 {
       if article.subjects != () { block(below: 1.4em, margin-note(render(article.subjects))) }
-      if article.title != () { title(par(leading: 0.45em, render(article.title))) }
+      if article.title != () { title(render(article.title)) }
     } else {
       heading(level: level - 1, render(article.anchor + article.title) + if article.title == () { "—" })
       if article.subjects + article.issue != () { block(margin-note(render(article.subjects) + " " + render(article.issue))) }

@@ -13,7 +13,7 @@
 #let as-text(value, separator: "\n") = {
   if type(value) == dictionary { value = value.values() }
   if type(value) == array { return value.map(as-text.with(separator: separator)).filter(it => it != "").join(separator, default: "") }
-  if value == none { "" } else if type(value) == str { value.replace("\r\n", "\n") } else { repr(value) }
+  if value == none { "" } else if type(value) == str { value.replace("\r\n", "\n").replace("\t", " ") } else { repr(value) }
 }
 #let spaced(..all) = all.pos().filter(it => it != "").join(" ", default: "")
 
