@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pymupdf
+from pymupdf import mupdf
 
 from ....model.document import Document, Finding
 from ....model.failure import Fault
@@ -32,6 +33,6 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
                 pdf.set_metadata({key: (book.metadata or {}).get(key) or "" for key in ("title", "author")})
                 pdf.subset_fonts()
                 pdf.save(target, garbage=3, deflate=True, no_new_id=True)
-    except (zipfile.BadZipFile, RuntimeError, ValueError, pymupdf.mupdf.FzErrorBase) as error:
+    except (zipfile.BadZipFile, RuntimeError, ValueError, mupdf.FzErrorBase) as error:
         raise damaged(document.name, f"{kind.upper()} file", str(error).replace(str(path), document.name)) from None
     return check_text(text, target, document.name)

@@ -1,4 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownLambdaType=false
 """One page for each image, of the image's own size. No pixel changes: JPEG, JPEG 2000, PNG and fax data are copied
 where PDF can hold them as they are, and the rest is compressed without loss."""
 
@@ -148,14 +149,19 @@ def _from_pixels(pdf: pikepdf.Pdf, frame: Image.Image) -> Stream:
     if frame.mode == "CMYK":
         return _image(pdf, frame, zlib.compress(frame.tobytes()), Filter=Name.FlateDecode)
     if frame.mode in ("I", "F"):
-        darkest, lightest = frame.getextrema()
-        span = float(lightest - darkest) or 1  # pyright: ignore[reportOperatorIssue, reportArgumentType]
-        frame = frame.point(lambda value: (value - darkest) * (65535 / span)).convert("I").convert("I;16")
+        frame = _stretched(frame)
     elif frame.mode not in ("1", "L", "P", "RGB", "I;16", "I;16B"):
         frame = frame.convert("RGB")
     png = io.BytesIO()
     frame.save(png, "PNG", compress_level=6 if frame.mode == "1" else 2)
     return _from_png(pdf, frame, png.getvalue())
+
+
+def _stretched(frame: Any) -> Image.Image:
+    """Measurements of 32 bits, as grey of the 16 that PDF has."""
+    darkest, lightest = frame.getextrema()
+    scale = 65535 / ((lightest - darkest) or 1)
+    return frame.point(lambda value: (value - darkest) * scale).convert("I").convert("I;16")
 
 
 def _from_png(pdf: pikepdf.Pdf, frame: Image.Image, png: bytes) -> Stream:

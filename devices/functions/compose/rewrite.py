@@ -1,11 +1,11 @@
-# pyright: reportUnknownMemberType=false
+# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
 """Writes an encrypted or damaged PDF anew, as a plain one."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import pikepdf
-import pymupdf
+from pymupdf import mupdf
 
 from ....model.document import Document, Finding
 from ....model.function import Work
@@ -21,7 +21,7 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         if pdf.xref_get_key(-1, "Encrypt")[0] != "null":
             yield Finding("encryption-removed", f"'{document.name}' was encrypted; the result is not.")
         signed = is_signed(pdf)
-        pdf.save(target, garbage=1, encryption=pymupdf.mupdf.PDF_ENCRYPT_NONE, no_new_id=True)
+        pdf.save(target, garbage=1, encryption=mupdf.PDF_ENCRYPT_NONE, no_new_id=True)
     if signed:
         with pikepdf.open(target, allow_overwriting_input=True) as rewritten:
             yield from unsign(rewritten, document.name)

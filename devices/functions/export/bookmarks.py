@@ -12,7 +12,7 @@ class Bookmarks:
         self._pdf = pdf
         self._root = pdf.make_indirect(Dictionary(Type=Name.Outlines))
         self._families: list[tuple[Object, list[Object]]] = [(self._root, [])]
-        self._latest = {(): self._families[0][1]}
+        self._latest: dict[tuple[str, ...], list[Object]] = {(): self._families[0][1]}
         """The children of each bookmark on the way to the one that was added last."""
 
     def add(self, titles: tuple[str, ...], page: pikepdf.Page) -> None:

@@ -21,7 +21,8 @@ from .signatures import unsign
 from .twins import unite_twins
 
 # Every source stays open until the result is written.
-resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+_, _MOST_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (_MOST_FILES, _MOST_FILES))
 
 
 @dataclass(frozen=True)

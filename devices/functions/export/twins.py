@@ -5,7 +5,7 @@ import hashlib
 import re
 
 import pikepdf
-from pikepdf import Dictionary, Name, NamePath, Object, Stream
+from pikepdf import Array, Dictionary, Name, NamePath, Object, Stream
 
 _REFERENCE = re.compile(rb"\b(\d+) (\d+) R\b")
 _UNIQUE = (Name.Page, Name.OCG)  # Two of these may read the same and mean different things.
@@ -20,16 +20,14 @@ def unite_twins(pdf: pikepdf.Pdf) -> None:
         if number not in digests:
             digests[number] = b"%d %d" % number
             found = pdf.get_object(number)
-            is_dictionary = isinstance(found, Dictionary)
-            if (
-                isinstance(found, Object)
-                and depth < _DEEPEST
-                and not (is_dictionary and found.get(Name.Type) in _UNIQUE)
-            ):
+            unique = isinstance(found, Dictionary) and found.get(Name.Type) in _UNIQUE
+            if isinstance(found, Array | Dictionary | Stream) and depth < _DEEPEST and not unique:
                 text = (found.stream_dict if isinstance(found, Stream) else found).unparse(resolved=True)
                 text = _REFERENCE.sub(lambda each: digest((int(each[1]), int(each[2])), depth + 1), text)
                 data = found.read_raw_bytes() if isinstance(found, Stream) else b""
                 digests[number] = hashlib.sha256(text + data).digest()
+            elif isinstance(found, int):  # Such as a stream's length.
+                digests[number] = b"=%d" % found
         return digests[number]
 
     first: dict[bytes, Object] = {}
@@ -37,5 +35,5 @@ def unite_twins(pdf: pikepdf.Pdf) -> None:
         for kind in ("/Font", "/XObject", "/ColorSpace"):
             if isinstance(resources := page.obj.get(NamePath.Resources(kind)), Dictionary):
                 for key, found in resources.items():
-                    if isinstance(found, Object) and found.is_indirect:
+                    if isinstance(found, Array | Dictionary | Stream) and found.is_indirect:
                         resources[key] = first.setdefault(digest(found.objgen, 0), found)

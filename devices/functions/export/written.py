@@ -13,7 +13,7 @@ from ..inspect.faults import damaged
 
 
 def write(pdf: pikepdf.Pdf, target: Path, name: str, **settings: Any) -> None:
-    usual = {"object_stream_mode": pikepdf.ObjectStreamMode.generate, "deterministic_id": True}
+    usual: dict[str, Any] = {"object_stream_mode": pikepdf.ObjectStreamMode.generate, "deterministic_id": True}
     try:
         expected = _fingerprints(pdf)
         pdf.save(target, **usual | settings)

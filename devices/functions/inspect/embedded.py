@@ -27,7 +27,7 @@ def parts(container: Document, params: InspectParams, work: Work) -> Iterator[Pa
     yield Part(container.name, path.read_bytes(), own_type=PDF)
     with open_pdf(path, container.name, work.limits, params.password) as pdf:
         for name, stream in _files(pdf):
-            yield Part(name, pdf.xref_stream(stream))
+            yield Part(name, pdf.xref_stream(stream) or b"")
 
 
 def _files(pdf: pymupdf.Document) -> Iterator[tuple[str, int]]:

@@ -51,7 +51,7 @@ def _folded(text: str) -> str:
 
 def _missing_glyphs(made: Path, name: str) -> Iterator[Finding]:
     with pymupdf.open(made, filetype="pdf") as pdf:
-        for number, page in enumerate(pdf, 1):
+        for number, page in enumerate(pdf.pages(), 1):
             if any(character[1] == _NO_GLYPH for span in page.get_texttrace() for character in span["chars"]):
                 yield Finding("glyph-missing", f"No installed font has some characters on page {number} of '{name}'.")
                 return

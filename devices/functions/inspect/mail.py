@@ -69,10 +69,10 @@ def _children(part: Message) -> list[Message]:
 def _leaves(part: Message) -> Iterator[Message]:
     if part.get_content_maintype() != "multipart" or not part.is_multipart():
         yield part
-    elif part.get_content_subtype() == "alternative":
+    elif part.get_content_subtype() == "alternative" and _children(part):
         # One body is enough, HTML for choice, unless another says something else.
         choices = [list(_leaves(child)) for child in _children(part)]
-        best = max(reversed(choices), key=lambda leaves: max(map(_richness, leaves), default=0), default=[])
+        best = max(reversed(choices), key=lambda leaves: max(map(_richness, leaves), default=0))
         yield from best
         said = _vocabulary(" ".join(_html(leaf) for leaf in best if _is_body(leaf)))
         others = (leaf for leaves in choices if leaves is not best for leaf in leaves)

@@ -34,7 +34,7 @@ def parts(container: Document, params: InspectParams, work: Work) -> list[Part]:
 
 
 def _open(path: Path) -> Any:
-    options = {"errorBehavior": ErrorBehavior.SUPPRESS_ALL, "strict": False}
+    options: dict[str, Any] = {"errorBehavior": ErrorBehavior.SUPPRESS_ALL, "strict": False}
     with extract_msg.MSGFile(str(path), delayAttachments=True, errorBehavior=ErrorBehavior.SUPPRESS_ALL) as bare:
         unstated = not bare.areStringsUnicode and _CODE_PAGE not in bare.props
     if unstated:

@@ -2,9 +2,11 @@
 """Opens PDFs with MuPDF, and reports the facts of one."""
 
 import mmap
+import re
 from pathlib import Path
 
 import pymupdf
+from pymupdf import mupdf
 
 from ....model.document import Document, Value
 from ....model.function import Work
@@ -12,6 +14,9 @@ from ....model.limits import Limits
 from ..ocr.contents import lacks_text
 from . import PDF
 from .faults import damaged, locked
+
+STANDARD_FONT = re.compile(r"(Helvetica|Times|Courier)(-\w+)?|Symbol|ZapfDingbats")
+"""The fourteen that every viewer has in some cut, so that ours is no substitute."""
 
 pymupdf.TOOLS.mupdf_display_errors(False)
 
@@ -25,7 +30,7 @@ def open_pdf(path: Path, name: str, limits: Limits, password: str = "") -> pymup
         raise locked(name, password)
     try:
         count = pdf.page_count
-    except (RuntimeError, pymupdf.mupdf.FzErrorBase):
+    except (RuntimeError, mupdf.FzErrorBase):
         count = 0
     # MuPDF would quietly show what is left.
     if pdf.is_repaired and _is_cut_short(path):
@@ -49,7 +54,7 @@ def is_plain(pdf: pymupdf.Document) -> bool:
 def is_signed(pdf: pymupdf.Document) -> bool:
     if not pdf.is_form_pdf:
         return False
-    fields = (xref for page in pdf for xref, kind, _ in page.annot_xrefs() if kind == pymupdf.mupdf.PDF_ANNOT_WIDGET)
+    fields = (xref for page in pdf for xref, kind, _ in page.annot_xrefs() if kind == mupdf.PDF_ANNOT_WIDGET)
     keys = ("V/ByteRange", "Parent/V/ByteRange")
     return any(pdf.xref_get_key(field, key)[0] != "null" for field in fields for key in keys)
 

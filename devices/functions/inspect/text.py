@@ -9,7 +9,7 @@ from chardet import EncodingEra
 from chardet.pipeline import orchestrator
 
 # By default chardet rules Japanese out if it is all hiragana, since those share their first byte.
-vars(orchestrator)["_CJK_MIN_LEAD_DIVERSITY"] = 1
+orchestrator._CJK_MIN_LEAD_DIVERSITY = 1  # pyright: ignore[reportPrivateUsage]
 
 
 def encoding_of(data: bytes, among: Sequence[str] | None = None) -> str | None:

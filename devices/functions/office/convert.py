@@ -2,9 +2,10 @@
 
 import mimetypes
 import re
+import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ....model.document import Document, Finding
 from ....model.failure import Fault
@@ -12,9 +13,10 @@ from ....model.function import Work
 from ..inspect.faults import damaged, locked
 from ..inspect.fidelity import check_text
 from ..inspect.pdf import converted
-from . import FILTERS, OfficeParams
+from . import FILTERS, ODF, OFFICE_ENCRYPTED, OfficeParams
 from .fonts import substitutions
-from .libreoffice import LibreOffice, Unreadable, running
+from .libreoffice import Unreadable, running
+from .odf import decrypted
 from .source import read_source
 
 _SLIDES = "impress_pdf_Export"
@@ -34,52 +36,54 @@ _FAITHFUL = {
 
 
 def convert(document: Document, params: OfficeParams, work: Work) -> Document:
-    source = read_source(work.path(document.file), document, work.limits)
-    office, target = running(work.settings), work.scratch / "converted.pdf"
-    named, import_filter = _named(document, work), FILTERS[document.media_type]
-    try:
-        with office.opened(named, import_filter, params.password) as model:
-            services = model.getSupportedServiceNames()
-            export_filter = next((name for kind, name in _EXPORT_FILTERS.items() if kind in services), None)
-            if not export_filter:
-                raise Unreadable(wants_password=False)
-            # One page past the limit is enough to refuse a sheet that would print a million.
-            office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
-            slides = _slides(model) if export_filter == _SLIDES else None
-    except Unreadable as error:
-        if error.wants_password or (params.password and _asks_for_password(office, named, import_filter)):
-            raise locked(document.name, params.password) from None
-        raise damaged(document.name, f"office file ({document.media_type})", "LibreOffice cannot read it") from None
+    path = work.path(document.file)
+    if params.password and document.media_type.startswith(ODF) and zipfile.is_zipfile(path):
+        path = decrypted(path, work.scratch / "decrypted", document.name, params.password, work.limits)
+    source = read_source(path, document, work.limits)
+    target = work.scratch / "converted.pdf"
+    slides = _convert(_named(path, document, work), target, document, params.password, work)
     findings = [
         *check_text(source.text, target, document.name, tolerance=0.02),
         *substitutions(source.fonts, target, document.name),
         *source.findings,
     ]
     made = converted(document, target, "libreoffice", work)
-    return made.with_findings(*findings, *(_check_slides(slides, made) if slides else ()))
+    return made.with_findings(*findings, *_check_slides(slides, made))
 
 
-def _asks_for_password(office: LibreOffice, path: Path, import_filter: str) -> bool:
-    """Given a wrong password, some filters just fail."""
-    try:
-        with office.opened(path, import_filter, ""):
-            return False
-    except Unreadable as error:
-        return error.wants_password
+def _convert(path: Path, target: Path, document: Document, password: str, work: Work) -> list[bool]:
+    """The password is given only to a file that asks for it: a job has one for all its files."""
+    if document.media_type != OFFICE_ENCRYPTED:
+        try:
+            return _export(path, target, document, "", work)
+        except Unreadable as error:
+            if not error.wants_password:
+                kind = f"office file ({document.media_type})"
+                raise damaged(document.name, kind, "LibreOffice cannot read it") from None
+    with suppress(Unreadable):
+        if password:
+            return _export(path, target, document, password, work)
+    raise locked(document.name, password)
 
 
-def _named(document: Document, work: Work) -> Path:
+def _export(path: Path, target: Path, document: Document, password: str, work: Work) -> list[bool]:
+    """Returns whether each slide is shown, if there are slides."""
+    office = running(work.settings)
+    with office.opened(path, FILTERS[document.media_type], password) as model:
+        services = model.getSupportedServiceNames()
+        export_filter = next(name for kind, name in _EXPORT_FILTERS.items() if kind in services)
+        # One page past the limit is enough to refuse a sheet that would print a million.
+        office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
+        return [slide.Visible for slide in model.getDrawPages()] if export_filter == _SLIDES else []
+
+
+def _named(path: Path, document: Document, work: Work) -> Path:
     """A link that bears the document's name, which its headers may print, and an extension that cannot mislead."""
     stem = re.sub(r"[/\0.]", "_", document.stem)[:60]
     link = work.scratch / "input" / f"{stem}{mimetypes.guess_extension(document.media_type) or ''}"
     link.parent.mkdir()
-    link.symlink_to(work.path(document.file).absolute())
+    link.symlink_to(path.absolute())
     return link
-
-
-def _slides(model: Any) -> list[bool]:
-    """Whether each is shown."""
-    return [slide.Visible for slide in model.getDrawPages()]
 
 
 def _check_slides(shown: list[bool], made: Document) -> Iterator[Finding]:

@@ -51,7 +51,7 @@ class Source:
 def read_source(path: Path, document: Document, limits: Limits) -> Source:
     with path.open("rb") as stream:
         head = stream.read(1 << 16)
-        stream.seek(max(0, document.file.size - 1024))
+        stream.seek(max(0, path.stat().st_size - 1024))
         tail = stream.read()
     try:
         if head.startswith(b"PK"):

@@ -9,12 +9,13 @@ from pathlib import Path
 import pymupdf
 from PIL import Image
 
-from ....model.document import Document
+from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
-from ..inspect.pdf import open_pdf
+from ..inspect.pdf import STANDARD_FONT, open_pdf
 from . import RenderParams
+from .drawing import draw
 
 _EXTENSIONS = {"jpeg": "jpg", "png": "png", "webp": "webp"}
 _LONGEST_SIDE = {"jpeg": 65_500, "png": 1 << 30, "webp": 16_383}
@@ -34,8 +35,7 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
     for number in document.page_numbers or range(1, pdf.page_count + 1):
         page = pdf[number - 1]
         size = _size(page.rect, params, f"Page {number} of '{document.name}'", work.limits)
-        pixmap = page.get_pixmap(matrix=pymupdf.Matrix(size[0] / page.rect.width, size[1] / page.rect.height))
-        image = Image.frombuffer("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv, "raw", "RGB", 0, 1)
+        image = draw(page, size)
         yield document.derive(
             f"{document.stem}-{number:0{len(str(pdf.page_count))}}.{_EXTENSIONS[params.format]}",
             work.keep(_encode(image, size[0] * 72 / page.rect.width, params)),
@@ -43,7 +43,13 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
             page=number,
             pixels_across=image.width,
             pixels_down=image.height,
-        )
+        ).with_findings(*_substitutions(page, document.name))
+
+
+def _substitutions(page: pymupdf.Page, name: str) -> Iterator[Finding]:
+    for _, program, kind, font, *_ in page.get_fonts():
+        if program == "n/a" and kind != "Type3" and not STANDARD_FONT.fullmatch(font):
+            yield Finding("font-substituted", f"'{name}' does not embed the font {font}, and another stands in.")
 
 
 def _size(page: pymupdf.Rect, params: RenderParams, what: str, limits: Limits) -> tuple[int, int]:
@@ -58,6 +64,8 @@ def _size(page: pymupdf.Rect, params: RenderParams, what: str, limits: Limits) -
 
 def _encode(image: Image.Image, dpi: float, params: RenderParams) -> bytes:
     encoded = io.BytesIO()
+    if image.mode == "RGBX" and params.format == "png":
+        image = image.convert("RGB")
     # PNG and WebP at their default efforts take several times as long, for files a few percent smaller.
     image.save(encoded, params.format, quality=params.quality, dpi=(dpi, dpi), compress_level=2, method=1)
     return encoded.getvalue()

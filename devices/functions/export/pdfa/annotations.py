@@ -7,6 +7,7 @@ from pathlib import Path
 import pikepdf
 import pymupdf
 from pikepdf import Array, Dictionary, Name, NamePath, Object, Stream, pdfa
+from pymupdf import mupdf
 
 from .....model.document import Finding
 from .objects import items, keep_only, names
@@ -38,8 +39,8 @@ def with_appearances(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
                 is_field = isinstance(each, pymupdf.Widget)
                 if copy.xref_get_key(each.xref, "AP")[0] == "null" or (stale and is_field):
                     annotation = each._annot.this if is_field else each.this  # pyright: ignore
-                    pymupdf.mupdf.pdf_dirty_annot(annotation)
-                    pymupdf.mupdf.pdf_update_annot(annotation)
+                    mupdf.pdf_dirty_annot(annotation)
+                    mupdf.pdf_update_annot(annotation)
         copy.bake(annots=False, widgets=True)
         copy.save(target, garbage=1)
     return pikepdf.open(target)
@@ -58,7 +59,7 @@ def mend_annotations(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
             page.Annots = Array(staying)
     for annotation in (each for staying in kept for each in staying):
         normal = annotation.get(NamePath.AP.N)
-        normal = normal.get(annotation.get(Name.AS, Name.Off)) if isinstance(normal, Dictionary) else normal
+        normal = normal.get(str(annotation.get(Name.AS, "/Off"))) if isinstance(normal, Dictionary) else normal
         keep_only(annotation, _KEYS - {"/AP"})
         if isinstance(normal, Stream):
             annotation.AP = Dictionary(N=normal)

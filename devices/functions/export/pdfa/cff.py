@@ -68,7 +68,7 @@ def _key_by_number(top: Any) -> None:
     glyphs = top.CharStrings
     numbered = [".notdef", *(f"cid{number:05}" for number in range(1, len(top.charset)))]
     glyphs.charStrings = {new: glyphs.charStrings[old] for old, new in zip(top.charset, numbered, strict=True)}
-    subfont = cffLib.FontDict()
+    subfont: Any = cffLib.FontDict()
     subfont.Private = top.Private
     top.FDArray, top.FDSelect = cffLib.FDArrayIndex(), cffLib.FDSelect(format=3)
     top.FDArray.append(subfont)

@@ -69,4 +69,4 @@ def _usual_cmyk() -> bytes:
     with pymupdf.open() as holder:
         space = mupdf.FzColorspace(mupdf.FzColorspace.Fixed_CMYK)
         written = mupdf.pdf_add_colorspace(mupdf.pdf_specifics(holder.this), space)
-        return holder.xref_stream(written.pdf_array_get(1).pdf_to_num())
+        return holder.xref_stream(written.pdf_array_get(1).pdf_to_num()) or b""

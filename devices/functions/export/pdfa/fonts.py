@@ -17,6 +17,7 @@ from fontTools.pens.t2CharStringPen import T2CharStringPen
 from fontTools.pens.transformPen import TransformPen
 from pikepdf import Array, Dictionary, Name, Object
 
+from ...inspect.pdf import STANDARD_FONT
 from .cff import parse
 from .objects import drop, items, names
 
@@ -28,8 +29,6 @@ _FACES = {
     "mono": ("cour", "cobo", "coit", "cobi"),
 }
 _SYMBOL_FACES = {"Symbol": "symb", "ZapfDingbats": "zadb"}
-_STANDARD = re.compile(r"(Helvetica|Times|Courier)(-\w+)?|Symbol|ZapfDingbats")
-"""The fourteen that every viewer has in some cut, so that ours is no substitute."""
 _WIN_ANSI = [agl.UV2AGL.get(ord(each), ".notdef") for each in bytes(range(256)).decode("cp1252", "replace")]
 _WIN_ANSI[0xA0], _WIN_ANSI[0xAD] = "space", "hyphen"
 _WIN_ANSI[0xB2], _WIN_ANSI[0xB3], _WIN_ANSI[0xB9] = "twosuperior", "threesuperior", "onesuperior"
@@ -47,7 +46,7 @@ def mend_font(pdf: pikepdf.Pdf, font: Object) -> Iterator[str]:
         name = font.get(Name.BaseFont, Name.Helvetica).unparse()[1:].decode()
         if face := _face(name, int(descriptor.get(Name.Flags, 0))):
             _embed(pdf, font, face)
-            yield from () if _STANDARD.fullmatch(name) else (name,)
+            yield from () if STANDARD_FONT.fullmatch(name) else (name,)
 
 
 def _face(name: str, flags: int) -> str | None:
@@ -72,7 +71,7 @@ def _embed(pdf: pikepdf.Pdf, font: Object, face: str) -> None:
             continue
         outline = source.CharStrings[glyph]
         outline.draw(NullPen())  # Which also reads its width.
-        widths[code] = round(float(stated.get(code, outline.width)))
+        widths[code] = round(float(stated[code]) if stated else outline.width)
         pen = T2CharStringPen(widths[code], source.CharStrings)
         outline.draw(TransformPen(pen, (min(1.1, widths[code] / (outline.width or 1)), 0, 0, 1, 0, 0)))
         unique = f"{glyph}.{code}" if glyph in glyphs else glyph

@@ -15,7 +15,7 @@ def containers(pdf: pikepdf.Pdf) -> Iterator[Object]:
         if isinstance(found, Dictionary | Stream | Array):
             yield found
             children = found if isinstance(found, Array) else (value for _, value in found.items())
-            pending += [child for child in children if isinstance(child, Object) and not child.is_indirect]
+            pending += [child for child in children if isinstance(child, Dictionary | Array) and not child.is_indirect]
 
 
 def drop(dictionary: Object, keys: Collection[str]) -> None:

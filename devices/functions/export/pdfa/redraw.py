@@ -45,7 +45,7 @@ def redraw(pdf: pikepdf.Pdf, written: Path, numbers: Iterable[int]) -> None:
             target.Contents = pdf.make_stream(
                 f"q {' '.join(f'{entry:.4f}' for entry in matrix)} cm /Page Do Q".encode()
             )
-            layer.write(target, Page(pixmap.width, pixmap.height, tuple(placement), [_lines(page, zoom)], "digital"))
+            layer.write(target, Page(pixmap.width, pixmap.height, placement[:], [_lines(page, zoom)], "digital"))
     layer.finish()
 
 

@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import io
+import re
 import zipfile
 import zlib
 
@@ -91,7 +92,7 @@ def locked_odt(folder):
     with zipfile.ZipFile(saved := io.BytesIO(), "w") as package:
         package.writestr("mimetype", media_type)
         package.writestr("content.xml", AES.new(key, AES.MODE_CBC, zeros).encrypt(pad(packed, 16)))
-        package.writestr("META-INF/manifest.xml", manifest)
+        package.writestr("META-INF/manifest.xml", re.sub(r"\bm(?=[:=])", "manifest", manifest))
     return saved.getvalue()
 
 

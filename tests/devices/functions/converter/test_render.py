@@ -1,5 +1,6 @@
 import io
 
+import pymupdf
 import pytest
 from PIL import Image
 
@@ -44,3 +45,16 @@ def test_too_many_pixels_are_refused(workbench):
 
 def test_keep_gives_the_pdf_first(workbench):
     assert [each.name for each in rendered(workbench, samples.pdf("a"), keep=True)] == ["report.pdf", "report-1.jpg"]
+
+
+@pytest.mark.parametrize("colour", [(0.5, 0.5, 0.5), (0.5, 0.5, 0.52), (1, 0, 0)])
+def test_a_page_looks_the_same_whether_or_not_it_is_drawn_in_grey(workbench, colour):
+    content = samples.pdf("a", edit=lambda pdf: pdf[0].draw_rect((0, 0, 99, 99), fill=colour, fill_opacity=0.7))
+    (page,) = rendered(workbench, content, dpi=72, format="png")
+    expected = pymupdf.open("pdf", content)[0].get_pixmap().pixel(20, 20)
+    assert picture(workbench, page).convert("RGB").getpixel((20, 20)) == pytest.approx(expected, abs=1)
+
+
+def test_a_font_that_is_not_embedded_is_a_finding(workbench):
+    (page,) = rendered(workbench, samples.pdf("a").replace(b"/Helvetica", b"/Frutiger5"))
+    assert "Frutiger5" in page.findings[0].message
