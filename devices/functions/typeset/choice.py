@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from pathlib import Path
 
 from ....model.document import Document
 from ....model.failure import Fault, suggest
 from ....model.function import Work
 from . import SHIPPED, records
 from .content import Content, misfit, place
+from .manifest import Structure
+from .order import annexed
 from .structure import validate
-from .template import Structure, Template
+from .template import Template
 
 _managed = lru_cache(maxsize=64)(Template)
 
@@ -22,11 +23,7 @@ def _shipped() -> dict[str, Template]:
 
 def available(document: Document, work: Work) -> dict[str, Template]:
     """The shipped templates, and over them those of the project that the job is pinned to."""
-    pinned: dict[str, Path] = {
-        name.removeprefix("templates/"): work.path(file)
-        for name, file in document.annexes.items()
-        if name.startswith("templates/")
-    }
+    pinned = annexed(document, "templates/", work)
     return _shipped() | {name: _managed(name, path) for name, path in pinned.items()}
 
 
@@ -38,7 +35,7 @@ def choose(
     fitting: list[tuple[Template, Structure]] = []
     refusals: list[Fault] = []
     for template in [templates[name]] if name else templates.values():
-        if structure := next((each for each in template.manifest.accepts if each.matches(content)), None):
+        if structure := next((each for each in template.manifest.accepts if content.matches(each)), None):
             try:
                 validate(template, structure, content.value)
                 records.check_needs(structure, content, defaults)
@@ -59,7 +56,7 @@ def choose(
         raise refusals[-1]
     if name:
         where = place(content.value) if content.syntax == "xml" else "line 1"
-        accepted = " or ".join(map(str, templates[name].manifest.accepts))
+        accepted = templates[name].manifest.summary
         raise misfit(where, f"'{content.name}' is {content}, and '{name}' accepts {accepted}")
     raise Fault(
         "no-template",

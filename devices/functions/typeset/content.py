@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from lxml import etree
 
@@ -13,8 +13,7 @@ from ....model.failure import Fault
 from ....model.xml import Element
 from ..inspect.text import encoding_of
 from . import spreadsheet
-
-Syntax = Literal["xml", "json", "csv"]
+from .manifest import Structure, Syntax
 
 # What other kinds of file begin with or hold early on: text has no control characters, beyond the zeros of UTF-16.
 _FOREIGN = re.compile(rb"^(%PDF-|%!PS|\{\\rtf)|[\x01-\x08\x0e-\x19]")
@@ -30,6 +29,11 @@ class Content:
     value: Any
     """The root element, the JSON value, or the rows of a table."""
     findings: tuple[Finding, ...] = ()
+
+    def matches(self, structure: Structure) -> bool:
+        if self.syntax != structure.syntax:
+            return False
+        return self.syntax != "xml" or structure.root in (self.value.tag, local(self.value))
 
     def __str__(self) -> str:
         if self.syntax != "xml":

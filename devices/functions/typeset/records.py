@@ -8,9 +8,9 @@ from msgspec import Struct
 from ....model.failure import Fault
 from ....model.xml import Element
 from .content import Content, local, misfit, parse_json, place
+from .manifest import Structure
 from .readers.fields import fields_of
 from .spreadsheet import Row, plain
-from .template import Structure
 
 Fields = dict[str, Any]
 
@@ -30,6 +30,7 @@ class Share(Struct):
     shared: Fields
     """What stands beside the records, for each that lacks it."""
     records: list[Record]
+    language: str = "en"
 
     def complete(self, record: Record, defaults: Fields) -> Fields:
         """A record under its plain field names. A blank cell yields to a shared value."""
@@ -47,10 +48,6 @@ def _plainly(value: Any) -> Any:
     return [_plainly(each) for each in cast(list[Any], value)] if isinstance(value, list) else value
 
 
-def has_records(structure: Structure) -> bool:
-    return bool(structure.records) or structure.syntax == "csv"
-
-
 def parse_defaults(text: str) -> Fields:
     value = parse_json(text or "{}", "The parameter 'fields'")
     if not isinstance(value, dict):
@@ -63,7 +60,9 @@ def split(template: str, structure: Structure, value: Any) -> Share:
     records = [Record(number, where, fields) for number, (where, fields) in enumerate(found, 1)]
     if not records:
         raise misfit("line 1", "it holds no records")
-    return Share(template, len(records), shared, records)
+    # `xml:lang` is about the text, and is no field of it.
+    language = (records[0].fields if len(records) == 1 else shared).pop("lang", None) or shared.pop("lang", "en")
+    return Share(template, len(records), shared, records, str(language))
 
 
 def check_needs(structure: Structure, content: Content, defaults: Fields) -> None:

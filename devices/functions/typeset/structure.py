@@ -9,7 +9,8 @@ from lxml import etree
 from ....model import xml
 from ....model.xml import Element
 from .content import misfit, place
-from .template import Structure, Template
+from .manifest import Structure
+from .template import Template
 
 _READ_ONLY = etree.XSLTAccessControl(
     read_file=True, write_file=False, create_dir=False, read_network=False, write_network=False

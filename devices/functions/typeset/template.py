@@ -7,54 +7,15 @@ import zipfile
 import zlib
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Literal
 
 import msgspec
-from msgspec import Struct
 
 from ....model.failure import Fault
-from .content import Content, Syntax, local
+from .manifest import MANIFEST, Manifest, read_manifest
 
-MANIFEST = "template.toml"
 _PRELUDE = Path(__file__).with_name("oakgall.typ")
 _MOST_BYTES, _MOST_FILES = 512 << 20, 10_000
 _PACKAGE = re.compile(rb'\b(?:import|include)\s+"(@[^"]+)"')
-
-
-class Structure(Struct, frozen=True, forbid_unknown_fields=True):
-    """One kind of content that a template accepts."""
-
-    syntax: Syntax = "xml"
-    root: str = ""
-    """`name` in any namespace, or `{namespace}name`."""
-    xsd: str = ""
-    xslt: str = ""
-    reader: Literal["fields", "tree", "invoice", "article", "catalogue"] = "fields"
-    records: str = ""
-    """The name of the repeated element or list that holds the records of a mail merge."""
-    needs: tuple[str, ...] = ()
-    """The fields that each record must have."""
-
-    def __post_init__(self) -> None:
-        if self.syntax == "xml" and not self.root:
-            raise ValueError("XML content needs a `root`")
-        if self.syntax != "xml" and (self.root or self.xsd or self.xslt or self.reader != "fields"):
-            raise ValueError("`root`, `xsd`, `xslt` and `reader` are for XML only")
-        if self.records and self.reader != "fields":
-            raise ValueError("records are read as `fields`")
-
-    def __str__(self) -> str:
-        return f"<{self.root}>" if self.root else self.syntax.upper()
-
-    def matches(self, content: Content) -> bool:
-        if self.syntax != content.syntax:
-            return False
-        return self.syntax != "xml" or self.root in (content.value.tag, local(content.value))
-
-
-class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
-    accepts: tuple[Structure, ...]
-    description: str = ""
 
 
 class Template:
@@ -67,7 +28,7 @@ class Template:
     @cached_property
     def manifest(self) -> Manifest:
         try:
-            return msgspec.toml.decode(self._read(MANIFEST)[MANIFEST].decode("utf-8-sig"), type=Manifest)
+            return read_manifest(self._read(MANIFEST)[MANIFEST])
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise self.broken(f"{MANIFEST}: {error}") from None
 

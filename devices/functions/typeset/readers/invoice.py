@@ -25,8 +25,7 @@ _GERMAN_SPEAKING = ("DE", "AT", "CH", "LI")
 _PARTIES = ("seller", "buyer", "payee", "representative", "ship-to")
 _REQUIRED = {
     "": ("number", "date", "seller", "buyer", "payable"),
-    "lines": ("name",),
-    "parts": ("name",),
+    "lines": ("amount",),
     "adjustments": ("amount",),
 }
 _DISCOUNT = re.compile(r"#(SKONTO|VERZUG)#TAGE=(\d+)#PROZENT=(\d+\.\d+)#(?:BASISBETRAG=(-?\d+\.\d+)#)?")
@@ -136,7 +135,7 @@ class _Gatherer:
 
     def _date(self, text: str) -> str:
         try:
-            day = date.fromisoformat(text[:10])
+            day = date.fromisoformat(text[:8] if text.isdigit() else text[:10])
         except ValueError:
             raise ValueError(f"'{text}' is not a date such as 2026-03-31 or 20260331") from None
         return f"{day:%d.%m.%Y}" if self._language == "de" else f"{day.day}\u00a0{day:%b}\u00a0{day.year}"
@@ -188,6 +187,8 @@ def _number_lines(lines: list[Group], prefix: str = "") -> None:
     short = all(len(line.get("id", "")) <= 10 for line in lines)
     for number, line in enumerate(lines, 1):
         line["position"] = line.pop("id") if short and "id" in line else f"{prefix}{number}"
+        if "name" not in line:  # Plain UBL, unlike EN 16931, lets a description do.
+            line["name"] = line.pop("description", "")
         if line.get("id") == line["name"]:
             del line["id"]
         _number_lines(line.get("parts", []), f"{line['position']}.")

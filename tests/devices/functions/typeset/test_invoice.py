@@ -52,6 +52,16 @@ def test_the_language_parameter_overrules_the_buyer(press, content, language, ex
     assert expected in press.text(content, language=language)
 
 
+def test_parts_of_a_line_are_numbered_under_it(press):
+    part = """<cac:SubInvoiceLine><cbc:LineExtensionAmount>48</cbc:LineExtensionAmount>
+        <cac:Item><cbc:Description>Bottles</cbc:Description></cac:Item></cac:SubInvoiceLine></cac:InvoiceLine>"""
+    assert "348.00 1.1 – Bottles (48.00) 2 Laid" in press.text(UBL.replace("</cac:InvoiceLine>", part, 1))
+
+
+def test_a_table_that_begins_on_a_later_page_has_one_head(press):
+    assert press.text(UBL.replace("Thank you", "Terms and conditions. " * 250)).count("Unit price") == 1
+
+
 def test_a_credit_note_says_so(press):
     note = re.sub(r"\bInvoice(?=[ >-]|Line)", "CreditNote", UBL).replace("InvoicedQuantity", "CreditedQuantity")
     text = press.text(re.sub(r"<cbc:InvoiceTypeCode>.*", "", note))

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -58,6 +59,11 @@ def test_records_as_they_are_really_saved(press, content):
 def test_text_with_no_place_to_break_stays_on_the_page(press):
     for glue in ("\u00a0", ""):
         assert press.text(json.dumps({"name": "A", "body": f"слово{glue}" * 60 + "!"})).endswith("!")
+
+
+def test_the_language_of_the_xml_is_no_field(press):
+    text = press.text('<letters xml:lang="de"><letter><name>A</name></letter></letters>')
+    assert re.fullmatch(r"A \d\d\.\d\d\.\d{4}", text)
 
 
 def test_json_numbers_keep_their_digits(press):

@@ -127,8 +127,12 @@
     },
   )
   let head = row(head, stroke: 0.9pt + accent)
-  let again = context if 1 < here().page() and here().page() <= locate(<end-of-lines>).page() { head }
-  (again, block(sticky: true, below: 0pt, head) + rows.map(row).join() + [#metadata(none)<end-of-lines>])
+  let again = context {
+    let ends = query(<end-of-table>).map(end => end.location().page())
+    if ends != () and ends.first() < here().page() and here().page() <= ends.last() { head }
+  }
+  let end = [#metadata(none)<end-of-table>]
+  (again, block(sticky: true, below: 0pt, head + end) + rows.map(row).join() + end)
 }
 
 #let totals(data, currency) = {

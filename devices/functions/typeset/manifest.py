@@ -1,0 +1,59 @@
+"""What a template says of itself in template.toml. Light to import: the controller lists the shipped ones."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from . import SHIPPED
+
+MANIFEST = "template.toml"
+
+Syntax = Literal["xml", "json", "csv"]
+
+
+class Structure(Struct, frozen=True, forbid_unknown_fields=True):
+    """One kind of content that a template accepts."""
+
+    syntax: Syntax = "xml"
+    root: str = ""
+    """`name` in any namespace, or `{namespace}name`."""
+    xsd: str = ""
+    xslt: str = ""
+    reader: Literal["fields", "tree", "invoice", "article", "catalogue"] = "fields"
+    records: str = ""
+    """The name of the repeated element or list that holds the records of a mail merge."""
+    needs: tuple[str, ...] = ()
+    """The fields that each record must have."""
+
+    def __post_init__(self) -> None:
+        if self.syntax == "xml" and not self.root:
+            raise ValueError("XML content needs a `root`")
+        if self.syntax != "xml" and (self.root or self.xsd or self.xslt or self.reader != "fields"):
+            raise ValueError("`root`, `xsd`, `xslt` and `reader` are for XML only")
+        if self.records and self.reader != "fields":
+            raise ValueError("records are read as `fields`")
+
+    def __str__(self) -> str:
+        return f"<{self.root}>" if self.root else self.syntax.upper()
+
+    @property
+    def has_records(self) -> bool:
+        return bool(self.records) or self.syntax == "csv"
+
+
+class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
+    accepts: tuple[Structure, ...]
+    description: str = ""
+
+    @property
+    def summary(self) -> str:
+        return " or ".join(map(str, self.accepts))
+
+
+def read_manifest(source: bytes) -> Manifest:
+    return msgspec.toml.decode(source.decode("utf-8-sig"), type=Manifest)
+
+
+def shipped() -> dict[str, Manifest]:
+    return {folder.name: read_manifest((folder / MANIFEST).read_bytes()) for folder in sorted(SHIPPED.iterdir())}

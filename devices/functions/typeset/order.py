@@ -1,0 +1,65 @@
+"""One input with its job's wishes, and the step from plain data to a stored PDF."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ....model.document import Document
+from ....model.failure import Fault
+from ....model.function import Work
+from . import TypesetParams
+from .assets import Assets
+from .compiler import compile_pdf
+from .readers import Reading
+from .records import parse_defaults
+from .template import Template
+
+BYTES_PER_PAGE = 2_000
+"""For the page count of a deferred document, which only sets its deadline and so errs towards many."""
+
+
+class Order:
+    def __init__(self, document: Document, params: TypesetParams, work: Work) -> None:
+        self.document = document
+        self.params = params
+        self.work = work
+        self.defaults = parse_defaults(params.fields)
+        self.assets = Assets(annexed(document, "assets/", work), work.limits)
+        # The day on which the job was accepted, so that neither a retry nor the cache ever gives another.
+        day = str(document.facts.get("accepted_on") or datetime.now(UTC).date())
+        self._date = datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
+
+    def press(self, template: Template, inputs: Mapping[str, object], reading: Reading) -> Document:
+        with self.assets.lent(template.folder) as paths:
+            inputs = {**inputs, "params": self._wishes(reading)}
+            pdf = compile_pdf(template, inputs, paths, self.params.format == "pdfua-1", self._date)
+        self.work.limits.enforce("pages", pdf.page_count, f"The PDF of '{self.document.name}'")
+        data = pdf.data
+        if reading.attachments:
+            from .attachments import embed
+
+            data = embed(data, reading.attachments, self._date)
+        name, file = f"{self.document.stem}.pdf", self.work.keep(data)
+        made = self.document.derive(name, file, media_type="application/pdf", page_count=pdf.page_count)
+        return made.with_findings(*reading.findings, *pdf.findings)
+
+    def _wishes(self, reading: Reading) -> dict[str, object]:
+        params = self.params
+        logo = self.assets.find(params.logo or "logo")
+        if params.logo and not logo:
+            raise Fault("missing-asset", f"The logo '{params.logo}' was not sent.", "Send it as an asset of that name.")
+        language, region = reading.locale
+        return {
+            "language": language,
+            "region": region,
+            "paper": "us-letter" if params.paper == "letter" else params.paper,
+            "logo": logo,
+            "color": params.color or None,
+            "format": params.format,
+            "fields": self.defaults,
+        }
+
+
+def annexed(document: Document, folder: str, work: Work) -> dict[str, Path]:
+    annexes = document.annexes.items()
+    return {name.removeprefix(folder): work.path(file) for name, file in annexes if name.startswith(folder)}

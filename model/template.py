@@ -1,0 +1,22 @@
+"""A template as callers see it."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+
+class TemplateVersion(Struct, frozen=True):
+    version: int
+    sha256: str
+    size: int
+    added: datetime
+    added_by: str
+
+
+class TemplateView(Struct, frozen=True):
+    name: str
+    description: str
+    accepts: str
+    version: int | None = None
+    """None for a shipped template."""
+    versions: list[TemplateVersion] = []
