@@ -7,19 +7,44 @@ from msgspec.structs import replace
 
 from ....model.document import Document, Finding
 from ....model.function import Work
-from . import AddTextParams
-from .layer import LayerWriter
+from . import AddTextParams, TranscribeParams
+from .layer import LayerWriter, quarter_turns
+from .old_layer import remove_old_layer
 from .page import Page, annex_name
 from .signatures import remove_signatures
+from .transcribe import transcribe
 
 
 def add_text(document: Document, params: AddTextParams, work: Work) -> Iterator[Document]:
-    result = work.scratch / "searchable.pdf"
+    annexes = {name: file for name, file in document.annexes.items() if not name.endswith("/words")}
+    yield replace(_searchable(document, params.rotate, work), annexes=annexes).with_facts(pages_without_text=0)
+    if params.sidecar != "none":
+        yield transcribe(document, TranscribeParams(format=params.sidecar), work)
+
+
+def _searchable(document: Document, rotate: bool, work: Work) -> Document:
     with pikepdf.open(work.path(document.file)) as pdf:
-        writer = LayerWriter(pdf)
+        writer, changed = LayerWriter(pdf), False
         for number, target in enumerate(pdf.pages, 1):
-            if annex := document.annexes.get(annex_name(number)):
-                writer.write(target, Page.decode(work.path(annex).read_bytes()))
+            annex = document.annexes.get(annex_name(number))
+            # A page on which nothing was read keeps even its old layer.
+            if annex and (page := Page.decode(work.path(annex).read_bytes())).blocks:
+                if page.replaces != "nothing":
+                    remove_old_layer(pdf, target, painted_too=page.replaces == "all")
+                if rotate:
+                    target.obj.Rotate = 90 * quarter_turns(pikepdf.Matrix(*page.placement))
+                writer.write(target, page)
+                changed = True
+        if not changed:
+            return document
         writer.finish()
-        pdf.save(result, deterministic_id=True, fix_metadata_version=False)
-    yield replace(document, file=work.keep(result), annexes={}).with_facts(pages_without_text=0)
+        if remove_signatures(pdf):
+            document = _unsigned_copy(document)
+        pdf.save(path := work.scratch / "searchable.pdf", deterministic_id=True, fix_metadata_version=False)
+    return replace(document, file=work.keep(path))
+
+
+def _unsigned_copy(document: Document) -> Document:
+    message = f"'{document.name}' is signed. Its searchable copy is not: keep the original as the proof."
+    copy = replace(document, name=f"{document.stem}.unsigned-copy.pdf").with_facts(signed=False)
+    return copy.with_findings(Finding("signature-removed", message))

@@ -1,15 +1,15 @@
-"""What a page holds already: whether it needs reading, and the text that it has."""
+"""What a page holds already, and so whether it needs reading. The converter's `inspect` counts by the same rule."""
 
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
-import math
-from itertools import groupby
-from typing import Any
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, cast
 
 import pymupdf
 from pymupdf import mupdf
 
-from .page import Block, Box, Line, Word
+from ....model.failure import Fault
 
 _SCAN = 0.4
 """The share of a page that images must cover to be taken for a scan, although there is text beside them."""
@@ -18,39 +18,78 @@ _STAMP = 500
 
 
 class Contents:
-    """A page's drawing operations, sorted by what they mean for recognition."""
-
     def __init__(self, page: pymupdf.Page) -> None:
         self._page = page
-        self.drawn = [(kind, pymupdf.Rect(box)) for kind, box in page.get_bboxlog()]
+        self._drawn: list[tuple[str, tuple[float, float, float, float]]] = page.get_bboxlog()
         area = page.rect * page.derotation_matrix
-        images = [(order, box & area) for order, (kind, box) in enumerate(self.drawn) if kind.startswith("fill-im")]
-        self.is_scan = sum(box.get_area() for _, box in images) >= _SCAN * area.get_area()
-        self.has_text = any(kind.endswith("-text") for kind, _ in self.drawn)
-        self._covers = [(order, box) for order, box in images if box.get_area() >= 0.9 * area.get_area()]
+        self._images = {
+            order: (pymupdf.Rect(box) & area).get_area() / area.get_area()
+            for order, (kind, box) in enumerate(self._drawn)
+            if kind in ("fill-image", "fill-imgmask")
+        }
+        self.has_text = any(kind.endswith("-text") for kind, _ in self._drawn)
+        self.has_drawings = sum(kind.endswith("-path") for kind, _ in self._drawn) > 3
+        """More than a ground and a frame."""
+
+    @property
+    def is_one_image(self) -> bool:
+        return [kind for kind, _ in self._drawn if not kind.endswith("-text")] == ["fill-image"]
 
     def needs_reading(self, redo: bool = False) -> bool:
         if not self.has_text:
             return True
-        if not self.is_scan and not redo:
-            return not self._page.get_text().strip()
-        shown, hidden = self._count_characters()
-        if hidden:
-            return redo
-        return shown <= (_STAMP if self.is_scan else 0)
-
-    def _count_characters(self) -> tuple[int, int]:
-        """How many can be seen, and how many belong to an OCR layer: invisible, or underneath the scan."""
-        buried_until = max((order for order, _ in self._covers), default=-1)
-        counts = [0, 0]
+        if not self._images and not redo:
+            return False
+        painted = invisible = 0
         for span in self._page.get_texttrace():
-            hidden = span["type"] == 3 or span["opacity"] == 0 or span["seqno"] < buried_until
-            counts[hidden] += sum(character[0] > 32 for character in span["chars"])
-        return counts[0], counts[1]
+            count = sum(character[0] > ord(" ") for character in span["chars"])
+            if is_invisible(span):
+                invisible += count
+            else:
+                painted += count
+        if invisible and not redo:
+            return False
+        return painted <= (_STAMP if sum(self._images.values()) >= _SCAN else 0) or (redo and self.hides_its_text)
+
+    @cached_property
+    def hides_its_text(self) -> bool:
+        """It looks the same without. Some programs put their OCR layer underneath the scan."""
+        zoom = 800 / max(self._page.rect.width, self._page.rect.height)
+        return len({render(self._page, pymupdf.Matrix(zoom, zoom), text).samples for text in (True, False)}) == 1
+
+
+@lru_cache(maxsize=1)
+def opened(path: Path) -> pymupdf.Document:
+    """Kept open, since the next task is mostly another page of it, and finding the pages takes the longer the more."""
+    pymupdf.TOOLS.mupdf_display_errors(False)
+    pdf = pymupdf.open(path, filetype="pdf")
+    if pdf.needs_pass:
+        raise Fault("password-required", "The PDF is encrypted.", "Run `convert` with its password first.")
+    return pdf
+
+
+def is_invisible(span: dict[str, Any]) -> bool:
+    return span["type"] == 3 or span["opacity"] == 0
+
+
+def render(page: pymupdf.Page, to_pixels: pymupdf.Matrix, text: bool) -> pymupdf.Pixmap:
+    """In grey, without annotations."""
+    area = mupdf.FzIrect(*(page.rect * to_pixels).round())
+    pixmap = mupdf.fz_new_pixmap_with_bbox(mupdf.fz_device_gray(), area, mupdf.FzSeparations(), 0)
+    mupdf.fz_clear_pixmap_with_value(pixmap, 255)
+    drawing = mupdf.fz_new_draw_device(mupdf.FzMatrix(), pixmap)
+    culling = mupdf.fz_new_culling_device_with_rects(drawing, int(not text), mupdf.FzRect(-1e6, -1e6, 1e6, 1e6))
+    mupdf.fz_run_page_contents(page.this, culling, mupdf.FzMatrix(*to_pixels), mupdf.FzCookie())
+    mupdf.fz_close_device(culling)
+    mupdf.fz_close_device(drawing)
+    return pymupdf.Pixmap("raw", pixmap)
 
 
 def lacks_text(page: pymupdf.Page) -> bool:
     """True for a page with no text, and for a scan whose only text is a digital stamp or header."""
+    blocks = cast(list[Any], page.get_text("blocks", flags=pymupdf.TEXT_PRESERVE_IMAGES))
+    if blocks and not any(is_image for *_, is_image in blocks):
+        return False  # Much the most common page, and Contents takes long over drawings.
     return Contents(page).needs_reading()
 
 

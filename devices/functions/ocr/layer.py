@@ -5,12 +5,11 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 from importlib.resources import files
-from itertools import pairwise
 
 import pikepdf
 from pikepdf import Array, Dictionary, Matrix, Name
 
-from .page import Line, Page, Word
+from .page import Box, Line, Page, Word
 
 ADVANCE, ASCENT, DESCENT = 500, 800, 200
 """The shape's measures, in thousandths of the font size."""
@@ -24,56 +23,39 @@ class LayerWriter:
     def __init__(self, pdf: pikepdf.Pdf) -> None:
         self._pdf = pdf
         self._font = pdf.make_indirect(Dictionary(Type=Name.Font, Subtype=Name.Type0))
+        self._name = Name(f"/Ocr{self._font.objgen[0]}")
         self._codes: dict[str, str] = {}
 
     def write(self, target: pikepdf.Page, page: Page) -> None:
         placement = Matrix(*page.placement)
         shown = (text for block in page.blocks for line in block for text in self._show(line, placement))
-        # A form of its own, drawn first, is safe from whatever state the page's content leaves behind.
-        form = self._stream(
-            "\n".join(["BT 3 Tr /F 1 Tf", *shown, "ET"]).encode(),
-            Type=Name.XObject,
-            Subtype=Name.Form,
-            BBox=target.mediabox,
-            Resources=Dictionary(Font=Dictionary(F=self._font)),
-        )
-        # Pages often share their resources, and one of them must not come to list the layers of all.
-        resources = target.obj.Resources = Dictionary(target.obj.get(Name.Resources, Dictionary()))
-        forms = resources.XObject = Dictionary(resources.get(Name.XObject, Dictionary()))
-        name = next(name for n in range(len(forms) + 1) if (name := f"/OcrText{n}") not in forms)
-        forms[name] = form
-        target.contents_add(f"q {name} Do Q\n".encode(), prepend=True)
+        # Drawn first, it is safe from whatever state the page's own content leaves behind.
+        content = "\n".join(["q BT 3 Tr", *shown, "ET Q\n"])
+        target.add_resource(self._font, Name.Font, self._name)
+        target.contents_add(self._stream(content.encode()), prepend=True)
 
     def _show(self, line: Line, placement: Matrix) -> Iterator[str]:
         """Each word runs along an edge of the page, even on a skewed line: poppler cuts slanted words apart."""
-        words = [word for word in line.words if word.text]
-        if not words:
+        placed = sorted(((_level_box(word, line.turn), word) for word in line.words if word.text), key=lambda p: p[0])
+        if not placed:
             return
         to_page = Matrix().rotated(line.turn) @ placement
-        quarters = round(math.atan2(to_page.b, to_page.a) / (math.pi / 2))
-        across, up = ((1, 0), (0, 1), (-1, 0), (0, -1))[quarters]
-        scale = math.hypot(placement.a, placement.b)
-        spans = [_span(word, line.turn) for word in words]
-        size = scale * max(1, max(bottom - top for _, top, _, bottom in spans))
-
-        def show(text: str, left: float, right: float, bottom: float) -> str:
-            length = scale * max(1, right - left)
-            x, y = to_page.transform(((left + right) / 2, bottom - size / scale * DESCENT / 1000))
-            stretch = length / len(text) * 1000 / ADVANCE
-            shape = f"{across * stretch:.4g} {up * stretch:.4g} {-up * size:.4g} {across * size:.4g}"
+        axes = Matrix().rotated(90 * quarter_turns(to_page))
+        to_axes, scale = to_page @ axes.inverse(), math.hypot(placement.a, placement.b)
+        height = max(1, *(bottom - top for (_, top, _, bottom), _ in placed))
+        yield f"{self._name} {height * scale:.2f} Tf {' '.join(str(round(each)) for each in axes.shorthand)} Tm"
+        x = y = 0.0
+        for index, ((left, _, right, bottom), word) in enumerate(placed, 1):
+            if word.joined and index < len(placed):
+                right = placed[index][0][0]  # Readers take any gap for a space.
+            length = max(1, right - left)
+            middle, foot = to_axes.transform((left + length / 2, bottom - height * DESCENT / 1000))
+            across, up = round(middle - scale * length / 2 - x, 1), round(foot - y, 1)
+            x, y = x + across, y + up
+            stretch = max(1, round(100 * length / (len(word.text) * height * ADVANCE / 1000)))
+            text = _as_seen(word.text) + ("" if word.joined else " ")
             codes = "".join(self._codes.setdefault(each, f"{len(self._codes) + 1:04x}") for each in text)
-            return f"{shape} {x - across * length / 2:.1f} {y - up * length / 2:.1f} Tm<{codes}>Tj"
-
-        placed = sorted(zip(words, spans, strict=True), key=lambda each: each[1][0] + each[1][2])
-        for (word, (left, _, right, bottom)), (_, (following, *_)) in pairwise([*placed, (None, placed[-1][1][2:])]):
-            assert word
-            if word.joined:
-                yield show(_as_seen(word.text), left, following, bottom)
-                continue
-            # The space takes a character's width, so the word gives way where the gap is narrower than that.
-            width = max(1, right - left) / len(word.text)
-            end = right + width if word is placed[-1][0] else min(right + width, following)
-            yield show(_as_seen(word.text) + " ", left, end, bottom)
+            yield f"{across:g} {up:g} Td {stretch} Tz<{codes}>Tj"
 
     def finish(self) -> None:
         descriptor = Dictionary(
@@ -118,7 +100,12 @@ class LayerWriter:
         return self._pdf.make_stream(zlib.compress(content), Filter=Name.FlateDecode, **entries)
 
 
-def _span(word: Word, turn: int) -> tuple[int, int, int, int]:
+def quarter_turns(placement: Matrix) -> int:
+    """By how many, anticlockwise, a sheet lies turned on its page."""
+    return round(math.atan2(placement.b, placement.a) / (math.pi / 2)) % 4
+
+
+def _level_box(word: Word, turn: int) -> Box:
     """A word's box as one sees it who turns the sheet until its line is level."""
     left, top, right, bottom = word.box
     for _ in range(turn // 90):

@@ -4,12 +4,12 @@ They travel as JSON in the annex `page/N/words`. This module imports no engine, 
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal, Self
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels of the upright sheet."""
@@ -21,6 +21,7 @@ UNSPACED = re.compile(
     "[\u2e80-\u30ff\u3100-\u312f\u31c0-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff9f\U00020000-\U0003ffff]"
 )
 """Chinese and Japanese characters and their punctuation, which stand without spaces between them."""
+_FULL_WIDTH = dict(zip(",;:!?", "，；：！？", strict=True))
 
 
 class Word(Struct, frozen=True, omit_defaults=True):
@@ -59,7 +60,9 @@ class Page(Struct, frozen=True):
     blocks: list[Block]
     """In reading order."""
     engine: str
-    """Who read it: `fast`, `tesseract`, or `digital` for text that the file had."""
+    """Who read it: `fast` or `tesseract`."""
+    replaces: Literal["nothing", "invisible", "all"] = "nothing"
+    """Which of the text that the page has is an old OCR layer, to be removed."""
 
     @property
     def confidence(self) -> float:
@@ -93,14 +96,25 @@ def around(boxes: Iterable[Box]) -> Box:
 
 
 def close_up(words: Sequence[Word]) -> list[Word]:
-    """Drop the spaces that the models put between Chinese characters, except across the gaps of a table."""
+    """Set Chinese as it is printed. The models put spaces between its characters, and give it Western commas."""
+    result = list(words[:1])
+    for word in words[1:]:
+        before = result[-1]
+        left, top, right, bottom = before.box
+        # A wider gap is that of a table.
+        near = max(word.box[0] - right, word.box[1] - bottom) < 1.2 * max(bottom - top, right - left)
+        if near and UNSPACED.match(before.text[-1]):
+            word = replace(word, text=_FULL_WIDTH.get(word.text, word.text))
+            result[-1] = replace(before, joined=before.joined or bool(UNSPACED.match(word.text)))
+        result.append(word)
+    return result
 
-    def closed(word: Word, following: Word) -> Word:
-        left, top, right, bottom = word.box
-        gap = max(following.box[0] - right, following.box[1] - bottom)
-        close = gap < 1.2 * max(bottom - top, right - left)
-        if close and UNSPACED.match(word.text[-1]) and UNSPACED.match(following.text):
-            return msgspec.structs.replace(word, joined=True)
-        return word
 
-    return [closed(*pair) for pair in pairwise(words)] + list(words[-1:])
+def holds(box: Box, other: Box) -> bool:
+    """Whether the middle of the other lies in it."""
+    return box[0] <= (other[0] + other[2]) / 2 <= box[2] and box[1] <= (other[1] + other[3]) / 2 <= box[3]
+
+
+def keep_words(blocks: Iterable[Block], wanted: Callable[[Word], bool]) -> list[Block]:
+    lines = ([Line(words, line.turn) for line in block if (words := [*filter(wanted, line.words)])] for block in blocks)
+    return [block for block in lines if block]

@@ -1,24 +1,95 @@
 """The operation `recognize`: the words of each page that lacks text, as annexes."""
 
-import pymupdf
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
-from ....model.document import Document
+import re
+import shutil
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+import pymupdf
+from msgspec.structs import replace
+
+from ....model.document import Document, Finding
+from ....model.failure import Fault
 from ....model.function import Work
-from . import RecognizeParams, sheet, tessdata
-from .contents import Contents
-from .page import annex_name
+from ....model.limits import Limits
+from . import RecognizeParams, digital, sheet, tessdata, upright
+from .contents import Contents, opened
+from .fast.reader import FastReader
+from .fast.traineddata import Unsupported
+from .junk import without_junk
+from .page import Page, annex_name
 from .stock import StockReader
+
+_DAMAGE = re.compile(
+    r".*(truncated|premature|not enough data|cannot (load|find|draw|decode)|read error|jpeg|jbig2|jpx|fax|zlib).*",
+    re.IGNORECASE,
+)
+"""What MuPDF remarks when it cannot decode an image. It raises nothing, and leaves the page white."""
 
 
 def recognize(document: Document, params: RecognizeParams, work: Work) -> Document:
-    reader = StockReader(tessdata.choose(params.language, work.settings))
+    models = tessdata.choose(params.language, work.settings)
+    pdf = opened(work.path(document.file))
     confidence = 1.0
-    with pymupdf.open(work.path(document.file), filetype="pdf") as pdf:
-        for number in document.page_numbers:
-            contents = Contents(pdf[number - 1])
-            if contents.needs_reading(params.redo):
-                taken = sheet.take(pdf[number - 1], contents, work.limits)
-                page = taken.page(reader.read(taken), reader.name)
-                document = document.with_annexes({annex_name(number): work.keep(page.encode())})
-                confidence = min(confidence, page.confidence)
+    for number in document.page_numbers:
+        where = f"Page {number} of '{document.name}'"
+        try:
+            outcome = _recognize(pdf[number - 1], where, models, params, work.limits)
+        except (pymupdf.mupdf.FzErrorBase, RuntimeError, ValueError) as error:
+            raise Fault("page-failed", f"{where} could not be read: {error}", "Scan the page again.") from error
+        finally:
+            pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep hundreds of decoded pages.
+        if outcome:
+            page, page_confidence, findings = outcome
+            document = document.with_annexes({annex_name(number): work.keep(page.encode())}).with_findings(*findings)
+            confidence = min(confidence, page_confidence)
     return document.with_facts(confidence=confidence)
+
+
+def _recognize(
+    source: pymupdf.Page, where: str, models: Sequence[Path], params: RecognizeParams, limits: Limits
+) -> tuple[Page, float, list[Finding]] | None:
+    pymupdf.TOOLS.reset_mupdf_warnings()
+    contents = Contents(source)
+    if not contents.needs_reading(params.redo):
+        return None
+    scan = sheet.take(source, contents, limits)
+    damage = _DAMAGE.search(pymupdf.TOOLS.mupdf_warnings())
+    reading = read(scan, models, params.engine)
+    page = replace(reading.page, blocks=without_junk(reading.page.blocks))
+    findings: list[Finding] = []
+    if damage and not page.blocks:
+        raise Fault("page-failed", f"{where} has a damaged image: {damage[0]}.", "Scan the page again.")
+    if damage:
+        findings.append(Finding("page-damaged", f"{where} has a damaged image, and text may be missing: {damage[0]}."))
+    if reading.doubtful:
+        message = f"{where} is mostly illegible: a picture, handwriting, or in another language than {params.language}."
+        findings.append(Finding("page-illegible", message))
+    # The few sure words that are left of an illegible page must not vouch for it.
+    confidence = (reading.page if reading.doubtful else page).confidence
+    if contents.has_text:
+        if params.redo:
+            page = replace(page, replaces="all" if contents.hides_its_text else "invisible")
+        page = digital.without_doubles(page, source)
+    return page, confidence, findings
+
+
+def read(scan: sheet.Sheet, models: Sequence[Path], engine: str) -> upright.Reading:
+    """By the fast path where that is convincing, and by stock Tesseract where that does better."""
+    stock = StockReader(models)
+    if engine == "tesseract":
+        return upright.read_upright(scan, stock)
+    try:
+        fast = upright.read_upright(scan, FastReader(models))
+    except Unsupported:
+        return upright.read_upright(scan, stock)
+    except Exception:
+        traceback.print_exc()
+        return upright.read_upright(scan, stock)
+    if not fast.doubtful or not shutil.which("tesseract"):
+        return fast
+    second = upright.read(fast.sheet, fast.skew, stock)
+    return second if second.beats(fast) else fast

@@ -9,14 +9,16 @@ from typing import Any, cast
 
 import pymupdf
 from PIL import Image
-from pymupdf import Matrix, mupdf
+from pymupdf import Matrix
 
 from ....model.limits import Limits
-from .contents import Contents, to_display
+from .contents import Contents, render, to_display
 from .page import Block, Page, Placement
 
 _DPI = 300
-"""For a page that has no image to go by."""
+"""For text that is drawn as outlines."""
+_ENLARGED_DPI = 240
+"""What a coarse scan is enlarged to, about."""
 _FINEST_DPI, _AMPLE_PIXELS = 400, 12e6
 """A scan that is past both has more detail than recognition can use."""
 _MOST_PIXELS, _LONGEST_SIDE = 150e6, 32_000
@@ -57,18 +59,26 @@ def take(page: pymupdf.Page, contents: Contents, limits: Limits) -> Sheet:
     images = page.get_image_info()
     for image in images:
         limits.enforce("megapixels", image["width"] * image["height"] / 1e6, f"An image on page {page.number + 1}")
-    zoom = _zoom(page.rect, images)
-    if len(images) == 1 and all(kind == "fill-image" or kind.endswith("-text") for kind, _ in contents.drawn):
-        if sheet := _plain_jpeg(page, images[0], zoom):
-            return sheet
-    to_pixels = Matrix(zoom, zoom)
-    return Sheet(_render(page, to_pixels), ~(to_display(page) * to_pixels))
+    zoom = _zoom(page.rect, contents, images)
+    sheet = (contents.is_one_image and _plain_jpeg(page, images[0], zoom)) or _render(page, Matrix(zoom, zoom))
+    return _enlarged(sheet)
 
 
-def _zoom(area: pymupdf.Rect, images: list[dict[str, Any]]) -> float:
+def _enlarged(sheet: Sheet) -> Sheet:
+    """The letters of a coarse scan are too few pixels to tell apart from each other, or from dirt."""
+    width, height = sheet.picture.size
+    factor = min(4, round(_ENLARGED_DPI / sheet.dpi), int(math.sqrt(_AMPLE_PIXELS / (width * height))))
+    if factor < 2:
+        return sheet
+    picture = sheet.picture.resize((width * factor, height * factor), Image.Resampling.BICUBIC)
+    return Sheet(picture, Matrix(1 / factor, 1 / factor) * sheet.placement)
+
+
+def _zoom(area: pymupdf.Rect, contents: Contents, images: list[dict[str, Any]]) -> float:
     """Pixels to a point: as many as the finest of the large images has, along its finer side."""
-    large = [image for image in images if pymupdf.Rect(image["bbox"]).get_area() > 0.05 * area.get_area()]
-    zoom = max((max(_resolution(image)) for image in large), default=_DPI / 72)
+    shares = [pymupdf.Rect(image["bbox"]).get_area() / area.get_area() for image in images]
+    zooms = [max(_resolution(image)) for image, share in zip(images, shares, strict=True) if share > 0.05]
+    zoom = max(zooms if zooms and not contents.has_drawings else [*zooms, _DPI / 72])
     ample = max(_FINEST_DPI / 72, math.sqrt(_AMPLE_PIXELS / area.get_area()))
     most = min(math.sqrt(_MOST_PIXELS / area.get_area()), _LONGEST_SIDE / max(area.width, area.height))
     return min(zoom, ample, most)
@@ -79,15 +89,10 @@ def _resolution(image: dict[str, Any]) -> tuple[float, float]:
     return image["width"] / math.hypot(a, b), image["height"] / math.hypot(c, d)
 
 
-def _render(page: pymupdf.Page, to_pixels: Matrix) -> Image.Image:
-    pixmap = pymupdf.Pixmap(pymupdf.csGRAY, (page.rect * to_pixels).round(), False)
-    pixmap.clear_with(255)
-    drawing = mupdf.fz_new_draw_device(mupdf.FzMatrix(), pixmap.this)
-    textless = mupdf.fz_new_culling_device_with_rects(drawing, 1, mupdf.FzRect(-1e6, -1e6, 1e6, 1e6))
-    mupdf.fz_run_page_contents(page.this, textless, mupdf.FzMatrix(*to_pixels), mupdf.FzCookie())
-    mupdf.fz_close_device(textless)
-    mupdf.fz_close_device(drawing)
-    return Image.frombytes("L", (pixmap.width, pixmap.height), pixmap.samples_mv)
+def _render(page: pymupdf.Page, to_pixels: Matrix) -> Sheet:
+    pixmap = render(page, to_pixels, text=False)
+    picture = Image.frombytes("L", (pixmap.width, pixmap.height), pixmap.samples_mv)
+    return Sheet(picture, ~(to_display(page) * to_pixels))
 
 
 def _plain_jpeg(page: pymupdf.Page, image: dict[str, Any], zoom: float) -> Sheet | None:

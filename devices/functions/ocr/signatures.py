@@ -1,11 +1,11 @@
 """A changed copy of a signed PDF must not look signed."""
 
 import pikepdf
-from pikepdf import Dictionary, Name
+from pikepdf import Name
 
 
 def remove_signatures(pdf: pikepdf.Pdf) -> bool:
-    """Empty the signature fields, take their seals off the pages, and mark the copy. False if there were none."""
+    """Drop the signatures and mark the copy. Their seals stay to be seen, as on a print. False if there were none."""
     fields = [field for field in pdf.acroform.fields if field.field_type == "/Sig" and field.value is not None]
     if not fields:
         return False

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
-import pytesseract
-
 from ....model import xml
 from ....model.failure import Fault
 from .page import Block, Box, Line, Word, close_up
@@ -23,7 +21,9 @@ class StockReader:
         self._languages = "+".join(model.stem for model in models)
         self._folder = models[0].parent
 
-    def read(self, sheet: Sheet) -> list[Block]:
+    def read(self, sheet: Sheet, skew: float) -> list[Block]:
+        import pytesseract  # Most engines never get here, and need not wait for it.
+
         options = f"--tessdata-dir {shlex.quote(str(self._folder))}"
         with tempfile.NamedTemporaryFile(suffix=".pgm") as file:
             sheet.picture.save(file.name)

@@ -1,0 +1,109 @@
+"""Where a sheet's lines are, in reading order: from ink to blobs, to phrases, to regions, to rows."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+import numpy as np
+
+from ..ink import Ink
+from ..page import Box
+from .blobs import find_blobs
+from .order import regions
+from .phrases import Phrase, PhraseFinder
+
+_WIDEST_GAP = 1.3
+"""In line heights. Across a wider one the network would overlook the narrow spaces."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """What the network reads in one go: a line of prose, or a cell of a table."""
+
+    left: int
+    right: int
+    top: float
+    """Its y where x is 0."""
+    height: float
+    slope: float
+
+    def top_at(self, x: float) -> float:
+        return self.top + self.slope * x
+
+
+Row = list[Span]
+
+
+@dataclass(frozen=True)
+class Layout:
+    blocks: list[list[Row]]
+    sideways: list[Box]
+    """Where a line may run up or down."""
+
+
+def analyse(ink: Ink, skew: float) -> Layout:
+    slope = math.tan(math.radians(skew))
+    blobs, size = find_blobs(ink)
+    finder = PhraseFinder(blobs, size, slope)
+    phrases = [phrase for phrase in finder.phrases() if _looks_like_type(phrase, ink, size)]
+    return Layout([block for region in regions(phrases, slope) for block in _blocks(_rows(region))], finder.sideways())
+
+
+def _looks_like_type(phrase: Phrase, ink: Ink, size: float) -> bool:
+    """Type has plain ground above or below it, where the grain of a photograph has more grain."""
+    if phrase.letters < 4 and phrase.ascent < 0.6 * size:
+        return False
+    x = np.arange(max(0, phrase.left - int(phrase.height)), min(ink.shape[1], phrase.right + int(phrase.height)), 2)
+    offsets = np.array([[-phrase.ascent - 2], [phrase.descent + 1]])
+    y = (phrase.baseline + phrase.slope * x + offsets).astype(np.intp).clip(0, len(ink) - 1)
+    impurity = 0.5 - np.abs(ink[y, x].mean(axis=1) - 0.5).max()
+    return bool(impurity < (0.25 if 0.7 * size < phrase.ascent < 2 * size else 0.1))
+
+
+def _rows(region: list[Phrase]) -> list[Row]:
+    """Each phrase joins a longer one on whose line it stands."""
+    lines: list[list[Phrase]] = []
+    for phrase in sorted(region, key=lambda phrase: -phrase.letters):
+        if line := next((line for line in lines if _on_line(phrase, line[0])), None):
+            line.append(phrase)
+        else:
+            lines.append([phrase])
+    left = min(phrase.left for phrase in region)
+    return sorted(map(_row, lines), key=lambda row: row[0].top_at(left) - 0.1 * row[0].height)
+
+
+def _on_line(phrase: Phrase, leader: Phrase) -> bool:
+    drop = phrase.baseline_at(phrase.middle) - leader.baseline_at(phrase.middle)
+    if drop - phrase.ascent < -1.5 * leader.ascent or drop + phrase.descent > 0.5 * leader.ascent:
+        return False
+    if phrase.left < leader.right + leader.height and phrase.right > leader.left - leader.height:
+        return drop > -0.8 * leader.ascent  # Also a raised number, or the rest of a broken letter.
+    return abs(drop) < 0.4 * leader.ascent and phrase.ascent > 0.55 * leader.ascent
+
+
+def _row(phrases: list[Phrase]) -> Row:
+    """All its spans are equally high, so that a cell of small letters is not taken for one of capitals."""
+    slope, baseline = phrases[0].slope, phrases[0].baseline
+    feet = [(each.baseline_at(each.middle) - slope * each.middle, each) for each in phrases]
+    top = min(foot - each.ascent for foot, each in feet)
+    # The models expect room for descenders, even in a line that has none.
+    bottom = max(baseline + 0.25 * (baseline - top), *(foot + each.descent for foot, each in feet))
+    row: Row = []
+    for left, right in sorted((each.left, each.right) for each in phrases):
+        if row and left - row[-1].right < _WIDEST_GAP * (bottom - top):
+            left, right = row[-1].left, max(right, row.pop().right)
+        row.append(Span(left, right, top, bottom - top, slope))
+    return row
+
+
+def _blocks(rows: list[Row]) -> Iterator[list[Row]]:
+    """Parts the rows where they stand further apart than most do."""
+    steps = [
+        below.top_at(below.left) + below.height - above.top_at(below.left) - above.height
+        for above, below in pairwise(row[0] for row in rows)
+    ]
+    usual = median(steps or [0])
+    breaks = [index for index, step in enumerate(steps, 1) if step > min(1.3 * usual, 3 * rows[index][0].height)]
+    return (rows[start:end] for start, end in pairwise([0, *breaks, len(rows)]))

@@ -1,0 +1,107 @@
+"""A model's weights as two onnxruntime sessions: one sums up each column of a line, one reads along many lines."""
+
+# pyright: reportUnknownMemberType=false
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, cast
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from .graph import Graph
+from .traineddata import Model, Weights
+
+Floats = NDArray[np.float32]
+
+STEP = 3
+"""Pixels of a strip to each step of the network."""
+
+_BATCH = 16
+_ONNX_GATES = (1, 3, 2, 0)
+
+
+class Network:
+    def __init__(self, model: Model) -> None:
+        self._columns = _session(_column_graph(model))
+        self._lines = _session(_line_graph(model))
+
+    def run(self, strips: Sequence[Floats]) -> Iterator[tuple[int, Floats]]:
+        """For each strip its index and, by step and code, the likelihoods. Strips of like width run together."""
+        order = sorted(range(len(strips)), key=lambda index: strips[index].shape[1])
+        for start in range(0, len(order), _BATCH):
+            batch = order[start : start + _BATCH]
+            lines = [_run(self._columns, strip=strips[index][None, None]) for index in batch]
+            lengths = np.array([len(line) for line in lines], np.int32)
+            columns = np.zeros((lengths[-1], len(batch), lines[0].shape[1]), np.float32)
+            for place, line in enumerate(lines):
+                columns[: len(line), place] = line
+            likelihoods = _run(self._lines, columns=columns, lengths=lengths)
+            for place, index in enumerate(batch):
+                yield index, likelihoods[: lengths[place], place]
+
+
+def _column_graph(model: Model) -> bytes:
+    graph = Graph()
+    weights = model.convolution.real
+    kernels = weights[:, :-1].reshape(-1, 1, 3, 3).swapaxes(2, 3)
+    value = graph.add("Conv", graph.input("strip", "float32"), kernels, weights[:, -1], pads=[1, 1, 1, 1])
+    # Tesseract applies tanh before pooling. It is monotonic, so afterwards gives the same for a ninth of the work.
+    value = graph.add("Tanh", graph.add("MaxPool", value, kernel_shape=[STEP, STEP], strides=[STEP, STEP]))
+    value = graph.add("Transpose", graph.add("Squeeze", value, np.array([0])), perm=[1, 2, 0])
+    return graph.model(graph.add("Squeeze", _lstm(graph, model.lstms[0], value, result=1), np.array([0])))
+
+
+def _line_graph(model: Model) -> bytes:
+    graph = Graph()
+    value, lengths = graph.input("columns", "float32"), graph.input("lengths", "int32")
+    for gates, direction in zip(model.lstms[1:], ("forward", "reverse", "forward"), strict=True):
+        value = graph.add("Squeeze", _lstm(graph, gates, value, lengths, direction), np.array([1]))
+    output = model.output
+    weights, zeros = _stored(output.integers[:, :-1].T), _stored(np.zeros_like(output.scales, np.int8))
+    value = graph.add("com.microsoft.DynamicQuantizeMatMul", value, weights, output.scales, zeros, output.real[:, -1])
+    return graph.model(graph.add("Softmax", value))
+
+
+def _lstm(
+    graph: Graph, gates: list[Weights], value: str, lengths: str = "", direction: str = "forward", result: int = 0
+) -> str:
+    integers = np.concatenate([gates[gate].integers for gate in _ONNX_GATES])
+    scales = np.concatenate([gates[gate].scales for gate in _ONNX_GATES])[None]
+    size = len(integers) // 4
+    fresh, recurrent, bias = np.split(integers.T[None], [-size - 1, -1], axis=1)
+    biases = np.concatenate([bias[0] * scales, np.zeros_like(scales)], axis=1)
+    zeros = _stored(np.zeros_like(scales, np.int8))
+    return graph.add(
+        "com.microsoft.DynamicQuantizeLSTM",
+        *(value, _stored(fresh), _stored(recurrent), biases, lengths, "", "", "", scales, zeros, scales, zeros),
+        result=result,
+        hidden_size=size,
+        direction=direction,
+    )
+
+
+def _stored(weights: NDArray[np.int8]) -> NDArray[Any]:
+    """Unsigned weights are as exact everywhere as signed ones are on most processors, but slower."""
+    return weights.view(np.uint8) ^ np.uint8(128) if saturates() else weights
+
+
+@cache
+def saturates() -> bool:
+    """On x86 without VNNI, onnxruntime adds pairs of unsigned-by-signed products in 16 bits, which overflow."""
+    graph = Graph()
+    sums = graph.add("MatMulInteger", graph.input("bytes", "uint8"), np.full((64, 64), 127, np.int8))
+    session = _session(graph.model(graph.add("Cast", sums, to=1)))
+    return bool((_run(session, bytes=np.full((16, 64), 255, np.uint8)) != 64 * 255 * 127).any())
+
+
+def _session(model: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _run(session: onnxruntime.InferenceSession, **inputs: object) -> Floats:
+    return cast(list[Floats], session.run(None, inputs))[0]

@@ -1,0 +1,119 @@
+"""The operation `transcribe`: all of a PDF's text, its own and that of its annexes, as plain text, hOCR or ALTO."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+from lxml import etree
+from lxml.builder import E
+
+from ....model.document import Document
+from ....model.function import Work
+from ....model.xml import Element
+from . import TranscribeParams
+from .contents import opened
+from .digital import all_text
+from .page import Block, Box, Line, Page, annex_name, around
+
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+Pages = Iterable[tuple[int, Page]]
+
+
+def transcribe(document: Document, params: TranscribeParams, work: Work) -> Document:
+    write, extension, media_type = _FORMATS[params.format]
+    path = work.scratch / "transcript"
+    with path.open("wb") as file:
+        write(_pages(document, work), file)
+    result = document.derive(f"{document.stem}.{extension}", work.keep(path), media_type=media_type)
+    return result.with_facts(confidence=document.facts.get("confidence", 1.0))
+
+
+def _pages(document: Document, work: Work) -> Pages:
+    pdf = opened(work.path(document.file))
+    for number in document.page_numbers:
+        annex = document.annexes.get(annex_name(number))
+        yield number, all_text(pdf[number - 1], Page.decode(work.path(annex).read_bytes()) if annex else None)
+
+
+def _text(pages: Pages, file: BinaryIO) -> None:
+    """An empty line between blocks, and a form feed between pages."""
+    for index, (_, page) in enumerate(pages):
+        blocks = ("".join(f"{line.text}\n" for line in block) for block in page.blocks)
+        file.write(("\f" * bool(index) + "\n".join(blocks)).encode(errors="replace"))
+
+
+def _hocr(pages: Pages, file: BinaryIO) -> None:
+    file.write(
+        b'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE html>\n<html xmlns="http://www.w3.org/1999/xhtml"><head>\n'
+        b'<title></title><meta charset="utf-8"/><meta name="ocr-system" content="Oakgall"/>\n'
+        b'<meta name="ocr-capabilities" content="ocr_page ocr_par ocr_line ocrx_word ocrp_wconf"/>\n</head><body>\n'
+    )
+    for number, page in pages:
+        dpi = round(72 / math.hypot(*page.placement[:2]))
+        blocks = (_hocr_part("p", "ocr_par", _box(block), "", *map(_hocr_line, block)) for block in page.blocks)
+        details = f"; ppageno {number - 1}; scan_res {dpi} {dpi}"
+        element = _hocr_part("div", "ocr_page", (0, 0, page.width, page.height), details, "\n", *blocks)
+        file.write(etree.tostring(element, encoding="utf-8") + b"\n")
+    file.write(b"</body></html>\n")
+
+
+def _hocr_line(line: Line) -> Element:
+    parts: list[Element | str] = []
+    for word in line.words:
+        details = f"; x_wconf {round(100 * word.confidence)}"
+        parts += [_hocr_part("span", "ocrx_word", word.box, details, _legal(word.text)), "" if word.joined else " "]
+    return _hocr_part("span", "ocr_line", line.box, "", *parts, "\n")
+
+
+def _hocr_part(tag: str, kind: str, box: Box, details: str, *content: Element | str) -> Element:
+    return E(tag, {"class": kind, "title": f"bbox {' '.join(map(str, box))}{details}"}, *content)
+
+
+def _alto(pages: Pages, file: BinaryIO) -> None:
+    file.write(
+        b'<?xml version="1.0" encoding="UTF-8"?>\n<alto xmlns="http://www.loc.gov/standards/alto/ns-v4#">\n'
+        b"<Description><MeasurementUnit>pixel</MeasurementUnit></Description>\n<Layout>\n"
+    )
+    for number, page in pages:
+        blocks = (
+            E("TextBlock", _place(_box(block)), *map(_alto_line, block), ID=f"page{number}_block{index}")
+            for index, block in enumerate(page.blocks, 1)
+        )
+        space = E("PrintSpace", _place((0, 0, page.width, page.height)), *blocks)
+        size = {"WIDTH": str(page.width), "HEIGHT": str(page.height)}
+        element = E("Page", size, space, ID=f"page{number}", PHYSICAL_IMG_NR=str(number))
+        file.write(etree.tostring(element, encoding="utf-8", pretty_print=True))
+    file.write(b"</Layout>\n</alto>\n")
+
+
+def _alto_line(line: Line) -> Element:
+    def parts() -> Iterator[Element]:
+        for word in line.words:
+            yield E("String", _place(word.box), CONTENT=_legal(word.text), WC=f"{word.confidence:.2f}")
+            if not word.joined and word is not line.words[-1]:
+                yield E("SP")
+
+    return E("TextLine", _place(line.box), *parts())
+
+
+def _place(box: Box) -> dict[str, str]:
+    left, top, right, bottom = box
+    return {"HPOS": str(left), "VPOS": str(top), "WIDTH": str(right - left), "HEIGHT": str(bottom - top)}
+
+
+def _box(block: Block) -> Box:
+    return around(line.box for line in block)
+
+
+def _legal(text: str) -> str:
+    """A broken font can give a page characters that XML cannot hold."""
+    return _NOT_XML.sub("\ufffd", text)
+
+
+_FORMATS = {
+    "text": (_text, "txt", "text/plain"),
+    "hocr": (_hocr, "hocr", "text/vnd.hocr+html"),
+    "alto": (_alto, "alto.xml", "application/xml"),
+}
