@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 import weasyprint
+from weasyprint.formatting_structure.boxes import ReplacedBox, TableBox, TextBox
 from weasyprint.text.fonts import FontConfiguration
 from weasyprint.urls import URLFetcher, URLFetcherResponse
 
@@ -98,8 +99,8 @@ def _overflow(pages: Any) -> float:
     """By how much the widest content is wider than its page. Mail is often laid out for a wide screen."""
     ratios = [1.0]
     for page in (page._page_box for page in pages.pages):
-        shown = (box for box in page.descendants() if hasattr(box, "text") or hasattr(box, "replacement"))
-        edge = max((box.position_x + box.margin_width() for box in shown), default=0)
+        shown = (box for box in page.descendants() if isinstance(box, (TextBox, ReplacedBox, TableBox)))
+        edge = max((box.border_box_x() + box.border_width() for box in shown), default=0)
         if edge > page.margin_width() - page.margin_right / 2:
             ratios.append((edge - page.margin_left) / page.width)
     return max(ratios)

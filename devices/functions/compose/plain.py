@@ -45,6 +45,9 @@ def _compile(job: dict[str, Any]) -> bytes:
     inputs = {"job": msgspec.json.encode(job).decode()}
     made = typst.compile(_TEMPLATE, font_paths=_fonts(), sys_inputs=inputs, format="pdf", pdf_tags=False)
     assert isinstance(made, bytes)
+    if len(inputs["job"]) > 50_000:
+        for _ in range(11):  # Typst remembers what its last ten compilations laid out.
+            typst.compile(b"", font_paths=_fonts(), root=_TEMPLATE.parent)
     return made
 
 

@@ -9,7 +9,7 @@ from ....model.function import Work
 from ..inspect.fidelity import check_text
 from ..inspect.text import decode, without_colours
 from . import ComposeParams
-from .plain import Breakable, breakable, typeset
+from .plain import breakable, typeset
 
 COLUMNS, LINES = 92, 66
 """What `plain.typ` fits on a page."""
@@ -33,11 +33,12 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     return check_text(text, target, document.name)
 
 
-def _lines(text: str) -> Iterator[Breakable | None]:
+def _lines(text: str) -> Iterator[str | None]:
     """None ends a page. A huge line is cut, so that no job grows with the file."""
     for number, page in enumerate(text.rstrip().split("\f")):
         if number:
             yield None
         for line in page.splitlines() or [""]:
             for piece in re.findall(r".{1,2000}(?:\s|$)|.{1,2000}", line.expandtabs()) or [" "]:
-                yield breakable(piece, COLUMNS)
+                cut = breakable(piece, COLUMNS)
+                yield from [cut] if isinstance(cut, str) else cut

@@ -15,7 +15,7 @@ class Bookmarks:
         self._latest: dict[tuple[str, ...], list[Object]] = {(): self._families[0][1]}
         """The children of each bookmark on the way to the one that was added last."""
 
-    def add(self, titles: tuple[str, ...], page: pikepdf.Page) -> None:
+    def add(self, titles: tuple[str, ...], page: Object) -> None:
         """Call after each section's pages are copied, which leaves its own bookmarks as the PDF's outline."""
         latest: dict[tuple[str, ...], list[Object]] = {(): self._families[0][1]}
         for depth, title in enumerate(titles, 1):
@@ -23,7 +23,7 @@ class Bookmarks:
             if path in self._latest and depth < len(titles):
                 latest[path] = self._latest[path]
                 continue
-            item = self._pdf.make_indirect(Dictionary(Title=title, Dest=[page.obj, Name.Fit]))
+            item = self._pdf.make_indirect(Dictionary(Title=title, Dest=[page, Name.Fit]))
             latest[path[:-1]].append(item)
             self._families.append((item, latest.setdefault(path, [])))
         self._latest = latest

@@ -20,6 +20,10 @@ from .bookmarks import Bookmarks
 from .signatures import unsign
 from .twins import unite_twins
 
+_FURNITURE = {"/AcroForm", "/Outlines", "/Names", "/Dests", "/OCProperties"}
+"""What a document holds for its pages, outside them."""
+_TAGS_REMOVED = Finding("tags-removed", "Accessibility tags do not survive merging or choosing pages.")
+
 # Every source stays open until the result is written.
 _, _MOST_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (_MOST_FILES, _MOST_FILES))
@@ -50,13 +54,24 @@ class Merger(ExitStack):
         count = sum(len(section.pages) for section in sections)
         self._work.limits.enforce("pages", count, f"A result of {count:,} pages")
         first = sections[0]
-        if len(sections) == 1 and not first.bookmark and list(first.pages) == list(range(1, _count(first) + 1)):
+        if len(sections) == 1 and not first.bookmark and _is_whole(first):
             return self._open(first.document)  # Whole, it also keeps its tags, page labels and metadata.
         merged = self.enter_context(pikepdf.new())
         bookmarks = Bookmarks(merged)
+        # pikepdf's way to add a page takes longer with each page, so a merge that needs nothing else goes without it.
+        bare = all(
+            _is_whole(each) and _FURNITURE.isdisjoint(self._shared(each.document)[0].Root.keys()) for each in sections
+        )
+        add = _link_pages if bare and len(self._sources) == len(sections) else _add_pages
         findings: list[Finding] = []
         for section in sections:
-            findings += self._append(merged, section, bookmarks)
+            source, found = self._shared(section.document)
+            bookmarks.add(section.bookmark, add(merged, source, section.pages))
+            if section.attachments:
+                _copy_attachments(merged, source)
+            findings += [*found, _TAGS_REMOVED] if Name.StructTreeRoot in source.Root else found
+        if Name.Info in (source := self._shared(first.document)[0]).trailer:
+            merged.trailer.Info = merged.copy_foreign(source.docinfo)
         bookmarks.write()
         if len(sections) > 1:
             unite_twins(merged)
@@ -81,19 +96,26 @@ class Merger(ExitStack):
             raise damaged(document.name, "PDF", "its page tree and its page count disagree")
         return pdf, list(unsign(pdf, document.name))
 
-    def _append(self, merged: pikepdf.Pdf, section: Section, bookmarks: Bookmarks) -> list[Finding]:
-        source, findings = self._shared(section.document)
-        start = len(merged.pages)
-        merged.add_pages_from(source, [number - 1 for number in section.pages])
-        bookmarks.add(section.bookmark, merged.pages[start])
-        if start == 0 and Name.Info in source.trailer:
-            merged.trailer.Info = merged.copy_foreign(source.docinfo)
-        if section.attachments:
-            _copy_attachments(merged, source)
-        if Name.StructTreeRoot in source.Root:
-            message = "Accessibility tags do not survive merging or choosing pages."
-            return [*findings, Finding("tags-removed", message)]
-        return findings
+
+def _add_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> pikepdf.Object:
+    """Returns the first."""
+    start = len(merged.pages)
+    merged.add_pages_from(source, [number - 1 for number in numbers])
+    return merged.pages[start].obj
+
+
+def _link_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> pikepdf.Object:
+    tree = merged.Root.Pages
+    pages = [merged.copy_foreign(page.obj) for page in source.pages]
+    for page in pages:
+        page.Parent = tree
+        tree.Kids.append(page)
+    tree.Count = len(tree.Kids)
+    return pages[0]
+
+
+def _is_whole(section: Section) -> bool:
+    return list(section.pages) == list(range(1, _count(section) + 1))
 
 
 def _count(section: Section) -> int:

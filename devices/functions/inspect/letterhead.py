@@ -39,6 +39,8 @@ def as_html(name: str, headers: Mapping[str, str], body: str, assets: Mapping[st
 def as_rtf(name: str, headers: Mapping[str, str], body: bytes) -> Part:
     rows = "".join(rf"{{\b {label}}}\tab {_rtf(value)}\par " for label, value in headers.items() if value)
     head = rf"{{\pard\plain\uc1\fs19\li1400\fi-1400\tx1400 {rows}\pard\brdrb\brdrs\sa240\par}}".encode()
+    # LibreOffice would read Outlook's bullet in the mail's code page, where it may be half a character.
+    body = body.replace(rb"\pntxtb\'B7", rb"\pntxtb\u-3913?")
     start = _first_paragraph(body)
     return Part(name, body[:start] + head + body[start:], own_type="text/rtf")
 

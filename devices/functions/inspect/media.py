@@ -128,6 +128,8 @@ def _text_type(text: str, name: str) -> str:
         for root, media_type in _XML_ROOTS.items():
             if re.match(root, text[start.end() :], re.IGNORECASE):
                 return media_type
+        if text.lstrip().startswith("<?xml"):
+            return "text/xml"
         tags = r"<!doctype html|<(html|head|body|meta|div|span|p|br|h[1-6]|table|a|b|img|ul|pre)[\s/>]"
         is_html = re.search(
             tags, text[: start.end()] + text[start.end() :][:10].partition("<")[0], re.I

@@ -1,6 +1,7 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """The message and the attachments of an Outlook .msg file."""
 
+import re
 import struct
 from collections.abc import Iterator
 from email.utils import format_datetime
@@ -80,7 +81,7 @@ def _parts(message: Any, name: str) -> list[Part]:
         "Attachments": ", ".join(attachment.name for attachment in attachments),
     }
     headers = {label: str(value or "").rstrip("\0") for label, value in headers.items()}
-    if rtf and not body and rb"\from" not in rtf[:200]:
+    if rtf and not body and not re.search(rb"\\from(text|html)", rtf[:200]):
         return [as_rtf(name, headers, rtf.rstrip(b"\0")), *attachments]
     body = body or plain_to_html((message.body or "").replace("\r\n", "\n"))
     return [as_html(name, headers, body, assets), *attachments]

@@ -10,6 +10,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Generator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -45,9 +46,13 @@ class LibreOffice:
         context = self._connect(pipe)
         self._desktop = context.ServiceManager.createInstanceWithContext("com.sun.star.frame.Desktop", context)
         self._requests = _request_recorder()
+        self._closer = ThreadPoolExecutor(1)
+        self._closing: Future[None] | None = None
 
     @property
     def alive(self) -> bool:
+        if self._closing and self._closing.exception():
+            self.stop()
         return self._process.poll() is None
 
     def stop(self) -> None:
@@ -68,7 +73,8 @@ class LibreOffice:
             try:
                 yield model
             finally:
-                model.close(True)
+                # Closing takes a tenth of the time, and the caller need not wait for it.
+                self._closing = self._closer.submit(model.close, True)
         except Unreadable:
             raise
         except Exception as error:  # The bridge cannot be relied on to raise UNO's exceptions as what they are.
@@ -92,6 +98,8 @@ class LibreOffice:
 
     def _launch(self) -> subprocess.Popen[bytes]:
         environment = os.environ | {"SAL_USE_VCLPLUGIN": "svp", "LC_ALL": "C.UTF-8", "SAL_DISABLE_OPENCL": "1"}
+        if allocator := next(Path("/usr/lib").glob("*/libjemalloc.so.2"), None):
+            environment["LD_PRELOAD"] = str(allocator)  # Saves a tenth of LibreOffice's time.
         quiet = subprocess.DEVNULL
         return subprocess.Popen(self._command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet)
 

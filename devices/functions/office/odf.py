@@ -33,7 +33,7 @@ def decrypted(path: Path, target: Path, name: str, password: str, limits: Limits
         size = sum(int(each["size"]) for each in schemes.values()) + sum(each.file_size for each in package.infolist())
         limits.enforce("unpacked_bytes", size, f"The content of '{name}'")
         for entry in entries.values():
-            del entry[:]
+            del entry[:], entry.attrib[f"{_NAMESPACE}size"]
         with zipfile.ZipFile(target, "w") as plain:
             for member in package.namelist():
                 content = etree.tostring(manifest) if member == _MANIFEST else package.read(member)

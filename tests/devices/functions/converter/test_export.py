@@ -95,3 +95,11 @@ def test_a_result_that_differs_from_what_went_in_is_refused(tmp_path, monkeypatc
     with pytest.raises(Fault) as raised:
         write(source, tmp_path / "out.pdf", "a.pdf")
     assert raised.value.failure.code == code
+
+
+def test_merging_bare_pdfs_keeps_links_between_their_pages(workbench):
+    link = {"kind": pymupdf.LINK_GOTO, "page": 1, "from": pymupdf.Rect(0, 0, 9, 9)}
+    content = pdf("a", "b", edit=lambda made: made[0].insert_link(link))
+    (result,) = exported(workbench, {"one.pdf": content, "two.pdf": content})
+    assert (text_of(workbench, result), result.facts["page_count"]) == ("a b a b", 4)
+    assert [opened(workbench, result)[number].get_links()[0]["page"] for number in (0, 2)] == [1, 3]

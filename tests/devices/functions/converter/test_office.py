@@ -81,8 +81,8 @@ def locked_odt(folder):
     key = hashlib.pbkdf2_hmac("sha1", hashlib.sha256(b"key").digest(), zeros, 1024, 32)
     urn, media_type = "urn:oasis:names:tc:opendocument:xmlns:manifest:1.0", "application/vnd.oasis.opendocument.text"
     checksum, salt = (base64.b64encode(each).decode() for each in (hashlib.sha256(packed[:1024]).digest(), zeros))
-    manifest = f"""<m:manifest xmlns:m="{urn}" m:version="1.2">
-        <m:file-entry m:full-path="/" m:version="1.2" m:media-type="{media_type}"/>
+    manifest = f"""<m:manifest xmlns:m="{urn}" m:version="1.3">
+        <m:file-entry m:full-path="/" m:version="1.3" m:media-type="{media_type}"/>
         <m:file-entry m:full-path="content.xml" m:media-type="text/xml" m:size="{len(content)}">
         <m:encryption-data m:checksum-type="{urn}#sha256-1k" m:checksum="{checksum}">
         <m:algorithm m:algorithm-name="http://www.w3.org/2001/04/xmlenc#aes256-cbc" m:initialisation-vector="{salt}"/>
@@ -158,8 +158,9 @@ def test_a_file_past_the_limit_of_pages_is_refused(workbench):
 
 def test_a_libreoffice_that_dies_at_work_is_a_passing_fault_and_is_replaced(workbench, tmp_path):
     (source := tmp_path / "source").write_bytes(TEXT)
-    with pytest.raises(Fault) as raised, running({}).opened(source, "", ""):
+    with pytest.raises(Fault) as raised, running({}).opened(source, "", "") as model:
         running({}).stop()
+        model.getURL()
     assert raised.value.failure.blame == "passing"
     assert text_of(workbench, converted(workbench, "a", docx("Again"))) == "Again"
 
