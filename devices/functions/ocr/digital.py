@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from pymupdf import Matrix
 
 from .contents import is_invisible, to_display
-from .page import Block, Box, Line, Page, Placement, Word, holds, keep_words, words_of
+from .page import Block, Box, Line, Page, Word, holds, keep_words, words_of
+from .sheet import as_placement
 
 _DPI = 300
 """For a page that has no scan to go by."""
@@ -43,7 +44,7 @@ def all_text(source: pymupdf.Page, read: Page | None) -> Page:
         blocks.sort(key=lambda block: block[0].box[1])
         blocks[above:above] = scanned
     width, height = round(source.rect.width * zoom), round(source.rect.height * zoom)
-    return Page(width, height, cast(Placement, tuple(placement)), blocks, read.engine if read else "none")
+    return Page(width, height, as_placement(placement), blocks, read.engine if read else "none")
 
 
 def _blocks(source: pymupdf.Page, placement: Matrix, replaced: str) -> list[Block]:

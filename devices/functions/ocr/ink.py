@@ -1,5 +1,7 @@
 """Tells ink from paper, whatever the lighting."""
 
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
+
 from typing import Any
 
 import numpy as np

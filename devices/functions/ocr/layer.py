@@ -4,7 +4,7 @@ import math
 import unicodedata
 import zlib
 from collections.abc import Iterator
-from importlib.resources import files
+from pathlib import Path
 
 import pikepdf
 from pikepdf import Array, Dictionary, Matrix, Name
@@ -69,7 +69,7 @@ class LayerWriter:
             CapHeight=ASCENT,
             StemV=80,
             FontFile2=self._stream(
-                program := (files(__package__) / "invisible.ttf").read_bytes(), Length1=len(program)
+                program := Path(__file__).with_name("invisible.ttf").read_bytes(), Length1=len(program)
             ),
         )
         glyphs = Dictionary(

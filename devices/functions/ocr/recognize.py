@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pymupdf
 from msgspec.structs import replace
+from pymupdf import mupdf
 
 from ....model.document import Document, Finding
 from ....model.failure import Fault
@@ -38,7 +39,7 @@ def recognize(document: Document, params: RecognizeParams, work: Work) -> Docume
         where = f"Page {number} of '{document.name}'"
         try:
             outcome = _recognize(pdf[number - 1], where, models, params, work.limits)
-        except (pymupdf.mupdf.FzErrorBase, RuntimeError, ValueError) as error:
+        except (mupdf.FzErrorBase, RuntimeError, ValueError) as error:
             raise Fault("page-failed", f"{where} could not be read: {error}", "Scan the page again.") from error
         finally:
             pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep hundreds of decoded pages.
@@ -56,7 +57,7 @@ def _recognize(
     contents = Contents(source)
     if not contents.needs_reading(params.redo):
         return None
-    scan = sheet.take(source, contents, limits)
+    scan = sheet.take(source, contents, limits, where)
     damage = _DAMAGE.search(pymupdf.TOOLS.mupdf_warnings())
     reading = read(scan, models, params.engine)
     page = replace(reading.page, blocks=without_junk(reading.page.blocks))

@@ -51,14 +51,18 @@ class Sheet:
         return Sheet(picture, back * self.placement)
 
     def page(self, blocks: list[Block], engine: str) -> Page:
-        return Page(*self.picture.size, cast(Placement, tuple(self.placement)), blocks, engine)
+        return Page(*self.picture.size, as_placement(self.placement), blocks, engine)
 
 
-def take(page: pymupdf.Page, contents: Contents, limits: Limits) -> Sheet:
+def as_placement(matrix: Matrix) -> Placement:
+    return matrix.a, matrix.b, matrix.c, matrix.d, matrix.e, matrix.f
+
+
+def take(page: pymupdf.Page, contents: Contents, limits: Limits, where: str) -> Sheet:
     """The page as it is shown, at its scan's own resolution, less its digital text, which must not be read again."""
     images = page.get_image_info()
     for image in images:
-        limits.enforce("megapixels", image["width"] * image["height"] / 1e6, f"An image on page {page.number + 1}")
+        limits.enforce("megapixels", image["width"] * image["height"] / 1e6, f"{where} has an image that")
     zoom = _zoom(page.rect, contents, images)
     sheet = (contents.is_one_image and _plain_jpeg(page, images[0], zoom)) or _render(page, Matrix(zoom, zoom))
     return _enlarged(sheet)
@@ -112,7 +116,7 @@ def _plain_jpeg(page: pymupdf.Page, image: dict[str, Any], zoom: float) -> Sheet
     if not plain:
         return None
     try:
-        picture = Image.open(io.BytesIO(pdf.xref_stream_raw(listed[0][0])), formats=["JPEG"])
+        picture = Image.open(io.BytesIO(pdf.xref_stream_raw(listed[0][0]) or b""), formats=["JPEG"])
         if picture.size != (image["width"], image["height"]):
             return None
         picture.draft("L", None)

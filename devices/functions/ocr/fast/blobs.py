@@ -1,5 +1,7 @@
 """The connected pieces of ink on a sheet, freed from rules, frames and dark grounds."""
 
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
+
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -44,8 +46,8 @@ class Blobs(NamedTuple):
             pick.at(result, groups, side)
             return result
 
-        sides = map(extreme, (np.minimum, np.minimum, np.maximum, np.maximum), self[:4])
-        return type(self)(*sides, np.bincount(groups, self.area).astype(np.intp))
+        left, top, right, bottom = map(extreme, (np.minimum, np.minimum, np.maximum, np.maximum), self[:4])
+        return type(self)(left, top, right, bottom, np.bincount(groups, self.area).astype(np.intp))
 
 
 def find_blobs(ink: Ink) -> tuple[Blobs, float]:

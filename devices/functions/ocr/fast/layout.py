@@ -1,5 +1,7 @@
 """Where a sheet's lines are, in reading order: from ink to blobs, to phrases, to regions, to rows."""
 
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

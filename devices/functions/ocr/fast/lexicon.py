@@ -6,7 +6,7 @@ from functools import lru_cache
 from .traineddata import Model
 
 _LAST_EDGE, _ENDS_WORD, _FLAG_BITS = 1, 4, 3
-_AROUND = re.compile(r"^\W+|\W+$|['’]s$")
+_AROUND = re.compile(r"^\W+|(['’]s)?\W*$")
 _BETWEEN = re.compile(r"(?<=\w)[-—](?=\w)| ")
 _NUMBER = re.compile(r"\d+([.,:/]\d+)*")
 

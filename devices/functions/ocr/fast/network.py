@@ -1,6 +1,6 @@
 """A model's weights as two onnxruntime sessions: one sums up each column of a line, one reads along many lines."""
 
-# pyright: reportUnknownMemberType=false
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
 from collections.abc import Iterator, Sequence
 from functools import cache

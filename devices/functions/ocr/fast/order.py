@@ -3,6 +3,8 @@
 What no gutter parts stays one region. A table has too little prose for a gutter, and so is read row by row.
 """
 
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+
 from collections.abc import Iterator, Sequence
 
 import numpy as np

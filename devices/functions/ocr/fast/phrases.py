@@ -83,7 +83,7 @@ class PhraseFinder:
         tall = max(1.25 * ascent, _quantile(height[chain], 0.9))
 
         seed = chain[len(chain) // 2]
-        members = _joined(self._blobs, self._along(chain, slope, baseline, ascent, tall), x[seed], tall)
+        members = _joined(self._blobs, self._along(chain, slope, baseline, ascent, tall), x.item(seed), tall)
         self._free[seed] = self._free[members] = False
         if not len(members):
             return None

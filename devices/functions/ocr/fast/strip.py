@@ -1,5 +1,7 @@
 """Cuts a span out of a sheet as the network wants it: level, of one height, black at -1 and white at 1."""
 
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -24,7 +26,7 @@ class Strip:
     pixels: Floats
     inked: bytes
     """For each column, 1 or 0."""
-    places: NDArray[np.float64]
+    places: NDArray[np.floating]
     """For each column, its x on the sheet."""
 
     def boxes(self, words: Sequence[tuple[int, int]]) -> list[Box]:
