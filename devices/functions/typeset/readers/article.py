@@ -1,4 +1,4 @@
-"""A JATS article: its front matter by role, and its text as the nodes of `jats_flow`."""
+"""A JATS article: its front matter by role, and its text as `jats_nodes`."""
 
 from itertools import groupby
 from typing import Any
@@ -8,7 +8,8 @@ from lxml import etree
 from .....model.xml import Element
 from ..content import local
 from . import Reading
-from .jats_flow import Flow, Nodes, joined, node, take, text_of, tidy
+from .jats_flow import Flow
+from .jats_nodes import Nodes, joined, node, take, text_of, tidy
 
 _OPENED = ("journal-meta", "article-meta", "history", "contrib-group", "title-group", "journal-title-group")
 _KINDS = ("date-type", "pub-type", "pub-id-type", "journal-id-type", "contrib-type")

@@ -1,28 +1,25 @@
-"""The running text of JATS as nodes: a string, or `{"k": kind, "c": children, …}`.
+"""The running text of JATS as nodes.
 
 An element with no rule here gives the nodes of its content, so that no text is ever dropped.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from .....model import xml
 from .....model.document import Finding
 from .....model.xml import Element
 from ..content import has_text, local
-from . import Reading, jats_table, mathml
-
-Node = str | dict[str, Any]
-Nodes = list[Node]
+from . import Reading, jats_citation, jats_table, mathml
+from .jats_nodes import FACES, Node, Nodes, as_blocks, cut, joined, node, take, text_of, tidy
 
 _HREF = "{http://www.w3.org/1999/xlink}href"
 _HAN = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 _WRAPPED_HAN = re.compile(f"(?<=[{_HAN}])[ \t]*\n[ \t\n]*(?=[{_HAN}])")
 _SPACES = re.compile(r"[ \t\r\n]+")
-_FACES = ("italic", "bold", "sup", "sub", "sc", "underline", "overline", "strike", "monospace")
 _STYLES = {
-    **{tag: tag for tag in _FACES},
+    **{tag: tag for tag in FACES},
     "break": "break",
     "source": "italic",
     "disp-quote": "quote",
@@ -30,7 +27,6 @@ _STYLES = {
     "verse-line": "line",
     "attrib": "note",
     "table-wrap-foot": "note",
-    "term": "bold",
 }
 # Elements whose parts come without punctuation, and what to put between them.
 _SEPARATORS = {
@@ -38,65 +34,14 @@ _SEPARATORS = {
     **dict.fromkeys(("award-group", "principal-award-recipient", "related-object", "related-article", "product"), ", "),
     **dict.fromkeys(("contrib-group", "permissions", "article-categories", "aff-alternatives"), "; "),
     "custom-meta": ": ",
-    "def-item": "  ",
 }
-_PARAGRAPHS = ("p", "license-p", "def-item", "award-group", "funding-statement", "custom-meta", "corresp", "object-id")
+_PARAGRAPHS = ("p", "license-p", "award-group", "funding-statement", "custom-meta", "corresp", "object-id")
 _SECTIONS = ("sec", "app", "app-group", "ack", "ref-list", "fn-group", "glossary", "notes", "bio")
 _HOLDERS = (
     *_SECTIONS,
     *("article", "sub-article", "body", "back", "floats-group", "abstract", "trans-abstract"),
     *("boxed-text", "caption", "fig", "table-wrap"),
 )
-_INLINE = {*_FACES, "link", "xref", "math", "footnote", "anchor", "icon"}
-
-
-def node(kind: str, children: Iterable[Node] = (), **attributes: Any) -> dict[str, Any]:
-    return {"k": kind, "c": list(children), **attributes}
-
-
-def take(parent: Element | None, path: str) -> list[Element]:
-    """Cuts elements out of the tree, so that what is left is what has not been set yet."""
-    found = [] if parent is None else parent.findall(path)
-    for element in found:
-        holder, before = element.getparent(), element.getprevious()
-        assert holder is not None
-        if before is None:
-            holder.text = (holder.text or "") + (element.tail or "")
-        else:
-            before.tail = (before.tail or "") + (element.tail or "")
-        holder.remove(element)
-        element.tail = None
-    return found
-
-
-def text_of(element: Element) -> str:
-    return " ".join("".join(element.itertext()).split())
-
-
-def joined(parts: Iterable[Nodes], separator: Node) -> Nodes:
-    nodes: Nodes = []
-    for part in filter(None, parts):
-        nodes += [separator, *part] if nodes else part
-    return nodes
-
-
-def tidy(nodes: Nodes) -> Nodes:
-    """Without the spaces at both ends and beside blocks, which Typst would print."""
-    merged: Nodes = []
-    for each in nodes:
-        if isinstance(each, str) and merged and isinstance(last := merged[-1], str):
-            merged[-1] = last + (each.lstrip(" ") if last.endswith(" ") else each)
-        else:
-            merged.append(each)
-    for index, each in enumerate(merged):
-        if isinstance(each, str):
-            each = each.lstrip(" ") if index == 0 or not _is_inline(merged[index - 1]) else each
-            merged[index] = each.rstrip(" ") if index + 1 == len(merged) or not _is_inline(merged[index + 1]) else each
-    return [each for each in merged if each]
-
-
-def _is_inline(each: Node) -> bool:
-    return isinstance(each, str) or each["k"] in _INLINE
 
 
 class Flow:
@@ -120,9 +65,10 @@ class Flow:
             **dict.fromkeys(("ext-link", "uri", "email", "self-uri"), self._link),
             **dict.fromkeys(("date", "pub-date"), self._date),
             **dict.fromkeys(("code", "preformat"), lambda each: [node("code", ["".join(each.itertext()).strip("\n")])]),
-            **dict.fromkeys(("element-citation", "nlm-citation"), self._citation),
+            **dict.fromkeys(("element-citation", "nlm-citation"), lambda each: jats_citation.read(each, self)),
             **dict.fromkeys(("boxed-text", "statement"), self._box),
             "alternatives": self._alternative,
+            "def-item": self._definition,
             "disp-formula": self._formula,
             "etal": lambda each: self.content(each) or ["et al."],
             "fn": self._note,
@@ -161,7 +107,7 @@ class Flow:
         if len(element) and not has_text(element) and tag not in _STYLES and tag not in ("p", "td", "th", "title"):
             parts = (tidy(self.element(child)) for child in list(element))
             if tag in _HOLDERS:
-                return [each for part in parts for each in _as_blocks(part)]
+                return [each for part in parts for each in as_blocks(part)]
             return joined(parts, _SEPARATORS.get(tag, " "))
         nodes: Nodes = [_spaced(element.text)]
         previous = ""
@@ -187,7 +133,7 @@ class Flow:
         heading = [node("heading", title, level=self.level, default=local(element))] if named else []
         body = self.text(element)
         self.level -= named
-        return [*heading, *_as_blocks(body)]
+        return [*heading, *as_blocks(body)]
 
     def _box(self, element: Element) -> Nodes:
         title = joined((self.label(element), self.taken(element, "title"), self.taken(element, "caption/title")), " ")
@@ -216,7 +162,7 @@ class Flow:
     def _table(self, element: Element) -> Nodes:
         caption = self.taken(element, "{*}caption")
         table = jats_table.read(element, self.text)
-        return [*_as_blocks(caption), *([table] if table["cells"] else []), *_as_blocks(self.text(element))]
+        return [*as_blocks(caption), *([table] if table["cells"] else []), *as_blocks(self.text(element))]
 
     def _alternative(self, element: Element) -> Nodes:
         def rank(each: Element) -> int:
@@ -251,7 +197,7 @@ class Flow:
         labels = [self.label(each) for each in entries]
         items = [self.anchor(each) + self.text(each) for each in entries]
         style = element.get("list-type", "bullet")
-        return [*_as_blocks(self.text(element)), node("list", items=items, labels=labels, style=style)]
+        return [*as_blocks(self.text(element)), node("list", items=items, labels=labels, style=style)]
 
     def _link(self, element: Element) -> Nodes:
         address = (element.get(_HREF) or text_of(element)).strip()
@@ -267,8 +213,7 @@ class Flow:
         name = next(iter(element.get("rid", "").split()), "")
         target = self._targets.get(name)
         if target is not None and self._belongs_at_foot(element, target):
-            take(target.getparent(), f"fn[{1 + sum(1 for _ in target.itersiblings('fn', preceding=True))}]")
-            return self._footnote(target, text_of(element))
+            return self._footnote(cut(target), text_of(element))
         shown = self.content(element)
         reference = node("xref", shown, to=name)
         self._references.append(reference)
@@ -293,6 +238,10 @@ class Flow:
         label = self.label(element)
         return [node("ref", self.text(element), label=label)]
 
+    def _definition(self, element: Element) -> Nodes:
+        term = self.taken(element, "term")
+        return [node("definition", self.text(element), term=term)]
+
     def _footnote(self, element: Element, mark: str) -> Nodes:
         self._footnotes += 1
         mark = " ".join(map(text_of, take(element, "label"))) or mark or str(self._footnotes)
@@ -314,34 +263,6 @@ class Flow:
         parts = [text_of(each) for tag in ("year", "month", "day") for each in take(element, tag)]
         return tidy(["-".join(part.zfill(2) for part in parts), " ", *self.text(element)])
 
-    def _citation(self, element: Element) -> Nodes:
-        """Authors. Year. Title. Source volume(issue):pages. The rest."""
-        if has_text(element):
-            return self.content(element)
-        people = [each for each in element if local(each) in ("person-group", "name", "string-name", "collab", "etal")]
-        authors = [each for each in people if each.get("person-group-type", "author") in ("author", "inventor")]
-        named = joined((tidy(self.element(each)) for each in authors), ", ")
-        for each in authors:
-            element.remove(each)
-        year = self.taken(element, "year")
-        titles = [self.taken(element, tag) for tag in ("article-title", "chapter-title", "data-title")]
-        issue = self.taken(element, "issue")
-        volume = self.taken(element, "volume") + (["(", *issue, ")"] if issue else [])
-        pages = joined((self.taken(element, "fpage"), self.taken(element, "lpage")), "–")
-        source = self.taken(element, "source")
-        where = joined(([node("italic", source)] if source else [], joined((volume, pages), ":")), " ")
-        sentences: Nodes = []
-        for part in filter(None, (named, year, *titles, where, *map(self._cited, filter(local, list(element))))):
-            sentences += [*part, " " if isinstance(part[-1], str) and part[-1].endswith((".", "?", "!")) else ". "]
-        return sentences
-
-    def _cited(self, element: Element) -> Nodes:
-        kind, text = element.get("pub-id-type", ""), tidy(self.element(element))
-        if kind == "doi":
-            return [node("link", ["doi:", *text], to=f"https://doi.org/{text_of(element)[:1000]}")]
-        role = element.get("person-group-type")
-        return [f"{kind.upper()} ", *text] if kind else [*text, f" ({role})"] if role else text
-
 
 def _spaced(text: str | None) -> str:
     if text and "\n" in text:
@@ -351,7 +272,3 @@ def _spaced(text: str | None) -> str:
 
 def _is_inline_tag(element: Element) -> bool:
     return local(element) in ("sup", "sub", "italic", "bold", "xref", "label", "x", "")
-
-
-def _as_blocks(nodes: Nodes) -> Nodes:
-    return [node("p", nodes)] if nodes and all(map(_is_inline, nodes)) else nodes

@@ -8,7 +8,7 @@ from ..content import has_text, local
 
 Node = str | dict[str, Any]
 
-_OPENING, _CLOSING = tuple("([{⟨⌊⌈|‖"), tuple(")]}⟩⌋⌉|‖")
+_OPENING, _CLOSING = tuple("([{⟨⌊⌈"), tuple(")]}⟩⌋⌉")
 _INVISIBLE = dict.fromkeys(range(0x2061, 0x2065))
 _ACCENTS = dict(
     zip("^ˆ~˜∼→˙.¨´`ˇ˘", "\u0302\u0302\u0303\u0303\u0303\u20d7\u0307\u0307\u0308\u0301\u0300\u030c\u0306", strict=True)
@@ -29,6 +29,11 @@ def convert(element: Element) -> Node:
     children = [child for child in element if local(child) and not local(child).startswith("annotation")]
     if not children or tag in ("mi", "mn", "mo", "mtext", "ms") or has_text(element):
         return _token(tag, element)
+    if tag == "mtable":
+        rows = (
+            list(filter(local, row)) if local(row).endswith("tr") and not has_text(row) else [row] for row in children
+        )
+        return {"k": "table", "rows": [[convert(cell) for cell in row] for row in rows]}
     parts = [convert(child) for child in children]
     match tag, parts:
         case "mfrac", [_, _]:
@@ -39,14 +44,12 @@ def convert(element: Element) -> Node:
             return {"k": "overline" if tag == "mover" else "underline", "c": [base]}
         case "mover", [base, _] if (mark := _text(children[1])) in _ACCENTS or _is_combining(mark):
             return {"k": "accent", "c": [base], "mark": _ACCENTS.get(mark, mark)}
+        case "mover" | "munder", [base, _] if (mark := _text(children[1])) in ("⏞", "︷", "⏟", "︸"):
+            return {"k": "overbrace" if tag == "mover" else "underbrace", "c": [base]}
         case _, _ if len(_SLOTS.get(tag, ())) == len(parts) - 1 > 0:
             return {"k": "scripts" if tag.startswith("msu") else "limits", "c": parts, "slots": _SLOTS[tag]}
         case "mmultiscripts", _:
             return _multiscripts([local(child) for child in children], parts)
-        case "mtable", _:
-            return {"k": "table", "c": parts}
-        case "mtr" | "mlabeledtr", _:
-            return {"k": "cells", "c": parts}
         case "mfenced", _:
             separators = "".join(element.get("separators", ",").split())
             inner = parts[:1]
@@ -57,16 +60,28 @@ def convert(element: Element) -> Node:
         case "msqrt" | "mphantom", _:
             return {"k": tag[1:], "c": parts}
         case _:
-            opens = local(children[0]) == "mo" and _text(children[0]) in _OPENING
-            fenced = opens and (_text(children[-1]) in _CLOSING or any(local(each) == "mtable" for each in children))
-            row: Node = parts[0] if len(parts) == 1 else {"k": "fenced" if fenced else "row", "c": parts}
-            return _styled(row, element)
+            return _styled(_row([_text(child) if local(child) == "mo" else "" for child in children], parts), element)
+
+
+def _row(operators: list[str], parts: list[Node]) -> Node:
+    """Pairs the brackets, so that each grows to fit what it holds. One that is never closed holds the rest."""
+    if len(parts) > 2 and operators[0] == operators[-1] in ("|", "‖") and operators.count(operators[0]) == 2:
+        return {"k": "fenced", "c": parts}
+    levels: list[list[Node]] = [[]]
+    for operator, part in zip(operators, parts, strict=True):
+        if operator in _OPENING:
+            levels.append([])
+            levels[-2].append({"k": "fenced", "c": levels[-1]})
+        levels[-1].append(part)
+        if operator in _CLOSING and len(levels) > 1:
+            levels.pop()
+    return levels[0][0] if len(levels[0]) == 1 else {"k": "row", "c": levels[0]}
 
 
 def _token(tag: str, element: Element) -> Node:
     text = _text(element)
     if tag == "mspace":
-        return {"k": "space", "c": []}
+        return {"k": "wide" if element.get("width", "0")[:1] in "123456789" else "space", "c": []}
     if tag == "mo":
         return _styled(_operator(text), element)
     if tag == "mi" and len(text) == 1:

@@ -66,6 +66,18 @@ def test_the_language_of_the_xml_is_no_field(press):
     assert re.fullmatch(r"A \d\d\.\d\d\.\d{4}", text)
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"Vorname": "Ann", "Name": "Lee", "Straße": "Weg 1", "PLZ": "01067", "Ort": "Dresden"},
+        {"firstName": "Ann", "name": "Ann Lee", "address": {"Street": "Weg 1", "ZIP": "01067", "City": "Dresden"}},
+        {"recipient": {"first_name": "Ann", "last_name": "Lee", "address": ["Weg 1", "01067 Dresden"]}, "fax": None},
+    ],
+)
+def test_an_address_in_any_usual_shape(press, record):
+    assert press.text(json.dumps(record | {"date": "today"})) == "Ann Lee Weg 1 01067 Dresden today"
+
+
 def test_json_numbers_keep_their_digits(press):
     assert "you owe 19.90." in letters(press, '{"name": "A", "amount": 19.90}')[0]
 

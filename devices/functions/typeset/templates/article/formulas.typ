@@ -12,29 +12,38 @@
   monospace: math.mono,
 )
 
+#let _pairs = (frac: math.frac, stack: math.vec.with(delim: none), root: (base, index) => math.root(index, base))
+
+#let _wrappers = (
+  row: it => it,
+  fenced: math.lr,
+  space: _ => math.med,
+  wide: _ => math.quad,
+  sqrt: math.sqrt,
+  overline: math.overline,
+  underline: math.underline,
+  overbrace: math.overbrace,
+  underbrace: math.underbrace,
+  phantom: hide,
+)
+
 #let formula(node) = {
   if type(node) == str { return [#node] }
   let kind = node.k
   if kind == "symbol" { return [#symbol(node.c.first())] }
-  if kind == "name" { return math.op(node.c.first()) }
-  let parts = ()
-  for child in node.c { parts.push(formula(child)) }
-  if kind == "cells" { return parts }
-  if kind == "table" {
-    return math.mat(delim: none, ..parts.map(row => if type(row) == array { row } else { (row,) }))
-  }
-  let parts = parts.flatten()
-  let row = parts.sum(default: [])
-  if kind == "row" { row } else if kind == "fenced" { math.lr(row) } else if kind == "frac" {
-    math.frac(..parts)
+  if kind == "name" { return math.op(node.c.first(), limits: node.c.first() in ("lim", "max", "min", "sup", "inf")) }
+  if kind == "table" { return math.mat(delim: none, ..node.rows.map(row => row.map(formula))) }
+  let parts = node.c.map(formula)
+  if kind in _wrappers {
+    _wrappers.at(kind)(parts.sum(default: []))
   } else if kind in ("scripts", "limits") {
     let base = if kind == "limits" { math.limits(parts.first()) } else { parts.first() }
     math.attach(base, ..node.slots.zip(parts.slice(1)).to-dict())
   } else if kind == "variant" {
-    _variants.at(node.variant, default: it => it)(row)
-  } else if kind == "stack" { math.vec(delim: none, ..parts) } else if kind == "root" {
-    math.root(..parts.rev())
-  } else if kind == "accent" { math.accent(row, node.mark) } else if kind == "space" { math.med } else {
-    (sqrt: math.sqrt, overline: math.overline, underline: math.underline, phantom: hide).at(kind)(row)
+    _variants.at(node.variant, default: it => it)(parts.sum(default: []))
+  } else if kind == "accent" {
+    math.accent(parts.sum(default: []), node.mark)
+  } else {
+    _pairs.at(kind)(..parts)
   }
 }

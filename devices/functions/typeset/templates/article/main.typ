@@ -3,7 +3,10 @@
 
 #let plain(nodes) = nodes.filter(it => type(it) == str).join(default: "")
 #let margin-note = text.with(font: sans, size: 7.5pt, fill: grey)
-#let shortened(words, most) = if words.clusters().len() > most { words.clusters().slice(0, most).join() + "…" } else { words }
+#let shortened(line, most) = {
+  let letters = line.clusters()
+  if letters.len() > most { letters.slice(0, most).join() + "…" } else { line }
+}
 
 #set document(
   title: if data.plain-title == "" { "Article" } else { data.plain-title },
@@ -64,7 +67,9 @@
     let language = if abstract.language == none { params.language } else { abstract.language }
     set text(lang: language)
     set text(font: "Noto Serif") if chinese and language != "zh"
-    show heading: set text(size: 10pt)
+    show heading: set text(size: 9pt)
+    show heading: set block(above: 1.1em, below: 0.8em)
+    show heading.where(level: 1): set text(size: 10.5pt)
     block(width: 100%, fill: accent.lighten(94%), inset: 4.5mm, spacing: 1.4em, {
       minor(size: 9pt, render(abstract.c, words: words-for(language)))
     })
@@ -72,7 +77,8 @@
   for group in article.keywords {
     let words = if group.language == "" { words } else { words-for(group.language) }
     let name = if group.title == () { words.keywords } else { render(group.title) }
-    minor(block(text(font: sans, weight: "bold", fill: accent, name + words.colon) + group.words.map(render).join(words.semicolon)))
+    let lead = text(font: sans, weight: "bold", fill: accent, name + words.colon)
+    minor(block(lead + group.words.map(render).join(words.semicolon)))
   }
 }
 
@@ -102,9 +108,14 @@
       if article.title != () { title(render(article.title)) }
     } else {
       heading(level: level - 1, render(article.anchor + article.title) + if article.title == () { "—" })
-      if article.subjects + article.issue != () { block(margin-note(render(article.subjects) + " " + render(article.issue))) }
+      let about = (article.subjects, article.issue).filter(it => it != ())
+      if about != () { block(margin-note(about.map(render).join(" · "))) }
     }
-    for it in article.subtitles { block(spacing: 1em, text(size: 12.5pt, fill: grey, render(it))) }
+    for it in article.subtitles {
+      // A translated title with no Chinese in it keeps Western quotation marks.
+      set text(font: "Noto Sans") if regex("\p{Han}") not in plain(it)
+      block(spacing: 1em, text(size: 12.5pt, fill: grey, render(it)))
+    }
     byline(article)
   }
   summary(article)

@@ -19,6 +19,8 @@
   body
 }
 
+#let _kind(node) = if type(node) == str { "text" } else { node.k }
+
 /// Shrinks what is too wide or too tall for its place.
 #let _fitted(body, most-height: 150mm) = layout(room => {
   let size = measure(body)
@@ -32,7 +34,7 @@
   _fitted(picture(node.asset, alt: node.alt))
 })
 
-#let _equation(node, ..args) = math.equation(alt: node.alt + " ", ..args, formula(node.c.first()))
+#let _equation(node, style: it => it) = math.equation(alt: node.alt + " ", style(formula(node.c.first())))
 
 #let _upright-characters = 125 // What fits across the page in a table's smallest type.
 
@@ -47,24 +49,27 @@
     align: (center: center, right: right, char: right).at(it.align, default: left),
     if it.head { strong(render(it.c)) } else { render(it.c) },
   )
-  let head = node.cells.filter(it => it.at.y < node.head-rows)
+  let head-rows = node.head-rows
+  let head = node.cells.filter(it => it.at.y < head-rows)
   set text(font: sans, size: size, hyphenate: true)
   set par(justify: false, first-line-indent: 0pt, leading: 0.5em, spacing: 0.7em)
   block(stroke: (y: 0.8pt + accent), table(
     columns: widths,
     inset: (x: 0.5em, y: 0.55em),
-    stroke: (_, y) => if y == node.head-rows and y > 0 { (top: 0.5pt + accent) } else if y > 0 { (top: 0.3pt + luma(215)) },
+    stroke: (_, y) => if y > 0 { (top: if y == head-rows { 0.5pt + accent } else { 0.3pt + luma(215) }) },
     ..if head != () { (table.header(..head.map(cell)),) },
     ..node.cells.slice(head.len()).map(cell),
   ))
 })
 
 #let _figure(node, render, top) = {
-  let kinds = node.body.map(it => if type(it) == str { "text" } else { it.k })
   let lead = (text(fill: accent, render(node.c)), render(node.title)).join(" ")
   let caption = if node.c + node.title + node.caption != () {
     minor(size: 8pt, text(font: sans, {
-      if node.c + node.title != () { block(sticky: node.caption != (), below: 0.7em, par(justify: false, strong(lead))) }
+      if node.c + node.title != () {
+        set par(justify: false)
+        block(sticky: node.caption != (), below: 0.7em, strong(lead))
+      }
       render(node.caption)
     }))
   }
@@ -74,10 +79,11 @@
     if node.of == "fig" { render(node.body) + caption } else { block(sticky: true, caption) + render(node.body) }
     notes
   })
-  let tables = node.body.filter(it => type(it) != str and it.k == "table")
+  let tables = node.body.filter(it => _kind(it) == "table")
+  let pictured = node.body.map(_kind) == ("graphic",) and node.body.first().asset != none
   if top and tables.any(it => it.least.sum() > _upright-characters) {
     page(flipped: true, whole)
-  } else if top and kinds == ("graphic",) and node.body.first().asset != none and json.encode(node.caption).len() < 2000 {
+  } else if top and pictured and json.encode(node.caption).len() < 2000 {
     // A picture floats, so that it leaves no gap at the foot of a page.
     place(bottom, float: true, clearance: 1.6em, whole)
   } else { whole }
@@ -113,48 +119,73 @@
   overline: overline,
   strike: strike,
   monospace: text.with(font: "DejaVu Sans Mono", size: 0.85em),
-  quote: body => quote(block: true, body),
+  quote: body => quote(block: true, minor(size: 0.95em, body)),
   line: body => body + linebreak(),
   note: body => minor(size: 7.5pt, block(spacing: 0.9em, text(font: sans, fill: grey, body))),
   subtitle: body => block(sticky: true, text(font: sans, weight: "bold", size: 0.95em, fill: accent, body)),
   box: body => block(width: 100%, fill: accent.lighten(94%), inset: 3.5mm, spacing: 1.4em, minor(size: 9pt, body)),
 )
 
+#let _heading(node, render, words) = {
+  let untitled = node.c.all(it => _kind(it) == "anchor")
+  let default = words.at(node.default.replace("trans-", ""), default: "")
+  heading(level: node.level, render(node.c) + if untitled { default })
+}
+
+#let _formula(node, render) = {
+  let body = for it in node.body {
+    if _kind(it) == "math" { _equation(it, style: math.display) } else { render((it,)) }
+  }
+  set par(first-line-indent: 0pt)
+  show math.equation: set text(top-edge: "bounds", bottom-edge: "bounds")
+  block(spacing: 1.2em, grid(columns: (1fr, auto), column-gutter: 1em, align: horizon, _fitted[#body], render(node.c)))
+}
+
+#let _definition(node, render) = {
+  set par(first-line-indent: 0pt)
+  block(spacing: 0.9em, grid(columns: (28mm, 1fr), column-gutter: 1em, strong[#render(node.term)], render(node.c)))
+}
+
+#let _icon(node) = if node.asset == none { highlight(fill: luma(235), "[" + node.file + "]") } else {
+  box(baseline: 15%, picture(node.asset, alt: node.alt, height: 1.1em))
+}
+
+#let _leaves = (
+  anchor: node => [#metadata(none)#label(node.name)],
+  "break": _ => linebreak(),
+  code: node => raw(block: true, node.c.last()),
+  graphic: _graphic,
+  icon: _icon,
+  math: _equation,
+)
+
+// These set nodes of their own, and are handed `render` because it is defined after them.
+#let _branches = (
+  definition: _definition,
+  footnote: (node, render) => footnote(numbering: _ => node.mark, [#render(node.c)]),
+  formula: _formula,
+  link: (node, render) => link(node.to, [#render(node.c)]),
+  list: _list,
+  ref: (node, render) => _entry(render(node.label), render(node.c)),
+  table: _table,
+  xref: (node, render) => if node.to == none { render(node.c) } else { link(label(node.to), [#render(node.c)]) },
+)
+
 /// `top` says that the nodes stand directly on the page, where they may float or turn it.
 #let render(nodes, top: false, words: words) = for node in nodes {
   if type(node) == str {
     [#node]
-    continue
-  }
-  let kind = node.k
-  if kind == "p" { parbreak() + render(node.c, top: top) + parbreak() } else if kind in _styles {
-    _styles.at(kind)([#render(node.c)])
-  } else if kind == "xref" {
-    if node.to == none { render(node.c) } else { link(label(node.to), [#render(node.c)]) }
-  } else if kind == "anchor" [#metadata(none)#label(node.name)] else if kind == "link" {
-    link(node.to, [#render(node.c)])
-  } else if kind == "heading" {
-    let untitled = node.c.all(it => type(it) != str and it.k == "anchor")
-    let default = words.at(node.default.replace("trans-", ""), default: "")
-    heading(level: node.level, render(node.c) + if untitled { default })
-  } else if kind == "ref" { _entry(render(node.label), render(node.c)) } else if kind == "math" {
-    _equation(node)
-  } else if kind == "formula" {
-    let body = for it in node.body {
-      if type(it) != str and it.k == "math" {
-        math.equation(alt: it.alt + " ", math.display(formula(it.c.first())))
-      } else { render((it,)) }
-    }
-    set par(first-line-indent: 0pt)
-    show math.equation: set text(top-edge: "bounds", bottom-edge: "bounds")
-    block(spacing: 1.2em, grid(columns: (1fr, auto), column-gutter: 1em, align: horizon, _fitted([#body]), render(node.c)))
-  } else if kind == "footnote" { footnote(numbering: _ => node.mark, [#render(node.c)]) } else if kind == "figure" {
+  } else if node.k == "p" {
+    parbreak() + render(node.c, top: top) + parbreak()
+  } else if node.k in _styles {
+    _styles.at(node.k)([#render(node.c)])
+  } else if node.k in _leaves {
+    _leaves.at(node.k)(node)
+  } else if node.k == "heading" {
+    _heading(node, render, words)
+  } else if node.k == "figure" {
     _figure(node, render, top)
-  } else if kind == "table" { _table(node, render) } else if kind == "list" { _list(node, render) } else if kind == "graphic" {
-    _graphic(node)
-  } else if kind == "icon" {
-    if node.asset == none { highlight(fill: luma(235), "[" + node.file + "]") } else {
-      box(baseline: 15%, picture(node.asset, alt: node.alt, height: 1.1em))
-    }
-  } else if kind == "code" { raw(block: true, node.c.last()) } else if kind == "break" { linebreak() }
+  } else {
+    _branches.at(node.k)(node, render)
+  }
 }

@@ -25,7 +25,7 @@
   ..if legal != none { (grid.cell(colspan: 3, legal),) },
 ))
 // Counted, since a margin cannot be measured before the page is set.
-#let count-lines(text, width) = if text == none { 0 } else { text.split("\n").map(it => calc.ceil(it.len() / width)).sum() }
+#let count-lines(text, width) = (text + "").split("\n").map(line => calc.ceil(line.len() / width)).sum()
 #let footer-lines = calc.max(..columns.map(it => count-lines(it, 34))) + count-lines(legal, 115)
 #let (table-head, table-of-lines) = if "lines" in data { line-table(data.lines, currency) } else { (none, none) }
 

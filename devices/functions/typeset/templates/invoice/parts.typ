@@ -15,9 +15,8 @@
 #let small = text.with(size: 7.5pt, fill: grey)
 #let lines(..all) = all.pos().filter(it => it not in (none, "")).join("\n")
 #let percent(number) = number + if params.language == "de" { "\u{a0}%" } else { "%" }
-#let negated(amount) = {
-  if amount.trim(regex("[0.,]")) == "" { amount } else if amount.starts-with("−") { amount.trim("−") } else { "−" + amount }
-}
+#let is-zero(amount) = amount.trim(regex("[0.,]")) == ""
+#let negated(amount) = if is-zero(amount) or amount.starts-with("−") { amount.trim("−") } else { "−" + amount }
 
 /// The label and value of each of the keys that the group has.
 #let known(group, ..keys) = keys.pos().filter(key => key in group).map(key => (words.at(key), group.at(key)))
@@ -42,7 +41,9 @@
   ..if id { known(party, "id") },
 ).map(pair => pair.join(" "))
 
-#let enclosure(it) = ("description", "id", "filename", "address").filter(key => key in it).map(key => it.at(key)).dedup().join(" · ")
+#let enclosure(it) = {
+  ("description", "id", "filename", "address").filter(key => key in it).map(key => it.at(key)).dedup().join(" · ")
+}
 
 #let adjustment(it) = {
   let charge = it.at("charge", default: false)
@@ -95,7 +96,8 @@
   // From the longest text, so that only the description ever needs a second line.
   let columns = array.zip(..rows, ..rows.slice(0, 1))
   let width(column, least) = calc.max(least, calc.max(..columns.at(column).map(str.len)) * 1.75mm + 4mm)
-  let (position, quantity, price, rate, amount) = ((0, 10mm), (2, 18mm), (3, 21mm), (4, 14mm), (5, 25mm)).map(it => width(..it))
+  let (position, quantity, price) = (width(0, 10mm), width(2, 18mm), width(3, 21mm))
+  let (rate, amount) = (width(4, 14mm), width(5, 25mm))
   let head = (words.position, words.description, words.quantity, words.price, words.vat, words.amount + " " + currency)
   head = head.map(label => text(size: 8pt, weight: "bold", fill: accent, label))
   if params.format == "pdfua-1" {
@@ -136,7 +138,7 @@
 }
 
 #let totals(data, currency) = {
-  let filled(key) = key in data and data.at(key).trim(regex("[0.,]")) != ""
+  let filled(key) = key in data and not is-zero(data.at(key))
   let taxes = data.at("taxes", default: ())
   let rows = ()
   if data.adjustments != () or filled("allowance-total") or filled("charge-total") {
@@ -147,7 +149,9 @@
     }
     // A sum is worth a row unless it repeats a single one.
     let count(charge) = data.adjustments.filter(it => it.at("charge", default: false) == charge).len()
-    if filled("allowance-total") and count(false) != 1 { rows.push((words.allowance-total, negated(data.allowance-total))) }
+    if filled("allowance-total") and count(false) != 1 {
+      rows.push((words.allowance-total, negated(data.allowance-total)))
+    }
     if filled("charge-total") and count(true) != 1 { rows += known(data, "charge-total") }
   }
   rows += known(data, "net")
@@ -175,7 +179,10 @@
   for it in data.at("third-party", default: ()) {
     rows.push((lines(it.at("id", default: none), it.at("reason", default: none)), it.at("amount", default: "")))
   }
-  let row(label, amount, ..why) = label + h(1fr) + "\u{a0}" + amount + why.pos().map(it => linebreak() + small(it)).join()
+  let row(label, amount, ..why) = {
+    label + h(1fr) + "\u{a0}" + amount
+    for it in why.pos() { linebreak() + small(it) }
+  }
   block(above: 4mm, breakable: rows.len() > 20, width: 100%, inset: (left: 63.5mm, right: 1.5mm), {
     set par(spacing: 2.8mm)
     for it in rows { par(row(..it)) }

@@ -2,23 +2,33 @@
 
 #let accent = accent-or(rgb("1f4e5f"))
 #let small = text.with(size: 7.5pt, fill: luma(95))
+#let hairline = 0.4pt + luma(200)
 #let parts = yaml("fields.yaml")
 
 #let today = {
   let day = datetime.today()
-  let formats = (en: "[day padding:none] [month repr:long] [year]", de: "[day].[month].[year]", zh: "[year]年[month padding:none]月[day padding:none]日")
+  let formats = (
+    en: "[day padding:none] [month repr:long] [year]",
+    de: "[day].[month].[year]",
+    zh: "[year]年[month padding:none]月[day padding:none]日",
+  )
   day.display(formats.at(params.language, default: "[year]-[month]-[day]"))
 }
 
+#let joined(texts, separator) = texts.filter(it => it != "").join(separator, default: "")
 #let as-text(value, separator: "\n") = {
   if type(value) == dictionary { value = value.values() }
-  if type(value) == array { return value.map(as-text.with(separator: separator)).filter(it => it != "").join(separator, default: "") }
-  if value == none { "" } else if type(value) == str { value.replace("\r\n", "\n").replace("\t", " ") } else { repr(value) }
+  if type(value) == array { return joined(value.map(as-text.with(separator: separator)), separator) }
+  if type(value) == bool { repr(value) } else { (value + "").replace("\r\n", "\n").replace("\t", " ") }
 }
-#let spaced(..all) = all.pos().filter(it => it != "").join(" ", default: "")
+#let spaced(..all) = joined(all.pos(), " ")
 
 #let placeholder = regex("\{\{([^{}]+)\}\}")
-#let plain(name) = lower(name.replace(regex("(\p{Ll})(\p{Lu})"), it => it.captures.join(" "))).split(regex("[\W_]+")).filter(it => it != "").join("-", default: "")
+#let plain(name) = {
+  let words = name.replace(regex("([a-z])([A-Z])"), it => it.captures.join(" ")).split(regex("[\W_]+"))
+  lower(joined(words, "-"))
+}
+#let refuse(why, record) = panic(why + ", but the fields are " + record.keys().join(", "))
 
 /// A record's fields by their part in the letter, with {{placeholders}} filled in, and as `rest` those not used.
 #let sort-out(record) = {
@@ -37,47 +47,55 @@
     let _ = rest.remove(name, default: none)
     for match in value.matches(placeholder) {
       let field = plain(match.captures.first())
-      if field not in record { panic("'" + name + "' uses " + match.text + ", but the fields are " + record.keys().join(", ")) }
+      if field not in record { refuse("'" + name + "' uses " + match.text, record) }
       let _ = rest.remove(field, default: none)
     }
     letter.insert(part, value.replace(placeholder, match => as-text(record.at(plain(match.captures.first())))))
   }
-  letter + (rest: rest.pairs().map(((name, value)) => (labels.at(name, default: name), as-text(value))).filter(it => it.last() != ""))
+  let rest = rest.pairs().map(((name, value)) => (labels.at(name, default: name), as-text(value)))
+  letter + (rest: rest.filter(((_, value)) => value != ""))
 }
 
 #let address(it) = {
   let american = it.state != "" or upper(it.country) in ("US", "USA", "UNITED STATES", "GB", "UK", "UNITED KINGDOM")
   let place = if american { spaced(it.city, it.state, it.postcode) } else { spaced(it.postcode, it.city) }
-  let person = spaced(it.title, it.first-name, if it.name.contains(it.last-name) { it.name } else { spaced(it.name, it.last-name) })
-  if it.first-name != "" and it.name.starts-with(it.first-name + " ") { person = spaced(it.title, it.name) }
-  (it.company, person, it.address, it.address-2, place, it.country).filter(line => line != "").join("\n")
+  // "Name" beside a first name may be the whole name or only the last.
+  let unless-named(part) = if " " + part + " " in " " + it.name + " " { "" } else { part }
+  let person = spaced(it.title, unless-named(it.first-name), it.name, unless-named(it.last-name))
+  joined((it.company, person, it.address, it.address-2, place, it.country), "\n")
 }
 
 #let letter(record) = {
   let it = sort-out(record)
   let recipient = address(it)
-  if recipient == none { panic("a letter needs a name, company or address, but the fields are " + record.keys().join(", ")) }
+  if recipient == "" { refuse("a letter needs a name, company or address", record) }
   let sender = it.sender.split("\n").filter(line => line != "")
 
+  let footer-lines = it.footer.split("\n").map(line => calc.ceil(line.len() / 115)).sum()
+
   set page(
+    margin: (left: 25mm, right: 22mm, top: 20mm, bottom: 24mm + footer-lines * 4mm),
+    footer-descent: 8mm,
     header: context {
       let number = counter(page).get().first()
       if number > 1 { small(recipient.split("\n").first() + h(1fr) + str(number)) }
     },
-    footer: if it.footer != "" { block(width: 100%, stroke: (top: 0.4pt + luma(200)), inset: (top: 2.5mm), small(it.footer)) },
+    footer: if it.footer != "" { block(width: 100%, stroke: (top: hairline), inset: (top: 2.5mm), small(it.footer)) },
   )
   // The address stands where the window of a DIN 5008 envelope is.
-  block(height: 25mm, below: 0pt, if params.logo != none { picture(params.logo, alt: sender.at(0, default: none), height: 17mm) } else if sender != () {
+  block(height: 25mm, below: 0pt, if params.logo != none {
+    picture(params.logo, alt: sender.at(0, default: none), height: 17mm)
+  } else if sender != () {
     text(size: 15pt, weight: "bold", fill: accent, sender.first())
   })
   grid(
     columns: (85mm, 1fr, 0pt),
     align: (left, right, left),
-    block(height: 5mm, below: 2mm, small(sender.slice(0, calc.min(3, sender.len())).join(" · ", default: ""))) + recipient,
+    block(height: 5mm, below: 2mm, small(joined(sender.slice(0, calc.min(3, sender.len())), " · "))) + recipient,
     text(size: 8.5pt, fill: luma(95), sender.join("\n", default: "")),
     v(45mm),
   )
-  align(right, (it.reference, if it.date == "" { today } else { it.date }).filter(part => part != "").join(" · "))
+  align(right, joined((it.reference, if it.date == "" { today } else { it.date }), " · "))
   if it.subject != "" { heading(it.subject) }
   for paragraph in (it.salutation, ..it.body.split(regex("\n\s*\n"))).filter(text => text != "") { par(paragraph) }
   if it.rest != () {
@@ -85,7 +103,7 @@
       columns: (45mm, 1fr),
       inset: (x: 0pt, y: 2mm),
       column-gutter: 3mm,
-      stroke: (x: none, y: 0.4pt + luma(200)),
+      stroke: (x: none, y: hairline),
       ..it.rest.map(((name, value)) => (text(fill: luma(95), name), value)).flatten(),
     ))
   }
@@ -93,8 +111,9 @@
   counter(page).update(0)
 }
 
-#set document(title: if data.len() == 1 and sort-out(data.first()).subject != "" { sort-out(data.first()).subject } else { "Letter" })
-#set page(paper: params.paper, margin: (left: 25mm, right: 22mm, top: 20mm, bottom: 28mm))
+#let subject = if data.len() == 1 { sort-out(data.first()).subject } else { "" }
+#set document(title: if subject == "" { "Letter" } else { subject })
+#set page(paper: params.paper)
 #set text(font: sans, size: 10pt, lang: params.language, region: params.region, fill: luma(25))
 #set par(leading: 0.75em, spacing: 1.5em)
 #set heading(bookmarked: params.format == "pdfua-1")
