@@ -1,1 +1,5 @@
 """The Python client."""
+
+from .client import Client
+
+__all__ = ["Client"]

@@ -1,8 +1,9 @@
 """What went wrong, sorted by whose fault it is, because that decides what happens next."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
 
@@ -26,6 +27,15 @@ class Fault(Exception):
     def __init__(self, code: str, message: str, remedy: str = "", blame: Blame = "input") -> None:
         super().__init__(f"{message} {remedy}".strip())
         self.failure = Failure(code, message, remedy, blame)
+
+    @classmethod
+    def of(cls, failure: Failure) -> Self:
+        return cls(failure.code, failure.message, failure.remedy, failure.blame)
+
+
+def disk_failure(error: OSError) -> Failure:
+    code = "disk-full" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "disk-error"
+    return Failure(code, f"The disk refused: {error.strerror}.", "Free some space or mend it, then retry.", "passing")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """The one way XML is read: no entity, DTD or file is ever loaded, and named characters such as `&mdash;` work."""
 
-from functools import cache
+import codecs
+import re
 from html.entities import html5
 
 from lxml import etree
@@ -9,22 +10,31 @@ from .failure import Fault
 
 Element = etree._Element  # pyright: ignore[reportPrivateUsage]
 
-_PREDEFINED = {"amp;", "lt;", "gt;", "quot;", "apos;"}
-
-
-@cache
-def _named_characters() -> str:
-    def escaped(text: str) -> str:
-        return "".join(f"&#38;#{ord(character)};" for character in text)
-
-    names = (name for name in html5 if name.endswith(";") and name not in _PREDEFINED)
-    return "".join(f'<!ENTITY {name[:-1]} "{escaped(html5[name])}">' for name in names)
+_NAMED_CHARACTER = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)(\w+;)|<!\[CDATA\[.*?(?:]]>|\Z)", re.DOTALL)
 
 
 def parse(data: bytes, what: str) -> Element:
     """The root of an XML document, or a `Fault` that says where `what` is broken."""
-    parser = etree.XMLParser(resolve_entities="internal", no_network=True, huge_tree=True, remove_comments=True)
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    parser = etree.XMLParser(
+        encoding="utf-8" if wide else None, resolve_entities=False, huge_tree=True, remove_comments=True
+    )
     try:
-        return etree.fromstring(data, parser)
-    except etree.XMLSyntaxError as error:
-        raise Fault("malformed-xml", f"{what} is not well-formed XML: {error.msg}.", "Mend the XML.") from None
+        data = (data.decode("utf-16").encode() if wide else data).lstrip()
+        root = etree.fromstring(_NAMED_CHARACTER.sub(_numbered, data) if b"&" in data else data, parser)
+    except (etree.XMLSyntaxError, UnicodeError) as error:
+        reason = error.msg if isinstance(error, etree.XMLSyntaxError) else error
+        raise Fault("malformed-xml", f"{what} is not well-formed XML: {reason}.", "Mend the XML.") from None
+    dtd = root.getroottree().docinfo.internalDTD
+    problems = [f"It declares '{entity.name}'" for entity in dtd.entities()] if dtd else []
+    problems += [entry.message for entry in parser.error_log if entry.type_name == "WAR_UNDECLARED_ENTITY"]
+    if problems:
+        raise Fault(
+            "xml-entity", f"{what} relies on entities, which are never loaded. {problems[0]}.", "Write the text out."
+        )
+    return root
+
+
+def _numbered(match: re.Match[bytes]) -> bytes:
+    characters = html5.get((match[1] or b"").decode())
+    return b"".join(b"&#%d;" % ord(character) for character in characters) if characters else match[0]

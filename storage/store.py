@@ -9,8 +9,10 @@ import filecmp
 import hashlib
 import os
 import shutil
+import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
@@ -20,16 +22,23 @@ from ..model.failure import Fault
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, incoming: Path | None = None) -> None:
+        """`incoming` holds unfinished files, and must be on the same file system."""
         self.root = root
-        self.incoming = root / "incoming"
+        self.incoming = incoming or root / "incoming"
         self.incoming.mkdir(parents=True, exist_ok=True)
+        self._holds: list[float] = []
 
     def path(self, sha256: str) -> Path:
         return self.root / sha256[:2] / sha256
 
-    def has(self, file: Blob) -> bool:
-        return self.path(file.sha256).exists()
+    def renew(self, file: Blob) -> bool:
+        """Count a file as put just now. False if it is not here."""
+        try:
+            os.utime(self.path(file.sha256))
+        except FileNotFoundError:
+            return False
+        return True
 
     def verified(self, file: Blob) -> Path:
         """The path of a file that still is what its name says. A damaged one is removed, so that a put heals it."""
@@ -67,43 +76,49 @@ class Store:
     def place(self, incoming: Path, file: Blob) -> None:
         """Give a file in `incoming` its name. A sound copy that is there stays, since it may be synced already."""
         path = self.path(file.sha256)
-        try:
-            os.utime(path)
-            if filecmp.cmp(incoming, path, shallow=False):
-                incoming.unlink()
-                return
-        except FileNotFoundError:
+        if self.renew(file) and filecmp.cmp(incoming, path, shallow=False):
+            incoming.unlink()
+        else:
             path.parent.mkdir(exist_ok=True)
-        os.utime(incoming)
-        incoming.replace(path)
+            os.utime(incoming)
+            incoming.replace(path)
 
     def sync(self, files: Iterable[Blob]) -> None:
         """Make files survive a loss of power."""
         paths = [self.path(file.sha256) for file in files]
         for path in (*paths, *{path.parent for path in paths}, self.root) if paths else ():
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            with suppress(FileNotFoundError):  # Removed as damaged. Whoever reads it is told so.
+                descriptor = os.open(path, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
 
-    def older_than(self, time: float) -> Iterator[str]:
-        """The files that nobody has put since `time`."""
-        return (path.name for path in self.root.glob("??/*") if path.stat().st_mtime < time)
-
-    def remove(self, sha256: str, unless_put_since: float) -> None:
-        # Moved aside before the look at its time: a put then either renewed it already, or writes it anew.
-        path, aside = self.path(sha256), self.incoming / uuid.uuid4().hex
+    @contextmanager
+    def hold(self) -> Generator[None]:
+        """Spare all that is put from now on from collection, until the block ends."""
+        self._holds.append(began := time.time())
         try:
-            if path.stat().st_mtime >= unless_put_since:
-                return
-            path.rename(aside)
-        except FileNotFoundError:
-            return
-        if aside.stat().st_mtime >= unless_put_since:
-            aside.replace(path)
-        else:
-            aside.unlink()
+            yield
+        finally:
+            self._holds.remove(began)
+
+    def collect(self, before: float, in_use: Callable[[list[str]], set[str]]) -> None:
+        """Remove the files that nobody has put since `before` and that are not in use."""
+        before = min([before, *self._holds]) - 1  # File times come from a coarser clock.
+        for folder in self.root.glob("??"):
+            old = [path.name for path in folder.iterdir() if _put_before(path, before)]
+            for sha256 in set(old) - in_use(old) if old else ():
+                self._remove(self.path(sha256), before)
+
+    def _remove(self, path: Path, before: float) -> None:
+        # Moved aside before the last look at its time: a put then either renewed it already, or writes it anew.
+        if _put_before(path, before):
+            aside = path.rename(self.incoming / uuid.uuid4().hex)
+            if _put_before(aside, before):
+                aside.unlink()
+            else:
+                aside.replace(path)
 
 
 class Writer:
@@ -140,3 +155,10 @@ def _digest(path: Path, *_version: int) -> str:
     """Remembered, so that the many page tasks of one large file read it once."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _put_before(path: Path, time: float) -> bool:
+    try:
+        return path.stat().st_mtime < time
+    except FileNotFoundError:
+        return False

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from ...model.document import Blob, Document, Value
-from ...model.failure import Failure, Fault
+from ...model.failure import Failure, Fault, disk_failure
 from ...model.function import Operation
 from ...model.limits import Limits
 from ...storage.store import Store
@@ -71,8 +71,7 @@ class Workshop:
         except Fault:
             raise
         except Exception as error:
-            failure = _explain(error)
-            raise Fault(failure.code, failure.message, failure.remedy, failure.blame) from error
+            raise Fault.of(_explain(error)) from error
         finally:
             if self._scratch:
                 shutil.rmtree(self._scratch, ignore_errors=True)
@@ -89,7 +88,7 @@ def _check_type(operation: Operation, document: Document) -> None:
 
 
 def _explain(error: Exception) -> Failure:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Failure("disk-full", "The device's disk is full.", "Free some space, then retry the job.", "passing")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
+        return disk_failure(error)
     traceback.print_exception(error)
     return Failure("engine-error", f"{type(error).__name__}: {error}", "The device's log has the details.", "system")

@@ -1,0 +1,24 @@
+"""The `oakgall` command. Each subcommand imports what it needs when it runs, so that the others stay quick."""
+
+import sys
+
+import typer
+
+from ..model.failure import Fault
+from . import access, check, demo, deploy, jobs, run, serve, template
+
+app = typer.Typer(
+    help="A document job cluster: typeset, convert, render, OCR and export.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for module in serve, run, jobs, check, demo, template, access, deploy:
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except Fault as fault:
+        print(f"oakgall: {fault.failure.message}", fault.failure.remedy, sep="\n", file=sys.stderr)
+        sys.exit(2 if fault.failure.blame == "input" else 3)

@@ -1,0 +1,148 @@
+"""The task database as the parent of the controller's node.
+
+Jobs wait in the database, in lanes. A few of each lane are resident: in memory, and given to the node as tasks. A new job
+becomes resident at once if its lane has room and nothing older; the others are paged in, oldest first, as room appears.
+"""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+import structlog
+from sqlalchemy import Connection
+
+from ..model.document import files_of
+from ..model.failure import Fault
+from ..model.messages import Checkpoint, Down, Task
+from ..storage.store import Store
+from .database import jobs
+from .database.connection import Database
+from .database.records import JobRecord, Lane
+from .journal import Resident
+
+log = structlog.get_logger()
+
+_RESIDENT = 2000
+"""Jobs of one lane in memory: enough to keep short tasks sent ahead to every leaf."""
+
+_NOTHING_OLDER = 2**62
+
+_Loaded = tuple[JobRecord, dict[str, str], list[Checkpoint]]
+
+
+@dataclass
+class _LaneState:
+    resident: int = 0
+    behind: bool = False
+    """The database may have jobs of this lane that are not resident."""
+    after: int = 0
+    """None of those has an id up to this."""
+    changes: int = 0
+
+
+class Backlog:
+    def __init__(self, database: Database, store: Store, to_node: Callable[[list[Down]], None]) -> None:
+        self._database = database
+        self._store = store
+        self._to_node = to_node
+        self._lanes: defaultdict[Lane, _LaneState] = defaultdict(_LaneState)
+        self._room = asyncio.Event()
+        self.residents: dict[int, Resident] = {}
+        self.open = True
+
+    def add(self, new: Iterable[JobRecord], secrets: Mapping[int, dict[str, str]]) -> None:
+        """Take jobs that have just been committed."""
+        ready: list[_Loaded] = []
+        for job in new:
+            lane = self._lanes[job.lane]
+            if self.open and not lane.behind and lane.resident < _RESIDENT:
+                lane.resident += 1
+                ready.append((job, secrets.get(job.id, {}), []))
+            else:
+                self.look_again(job.lane, job.id)
+        self._admit(ready)
+
+    def look_again(self, key: Lane, job: int = 1) -> None:
+        """The database has jobs under way in this lane, from this id on, that may not be resident."""
+        lane = self._lanes[key]
+        lane.after = min(lane.after, job - 1) if lane.behind else job - 1
+        lane.behind = True
+        lane.changes += 1
+        self._room.set()
+
+    def release(self, job: JobRecord, ended: bool) -> None:
+        key = job.lane
+        lane = self._lanes[key]
+        del self.residents[job.id]
+        lane.resident -= 1
+        if not ended:  # It was withdrawn, but may have been resumed or retried since.
+            self.look_again(key, job.id)
+        elif lane.behind:
+            self._room.set()
+        elif not lane.resident:
+            del self._lanes[key]
+
+    def is_behind(self, flow: str) -> bool:
+        return any(lane.behind and key.flow == flow for key, lane in self._lanes.items())
+
+    async def run(self) -> None:
+        while True:
+            await self._room.wait()
+            self._room.clear()
+            for key, lane in list(self._lanes.items()):
+                try:
+                    if self.open and lane.behind and lane.resident <= _RESIDENT // 2:
+                        await self._page_in(key, lane)
+                except Fault as fault:
+                    log.error("cannot read the backlog, and will try again", reason=str(fault))
+                    self._room.set()
+                    await asyncio.sleep(1)
+
+    async def _page_in(self, key: Lane, lane: _LaneState) -> None:
+        after, limit, changes = lane.after, _RESIDENT // 2, lane.changes
+        lane.after = _NOTHING_OLDER
+        try:
+            # Queued with the writes, so that it is woken in order with any change to these jobs.
+            page = await self._database.write(self._load, key, after, limit)
+        except Fault:
+            lane.after = min(lane.after, after)
+            raise
+        if len(page) == limit:
+            lane.after = min(lane.after, page[-1][0].id)
+            self._room.set()
+        lane.behind = len(page) == limit or lane.changes != changes
+        page = [loaded for loaded in page if loaded[0].id not in self.residents and self.open]
+        lane.resident += len(page)
+        self._admit(page)
+
+    def _load(self, connection: Connection, lane: Lane, after: int, limit: int) -> list[_Loaded]:
+        return [
+            (
+                job,
+                jobs.secrets_of(connection, job.id) if job.command.masks else {},
+                [each for each in jobs.checkpoints(connection, job.id) if self._intact(each)] if job.stages else [],
+            )
+            for job in jobs.next_in_lane(connection, lane, after, limit)
+        ]
+
+    def _intact(self, checkpoint: Checkpoint) -> bool:
+        """Work whose file was found damaged, and removed, is done again."""
+        return all(self._store.renew(file) for file in files_of(checkpoint.documents))
+
+    def _admit(self, loaded: list[_Loaded]) -> None:
+        now = time.time()
+        tasks: list[Down] = []
+        for job, secrets, checkpoints in loaded:
+            self.residents[job.id] = Resident(job, now)
+            command = job.command
+            tasks.append(
+                Task(
+                    *(job.id, job.id, job.project, job.requester, job.rank),
+                    *(command.definition, command.documents, command.params, secrets),
+                    checkpoints=checkpoints,
+                )
+            )
+        if tasks:
+            self._to_node(tasks)

@@ -1,0 +1,108 @@
+"""Announces endings to the declared callbacks, signed as Standard Webhooks, until each is heard."""
+
+import asyncio
+import time
+import uuid
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import structlog
+from sqlalchemy import Row
+
+from ..model.failure import Fault
+from ..model.job import Job
+from ..topology.reader import expand
+from ..topology.schema import CallbackSection
+from .database import callbacks
+from .database.bulk import to_json
+from .database.connection import Database
+from .database.job_changes import Announcement
+from .database.records import JobRecord
+from .result_xml import result_xml
+from .views import public_id, view
+
+if TYPE_CHECKING:
+    import httpx
+
+log = structlog.get_logger()
+
+_DELAYS = (1, 2, 5, 15, 60, 300, 900, *[3600] * 96)
+"""Seconds before each further attempt: four days in all."""
+_AT_ONCE = 16
+_TIMEOUT = 15
+
+
+class Callbacks:
+    def __init__(self, declared: dict[str, CallbackSection], database: Database) -> None:
+        self._endpoints = {name: _Endpoint(name, section, database) for name, section in declared.items()}
+
+    def announcement(self, job: JobRecord) -> Announcement:
+        """The row to commit with a job's ending. Its id is the same on every attempt, for receivers to tell repeats."""
+        name = job.command.callback
+        return f"msg_{uuid.uuid4().hex}", job.id, job.project, name, to_json(view(job)), 0, time.time()
+
+    def wake(self, name: str) -> None:
+        if endpoint := self._endpoints.get(name):
+            endpoint.changed.set()
+
+    async def run(self) -> None:
+        await asyncio.gather(*(endpoint.run() for endpoint in self._endpoints.values()))
+
+
+class _Endpoint:
+    """Each has its own loop, so that one that is down delays no other."""
+
+    def __init__(self, name: str, section: CallbackSection, database: Database) -> None:
+        from standardwebhooks import Webhook  # With httpx, slow to import for a cluster that calls nobody back.
+
+        self._name = name
+        self._url = expand(section.url)
+        self._format = section.format
+        self._database = database
+        self.changed = asyncio.Event()
+        try:
+            self._signer = Webhook(expand(section.secret))
+        except (ValueError, RuntimeError):
+            remedy = "Use 'whsec_' and then 24 or more random bytes in base64."
+            raise Fault("bad-topology", f"The callback '{name}' has no valid secret.", remedy) from None
+
+    async def run(self) -> None:
+        import httpx
+
+        async with httpx.AsyncClient(timeout=_TIMEOUT) as client:
+            while True:
+                self.changed.clear()
+                pause: float | None = 1
+                with suppress(Fault):  # The database is away.
+                    rows = await self._database.read(callbacks.soonest, self._name, _AT_ONCE)
+                    due = [row for row in rows if row.due <= time.time()]
+                    await asyncio.gather(*(self._announce(client, row) for row in due))
+                    pause = 0 if due else rows[0].due - time.time() if rows else None
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self.changed.wait(), pause)
+
+    async def _announce(self, client: "httpx.AsyncClient", row: Row[Any]) -> None:
+        import httpx
+
+        body: str = row.body if self._format == "json" else result_xml(msgspec.json.decode(row.body, type=Job))
+        now = datetime.now(UTC)
+        headers = {
+            "content-type": f"application/{self._format}",
+            "webhook-id": row.id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._signer.sign(row.id, now, body),
+        }
+        try:
+            async with (
+                asyncio.timeout(_TIMEOUT),
+                client.stream("POST", self._url, content=body, headers=headers) as reply,
+            ):
+                heard, answer = reply.is_success, f"HTTP {reply.status_code}"
+        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+            heard, answer = False, type(error).__name__
+        due = None if heard or row.attempts >= len(_DELAYS) else time.time() + _DELAYS[row.attempts]
+        if not heard:
+            log.warning("callback not heard", job=public_id(row.job), callback=self._name, answer=answer)
+        await self._database.write(callbacks.note_attempt, row.id, row.attempts + 1, answer, due)

@@ -1,0 +1,3 @@
+from ..doors.routes import Routes
+
+routes = Routes()

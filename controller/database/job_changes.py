@@ -1,0 +1,139 @@
+"""Queries that change jobs. Each names the states that it starts from, so a job can end only once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from sqlalchemy import Connection, Executable, case, select
+
+from ...model.document import files_of
+from ...model.failure import Fault
+from ...model.job import ENDED, State
+from . import bulk, file_uses, jobs, tables
+from .bulk import to_json
+from .connection import leave_no_trace
+from .records import JobRecord
+
+_jobs = tables.jobs.c
+
+Announcement = tuple[str, int, str, str, str, int, float]
+"""A new row of `callbacks`."""
+
+
+def accept(connection: Connection, new: Sequence[JobRecord], secrets: Mapping[int, dict[str, str]]) -> list[JobRecord]:
+    """Record one requester's jobs, all or none. Returns for each the job that stands for it: itself, or an earlier one."""
+    cmd_ids = [job.cmd_id for job in new if job.cmd_id]
+    known = {job.cmd_id: job for job in jobs.by_cmd_id(connection, new[0].requester, cmd_ids)} if cmd_ids else {}
+    standing = [known.setdefault(job.cmd_id, job) if job.cmd_id else job for job in new]
+    for job, earlier in zip(new, standing, strict=True):
+        if job.command.fingerprint != earlier.command.fingerprint:
+            message = f"The CmdId '{job.cmd_id}' was already used with other files or parameters."
+            raise Fault("cmd-id-conflict", message, "Use a new CmdId for new work.")
+    fresh = [job for job, earlier in zip(new, standing, strict=True) if job is earlier]
+    rows = [
+        (
+            *(job.id, job.project, job.requester, job.flow, job.rank, job.cmd_id, job.state),
+            *(to_json(job.command), "[]", None, job.waiting_for, job.resumes),
+        )
+        for job in fresh
+    ]
+    bulk.insert(connection, tables.jobs, rows)
+    bulk.insert(
+        connection, tables.secrets, [(j.id, j.project, to_json(secrets[j.id])) for j in fresh if j.id in secrets]
+    )
+    with_files = (job for job in fresh if job.command.documents)
+    file_uses.add(
+        connection, ((file_uses.job_owner(j.id), j.project, files_of(j.command.documents)) for j in with_files)
+    )
+    return standing
+
+
+@dataclass
+class Progress:
+    """What one commit records of many jobs."""
+
+    history: list[tuple[int, int, str, str, str]] = field(default_factory=list[tuple[int, int, str, str, str]])
+    uses: list[file_uses.Use] = field(default_factory=list[file_uses.Use])
+    going_on: list[tuple[int, str]] = field(default_factory=list[tuple[int, str]])
+    """Each job's id and stages."""
+    ended: list[JobRecord] = field(default_factory=list[JobRecord])
+    announcements: list[Announcement] = field(default_factory=list[Announcement])
+
+
+def record(connection: Connection, progress: Progress) -> set[int]:
+    """Returns the ended jobs whose ending is refused, because they had another first."""
+    bulk.insert(connection, tables.history, progress.history)
+    file_uses.add(connection, progress.uses)
+    if progress.going_on:
+        connection.execute(_going_on(connection.dialect.name), {"rows": to_json(progress.going_on)})
+    return end(connection, progress.ended, progress.announcements) if progress.ended else set()
+
+
+def end(connection: Connection, ended: Sequence[JobRecord], announcements: Sequence[Announcement]) -> set[int]:
+    rows = [(job.id, job.state, to_json(job.stages), to_json(job.outcome), job.ended, job.expires) for job in ended]
+    refused: set[int] = set()
+    if connection.execute(_ending(connection.dialect.name), {"rows": to_json(rows)}).rowcount < len(rows):
+        stored = connection.execute(select(_jobs.id, _jobs.ended).where(_jobs.id.in_([job.id for job in ended])))
+        times = dict(stored.tuples().all())
+        refused = {job.id for job in ended if abs((times.get(job.id) or 0) - (job.ended or 0)) > 1e-6}
+    bulk.insert(connection, tables.callbacks, [row for row in announcements if row[1] not in refused])
+    if with_secrets := [job.id for job in ended if job.command.masks]:
+        connection.execute(tables.secrets.delete().where(tables.secrets.c.job.in_(with_secrets)))
+        leave_no_trace(connection)
+    # What a job made on its way is of no more use once it has succeeded.
+    done = [job for job in ended if job.state == "succeeded" and job.id not in refused and len(job.stages) > 1]
+    done = [job for job in done if job.command.documents]
+    file_uses.release(connection, [file_uses.job_owner(job.id) for job in done])
+    kept = ((job, job.command.documents + (job.outcome.documents if job.outcome else [])) for job in done)
+    file_uses.add(connection, ((file_uses.job_owner(job.id), job.project, files_of(each)) for job, each in kept))
+    return refused
+
+
+@cache
+def _going_on(dialect: str) -> Executable:
+    given = bulk.given_rows(dialect, [_jobs.id, _jobs.stages])
+    state = case((_jobs.state == "queued", "running"), else_=_jobs.state)
+    return tables.jobs.update().where(_jobs.id == given.c.id).values(stages=given.c.stages, state=state)
+
+
+@cache
+def _ending(dialect: str) -> Executable:
+    given = bulk.given_rows(dialect, [_jobs.id, _jobs.state, _jobs.stages, _jobs.outcome, _jobs.ended, _jobs.expires])
+    values = {column.name: column for column in given.c if column.name != "id"}
+    statement = tables.jobs.update().where(_jobs.id == given.c.id, _jobs.ended.is_(None))
+    return statement.values(**values, waiting_for=None, resumes=None)
+
+
+def move(
+    connection: Connection,
+    ids: Sequence[int],
+    starts: Sequence[State],
+    state: State,
+    waiting_for: str | None = None,
+    resumes: float | None = None,
+) -> list[JobRecord]:
+    """Put those of the jobs that are in a state of `starts` into one that is not an ending. Returns them."""
+    assert state not in ENDED
+    statement = tables.jobs.update().where(_jobs.id.in_(ids), _jobs.state.in_(starts)).returning(_jobs.id)
+    changes = {"waiting_for": waiting_for, "resumes": resumes, "outcome": None, "ended": None, "expires": None}
+    moved = connection.scalars(statement.values(state=state, **changes)).all()
+    return jobs.by_ids(connection, moved)
+
+
+def retry(connection: Connection, job: JobRecord, secrets: dict[str, str]) -> JobRecord | None:
+    moved = move(connection, [job.id], ["failed", "cancelled"], "queued")
+    if moved and secrets:
+        connection.execute(tables.jobs.update().where(_jobs.id == job.id).values(command=to_json(job.command)))
+        bulk.insert(connection, tables.secrets, [(job.id, job.project, to_json(secrets))])
+    return next(iter(moved), None)
+
+
+def remove_expired(connection: Connection, now: float, limit: int) -> int:
+    """A job stays until its ending has been announced, or that has been given up."""
+    calls = tables.callbacks.c
+    unannounced = select(calls.job).where(calls.job == _jobs.id, calls.due.is_not(None)).exists()
+    ids = connection.scalars(select(_jobs.id).where(_jobs.expires <= now, ~unannounced).limit(limit)).all()
+    for table, column in (tables.jobs, "id"), (tables.history, "job"), (tables.callbacks, "job"):
+        connection.execute(table.delete().where(table.c[column].in_(ids)))
+    file_uses.release(connection, [file_uses.job_owner(job) for job in ids])
+    return len(ids)

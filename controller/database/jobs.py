@@ -1,0 +1,104 @@
+"""Queries that read jobs."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
+
+from ...model.flow import Flow
+from ...model.job import StageSummary
+from ...model.messages import Checkpoint, Step
+from . import bulk
+from .records import JobRecord, Lane, Outcome, StoredCommand
+from .tables import UNDER_WAY, flows, history, jobs, secrets
+
+_command = msgspec.json.Decoder(StoredCommand).decode
+_stages = msgspec.json.Decoder(list[StageSummary]).decode
+_outcome = msgspec.json.Decoder(Outcome).decode
+_LANE = (jobs.c.flow, jobs.c.project, jobs.c.requester, jobs.c.rank)
+
+
+def _records(
+    connection: Connection, one_row: Select[Any], params: Mapping[str, object] | None = None
+) -> list[JobRecord]:
+    rows: list[list[Any]] = msgspec.json.decode(connection.scalar(one_row, params))
+    for row in rows:
+        row[7:10] = _command(row[7]), _stages(row[8]), row[9] and _outcome(row[9])
+    return [JobRecord(*row) for row in sorted(rows, key=lambda row: row[0])]
+
+
+def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[JobRecord]:
+    return _records(connection, bulk.as_one_row(connection.dialect.name, select(jobs).where(*conditions)))
+
+
+def by_ids(connection: Connection, ids: Sequence[int]) -> list[JobRecord]:
+    return _records(connection, _by_ids(connection.dialect.name), {"rows": bulk.to_json([[job] for job in ids])})
+
+
+@cache
+def _by_ids(dialect: str) -> Select[Any]:
+    return bulk.as_one_row(dialect, select(jobs).where(jobs.c.id.in_(select(bulk.given_rows(dialect, [jobs.c.id])))))
+
+
+def by_cmd_id(connection: Connection, requester: str, cmd_ids: Sequence[str]) -> list[JobRecord]:
+    params = {"requester": requester, "rows": bulk.to_json([[cmd_id] for cmd_id in cmd_ids])}
+    return _records(connection, _by_cmd_id(connection.dialect.name), params)
+
+
+@cache
+def _by_cmd_id(dialect: str) -> Select[Any]:
+    named = jobs.c.cmd_id.in_(select(bulk.given_rows(dialect, [jobs.c.cmd_id])))
+    return bulk.as_one_row(dialect, select(jobs).where(named, jobs.c.requester == bindparam("requester")))
+
+
+def newest(connection: Connection, allowed: Mapping[str, Sequence[str]], before: int, limit: int) -> list[JobRecord]:
+    """Newest first, of the jobs whose columns have one of the allowed values."""
+    conditions = [jobs.c[name].in_(values) for name, values in allowed.items()]
+    query = select(jobs).where(jobs.c.id < before, *conditions).order_by(jobs.c.id.desc()).limit(limit)
+    return _records(connection, bulk.as_one_row(connection.dialect.name, query))[::-1]
+
+
+def next_in_lane(connection: Connection, lane: Lane, after: int, limit: int) -> list[JobRecord]:
+    return _records(connection, _next_in_lane(connection.dialect.name), {**lane._asdict(), "after": after, "n": limit})
+
+
+@cache
+def _next_in_lane(dialect: str) -> Select[Any]:
+    conditions = (column == bindparam(column.name) for column in _LANE)
+    query = select(jobs).where(UNDER_WAY, *conditions, jobs.c.id > bindparam("after"))
+    return bulk.as_one_row(dialect, query.order_by(jobs.c.id).limit(bindparam("n")))
+
+
+def lanes(connection: Connection) -> dict[Lane, int]:
+    """How many jobs are under way in each lane."""
+    rows = connection.execute(select(*_LANE, func.count()).where(UNDER_WAY).group_by(*_LANE))
+    return {Lane(*row[:-1]): row[-1] for row in rows}
+
+
+def count_set_aside(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(jobs.c.state.in_(["paused", "review"]))) or 0
+
+
+def last_id(connection: Connection) -> int:
+    return connection.scalar(select(func.max(jobs.c.id))) or 0
+
+
+def definitions(connection: Connection) -> dict[str, Flow]:
+    return {row.id: msgspec.json.decode(row.definition, type=Flow) for row in connection.execute(select(flows))}
+
+
+def steps(connection: Connection, job: int) -> list[Step]:
+    rows = connection.scalars(select(history.c.steps).where(history.c.job == job).order_by(history.c.number))
+    return [step for row in rows for step in msgspec.json.decode(row, type=list[Step])]
+
+
+def checkpoints(connection: Connection, job: int) -> list[Checkpoint]:
+    rows = connection.scalars(select(history.c.checkpoints).where(history.c.job == job).order_by(history.c.number))
+    return [checkpoint for row in rows for checkpoint in msgspec.json.decode(row, type=list[Checkpoint])]
+
+
+def secrets_of(connection: Connection, job: int) -> dict[str, str]:
+    stored = connection.scalar(select(secrets.c.secrets).where(secrets.c.job == job))
+    return msgspec.json.decode(stored or "{}", type=dict[str, str])

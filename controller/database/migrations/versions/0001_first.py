@@ -1,0 +1,140 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "callbacks",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("job", sa.BigInteger(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=True),
+        sa.Column("answer", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("callbacks_by_job", "callbacks", ["job"], unique=False)
+    op.create_index("callbacks_due", "callbacks", ["name", "due"], unique=False)
+    op.create_table(
+        "file_uses",
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("owner", "sha256"),
+    )
+    op.create_index("file_uses_by_file", "file_uses", ["sha256"], unique=False)
+    op.create_table(
+        "flows",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("definition", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "history",
+        sa.Column("job", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("steps", sa.Text(), nullable=False),
+        sa.Column("checkpoints", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("job", "number"),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("requester", sa.Text(), nullable=False),
+        sa.Column("flow", sa.Text(), nullable=False),
+        sa.Column("rank", sa.Integer(), nullable=False),
+        sa.Column("cmd_id", sa.Text(), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("command", sa.Text(), nullable=False),
+        sa.Column("stages", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("waiting_for", sa.Text(), nullable=True),
+        sa.Column("resumes", sa.Double(), nullable=True),
+        sa.Column("ended", sa.Double(), nullable=True),
+        sa.Column("expires", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "jobs_backlog",
+        "jobs",
+        ["flow", "project", "requester", "rank", "id"],
+        unique=False,
+        sqlite_where=sa.text("state IN ('queued', 'running')"),
+        postgresql_where=sa.text("state IN ('queued', 'running')"),
+    )
+    op.create_index(
+        "jobs_by_cmd_id",
+        "jobs",
+        ["cmd_id", "requester"],
+        unique=True,
+        sqlite_where=sa.text("cmd_id IS NOT NULL"),
+        postgresql_where=sa.text("cmd_id IS NOT NULL"),
+    )
+    op.create_index(
+        "jobs_by_expires",
+        "jobs",
+        ["expires"],
+        unique=False,
+        sqlite_where=sa.text("expires IS NOT NULL"),
+        postgresql_where=sa.text("expires IS NOT NULL"),
+    )
+    op.create_index(
+        "jobs_by_resumes",
+        "jobs",
+        ["resumes"],
+        unique=False,
+        sqlite_where=sa.text("resumes IS NOT NULL"),
+        postgresql_where=sa.text("resumes IS NOT NULL"),
+    )
+    op.create_index("jobs_by_state", "jobs", ["state", "project", "flow", "id"], unique=False)
+    op.create_table("projects", sa.Column("name", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("name"))
+    op.create_table("requesters", sa.Column("name", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("name"))
+    op.create_table(
+        "roles",
+        sa.Column("requester", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("requester", "project"),
+    )
+    op.create_table(
+        "secrets",
+        sa.Column("job", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("secrets", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("job"),
+    )
+    op.create_table(
+        "settings",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "templates",
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("details", sa.Text(), nullable=False),
+        sa.Column("added", sa.Double(), nullable=False),
+        sa.Column("added_by", sa.Text(), nullable=False),
+        sa.Column("removed", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("project", "name", "version"),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("requester", sa.Text(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("sha256"),
+    )

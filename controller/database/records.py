@@ -1,0 +1,67 @@
+"""A job as the task database keeps it. The JSON of these types is a stored format: fields need defaults to be added."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ...model.document import Document, Value
+from ...model.failure import Failure
+from ...model.job import StageSummary, State
+
+
+class StoredCommand(Struct, omit_defaults=True):
+    """A command after its checks. An HMAC stands for each secret."""
+
+    definition: str
+    """The id of the flow definition that the job is pinned to."""
+    params: dict[str, Value] = {}
+    masks: list[str] = []
+    """The names of the parameters that are secret."""
+    documents: list[Document] = []
+    priority: int = 0
+    callback: str = ""
+    filename: str = ""
+    refresh: bool = False
+    fingerprint: str = ""
+    """What a repeat of the `CmdId` must match."""
+
+
+class Outcome(Struct, omit_defaults=True):
+    documents: list[Document] = []
+    failure: Failure | None = None
+
+
+class Lane(NamedTuple):
+    """The backlog is paged in for each lane by itself, so that no lane can hide another."""
+
+    flow: str
+    project: str
+    requester: str
+    rank: int
+
+
+class JobRecord(Struct):
+    id: int
+    """The microsecond of its acceptance."""
+    project: str
+    requester: str
+    flow: str
+    rank: int
+    cmd_id: str | None
+    state: State
+    command: StoredCommand
+    stages: list[StageSummary] = []
+    outcome: Outcome | None = None
+    waiting_for: str | None = None
+    resumes: float | None = None
+    """When a paused job goes on by itself."""
+    ended: float | None = None
+    expires: float | None = None
+
+    @property
+    def lane(self) -> Lane:
+        return Lane(self.flow, self.project, self.requester, self.rank)
+
+    @property
+    def under_way(self) -> bool:
+        return self.state in ("queued", "running")

@@ -1,0 +1,154 @@
+"""The schema. A change here needs a migration; the tests compare the two."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    PrimaryKeyConstraint,
+    Table,
+    Text,
+    text,
+)
+
+metadata = MetaData()
+
+Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite keeps rows in key order only for INTEGER.
+
+# Spelled out, because a partial index serves only a query that repeats its condition.
+UNDER_WAY = text("state IN ('queued', 'running')")
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+projects = Table(
+    "projects",
+    metadata,
+    Column("name", Text, primary_key=True),
+)
+
+requesters = Table(
+    "requesters",
+    metadata,
+    Column("name", Text, primary_key=True),
+)
+
+# The project `*` stands for all of them, and for the cluster itself.
+roles = Table(
+    "roles",
+    metadata,
+    Column("requester", Text, primary_key=True),
+    Column("project", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("requester", Text, nullable=False),
+    Column("created", Double, nullable=False),
+)
+
+# Flow definitions by their hash. A job goes on under the one that it was accepted with.
+flows = Table(
+    "flows",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("definition", Text, nullable=False),
+)
+
+# The columns `command`, `stages` and `outcome` hold the JSON of the types in records.py.
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("project", Text, nullable=False),
+    Column("requester", Text, nullable=False),
+    Column("flow", Text, nullable=False),
+    Column("rank", Integer, nullable=False),
+    Column("cmd_id", Text),
+    Column("state", Text, nullable=False),
+    Column("command", Text, nullable=False),
+    Column("stages", Text, nullable=False),
+    Column("outcome", Text),
+    Column("waiting_for", Text),
+    Column("resumes", Double),
+    Column("ended", Double),
+    Column("expires", Double),
+    Index(
+        "jobs_backlog", "flow", "project", "requester", "rank", "id", sqlite_where=UNDER_WAY, postgresql_where=UNDER_WAY
+    ),
+    Index("jobs_by_state", "state", "project", "flow", "id"),
+)
+for _name, _columns in {"cmd_id": ("cmd_id", "requester"), "resumes": ("resumes",), "expires": ("expires",)}.items():
+    _given = text(f"{_name} IS NOT NULL")
+    _key = (jobs.c[column] for column in _columns)
+    Index(f"jobs_by_{_name}", *_key, unique=_name == "cmd_id", sqlite_where=_given, postgresql_where=_given)
+
+# A row has the steps and checkpoints of one job that one commit recorded.
+history = Table(
+    "history",
+    metadata,
+    Column("job", BigInteger, nullable=False),
+    Column("number", BigInteger, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("steps", Text, nullable=False),
+    Column("checkpoints", Text, nullable=False),
+    PrimaryKeyConstraint("job", "number"),
+)
+
+secrets = Table(
+    "secrets",
+    metadata,
+    Column("job", Id, primary_key=True, autoincrement=False),
+    Column("project", Text, nullable=False),
+    Column("secrets", Text, nullable=False),
+)
+
+# What keeps a stored file from collection. An owner is `job/ID`, or whatever else holds files.
+file_uses = Table(
+    "file_uses",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("sha256", Text, primary_key=True),
+    Column("project", Text, nullable=False),
+    Index("file_uses_by_file", "sha256"),
+)
+
+# One row for each ending to announce. `due` is null once it is delivered or given up.
+callbacks = Table(
+    "callbacks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("job", BigInteger, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due", Double),
+    Column("answer", Text),
+    Index("callbacks_due", "name", "due"),
+    Index("callbacks_by_job", "job"),
+)
+
+# A version of a template is one zip in the store.
+templates = Table(
+    "templates",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("sha256", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("details", Text, nullable=False),
+    Column("added", Double, nullable=False),
+    Column("added_by", Text, nullable=False),
+    Column("removed", Double),
+)

@@ -1,0 +1,94 @@
+"""Jobs and their files as HTTP responses."""
+
+import asyncio
+import io
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
+
+from starlette.responses import FileResponse, Response, StreamingResponse
+
+from ...model.document import Document
+from ...model.job import ENDED, Job
+from ..database.records import JobRecord
+from ..result_xml import result_xml, results_xml
+from ..views import view
+from .routes import Call, json_response
+
+JOB = {"application/json": Job, "application/xml": bytes}
+JOBS = {"application/json": list[Job], "application/xml": bytes}
+
+_SMALL = 1 << 18
+# A user's file is never a page of ours, whatever it holds.
+_INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
+
+
+def job_response(call: Call, record: JobRecord, awaited: bool = False, namespace: str = "") -> Response:
+    """To a caller who `awaited` the job, its failure is the failure of the call."""
+    job = view(record)
+    status, headers = (200, None) if job.state in ENDED else (202, {"Location": f"/v1/jobs/{job.id}"})
+    if awaited and job.error:
+        status = 422 if job.error.blame == "input" else 500
+    if call.accepts("application/json"):
+        return json_response(job, status, headers)
+    return Response(result_xml(job, namespace), status, headers, "application/xml")
+
+
+async def jobs_response(
+    call: Call, records: list[JobRecord], status: int, headers: Mapping[str, str] | None = None, namespace: str = ""
+) -> Response:
+    def render() -> Response:
+        if call.accepts("application/json"):
+            return json_response([view(record) for record in records], status, headers)
+        return Response(results_xml(map(view, records), namespace), status, headers, "application/xml")
+
+    return render() if len(records) <= 1000 else await asyncio.to_thread(render)
+
+
+async def file_response(
+    call: Call, name: str, document: Document, headers: Mapping[str, str] | None = None
+) -> Response:
+    store, file = call.controller.store, document.file
+    headers = {**_INERT, **_attachment(name), "ETag": f'"{file.sha256}"', **(headers or {})}
+    if file.size <= _SMALL and "range" not in call.request.headers:
+        return Response(store.verified(file).read_bytes(), 200, headers, document.media_type)
+    response = FileResponse(await asyncio.to_thread(store.verified, file), 200, headers, document.media_type)
+    response.chunk_size = 1 << 20
+    return response
+
+
+async def zip_response(call: Call, name: str, results: Mapping[str, Document], headers: Mapping[str, str]) -> Response:
+    store = call.controller.store
+    paths = await asyncio.to_thread(lambda: {name: store.verified(each.file) for name, each in results.items()})
+    return StreamingResponse(_zipped(paths), 200, {**_INERT, **_attachment(name), **headers}, "application/zip")
+
+
+def _attachment(name: str) -> dict[str, str]:
+    name = PurePosixPath(name).name
+    plain = f'filename="{name}"' if quote(name, " ") == name else f"filename*=utf-8''{quote(name)}"
+    return {"Content-Disposition": f"attachment; {plain}"}
+
+
+class _Pipe(io.RawIOBase):
+    def __init__(self) -> None:
+        self.written = bytearray()
+
+    def write(self, data: bytes, /) -> int:  # pyright: ignore[reportIncompatibleMethodOverride]
+        self.written += data
+        return len(data)
+
+
+def _zipped(paths: Mapping[str, Path]) -> Iterator[bytes]:
+    pipe = _Pipe()
+    # Deflated at level 0: results are compressed already, but streaming readers refuse stored entries of unknown size.
+    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=0) as archive:
+        for name, path in paths.items():
+            large = path.stat().st_size > 1 << 30
+            with path.open("rb") as source, archive.open(name, "w", force_zip64=large) as entry:
+                while chunk := source.read(1 << 20):
+                    entry.write(chunk)
+                    if len(pipe.written) >= 1 << 20:
+                        yield bytes(pipe.written)
+                        pipe.written.clear()
+    yield bytes(pipe.written)

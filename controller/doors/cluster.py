@@ -1,0 +1,71 @@
+"""The HTTP routes about the cluster itself."""
+
+from starlette.responses import PlainTextResponse, Response
+
+from ...model.failure import Fault, suggest
+from ...model.messages import Drain
+from ...model.tree import DeviceView, FlowView, ParameterView
+from ..access import EVERY_PROJECT
+from ..tree_view import tree_view
+from .routes import Call, Routes, json_response
+
+routes = Routes()
+
+
+@routes.add("GET", "/healthz", public=True, gives={"text/plain": str})
+async def health(call: Call) -> Response:
+    """The process answers."""
+    return PlainTextResponse("ok\n")
+
+
+@routes.add("GET", "/readyz", public=True, gives={"text/plain": str})
+async def readiness(call: Call) -> Response:
+    """The controller takes jobs."""
+    if not call.controller.root.backlog.open:
+        raise Fault("stopping", "The controller is stopping.", "Try again shortly.", "passing")
+    return PlainTextResponse("ready\n")
+
+
+@routes.add("GET", "/v1/flows", gives={"application/json": list[FlowView]})
+async def list_flows(call: Call) -> Response:
+    """The flows that can be sent, with their parameters."""
+    flows = [
+        FlowView(
+            name,
+            signature.help,
+            [stage.name for stage in signature.flow.stages] if signature.flow else [],
+            [
+                ParameterView(key, "" if each.secret else each.default, each.choices, each.secret, each.help)
+                for key, each in signature.parameters.items()
+            ],
+        )
+        for name, signature in call.controller.topology.commands.items()
+    ]
+    return json_response(flows)
+
+
+@routes.add("GET", "/v1/tree", gives={"application/json": DeviceView})
+async def get_tree(call: Call) -> Response:
+    """The devices, each with its state, slots and load."""
+    return json_response(tree_view(call.controller.topology, call.controller.root.device.statuses))
+
+
+@routes.add("POST", "/v1/tree/{device:path}/drain")
+async def drain_device(call: Call) -> Response:
+    """Have a device finish what it runs and take no more, until it is resumed or its host restarts."""
+    return _set_draining(call, True)
+
+
+@routes.add("POST", "/v1/tree/{device:path}/resume")
+async def resume_device(call: Call) -> Response:
+    """Have a drained device take tasks again."""
+    return _set_draining(call, False)
+
+
+def _set_draining(call: Call, draining: bool) -> Response:
+    call.controller.access.require(call.requester, "administrator", EVERY_PROJECT)
+    root, path = call.controller.root.device, call.path("device")
+    if not path or path not in root.statuses:
+        raise Fault("not-found", f"No device '{path}' is connected.", suggest(path, filter(None, root.statuses)))
+    root.from_parent([Drain(path, draining)])
+    return Response(status_code=204)

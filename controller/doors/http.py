@@ -1,0 +1,76 @@
+"""The web application: every module's routes, served by uvicorn."""
+
+import asyncio
+import socket
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Generator
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+from starlette import routing
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ...model.failure import Failure
+from ..console import pages
+from ..controller import Controller
+from . import access, cluster, commands, documents, jobs, metrics, openapi, reviews, schedules, soap, templates
+from .routes import Route, answer, problem
+
+_MODULES = (commands, jobs, documents, templates, reviews, schedules, access, cluster, metrics, soap, openapi, pages)
+ROUTES: list[Route] = [route for module in _MODULES for route in module.routes]
+
+
+class _Endpoint:
+    """The routes of one path."""
+
+    def __init__(self, controller: Controller, methods: dict[str, Route]) -> None:
+        self._controller = controller
+        self._methods = methods
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if route := self._methods.get("GET" if scope["method"] == "HEAD" else scope["method"]):
+            response = await answer(route, self._controller, Request(scope, receive))
+        elif self._methods:
+            allowed = ", ".join(self._methods)
+            response = problem(Failure("method-not-allowed", f"This route takes only {allowed}."))
+            response.headers["Allow"] = allowed
+        else:
+            response = problem(Failure("not-found", "There is no such route.", "See /openapi.json."))
+        await response(scope, receive, send)
+
+
+def application(controller: Controller) -> ASGIApp:
+    by_path: defaultdict[str, dict[str, Route]] = defaultdict(dict)
+    for route in ROUTES:
+        by_path[route.path][route.method] = route
+    routes = [routing.Route(path, _Endpoint(controller, methods)) for path, methods in by_path.items()]
+    return routing.Router(routes, redirect_slashes=False, default=_Endpoint(controller, {}))
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Generator[None]:
+        yield  # The tree drains before the doors close, so the signals are not uvicorn's.
+
+
+@asynccontextmanager
+async def serving(controller: Controller, listener: socket.socket) -> AsyncGenerator[None]:
+    config = uvicorn.Config(
+        application(controller),
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=5,
+    )
+    server = _Server(config)
+    task = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await task

@@ -1,0 +1,222 @@
+"""All that the doors can do with jobs."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+import structlog
+
+from ..model.command import Command, JobParams
+from ..model.document import files_of
+from ..model.failure import Fault
+from ..model.job import State
+from ..model.limits import Limits
+from ..storage.store import Store
+from .access import Access, Requester, Role
+from .admission import Admission, Admitted
+from .callbacks import Callbacks
+from .database import callbacks, job_changes, jobs
+from .database.connection import Database
+from .database.records import JobRecord
+from .root import Root
+from .views import private_id, public_id
+from .watches import Watches
+
+log = structlog.get_logger()
+
+_SLICE = 500
+"""Commands checked between two turns of the event loop."""
+
+
+class Jobs:
+    def __init__(
+        self,
+        database: Database,
+        store: Store,
+        limits: Limits,
+        access: Access,
+        admission: Admission,
+        root: Root,
+        callbacks: Callbacks,
+    ) -> None:
+        self._database = database
+        self._store = store
+        self._limits = limits
+        self._access = access
+        self._admission = admission
+        self._root = root
+        self._callbacks = callbacks
+        self.watches = Watches()
+        self.unended = 0
+        root.on_ended.append(self._ended)
+
+    async def start(self) -> None:
+        lanes = await self._database.read(jobs.lanes)
+        self.unended = sum(lanes.values()) + await self._database.read(jobs.count_set_aside)
+        for lane in lanes:
+            self._root.backlog.look_again(lane)
+
+    async def submit(self, commands: Sequence[Command], requester: Requester) -> list[JobRecord]:
+        """Accept all of the commands or none, and wait for as long as the sync ones among them ask."""
+        admitted = await self._admit(commands, requester)
+        accepted = await self._accept(admitted)
+        waits = {
+            job.id: each.options.wait for job, each in zip(accepted, admitted, strict=True) if _waits(job, each.options)
+        }
+        if not waits:
+            return accepted
+        with self.watches.watching(list(waits)) as watch:
+            await watch.wait(max(waits.values()))
+        latest = watch.settled | {job.id: job for job in await self.refreshed(watch.pending)}
+        return [latest.get(job.id, job) for job in accepted]
+
+    async def find(self, key: str, requester: Requester, role: Role = "viewer", wait: float = 0) -> JobRecord:
+        """Another project's job is refused just as one that does not exist."""
+        with self.watches.watching([private_id(key)]) as watch:
+            job = next(iter(await self.refreshed([private_id(key)])), None)
+            if not (job and requester.may("viewer", job.project)):
+                raise Fault("not-found", f"There is no job '{key}'.", "Check the id. Ended jobs expire.")
+            self._access.require(requester, role, job.project)
+            if not (wait and job.under_way):
+                return job
+            await watch.wait(wait)
+        return watch.settled.get(job.id) or await self.find(key, requester)
+
+    async def refreshed(self, ids: Iterable[int]) -> list[JobRecord]:
+        if not (ids := list(ids)):
+            return []
+        await self._record_present(ids)
+        return [self._root.with_present(job) for job in await self._database.read(jobs.by_ids, ids)]
+
+    async def newest(
+        self, requester: Requester, wanted: Mapping[str, Sequence[str]], before: int, limit: int
+    ) -> list[JobRecord]:
+        visible = self._access.visible_projects(requester)
+        projects = [project for project in wanted.get("project", visible) if project in visible]
+        await self._record_present(self._root.backlog.residents)
+        found = await self._database.read(jobs.newest, {**wanted, "project": projects}, before, limit)
+        return [self._root.with_present(job) for job in found]
+
+    async def cancel(self, job: JobRecord) -> JobRecord:
+        if job.state == "cancelled":
+            return job
+        ended = self._root.journal.ending(job, None, round(time.time(), 5))
+        ended.stages = [stage for stage in job.stages if stage.attempts]
+        announcements = [self._callbacks.announcement(ended)] if job.command.callback else []
+        if await self._database.write(job_changes.end, [ended], announcements):
+            await self._refuse(job, "cancelled")
+        self._root.withdraw([job.id], gently=False)
+        self._callbacks.wake(job.command.callback)
+        self._root.announce(ended)
+        return ended
+
+    async def set_aside(
+        self, ids: Sequence[int], state: State, waiting_for: str, resumes: float | None = None
+    ) -> list[JobRecord]:
+        """Take jobs out of the running, to `paused` or `review`. Their running tasks finish and are kept."""
+        starts: list[State] = ["queued", "running", state]
+        moved = await self._database.write(job_changes.move, ids, starts, state, waiting_for, resumes)
+        self._root.withdraw((job.id for job in moved), gently=True)
+        for job in moved:
+            self.watches.tell(job)
+        return moved
+
+    async def take_up(self, ids: Sequence[int], state: State) -> list[JobRecord]:
+        """Have those of the jobs go on that were set aside in this state."""
+        moved = await self._database.write(job_changes.move, ids, [state], "queued")
+        for job in moved:
+            self._root.backlog.look_again(job.lane, job.id)
+        return moved
+
+    async def pause(self, job: JobRecord) -> JobRecord:
+        return next(iter(await self.set_aside([job.id], "paused", "a resume")), None) or await self._refuse(
+            job, "paused"
+        )
+
+    async def resume(self, job: JobRecord) -> JobRecord:
+        if job.under_way:
+            return job
+        return next(iter(await self.take_up([job.id], "paused")), None) or await self._refuse(job, "resumed")
+
+    async def retry(self, job: JobRecord, typed: list[tuple[str, str]]) -> JobRecord:
+        """Go on from the checkpoints. Secrets were erased at the ending, and may be given again."""
+        secrets = self._admission.renew_secrets(job, typed)
+        moved = await self._database.write(job_changes.retry, job, secrets) or await self._refuse(job, "retried")
+        self.unended += 1
+        self._root.backlog.look_again(job.lane, job.id)
+        return moved
+
+    async def replay_callbacks(self, job: JobRecord) -> None:
+        if not await self._database.write(callbacks.replay, job.id, time.time()):
+            raise Fault(
+                "wrong-state", "The job has no ending to announce.", "It needs a callback, and must have ended."
+            )
+        self._callbacks.wake(job.command.callback)
+
+    async def _admit(self, commands: Sequence[Command], requester: Requester) -> list[Admitted]:
+        if not self._root.backlog.open:
+            raise Fault("stopping", "The controller is stopping.", "Try again shortly.", "passing")
+        admitted: list[Admitted] = []
+        for number, command in enumerate(commands, 1):
+            try:
+                admitted.append(self._admission.admit(command, requester))
+            except Fault as fault:
+                failure, place = fault.failure, f"Command {number}: " if len(commands) > 1 else ""
+                raise Fault(failure.code, place + failure.message, failure.remedy) from None
+            if number % _SLICE == 0:
+                await asyncio.sleep(0)
+        if refusal := self._no_room(admitted):
+            cmd_ids = {each.job.cmd_id or "" for each in admitted}
+            repeats = await self._database.read(jobs.by_cmd_id, requester.name, list(cmd_ids))
+            if len(repeats) < len(cmd_ids):  # A repeat only joins its job, and needs no room.
+                raise refusal
+        return admitted
+
+    def _no_room(self, admitted: list[Admitted]) -> Fault | None:
+        if self.unended + len(admitted) > self._limits.waiting_jobs:
+            message = f"The backlog is at the limit 'waiting-jobs' of {self._limits.waiting_jobs:,}."
+            return Fault("too-many-jobs", message, "Try again later.", "passing")
+        for flow in {each.job.flow for each in admitted if each.options.if_busy == "reject"}:
+            if operation := self._root.all_busy(self._admission.catalogue.find(flow)[1].leaves):
+                return Fault("busy", f"No engine is idle for '{operation}'.", "Try again, or queue the job.", "passing")
+        return None
+
+    async def _accept(self, admitted: list[Admitted]) -> list[JobRecord]:
+        new = [each.job for each in admitted]
+        secrets = {each.job.id: each.secrets for each in admitted if each.secrets}
+        if files := files_of(document for job in new for document in job.command.documents):
+            await asyncio.to_thread(self._store.sync, files)
+        try:
+            standing = await self._database.write(job_changes.accept, new, secrets)
+        except Fault as fault:
+            if fault.failure.blame == "passing":  # The commit may have gone through before the connection was lost.
+                for job in new:
+                    self._root.backlog.look_again(job.lane, job.id)
+            raise
+        fresh = [job for job, stands in zip(new, standing, strict=True) if job.id == stands.id]
+        self.unended += len(fresh)
+        self._root.backlog.add((job for job in fresh if job.under_way), secrets)
+        return standing
+
+    async def _record_present(self, ids: Iterable[int]) -> None:
+        """Nobody is told what a crash could take back."""
+        if resident := [job for job in ids if job in self._root.backlog.residents]:
+            self._root.note_running(resident)
+            with suppress(Fault):
+                await self._root.journal.flush()
+
+    async def _refuse(self, job: JobRecord, done: str) -> NoReturn:
+        state = next((each.state for each in await self.refreshed([job.id])), "gone")
+        raise Fault("wrong-state", f"The job cannot be {done}: its state is '{state}'.", "Look the job up.")
+
+    def _ended(self, job: JobRecord) -> None:
+        self.unended -= 1
+        self.watches.tell(job)
+        if job.state != "succeeded":
+            log.info(f"job {job.state}", job=public_id(job.id), flow=job.flow)
+
+
+def _waits(job: JobRecord, options: JobParams) -> bool:
+    return options.mode == "sync" and job.under_way

@@ -1,0 +1,160 @@
+"""Records what the tree reports of the jobs in memory: history, checkpoints and endings.
+
+An ending is written at once. Progress waits a moment for company, since nobody has been told of it yet, and is written
+before anybody is.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import structlog
+from msgspec.structs import replace
+
+from ..model.document import Blob, files_of
+from ..model.failure import Fault, disk_failure
+from ..model.job import StageSummary
+from ..model.messages import Checkpoint, Finish, Report, Step
+from ..storage.store import Store
+from .callbacks import Callbacks
+from .database import file_uses, job_changes
+from .database.bulk import to_json
+from .database.connection import Database
+from .database.records import JobRecord, Outcome
+
+log = structlog.get_logger()
+
+_COMPANY = 0.1
+
+
+@dataclass(slots=True, eq=False)
+class Resident:
+    """A job that the controller's node has, and what is not yet written of it."""
+
+    job: JobRecord
+    admitted: float
+    steps: list[Step] = field(default_factory=list[Step])
+    checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
+    finish: Finish | None = None
+
+
+class Journal:
+    def __init__(
+        self,
+        database: Database,
+        store: Store,
+        callbacks: Callbacks,
+        retention: float,
+        on_written: Callable[[list[tuple[Resident, JobRecord | None]]], None],
+    ) -> None:
+        """`on_written` hears of the jobs that the node has let go of, each with its ending if that was recorded."""
+        self._database = database
+        self._store = store
+        self._callbacks = callbacks
+        self._retention = retention
+        self._on_written = on_written
+        self._unwritten: dict[Resident, None] = {}
+        self._due = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+        self._writing = asyncio.Lock()
+
+    def note(self, resident: Resident, message: Report | Finish | None) -> None:
+        """With no message, only that the job is running."""
+        self._unwritten[resident] = None
+        if isinstance(message, Finish):
+            resident.finish = message
+            self._due.set()
+            return
+        if message:
+            resident.steps.append(message.step)
+            resident.checkpoints += message.checkpoints
+            _summarise(resident.job.stages, message.step)
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_COMPANY, self._due.set)
+
+    async def run(self) -> None:
+        while True:
+            await self._due.wait()
+            self._due.clear()
+            try:
+                await asyncio.shield(self.flush())
+            except Fault as fault:
+                log.error("cannot record progress, and will try again", reason=str(fault))
+                await asyncio.sleep(1)
+
+    async def flush(self) -> None:
+        async with self._writing:
+            if self._timer:
+                self._timer.cancel()
+            residents, self._unwritten, self._timer = self._unwritten, {}, None
+            try:
+                if residents:
+                    await self._write(list(residents))
+            except Fault:
+                self._unwritten = residents | self._unwritten
+                self._due.set()
+                raise
+
+    def ending(self, job: JobRecord, outcome: Outcome | None, now: float) -> JobRecord:
+        """Without an outcome the job is cancelled."""
+        failed = outcome and (outcome.failure or any(document.failure for document in outcome.documents))
+        state = "cancelled" if not outcome else "failed" if failed else "succeeded"
+        expires = now + self._retention
+        return replace(job, state=state, outcome=outcome or Outcome(), waiting_for=None, ended=now, expires=expires)
+
+    async def _write(self, residents: list[Resident]) -> None:
+        progress, now = job_changes.Progress(), round(time.time(), 5)
+        files: set[Blob] = set()
+        sizes = [(len(resident.steps), len(resident.checkpoints)) for resident in residents]
+        leaving = [(each, self._add(each, progress, files, now)) for each in residents]
+        leaving = [(resident, ended) for resident, ended in leaving if resident.finish]
+        if files:
+            try:
+                await asyncio.to_thread(self._store.sync, files)
+            except OSError as error:
+                raise Fault.of(disk_failure(error)) from None
+        refused = await self._database.write(job_changes.record, progress)
+        for resident, (steps, checkpoints) in zip(residents, sizes, strict=True):
+            del resident.steps[:steps], resident.checkpoints[:checkpoints]
+        for name in {row[3] for row in progress.announcements}:
+            self._callbacks.wake(name)
+        self._on_written([(resident, None if resident.job.id in refused else ended) for resident, ended in leaving])
+
+    def _add(
+        self, resident: Resident, progress: job_changes.Progress, files: set[Blob], now: float
+    ) -> JobRecord | None:
+        job, finish, checkpoints, ended = resident.job, resident.finish, resident.checkpoints, None
+        if finish and (finish.documents is not None or finish.failure):
+            ended = self.ending(job, Outcome(finish.documents or [], finish.failure), now)
+            progress.ended.append(ended)
+            if job.command.callback:
+                progress.announcements.append(self._callbacks.announcement(ended))
+            if ended.state == "succeeded":
+                checkpoints = []
+        elif job.stages or not finish:
+            progress.going_on.append((job.id, to_json(job.stages)))
+        if resident.steps:
+            progress.history.append(
+                (job.id, int(now * 1e6), job.project, to_json(resident.steps), to_json(checkpoints))
+            )
+        made = [document for checkpoint in checkpoints for document in checkpoint.documents]
+        if finish and finish.documents:
+            made += finish.documents
+        if made:
+            used = files_of(made)
+            files |= used
+            progress.uses.append((file_uses.job_owner(job.id), job.project, used))
+        return ended
+
+
+def _summarise(stages: list[StageSummary], step: Step) -> None:
+    stage = next((stage for stage in stages if stage.name == step.stage), None)
+    if not stage:
+        stages.append(stage := StageSummary(step.stage, "running"))
+    stage.device, stage.done, stage.tasks = step.device, step.done, step.total
+    if step.device not in stage.devices and step.device:
+        stage.devices.append(step.device)
+    stage.attempts = max(stage.attempts, step.attempt)
+    stage.waited += step.waited
+    stage.ran += step.ran
+    stage.state = "running" if step.done < step.total else "failed" if step.failed else "succeeded"

@@ -1,0 +1,29 @@
+"""Removes the jobs that have expired, and the files that nothing uses."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from ..model.failure import Fault
+from ..storage.store import Store
+from .backlog import Backlog
+from .database import file_uses, job_changes
+from .database.connection import Database
+
+_BATCH = 500
+_AT_LEAST_EVERY = 600
+
+
+async def sweep_forever(database: Database, store: Store, backlog: Backlog, retention: float) -> None:
+    def in_use(hashes: list[str]) -> set[str]:
+        return asyncio.run_coroutine_threadsafe(database.read(file_uses.in_use, hashes), loop).result(60)
+
+    loop = asyncio.get_running_loop()
+    while True:
+        await asyncio.sleep(min(max(retention / 2, 0.5), _AT_LEAST_EVERY))
+        with suppress(Fault, OSError):  # The database or the disk is away, and the next sweep will do.
+            while await database.write(job_changes.remove_expired, time.time(), _BATCH) == _BATCH:
+                pass
+            # What a resident job has made is not all recorded yet, and is younger than its admission.
+            before = min((resident.admitted for resident in backlog.residents.values()), default=time.time())
+            await asyncio.to_thread(store.collect, before, in_use)

@@ -1,0 +1,114 @@
+"""The root of the tree: the scheduler's node, with the backlog above it and the journal beside it."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from ..devices.logical import Logical
+from ..model.flow import Flow
+from ..model.job import StageSummary
+from ..model.messages import Drain, Finish, Report, Up, Withdraw
+from ..scheduler.node import Node
+from ..storage.store import Store
+from ..topology.tree import Topology
+from .backlog import Backlog
+from .callbacks import Callbacks
+from .database.connection import Database
+from .database.records import JobRecord
+from .journal import Journal, Resident
+
+
+class Root:
+    def __init__(
+        self,
+        topology: Topology,
+        definitions: dict[str, Flow],
+        database: Database,
+        store: Store,
+        callbacks: Callbacks,
+    ) -> None:
+        self.device = Logical(Node(definitions, (child.name for child in topology.root.children)))
+        self.backlog = Backlog(database, store, self.device.from_parent)
+        self.journal = Journal(database, store, callbacks, topology.retention, self._written)
+        self.on_ended: list[Callable[[JobRecord], None]] = []
+        """Told of each ending once it is committed."""
+        self.borrowers: dict[int, Callable[[Report | Finish], None]] = {}
+        """Who hears of a task that is not a job, by its attempt, which is negative."""
+        self._emptied = asyncio.Event()
+        self.device.parent_found(self._from_node)
+
+    def announce(self, ended: JobRecord) -> None:
+        for listener in self.on_ended:
+            listener(ended)
+
+    def withdraw(self, jobs: Iterable[int], gently: bool) -> None:
+        self.device.from_parent([Withdraw(job, gently) for job in jobs])
+
+    async def drain(self, seconds: float) -> None:
+        """Start nothing more, and give running tasks some time to finish and be recorded."""
+        self.backlog.open = False
+        self.device.from_parent([Drain("", draining=True)])
+        self._emptied.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                if self.backlog.residents:
+                    await self._emptied.wait()
+
+    def note_running(self, ids: Iterable[int]) -> None:
+        """That a job has begun is not worth a write until somebody asks."""
+        for job in ids:
+            resident, held = self.backlog.residents.get(job), self.device.node.held.get(job)
+            if resident and held and held.outstanding and resident.job.state == "queued":
+                resident.job.state = "running"
+                self.journal.note(resident, None)
+
+    def with_present(self, job: JobRecord) -> JobRecord:
+        """A record, with what only the node knows: the stage that it is in, and what that waits for."""
+        held = self.device.node.held.get(job.id)
+        if not (held and held.run and job.under_way):
+            return job
+        run, errand = held.run, next(iter(held.outstanding.values()), None)
+        known = next((stage for stage in job.stages if stage.name == run.stage.name), None)
+        present = replace(known or StageSummary(run.stage.name, "queued"), done=run.done, tasks=run.total)
+        present.state = "running" if errand or known else "queued"
+        present.device = present.device or (errand.link if errand else "")
+        queues = (queue for status in self.device.statuses.values() for queue in status.queues)
+        waiting_for = next((f"a device: {queue.stuck}" for queue in queues if job.id in queue.jobs), None)
+        if not (waiting_for or errand):
+            waiting_for = self.device.node.waiting_for(held, time.time())
+        return replace(
+            job, stages=[*(each for each in job.stages if each is not known), present], waiting_for=waiting_for
+        )
+
+    def all_busy(self, operations: frozenset[str]) -> str | None:
+        """One of the operations for which no engine is idle."""
+        statuses = self.device.statuses.values()
+        for operation in sorted(operations):
+            leaves = [
+                each for each in statuses if operation in each.operations and each.slots and each.state == "ready"
+            ]
+            unusable = any(operation in each.operations and each.state == "unusable" for each in statuses)
+            if all(leaf.busy >= leaf.slots for leaf in leaves) and (leaves or not unusable):
+                return operation
+        return None
+
+    def _from_node(self, messages: list[Up]) -> None:
+        residents = self.backlog.residents
+        for message in messages:
+            if not isinstance(message, Report | Finish):
+                continue
+            if resident := residents.get(message.attempt):
+                self.journal.note(resident, message)
+            else:
+                self.borrowers[message.attempt](message)
+
+    def _written(self, leaving: list[tuple[Resident, JobRecord | None]]) -> None:
+        for resident, ended in leaving:
+            self.backlog.release(resident.job, ended is not None)
+            if ended:
+                self.announce(ended)
+        if not self.backlog.residents:
+            self._emptied.set()

@@ -1,0 +1,53 @@
+"""The engine's own process: warm up, then answer orders until the device goes away."""
+
+import os
+import socket
+import sys
+import tempfile
+import time
+from pathlib import Path
+from pkgutil import resolve_name
+
+import msgspec
+
+from ...model.failure import Fault
+from ...storage.store import Store
+from ..functions import find
+from .protocol import HEADER, Answer, Order, Setup, frame
+from .workshop import Workshop
+
+
+def serve(device: socket.socket) -> None:
+    stream = device.makefile("rb")
+
+    def read() -> bytes:
+        return stream.read(int.from_bytes(stream.read(HEADER)))
+
+    setup = msgspec.msgpack.decode(read(), type=Setup)
+    function = find(setup.function)
+    if function.bulk:
+        os.nice(19)
+    operations = {operation.name: operation for operation in function.operations}
+    workshop = Workshop(Store(Path(setup.store), Path(tempfile.gettempdir())), setup.limits, setup.settings)
+    if function.warm:
+        resolve_name(function.warm)(setup.settings)
+    device.sendall(frame(Answer()))
+
+    decode = msgspec.msgpack.Decoder(Order).decode
+    while body := read():
+        order = decode(body)
+        for place, (operation, documents, params) in enumerate(order.tasks):
+            answer, began = Answer(), time.monotonic()
+            if place == 0 or began < order.begin_by:
+                try:
+                    answer.documents = workshop.perform(operations[operation], documents, params)
+                except Fault as fault:
+                    answer.failure = fault.failure
+                answer.ran = time.monotonic() - began
+            device.sendall(frame(answer))
+
+
+if __name__ == "__main__":
+    descriptor = int(sys.argv[1])
+    os.set_inheritable(descriptor, False)
+    serve(socket.socket(fileno=descriptor))

@@ -1,0 +1,140 @@
+"""A function device: offers its function's operations, and runs each task in one of its slots.
+
+Its credit is its number of slots, so that waiting work stays with its parent. Only while its tasks prove shorter than
+a message's round trip does it ask for more to be sent ahead, and it gives those back as soon as one proves long.
+"""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from ..model.function import Function
+from ..model.messages import Down, Drain, Finish, Offer, Offers, Status, Task, Up, Withdraw
+from ..topology.tree import Device
+from .engine.protocol import Setup
+from .slot import Slot
+
+_SHORT = 0.0005
+_LONG = 0.05
+_PROOF = 16
+"""So many short tasks, with no long one between them, and tasks are sent ahead."""
+_AHEAD = 256
+STATUS_DELAY = 0.25
+
+
+class Leaf:
+    def __init__(self, device: Device, function: Function, setup: Setup, scratch: Path) -> None:
+        self._device = device
+        self._operations = tuple(operation.name for operation in function.operations)
+        self._survey = function.survey(device.settings)
+        self._version = f"{function.name}/{self._survey.version}".replace(" ", "-")
+        count = 0 if self._survey.missing else device.slots
+        self._slots = [Slot(function, setup, scratch, self._version, self._done) for _ in range(count)]
+        self._waiting: list[Task] = []
+        self._short_tasks = 0
+        self._draining = False
+        self._tell: Callable[[list[Up]], None] | None = None
+        self._told_credit = self._told_status = self._told_full = None
+        self._status_timer: asyncio.TimerHandle | None = None
+
+    @property
+    def busy(self) -> int:
+        return sum(bool(slot.tasks) for slot in self._slots)
+
+    def warm_up(self, slots: int) -> None:
+        for slot in self._slots[:slots]:
+            slot.warm_up()
+
+    async def stop(self) -> None:
+        self._tell = None
+        await asyncio.gather(*filter(None, (slot.stop() for slot in self._slots)))
+
+    def parent_found(self, tell: Callable[[list[Up]], None]) -> None:
+        self._tell = tell
+        self._told_credit = self._told_status = self._told_full = None
+        self._act([])
+
+    def parent_lost(self) -> None:
+        self._tell = None
+        self._waiting.clear()
+        for slot in self._slots:
+            if slot.tasks:
+                slot.stop()
+
+    def from_parent(self, messages: list[Down]) -> None:
+        returned: list[Finish] = []
+        for message in messages:
+            match message:
+                case Task():
+                    self._waiting.append(message)
+                case Withdraw() if any(task.attempt == message.attempt for task in self._waiting):
+                    self._waiting = [task for task in self._waiting if task.attempt != message.attempt]
+                    returned.append(Finish(message.attempt))
+                case Withdraw(gently=False):
+                    for slot in self._slots:
+                        slot.withdraw(message.attempt)
+                case Withdraw():
+                    pass
+                case Drain():
+                    self._draining = message.draining
+        self._act(returned)
+
+    def _done(self, finishes: list[Finish]) -> None:
+        for finish in finishes:
+            if finish.ran > _LONG or not finish.ran:
+                self._short_tasks = 0
+            elif finish.ran < _SHORT:
+                self._short_tasks += 1
+        self._act(finishes)
+
+    def _act(self, finishes: list[Finish]) -> None:
+        ahead = self._short_tasks >= _PROOF
+        if self._waiting and not self._draining:
+            self._fill_slots(ahead)
+        if self._draining or not ahead:
+            finishes += (Finish(task.attempt) for task in self._waiting)
+            self._waiting.clear()
+        if not self._tell:
+            return
+        messages: list[Up] = []
+        credit = -1 if self._draining else len(self._slots) * (_AHEAD if ahead else 1)
+        if credit != self._told_credit:
+            self._told_credit = credit
+            messages.append(self._offers(credit))
+        messages += finishes
+        if messages:
+            self._tell(messages)
+        # Whether a slot is free decides `if-busy`, so that is told at once. The rest is only for people to see.
+        if (full := self.busy == len(self._slots) and not ahead) != self._told_full:
+            self._told_full = full
+            self._tell_status()
+        elif not self._status_timer:
+            self._status_timer = asyncio.get_running_loop().call_later(STATUS_DELAY, self._tell_status)
+
+    def _fill_slots(self, ahead: bool) -> None:
+        free = sorted((slot for slot in self._slots if not slot.tasks), key=lambda slot: not slot.engine)
+        for place, slot in enumerate(free):
+            if self._waiting and not slot.tasks:
+                count = -(-len(self._waiting) // (len(free) - place)) if ahead else 1
+                tasks, self._waiting = self._waiting[:count], self._waiting[count:]
+                slot.begin(tasks)
+
+    def _offers(self, credit: int) -> Offers:
+        if self._draining:
+            return Offers([], complete=False)
+        survey, labels = self._survey, self._device.labels
+        offer = Offer(
+            self._operations, len(self._slots), credit, labels, survey.languages, self._version, survey.missing
+        )
+        return Offers([offer], complete=True)
+
+    def _tell_status(self) -> None:
+        if self._status_timer:
+            self._status_timer.cancel()
+        self._status_timer = None
+        state = "unusable" if self._survey.missing else "draining" if self._draining else "ready"
+        engines = tuple(slot.engine.pid for slot in self._slots if slot.engine)
+        status = Status("", state, self._operations, len(self._slots), self.busy, engines, note=self._survey.missing)
+        if self._tell and status != self._told_status:
+            self._told_status = status
+            self._tell([status])

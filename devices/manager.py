@@ -1,0 +1,128 @@
+"""The device manager: starts the devices that the topology places on one host, links them, and stops them."""
+
+import asyncio
+import tempfile
+import time
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import structlog
+
+from ..messenger.switchboard import Parent, Switchboard
+from ..messenger.uplink import Uplink
+from ..messenger.wiring import Wiring
+from ..model.function import Function
+from ..model.messages import Drain
+from ..scheduler.node import Node
+from ..storage.store import Store
+from ..topology.reader import expand
+from ..topology.tree import Device, Topology
+from .engine.protocol import Setup
+from .janitor import Janitor
+from .leaf import Leaf
+from .logical import Logical
+
+log = structlog.get_logger()
+
+_CACHE_SECONDS = 3600
+
+
+class Manager:
+    """All its devices share this process, and each has its own messenger."""
+
+    def __init__(self, topology: Topology, host: str, files: Path) -> None:
+        self.topology = topology
+        (files / "scratch").mkdir(parents=True, exist_ok=True)
+        self._scratch = Path(tempfile.mkdtemp(dir=files / "scratch"))
+        sockets = Path(tempfile.mkdtemp(prefix="oakgall-"))  # Not with the files: a socket's path must be short.
+        self._janitor = Janitor(self._scratch, sockets)
+        self.store = Store(files, self._scratch)
+        self.wiring = Wiring(topology, host, sockets / "tree")
+        self._edges = [(parent, child) for parent, child in topology.root.edges() if child.host == host]
+        self._devices = {child.path: self._build(child) for _, child in self._edges}
+        self._uplinks: dict[str, Uplink] = {}
+
+    @asynccontextmanager
+    async def running(self, controller: Parent | None = None) -> AsyncGenerator[None]:
+        parents: dict[str, Parent] = {path: each for path, each in self._devices.items() if isinstance(each, Logical)}
+        switchboard = Switchboard(self.wiring, self.store, parents | ({"": controller} if controller else {}))
+        tasks: list[asyncio.Task[None]] = []
+        try:
+            await switchboard.start()
+            for parent, child in self._edges:
+                uplink = Uplink(self.wiring, self.store, parent, child, self._devices[child.path])
+                self._uplinks[child.path] = uplink
+                tasks.append(asyncio.create_task(_keep_linked(uplink, child.path)))
+            if not controller:
+                tasks.append(asyncio.create_task(self._collect()))
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            await switchboard.stop()
+            await asyncio.gather(*(each.stop() for each in self._devices.values() if isinstance(each, Leaf)))
+            self._janitor.clean_up()
+
+    def warm_up(self, operations: Iterable[str], slots: int) -> None:
+        """Start engines ahead of their first task."""
+        for _, device in self._edges:
+            if isinstance(leaf := self._devices[device.path], Leaf) and device.offers.keys() & operations:
+                leaf.warm_up(slots)
+
+    async def drain(self) -> None:
+        """Give back what has not begun, and let the rest finish and be told, as far as the topology's time allows."""
+        tops = [child.path for parent, child in self._edges if parent.host != child.host]
+        for path in tops:
+            self._devices[path].from_parent([Drain("", draining=True)])
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.topology.drain):
+                while any(self._devices[path].busy for path in tops):
+                    await asyncio.sleep(0.05)
+                for path in tops:
+                    await self._uplinks[path].flushed()
+
+    def _build(self, device: Device) -> Leaf | Logical:
+        if not (function := device.function):
+            return Logical(Node(device.flows, (child.name for child in device.children), device.labels))
+        setup = Setup(
+            function.name, str(self.store.root), self.topology.declared.limits, self._settings(device, function)
+        )
+        return Leaf(device, function, setup, self._scratch)
+
+    def _settings(self, device: Device, function: Function) -> dict[str, Any]:
+        if not function.trusted:
+            return dict(device.settings)
+        places = {"sources": self.topology.declared.sources, "targets": self.topology.declared.targets}
+        return {**device.settings, **_expanded(msgspec.to_builtins(places, enc_hook=str))}
+
+    async def _collect(self) -> None:
+        """Away from the controller the store is only a cache, of files that tasks have needed lately."""
+        while True:
+            await asyncio.sleep(_CACHE_SECONDS / 6)
+            nodes = (device.node for device in self._devices.values() if isinstance(device, Logical))
+            before = min((node.busy_since(time.time()) for node in nodes), default=time.time()) - _CACHE_SECONDS
+            await asyncio.to_thread(self.store.collect, before, lambda _: set[str]())
+
+
+async def _keep_linked(uplink: Uplink, path: str) -> None:
+    """Should a device fail, its link ends and its tasks go back to its parent. It then starts afresh."""
+    while True:
+        try:
+            await uplink.run()
+        except Exception:
+            log.exception("device failed, and is restarted", device=path)
+            await asyncio.sleep(1)
+
+
+def _expanded(value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _expanded(item) for key, item in value.items()}  # pyright: ignore
+        case str():
+            return expand(value)
+        case _:
+            return value

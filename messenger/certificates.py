@@ -1,0 +1,50 @@
+"""The certificates by which hosts know each other: one authority for the cluster, and one pair for each host."""
+
+import os
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+_LIFE = timedelta(days=3650)
+
+
+def issue(folder: Path, hosts: Iterable[str]) -> list[Path]:
+    """Make what the folder lacks: `ca.pem` and `ca.key`, and `HOST.pem` and `HOST.key`. Returns the new certificates."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    made = [path for name in ("ca", *hosts) if not (path := folder / f"{name}.pem").exists()]
+    for path in made:
+        key = ec.generate_private_key(ec.SECP256R1())
+        name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, f"Oakgall {path.stem}")])
+        now = datetime.now(UTC)
+        builder = (
+            x509.CertificateBuilder()
+            .subject_name(name)
+            .public_key(key.public_key())
+            .serial_number(x509.random_serial_number())
+            .not_valid_before(now - timedelta(days=1))
+            .not_valid_after(now + _LIFE)
+            .add_extension(x509.BasicConstraints(ca=path.stem == "ca", path_length=None), critical=True)
+        )
+        if path.stem == "ca":
+            certificate = builder.issuer_name(name).sign(key, hashes.SHA256())
+        else:
+            authority = x509.load_pem_x509_certificate((folder / "ca.pem").read_bytes())
+            signer = serialization.load_pem_private_key((folder / "ca.key").read_bytes(), None)
+            assert isinstance(signer, ec.EllipticCurvePrivateKey)
+            builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName(path.stem)]), critical=False)
+            certificate = builder.issuer_name(authority.subject).sign(signer, hashes.SHA256())
+        pem, unlocked = serialization.Encoding.PEM, serialization.NoEncryption()
+        _write(path.with_suffix(".key"), key.private_bytes(pem, serialization.PrivateFormat.PKCS8, unlocked))
+        _write(path, certificate.public_bytes(pem))
+    return made
+
+
+def _write(path: Path, content: bytes) -> None:
+    partial = path.with_suffix(".partial")
+    with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+        stream.write(content)
+    partial.replace(path)

@@ -1,0 +1,62 @@
+"""A flow as the scheduler runs it, and as a job pins it: checked, with every default filled in."""
+
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from msgspec import Struct
+
+from .document import Document, Value
+
+
+class Rule(Struct, frozen=True):
+    expression: str
+    defaults: dict[str, Value] = {}
+    """What the expression sees for a fact that a document lacks."""
+
+
+class Per(Struct, frozen=True):
+    size: int
+    unit: Literal["page", "document", "input"]
+
+
+class Timeout(Struct, frozen=True, array_like=True):
+    seconds: float
+    per_page: float = 0
+    media_type: str = "*"
+
+
+class Stage(Struct, frozen=True, omit_defaults=True):
+    name: str
+    run: str
+    params: dict[str, Value] = {}
+    """`$name` stands for a parameter of the flow."""
+    when: Rule | None = None
+    per: Per | None = None
+    timeouts: tuple[Timeout, ...] = ()
+    labels: frozenset[str] = frozenset()
+    attempts: int = 3
+    fallback: str = ""
+    keep_failed: bool = False
+    alone: Literal["", "input", "document"] = "document"
+    """The smallest part of a task that gives the same result alone: what a failed task is retried in."""
+
+
+class Flow(Struct, frozen=True):
+    stages: tuple[Stage, ...]
+    params: dict[str, Value] = {}
+
+
+DEFAULT_TIMEOUT = Timeout(300, 10)
+
+
+def time_allowed(timeouts: tuple[Timeout, ...], documents: list[Document]) -> float:
+    """Seconds that an engine may spend: each document adds the first timeout that fits its media type."""
+    seconds = 0.0
+    for document in documents:
+        timeout = next((each for each in timeouts if fnmatchcase(document.media_type, each.media_type)), None)
+        timeout = timeout or DEFAULT_TIMEOUT
+        seconds += timeout.seconds + timeout.per_page * max(1, len(document.page_numbers))
+    if documents:
+        return seconds
+    timeout = next((each for each in timeouts if each.media_type == "*"), DEFAULT_TIMEOUT)
+    return timeout.seconds + timeout.per_page

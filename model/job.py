@@ -1,0 +1,76 @@
+"""A job as callers see it, in JSON or as `<Result>`."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from .document import Value
+
+State = Literal["queued", "running", "paused", "review", "succeeded", "failed", "cancelled"]
+ENDED = ("succeeded", "failed", "cancelled")
+
+
+class ResultFile(Struct):
+    name: str
+    media_type: str
+    size: int
+    sha256: str
+    href: str
+    facts: dict[str, Value] = {}
+
+
+class StageSummary(Struct):
+    """All attempts at one stage so far. The job's history has each of them."""
+
+    name: str
+    state: Literal["queued", "running", "succeeded", "failed"]
+    device: str = ""
+    """The one that did the latest task."""
+    attempts: int = 0
+    """The most that any one task needed."""
+    devices: list[str] = []
+    done: int = 0
+    tasks: int = 0
+    waited: float = 0
+    ran: float = 0
+    """Seconds, summed over the tasks."""
+
+
+class JobFinding(Struct):
+    code: str
+    message: str
+    document: str
+
+
+class FailedDocument(Struct):
+    name: str
+    origin: tuple[str, ...]
+    code: str
+    message: str
+
+
+class JobError(Struct):
+    code: str
+    message: str
+    remedy: str
+    blame: Literal["input", "system"]
+    documents: list[FailedDocument] = []
+
+
+class Job(Struct):
+    id: str
+    cmd_id: str | None
+    flow: str
+    state: State
+    waiting_for: str | None
+    files: list[ResultFile]
+    stages: list[StageSummary]
+    findings: list[JobFinding]
+    error: JobError | None
+    project: str
+    requester: str
+    priority: int
+    created: datetime
+    ended: datetime | None
+    expires: datetime | None

@@ -1,0 +1,158 @@
+"""All that a parent and a child say to each other. These types are the contract of the tree.
+
+An attempt is a number that the parent chooses. It means something only on the link that carried it, and a link lasts
+no longer than the process at either end, so a result from before a restart or a lost link matches nothing.
+The child answers each `Task` with exactly one `Finish`, after any number of `Report`s.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from .document import Document, Value
+from .failure import Failure
+from .flow import Timeout
+
+
+class Checkpoint(Struct, array_like=True):
+    """The result of a finished task, by its key: a hash of operation, documents and parameters."""
+
+    trail: tuple[str, ...]
+    """The task's key, after the keys of the sub-flow tasks that it ran within."""
+    documents: list[Document]
+
+
+class Step(Struct, omit_defaults=True):
+    """A line of a job's history: one attempt at one task."""
+
+    stage: str
+    """`read/recognize` is the stage `recognize` of the sub-flow that the stage `read` ran."""
+    operation: str
+    state: Literal["succeeded", "failed"]
+    device: str
+    engine: str
+    attempt: int
+    ended: float
+    waited: float
+    ran: float
+    done: int
+    """How many of the stage's `total` tasks were finished by then."""
+    total: int
+    failed: int = 0
+    """How many of the finished ones failed for good."""
+    media_types: tuple[str, ...] = ()
+    error: Failure | None = None
+
+
+class Message(Struct, array_like=True, tag=True):
+    pass
+
+
+class Task(Message):
+    attempt: int
+    job: int
+    project: str
+    requester: str
+    rank: int
+    """Higher goes first."""
+    operation: str
+    documents: list[Document]
+    params: dict[str, Value]
+    secrets: dict[str, str] = {}
+    """The value of each secret parameter, by the HMAC that stands for it in `params`."""
+    timeouts: tuple[Timeout, ...] = ()
+    labels: frozenset[str] = frozenset()
+    checkpoints: list[Checkpoint] = []
+    """What earlier attempts at this task finished."""
+
+
+class Withdraw(Message):
+    """Give a task back. Gently, running leaves finish first; otherwise they are killed."""
+
+    attempt: int
+    gently: bool
+
+
+class Drain(Message):
+    """Have a device, named by its path from the receiver, stop or start taking tasks."""
+
+    device: str
+    draining: bool
+
+
+class Offer(Struct, frozen=True, omit_defaults=True):
+    """Operations that share some slots."""
+
+    operations: tuple[str, ...]
+    slots: int
+    credit: int
+    """How many tasks the parent may have outstanding. Each `Finish` gives one back."""
+    labels: frozenset[str] = frozenset()
+    languages: frozenset[str] | None = None
+    version: str = ""
+    missing: str = ""
+    """What to install before this offer can take a task."""
+    queues: bool = False
+    """The child keeps queues by rank, so only tasks of at least a task's rank count against its credit."""
+
+
+class Offers(Message):
+    """All that the child can do now, in place of what it said before."""
+
+    offers: list[Offer]
+    complete: bool
+    """Every device below has been heard: what is not offered now is not worth waiting for."""
+
+
+class Report(Message):
+    """A task within a sub-flow has ended."""
+
+    attempt: int
+    step: Step
+    checkpoints: list[Checkpoint]
+
+
+class Finish(Message):
+    """With neither documents nor a failure the task is given back, and no attempt is charged."""
+
+    attempt: int
+    documents: list[Document] | None = None
+    failure: Failure | None = None
+    device: str = ""
+    engine: str = ""
+    ran: float = 0
+
+
+class Queue(Struct, frozen=True):
+    """The tasks of one operation that wait at a device."""
+
+    operation: str
+    depth: int
+    since: float
+    stuck: str = ""
+    """What they wait for, if no connected device could take them."""
+    jobs: tuple[int, ...] = ()
+    """Whose tasks are stuck."""
+
+
+class Status(Message):
+    """How a device is doing, for people to see. It is passed up to the controller."""
+
+    device: str
+    state: Literal["ready", "draining", "unusable", "gone"]
+    operations: tuple[str, ...] = ()
+    slots: int = 0
+    busy: int = 0
+    engines: tuple[int, ...] = ()
+    """Process ids."""
+    queues: tuple[Queue, ...] = ()
+    note: str = ""
+
+
+Down = Task | Withdraw | Drain
+Up = Offers | Report | Finish | Status
+
+
+def below(child: str, path: str) -> str:
+    """A path that `child` gave, as its parent says it."""
+    return f"{child}/{path}" if path else child

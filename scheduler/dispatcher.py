@@ -1,0 +1,111 @@
+"""Matches waiting tasks with the children best able to do them."""
+
+from collections.abc import Callable, Iterator
+from typing import Generic, Protocol, TypeVar
+
+from ..model.failure import Failure
+from ..model.messages import Offer, Queue, Task
+from .pools import Child, Need, Pool, need_of
+from .turns import Turns
+
+
+class Waiting(Protocol):
+    task: Task
+    since: float
+
+
+T = TypeVar("T", bound=Waiting)
+
+
+class Dispatcher(Generic[T]):
+    def __init__(self) -> None:
+        self.children: dict[str, Child] = {}
+        self._queues: dict[Need, Turns[T]] = {}  # Least recently served first.
+        self._fitting: dict[Need, list[Pool]] = {}
+        self._unchecked: dict[Need, None] = {}  # Those whose tasks may have become stuck.
+
+    def offers(self) -> list[Offer]:
+        return [pool.offer for child in self.children.values() for pool in child.pools]
+
+    def offers_changed(self) -> None:
+        self._fitting.clear()
+        self._unchecked = dict.fromkeys(self._queues)
+
+    def fitting(self, need: Need) -> list[Pool]:
+        if (pools := self._fitting.get(need)) is None:
+            pools = [pool for child in self.children.values() for pool in child.pools if need.met_by(pool.offer)]
+            if pools:  # Callers choose the languages, so remembering every miss would grow without end.
+                self._fitting[need] = pools
+        return pools
+
+    def push(self, item: T) -> None:
+        need = need_of(item.task)
+        if (queue := self._queues.get(need)) is None:
+            queue = self._queues[need] = Turns()
+        queue.push(item.task, item)
+        self._unchecked[need] = None
+
+    def take_job(self, task: Task) -> list[T]:
+        return [item for queue in self._queues.values() for item in queue.take_job(task)]
+
+    def matches(self) -> Iterator[tuple[T, Pool]]:
+        """Every task that can go now, highest rank first, each with the pool that it is counted against."""
+        open_needs = [need for need, queue in self._queues.items() if queue.depth]
+        while open_needs:
+            need = open_needs[0]
+            if len(open_needs) > 1:
+                need = max(open_needs, key=lambda need: self._queues[need].rank)
+            open_needs.remove(need)
+            queue = self._queues[need]
+            rank = queue.rank
+            pools = [pool for pool in self.fitting(need) if pool.admits(rank)]
+            if not pools:
+                continue
+            item = queue.pop()
+            pool = pools[0] if len(pools) == 1 else min(pools, key=lambda pool: pool.cost(item.task))
+            pool.take(rank)
+            del self._queues[need]
+            if queue.depth:
+                self._queues[need] = queue
+                open_needs.append(need)
+            yield item, pool
+
+    def take_stuck(self, wanted: Callable[[T], bool]) -> list[tuple[T, Failure]]:
+        """Remove the wanted ones of the tasks that no connected device could do, each with the reason."""
+        taken: list[tuple[T, Failure]] = []
+        unchecked, self._unchecked = self._unchecked, {}
+        for need in unchecked:
+            if need in self._queues and not self.fitting(need):
+                refusal = self.refusal(need)
+                for item in self._queues.pop(need):
+                    if wanted(item):
+                        taken.append((item, refusal))
+                    else:
+                        self.push(item)
+        self._unchecked.clear()
+        return taken
+
+    def refusal(self, need: Need) -> Failure:
+        """Why no connected device could do a task."""
+        offers = [offer for offer in self.offers() if need.operation in offer.operations]
+        usable = [offer for offer in offers if need.labels <= offer.labels and not offer.missing]
+        if usable:
+            lacking = min((sorted(need.languages - (offer.languages or set())) for offer in usable), key=len)
+            packages = " ".join(f"tesseract-ocr-{language.replace('_', '-')}" for language in lacking)
+            message = f"No device has the language {'+'.join(lacking)}."
+            return Failure("missing-language", message, f"Install it: apt install {packages}")
+        if advice := next((offer.missing for offer in offers if offer.missing), ""):
+            return Failure("missing-program", f"No device can do '{need.operation}'.", advice, "system")
+        labelled = f" with the labels {', '.join(sorted(need.labels))}" if need.labels else ""
+        message = f"No device{labelled} offers '{need.operation}'."
+        return Failure("no-device", message, "Connect one, or declare one in the topology.", "system")
+
+    def queues(self) -> Iterator[Queue]:
+        for need, queue in self._queues.items():
+            if queue.depth:
+                since = min(item.since for item in queue)
+                if self.fitting(need):
+                    yield Queue(need.operation, queue.depth, since)
+                else:
+                    jobs = tuple({item.task.job: None for item in queue})
+                    yield Queue(need.operation, queue.depth, since, self.refusal(need).message, jobs)

@@ -1,0 +1,274 @@
+"""An inner node of the tree: the controller, or a logical device.
+
+A task from above names one of the node's flows, and then gets a `Run`, or something that a child offers, and then is
+passed through. Either way it is `Held` until the node answers it with one `Finish`. Its work goes down as `Errand`s,
+each of which is in exactly one place: at a desk, backing off, in the dispatcher's queues, or outstanding at a child.
+
+Tell a node what happened, in any order and number, then ask for its `actions`.
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from ..model.flow import Flow
+from ..model.messages import Down, Drain, Finish, Offers, Report, Status, Task, Up, Withdraw, below
+from .dispatcher import Dispatcher
+from .offers import offers_upward
+from .pools import Child, Pool
+from .run import Run, Share
+
+
+@dataclass(slots=True, eq=False)
+class Held:
+    task: Task
+    run: Run | None
+    outstanding: dict[int, "Errand"] = field(default_factory=dict[int, "Errand"])
+    withdrawn: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Errand:
+    held: Held
+    share: Share | None
+    task: Task
+    since: float
+    link: str = ""
+
+
+class Desk(Protocol):
+    """Something beside the controller's node that can answer a task in place of a child: the cache, or a person."""
+
+    def takes(self, errand: Errand) -> bool:
+        """If it does, it owes the node a `from_desk` that ends the errand, later and not from within this call."""
+        ...
+
+    def forget(self, held: Held) -> None:
+        """The job's task was withdrawn, and its errands need no answer."""
+        ...
+
+
+@dataclass(slots=True)
+class Actions:
+    up: list[Up] = field(default_factory=list[Up])
+    down: defaultdict[str, list[Down]] = field(default_factory=lambda: defaultdict[str, list[Down]](list))
+    wake: float | None = None
+    """When to ask again, even if nothing happens."""
+
+
+class Node:
+    def __init__(
+        self, flows: Mapping[str, Flow], declared: Iterable[str], labels: frozenset[str] = frozenset()
+    ) -> None:
+        self.flows = flows
+        self.declared = frozenset(declared)
+        self.held: dict[int, Held] = {}
+        self.dispatcher = Dispatcher[Errand]()
+        self.desks: list[Desk] = []
+        self.draining = False
+        self._labels = labels
+        self._outstanding: dict[str, dict[int, tuple[Errand, Pool]]] = {}
+        self._backing_off: list[tuple[float, int, Errand]] = []
+        self._numbers = count(1)
+        self._offered: Offers | None = None
+        self._offers_stale = True
+        self._actions = Actions()
+        self.complete = not self.declared
+
+    def from_parent(self, message: Down, now: float) -> None:
+        match message:
+            case Task():
+                self._admit(message, now)
+            case Withdraw():
+                if held := self.held.get(message.attempt):
+                    self._withdraw(held, message.gently)
+            case Drain(device=""):
+                self.draining, self._offers_stale = message.draining, True
+                for held in list(self.held.values()) if self.draining else ():
+                    self._withdraw(held, gently=True)
+            case Drain():
+                link, _, rest = message.device.partition("/")
+                if link in self._outstanding:
+                    self._actions.down[link].append(Drain(rest, message.draining))
+
+    def parent_lost(self) -> None:
+        """The parent has given this node's tasks to others by now, and must never hear of them again."""
+        for held in list(self.held.values()):
+            self._withdraw(held, gently=False)
+        self.held.clear()
+        self._actions.up.clear()
+        self._offered, self._offers_stale = None, True
+
+    def child_joined(self, link: str, device: str, remote: bool) -> None:
+        self.dispatcher.children[link] = Child(link, device, remote)
+        self._outstanding[link] = {}
+
+    def from_child(self, link: str, message: Up, now: float) -> None:
+        match message:
+            case Finish():
+                if entry := self._outstanding[link].pop(message.attempt, None):
+                    errand, pool = entry
+                    pool.release(errand.task.rank, message.ran)
+                    pool.child.remember(message.documents or [])
+                    message.device = below(link, message.device)
+                    self._finish(errand, message, now)
+            case Report():
+                if entry := self._outstanding[link].get(message.attempt):
+                    message.step.device = below(link, message.step.device)
+                    self._report(entry[0], message)
+            case Offers():
+                self.dispatcher.children[link].update(message)
+                self._children_changed()
+            case Status():
+                self._actions.up.append(replace(message, device=below(link, message.device)))
+
+    def from_desk(self, errand: Errand, message: Report | Finish | None, now: float) -> None:
+        """With None, the desk leaves the errand to the children after all."""
+        if errand.held.withdrawn:
+            return
+        match message:
+            case Report():
+                self._report(errand, message)
+            case Finish():
+                self._finish(errand, replace(message, attempt=0), now)
+            case None:
+                self.dispatcher.push(errand)
+
+    def child_lost(self, link: str, now: float) -> None:
+        del self.dispatcher.children[link]
+        self._actions.down.pop(link, None)
+        self._actions.up.append(Status(link, "gone"))
+        self._children_changed()
+        for attempt, (errand, _) in self._outstanding.pop(link).items():
+            self._finish(errand, Finish(attempt), now)
+
+    def actions(self, now: float) -> Actions:
+        while self._backing_off and self._backing_off[0][0] <= now:
+            errand = heapq.heappop(self._backing_off)[2]
+            if not errand.held.withdrawn:
+                self.dispatcher.push(errand)
+        self._clear_stuck(now)
+        for errand, pool in self.dispatcher.matches():
+            self._send(errand, pool)
+        if self._offers_stale:
+            self._offer()
+        actions, self._actions = self._actions, Actions()
+        actions.wake = self._backing_off[0][0] if self._backing_off else None
+        return actions
+
+    def waiting_for(self, held: Held, now: float) -> str:
+        """Why a task has nothing outstanding."""
+        if pause := min((ready - now for ready, _, errand in self._backing_off if errand.held is held), default=0):
+            return f"another attempt, in {max(pause, 0):.1f} s"
+        operation = held.run.stage.run if held.run else held.task.operation
+        if any(operation in offer.operations for offer in self.dispatcher.offers()):
+            return f"a free slot for '{operation}'"
+        return f"a device that offers '{operation}'"
+
+    def busy_since(self, now: float) -> float:
+        """Files put since then may be part of a run, though nothing else refers to them."""
+        return min((held.run.began for held in self.held.values() if held.run), default=now)
+
+    def _admit(self, task: Task, now: float) -> None:
+        if self.draining:
+            self._actions.up.append(Finish(task.attempt))
+        elif flow := self.flows.get(task.operation):
+            run = Run(task, flow, now)
+            held = self.held[task.attempt] = Held(task, run)
+            self._advance(held, run, now)
+        else:
+            held = self.held[task.attempt] = Held(task, None)
+            self.dispatcher.push(Errand(held, None, replace(task), now))
+
+    def _advance(self, held: Held, run: Run, now: float) -> None:
+        work = run.advance(now)
+        if isinstance(work, Finish):
+            self._answer(held, work)
+        else:
+            self._queue(held, run, work, now)
+
+    def _queue(self, held: Held, run: Run, shares: list[Share], now: float) -> None:
+        for share in shares:
+            errand = Errand(held, share, run.task_for(share), share.ready)
+            if share.ready > now:
+                heapq.heappush(self._backing_off, (share.ready, next(self._numbers), errand))
+            elif not any(desk.takes(errand) for desk in self.desks):
+                self.dispatcher.push(errand)
+
+    def _send(self, errand: Errand, pool: Pool) -> None:
+        attempt = errand.task.attempt = next(self._numbers)
+        errand.link = pool.child.link
+        errand.held.outstanding[attempt] = errand
+        self._outstanding[errand.link][attempt] = errand, pool
+        pool.child.remember(errand.task.documents)
+        self._actions.down[errand.link].append(errand.task)
+
+    def _report(self, errand: Errand, report: Report) -> None:
+        held = errand.held
+        if self.held.get(held.task.attempt) is held:
+            report.attempt = held.task.attempt
+            self._actions.up.append(held.run.relay(errand.share, report) if held.run and errand.share else report)
+
+    def _finish(self, errand: Errand, finish: Finish, now: float) -> None:
+        held, run, share = errand.held, errand.held.run, errand.share
+        held.outstanding.pop(finish.attempt, None)
+        if self.held.get(held.task.attempt) is not held:
+            return
+        if not (run and share):
+            finish.attempt = held.task.attempt
+            self._answer(held, finish)
+            return
+        again = [share]
+        if finish.documents is not None or finish.failure:
+            report, again = run.settle(share, finish, now)
+            self._actions.up.append(report)
+        if not held.withdrawn:
+            self._queue(held, run, again, now)
+            self._advance(held, run, now)
+        elif not held.outstanding:
+            # If that was the last of its work, the task may as well end.
+            work = run.advance(now)
+            self._answer(held, work if isinstance(work, Finish) else Finish(held.task.attempt))
+
+    def _answer(self, held: Held, finish: Finish) -> None:
+        del self.held[held.task.attempt]
+        self._actions.up.append(finish)
+
+    def _withdraw(self, held: Held, gently: bool) -> None:
+        held.withdrawn = True
+        for desk in self.desks:
+            desk.forget(held)
+        for errand in self.dispatcher.take_job(held.task):
+            if errand.held is not held:
+                self.dispatcher.push(errand)
+        for attempt, errand in held.outstanding.items():
+            self._actions.down[errand.link].append(Withdraw(attempt, gently))
+        if not held.outstanding:
+            self._answer(held, Finish(held.task.attempt))
+
+    def _clear_stuck(self, now: float) -> None:
+        """Of the tasks that no child can do, fail the hopeless, and give back those that only pass through."""
+        while stuck := self.dispatcher.take_stuck(lambda errand: self.complete or not errand.share):
+            for errand, refusal in stuck:
+                self._finish(errand, Finish(0, failure=refusal if errand.share else None), now)
+
+    def _children_changed(self) -> None:
+        children = self.dispatcher.children.values()
+        heard = {child.device for child in children}
+        self.complete = heard >= self.declared and all(child.complete for child in children)
+        self._offers_stale = True
+        self.dispatcher.offers_changed()
+
+    def _offer(self) -> None:
+        offers = Offers(offers_upward(self.flows, self._labels, self.dispatcher.offers()), self.complete)
+        if self.draining:
+            offers = Offers([], complete=False)
+        if offers != self._offered:
+            # First, so that the parent does not send a task that is given back straight here again.
+            self._actions.up.insert(0, offers)
+        self._offered, self._offers_stale = offers, False

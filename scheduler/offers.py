@@ -1,0 +1,43 @@
+"""What a logical device offers its parent: its own flows, and whatever its children offer."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from ..model.flow import Flow
+from ..model.messages import Offer
+from .pools import kind_of
+
+
+def offers_upward(flows: Mapping[str, Flow], labels: frozenset[str], below: list[Offer]) -> list[Offer]:
+    merged: dict[object, Offer] = {}
+    for offer in below:
+        if operations := tuple(name for name in offer.operations if name not in flows):
+            offer = replace(offer, operations=operations, queues=True)
+            if same := merged.get(kind_of(offer)):
+                offer = replace(offer, slots=offer.slots + same.slots, credit=offer.credit + same.credit)
+            merged[kind_of(offer)] = offer
+    own = (_flow_offer(name, flow, labels, below) for name, flow in flows.items())
+    return [*merged.values(), *(offer for offer in own if offer)]
+
+
+def _flow_offer(name: str, flow: Flow, labels: frozenset[str], below: list[Offer]) -> Offer | None:
+    by_stage = [
+        [offer for offer in below if {stage.run, stage.fallback} & {*offer.operations}] for stage in flow.stages
+    ]
+    # A stage with a rule may never be needed, so its absence must not hold the others up.
+    if not any(by_stage) or not all(offers or stage.when for stage, offers in zip(flow.stages, by_stage, strict=True)):
+        return None
+    used = [offer for offers in by_stage for offer in offers]
+    slots = max(1, *(sum(offer.slots for offer in offers) for offers in by_stage))
+    credit = max(sum(offer.credit for offer in offers) for offers in by_stage)
+    spoken = [offer.languages for offer in used if offer.languages is not None and not offer.missing]
+    return Offer(
+        (name,),
+        slots,
+        2 * credit + 2,  # Enough to keep every stage fed, and to let a small job in beside large ones.
+        labels,
+        frozenset[str]().union(*spoken) if spoken else None,
+        " ".join(sorted({version for offer in used for version in offer.version.split()})),
+        queues=True,
+    )

@@ -1,0 +1,239 @@
+"""The flow interpreter: one task from above, taken through the stages of a flow.
+
+A stage cuts the batch into shares. Each share is tried until it has a result, in which a document that failed keeps
+its place. When all shares have theirs, they are joined into the batch of the next stage.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+
+import msgspec
+from msgspec.structs import replace
+
+from ..model.document import Document, Value
+from ..model.failure import Failure, Fault
+from ..model.flow import Flow, Per
+from ..model.messages import Checkpoint, Finish, Report, Step, Task
+from . import shares
+from .rules import holds
+
+_canonical = msgspec.msgpack.Encoder(order="sorted").encode
+
+
+def key_of(operation: str, documents: list[Document], params: dict[str, Value]) -> str:
+    return sha256(_canonical((operation, documents, params))).hexdigest()[:32]
+
+
+@dataclass(slots=True, eq=False)
+class Share:
+    """Some documents on their way through one stage."""
+
+    operation: str
+    documents: list[Document]
+    key: str
+    ready: float
+    """When it may be dispatched: at once, or after a back-off."""
+    failures: int = 0
+    result: Sequence[Document] = ()
+    parts: "Sequence[Share]" = ()
+    """The shares that took its place: smaller ones, or one for the fallback."""
+
+    def results(self) -> Iterator[Document]:
+        yield from self.result
+        for part in self.parts:
+            yield from part.results()
+
+
+class Run:
+    def __init__(self, task: Task, flow: Flow, now: float) -> None:
+        self.task = task
+        self.began = now
+        self.stage = flow.stages[0]
+        self.done = self.total = self._failed = 0
+        self._stages = iter(flow.stages)
+        self._params = flow.params | task.params
+        self._batch = task.documents
+        self._failure: Failure | None = None  # Only for a batch with no document to carry it.
+        self._chosen: list[bool] = []
+        self._shares: list[Share] = []
+        self._stage_params: dict[str, Value] = {}
+        self._results: defaultdict[str, list[list[Document]]] = defaultdict(list)
+        self._nested: defaultdict[str, list[Checkpoint]] = defaultdict(list)
+        for checkpoint in task.checkpoints:
+            key, *rest = checkpoint.trail
+            if rest:
+                self._nested[key].append(Checkpoint(tuple(rest), checkpoint.documents))
+            else:
+                self._results[key].append(checkpoint.documents)
+
+    def advance(self, now: float) -> list[Share] | Finish:
+        """While no share is open, move on. Returns the shares of the next stage with work, or the run's end."""
+        while self.done == self.total:
+            if self._shares:
+                self._join()
+            stage = next(self._stages, None)
+            if stage is None or self._failure:
+                documents = None if self._failure else self._batch
+                return Finish(self.task.attempt, documents, self._failure, ran=now - self.began)
+            self.stage = stage
+            if work := self._begin(now):
+                return work
+        return []
+
+    def task_for(self, share: Share) -> Task:
+        task, params = self.task, self._stage_params
+        return Task(
+            0,
+            task.job,
+            task.project,
+            task.requester,
+            task.rank,
+            share.operation,
+            share.documents,
+            params,
+            task.secrets and {mask: secret for mask, secret in task.secrets.items() if mask in params.values()},
+            self.stage.timeouts or task.timeouts,
+            self.stage.labels,
+            list(self._nested.get(share.key, ())),
+        )
+
+    def relay(self, share: Share, report: Report) -> Report:
+        """A sub-flow's report on a share, as this run tells it. Should the share be sent again, it takes these along."""
+        self._nested[share.key] += report.checkpoints
+        step = replace(report.step, stage=f"{self.stage.name}/{report.step.stage}")
+        checkpoints = [Checkpoint((share.key, *each.trail), each.documents) for each in report.checkpoints]
+        return Report(self.task.attempt, step, checkpoints)
+
+    def settle(self, share: Share, finish: Finish, now: float) -> tuple[Report, list[Share]]:
+        """Take the outcome of an attempt. Returns the report of it, and the shares to try next in its place."""
+        waited, attempt, result = max(0.0, now - share.ready - finish.ran), share.failures + 1, finish.documents or []
+        failure = finish.failure or next((document.failure for document in result if document.failure), None)
+        again = self._again(share, finish.failure, now) if failure else None
+        checkpoints: list[Checkpoint] = []
+        if again is None:
+            self.done += 1
+            self._failed += failure is not None
+            self._nested.pop(share.key, None)
+            share.result = self._given_up(share, finish.failure, result) if failure else result
+            checkpoints = [] if finish.failure else self._checkpoints(share, result, failure)
+        step = Step(
+            self.stage.name,
+            share.operation,
+            "failed" if failure else "succeeded",
+            finish.device,
+            finish.engine,
+            attempt,
+            now,
+            waited,
+            finish.ran,
+            self.done,
+            self.total,
+            self._failed,
+            tuple({document.media_type: None for document in result if "media_type" in document.facts}),
+            failure,
+        )
+        return Report(self.task.attempt, step, checkpoints), again or []
+
+    def _begin(self, now: float) -> list[Share]:
+        stage = self.stage
+        self._stage_params = {
+            name: self._params[value[1:]] if isinstance(value, str) and value.startswith("$") else value
+            for name, value in stage.params.items()
+        }
+        self._shares, self.done, self.total, self._failed = [], 0, 0, 0
+        try:
+            self._chosen = [not document.failure and self._applies(document.facts) for document in self._batch]
+            # A command without files still runs its stages, except those that count documents.
+            if not (any(self._chosen) if self._batch else not stage.per and self._applies({})):
+                return []
+        except Fault as fault:
+            self._failure = fault.failure
+            return []
+        chosen = [document for document, taken in zip(self._batch, self._chosen, strict=True) if taken]
+        self._shares = [self._share(stage.run, part, now) for part in shares.split(chosen, stage.per)]
+        return self._open(self._shares)
+
+    def _applies(self, facts: dict[str, Value]) -> bool:
+        return not self.stage.when or holds(self.stage.when, self._params, facts)
+
+    def _share(self, operation: str, documents: list[Document], now: float) -> Share:
+        return Share(operation, documents, key_of(operation, documents, self._stage_params), now)
+
+    def _open(self, new: Sequence[Share]) -> list[Share]:
+        """Count shares in, and return those that no checkpoint answers."""
+        work: list[Share] = []
+        for share in new:
+            if saved := self._results.get(share.key):
+                share.result = saved.pop()
+                self.done += 1
+            elif self._results and any(self._results.get(part.key) for part in self._alternatives(share)):
+                share.parts = self._alternatives(share)
+                work += self._open(share.parts)
+                continue
+            else:
+                work.append(share)
+            self.total += 1
+        return work
+
+    def _alternatives(self, share: Share) -> list[Share]:
+        """What may be tried in place of a share: its single units, or else the fallback."""
+        parts = shares.singles(share.documents, self.stage)
+        if len(parts) > 1:
+            return [self._share(share.operation, part, share.ready) for part in parts]
+        if self.stage.fallback not in ("", share.operation):
+            return [self._share(self.stage.fallback, share.documents, share.ready)]
+        return []
+
+    def _again(self, share: Share, failure: Failure | None, now: float) -> list[Share] | None:
+        """What to try after a failure of the task, or without one, of some of its documents. None if nothing."""
+        share.failures += 1
+        share.ready = now
+        alternatives = self._alternatives(share)
+        if failure and failure.blame == "passing" and len(alternatives) < 2 and share.failures < self.stage.attempts:
+            share.ready = now + min(0.5 * 2 ** (share.failures - 1), 60)
+            return [share]
+        by_page = self.stage.per and self.stage.per.unit == "page"
+        if not alternatives or not (failure or by_page or self.stage.fallback):
+            return None
+        share.parts = alternatives
+        self.total -= 1
+        return self._open(alternatives)
+
+    def _given_up(self, share: Share, failure: Failure | None, result: list[Document]) -> list[Document]:
+        if failure:
+            result = [document.failed(_naming_page(failure, document)) for document in share.documents]
+            if not result and not self.stage.keep_failed:
+                self._failure = failure
+        return [_kept(document) for document in result] if self.stage.keep_failed else result
+
+    def _checkpoints(self, share: Share, result: list[Document], failure: Failure | None) -> list[Checkpoint]:
+        """Once a document has failed, a retry will cut the batch differently, so each input is saved by itself."""
+        spoiled = failure or (len(share.documents) > 1 and any(document.failure for document in self._batch))
+        if not (spoiled and self.stage.alone):
+            return [] if failure else [Checkpoint((share.key,), result)]
+        made: defaultdict[tuple[str, ...], list[Document]] = defaultdict(list)
+        for document in result:
+            made[document.origin[:1]].append(document)
+        return [
+            Checkpoint((key_of(share.operation, part, self._stage_params),), made[part[0].origin[:1]])
+            for part in shares.split(share.documents, Per(1, "input"))
+            if part and not any(document.failure for document in made[part[0].origin[:1]])
+        ]
+
+    def _join(self) -> None:
+        results = shares.join(document for share in self._shares for document in share.results())
+        self._batch = results if all(self._chosen) else shares.weave(self._batch, self._chosen, results)
+
+
+def _naming_page(failure: Failure, document: Document) -> Failure:
+    if not document.pages or len(document.page_numbers) > 1:
+        return failure
+    return replace(failure, message=f"Page {document.pages[0]}: {failure.message}")
+
+
+def _kept(document: Document) -> Document:
+    if not (failure := document.failure):
+        return document
+    return replace(document, failure=None).with_facts(error=failure.code, error_message=failure.message)

@@ -1,0 +1,1 @@
+# Fetching from sources and delivering to targets.

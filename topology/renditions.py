@@ -1,0 +1,5 @@
+from msgspec import Struct
+
+
+class RenditionsSection(Struct, frozen=True):
+    pass

@@ -1,0 +1,88 @@
+"""The shape of a topology file, key by key."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from ..model.document import Value
+from ..model.limits import Limits
+from ..model.sources import Source, Target
+from .intake import IntakeSection
+from .reader import Located
+from .renditions import RenditionsSection
+
+Count = Annotated[int, Meta(ge=1)]
+
+
+class Section(Struct, frozen=True, kw_only=True, rename="kebab"):
+    pass
+
+
+class StageSection(Section, frozen=True):
+    run: str
+    name: str = ""
+    when: str = ""
+    per: str = ""
+    with_: dict[str, Located] = field(default_factory=dict[str, Located], name="with")
+    timeout: Located | None = None
+    attempts: Count = 3
+    fallback: str = ""
+    labels: tuple[str, ...] = ()
+    on_failure: Literal["fail", "keep"] = "fail"
+
+
+class ParamSection(Section, frozen=True):
+    default: Located | None = None
+    choices: tuple[Value, ...] = ()
+    help: str = ""
+
+
+class FlowSection(Section, frozen=True):
+    stages: list[Located]
+    params: dict[str, Located] = {}
+    help: str = ""
+
+
+class DeviceSection(Section, frozen=True):
+    function: str = ""
+    slots: Count | None = None
+    memory: Count | None = None
+    """Mebibytes at which an engine is killed."""
+    settings: dict[str, Any] = {}
+    host: str = ""
+    labels: tuple[str, ...] = ()
+    devices: dict[str, Located] = {}
+    flows: dict[str, Located] = {}
+
+
+class HostSection(Section, frozen=True):
+    address: str = ""
+    """HOST:PORT at which children on other hosts reach this one."""
+    listen: str = ""
+    """HOST:PORT to bind, where that is not the address."""
+
+
+class CallbackSection(Section, frozen=True):
+    url: str
+    secret: str
+    format: Literal["json", "xml"] = "json"
+    projects: tuple[str, ...] = ("default",)
+
+
+class TopologySection(Section, frozen=True):
+    devices: dict[str, Located] = {}
+    flows: dict[str, Located] = {}
+    hosts: dict[str, HostSection] = {}
+    certificates: str = "certificates"
+    sources: dict[str, Source] = {}
+    targets: dict[str, Target] = {}
+    callbacks: dict[str, CallbackSection] = {}
+    intake: list[IntakeSection] = []
+    renditions: RenditionsSection = RenditionsSection()
+    limits: Limits = Limits()
+    retention: str = "7d"
+    """How long a job is kept after its end."""
+    drain: str = "30s"
+    """How long running tasks may go on after SIGTERM."""
+    silence: str = "10s"
+    """How long another host may say nothing before its tasks go elsewhere."""

@@ -1,0 +1,146 @@
+"""A topology file into the checked tree of devices and the commands of its root."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..model.command import JOB_PARAMETERS
+from ..model.failure import suggest
+from ..model.flow import Flow
+from ..model.function import Function
+from . import quantities
+from .flows import Signature, flow_signature, operation_signature
+from .reader import DEFAULT, Located, read
+from .schema import DeviceSection, TopologySection
+from .typed import build
+
+MAIN_HOST = "main"
+"""The controller's host."""
+
+
+@dataclass(frozen=True)
+class Device:
+    path: str
+    """`scanning/reading/ocr`. The controller's is empty."""
+    host: str
+    labels: frozenset[str]
+    offers: Mapping[str, Signature]
+    children: tuple["Device", ...] = ()
+    flows: Mapping[str, Flow] = field(default_factory=dict[str, Flow])
+    function: Function | None = None
+    slots: int = 0
+    settings: Mapping[str, Any] = field(default_factory=dict[str, Any])
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    def edges(self) -> Iterator[tuple["Device", "Device"]]:
+        """Every parent and child from here down."""
+        for child in self.children:
+            yield self, child
+            yield from child.edges()
+
+
+@dataclass(frozen=True)
+class Topology:
+    file: Path
+    root: Device
+    commands: Mapping[str, Signature]
+    declared: TopologySection
+    retention: float
+    drain: float
+    silence: float
+
+    @property
+    def hosts(self) -> list[str]:
+        return list(dict.fromkeys([MAIN_HOST, *(child.host for _, child in self.root.edges())]))
+
+
+def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
+    """Raises a `Fault` that names the file, the line and the remedy."""
+    file = file or DEFAULT
+    top = read(file)
+    declared: TopologySection = build(top, TopologySection)
+    reader = _TreeReader(functions)
+    children = reader.children(declared.devices, "", MAIN_HOST, frozenset())
+    offered = _offered(children)
+    commands = {name: reader.command(node, offered) for name, node in declared.flows.items()}
+    root = Device("", MAIN_HOST, frozenset(), offered, children)
+    times = (quantities.seconds(getattr(declared, key), top.at(key)) for key in ("retention", "drain", "silence"))
+    topology = Topology(file.resolve(), root, commands, declared, *times)
+    for host in declared.hosts.keys() - topology.hosts:
+        top.at("hosts", host).refuse(f"No device is placed on the host '{host}'.", suggest(host, topology.hosts))
+    return topology
+
+
+class _TreeReader:
+    def __init__(self, functions: Mapping[str, Function]) -> None:
+        self._functions = functions
+        operations = (operation for function in functions.values() for operation in function.operations)
+        self._facts = {name: default for operation in operations for name, default in operation.gives.items()}
+
+    def children(self, nodes: dict[str, Located], path: str, host: str, labels: frozenset[str]) -> tuple[Device, ...]:
+        for name, node in nodes.items():
+            if not re.fullmatch(r"\w[\w.-]*", name):
+                node.refuse(f"'{name}' cannot name a device.", "Use letters, digits, '-' and '_'.")
+        return tuple(self._device(node, f"{path}/{name}".lstrip("/"), host, labels) for name, node in nodes.items())
+
+    def command(self, node: Located, offered: Mapping[str, Signature]) -> Signature:
+        signature = flow_signature(node, offered, self._facts)
+        for fact, place in signature.needs.items():
+            givers = " or ".join(f"'{name}'" for name, each in offered.items() if fact in each.gives)
+            place.refuse(f"No earlier stage gives the fact '{fact}'.", f"Run {givers or 'one that does'} before it.")
+        for name in signature.parameters.keys() & JOB_PARAMETERS:
+            node.at("params", name).refuse(f"'{name}' is a parameter of every job.", "Give it another name.")
+        return signature
+
+    def _device(self, node: Located, path: str, host: str, labels: frozenset[str]) -> Device:
+        section: DeviceSection = build(node, DeviceSection, f"the device '{path}'")
+        host, labels = section.host or host, labels | set(section.labels)
+        if not re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?", host):
+            node.at("host").refuse(f"'{host}' cannot name a host.", "Use small letters, digits and '-'.")
+        if bool(section.function) == bool(section.devices):
+            node.refuse(f"The device '{path}' must be one of two kinds.", "Give it either 'function' or 'devices'.")
+        for key in ("flows",) if section.function else ("slots", "memory", "settings"):
+            if getattr(section, key):
+                kind = "logical" if section.function else "function"
+                node.at(key).refuse(f"Only a {kind} device has '{key}'.", f"Move it to a {kind} device.")
+        if section.function:
+            return self._leaf(node, section, Device(path, host, labels, {}))
+        children = self.children(section.devices, path, host, labels)
+        offered = _offered(children)
+        own = {name: flow_signature(flow, offered, self._facts) for name, flow in section.flows.items()}
+        offers = offered | {name: replace(signature, labels=(labels,)) for name, signature in own.items()}
+        flows = {name: signature.flow for name, signature in own.items() if signature.flow}
+        return Device(path, host, labels, offers, children, flows)
+
+    def _leaf(self, node: Located, section: DeviceSection, device: Device) -> Device:
+        function = self._functions.get(section.function)
+        if not function:
+            problem = f"There is no function '{section.function}'."
+            node.at("function").refuse(problem, suggest(section.function, self._functions))
+        if section.memory:
+            function = replace(function, memory=section.memory << 20)
+        offers = {
+            each.name: replace(operation_signature(each), labels=(device.labels,)) for each in function.operations
+        }
+        return replace(
+            device, offers=offers, function=function, slots=section.slots or _cores(), settings=section.settings
+        )
+
+
+def _offered(children: tuple[Device, ...]) -> dict[str, Signature]:
+    offered: dict[str, Signature] = {}
+    for child in children:
+        for name, signature in child.offers.items():
+            first = offered.get(name)
+            offered[name] = replace(first, labels=first.labels + signature.labels) if first else signature
+    return offered
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
