@@ -21,7 +21,7 @@ Breakable = str | list[str]
 
 def breakable(text: str, longest: int) -> Breakable:
     """Cuts words that would run out of their column."""
-    text = _CONTROLS.sub("", text)
+    text = _CONTROLS.sub("", text).replace("\t", " ")
     if len(text) <= longest:
         return text
     pieces = re.sub(rf"([^\s\u2e80-\U0003ffff]{{{longest}}})(?=\S)", "\\1\0", text).split("\0")

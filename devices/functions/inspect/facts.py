@@ -25,7 +25,10 @@ def inspect_pdf(document: Document, password: str, embedded: str | None, work: W
     """`embedded` is None for a PDF whose embedded files are already taken out."""
     with open_pdf(work.path(document.file), document.name, work.limits, password) as pdf:
         route = "unpack" if embedded and has_parts(pdf, embedded) else "" if is_plain(pdf) else "compose"
-        return document.with_facts(route=route, **facts_of(pdf))
+        document = document.with_facts(route=route, **facts_of(pdf))
+    # A plain PDF goes through no converter, which would have given it its extension.
+    misnamed = not route and not document.name.lower().endswith(".pdf")
+    return replace(document, name=f"{document.stem}.pdf") if misnamed else document
 
 
 def select(document: Document, params: SelectParams, work: Work) -> Iterator[Document]:

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ....model.document import Document, Finding
 from ....model.failure import Fault
@@ -19,9 +20,9 @@ from .libreoffice import Unreadable, running
 from .odf import decrypted
 from .source import read_source
 
-_SLIDES = "impress_pdf_Export"
+_TEXT, _SLIDES = "writer_pdf_Export", "impress_pdf_Export"
 _EXPORT_FILTERS = {
-    "com.sun.star.text.TextDocument": "writer_pdf_Export",
+    "com.sun.star.text.TextDocument": _TEXT,
     "com.sun.star.sheet.SpreadsheetDocument": "calc_pdf_Export",
     "com.sun.star.presentation.PresentationDocument": _SLIDES,
     "com.sun.star.drawing.DrawingDocument": "draw_pdf_Export",
@@ -35,23 +36,32 @@ _FAITHFUL = {
 }
 
 
+class Loaded(NamedTuple):
+    """What LibreOffice found in a file."""
+
+    text: str
+    """Of a word processor's format that `source.py` cannot read."""
+    slides: list[bool]
+    """Whether each is shown."""
+
+
 def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     path = work.path(document.file)
     if params.password and document.media_type.startswith(ODF) and zipfile.is_zipfile(path):
         path = decrypted(path, work.scratch / "decrypted", document.name, params.password, work.limits)
     source = read_source(path, document, work.limits)
     target = work.scratch / "converted.pdf"
-    slides = _convert(_named(path, document, work), target, document, params.password, work)
+    loaded = _convert(_named(path, document, work), target, document, params.password, work)
     findings = [
-        *check_text(source.text, target, document.name, tolerance=0.02),
+        *check_text(source.text or loaded.text, target, document.name, tolerance=0.02),
         *substitutions(source.fonts, target, document.name),
         *source.findings,
     ]
     made = converted(document, target, "libreoffice", work)
-    return made.with_findings(*findings, *_check_slides(slides, made))
+    return made.with_findings(*findings, *_check_slides(loaded.slides, made))
 
 
-def _convert(path: Path, target: Path, document: Document, password: str, work: Work) -> list[bool]:
+def _convert(path: Path, target: Path, document: Document, password: str, work: Work) -> Loaded:
     """The password is given only to a file that asks for it: a job has one for all its files."""
     if document.media_type != OFFICE_ENCRYPTED:
         try:
@@ -66,15 +76,15 @@ def _convert(path: Path, target: Path, document: Document, password: str, work: 
     raise locked(document.name, password)
 
 
-def _export(path: Path, target: Path, document: Document, password: str, work: Work) -> list[bool]:
-    """Returns whether each slide is shown, if there are slides."""
+def _export(path: Path, target: Path, document: Document, password: str, work: Work) -> Loaded:
     office = running(work.settings)
     with office.opened(path, FILTERS[document.media_type], password) as model:
         services = model.getSupportedServiceNames()
         export_filter = next(name for kind, name in _EXPORT_FILTERS.items() if kind in services)
         # One page past the limit is enough to refuse a sheet that would print a million.
         office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
-        return [slide.Visible for slide in model.getDrawPages()] if export_filter == _SLIDES else []
+        text = model.getText().getString() if export_filter == _TEXT and not zipfile.is_zipfile(path) else ""
+        return Loaded(text, [slide.Visible for slide in model.getDrawPages()] if export_filter == _SLIDES else [])
 
 
 def _named(path: Path, document: Document, work: Work) -> Path:
