@@ -1,3 +1,181 @@
+"""`oakgall template`: write templates, and manage those of a project."""
+
+import io
+import shutil
+import time
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
+
 import typer
 
+from ..model.failure import Fault, suggest
+from ..model.job import Job, ResultFile
+from ..model.template import TemplateView
+from .options import Json, Url
+from .run import cluster
+
+if TYPE_CHECKING:
+    from ..client import Client
+
+commands = typer.Typer(description="Write and manage the templates of the flow typeset.", no_args_is_help=True)
 app = typer.Typer()
+app.add_typer(commands, name="template")
+
+Source = Annotated[Path, typer.Argument(exists=True, description="A template's folder or zip.")]
+Project = Annotated[str, typer.Option(description="The project that the template belongs to.")]
+
+
+@commands.command()
+def new(
+    folder: Annotated[Path, typer.Argument(description="A folder that is empty or does not exist yet.")],
+    shipped: Annotated[str, typer.Option("--from", description="A shipped template to copy, such as invoice.")] = "",
+) -> None:
+    """Start a template, from a small working one or from a shipped one."""
+    from ..devices.functions.typeset import SHIPPED, STARTER
+
+    names = [each.name for each in SHIPPED.iterdir()]
+    if shipped and shipped not in names:
+        raise Fault("unknown-template", f"No template '{shipped}' is shipped.", suggest(shipped, names))
+    if folder.is_file() or any(folder.glob("*")):
+        raise Fault("bad-option", f"{folder} exists and is not an empty folder.", "Name another.")
+    shutil.copytree(SHIPPED / shipped if shipped else STARTER, folder, dirs_exist_ok=True)
+    print(f"Edit {folder / 'main.typ'} while `oakgall template preview {folder}` runs.")
+
+
+@commands.command()
+def add(
+    source: Source,
+    name: Annotated[str, typer.Option(description="By default the name of the folder or zip.")] = "",
+    project: Project = "default",
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Typeset a template's sample on the cluster and, if that succeeds, make it the next version."""
+    from ..client import Client
+    from . import show
+
+    route, archive = _route(name or _name(source), project), _zipped(source, _files(source))
+    added = Client(url).request(
+        TemplateView, "PUT", route, content=archive, headers={"Content-Type": "application/zip"}
+    )
+    show.print_json(added) if json else print(f"{added.name} is at version {added.version}.")
+
+
+@commands.command("list")
+def list_all(project: Project = "default", url: Url = None, json: Json = False) -> None:
+    """List the project's templates and the shipped ones."""
+    from ..client import Client
+    from . import show
+
+    views = Client(url).request(list[TemplateView], "GET", "/v1/templates", params={"project": project})
+    rows = ((each.name, each.version or "shipped", each.description) for each in views)
+    show.print_json(views) if json else show.print_table(("Name", "Version", "Description"), rows)
+
+
+@commands.command("show")
+def show_one(
+    name: str,
+    output: Annotated[Path | None, typer.Option("--output", "-o", description="Save its files as this zip.")] = None,
+    version: Annotated[int, typer.Option(description="The version to save. By default the current one.")] = 0,
+    project: Project = "default",
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Show what a template accepts, and its versions."""
+    from ..client import Client
+    from . import show
+
+    client = Client(url)
+    view = client.request(TemplateView, "GET", _route(name, project))
+    if output:
+        if output.exists():
+            raise Fault("bad-option", f"{output} exists.", "Name another file.")
+        href = f"{_route(name, project, '/zip')}&version={version}"
+        client.download(ResultFile(output.name, "application/zip", 0, "", href), output)
+    if json:
+        show.print_json(view)
+        return
+    print(f"{view.name}: {view.description}", f"Accepts {view.accepts}", sep="\n")
+    rows = [
+        (each.version, f"{each.added:%Y-%m-%d %H:%M} UTC", each.added_by, each.sha256[:12]) for each in view.versions
+    ]
+    show.print_table(("Version", "Added", "By", "SHA-256"), rows) if rows else print("Shipped with Oakgall.")
+
+
+@commands.command()
+def remove(name: str, project: Project = "default", url: Url = None) -> None:
+    """Remove a template with all its versions. Jobs that were accepted before keep theirs."""
+    from ..client import Client
+
+    Client(url).request(type(None), "DELETE", _route(name, project))
+
+
+@commands.command()
+def preview(
+    source: Source,
+    output: Annotated[Path | None, typer.Option("--output", "-o", description="By default NAME-preview.pdf.")] = None,
+    once: Annotated[bool, typer.Option("--once", description="Do not wait for changes.")] = False,
+    project: Project = "default",
+    url: Url = None,
+) -> None:
+    """Typeset a template's sample, and again on each save. With no server named, it runs on an embedded cluster."""
+    output = (output or Path(f"{_name(source)}-preview.pdf")).resolve()
+    if output.suffix.lower() != ".pdf" or not output.parent.is_dir():
+        raise Fault("bad-option", f"{output} is no place for a PDF.", "Name a .pdf file in a folder that exists.")
+    seen: dict[Path, int] | None = None
+    with cluster(url) as client, suppress(KeyboardInterrupt):
+        while True:
+            with suppress(FileNotFoundError):  # An editor that saves by renaming takes the file away for a moment.
+                times = {file: file.stat().st_mtime_ns for file in _files(source) if file.resolve() != output}
+                if times != seen:
+                    succeeded = _typeset(client, _name(source), _zipped(source, list(times)), project, output)
+                    seen = times
+                    if once:
+                        raise typer.Exit(not succeeded)
+            time.sleep(0.1)
+
+
+def _typeset(client: "Client", name: str, archive: bytes, project: str, output: Path) -> bool:
+    from . import show
+
+    form = {"files": {"file": (f"{name}.zip", archive)}, "data": {"project": project}}
+    job = client.request(Job, "POST", "/v1/flows/template-sample", **form)
+    show.print_remarks(job)
+    for file in job.files:
+        # Renamed into place, so that a viewer that reloads never sees half a file.
+        client.download(file, partial := output.with_name(f".{output.name}"))
+        print(partial.replace(output), flush=True)
+    return job.state == "succeeded"
+
+
+def _name(source: Path) -> str:
+    return source.resolve().name.removesuffix(".zip")
+
+
+def _route(name: str, project: str, part: str = "") -> str:
+    return f"/v1/templates/{quote(name, safe='')}{part}?project={quote(project, safe='')}"
+
+
+def _files(source: Path) -> list[Path]:
+    if source.is_file():
+        return [source]
+    shown = [path for path in source.rglob("*") if not any(part[0] == "." for part in path.relative_to(source).parts)]
+    for link in filter(Path.is_symlink, shown):
+        if not link.resolve().is_relative_to(source.resolve()):
+            raise Fault("bad-template", f"{link} is a link that leads out of the template.", "Copy the file in.")
+    return sorted(filter(Path.is_file, shown))
+
+
+def _zipped(source: Path, files: list[Path]) -> bytes:
+    """With no times in it, so that the same files are the same version."""
+    if source.is_file():
+        return source.read_bytes()
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:
+        for file in files:
+            entry = zipfile.ZipInfo(file.relative_to(source).as_posix())
+            entry.external_attr = 0o644 << 16
+            writer.writestr(entry, file.read_bytes(), zipfile.ZIP_DEFLATED)
+    return archive.getvalue()

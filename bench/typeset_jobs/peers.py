@@ -5,13 +5,12 @@ receiving the images. Chromium and WeasyPrint are not even put behind HTTP.
 """
 
 import base64
-import http.client
 import json
 import multiprocessing
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -26,11 +25,12 @@ from oakgall.devices.functions.typeset import TypesetParams, readers
 from oakgall.devices.functions.typeset.assets import Assets
 from oakgall.model.limits import Limits
 
-Press = Callable[[bytes], bytes]
-"""Makes a PDF. Each is used by one thread."""
+from .load import Press, over_http
 
 HERE = Path(__file__).parent
 CORES = len(os.sched_getaffinity(0))
+CLIENTS = 2 * CORES
+"""For those behind HTTP, so that no core waits for a request."""
 _JARS = "fop commons-io commons-logging xmlgraphics-commons batik-all xml-apis-ext fontbox2"
 _LAYOUTS = jinja2.Environment(loader=jinja2.FileSystemLoader(HERE), autoescape=True)
 _LAYOUTS.globals["facts"] = lambda d: [
@@ -68,16 +68,8 @@ def fop(folder: Path) -> Generator[list[Press]]:
         *(HERE / "FopServer.java", shutil.copy(HERE / "fop.xconf", folder)),
     ]
     with _running(command, stdout=subprocess.PIPE, cwd=folder) as server:
-        port = int(server.stdout.readline())
-
-        def press(document: bytes) -> bytes:
-            connection = http.client.HTTPConnection("127.0.0.1", port)
-            connection.request("POST", "/", document)
-            with connection.getresponse() as response:
-                assert response.status == 200
-                return response.read()
-
-        yield [press] * CORES
+        address = f"127.0.0.1:{int(server.stdout.readline())}"
+        yield [over_http(address) for _ in range(CLIENTS)]
 
 
 @contextmanager

@@ -43,7 +43,7 @@ def _survey(settings: Mapping[str, Any]) -> Survey:
     shipped = 0
     for file in sorted(SHIPPED.glob("*/*.*")):
         shipped = zlib.crc32(file.read_bytes(), shipped)
-    return Survey(f"typst {version('typst')}, templates {shipped:08x}")
+    return Survey(f"typst-{version('typst')}+{shipped:08x}")
 
 
 def _environment() -> dict[str, str]:
