@@ -1,16 +1,18 @@
 """Reads scanned pages, and writes what it read as a text layer, plain text, hOCR or ALTO.
 
 recognize.py    a page's way through the steps below, and the choice of engine
-  contents.py     does the page need reading, and what digital text does it have?
+  contents.py     does the page need reading, and what digital text does it have? (digital.py)
   sheet.py        its picture, and where that lies on the page
-  upright.py      which way up the picture is, and how skewed
-  fast/           Tesseract's layout analysis, then its weights in batches on onnxruntime
+  upright.py      which way up the picture is, and how skewed (ink.py)
+  fast/           our layout analysis, then Tesseract's weights in batches on onnxruntime
   stock.py        the Tesseract program
+      junk.py         what was only dirt
 page.py         the words: all that passes from `recognize` to the other operations
 add_text.py     the searchable PDF (layer.py, old_layer.py, signatures.py)
 transcribe.py   text, hOCR and ALTO
 """
 
+import zlib
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -43,8 +45,9 @@ class TranscribeParams(Params, frozen=True):
 
 def _survey(settings: Mapping[str, Any]) -> Survey:
     models = tessdata.models(settings)
+    sizes = [(language, path.stat().st_size) for language, path in models.items()]
     return Survey(
-        "1 " + " ".join(f"{language}:{path.stat().st_size}" for language, path in models.items()),
+        f"1+models.{zlib.crc32(repr(sizes).encode()):08x}",
         frozenset(models),
         "" if models else "Install the Debian packages tesseract-ocr and tesseract-ocr-eng.",
     )

@@ -60,7 +60,7 @@ class Page(Struct, frozen=True):
     blocks: list[Block]
     """In reading order."""
     engine: str
-    """Who read it: `fast` or `tesseract`."""
+    """Who read it: `fast` or `tesseract`, or `none` if it had no ink to read."""
     replaces: Literal["nothing", "invisible", "all"] = "nothing"
     """Which of the text that the page has is an old OCR layer, to be removed."""
 

@@ -92,5 +92,5 @@ def read(scan: sheet.Sheet, models: Sequence[Path], engine: str) -> upright.Read
         return upright.read_upright(scan, stock)
     if not fast.doubtful or not shutil.which("tesseract"):
         return fast
-    second = upright.read(fast.sheet, fast.skew, stock)
+    second = stock.read(fast.sheet, fast.skew, persist=True)
     return second if second.beats(fast) else fast

@@ -10,18 +10,17 @@ from typing import cast
 
 from ....model import xml
 from ....model.failure import Fault
-from .page import Block, Box, Line, Word, close_up
+from .page import Box, Line, Word, close_up
 from .sheet import Sheet
+from .upright import Reading
 
 
 class StockReader:
-    name = "tesseract"
-
     def __init__(self, models: Sequence[Path]) -> None:
         self._languages = "+".join(model.stem for model in models)
         self._folder = models[0].parent
 
-    def read(self, sheet: Sheet, skew: float) -> list[Block]:
+    def read(self, sheet: Sheet, skew: float, persist: bool) -> Reading:
         import pytesseract  # Most engines never get here, and need not wait for it.
 
         options = f"--tessdata-dir {shlex.quote(str(self._folder))}"
@@ -35,7 +34,7 @@ class StockReader:
                 ) from None
         paragraphs = xml.parse(hocr, "Tesseract's answer").iterfind(".//*[@class='ocr_par']")
         blocks = ([line for element in paragraph if (line := _line(element)).words] for paragraph in paragraphs)
-        return [block for block in blocks if block]
+        return Reading(sheet, skew, sheet.page([block for block in blocks if block], "tesseract"))
 
 
 def _line(element: xml.Element) -> Line:

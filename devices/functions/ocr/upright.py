@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import ImageOps
 
 from .ink import Ink, ink_of, is_negative
-from .page import Block, Page, Word, words_of
+from .page import Page, Word, words_of
 from .sheet import Sheet
 
 _SLIGHT_SKEW = 1.5
@@ -17,18 +17,12 @@ _MOST_SKEW = 20
 _SAMPLE = 5000
 
 
-class Reader(Protocol):
-    name: str
-
-    def read(self, sheet: Sheet, skew: float) -> list[Block]:
-        """`skew` is slight: the degrees anticlockwise that would level the lines."""
-        ...
-
-
 class Reading(NamedTuple):
     sheet: Sheet
     skew: float
+    """What is left of it: the degrees anticlockwise that would level the lines."""
     page: Page
+    whole: bool = True
 
     @property
     def merit(self) -> float:
@@ -52,8 +46,10 @@ class Reading(NamedTuple):
         return words_of([line for line in block if not line.turn] for block in self.page.blocks)
 
 
-def read(sheet: Sheet, skew: float, reader: Reader) -> Reading:
-    return Reading(sheet, skew, sheet.page(reader.read(sheet, skew), reader.name))
+class Reader(Protocol):
+    def read(self, sheet: Sheet, skew: float, persist: bool) -> Reading:
+        """Unless it must `persist`, it may give up after a few illegible lines."""
+        ...
 
 
 def read_upright(sheet: Sheet, reader: Reader) -> Reading:
@@ -62,12 +58,14 @@ def read_upright(sheet: Sheet, reader: Reader) -> Reading:
         sheet = Sheet(ImageOps.invert(sheet.picture), sheet.placement)
     best = None
     for turned, skew in _ways_up(sheet):
-        reading = read(turned, skew, reader)
-        if best is None or reading.beats(best):
+        reading = reader.read(turned, skew, persist=False)
+        if best is None or reading.convincing or reading.beats(best):
             best = reading
-        if best.convincing:
+        if reading.convincing:
             break
-    return best or Reading(sheet, 0, sheet.page([], reader.name))
+    if best is None:
+        return Reading(sheet, 0, sheet.page([], "none"))
+    return best if best.whole else reader.read(best.sheet, best.skew, persist=True)
 
 
 def _ways_up(sheet: Sheet) -> Iterator[tuple[Sheet, float]]:

@@ -19,6 +19,7 @@ from .traineddata import Model
 
 _SURE, _POSSIBLE = 0.95, 0.01
 _BEAM = 6
+_LONGEST_WORD = 32
 _KNOWN_WORD = 10
 """How many times likelier a reading must be to win against one that the lexicon knows."""
 
@@ -55,7 +56,7 @@ class Decoder:
             if glyph.likelihood < _SURE or not (glyph.text == " " or UNSPACED.match(glyph.text)):
                 span.append(glyph)
                 continue
-            if any(each.likelihood < _SURE for each in span) and not self._known(span):
+            if any(each.likelihood < _SURE for each in span) and len(span) <= _LONGEST_WORD and not self._known(span):
                 span = self._search(likelihoods, start, glyph.first, result[-1:]) or span
             result += [*span, glyph]
             start, span = glyph.last + 1, []
@@ -108,6 +109,7 @@ class Decoder:
         for step in range(start, end):
             chances = likelihoods[step]
             options = [(code, float(chances[code])) for code in np.flatnonzero(chances > _POSSIBLE).tolist()]
+            options = sorted(options, key=lambda option: -option[1])[:_BEAM]
             grown: dict[tuple[Codes, Codes, int], float] = defaultdict(float)
             for (codes, begun, last), likelihood in beam.items():
                 for code, chance in options:

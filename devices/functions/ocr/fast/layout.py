@@ -44,6 +44,10 @@ class Layout:
     sideways: list[Box]
     """Where a line may run up or down."""
 
+    @property
+    def spans(self) -> list[Span]:
+        return [span for block in self.blocks for row in block for span in row]
+
 
 def analyse(ink: Ink, skew: float) -> Layout:
     slope = math.tan(math.radians(skew))

@@ -18,7 +18,8 @@ Floats = NDArray[np.float32]
 STEP = 3
 """Pixels of a strip to each step of the network."""
 
-_BATCH = 16
+_BATCH, _BATCH_PIXELS = 16, 40_000
+"""The most strips, and the most of their length, to run together."""
 _ONNX_GATES = (1, 3, 2, 0)
 
 
@@ -30,8 +31,9 @@ class Network:
     def run(self, strips: Sequence[Floats]) -> Iterator[tuple[int, Floats]]:
         """For each strip its index and, by step and code, the likelihoods. Strips of like width run together."""
         order = sorted(range(len(strips)), key=lambda index: strips[index].shape[1])
-        for start in range(0, len(order), _BATCH):
-            batch = order[start : start + _BATCH]
+        while order:
+            count = min(_BATCH, max(1, _BATCH_PIXELS // strips[order[-1]].shape[1]))
+            order, batch = order[:-count], order[-count:]
             lines = [_run(self._columns, strip=strips[index][None, None]) for index in batch]
             lengths = np.array([len(line) for line in lines], np.int32)
             columns = np.zeros((lengths[-1], len(batch), lines[0].shape[1]), np.float32)
