@@ -45,7 +45,7 @@ class SelectParams(Params, frozen=True):
 
 
 def survey(*libraries: str) -> Survey:
-    return Survey(", ".join(f"{library} {version(library)}" for library in libraries))
+    return Survey("+".join(f"{library}-{version(library)}" for library in libraries))
 
 
 FUNCTION = Function(

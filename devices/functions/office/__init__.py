@@ -55,8 +55,9 @@ def _survey(settings: Mapping[str, Any]) -> Survey:
     if not program or not uno_folder(program):
         packages = "libreoffice-writer libreoffice-calc libreoffice-impress python3-uno"
         return Survey("", missing=f"Install LibreOffice: apt-get install {packages}")
-    build = re.search(r"^buildid=(.*)", (program / "versionrc").read_text(), re.MULTILINE)
-    return Survey(f"LibreOffice {build[1] if build else ''} {int((program / 'soffice.bin').stat().st_mtime)}")
+    registry = program.parent / "share/registry/main.xcd"
+    found = re.search(rb'ooSetupVersionAboutBox"><value>([\d.]+)', registry.read_bytes() if registry.exists() else b"")
+    return Survey(f"libreoffice-{found[1].decode() if found else 'unknown'}")
 
 
 FUNCTION = Function(
