@@ -13,15 +13,17 @@ from ....model.failure import Fault
 
 _SCAN = 0.4
 """The share of a page that images must cover to be taken for a scan, although there is text beside them."""
-_STAMP = 500
-"""The most characters that a stamp, a header and a footer have between them."""
+_STAMP = 300
+"""The most characters that stamps have. Those of a header or a footer are not counted."""
+_MARGIN = 0.12
+"""The share of a page, at each edge, that headers and footers stay within."""
 
 
 class Contents:
     def __init__(self, page: pymupdf.Page) -> None:
         self._page = page
         self._drawn: list[tuple[str, tuple[float, float, float, float]]] = page.get_bboxlog()
-        area = page.rect * page.derotation_matrix
+        self._area = area = page.rect * page.derotation_matrix
         self._images = {
             order: (pymupdf.Rect(box) & area).get_area() / area.get_area()
             for order, (kind, box) in enumerate(self._drawn)
@@ -40,16 +42,20 @@ class Contents:
             return True
         if not self._images and not redo:
             return False
-        painted = invisible = 0
+        painted = in_body = invisible = 0
+        across, down = _MARGIN * self._area.width, _MARGIN * self._area.height
+        body = pymupdf.Rect(across, down, self._area.width - across, self._area.height - down)
         for span in self._page.get_texttrace():
             count = sum(character[0] > ord(" ") for character in span["chars"])
             if is_invisible(span):
                 invisible += count
             else:
                 painted += count
+                in_body += count * body.intersects(span["bbox"])
         if invisible and not redo:
             return False
-        return painted <= (_STAMP if sum(self._images.values()) >= _SCAN else 0) or (redo and self.hides_its_text)
+        is_stamped_scan = sum(self._images.values()) >= _SCAN and in_body <= _STAMP
+        return not painted or is_stamped_scan or (redo and self.hides_its_text)
 
     @cached_property
     def hides_its_text(self) -> bool:

@@ -151,6 +151,14 @@ def test_a_stamped_scan_is_read_and_its_stamp_is_not_doubled(workbench, format):
     assert sorted(words(scans.transcript(workbench, pdf))) == sorted(expected)
 
 
+def test_a_long_footer_does_not_keep_a_scan_from_being_read_but_a_body_of_text_does():
+    page = scan()[0]
+    page.insert_text((20, 185), f"{ENGLISH}\n" * 4, fontsize=3)
+    assert lacks_text(page)
+    page.insert_text((20, 120), f"{ENGLISH}\n" * 4, fontsize=3)
+    assert not lacks_text(page)
+
+
 def test_a_word_that_is_both_scanned_and_digital_comes_once(workbench):
     pdf = scan()
     box = true_place(ENGLISH, "warehouse")
