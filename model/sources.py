@@ -1,17 +1,101 @@
 """The places that the topology declares for documents to come from and go to. Callers only ever name them."""
 
+import re
 from pathlib import Path
+from typing import Annotated, Literal, NewType
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+DatabaseUrl = NewType("DatabaseUrl", str)
+"""An SQLAlchemy URL. The file of an SQLite one is relative to the topology, like every path."""
+
+Seconds = Annotated[float, Meta(gt=0)]
+IfExists = Literal["keep-both", "replace", "fail"]
+
+PLACEHOLDER = re.compile(r"(?<!\$)\{(\w*)\}")
+_CLUES = ("key", "version", "sha256")
+"""What an object is looked up by. Only a search for its text knows the last two."""
 
 
 class Place(Struct, frozen=True, kw_only=True, tag_field="type", rename="kebab", forbid_unknown_fields=True):
     projects: tuple[str, ...] = ("default",)
 
 
-class Folder(Place, frozen=True, tag="folder"):
+class Folder(Place, frozen=True, kw_only=True, tag="folder"):
     path: Path
 
 
-Source = Folder
-Target = Folder
+class Bucket(Place, frozen=True, kw_only=True, tag="s3"):
+    bucket: str
+    prefix: str = ""
+    endpoint: str = ""
+    region: str = ""
+    access_key: str = ""
+    secret_key: str = ""
+    timeout: Seconds = 30
+
+    def __post_init__(self) -> None:
+        if bool(self.access_key) != bool(self.secret_key):
+            raise ValueError("'access-key' and 'secret-key' go together")
+
+
+class FolderSource(Folder, frozen=True, kw_only=True, tag="folder"):
+    pattern: str = "{key}"
+
+    def __post_init__(self) -> None:
+        _check_clues("pattern", PLACEHOLDER.findall(self.pattern), "{key}")
+
+
+class BucketSource(Bucket, frozen=True, kw_only=True, tag="s3"):
+    pattern: str = "{key}"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_clues("pattern", PLACEHOLDER.findall(self.pattern), "{key}")
+
+
+class HttpSource(Place, frozen=True, kw_only=True, tag="http"):
+    url: str
+    headers: dict[str, str] = {}
+    redirects: tuple[str, ...] = ()
+    """URLs, other than its own, below which the source may send us."""
+    timeout: Seconds = 30
+
+    def __post_init__(self) -> None:
+        _check_clues("url", PLACEHOLDER.findall(self.url), "{key}")
+        if not re.match(r"(https?://|\$\{\w+\})(\$\{\w+\}|[^/?#{])*[/?][^#]*$", self.url):
+            raise ValueError("'url' must begin with http:// or https://, and have {key} in its path or query")
+
+
+class SqlSource(Place, frozen=True, kw_only=True, tag="sql"):
+    url: DatabaseUrl
+    query: str
+    describe: str = ""
+    """A cheaper query, for all but the content."""
+    root: str = ""
+    """Makes the rows themselves the content: XML with this root element."""
+
+    def __post_init__(self) -> None:
+        for name, query in {"query": self.query, "describe": self.describe or self.query}.items():
+            _check_clues(name, re.findall(r"(?<![:\w\\']):(\w+)(?![:\w])", query), ":key, without quotes,")
+        if self.root and not re.fullmatch(r"[^\W\d][\w.-]*", self.root):
+            raise ValueError("'root' must be the name of an XML element")
+
+
+class FolderTarget(Folder, frozen=True, kw_only=True, tag="folder"):
+    if_exists: IfExists = "keep-both"
+
+
+class BucketTarget(Bucket, frozen=True, kw_only=True, tag="s3"):
+    if_exists: IfExists = "keep-both"
+
+
+Source = FolderSource | BucketSource | HttpSource | SqlSource
+Target = FolderTarget | BucketTarget
+
+
+def _check_clues(field: str, used: list[str], example: str) -> None:
+    if not used:
+        raise ValueError(f"'{field}' must say with {example} where the key goes")
+    for name in set(used).difference(_CLUES):
+        raise ValueError(f"'{field}' uses '{name}', which is none of {', '.join(_CLUES)}")

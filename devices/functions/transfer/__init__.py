@@ -1,0 +1,43 @@
+"""Fetches objects from the declared sources and delivers results to the declared targets.
+
+This is the one function that holds credentials, so it moves bytes and never parses them.
+"""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ....model.document import Value
+from ....model.function import Function, Operation, Params
+
+
+class FetchParams(Params, frozen=True):
+    no_file: Annotated[Literal["fail", "keep"], Meta(description="`keep` passes on an object with no file.")] = "fail"
+
+
+class FindTextParams(Params, frozen=True):
+    sources: Annotated[str, Meta(description="The sources to ask, in order, separated by commas.")] = ""
+
+
+class DeliverParams(Params, frozen=True):
+    deliver: Annotated[str, Meta(description="A declared target.")] = ""
+    filename: Annotated[str, Meta(description="A pattern for the results' names.")] = ""
+    job_id: str = ""
+    cmd_id: str = ""
+
+
+_OBJECT: dict[str, Value] = {"source": "", "key": "", "version": "", "has_file": True, "wanted": ""}
+
+FUNCTION = Function(
+    "transfer",
+    (
+        Operation("identify", f"{__name__}.fetch:identify", gives=_OBJECT, pure=False),
+        Operation("fetch", f"{__name__}.fetch:fetch", FetchParams, gives=_OBJECT, pure=False),
+        Operation("find-text", f"{__name__}.fetch:find_text", FindTextParams, gives={"text_source": ""}, pure=False),
+        Operation(
+            "deliver", f"{__name__}.deliver:deliver", DeliverParams, gives={"delivered": ""}, whole=True, pure=False
+        ),
+    ),
+    memory=8 << 30,  # A database driver holds a file twice over.
+    trusted=True,
+)

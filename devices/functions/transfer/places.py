@@ -1,0 +1,81 @@
+"""What every kind of source and target does, and the ways in which one fails."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from ....model.document import Blob
+from ....model.failure import Fault
+from ....model.sources import PLACEHOLDER
+
+CHUNK = 1 << 20
+
+Clues = Mapping[str, str]
+"""What an object is looked up by: its `key`, `version` and `sha256`."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An object, as its source tells it."""
+
+    version: str = ""
+    """Changes whenever the bytes do. Empty where only the bytes can tell."""
+    name: str = ""
+    wanted: str = ""
+    """The renditions that the source asks for, as it spells them."""
+    has_file: bool = True
+    size: int = 0
+    """As far as it is known before reading."""
+    content: Iterable[bytes] = ()
+
+
+class Reader(Protocol):
+    def describe(self, clues: Clues) -> Entry | None:
+        """The object without its content. None if the source cannot tell it so."""
+
+    def open(self, clues: Clues) -> AbstractContextManager[Entry]: ...
+
+
+class Writer(Protocol):
+    def put(self, name: str, file: Path, replace: bool) -> bool:
+        """Make a file appear whole, or not at all. False if the name is taken."""
+        ...
+
+    def holds(self, name: str, file: Blob) -> bool: ...
+
+
+class Missing(Exception):
+    """The source answers, and has no such object."""
+
+
+class Down(Exception):
+    """The place cannot answer now, and may later."""
+
+
+class Refused(Exception):
+    """The place answers that our credentials or our question are wrong."""
+
+
+def fault_of(error: Down | Refused, kind: str, name: str) -> Fault:
+    reason = str(error).strip().partition("\n")[0].rstrip(".")
+    if isinstance(error, Down):
+        return Fault(f"{kind}-down", f"The {kind} '{name}' is down: {reason}.", "Retry once it is back.", "passing")
+    remedy = "Mend its declaration in the topology, or its rights."
+    return Fault(f"{kind}-refused", f"The {kind} '{name}' refuses: {reason}.", remedy, "system")
+
+
+def bad_key(key: str, why: str) -> Fault:
+    return Fault("bad-key", f"The key {key!r} {why}.", "Name an object inside the source.")
+
+
+def as_path(key: str) -> str:
+    """A key that is safe as part of a path, whichever slash the other side honours."""
+    if key.startswith(("/", "\\")) or {".", ".."} & set(key.replace("\\", "/").split("/")):
+        raise bad_key(key, "would leave its source")
+    return key
+
+
+def path_for(pattern: str, clues: Clues) -> str:
+    return as_path(PLACEHOLDER.sub(lambda match: as_path(clues[match[1]]), pattern.lstrip("/")))

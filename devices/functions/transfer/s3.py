@@ -1,0 +1,106 @@
+"""A prefix in an S3 bucket as a source and as a target."""
+
+import hashlib
+import mimetypes
+import re
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from obstore.exceptions import AlreadyExistsError, BaseError, PermissionDeniedError, UnauthenticatedError
+from obstore.store import S3Store
+
+from ....model.document import Blob
+from ....model.sources import Bucket, BucketSource
+from .places import CHUNK, Clues, Down, Entry, Missing, Refused, path_for
+
+
+class Reader:
+    def __init__(self, source: BucketSource) -> None:
+        self._store = _connect(source)
+        self._pattern = source.pattern
+
+    def describe(self, clues: Clues) -> Entry:
+        return self._look(clues, head=True)
+
+    @contextmanager
+    def open(self, clues: Clues) -> Generator[Entry]:
+        yield self._look(clues, head=False)
+
+    def _look(self, clues: Clues, head: bool) -> Entry:
+        path = path_for(self._pattern, clues)
+        if "//" in path:
+            raise Missing
+        with _talking():
+            try:
+                found = self._store.get(path, options={"head": head})
+            except FileNotFoundError:
+                # Listing tells a folder from a missing key, and fails if it is the bucket that is missing.
+                if any(self._store.list(path, chunk_size=1)):
+                    return Entry(has_file=False)
+                raise Missing from None
+        meta, wanted = found.meta, found.attributes.get("renditions", "")
+        return Entry(meta["e_tag"] or "", wanted=wanted, size=meta["size"], content=_read(found))
+
+
+class Writer:
+    def __init__(self, target: Bucket) -> None:
+        self._store = _connect(target)
+
+    def put(self, name: str, file: Path, replace: bool) -> bool:
+        attributes = {"Content-Type": mimetypes.guess_type(name)[0] or "application/octet-stream"}
+        with _talking():
+            try:
+                self._store.put(name, file, attributes=attributes, mode="overwrite" if replace else "create")
+            except AlreadyExistsError:
+                return False
+        return True
+
+    def holds(self, name: str, file: Blob) -> bool:
+        digest = hashlib.sha256()
+        with _talking():
+            found = self._store.get(name)
+        for chunk in _read(found) if found.meta["size"] == file.size else ():
+            digest.update(chunk)
+        return digest.hexdigest() == file.sha256
+
+
+def _connect(place: Bucket) -> S3Store:
+    """What the topology leaves out comes from the AWS_ variables of the device's host."""
+    given = {
+        "endpoint": place.endpoint,
+        "region": place.region,
+        "access_key_id": place.access_key,
+        "secret_access_key": place.secret_key,
+    }
+    config: Any = {name: value for name, value in given.items() if value}
+    patience = timedelta(seconds=place.timeout)
+    with _talking():
+        return S3Store(
+            place.bucket,
+            prefix=place.prefix.strip("/") or None,
+            config=config,
+            client_options={"allow_http": True, "connect_timeout": patience, "read_timeout": patience, "timeout": "1d"},
+            retry_config={"max_retries": 1},  # Further tries are the scheduler's, which holds no slot meanwhile.
+        )
+
+
+def _read(found: Any) -> Iterator[bytes]:
+    with _talking():
+        yield from found.stream(CHUNK)
+
+
+@contextmanager
+def _talking() -> Generator[None]:
+    try:
+        yield
+    except (BaseError, FileNotFoundError) as error:
+        # The library's message holds addresses, which are not for callers.
+        code = re.search(r"<Code>(\w+)</Code>", str(error))
+        status = re.search(r"status code: (\d{3})", str(error))
+        reason = code[1] if code else f"HTTP {status[1]}" if status else "no answer"
+        denied = isinstance(error, PermissionDeniedError | UnauthenticatedError | FileNotFoundError)
+        lasting = denied or (status and status[1] < "500" and status[1] not in ("408", "409", "429"))
+        raise (Refused if lasting else Down)(reason) from None
