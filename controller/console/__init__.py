@@ -1,0 +1,1 @@
+"""The console: pages rendered here, which act through the HTTP API and keep themselves up to date."""

@@ -1,3 +1,5 @@
-from ..doors.routes import Routes
+"""Every route of the console."""
 
-routes = Routes()
+from . import entrance, floor
+
+routes = [route for module in (entrance, floor) for route in module.routes]

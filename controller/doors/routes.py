@@ -1,10 +1,12 @@
-"""What all HTTP routes share: their declaration, the caller's identity, and refusals as RFC 9457 problems."""
+"""What all HTTP routes share: their declaration, the log of changes, and refusals as RFC 9457 problems."""
 
+import re
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import msgspec
 import structlog
@@ -13,7 +15,9 @@ from starlette.responses import Response
 
 from ...model.failure import Failure, Fault, disk_failure, suggest
 from ..access import Requester
+from ..access.changes import administered
 from ..controller import Controller
+from .identity import identify
 
 T = TypeVar("T")
 
@@ -41,6 +45,8 @@ class Call:
     request: Request
     controller: Controller
     requester: Requester
+    detail: str = ""
+    """What the log of changes should say beyond the method and path. Never a secret."""
 
     def path(self, name: str) -> str:
         return self.request.path_params[name]
@@ -94,6 +100,8 @@ class Route:
     takes: Mapping[str, Any] = field(default_factory=dict[str, Any])
     """By media type, the type of the body: a struct, or `bytes`."""
     gives: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    refusal: Callable[[Failure], Response] | None = None
+    """Words a refusal, for a route whose callers would not understand a problem."""
 
 
 class Routes(list[Route]):
@@ -108,24 +116,30 @@ class Routes(list[Route]):
 
 
 async def answer(route: Route, controller: Controller, request: Request) -> Response:
+    refuse = route.refusal or problem
     try:
-        requester = NOBODY if route.public else _identify(controller, request)
+        call = Call(request, controller, NOBODY if route.public else identify(controller.access, request))
+        administered.set(projects := list[str]())
         with controller.store.hold():
-            return await route.handler(Call(request, controller, requester))
+            response = await route.handler(call)
+        if projects and route.method != "GET" and response.status_code < 400:
+            await _log_change(route, call, projects[-1])
+        return response
     except Fault as fault:
-        return problem(fault.failure)
+        return refuse(fault.failure)
     except ClientDisconnect:
         return Response(status_code=400)
     except OSError as error:
-        return problem(disk_failure(error))
+        return refuse(disk_failure(error))
     except Exception:
         log.error("a request failed", path=request.url.path, trace=traceback.format_exc())
-        return problem(Failure("internal-error", "The controller failed.", "Its log has the details.", "system"))
+        return refuse(Failure("internal-error", "The controller failed.", "Its log has the details.", "system"))
 
 
-def _identify(controller: Controller, request: Request) -> Requester:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return controller.access.requester(token.strip() if scheme.lower() == "bearer" else "")
+async def _log_change(route: Route, call: Call, project: str) -> None:
+    action = re.split(r"[.,:;]\s", f"{route.handler.__doc__} ")[0]
+    request = f"{route.method} {quote(call.request.scope['path'], '/*@')}"
+    await call.controller.access.changes.record(call.requester.name, project, action, request, call.detail)
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -1,0 +1,7 @@
+"""Who is calling, what they may do in which project, and what administrators have done."""
+
+from ...model.access import Role
+from .access import Access
+from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester
+
+__all__ = ["ADMINISTRATOR", "EVERY_PROJECT", "Access", "Requester", "Role"]

@@ -1,0 +1,169 @@
+"""Tells who is calling and whether they may, and lets administrators change that."""
+
+import hashlib
+import re
+import secrets
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Concatenate, ParamSpec
+
+from msgspec.structs import astuple
+from sqlalchemy import Connection
+
+from ...model.access import IssuedToken, Member, Role, Token, TokenOrder
+from ...model.failure import Fault, suggest
+from ..database.connection import Database
+from . import register
+from .changes import Changes, administered
+from .register import Register, Session, StoredToken
+from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester
+
+P = ParamSpec("P")
+
+SESSION_SECONDS = 12 * 3600
+_PROJECT = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
+_REQUESTER = re.compile(r"\w[\w.@+-]{0,99}")
+
+
+class Access:
+    """Kept in memory, since every request asks and only this controller writes."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._known = Register(set(), {}, {}, {})
+        self.changes = Changes(database)
+
+    async def start(self, first_token: str) -> None:
+        await self._write(register.found, _hash(first_token))
+
+    @property
+    def projects(self) -> set[str]:
+        return self._known.projects
+
+    def account(self, name: str) -> Requester:
+        """With the roles that it has now, which may be none."""
+        return self._known.accounts.get(name) or Requester(name, {})
+
+    def requester(self, token: str) -> Requester:
+        return self._holder(_hash(token))
+
+    def signed_in(self, cookie: str) -> Requester:
+        session = self._known.sessions.get(_hash(cookie))
+        return self._holder(session.token if session and time.time() < session.expires else "")
+
+    def visible_projects(self, requester: Requester) -> list[str]:
+        return sorted(project for project in self.projects if requester.may("viewer", project))
+
+    def require(self, requester: Requester, role: Role, project: str) -> None:
+        """A project that the requester cannot see is refused just as one that does not exist."""
+        if project is not EVERY_PROJECT and not (project in self.projects and requester.may("viewer", project)):
+            remedy = suggest(project, self.visible_projects(requester))
+            raise Fault("not-found", f"There is no project '{project}'.", remedy)
+        if not requester.may(role, project):
+            place = "every project" if project is EVERY_PROJECT else f"the project '{project}'"
+            raise Fault("forbidden", f"This needs the role '{role}' in {place}.", "Ask an administrator for it.")
+        if role == "administrator":
+            administered.get([]).append(project)
+
+    async def sign_in(self, token: str) -> str:
+        """The secret of a new session, which ends with the token at the latest."""
+        self.requester(token)
+        cookie = secrets.token_urlsafe()
+        await self._write(register.add_session, Session(_hash(cookie), _hash(token), time.time() + SESSION_SECONDS))
+        return cookie
+
+    async def sign_out(self, cookie: str) -> None:
+        await self._write(register.remove_session, _hash(cookie))
+
+    async def add_project(self, name: str) -> None:
+        if not _PROJECT.fullmatch(name):
+            remedy = "Use up to 63 small letters, digits, '-' and '_', and begin with a letter or digit."
+            raise Fault("bad-parameter", f"'{name}' cannot be a project's name.", remedy)
+        await self._write(register.add_project, name)
+
+    async def remove_project(self, name: str) -> None:
+        if name == "default":
+            raise Fault("wrong-state", "The project 'default' cannot be removed.", "Remove its members instead.")
+        await self._write(register.remove_project, name)
+
+    def members(self, project: str) -> list[Member]:
+        accounts = self._known.accounts.values()
+        return [Member(each.name, each.roles[project]) for each in accounts if project in each.roles]
+
+    async def set_role(self, name: str, project: str, role: Role | None) -> None:
+        _check_requester(name)
+        if name == ADMINISTRATOR:
+            raise Fault("wrong-state", f"'{name}' always administers every project.", "Choose another requester.")
+        if not (role or project in self.account(name).roles):
+            members = (member.requester for member in self.members(project))
+            raise Fault("not-found", f"'{name}' is no member of '{project}'.", suggest(name, members))
+        await self._write(register.set_role, name, str(project), role)
+
+    def tokens(self, administrator: Requester) -> list[Token]:
+        return [_view(each) for each in self._tokens_under(administrator)]
+
+    async def issue(self, order: TokenOrder, administrator: Requester) -> IssuedToken:
+        _check_requester(name := order.requester)
+        account = self.account(name)
+        held = account.role_in(order.project)
+        if name != administrator.name and not all(administrator.may("administrator", each) for each in account.roles):
+            remedy = "Choose another name, or ask an administrator of every project."
+            raise Fault("forbidden", f"'{name}' also belongs to a project that you do not administer.", remedy)
+        if held and order.role not in (None, held):
+            remedy = "A role is the requester's, whatever its tokens: change it, or choose another requester."
+            raise Fault("wrong-state", f"'{name}' already has the role '{held}' there.", remedy)
+        if not (order.role or account.within(order.project).roles):
+            raise Fault("bad-parameter", f"'{name}' has no role, so its token would open nothing.", "Name a role.")
+        secret, now = f"oak_{secrets.token_urlsafe()}", time.time()
+        expires = now + order.days * 86400 if order.days else None
+        token = StoredToken(_hash(secret), name, now, secrets.token_hex(6), order.project, order.label, expires)
+        await self._write(register.add_token, token, None if held else order.role)
+        return IssuedToken(*astuple(_view(token)), secret)
+
+    async def revoke(self, key: str, administrator: Requester) -> Token:
+        token = next((each for each in self._tokens_under(administrator) if each.id == key), None)
+        if not token:
+            raise Fault("not-found", f"There is no token '{key}'.", "Give an id from `oakgall token list`.")
+        self.require(administrator, "administrator", scope(token.project))
+        await self._write(register.revoke, [token.sha256])
+        return _view(token)
+
+    def _tokens_under(self, administrator: Requester) -> list[StoredToken]:
+        tokens = self._known.tokens.values()
+        return [each for each in tokens if each.valid and administrator.may("administrator", each.project)]
+
+    def _holder(self, sha256: str) -> Requester:
+        if (token := self._known.tokens.get(sha256)) and token.valid:
+            return self.account(token.requester).within(token.project)
+        message = "The token is missing, unknown, expired or revoked."
+        raise Fault("unauthorized", message, "Send 'Authorization: Bearer TOKEN'.")
+
+    async def _write(self, query: Callable[Concatenate[Connection, P], None], *args: P.args, **kw: P.kwargs) -> None:
+        def write_and_load(connection: Connection) -> Register:
+            query(connection, *args, **kw)
+            return register.load(connection)
+
+        self._known = await self._database.write(write_and_load)
+
+
+def scope(typed: str) -> str:
+    """For the few places where a caller may say `*` and mean every project."""
+    return EVERY_PROJECT if typed == EVERY_PROJECT else typed
+
+
+def _check_requester(name: str) -> None:
+    if not _REQUESTER.fullmatch(name):
+        raise Fault(
+            "bad-parameter", f"'{name}' cannot be a requester's name.", "Use up to 100 letters, digits and .@+-_"
+        )
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _view(token: StoredToken) -> Token:
+    created = datetime.fromtimestamp(token.created, UTC)
+    expires = datetime.fromtimestamp(token.expires, UTC) if token.expires else None
+    return Token(token.id, token.requester, token.project, token.label, created, expires)

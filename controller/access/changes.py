@@ -1,0 +1,42 @@
+"""The log of what administrators do.
+
+No route has to remember it: a request that was let through as an administrator's, and changed something, is logged.
+"""
+
+import time
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+import structlog
+from sqlalchemy import Connection, select
+
+from ...model.access import Change
+from ..database import bulk
+from ..database.connection import Database
+from .tables import changes
+
+log = structlog.get_logger()
+
+administered: ContextVar[list[str]] = ContextVar("administered")
+"""The projects in which the present request has passed as an administrator's."""
+
+
+class Changes:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._last_id = 0
+
+    async def record(self, requester: str, project: str, action: str, request: str, detail: str) -> None:
+        log.info("change", requester=requester, project=str(project), action=action, request=request, detail=detail)
+        self._last_id = max(self._last_id + 1, time.time_ns() // 1000)
+        await self._database.write(bulk.insert, changes, [(self._last_id, requester, project, action, request, detail)])
+
+    async def newest(self, projects: list[str] | None, before: int, limit: int) -> list[Change]:
+        """With None, of all projects, even removed ones, and of the cluster."""
+        return await self._database.read(_newest, projects, before, limit)
+
+
+def _newest(connection: Connection, projects: list[str] | None, before: int, limit: int) -> list[Change]:
+    query = select(changes).where(changes.c.id < before).order_by(changes.c.id.desc()).limit(limit)
+    rows = connection.execute(query if projects is None else query.where(changes.c.project.in_(projects)))
+    return [Change(at=datetime.fromtimestamp(row["id"] / 1e6, UTC), **row) for row in rows.mappings()]

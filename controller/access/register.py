@@ -1,0 +1,115 @@
+"""The projects, accounts, tokens and sessions as the task database has them, and the queries that change them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from ...model.access import Role
+from ...model.failure import Fault
+from ..database import bulk
+from ..database.tables import metadata, projects, roles
+from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester
+from .tables import changes, sessions, tokens
+
+_FIRST = "first"
+_SESSIONS_A_TOKEN = 100
+
+
+class StoredToken(NamedTuple):
+    sha256: str
+    requester: str
+    created: float
+    id: str
+    project: str
+    label: str
+    expires: float | None = None
+
+    @property
+    def valid(self) -> bool:
+        return self.expires is None or time.time() < self.expires
+
+
+class Session(NamedTuple):
+    sha256: str
+    token: str
+    expires: float
+
+
+@dataclass(frozen=True)
+class Register:
+    projects: set[str]
+    accounts: dict[str, Requester]
+    tokens: dict[str, StoredToken]
+    sessions: dict[str, Session]
+
+
+def load(connection: Connection) -> Register:
+    accounts: dict[str, Requester] = {}
+    for row in connection.execute(select(roles).order_by(roles.c.requester)):
+        accounts.setdefault(row.requester, Requester(row.requester, {})).roles[row.project] = row.role
+    return Register(
+        set(connection.scalars(select(projects.c.name))),
+        accounts,
+        {row.sha256: StoredToken(*row) for row in connection.execute(select(tokens).order_by(tokens.c.created))},
+        {row.sha256: Session(*row) for row in connection.execute(select(sessions))},
+    )
+
+
+def found(connection: Connection, first_token: str) -> None:
+    add_project(connection, "default")
+    set_role(connection, ADMINISTRATOR, EVERY_PROJECT.value, "administrator")
+    superseded = tokens.c.id == _FIRST, tokens.c.sha256 != first_token, tokens.c.expires.is_(None)
+    connection.execute(tokens.delete().where(*superseded))
+    add_token(connection, StoredToken(first_token, ADMINISTRATOR, time.time(), _FIRST, "*", "The first token"), None)
+
+
+def add_project(connection: Connection, name: str) -> None:
+    bulk.insert(connection, projects, [(name,)])
+
+
+def remove_project(connection: Connection, name: str) -> None:
+    """Only an empty one, or a later project of its name would inherit what it held."""
+    for table in metadata.tables.values():
+        holds = "project" in table.c and table not in (roles, tokens, changes)
+        if holds and connection.scalar(select(table.c.project).filter_by(project=name).limit(1)):
+            message = f"The project '{name}' still has {table.name.replace('_', ' ')}."
+            raise Fault("wrong-state", message, "Only an empty project can be removed.")
+    connection.execute(projects.delete().filter_by(name=name))
+    for table in roles, tokens:
+        connection.execute(table.delete().filter_by(project=name))
+
+
+def set_role(connection: Connection, requester: str, project: str, role: Role | None) -> None:
+    connection.execute(roles.delete().filter_by(requester=requester, project=project))
+    if role:
+        bulk.insert(connection, roles, [(requester, project, role)])
+        return
+    # Or they would work again for whoever is next given that name and a role.
+    remaining = connection.scalar(select(roles.c.project).filter_by(requester=requester).limit(1))
+    useless = select(tokens.c.sha256).filter_by(requester=requester)
+    if not (remaining and project == EVERY_PROJECT):
+        revoke(connection, connection.scalars(useless.filter_by(project=project) if remaining else useless).all())
+
+
+def add_token(connection: Connection, token: StoredToken, role: Role | None) -> None:
+    if role:
+        set_role(connection, token.requester, token.project, role)
+    bulk.insert(connection, tokens, [token])
+
+
+def revoke(connection: Connection, hashes: Sequence[str]) -> None:
+    connection.execute(tokens.update().where(tokens.c.sha256.in_(hashes)).values(expires=0))
+
+
+def add_session(connection: Connection, session: Session) -> None:
+    own = select(sessions.c.sha256).filter_by(token=session.token).order_by(sessions.c.expires.desc())
+    surplus = sessions.c.sha256.in_(own.offset(_SESSIONS_A_TOKEN - 1))
+    connection.execute(sessions.delete().where(surplus | (sessions.c.expires < time.time())))
+    bulk.insert(connection, sessions, [session])
+
+
+def remove_session(connection: Connection, sha256: str) -> None:
+    connection.execute(sessions.delete().filter_by(sha256=sha256))

@@ -1,0 +1,49 @@
+"""Signing in and out, and the console's own files, which the sign-in page needs too."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from starlette.responses import FileResponse, Response
+
+from ...model.failure import Fault
+from ..doors.identity import cookie_name, require_own_page
+from ..doors.routes import Call, Routes
+
+routes = Routes()
+
+_STATIC = Path(__file__).with_name("static")
+
+
+class Credentials(Struct):
+    token: str
+
+
+@routes.add("POST", "/console/session", public=True, takes={"application/json": Credentials})
+async def sign_in(call: Call) -> Response:
+    """Exchange a token for the cookie of a session. Needs the header `Oakgall-Console`."""
+    require_own_page(call.request)
+    cookie = await call.controller.access.sign_in((await call.json(Credentials)).token.strip())
+    # The page knows that it came over TLS, even where a proxy hides that from us.
+    secure = call.request.headers.get("origin", "").startswith("https:")
+    response = Response(status_code=204)
+    response.set_cookie(cookie_name(call.request), cookie, secure=secure, httponly=True, samesite="strict")
+    return response
+
+
+@routes.add("DELETE", "/console/session")
+async def sign_out(call: Call) -> Response:
+    """End the browser's session."""
+    name = cookie_name(call.request)
+    await call.controller.access.sign_out(call.request.cookies.get(name, ""))
+    response = Response(status_code=204)
+    response.delete_cookie(name)
+    return response
+
+
+@routes.add("GET", "/console/static/{file}", public=True, gives={"*/*": bytes})
+async def static_file(call: Call) -> Response:
+    """A style sheet, script or picture of the console."""
+    for file in _STATIC.iterdir():
+        if file.name == call.path("file"):
+            return FileResponse(file, headers={"Cache-Control": "max-age=60", "X-Content-Type-Options": "nosniff"})
+    raise Fault("not-found", "The console has no such file.", "Reload the page.")

@@ -1,0 +1,71 @@
+"""What all pages share: the frame around them, the headers that confine them, and their refusals."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from starlette.responses import HTMLResponse, Response
+
+from ...model.failure import Failure
+from ..access import EVERY_PROJECT
+from ..doors.routes import Call, Handler, Routes, status_of
+from . import figures
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_HEADERS = {
+    # Plots and calendars are laid out by `style` attributes. Nothing inline can run.
+    "Content-Security-Policy": "default-src 'self'; style-src-attr 'unsafe-inline'; object-src 'none'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Pages(Routes):
+    def page(self, path: str) -> Callable[[Handler], Handler]:
+        return self.add("GET", path, gives={"text/html": str}, refusal=_refusal)
+
+
+def project_of(call: Call) -> str:
+    """The project that the page is about: the one in its address, or else the requester's first."""
+    access = call.controller.access
+    visible = access.visible_projects(call.requester)
+    first = visible[0] if visible and "default" not in visible else "default"
+    access.require(call.requester, "viewer", project := call.request.query_params.get("project") or first)
+    return project
+
+
+def render(call: Call, template: str, project: str = "", **values: Any) -> Response:
+    """A page within the frame. It must be one that the requester may see."""
+    project = project or project_of(call)
+    frame = {
+        "requester": call.requester,
+        "project": project,
+        "projects": call.controller.access.visible_projects(call.requester),
+        "administers": call.requester.may("administrator", project),
+        "operates": call.requester.may("administrator", EVERY_PROJECT),
+        "path": call.request.url.path,
+    }
+    return HTMLResponse(_environment().get_template(template).render(frame | values), headers=_HEADERS)
+
+
+def _refusal(failure: Failure) -> Response:
+    """Signing in happens at whatever address was asked for, so links into the console survive it."""
+    status = status_of(failure)
+    template = _environment().get_template("sign_in.html" if status == 401 else "refusal.html")
+    challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return HTMLResponse(template.render(failure=failure), status, _HEADERS | challenge)
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    loader = FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters.update(duration=figures.duration, number=figures.number)  # pyright: ignore[reportUnknownMemberType]
+    return environment

@@ -1,0 +1,34 @@
+"""Who sent a request: the holder of a token, or a browser that has signed in to the console."""
+
+from starlette.requests import Request
+
+from ...model.failure import Fault
+from ..access import Access, Requester
+
+
+def identify(access: Access, request: Request) -> Requester:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return access.requester(token.strip())
+    requester = access.signed_in(request.cookies.get(cookie_name(request), ""))
+    require_own_page(request)
+    return requester
+
+
+def cookie_name(request: Request) -> str:
+    """Browsers share cookies between the ports of a host, where several clusters may run."""
+    return f"oakgall{request.url.port or ''}"
+
+
+def require_own_page(request: Request) -> None:
+    """A browser adds its cookie to requests that other pages make, but lets only ours add a header."""
+    headers = request.headers
+    if request.method in ("GET", "HEAD"):
+        foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+        allowed = not foreign or (
+            headers.get("sec-fetch-dest") == "document" and not request.url.path.startswith("/v1")
+        )
+    else:
+        allowed = "oakgall-console" in headers
+    if not allowed:
+        raise Fault("forbidden", "The request did not come from the console.", "Send 'Authorization: Bearer TOKEN'.")

@@ -1,0 +1,57 @@
+"""Projects, their members, tokens and the log of changes, as callers see them."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Role = Literal["administrator", "submitter", "verifier", "viewer"]
+
+
+class Project(Struct):
+    name: str
+    role: Role
+    """The caller's own."""
+
+
+class Member(Struct):
+    requester: str
+    role: Role
+
+
+class Grant(Struct, forbid_unknown_fields=True):
+    role: Role
+
+
+class TokenOrder(Struct, forbid_unknown_fields=True):
+    requester: str
+    project: Annotated[str, Meta(description="The one project that it opens, or `*` for all of the requester's.")]
+    role: Annotated[Role | None, Meta(description="Makes the requester a member of that project.")] = None
+    label: Annotated[str, Meta(max_length=200, pattern=r"^[^\x00-\x1f]*$", description="What it is for.")] = ""
+    days: Annotated[float, Meta(gt=0, le=36500)] | None = None
+
+
+class Token(Struct):
+    id: str
+    requester: str
+    project: str
+    label: str
+    created: datetime
+    expires: datetime | None
+
+
+class IssuedToken(Token):
+    token: str
+    """Shown this once."""
+
+
+class Change(Struct):
+    """Something that an administrator did."""
+
+    id: int
+    at: datetime
+    requester: str
+    project: str
+    action: str
+    request: str
+    detail: str
