@@ -1,9 +1,10 @@
 """Converting and rendering.
 
-Oakgall is called over HTTP with its cache off and answers with the result's bytes; every request sends other bytes.
-Its times include the checks of text and fonts. unoserver runs the same LibreOffice and is called over XML-RPC from a
-running client. pdftoppm reads a local file and writes JPEG of the same size and quality, in one process for each core
-where there are many pages. The two sides take turns, and each figure is a median. The files are the corpus's.
+Oakgall is called over HTTP with its cache off and answers with the result's bytes; requests send new bytes unless a row
+says otherwise. Its times include the checks of text and fonts. unoserver runs the same LibreOffice and is called over
+XML-RPC from a running client. pdftoppm reads a local file and writes JPEG of the same size and quality, in one process
+for each core where there are many pages; Oakgall writes pages without colour in grey. The two sides take turns, and
+each figure is a median.
 """
 
 import io
@@ -160,12 +161,14 @@ def rendering(cluster: Cluster, folder: Path) -> Iterator[Row]:
 
         times = race(pages, lambda source=source: pdftoppm(source, folder, 100, "-r", "150"), 3)
         yield row(f"100 pages of {kind} to JPEG, 150 dpi", f"{CORES} pdftoppm", times, 2)
-        times = race(
-            lambda name=name, content=content: call(cluster, "render", name, fresh(content), pages=1, width=200),
-            lambda source=source: pdftoppm(source, folder, 1, "-scale-to-x", "200", "-scale-to-y", "-1"),
-            30,
-        )
-        yield row(f"Its first page, 200 pixels wide ({len(content) / 1e6:.1f} MB sent)", "pdftoppm", times, 2)
+        for sent, vary in (("new each time", fresh), ("the same again", bytes)):
+
+            def thumbnail(name: str = name, content: bytes = content, vary: Callable[[bytes], bytes] = vary) -> None:
+                call(cluster, "render", name, vary(content), pages=1, width=200)
+
+            scaled = ("-scale-to-x", "200", "-scale-to-y", "-1")
+            times = race(thumbnail, lambda source=source, scaled=scaled: pdftoppm(source, folder, 1, *scaled), 30)
+            yield row(f"Its first page, 200 pixels wide; {len(content) / 1e6:.1f} MB, {sent}", "pdftoppm", times, 2)
 
 
 def measure(folder: Path) -> Iterator[Row]:

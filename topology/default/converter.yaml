@@ -42,10 +42,16 @@ flows:
   render:
     params: {pages: {}, dpi: {}, width: {}, format: {}, quality: {}, password: {}}
     stages:
-      - {name: inspect, run: select, per: 1 document, with: {pages: $pages, password: $password}}
+      # A thumbnail of a PDF is done after the first stage.
+      - run: preview
+        per: 1 document
+        with: {pages: $pages, dpi: $dpi, width: $width, format: $format, quality: $quality}
       - {run: convert, when: route != '', per: 1 input, with: {password: $password}}
       - {run: select, when: converter != '', per: 1 document, with: {pages: $pages}}
-      - {run: render, per: 8 pages, with: {dpi: $dpi, width: $width, format: $format, quality: $quality}}
+      - run: render
+        when: media_type == 'application/pdf'
+        per: 8 pages
+        with: {dpi: $dpi, width: $width, format: $format, quality: $quality}
 
   export:
     params:

@@ -29,6 +29,7 @@ def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
         signed=False,
         source_type=first.facts["container_type"],
         converter="bind",
+        shows_name=True,
         parts_shown=all(part.facts.get("converter") != "notice" for part in parts),
     ).with_findings(*(finding for part in parts for finding in part.findings), *findings)
 

@@ -43,6 +43,8 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
                 findings += write_archival(pdf, target, name, flavour, parts_shown)
                 _check_text(sections, target, name, work)
             facts = {key: first.facts[key] for key in ("source_type", "converter") if key in first.facts}
+            if any(section.bookmark or section.document.facts.get("shows_name") for section in sections):
+                facts["shows_name"] = True
             made = first.derive(name, work.keep(target), media_type=PDF, page_count=len(pdf.pages), **facts)
             yield made.with_findings(*(each for section in sections for each in section.document.findings), *findings)
 

@@ -17,7 +17,8 @@ PDF_FACTS: dict[str, Value] = {
     "signed": False,
     "route": "",  # The operation that brings the file closer to a plain PDF: office, compose, unpack or none.
 }
-CONVERTED_FACTS = PDF_FACTS | {"source_type": "", "converter": ""}
+CONVERTED_FACTS = PDF_FACTS | {"source_type": "", "converter": "", "shows_name": False}
+"""`shows_name` says that the input's name is part of the result, which therefore cannot stand for a renamed input."""
 
 Password = Annotated[Secret, Meta(description="Opens encrypted PDFs, office files and zip archives.")]
 Pages = Annotated[
@@ -40,7 +41,6 @@ class InspectParams(Params, frozen=True):
 
 
 class SelectParams(Params, frozen=True):
-    password: Password = ""
     pages: Pages = ""
 
 

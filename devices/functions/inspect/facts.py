@@ -3,6 +3,7 @@
 
 from collections.abc import Iterator
 
+import pymupdf
 from msgspec.structs import replace
 
 from ....model.document import Document
@@ -13,7 +14,7 @@ from . import PDF, InspectParams, SelectParams
 from .embedded import has_parts
 from .media import media_type_of, route_of
 from .pages import ranges
-from .pdf import facts_of, is_plain, open_pdf
+from .pdf import facts_of, is_plain, kept_open, open_pdf
 
 
 def inspect(document: Document, params: InspectParams, work: Work) -> Document:
@@ -34,17 +35,24 @@ def inspect_pdf(document: Document, password: str, embedded: str | None, work: W
 def select(document: Document, params: SelectParams, work: Work) -> Iterator[Document]:
     """Narrows a plain PDF to the pages asked for, reading none of them. Any other file gets its `route`."""
     document = _identify(document, work)
-    if document.media_type != PDF:
+    pdf = _if_plain(document, work) if document.media_type == PDF else None
+    if pdf is None:
         yield document
         return
-    with open_pdf(work.path(document.file), document.name, work.limits, params.password) as pdf:
-        if has_parts(pdf, "keep") or not is_plain(pdf):
-            yield document.with_facts(route="compose")
-            return
-        document = document.with_facts(route="", page_count=pdf.page_count)
+    document = document.with_facts(route="", page_count=pdf.page_count)
     numbers = document.page_numbers
     for chosen in ranges(params.pages, len(numbers), f"'{document.name}'"):
         yield replace(document, pages=(numbers[chosen[0] - 1], numbers[chosen[-1] - 1]))
+
+
+def _if_plain(document: Document, work: Work) -> pymupdf.Document | None:
+    try:
+        pdf = kept_open(work.path(document.file), document.name, work.limits)
+    except Fault as fault:
+        if fault.failure.code == "password-required":
+            return None
+        raise
+    return pdf if is_plain(pdf) and not has_parts(pdf, "keep") else None
 
 
 def _identify(document: Document, work: Work) -> Document:

@@ -26,13 +26,18 @@ def text_of(path: Path, pages: Sequence[int] = ()) -> str:
         return "".join(str(page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP)) for page in chosen)
 
 
-def check_text(expected: str, made: Path, name: str, tolerance: float = 0, glyphs: bool = True) -> Iterator[Finding]:
-    """Fails if all the text is gone. Reports a smaller loss, past `tolerance`, which may be the author's doing."""
+def check_text(
+    expected: str, made: Path, name: str, tolerance: float = 0, glyphs: bool = True, shown: str = ""
+) -> Iterator[Finding]:
+    """Fails if all the text is gone. Reports a smaller loss, past `tolerance`, which may be the author's doing.
+
+    `shown` is the text of `made`, if the caller has it already.
+    """
     if not expected:
         return
     if glyphs and _UNUSUAL.search(expected):
         yield from _missing_glyphs(made, name)
-    wanted, found = _folded(expected), _folded(text_of(made))
+    wanted, found = _folded(expected), _folded(shown or text_of(made))
     total = sum(count for character, count in Counter(wanted).items() if character.isalnum())
     lost = sum(count for character, count in (Counter(wanted) - Counter(found)).items() if character.isalnum())
     if lost <= total * tolerance:

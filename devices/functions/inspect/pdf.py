@@ -3,6 +3,7 @@
 
 import mmap
 import re
+from functools import lru_cache
 from pathlib import Path
 
 import pymupdf
@@ -21,9 +22,14 @@ STANDARD_FONT = re.compile(r"(Helvetica|Times|Courier)(-\w+)?|Symbol|ZapfDingbat
 pymupdf.TOOLS.mupdf_display_errors(False)
 
 
+class _Pdf(pymupdf.Document):
+    def _loadOutline(self) -> None:
+        """PyMuPDF reads all bookmarks as it opens a file, which takes as long as drawing a thumbnail."""
+
+
 def open_pdf(path: Path, name: str, limits: Limits, password: str = "") -> pymupdf.Document:
     try:
-        pdf = pymupdf.open(path, filetype="pdf")
+        pdf = _Pdf(path, filetype="pdf")
     except pymupdf.FileDataError:
         raise damaged(name, "PDF", "it is cut short" if _is_cut_short(path) else "it has no readable pages") from None
     if pdf.is_encrypted and not pdf.authenticate(password):
@@ -39,6 +45,13 @@ def open_pdf(path: Path, name: str, limits: Limits, password: str = "") -> pymup
         raise damaged(name, "PDF", "it has no readable pages")
     limits.enforce("pages", count, f"'{name}' with {count:,} pages")
     return pdf
+
+
+@lru_cache(maxsize=1)
+def kept_open(path: Path, name: str, limits: Limits) -> pymupdf.Document:
+    """Do not close it: the next task is most often about further pages, in the same fonts."""
+    pymupdf.TOOLS.store_shrink(100)
+    return open_pdf(path, name, limits)
 
 
 def _is_cut_short(path: Path) -> bool:

@@ -12,7 +12,7 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect.faults import damaged, locked
-from ..inspect.fidelity import check_text
+from ..inspect.fidelity import check_text, text_of
 from ..inspect.pdf import converted
 from . import FILTERS, ODF, OFFICE_ENCRYPTED, OfficeParams
 from .fonts import substitutions
@@ -51,13 +51,17 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
         path = decrypted(path, work.scratch / "decrypted", document.name, params.password, work.limits)
     source = read_source(path, document, work.limits)
     target = work.scratch / "converted.pdf"
-    loaded = _convert(_named(path, document, work), target, document, params.password, work)
+    named = _named(path, document, work)
+    loaded = _convert(named, target, document, params.password, work)
+    shown = text_of(target)
     findings = [
-        *check_text(source.text or loaded.text, target, document.name, tolerance=0.02),
+        *check_text(source.text or loaded.text, target, document.name, tolerance=0.02, shown=shown),
         *substitutions(source.fonts, target, document.name),
         *source.findings,
     ]
     made = converted(document, target, "libreoffice", work)
+    if "".join(named.stem.casefold().split()) in "".join(shown.casefold().split()):
+        made = made.with_facts(shows_name=True)
     return made.with_findings(*findings, *_check_slides(loaded.slides, made))
 
 

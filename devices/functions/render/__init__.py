@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from ....model.function import Function, Operation, Params
-from ..inspect import PDF, survey
+from ..inspect import PDF, PDF_FACTS, Pages, survey
 
 
 class RenderParams(Params, frozen=True):
@@ -16,10 +16,17 @@ class RenderParams(Params, frozen=True):
     keep: Annotated[bool, Meta(description="Give the PDF too, before its images.")] = False
 
 
+class PreviewParams(RenderParams, frozen=True):
+    pages: Pages = ""
+
+
 _FACTS = {"media_type": "", "page": 0, "pixels_across": 0, "pixels_down": 0}
 
 FUNCTION = Function(
     "render",
-    (Operation("render", f"{__name__}.pages:render", RenderParams, (PDF,), _FACTS),),
+    (
+        Operation("render", f"{__name__}.pages:render", RenderParams, (PDF,), _FACTS),
+        Operation("preview", f"{__name__}.pages:preview", PreviewParams, gives=PDF_FACTS | _FACTS),
+    ),
     survey=lambda settings: survey("pymupdf", "pillow"),
 )

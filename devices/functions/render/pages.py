@@ -3,8 +3,6 @@
 
 import io
 from collections.abc import Iterator
-from functools import lru_cache
-from pathlib import Path
 
 import pymupdf
 from PIL import Image
@@ -13,23 +11,19 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
-from ..inspect.pdf import STANDARD_FONT, open_pdf
-from . import RenderParams
+from ..inspect import SelectParams
+from ..inspect.facts import select
+from ..inspect.pdf import STANDARD_FONT, kept_open
+from . import PreviewParams, RenderParams
 from .drawing import draw
 
+_FEW_PAGES = 2
 _EXTENSIONS = {"jpeg": "jpg", "png": "png", "webp": "webp"}
 _LONGEST_SIDE = {"jpeg": 65_500, "png": 1 << 30, "webp": 16_383}
 
 
-@lru_cache(maxsize=1)
-def _opened(path: Path, name: str, limits: Limits) -> pymupdf.Document:
-    """Kept open, since the next task is most often the next pages, in the same fonts."""
-    pymupdf.TOOLS.store_shrink(100)
-    return open_pdf(path, name, limits)
-
-
 def render(document: Document, params: RenderParams, work: Work) -> Iterator[Document]:
-    pdf = _opened(work.path(document.file), document.name, work.limits)
+    pdf = kept_open(work.path(document.file), document.name, work.limits)
     if params.keep:
         yield document
     for number in document.page_numbers or range(1, pdf.page_count + 1):
@@ -44,6 +38,14 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
             pixels_across=image.width,
             pixels_down=image.height,
         ).with_findings(*_substitutions(page, document.name))
+
+
+def preview(document: Document, params: PreviewParams, work: Work) -> list[Document]:
+    """`select`; and `render` too, if so few pages are wanted that a second task would cost as much as they do."""
+    chosen = list(select(document, SelectParams(pages=params.pages), work))
+    if chosen[0].facts["route"] or sum(len(each.page_numbers) for each in chosen) > _FEW_PAGES:
+        return chosen
+    return [image for each in chosen for image in render(each, params, work)]
 
 
 def _substitutions(page: pymupdf.Page, name: str) -> Iterator[Finding]:

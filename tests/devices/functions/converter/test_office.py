@@ -167,3 +167,10 @@ def test_a_libreoffice_that_dies_at_work_is_a_passing_fault_and_is_replaced(work
 
 def test_without_libreoffice_the_survey_says_what_to_install():
     assert "apt-get install libreoffice" in installed()["office"].survey({"soffice": "absent"}).missing
+
+
+def test_a_result_says_whether_it_shows_its_name(workbench):
+    content = flat_odf("text", '<text:p>From <text:file-name text:display="name"/></text:p>')
+    result = converted(workbench, "Größe 7.fodt", content)
+    assert (text_of(workbench, result), result.facts["shows_name"]) == ("From Größe 7", True)
+    assert "shows_name" not in converted(workbench, "Größe 7.fodt", TEXT).facts
