@@ -1,11 +1,11 @@
 """Typesetting.
 
-Documents a second on all cores, with different content in every job; the invoices are all from one seller. Oakgall takes
-XML and images over HTTP and answers with the PDF, its cache off. The peers make the same pages from the same data, in the
-same fonts, kerned, untagged and without hyphenation, but are handed finished XSL-FO or HTML and have the images on disk.
-Apache FOP runs embedded in a Java HTTP server and is warmed with 3,000 invoices. Chromium reuses one tab in one browser
-for each core, and its catalogue lacks the page numbers in contents and index, which it cannot make. WeasyPrint runs in
-one process for each core, with its font and image caches kept.
+Documents a second on all cores, with different content in every job; the invoices are all from one seller. Oakgall
+takes XML and images over HTTP and answers with the PDF, its cache off. The peers make the same pages from the same
+data, in the same fonts, kerned, untagged and without hyphenation, but are handed finished XSL-FO or HTML and have the
+images on disk. Apache FOP runs embedded in a Java HTTP server and is warmed with 3,000 invoices. Chromium reuses one
+tab in one browser for each core, and its catalogue lacks the page numbers in contents and index, which it cannot
+make. WeasyPrint runs in one process for each core, with its font and image caches kept.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -7,11 +7,12 @@ import javax.xml.transform.stream.StreamSource;
 import javax.xml.transform.TransformerFactory;
 import org.apache.fop.apps.*;
 
-/** Apache FOP as it is embedded in a server: one factory, a thread for each core. Prints its port. */
+/** Apache FOP as it is embedded in a server: a thread and a lasting factory for each core. Prints its port. */
 public class FopServer {
     public static void main(String[] arguments) throws Exception {
         java.util.logging.LogManager.getLogManager().reset();
-        FopFactory factory = FopFactory.newInstance(new File(arguments[0]));
+        // A shared factory reads its configuration's DOM from all threads, which is not safe.
+        ThreadLocal<FopFactory> factories = new ThreadLocal<>();
         ThreadLocal<TransformerFactory> transformers = ThreadLocal.withInitial(TransformerFactory::newInstance);
         HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.setExecutor(Executors.newFixedThreadPool(Runtime.getRuntime().availableProcessors()));
@@ -19,6 +20,10 @@ public class FopServer {
             ByteArrayOutputStream pdf = new ByteArrayOutputStream();
             int status = 200;
             try {
+                if (factories.get() == null) {
+                    factories.set(FopFactory.newInstance(new File(arguments[0])));
+                }
+                FopFactory factory = factories.get();
                 FOUserAgent agent = factory.newFOUserAgent();
                 agent.getEventBroadcaster().addEventListener(event -> {});
                 Fop fop = factory.newFop(MimeConstants.MIME_PDF, agent, pdf);
