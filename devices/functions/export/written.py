@@ -13,7 +13,9 @@ from ..inspect.faults import damaged
 
 
 def write(pdf: pikepdf.Pdf, target: Path, name: str, **settings: Any) -> None:
-    usual: dict[str, Any] = {"object_stream_mode": pikepdf.ObjectStreamMode.generate, "deterministic_id": True}
+    # A file with XMP may claim PDF/A-1, which forbids object streams.
+    mode = pikepdf.ObjectStreamMode.preserve if Name.Metadata in pdf.Root else pikepdf.ObjectStreamMode.generate
+    usual: dict[str, Any] = {"object_stream_mode": mode, "deterministic_id": True}
     try:
         expected = _fingerprints(pdf)
         pdf.save(target, **usual | settings)

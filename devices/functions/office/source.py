@@ -38,7 +38,18 @@ _FONTS = {
     r"ppt/(slides/slide|theme/theme)\d+\.xml": rb'<a:(?:latin|ea) typeface="([^"+][^"]*)',
     r"(content|styles)\.xml": rb'<style:font-face [^>]*?svg:font-family="(?:&apos;)?([^"&,]+)',
 }
-_SIGNATURES = re.compile(r"_xmlsignatures/sig|META-INF/documentsignatures\.xml")
+_LINKED_IMAGE = re.compile(rb'<Relationship (?=[^>]*/image")[^>]*TargetMode="External"')
+_REMARKS = {
+    r"_xmlsignatures/sig|META-INF/documentsignatures\.xml": (
+        "signature-removed",
+        "is digitally signed; the result is a copy that is not",
+    ),
+    r"\w+/embeddings/(oleObject|.*\.docx?$)": (
+        "object-not-converted",
+        "has embedded files, of which only a picture is shown",
+    ),
+}
+"""For a member of the package, what to say if it is there."""
 
 
 @dataclass
@@ -77,10 +88,14 @@ def _read_package(path: Path, name: str, limits: Limits) -> Source:
                 source.text += " ".join(_found(pattern, _NOT_PRINTED.sub(b"", package.read(member)))) + " "
             if pattern := _pattern_for(member.filename, _FONTS):
                 source.fonts.update(_found(pattern, package.read(member)))
-    if any(_SIGNATURES.match(member.filename) for member in members):
-        source.findings.append(
-            Finding("signature-removed", f"'{name}' is digitally signed; the result is a copy that is not.")
+        links = (
+            package.read(each) for each in members if each.filename.endswith(".rels") and each.file_size <= _MOST_READ
         )
+        if any(map(_LINKED_IMAGE.search, links)):
+            source.findings.append(Finding("link-not-fetched", f"'{name}' links to images that are not shown."))
+    for pattern, (code, remark) in _REMARKS.items():
+        if any(re.match(pattern, member.filename) for member in members):
+            source.findings.append(Finding(code, f"'{name}' {remark}."))
     return source
 
 

@@ -174,3 +174,21 @@ def test_a_result_says_whether_it_shows_its_name(workbench):
     result = converted(workbench, "Größe 7.fodt", content)
     assert (text_of(workbench, result), result.facts["shows_name"]) == ("From Größe 7", True)
     assert "shows_name" not in converted(workbench, "Größe 7.fodt", TEXT).facts
+
+
+@pytest.mark.parametrize(
+    ("member", "content", "code"),
+    [
+        ("_xmlsignatures/sig1.xml", "<Signature/>", "signature-removed"),
+        ("word/embeddings/oleObject1.bin", "a", "object-not-converted"),
+        (
+            "word/_rels/x.xml.rels",
+            '<Relationship Type="a/image" Target="b" TargetMode="External"/>',
+            "link-not-fetched",
+        ),
+    ],
+)
+def test_what_a_pdf_cannot_carry_is_a_finding(workbench, member, content, code):
+    with zipfile.ZipFile(saved := io.BytesIO(docx("Words")), "a") as package:
+        package.writestr(member, content)
+    assert codes(converted(workbench, "a", saved.getvalue())) == [code]
