@@ -177,7 +177,7 @@ def in_a_form(page):
 
 
 def underneath(page):
-    page.insert_text((20, 10), "stale guess\n" * 60, fontsize=2, overlay=False)
+    page.insert_text((60, 30), "stale guess\n" * 60, fontsize=2, overlay=False)
 
 
 @pytest.mark.parametrize("old_layer", [invisible, in_a_form, underneath])
