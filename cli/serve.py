@@ -16,6 +16,8 @@ Data = Annotated[
 ]
 Storage = Annotated[str, typer.Option(envvar="OAKGALL_STORAGE", help="file://… or s3://…", show_default="in --data")]
 
+Health = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where to answer gRPC health checks without TLS.")]
+
 
 @app.command()
 def up(
@@ -26,11 +28,12 @@ def up(
         str, typer.Option(envvar="OAKGALL_DATABASE", help="sqlite:///… or postgresql://…", show_default="in --data")
     ] = "",
     storage: Storage = "",
+    health: Health = "",
 ) -> None:
-    """Run the controller and the devices of its host, until SIGTERM or Ctrl-C drains them."""
+    """Run the controller and the devices of its host. SIGHUP reloads the topology; SIGTERM or Ctrl-C drains."""
     from . import hosting
 
-    hosting.up(topology, data or _DATA, http, database, storage)
+    hosting.up(topology, data or _DATA, http, database, storage, health)
 
 
 @app.command()
@@ -39,17 +42,18 @@ def join(
     host: Annotated[str, typer.Option(help="This host's name in the topology.")],
     data: Data = None,
     storage: Storage = "",
+    health: Health = "",
 ) -> None:
-    """Run the devices that the topology places on another host."""
+    """Run the devices that the topology places on another host. Run it again elsewhere for a replica."""
     from . import hosting
 
-    hosting.join(topology, host, data or _DATA / "hosts" / host, storage)
+    hosting.join(topology, host, data or _DATA / "hosts" / host, storage, health)
 
 
 @app.command()
 def certificates(topology: TopologyFile) -> None:
     """Make the certificates that the topology's hosts lack. A host needs ca.pem, and its own .pem and .key."""
-    from . import hosting
+    from .topologies import certify, read_topology
 
-    for path in hosting.certify(hosting.read_topology(topology)):
+    for path in certify(read_topology(topology)):
         print(path)

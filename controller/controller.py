@@ -10,6 +10,7 @@ from ..devices.manager import Manager
 from ..model.failure import Fault
 from ..storage.store import Store
 from ..topology.tree import Topology
+from . import pairing
 from .access import Access
 from .admission import Admission
 from .callbacks import Callbacks
@@ -50,29 +51,41 @@ class Controller(Core):
         ]
 
     async def drain(self) -> None:
+        """Let running tasks finish and be recorded. Jobs that are accepted meanwhile wait in the database."""
         await self.root.drain(self.topology.drain)
         with suppress(Fault):
             await self.root.journal.flush()
-        self.jobs.watches.close()
+
+    def check_successor(self, topology: Topology) -> None:
+        """A job goes on under the flow that it was accepted with, so a new tree must offer what that flow runs."""
+        dropped = self.topology.root.offers.keys() - topology.root.offers.keys()
+        for held in self.root.device.node.held.values() if dropped else ():
+            flow = self.root.device.node.flows.get(held.task.operation)
+            for operation in dropped.intersection(stage.run for stage in flow.stages) if flow else ():
+                message = f"Jobs under way need '{operation}', which the new topology does not offer."
+                raise Fault("bad-topology", message, "Let them end or cancel them, or keep a device for it.")
 
 
 @asynccontextmanager
-async def running(manager: Manager, database_url: str, first_token: str) -> AsyncGenerator[Controller]:
-    """The controller, with the devices of its host."""
-    database = Database(database_url)
-    try:
-        controller = await _assemble(manager.topology, database, manager.store, first_token)
-        async with manager.running(controller.root.device), asyncio.TaskGroup() as group:
-            services = [group.create_task(service) for service in controller.services()]
-            yield controller
-            for service in services:
-                service.cancel()
-    finally:
-        await database.close()
+async def running(
+    manager: Manager, database: Database, first_token: str, predecessor: Controller | None = None
+) -> AsyncGenerator[Controller]:
+    """The controller, with the devices of its host. After a reload it takes on its predecessor's callers."""
+    controller = await _assemble(manager.topology, database, manager.store, first_token)
+    if predecessor:
+        controller.jobs.watches = predecessor.jobs.watches
+    async with manager.running(controller.root.device), asyncio.TaskGroup() as group:
+        if predecessor:
+            predecessor.root.backlog.hand_over(controller.root.backlog)
+        services = [group.create_task(service) for service in controller.services()]
+        yield controller
+        for service in services:
+            service.cancel()
 
 
 async def _assemble(topology: Topology, database: Database, store: Store, first_token: str) -> Controller:
     await database.write(schema.prepare)
+    await pairing.bind(database, store)
     access, templates = Access(database), Templates(database)
     await access.start(first_token)
     await templates.start()

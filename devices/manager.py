@@ -1,11 +1,9 @@
 """The device manager: starts the devices that the topology places on one host, links them, and stops them."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -17,30 +15,24 @@ from ..messenger.wiring import Wiring
 from ..model.function import Function
 from ..model.messages import Drain
 from ..scheduler.node import Node
-from ..storage.store import Store
-from ..topology.reader import expand
+from ..storage.store import CACHE_SECONDS
 from ..topology.tree import Device, Topology
 from .engine.protocol import Setup
-from .janitor import Janitor
 from .leaf import Leaf
 from .logical import Logical
+from .premises import Premises
 
 log = structlog.get_logger()
-
-_CACHE_SECONDS = 3600
 
 
 class Manager:
     """All its devices share this process, and each has its own messenger."""
 
-    def __init__(self, topology: Topology, host: str, files: Path) -> None:
+    def __init__(self, topology: Topology, host: str, premises: Premises) -> None:
         self.topology = topology
-        (files / "scratch").mkdir(parents=True, exist_ok=True)
-        self._scratch = Path(tempfile.mkdtemp(dir=files / "scratch"))
-        sockets = Path(tempfile.mkdtemp(prefix="oakgall-"))  # Not with the files: a socket's path must be short.
-        self._janitor = Janitor(self._scratch, sockets)
-        self.store = Store(files, self._scratch)
-        self.wiring = Wiring(topology, host, sockets / "tree")
+        self.store = premises.store
+        self._health = premises.health
+        self._wiring = Wiring(topology, host, premises.socket)
         self._edges = [(parent, child) for parent, child in topology.root.edges() if child.host == host]
         self._devices = {child.path: self._build(child) for _, child in self._edges}
         self._uplinks: dict[str, Uplink] = {}
@@ -48,12 +40,15 @@ class Manager:
     @asynccontextmanager
     async def running(self, controller: Parent | None = None) -> AsyncGenerator[None]:
         parents: dict[str, Parent] = {path: each for path, each in self._devices.items() if isinstance(each, Logical)}
-        switchboard = Switchboard(self.wiring, self.store, parents | ({"": controller} if controller else {}))
+        parents |= {"": controller} if controller else {}
+        switchboard = Switchboard(self._wiring, self.store, self._health, parents)
         tasks: list[asyncio.Task[None]] = []
         try:
+            self._check_dialling()
+            await self._health.expect(self._devices)
             await switchboard.start()
             for parent, child in self._edges:
-                uplink = Uplink(self.wiring, self.store, parent, child, self._devices[child.path])
+                uplink = Uplink(self._wiring, self.store, self._health, parent, child, self._devices[child.path])
                 self._uplinks[child.path] = uplink
                 tasks.append(asyncio.create_task(_keep_linked(uplink, child.path)))
             if not controller:
@@ -65,7 +60,6 @@ class Manager:
             await asyncio.gather(*tasks, return_exceptions=True)
             await switchboard.stop()
             await asyncio.gather(*(each.stop() for each in self._devices.values() if isinstance(each, Leaf)))
-            self._janitor.clean_up()
 
     def warm_up(self, operations: Iterable[str], slots: int) -> None:
         """Start engines ahead of their first task."""
@@ -85,27 +79,34 @@ class Manager:
                 for path in tops:
                     await self._uplinks[path].flushed()
 
+    def _check_dialling(self) -> None:
+        """Refuse now what no waiting for a parent would mend."""
+        for host in {parent.host for parent, child in self._edges if parent.host != child.host}:
+            self._wiring.addresses(host)
+            self._wiring.identity()
+
     def _build(self, device: Device) -> Leaf | Logical:
         if not (function := device.function):
             return Logical(Node(device.flows, (child.name for child in device.children), device.labels))
         setup = Setup(
             function.name, str(self.store.root), self.topology.declared.limits, self._settings(device, function)
         )
-        return Leaf(device, function, setup, self._scratch)
+        return Leaf(device, function, setup, self.store.incoming)
 
     def _settings(self, device: Device, function: Function) -> dict[str, Any]:
         if not function.trusted:
             return dict(device.settings)
         places = {"sources": self.topology.declared.sources, "targets": self.topology.declared.targets}
-        return {**device.settings, **_expanded(msgspec.to_builtins(places, enc_hook=str))}
+        return {**device.settings, **msgspec.to_builtins(places, enc_hook=str)}
 
     async def _collect(self) -> None:
         """Away from the controller the store is only a cache, of files that tasks have needed lately."""
         while True:
-            await asyncio.sleep(_CACHE_SECONDS / 6)
+            await asyncio.sleep(CACHE_SECONDS / 6)
             nodes = (device.node for device in self._devices.values() if isinstance(device, Logical))
-            before = min((node.busy_since(time.time()) for node in nodes), default=time.time()) - _CACHE_SECONDS
-            await asyncio.to_thread(self.store.collect, before, lambda _: set[str]())
+            before = min((node.busy_since(time.time()) for node in nodes), default=time.time()) - CACHE_SECONDS
+            with suppress(OSError):
+                await asyncio.to_thread(self.store.evict_copies, before)
 
 
 async def _keep_linked(uplink: Uplink, path: str) -> None:
@@ -116,13 +117,3 @@ async def _keep_linked(uplink: Uplink, path: str) -> None:
         except Exception:
             log.exception("device failed, and is restarted", device=path)
             await asyncio.sleep(1)
-
-
-def _expanded(value: Any) -> Any:
-    match value:
-        case dict():
-            return {key: _expanded(item) for key, item in value.items()}  # pyright: ignore
-        case str():
-            return expand(value)
-        case _:
-            return value

@@ -9,6 +9,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from ..model.failure import Fault
+
 _LIFE = timedelta(days=3650)
 
 
@@ -16,6 +18,9 @@ def issue(folder: Path, hosts: Iterable[str]) -> list[Path]:
     """Make what the folder lacks: `ca.pem` and `ca.key`, and `HOST.pem` and `HOST.key`. Returns the new certificates."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     made = [path for name in ("ca", *hosts) if not (path := folder / f"{name}.pem").exists()]
+    if made and made[0].stem != "ca" and not (folder / "ca.key").exists():
+        message = f"{made[0]} is missing, and there is no ca.key beside it to sign one."
+        raise Fault("no-certificate", message, "Make it where the authority's key is kept.")
     for path in made:
         key = ec.generate_private_key(ec.SECP256R1())
         name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, f"Oakgall {path.stem}")])
@@ -41,6 +46,29 @@ def issue(folder: Path, hosts: Iterable[str]) -> list[Path]:
         _write(path.with_suffix(".key"), key.private_bytes(pem, serialization.PrivateFormat.PKCS8, unlocked))
         _write(path, certificate.public_bytes(pem))
     return made
+
+
+def read(folder: Path, host: str) -> tuple[bytes, bytes, bytes]:
+    """The authority, the host's key and its certificate. gRPC would not say what is wrong with them, so this does."""
+    paths = [folder / name for name in ("ca.pem", f"{host}.key", f"{host}.pem")]
+    try:
+        authority, key, chain = (path.read_bytes() for path in paths)
+        x509.load_pem_x509_certificates(authority)
+        certificate = x509.load_pem_x509_certificate(chain)
+        names = [each.value for each in certificate.extensions if isinstance(each.value, x509.SubjectAlternativeName)]
+        if not any(host in each.get_values_for_type(x509.DNSName) for each in names):
+            problem = f"{paths[2]} has not '{host}' among its DNS names"
+        elif serialization.load_pem_private_key(key, None).public_key() != certificate.public_key():
+            problem = f"{paths[1]} is not the key of {paths[2].name}"
+        elif certificate.not_valid_after_utc < datetime.now(UTC):
+            problem = f"{paths[2]} expired on {certificate.not_valid_after_utc:%Y-%m-%d}"
+        else:
+            return authority, key, chain
+    except OSError as error:
+        problem = f"Cannot read {error.filename}: {error.strerror}"
+    except (ValueError, TypeError):
+        problem = f"ca.pem, {host}.pem and {host}.key in {folder} must be PEM, without a password"
+    raise Fault("no-certificate", f"{problem}.", "`oakgall certificates TOPOLOGY` makes those that are missing.")
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -13,12 +13,14 @@ class Batch(_message.Message):
     def __init__(self, messages: _Optional[bytes] = ...) -> None: ...
 
 class File(_message.Message):
-    __slots__ = ("sha256", "size")
+    __slots__ = ("sha256", "size", "doubted")
     SHA256_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
+    DOUBTED_FIELD_NUMBER: _ClassVar[int]
     sha256: str
     size: int
-    def __init__(self, sha256: _Optional[str] = ..., size: _Optional[int] = ...) -> None: ...
+    doubted: bool
+    def __init__(self, sha256: _Optional[str] = ..., size: _Optional[int] = ..., doubted: _Optional[bool] = ...) -> None: ...
 
 class Files(_message.Message):
     __slots__ = ("files",)

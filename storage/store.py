@@ -11,17 +11,30 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Collection, Generator, Iterable
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ..model.document import Blob
 from ..model.failure import Fault
 
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+InUse = Callable[[list[str]], set[str]]
+
+MARK = "cluster"
+"""The file that says which task database the store belongs to."""
+CACHE_SECONDS = 3600
+"""How long a mere copy of a file is kept after a task has needed it."""
+
 
 class Store:
+    bucket = ""
+    """The address of the bucket through which the hosts share files, if there is one."""
+
     def __init__(self, root: Path, incoming: Path | None = None) -> None:
         """`incoming` holds unfinished files, and must be on the same file system."""
         self.root = root
@@ -29,11 +42,30 @@ class Store:
         self.incoming.mkdir(parents=True, exist_ok=True)
         self._holds: list[float] = []
 
+    def __str__(self) -> str:
+        return str(self.root)
+
+    def mark(self) -> str:
+        return (self.root / MARK).read_text().strip() if (self.root / MARK).exists() else ""
+
+    def set_mark(self, mark: str) -> None:
+        (partial := self.incoming / MARK).write_text(mark)
+        _flush(partial)
+        partial.replace(self.root / MARK)
+        _flush(self.root)
+
     def path(self, sha256: str) -> Path:
         return self.root / sha256[:2] / sha256
 
+    def here(self, file: Blob) -> bool:
+        """Whether the file is in this host's folder."""
+        return self.path(file.sha256).exists()
+
     def renew(self, file: Blob) -> bool:
-        """Count a file as put just now. False if it is not here."""
+        """Count a file as put just now. False if the store has it not."""
+        return self.renew_here(file)
+
+    def renew_here(self, file: Blob) -> bool:
         try:
             os.utime(self.path(file.sha256))
         except FileNotFoundError:
@@ -76,7 +108,7 @@ class Store:
     def place(self, incoming: Path, file: Blob) -> None:
         """Give a file in `incoming` its name. A sound copy that is there stays, since it may be synced already."""
         path = self.path(file.sha256)
-        if self.renew(file) and filecmp.cmp(incoming, path, shallow=False):
+        if self.renew_here(file) and filecmp.cmp(incoming, path, shallow=False):
             incoming.unlink()
         else:
             path.parent.mkdir(exist_ok=True)
@@ -88,11 +120,7 @@ class Store:
         paths = [self.path(file.sha256) for file in files]
         for path in (*paths, *{path.parent for path in paths}, self.root) if paths else ():
             with suppress(FileNotFoundError):  # Removed as damaged. Whoever reads it is told so.
-                descriptor = os.open(path, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+                _flush(path)
 
     @contextmanager
     def hold(self) -> Generator[None]:
@@ -103,11 +131,19 @@ class Store:
         finally:
             self._holds.remove(began)
 
-    def collect(self, before: float, in_use: Callable[[list[str]], set[str]]) -> None:
-        """Remove the files that nobody has put since `before` and that are not in use."""
+    def collect(self, before: float, in_use: InUse, only: Collection[str] | None = None) -> None:
+        """Remove the files, of all or of `only`, that nobody has put since `before` and that are not in use."""
+        self._collect_here(before, in_use, only)
+
+    def evict_copies(self, before: float) -> None:
+        """Remove old files from a folder that is only a cache. One that a controller has marked as its store is not."""
+        if not (self.root / MARK).exists():
+            self._collect_here(before, lambda _: set())
+
+    def _collect_here(self, before: float, in_use: InUse, only: Collection[str] | None = None) -> None:
         before = min([before, *self._holds]) - 1  # File times come from a coarser clock.
-        for folder in self.root.glob("??"):
-            old = [path.name for path in folder.iterdir() if _put_before(path, before)]
+        for paths in map(Path.iterdir, self.root.glob("??")) if only is None else [map(self.path, only)]:
+            old = [path.name for path in paths if _put_before(path, before)]
             for sha256 in set(old) - in_use(old) if old else ():
                 self._remove(self.path(sha256), before)
 
@@ -131,10 +167,9 @@ class Writer:
         self._hash = hashlib.sha256()
         self.size = 0
 
-    def write(self, chunk: bytes) -> None:
-        self._stream.write(chunk)
+    def write(self, chunk: "Buffer") -> None:
+        self.size += self._stream.write(chunk)
         self._hash.update(chunk)
-        self.size += len(chunk)
 
     def finish(self) -> Blob:
         self._stream.close()
@@ -155,6 +190,14 @@ def _digest(path: Path, *_version: int) -> str:
     """Remembered, so that the many page tasks of one large file read it once."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _put_before(path: Path, time: float) -> bool:

@@ -4,8 +4,11 @@ import asyncio
 import queue
 import threading
 import time
+import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
@@ -26,7 +29,12 @@ _PATIENCE = 5
 
 class Database:
     def __init__(self, url: str) -> None:
-        self.engine = _engine(url)
+        self.name = f"oakgall-{uuid.uuid4().hex}"
+        """What PostgreSQL knows this controller's sessions by."""
+        self.engine = _engine(url, self.name)
+        self.fence: Callable[[Connection], object] = lambda connection: None
+        """Runs first in every transaction, and raises a `Fault` if this controller may write no more."""
+        self._closed = False
         self._writes = queue.SimpleQueue[_Write | None]()
         self._writer = threading.Thread(target=self._write_all, name="database", daemon=True)
         self._readers = ThreadPoolExecutor(4, "database-reader")
@@ -42,6 +50,7 @@ class Database:
         A query may run again after a lost connection, even if it was committed. It may raise `Fault` to refuse, but only
         before it has changed anything.
         """
+        self._check_open()
         future = self._loop.create_future()
         self._writes.put((lambda connection: query(connection, *args, **kwargs), future))
         return future
@@ -51,13 +60,19 @@ class Database:
             with self.engine.connect() as connection:
                 return query(connection, *args, **kwargs)
 
-        return await self._loop.run_in_executor(self._readers, _patiently, attempt)
+        self._check_open()
+        return await self._loop.run_in_executor(self._readers, patiently, attempt)
 
     async def close(self) -> None:
+        self._closed = True
         self._writes.put(None)
         await asyncio.to_thread(self._writer.join)
         self._readers.shutdown(cancel_futures=True)
         self.engine.dispose()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise Fault("stopping", "The controller is stopping.", "Try again shortly.", "passing")
 
     def _write_all(self) -> None:
         while True:
@@ -72,7 +87,7 @@ class Database:
 
     def _outcomes(self, writes: list[_Write]) -> list[Any]:
         try:
-            return _patiently(lambda: self._commit(writes))
+            return patiently(lambda: self._commit(writes))
         except Exception as error:
             if len(writes) == 1 or isinstance(error, Fault):
                 return [error] * len(writes)
@@ -85,6 +100,7 @@ class Database:
         with connection.begin():
             if sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self.fence(connection)
             for query, _ in writes:
                 try:
                     outcomes.append(query(connection))
@@ -101,7 +117,7 @@ def leave_no_trace(connection: Connection) -> None:
     connection.info["erased"] = True
 
 
-def _patiently(attempt: Callable[[], T]) -> T:
+def patiently(attempt: Callable[[], T]) -> T:
     give_up = time.monotonic() + _PATIENCE
     while True:
         try:
@@ -127,16 +143,19 @@ def _wake(writes: list[_Write], outcomes: list[Any]) -> None:
             future.set_result(outcome)
 
 
-def _engine(address: str) -> Engine:
+def _engine(address: str, name: str) -> Engine:
     try:
         url = make_url(address)
     except ArgumentError:
         url = None
     if url and url.get_backend_name() in ("postgresql", "postgres"):
         timeouts = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
-        return create_engine(url.set(drivername="postgresql+psycopg"), connect_args=timeouts, hide_parameters=True)
+        arguments = {**timeouts, "application_name": name}
+        return create_engine(url.set(drivername="postgresql+psycopg"), connect_args=arguments, hide_parameters=True)
     if not (url and url.get_backend_name() == "sqlite" and url.database):
         raise Fault("bad-option", "That is not the address of a database.", "Use sqlite:///FILE or postgresql://….")
+    with suppress(OSError):  # SQLite will say that it cannot open the file.
+        Path(url.database).parent.mkdir(parents=True, exist_ok=True)
     # The driver's own transaction handling would leave a write's first reads outside it.
     engine = create_engine(url, connect_args={"isolation_level": None}, hide_parameters=True)
 

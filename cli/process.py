@@ -1,0 +1,59 @@
+"""What a host's process needs of the operating system: its log, its signals and its port."""
+
+import asyncio
+import gc
+import os
+import signal
+import socket
+import sys
+from dataclasses import dataclass, field
+
+import structlog
+
+from ..model.failure import Fault
+
+
+def prepare(log_level: int) -> None:
+    render = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    steps = structlog.processors
+    structlog.configure(
+        [steps.add_log_level, steps.TimeStamper("iso"), steps.format_exc_info, render],
+        wrapper_class=structlog.make_filtering_bound_logger(log_level),
+        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+    )
+    sys.setswitchinterval(0.001)  # The database's thread needs the GIL briefly, and often.
+    gc.set_threshold(50_000, 20, 100)  # Jobs in memory are many objects and few cycles.
+
+
+@dataclass
+class Signals:
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+    reload: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def listen(self) -> None:
+        """A second SIGTERM or SIGINT ends the process at once, which loses nothing either."""
+        loop, terminal = asyncio.get_running_loop(), sys.stderr.isatty()
+        for number in signal.SIGTERM, signal.SIGINT:
+            loop.add_signal_handler(number, lambda: os._exit(1) if self.stop.is_set() else self.stop.set())
+        # SIGHUP also says that the terminal was closed.
+        loop.add_signal_handler(
+            signal.SIGHUP, lambda: os._exit(1) if terminal and not sys.stderr.isatty() else self.reload.set()
+        )
+
+
+def listener(address: str) -> socket.socket:
+    host, _, port = address.rpartition(":")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        bound = socket.create_server((host.strip("[]") or "127.0.0.1", int(port)), family=family, backlog=2048)
+    except (OSError, ValueError, OverflowError) as error:
+        remedy = "Choose another with --http HOST:PORT."
+        raise Fault("bad-option", f"Cannot listen on {address}: {error}.", remedy) from None
+    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return bound
+
+
+def url_of(bound: socket.socket) -> str:
+    host, port = bound.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,152 @@
+"""The right to be the one controller of a database.
+
+On SQLite it is a lock on a file, and a second controller is refused. On PostgreSQL it is a row, which the holder renews
+and a standby takes once it has expired or the holder's sessions have ended. Taking it raises its epoch. Every
+transaction first locks the row by its epoch, so it either commits before a takeover or finds no row.
+"""
+
+import asyncio
+import fcntl
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import structlog
+from sqlalchemy import Connection, Row, text
+from sqlalchemy.exc import ProgrammingError
+
+from ...model.failure import Fault
+from .connection import Database, patiently
+
+log = structlog.get_logger()
+
+StandBy = Callable[[], Awaitable[None]]
+
+_LIFE = 5
+"""Seconds after its last renewal for which the lease holds."""
+_BEAT = 0.5
+_DOUBT = 20
+"""A holder that cannot renew for so long lets go of its children and callers, in case another has taken over."""
+
+# Outside the migrations, which only the holder may run.
+_CREATE = """
+    SELECT pg_advisory_xact_lock(hashtext('oakgall lease'));
+    CREATE TABLE IF NOT EXISTS lease (epoch bigint PRIMARY KEY, holder text NOT NULL, renewed timestamptz NOT NULL);
+    INSERT INTO lease SELECT 0, 'nobody', now() WHERE NOT EXISTS (SELECT FROM lease)
+"""
+_SESSIONS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = lease.holder"
+# A restart of PostgreSQL ends every session and every renewal, so after one the holder gets a whole life to come back.
+_FREE = f"""(
+    greatest(renewed, pg_postmaster_start_time()) < now() - interval '{_LIFE} s'
+    OR renewed > pg_postmaster_start_time() AND NOT EXISTS (SELECT {_SESSIONS})
+)"""
+_LOOK = f"SELECT renewed, {_FREE} AS free FROM lease"
+# A holder that froze within a transaction still has the row locked.
+_EVICT = f"SELECT (SELECT count(pg_terminate_backend(pid)) {_SESSIONS} AND usename = user) FROM lease WHERE {_FREE}"
+_TAKE = f"""
+    UPDATE lease SET epoch = epoch + 1, holder = :name, renewed = now()
+    WHERE epoch = (SELECT epoch FROM lease WHERE {_FREE} OR holder = :name FOR UPDATE SKIP LOCKED) RETURNING epoch
+"""
+_RENEW = "UPDATE lease SET renewed = now() WHERE epoch = :epoch AND holder = :name RETURNING epoch"
+_FENCE = text("SELECT 1 FROM lease WHERE epoch = :epoch AND holder = :name FOR KEY SHARE")
+
+
+class Lease:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._ours = {"name": database.name, "epoch": 0}
+        self._renewed = float("inf")
+        self._thread = ThreadPoolExecutor(1, "lease")  # So that no other work delays a renewal.
+        self.lost = asyncio.Event()
+
+    @property
+    def certain(self) -> bool:
+        """No other controller can have found the lease expired."""
+        return not self.lost.is_set() and time.monotonic() - self._renewed < _LIFE
+
+    async def prepare(self) -> None:
+        """The first contact with the database, which fails where later ones would wait."""
+        if self._database.engine.dialect.name == "postgresql":
+            try:
+                await self._ask(_CREATE)
+            except ProgrammingError as error:
+                message = f"The task database refuses: {str(error.orig).splitlines()[0]}."
+                raise Fault("bad-option", message, "Make its user the database's owner.") from None
+
+    @asynccontextmanager
+    async def held(self, stand_by: StandBy, stop: asyncio.Event) -> AsyncGenerator[bool]:
+        """False if `stop` was set first. `stand_by` is called once another controller proves to be alive."""
+        url = self._database.engine.url
+        if url.get_backend_name() == "sqlite":
+            with _locked(Path(url.database or "").resolve()):
+                yield True
+        elif await self._take(stand_by, stop):
+            self._database.fence = self._fence
+            keeping = asyncio.create_task(self._keep())
+            try:
+                yield True
+            finally:
+                keeping.cancel()
+        else:
+            yield False
+
+    async def _take(self, stand_by: StandBy, stop: asyncio.Event) -> bool:
+        first_seen, told = None, False
+        while not stop.is_set():
+            try:
+                lease, asked = await self._ask(_LOOK), time.monotonic()
+                assert lease
+                if lease.free:
+                    await self._ask(_EVICT)
+                taken = await self._ask(_TAKE)
+            except Fault:  # The database is away, and the log says so.
+                continue
+            if taken:
+                self._ours["epoch"], self._renewed = taken.epoch, asked
+                log.info("took the lease", epoch=taken.epoch)
+                return True
+            first_seen = first_seen or lease.renewed
+            if lease.renewed != first_seen and not told:
+                told = True
+                await stand_by()
+            await asyncio.sleep(_BEAT)
+        return False
+
+    async def _keep(self) -> None:
+        try:
+            while (asked := time.monotonic()) - self._renewed < _DOUBT:
+                with suppress(Fault):
+                    if not await self._ask(_RENEW):
+                        break
+                    self._renewed = asked
+                await asyncio.sleep(_BEAT)
+            log.warning("lost the lease")
+        finally:
+            self.lost.set()
+
+    def _fence(self, connection: Connection) -> None:
+        if not connection.scalar(_FENCE, self._ours):
+            raise Fault("standby", "Another controller has taken over.", "Ask the one that is ready.", "passing")
+
+    async def _ask(self, statement: str) -> Row[Any] | None:
+        """Each statement commits by itself, so that a process that freezes here holds no lock."""
+
+        def attempt() -> Row[Any] | None:
+            with self._database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                return connection.execute(text(statement), self._ours).first()
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, patiently, attempt)
+
+
+@contextmanager
+def _locked(file: Path) -> Generator[None]:
+    with file.with_name(f"{file.name}.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            remedy = "Stop it, or choose other --data. Standby controllers need PostgreSQL."
+            raise Fault("database-in-use", f"Another controller uses {file}.", remedy) from None
+        yield

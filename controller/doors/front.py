@@ -1,0 +1,85 @@
+"""The HTTP server, which outlives the controllers behind it: one follows another at a reload or a takeover."""
+
+import asyncio
+import socket
+from collections.abc import AsyncGenerator, Callable, Generator
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+import uvicorn
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ...model.failure import Failure
+from .routes import problem
+
+_STANDBY = Failure(
+    "standby", "This controller stands by, or cannot reach its database.", "Ask the one that is ready.", "passing"
+)
+_LAST_ANSWERS = 5
+"""Seconds that requests get to end once their controller stops."""
+
+
+class Front:
+    def __init__(self) -> None:
+        self._application: ASGIApp | None = None
+        self._active: Callable[[], bool] = bool
+        self._decided = asyncio.Event()
+        self._requests = 0
+
+    def hold(self) -> None:
+        """Have requests wait for the controller that is about to start."""
+        self._decided.clear()
+
+    def open(self, application: ASGIApp, active: Callable[[], bool]) -> None:
+        self._application, self._active = application, active
+        self._decided.set()
+
+    def refuse(self) -> None:
+        self._application = None
+        self._decided.set()
+
+    async def emptied(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LAST_ANSWERS):
+                while self._requests:
+                    await asyncio.sleep(0.01)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] == "/healthz":
+            await PlainTextResponse("ok\n")(scope, receive, send)
+            return
+        await self._decided.wait()
+        application = self._application if self._application and self._active() else problem(_STANDBY)
+        self._requests += 1
+        try:
+            await application(scope, receive, send)
+        finally:
+            self._requests -= 1
+
+    @asynccontextmanager
+    async def serving(self, listener: socket.socket) -> AsyncGenerator[None]:
+        config = uvicorn.Config(
+            self,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=1,
+        )
+        server = _Server(config)
+        task = asyncio.create_task(server.serve([listener]))
+        try:
+            yield
+        finally:
+            self.refuse()
+            server.should_exit = True
+            await task
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Generator[None]:
+        yield  # The tree drains before the doors close, so the signals are not uvicorn's.

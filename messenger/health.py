@@ -1,0 +1,59 @@
+"""A host's answers to gRPC's standard health check.
+
+The empty service serves while the process does. A device's path serves while that device is linked to its parent, and
+`/` while all of the host's devices are.
+"""
+
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2_grpc
+from grpc_health.v1.health_pb2 import HealthCheckResponse
+
+from ..model.failure import Fault
+from .link import OPTIONS
+
+READY = "/"
+
+
+class Health:
+    def __init__(self) -> None:
+        self._servicer: Any = health.aio.HealthServicer()  # pyright: ignore
+        self._unlinked: set[str] = set()
+
+    def add_to(self, server: grpc.aio.Server) -> None:
+        health_pb2_grpc.add_HealthServicer_to_server(self._servicer, server)  # pyright: ignore
+
+    async def tell(self, devices: Iterable[str], linked: bool) -> None:
+        for device in devices:
+            (self._unlinked.discard if linked else self._unlinked.add)(device)
+            await self._set(device, linked)
+        await self._set(READY, not self._unlinked)
+
+    async def expect(self, devices: Iterable[str]) -> None:
+        self._unlinked.clear()
+        await self.tell(devices, linked=False)
+
+    @asynccontextmanager
+    async def serving(self, address: str) -> AsyncGenerator[None]:
+        """On a port of its own, if one is given, since the probes of Kubernetes cannot speak TLS."""
+        if not address:
+            yield
+            return
+        server = grpc.aio.server(options=OPTIONS)
+        self.add_to(server)
+        try:
+            server.add_insecure_port(address)
+        except RuntimeError:
+            raise Fault("bad-option", f"Cannot listen on {address}.", "Choose another --health HOST:PORT.") from None
+        await self._set(READY, False)
+        await server.start()
+        try:
+            yield
+        finally:
+            await server.stop(None)
+
+    async def _set(self, service: str, serving: bool) -> None:
+        await self._servicer.set(service, HealthCheckResponse.SERVING if serving else HealthCheckResponse.NOT_SERVING)
