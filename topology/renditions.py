@@ -1,5 +1,25 @@
+"""The topology's section `renditions`."""
+
+import re
+
 from msgspec import Struct
 
+_BYTES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 
-class RenditionsSection(Struct, frozen=True):
-    pass
+
+class RenditionsSection(Struct, frozen=True, rename="kebab"):
+    cache: bool = True
+    """Whether the results of the controller's stages are kept and joined. Objects' renditions always are."""
+    size: str = "10 GiB"
+    """What those results and renditions may take up together, recognised text aside."""
+    text_sources: dict[str, tuple[str, ...]] = {}
+    """For a source, the sources that are asked in order for an object's full text before OCR is run."""
+
+    def __post_init__(self) -> None:
+        self.most_bytes()
+
+    def most_bytes(self) -> int:
+        match = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt]i?|)b?", self.size.strip().lower())
+        if not match:
+            raise ValueError(f"'{self.size}' is not a size such as 500 MB or 10 GiB")
+        return int(float(match[1]) * _BYTES[match[2]])

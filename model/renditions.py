@@ -1,0 +1,66 @@
+"""An object's renditions: the operations by which the controller keeps them, and what callers are told of them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from .document import Finding, Value
+from .function import Operation, Params
+
+_KINDS = "(pdf|thumbnail|pagecount|text|parts)"
+Width = Annotated[int, Meta(ge=1, le=10_000, description="The picture's pixels across.")]
+
+
+class Wanted(Params, frozen=True):
+    make: Annotated[
+        str,
+        Meta(
+            pattern=rf"^$|^ *{_KINDS}([, ]+{_KINDS})* *$",
+            description="Some of pdf, thumbnail, pagecount, text and parts. By default, what the source wants.",
+        ),
+    ] = ""
+    part: Annotated[str, Meta(max_length=4000, description="The path of a part of a mail or archive.")] = ""
+    page: Annotated[int, Meta(ge=1, description="The page that the picture shows.")] = 1
+    width: Width = 256
+
+
+class KeepParams(Wanted, frozen=True):
+    made: Literal["parts", "pdf", "picture", "words", "text"] = "pdf"
+
+
+_STEP: dict[str, Value] = {"step": ""}
+
+OPERATIONS = (
+    Operation("recall", "", Wanted, gives=_STEP, pure=False),
+    Operation("keep", "", KeepParams, gives=_STEP, whole=True, pure=False),
+    Operation("forget", "", pure=False),
+)
+"""The controller does these itself. `recall` and `keep` give a document for each `step` that is still to be taken."""
+
+SHOWS_NAME = "shows_name"
+"""The fact of a result whose content has its input's name in it, so that the cache gives it for no other name."""
+
+TextState = Literal["pending", "in-ocr", "done", "failed", "none"]
+
+
+class ObjectStatus(Struct):
+    source: str
+    key: str
+    state: TextState
+    """Of the full text. `none`: the object has no file, or its source wants no text."""
+    code: str = ""
+    reason: str = ""
+    """Why it failed."""
+    page_count: int | None = None
+    made: list[str] = []
+    """Those of pdf, thumbnail, pagecount and text that are kept now."""
+    findings: list[Finding] = []
+
+
+class Part(Struct):
+    """A file in a mail or archive."""
+
+    part: str
+    name: str
+    media_type: str
+    size: int
