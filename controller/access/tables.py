@@ -15,7 +15,6 @@ tokens = Table(
     Column("project", Text, nullable=False),
     Column("label", Text, nullable=False),
     Column("expires", Double),
-    extend_existing=True,
 )
 
 # A browser that has signed in with the token of that hash.

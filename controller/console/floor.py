@@ -1,12 +1,40 @@
+"""The pages about the cluster itself: its tree and its queues."""
+
+from typing import Literal
+
+from msgspec import Struct
 from starlette.responses import Response
 
 from ..doors.routes import Call
+from ..tree_view import tree_view
+from .drawings import Plot, plot
 from .shell import Pages, render
 
 routes = Pages()
 
+_POINTS = 150
+
+
+class Span(Struct):
+    project: str = ""
+    minutes: Literal[5, 15, 60] = 5
+
 
 @routes.page("/")
 async def floor(call: Call) -> Response:
-    """The tree."""
-    return render(call, "frame.html")
+    """The tree, with each device's state, slots and load."""
+    controller = call.controller
+    tree = tree_view(controller.topology, controller.root.device.statuses)
+    return render(call, "floor.html", tree=tree, queues=controller.metrics.queues(), unended=controller.jobs.unended)
+
+
+@routes.page("/console/queues")
+async def queues(call: Call) -> Response:
+    """Every stage's queue, and the bottleneck."""
+    metrics, minutes = call.controller.metrics, call.query(Span).minutes
+    plots: dict[str, tuple[Plot, Plot]] = {}
+    for operation, tally in metrics.tallies.items():
+        depths, rates = tally.series(minutes * 60, _POINTS)
+        if any(depths) or any(rates):
+            plots[operation] = plot(depths), plot(rates)
+    return render(call, "queues.html", queues=metrics.queues(), plots=plots, minutes=minutes)

@@ -1,0 +1,143 @@
+"""The pages about jobs: the list, and one job with its timeline and previews."""
+
+import asyncio
+import time
+from itertools import islice
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+from starlette.responses import Response
+
+from ...model.document import Document
+from ...model.failure import Fault
+from ...model.job import State
+from ...model.messages import Finish, Report, Task
+from ..admission import SYNC_RANK
+from ..database import jobs
+from ..database.records import JobRecord
+from ..doors.answers import file_response
+from ..doors.routes import Call
+from ..views import private_id, public_id, results_of, view
+from .drawings import timeline
+from .search import search
+from .shell import Pages, project_of, render
+
+routes = Pages()
+
+_ROWS = 50
+_PREVIEWS = 12
+_PICTURES = ("image/jpeg", "image/png", "image/webp")
+
+
+class Search(Struct):
+    project: str = ""
+    q: Annotated[str, Meta(max_length=500)] = ""
+    state: State | Literal[""] = ""
+    flow: str = ""
+    before: Annotated[str, Meta(pattern="^[0-9a-f]{14}$")] = "f" * 14
+
+
+class Leafing(Struct):
+    project: str = ""
+    skip: Annotated[int, Meta(ge=0, le=10**9)] = 0
+    """Pages before the first preview."""
+
+
+class Preview(Struct):
+    page: Annotated[int, Meta(ge=1)] = 1
+    size: Literal["small", "large"] = "small"
+
+
+@routes.page("/console/jobs")
+async def list_jobs(call: Call) -> Response:
+    """A project's jobs, newest first, and the form that submits one."""
+    controller, asked = call.controller, call.query(Search)
+    columns = {"project": project_of(call), "state": asked.state, "flow": asked.flow}
+    wanted, before = {name: value for name, value in columns.items() if value}, private_id(asked.before)
+    if text := asked.q.strip():
+        ids, older = await controller.database.read(search, text, wanted, before, _ROWS)
+        found = (await controller.jobs.refreshed(ids))[::-1]
+    else:
+        found = await controller.jobs.newest(call.requester, {key: [wanted[key]] for key in wanted}, before, _ROWS)
+        older = found[-1].id if len(found) == _ROWS else 0
+    return render(
+        call,
+        "jobs.html",
+        jobs=[(view(job), job.command.documents) for job in found],
+        asked=asked,
+        older=older and f"?{call.request.url.include_query_params(before=public_id(older)).query}",
+        states=get_args(State),
+        flows=controller.topology.commands,
+    )
+
+
+@routes.page("/console/jobs/{id}")
+async def show_job(call: Call) -> Response:
+    """A job with its timeline, findings, previews and files."""
+    record, skip = await _seen(call), call.query(Leafing).skip
+    steps = await call.controller.database.read(jobs.steps, record.id)
+    began, ended = record.id / 1e6, record.ended or time.time()
+    pages = ((name, page) for name, each in results_of(record).items() for page in _pages(each))
+    previews = list(islice(pages, skip, skip + _PREVIEWS + 1))
+    signature = call.controller.topology.commands.get(record.flow)
+    return render(
+        call,
+        "job.html",
+        record.project,
+        job=view(record),
+        command=record.command,
+        secrets=[name for name, each in signature.parameters.items() if each.secret] if signature else [],
+        seconds=ended - began,
+        tracks=timeline(steps, began, ended),
+        setbacks=[step for step in steps if step.error][-20:],
+        previews=previews[:_PREVIEWS],
+        earlier=max(0, skip - _PREVIEWS) if skip else None,
+        later=skip + _PREVIEWS if len(previews) > _PREVIEWS else None,
+    )
+
+
+@routes.add("GET", "/console/jobs/{id}/previews/{name:path}", query=Preview, gives={"image/*": bytes})
+async def preview(call: Call) -> Response:
+    """A page of a result, as a picture."""
+    job, asked = await _seen(call), call.query(Preview)
+    document = results_of(job).get(call.path("name"))
+    if not (document and asked.page in _pages(document)):
+        raise Fault("not-found", "The job has no such page to show.", "Reload its page.")
+    if document.media_type not in _PICTURES:
+        page = replace(document, pages=(asked.page, asked.page), annexes={})
+        document = await _drawn(call, job, page, 360 if asked.size == "small" else 1400)
+    headers = {"Cache-Control": "private, max-age=600", "Content-Disposition": "inline"}
+    return await file_response(call, document.name, document, headers)
+
+
+async def _seen(call: Call) -> JobRecord:
+    return await call.controller.jobs.find(call.path("id"), call.requester)
+
+
+def _pages(document: Document) -> range:
+    if document.media_type == "application/pdf":
+        return document.page_numbers or range(1, 2)
+    return range(1, 2 if document.media_type in _PICTURES else 1)
+
+
+async def _drawn(call: Call, job: JobRecord, page: Document, width: int) -> Document:
+    """The controller opens no document, so a device draws it, in a task that belongs to no job."""
+    root, attempt = call.controller.root, -time.time_ns()
+    finished: asyncio.Future[Finish] = asyncio.get_running_loop().create_future()
+
+    def hear(message: Report | Finish) -> None:
+        if isinstance(message, Finish):
+            del root.borrowers[attempt]
+            if not finished.cancelled():
+                finished.set_result(message)
+
+    root.borrowers[attempt] = hear
+    task = Task(attempt, attempt, job.project, call.requester.name, SYNC_RANK, "render", [page], {"width": width})
+    root.device.from_parent([task])
+    finish = await finished
+    if failure := finish.failure or next((each.failure for each in finish.documents or []), None):
+        raise Fault.of(failure)
+    if not finish.documents:
+        raise Fault("no-device", "No device can draw pages now.", "Try again shortly.", "passing")
+    return finish.documents[0]

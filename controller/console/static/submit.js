@@ -1,0 +1,29 @@
+// The form that submits a job: it shows the chosen flow's parameters, and takes files dropped anywhere on the page.
+
+const form = document.getElementById("submit");
+
+function showParameters() {
+  for (const set of form.querySelectorAll("[data-flow]")) {
+    set.hidden = set.disabled = set.dataset.flow !== form.elements.flow.value;
+  }
+}
+
+if (form) {
+  showParameters();
+  form.elements.flow.addEventListener("change", showParameters);
+  addEventListener("pageshow", showParameters);
+  form.addEventListener("sent", (event) => {
+    event.preventDefault();
+    location.assign(`/console/jobs/${event.detail.id}`);
+  });
+  for (const name of ["dragover", "dragleave", "drop"]) {
+    addEventListener(name, (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      form.classList.toggle("hovered", name === "dragover");
+      if (name !== "drop") return;
+      form.elements.file.files = event.dataTransfer.files;
+      form.requestSubmit();
+    });
+  }
+}

@@ -1,0 +1,47 @@
+"""Which operation holds the work up, and what to do about it.
+
+The longest queue misleads, because waiting work stays high in the tree, under the name of a whole sub-flow. So while
+anything waits, the bottleneck is the function whose slots are the most used.
+"""
+
+from ...model.queues import QueueView
+
+_TINY = 0.005
+"""Seconds below which handing a task over costs about as much as doing it."""
+_LONG = 2
+_SLACK = 0.6
+
+
+def mark_bottleneck(queues: list[QueueView]) -> None:
+    working = [each for each in queues if each.slots and (each.depth or each.rate)]
+    if stuck := [each for each in queues if each.stuck]:
+        found = stuck
+    elif any(each.depth for each in queues):
+        found = working
+    else:
+        found = [each for each in working if _too_coarse(each) and each.slots > 1 and each.load < _SLACK]
+    if found:
+        worst = max(found, key=lambda each: (each.load, each.rate * each.mean_run, each.depth))
+        worst.bottleneck, worst.advice = True, _advice(worst)
+
+
+def _too_coarse(queue: QueueView) -> bool:
+    return queue.batched and queue.mean_run >= _LONG
+
+
+def _advice(queue: QueueView) -> str:
+    if queue.stuck:
+        return f"{queue.stuck} Resume, mend or connect a device that does."
+    if queue.rate and queue.mean_run < _TINY:
+        return (
+            f"Its tasks take {queue.mean_run * 1000:.1f} ms each, so overhead dominates and more slots would not help. "
+            "Put more documents in a task: raise the stage's 'per', or send more files in a command."
+        )
+    fewer = f"Its tasks take {queue.mean_run:.0f} s each. Put fewer documents in a task, with the stage's 'per'"
+    if _too_coarse(queue) and queue.load < _SLACK:
+        return f"{fewer}, so that its idle slots share the work."
+    more = (
+        f"It keeps its {queue.slots} slot{'s' * (queue.slots != 1)} {queue.load:.0%} busy. Give "
+        f"{' or '.join(queue.devices[:3])} more slots or, if that host has no idle core, add a device on another."
+    )
+    return f"{more} {fewer}, so that other jobs get their turn." if _too_coarse(queue) else more
