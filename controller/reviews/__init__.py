@@ -1,10 +1,105 @@
+"""Verification: all that the doors can do with the documents that wait for a person."""
+
+import asyncio
+import time
+from datetime import UTC, datetime
+
+from msgspec.structs import astuple
+
+from ...model.document import Document
+from ...model.review import Decision, Review, ReviewSummary
+from ..access import Requester, Role
 from ..core import Core
+from ..database.bulk import to_json
+from ..views import public_id
+from . import proofs, queries
+from .desk import ReviewDesk
+from .queries import Outcome, ReviewRecord
 
 
 class Reviews:
     def __init__(self, core: Core) -> None:
         self._core = core
+        self._database = core.database
+        self._desk = ReviewDesk(core)
 
-    async def start(self) -> None: ...
+    async def start(self) -> None:
+        self._core.root.device.node.desks.insert(0, self._desk)
+        self._core.root.on_ended.append(self._desk.ended)
 
-    async def run(self) -> None: ...
+    async def run(self) -> None:
+        await self._desk.run()
+
+    async def find(self, id: str, requester: Requester, role: Role = "viewer") -> ReviewRecord:
+        """Another project's review is refused just as one that does not exist."""
+        review = await self._database.read(queries.find, id) if id.isprintable() else None
+        if not (review and requester.may("viewer", review.project)):
+            raise queries.unknown(id)
+        self._core.access.require(requester, role, review.project)
+        return review
+
+    async def queue(self, projects: list[str], offset: int, limit: int) -> list[ReviewSummary]:
+        return [_summary(each) for each in await self._database.read(queries.queue, projects, offset, limit)]
+
+    async def of_job(self, job: int, offset: int, limit: int) -> list[ReviewSummary]:
+        return [_summary(each) for each in await self._database.read(queries.of_job, job, offset, limit)]
+
+    async def document(self, review: ReviewRecord) -> Document:
+        return (await self._database.read(queries.contents, review.id))[0]
+
+    async def view(self, review: ReviewRecord) -> Review:
+        document, decision = await self._database.read(queries.contents, review.id)
+        pages = await asyncio.to_thread(proofs.pages_of, document, self._core.store)
+        details = document.findings, pages, proofs.neighbours_of(document), decision, review.reason
+        return Review(*astuple(_summary(review)), *details)
+
+    async def claim_next(self, projects: list[str], verifier: Requester) -> str | None:
+        return await self._database.write(queries.claim_next, projects, verifier.name, time.time())
+
+    async def claim(self, review: ReviewRecord, verifier: Requester) -> None:
+        await self._database.write(queries.claim, review.id, verifier.name, time.time())
+
+    async def release(self, review: ReviewRecord, requester: Requester) -> None:
+        anyones = requester.may("administrator", review.project)
+        await self._database.write(queries.release, review.id, None if anyones else requester.name)
+
+    async def save_draft(self, review: ReviewRecord, verifier: Requester, draft: Decision) -> None:
+        await self._check(review, draft)
+        await self._database.write(queries.save_draft, review.id, verifier.name, draft, time.time())
+
+    async def approve(self, review: ReviewRecord, verifier: Requester, decision: Decision | None) -> None:
+        """With no decision, the draft stands."""
+        decision = decision or (await self._database.read(queries.contents, review.id))[1]
+        await self._check(review, decision)
+        await self._decide(review, Outcome("approved", verifier.name, to_json(decision), None))
+
+    async def reject(self, review: ReviewRecord, verifier: Requester, reason: str) -> None:
+        reason = " ".join("".join(each if each.isprintable() else " " for each in reason).split())
+        await self._decide(review, Outcome("rejected", verifier.name, "{}", reason))
+
+    async def _check(self, review: ReviewRecord, decision: Decision) -> None:
+        view = await self.view(review)
+        proofs.check(decision, view.pages, view.neighbours)
+
+    async def _decide(self, review: ReviewRecord, outcome: Outcome) -> None:
+        jobs = await self._core.jobs.refreshed([review.job])
+        try:
+            await self._database.write(queries.decide, review.id, outcome)
+        finally:  # The commit may have gone through, even if its answer was lost.
+            for job in jobs:
+                self._core.root.backlog.look_again(job.lane, job.id)
+
+
+def _summary(review: ReviewRecord) -> ReviewSummary:
+    state = review.state(time.time())
+    return ReviewSummary(
+        review.id,
+        public_id(review.job),
+        review.project,
+        review.name,
+        state,
+        None if state == "waiting" else review.verifier,
+        datetime.fromtimestamp(review.claim_expires or 0, UTC) if state == "claimed" else None,
+        datetime.fromtimestamp(review.opened, UTC),
+        review.facts,
+    )

@@ -1,0 +1,111 @@
+"""The desk of the controller's node at which `review` tasks stop.
+
+While any of a job's documents is undecided, the job is set aside and leaves memory. After the last decision it is paged
+in again, its checkpoints bring it back to this stage, and the desk answers each task with what was decided.
+"""
+
+import asyncio
+import time
+
+import msgspec
+import structlog
+
+from ...model.document import Document
+from ...model.failure import Failure, Fault
+from ...model.messages import Finish
+from ...model.review import DECISION, REVIEW, ReviewParams
+from ...scheduler.node import Errand, Held
+from ...scheduler.run import key_of
+from ..core import Core
+from ..database.records import JobRecord
+from ..views import public_id
+from . import queries
+from .queries import Arrival, Outcome
+
+log = structlog.get_logger()
+
+_REJECTED = "rejected"
+
+
+class ReviewDesk:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._errands: dict[Held, list[Errand]] = {}
+        self._rejected: set[int] = set()
+        self._due = asyncio.Event()
+
+    def takes(self, errand: Errand) -> bool:
+        if errand.task.operation != REVIEW.name:
+            return False
+        self._errands.setdefault(errand.held, []).append(errand)
+        self._due.set()
+        return True
+
+    def forget(self, held: Held) -> None:
+        self._errands.pop(held, None)
+
+    def ended(self, job: JobRecord) -> None:
+        """A retry is to bring rejected documents before a verifier again."""
+        documents = job.outcome.documents if job.state == "failed" and job.outcome else []
+        if any(each.failure and each.failure.code == _REJECTED for each in documents):
+            self._rejected.add(job.id)
+            self._due.set()
+
+    async def run(self) -> None:
+        while True:
+            await self._due.wait()
+            self._due.clear()
+            try:
+                await self._serve()
+            except (Fault, OSError) as error:
+                log.error("cannot record reviews, and will try again", reason=str(error))
+                self._due.set()
+                await asyncio.sleep(1)
+
+    async def _serve(self) -> None:
+        waiting = list(self._errands)
+        # The job's checkpoints hold the files that a verifier sees, and must be safe before one sees them.
+        await self._core.root.journal.flush()
+        for job in list(self._rejected):
+            await self._core.database.write(queries.forget_rejections, job)
+            self._rejected.discard(job)
+        for held in waiting:
+            if errands := self._errands.get(held):
+                await self._consult(held, errands)
+
+    async def _consult(self, held: Held, errands: list[Errand]) -> None:
+        task, root = held.task, self._core.root
+        seconds = msgspec.convert(errands[0].task.params, ReviewParams, strict=False).claim_seconds
+        stage = held.run.stage.name if held.run else ""
+        arrivals = [
+            [Arrival(_id(task.job, stage, each), each, seconds) for each in errand.task.documents] for errand in errands
+        ]
+        everything = [arrival for some in arrivals for arrival in some]
+        found = await self._core.database.write(queries.arrive, task.job, task.project, everything, time.time())
+        if isinstance(found, list):
+            if held in self._errands:
+                root.withdraw([task.job], gently=True)
+            for job in found:
+                self._core.jobs.watches.tell(job)
+                log.info("job awaits review", job=public_id(job.id), flow=job.flow)
+            return
+        results = await asyncio.to_thread(
+            lambda: [[self._decided(each.document, found[each.id]) for each in some] for some in arrivals]
+        )
+        # Before the answers, which may bring the job to another `review` stage.
+        self.forget(held)
+        for errand, documents in zip(errands, results, strict=True):
+            root.device.node.from_desk(errand, Finish(0, documents), time.time())
+        root.device.act()
+
+    def _decided(self, document: Document, outcome: Outcome) -> Document:
+        if outcome.verdict == "rejected":
+            message = f"'{outcome.verifier}' rejected '{document.name}': {outcome.reason}"
+            return document.failed(Failure(_REJECTED, message, "Scan it again, or retry the job for another review."))
+        decision = self._core.store.put(outcome.decision.encode())
+        return document.with_annexes({DECISION: decision}).with_facts(verified_by=outcome.verifier)
+
+
+def _id(job: int, stage: str, document: Document) -> str:
+    """The same whenever the job brings the same document to the same stage."""
+    return f"{public_id(job)}-{key_of(stage, [document], {})[:12]}"

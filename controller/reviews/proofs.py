@@ -1,0 +1,48 @@
+"""Reads what the engines prepared for a verifier, and checks a decision against it."""
+
+from collections import Counter
+from unicodedata import category
+
+import msgspec
+
+from ...model.document import Document
+from ...model.failure import Fault
+from ...model.review import Decision, PageSummary, Side, neighbour_annex, page_annex
+from ...storage.store import Store
+
+
+def pages_of(document: Document, store: Store) -> list[PageSummary]:
+    """None, in a flow that has no `proof` before its `review`."""
+    proofs = (document.annexes.get(page_annex(number, "proof")) for number in document.page_numbers)
+    return [msgspec.json.decode(store.verified(each).read_bytes(), type=PageSummary) for each in proofs if each]
+
+
+def neighbours_of(document: Document) -> list[Side]:
+    return [side for side in ("previous", "next") if neighbour_annex(side) in document.annexes]
+
+
+def check(decision: Decision, pages: list[PageSummary], neighbours: list[Side]) -> None:
+    """Whatever passes here can be carried out, so that nothing a verifier did is ignored later."""
+    for side, wanted in ("previous", decision.join_previous), ("next", decision.join_next):
+        if wanted and side not in neighbours:
+            raise _refusal(f"There is no {side} document to join.")
+    word_counts = {page.number: page.word_count for page in pages}
+    _once([page.number for page in decision.pages], "page")
+    for page in decision.pages:
+        if page.number not in word_counts:
+            raise _refusal(f"The document has no page {page.number}.")
+        _once([each.word for each in page.corrections], f"on page {page.number} the word")
+        for word in (each.word for each in page.corrections if each.word >= word_counts[page.number]):
+            raise _refusal(f"Page {page.number} has {word_counts[page.number]} words, counted from 0, and no {word}.")
+        typed = "".join([page.text, *(each.text for each in page.corrections)])
+        for character in (each for each in typed if category(each) == "Cc" and not each.isspace()):
+            raise _refusal(f"The text for page {page.number} has the control character U+{ord(character):04X}.")
+
+
+def _once(numbers: list[int], what: str) -> None:
+    for number in (number for number, count in Counter(numbers).items() if count > 1):
+        raise _refusal(f"The decision names {what} {number} twice.")
+
+
+def _refusal(message: str) -> Fault:
+    return Fault("bad-decision", message, "Mend the decision.")

@@ -1,0 +1,188 @@
+"""Every query on reviews. A job enters and leaves the state `review` in the commit that gives it the reason to.
+
+A claim is a name and a time. Nothing has to happen for an abandoned one to lapse.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
+
+from ...model.document import Document, Value
+from ...model.failure import Fault
+from ...model.review import Decision, ReviewState
+from ..database import bulk, job_changes, tables
+from ..database.bulk import to_json
+from ..database.records import JobRecord
+from .table import reviews
+
+_reviews, _jobs = reviews.c, tables.jobs.c
+
+Verdict = Literal["approved", "rejected"]
+
+
+class ReviewRecord(Struct):
+    id: str
+    job: int
+    project: str
+    opened: float
+    claim_seconds: float
+    name: str
+    facts: dict[str, Value]
+    verifier: str | None
+    claim_expires: float | None
+    verdict: Verdict | None
+    reason: str | None
+
+    def state(self, now: float) -> ReviewState:
+        return self.verdict or ("claimed" if (self.claim_expires or 0) > now else "waiting")
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    verifier: str
+    decision: str
+    reason: str | None
+
+
+class Arrival(NamedTuple):
+    id: str
+    document: Document
+    claim_seconds: float
+
+
+def arrive(
+    connection: Connection, job: int, project: str, arrivals: Sequence[Arrival], now: float
+) -> dict[str, Outcome] | list[JobRecord]:
+    """The outcome of each, if all are decided. Otherwise the job is set aside, and is returned if it was under way."""
+    rows = [
+        (id, job, project, place, now, seconds, document.name, to_json(document.facts), to_json(document))
+        for place, (id, document, seconds) in enumerate(arrivals)
+    ]
+    bulk.insert(connection, reviews, rows)
+    columns = _reviews.id, _reviews.verdict, _reviews.verifier, _reviews.decision, _reviews.reason
+    stored = {id: Outcome(*rest) for id, *rest in connection.execute(select(*columns).where(_reviews.job == job))}
+    # Work that was done again, such as a page that timed out the first time, may have made other documents.
+    if stale := {id for id, outcome in stored.items() if not outcome.verdict} - {each.id for each in arrivals}:
+        connection.execute(reviews.delete().where(_reviews.id.in_(stale)))
+    if undecided := sum(not stored[each.id].verdict for each in arrivals):
+        return job_changes.move(connection, [job], ["queued", "running"], "review", _waiting_for(undecided))
+    return stored
+
+
+def find(connection: Connection, id: str) -> ReviewRecord | None:
+    return next(iter(_records(connection, _summaries().where(_reviews.id == id))), None)
+
+
+def contents(connection: Connection, id: str) -> tuple[Document, Decision]:
+    row = connection.execute(select(_reviews.document, _reviews.decision).where(_reviews.id == id)).first()
+    if not row:
+        raise unknown(id)
+    return msgspec.json.decode(row[0], type=Document), msgspec.json.decode(row[1] or "{}", type=Decision)
+
+
+def queue(connection: Connection, projects: Sequence[str], offset: int, limit: int) -> list[ReviewRecord]:
+    return _records(connection, _queue(projects).offset(offset).limit(limit))
+
+
+def of_job(connection: Connection, job: int, offset: int, limit: int) -> list[ReviewRecord]:
+    query = _summaries().where(_reviews.job == job).order_by(_reviews.opened, _reviews.place)
+    return _records(connection, query.offset(offset).limit(limit))
+
+
+def claim_next(connection: Connection, projects: Sequence[str], verifier: str, now: float) -> str | None:
+    for review in _records(connection, _queue(projects).where(_unclaimed(now)).limit(1)):
+        claim(connection, review.id, verifier, now)
+        return review.id
+    return None
+
+
+def claim(connection: Connection, id: str, verifier: str, now: float) -> None:
+    """Take a claim, or renew one's own."""
+    review = _open(connection, id)
+    if review.state(now) == "claimed" and review.verifier != verifier:
+        raise Fault("wrong-state", f"'{review.verifier}' has claimed this document.", "Claim another.")
+    _change(connection, id, verifier=verifier, claim_expires=now + review.claim_seconds)
+
+
+def release(connection: Connection, id: str, verifier: str | None) -> None:
+    """With no verifier, whoever has the claim loses it."""
+    if _open(connection, id).verifier and verifier:
+        _held(connection, id, verifier)
+    _change(connection, id, verifier=None, claim_expires=None)
+
+
+def save_draft(connection: Connection, id: str, verifier: str, draft: Decision, now: float) -> None:
+    review = _held(connection, id, verifier)
+    _change(connection, id, decision=to_json(draft), claim_expires=now + review.claim_seconds)
+
+
+def decide(connection: Connection, id: str, outcome: Outcome) -> None:
+    """The job is queued again with its last decision. Saying the same twice is harmless."""
+    columns = (_reviews[name] for name in Outcome._fields)
+    if connection.execute(select(*columns).where(_reviews.id == id)).first() == outcome:
+        return
+    job = _held(connection, id, outcome.verifier).job
+    _change(connection, id, **outcome._asdict(), claim_expires=None)
+    if left := connection.scalar(select(func.count()).where(_reviews.job == job, _reviews.verdict.is_(None))):
+        job_changes.move(connection, [job], ["review"], "review", _waiting_for(left))
+    else:
+        job_changes.move(connection, [job], ["review"], "queued")
+
+
+def forget_rejections(connection: Connection, job: int) -> None:
+    connection.execute(reviews.delete().where(_reviews.job == job, _reviews.verdict == "rejected"))
+
+
+def unknown(id: str) -> Fault:
+    return Fault("not-found", f"There is no review '{id}'.", "List those that wait at /v1/reviews.")
+
+
+def _waiting_for(undecided: int) -> str:
+    return "a verifier, for 1 document" if undecided == 1 else f"a verifier, for {undecided} documents"
+
+
+def _summaries() -> Select[Any]:
+    return select(*(_reviews[name] for name in ReviewRecord.__struct_fields__))
+
+
+def _queue(projects: Sequence[str]) -> Select[Any]:
+    """A cancelled job's documents leave the queue with no change to their rows, and are back if it is retried."""
+    waiting = _reviews.verdict.is_(None), _reviews.project.in_(projects), _jobs.state == "review"
+    query = _summaries().join(tables.jobs, _jobs.id == _reviews.job).where(*waiting)
+    return query.order_by(_jobs.rank.desc(), _reviews.job, _reviews.place)
+
+
+def _unclaimed(now: float) -> ColumnElement[bool]:
+    return or_(_reviews.claim_expires.is_(None), _reviews.claim_expires <= now)
+
+
+def _records(connection: Connection, query: Select[Any]) -> list[ReviewRecord]:
+    rows = connection.execute(query).mappings()
+    return [ReviewRecord(**{**row, "facts": msgspec.json.decode(row["facts"])}) for row in rows]  # pyright: ignore[reportArgumentType]
+
+
+def _open(connection: Connection, id: str) -> ReviewRecord:
+    if not (review := find(connection, id)):
+        raise unknown(id)
+    if review.verdict:
+        raise Fault("wrong-state", f"'{review.verifier}' has {review.verdict} this document.", "Claim another.")
+    if (state := connection.scalar(select(_jobs.state).where(_jobs.id == review.job))) != "review":
+        raise Fault("wrong-state", f"The document's job awaits no review: its state is '{state}'.", "Claim another.")
+    return review
+
+
+def _held(connection: Connection, id: str, verifier: str) -> ReviewRecord:
+    """A claim that has lapsed still counts, until somebody else takes the document."""
+    review = _open(connection, id)
+    if not review.verifier:
+        raise Fault("wrong-state", "You have not claimed this document.", "Claim it first.")
+    if review.verifier != verifier:
+        raise Fault("wrong-state", f"'{review.verifier}' has claimed this document.", "Claim another.")
+    return review
+
+
+def _change(connection: Connection, id: str, **values: object) -> None:
+    connection.execute(reviews.update().where(_reviews.id == id).values(values))

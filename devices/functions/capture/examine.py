@@ -1,0 +1,73 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""The operation `examine`: marks the blank pages and the barcode sheets. It follows recognition, which spares it most."""
+
+from fnmatch import fnmatchcase
+
+import msgspec
+import pymupdf
+import zxingcpp
+from msgspec.structs import replace
+from PIL import Image
+
+from ....model.document import Document, Finding
+from ....model.failure import Fault
+from ....model.function import Work
+from ..ocr.contents import lacks_text, opened
+from ..ocr.ink import ink_of
+from ..ocr.page import Page, words_of
+from . import ExamineParams
+from .blank import is_blank
+from .marks import Marks, marks_annex, words_on
+from .picture import picture_of
+
+_OF_ONE_PAGE = ("page-failed", "timeout", "out-of-memory", "engine-crashed", "engine-error")
+"""Failures of recognition that leave a page for a verifier to read. Any other is the whole document's."""
+_CAPTION_WORDS, _CAPTION_INK = 25, 0.015
+"""The most that a separator sheet has beside its barcode. An invoice with a payment code has more."""
+
+
+def examine(document: Document, params: ExamineParams, work: Work) -> Document:
+    facts = dict(document.facts)
+    error, message = str(facts.pop("error", "")), str(facts.pop("error_message", ""))
+    if error and error not in _OF_ONE_PAGE:
+        raise Fault(error, message, blame="system" if error in ("missing-program", "no-device") else "input")
+    pdf = opened(work.path(document.file))
+    for number in document.page_numbers:
+        page, words = pdf[number - 1], words_on(document, number, work)
+        digital = not lacks_text(page)
+        # A damaged image is drawn as white, so a page that recognition gave up on is never taken for a blank one.
+        if words or digital:
+            marks = _marks(page, words, digital, params)
+            document = document.with_annexes({marks_annex(number): work.keep(msgspec.json.encode(marks))})
+        else:
+            unread = f"Page {number} of '{document.name}' could not be read, and is kept without text."
+            document = document.with_findings(Finding("page-unread", unread))
+    return replace(document, facts=facts)
+
+
+def _marks(page: pymupdf.Page, words: Page | None, digital: bool, params: ExamineParams) -> Marks:
+    read = [word for word in words_of(words.blocks if words else []) if word.confidence > 0.8]
+    count = len(read) + len(page.get_text("words"))
+    may_be_blank = not (count or digital or page.annot_xrefs() or getattr(words, "illegible", False))
+    may_separate = params.separate == "barcode" and (params.barcode or count <= _CAPTION_WORDS)
+    if not (may_be_blank or may_separate):
+        return Marks(digital=digital)
+    picture = picture_of(page, 300 if may_separate else 150, 5000).convert("L")
+    if may_separate and (separator := _separator(picture, params.barcode)):
+        return Marks(digital=digital, separator=separator)
+    return Marks(may_be_blank and is_blank(picture, picture.width / page.rect.width * 72 / 25.4), digital)
+
+
+def _separator(picture: Image.Image, pattern: str) -> str:
+    codes = zxingcpp.read_barcodes(picture)
+    if pattern:
+        return next((code.text for code in codes if fnmatchcase(code.text.casefold(), pattern.casefold())), "")
+    if not codes:
+        return ""
+    ink = ink_of(picture)
+    for code in codes:
+        corners = code.position.top_left, code.position.top_right, code.position.bottom_left, code.position.bottom_right
+        xs, ys = [max(0, corner.x) for corner in corners], [max(0, corner.y) for corner in corners]
+        ink[min(ys) : max(ys) + 1, min(xs) : max(xs) + 1] = False
+    rows, columns = (length // 16 for length in ink.shape)  # Less the margins, with their holes and shadows.
+    return codes[0].text if ink[rows:-rows, columns:-columns].mean() < _CAPTION_INK else ""

@@ -1,0 +1,24 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""A page as it is shown, in pixels."""
+
+import io
+
+import pymupdf
+from PIL import Image
+
+from ..render.drawing import draw
+
+
+def picture_of(page: pymupdf.Page, dpi: float, longest: int) -> Image.Image:
+    """Valid until the next call."""
+    area = page.rect
+    zoom = min(dpi / 72, longest / max(area.width, area.height))
+    try:
+        return draw(page, (max(1, round(area.width * zoom)), max(1, round(area.height * zoom))))
+    finally:
+        pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep hundreds of decoded pages.
+
+
+def as_jpeg(picture: Image.Image) -> bytes:
+    picture.save(file := io.BytesIO(), "JPEG", quality=70)
+    return file.getvalue()

@@ -1,0 +1,31 @@
+"""The operation `triage`: which documents a verifier must see. Those get a glimpse of their neighbours in the batch."""
+
+from collections.abc import Iterator, Sequence
+
+from ....model.document import Blob, Document
+from ....model.function import Work
+from ....model.review import neighbour_annex
+from ..ocr.contents import opened
+from . import TriageParams
+from .marks import confidence_in, marks_on, words_on
+from .picture import as_jpeg, picture_of
+
+
+def triage(documents: Sequence[Document], params: TriageParams, work: Work) -> Iterator[Document]:
+    for place, document in enumerate(documents):
+        confidence = min(
+            confidence_in(words_on(document, number, work), marks_on(document, number, work))
+            for number in document.page_numbers
+        )
+        doubtful = confidence < params.threshold or not confidence
+        needs_review = params.verify == "always" or (params.verify == "doubtful" and doubtful)
+        if needs_review and place > 0:
+            document = document.with_annexes({neighbour_annex("previous"): _glimpse(documents[place - 1], -1, work)})
+        if needs_review and place + 1 < len(documents):
+            document = document.with_annexes({neighbour_annex("next"): _glimpse(documents[place + 1], 0, work)})
+        yield document.with_facts(confidence=confidence, needs_review=needs_review, place=place + 1)
+
+
+def _glimpse(document: Document, index: int, work: Work) -> Blob:
+    page = opened(work.path(document.file))[document.page_numbers[index] - 1]
+    return work.keep(as_jpeg(picture_of(page, 100, 1000)))
