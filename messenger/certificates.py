@@ -15,7 +15,7 @@ _LIFE = timedelta(days=3650)
 
 
 def issue(folder: Path, hosts: Iterable[str]) -> list[Path]:
-    """Make what the folder lacks: `ca.pem` and `ca.key`, and `HOST.pem` and `HOST.key`. Returns the new certificates."""
+    """Make what the folder lacks: `ca.pem` and `ca.key`, and `HOST.pem` and `HOST.key`. Gives the new certificates."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     made = [path for name in ("ca", *hosts) if not (path := folder / f"{name}.pem").exists()]
     if made and made[0].stem != "ca" and not (folder / "ca.key").exists():

@@ -48,7 +48,9 @@ class Link(Generic[Heard]):
         halves = [asyncio.create_task(self._read(hear)), asyncio.create_task(self._write())]
         try:
             done, _ = await asyncio.wait(halves, return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.gather(*done)
+            for half in done:
+                if not half.cancelled():  # gRPC cancels the one half when the call ends under the other.
+                    half.result()
         finally:
             self.flushed.set()
             for half in halves:

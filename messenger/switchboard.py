@@ -77,11 +77,13 @@ class Switchboard:
             ours, theirs = (each or "a folder" for each in (self._store.bucket, bucket))
             refusal = f"The parent keeps files in {ours}, and the child in {theirs}. Give both the same --storage."
         else:
-            return dialled, device, remote
-        if refusal not in self._logged:  # A child that is refused asks again and again.
-            self._logged = {refusal} if len(self._logged) > 100 else self._logged | {refusal}
-            log.warning("child refused", peer=context.peer(), reason=refusal)
-        await context.abort(grpc.StatusCode.PERMISSION_DENIED, refusal)
+            refusal = ""
+        if refusal:
+            if refusal not in self._logged:  # A child that is refused asks again and again.
+                self._logged = {refusal} if len(self._logged) > 100 else self._logged | {refusal}
+                log.warning("child refused", peer=context.peer(), reason=refusal)
+            await context.abort(grpc.StatusCode.PERMISSION_DENIED, refusal)
+        return dialled, device, remote
 
     async def _link(self, _requests: object, context: Context) -> None:
         dialled, device, remote = await self._admit(context)

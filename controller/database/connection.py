@@ -47,8 +47,8 @@ class Database:
     ) -> asyncio.Future[T]:
         """Done once it is committed. Writes are made, and their callers woken, in the order of the calls.
 
-        A query may run again after a lost connection, even if it was committed. It may raise `Fault` to refuse, but only
-        before it has changed anything.
+        A query may run again after a lost connection, even if it was committed. It may raise `Fault` to refuse, but
+        only before it has changed anything.
         """
         self._check_open()
         future = self._loop.create_future()
