@@ -2,17 +2,20 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, NewType
+from typing import Literal, NewType
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 DatabaseUrl = NewType("DatabaseUrl", str)
 """An SQLAlchemy URL. The file of an SQLite one is relative to the topology, like every path."""
 
-Seconds = Annotated[float, Meta(gt=0)]
+Seconds = NewType("Seconds", float)
+"""Written in the topology as `500ms`, `20s` or `5m`."""
+
 IfExists = Literal["keep-both", "replace", "fail"]
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w*)\}")
+_PATIENCE = Seconds(30)
 _CLUES = ("key", "version", "sha256")
 """What an object is looked up by. Only a search for its text knows the last two."""
 
@@ -32,7 +35,7 @@ class Bucket(Place, frozen=True, kw_only=True, tag="s3"):
     region: str = ""
     access_key: str = ""
     secret_key: str = ""
-    timeout: Seconds = 30
+    timeout: Seconds = _PATIENCE
 
     def __post_init__(self) -> None:
         if bool(self.access_key) != bool(self.secret_key):
@@ -59,7 +62,7 @@ class HttpSource(Place, frozen=True, kw_only=True, tag="http"):
     headers: dict[str, str] = {}
     redirects: tuple[str, ...] = ()
     """URLs, other than its own, below which the source may send us."""
-    timeout: Seconds = 30
+    timeout: Seconds = _PATIENCE
 
     def __post_init__(self) -> None:
         _check_clues("url", PLACEHOLDER.findall(self.url), "{key}")
@@ -72,14 +75,14 @@ class SqlSource(Place, frozen=True, kw_only=True, tag="sql"):
     query: str
     describe: str = ""
     """A cheaper query, for all but the content."""
-    root: str = ""
-    """Makes the rows themselves the content: XML with this root element."""
+    rows: str = ""
+    """Makes the rows themselves the content: XML with these elements, as in `letters/letter`."""
 
     def __post_init__(self) -> None:
         for name, query in {"query": self.query, "describe": self.describe or self.query}.items():
             _check_clues(name, re.findall(r"(?<![:\w\\']):(\w+)(?![:\w])", query), ":key, without quotes,")
-        if self.root and not re.fullmatch(r"[^\W\d][\w.-]*", self.root):
-            raise ValueError("'root' must be the name of an XML element")
+        if self.rows and not re.fullmatch(r"[^\W\d][\w.-]*/[^\W\d][\w.-]*", self.rows):
+            raise ValueError("'rows' must name the XML elements for all rows and for one, as in letters/letter")
 
 
 class FolderTarget(Folder, frozen=True, kw_only=True, tag="folder"):

@@ -3,43 +3,56 @@
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
-from ....model.failure import Fault, suggest
+from ....model.failure import Fault
 from ....model.function import Work
-from ....model.sources import Source, Target
-from .places import Reader, Writer
+from ....model.sources import IfExists, Source, Target
+from ....topology.reader import expand
+from .places import Reader, Refused, Writer
 
 
 def source(name: str, work: Work) -> Reader:
-    return _open("source", _declaration("source", name, work))
+    return _reader(_declaration(work.settings["sources"], name))
 
 
-def target(name: str, work: Work) -> tuple[Writer, Target]:
-    declaration = _declaration("target", name, work)
-    return _open("target", declaration), _decode("target", declaration)
+def target(name: str, work: Work) -> tuple[Writer, IfExists]:
+    return _writer(_declaration(work.settings["targets"], name))
 
 
-def _declaration(kind: str, name: str, work: Work) -> bytes:
-    declared = work.settings[f"{kind}s"]
+def _declaration(declared: dict[str, Any], name: str) -> bytes:
     if name not in declared:
-        raise Fault(f"unknown-{kind}", f"This device knows no {kind} '{name}'.", suggest(name, declared), "system")
+        raise Refused("the topology of the transfer device's host does not declare it")
     return msgspec.json.encode(declared[name])
 
 
-def _decode(kind: str, declaration: bytes) -> Any:
-    try:
-        shape = Source if kind == "source" else Target
-        return msgspec.json.decode(declaration, type=shape, dec_hook=lambda _, text: Path(text))
-    except msgspec.ValidationError as error:  # Only now are its variables filled in.
-        raise Fault("bad-topology", f"The {kind} is wrong: {error}.", "Mend its variables.", "system") from None
+@cache
+def _reader(declaration: bytes) -> Reader:
+    place, module = _read(declaration, Source)
+    return module.Reader(place)
 
 
 @cache
-def _open(kind: str, declaration: bytes) -> Any:
-    """Each type has a module of its name, so that an engine loads only the libraries that it needs."""
-    place = _decode(kind, declaration)
-    module = import_module(f".{place.__struct_config__.tag}", __package__)
-    return module.Reader(place) if kind == "source" else module.Writer(place)
+def _writer(declaration: bytes) -> tuple[Writer, IfExists]:
+    place, module = _read(declaration, Target)
+    return module.Writer(place), place.if_exists
+
+
+def _read(declaration: bytes, shape: Any) -> tuple[Any, Any]:
+    """A place, and the module named for its type, so that an engine loads only the libraries that it needs."""
+    try:
+        filled = _expanded(msgspec.json.decode(declaration))
+        place = msgspec.convert(filled, shape, dec_hook=lambda _, text: Path(text))
+    except (Fault, msgspec.ValidationError) as error:
+        raise Refused(error) from None
+    return place, import_module(f".{filled['type']}", __package__)
+
+
+def _expanded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _expanded(item) for key, item in cast(dict[str, Any], value).items()}
+    if isinstance(value, list):
+        return [_expanded(item) for item in cast(list[Any], value)]
+    return expand(value) if isinstance(value, str) else value

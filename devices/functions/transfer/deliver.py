@@ -15,11 +15,11 @@ from .places import Down, Refused, Writer, fault_of
 def deliver(documents: Sequence[Document], params: DeliverParams, work: Work) -> Iterator[Document]:
     names = result_names((each.name for each in documents), params.filename, params.job_id, params.cmd_id)
     try:
-        writer, target = declared.target(params.deliver, work)
+        writer, if_exists = declared.target(params.deliver, work)
         for document, name in zip(documents, names, strict=True):
             if not document.file.sha256:
                 yield document
-            elif given := place(writer, name, document.file, work.path(document.file), target.if_exists):
+            elif given := place(writer, name, document.file, work.path(document.file), if_exists):
                 renamed = Finding("renamed", f"'{params.deliver}' has another '{name}', so this one is '{given}'.")
                 yield document.with_facts(delivered=given).with_findings(*[renamed] * (given != name))
             else:

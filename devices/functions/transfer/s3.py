@@ -38,7 +38,7 @@ class Reader:
                 found = self._store.get(path, options={"head": head})
             except FileNotFoundError:
                 # Listing tells a folder from a missing key, and fails if it is the bucket that is missing.
-                if any(self._store.list(path, chunk_size=1)):
+                if any(self._store.list(path, chunk_size=1)):  # pyright: ignore[reportUnknownMemberType]
                     return Entry(has_file=False)
                 raise Missing from None
         meta, wanted = found.meta, found.attributes.get("renditions", "")

@@ -42,8 +42,8 @@ class Reader:
         about = self.describe(clues)
         if about and not about.has_file:
             yield about
-        elif self._source.root:
-            yield replace(about or Entry(), content=_xml(self._source.root, self._rows(self._source.query, clues)))
+        elif self._source.rows:
+            yield replace(about or Entry(), content=_xml(self._source.rows, self._rows(self._source.query, clues)))
         else:
             row = self._row(self._source.query, clues)
             content = _content(row)
@@ -83,7 +83,7 @@ def _entry(row: Row, has_file: bool) -> Entry:
 def _content(row: Row) -> bytes | None:
     columns = ["content"] if "content" in row else [name for name in row if name not in _ABOUT]
     if len(columns) != 1:
-        raise Refused("its query must give one column, or call one 'content', or else the source needs 'root'")
+        raise Refused("its query must give one column, or call one 'content', or else the source needs 'rows'")
     match value := row[columns[0]]:
         case None | bytes():
             return value
@@ -107,11 +107,12 @@ def _text(value: Any) -> str:
             return str(value)
 
 
-def _xml(root: str, rows: Sequence[Row]) -> Iterator[bytes]:
-    """A `record` for each row, with an element for each column that is not NULL."""
+def _xml(elements: str, rows: Sequence[Row]) -> Iterator[bytes]:
+    """An element for each row, and in it one for each column that is not NULL."""
+    root, record = elements.split("/")
     tags = {column: re.sub(r"^(?=[\d.-])|[^\w.-]", "_", column) for column in rows[0]}
     yield f"<{root}>\n".encode()
     for row in rows:
         fields = (f"<{tags[name]}>{escape(_text(v))}</{tags[name]}>" for name, v in row.items() if v is not None)
-        yield f"<record>{''.join(fields)}</record>\n".encode()
+        yield f"<{record}>{''.join(fields)}</{record}>\n".encode()
     yield f"</{root}>\n".encode()
