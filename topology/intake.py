@@ -1,14 +1,18 @@
 """The section `intake`: the jobs folders and queue tables that the controller takes commands from."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from ..model.command import JOB_PARAMETERS
 from ..model.failure import suggest
 from ..model.sources import DatabaseUrl, Seconds, Source
 from .reader import Located
+
+if TYPE_CHECKING:
+    from .flows import Signature
 
 Action = Literal["rendition", "reset", "delete"]
 Rendition = Literal["pdf", "pagecount", "thumbnail", "text"]
@@ -148,7 +152,7 @@ IntakeSection = FolderSection | QueueSection
 
 
 def check_intake(
-    sections: Sequence[IntakeSection], sources: Mapping[str, Source], flows: Collection[str], where: Located
+    sections: Sequence[IntakeSection], sources: Mapping[str, Source], flows: Mapping[str, "Signature"], where: Located
 ) -> None:
     """What a section cannot check by itself."""
     for number, section in enumerate(sections):
@@ -163,3 +167,7 @@ def check_intake(
         for flow in get_args(Action) if isinstance(section, QueueSection) else filter(None, [section.flow]):
             if flow not in flows:
                 node.at("flow").refuse(f"There is no flow '{flow}'.", suggest(flow, flows))
+        if isinstance(section, FolderSection) and section.flow:
+            known = flows[section.flow].parameters.keys() | JOB_PARAMETERS
+            for name in section.params.keys() - known:
+                node.at("params", name).refuse(f"'{section.flow}' has no parameter '{name}'.", suggest(name, known))

@@ -10,7 +10,7 @@ from ..database.records import JobRecord
 from .claims import Claim
 from .queue_table import Row
 
-_OUTAGES = ("source-down", "source-refused", "disk-full", "disk-error")
+_OUTAGES = ("source-down", "source-refused", "disk-full", "disk-error", "database-away", "transfer-failed")
 """Failures that say nothing about the object. Its rows stay, and its job is retried."""
 
 

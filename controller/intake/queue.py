@@ -147,7 +147,8 @@ class QueueService:
             state = TextState(key, summary.state, summary.reason, summary.page_count) if summary else None
             if held.failure:
                 self._clerk.log.warning("a row has failed", key=key, reason=held.failure.message)
-                state = TextState(key, "failed", held.failure.message, state and state.pages)
+                if not (state and state.state == "done"):  # A thumbnail that fails leaves the text as it is.
+                    state = TextState(key, "failed", held.failure.message, state and state.pages)
             self._states[key] = state or TextState(key, "none")
         return list(summaries.values())
 

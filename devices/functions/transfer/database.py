@@ -38,6 +38,8 @@ class ForeignDatabase:
             raise Down("its file is not there")
         try:
             with self.engine.connect() as connection:
+                if connection.dialect.name == "postgresql":  # Which would wait for a lock without end.
+                    connection.exec_driver_sql("SET LOCAL lock_timeout = '10s'")
                 yield connection
         except StatementError as error:
             raise (Down if _passes(error) else Refused)(error.orig) from None

@@ -39,7 +39,8 @@ def fetch(document: Document, params: FetchParams, work: Work) -> Document:
 
 def find_text(document: Document, params: FindTextParams, work: Work) -> Document:
     """Annex the text that the first of some sources has for the object. One that is down is never skipped."""
-    clues = {name: str(document.facts.get(name, "")) for name in ("key", "version")} | {"sha256": document.file.sha256}
+    facts = {"sha256": document.file.sha256, **document.facts}
+    clues = {name: str(facts.get(name, "")) for name in ("key", "version", "sha256")}
     for name in _listed(params.sources):
         with _blaming(name), suppress(Missing), declared.source(name, work).open(clues) as entry:
             content = b"".join(_limited(entry, document, work))
