@@ -44,7 +44,7 @@ def test_a_mail_gives_all_its_parts_in_order_and_accounts_for_the_one_that_fails
     expected = ["Outer body", "Inner body", "Member", "could not be converted", "Contract", "Last"]
     assert all(words in page for words, page in zip(expected, texts(pdf), strict=True))
     assert pdf.get_toc() == [
-        *([1, "order.eml", 1], [1, "fwd.eml", 2], [2, "all.zip", 3]),
+        *([1, "Message", 1], [1, "fwd.eml", 2], [2, "all.zip", 3]),
         *([3, "a.txt", 3], [3, "data.bin", 4], [3, "b.docx", 5], [1, "last.pdf", 6]),
     ]
     assert (job["state"], pdf.embfile_get("data.bin")) == ("succeeded", bytes(100))

@@ -10,7 +10,7 @@ from .plain import breakable, typeset
 
 
 def notice(document: Document, params: Params, work: Work) -> Document:
-    path = " › ".join((str(document.facts.get("container", "")), *document.origin[1:]))
+    path = " › ".join(document.origin[1:]) or document.name
     reason = str(document.facts["error_message"])
     lines = [path, reason, *([f"'{document.name}' is attached to this PDF."] if document.file.size else [])]
     page, target = work.scratch / "page.pdf", work.scratch / "notice.pdf"

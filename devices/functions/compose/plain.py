@@ -47,7 +47,7 @@ def _compile(job: dict[str, Any]) -> bytes:
     assert isinstance(made, bytes)
     if len(inputs["job"]) > 50_000:
         for _ in range(11):  # Typst remembers what its last ten compilations laid out.
-            typst.compile(b"", font_paths=_fonts(), root=_TEMPLATE.parent)
+            typst.compile(b"", font_paths=_fonts())
     return made
 
 

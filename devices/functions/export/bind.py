@@ -29,11 +29,18 @@ def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
         signed=False,
         source_type=first.facts["container_type"],
         converter="bind",
-        shows_name=True,
+        shows_name=any(_shows_name(part, whole, depth) for part in parts),
         parts_shown=all(part.facts.get("converter") != "notice" for part in parts),
     ).with_findings(*(finding for part in parts for finding in part.findings), *findings)
 
 
 def _bookmark(part: Document, depth: int, parts: int) -> tuple[str, ...]:
-    """A part with no step of its own is the container's own pages, such as a mail's message."""
-    return part.origin[depth:] or ((part.name,) if parts > 1 else ())
+    """A part with no step of its own is the container's own pages."""
+    own = "Document" if part.facts["container_type"] == PDF else "Message"
+    return part.origin[depth:] or ((own,) if parts > 1 else ())
+
+
+def _shows_name(part: Document, whole: Document, depth: int) -> bool:
+    """A compressed file's content is named after it, and a notice may have the container itself attached."""
+    printed = part.facts.get("shows_name") or part.facts.get("converter") == "notice"
+    return whole.stem in part.origin[depth:][:1] or bool(printed and part.name == whole.name)

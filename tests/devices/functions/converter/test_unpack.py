@@ -182,3 +182,14 @@ def test_the_xml_twin_of_an_invoice_is_no_part(workbench):
         pdf.Root.AF = [twin.obj]
 
     assert inspected(workbench, "a", samples.edited(samples.pdf("a"), attach), embedded="convert").facts["route"] == ""
+
+
+@pytest.mark.parametrize(
+    ("content", "shows"),
+    [(zip_of({"a.txt": "a", "b": ""}), False), (gzip.compress(b"a"), True), (locked_zip(a="a"), True)],
+    ids=["zip", "gzip", "attached"],
+)
+def test_a_bound_result_says_whether_it_shows_the_name_of_its_input(workbench, content, shows):
+    parts = unpacked(workbench, content)
+    pages = [workbench.run("notice", [part]) if "error" in part.facts else routed(workbench, part) for part in parts]
+    assert workbench.run("bind", [each for (each,) in pages])[0].facts["shows_name"] is shows
