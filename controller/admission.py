@@ -71,6 +71,7 @@ class Admission:
             options.callback,
             options.filename,
             options.cache == "refresh",
+            command.exempt,
         )
         if command.cmd_id:
             stored.fingerprint = _fingerprint(flow, stored, options, signature)

@@ -1,28 +1,25 @@
 """The task database as the parent of the controller's node.
 
-Jobs wait in the database, in lanes. A few of each lane are resident: in memory, and given to the node as tasks. A new job
-becomes resident at once if its lane has room and nothing older; the others are paged in, oldest first, as room appears.
+Jobs wait in the database, in lanes. A few of each lane are resident: in memory, and given to the node as tasks. A new
+job becomes resident at once if its lane has room and nothing older; the rest are paged in, oldest first.
 """
 
-import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-import structlog
 from sqlalchemy import Connection
 
 from ..model.document import files_of
 from ..model.failure import Fault
 from ..model.messages import Checkpoint, Down, Task
 from ..storage.store import Store
+from .alarm import Alarm
 from .database import jobs
 from .database.connection import Database
 from .database.records import JobRecord, Lane
 from .journal import Resident
-
-log = structlog.get_logger()
 
 _RESIDENT = 2000
 """Jobs of one lane in memory: enough to keep short tasks sent ahead to every leaf."""
@@ -48,9 +45,10 @@ class Backlog:
         self._store = store
         self._to_node = to_node
         self._lanes: defaultdict[Lane, _LaneState] = defaultdict(_LaneState)
-        self._room = asyncio.Event()
+        self._room = Alarm()
         self.residents: dict[int, Resident] = {}
         self.open = True
+        self._successor: Backlog | None = None
 
     def add(self, new: Iterable[JobRecord], secrets: Mapping[int, dict[str, str]]) -> None:
         """Take jobs that have just been committed."""
@@ -66,11 +64,19 @@ class Backlog:
 
     def look_again(self, key: Lane, job: int = 1) -> None:
         """The database has jobs under way in this lane, from this id on, that may not be resident."""
+        if self._successor:
+            self._successor.look_again(key, job)
         lane = self._lanes[key]
         lane.after = min(lane.after, job - 1) if lane.behind else job - 1
         lane.behind = True
         lane.changes += 1
-        self._room.set()
+        self._room.ring()
+
+    def hand_over(self, successor: "Backlog") -> None:
+        """A request that began before a reload may commit its job after it."""
+        self._successor = successor
+        for key in self._lanes:
+            successor.look_again(key)
 
     def release(self, job: JobRecord, ended: bool) -> None:
         key = job.lane
@@ -80,25 +86,17 @@ class Backlog:
         if not ended:  # It was withdrawn, but may have been resumed or retried since.
             self.look_again(key, job.id)
         elif lane.behind:
-            self._room.set()
+            self._room.ring()
         elif not lane.resident:
             del self._lanes[key]
 
-    def is_behind(self, flow: str) -> bool:
-        return any(lane.behind and key.flow == flow for key, lane in self._lanes.items())
-
     async def run(self) -> None:
-        while True:
-            await self._room.wait()
-            self._room.clear()
-            for key, lane in list(self._lanes.items()):
-                try:
-                    if self.open and lane.behind and lane.resident <= _RESIDENT // 2:
-                        await self._page_in(key, lane)
-                except Fault as fault:
-                    log.error("cannot read the backlog, and will try again", reason=str(fault))
-                    self._room.set()
-                    await asyncio.sleep(1)
+        await self._room.keep(self._fill_lanes)
+
+    async def _fill_lanes(self) -> None:
+        for key, lane in list(self._lanes.items()):
+            if self.open and lane.behind and lane.resident <= _RESIDENT // 2:
+                await self._page_in(key, lane)
 
     async def _page_in(self, key: Lane, lane: _LaneState) -> None:
         after, limit, changes = lane.after, _RESIDENT // 2, lane.changes
@@ -111,7 +109,7 @@ class Backlog:
             raise
         if len(page) == limit:
             lane.after = min(lane.after, page[-1][0].id)
-            self._room.set()
+            self._room.ring()
         lane.behind = len(page) == limit or lane.changes != changes
         page = [loaded for loaded in page if loaded[0].id not in self.residents and self.open]
         lane.resident += len(page)

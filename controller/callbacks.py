@@ -3,7 +3,6 @@
 import asyncio
 import time
 import uuid
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +14,7 @@ from ..model.failure import Fault
 from ..model.job import Job
 from ..topology.reader import expand
 from ..topology.schema import CallbackSection
+from .alarm import Alarm
 from .database import callbacks
 from .database.bulk import to_json
 from .database.connection import Database
@@ -45,7 +45,7 @@ class Callbacks:
 
     def wake(self, name: str) -> None:
         if endpoint := self._endpoints.get(name):
-            endpoint.changed.set()
+            endpoint.alarm.ring()
 
     async def run(self) -> None:
         await asyncio.gather(*(endpoint.run() for endpoint in self._endpoints.values()))
@@ -61,7 +61,7 @@ class _Endpoint:
         self._url = expand(section.url)
         self._format = section.format
         self._database = database
-        self.changed = asyncio.Event()
+        self.alarm = Alarm()
         try:
             self._signer = Webhook(expand(section.secret))
         except (ValueError, RuntimeError):
@@ -72,16 +72,12 @@ class _Endpoint:
         import httpx
 
         async with httpx.AsyncClient(timeout=_TIMEOUT) as client:
-            while True:
-                self.changed.clear()
-                pause: float | None = 1
-                with suppress(Fault):  # The database is away.
-                    rows = await self._database.read(callbacks.soonest, self._name, _AT_ONCE)
-                    due = [row for row in rows if row.due <= time.time()]
-                    await asyncio.gather(*(self._announce(client, row) for row in due))
-                    pause = 0 if due else rows[0].due - time.time() if rows else None
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self.changed.wait(), pause)
+            await self.alarm.keep(lambda: self._announce_due(client))
+
+    async def _announce_due(self, client: "httpx.AsyncClient") -> float | None:
+        rows = await self._database.read(callbacks.soonest, self._name, _AT_ONCE)
+        await asyncio.gather(*(self._announce(client, row) for row in rows if row.due <= time.time()))
+        return rows[0].due if rows else None
 
     async def _announce(self, client: "httpx.AsyncClient", row: Row[Any]) -> None:
         import httpx

@@ -50,6 +50,8 @@ class Jobs:
         self._callbacks = callbacks
         self.watches = Watches()
         self.unended = 0
+        self.open = True
+        """New jobs are accepted. They wait in the database while the backlog is closed."""
         root.on_ended.append(self._ended)
 
     async def start(self) -> None:
@@ -156,7 +158,7 @@ class Jobs:
         self._callbacks.wake(job.command.callback)
 
     async def _admit(self, commands: Sequence[Command], requester: Requester) -> list[Admitted]:
-        if not self._root.backlog.open:
+        if not self.open:
             raise Fault("stopping", "The controller is stopping.", "Try again shortly.", "passing")
         admitted: list[Admitted] = []
         for number, command in enumerate(commands, 1):

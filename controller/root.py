@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ..devices.logical import Logical
 from ..model.flow import Flow
 from ..model.job import StageSummary
-from ..model.messages import Drain, Finish, Report, Up, Withdraw
+from ..model.messages import Drain, Finish, Report, Step, Up, Withdraw
 from ..scheduler.node import Node
 from ..storage.store import Store
 from ..topology.tree import Topology
@@ -35,6 +35,7 @@ class Root:
         self.journal = Journal(database, store, callbacks, topology.retention, self._written)
         self.on_ended: list[Callable[[JobRecord], None]] = []
         """Told of each ending once it is committed."""
+        self.on_step: list[Callable[[JobRecord, Step], None]] = []
         self.borrowers: dict[int, Callable[[Report | Finish], None]] = {}
         """Who hears of a task that is not a job, by its attempt, which is negative."""
         self._emptied = asyncio.Event()
@@ -102,6 +103,9 @@ class Root:
                 continue
             if resident := residents.get(message.attempt):
                 self.journal.note(resident, message)
+                if isinstance(message, Report):
+                    for listener in self.on_step:
+                        listener(resident.job, message.step)
             else:
                 self.borrowers[message.attempt](message)
 

@@ -47,6 +47,9 @@ class Watches:
                 if not self._by_job[job]:
                     del self._by_job[job]
 
+    def watched(self) -> list[int]:
+        return list(self._by_job)
+
     def tell(self, job: JobRecord) -> None:
         for watch in self._by_job.get(job.id, ()):
             watch.see(job)

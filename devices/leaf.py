@@ -8,6 +8,8 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ..model.function import Function
 from ..model.messages import Down, Drain, Finish, Offer, Offers, Status, Task, Up, Withdraw
 from ..topology.tree import Device
@@ -28,6 +30,7 @@ class Leaf:
         self._operations = tuple(operation.name for operation in function.operations)
         self._survey = function.survey(device.settings)
         self._version = f"{function.name}/{self._survey.version}".replace(" ", "-")
+        setup = replace(setup, code=str(device.folder))
         count = 0 if self._survey.missing else device.slots
         self._slots = [Slot(function, setup, scratch, self._version, self._done) for _ in range(count)]
         self._waiting: list[Task] = []

@@ -49,3 +49,5 @@ class Command:
     params: list[tuple[str, str]] = field(default_factory=list[tuple[str, str]])
     """As the caller typed them."""
     inputs: list[Input] = field(default_factory=list[Input])
+    exempt: bool = False
+    """From execution windows. No caller can ask for this: it is for previews that somebody is waiting to see."""

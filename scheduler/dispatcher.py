@@ -20,7 +20,7 @@ T = TypeVar("T", bound=Waiting)
 class Dispatcher(Generic[T]):
     def __init__(self) -> None:
         self.children: dict[str, Child] = {}
-        self._queues: dict[Need, Turns[T]] = {}  # Least recently served first.
+        self._queues: dict[Need, Turns[T]] = {}  # None is empty, and the least recently served is first.
         self._fitting: dict[Need, list[Pool]] = {}
         self._unchecked: dict[Need, None] = {}  # Those whose tasks may have become stuck.
 
@@ -46,11 +46,18 @@ class Dispatcher(Generic[T]):
         self._unchecked[need] = None
 
     def take_job(self, task: Task) -> list[T]:
-        return [item for queue in self._queues.values() for item in queue.take_job(task)]
+        taken = [item for queue in self._queues.values() for item in queue.take_job(task)]
+        self._queues = {need: queue for need, queue in self._queues.items() if queue.depth}
+        return taken
+
+    def remove(self, item: T) -> None:
+        for other in self.take_job(item.task):
+            if other is not item:
+                self.push(other)
 
     def matches(self) -> Iterator[tuple[T, Pool]]:
         """Every task that can go now, highest rank first, each with the pool that it is counted against."""
-        open_needs = [need for need, queue in self._queues.items() if queue.depth]
+        open_needs = list(self._queues)
         while open_needs:
             need = open_needs[0]
             if len(open_needs) > 1:
@@ -102,10 +109,9 @@ class Dispatcher(Generic[T]):
 
     def queues(self) -> Iterator[Queue]:
         for need, queue in self._queues.items():
-            if queue.depth:
-                since = min(item.since for item in queue)
-                if self.fitting(need):
-                    yield Queue(need.operation, queue.depth, since)
-                else:
-                    jobs = tuple({item.task.job: None for item in queue})
-                    yield Queue(need.operation, queue.depth, since, self.refusal(need).message, jobs)
+            since = min(item.since for item in queue)
+            if self.fitting(need):
+                yield Queue(need.operation, queue.depth, since)
+            else:
+                jobs = tuple({item.task.job: None for item in queue})
+                yield Queue(need.operation, queue.depth, since, self.refusal(need).message, jobs)

@@ -9,7 +9,7 @@ Tell a node what happened, in any order and number, then ask for its `actions`.
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Protocol
@@ -39,6 +39,8 @@ class Errand:
     task: Task
     since: float
     link: str = ""
+    listener: Callable[[Report | Finish], None] | None = None
+    """Hears what becomes of it among the children, even after its job has gone. It must not call the node."""
 
 
 class Desk(Protocol):
@@ -139,6 +141,14 @@ class Node:
             case None:
                 self.dispatcher.push(errand)
 
+    def take_back(self, errand: Errand, gently: bool, now: float) -> None:
+        """Have an errand that a desk left to the children, and that has not finished, given back."""
+        if errand.link:
+            self._actions.down[errand.link].append(Withdraw(errand.task.attempt, gently))
+        else:
+            self.dispatcher.remove(errand)
+            self._finish(errand, Finish(0), now)
+
     def child_lost(self, link: str, now: float) -> None:
         del self.dispatcher.children[link]
         self._actions.down.pop(link, None)
@@ -151,7 +161,7 @@ class Node:
         while self._backing_off and self._backing_off[0][0] <= now:
             errand = heapq.heappop(self._backing_off)[2]
             if not errand.held.withdrawn:
-                self.dispatcher.push(errand)
+                self._offer_around(errand)
         self._clear_stuck(now)
         for errand, pool in self.dispatcher.matches():
             self._send(errand, pool)
@@ -197,8 +207,14 @@ class Node:
             errand = Errand(held, share, run.task_for(share), share.ready)
             if share.ready > now:
                 heapq.heappush(self._backing_off, (share.ready, next(self._numbers), errand))
-            elif not any(desk.takes(errand) for desk in self.desks):
-                self.dispatcher.push(errand)
+            else:
+                self._offer_around(errand)
+
+    def _offer_around(self, errand: Errand) -> None:
+        for desk in self.desks:
+            if desk.takes(errand):
+                return
+        self.dispatcher.push(errand)
 
     def _send(self, errand: Errand, pool: Pool) -> None:
         attempt = errand.task.attempt = next(self._numbers)
@@ -209,12 +225,16 @@ class Node:
         self._actions.down[errand.link].append(errand.task)
 
     def _report(self, errand: Errand, report: Report) -> None:
+        if errand.listener:
+            errand.listener(report)
         held = errand.held
         if self.held.get(held.task.attempt) is held:
             report.attempt = held.task.attempt
             self._actions.up.append(held.run.relay(errand.share, report) if held.run and errand.share else report)
 
     def _finish(self, errand: Errand, finish: Finish, now: float) -> None:
+        if errand.listener:
+            errand.listener(finish)
         held, run, share = errand.held, errand.held.run, errand.share
         held.outstanding.pop(finish.attempt, None)
         if self.held.get(held.task.attempt) is not held:

@@ -100,7 +100,7 @@ class Run:
         )
 
     def relay(self, share: Share, report: Report) -> Report:
-        """A sub-flow's report on a share, as this run tells it. Should the share be sent again, it takes these along."""
+        """A sub-flow's report on a share, as this run tells it. If the share is sent again, it takes these along."""
         self._nested[share.key] += report.checkpoints
         step = replace(report.step, stage=f"{self.stage.name}/{report.step.stage}")
         checkpoints = [Checkpoint((share.key, *each.trail), each.documents) for each in report.checkpoints]
@@ -194,7 +194,8 @@ class Run:
         if failure and failure.blame == "passing" and len(alternatives) < 2 and share.failures < self.stage.attempts:
             share.ready = now + min(0.5 * 2 ** (share.failures - 1), 60)
             return [share]
-        by_page = self.stage.per and self.stage.per.unit == "page"
+        # An engine that fails a range does not say for which page. A sub-flow has had its own second tries.
+        by_page = self.stage.per and self.stage.per.unit == "page" and self.stage.alone == "document"
         if not alternatives or not (failure or by_page or self.stage.fallback):
             return None
         share.parts = alternatives

@@ -9,6 +9,7 @@ extends:
   - default/renditions.yaml
 
 devices:
+  custom: {function: custom}
   health:
     devices:
       probe: {function: probe}

@@ -1,12 +1,16 @@
 """Flows from YAML, checked against what the device's children offer."""
 
+import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from importlib.machinery import PathFinder
+from pathlib import Path
 from typing import Literal
 
 from ..model.document import Value
 from ..model.failure import Fault, suggest
-from ..model.flow import Flow, Per, Rule, Stage
+from ..model.flow import HOOK, Flow, Per, Rule, Stage
 from ..model.function import Operation
 from ..scheduler import rules
 from . import quantities
@@ -41,19 +45,24 @@ def operation_signature(operation: Operation) -> Signature:
     )
 
 
-def flow_signature(node: Located, offered: Mapping[str, Signature], facts: Mapping[str, Value]) -> Signature:
-    """`facts` are all that any function gives, with their defaults."""
+def flow_signature(
+    node: Located, offered: Mapping[str, Signature], facts: Mapping[str, Value], folder: Path
+) -> Signature:
+    """`facts` are all that any function gives, with their defaults. `folder` holds the administrator's modules."""
     section = FlowSection(stages=node.value) if isinstance(node.value, list) else build(node, FlowSection, "a flow")
     if not section.stages:
         node.refuse("A flow has no stages.", "Add one, such as '- {run: probe}'.")
-    return _FlowReader(section, offered, facts).signature()
+    return _FlowReader(section, offered, facts, folder).signature()
 
 
 class _FlowReader:
-    def __init__(self, section: FlowSection, offered: Mapping[str, Signature], facts: Mapping[str, Value]) -> None:
+    def __init__(
+        self, section: FlowSection, offered: Mapping[str, Signature], facts: Mapping[str, Value], folder: Path
+    ) -> None:
         self._section = section
         self._offered = offered
         self._facts = facts
+        self._folder = folder
         self._given: dict[str, Value] = {}
         self._needs: dict[str, Located] = {}
         self._stages: list[tuple[StageSection, Located]] = [
@@ -71,7 +80,7 @@ class _FlowReader:
             self._given,
             frozenset[str]().union(*(each.leaves for each in used)),
             "" if merges_inputs else "input",
-            all(each.pure for each in used),
+            all(each.pure for each in used) and not any(name[0] == HOOK for each in stages for name in each.params),
             self._needs,
             flow=Flow(stages, self._defaults),
             help=self._section.help,
@@ -91,7 +100,7 @@ class _FlowReader:
             taken
             for stage, place in self._stages
             for key, value in stage.with_.items()
-            if value.text == f"${name}" and (taken := self._target(stage.run, place).parameters.get(key))
+            if value.text == f"${name}" and (taken := self._target(stage.operation, place).parameters.get(key))
         ]
         own: Value = declared.default.plain() if declared.default else ""
         parameter = uses[0] if uses else Parameter(type(own), own)
@@ -106,18 +115,18 @@ class _FlowReader:
         return parameter
 
     def _stage(self, section: StageSection, node: Located) -> Stage:
-        targets = [self._target(section.run, node.at("run"))]
+        targets = [self._target(section.operation, node.at("run"))]
         if section.fallback:
             targets.append(self._target(section.fallback, node.at("fallback")))
         labels = frozenset(section.labels)
         if labels and not any(labels <= each for each in targets[0].labels):
-            problem = f"No device that offers '{section.run}' has the labels {', '.join(section.labels)}."
+            problem = f"No device that offers '{section.operation}' has the labels {', '.join(section.labels)}."
             node.at("labels").refuse(problem, "Give a device these labels.")
         per = quantities.per(section.per, node.at("per")) if section.per else None
         stage = Stage(
-            section.name or section.run,
-            section.run,
-            {name: self._argument(name, value, targets) for name, value in section.with_.items()},
+            section.name or section.run or section.call.rpartition(":")[2],
+            section.operation,
+            self._arguments(section, node, targets),
             self._rule(section.when, node.at("when")) if section.when else None,
             per,
             quantities.timeouts(section.timeout) if section.timeout else (),
@@ -128,6 +137,7 @@ class _FlowReader:
             targets[0].alone,
         )
         self._track_facts(stage, per, targets, node)
+        self._given |= section.gives
         return stage
 
     def _track_facts(self, stage: Stage, per: Per | None, targets: list[Signature], node: Located) -> None:
@@ -140,12 +150,25 @@ class _FlowReader:
         if stage.keep_failed:
             self._given |= {"error": "", "error_message": ""}
 
+    def _arguments(self, section: StageSection, node: Located, targets: list[Signature]) -> dict[str, Value]:
+        if section.call:
+            arguments = {HOOK + name: self._argument(name, value, []) for name, value in section.with_.items()}
+        else:
+            arguments = {name: self._argument(name, value, targets) for name, value in section.with_.items()}
+        for key, hook in ("before", "before"), ("after", "after"), ("call", "after"):
+            if code := getattr(section, key):
+                if any(target.flow for target in targets):
+                    problem = f"'{section.run}' is a flow, and a hook runs in the engine of an operation."
+                    node.at(key).refuse(problem, "Hook a stage of that flow, or add a stage with 'call'.")
+                arguments[HOOK + hook] = _code(code, node.at(key), self._folder)
+        return arguments
+
     def _argument(self, name: str, node: Located, targets: list[Signature]) -> Value:
         for target in targets:
             if name not in target.parameters:
                 node.refuse(f"The stage's operation takes no '{name}'.", suggest(name, target.parameters))
         if not node.text.startswith("$"):
-            return _read(targets[0].parameters[name], name, node)
+            return _read(targets[0].parameters[name], name, node) if targets else build(node, Value, f"'{name}'")
         if node.text[1:] not in self._parameters:
             node.refuse(f"The flow has no parameter '{node.text[1:]}'.", "Declare it under the flow's 'params'.")
         return node.text
@@ -175,3 +198,14 @@ def _read(parameter: Parameter, name: str, node: Located) -> Value:
         return parameter.read(name, node.text)
     except Fault as fault:
         node.refuse(fault.failure.message, fault.failure.remedy)
+
+
+def _code(name: str, node: Located, folder: Path) -> str:
+    """The module is looked for but not imported: it runs only in engines."""
+    if not re.fullmatch(r"[\w.]+:\w+", name):
+        node.refuse(f"'{name}' does not name a function.", "Write it like 'steps:stamp', for stamp() in steps.py.")
+    name = name.replace(".py:", ":")
+    module = re.split(r"[.:]", name)[0]
+    if not PathFinder.find_spec(module, [*sys.path, str(folder)]):
+        node.refuse(f"There is no module '{module}'.", f"Put {module}.py beside the topology, or install it.")
+    return name

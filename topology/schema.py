@@ -19,7 +19,13 @@ class Section(Struct, frozen=True, kw_only=True, rename="kebab"):
 
 
 class StageSection(Section, frozen=True):
-    run: str
+    run: str = ""
+    call: str = ""
+    """In place of `run`: an administrator's own function, as `module:name`. So are `before` and `after`."""
+    before: str = ""
+    after: str = ""
+    gives: dict[str, Value] = {}
+    """The facts that those functions report, with their defaults."""
     name: str = ""
     when: str = ""
     per: str = ""
@@ -29,6 +35,14 @@ class StageSection(Section, frozen=True):
     fallback: str = ""
     labels: tuple[str, ...] = ()
     on_failure: Literal["fail", "keep"] = "fail"
+
+    def __post_init__(self) -> None:
+        if bool(self.run) == bool(self.call) or (self.call and self.after):
+            raise ValueError("it needs either 'run', or 'call' without 'after'")
+
+    @property
+    def operation(self) -> str:
+        return self.run or "call"
 
 
 class ParamSection(Section, frozen=True):

@@ -11,14 +11,20 @@ from ..model.command import JOB_PARAMETERS
 from ..model.failure import suggest
 from ..model.flow import Flow
 from ..model.function import Function
+from ..model.renditions import RENDITION_OPERATIONS
+from ..model.review import REVIEW
 from . import quantities
 from .flows import Signature, flow_signature, operation_signature
+from .intake import check_intake
 from .reader import DEFAULT, Located, read
 from .schema import DeviceSection, TopologySection
 from .typed import build
 
 MAIN_HOST = "main"
 """The controller's host."""
+
+_CONTROLLERS_OWN = (REVIEW, *RENDITION_OPERATIONS)
+"""Operations that no device offers, and that therefore stand only in the controller's flows."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Device:
     function: Function | None = None
     slots: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    folder: Path = Path()
+    """The topology's, where an administrator's own modules are."""
 
     @property
     def name(self) -> str:
@@ -65,10 +73,12 @@ def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
     file = file or DEFAULT
     top = read(file)
     declared: TopologySection = build(top, TopologySection)
-    reader = _TreeReader(functions)
+    reader = _TreeReader(functions, file.resolve().parent)
     children = reader.children(declared.devices, "", MAIN_HOST, frozenset())
     offered = _offered(children)
-    commands = {name: reader.command(node, offered) for name, node in declared.flows.items()}
+    own = {each.name: replace(operation_signature(each), leaves=frozenset[str]()) for each in _CONTROLLERS_OWN}
+    commands = {name: reader.command(node, offered | own) for name, node in declared.flows.items()}
+    check_intake(declared.intake, declared.sources, commands, top.at("intake"))
     root = Device("", MAIN_HOST, frozenset(), offered, children)
     times = (quantities.seconds(getattr(declared, key), top.at(key)) for key in ("retention", "drain", "silence"))
     topology = Topology(file.resolve(), root, commands, declared, *times)
@@ -78,9 +88,10 @@ def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
 
 
 class _TreeReader:
-    def __init__(self, functions: Mapping[str, Function]) -> None:
+    def __init__(self, functions: Mapping[str, Function], folder: Path) -> None:
+        self._folder = folder
         self._functions = functions
-        operations = (operation for function in functions.values() for operation in function.operations)
+        operations = [*_CONTROLLERS_OWN, *(each for function in functions.values() for each in function.operations)]
         self._facts = {name: default for operation in operations for name, default in operation.gives.items()}
 
     def children(self, nodes: dict[str, Located], path: str, host: str, labels: frozenset[str]) -> tuple[Device, ...]:
@@ -90,7 +101,7 @@ class _TreeReader:
         return tuple(self._device(node, f"{path}/{name}".lstrip("/"), host, labels) for name, node in nodes.items())
 
     def command(self, node: Located, offered: Mapping[str, Signature]) -> Signature:
-        signature = flow_signature(node, offered, self._facts)
+        signature = flow_signature(node, offered, self._facts, self._folder)
         for fact, place in signature.needs.items():
             givers = " or ".join(f"'{name}'" for name, each in offered.items() if fact in each.gives)
             place.refuse(f"No earlier stage gives the fact '{fact}'.", f"Run {givers or 'one that does'} before it.")
@@ -110,10 +121,10 @@ class _TreeReader:
                 kind = "logical" if section.function else "function"
                 node.at(key).refuse(f"Only a {kind} device has '{key}'.", f"Move it to a {kind} device.")
         if section.function:
-            return self._leaf(node, section, Device(path, host, labels, {}))
+            return self._leaf(node, section, Device(path, host, labels, {}, folder=self._folder))
         children = self.children(section.devices, path, host, labels)
         offered = _offered(children)
-        own = {name: flow_signature(flow, offered, self._facts) for name, flow in section.flows.items()}
+        own = {name: flow_signature(flow, offered, self._facts, self._folder) for name, flow in section.flows.items()}
         offers = offered | {name: replace(signature, labels=(labels,)) for name, signature in own.items()}
         flows = {name: signature.flow for name, signature in own.items() if signature.flow}
         return Device(path, host, labels, offers, children, flows)

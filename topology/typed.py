@@ -1,5 +1,6 @@
 """Located YAML into typed structs, so that a mistake is reported with its own line."""
 
+import re
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
@@ -8,6 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from ..model.failure import suggest
+from ..model.sources import DatabaseUrl, Seconds
+from . import quantities
 from .reader import Located
 
 
@@ -26,6 +29,11 @@ def build(node: Located, kind: Any, name: str = "the topology") -> Any:
     if origin in (list, tuple) and not isinstance(value, dict):
         items = value if isinstance(value, list) else [node]
         return origin(build(item, arguments[0], name) for item in items)
+    if kind is Seconds:
+        return quantities.seconds(node.text, node)
+    if kind is DatabaseUrl and not isinstance(value, dict | list):  # An SQLite file is a path like any other.
+        folder = node.file.parent.resolve()
+        return re.sub(r"^sqlite\b[^:]*:///(?![/$]|file:)", lambda start: f"{start[0]}{folder}/", node.text)
     if kind in (str, Path) and not isinstance(value, dict | list):
         return node.text if kind is str else (node.file.parent / Path(node.text).expanduser()).resolve()
     try:

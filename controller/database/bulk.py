@@ -1,6 +1,6 @@
 """Many rows in and out of one statement, as one JSON array.
 
-A driver gives the GIL up for each row and must then win it back from the busy event loop, which costs more than the row.
+A driver gives the GIL up for each row, and winning it back from a busy event loop costs more than the row.
 """
 
 from collections.abc import Sequence

@@ -21,7 +21,7 @@ Announcement = tuple[str, int, str, str, str, int, float]
 
 
 def accept(connection: Connection, new: Sequence[JobRecord], secrets: Mapping[int, dict[str, str]]) -> list[JobRecord]:
-    """Record one requester's jobs, all or none. Returns for each the job that stands for it: itself, or an earlier one."""
+    """Record one requester's jobs, all or none. Returns the job that stands for each: it, or an earlier one."""
     cmd_ids = [job.cmd_id for job in new if job.cmd_id]
     known = {job.cmd_id: job for job in jobs.by_cmd_id(connection, new[0].requester, cmd_ids)} if cmd_ids else {}
     standing = [known.setdefault(job.cmd_id, job) if job.cmd_id else job for job in new]
@@ -33,7 +33,7 @@ def accept(connection: Connection, new: Sequence[JobRecord], secrets: Mapping[in
     rows = [
         (
             *(job.id, job.project, job.requester, job.flow, job.rank, job.cmd_id, job.state),
-            *(to_json(job.command), "[]", None, job.waiting_for, job.resumes),
+            *(to_json(job.command), "[]", None, job.waiting_for, job.resumes, job.windows),
         )
         for job in fresh
     ]
@@ -133,7 +133,7 @@ def remove_expired(connection: Connection, now: float, limit: int) -> int:
     calls = tables.callbacks.c
     unannounced = select(calls.job).where(calls.job == _jobs.id, calls.due.is_not(None)).exists()
     ids = connection.scalars(select(_jobs.id).where(_jobs.expires <= now, ~unannounced).limit(limit)).all()
-    for table, column in (tables.jobs, "id"), (tables.history, "job"), (tables.callbacks, "job"):
-        connection.execute(table.delete().where(table.c[column].in_(ids)))
+    for column in _jobs.id, *(table.c.job for table in tables.metadata.sorted_tables if table.info.get("of_job")):
+        connection.execute(column.table.delete().where(column.in_(ids)))
     file_uses.release(connection, [file_uses.job_owner(job) for job in ids])
     return len(ids)

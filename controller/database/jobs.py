@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
 from ...model.flow import Flow
-from ...model.job import StageSummary
+from ...model.job import StageSummary, State
 from ...model.messages import Checkpoint, Step
 from . import bulk
 from .records import JobRecord, Lane, Outcome, StoredCommand
@@ -55,7 +55,12 @@ def _by_cmd_id(dialect: str) -> Select[Any]:
 
 def newest(connection: Connection, allowed: Mapping[str, Sequence[str]], before: int, limit: int) -> list[JobRecord]:
     """Newest first, of the jobs whose columns have one of the allowed values."""
-    conditions = [jobs.c[name].in_(values) for name, values in allowed.items()]
+    # Naming every state lets an index serve a project's jobs; hiding a column from the planner picks the better index.
+    allowed = {"state": get_args(State), **allowed}
+    best = ("cmd_id",) if "cmd_id" in allowed else ("state", "project")
+    if best != ("cmd_id",) and "flow" in allowed and len(allowed["state"]) > 2:
+        best = ("flow", "project")
+    conditions = [(jobs.c[name] if name in best else jobs.c[name] + "").in_(values) for name, values in allowed.items()]
     query = select(jobs).where(jobs.c.id < before, *conditions).order_by(jobs.c.id.desc()).limit(limit)
     return _records(connection, bulk.as_one_row(connection.dialect.name, query))[::-1]
 

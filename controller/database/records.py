@@ -22,6 +22,7 @@ class StoredCommand(Struct, omit_defaults=True):
     callback: str = ""
     filename: str = ""
     refresh: bool = False
+    exempt: bool = False
     fingerprint: str = ""
     """What a repeat of the `CmdId` must match."""
 
@@ -55,6 +56,8 @@ class JobRecord(Struct):
     waiting_for: str | None = None
     resumes: float | None = None
     """When a paused job goes on by itself."""
+    windows: int | None = None
+    """The version of its project's execution windows that it began under."""
     ended: float | None = None
     expires: float | None = None
 

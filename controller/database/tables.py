@@ -20,6 +20,9 @@ Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite keeps rows in key or
 # Spelled out, because a partial index serves only a query that repeats its condition.
 UNDER_WAY = text("state IN ('queued', 'running')")
 
+OF_JOB = {"of_job": True}
+"""The `info` of a table whose rows expire with the job in their column `job`."""
+
 settings = Table(
     "settings",
     metadata,
@@ -33,12 +36,6 @@ projects = Table(
     Column("name", Text, primary_key=True),
 )
 
-requesters = Table(
-    "requesters",
-    metadata,
-    Column("name", Text, primary_key=True),
-)
-
 # The project `*` stands for all of them, and for the cluster itself.
 roles = Table(
     "roles",
@@ -46,14 +43,6 @@ roles = Table(
     Column("requester", Text, primary_key=True),
     Column("project", Text, primary_key=True),
     Column("role", Text, nullable=False),
-)
-
-tokens = Table(
-    "tokens",
-    metadata,
-    Column("sha256", Text, primary_key=True),
-    Column("requester", Text, nullable=False),
-    Column("created", Double, nullable=False),
 )
 
 # Flow definitions by their hash. A job goes on under the one that it was accepted with.
@@ -80,17 +69,22 @@ jobs = Table(
     Column("outcome", Text),
     Column("waiting_for", Text),
     Column("resumes", Double),
+    Column("windows", BigInteger),
     Column("ended", Double),
     Column("expires", Double),
     Index(
         "jobs_backlog", "flow", "project", "requester", "rank", "id", sqlite_where=UNDER_WAY, postgresql_where=UNDER_WAY
     ),
-    Index("jobs_by_state", "state", "project", "flow", "id"),
+    Index("jobs_by_state", "state", "project", "id"),
+    Index("jobs_by_flow", "flow", "project", "id"),
 )
 for _name, _columns in {"cmd_id": ("cmd_id", "requester"), "resumes": ("resumes",), "expires": ("expires",)}.items():
     _given = text(f"{_name} IS NOT NULL")
     _key = (jobs.c[column] for column in _columns)
     Index(f"jobs_by_{_name}", *_key, unique=_name == "cmd_id", sqlite_where=_given, postgresql_where=_given)
+
+_BOUND = text("windows IS NOT NULL AND ended IS NULL")
+Index("jobs_by_windows", jobs.c.windows, jobs.c.state, sqlite_where=_BOUND, postgresql_where=_BOUND)
 
 # A row has the steps and checkpoints of one job that one commit recorded.
 history = Table(
@@ -102,6 +96,7 @@ history = Table(
     Column("steps", Text, nullable=False),
     Column("checkpoints", Text, nullable=False),
     PrimaryKeyConstraint("job", "number"),
+    info=OF_JOB,
 )
 
 secrets = Table(
@@ -136,6 +131,7 @@ callbacks = Table(
     Column("answer", Text),
     Index("callbacks_due", "name", "due"),
     Index("callbacks_by_job", "job"),
+    info=OF_JOB,
 )
 
 # A version of a template is one zip in the store.

@@ -21,7 +21,7 @@ async def health(call: Call) -> Response:
 @routes.add("GET", "/readyz", public=True, gives={"text/plain": str})
 async def readiness(call: Call) -> Response:
     """The controller takes jobs."""
-    if not call.controller.root.backlog.open:
+    if not call.controller.jobs.open:
         raise Fault("stopping", "The controller is stopping.", "Try again shortly.", "passing")
     return PlainTextResponse("ready\n")
 

@@ -1,10 +1,19 @@
+"""What happens by the clock: execution windows and timetables."""
+
+import asyncio
+
 from ..core import Core
+from .timetables import Timetables
+from .windows import WindowKeeper
 
 
 class Schedules:
     def __init__(self, core: Core) -> None:
-        self._core = core
+        self.windows = WindowKeeper(core)
+        self.timetables = Timetables(core)
 
-    async def start(self) -> None: ...
+    async def start(self) -> None:
+        await self.windows.start()
 
-    async def run(self) -> None: ...
+    async def run(self) -> None:
+        await asyncio.gather(self.windows.run(), self.timetables.run())

@@ -24,6 +24,7 @@ def serve(device: socket.socket) -> None:
         return stream.read(int.from_bytes(stream.read(HEADER)))
 
     setup = msgspec.msgpack.decode(read(), type=Setup)
+    sys.path.append(setup.code)
     function = find(setup.function)
     if function.bulk:
         os.nice(19)

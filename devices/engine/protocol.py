@@ -20,6 +20,8 @@ class Setup(Struct):
     store: str
     limits: Limits
     settings: dict[str, Any]
+    code: str = ""
+    """The topology's folder, where an administrator's own modules are."""
 
 
 class Order(Struct, array_like=True):

@@ -15,10 +15,12 @@ import msgspec
 
 from ...model.document import Blob, Document, Value
 from ...model.failure import Failure, Fault, disk_failure
+from ...model.flow import HOOK
 from ...model.function import Operation
 from ...model.limits import Limits
 from ...storage.store import Store
 
+_BEFORE, _AFTER = f"{HOOK}before", f"{HOOK}after"
 _load: Callable[[str], Callable[..., Document | Iterable[Document]]] = cache(resolve_name)
 
 
@@ -46,28 +48,32 @@ class Workshop:
         self, operation: Operation, documents: Sequence[Document], params: Mapping[str, Value]
     ) -> list[Document]:
         """The resulting documents, failed ones among them. Raises `Fault` if the task fails as a whole."""
+        own = {name: value for name, value in params.items() if not name.startswith(HOOK)}
         try:
-            typed = msgspec.convert(params, operation.params, strict=False)
+            typed = msgspec.convert(own, operation.params, strict=False)
         except msgspec.ValidationError as error:
             raise Fault("bad-parameter", f"'{operation.name}' cannot take its parameters: {error}.") from None
         if operation.whole:
-            return self._call(operation, documents, typed)
+            return self._call(operation, documents, typed, params)
         results: list[Document] = []
         for document in documents:
             try:
-                results += self._call(operation, [document], typed)
+                results += self._call(operation, [document], typed, params)
             except Fault as fault:
                 if fault.failure.blame == "passing":
                     raise
                 results.append(document.failed(fault.failure))
         return results
 
-    def _call(self, operation: Operation, documents: Sequence[Document], params: object) -> list[Document]:
+    def _call(
+        self, operation: Operation, documents: Sequence[Document], typed: object, params: Mapping[str, Value]
+    ) -> list[Document]:
         try:
+            documents = self._hooked(_BEFORE, documents, params)
             for document in documents:
                 _check_type(operation, document)
-            made = _load(operation.code)(documents if operation.whole else documents[0], params, self)
-            return [made] if isinstance(made, Document) else list(made)
+            code, inputs = _load(operation.code), [documents] if operation.whole else documents
+            return self._hooked(_AFTER, [made for each in inputs for made in _listed(code(each, typed, self))], params)
         except Fault:
             raise
         except Exception as error:
@@ -76,6 +82,19 @@ class Workshop:
             if self._scratch:
                 shutil.rmtree(self._scratch, ignore_errors=True)
                 self._scratch = None
+
+    def _hooked(self, hook: str, documents: Sequence[Document], params: Mapping[str, Value]) -> list[Document]:
+        if hook not in params:
+            return list(documents)
+        code = _load(str(params[hook]))
+        given = {name.removeprefix(HOOK): value for name, value in params.items() if name not in (_BEFORE, _AFTER)}
+        return [made for each in documents for made in _listed(each if each.failure else code(each, given, self))]
+
+
+def _listed(made: Document | Iterable[Document] | None) -> Iterable[Document]:
+    if made is None:
+        raise TypeError("a step returns the document, or a list of documents")
+    return [made] if isinstance(made, Document) else made
 
 
 def _check_type(operation: Operation, document: Document) -> None:

@@ -19,9 +19,21 @@ def upgrade() -> None:
         sa.Column("due", sa.Double(), nullable=True),
         sa.Column("answer", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
+        info={"of_job": True},
     )
     op.create_index("callbacks_by_job", "callbacks", ["job"], unique=False)
     op.create_index("callbacks_due", "callbacks", ["name", "due"], unique=False)
+    op.create_table(
+        "changes",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False),
+        sa.Column("requester", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("changes_by_project", "changes", ["project", "id"], unique=False)
     op.create_table(
         "file_uses",
         sa.Column("owner", sa.Text(), nullable=False),
@@ -44,6 +56,7 @@ def upgrade() -> None:
         sa.Column("steps", sa.Text(), nullable=False),
         sa.Column("checkpoints", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("job", "number"),
+        info={"of_job": True},
     )
     op.create_table(
         "jobs",
@@ -59,6 +72,7 @@ def upgrade() -> None:
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("waiting_for", sa.Text(), nullable=True),
         sa.Column("resumes", sa.Double(), nullable=True),
+        sa.Column("windows", sa.BigInteger(), nullable=True),
         sa.Column("ended", sa.Double(), nullable=True),
         sa.Column("expires", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
@@ -87,6 +101,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("expires IS NOT NULL"),
         postgresql_where=sa.text("expires IS NOT NULL"),
     )
+    op.create_index("jobs_by_flow", "jobs", ["flow", "project", "id"], unique=False)
     op.create_index(
         "jobs_by_resumes",
         "jobs",
@@ -95,9 +110,52 @@ def upgrade() -> None:
         sqlite_where=sa.text("resumes IS NOT NULL"),
         postgresql_where=sa.text("resumes IS NOT NULL"),
     )
-    op.create_index("jobs_by_state", "jobs", ["state", "project", "flow", "id"], unique=False)
+    op.create_index("jobs_by_state", "jobs", ["state", "project", "id"], unique=False)
+    op.create_index(
+        "jobs_by_windows",
+        "jobs",
+        ["windows", "state"],
+        unique=False,
+        sqlite_where=sa.text("windows IS NOT NULL AND ended IS NULL"),
+        postgresql_where=sa.text("windows IS NOT NULL AND ended IS NULL"),
+    )
     op.create_table("projects", sa.Column("name", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("name"))
-    op.create_table("requesters", sa.Column("name", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("name"))
+    op.create_table(
+        "queue_claims",
+        sa.Column("cmd_id", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("requester", sa.Text(), nullable=False),
+        sa.Column("claim", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("cmd_id"),
+    )
+    op.create_table(
+        "reviews",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("job", sa.BigInteger(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("place", sa.Integer(), nullable=False),
+        sa.Column("opened", sa.Double(), nullable=False),
+        sa.Column("claim_seconds", sa.Double(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("facts", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.Column("verifier", sa.Text(), nullable=True),
+        sa.Column("claim_expires", sa.Double(), nullable=True),
+        sa.Column("decision", sa.Text(), nullable=True),
+        sa.Column("verdict", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        info={"of_job": True},
+    )
+    op.create_index("reviews_by_job", "reviews", ["job"], unique=False)
+    op.create_index(
+        "reviews_undecided",
+        "reviews",
+        ["project", "job"],
+        unique=False,
+        sqlite_where=sa.text("verdict IS NULL"),
+        postgresql_where=sa.text("verdict IS NULL"),
+    )
     op.create_table(
         "roles",
         sa.Column("requester", sa.Text(), nullable=False),
@@ -111,6 +169,13 @@ def upgrade() -> None:
         sa.Column("project", sa.Text(), nullable=False),
         sa.Column("secrets", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("job"),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("sha256"),
     )
     op.create_table(
         "settings",
@@ -132,9 +197,30 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("project", "name", "version"),
     )
     op.create_table(
+        "timetables",
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("definition", sa.Text(), nullable=False),
+        sa.Column("requester", sa.Text(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=False),
+        sa.Column("last", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("project", "name"),
+    )
+    op.create_table(
         "tokens",
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("requester", sa.Text(), nullable=False),
         sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("sha256"),
+    )
+    op.create_table(
+        "windows",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("definition", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
     )

@@ -1,0 +1,97 @@
+"""Pauses jobs when their windows close, and has them go on when one opens."""
+
+import time
+from datetime import datetime
+
+from ...model.schedules import Windows, zone
+from ...scheduler.node import Errand, Held
+from ...scheduler.windows import next_span
+from ..alarm import Alarm
+from ..core import Core
+from ..database.records import JobRecord, Lane
+from . import queries
+
+
+class WindowKeeper:
+    """It is also a desk of the node, which catches a job that is resumed, retried or approved outside its windows."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._versions: dict[int, Windows] = {}
+        self._in_force: dict[str, int] = {}
+        self._caught: set[int] = set()
+        self._alarm = Alarm()
+
+    async def start(self) -> None:
+        for version, project, windows in await self._core.database.read(queries.all_windows):
+            self._adopt(version, project, windows)
+        await self._keep_time()
+
+    async def run(self) -> None:
+        await self._alarm.keep(self._keep_time)
+
+    def of(self, project: str) -> Windows:
+        return self._versions.get(self._in_force.get(project, 0), Windows())
+
+    async def replace(self, project: str, windows: Windows) -> None:
+        version = max([time.time_ns() // 1000, *(known + 1 for known in self._versions)])
+        await self._core.database.write(queries.add_windows, version, project, windows)
+        self._adopt(version, project, windows)
+        self._alarm.ring()
+
+    async def resume_all(self, project: str) -> int:
+        """Resume the project's jobs that wait for a resume, and say how many they were."""
+        return self._page_in(await self._core.database.write(queries.resume_project, project))
+
+    def takes(self, errand: Errand) -> bool:
+        resident, now = self._core.root.backlog.residents.get(errand.task.job), time.time()
+        if not (resident and resident.job.windows and next_span(self._versions[resident.job.windows], now)[0] > now):
+            return False
+        self._caught.add(errand.task.job)
+        self._alarm.ring()
+        return True
+
+    def forget(self, held: Held) -> None:
+        self._caught.discard(held.task.job)
+
+    def _adopt(self, version: int, project: str, windows: Windows) -> None:
+        if not self._versions:  # Until there are windows, no job pays for them.
+            self._core.root.device.node.desks.insert(0, self)
+            self._core.admission.amendments.append(self._bind)
+        self._versions[version] = windows
+        self._in_force[project] = version
+
+    def _bind(self, job: JobRecord) -> None:
+        windows, now = self.of(job.project), time.time()
+        if windows.windows and not job.command.exempt and (not windows.flows or job.flow in windows.flows):
+            job.windows = self._in_force[job.project]
+            if (opens := next_span(windows, now)[0]) > now:
+                job.state, job.resumes, job.waiting_for = "paused", opens, _next_window(windows, opens)
+
+    async def _keep_time(self) -> float | None:
+        if not self._versions:
+            return None
+        database, now = self._core.database, time.time()
+        self._page_in(await database.write(queries.resume_due, now))
+        in_force = [version for version in self._in_force.values() if self._versions[version].windows]
+        in_use = await database.read(queries.windows_in_use, list(self._versions))
+        spans = {version: next_span(self._versions[version], now) for version in (*in_force, *in_use)}
+        closed = {version: opens for version, (opens, _) in spans.items() if opens > now}
+        for version, opens in closed.items():
+            await database.write(queries.close_window, version, opens, _next_window(self._versions[version], opens))
+        residents = self._core.root.backlog.residents
+        leaving = [job for job, resident in residents.items() if resident.job.windows in closed or job in self._caught]
+        self._core.root.withdraw(leaving, gently=True)
+        for job in await self._core.jobs.refreshed(self._core.jobs.watches.watched()) if closed else ():
+            if not job.under_way:
+                self._core.jobs.watches.tell(job)
+        return min((closed.get(version, closes) for version, (_, closes) in spans.items()), default=None)
+
+    def _page_in(self, resumed: dict[Lane, int]) -> int:
+        for lane in resumed:
+            self._core.root.backlog.look_again(lane)
+        return sum(resumed.values())
+
+
+def _next_window(windows: Windows, opens: float) -> str:
+    return f"the next execution window, at {datetime.fromtimestamp(opens, zone(windows.timezone)).isoformat()}"

@@ -1,0 +1,58 @@
+"""When a project's jobs may run, and when commands are sent by themselves."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
+
+from msgspec import Meta, Struct
+
+DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+Clock = Annotated[str, Meta(pattern=r"^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$")]
+
+
+class Window(Struct, frozen=True, forbid_unknown_fields=True):
+    """Begins on each of its days. An end that is not after the start is on the next day."""
+
+    days: Annotated[tuple[Day, ...], Meta(min_length=1)]
+    start: Clock
+    end: Clock
+
+
+class Windows(Struct, frozen=True, forbid_unknown_fields=True):
+    """With no windows, jobs run at any time. With no flows, the windows are for all of them."""
+
+    timezone: str = "UTC"
+    windows: Annotated[tuple[Window, ...], Meta(max_length=100)] = ()
+    flows: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        zone(self.timezone)
+
+
+class Timetable(Struct, frozen=True, forbid_unknown_fields=True):
+    cron: str
+    command: str
+    """A `<Command>`, as XML."""
+    timezone: str = "UTC"
+
+    def __post_init__(self) -> None:
+        zone(self.timezone)
+
+
+class TimetableView(Struct):
+    name: str
+    cron: str
+    timezone: str
+    command: str
+    requester: str
+    due: datetime
+    last: str | None
+    """The id of its latest job, or why that was refused."""
+
+
+def zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"'{name}' is not a time zone, such as Europe/Berlin") from None
