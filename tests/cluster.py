@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
@@ -101,6 +102,19 @@ class Cluster:
         answer = self.post(flow, *files, **params).json()
         assert "state" in answer, answer
         return answer
+
+    def caller(self, path, body=None):
+        """A function that repeats one request, for timing: httpx's own work would be much of a short call."""
+        connection = HTTPConnection(self.url.removeprefix("http://"))
+
+        def call(body=body):
+            connection.request("POST" if body else "GET", path, body, dict(self.http.headers))
+            answer = connection.getresponse()
+            content = answer.read()
+            assert answer.status < 300, content
+            return content
+
+        return call
 
     def job(self, job, wait=0):
         return self.http.get(f"/v1/jobs/{job['id']}", params={"wait": wait}).json()

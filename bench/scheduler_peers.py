@@ -1,0 +1,118 @@
+"""Huey and PgQueuer running jobs that do nothing, durably and with stored results, on two worker processes each."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import statistics
+import time
+from contextlib import contextmanager
+
+import asyncpg
+import huey
+import uvloop
+from pgqueuer import AsyncpgDriver, AsyncpgPoolDriver, Queries, QueueManager
+
+from .harness import median_time, timed
+
+BATCH = 500
+
+
+@contextmanager
+def workers(count, target, *arguments):
+    processes = [multiprocessing.get_context("spawn").Process(target=target, args=arguments) for _ in range(count)]
+    for process in processes:
+        process.start()
+    try:
+        yield
+    finally:
+        for process in processes:
+            os.kill(process.pid, signal.SIGTERM)
+            process.join()
+
+
+def huey_queue(file):
+    queue = huey.SqliteHuey(filename=str(file), fsync=True, timeout=60, cache_mb=64)
+    return queue, queue.task(name="step")(lambda value: value)
+
+
+def huey_consumer(file):
+    options = {"workers": 2, "worker_type": "process", "periodic": False, "initial_delay": 0.001, "max_delay": 0.001}
+    multiprocessing.set_start_method("fork", force=True)
+    huey_queue(file)[0].create_consumer(**options).run()
+
+
+def huey_figures(file, jobs):
+    """Jobs/s with one stage and with three, and the seconds of a single call."""
+    queue, step = huey_queue(file)
+
+    def run(count, stages):
+        queue.storage.flush_results()
+        for _ in range(count):
+            queue.enqueue(step.s(1) if stages == 1 else step.s(1).then(step).then(step))
+        while queue.result_count() < count * stages:
+            time.sleep(0.005)
+
+    with workers(1, huey_consumer, file):
+        run(200, 1)
+        rates = [jobs / stages / timed(lambda stages=stages: run(jobs // stages, stages)) for stages in (1, 3)]
+        return *rates, median_time(lambda: step(1).get(blocking=True, backoff=1, max_delay=0.0002), 200)
+
+
+def pgqueuer_worker(url, batched):
+    async def work():
+        pool = await asyncpg.create_pool(url, min_size=2, max_size=4)
+        queries = Queries(AsyncpgPoolDriver(pool))
+        manager, finished = QueueManager(queries), asyncio.Queue()
+
+        async def store(jobs):
+            await pool.execute("INSERT INTO results SELECT unnest($1::bigint[])", [job.id for job in jobs])
+            if onward := [job.payload[1:] for job in jobs if job.payload[1:]]:
+                await queries.enqueue(["step"] * len(onward), onward, [0] * len(onward))
+
+        async def store_in_batches():
+            while True:
+                batch = [await finished.get(), *(finished.get_nowait() for _ in range(finished.qsize()))]
+                await store([job for job, _ in batch])
+                for _, stored in batch:
+                    stored.set()
+
+        @manager.entrypoint("step")
+        async def step(job):
+            if batched:
+                finished.put_nowait((job, stored := asyncio.Event()))
+                await stored.wait()
+            else:
+                await store([job])
+
+        await asyncio.gather(store_in_batches(), manager.run(batch_size=200))
+
+    uvloop.run(work())
+
+
+def pgqueuer_figures(url, jobs, batched):
+    """Jobs/s with one stage and with three, and the seconds of a single call."""
+
+    async def measure():
+        connection = await asyncpg.connect(url)
+        queries = Queries(AsyncpgDriver(connection))
+        await queries.install()
+        await connection.execute("CREATE TABLE results (job bigint PRIMARY KEY)")
+
+        async def run(count, stages, pause=0.01):
+            await connection.execute("TRUNCATE results")
+            began = time.perf_counter()
+            for first in range(0, count, BATCH):
+                size = min(BATCH, count - first)
+                await queries.enqueue(["step"] * size, [b"x" * stages] * size, [0] * size)
+            while await connection.fetchval("SELECT count(*) FROM results") < count * stages:
+                await asyncio.sleep(pause)
+            return time.perf_counter() - began
+
+        with workers(2, pgqueuer_worker, url, batched):
+            await run(5000, 1)
+            await connection.execute("ANALYZE")
+            rates = [jobs / stages / await run(jobs // stages, stages) for stages in (1, 3)]
+            return *rates, statistics.median([await run(1, 1, 0) for _ in range(100)])
+
+    return uvloop.run(measure())

@@ -1,0 +1,56 @@
+"""Simulation.
+
+The real scheduler runs over random trees, flows and faults, with its books checked after every event and each result
+compared with one worked out without it. The CPU figures are the time within all scheduler nodes, for each task that a leaf
+ran: two levels of logical devices above leaves of one slot, 200 jobs of 100 pages, one page a task, links and leaves pretended.
+"""
+
+from oakgall.model.document import Blob, Document
+from oakgall.model.flow import Flow, Per, Stage
+from oakgall.model.messages import Task
+from tests.scheduler.simulation import Inner, Leaf, World, simulate
+
+from .harness import Row
+
+SEEDS = 10_000
+
+
+def cpu_per_task(leaves):
+    world, width = World(0, checking=False), round(leaves ** (1 / 3))
+    world.flows["read"] = world.controller.flows["read"] = Flow((Stage("s", "a", {"mark": "s"}, per=Per(1, "page")),))
+    level = [world.controller]
+    for _ in range(2):
+        for parent in level:
+            parent.children = [Inner(world, parent) for _ in range(width)]
+        level = [child for parent in level for child in parent.children]
+        world.devices += level
+    for number in range(leaves):
+        parent = level[number % len(level)]
+        parent.children.append(Leaf(world, parent, ("a",), 1))
+        world.devices.append(parent.children[-1])
+
+    def begin():
+        world.cpu = 0
+        facts = {"page_count": 100, "poison": "", "poison_page": 0}
+        for job in range(1, 201):
+            document = Document(("1",), "scan", Blob(str(job), 9), facts=facts)
+            world.controller.accept(Task(job, job, "p", "r", 0, "read", [document], {}))
+
+    world.at(10, begin)
+    world.run()
+    return world.cpu / world.tasks
+
+
+def measure(folder):
+    broken = []
+    for seed in range(SEEDS):
+        try:
+            simulate(seed)
+        except AssertionError as error:
+            broken.append(seed)
+            print(f"seed {seed}: {error}")
+    yield Row(f"Seeds that break a promise, of {SEEDS:,}", str(len(broken)), target="0", met=not broken)
+    for leaves in 10, 100, 1000:
+        yield Row(
+            f"Scheduler CPU a task, over three levels, at {leaves:,} leaves", f"{cpu_per_task(leaves) * 1e6:.0f} µs"
+        )

@@ -1,0 +1,89 @@
+"""Windows and timetables on a real controller. Its clock is moved by a module that Python loads at start-up."""
+
+from datetime import datetime
+
+import pytest
+
+from tests.cluster import eventually
+
+NIGHTS = {"timezone": "Europe/Berlin", "windows": [{"days": ["sat"], "start": "20:00", "end": "06:00"}]}
+WINDOWS = "/v1/projects/default/windows"
+CLOCK = """
+import pathlib, time
+real, offset = time.time, pathlib.Path(__file__).with_name("offset")
+time.time = lambda: real() + float(offset.read_text())
+"""
+
+
+@pytest.fixture
+def rig(start_rig, database_options, tmp_path):
+    def set_clock(text):
+        (tmp_path / "next").write_text(str(datetime.fromisoformat(text).timestamp() - datetime.now().timestamp()))
+        (tmp_path / "next").replace(tmp_path / "offset")
+
+    (tmp_path / "sitecustomize.py").write_text(CLOCK)
+    set_clock("2037-03-28T12:00+01")  # A Saturday. In the night the clocks go forward.
+    rig = start_rig(database_options(), env={"PYTHONPATH": str(tmp_path)})
+    rig.set_clock = set_clock
+    return rig
+
+
+def test_a_job_runs_only_in_the_windows_that_it_began_under(rig):
+    rig.http.put(WINDOWS, json=NIGHTS | {"flows": ["nested"]}).raise_for_status()
+    assert rig.http.get(WINDOWS).json() == NIGHTS | {"flows": ["nested"]}
+    assert rig.run("probe")["state"] == "succeeded"
+    job = rig.send("nested", "hang")
+    assert job["state"] == "paused" and job["waiting_for"].endswith("2037-03-28T20:00:00+01:00")
+    rig.steer(job, "resume")
+    assert (rig.settled(job)["state"], rig.ran("hang")) == ("paused", [])
+
+    rig.kill()
+    rig.set_clock("2037-03-29T05:00+02")
+    rig.up()
+    rig.hanging("hang")
+    rig.set_clock("2037-03-29T06:00+02")
+    always = {"windows": [{"days": ["sun"], "start": "00:00", "end": "24:00"}]}
+    rig.http.put(WINDOWS, json=always)  # Also has the controller look at its clock.
+    assert rig.settled(job)["waiting_for"].endswith("2037-04-04T20:00:00+02:00")
+    assert rig.send("nested", "new")["state"] == "succeeded"
+    rig.release("hang")
+    eventually(lambda: len(rig.history(job)) == 2)
+    assert rig.ran("hang") == ["first", "second"]
+
+    rig.set_clock("2037-04-04T20:00+02")
+    rig.http.put(WINDOWS, json=always)
+    eventually(lambda: rig.job(job)["state"] == "succeeded")
+    assert rig.ran("hang") == ["first", "second", "third"]
+
+
+def test_without_windows_paused_jobs_wait_for_one_resume(rig):
+    assert "time zone" in rig.http.put(WINDOWS, json=NIGHTS | {"timezone": "Berlin"}).json()["detail"]
+    rig.http.put(WINDOWS, json=NIGHTS)
+    jobs = [rig.run("probe"), rig.run("probe")]
+    rig.http.put(WINDOWS, json={"windows": []})
+    assert rig.run("probe")["state"] == "succeeded"
+    assert [rig.job(job)["waiting_for"] for job in jobs] == ["a resume"] * 2
+    assert rig.http.post("/v1/projects/default/resume").json() == {"resumed": 2}
+    assert [rig.settled(job)["state"] for job in jobs] == ["succeeded"] * 2
+
+
+def test_a_timetable_runs_once_for_each_due_time_across_restarts(rig):
+    url = "/v1/projects/default/timetables/nightly"
+    table = {
+        "cron": "30 2 * * *",
+        "timezone": "Europe/Berlin",
+        "command": "<Command><CmdName>probe</CmdName></Command>",
+    }
+    assert rig.http.put(url, json=table | {"cron": "0 0 31 2 *"}).status_code == 400
+    assert rig.http.put(url, json=table | {"command": "<Command/>"}).status_code == 400
+    rig.http.put(url, json=table).raise_for_status()
+    rig.set_clock("2037-03-30T12:00+02")
+    for _ in range(2):
+        rig.kill()
+        rig.up()
+    eventually(lambda: rig.http.get(url.rpartition("/")[0]).json()[0]["due"] == "2037-03-31T00:30:00Z")
+    assert [job["cmd_id"] for job in rig.http.get("/v1/jobs").json()] == [
+        "default/nightly/2037-03-30T00:30:00Z",
+        "default/nightly/2037-03-29T01:00:00Z",
+    ]
+    assert [rig.http.delete(url).status_code for _ in range(2)] == [204, 404]

@@ -1,0 +1,90 @@
+"""An administrator's own code: as a stage, as a hook, and as a plug-in function."""
+
+import pytest
+
+from tests.cluster import Cluster
+
+STEPS = """
+def append(document, params, work):
+    text = work.path(document.file).read_bytes() + params.get("text", "+").encode()
+    return document.derive(document.name, work.keep(text), long=len(text) > 3)
+
+def broken(document, params, work):
+    return 1 / 0
+"""
+PLUG_IN = """
+from oakgall.model.function import Function, Operation, Params, Secret, Survey
+
+class Key(Params, frozen=True):
+    key: Secret = ""
+
+def shout(document, params, work):
+    return document.derive(document.name, work.keep(work.path(document.file).read_bytes().upper()))
+
+def unlock(document, params, work):
+    assert params.key == "open " + "sesame", "locked"
+    return document
+
+FUNCTION = Function("loud", (Operation("shout", "loud:shout"), Operation("unlock", "loud:unlock", Key)))
+ABSENT = Function("absent", (Operation("need", "loud:shout"),), lambda _: Survey("", missing="apt install it"))
+"""
+TOPOLOGY = """
+devices: {own: {function: custom}, loud: {function: loud}, absent: {function: absent}}
+flows:
+  staged:
+    params: {text: "!"}
+    stages:
+      - {call: "steps:append", with: {text: $text}, gives: {long: false}}
+      - {run: shout, when: long}
+  hooked: [{run: shout, before: "steps:append", after: "steps.py:append"}]
+  broken: [{call: "steps:broken"}]
+  needy: [{run: need}]
+  locked: {params: {key: {}}, stages: [{run: unlock, with: {key: $key}}]}
+"""
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    (folder / "steps.py").write_text(STEPS)
+    (folder / "site/loud-1.dist-info").mkdir(parents=True)
+    (folder / "site/loud.py").write_text(PLUG_IN)
+    (folder / "site/loud-1.dist-info/METADATA").write_text("Name: loud\nVersion: 1")
+    entries = "[oakgall.functions]\nloud = loud:FUNCTION\nabsent = loud:ABSENT"
+    (folder / "site/loud-1.dist-info/entry_points.txt").write_text(entries)
+    with Cluster(folder, TOPOLOGY, env={"PYTHONPATH": str(folder / "site")}) as running:
+        yield running
+
+
+def test_a_function_is_a_stage_whose_facts_rules_can_test(own):
+    job = own.run("staged", ("a", b"a"), ("b", b"bcd"), text="?")
+    assert [own.download(file) for file in job["files"]] == [b"a?", b"BCD?"]
+
+
+def test_hooks_cost_no_task(own):
+    job = own.run("hooked", ("a", b"a"))
+    assert (own.download(job["files"][0]), len(own.history(job))) == (b"A++", 1)
+
+
+def test_a_step_s_exception_is_the_job_s_error(own):
+    assert "ZeroDivisionError" in own.run("broken", ("a", b"a"))["error"]["message"]
+
+
+def test_a_command_cannot_name_code(own):
+    assert own.post("hooked", ("a", b"a"), **{"@after": "steps:broken"}).status_code == 400
+
+
+def test_a_missing_program_gets_the_doctor_s_advice(own):
+    assert own.run("needy", ("a", b"a"))["error"]["remedy"] == "apt install it"
+    doctor = own.command("doctor", own.file)
+    assert (doctor.returncode, "apt install it" in doctor.stdout) == (1, True)
+
+
+def test_a_secret_is_erased_at_the_end_and_given_again_for_a_retry(own):
+    job = own.run("locked", ("a", b"a"), key="open barley")
+    assert job["state"] == "failed"
+    assert "erased" in own.steer(job, "retry").json()["detail"]
+    own.steer(job, "retry", key="open sesame")
+    assert own.settled(job)["state"] == "succeeded"
+    kept = b"".join(path.read_bytes() for path in own.folder.rglob("*") if path.is_file())
+    assert b"open barley" not in kept and b"open sesame" not in kept

@@ -1,0 +1,10 @@
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_stubs_are_not_stale(tmp_path):
+    subprocess.run([ROOT / "scripts/stubs", tmp_path], check=True)
+    fresh = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert fresh == {path.name: path.read_text() for path in (ROOT / "proto").glob("*_pb2*")}

@@ -1,0 +1,359 @@
+"""The real scheduler over a random tree, with random flows, jobs and faults, all from one seed.
+
+Only the leaves, the links and the task database are pretended. An operation marks each page that it sees, so the right
+result of a job can be worked out without the scheduler.
+"""
+
+import heapq
+import random
+import time
+from collections import Counter
+from itertools import count
+
+import msgspec
+from msgspec.structs import replace
+
+from oakgall.model.document import Blob, Document
+from oakgall.model.failure import Failure
+from oakgall.model.flow import Flow, Per, Rule, Stage
+from oakgall.model.messages import Down, Drain, Finish, Offer, Offers, Report, Task, Up, Withdraw
+from oakgall.scheduler.node import Node
+from oakgall.scheduler.run import key_of
+
+MARK = Blob("mark", 1)
+SIZES = [None, Per(1, "page"), Per(3, "page"), Per(1, "document"), Per(2, "document"), Per(1, "input")]
+
+
+def marked(document, mark):
+    return document.with_annexes({f"page/{page}/{mark}": MARK for page in document.page_numbers})
+
+
+def is_poison(document, mark):
+    return document.facts["poison"] == mark and document.facts["poison_page"] in document.page_numbers
+
+
+class Link:
+    """Ordered, and encoded as on the wire. Each end learns of a cut at its own time."""
+
+    def __init__(self, world, child):
+        self.world, self.child, self.cut, self.last = world, child, False, 0.0
+        self.name = f"{child.name}#{next(world.numbers)}"
+
+    def send(self, messages, kind, hear):
+        data = msgspec.msgpack.encode(messages)
+        self.last = max(self.last, self.world.now + self.world.random.expovariate(200))
+        self.world.at(self.last, lambda: self.cut or hear(msgspec.msgpack.decode(data, type=list[kind])))
+
+
+class Device:
+    def __init__(self, world, parent):
+        self.world, self.parent, self.link = world, parent, None
+        self.name = f"d{next(world.numbers)}"
+
+    def tell(self, messages):
+        if link := self.link:
+            link.send(messages, Up, lambda heard: self.parent.from_child(link.name, heard))
+
+    def connect(self):
+        self.link = link = Link(self.world, self)
+        self.parent.links[link.name] = link
+        self.parent.node.child_joined(link.name, self.name, remote=True)
+        self.found()
+
+    def cut(self):
+        if (link := self.link) and not link.cut:
+            link.cut = True
+            self.world.soon(0.2, lambda: self.parent.child_lost(link.name))
+            self.world.soon(0.2, self._notice)
+
+    def _notice(self):
+        self.link = None
+        self.lost()
+        self.world.soon(0.5, self.connect)
+
+
+class Leaf(Device):
+    def __init__(self, world, parent, operations, slots):
+        super().__init__(world, parent)
+        self.offer, self.running, self.draining = Offer(operations, slots, slots), {}, False
+
+    def found(self):
+        self.tell([Offers([], False) if self.draining else Offers([self.offer], True)])
+
+    def lost(self):
+        self.running = {}
+
+    def from_parent(self, messages):
+        for message in messages:
+            match message:
+                case Task() if self.draining:
+                    self.tell([Finish(message.attempt)])
+                case Task():
+                    self.begin(message)
+                case Withdraw(gently=False) if self.running.pop(message.attempt, None):
+                    self.tell([Finish(message.attempt)])
+                case Drain():
+                    self.draining = message.draining
+                    self.found()
+
+    def begin(self, task):
+        assert task.operation in self.offer.operations
+        assert len(self.running) < self.offer.slots, "a leaf got more than its credit"
+        self.running[task.attempt] = task
+        self.world.tasks += 1
+        self.world.soon(0.1, lambda: self.end(task))
+
+    def end(self, task):
+        if self.running.get(task.attempt) is not task:
+            return
+        del self.running[task.attempt]
+        mark, finish = task.params["mark"], Finish(task.attempt, ran=0.01)
+        poisoned = [each for each in task.documents if is_poison(each, mark)]
+        if any(each.facts["hangs"] for each in poisoned):
+            finish.failure = Failure("timeout", "It hangs.", blame="system")
+            alone = len(task.documents) == 1 and len(task.documents[0].page_numbers) == 1
+            self.world.hangs[task.job, poisoned[0].origin] += alone
+        elif self.world.crashes(task):
+            finish.failure = Failure("engine-crashed", "It crashed.", blame="passing")
+        else:
+            bad = Failure("bad", "It is damaged.")
+            finish.documents = [each.failed(bad) if each in poisoned else marked(each, mark) for each in task.documents]
+        self.tell([finish])
+
+
+class Inner(Device):
+    def __init__(self, world, parent):
+        super().__init__(world, parent)
+        self.children, self.flows, self.links = [], {}, {}
+
+    def start(self):
+        self.node, self.links = Node(self.flows, [child.name for child in self.children]), {}
+
+    def found(self):
+        self.lost()
+
+    def lost(self):
+        self.apply(self.node.parent_lost)
+
+    def from_parent(self, messages):
+        self.apply(lambda: [self.node.from_parent(message, self.world.now) for message in messages])
+
+    def from_child(self, name, messages):
+        self.apply(lambda: [self.node.from_child(name, message, self.world.now) for message in messages])
+
+    def child_lost(self, name):
+        if self.links.pop(name, None):
+            self.apply(lambda: self.node.child_lost(name, self.world.now))
+
+    def apply(self, event):
+        began = time.process_time()
+        event()
+        actions = self.node.actions(self.world.now)
+        self.world.cpu += time.process_time() - began
+        for name, messages in actions.down.items():
+            self.links[name].send(messages, Down, self.links[name].child.from_parent)
+        if actions.wake:
+            self.world.at(actions.wake, lambda: self.apply(lambda: None))
+        self.tell(actions.up)
+        if self.world.checking:
+            check_books(self.node)
+
+    def kill(self):
+        for device in [self, *self.children]:
+            device.cut()
+        self.start()
+
+
+class Controller(Inner):
+    """Its parent is the task database: `jobs`, `checkpoints`, `paused` and `endings` survive a kill."""
+
+    def __init__(self, world):
+        super().__init__(world, None)
+        self.jobs, self.checkpoints, self.endings, self.paused, self.resident = {}, {}, {}, set(), {}
+
+    def page_in(self, jobs):
+        tasks = [
+            replace(self.jobs[job], checkpoints=list(self.checkpoints[job]))
+            for job in jobs
+            if job not in self.endings and job not in self.paused and job not in self.resident
+        ]
+        self.resident |= {task.job: {each.trail for each in task.checkpoints} for task in tasks}
+        self.from_parent(tasks)
+
+    def accept(self, task):
+        self.jobs[task.job], self.checkpoints[task.job] = task, []
+        self.page_in([task.job])
+
+    def tell(self, messages):
+        for message in messages:
+            if isinstance(message, Report):
+                for checkpoint in message.checkpoints:
+                    assert checkpoint.trail not in self.resident[message.attempt] or self.world.may_repeat(
+                        message.attempt
+                    ), "recorded work was done again"
+                self.checkpoints[message.attempt] += message.checkpoints
+            elif isinstance(message, Finish):
+                self.finish(message.attempt, message)
+
+    def finish(self, job, finish):
+        del self.resident[job]
+        assert not finish.failure, finish.failure
+        if finish.documents is None:
+            self.world.soon(0, lambda: self.page_in([job]))
+        elif self.endings.get(job) != "cancelled":
+            assert job not in self.endings, "a job has two results"
+            self.endings[job] = finish.documents
+            self.world.check_result(self.jobs[job], finish.documents)
+
+    def pause(self, job):
+        self.paused.add(job)
+        self.from_parent([Withdraw(job, gently=True)])
+        self.world.soon(1, lambda: (self.paused.discard(job), self.page_in([job])))
+
+    def cancel(self, job):
+        self.endings.setdefault(job, "cancelled")
+        self.from_parent([Withdraw(job, gently=False)])
+
+    def kill(self):
+        super().kill()
+        self.resident = {}
+        self.page_in(self.jobs)
+
+
+def check_books(node):
+    """Credit is neither lost nor made, and every task is doing something or can say what it waits for."""
+    outstanding = [entry for entries in node._outstanding.values() for entry in entries.values()]
+    held_on = Counter(pool for _, pool in outstanding)
+    assert all(pool.held == held_on[pool] for child in node.dispatcher.children.values() for pool in child.pools)
+    waiting = [errand for queue in node.dispatcher._queues.values() for errand in queue]
+    alive = {errand.held for errand in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}
+    assert all(held in alive for held in node.held.values()), "a task waits for nothing"
+    for need, queue in node.dispatcher._queues.items():
+        assert not any(pool.admits(queue.rank) for pool in node.dispatcher.fitting(need)), "a slot idles beside work"
+
+
+class World:
+    def __init__(self, seed, checking=True):
+        self.random, self.checking = random.Random(seed), checking
+        self.now = self.cpu = 0.0
+        self.tasks = 0
+        self.numbers, self.events = count(1), []
+        self.devices, self.flows = [], {}
+        self.hangs, self.crashed = Counter(), Counter()
+        self.crash_rate = 0
+        self.controller = Controller(self)
+
+    def at(self, time, event):
+        heapq.heappush(self.events, (time, next(self.numbers), event))
+
+    def soon(self, within, event):
+        self.at(self.now + self.random.uniform(0, within), event)
+
+    def crashes(self, task):
+        """Never so often that a task uses its attempts up."""
+        key = task.job, key_of(task.operation, task.documents, task.params)
+        self.crashed[key] += (crash := self.crashed[key] < 2 and self.random.random() < self.crash_rate)
+        return crash
+
+    def grow(self, parent, depth):
+        """Give a device children and flows. Returns what it offers upward."""
+        offered = set()
+        for _ in range(self.random.randint(1, 3)):
+            if depth and self.random.random() < 0.6:
+                child = Inner(self, parent)
+                offered |= self.grow(child, depth - 1)
+            else:
+                child = Leaf(self, parent, tuple(self.random.sample("abcd", 2)), self.random.randint(1, 3))
+                offered |= set(child.offer.operations)
+            parent.children.append(child)
+            self.devices.append(child)
+        for _ in range(self.random.randint(parent is self.controller, 2)):
+            stages = tuple(self.stage(self.random.choice(sorted(offered))) for _ in range(self.random.randint(1, 3)))
+            name = f"f{next(self.numbers)}"
+            self.flows[name] = parent.flows[name] = Flow(stages, {"path": ""})
+        return offered | parent.flows.keys()
+
+    def stage(self, operation):
+        name, nested = f"s{next(self.numbers)}", operation in self.flows
+        rule = self.random.choice([None, None, Rule("colour == 'red'"), Rule("page_count > 2")])
+        params = {} if nested else {"mark": name}
+        return Stage(name, operation, params, rule, self.random.choice(SIZES), alone="input" if nested else "document")
+
+    def marks(self, flow, facts=None):
+        """The marks that a document with these facts gets, in order; with no facts, all that the flow can give."""
+        for stage in self.flows[flow].stages:
+            if not (facts and stage.when) or eval(stage.when.expression, dict(facts)):
+                yield from self.marks(stage.run, facts) if stage.run in self.flows else [stage.name]
+
+    def job(self, flow):
+        pick, job, documents = self.random, next(self.numbers), []
+        for number in range(pick.randint(1, 4)):
+            pages = pick.randint(1, 5)
+            facts = {"page_count": pages, "colour": pick.choice(["red", "blue"]), "hangs": pick.random() < 0.5}
+            facts["poison"] = pick.choice(list(self.marks(flow))) if pick.random() < 0.15 else ""
+            facts["poison_page"] = pick.randint(1, pages)
+            documents.append(Document((str(number),), f"{job}-{number}", Blob(f"{job}-{number}", 9), facts=facts))
+        return Task(job, job, pick.choice("pq"), pick.choice("rs"), pick.randint(0, 2), flow, documents, {})
+
+    def may_repeat(self, job):
+        """Failures are not recorded, and a flow that runs a sub-flow twice asks for the same work twice."""
+        task = self.controller.jobs[job]
+        marks = list(self.marks(task.operation))
+        return len(set(marks)) < len(marks) or any(document.facts["poison"] for document in task.documents)
+
+    def check_result(self, task, results):
+        assert [each.origin for each in results] == [each.origin for each in task.documents], "a document went astray"
+        for document, result in zip(task.documents, results, strict=True):
+            marks = list(self.marks(task.operation, document.facts))
+            assert bool(result.failure) == (document.facts["poison"] in marks), "a document did not fail alone"
+            if not result.failure:
+                for mark in marks:
+                    document = marked(document, mark)
+                assert result == document, "a page was lost"
+
+    def fault(self):
+        pick, controller = self.random, self.controller
+        device, job = pick.choice(self.devices), pick.choice([0, *controller.jobs])
+        match pick.choice(["cut", "kill", "controller", "pause", "cancel", "drain"]):
+            case "kill" if isinstance(device, Inner):
+                device.kill()
+            case "controller":
+                controller.kill()
+            case "pause" if job:
+                controller.pause(job)
+            case "cancel" if job:
+                controller.cancel(job)
+            case "drain":
+                device.from_parent([Drain("", draining=True)])
+                self.soon(1, lambda: device.from_parent([Drain("", draining=False)]))
+            case _:
+                device.cut()
+
+    def run(self):
+        for device in [self.controller, *self.devices]:
+            if isinstance(device, Inner):
+                device.start()
+        for device in self.devices:
+            self.soon(0.3, device.connect)
+        for _ in range(2_000_000):
+            if not self.events:
+                break
+            self.now, _, event = heapq.heappop(self.events)
+            event()
+        assert self.controller.endings.keys() == self.controller.jobs.keys(), "a job never ended"
+        assert not any(device.node.held for device in self.devices if isinstance(device, Inner)), "a task was left over"
+
+
+def simulate(seed):
+    world = World(seed)
+    world.grow(world.controller, depth=world.random.randint(0, 3))
+    faults = world.random.choice([0, 5, 25])
+    world.crash_rate = world.random.choice([0, 0.1])
+    for _ in range(world.random.randint(1, 6)):
+        task = world.job(world.random.choice(sorted(world.controller.flows)))
+        world.soon(2, lambda task=task: world.controller.accept(task))
+    for _ in range(faults):
+        world.soon(4, world.fault)
+    world.run()
+    assert faults or all(times <= 1 for times in world.hangs.values()), "a bad page cost more than one deadline"
+    return world

@@ -1,0 +1,143 @@
+"""Short scripts of events against one node."""
+
+from oakgall.model.document import Blob, Document
+from oakgall.model.failure import Failure
+from oakgall.model.flow import Flow, Per, Rule, Stage
+from oakgall.model.messages import Finish, Offer, Offers, Task
+from oakgall.scheduler.node import Node
+
+CRASH = Failure("engine-crashed", "It crashed.", blame="passing")
+
+
+def document(name, pages=1, **facts):
+    return Document((name,), name, Blob(name, 1), facts={"page_count": pages, **facts})
+
+
+class Script:
+    def __init__(self, *stages, **children):
+        self.node, self.now = Node({"flow": Flow(stages)}, children), 0
+        self.sent, self.ends = [], {}
+        for name, offer in children.items():
+            self.node.child_joined(name, name, remote=True)
+            if offer:
+                self.node.from_child(name, Offers([offer], True), 0)
+
+    def act(self):
+        actions = self.node.actions(self.now)
+        self.sent += ((link, task) for link, tasks in actions.down.items() for task in tasks)
+        self.ends |= {message.attempt: message for message in actions.up if isinstance(message, Finish)}
+        return actions
+
+    def submit(self, job, *documents, rank=0, project="p", requester="r"):
+        self.node.from_parent(Task(job, job, project, requester, rank, "flow", list(documents), {}), self.now)
+        self.act()
+
+    def answer(self, failure=None, documents=None, ran=1):
+        link, task = self.sent.pop(0)
+        self.node.from_child(
+            link, Finish(task.attempt, None if failure else documents or task.documents, failure, ran=ran), 0
+        )
+        self.act()
+        return link, task
+
+
+def slot(*operations, **more):
+    return Offer(operations, 1, 1, **more)
+
+
+def test_a_small_job_takes_turns_with_a_large_one():
+    script = Script(Stage("s", "a", per=Per(1, "page")), leaf=slot("a"))
+    script.submit(1, document("large", 100))
+    script.submit(2, document("small", 2))
+    assert [script.answer()[1].job for _ in range(6)] == [1, 1, 2, 1, 2, 1]
+
+
+def test_projects_share_first_and_then_their_requesters():
+    script = Script(Stage("s", "a"), leaf=slot("a"))
+    for job in range(1, 9):
+        script.submit(job, document("x"), requester="greedy")
+    script.submit(10, document("x"), requester="modest")
+    for job in 20, 21:
+        script.submit(job, document("x"), project="other")
+    assert [script.answer()[1].job for _ in range(6)] == [1, 2, 20, 10, 21, 3]
+
+
+def test_a_full_logical_device_still_gets_what_outranks_its_tasks():
+    script = Script(Stage("s", "a"), inner=slot("a", queues=True))
+    for job, rank in (1, 0), (2, 0), (3, 5), (4, 5):
+        script.submit(job, document("x"), rank=rank)
+    assert [task.job for _, task in script.sent] == [1, 3]
+
+
+def test_the_child_with_the_file_is_preferred_and_else_the_faster():
+    script = Script(Stage("s", "a"), slow=slot("a"), fast=slot("a"))
+    script.submit(1, document("one"))
+    script.submit(2, document("two"))
+    assert [script.answer(ran=9)[0], script.answer(ran=1)[0]] == ["slow", "fast"]
+    script.submit(3, document("one"))
+    assert script.answer(ran=9)[0] == "slow"
+    script.submit(4, document("new"))
+    assert script.answer()[0] == "fast"
+
+
+def test_labels_and_languages_choose_the_device():
+    stages = Stage("s", "a", {"language": "deu+eng"}), Stage("t", "a", labels=frozenset(["gpu"]))
+    plain, german = slot("a", languages=frozenset(["eng"])), slot("a", languages=frozenset(["eng", "deu"]))
+    script = Script(
+        *stages, plain=plain, german=german, gpu=slot("a", labels=frozenset(["gpu"]), languages=frozenset())
+    )
+    script.submit(1, document("x"))
+    assert [script.answer()[0], script.answer()[0]] == ["german", "gpu"]
+
+
+def test_a_missing_language_is_refused_only_once_every_device_has_been_heard():
+    script = Script(Stage("s", "a", {"language": "chi_sim"}), here=slot("a", languages=frozenset(["eng"])), late=None)
+    script.submit(1, document("x"))
+    assert not script.ends
+    script.node.from_child("late", Offers([], True), 0)
+    script.act()
+    assert script.ends[1].documents[0].failure.remedy.endswith("tesseract-ocr-chi-sim")
+
+
+def test_a_missing_program_is_refused_with_its_advice():
+    script = Script(Stage("s", "a"), leaf=Offer(("a",), 0, 0, missing="apt install a"))
+    script.submit(1, document("x"))
+    assert script.ends[1].documents[0].failure.remedy == "apt install a"
+
+
+def test_passing_faults_back_off_and_then_the_fallback_runs():
+    script = Script(Stage("s", "a", fallback="b"), leaf=slot("a", "b"))
+    script.submit(1, document("x"))
+    for pause in 0.5, 1:
+        script.answer(CRASH)
+        assert (script.sent, script.act().wake) == ([], script.now + pause)
+        script.now += 10
+        script.act()
+    script.answer(CRASH)
+    assert script.answer()[1].operation == "b"
+    assert script.ends[1].documents == [document("x")]
+
+
+def test_a_bad_input_is_not_tried_again_but_can_be_kept():
+    script = Script(
+        Stage("s", "a", keep_failed=True), Stage("t", "b", when=Rule("error == 'bad'")), leaf=slot("a", "b")
+    )
+    script.submit(1, document("x"))
+    script.answer(Failure("bad", "It is bad."))
+    assert script.answer()[1].operation == "b"
+    assert script.ends[1].documents == [document("x", error="bad", error_message="It is bad.")]
+
+
+def test_parts_stand_where_their_container_stood():
+    script = Script(Stage("unpack", "a", when=Rule("zipped", {"zipped": False})), leaf=slot("a"))
+    script.submit(1, document("1", zipped=True), document("2"), document("3", zipped=True))
+    script.answer(documents=[Document(origin, "part", Blob("", 0)) for origin in [("1", "a"), ("1", "b"), ("3", "a")]])
+    assert [each.origin for each in script.ends[1].documents] == [("1", "a"), ("1", "b"), ("2",), ("3", "a")]
+
+
+def test_a_page_that_fails_alone_is_named():
+    script = Script(Stage("s", "a", per=Per(2, "page")), leaf=slot("a"))
+    script.submit(1, document("x", 2))
+    hang = Failure("timeout", "It hangs.", blame="system")
+    assert [script.answer(failure)[1].documents[0].pages for failure in (hang, None, hang)] == [None, (1, 1), (2, 2)]
+    assert [each.failure.message for each in script.ends[1].documents] == ["Page 2: It hangs."]
