@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from .document import Finding, Value
 from .function import Operation, Params
 
-_KINDS = "(pdf|thumbnail|pagecount|text|parts)"
+_KINDS = "(pdf|thumbnail|pagecount|text)"
 Width = Annotated[int, Meta(ge=1, le=10_000, description="The picture's pixels across.")]
 
 
@@ -15,8 +15,8 @@ class Wanted(Params, frozen=True):
     make: Annotated[
         str,
         Meta(
-            pattern=rf"^$|^ *{_KINDS}([, ]+{_KINDS})* *$",
-            description="Some of pdf, thumbnail, pagecount, text and parts. By default, what the source wants.",
+            pattern=rf"^(parts)?$|^ *{_KINDS}([, ]+{_KINDS})* *$",
+            description="Some of pdf, thumbnail, pagecount and text; or parts. By default, what the source wants.",
         ),
     ] = ""
     part: Annotated[str, Meta(max_length=4000, description="The path of a part of a mail or archive.")] = ""
@@ -30,7 +30,7 @@ class KeepParams(Wanted, frozen=True):
 
 _STEP: dict[str, Value] = {"step": ""}
 
-OPERATIONS = (
+RENDITION_OPERATIONS = (
     Operation("recall", "", Wanted, gives=_STEP, pure=False),
     Operation("keep", "", KeepParams, gives=_STEP, whole=True, pure=False),
     Operation("forget", "", pure=False),

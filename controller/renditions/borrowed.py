@@ -1,0 +1,38 @@
+"""Asks a source something at once, with a task that belongs to no job."""
+
+import asyncio
+
+from ...model.document import Document, Value
+from ...model.failure import Fault
+from ...model.flow import Timeout
+from ...model.messages import Finish, Report, Task
+from ...scheduler.pools import need_of
+from ..admission import SYNC_RANK
+from ..root import Root
+
+_TIMEOUTS = (Timeout(120),)
+
+
+async def perform(root: Root, project: str, operation: str, document: Document, params: dict[str, Value]) -> Document:
+    node, answer = root.device.node, asyncio.Future[Finish]()
+    attempt = -id(answer)
+    task = Task(attempt, attempt, project, "", SYNC_RANK, operation, [document], params, timeouts=_TIMEOUTS)
+
+    def hear(message: Report | Finish) -> None:
+        if not isinstance(message, Finish):
+            return
+        given_back = message.documents is None and not message.failure
+        if given_back and not node.draining and node.dispatcher.fitting(need_of(task)):
+            asyncio.get_running_loop().call_soon(root.device.from_parent, [task])
+        else:
+            del root.borrowers[attempt]
+            answer.set_result(message)
+
+    root.borrowers[attempt] = hear
+    root.device.from_parent([task])
+    finish = await asyncio.shield(answer)
+    if failure := finish.failure or (finish.documents and finish.documents[0].failure):
+        raise Fault.of(failure)
+    if not finish.documents:
+        raise Fault("no-device", f"No device is ready for '{operation}'.", "Try again shortly.", "passing")
+    return finish.documents[0]

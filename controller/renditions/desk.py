@@ -1,0 +1,75 @@
+"""The desk at which the controller does the operations `recall`, `keep` and `forget` itself."""
+
+import asyncio
+import time
+import traceback
+
+import msgspec
+import structlog
+
+from ...model.document import Document
+from ...model.failure import Failure, Fault, disk_failure
+from ...model.messages import Finish, Task
+from ...model.renditions import RENDITION_OPERATIONS, KeepParams, Wanted
+from ...scheduler.node import Errand, Held
+from ..database.records import JobRecord
+from ..root import Root
+from .deleting import Deleting
+from .making import DELETED, Making
+
+log = structlog.get_logger()
+
+_NAMES = frozenset(operation.name for operation in RENDITION_OPERATIONS)
+
+
+class RenditionDesk:
+    def __init__(self, root: Root, making: Making, deleting: Deleting) -> None:
+        self._root = root
+        self._making = making
+        self._deleting = deleting
+        self._running: set[asyncio.Task[None]] = set()
+
+    def takes(self, errand: Errand) -> bool:
+        if errand.task.operation not in _NAMES:
+            return False
+        running = asyncio.create_task(self._serve(errand, self._root.backlog.residents[errand.task.job].job))
+        self._running.add(running)
+        running.add_done_callback(self._running.discard)
+        return True
+
+    def forget(self, held: Held) -> None:
+        """What has begun is short, and ends unheard."""
+
+    def close(self) -> None:
+        for running in self._running:
+            running.cancel()
+
+    async def _serve(self, errand: Errand, job: JobRecord) -> None:
+        finish, began = Finish(0, device="controller"), time.time()
+        try:
+            finish.documents = await self._perform(errand.task, job)
+        except Fault as fault:
+            finish.failure = fault.failure
+        except OSError as error:
+            finish.failure = disk_failure(error)
+        except Exception:
+            log.error("a rendition's stage failed", trace=traceback.format_exc())
+            finish.failure = Failure("internal-error", "The controller failed.", "Its log has the details.", "system")
+        finish.ran = time.time() - began
+        self._root.device.node.from_desk(errand, finish, time.time())
+        self._root.device.act()
+
+    async def _perform(self, task: Task, job: JobRecord) -> list[Document]:
+        try:
+            match task.operation:
+                case "recall":
+                    return await self._making.recall(job, task.documents[0], msgspec.convert(task.params, Wanted))
+                case "keep":
+                    return await self._making.keep(job, task.documents, msgspec.convert(task.params, KeepParams))
+                case _:
+                    await self._deleting.forget(job)
+                    return []
+        except Fault as fault:
+            if fault.failure.code == DELETED:
+                await self._deleting.cancel([job])
+            raise

@@ -1,0 +1,39 @@
+"""Links that stand in for a token: each lets its bearer see one rendition until it expires."""
+
+import hmac
+import time
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+
+import msgspec
+from msgspec import Struct
+
+from ...model.failure import Fault
+from .objects import Address
+
+
+class Grant(Struct, array_like=True):
+    address: Address
+    query: dict[str, str | int]
+    requester: str
+    expires: int
+
+
+class Links:
+    def __init__(self, key: bytes) -> None:
+        self._key = key
+
+    def sign(self, grant: Grant) -> str:
+        body = urlsafe_b64encode(msgspec.msgpack.encode(grant)).decode().rstrip("=")
+        return f"{body}.{self._signature(body)}"
+
+    def read(self, signed: str) -> Grant:
+        body, _, signature = signed.rpartition(".")
+        if not hmac.compare_digest(signature.encode(), self._signature(body).encode()):
+            raise Fault("forbidden", "The link is not one that this cluster signed.", "Ask for a new link.")
+        grant = msgspec.msgpack.decode(urlsafe_b64decode(body + "=="), type=Grant)
+        if grant.expires <= time.time():
+            raise Fault("forbidden", "The link has expired.", "Ask for a new link.")
+        return grant
+
+    def _signature(self, body: str) -> str:
+        return hmac.new(self._key, body.encode(), "sha256").hexdigest()[:32]

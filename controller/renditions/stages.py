@@ -1,0 +1,211 @@
+"""The desk that answers the controller's pure stages from the cache, and joins identical work.
+
+Errands with one key share one `_Work`. One of them, the leader, goes to the children as any errand does, and the others
+wait here for its result. A waiter of higher rank takes the lead. A leader whose job is withdrawn runs on for as long as
+somebody waits.
+"""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec.structs import replace
+
+from ...devices.logical import Logical
+from ...model.document import Document, files_of
+from ...model.failure import Failure, Fault
+from ...model.flow import Timeout
+from ...model.messages import Checkpoint, Finish, Report
+from ...scheduler.node import Errand, Held
+from ...scheduler.pools import need_of
+from .cache import Cache
+from .entries import Entry, Result
+from .keys import Keys, renamed
+
+_PASSWORD_CODES = ("password-required", "wrong-password")
+_FLAWS_REMEMBERED = 1000
+
+
+@dataclass(slots=True, eq=False)
+class _Work:
+    key: str
+    timeouts: tuple[Timeout, ...]
+    """Work that is allowed more time must not share the timeout of work that is allowed less."""
+    leader: Errand | None = None
+    waiters: list[Errand] = field(default_factory=list[Errand])
+    checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
+    flaw: Failure | None = None
+    """A failure within its sub-flow that another time might not happen."""
+    orphaned: bool = False
+
+
+class StageDesk:
+    def __init__(self, device: Logical, keys: Keys, cache: Cache, refreshes: Callable[[int], bool]) -> None:
+        """`refreshes` tells the jobs that want all work done anew."""
+        self._device = device
+        self._node = device.node
+        self._refreshes = refreshes
+        self._keys = keys
+        self._cache = cache
+        self._works: dict[tuple[str, tuple[Timeout, ...]], _Work] = {}
+        self._involved: defaultdict[Held, set[_Work]] = defaultdict(set)
+        self._to_look_up: list[_Work] = []
+        self._look = asyncio.Event()
+        self._deferred: list[Callable[[], None]] = []
+        self._flaws: dict[str, Failure] = {}
+
+    def takes(self, errand: Errand) -> bool:
+        task = errand.task
+        if not self._keys.is_pure(task):
+            return False
+        if not (engines := {pool.offer.version for pool in self._node.dispatcher.fitting(need_of(task))}):
+            return False
+        new = _Work(self._keys.of(task, engines), task.timeouts)
+        work = self._works.setdefault((new.key, new.timeouts), new)
+        if self._refreshes(task.job) or (work is new and not self._cache.may_have(new.key)):
+            self._lead(new, errand)
+            return False
+        work.waiters.append(errand)
+        self._involved[errand.held].add(work)
+        if work is new:
+            self._to_look_up.append(work)
+            self._look.set()
+        elif work.leader and task.rank > work.leader.task.rank:
+            self._defer(partial(self._take_back, work, work.leader, gently=True))
+        return True
+
+    def forget(self, held: Held) -> None:
+        for work in self._involved.pop(held, ()):
+            work.waiters = [errand for errand in work.waiters if errand.held is not held]
+            if not (leader := work.leader):
+                continue
+            if leader.held is held and not leader.link:
+                self._given_back(work)
+            elif leader.held is held and work.waiters and not self._node.draining:
+                del held.outstanding[leader.task.attempt]
+                work.orphaned = True
+            elif work.orphaned and not work.waiters:
+                self._defer(partial(self._take_back, work, leader, gently=False))
+
+    def flaw_of(self, made: Document) -> Failure | None:
+        """Why a recent result that looks sound was not cached: a part of it stands in for one that timed out, say."""
+        return self._flaws.get(made.file.sha256)
+
+    async def run(self) -> None:
+        while True:
+            await self._look.wait()
+            self._look.clear()
+            works, self._to_look_up = self._to_look_up, []
+            found: dict[str, Result] = {}
+            with suppress(Fault, OSError):  # With the database or the store away, the work is done anew.
+                found = await self._cache.find(work.key for work in works)
+            for work in works:
+                self._answer(work, found.get(work.key), "cache")
+            self._device.act()
+
+    def _lead(self, work: _Work, errand: Errand) -> None:
+        work.leader, work.orphaned = errand, False
+        errand.listener = partial(self._hear, work)
+        self._involved[errand.held].add(work)
+
+    def _hear(self, work: _Work, message: Report | Finish) -> None:
+        if isinstance(message, Report):
+            work.checkpoints += message.checkpoints
+            if (error := message.step.error) and error.blame != "input" and message.step.failed:
+                work.flaw = error
+        elif message.documents is None and not message.failure:
+            self._given_back(work)
+        else:
+            self._finished(work, message)
+
+    def _given_back(self, work: _Work) -> None:
+        self._dismiss_leader(work)
+        self._defer(partial(self._answer, work, None, ""))
+
+    def _finished(self, work: _Work, finish: Finish) -> None:
+        leader = self._dismiss_leader(work)
+        task, documents = leader.task, finish.documents or []
+        files = files_of(documents) - files_of(task.documents)
+        result = Result(documents, finish.failure, files, task.documents[0] if len(task.documents) == 1 else None)
+        sound = not work.flaw and _lasts(finish.failure) and all(_lasts(each.failure) for each in documents)
+        # What a cancelled job finished just too late must not outlive the `delete` that cancelled it.
+        if sound and task.documents and (work.waiters or not leader.held.withdrawn):
+            self._cache.put_later(Entry(work.key, task.project, task.documents[0].file.sha256, "", result))
+        if work.flaw or self._flaws:
+            self._note_flaw(work.flaw, documents)
+        self._close(work)
+        if work.waiters:
+            self._defer(partial(self._answer, work, result, "joined"))
+
+    def _note_flaw(self, flaw: Failure | None, documents: list[Document]) -> None:
+        if len(self._flaws) > _FLAWS_REMEMBERED:
+            self._flaws.clear()
+        for each in documents:
+            self._flaws.pop(each.file.sha256, None)
+            if flaw and not each.failure:
+                self._flaws[each.file.sha256] = flaw
+
+    def _answer(self, work: _Work, result: Result | None, device: str) -> None:
+        """Give the waiters the result. Of those that it does not serve, the one of highest rank leads."""
+        waiters, work.waiters = work.waiters, []
+        answers: list[tuple[Errand, Finish | None]] = []
+        for errand in waiters:
+            if own := result and renamed(result, errand.task):
+                answers.append((errand, Finish(0, None if own.failure else own.documents, own.failure, device)))
+                self._release(work, errand)
+            else:
+                work.waiters.append(errand)
+        if work.waiters:
+            leader = max(work.waiters, key=lambda errand: errand.task.rank)
+            work.waiters.remove(leader)
+            leader.task = replace(leader.task, checkpoints=leader.task.checkpoints + work.checkpoints)
+            self._lead(work, leader)
+            answers.append((leader, None))
+        else:
+            self._close(work)
+        for errand, finish in answers:
+            self._node.from_desk(errand, finish, time.time())
+
+    def _take_back(self, work: _Work, leader: Errand, gently: bool) -> None:
+        if work.leader is leader and bool(work.waiters) == gently:
+            self._node.take_back(leader, gently, time.time())
+
+    def _dismiss_leader(self, work: _Work) -> Errand:
+        leader, work.leader = work.leader, None
+        assert leader
+        leader.listener = None
+        self._release(work, leader)
+        return leader
+
+    def _release(self, work: _Work, errand: Errand) -> None:
+        """A job may have several errands in one work, when its batch has a file twice."""
+        held = errand.held
+        if held in self._involved and not any(each.held is held for each in work.waiters):
+            self._involved[held].discard(work)
+            if not self._involved[held]:
+                del self._involved[held]
+
+    def _close(self, work: _Work) -> None:
+        if self._works.get((work.key, work.timeouts)) is work:
+            del self._works[work.key, work.timeouts]
+
+    def _defer(self, action: Callable[[], None]) -> None:
+        """The node is in the middle of something whenever it calls the desk."""
+        if not self._deferred:
+            asyncio.get_running_loop().call_soon(self._catch_up)
+        self._deferred.append(action)
+
+    def _catch_up(self) -> None:
+        actions, self._deferred = self._deferred, []
+        for action in actions:
+            action()
+        self._device.act()
+
+
+def _lasts(failure: Failure | None) -> bool:
+    """Whether the same input would surely fare the same again."""
+    return not failure or (failure.blame == "input" and failure.code not in _PASSWORD_CODES)
