@@ -24,6 +24,7 @@ from .junk import without_junk
 from .page import Page, annex_name
 from .stock import StockReader
 
+_MOST_MISSED = 0.1
 _DAMAGE = re.compile(
     r".*(truncated|premature|not enough data|cannot (load|find|draw|decode)|read error|jpeg|jbig2|jpx|fax|zlib).*",
     re.IGNORECASE,
@@ -66,8 +67,8 @@ def _recognize(
         raise Fault("page-failed", f"{where} has a damaged image: {damage[0]}.", "Scan the page again.")
     if damage:
         findings.append(Finding("page-damaged", f"{where} has a damaged image, and text may be missing: {damage[0]}."))
-    if reading.doubtful:
-        message = f"{where} is mostly illegible: a picture, handwriting, or in another language than {params.language}."
+    if reading.doubtful or reading.missed > _MOST_MISSED:
+        message = f"{where} is partly illegible: a picture, handwriting, or in another language than {params.language}."
         findings.append(Finding("page-illegible", message))
     # The few sure words that are left of an illegible page must not vouch for it.
     confidence = (reading.page if reading.doubtful else page).confidence
@@ -90,7 +91,8 @@ def read(scan: sheet.Sheet, models: Sequence[Path], engine: str) -> upright.Read
     except Exception:
         traceback.print_exc()
         return upright.read_upright(scan, stock)
-    if not fast.doubtful or not shutil.which("tesseract"):
+    if not (fast.doubtful or fast.missed > _MOST_MISSED) or not shutil.which("tesseract"):
         return fast
     second = stock.read(fast.sheet, fast.skew, persist=True)
-    return second if second.beats(fast) else fast
+    # Tesseract is less sure of the same words, so beside a legible reading an equal merit means more words.
+    return second if (second.beats(fast) if fast.doubtful else second.merit > fast.merit) else fast

@@ -23,6 +23,8 @@ class Reading(NamedTuple):
     """What is left of it: the degrees anticlockwise that would level the lines."""
     page: Page
     whole: bool = True
+    missed: float = 0
+    """The share of what plainly is type that no word covers."""
 
     @property
     def merit(self) -> float:

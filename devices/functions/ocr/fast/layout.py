@@ -12,7 +12,7 @@ import numpy as np
 
 from ..ink import Ink
 from ..page import Box
-from .blobs import find_blobs
+from .blobs import Blobs, find_blobs
 from .order import regions
 from .phrases import Phrase, PhraseFinder
 
@@ -43,6 +43,8 @@ class Layout:
     blocks: list[list[Row]]
     sideways: list[Box]
     """Where a line may run up or down."""
+    letters: Blobs
+    """Those that a reading must not miss."""
 
     @property
     def spans(self) -> list[Span]:
@@ -54,7 +56,8 @@ def analyse(ink: Ink, skew: float) -> Layout:
     blobs, size = find_blobs(ink)
     finder = PhraseFinder(blobs, size, slope)
     phrases = [phrase for phrase in finder.phrases() if _looks_like_type(phrase, ink, size)]
-    return Layout([block for region in regions(phrases, slope) for block in _blocks(_rows(region))], finder.sideways())
+    blocks = [block for region in regions(phrases, slope) for block in _blocks(_rows(region))]
+    return Layout(blocks, finder.sideways(), finder.sure_letters())
 
 
 def _looks_like_type(phrase: Phrase, ink: Ink, size: float) -> bool:
@@ -69,9 +72,9 @@ def _looks_like_type(phrase: Phrase, ink: Ink, size: float) -> bool:
 
 
 def _rows(region: list[Phrase]) -> list[Row]:
-    """Each phrase joins a longer one on whose line it stands."""
+    """Each phrase joins an earlier one on whose line it stands. The surest were found first."""
     lines: list[list[Phrase]] = []
-    for phrase in sorted(region, key=lambda phrase: -phrase.letters):
+    for phrase in region:
         if line := next((line for line in lines if _on_line(phrase, line[0])), None):
             line.append(phrase)
         else:
@@ -84,8 +87,8 @@ def _on_line(phrase: Phrase, leader: Phrase) -> bool:
     drop = phrase.baseline_at(phrase.middle) - leader.baseline_at(phrase.middle)
     if drop - phrase.ascent < -1.5 * leader.ascent or drop + phrase.descent > 0.5 * leader.ascent:
         return False
-    if phrase.left < leader.right + leader.height and phrase.right > leader.left - leader.height:
-        return drop > -0.8 * leader.ascent  # Also a raised number, or the rest of a broken letter.
+    if phrase.letters < 4 and leader.left - leader.height < phrase.right and phrase.left < leader.right + leader.height:
+        return drop > -0.8 * leader.ascent  # A raised number, or the rest of a broken letter.
     return abs(drop) < 0.4 * leader.ascent and phrase.ascent > 0.55 * leader.ascent
 
 

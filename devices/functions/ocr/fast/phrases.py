@@ -53,17 +53,28 @@ class PhraseFinder:
         self._x, self._height = (self._blobs.left + self._blobs.right) / 2, self._blobs.height
         self._letters = np.flatnonzero(self._height >= max(SMALLEST_LETTER, 0.3 * size))
         self._chains = _chains(self._blobs, self._letters)
+        self._size = size
         self._free = np.ones(len(order), np.bool_)
 
     def phrases(self) -> Iterator[Phrase]:
-        queue = sorted((-len(chain), index) for index, chain in enumerate(self._chains))
+        queue = sorted((self._rank(chain), index) for index, chain in enumerate(self._chains))
         while queue:
-            length, index = heappop(queue)
+            rank, index = heappop(queue)
             chain = self._chains[index][self._free[self._chains[index]]]
             if len(chain):
-                heappush(queue, (-len(chain), index))  # Its phrase may leave some of it.
-                if len(chain) == -length and (phrase := self._grow(chain)):
+                heappush(queue, (now := self._rank(chain), index))  # Its phrase may leave some of it.
+                if now <= rank and (phrase := self._grow(chain)):
                     yield phrase
+
+    def sure_letters(self) -> Blobs:
+        """The letters of the chains that surely are type: of usual size, and with their feet in a line."""
+        sure = [self._letters[:0]]
+        for chain in (chain for chain in self._chains if len(chain) >= 4):
+            height = _quantile(self._height[chain], 0.5)
+            in_line = np.abs(np.diff(self._blobs.bottom[chain])) < 0.12 * height
+            if 0.7 * self._size < height < 2 * self._size and in_line.mean() > 0.6:
+                sure.append(chain)
+        return self._blobs.select(np.concatenate(sure))
 
     def sideways(self) -> list[Box]:
         """Where letters that have few neighbours beside them stand one upon another, as in a note up the margin."""
@@ -71,6 +82,11 @@ class PhraseFinder:
         left, top, right, bottom, area = self._blobs
         stacks = (self._blobs.select(chain) for chain in _chains(Blobs(top, left, bottom, right, area), loose, 4))
         return [(int(s.left.min()), int(s.top.min()), int(s.right.max()), int(s.bottom.max())) for s in stacks]
+
+    def _rank(self, chain: Integers) -> float:
+        """Large letters wait for the words of usual size. They may be the strokes of a drawing beside those words."""
+        large = len(chain) > 2 and _quantile(self._height[chain], 0.9) > 2.2 * self._size
+        return 1 / len(chain) - 3 if large else -len(chain)
 
     def _grow(self, chain: Integers) -> Phrase | None:
         x, height, bottom = self._x, self._height, self._blobs.bottom

@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 from PIL import Image
 
@@ -12,8 +13,9 @@ from ..ink import ink_of
 from ..page import Block, Box, Line, Word, close_up, confidence_of, holds, keep_words, words_of
 from ..sheet import Sheet
 from ..upright import Reading
+from .blobs import Blobs
 from .language import Language
-from .layout import Layout, Span, analyse
+from .layout import Layout, Row, Span, analyse
 from .mixed import read_mixed
 
 _PROMISING, _LEGIBLE = 0.8, 0.9
@@ -40,38 +42,50 @@ class FastReader:
         for box in sorted(layout.sideways, key=lambda box: box[1] - box[3])[:_MOST_SIDEWAYS]:
             if not _is_read(box, blocks) and (line := self._read_sideways(sheet.picture, box)):
                 blocks = [*keep_words(blocks, lambda word, box=line.box: not holds(box, word.box)), [line]]
-        return Reading(sheet, skew, sheet.page(blocks, "fast"))
+        return Reading(sheet, skew, sheet.page(blocks, "fast"), missed=_missed(layout.letters, blocks))
 
     def _read_sideways(self, picture: Image.Image, box: Box) -> Line | None:
         left, top, right, bottom = box
-        width = right - left
-        left, right = max(0, left - width // 2), min(picture.width, right + width // 2)
-        top, bottom = max(0, top - width), min(picture.height, bottom + width)
-        piece = picture.crop((left, top, right, bottom))
-        readings: list[Line] = []
+        air = right - left
+        box = (
+            max(0, left - air // 2),
+            max(0, top - air),
+            min(picture.width, right + air // 2),
+            min(picture.height, bottom + air),
+        )
+        lines: list[Line] = []
         for turn in (90, 270):
-            level = piece.rotate(turn, expand=True)
-            layout = analyse(ink_of(level), 0)
-            for line in chain(*_blocks(layout, read_mixed(level, layout.spans, self._languages))):
-                boxes = (word.box for word in line.words)
-                placed = (
-                    (right - y1, top + x0, right - y0, top + x1)
-                    if turn == 90
-                    else (left + y0, bottom - x1, left + y1, bottom - x0)
-                    for x0, y0, x1, y1 in boxes
-                )
-                readings.append(
-                    Line([replace(word, box=box) for word, box in zip(line.words, placed, strict=True)], turn)
-                )
-        legible = (line for line in readings if confidence_of(line.words) > _LEGIBLE and len(line.text) > 3)
-        return max(legible, key=lambda line: confidence_of(line.words) * len(line.text), default=None)
+            piece = picture.crop(box).rotate(turn, expand=True)
+            layout = analyse(ink_of(piece), 0)
+            for line in chain(*_blocks(layout, read_mixed(piece, layout.spans, self._languages))):
+                if confidence_of(line.words) > _LEGIBLE and len(line.text) > 3:
+                    lines.append(Line([_put_back(word, box, turn) for word in line.words], turn))
+        return max(lines, key=lambda line: confidence_of(line.words) * len(line.text), default=None)
 
 
 def _blocks(layout: Layout, read: dict[Span, list[Word]]) -> list[Block]:
-    rows = (
-        [[word for span in row for word in close_up(read.get(span, []))] for row in block] for block in layout.blocks
-    )
-    return [lines for block in rows if (lines := [Line(words) for words in block if words])]
+    def line(row: Row) -> Line:
+        return Line([word for span in row for word in close_up(read.get(span, []))])
+
+    return [lines for block in layout.blocks if (lines := [each for each in map(line, block) if each.words])]
+
+
+def _missed(letters: Blobs, blocks: list[Block]) -> float:
+    """The share of them that lie in no legible word."""
+    boxes = [word.box for word in words_of(blocks) if word.confidence > 0.5]
+    x, y = (letters.left + letters.right) // 2, (letters.top + letters.bottom) // 2
+    left, top, right, bottom = np.array(boxes, np.intp).reshape(-1, 4).T[:, :, None]
+    step = len(x) // 200 + 1  # A sample, since every letter meets every word.
+    x, y = x[::step], y[::step]
+    found = ((left <= x) & (x <= right) & (top <= y) & (y <= bottom)).any(axis=0)
+    return int(np.count_nonzero(~found)) / max(100, len(found))
+
+
+def _put_back(word: Word, piece: Box, turn: int) -> Word:
+    (left, top, right, bottom), (x0, y0, x1, y1) = piece, word.box
+    if turn == 90:
+        return replace(word, box=(right - y1, top + x0, right - y0, top + x1))
+    return replace(word, box=(left + y0, bottom - x1, left + y1, bottom - x0))
 
 
 def _is_read(box: Box, blocks: list[Block]) -> bool:

@@ -1,5 +1,6 @@
 """What is read, from pictures of many kinds."""
 
+import dataclasses
 import io
 import random
 
@@ -7,10 +8,10 @@ import numpy as np
 import pikepdf
 import pymupdf
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from oakgall.devices.functions.ocr import FUNCTION, tessdata
-from oakgall.devices.functions.ocr.fast import reader, traineddata
+from oakgall.devices.functions.ocr.fast import layout, reader, traineddata
 from oakgall.devices.functions.ocr.page import Page, words_of
 from oakgall.model.limits import Limits
 from tests.devices.functions.ocr import scans
@@ -90,6 +91,25 @@ def test_stock_tesseract_takes_a_page_on_which_the_fast_path_fails(workbench, mo
     monkeypatch.setattr(reader, "analyse", None)
     page = page_of(workbench, recognized(workbench, scan()))
     assert (page.engine, words(text_of(page))) == ("tesseract", words(ENGLISH))
+
+
+def test_stock_tesseract_takes_a_page_on_which_the_fast_path_overlooks_lines(workbench, monkeypatch):
+    def careless(ink, skew):
+        found = layout.analyse(ink, skew)
+        return dataclasses.replace(found, blocks=[block[:1] for block in found.blocks])
+
+    monkeypatch.setattr(reader, "analyse", careless)
+    page = page_of(workbench, recognized(workbench, scan()))
+    assert (page.engine, words(text_of(page))) == ("tesseract", words(ENGLISH))
+
+
+def test_a_drawing_does_not_swallow_the_text_beside_it(workbench):
+    sheet = ImageOps.expand(picture(), (900, 0, 0, 0), fill=255)
+    pen, chance = ImageDraw.Draw(sheet), random.Random(1)
+    for x in range(20, 900, 9):
+        y = 170 + chance.randrange(20)
+        pen.line([(x, y + 130), (x + 20, y)], fill=0, width=2)
+    assert set(words(fast_text(workbench, scan(sheet)))) >= set(words(ENGLISH))
 
 
 def shaded(image):
