@@ -51,7 +51,7 @@ async def file_response(
 ) -> Response:
     store, file = call.controller.store, document.file
     headers = {**_INERT, **_attachment(name), "ETag": f'"{file.sha256}"', **(headers or {})}
-    if file.size <= _SMALL and "range" not in call.request.headers:
+    if file.size <= _SMALL and "range" not in call.request.headers and store.here(file):
         return Response(store.verified(file).read_bytes(), 200, headers, document.media_type)
     response = FileResponse(await asyncio.to_thread(store.verified, file), 200, headers, document.media_type)
     response.chunk_size = 1 << 20

@@ -1,12 +1,7 @@
-"""The web application: every module's routes, served by uvicorn."""
+"""The web application: every module's routes."""
 
-import asyncio
-import socket
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Generator
-from contextlib import asynccontextmanager, contextmanager
 
-import uvicorn
 from starlette import routing
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -46,31 +41,3 @@ def application(controller: Controller) -> ASGIApp:
         by_path[route.path][route.method] = route
     routes = [routing.Route(path, _Endpoint(controller, methods)) for path, methods in by_path.items()]
     return routing.Router(routes, redirect_slashes=False, default=_Endpoint(controller, {}))
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Generator[None]:
-        yield  # The tree drains before the doors close, so the signals are not uvicorn's.
-
-
-@asynccontextmanager
-async def serving(controller: Controller, listener: socket.socket) -> AsyncGenerator[None]:
-    config = uvicorn.Config(
-        application(controller),
-        ws="none",
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        timeout_keep_alive=75,
-        timeout_graceful_shutdown=5,
-    )
-    server = _Server(config)
-    task = asyncio.create_task(server.serve([listener]))
-    try:
-        yield
-    finally:
-        server.should_exit = True
-        await task
