@@ -1,3 +1,49 @@
+"""`oakgall deploy`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from ..model.failure import Fault
+from .options import TopologyFile
+
 app = typer.Typer()
+
+
+@app.command()
+def deploy(
+    topology: TopologyFile,
+    image: Annotated[str, typer.Option(help="Built from deploy/Dockerfile.", show_default="oakgall:VERSION")] = "",
+    name: Annotated[str, typer.Option(help="What the names of all objects begin with.")] = "oakgall",
+    storage: Annotated[str, typer.Option(help="s3://…, for a standby on PostgreSQL.", show_default="a volume")] = "",
+    max_replicas: Annotated[int, typer.Option(min=1, help="How far a host may scale.")] = 10,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")] = None,
+) -> None:
+    """Write Kubernetes manifests for a topology. They hold the hosts' private keys."""
+    from importlib.metadata import version
+
+    from .manifests import Manifests
+    from .topologies import read_topology
+
+    checked = read_topology(topology)
+    for host in checked.hosts:
+        if not re.fullmatch(r"[a-z][a-z0-9-]{0,62}", f"{name}-{host}") or name.endswith("-"):
+            remedy = "Use a short --name of small letters, digits and '-'."
+            raise Fault("bad-option", f"Kubernetes cannot name a service '{name}-{host}'.", remedy)
+    if storage and not storage.startswith("s3://"):
+        raise Fault("bad-option", f"Pods cannot share '{storage}'.", "Use s3://…, or leave --storage out.")
+    manifests = Manifests(checked, name, image or f"oakgall:{version('oakgall')}", storage, max_replicas)
+    text = manifests.text()
+    if output:
+        try:
+            output.touch(0o600)
+            output.chmod(0o600)
+            output.write_text(text)
+        except OSError as error:
+            raise Fault("bad-option", f"Cannot write {output}: {error.strerror}.", "Choose another.") from None
+    else:
+        sys.stdout.write(text)
+    print(*manifests.to_do(), sep="\n", file=sys.stderr)

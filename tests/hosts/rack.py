@@ -1,0 +1,58 @@
+"""What the tests of several hosts share."""
+
+import os
+import re
+
+import httpx
+
+from tests.cluster import eventually, free_port
+
+FLOWS = """
+flows:
+  probe:
+    params: {sleep: {}}
+    stages: [{run: probe, per: 1 document, with: {sleep: $sleep}}]
+"""
+
+ONE_HOST = "devices: {near: {function: probe, slots: 2}}" + FLOWS
+
+
+def two_hosts(controllers=1, more=""):
+    addresses = ", ".join(f"127.0.0.1:{free_port()}" for _ in range(controllers))
+    devices = "devices: {far: {function: probe, slots: 2, host: edge}}"
+    return f"hosts: {{main: {{address: '{addresses}'}}}}\n{devices}\n{more}{FLOWS}"
+
+
+def inputs(count, size=100):
+    return [(f"{number}.bin", os.urandom(size)) for number in range(count)]
+
+
+def results(cluster, job):
+    job = cluster.settled(job)
+    assert job["state"] == "succeeded", job
+    return [(file["name"], cluster.download(file)) for file in job["files"]]
+
+
+def has_begun(cluster, job):
+    eventually(lambda: any(stage["done"] for stage in cluster.job(job)["stages"]))
+
+
+def logged(cluster, text, name="main", times=1):
+    eventually(lambda: cluster.log(name).count(text) >= times)
+
+
+def start_standby(cluster, name, options=None):
+    """Another controller on the cluster's topology. Gives its URL."""
+    data = ("--data", cluster.folder / name, "--http", "127.0.0.1:0")
+    line = cluster.spawn(name, "up", cluster.file, *data, *(options or cluster.options))
+    assert "stands by" in line
+    return re.search(r"http://[\d.:]+", line)[0]
+
+
+def status(url, path="/readyz"):
+    return httpx.get(url + path, timeout=60, trust_env=False, verify=False).status_code
+
+
+def turn_to(cluster, url):
+    eventually(lambda: status(url) == 200)
+    cluster.http.base_url = cluster.url = url

@@ -1,0 +1,180 @@
+"""No Kubernetes, Docker or systemd runs here. The files are held against their schemas, and their commands are run."""
+
+import base64
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import grpc
+import kubernetes_validate
+import pytest
+import yaml
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2_grpc import HealthStub
+
+from oakgall.cli.portable import Portable
+from oakgall.cli.topologies import read_topology
+from tests.cluster import OAKGALL, TOKEN, Cluster, eventually, free_port
+from tests.hosts.rack import inputs, results, status
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+TOPOLOGY = """
+devices:
+  carrier: {function: transfer, slots: 1}
+  wing:
+    host: middle
+    flows: {relay: [{run: probe}]}
+    devices: {far: {function: probe, host: edge, memory: 300}}
+flows: {probe: [{run: relay}]}
+sources: {dms: {type: http, url: "http://127.0.0.1:9/{key}", headers: {Authorization: "${DMS_TOKEN}"}}}
+"""
+
+
+def deploy(file, *options, env=None):
+    done = subprocess.run([OAKGALL, "deploy", file, *options], capture_output=True, text=True, env=env)
+    assert done.returncode == 0, done.stderr
+    objects = list(yaml.safe_load_all(done.stdout))
+    for each in objects:
+        kubernetes_validate.validate(each, "1.36", strict=True)
+    return {(each["kind"], each["metadata"]["name"]): each for each in objects}, done.stderr
+
+
+def moved(text, places):
+    """Paths, names and ports of a container, as they are on this machine."""
+    return re.sub("|".join(map(re.escape, sorted(places, key=len, reverse=True))), lambda m: str(places[m[0]]), text)
+
+
+class Pod:
+    """Does for one pod what the kubelet would: mounts, environment, command and probes."""
+
+    def __init__(self, cluster, name, objects, secrets, services):
+        spec = objects["Deployment", name.rstrip("2")]["spec"]["template"]["spec"]
+        (self.container,) = spec["containers"]
+        self.ports = {each["containerPort"]: free_port() for each in self.container["ports"]}
+        self.ports |= {7400: services[name]} if name in services else {}
+        mounts = {each["name"]: each["mountPath"] for each in self.container["volumeMounts"]}
+        places = {path: cluster.folder / name / volume for volume, path in mounts.items() if path != "/tmp"}
+        places |= {f"0.0.0.0:{port}": f"127.0.0.1:{ours}" for port, ours in self.ports.items()}
+        for service in {each.rstrip("2") for each in services}:
+            places[f"{service}:7400"] = ",".join(f"127.0.0.1:{p}" for n, p in services.items() if service in n)
+        for volume in spec["volumes"]:
+            (folder := cluster.folder / name / volume["name"]).mkdir(parents=True)
+            if "configMap" in volume:
+                for file, text in objects["ConfigMap", volume["configMap"]["name"]]["data"].items():
+                    (folder / file).write_text(moved(text, places))
+            if "secret" in volume:
+                for file, content in objects["Secret", volume["secret"]["secretName"]]["data"].items():
+                    (folder / file).write_bytes(base64.b64decode(content))
+        cluster.env = {"PATH": os.environ["PATH"], "HOME": str(cluster.folder / name / "data")}
+        for source in self.container["envFrom"]:
+            cluster.env |= secrets[source["secretRef"]["name"]]
+        for variable in self.container["env"]:
+            named = variable.get("valueFrom", {}).get("secretKeyRef")
+            cluster.env[variable["name"]] = secrets[named["name"]][named["key"]] if named else variable["value"]
+        self.env = cluster.env
+        cluster.spawn(name, *(moved(argument, places) for argument in self.container["args"]))
+
+    def url(self):
+        return f"http://127.0.0.1:{self.ports[8420]}"
+
+    def passes(self, kind):
+        probe = self.container[f"{kind}Probe"]
+        if "httpGet" in probe:
+            return status(f"http://127.0.0.1:{self.ports[probe['httpGet']['port']]}", probe["httpGet"]["path"]) == 200
+        address = f"127.0.0.1:{self.ports[probe['grpc']['port']]}"
+        with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+            answer = HealthStub(channel).Check(HealthCheckRequest(service=probe["grpc"].get("service")), timeout=60)
+        return answer.status == HealthCheckResponse.SERVING
+
+
+@pytest.fixture
+def idle_cluster(tmp_path):
+    cluster = Cluster(tmp_path, TOPOLOGY)
+    yield cluster
+    cluster.__exit__()
+
+
+def test_the_pods_commands_make_a_working_cluster(idle_cluster, postgres, s3_server):
+    cluster = idle_cluster
+    objects, advice = deploy(cluster.file, "--storage", f"s3://{s3_server.new_bucket()}")
+    own = {"OAKGALL_TOKEN": TOKEN, "OAKGALL_DATABASE": postgres.new_database(), "DMS_TOKEN": "secret"}
+    assert ", ".join(sorted(own)) in advice
+    assert objects["Deployment", "oakgall-main"]["spec"]["replicas"] == 2
+    scaling = objects["HorizontalPodAutoscaler", "oakgall-edge"]["spec"]["metrics"][0]["external"]["metric"]
+    assert scaling["selector"]["matchExpressions"][0]["values"] == ["probe", "relay"]
+    assert not any("ca.key" in each.get("data", ()) for each in objects.values())
+
+    services = {name: free_port() for name in ("oakgall-main", "oakgall-main2", "oakgall-middle")}
+    secrets = {"oakgall": own, "oakgall-storage": s3_server.env}
+    edge = Pod(cluster, "oakgall-edge", objects, secrets, services)
+    assert edge.passes("startup") and not edge.passes("readiness") and not own.keys() & edge.env.keys()
+    middle, active, standby = (
+        Pod(cluster, f"oakgall-{name}", objects, secrets, services) for name in ("middle", "main", "main2")
+    )
+    eventually(lambda: all(pod.passes("readiness") for pod in (edge, middle, active)))
+    assert standby.passes("liveness") and not standby.passes("readiness")
+
+    cluster.http.base_url = active.url()
+    assert results(cluster, cluster.run("probe", *(sent := inputs(2)))) == sent
+    assert f'{scaling["name"]}{{operation="relay"}}' in cluster.http.get("/metrics").text
+    assert cluster.kill("oakgall-main", signal.SIGTERM) == cluster.kill("oakgall-edge", signal.SIGTERM) == 0
+    eventually(lambda: standby.passes("readiness"))
+
+
+def test_one_host_without_a_bucket_gets_a_volume_and_no_standby(tmp_path):
+    (file := tmp_path / "topology.yaml").write_text("extends: default")
+    objects, _ = deploy(file, "--name", "docs")
+    assert [kind for kind, _ in objects] == ["ConfigMap", "Service", "PersistentVolumeClaim", "Deployment"]
+    assert objects["Deployment", "docs-main"]["spec"]["replicas"] == 1
+
+
+def test_the_deployed_topology_means_what_the_original_does(tmp_path):
+    settings = "{a: 1.10, b: '1.10', c: no, d: [null, '', 1e3], größe: 20:00}"
+    (file := tmp_path / "a.yaml").write_text(
+        f"extends: default\ndevices: {{x: {{function: probe, settings: {settings}}}}}"
+    )
+    original = read_topology(file)
+    (copy := tmp_path / "b.yaml").write_text(Portable(original, {}).text())
+    deployed = read_topology(copy)
+    assert deployed.root.children[-1].settings == original.root.children[-1].settings
+    assert [each.flow for each in deployed.commands.values()] == [each.flow for each in original.commands.values()]
+
+
+def test_the_compose_file_is_valid_and_its_commands_make_a_working_cluster(idle_cluster, postgres):
+    check = ["-m", "check_jsonschema", "--builtin-schema", "vendor.compose-spec", DEPLOY / "compose.yaml"]
+    subprocess.run([sys.executable, *check], check=True)
+    cluster, services = idle_cluster, yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
+    url = f"http://127.0.0.1:{free_port()}"
+    for name in "main", "ocr":
+        places = {
+            "/etc/oakgall": DEPLOY,
+            "/var/lib/oakgall": cluster.folder / name,
+            "/var/lib/oakgall/certificates": cluster.folder / "certificates",
+            "0.0.0.0:8420": url.removeprefix("http://"),
+            "main:7400": f"127.0.0.1:{free_port()}" if name == "main" else cluster.env["OAKGALL_MAIN"],
+            "postgresql://oakgall@database/oakgall": postgres.new_database(),
+            "${OAKGALL_TOKEN:?}": TOKEN,
+        }
+        cluster.env |= {key: moved(value, places) for key, value in services[name]["environment"].items()}
+        cluster.spawn(name, *(moved(argument, places) for argument in services[name]["command"]))
+    cluster.http.base_url = url
+    cluster.all_ready()
+    assert cluster.devices()["scanning/reading/ocr"]["host"] == "ocr"
+
+
+def test_the_systemd_units_are_valid_and_the_controllers_commands_run(idle_cluster):
+    cluster = idle_cluster
+    places = {"/opt/oakgall/bin/oakgall": OAKGALL, "/etc/oakgall": cluster.folder, "/var/lib": cluster.folder}
+    places["/bin/kill"] = "/bin/true"
+    for unit in (DEPLOY / "systemd").iterdir():
+        (copy := cluster.folder / unit.name).write_text(moved(unit.read_text(), places))
+        verdict = subprocess.run(["systemd-analyze", "verify", copy], capture_output=True, text=True)
+        assert verdict.returncode == 0 and unit.name not in verdict.stderr, verdict.stderr
+    start, check, _ = re.findall(r"^Exec\w+=(.*)", (cluster.folder / "oakgall.service").read_text(), re.MULTILINE)
+    cluster.file.write_text("devices: {near: {function: probe}}")
+    assert "is ready" in cluster.spawn("main", *shlex.split(start)[1:], "--http", "127.0.0.1:0")
+    subprocess.run(shlex.split(check), check=True)

@@ -1,0 +1,61 @@
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.cluster import eventually
+from tests.hosts.rack import ONE_HOST, has_begun, inputs, logged, results, two_hosts
+
+
+def reload(cluster, topology, name="main"):
+    cluster.file.write_text(topology)
+    cluster.processes[name].send_signal(signal.SIGHUP)
+
+
+def test_a_new_topology_is_applied_and_no_caller_notices(start_cluster):
+    cluster = start_cluster(ONE_HOST)
+    sent, later = inputs(8), []
+    with ThreadPoolExecutor() as callers:
+        waiting = callers.submit(cluster.run, "probe", *sent, sleep=0.3)
+        eventually(lambda: cluster.devices()["near"]["busy"])
+        reload(cluster, ONE_HOST.replace("near", "new") + "  again: [{run: probe}]")
+        while "topology applied" not in cluster.log():
+            later.append(cluster.run("probe", mode="async"))
+        job = waiting.result()
+    assert job["state"] == "succeeded" and results(cluster, job) == sent
+    assert len(cluster.history(job)) == len(sent), "running tasks were let finish"
+    assert {cluster.settled(each)["state"] for each in later} == {"succeeded"}
+    assert cluster.run("again")["stages"][0]["device"] == "new"
+
+
+def test_a_bad_topology_is_refused_while_the_old_one_runs(start_cluster):
+    cluster = start_cluster(ONE_HOST)
+    job = cluster.run("probe", *inputs(1), sleep=600, mode="async")
+    reload(cluster, ONE_HOST.replace("function: probe", "function: prob"))
+    logged(cluster, "topology.yaml:1: There is no function 'prob'")
+    reload(cluster, "devices: {near: {function: render}}")
+    logged(cluster, "Jobs under way need 'probe'")
+    cluster.steer(job, "cancel")
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        hosts = f"hosts: {{main: {{address: '127.0.0.1:{taken.getsockname()[1]}'}}}}\n"
+        reload(cluster, hosts + ONE_HOST.replace("slots: 2", "host: edge"))
+        logged(cluster, "Cannot listen for other hosts")
+    assert cluster.run("probe")["stages"][0]["device"] == "near"
+    assert "topology applied" not in cluster.log()
+
+
+def test_replicas_come_and_go_and_a_joined_host_reloads(start_cluster):
+    cluster = start_cluster(topology := two_hosts())
+    cluster.join("edge")
+    job = cluster.run("probe", *(sent := inputs(16)), sleep=0.2, mode="async")
+    cluster.join("edge", "replica")
+    eventually(lambda: "far#2" in cluster.devices())
+    cluster.kill("edge")
+    reload(cluster, topology.replace("slots: 2", "slots: 3"), "replica")
+    eventually(lambda: [each["slots"] for each in cluster.devices().values() if each["state"] == "ready"][1:] == [3])
+    assert results(cluster, job) == sent
+
+    job = cluster.run("probe", *inputs(9), sleep=0.3, mode="async")
+    has_begun(cluster, job)
+    assert cluster.kill("replica", signal.SIGTERM) == 0
+    assert {step["attempt"] for step in cluster.history(job)} == {1}

@@ -1,0 +1,131 @@
+"""A real parent on a port of this machine, dialled as its children and as hosts that were set up wrongly would."""
+
+import shutil
+
+import grpc
+import pytest
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2_grpc import HealthStub
+
+from oakgall.messenger import certificates
+from oakgall.messenger.wiring import VERSION
+from oakgall.model.failure import Fault
+from oakgall.proto.tree_pb2 import Files
+from tests.cluster import Cluster, eventually, free_port
+from tests.hosts.rack import FLOWS, inputs, results
+
+PORT, HEALTH = free_port(), free_port()
+TOPOLOGY = f"""
+hosts: {{main: {{address: "127.0.0.1:{PORT}"}}}}
+devices:
+  far: {{function: probe, slots: 2, host: edge}}
+  wing: {{host: middle, devices: {{deep: {{function: probe, host: edge-2}}}}}}
+{FLOWS}"""
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("edges"), TOPOLOGY) as cluster:
+        cluster.join("edge", options=["--health", f"127.0.0.1:{HEALTH}"])
+        yield cluster
+
+
+def channel(tree, host, folder=None):
+    authority = (tree.folder / "certificates" / "ca.pem").read_bytes()
+    pair = certificates.read(folder or tree.folder / "certificates", host)[1:] if host else ()
+    options = [("grpc.ssl_target_name_override", "main"), ("grpc.enable_http_proxy", 0)]
+    return grpc.secure_channel(f"127.0.0.1:{PORT}", grpc.ssl_channel_credentials(authority, *pair), options)
+
+
+def call(over, device="far", parent="", version=VERSION, bucket=""):
+    names = {"device": device, "parent": parent, "bucket": bucket}
+    claims = [("version", version), *((key, name.encode().hex()) for key, name in names.items())]
+    with over:
+        lacking = over.unary_unary("/oakgall.Tree/Lacking", Files.SerializeToString, Files.FromString)
+        return lacking(Files(), metadata=claims, timeout=60)
+
+
+def test_a_declared_child_is_admitted(tree):
+    assert call(channel(tree, "edge")) == Files()
+
+
+@pytest.mark.parametrize(
+    ("host", "claims", "reason"),
+    [
+        ("edge-2", {"device": "wing/deep"}, "not a declared child of 'the controller'"),
+        ("edge-2", {"device": "wing/deep", "parent": "wing"}, "not a declared child of 'wing' on this host"),
+        ("edge-2", {}, "belongs on the host 'edge'"),
+        ("edge", {"device": "unknown"}, "not a declared child"),
+        ("edge", {"version": "0.0.1"}, f"The parent runs Oakgall {VERSION}, and the child 0.0.1"),
+        ("edge", {"bucket": "s3://other"}, "keeps files in a folder, and the child in s3://other"),
+    ],
+)
+def test_a_host_out_of_its_place_is_told_why_it_is_refused(tree, host, claims, reason):
+    with pytest.raises(grpc.RpcError) as refusal:
+        call(channel(tree, host), **claims)
+    assert refusal.value.code() is grpc.StatusCode.PERMISSION_DENIED and reason in refusal.value.details()
+
+
+def test_a_stranger_gets_no_connection(tree, tmp_path):
+    certificates.issue(tmp_path, ["edge"])
+    plain = grpc.insecure_channel(f"127.0.0.1:{PORT}", [("grpc.enable_http_proxy", 0)])
+    for stranger in channel(tree, "edge", tmp_path), channel(tree, None), plain:
+        with pytest.raises(grpc.RpcError) as refusal:
+            call(stranger)
+        assert refusal.value.code() is grpc.StatusCode.UNAVAILABLE
+
+
+def test_every_host_answers_health_checks_for_itself_and_its_devices(tree):
+    def serving(over, service):
+        answer = HealthStub(over).Check(HealthCheckRequest(service=service), timeout=60)
+        return answer.status == HealthCheckResponse.SERVING
+
+    with grpc.insecure_channel(f"127.0.0.1:{HEALTH}", [("grpc.enable_http_proxy", 0)]) as edge:
+        eventually(lambda: all(serving(edge, service) for service in ("", "/", "far")))
+        tree.kill()
+        eventually(lambda: not serving(edge, "/"))
+        assert serving(edge, "") and not serving(edge, "far")
+    tree.up()
+    with channel(tree, "edge") as main:
+        assert serving(main, "")
+
+
+def test_a_file_crosses_an_edge_once(tree):
+    sent = inputs(1, 3 << 20)
+    job = tree.run("probe", *sent)
+    sha256 = job["files"][0]["sha256"]
+    copies = [tree.folder / host / "files" / sha256[:2] / sha256 for host in ("main", "edge")]
+    inodes = [copy.stat().st_ino for copy in copies]
+    assert results(tree, tree.run("probe", *sent * 4))[0] == sent[0]
+    assert [copy.stat().st_ino for copy in copies] == inodes
+
+
+def test_a_file_that_rots_at_the_parent_fails_its_task_by_name(tree):
+    tree.http.post("/v1/tree/far/drain")
+    eventually(lambda: tree.devices()["far"]["state"] == "draining")
+    before = set((tree.data / "files").glob("??/*"))
+    job = tree.run("probe", *inputs(1), mode="async")
+    (stored,) = set((tree.data / "files").glob("??/*")) - before
+    stored.write_bytes(b"rotten")
+    tree.http.post("/v1/tree/far/resume")
+    assert eventually(lambda: tree.history(job))[0]["error"]["code"] == "corrupt-file"
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "reason"),
+    [("b.key", "a.key", "is not the key of"), ("b.pem", "a.pem", "has not 'a'"), ("a.key", "ca.pem", "must be PEM")],
+)
+def test_a_mixed_up_certificate_is_named(tmp_path, source, target, reason):
+    certificates.issue(tmp_path, ["a", "b"])
+    shutil.copy(tmp_path / source, tmp_path / target)
+    with pytest.raises(Fault, match=reason):
+        certificates.read(tmp_path, "a")
+
+
+def test_certificates_are_made_once_and_for_their_owner_alone(tmp_path):
+    certificates.issue(tmp_path, ["a"])
+    assert certificates.issue(tmp_path, ["a", "b"]) == [tmp_path / "b.pem"]
+    assert {path.stat().st_mode & 0o77 for path in tmp_path.iterdir()} == {0}
+    (tmp_path / "ca.key").unlink()
+    with pytest.raises(Fault, match=r"no ca\.key"):
+        certificates.issue(tmp_path, ["c"])

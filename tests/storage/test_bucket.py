@@ -1,0 +1,99 @@
+import os
+import time
+
+import pytest
+
+from oakgall.model.failure import Fault
+from oakgall.storage import bucket
+from oakgall.storage.bucket import Bucket
+from tests.cluster import eventually, free_port
+from tests.s3 import S3
+
+
+@pytest.fixture(scope="module")
+def server():
+    with S3() as running:
+        yield running
+
+
+@pytest.fixture
+def name(server, monkeypatch):
+    for variable, value in server.env.items():
+        monkeypatch.setenv(variable, value)
+    monkeypatch.setattr(bucket, "_FRESH", 0)
+    return server.new_bucket()
+
+
+@pytest.fixture
+def host(name, tmp_path):
+    return lambda folder: Bucket(f"s3://{name}/files", tmp_path / folder)
+
+
+def shared(store, content):
+    store.sync([file := store.put(content)])
+    return file
+
+
+def key(file):
+    return f"files/{file.sha256[:2]}/{file.sha256}"
+
+
+@pytest.mark.parametrize("size", [0, 10, 9 << 20])
+def test_a_synced_file_is_at_hand_on_every_host(host, size):
+    file, other = shared(host("one"), content := os.urandom(size)), host("other")
+    assert other.renew(file) and not other.here(file)
+    assert other.verified(file).read_bytes() == content
+    other.path(file.sha256).write_bytes(b"rotten")
+    assert other.verified(file).read_bytes() == content
+
+
+def test_a_damaged_object_is_refused_and_a_put_heals_it(host, server, name):
+    file = shared(host("one"), b"sound")
+    server.client(name).put(key(file), b"rotten")
+    with pytest.raises(Fault, match="damaged"):
+        host("other").verified(file)
+    shared(host("one"), b"sound")
+    assert host("other").verified(file).read_bytes() == b"sound"
+
+
+def test_collection_removes_only_unused_files_of_its_own(host, server, name):
+    store = host("main")
+    used, litter = shared(store, b"used"), shared(store, b"litter")
+    server.client(name).put("files/notes.txt", b"somebody else's")
+    store.collect(time.time() - 60, lambda _: set())
+    assert host("other").renew(litter)
+    store.collect(time.time() + 60, lambda _: {used.sha256})
+    left = {each["path"] for each in server.client(name).list().collect()}
+    assert left == {key(used), "files/notes.txt", "files/clock"}
+
+
+def test_a_put_in_the_middle_of_collection_keeps_its_file(host, monkeypatch):
+    store, file = host("main"), shared(host("main"), b"wanted again")
+    put_at, raced = store._put_at, []
+
+    def look_then_race(key):
+        found = put_at(key)
+        if key.startswith("renewed/") and not raced:
+            raced.append(shared(host("edge"), b"wanted again"))
+        return found
+
+    monkeypatch.setattr(store, "_put_at", look_then_race)
+    eventually(lambda: store.collect(time.time(), lambda _: set()) or raced)
+    assert host("reader").verified(file).read_bytes() == b"wanted again"
+
+
+def test_a_collection_that_was_cut_short_loses_nothing(host, server, name):
+    file = shared(host("main"), b"in use")
+    server.client(name).rename(key(file), f"files/aside/{file.sha256}")
+    assert host("reader").verified(file).read_bytes() == b"in use"
+    host("main").collect(time.time() + 60, set)
+    assert server.client(name).head(key(file))["size"] == file.size
+
+
+def test_a_bucket_that_is_missing_or_away_says_so(host, monkeypatch, tmp_path):
+    with pytest.raises(Fault, match="s3://never-made refuses"):
+        shared(Bucket("s3://never-made", tmp_path), b"x")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+    with pytest.raises(Fault) as refusal:
+        shared(host("main"), b"x")
+    assert (refusal.value.failure.code, refusal.value.failure.blame) == ("store-away", "passing")

@@ -1,0 +1,63 @@
+import fcntl
+import os
+import time
+
+import pytest
+
+from oakgall.model.failure import Fault
+from oakgall.storage.scratch import scratch_folder
+from oakgall.storage.store import Store
+
+
+def nothing(_):
+    return set()
+
+
+def aged(store, content):
+    file = store.put(content)
+    os.utime(store.path(file.sha256), (1, 1))
+    return file
+
+
+def test_collection_spares_the_used_the_young_and_the_renewed(tmp_path):
+    store = Store(tmp_path)
+    used, renewed, put_again, litter = (aged(store, bytes([number])) for number in range(4))
+    young = store.put(b"young")
+    store.renew(renewed)
+    store.put(bytes([2]))
+    store.collect(time.time() - 60, lambda _: {used.sha256})
+    assert [store.here(file) for file in (used, renewed, put_again, young, litter)] == [True] * 4 + [False]
+
+
+def test_collection_can_look_at_some_files_only(tmp_path):
+    store = Store(tmp_path)
+    named, other = aged(store, b"named"), aged(store, b"other")
+    store.collect(time.time(), nothing, [named.sha256, "0" * 64])
+    assert (store.here(named), store.here(other)) == (False, True)
+
+
+def test_a_damaged_file_is_refused_and_a_put_heals_it(tmp_path):
+    store = Store(tmp_path)
+    file = store.put(b"sound")
+    store.path(file.sha256).write_bytes(b"rotten")
+    with pytest.raises(Fault, match="damaged"):
+        store.verified(file)
+    assert store.verified(store.put(b"sound")).read_bytes() == b"sound"
+
+
+def test_a_joined_host_evicts_from_its_cache_but_never_from_a_controllers_store(tmp_path):
+    cache, shared = Store(tmp_path / "cache"), Store(tmp_path / "shared")
+    shared.set_mark("ours")
+    for store in cache, shared:
+        file = aged(store, b"old")
+        store.evict_copies(time.time())
+    assert (cache.here(file), shared.here(file)) == (False, True)
+
+
+def test_scratch_folders_of_the_dead_are_swept_and_those_of_the_living_are_not(tmp_path):
+    with scratch_folder(tmp_path) as dead:
+        (dead / "half-written").touch()
+    with scratch_folder(tmp_path) as living, scratch_folder(tmp_path):
+        assert living.exists() and not dead.exists()
+        with (living / "lock").open() as lock, pytest.raises(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
