@@ -50,6 +50,12 @@ class Blobs(NamedTuple):
         return type(self)(left, top, right, bottom, np.bincount(groups, self.area).astype(np.intp))
 
 
+def all_blobs(ink: Ink) -> Blobs:
+    """Every connected piece, whatever it is."""
+    runs = _runs(ink)
+    return runs.united(_touching(runs))
+
+
 def find_blobs(ink: Ink) -> tuple[Blobs, float]:
     """The blobs that may be type, and the height of a usual letter."""
     runs = _runs(ink)

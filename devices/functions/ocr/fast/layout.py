@@ -4,7 +4,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 
@@ -74,11 +74,14 @@ def _looks_like_type(phrase: Phrase, ink: Ink, size: float) -> bool:
 def _rows(region: list[Phrase]) -> list[Row]:
     """Each phrase joins an earlier one on whose line it stands. The surest were found first."""
     lines: list[list[Phrase]] = []
+    usual = median(phrase.ascent for phrase in region if phrase.letters >= min(8, region[0].letters))
     for phrase in region:
         if line := next((line for line in lines if _on_line(phrase, line[0])), None):
             line.append(phrase)
         else:
-            lines.append([phrase])
+            # A word such as "was", alone on its line, needs the headroom that would show its letters to be small.
+            small = phrase.letters < 10 and 0.55 < phrase.ascent / usual < 0.8
+            lines.append([replace(phrase, ascent=usual) if small else phrase])
     left = min(phrase.left for phrase in region)
     return sorted(map(_row, lines), key=lambda row: row[0].top_at(left) - 0.1 * row[0].height)
 

@@ -213,6 +213,10 @@ def test_a_page_with_hardly_any_text(workbench, text):
     assert fast_text(workbench, scan(picture(text))) == text
 
 
+def test_a_last_line_of_small_letters(workbench):
+    assert fast_text(workbench, scan(picture(f"{ENGLISH}<br>cows"))).splitlines()[-1] == "cows"
+
+
 def test_doubt_shows_in_the_word_and_in_the_fact(workbench):
     image = picture().copy()
     left, top, right, bottom = (round(each * 300 / 72) for each in scans.typeset(ENGLISH).search_for("pepper")[0])
