@@ -93,8 +93,12 @@ def show_one(
     if output:
         if output.exists():
             raise Fault("bad-option", f"{output} exists.", "Name another file.")
-        href = f"{_route(name, project, '/zip')}&version={version}"
-        client.download(ResultFile(output.name, "application/zip", 0, "", href), output)
+        wanted = next((each for each in view.versions if each.version == (version or view.version)), None)
+        if wanted is None:
+            remedy = "Leave out --version." if view.versions else f"Use `oakgall template new DIR --from {name}`."
+            raise Fault("not-found", f"The project has no such version of '{name}'.", remedy)
+        href = f"{_route(name, project, '/zip')}&version={wanted.version}"
+        client.download(ResultFile(output.name, "application/zip", wanted.size, wanted.sha256, href), output)
     if json:
         show.print_json(view)
         return
