@@ -4,7 +4,7 @@ import asyncio
 import time
 from datetime import UTC, datetime
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from ...model.document import Document
 from ...model.review import Decision, Review, ReviewSummary
@@ -49,9 +49,15 @@ class Reviews:
 
     async def view(self, review: ReviewRecord) -> Review:
         document, decision = await self._database.read(queries.contents, review.id)
-        pages = await asyncio.to_thread(proofs.pages_of, document, self._core.store)
-        details = document.findings, pages, proofs.neighbours_of(document), decision, review.reason
-        return Review(*astuple(_summary(review)), *details)
+        pages = await asyncio.to_thread(proofs.pages_of, document, document.page_numbers, self._core.store)
+        return Review(
+            **asdict(_summary(review)),
+            findings=document.findings,
+            pages=pages,
+            neighbours=proofs.neighbours_of(document),
+            decision=decision,
+            reason=review.reason,
+        )
 
     async def claim_next(self, projects: list[str], verifier: Requester) -> str | None:
         return await self._database.write(queries.claim_next, projects, verifier.name, time.time())
@@ -78,8 +84,7 @@ class Reviews:
         await self._decide(review, Outcome("rejected", verifier.name, "{}", reason))
 
     async def _check(self, review: ReviewRecord, decision: Decision) -> None:
-        view = await self.view(review)
-        proofs.check(decision, view.pages, view.neighbours)
+        await asyncio.to_thread(proofs.check, decision, await self.document(review), self._core.store)
 
     async def _decide(self, review: ReviewRecord, outcome: Outcome) -> None:
         jobs = await self._core.jobs.refreshed([review.job])

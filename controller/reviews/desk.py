@@ -81,7 +81,7 @@ class ReviewDesk:
             [Arrival(_id(task.job, stage, each), each, seconds) for each in errand.task.documents] for errand in errands
         ]
         everything = [arrival for some in arrivals for arrival in some]
-        found = await self._core.database.write(queries.arrive, task.job, task.project, everything, time.time())
+        found = await self._core.database.write(queries.arrive, task, everything, time.time())
         if isinstance(found, list):
             if held in self._errands:
                 root.withdraw([task.job], gently=True)

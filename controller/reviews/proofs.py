@@ -1,6 +1,7 @@
 """Reads what the engines prepared for a verifier, and checks a decision against it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from unicodedata import category
 
 import msgspec
@@ -11,9 +12,9 @@ from ...model.review import Decision, PageSummary, Side, neighbour_annex, page_a
 from ...storage.store import Store
 
 
-def pages_of(document: Document, store: Store) -> list[PageSummary]:
+def pages_of(document: Document, numbers: Iterable[int], store: Store) -> list[PageSummary]:
     """None, in a flow that has no `proof` before its `review`."""
-    proofs = (document.annexes.get(page_annex(number, "proof")) for number in document.page_numbers)
+    proofs = (document.annexes.get(page_annex(number, "proof")) for number in numbers)
     return [msgspec.json.decode(store.verified(each).read_bytes(), type=PageSummary) for each in proofs if each]
 
 
@@ -21,13 +22,13 @@ def neighbours_of(document: Document) -> list[Side]:
     return [side for side in ("previous", "next") if neighbour_annex(side) in document.annexes]
 
 
-def check(decision: Decision, pages: list[PageSummary], neighbours: list[Side]) -> None:
+def check(decision: Decision, document: Document, store: Store) -> None:
     """Whatever passes here can be carried out, so that nothing a verifier did is ignored later."""
     for side, wanted in ("previous", decision.join_previous), ("next", decision.join_next):
-        if wanted and side not in neighbours:
+        if wanted and side not in neighbours_of(document):
             raise _refusal(f"There is no {side} document to join.")
-    word_counts = {page.number: page.word_count for page in pages}
-    _once([page.number for page in decision.pages], "page")
+    _once(numbers := [page.number for page in decision.pages], "page")
+    word_counts = {page.number: page.word_count for page in pages_of(document, numbers, store)}
     for page in decision.pages:
         if page.number not in word_counts:
             raise _refusal(f"The document has no page {page.number}.")

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
 
 from ...model.document import Document, Value
 from ...model.failure import Fault
+from ...model.messages import Task
 from ...model.review import Decision, ReviewState
 from ..database import bulk, job_changes, tables
 from ..database.bulk import to_json
@@ -24,13 +25,13 @@ Verdict = Literal["approved", "rejected"]
 
 
 class ReviewRecord(Struct):
+    facts: dict[str, Value]
     id: str
     job: int
     project: str
     opened: float
     claim_seconds: float
     name: str
-    facts: dict[str, Value]
     verifier: str | None
     claim_expires: float | None
     verdict: Verdict | None
@@ -54,11 +55,23 @@ class Arrival(NamedTuple):
 
 
 def arrive(
-    connection: Connection, job: int, project: str, arrivals: Sequence[Arrival], now: float
+    connection: Connection, task: Task, arrivals: Sequence[Arrival], now: float
 ) -> dict[str, Outcome] | list[JobRecord]:
     """The outcome of each, if all are decided. Otherwise the job is set aside, and is returned if it was under way."""
+    job = task.job
     rows = [
-        (id, job, project, place, now, seconds, document.name, to_json(document.facts), to_json(document))
+        (
+            id,
+            job,
+            task.project,
+            -task.rank,
+            place,
+            now,
+            seconds,
+            document.name,
+            to_json(document.facts),
+            to_json(document),
+        )
         for place, (id, document, seconds) in enumerate(arrivals)
     ]
     bulk.insert(connection, reviews, rows)
@@ -150,9 +163,9 @@ def _summaries() -> Select[Any]:
 
 def _queue(projects: Sequence[str]) -> Select[Any]:
     """A cancelled job's documents leave the queue with no change to their rows, and are back if it is retried."""
-    waiting = _reviews.verdict.is_(None), _reviews.project.in_(projects), _jobs.state == "review"
-    query = _summaries().join(tables.jobs, _jobs.id == _reviews.job).where(*waiting)
-    return query.order_by(_jobs.rank.desc(), _reviews.job, _reviews.place)
+    state = select(_jobs.state).where(_jobs.id == _reviews.job).scalar_subquery()
+    query = _summaries().where(_reviews.verdict.is_(None), _reviews.project.in_(projects), state == "review")
+    return query.order_by(_reviews.lateness, _reviews.job, _reviews.place)
 
 
 def _unclaimed(now: float) -> ColumnElement[bool]:
@@ -160,8 +173,8 @@ def _unclaimed(now: float) -> ColumnElement[bool]:
 
 
 def _records(connection: Connection, query: Select[Any]) -> list[ReviewRecord]:
-    rows = connection.execute(query).mappings()
-    return [ReviewRecord(**{**row, "facts": msgspec.json.decode(row["facts"])}) for row in rows]  # pyright: ignore[reportArgumentType]
+    rows = connection.execute(query)
+    return [ReviewRecord(msgspec.json.decode(facts), *rest) for facts, *rest in rows]
 
 
 def _open(connection: Connection, id: str) -> ReviewRecord:

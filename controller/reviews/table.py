@@ -4,12 +4,16 @@ from sqlalchemy import BigInteger, Column, Double, Index, Integer, Table, Text, 
 
 from ..database.tables import OF_JOB, metadata
 
+_UNDECIDED = text("verdict IS NULL")
+
 reviews = Table(
     "reviews",
     metadata,
     Column("id", Text, primary_key=True),
     Column("job", BigInteger, nullable=False),
     Column("project", Text, nullable=False),
+    # Its job's rank, negated, so that the queue is in the order of an index.
+    Column("lateness", Integer, nullable=False),
     Column("place", Integer, nullable=False),
     Column("opened", Double, nullable=False),
     Column("claim_seconds", Double, nullable=False),
@@ -23,12 +27,6 @@ reviews = Table(
     Column("verdict", Text),
     Column("reason", Text),
     Index("reviews_by_job", "job"),
+    Index("reviews_queue", "lateness", "job", "place", "project", sqlite_where=_UNDECIDED, postgresql_where=_UNDECIDED),
     info=OF_JOB,
-)
-Index(
-    "reviews_undecided",
-    reviews.c.project,
-    reviews.c.job,
-    sqlite_where=text("verdict IS NULL"),
-    postgresql_where=text("verdict IS NULL"),
 )

@@ -153,6 +153,14 @@ def test_a_decision_that_cannot_be_carried_out_is_refused_with_its_cause(cluster
     assert cluster.http.post(f"{path}/reject", json={"reason": "Too late"}).status_code == 409
 
 
+def test_a_damaged_input_fails_alone_and_the_others_are_still_verified(cluster):
+    job = cluster.run("capture", ("bad.pdf", b"%PDF-1.4 torn"), ("a.pdf", batch(letter("apples"))), verify="always")
+    [path] = reviews(cluster, job)
+    decide(cluster.http, path)
+    assert results(cluster, job) == {"a.pdf": ["apples"]}
+    assert [each["name"] for each in cluster.job(job)["error"]["documents"]] == ["bad.pdf"]
+
+
 def test_a_missing_language_fails_the_job_and_troubles_no_verifier(cluster):
     job = cluster.run("capture", ("a.pdf", batch(letter("apples"))), language="xyz")
     assert (job["state"], job["error"]["code"]) == ("failed", "missing-language")
@@ -188,6 +196,9 @@ def test_claims_lapse_and_exclude_in_a_flow_of_the_administrators_own(start_clus
     cluster = start_cluster(TWO_PAIRS_OF_EYES)
     ann, ben = verifier(cluster, "ann"), verifier(cluster, "ben")
     job = in_review(cluster, "apples", flow="countersign")
+    urgent = in_review(cluster, "pears", flow="countersign", priority=5)
+    assert [each["job"] for each in ann.get("/v1/reviews").json()] == [urgent["id"], job["id"]]
+    cluster.steer(urgent, "cancel")
     path = f"/v1/reviews/{ann.post('/v1/reviews/claim').json()['id']}"
     eventually(lambda: ben.post("/v1/reviews/claim").status_code == 200)
     assert "'ben' has claimed" in ann.post(f"{path}/approve").text

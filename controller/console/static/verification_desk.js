@@ -34,7 +34,8 @@ async function whileBusy(work) {
   }
 }
 
-function show(place, fromEnd = false) {
+/** `field` is the index of the word to go to. With none, the letter keys stay commands. */
+function show(place, field) {
   if (!review.pages[place]) return;
   return whileBusy(async () => {
     const { number } = review.pages[place];
@@ -47,7 +48,8 @@ function show(place, fromEnd = false) {
     Object.assign(part("text"), { value: shown.decided.text, readOnly: !mine });
     part("pages").children[place].scrollIntoView({ block: "nearest", inline: "nearest" });
     listWords();
-    (fields().at(fromEnd ? -1 : 0) ?? (proof.doubt ? part("text") : part("page"))).focus();
+    const start = field === undefined ? null : (fields().at(field) ?? (proof.doubt ? part("text") : null));
+    (start ?? part("page")).focus({ preventScroll: !start });
   });
 }
 
@@ -87,7 +89,7 @@ function step(by) {
   if (field) return field.focus();
   const further = (page, place) => (place - shown.place) * by > 0 && (allWords || needsLook(page));
   const place = by > 0 ? review.pages.findIndex(further) : review.pages.findLastIndex(further);
-  if (place >= 0) show(place, by < 0);
+  if (place >= 0) show(place, by < 0 ? -1 : 0);
   else if (by > 0) part("approve").focus();
 }
 
@@ -164,9 +166,8 @@ addEventListener("keydown", (event) => {
   const leavesPage = previousKey === "g";
   previousKey = event.target.matches("input, textarea") ? "" : key;
   // A key that is held down runs through the words, and must not go on to approve this document and the next.
-  if (busy ? !event.ctrlKey && !event.metaKey : event.repeat && event.key === "Enter" && !event.target.matches("li input")) {
-    return event.preventDefault();
-  }
+  const overshoots = event.repeat && (key === "Control+Enter" || (key === "Enter" && event.target.matches("button")));
+  if (overshoots || (busy && !key.startsWith("Control+"))) return event.preventDefault();
   const action = busy || (leavesPage && key.length === 1) ? null : actionFor(key, event.target);
   if (mine) draft.saveSoon();
   if (!action) return;
@@ -183,8 +184,8 @@ function actionFor(key, target) {
   if (!shown) return null;
   const anywhere = {
     Escape: () => part("page").focus({ preventScroll: true }),
-    PageDown: () => show(shown.place + 1),
-    PageUp: () => show(shown.place - 1),
+    PageDown: () => show(shown.place + 1, typing ? 0 : undefined),
+    PageUp: () => show(shown.place - 1, typing ? 0 : undefined),
   };
   const [forth, back] = [() => step(1), () => step(-1)];
   const among = { Enter: forth, ArrowDown: forth, "Shift+Enter": back, ArrowUp: back };
@@ -198,10 +199,10 @@ part("verdicts").hidden = !mine;
 part("unclaimed")?.toggleAttribute("hidden", review.state !== "waiting");
 part("pages").append(...review.pages.map(pageItem));
 part("desk").hidden = !review.pages.length;
-part("findings").append(...review.findings.map(({ message }) => Object.assign(document.createElement("li"), { textContent: message })));
+for (const { message } of review.findings) part("findings").appendChild(document.createElement("li")).append(message);
 for (const side of review.neighbours) {
   part(side).hidden = part(`join_${side}`).hidden = false;
   part(side).firstElementChild.src = `${path}/neighbours/${side}`;
 }
 if (review.reason) say(`Rejected: ${review.reason}`);
-await show(Math.max(0, review.pages.findIndex(needsLook)));
+await show(Math.max(0, review.pages.findIndex(needsLook)), 0);

@@ -16,6 +16,9 @@ export function drawPiece(canvas, picture, { box, turn }) {
   pen.imageSmoothingQuality = "high";
   pen.drawImage(picture, 0, 0);
   tint(pen, box, TINTS.doubtful);
+  // A tint does not show on a dark ground.
+  Object.assign(pen, { strokeStyle: "#e2a030", lineWidth: 2 / zoom });
+  pen.strokeRect(left - 2, top - 2, right - left + 4, bottom - top + 4);
 }
 
 /** `marks` are pairs of a box and a key of TINTS. */

@@ -45,11 +45,11 @@ class TriageParams(Params, frozen=True):
     verify: Annotated[
         Literal["always", "doubtful", "never"], Meta(description="Which documents wait for a verifier.")
     ] = "doubtful"
-    threshold: Threshold = 0.9
+    threshold: Threshold = 0.95
 
 
 class ProofParams(Params, frozen=True):
-    threshold: Threshold = 0.9
+    threshold: Threshold = 0.95
     word_threshold: Annotated[
         float, Meta(ge=0, le=1, description="The verifier is shown each word that is read with less confidence.")
     ] = 0.85

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The operation `amend`: carries the verifiers' decisions out. It takes the whole batch, since a boundary has two sides."""
+"""The operation `amend`: carries the verifiers' decisions out. It takes the whole batch: a boundary has two sides."""
 
 from collections.abc import Iterator, Sequence
 

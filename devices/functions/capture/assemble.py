@@ -1,7 +1,5 @@
 """The operation `assemble`: the batch as documents, less its separator sheets and, on request, its blank pages."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -13,8 +11,7 @@ from ....model.failure import Fault
 from ....model.function import Work
 from . import AssembleParams
 from .binder import Binder, Leaf, by_document, describe, leaves_of
-
-_ABOUT_A_PAGE = re.compile(r"Page (\d+) of ")
+from .marks import findings_by_page
 
 
 @dataclass
@@ -35,7 +32,7 @@ def assemble(documents: Sequence[Document], params: AssembleParams, work: Work) 
         raise Fault("no-pages", message, "Check that the sheets were fed the right way up.")
     if params.separate != "none" and not any(_is_separator(sheet, params) for sheet in _sheets(inputs, params)):
         piles[0].findings.append(Finding("no-separator", f"The batch has no {params.separate} separator sheet."))
-    findings = {id(leaves[0].document): _findings_by_page(leaves[0].document) for leaves in inputs}
+    findings = {id(leaves[0].document): findings_by_page(leaves[0].document) for leaves in inputs}
     with Binder(work) as binder:
         for place, pile in enumerate(piles, 1):
             for source, numbers in by_document(pile.leaves):
@@ -102,15 +99,6 @@ def _without_empty(piles: list[_Pile]) -> list[_Pile]:
             kept[-1].left_out = left_out + pile.left_out if pile.leaves else kept[-1].left_out + left_out
             empty = []
     return kept
-
-
-def _findings_by_page(document: Document) -> defaultdict[int, list[Finding]]:
-    """Zero has those about the whole."""
-    findings: defaultdict[int, list[Finding]] = defaultdict(list)
-    for finding in document.findings:
-        about = _ABOUT_A_PAGE.match(finding.message)
-        findings[int(about[1]) if about else 0].append(finding)
-    return findings
 
 
 def _described(pile: _Pile) -> Document:

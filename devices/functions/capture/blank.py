@@ -4,7 +4,7 @@
 import numpy as np
 from PIL import Image
 
-from ..ocr.fast.blobs import _runs, _touching
+from ..ocr.fast.blobs import all_blobs
 from ..ocr.ink import ink_of
 
 # All in millimetres.
@@ -20,8 +20,7 @@ def is_blank(picture: Image.Image, millimetre: float) -> bool:
     """Nothing is on it but specks, punch holes, and folds or streaks that run from edge to edge."""
     edge = min(round(_EDGE * millimetre), min(picture.size) // 20)
     ink = ink_of(picture)[edge : picture.height - edge, edge : picture.width - edge]
-    runs = _runs(ink)
-    blobs = runs.united(_touching(runs))
+    blobs = all_blobs(ink)
     rows, columns = ink.shape
     width, height, area = blobs.width / millimetre, blobs.height / millimetre, blobs.area / millimetre**2
     length = np.maximum(width, height)

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The operation `examine`: marks the blank pages and the barcode sheets. It follows recognition, which spares it most."""
+"""The operation `examine`: marks the blank pages and the barcode sheets. The words of a page spare it most work."""
 
 from fnmatch import fnmatchcase
 
@@ -17,7 +17,7 @@ from ..ocr.ink import ink_of
 from ..ocr.page import Page, words_of
 from . import ExamineParams
 from .blank import is_blank
-from .marks import Marks, marks_annex, words_on
+from .marks import Marks, findings_by_page, marks_annex, words_on
 from .picture import picture_of
 
 _OF_ONE_PAGE = ("page-failed", "timeout", "out-of-memory", "engine-crashed", "engine-error")
@@ -31,13 +31,14 @@ def examine(document: Document, params: ExamineParams, work: Work) -> Document:
     error, message = str(facts.pop("error", "")), str(facts.pop("error_message", ""))
     if error and error not in _OF_ONE_PAGE:
         raise Fault(error, message, blame="system" if error in ("missing-program", "no-device") else "input")
-    pdf = opened(work.path(document.file))
+    pdf, findings = opened(work.path(document.file)), findings_by_page(document)
     for number in document.page_numbers:
         page, words = pdf[number - 1], words_on(document, number, work)
         digital = not lacks_text(page)
         # A damaged image is drawn as white, so a page that recognition gave up on is never taken for a blank one.
         if words or digital:
-            marks = _marks(page, words, digital, params)
+            illegible = any(each.code in ("page-illegible", "page-damaged") for each in findings[number])
+            marks = _look(page, words, Marks(digital=digital, illegible=illegible), params)
             document = document.with_annexes({marks_annex(number): work.keep(msgspec.json.encode(marks))})
         else:
             unread = f"Page {number} of '{document.name}' could not be read, and is kept without text."
@@ -45,17 +46,17 @@ def examine(document: Document, params: ExamineParams, work: Work) -> Document:
     return replace(document, facts=facts)
 
 
-def _marks(page: pymupdf.Page, words: Page | None, digital: bool, params: ExamineParams) -> Marks:
+def _look(page: pymupdf.Page, words: Page | None, known: Marks, params: ExamineParams) -> Marks:
     read = [word for word in words_of(words.blocks if words else []) if word.confidence > 0.8]
     count = len(read) + len(page.get_text("words"))
-    may_be_blank = not (count or digital or page.annot_xrefs() or getattr(words, "illegible", False))
+    may_be_blank = not (count or known.digital or page.annot_xrefs())
     may_separate = params.separate == "barcode" and (params.barcode or count <= _CAPTION_WORDS)
     if not (may_be_blank or may_separate):
-        return Marks(digital=digital)
+        return known
     picture = picture_of(page, 300 if may_separate else 150, 5000).convert("L")
     if may_separate and (separator := _separator(picture, params.barcode)):
-        return Marks(digital=digital, separator=separator)
-    return Marks(may_be_blank and is_blank(picture, picture.width / page.rect.width * 72 / 25.4), digital)
+        return Marks(digital=known.digital, separator=separator)
+    return replace(known, blank=may_be_blank and is_blank(picture, picture.width / page.rect.width * 72 / 25.4))
 
 
 def _separator(picture: Image.Image, pattern: str) -> str:

@@ -1,17 +1,24 @@
-"""What is known of a page from its annexes: its words, and what `examine` found."""
+"""What is known of a page: its words, its findings, and what `examine` found."""
+
+import re
+from collections import defaultdict
 
 import msgspec
 from msgspec import Struct
 
-from ....model.document import Document
+from ....model.document import Document, Finding
 from ....model.function import Work
 from ..ocr.page import Page, annex_name
+
+_ABOUT_A_PAGE = re.compile(r"Page (\d+) of ")
 
 
 class Marks(Struct, frozen=True, omit_defaults=True):
     blank: bool = False
     digital: bool = False
     """It has text of its own, and needs no reading."""
+    illegible: bool = False
+    """Recognition says that text may be missing, however sure it is of the rest."""
     separator: str = ""
     """The barcode that makes it a separator sheet."""
 
@@ -30,10 +37,19 @@ def words_on(document: Document, number: int, work: Work) -> Page | None:
     return Page.decode(work.path(annex).read_bytes()) if annex else None
 
 
+def findings_by_page(document: Document) -> defaultdict[int, list[Finding]]:
+    """Zero has those about the whole."""
+    findings: defaultdict[int, list[Finding]] = defaultdict(list)
+    for finding in document.findings:
+        about = _ABOUT_A_PAGE.match(finding.message)
+        findings[int(about[1]) if about else 0].append(finding)
+    return findings
+
+
 def confidence_in(words: Page | None, marks: Marks) -> float:
     """Zero for an unreadable page: one that shows something, of which little or nothing was read."""
     if marks.blank or marks.separator:
         return 1.0
     if words and words.blocks:
-        return 0.0 if getattr(words, "illegible", False) else words.confidence
+        return 0.0 if marks.illegible else words.confidence
     return float(marks.digital)

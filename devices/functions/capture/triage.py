@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from PIL import Image
+
 from ....model.document import Blob, Document
 from ....model.function import Work
 from ....model.review import neighbour_annex
@@ -27,5 +29,8 @@ def triage(documents: Sequence[Document], params: TriageParams, work: Work) -> I
 
 
 def _glimpse(document: Document, index: int, work: Work) -> Blob:
-    page = opened(work.path(document.file))[document.page_numbers[index] - 1]
-    return work.keep(as_jpeg(picture_of(page, 100, 1000)))
+    number = document.page_numbers[index]
+    if not (words_on(document, number, work) or marks_on(document, number, work).digital):
+        # Whatever defeated recognition might kill this engine too, and it has the whole batch in hand.
+        return work.keep(as_jpeg(Image.new("L", (210, 297), "silver")))
+    return work.keep(as_jpeg(picture_of(opened(work.path(document.file))[number - 1], 100, 1000)))

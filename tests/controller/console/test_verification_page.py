@@ -36,8 +36,10 @@ def test_correcting_turning_dropping_and_moving_a_boundary(cluster, desk):
     expect(page.get_by_role("button", name="Verify the next")).to_be_focused()
     press(page, "Enter")
     expect(page.locator("#words input")).to_be_focused()
-    darkest = "(piece) => Math.min(...piece.getContext('2d').getImageData(220, 50, 200, 4).data)"
-    assert 0 < page.locator("#words canvas").evaluate(darkest) < 200
+    reds = page.locator("#words canvas").evaluate("(c) => [...c.getContext('2d').getImageData(220, 55, 200, 1).data]")[
+        ::4
+    ]
+    assert min(reds) < 180 < max(reds)  # Ink and paper.
     page.keyboard.type("Bergen")
     press(page, "Enter")
     expect(page.get_by_label("Text that was missed")).to_be_focused()

@@ -5,6 +5,8 @@ import pymupdf
 import pytest
 from PIL import Image, ImageDraw
 
+from oakgall.model.document import Finding
+from oakgall.model.failure import Fault
 from oakgall.model.review import DECISION, Proof
 from tests.devices.functions.capture import batches
 from tests.devices.functions.capture.batches import blank, letter, scribbled, subjects, with_barcode
@@ -34,7 +36,7 @@ def codes(document):
 
 
 def marked(workbench, layout):
-    """A document that has been examined. In `layout`, `_` is a blank page, `|` a barcode sheet, and a letter content."""
+    """An examined document. In `layout`, `_` is a blank page, `|` a barcode sheet, and a letter content."""
     pdf = pymupdf.open()
     for each in layout:
         pdf.new_page().insert_text((50, 50), f"This is about {each}")
@@ -74,6 +76,14 @@ def test_a_page_that_could_not_be_read_is_not_blank_and_goes_to_review(workbench
     examined = through(workbench, [document], "examine")
     [result] = through(workbench, through(workbench, examined, "assemble", drop_blank=True), "triage")
     assert (result.facts["needs_review"], codes(result)) == (True, ["page-unread"])
+
+
+def test_sure_words_do_not_vouch_for_a_page_that_is_partly_illegible(workbench):
+    [read] = scanned(workbench, letter("apples"), letter("pears"))
+    flagged = read.with_findings(Finding("page-illegible", "Page 2 of 'scan.pdf' is partly illegible."))
+    [result] = through(workbench, [flagged], "examine", "proof")
+    proofs = (workbench.store.verified(result.annexes[f"page/{n}/proof"]).read_bytes() for n in (1, 2))
+    assert [msgspec.json.decode(each, type=Proof).doubt for each in proofs] == ["", "unreadable"]
 
 
 @pytest.mark.parametrize(("kind", "turn"), [("Code128", 0), ("Code39", 90), ("QRCode", 183)])
@@ -129,7 +139,7 @@ def test_no_document_is_bound_across_an_input_that_failed(workbench):
 
 
 def test_a_batch_of_blank_pages_is_refused(workbench):
-    with pytest.raises(Exception, match="nothing but blank pages"):
+    with pytest.raises(Fault, match="nothing but blank pages"):
         workbench.run("assemble", [marked(workbench, "__")], separate="blank")
 
 
