@@ -16,11 +16,17 @@ app = typer.Typer()
 @app.command()
 def deploy(
     topology: TopologyFile,
-    image: Annotated[str, typer.Option(help="Built from deploy/Dockerfile.", show_default="oakgall:VERSION")] = "",
-    name: Annotated[str, typer.Option(help="What the names of all objects begin with.")] = "oakgall",
-    storage: Annotated[str, typer.Option(help="s3://…, for a standby on PostgreSQL.", show_default="a volume")] = "",
-    max_replicas: Annotated[int, typer.Option(min=1, help="How far a host may scale.")] = 10,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")] = None,
+    image: Annotated[
+        str, typer.Option(description="Built from deploy/Dockerfile.", show_default="oakgall:VERSION")
+    ] = "",
+    name: Annotated[str, typer.Option(description="What the names of all objects begin with.")] = "oakgall",
+    storage: Annotated[
+        str, typer.Option(description="s3://…, for a standby on PostgreSQL.", show_default="a volume")
+    ] = "",
+    max_replicas: Annotated[int, typer.Option(ge=1, description="How far a host may scale.")] = 10,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", description="A file, in place of standard output.")
+    ] = None,
 ) -> None:
     """Write Kubernetes manifests for a topology. They hold the hosts' private keys."""
     from importlib.metadata import version

@@ -54,6 +54,6 @@ def listener(address: str) -> socket.socket:
 
 
 def url_of(bound: socket.socket) -> str:
-    host, port = bound.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    address: tuple[str, int] = bound.getsockname()[:2]
+    host, port = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address[0], address[0]), address[1]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

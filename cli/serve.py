@@ -12,20 +12,27 @@ app = typer.Typer()
 
 _DATA = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "oakgall"
 Data = Annotated[
-    Path | None, typer.Option(help="The folder for this host's state.", show_default="~/.local/share/oakgall")
+    Path | None, typer.Option(description="The folder for this host's state.", show_default="~/.local/share/oakgall")
 ]
-Storage = Annotated[str, typer.Option(envvar="OAKGALL_STORAGE", help="file://… or s3://…", show_default="in --data")]
+Storage = Annotated[
+    str, typer.Option(envvar="OAKGALL_STORAGE", description="file://… or s3://…", show_default="in --data")
+]
 
-Health = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where to answer gRPC health checks without TLS.")]
+Health = Annotated[
+    str, typer.Option(metavar="HOST:PORT", description="Where to answer gRPC health checks without TLS.")
+]
 
 
 @app.command()
 def up(
     topology: OptionalTopology = None,
     data: Data = None,
-    http: Annotated[str, typer.Option(metavar="HOST:PORT", help="Where to listen for callers.")] = "127.0.0.1:8420",
+    http: Annotated[
+        str, typer.Option(metavar="HOST:PORT", description="Where to listen for callers.")
+    ] = "127.0.0.1:8420",
     database: Annotated[
-        str, typer.Option(envvar="OAKGALL_DATABASE", help="sqlite:///… or postgresql://…", show_default="in --data")
+        str,
+        typer.Option(envvar="OAKGALL_DATABASE", description="sqlite:///… or postgresql://…", show_default="in --data"),
     ] = "",
     storage: Storage = "",
     health: Health = "",
@@ -39,7 +46,7 @@ def up(
 @app.command()
 def join(
     topology: TopologyFile,
-    host: Annotated[str, typer.Option(help="This host's name in the topology.")],
+    host: Annotated[str, typer.Option(description="This host's name in the topology.")],
     data: Data = None,
     storage: Storage = "",
     health: Health = "",

@@ -8,7 +8,7 @@ from ..model.document import Blob
 from ..proto.tree_pb2 import Chunk
 from ..storage.store import Store
 
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 2 << 20
 
 
 async def chunks_of(path: Path) -> AsyncIterator[Chunk]:
@@ -18,7 +18,15 @@ async def chunks_of(path: Path) -> AsyncIterator[Chunk]:
 
 
 async def store_chunks(store: Store, chunks: AsyncIterable[Chunk]) -> Blob:
+    """Each chunk is hashed and written while the next one arrives."""
+    loop = asyncio.get_running_loop()
     with store.writer() as writer:
-        async for chunk in chunks:
-            await asyncio.to_thread(writer.write, chunk.data)
+        writing = loop.run_in_executor(None, writer.write, b"")
+        try:
+            async for chunk in chunks:
+                await writing
+                writing = loop.run_in_executor(None, writer.write, chunk.data)
+            await writing
+        finally:
+            writing.cancel()
         return await asyncio.to_thread(writer.finish)

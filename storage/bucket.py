@@ -6,6 +6,7 @@ S3 can neither touch an object nor delete one on a condition. So a put of a know
 and then looks whether the file is still there, while collection moves the file to `aside/` and then looks for a note.
 Whichever way they interleave, one of the two sees the other.
 """
+# pyright: reportUnknownMemberType=false
 
 import os
 import re
@@ -15,6 +16,7 @@ from collections.abc import Collection, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from itertools import repeat
 from pathlib import Path
 
 from obstore.exceptions import BaseError
@@ -90,7 +92,7 @@ class Bucket(Store):
             for times in self._listing() if only is None else [{each: self._put_at(_key(each)) for each in only}]:
                 old = [sha256 for sha256, put in times.items() if 0 < put < before]
                 unused = set(old) - in_use(old) if old else set[str]()
-                list(self._lanes.map(lambda sha256: self._remove_there(sha256, before), unused))
+                list(self._lanes.map(self._remove_there, unused, repeat(before)))
 
     def _listing(self) -> Iterator[dict[str, float]]:
         for page in self._s3.list(chunk_size=1000):

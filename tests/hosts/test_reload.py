@@ -24,7 +24,7 @@ def test_a_new_topology_is_applied_and_no_caller_notices(start_cluster):
     assert job["state"] == "succeeded" and results(cluster, job) == sent
     assert len(cluster.history(job)) == len(sent), "running tasks were let finish"
     assert {cluster.settled(each)["state"] for each in later} == {"succeeded"}
-    assert cluster.run("again")["stages"][0]["device"] == "new"
+    assert cluster.run("again", *inputs(1))["stages"][0]["device"] == "new"
 
 
 def test_a_bad_topology_is_refused_while_the_old_one_runs(start_cluster):
@@ -40,7 +40,8 @@ def test_a_bad_topology_is_refused_while_the_old_one_runs(start_cluster):
         hosts = f"hosts: {{main: {{address: '127.0.0.1:{taken.getsockname()[1]}'}}}}\n"
         reload(cluster, hosts + ONE_HOST.replace("slots: 2", "host: edge"))
         logged(cluster, "Cannot listen for other hosts")
-    assert cluster.run("probe")["stages"][0]["device"] == "near"
+    job = cluster.run("probe", *inputs(1))
+    assert [stage["device"] for stage in job["stages"]] == ["near"], (job, cluster.log())
     assert "topology applied" not in cluster.log()
 
 
