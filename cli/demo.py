@@ -26,7 +26,7 @@ def demo(output: Output = Path("oakgall-demo")) -> None:
         for title, flow, params in _STEPS:
             show.out.print(f"\n{title}", style="bold")
             with show.progress_bar() as on_progress:
-                job = client.wait(client.start(flow, [file], params), on_progress)
+                job = client.run(flow, [file], params, on_progress=on_progress)
             show.print_stages(job)
             show.print_remarks(job)
             if job.state != "succeeded":

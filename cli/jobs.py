@@ -1,12 +1,12 @@
-"""`oakgall jobs` and `oakgall tree`."""
+"""`oakgall jobs`, `flows` and `tree`: what a controller has."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from ..model.job import Job
-from ..model.tree import DeviceView
+from ..model.tree import DeviceView, FlowView
 from .options import Json, Url
 
 app = typer.Typer()
@@ -57,18 +57,47 @@ def show_job(job: JobId, url: Url = None, json: Json = False) -> None:
     show.print_remarks(found)
 
 
-def _steering(action: str, description: str) -> None:
+def _steering(action: Literal["cancel", "pause", "resume"], description: str) -> None:
     @jobs.command(action, help=description)
     def _(job: JobId, url: Url = None) -> None:
         from ..client import Client
 
-        print(job, Client(url).request(Job, "POST", f"/v1/jobs/{job}/{action}").state)
+        print(job, Client(url).steer(job, action).state)
 
 
 _steering("cancel", "End a job now.")
 _steering("pause", "Start no more of a job's tasks.")
 _steering("resume", "Have a paused job go on.")
-_steering("retry", "Redo what a failed or cancelled job did not finish.")
+
+
+@jobs.command()
+def retry(
+    job: JobId,
+    password: Annotated[str, typer.Option(help="For a job that needs one: it was erased when the job ended.")] = "",
+    url: Url = None,
+) -> None:
+    """Redo what a failed or cancelled job did not finish."""
+    from ..client import Client
+
+    print(job, Client(url).steer(job, "retry", **({"password": password} if password else {})).state)
+
+
+@app.command()
+def flows(url: Url = None, json: Json = False) -> None:
+    """List the flows and their parameters. With no server named, those of the default topology."""
+    from . import show
+    from .run import cluster
+
+    with cluster(url) as client:
+        found = client.request(list[FlowView], "GET", "/v1/flows")
+    if json:
+        show.print_json(found)
+        return
+    for flow in found:
+        show.out.print(f"\n{flow.name}  {flow.help}", style="bold")
+        rows = ((p.name, "|".join(map(str, p.choices)), p.default, p.help) for p in flow.parameters)
+        if flow.parameters:
+            show.print_table(("Parameter", "Choices", "Default", ""), rows)
 
 
 @app.command()

@@ -9,6 +9,7 @@ from . import access, check, demo, deploy, jobs, run, serve, template
 
 app = typer.Typer(
     help="A document job cluster: typeset, convert, render, OCR and export.",
+    epilog="Exit codes: 0 done, 1 a job failed for its input or was cancelled, 2 refused, 3 the system failed.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
@@ -22,3 +23,6 @@ def main() -> None:
     except Fault as fault:
         print(f"oakgall: {fault.failure.message}", fault.failure.remedy, sep="\n", file=sys.stderr)
         sys.exit(2 if fault.failure.blame == "input" else 3)
+    except OSError as error:
+        print(f"oakgall: {error.filename or ''}: {error.strerror}.", file=sys.stderr)
+        sys.exit(3)

@@ -1,8 +1,8 @@
 """`oakgall run` and `oakgall submit`."""
 
-from collections.abc import Generator
+import os
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +10,7 @@ import typer
 
 from ..model.failure import Fault
 from ..model.job import Job
+from ..model.naming import natural_order
 from .options import Json, Url
 
 if TYPE_CHECKING:
@@ -23,10 +24,14 @@ Output = Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="T
 @app.command()
 def run(
     flow: Annotated[str, typer.Argument(help="Such as typeset, convert, render, ocr, text or export.")],
-    files: Annotated[list[Path] | None, typer.Argument(exists=True, dir_okay=False, metavar="FILE...")] = None,
-    param: Annotated[list[str] | None, typer.Option("--param", "-p", metavar="NAME=VALUE")] = None,
+    files: Annotated[
+        list[Path] | None, typer.Argument(exists=True, metavar="FILE...", help="Files, or folders with all below them.")
+    ] = None,
+    param: Annotated[
+        list[str] | None, typer.Option("--param", "-p", metavar="NAME=VALUE", help="`oakgall flows` lists them.")
+    ] = None,
     asset: Annotated[
-        list[Path] | None, typer.Option(exists=True, dir_okay=False, help="A file that the content refers to.")
+        list[Path] | None, typer.Option(exists=True, help="A file that the content refers to, or a folder of them.")
     ] = None,
     output: Output = Path(),
     topology: Annotated[Path | None, typer.Option(help="The topology of the embedded cluster.")] = None,
@@ -34,22 +39,28 @@ def run(
     json: Json = False,
 ) -> None:
     """Run a flow on some files and save the results. With no server named, it runs on an embedded cluster."""
-    from . import show
-
     for each in param or ():
         if "=" not in each:
             raise Fault("bad-parameter", f"'-p {each}' has no value.", "Write -p NAME=VALUE.")
     params = {name: value for name, _, value in (each.partition("=") for each in param or ())}
-    with cluster(url, topology) as client:
+    inputs = [found for path in files or () for found in _files_in(path, output)]
+    assets = [file for path in asset or () for file, _ in _files_in(path, output)]
+    with cluster(url, topology, flow) as client:
+        from . import show
+
         with show.progress_bar() as on_progress:
-            job = client.wait(client.start(flow, files or (), params, asset or ()), on_progress)
-        saved = save(client, job, output)
+            job = client.run(flow, [file for file, _ in inputs], params, assets=assets, on_progress=on_progress)
+            job = job if url else client.wait(job, on_progress)  # An embedded cluster ends with this command.
+        saved = save(client, job, output, [folder for _, folder in inputs])
     if json:
         show.print_json(job)
     else:
         print(*saved, sep="\n", end="\n" if saved else "")
     show.print_remarks(job)
-    raise typer.Exit(job.state in ("failed", "cancelled"))
+    if not url and not job.ended:
+        remedy = "Add -p verify=never, or run it on a server (`oakgall up`) and verify in its console."
+        raise Fault("needs-verifier", "A document needs a verifier, and an embedded cluster has none.", remedy)
+    raise typer.Exit(_exit_code([job]))
 
 
 @app.command()
@@ -64,8 +75,8 @@ def submit(
     from . import show
 
     client = Client(url)
-    headers = {"Content-Type": "application/xml"}
-    answer = client.request(Job | list[Job], "POST", "/v1/commands", content=command.read_bytes(), headers=headers)
+    with show.progress_bar():
+        answer = client.submit(command.read_bytes())
     jobs = answer if isinstance(answer, list) else [answer]
     if json:
         show.print_json(answer)
@@ -73,30 +84,49 @@ def submit(
         files = save(client, job, output) if output else [client.url + file.href for file in job.files]
         if not json:
             print(job.id, job.state, *files)
-            show.print_remarks(job) if job.ended else None
-    raise typer.Exit(any(job.state in ("failed", "cancelled") for job in jobs))
+            if job.ended:
+                show.print_remarks(job)
+    raise typer.Exit(_exit_code(jobs))
 
 
 @contextmanager
-def cluster(url: str | None, topology: Path | None = None) -> Generator["Client"]:
-    from ..client import Client
-
+def cluster(url: str | None, topology: Path | None = None, flow: str = "") -> Generator["Client"]:
     if url:
-        yield Client(url)
+        from ..client import Client
+
+        client = Client(url)
+        client.request(object, "GET", "/v1/flows")  # A wrong address is said at once, before the client gets patient.
+        yield client
         return
     from .hosting import embedded
 
     with embedded(topology) as (address, token):
-        yield Client(address, token)
+        from ..client import Client
+
+        yield Client(address, token, patience=0)
 
 
-def save(client: "Client", job: Job, folder: Path) -> list[Path]:
-    """No file is ever overwritten, least of all an input: a name that is taken gets a number."""
-    saved: list[Path] = []
-    for file in job.files:
-        wanted = folder / file.name
-        wanted.parent.mkdir(parents=True, exist_ok=True)
-        names = (wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}") for number in count(1))
-        saved.append(next(path for path in names if not path.exists()))
-        client.download(file, saved[-1])
-    return saved
+def save(client: "Client", job: Job, folder: Path, subfolders: Sequence[Path] = ()) -> list[Path]:
+    """`subfolders` says for each input where below the folder its results belong."""
+    places = {str(number): subfolder for number, subfolder in enumerate(subfolders, 1)}
+    return [client.download(file, folder / places.get("".join(file.origin[:1]), "") / file.name) for file in job.files]
+
+
+def _files_in(path: Path, output: Path) -> Iterator[tuple[Path, Path]]:
+    """Each file with its subfolder, in natural order. Hidden files, and the results of an earlier run, are passed by."""
+    if not path.is_dir():
+        yield path, Path()
+        return
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = [name for name in _visible(subfolders) if Path(folder, name).resolve() != output.resolve()]
+        yield from ((Path(folder, name), Path(folder).relative_to(path)) for name in _visible(names))
+
+
+def _visible(names: list[str]) -> list[str]:
+    return sorted((name for name in names if not name.startswith(".")), key=natural_order)
+
+
+def _exit_code(jobs: list[Job]) -> int:
+    if any(job.error and job.error.blame == "system" for job in jobs):
+        return 3
+    return int(any(job.state in ("failed", "cancelled") for job in jobs))

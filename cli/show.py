@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import msgspec
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
 from ..model.job import Job
@@ -48,15 +48,13 @@ def print_remarks(job: Job) -> None:
 
 
 @contextmanager
-def progress_bar() -> Generator[Callable[[Job], None]]:
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+def progress_bar() -> Generator[Callable[[tuple[str, int, int]], None]]:
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
-        bar = progress.add_task("starting", total=None)
+        bar = progress.add_task("waiting for the controller", total=None)
 
-        def show(job: Job) -> None:
-            going = [stage for stage in job.stages if stage.done < stage.tasks]
-            if stage := max(going, key=lambda stage: stage.tasks, default=None):
-                label = f"waiting for {job.waiting_for}" if job.waiting_for and not stage.done else stage.name
-                progress.update(bar, description=label, completed=stage.done, total=stage.tasks)
+        def show(news: tuple[str, int, int]) -> None:
+            doing, done, total = news
+            progress.update(bar, description=doing, completed=done, total=total or 1)
 
         yield show

@@ -1,5 +1,7 @@
-"""The Python client."""
+"""The Python client. Importing it loads nothing of the server."""
 
-from .client import Client
+from ..model.failure import Fault
+from ..model.job import Job, ResultFile
+from .client import Client, Progress
 
-__all__ = ["Client"]
+__all__ = ["Client", "Fault", "Job", "Progress", "ResultFile"]

@@ -20,6 +20,7 @@ from .callbacks import Callbacks
 from .database import callbacks, job_changes, jobs
 from .database.connection import Database
 from .database.records import JobRecord
+from .results import Results
 from .root import Root
 from .views import private_id, public_id
 from .watches import Watches
@@ -49,6 +50,7 @@ class Jobs:
         self._root = root
         self._callbacks = callbacks
         self.watches = Watches()
+        self.results = Results(self.find)
         self.unended = 0
         self.open = True
         """New jobs are accepted. They wait in the database while the backlog is closed."""

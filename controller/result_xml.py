@@ -14,20 +14,21 @@ _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def result_xml(job: Job, namespace: str = "") -> str:
     parts = [f'<Result xmlns="{namespace}">' if namespace else "<Result>"]
-    fields = {
-        "Id": job.id,
-        "CmdId": job.cmd_id,
-        "Flow": job.flow,
-        "State": job.state,
-        "WaitingFor": job.waiting_for,
-        "Project": job.project,
-        "Requester": job.requester,
-        "Priority": str(job.priority),
-        "Created": job.created.isoformat(),
-        "Ended": job.ended and job.ended.isoformat(),
-        "Expires": job.expires and job.expires.isoformat(),
-    }
-    parts += (f"<{name}>{escape(text)}</{name}>" for name, text in fields.items() if text)
+    parts.append(
+        elements(
+            Id=job.id,
+            CmdId=job.cmd_id,
+            Flow=job.flow,
+            State=job.state,
+            WaitingFor=job.waiting_for,
+            Project=job.project,
+            Requester=job.requester,
+            Priority=str(job.priority),
+            Created=job.created.isoformat(),
+            Ended=job.ended.isoformat() if job.ended else None,
+            Expires=job.expires.isoformat() if job.expires else None,
+        )
+    )
     parts += (
         f'<File name="{escape(file.name)}" media_type="{escape(file.media_type)}" size="{file.size}"'
         f' sha256="{file.sha256}" href="{escape(file.href)}"/>'
@@ -41,8 +42,7 @@ def result_xml(job: Job, namespace: str = "") -> str:
     )
     parts += (_remark("Finding", each.code, each.document, each.message) for each in job.findings)
     if error := job.error:
-        fields = {"Code": error.code, "Message": error.message, "Remedy": error.remedy, "Blame": error.blame}
-        parts += ("<Error>", *(f"<{name}>{escape(text)}</{name}>" for name, text in fields.items()))
+        parts += "<Error>", elements(Code=error.code, Message=error.message, Remedy=error.remedy, Blame=error.blame)
         parts += (*(_remark("Failed", each.code, each.name, each.message) for each in error.documents), "</Error>")
     return _FORBIDDEN.sub("\ufffd", "".join(parts)) + "</Result>"
 
@@ -50,6 +50,11 @@ def result_xml(job: Job, namespace: str = "") -> str:
 def results_xml(jobs: Iterable[Job], namespace: str = "") -> str:
     opening = f'<Results xmlns="{namespace}">' if namespace else "<Results>"
     return f"{opening}{''.join(map(result_xml, jobs))}</Results>"
+
+
+def elements(**texts: str | None) -> str:
+    xml = "".join(f"<{name}>{escape(text)}</{name}>" for name, text in texts.items() if text is not None)
+    return _FORBIDDEN.sub("\ufffd", xml)
 
 
 def _remark(tag: str, code: str, document: str, message: str) -> str:

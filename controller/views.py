@@ -33,7 +33,9 @@ def view(job: JobRecord) -> Job:
     if outcome and outcome.documents:
         for name, each in results_of(job).items():
             href = f"/v1/jobs/{key}/files/{quote(name)}"
-            files.append(ResultFile(name, each.media_type, each.file.size, each.file.sha256, href, each.facts))
+            files.append(
+                ResultFile(name, each.media_type, each.file.size, each.file.sha256, href, each.facts, each.origin)
+            )
         findings = [JobFinding(f.code, f.message, each.name) for each in outcome.documents for f in each.findings]
     return Job(
         key,

@@ -18,6 +18,8 @@ class ResultFile(Struct):
     sha256: str
     href: str
     facts: dict[str, Value] = {}
+    origin: tuple[str, ...] = ()
+    """The number of the input that it came from, then a step for each container."""
 
 
 class StageSummary(Struct):

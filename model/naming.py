@@ -34,6 +34,12 @@ def result_names(names: Iterable[str], pattern: str = "", job: str = "", cmd_id:
     return list(taken.values())
 
 
+def natural_order(name: str) -> list[list[str | int]]:
+    """Orders `page2` before `page10`, and `scan.tif` before `scan (2).tif`."""
+    steps = (re.split(r"(\d{1,100})", re.sub(r"\.(?=\w+$)", "\0", step)) for step in name.casefold().split("/"))
+    return [[int(part) if place % 2 else part for place, part in enumerate(parts)] for parts in steps]
+
+
 def _fill(step: str, values: dict[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda match: values[match[1]], step)
 

@@ -17,6 +17,7 @@ from . import quantities
 from .flows import Signature, flow_signature, operation_signature
 from .intake import check_intake
 from .reader import DEFAULT, Located, read
+from .renditions import check_renditions
 from .schema import DeviceSection, TopologySection
 from .typed import build
 
@@ -79,6 +80,7 @@ def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
     own = {each.name: replace(operation_signature(each), leaves=frozenset[str]()) for each in _CONTROLLERS_OWN}
     commands = {name: reader.command(node, offered | own) for name, node in declared.flows.items()}
     check_intake(declared.intake, declared.sources, commands, top.at("intake"))
+    check_renditions(declared.renditions, declared.sources, top.at("renditions"))
     root = Device("", MAIN_HOST, frozenset(), offered, children)
     times = (quantities.seconds(getattr(declared, key), top.at(key)) for key in ("retention", "drain", "silence"))
     topology = Topology(file.resolve(), root, commands, declared, *times)

@@ -1,13 +1,15 @@
 """The HTTP doors that take commands: as XML, or as a form."""
 
 import asyncio
+from typing import Annotated
 
 from lxml import etree
+from msgspec import Meta, Struct
 from starlette.responses import Response
 
-from ...model.command import Command, Input
+from ...model.command import Command, Input, JobParams
 from ...model.failure import Failure, Fault
-from ...model.job import ENDED
+from ...model.job import ENDED, Job
 from ..views import public_id, results_of, view
 from .answers import JOB, file_response, job_response, jobs_response, zip_response
 from .command_xml import XSD, parse_commands
@@ -17,9 +19,29 @@ from .routes import Call, Routes, problem
 routes = Routes()
 
 _ON_THE_LOOP = 1 << 16
+_File = Annotated[str, Meta(extra_json_schema={"format": "binary"})]
 
 
-@routes.add("POST", "/v1/commands", takes={"application/xml": bytes, "multipart/form-data": bytes}, gives=JOB)
+class CommandForm(Struct):
+    """Further parts are the files that the command refers to."""
+
+    command: _File
+
+
+class FlowForm(JobParams, frozen=True, forbid_unknown_fields=False):
+    """Further fields are the flow's own parameters, which /v1/flows lists."""
+
+    file: tuple[_File, ...] = ()
+    asset: tuple[_File, ...] = ()
+    cmd_id: str = ""
+
+
+@routes.add(
+    "POST",
+    "/v1/commands",
+    takes={"application/xml": bytes, "multipart/form-data": CommandForm},
+    gives=JOB | {"application/json": Job | list[Job]},
+)
 async def submit_commands(call: Call) -> Response:
     """Submit `<Command>` or `<Commands>`: as the body, or in the part `command` beside the files that it refers to."""
     controller, limits = call.controller, call.controller.topology.declared.limits
@@ -45,7 +67,7 @@ async def submit_commands(call: Call) -> Response:
     return await jobs_response(call, jobs, status, namespace=name.namespace or "")
 
 
-@routes.add("POST", "/v1/flows/{flow}", takes={"multipart/form-data": bytes}, gives={**JOB, "*/*": bytes})
+@routes.add("POST", "/v1/flows/{flow}", takes={"multipart/form-data": FlowForm}, gives={**JOB, "*/*": bytes})
 async def submit_form(call: Call) -> Response:
     """Run a flow on the form's `file`s, with its `asset`s, `cmd_id` and parameters.
 

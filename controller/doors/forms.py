@@ -1,4 +1,4 @@
-"""Reads a form. Its files go straight into the store, so memory stays flat however large they are."""
+"""Reads a form or other multipart request. Its files go straight into the store, so memory stays flat however large they are."""
 
 import asyncio
 from collections.abc import Callable
@@ -35,15 +35,35 @@ class Form:
 
 async def read_form(call: Call, is_file: Callable[[str], bool]) -> Form:
     """`is_file` tells by its name whether a part is a file."""
-    kind, options = parse_options_header(call.request.headers.get("content-type"))
+    kind, _ = parse_options_header(call.request.headers.get("content-type"))
     if kind.lower() != b"multipart/form-data":
         body = await call.body()
         if body and kind.lower() != b"application/x-www-form-urlencoded":
             raise Fault("unsupported-media-type", "The request is not a form.", "Send multipart/form-data.")
         pairs = parse_qsl(body.decode("latin-1"), encoding="latin-1")
         return Form([(name, value.encode("latin-1")) for name, value in pairs])
+    return await _read_parts(call, b"content-disposition", is_file)
+
+
+async def read_related(call: Call) -> tuple[bytes, dict[str, Input]]:
+    """The root of a multipart/related request, and its other parts by their Content-ID."""
+    start = parse_options_header(call.request.headers.get("content-type"))[1].get(b"start", b"")
+    root = [start.decode(errors="replace").strip("<>")] if start else []
+
+    def is_file(name: str) -> bool:
+        root.append(name)  # Without `start`, the root is the first part.
+        return name != root[0]
+
+    form = await _read_parts(call, b"content-id", is_file)
+    if len(form.fields) != 1:
+        raise Fault("bad-request", "The request has no root part.", "Name it in the parameter 'start'.")
+    return form.fields[0][1], dict(form.files)
+
+
+async def _read_parts(call: Call, named_by: bytes, is_file: Callable[[str], bool]) -> Form:
+    _, options = parse_options_header(call.request.headers.get("content-type"))
     with ExitStack() as stack:
-        parts = _Parts(call.controller.store, call.controller.topology.declared.limits, is_file, stack)
+        parts = _Parts(call.controller.store, call.controller.topology.declared.limits, named_by, is_file, stack)
         try:
             parser = parts.parser(options.get(b"boundary", b""))
             pending = bytearray()
@@ -64,12 +84,15 @@ async def read_form(call: Call, is_file: Callable[[str], bool]) -> Form:
 
 
 class _Parts:
-    def __init__(self, store: Store, limits: Limits, is_file: Callable[[str], bool], stack: ExitStack) -> None:
+    def __init__(
+        self, store: Store, limits: Limits, named_by: bytes, is_file: Callable[[str], bool], stack: ExitStack
+    ) -> None:
         self.form = Form()
         self.complete = False
         self.seen = 0
         self._store = store
         self._limits = limits
+        self._named_by = named_by
         self._is_file = is_file
         self._stack = stack
         self._header, self._value, self._field = bytearray(), bytearray(), bytearray()
@@ -95,7 +118,9 @@ class _Parts:
         return self._disposition.get(option, b"").decode(errors="replace")
 
     def _end_header(self) -> None:
-        if self._header.lower() == b"content-disposition":
+        if self._header.lower() == self._named_by == b"content-id":
+            self._disposition = {b"name": bytes(self._value).strip(b" <>")}
+        elif self._header.lower() == self._named_by:
             self._disposition = parse_options_header(bytes(self._value))[1]
         self._header.clear()
         self._value.clear()

@@ -74,10 +74,9 @@ async def get_files(call: Call) -> Response:
 @routes.add("GET", "/v1/jobs/{id}/files/{name:path}", gives={"*/*": bytes})
 async def get_file(call: Call) -> Response:
     """One result."""
-    name = call.path("name")
-    if not (document := results_of(await _seen(call)).get(name)):
-        raise Fault("not-found", f"The job has no result '{name}'.", "Use the 'href' of one of its files.")
-    return await file_response(call, name, document)
+    return await file_response(
+        call, *await call.controller.jobs.results.one(call.path("id"), call.path("name"), call.requester)
+    )
 
 
 @routes.add("POST", "/v1/jobs/{id}/cancel", gives=JOB)

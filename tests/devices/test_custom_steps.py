@@ -16,13 +16,13 @@ PLUG_IN = """
 from oakgall.model.function import Function, Operation, Params, Secret, Survey
 
 class Key(Params, frozen=True):
-    key: Secret = ""
+    word: Secret = ""
 
 def shout(document, params, work):
     return document.derive(document.name, work.keep(work.path(document.file).read_bytes().upper()))
 
 def unlock(document, params, work):
-    assert params.key == "open " + "sesame", "locked"
+    assert params.word == "open " + "sesame", "locked"
     return document
 
 FUNCTION = Function("loud", (Operation("shout", "loud:shout"), Operation("unlock", "loud:unlock", Key)))
@@ -39,7 +39,7 @@ flows:
   hooked: [{run: shout, before: "steps:append", after: "steps.py:append"}]
   broken: [{call: "steps:broken"}]
   needy: [{run: need}]
-  locked: {params: {key: {}}, stages: [{run: unlock, with: {key: $key}}]}
+  locked: {params: {word: {}}, stages: [{run: unlock, with: {word: $word}}]}
 """
 
 
@@ -81,10 +81,10 @@ def test_a_missing_program_gets_the_doctor_s_advice(own):
 
 
 def test_a_secret_is_erased_at_the_end_and_given_again_for_a_retry(own):
-    job = own.run("locked", ("a", b"a"), key="open barley")
+    job = own.run("locked", ("a", b"a"), word="open barley")
     assert job["state"] == "failed"
     assert "erased" in own.steer(job, "retry").json()["detail"]
-    own.steer(job, "retry", key="open sesame")
+    own.steer(job, "retry", word="open sesame")
     assert own.settled(job)["state"] == "succeeded"
     kept = b"".join(path.read_bytes() for path in own.folder.rglob("*") if path.is_file())
     assert b"open barley" not in kept and b"open sesame" not in kept
