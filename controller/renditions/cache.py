@@ -55,7 +55,8 @@ class Cache:
 
     def touch(self, keys: Iterable[str]) -> None:
         self._touched.update(keys)
-        self._due.set()
+        if self._touched:
+            self._due.set()
 
     def put_later(self, entry: Entry) -> None:
         self._sift(entry.key)
@@ -87,11 +88,10 @@ class Cache:
                 await self._database.write(entries.touch, list(touched), time.time())
 
     async def run(self) -> None:
-        self._due.set()
         try:
             while True:
-                await self._due.wait()
                 await self._upkeep()
+                await self._due.wait()
                 await asyncio.sleep(_COMPANY)
         finally:
             with suppress(Fault):

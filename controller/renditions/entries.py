@@ -62,21 +62,20 @@ def key_of(*what: object) -> str:
 
 
 def find(connection: Connection, keys: Iterable[str]) -> dict[str, Result]:
-    found = connection.scalar(_by_keys(connection.dialect.name), {"rows": bulk.to_json([[key] for key in keys])})
-    return {key: _result(body) for key, body in msgspec.json.decode(found)}
+    found = connection.execute(_by_keys(connection.dialect.name), {"rows": bulk.to_json([[key] for key in keys])})
+    return {key: _result(body) for key, body in msgspec.json.decode(found.scalar_one())}
 
 
 @cache
 def _by_keys(dialect: str) -> Select[Any]:
-    return bulk.as_one_row(
-        dialect, select(_c.key, _c.body).where(_c.key.in_(select(bulk.given_rows(dialect, [_c.key]))))
-    )
+    query: Select[Any] = select(*_c["key", "body"]).where(_c.key.in_(select(bulk.given_rows(dialect, [_c.key]))))
+    return bulk.as_one_row(dialect, query)
 
 
 def stage_keys(connection: Connection, after: str, limit: int) -> list[str]:
     query = select(_c.key).where(_c.key > after, _c.kind == "").order_by(_c.key).limit(limit)
-    rows: list[list[str]] = msgspec.json.decode(connection.scalar(bulk.as_one_row(connection.dialect.name, query)))
-    return [key for (key,) in rows]
+    found = connection.execute(bulk.as_one_row(connection.dialect.name, query))
+    return [key for (key,) in msgspec.json.decode(found.scalar_one())]
 
 
 def put(connection: Connection, entries: Collection[Entry], now: float) -> int:

@@ -201,6 +201,6 @@ def note_ending(connection: Connection, job: JobRecord) -> None:
     failures = [outcome.failure, *(each.failure for each in outcome.documents if each.facts.get("step") != "render")]
     if failure := next(filter(None, failures), None):
         if known.state != "done" or failure.code == "missing-key":
-            objects.put(connection, known.in_state("failed", job.id, failure.code, failure.message))
+            objects.put(connection, known.failed(failure, job.id))
     elif known.last_job == job.id and known.state in ("pending", "in-ocr"):
         objects.put(connection, known.in_state("pending", 0))

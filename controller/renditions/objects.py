@@ -1,13 +1,13 @@
 """The table of the sources' objects: which bytes each had when last seen, and how its full text stands."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
-from sqlalchemy import BigInteger, Column, Connection, Index, Integer, Select, Table, Text, bindparam, select, tuple_
+from sqlalchemy import BigInteger, Column, Connection, Index, Integer, Table, Text, bindparam, select, tuple_
 
+from ...model.failure import Failure
 from ...model.renditions import TextState
 from ..database import bulk, jobs, tables
 from ..database.records import JobRecord
@@ -25,6 +25,7 @@ table = Table(
     Column("state", Text, nullable=False),
     Column("code", Text, nullable=False),
     Column("reason", Text, nullable=False),
+    Column("blame", Text, nullable=False),
     Column("page_count", Integer),
     Column("last_job", BigInteger, nullable=False),
     Column("deleted_by", BigInteger, nullable=False),
@@ -59,6 +60,7 @@ class Object(Struct, frozen=True):
     state: TextState | Literal["deleted"] = "pending"
     code: str = ""
     reason: str = ""
+    blame: str = ""
     page_count: int | None = None
     last_job: int = 0
     deleted_by: int = 0
@@ -68,8 +70,11 @@ class Object(Struct, frozen=True):
     def contents(self) -> set[str]:
         return set(f"{self.earlier} {self.content}".split())
 
-    def in_state(self, state: TextState, job: int, code: str = "", reason: str = "") -> "Object":
-        return replace(self, state=state, last_job=job, code=code, reason=reason)
+    def in_state(self, state: TextState, job: int) -> "Object":
+        return replace(self, state=state, last_job=job, code="", reason="", blame="")
+
+    def failed(self, failure: Failure, job: int) -> "Object":
+        return replace(self.in_state("failed", job), code=failure.code, reason=failure.message, blame=failure.blame)
 
     def with_content(self, version: str, content: str) -> "Object":
         if content == self.content:
@@ -79,6 +84,7 @@ class Object(Struct, frozen=True):
 
 
 _AT_ADDRESS = [_c[name] == bindparam(f"at_{name}") for name in Address._fields]
+_ONE = select(table).where(*_AT_ADDRESS)
 _UPDATE = table.update().where(*_AT_ADDRESS)
 
 
@@ -86,14 +92,10 @@ def _at(address: Sequence[Any]) -> dict[str, str]:
     return {"at_project": address[0], "at_source": address[1], "at_key": address[2]}
 
 
-@cache
-def _one() -> Select[Any]:
-    return select(table).where(*_AT_ADDRESS)
-
-
 def get(connection: Connection, address: Address) -> Object:
     """One that was never seen has no content."""
-    return Object(*(connection.execute(_one(), _at(address)).first() or address))
+    row: Sequence[Any] = connection.execute(_ONE, _at(address)).first() or address
+    return Object(*row)
 
 
 def put(connection: Connection, known: Object) -> None:

@@ -81,7 +81,7 @@ class Previews:
                 known, found = await self.recorded(asked)
             if found and known.version == version:
                 found.provisional &= "text" in wishes(str(seen.facts["wanted"]))
-                if found.provisional and known.state != "failed":
+                if found.provisional and known.blame != "input":
                     self._make(asked, str(version), "pdf,text", _UNWATCHED)
                 return found
         raise Fault("object-changing", "The object changes faster than it is rendered.", "Try again.", "passing")

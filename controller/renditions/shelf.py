@@ -46,8 +46,10 @@ class Shelf:
         return {self.key(kind): kind for kind in kinds}
 
     def entry(self, kind: str, *documents: Document, dear: bool = False) -> Entry:
-        files = {"words": files_of(documents) - {each.file for each in documents}, "pagecount": set(), "parts": set()}
-        result = Result(list(documents), files=files.get(kind, files_of(documents)))
+        files = files_of(() if kind in ("pagecount", "parts") else documents)
+        if kind == "words":
+            files.discard(documents[0].file)
+        result = Result(list(documents), files=files)
         return Entry(self.key(kind), self.project, self.content, kind, result, dear)
 
 

@@ -69,8 +69,7 @@ class StageDesk:
         if self._refreshes(task.job) or (work is new and not self._cache.may_have(new.key)):
             self._lead(new, errand)
             return False
-        work.waiters.append(errand)
-        self._involved[errand.held].add(work)
+        self._wait(work, errand)
         if work is new:
             self._to_look_up.append(work)
             self._look.set()
@@ -106,6 +105,10 @@ class StageDesk:
             for work in works:
                 self._answer(work, found.get(work.key), "cache")
             self._device.act()
+
+    def _wait(self, work: _Work, errand: Errand) -> None:
+        work.waiters.append(errand)
+        self._involved[errand.held].add(work)
 
     def _lead(self, work: _Work, errand: Errand) -> None:
         work.leader, work.orphaned = errand, False
@@ -158,7 +161,7 @@ class StageDesk:
                 answers.append((errand, Finish(0, None if own.failure else own.documents, own.failure, device)))
                 self._release(work, errand)
             else:
-                work.waiters.append(errand)
+                self._wait(work, errand)
         if work.waiters:
             leader = max(work.waiters, key=lambda errand: errand.task.rank)
             work.waiters.remove(leader)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from itertools import count
 from types import SimpleNamespace
 
@@ -26,6 +27,7 @@ sources:
 renditions:
   text-sources: {docs: [old, older]}
 """
+DAY_AFTER_TOMORROW = f"{datetime.now(UTC) + timedelta(days=2):%a}".lower()
 _numbers = count(1)
 
 
@@ -356,3 +358,36 @@ def test_eviction_and_upgrades_spare_recognised_text(tmp_path):
         assert scan.word in archive.get("scan.pdf", "text").text
         assert scan.word in text_in(archive.http.get(url).content)
         assert sum("recognize" in worked(job) for job in archive.jobs()) == 1
+
+
+def test_an_earlier_job_does_not_undo_a_delete(archive):
+    earlier = archive.run("rendition", source="docs", key="late.pdf")
+    archive.put("late.pdf", samples.pdf("Too late"))
+    archive.act("delete", "late.pdf")
+    archive.steer(earlier, "retry").raise_for_status()
+    assert archive.settled(earlier)["state"] == "cancelled"
+    assert archive.status("late.pdf")["made"] == []
+
+
+def test_previews_by_url_are_exempt_from_windows(archive):
+    archive.put("night.pdf", samples.pdf("By day"))
+    closed = {"timezone": "UTC", "windows": [{"days": [DAY_AFTER_TOMORROW], "start": "12:00", "end": "12:01"}]}
+    archive.http.put("/v1/projects/default/windows", json=closed).raise_for_status()
+    try:
+        assert archive.run("rendition", source="docs", key="night.pdf")["state"] == "paused"
+        assert archive.get("night.pdf", "pagecount").text == "1"
+    finally:
+        archive.http.put("/v1/projects/default/windows", json={"timezone": "UTC", "windows": []}).raise_for_status()
+
+
+def test_a_crash_in_ocr_loses_no_page(tmp_path):
+    scan = new_scan(pages=12)
+    with Archive(tmp_path) as archive:
+        archive.put("scan.pdf", scan.pdf)
+        job = archive.run("rendition", source="docs", key="scan.pdf", mode="async")
+        eventually(lambda: "recognize" in worked(archive.job(job)))
+        archive.kill()
+        archive.up()
+        assert archive.settled(job)["state"] == "succeeded"
+        assert archive.status("scan.pdf")["state"] == "done"
+        assert archive.get("scan.pdf", "text").text.count(scan.word) == 12
