@@ -3,8 +3,8 @@
 Thumbnails are asked for at their versioned URLs over 16 connections, each time of another of 100,000 objects. Those
 were written straight into the database, and share the files of 500 real thumbnails. The peer is Starlette's
 `StaticFiles` on the same uvicorn, serving the same files with no token. The quick preview is the first request for a
-new object, on warm engines; its OCR time is that of `as=text` for the same bytes in a new cluster. The cost of a miss is
-the difference between the medians of new invoices sent in turn to two clusters, with the cache on and off.
+new object, on warm engines; its OCR time is that of `as=text` for the same bytes in a new cluster. The cost of a miss
+is the difference between the medians of new invoices sent in turn to two clusters, with the cache on and off.
 """
 
 import asyncio

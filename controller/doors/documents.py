@@ -181,7 +181,7 @@ def _own_content(found: Found) -> bytes:
     """Of the renditions that are no file."""
     if found.kind == "pagecount":
         return b"%d" % len(found.documents[0].page_numbers)
-    parts = [Part("/".join(each.origin[2:]), each.name, each.media_type, each.file.size) for each in found.documents]
+    parts = [Part("/".join(each.origin[1:]), each.name, each.media_type, each.file.size) for each in found.documents]
     return msgspec.json.encode(parts)
 
 

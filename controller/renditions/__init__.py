@@ -97,7 +97,7 @@ class Renditions:
     def _ended(self, job: JobRecord) -> None:
         if job.state != "succeeded" and job.flow in self._making_flows:
             # Should the database be away, the next start makes up for it.
-            self._core.database.write(note_ending, job).add_done_callback(asyncio.Future.exception)
+            self._core.database.write(note_ending, job).add_done_callback(lambda write: write.exception())
 
 
 def _flows_with(topology: Topology, *operations: str) -> set[str]:

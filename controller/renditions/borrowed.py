@@ -18,20 +18,23 @@ async def perform(root: Root, project: str, operation: str, document: Document, 
     attempt = -id(answer)
     task = Task(attempt, attempt, project, "", SYNC_RANK, operation, [document], params, timeouts=_TIMEOUTS)
 
+    def send() -> None:
+        root.device.from_parent([task])
+
     def hear(message: Report | Finish) -> None:
         if not isinstance(message, Finish):
             return
         given_back = message.documents is None and not message.failure
         if given_back and not node.draining and node.dispatcher.fitting(need_of(task)):
-            asyncio.get_running_loop().call_soon(root.device.from_parent, [task])
+            asyncio.get_running_loop().call_soon(send)
         else:
             del root.borrowers[attempt]
             answer.set_result(message)
 
     root.borrowers[attempt] = hear
-    root.device.from_parent([task])
+    send()
     finish = await asyncio.shield(answer)
-    if failure := finish.failure or (finish.documents and finish.documents[0].failure):
+    if failure := finish.failure or (finish.documents[0].failure if finish.documents else None):
         raise Fault.of(failure)
     if not finish.documents:
         raise Fault("no-device", f"No device is ready for '{operation}'.", "Try again shortly.", "passing")

@@ -42,7 +42,7 @@ class Keys:
     def _nameless(self, document: Document) -> tuple[object, ...]:
         facts = {name: "" if name in self._ignored else value for name, value in document.facts.items()}
         extension, codes = document.name.removeprefix(document.stem), [each.code for each in document.findings]
-        return len(document.origin), extension, document.file, document.pages, facts, document.annexes, codes
+        return document.origin[1:], extension, document.file, document.pages, facts, document.annexes, codes
 
 
 def _recipe(root: Device, operation: str, leaves: frozenset[str]) -> Iterator[object]:
@@ -87,7 +87,7 @@ class _Renaming:
         own_name = _is_member(made, old) or not _named_after(made, old)
         return replace(
             made,
-            origin=new.origin[: len(made.origin)] + made.origin[len(old.origin) :],
+            origin=new.origin[:1] + made.origin[1:],
             name=made.name if own_name else new.stem + made.name.removeprefix(old.stem),
             facts={name: self._fact(name, value) for name, value in made.facts.items()},
             findings=tuple(map(self._finding, made.findings)),

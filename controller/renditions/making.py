@@ -1,6 +1,6 @@
 """The operations `recall` and `keep`, which steer the flows `rendition` and `reset` between the engines' stages.
 
-Both record what they are handed and answer with the next steps. A document's origin holds the hash of the object's
+Both record what they are handed and answer with the next steps. A document's origin begins with the hash of the object's
 bytes, since that alone survives every stage, and the object may change while they work.
 """
 
@@ -41,14 +41,13 @@ class Making:
             return []
         if not known.version:
             return [seen.with_facts(step="fetch")]
-        original = seen
-        if seen.file.sha256:
-            original = Document(seen.origin, seen.name, seen.file)
+        # Once it is fetched, where it came from would only split the cache's keys.
+        original = Document((known.content,), seen.name, seen.file, facts={} if seen.file.sha256 else seen.facts)
         shelf = Shelf(job.project, known.content, wanted)
-        return await self._go_on(job, known, shelf, {}, replace(original, origin=(seen.origin[0], known.content)))
+        return await self._go_on(job, known, shelf, {}, original)
 
     async def keep(self, job: JobRecord, made: list[Document], params: KeepParams) -> list[Document]:
-        shelf, first = Shelf(job.project, made[0].origin[1], params), _settled(made[0])
+        shelf, first = Shelf(job.project, made[0].origin[0], params), _settled(made[0])
         match params.made:
             case "parts":
                 return await self._keep_parts(job, shelf, made)
@@ -64,8 +63,8 @@ class Making:
         return []
 
     async def _keep_parts(self, job: JobRecord, shelf: Shelf, made: list[Document]) -> list[Document]:
-        origin, path = made[0].origin[:2], shelf.wanted.part
-        parts = {"/".join(each.origin[2:]): each for each in reversed(made) if each.origin[2:]}
+        origin, path = made[0].origin[:1], shelf.wanted.part
+        parts = {"/".join(each.origin[1:]): each for each in reversed(made) if each.origin[1:]}
         entry = shelf.entry("parts", *reversed(parts.values()))
         known = await self._record(job, [entry])
         if not path:
@@ -115,11 +114,6 @@ class Making:
         sources = self.core.topology.declared.renditions.text_sources.get(known.source)
         if not sources or known.earlier or job.command.params.get("text") == "redo":
             return None
-        declared = self.core.topology.declared.sources
-        for name in sources:
-            if name not in declared or job.project not in declared[name].projects:
-                message = f"'text-sources' names '{name}', which is no source of the project '{job.project}'."
-                raise Fault("unknown-source", message, "Mend the topology.", "system")
         asked = scan.derive(scan.name, NO_FILE, key=known.key, version=known.version, sha256=shelf.content)
         found = await borrowed.perform(self.core.root, job.project, "find-text", asked, {"sources": ",".join(sources)})
         if not (source := found.facts["text_source"]):

@@ -94,8 +94,8 @@ def _at(address: Sequence[Any]) -> dict[str, str]:
 
 def get(connection: Connection, address: Address) -> Object:
     """One that was never seen has no content."""
-    row: Sequence[Any] = connection.execute(_ONE, _at(address)).first() or address
-    return Object(*row)
+    row = connection.execute(_ONE, _at(address)).first()
+    return Object(*row) if row else Object(*address)
 
 
 def put(connection: Connection, known: Object) -> None:

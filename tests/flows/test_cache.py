@@ -43,3 +43,9 @@ def test_the_cache_outlives_a_restart_and_can_be_turned_off(start_cluster):
         cluster.file.write_text(f"extends: default\n{settings}")
         cluster.up()
         assert devices(cluster.run("convert", file)) == {"convert": device}
+
+
+def test_an_archive_under_another_name_costs_nothing(cluster):
+    members = samples.zip_of({"a.pdf": samples.pdf("Packed for the cache"), "b.pdf": samples.pdf("And more")})
+    _, again = (cluster.run("convert", (name, members)) for name in ("a.zip", "b.zip"))
+    assert (devices(again), again["files"][0]["name"]) == ({"convert": "cache"}, "b.pdf")

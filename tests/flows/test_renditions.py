@@ -286,6 +286,12 @@ def test_parts_are_addressable(archive):
     lacking = archive.get("box.zip", "pdf", part="on.pdf")
     assert (lacking.status_code, lacking.json()["remedy"]) == (404, "Did you mean 'one.pdf'?")
 
+    archive.put("odd.zip", odd := samples.zip_of({"one.pdf": samples.pdf("Sound"), "empty.doc": b""}))
+    notice = archive.get("odd.zip", "text").text
+    assert "empty.doc" in notice
+    assert hashlib.sha256(odd).hexdigest()[:12] not in notice
+    assert archive.get("odd.zip", "pdf", part="empty.doc").status_code == 422
+
     archive.put("plain.pdf", samples.pdf("No parts"))
     assert archive.get("plain.pdf", "parts").json() == []
 
