@@ -1,13 +1,14 @@
 """The section `intake`: the jobs folders and queue tables that the controller takes commands from."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
 from ..model.command import JOB_PARAMETERS
-from ..model.failure import suggest
+from ..model.failure import Fault, suggest
 from ..model.sources import DatabaseUrl, Seconds, Source
 from .reader import Located
 
@@ -28,6 +29,7 @@ class _Mapped(Struct, frozen=True, kw_only=True, rename="kebab"):
 class _Intake(_Mapped, frozen=True, kw_only=True, tag_field="type"):
     name: str = ""
     project: str = "default"
+    params: dict[str, str] = {}
     poll: Seconds = _SECOND
 
     def __post_init__(self) -> None:
@@ -39,7 +41,6 @@ class FolderSection(_Intake, frozen=True, kw_only=True, tag="folder"):
     path: Path
     flow: str = ""
     """For plain documents. Without one, the folder takes only commands."""
-    params: dict[str, str] = {}
     marker: str = "ready"
     settle: Seconds = _TWO_SECONDS
     """How long a file must have been left alone."""
@@ -58,6 +59,10 @@ class FolderSection(_Intake, frozen=True, kw_only=True, tag="folder"):
     @property
     def requester(self) -> str:
         return f"folder:{self.name or self.path.name}"
+
+    @property
+    def flows(self) -> tuple[str, ...]:
+        return (self.flow,) if self.flow else ()
 
 
 class Columns(_Mapped, frozen=True):
@@ -147,6 +152,10 @@ class QueueSection(_Intake, frozen=True, kw_only=True, tag="queue"):
     def requester(self) -> str:
         return f"queue:{self.name or self.table}"
 
+    @property
+    def flows(self) -> tuple[str, ...]:
+        return get_args(Action)
+
 
 IntakeSection = FolderSection | QueueSection
 
@@ -164,10 +173,21 @@ def check_intake(
             if section.source not in granted:
                 problem = f"The project '{section.project}' has no source '{section.source}'."
                 node.at("source").refuse(problem, suggest(section.source, granted))
-        for flow in get_args(Action) if isinstance(section, QueueSection) else filter(None, [section.flow]):
+        for flow in section.flows:
             if flow not in flows:
                 node.at("flow").refuse(f"There is no flow '{flow}'.", suggest(flow, flows))
-        if isinstance(section, FolderSection) and section.flow:
-            known = flows[section.flow].parameters.keys() | JOB_PARAMETERS
-            for name in section.params.keys() - known:
-                node.at("params", name).refuse(f"'{section.flow}' has no parameter '{name}'.", suggest(name, known))
+        _check_params(section, flows, node)
+
+
+def _check_params(section: IntakeSection, flows: Mapping[str, "Signature"], node: Located) -> None:
+    """Or every input would be refused, one by one."""
+    known = {name for flow in section.flows for name in flows[flow].parameters}
+    known |= JOB_PARAMETERS if isinstance(section, FolderSection) else set()
+    for name in section.params.keys() - known:
+        node.at("params", name).refuse(f"Its jobs have no parameter '{name}'.", suggest(name, known))
+    for flow, (name, text) in product(section.flows, section.params.items()):
+        try:
+            if parameter := flows[flow].parameters.get(name):
+                parameter.read(name, text)
+        except Fault as fault:
+            node.at("params", name).refuse(fault.failure.message, fault.failure.remedy)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ...model.naming import natural_order
 from ...topology.intake import FolderSection
 
 _CLUTTER = re.compile(r"(?is)(\._|~\$|\.~lock\.).*|.*~|\.ds_store|thumbs\.db|desktop\.ini")
@@ -53,7 +54,7 @@ class Arrivals:
                 continue
             except (Unusable, OSError) as error:
                 self.troubles[path] = str(error)
-        return sorted(ready, key=lambda each: naturally(each[0].name))
+        return sorted(ready, key=lambda each: natural_order(each[0].name))
 
     def _offered(self, path: Path) -> bool:
         if _CLUTTER.fullmatch(path.name) or _UNFINISHED.fullmatch(path.name):
@@ -73,13 +74,7 @@ def look(path: Path, marker: str) -> Look:
         (str(file.relative_to(path.parent)), status.st_size, status.st_mtime_ns)
         for file, status in _files(path, marker)
     )
-    return sorted(found, key=lambda each: naturally(each[0]))
-
-
-def naturally(name: str) -> list[list[str | int]]:
-    """Orders `page2` before `page10`, and `scan.tif` before `scan (2).tif`."""
-    steps = (re.split(r"(\d{1,100})", re.sub(r"\.(?=\w+$)", "\0", step)) for step in name.casefold().split("/"))
-    return [[int(part) if place % 2 else part for place, part in enumerate(parts)] for parts in steps]
+    return sorted(found, key=lambda each: natural_order(each[0]))
 
 
 def _files(path: Path, marker: str) -> Iterator[tuple[Path, os.stat_result]]:

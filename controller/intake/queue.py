@@ -42,6 +42,8 @@ T = TypeVar("T")
 
 _LONGEST_REST = 600
 _POLLS_PER_AUDIT = 30
+_MOST_RETRYING = 500
+"""Objects that take no room while they are retried. A few must not stop the queue, nor an outage claim all of it."""
 
 
 class QueueService:
@@ -155,8 +157,8 @@ class QueueService:
     async def _claim(self) -> bool:
         """False if another service got in the way."""
         room = self._section.rows_per_slot * max(1, self._free_slots())
-        # An object whose source fails it again and again must not stop the queue.
         busy = [held.priority for held in self._held.values() if not held.retries]
+        busy += [held.priority for held in self._held.values() if held.retries][_MOST_RETRYING:]
         keys = {held.stored_key for held in self._held.values()}
 
         def claim(connection: Connection) -> list[Row] | None:
@@ -200,6 +202,8 @@ class QueueService:
 
     def _command(self, claim: Claim) -> Command:
         params = [("mode", "async"), ("project", self._section.project), ("priority", str(claim.priority))]
+        taken = self._core.admission.catalogue.find(claim.action)[1].parameters
+        params += [(name, text) for name, text in self._section.params.items() if name in taken]
         return Command(claim.action, claim.cmd_id, params, [Input("", source=self._section.source, key=claim.key)])
 
     async def _steer(self) -> None:

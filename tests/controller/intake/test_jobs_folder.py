@@ -6,10 +6,11 @@ from urllib.parse import unquote
 import pytest
 from lxml import etree
 
-from oakgall.controller.intake.arrivals import Arrivals, naturally
+from oakgall.controller.intake.arrivals import Arrivals
 from oakgall.controller.intake.ticket import Ticket
 from oakgall.devices.functions import installed
 from oakgall.model.failure import Fault
+from oakgall.model.naming import natural_order
 from oakgall.topology.intake import FolderSection
 from oakgall.topology.tree import load
 from tests.cluster import Cluster, eventually
@@ -202,7 +203,7 @@ def test_a_file_that_grew_after_it_was_taken_arrives_anew(start_cluster):
 
 def test_natural_order():
     names = ["2.tif", "10.tif", "a/9.tif", "a/10.tif", "scan.tif", "Scan (2).tif", "scan (10).tif"]
-    assert sorted(names[::-1], key=naturally) == names
+    assert sorted(names[::-1], key=natural_order) == names
 
 
 @pytest.mark.parametrize(

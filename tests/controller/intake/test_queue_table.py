@@ -1,0 +1,293 @@
+import json
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, pairwise
+
+import pymupdf
+import pytest
+
+from oakgall.controller.intake.queue_table import QueueTable
+from oakgall.devices.functions import installed
+from oakgall.devices.functions.transfer.database import ForeignDatabase
+from oakgall.devices.functions.transfer.places import Refused
+from oakgall.model.failure import Fault
+from oakgall.topology.tree import load
+from tests.cluster import eventually
+from tests.foreign import KINDS, Foreign
+
+INTAKE = {
+    "type": "queue",
+    "table": "work",
+    "source": "docs",
+    "service": "oak",
+    "poll": "20ms",
+    "columns": {"id": "nr", "key": "object", "action": "todo", "queue": "lane", "owner": "worker", "value": "info"},
+    "actions": {"rendition": ["make", "update"], "reset": "again", "delete": "drop"},
+    "queues": {"live": {"priority": 10}, "backfill": {"priority": -5}, "fifo": {"priority": -9, "order": "oldest"}},
+    "follow-ups": [
+        {"of": "pagecount", "queue": "meta"},
+        {"of": "thumbnail", "queue": "meta"},
+        {"of": "text", "queue": "index", "action": "FULLTEXT"},
+    ],
+    "status": {"table": "fulltext", "columns": {"key": "object", "reason": "why", "pages": "pages"}},
+}
+
+
+class Dms(Foreign):
+    def __init__(self, url):
+        super().__init__(url)
+        columns = "object TEXT, todo VARCHAR(20) NOT NULL, lane CHAR(10) NOT NULL, worker VARCHAR(20), info INTEGER"
+        self.sql(f"CREATE TABLE work (nr {{serial}} PRIMARY KEY, {columns})")
+        self.sql("CREATE TABLE fulltext (object TEXT PRIMARY KEY, state TEXT, why VARCHAR(30), pages INTEGER)")
+
+    def add(self, *rows, lane="live"):
+        """Each row is `ACTION KEY`."""
+        values = [dict(zip(("todo", "object"), row.split(" ", 1), strict=True), lane=lane) for row in rows]
+        self.sql("INSERT INTO work (object, todo, lane) VALUES (:object, :todo, :lane)", *values)
+
+    def claimed(self):
+        return [key for (key,) in self.sql("SELECT object FROM work WHERE worker IS NOT NULL ORDER BY nr")]
+
+    def waiting(self):
+        return self.sql("SELECT count(*) FROM work WHERE lane IN ('live', 'backfill', 'fifo')")[0][0]
+
+    def drained(self):
+        eventually(lambda: not self.waiting())
+
+    def follow_ups(self):
+        return self.sql("SELECT object, trim(lane), todo, info FROM work ORDER BY object, nr")
+
+    def states(self):
+        return dict(self.sql("SELECT object, state FROM fulltext"))
+
+
+@pytest.fixture(params=KINDS)
+def dms(request, tmp_path):
+    return Dms.of_kind(request, tmp_path)
+
+
+@pytest.fixture
+def docs(tmp_path):
+    """The source. It is down until `fill` has made it."""
+    return tmp_path / "docs"
+
+
+def fill(docs, documents=(), folders=()):
+    coming = docs.with_name("coming")
+    coming.mkdir()
+    with pymupdf.open() as pdf:
+        for _ in range(2):
+            pdf.new_page().insert_text((72, 72), "A page with some text of its own.")
+        content = pdf.tobytes()
+    for name in documents:
+        (coming / name).write_bytes(content)
+    for name in folders:
+        (coming / name).mkdir()
+    coming.rename(docs)
+
+
+def topology(dms, docs, **changes):
+    sources = {"docs": {"type": "folder", "path": str(docs)}}
+    return json.dumps({"extends": "default", "sources": sources, "intake": [INTAKE | {"url": dms.url} | changes]})
+
+
+def jobs(cluster):
+    """Oldest first."""
+    return cluster.http.get("/v1/jobs", params={"limit": 1000}).raise_for_status().json()[::-1]
+
+
+def test_rows_become_jobs_follow_ups_and_states(dms, docs, start_cluster):
+    fill(docs, ["a.pdf"], ["drawer"])
+    dms.add("make a.pdf", "UPDATE a.pdf", "make drawer", "make no-such-object.pdf", "make ../up", "make ")
+    dms.add("make a.pdf", lane="theirs")
+    cluster = start_cluster(topology(dms, docs))
+    dms.drained()
+    assert dms.follow_ups() == [
+        ("a.pdf", "theirs", "make", None),
+        ("a.pdf", "meta", "pagecount", 2),
+        ("a.pdf", "meta", "thumbnail", None),
+        ("a.pdf", "index", "FULLTEXT", None),
+    ]
+    failed = dict.fromkeys(("no-such-object.pdf", "../up", ""), "failed")
+    assert dms.states() == {"a.pdf": "done", **failed}
+    assert dms.sql("SELECT why FROM fulltext WHERE object LIKE 'no-%'")[0][0].startswith("The source 'docs' has no")
+    assert [(job["flow"], job["priority"]) for job in jobs(cluster)] == [("rendition", 10)] * 4
+
+    before = len(jobs(cluster))
+    dms.add("drop a.pdf", "make a.pdf", "update a.pdf", "again a.pdf", "make a.pdf")
+    dms.drained()
+    run = jobs(cluster)[before:]
+    assert [job["flow"] for job in run] == ["delete", "rendition", "reset", "rendition"]
+    assert all(earlier["ended"] <= later["created"] for earlier, later in pairwise(run))
+    dms.add("drop a.pdf")
+    dms.drained()
+    assert dms.states()["a.pdf"] == "none"
+
+
+def test_few_rows_are_claimed_and_urgent_ones_overtake(dms, docs, start_cluster):
+    dms.add(*(f"make old{number}" for number in range(2000)), lane="backfill")
+    cluster = start_cluster(topology(dms, docs))
+    cluster.all_ready()
+    slots = sum(device["slots"] for device in cluster.devices().values() if device["function"])
+    eventually(dms.claimed)
+    dms.add("make urgent")
+    claimed = eventually(lambda: (keys := dms.claimed())[-1] == "urgent" and keys)
+    assert claimed[:-1] == [f"old{number}" for number in range(2001 - len(claimed), 2000)]
+    assert len(claimed) <= 3 * slots + 1
+
+    dms.add("drop urgent")  # Its job still waits for the source.
+    eventually(lambda: not dms.sql("SELECT nr FROM work WHERE object = 'urgent'"))
+    urgent = [(job["flow"], job["state"]) for job in jobs(cluster) if job["priority"] == 10]
+    assert urgent == [("rendition", "cancelled"), ("delete", "succeeded")]
+
+
+def test_crashes_lose_no_row_and_double_no_job(dms, docs, start_cluster):
+    keys = [f"{number}.pdf" for number in range(150)]
+    fill(docs, keys)
+    dms.add(*(f"make {key}" for key in keys for _ in range(2)))
+    cluster = start_cluster(topology(dms, docs))
+    for left in (300, 150):
+        eventually(lambda most=left: dms.waiting() < most)
+        cluster.kill()
+        cluster.up()
+    dms.drained()
+    assert Counter(key for key, *_ in dms.follow_ups()) == dict.fromkeys(keys, 3)
+    assert [job["state"] for job in jobs(cluster)] == ["succeeded"] * len(keys)
+
+
+@pytest.mark.parametrize("dms", ["sqlite"], indirect=True)
+def test_work_goes_on_from_each_step_at_which_it_was_cut_off(dms, docs, start_cluster):
+    fill(docs, ["a.pdf", "b.pdf"])
+    dms.sql("CREATE TRIGGER jam BEFORE DELETE ON work BEGIN SELECT RAISE(ABORT, 'jammed'); END")
+    dms.add("make a.pdf")
+    cluster = start_cluster(topology(dms, docs))
+    eventually(lambda: "jammed" in cluster.log())
+    cluster.kill()
+    before = cluster.log().count("jammed")
+    cluster.up()
+    eventually(lambda: cluster.log().count("jammed") > before)
+    assert (len(jobs(cluster)), dms.claimed(), dms.states()) == (1, ["a.pdf"], {})
+
+    # As if the row had been finished just before the crash, and a new one had been given its id.
+    cluster.kill()
+    dms.sql("DROP TRIGGER jam")
+    dms.sql("UPDATE work SET worker = NULL")
+    cluster.up()
+    dms.drained()
+    assert len(jobs(cluster)) == 2
+
+    # As if a controller had claimed a row as it was being replaced.
+    dms.sql("INSERT INTO work (object, todo, lane, worker) VALUES ('b.pdf', 'make', 'live', 'oak')")
+    dms.drained()
+    assert dms.states() == {"a.pdf": "done", "b.pdf": "done"}
+
+
+@pytest.mark.parametrize("dms", ["postgresql"], indirect=True)
+def test_the_service_outlasts_its_database_and_passes_its_parameters(dms, docs, start_cluster, postgres):
+    fill(docs, ["a.pdf"])
+    dms.add("make a.pdf")
+    cluster = start_cluster(topology(dms, docs, params={"make": "pagecount", "text": "redo"}))
+    dms.drained()
+    postgres.stop()
+    try:
+        eventually(lambda: "is down" in cluster.log())
+    finally:
+        postgres.start()
+    dms.add("again a.pdf")
+    dms.drained()
+    assert dms.follow_ups() == [("a.pdf", "meta", "pagecount", 2)] * 2
+
+
+@pytest.mark.parametrize("dms", ["sqlite"], indirect=True)
+def test_a_row_outlasts_a_source_that_refuses(dms, docs, start_cluster):
+    fill(docs, ["a.pdf"])
+    declared = json.loads(topology(dms, docs))
+    declared["sources"]["docs"] = {"type": "sql", "url": dms.url, "query": "SELECT body FROM files WHERE name = :key"}
+    dms.add("make a.pdf")
+    cluster = start_cluster(json.dumps(declared))
+    eventually(lambda: dms.states() == {"a.pdf": "pending"})
+    dms.sql("CREATE TABLE files AS SELECT 'a.pdf' AS name, :body AS body", {"body": (docs / "a.pdf").read_bytes()})
+    dms.drained()
+    assert (dms.states(), len(jobs(cluster))) == ({"a.pdf": "done"}, 1)
+
+
+def section(tmp_path, dms, **changes):
+    (tmp_path / "topology.yaml").write_text(topology(dms, tmp_path, **changes))
+    return load(tmp_path / "topology.yaml", installed()).declared.intake[0]
+
+
+def test_services_that_share_a_table_take_each_row_once_and_in_order(dms, tmp_path):
+    dms.add(*(f"make {number % 40}" for number in range(120)))
+    mapping, database, done = section(tmp_path, dms), ForeignDatabase(dms.url), []
+    late, numbers = "INSERT INTO work (nr, object, todo, lane) VALUES (:nr, :key, 'again', 'live')", count(1000)
+
+    def serve(name):
+        with database.connected() as connection:
+            table = QueueTable(connection, mapping, name)
+        while dms.waiting():
+            with database.connected() as connection:
+                if rows := table.claim(connection, table.next_keys(connection, "live", 3)):
+                    connection.commit()
+                    if len(done) < 100:
+                        dms.sql(late, {"nr": next(numbers), "key": rows[0].key})  # While its object is held.
+                    done.extend((row.key, int(row.id)) for row in rows)
+                    table.remove(connection, (row.id for row in rows))
+                    connection.commit()
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(serve, ("one", "two", "three")))
+    assert len(done) == len(set(done)) > 120
+    assert sorted(done, key=lambda row: row[0]) == sorted(done)
+
+
+def test_a_queue_may_go_oldest_first_and_skips_what_is_not_for_it(dms, tmp_path):
+    dms.add("make theirs", "make theirs", "print a", "make b", "make c", "make d", lane="fifo")
+    dms.sql("UPDATE work SET worker = 'other' WHERE nr = 1")
+    with ForeignDatabase(dms.url).connected() as connection:
+        table = QueueTable(connection, section(tmp_path, dms), "oak")
+        assert table.next_keys(connection, "fifo", 2) == ["b", "c"]
+        assert table.claim(connection, ["theirs"]) == []
+        assert "such as 3, are left alone" in " ".join(table.complaints(connection))
+
+
+def test_numbers_may_stand_for_keys_actions_and_queues(dms, tmp_path):
+    columns = "key BIGINT, action SMALLINT, queue INTEGER, owner TEXT NOT NULL, UNIQUE (key, action)"
+    dms.sql(f"CREATE TABLE coded (id {{serial}} PRIMARY KEY, {columns})")
+    dms.sql("INSERT INTO coded (key, action, queue, owner) VALUES (4711, 1, 7, ''), (1, 9, 8, '')")
+    mapping = {"table": "coded", "columns": {}, "actions": {"rendition": 1}, "queues": {7: {}}, "unclaimed": ""}
+    mapping["follow-ups"] = [{"of": "text", "queue": 8, "action": 9}]
+    with ForeignDatabase(dms.url).connected() as connection:
+        table = QueueTable(connection, section(tmp_path, dms, **mapping), "oak")
+        [row] = table.claim(connection, table.next_keys(connection, "7", 9))
+        assert table.held(connection) == [row._replace(owner="oak")]
+        table.remove(connection, [row.id])
+        table.follow_up(connection, [("1", ["text"], None), (row.key, ["text"], None)])  # The first is there already.
+        connection.commit()
+    assert dms.sql("SELECT key, action, queue, owner FROM coded ORDER BY key") == [(1, 9, 8, ""), (4711, 9, 8, "")]
+
+
+def test_a_mapping_that_does_not_fit_names_the_cause(dms, tmp_path):
+    dms.sql("CREATE TABLE strict AS SELECT * FROM work")
+    dms.sql("ALTER TABLE strict ADD COLUMN made TIMESTAMP NOT NULL")
+    for changes, cause in [
+        ({"table": "wrok"}, "no table 'wrok'"),
+        ({"columns": INTAKE["columns"] | {"owner": "workers"}}, "Did you mean 'worker'"),
+        ({"table": "strict"}, "would have no 'made'"),
+    ]:
+        with ForeignDatabase(dms.url).connected() as connection, pytest.raises(Refused, match=cause):
+            QueueTable(connection, section(tmp_path, dms, **changes), "oak")
+
+
+@pytest.mark.parametrize("dms", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"source": "doc"}, "Did you mean 'docs'"),
+        ({"params": {"width": "wide"}}, "'width'"),
+        ({"project": "other"}, "has no source"),
+        ({"follow-ups": [{"of": "pdf", "queue": "live", "action": "MAKE"}]}, "without end"),
+    ],
+)
+def test_a_wrong_section_is_refused(dms, tmp_path, changes, cause):
+    with pytest.raises(Fault, match=cause):
+        section(tmp_path, dms, **changes)
