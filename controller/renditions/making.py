@@ -1,7 +1,7 @@
 """The operations `recall` and `keep`, which steer the flows `rendition` and `reset` between the engines' stages.
 
-Both record what they are handed and answer with the next steps. A document's origin begins with the hash of the object's
-bytes, since that alone survives every stage, and the object may change while they work.
+Both record what they are handed and answer with the next steps. A document's origin begins with the hash of the
+object's bytes, since that alone survives every stage, and the object may change while they work.
 """
 
 import time
