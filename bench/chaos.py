@@ -1,8 +1,9 @@
 """Chaos.
 
-5,000 `probe` jobs with a file, a `CmdId` and a callback go down three levels, each a process of its own with its own store,
-linked by TLS. Meanwhile 200 faults strike at random: SIGKILL or SIGSTOP, of the controller, the logical device's host, the
-leaves' host or an engine. A submission that gets no answer is sent again. Afterwards every job is looked up.
+5,000 `probe` jobs with a file, a `CmdId` and a callback go down three levels, each a process of its own with its own
+store, linked by TLS. Meanwhile 200 faults strike at random: SIGKILL or SIGSTOP, of the controller, the logical
+device's host, the leaves' host or an engine. A submission that gets no answer is sent again. Afterwards every job is
+looked up.
 """
 
 import base64

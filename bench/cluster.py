@@ -1,9 +1,9 @@
 """The cluster itself.
 
 The default topology on SQLite. Ready is from the start of the command to its first answer, on an empty data folder.
-What the cluster adds is a sync call's time over HTTP less the engine's own, for 300 different invoices. The OCR backlog is
-`scans/books-40.pdf`, sent many times. The million are `probe` jobs that wait behind one that holds the only slot, while
-the calls that are timed go to another device.
+What the cluster adds is a sync call's time over HTTP less the engine's own, for 300 different invoices. The OCR
+backlog is `scans/books-40.pdf`, sent many times. The million are `probe` jobs that wait behind one that holds the
+only slot, while the calls that are timed go to another device.
 """
 
 import statistics
@@ -24,7 +24,10 @@ INVOICE = (files("oakgall.devices") / "functions/typeset/templates/invoice/sampl
 BACKLOG = """
 limits: {waiting-jobs: 2000000}
 devices:
-  floor: {devices: {slow: {function: probe, slots: 1, labels: [slow]}, quick: {function: probe, slots: 1, labels: [quick]}}}
+  floor:
+    devices:
+      slow: {function: probe, slots: 1, labels: [slow]}
+      quick: {function: probe, slots: 1, labels: [quick]}
 flows:
   slow: {params: {sleep: {}}, stages: [{run: probe, labels: [slow], with: {sleep: $sleep}, timeout: 1d}]}
   quick: [{run: probe, labels: [quick]}]

@@ -1,8 +1,9 @@
 """Simulation.
 
 The real scheduler runs over random trees, flows and faults, with its books checked after every event and each result
-compared with one worked out without it. The CPU figures are the time within all scheduler nodes, for each task that a leaf
-ran: two levels of logical devices above leaves of one slot, 200 jobs of 100 pages, one page a task, links and leaves pretended.
+compared with one worked out without it. The CPU figures are the time within all scheduler nodes, for each task that a
+leaf ran: two levels of logical devices above leaves of one slot, 200 jobs of 100 pages, one page a task, links and
+leaves pretended.
 """
 
 from oakgall.model.document import Blob, Document

@@ -58,7 +58,7 @@ def show_job(job: JobId, url: Url = None, json: Json = False) -> None:
 
 
 def _steering(action: Literal["cancel", "pause", "resume"], description: str) -> None:
-    @jobs.command(action, help=description)
+    @jobs.command(action, description=description)
     def _(job: JobId, url: Url = None) -> None:
         from ..client import Client
 
@@ -73,7 +73,9 @@ _steering("resume", "Have a paused job go on.")
 @jobs.command()
 def retry(
     job: JobId,
-    password: Annotated[str, typer.Option(help="For a job that needs one: it was erased when the job ended.")] = "",
+    password: Annotated[
+        str, typer.Option(description="For a job that needs one: it was erased when the job ended.")
+    ] = "",
     url: Url = None,
 ) -> None:
     """Redo what a failed or cancelled job did not finish."""

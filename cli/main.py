@@ -8,7 +8,7 @@ from ..model.failure import Fault
 from . import access, check, demo, deploy, jobs, run, serve, template
 
 app = typer.Typer(
-    help="A document job cluster: typeset, convert, render, OCR and export.",
+    description="A document job cluster: typeset, convert, render, OCR and export.",
     epilog="Exit codes: 0 done, 1 a job failed for its input or was cancelled, 2 refused, 3 the system failed.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,

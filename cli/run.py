@@ -18,23 +18,25 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Output = Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="The folder for the results.")]
+Output = Annotated[Path, typer.Option("--output", "-o", file_okay=False, description="The folder for the results.")]
 
 
 @app.command()
 def run(
-    flow: Annotated[str, typer.Argument(help="Such as typeset, convert, render, ocr, text or export.")],
+    flow: Annotated[str, typer.Argument(description="Such as typeset, convert, render, ocr, text or export.")],
     files: Annotated[
-        list[Path] | None, typer.Argument(exists=True, metavar="FILE...", help="Files, or folders with all below them.")
+        list[Path] | None,
+        typer.Argument(exists=True, metavar="FILE...", description="Files, or folders with all below them."),
     ] = None,
     param: Annotated[
-        list[str] | None, typer.Option("--param", "-p", metavar="NAME=VALUE", help="`oakgall flows` lists them.")
+        list[str] | None, typer.Option("--param", "-p", metavar="NAME=VALUE", description="`oakgall flows` lists them.")
     ] = None,
     asset: Annotated[
-        list[Path] | None, typer.Option(exists=True, help="A file that the content refers to, or a folder of them.")
+        list[Path] | None,
+        typer.Option(exists=True, description="A file that the content refers to, or a folder of them."),
     ] = None,
     output: Output = Path(),
-    topology: Annotated[Path | None, typer.Option(help="The topology of the embedded cluster.")] = None,
+    topology: Annotated[Path | None, typer.Option(description="The topology of the embedded cluster.")] = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
@@ -66,7 +68,9 @@ def run(
 @app.command()
 def submit(
     command: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="COMMAND.xml")],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Save the results in this folder.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", description="Save the results in this folder.")
+    ] = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
@@ -113,7 +117,7 @@ def save(client: "Client", job: Job, folder: Path, subfolders: Sequence[Path] = 
 
 
 def _files_in(path: Path, output: Path) -> Iterator[tuple[Path, Path]]:
-    """Each file with its subfolder, in natural order. Hidden files, and the results of an earlier run, are passed by."""
+    """Each file with its subfolder, in natural order. Hidden files and the output folder are passed by."""
     if not path.is_dir():
         yield path, Path()
         return

@@ -40,8 +40,8 @@ def _ignore(progress: Progress) -> None:
 class Client:
     """A refusal is raised as a `Fault`. A job that fails is returned like any other, with its `error`.
 
-    For up to `patience` seconds, a call is made again if the controller is away or full. A job that is started here always
-    has a `CmdId`, so that it never runs twice.
+    For up to `patience` seconds, a call is made again if the controller is away or full. A job that is started here
+    always has a `CmdId`, so that it never runs twice.
     """
 
     def __init__(self, url: str | None = None, token: str | None = None, patience: float = 60) -> None:

@@ -98,7 +98,7 @@ class _Endpoint:
                 heard, answer = reply.is_success, f"HTTP {reply.status_code}"
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
             heard, answer = False, type(error).__name__
-        due = None if heard or row.attempts >= len(_DELAYS) else time.time() + _DELAYS[row.attempts]
+        due: float | None = None if heard or row.attempts >= len(_DELAYS) else time.time() + _DELAYS[int(row.attempts)]
         if not heard:
             log.warning("callback not heard", job=public_id(row.job), callback=self._name, answer=answer)
         await self._database.write(callbacks.note_attempt, row.id, row.attempts + 1, answer, due)

@@ -5,13 +5,14 @@ from itertools import product
 
 import msgspec
 
+from ..model.document import Value
 from ..model.failure import Fault, suggest
 from ..model.flow import Flow, Per, Rule, Stage
 from ..topology.flows import Signature
 from ..topology.tree import Topology
 
 _FETCH = Stage("fetch", "fetch", when=Rule("source != ''", {"source": ""}), per=Per(1, "document"), attempts=10)
-_DELIVERY = {name: f"${name}" for name in ("deliver", "filename", "job-id", "cmd-id")}
+_DELIVERY: dict[str, Value] = {name: f"${name}" for name in ("deliver", "filename", "job-id", "cmd-id")}
 _DELIVER = Stage("deliver", "deliver", _DELIVERY, attempts=10, alone="")
 
 

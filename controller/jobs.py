@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 import structlog
@@ -20,6 +21,7 @@ from .callbacks import Callbacks
 from .database import callbacks, job_changes, jobs
 from .database.connection import Database
 from .database.records import JobRecord
+from .durable import write_with_files
 from .results import Results
 from .root import Root
 from .views import private_id, public_id
@@ -190,10 +192,10 @@ class Jobs:
     async def _accept(self, admitted: list[Admitted]) -> list[JobRecord]:
         new = [each.job for each in admitted]
         secrets = {each.job.id: each.secrets for each in admitted if each.secrets}
-        if files := files_of(document for job in new for document in job.command.documents):
-            await asyncio.to_thread(self._store.sync, files)
+        files = files_of(document for job in new for document in job.command.documents)
+        accept = partial(job_changes.accept, new=new, secrets=secrets)
         try:
-            standing = await self._database.write(job_changes.accept, new, secrets)
+            standing = await write_with_files(self._database, self._store, files, accept)
         except Fault as fault:
             if fault.failure.blame == "passing":  # The commit may have gone through before the connection was lost.
                 for job in new:

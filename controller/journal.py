@@ -8,12 +8,13 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import structlog
 from msgspec.structs import replace
 
 from ..model.document import Blob, files_of
-from ..model.failure import Fault, disk_failure
+from ..model.failure import Fault
 from ..model.job import StageSummary
 from ..model.messages import Checkpoint, Finish, Report, Step
 from ..storage.store import Store
@@ -22,6 +23,7 @@ from .database import file_uses, job_changes
 from .database.bulk import to_json
 from .database.connection import Database
 from .database.records import JobRecord, Outcome
+from .durable import write_with_files
 
 log = structlog.get_logger()
 
@@ -108,12 +110,8 @@ class Journal:
         sizes = [(len(resident.steps), len(resident.checkpoints)) for resident in residents]
         leaving = [(each, self._add(each, progress, files, now)) for each in residents]
         leaving = [(resident, ended) for resident, ended in leaving if resident.finish]
-        if files:
-            try:
-                await asyncio.to_thread(self._store.sync, files)
-            except OSError as error:
-                raise Fault.of(disk_failure(error)) from None
-        refused = await self._database.write(job_changes.record, progress)
+        record = partial(job_changes.record, progress=progress)
+        refused = await write_with_files(self._database, self._store, files, record)
         for resident, (steps, checkpoints) in zip(residents, sizes, strict=True):
             del resident.steps[:steps], resident.checkpoints[:checkpoints]
         for name in {row[3] for row in progress.announcements}:

@@ -22,7 +22,7 @@ class Results:
 
     async def one(self, key: str, name: str, requester: Requester) -> tuple[str, Document]:
         """With no name, the only one."""
-        job, results = self._recent.get(key, (None, {}))
+        job, results = self._recent.get(key, (None, dict[str, Document]()))
         if not (job and requester.may("viewer", job.project) and (job.expires or 0) > time.time()):
             job = await self._find(key, requester)
             results = results_of(job)

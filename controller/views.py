@@ -5,13 +5,9 @@ from datetime import UTC, datetime
 from urllib.parse import quote
 
 from ..model.document import Document
-from ..model.job import FailedDocument, Job, JobError, JobFinding, ResultFile
+from ..model.job import FailedDocument, Job, JobError, JobFinding, ResultFile, public_id
 from ..model.naming import result_names
 from .database.records import JobRecord, Outcome
-
-
-def public_id(job: int) -> str:
-    return f"{job:014x}"
 
 
 def private_id(text: str) -> int:

@@ -11,6 +11,7 @@ import structlog
 from ..model.failure import Failure, disk_failure
 from ..model.flow import time_allowed
 from ..model.function import Function
+from ..model.job import public_id
 from ..model.messages import Finish, Task
 from .engine.process import Engine
 from .engine.protocol import Answer, Order, Setup
@@ -126,7 +127,9 @@ class Slot:
                 self._done([Finish(attempt) for attempt in sorted(behind)])
 
     def _died(self, how: str) -> None:
-        log.warning("engine died", engine=self._label, how=how)
+        log.warning(
+            "engine died", engine=self._label, how=how, job=public_id(self.tasks[0].job) if self.tasks else None
+        )
         was_warm = self._warm
         self._abort(Failure("engine-crashed", f"The engine {how}.", "The device's log may say why.", "passing"))
         if was_warm:  # One that cannot start is tried again only for a task, so that it does not spin.

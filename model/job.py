@@ -11,6 +11,10 @@ State = Literal["queued", "running", "paused", "review", "succeeded", "failed", 
 ENDED = ("succeeded", "failed", "cancelled")
 
 
+def public_id(job: int) -> str:
+    return f"{job:014x}"
+
+
 class ResultFile(Struct):
     name: str
     media_type: str

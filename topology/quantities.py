@@ -6,8 +6,14 @@ from typing import Any
 from ..model.flow import Per, Timeout
 from .reader import Located
 
-_SECONDS = {"ms": 0.001, "": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
-_SECONDS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
+_UNITS = {
+    0.001: ["ms"],
+    1: ["", "sec", "second"],
+    60: ["m", "min", "minute"],
+    3600: ["h", "hour"],
+    86_400: ["d", "day"],
+}
+_SECONDS = {name: length for length, names in _UNITS.items() for name in names}
 
 
 def seconds(text: str, where: Located) -> float:

@@ -28,7 +28,8 @@ def build(node: Located, kind: Any, name: str = "the topology") -> Any:
         return {key: build(item, arguments[1], f"'{key}'") for key, item in value.items()}
     if origin in (list, tuple) and not isinstance(value, dict):
         items = value if isinstance(value, list) else [node]
-        return origin(build(item, arguments[0], name) for item in items)
+        built = [build(item, arguments[0], name) for item in items]
+        return built if origin is list else tuple(built)
     if kind is Seconds:
         return quantities.seconds(node.text, node)
     if kind is DatabaseUrl and not isinstance(value, dict | list):  # An SQLite file is a path like any other.

@@ -23,7 +23,7 @@ _LANE = (jobs.c.flow, jobs.c.project, jobs.c.requester, jobs.c.rank)
 def _records(
     connection: Connection, one_row: Select[Any], params: Mapping[str, object] | None = None
 ) -> list[JobRecord]:
-    rows: list[list[Any]] = msgspec.json.decode(connection.scalar(one_row, params))
+    rows: list[list[Any]] = msgspec.json.decode(connection.execute(one_row, params).scalar_one())
     for row in rows:
         row[7:10] = _command(row[7]), _stages(row[8]), row[9] and _outcome(row[9])
     return [JobRecord(*row) for row in sorted(rows, key=lambda row: row[0])]

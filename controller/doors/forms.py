@@ -1,4 +1,4 @@
-"""Reads a form or other multipart request. Its files go straight into the store, so memory stays flat however large they are."""
+"""Reads a form or other multipart request. Its files go straight into the store, so memory stays flat."""
 
 import asyncio
 from collections.abc import Callable
@@ -118,9 +118,10 @@ class _Parts:
         return self._disposition.get(option, b"").decode(errors="replace")
 
     def _end_header(self) -> None:
-        if self._header.lower() == self._named_by == b"content-id":
+        header = bytes(self._header).lower()
+        if header == self._named_by == b"content-id":
             self._disposition = {b"name": bytes(self._value).strip(b" <>")}
-        elif self._header.lower() == self._named_by:
+        elif header == self._named_by:
             self._disposition = parse_options_header(bytes(self._value))[1]
         self._header.clear()
         self._value.clear()

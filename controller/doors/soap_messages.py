@@ -30,7 +30,7 @@ _INLINE_BYTES = 1 << 20
 @cache
 def wsdl() -> str:
     definitions = etree.fromstring(files("oakgall.proto").joinpath("oakgall.wsdl").read_bytes())
-    next(definitions.iter("{*}schema")).extend(etree.fromstring(XSD))
+    next(definitions.iter("{*}schema")).extend(list(etree.fromstring(XSD)))
     return etree.tostring(definitions, encoding="unicode")
 
 

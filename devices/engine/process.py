@@ -7,8 +7,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -65,8 +68,7 @@ class Engine(asyncio.Protocol):
     def memory(self, find_children: bool) -> int:
         """Resident bytes, children included. Finding those means reading the whole process table."""
         if find_children:
-            with suppress(psutil.Error):
-                self._family[1:] = self._family[0].children(recursive=True)
+            self._family[1:] = _descendants(self.pid, _children_by_parent(int(time.monotonic())))
         total = 0
         for process in self._family:
             with suppress(psutil.Error):
@@ -76,7 +78,8 @@ class Engine(asyncio.Protocol):
     def kill(self) -> asyncio.Future[int]:
         """End it with all that it started. Nothing more is heard from it. The future has its exit status."""
         self._dead = True
-        self.memory(find_children=True)
+        with suppress(psutil.Error):
+            self._family[1:] = self._family[0].children(recursive=True)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
         for child in self._family[1:]:  # Some may have left the group.
@@ -120,3 +123,17 @@ class Engine(asyncio.Protocol):
             self._on_death(f"died of signal {ended.si_status}")
         elif lost and not self._dead:
             self._on_death("died")
+
+
+@lru_cache(maxsize=1)
+def _children_by_parent(_second: int) -> dict[int, list[psutil.Process]]:
+    """Read once a second, however many engines ask."""
+    children = defaultdict[int, list[psutil.Process]](list)
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            children[process.ppid()].append(process)
+    return children
+
+
+def _descendants(pid: int, children: dict[int, list[psutil.Process]]) -> list[psutil.Process]:
+    return [each for child in children.get(pid, ()) for each in (child, *_descendants(child.pid, children))]

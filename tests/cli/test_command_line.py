@@ -56,7 +56,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     subprocess.run([uv, "pip", "install", "-q", "--python", venv, "--no-deps", *source.glob("dist/*.whl")], check=True)
     shutil.rmtree(source)
-    # The libraries are borrowed. A folder that is named in a .pth file has its own .pth files, and so the checkout, ignored.
+    # The libraries are borrowed. Their folder's own .pth files, which lead to the checkout, are not read.
     (next(venv.glob("lib/*/site-packages")) / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     env = {name: value for name, value in os.environ.items() if not name.startswith(("OAKGALL", "PYTHON"))}
     demo = subprocess.run([venv / "bin/oakgall", "demo"], cwd=tmp_path, env=env, capture_output=True, text=True)

@@ -28,7 +28,8 @@ def send(cluster, body, **options):
 
 
 def test_inputs_of_every_kind_keep_their_order(cluster):
-    group = f'<File name="a.txt">{base64.encodebytes(b"one").decode()}</File><File part="upload"/><Content><b>3</b></Content>'
+    group = f'<File name="a.txt">{base64.encodebytes(b"one").decode()}</File>'
+    group += '<File part="upload"/><Content><b>3</b></Content>'
     parts = {"command": (None, command(group)), "upload": ("../Über uns.txt", b"two")}
     files = cluster.http.post("/v1/commands", files=parts).json()["files"]
     assert [file["name"] for file in files] == ["a.txt", "Über uns.txt", "content.xml"]

@@ -9,6 +9,19 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "cache",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("input", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("used", sa.Double[float](), nullable=True),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("cache_by_input", "cache", ["input"], unique=False)
+    op.create_index("cache_by_use", "cache", ["used", "size"], unique=False)
+    op.create_table(
         "callbacks",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("job", sa.BigInteger(), nullable=False),
@@ -16,7 +29,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
-        sa.Column("due", sa.Double(), nullable=True),
+        sa.Column("due", sa.Double[float](), nullable=True),
         sa.Column("answer", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         info={"of_job": True},
@@ -71,10 +84,10 @@ def upgrade() -> None:
         sa.Column("stages", sa.Text(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("waiting_for", sa.Text(), nullable=True),
-        sa.Column("resumes", sa.Double(), nullable=True),
+        sa.Column("resumes", sa.Double[float](), nullable=True),
         sa.Column("windows", sa.BigInteger(), nullable=True),
-        sa.Column("ended", sa.Double(), nullable=True),
-        sa.Column("expires", sa.Double(), nullable=True),
+        sa.Column("ended", sa.Double[float](), nullable=True),
+        sa.Column("expires", sa.Double[float](), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(
@@ -119,6 +132,26 @@ def upgrade() -> None:
         sqlite_where=sa.text("windows IS NOT NULL AND ended IS NULL"),
         postgresql_where=sa.text("windows IS NOT NULL AND ended IS NULL"),
     )
+    op.create_table(
+        "objects",
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.Column("earlier", sa.Text(), nullable=False),
+        sa.Column("wanted", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("blame", sa.Text(), nullable=False),
+        sa.Column("page_count", sa.Integer(), nullable=True),
+        sa.Column("last_job", sa.BigInteger(), nullable=False),
+        sa.Column("deleted_by", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("project", "source", "key"),
+    )
+    op.create_index("objects_by_content", "objects", ["content"], unique=False)
+    op.create_index("objects_by_state", "objects", ["state", "project", "source", "key"], unique=False)
     op.create_table("projects", sa.Column("name", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("name"))
     op.create_table(
         "queue_claims",
@@ -133,14 +166,15 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("job", sa.BigInteger(), nullable=False),
         sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("lateness", sa.Integer(), nullable=False),
         sa.Column("place", sa.Integer(), nullable=False),
-        sa.Column("opened", sa.Double(), nullable=False),
-        sa.Column("claim_seconds", sa.Double(), nullable=False),
+        sa.Column("opened", sa.Double[float](), nullable=False),
+        sa.Column("claim_seconds", sa.Double[float](), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("facts", sa.Text(), nullable=False),
         sa.Column("document", sa.Text(), nullable=False),
         sa.Column("verifier", sa.Text(), nullable=True),
-        sa.Column("claim_expires", sa.Double(), nullable=True),
+        sa.Column("claim_expires", sa.Double[float](), nullable=True),
         sa.Column("decision", sa.Text(), nullable=True),
         sa.Column("verdict", sa.Text(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
@@ -149,9 +183,9 @@ def upgrade() -> None:
     )
     op.create_index("reviews_by_job", "reviews", ["job"], unique=False)
     op.create_index(
-        "reviews_undecided",
+        "reviews_queue",
         "reviews",
-        ["project", "job"],
+        ["lateness", "job", "place", "project"],
         unique=False,
         sqlite_where=sa.text("verdict IS NULL"),
         postgresql_where=sa.text("verdict IS NULL"),
@@ -174,7 +208,7 @@ def upgrade() -> None:
         "sessions",
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("token", sa.Text(), nullable=False),
-        sa.Column("expires", sa.Double(), nullable=False),
+        sa.Column("expires", sa.Double[float](), nullable=False),
         sa.PrimaryKeyConstraint("sha256"),
     )
     op.create_table(
@@ -191,9 +225,9 @@ def upgrade() -> None:
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("details", sa.Text(), nullable=False),
-        sa.Column("added", sa.Double(), nullable=False),
+        sa.Column("added", sa.Double[float](), nullable=False),
         sa.Column("added_by", sa.Text(), nullable=False),
-        sa.Column("removed", sa.Double(), nullable=True),
+        sa.Column("removed", sa.Double[float](), nullable=True),
         sa.PrimaryKeyConstraint("project", "name", "version"),
     )
     op.create_table(
@@ -202,7 +236,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("definition", sa.Text(), nullable=False),
         sa.Column("requester", sa.Text(), nullable=False),
-        sa.Column("due", sa.Double(), nullable=False),
+        sa.Column("due", sa.Double[float](), nullable=False),
         sa.Column("last", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("project", "name"),
     )
@@ -210,11 +244,11 @@ def upgrade() -> None:
         "tokens",
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("requester", sa.Text(), nullable=False),
-        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("created", sa.Double[float](), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("project", sa.Text(), nullable=False),
         sa.Column("label", sa.Text(), nullable=False),
-        sa.Column("expires", sa.Double(), nullable=True),
+        sa.Column("expires", sa.Double[float](), nullable=True),
         sa.PrimaryKeyConstraint("sha256"),
     )
     op.create_table(

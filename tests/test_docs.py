@@ -1,0 +1,46 @@
+"""The manual's examples work, and its links lead somewhere."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from lxml import etree
+
+from oakgall.controller.doors.command_xml import XSD
+from oakgall.devices.functions import installed
+from oakgall.topology.tree import load
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page, *languages):
+    return [each for each in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S) if each[0] in languages]
+
+
+def test_the_first_steps_work_in_order(cluster, tmp_path):
+    env = cluster.env | {"OAKGALL_URL": cluster.url, "PATH": f"{Path(sys.executable).parent}:{cluster.env['PATH']}"}
+    for language, code in examples(ROOT / "docs/first-steps.md", "sh", "python"):
+        program = ["bash", "-eu"] if language == "sh" else [sys.executable]
+        run = subprocess.run([*program, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert run.returncode == 0, code + run.stderr
+    assert len(list(tmp_path.glob("archive/*.pdf"))) == 1
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_topologies_load_commands_are_valid_and_links_exist(page, tmp_path):
+    for _, code in examples(page, "python"):
+        if module := re.match(r"# (\w+\.py)", code):
+            (tmp_path / module[1]).write_text(code)
+    for _, text in examples(page, "yaml"):
+        if text.startswith("extends: default"):
+            (tmp_path / "example.yaml").write_text(text)
+            assert load(tmp_path / "example.yaml", installed()).commands
+    for _, text in examples(page, "xml"):
+        if text.startswith("<Command>") and "…" not in text:
+            command = etree.fromstring(text.replace("<Command>", '<Command xmlns="urn:oakgall:command:1">'))
+            etree.XMLSchema(etree.fromstring(XSD)).assertValid(command)
+    links = re.findall(r"]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
