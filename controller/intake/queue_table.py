@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
-from sqlalchemy import Column, ColumnElement, Connection, String, bindparam, cast, func, select
+from sqlalchemy import Column, ColumnElement, Connection, String, bindparam, case, cast, func, select
 
 from ...topology.intake import Action, FollowUp, QueueSection
 from .mapped import MappedTable, typed, untyped
@@ -40,9 +40,11 @@ class QueueTable:
         for _, constants in self._follow_ups:
             mapped.check_insertable([self._key, *map(mapped.column, constants)])
 
-        rows = select(self._id, self._key, self._action, self._queue, self._owner).order_by(*self._age)
-        self._rows = rows.where(self._in_queues, self._understood)
-        self._rows_of_keys = self._rows.where(self._key.in_(bindparam("keys", expanding=True)))
+        rows = select(self._id, self._key, self._action, self._queue, self._owner).where(self._understood)
+        self._held = rows.where(self._in_queues, self._owner == service).order_by(*self._age)
+        # Hidden in a CASE from planners, which would go by the queue's index and so through the whole queue.
+        ours = case((self._in_queues, 1), else_=0) == 1
+        self._rows_of_keys = rows.where(self._key.in_(bindparam("keys", expanding=True)), ours).order_by(*self._age)
         self._next_keys = {name: self._next_keys_query(name) for name in section.queues}
         named = self._id.in_(bindparam("claimed_ids", expanding=True))
         self._claim = mapped.table.update().where(named, self._free).values({self._owner: service})
@@ -59,7 +61,7 @@ class QueueTable:
             yield f"rows without a key or a known action, such as {stray}, are left alone"
 
     def held(self, connection: Connection) -> list[Row]:
-        return self._read(connection.execute(self._rows.where(self._owner == self._service)))
+        return self._read(connection.execute(self._held))
 
     def next_keys(self, connection: Connection, queue: str, most: int) -> Sequence[Any]:
         return connection.scalars(self._next_keys[queue], {"most": most}).all()
@@ -97,10 +99,11 @@ class QueueTable:
         others: list[ColumnElement[bool]] = [self._owner > "", ~self._free, self._owner != self._service]
         theirs = select(self._key).where(self._in_queues, self._understood, *others).correlate(None)
         newest = self._section.queues[queue].order == "newest"
+        turn = (self._owner, *self._age)  # PostgreSQL cannot tell that NULL owners are all alike, and would sort.
         return (
             select(self._key)
             .where(self._queue == typed(self._queue, queue), self._free, self._understood, self._key.not_in(theirs))
-            .order_by(*(column.desc() if newest else column for column in self._age))
+            .order_by(*(column.desc() if newest else column for column in turn))
             .limit(bindparam("most"))
         )
 

@@ -203,7 +203,7 @@ def test_a_file_that_grew_after_it_was_taken_arrives_anew(start_cluster):
 
 def test_natural_order():
     names = ["2.tif", "10.tif", "a/9.tif", "a/10.tif", "scan.tif", "Scan (2).tif", "scan (10).tif"]
-    assert sorted(names[::-1], key=natural_order) == names
+    assert sorted(set(names), key=natural_order) == names
 
 
 @pytest.mark.parametrize(
