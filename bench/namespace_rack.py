@@ -12,7 +12,7 @@ def run(*command, within=None, script=None):
 
 
 class Rack:
-    """`services` are loopback ports of the caller. Each host finds them on its own loopback, and they cross the bridge."""
+    """`services` are loopback ports of the caller. A host reaches them by way of its own loopback."""
 
     def __init__(self, hosts, services):
         self.addresses = {host: f"10.77.0.{number}" for number, host in enumerate(hosts, 10)}

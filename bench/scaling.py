@@ -118,6 +118,7 @@ def measure(folder):
         share = rate / (one * slots)
         yield Row(f"{slots} slots", f"{rate:.0f} tasks/s, {share:.0%} of linear", target="90%", met=share >= 0.9)
     yield Row("The controller's CPU for a job of one task, at 200 slots", f"{cpu * 1e6:.0f} µs")
+    yield Row("Slots that would take half of the controller's core, with tasks of one second", f"{0.5 / cpu:,.0f}")
     with chain(folder) as cluster:
         cluster.join("middle")
         cluster.join("edge")

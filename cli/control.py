@@ -4,7 +4,7 @@ import asyncio
 import gc
 import socket
 from collections.abc import AsyncGenerator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -18,7 +18,6 @@ from ..controller.doors.front import Front
 from ..controller.doors.http import application
 from ..devices.manager import Manager
 from ..devices.premises import Premises
-from ..messenger.wiring import certificate_folder
 from ..model.failure import Fault
 from ..topology.tree import MAIN_HOST, Topology
 from .process import Signals
@@ -98,8 +97,9 @@ class Control:
     async def _running(
         self, database: Database, predecessor: Controller | None, topology: Topology
     ) -> AsyncGenerator[Controller]:
-        if len(topology.hosts) > 1 and not certificate_folder(topology).exists():
-            await asyncio.to_thread(certify, topology)
+        if len(topology.hosts) > 1:
+            with suppress(Fault):  # The authority's key is kept elsewhere. Whoever lacks a certificate will say so.
+                await asyncio.to_thread(certify, topology)
         async with running(
             Manager(topology, MAIN_HOST, self.premises), database, self.token, predecessor
         ) as controller:

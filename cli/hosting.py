@@ -17,6 +17,7 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 from ..client import local
 from ..devices.manager import Manager
 from ..devices.premises import Premises, occupied
+from ..messenger.wiring import certificate_folder
 from ..model.failure import Fault
 from ..topology.tree import MAIN_HOST, Topology
 from . import process
@@ -62,6 +63,7 @@ def join(file: Path, host: str, data: Path, storage: str, health: str) -> None:
                     yield
                     await manager.drain()
 
+            await _await_certificate(certificate_folder(topologies.current) / f"{host}.pem", signals.stop)
             while not signals.stop.is_set():
                 async with topologies.running(devices):
                     _say(f"Oakgall runs the devices of {host}")
@@ -113,6 +115,14 @@ async def _process(data: Path, storage: str, health: str) -> AsyncGenerator[tupl
     with occupied(data, storage) as premises:
         async with premises.health.serving(health):
             yield premises, signals
+
+
+async def _await_certificate(certificate: Path, stop: asyncio.Event) -> None:
+    """On one machine, a controller that starts later makes it."""
+    if not os.access(certificate, os.F_OK):
+        _say(f"Oakgall waits for {certificate}, which `oakgall certificates TOPOLOGY` makes")
+    while not (os.access(certificate, os.F_OK) or stop.is_set()):
+        await asyncio.sleep(0.25)
 
 
 def _say(line: str) -> None:

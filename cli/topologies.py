@@ -26,7 +26,11 @@ def certify(topology: Topology) -> list[Path]:
     from ..messenger.certificates import issue
     from ..messenger.wiring import certificate_folder
 
-    return issue(certificate_folder(topology), topology.hosts)
+    try:
+        return issue(certificate_folder(topology), topology.hosts)
+    except OSError as error:
+        message = f"Cannot make certificates: {error.filename}: {error.strerror}."
+        raise Fault("no-certificate", message, "Name another folder as 'certificates' in the topology.") from None
 
 
 class Topologies:
@@ -44,10 +48,10 @@ class Topologies:
         async with AsyncExitStack() as stack:
             try:
                 started = await stack.enter_async_context(run(wanted or self.current))
-            except Fault as fault:
+            except Exception as error:
                 if not wanted:
                     raise
-                _refuse(fault)
+                _refuse(error)
                 started = await stack.enter_async_context(run(self.current))
             else:
                 if wanted:
@@ -76,8 +80,8 @@ class Topologies:
         signals.reload.clear()
         try:
             check(topology := await asyncio.to_thread(self._read))
-        except Fault as fault:
-            _refuse(fault)
+        except Exception as error:
+            _refuse(error)
             return False
         self._next = topology
         return True
@@ -90,5 +94,5 @@ class Topologies:
         return topology
 
 
-def _refuse(fault: Fault) -> None:
-    log.error("topology refused, and the old one goes on", reason=str(fault))
+def _refuse(error: Exception) -> None:
+    log.error("topology refused, and the old one goes on", reason=str(error), exc_info=not isinstance(error, Fault))

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from ..model.failure import Fault
 
@@ -16,8 +17,14 @@ _LIFE = timedelta(days=3650)
 
 def issue(folder: Path, hosts: Iterable[str]) -> list[Path]:
     """Make what the folder lacks: `ca.pem` and `ca.key`, and `HOST.pem` and `HOST.key`. Gives the new certificates."""
+    if "ca" in (hosts := list(hosts)):
+        raise Fault("no-certificate", "A host cannot be named 'ca', as the authority is.", "Rename it.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     made = [path for name in ("ca", *hosts) if not (path := folder / f"{name}.pem").exists()]
+    if made and made[0].stem == "ca" and any(folder.glob("*.pem")):
+        raise Fault(
+            "no-certificate", f"{folder} has certificates, but no ca.pem.", "Copy it here, or empty the folder."
+        )
     if made and made[0].stem != "ca" and not (folder / "ca.key").exists():
         message = f"{made[0]} is missing, and there is no ca.key beside it to sign one."
         raise Fault("no-certificate", message, "Make it where the authority's key is kept.")
@@ -37,9 +44,7 @@ def issue(folder: Path, hosts: Iterable[str]) -> list[Path]:
         if path.stem == "ca":
             certificate = builder.issuer_name(name).sign(key, hashes.SHA256())
         else:
-            authority = x509.load_pem_x509_certificate((folder / "ca.pem").read_bytes())
-            signer = serialization.load_pem_private_key((folder / "ca.key").read_bytes(), None)
-            assert isinstance(signer, ec.EllipticCurvePrivateKey)
+            authority, signer = _authority(folder)
             builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName(path.stem)]), critical=False)
             certificate = builder.issuer_name(authority.subject).sign(signer, hashes.SHA256())
         pem, unlocked = serialization.Encoding.PEM, serialization.NoEncryption()
@@ -69,6 +74,16 @@ def read(folder: Path, host: str) -> tuple[bytes, bytes, bytes]:
     except (ValueError, TypeError):
         problem = f"ca.pem, {host}.pem and {host}.key in {folder} must be PEM, without a password"
     raise Fault("no-certificate", f"{problem}.", "`oakgall certificates TOPOLOGY` makes those that are missing.")
+
+
+def _authority(folder: Path) -> tuple[x509.Certificate, ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey]:
+    with suppress(ValueError, TypeError):
+        key = serialization.load_pem_private_key((folder / "ca.key").read_bytes(), None)
+        if isinstance(key, ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey):
+            return x509.load_pem_x509_certificate((folder / "ca.pem").read_bytes()), key
+    raise Fault(
+        "no-certificate", f"Cannot sign with {folder / 'ca.key'}.", "It must be PEM, EC or RSA, with no password."
+    )
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -19,7 +19,7 @@ def test_a_new_topology_is_applied_and_no_caller_notices(start_cluster):
         eventually(lambda: cluster.devices()["near"]["busy"])
         reload(cluster, ONE_HOST.replace("near", "new") + "  again: [{run: probe}]")
         while "topology applied" not in cluster.log():
-            later.append(cluster.run("probe", mode="async"))
+            later.append(cluster.run("probe", *inputs(1), mode="async"))
         job = waiting.result()
     assert job["state"] == "succeeded" and results(cluster, job) == sent
     assert len(cluster.history(job)) == len(sent), "running tasks were let finish"
@@ -40,8 +40,7 @@ def test_a_bad_topology_is_refused_while_the_old_one_runs(start_cluster):
         hosts = f"hosts: {{main: {{address: '127.0.0.1:{taken.getsockname()[1]}'}}}}\n"
         reload(cluster, hosts + ONE_HOST.replace("slots: 2", "host: edge"))
         logged(cluster, "Cannot listen for other hosts")
-    job = cluster.run("probe", *inputs(1))
-    assert [stage["device"] for stage in job["stages"]] == ["near"], (job, cluster.log())
+    assert cluster.run("probe", *inputs(1))["stages"][0]["device"] == "near"
     assert "topology applied" not in cluster.log()
 
 

@@ -3,6 +3,7 @@
 import shutil
 
 import grpc
+import psutil
 import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
@@ -17,7 +18,9 @@ from tests.hosts.rack import FLOWS, inputs, results
 PORT, HEALTH = free_port(), free_port()
 TOPOLOGY = f"""
 hosts: {{main: {{address: "127.0.0.1:{PORT}"}}}}
+sources: {{dms: {{type: http, url: "${{NEVER_SET}}/{{key}}"}}}}
 devices:
+  carrier: {{function: transfer, slots: 1}}
   far: {{function: probe, slots: 2, host: edge}}
   wing: {{host: middle, devices: {{deep: {{function: probe, host: edge-2}}}}}}
 {FLOWS}"""
@@ -25,8 +28,9 @@ devices:
 
 @pytest.fixture(scope="module")
 def tree(tmp_path_factory):
-    with Cluster(tmp_path_factory.mktemp("edges"), TOPOLOGY) as cluster:
-        cluster.join("edge", options=["--health", f"127.0.0.1:{HEALTH}"])
+    cluster = Cluster(tmp_path_factory.mktemp("edges"), TOPOLOGY)
+    cluster.join("edge", options=["--health", f"127.0.0.1:{HEALTH}"])  # Before there is a parent, or a certificate.
+    with cluster:
         yield cluster
 
 
@@ -90,17 +94,23 @@ def test_every_host_answers_health_checks_for_itself_and_its_devices(tree):
         assert serving(main, "")
 
 
-def test_a_file_crosses_an_edge_once(tree):
-    sent = inputs(1, 3 << 20)
-    job = tree.run("probe", *sent)
-    sha256 = job["files"][0]["sha256"]
-    copies = [tree.folder / host / "files" / sha256[:2] / sha256 for host in ("main", "edge")]
-    inodes = [copy.stat().st_ino for copy in copies]
-    assert results(tree, tree.run("probe", *sent * 4))[0] == sent[0]
-    assert [copy.stat().st_ino for copy in copies] == inodes
+def test_an_unset_variable_fails_only_the_source_that_uses_it(tree):
+    assert "NEVER_SET" in tree.run("probe", source="dms", key="1")["error"]["message"]
+
+
+def test_a_file_crosses_an_edge_once_and_does_not_come_back(tree):
+    hosts = [psutil.Process(tree.processes[name].pid) for name in ("main", "edge")]
+    tree.run("probe", *inputs(1))
+    before, size = [host.io_counters().write_chars for host in hosts], 5 << 20
+    sent = inputs(1, size)
+    for _ in range(2):
+        assert results(tree, tree.run("probe", *sent)) == sent
+    written = [round((host.io_counters().write_chars - was) / size) for host, was in zip(hosts, before, strict=True)]
+    assert written == [2, 1]  # The controller writes each of the two uploads.
 
 
 def test_a_file_that_rots_at_the_parent_fails_its_task_by_name(tree):
+    eventually(lambda: tree.devices()["far"]["state"] == "ready")
     tree.http.post("/v1/tree/far/drain")
     eventually(lambda: tree.devices()["far"]["state"] == "draining")
     before = set((tree.data / "files").glob("??/*"))
