@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.cluster import TOKEN
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def chromium():
 
 @pytest.fixture
 def console(chromium):
-    """Opens a page of a cluster, signed in. A broken script or anything that the page's policy blocks fails the test."""
+    """Opens a page of a cluster, signed in. A broken script, or one that the policy blocks, fails the test."""
     contexts, faults = [], []
 
     def open_page(cluster, path="/", token=TOKEN, **options):
@@ -28,7 +28,7 @@ def console(chromium):
         if token:
             assert context.request.post("/console/session", data={"token": token}, headers={"Oakgall-Console": "1"}).ok
         page = context.new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(30_000)
         # `api` throws a plain Error for a refusal that it has shown.
         page.on("pageerror", lambda error: error.name == "Error" or faults.append(error.stack))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))

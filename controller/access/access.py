@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Concatenate, ParamSpec
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from ...model.access import IssuedToken, Member, Role, Token, TokenOrder
@@ -119,7 +119,7 @@ class Access:
         expires = now + order.days * 86400 if order.days else None
         token = StoredToken(_hash(secret), name, now, secrets.token_hex(6), order.project, order.label, expires)
         await self._write(register.add_token, token, None if held else order.role)
-        return IssuedToken(*astuple(_view(token)), secret)
+        return IssuedToken(**asdict(_view(token)), token=secret)
 
     async def revoke(self, key: str, administrator: Requester) -> Token:
         token = next((each for each in self._tokens_under(administrator) if each.id == key), None)

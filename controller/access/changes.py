@@ -32,7 +32,7 @@ class Changes:
         await self._database.write(bulk.insert, changes, [(self._last_id, requester, project, action, request, detail)])
 
     async def newest(self, projects: list[str] | None, before: int, limit: int) -> list[Change]:
-        """With None, of all projects, even removed ones, and of the cluster."""
+        """With None, of all projects and of the cluster."""
         return await self._database.read(_newest, projects, before, limit)
 
 

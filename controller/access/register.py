@@ -80,6 +80,7 @@ def remove_project(connection: Connection, name: str) -> None:
     connection.execute(projects.delete().filter_by(name=name))
     for table in roles, tokens:
         connection.execute(table.delete().filter_by(project=name))
+    connection.execute(changes.update().filter_by(project=name).values(project="*"))
 
 
 def set_role(connection: Connection, requester: str, project: str, role: Role | None) -> None:

@@ -12,7 +12,7 @@ from .shell import Pages, render
 
 routes = Pages()
 
-_POINTS = 150
+_POINTS = 50
 
 
 class Span(Struct):

@@ -1,6 +1,5 @@
 """The pages about jobs: the list, and one job with its timeline and previews."""
 
-import asyncio
 import time
 from itertools import islice
 from typing import Annotated, Literal, get_args
@@ -12,12 +11,11 @@ from starlette.responses import Response
 from ...model.document import Document
 from ...model.failure import Fault
 from ...model.job import State
-from ...model.messages import Finish, Report, Task
-from ..admission import SYNC_RANK
 from ..database import jobs
 from ..database.records import JobRecord
 from ..doors.answers import file_response
 from ..doors.routes import Call
+from ..renditions import borrowed
 from ..views import private_id, public_id, results_of, view
 from .drawings import timeline
 from .search import search
@@ -61,6 +59,8 @@ async def list_jobs(call: Call) -> Response:
     else:
         found = await controller.jobs.newest(call.requester, {key: [wanted[key]] for key in wanted}, before, _ROWS)
         older = found[-1].id if len(found) == _ROWS else 0
+    # The list names no results, of which one job may have thousands.
+    found = [replace(job, outcome=None) if job.state == "succeeded" else job for job in found]
     return render(
         call,
         "jobs.html",
@@ -106,7 +106,8 @@ async def preview(call: Call) -> Response:
         raise Fault("not-found", "The job has no such page to show.", "Reload its page.")
     if document.media_type not in _PICTURES:
         page = replace(document, pages=(asked.page, asked.page), annexes={})
-        document = await _drawn(call, job, page, 360 if asked.size == "small" else 1400)
+        width = 360 if asked.size == "small" else 1400
+        document = await borrowed.perform(call.controller.root, job.project, "render", page, {"width": width})
     headers = {"Cache-Control": "private, max-age=600", "Content-Disposition": "inline"}
     return await file_response(call, document.name, document, headers)
 
@@ -119,25 +120,3 @@ def _pages(document: Document) -> range:
     if document.media_type == "application/pdf":
         return document.page_numbers or range(1, 2)
     return range(1, 2 if document.media_type in _PICTURES else 1)
-
-
-async def _drawn(call: Call, job: JobRecord, page: Document, width: int) -> Document:
-    """The controller opens no document, so a device draws it, in a task that belongs to no job."""
-    root, attempt = call.controller.root, -time.time_ns()
-    finished: asyncio.Future[Finish] = asyncio.get_running_loop().create_future()
-
-    def hear(message: Report | Finish) -> None:
-        if isinstance(message, Finish):
-            del root.borrowers[attempt]
-            if not finished.cancelled():
-                finished.set_result(message)
-
-    root.borrowers[attempt] = hear
-    task = Task(attempt, attempt, job.project, call.requester.name, SYNC_RANK, "render", [page], {"width": width})
-    root.device.from_parent([task])
-    finish = await finished
-    if failure := finish.failure or next((each.failure for each in finish.documents or []), None):
-        raise Fault.of(failure)
-    if not finish.documents:
-        raise Fault("no-device", "No device can draw pages now.", "Try again shortly.", "passing")
-    return finish.documents[0]

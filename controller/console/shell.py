@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownLambdaType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false
 """What all pages share: the frame around them, the headers that confine them, and their refusals."""
 
 from collections.abc import Callable
@@ -11,7 +11,6 @@ from starlette.responses import HTMLResponse, Response
 from ...model.failure import Failure
 from ..access import EVERY_PROJECT
 from ..doors.routes import Call, Handler, Routes, status_of
-from ..views import private_id
 from . import figures
 
 if TYPE_CHECKING:
@@ -70,5 +69,4 @@ def _environment() -> "Environment":
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters.update(duration=figures.duration, number=figures.number)
-    environment.tests.update(job_id=lambda text: private_id(text) > 0)
     return environment

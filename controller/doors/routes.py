@@ -1,6 +1,5 @@
 """What all HTTP routes share: their declaration, the log of changes, and refusals as RFC 9457 problems."""
 
-import re
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -137,7 +136,7 @@ async def answer(route: Route, controller: Controller, request: Request) -> Resp
 
 
 async def _log_change(route: Route, call: Call, project: str) -> None:
-    action = re.split(r"[.,:;]\s", f"{route.handler.__doc__} ")[0]
+    action = route.handler.__name__.replace("_", " ")
     request = f"{route.method} {quote(call.request.scope['path'], '/*@')}"
     await call.controller.access.changes.record(call.requester.name, project, action, request, call.detail)
 

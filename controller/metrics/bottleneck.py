@@ -8,6 +8,8 @@ from ...model.queues import QueueView
 
 _TINY = 0.005
 """Seconds below which handing a task over costs about as much as doing it."""
+_BRISK = 20
+"""Tasks a second below which a queue of tiny ones must be held up by something else, such as one long task."""
 _LONG = 2
 _SLACK = 0.6
 
@@ -32,7 +34,7 @@ def _too_coarse(queue: QueueView) -> bool:
 def _advice(queue: QueueView) -> str:
     if queue.stuck:
         return f"{queue.stuck} Resume, mend or connect a device that does."
-    if queue.rate and queue.mean_run < _TINY:
+    if queue.rate >= _BRISK and queue.mean_run < _TINY:
         return (
             f"Its tasks take {queue.mean_run * 1000:.1f} ms each, so overhead dominates and more slots would not help. "
             "Put more documents in a task: raise the stage's 'per', or send more files in a command."

@@ -41,19 +41,21 @@ export async function refresh() {
   for (const part of document.querySelectorAll("[data-live]")) morph(part, fresh.getElementById(part.id) ?? part);
 }
 
-/** Change only what differs, so that focus, selection and half-typed fields stay. */
+/** Change only what differs, so that focus and half-typed fields stay. What may shift among its siblings needs an id. */
 function morph(old, fresh) {
   if (old.isEqualNode(fresh)) return;
-  if (old.nodeName !== fresh.nodeName || !old.attributes || old.id !== fresh.id) return old.replaceWith(fresh);
+  if (old.nodeName !== fresh.nodeName || !old.attributes) return old.replaceWith(fresh);
   for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   const children = [...fresh.childNodes];
   const ids = new Set(children.map((child) => child.id));
   for (const child of [...old.children]) if (child.id && !ids.has(child.id)) child.remove();
   children.forEach((child, place) => {
+    const same = child.id && old.children.namedItem(child.id);
+    while (same && old.childNodes[place] !== same) old.childNodes[place].remove();
     const present = old.childNodes[place];
-    if (!present || (present.id && present.id !== child.id)) old.insertBefore(child, present ?? null);
-    else morph(present, child);
+    if (present && (present.id ?? "") === (child.id ?? "")) morph(present, child);
+    else old.insertBefore(child, present ?? null);
   });
   while (old.childNodes.length > children.length) old.lastChild.remove();
 }
@@ -103,10 +105,12 @@ addEventListener("keydown", (event) => {
   previousKey = event.key;
 });
 
+/** A page that is costly to make is asked for less often. */
 async function follow() {
+  const began = performance.now();
   if (!document.hidden && document.querySelector("[data-live]")) await refresh().catch(() => say(AWAY));
-  setTimeout(follow, 1500);
+  setTimeout(follow, 1000 + 10 * Math.min(performance.now() - began, 1000));
 }
 
 localTimes(document);
-setTimeout(follow, 1500);
+setTimeout(follow, 1000);
