@@ -37,7 +37,7 @@ from tests.workbench import CORPUS
 from .harness import Row, timed
 from .typeset_jobs.contents import WORDS, invoice
 
-OBJECTS, FILES, REQUESTS, CONNECTIONS = 100_000, 500, 8000, 16
+OBJECTS, FILES, REQUESTS, CONNECTIONS = 100_000, 500, 5000, 16
 TOPOLOGY = "extends: default\nsources: {docs: {type: folder, path: docs}}"
 STATIC = """
 import sys, uvicorn

@@ -69,7 +69,6 @@ class Renditions:
                         self._ended(job)
         finally:
             self._desk.close()
-            self.previews.close()
 
     async def summaries(self, project: str, source: str, keys: Sequence[str]) -> dict[str, ObjectStatus]:
         """As recorded, with no question to the source. Queued with the writes, so that it has every ending so far."""

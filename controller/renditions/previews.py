@@ -99,10 +99,6 @@ class Previews:
             return ObjectStatus(address.source, address.key, "pending" if wanted else "none")
         return (await self._core.database.read(statuses.of, [known], self.thumbnail))[0]
 
-    def close(self) -> None:
-        for making in self._making.values():
-            making.cancel()
-
     async def _identify(self, address: Address) -> Document:
         document = Document(("1",), "", NO_FILE, facts={"source": address.source, "key": address.key})
         return await borrowed.perform(self._core.root, address.project, "identify", document, {})

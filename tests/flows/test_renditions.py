@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -397,3 +398,14 @@ def test_a_crash_in_ocr_loses_no_page(tmp_path):
         assert archive.settled(job)["state"] == "succeeded"
         assert archive.status("scan.pdf")["state"] == "done"
         assert archive.get("scan.pdf", "text").text.count(scan.word) == 12
+
+
+def test_a_waiting_request_outlives_a_reload(tmp_path):
+    scan = new_scan(pages=12)
+    with Archive(tmp_path) as archive, ThreadPoolExecutor() as pool:
+        archive.put("scan.pdf", scan.pdf)
+        waiting = pool.submit(archive.get, "scan.pdf", "text")
+        eventually(lambda: waiting.done() or archive.status("scan.pdf")["state"] == "in-ocr")
+        archive.file.write_text(TOPOLOGY + "  size: 1 GB")
+        archive.processes["main"].send_signal(signal.SIGHUP)
+        assert waiting.result().text.count(scan.word) == 12
