@@ -1,5 +1,6 @@
 """The pages about what a project keeps: templates, windows, timetables, members and the log of changes."""
 
+import re
 from datetime import datetime
 from typing import get_args
 
@@ -18,7 +19,9 @@ routes = Pages()
 @routes.page("/console/templates")
 async def templates(call: Call) -> Response:
     """The templates that the project's jobs can use."""
-    return render(call, "templates.html", templates=call.controller.templates.available(project_of(call)).values())
+    available = call.controller.templates.available(project_of(call)).values()
+    without_namespaces = [(each, re.sub(r"{[^{}]*}", "", each.accepts)) for each in available]
+    return render(call, "templates.html", templates=without_namespaces)
 
 
 @routes.page("/console/windows")

@@ -52,6 +52,8 @@ class Metrics:
         now, waiting, statuses = time.time(), self._waiting(), self._root.device.statuses.values()
         recent = {operation: tally.since(now - _RECENT) for operation, tally in self.tallies.items()}
         span = max(TICK, now - min((each.time for each in recent.values()), default=now))
+        ran = defaultdict(float, {operation: each.ran for operation, each in recent.items()})
+        depths = Counter({operation: sum(queue.depth for queue in queues) for operation, queues in waiting.items()})
         views: list[QueueView] = []
         for operation in sorted({*self._offers, *self._stages, *waiting, *recent}):
             queues, done = waiting.get(operation, []), recent.get(operation) or Tally().since(now)
@@ -59,13 +61,15 @@ class Metrics:
                 each for each in statuses if each.slots and each.state == "ready" and operation in each.operations
             ]
             slots, busy = sum(leaf.slots for leaf in leaves), sum(leaf.busy for leaf in leaves)
-            # A task counts only once it ends, so a queue of long ones shows first in the busy slots.
-            occupied = max(done.ran / span, busy if queues else 0)
+            # While it has a queue it has a share of the slots busy now: by time run or, until a task ends, by depth.
+            weights = ran if done.ran else depths
+            rivals = sum(weights[each] for each in {each for leaf in leaves for each in leaf.operations})
+            occupied = max(done.ran / span, busy * weights[operation] / rivals if queues and rivals else 0)
             view = QueueView(
                 operation,
                 self._stages.get(operation, []),
                 [leaf.device for leaf in leaves],
-                depth=sum(queue.depth for queue in queues),
+                depth=depths[operation],
                 oldest_wait=max(0, now - min((queue.since for queue in queues), default=now)),
                 stuck=next((queue.stuck for queue in queues if queue.stuck), ""),
                 slots=slots,

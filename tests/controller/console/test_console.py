@@ -109,6 +109,7 @@ def test_a_retry_asks_for_the_missing_password(visit):
     page.locator("[type=file]").set_input_files({"name": "locked.pdf", "mimeType": "", "buffer": locked})
     press(page, "Submit")
     expect(page.locator("#error")).to_contain_text("password")
+    page.wait_for_load_state()
     page.get_by_label("password").fill("sesame")
     page.keyboard.press("Enter")
     expect(page.locator("#steering .badge")).to_have_text("succeeded")
