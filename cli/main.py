@@ -9,7 +9,7 @@ from . import access, check, demo, deploy, jobs, run, serve, template
 
 app = typer.Typer(
     description="A document job cluster: typeset, convert, render, OCR and export.",
-    epilog="Exit codes: 0 done, 1 a job failed for its input or was cancelled, 2 refused, 3 the system failed.",
+    epilog="Exit codes: 1 a job failed, 2 refused, 3 the system failed, 4 a job is paused or awaits review.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )

@@ -121,9 +121,13 @@ def _files_in(path: Path, output: Path) -> Iterator[tuple[Path, Path]]:
     if not path.is_dir():
         yield path, Path()
         return
-    for folder, subfolders, names in os.walk(path):
+    for folder, subfolders, names in os.walk(path, onerror=_raise, followlinks=True):
         subfolders[:] = [name for name in _visible(subfolders) if Path(folder, name).resolve() != output.resolve()]
         yield from ((Path(folder, name), Path(folder).relative_to(path)) for name in _visible(names))
+
+
+def _raise(error: OSError) -> None:
+    raise error
 
 
 def _visible(names: list[str]) -> list[str]:
@@ -133,4 +137,6 @@ def _visible(names: list[str]) -> list[str]:
 def _exit_code(jobs: list[Job]) -> int:
     if any(job.error and job.error.blame == "system" for job in jobs):
         return 3
-    return int(any(job.state in ("failed", "cancelled") for job in jobs))
+    if any(job.state in ("failed", "cancelled") for job in jobs):
+        return 1
+    return 4 if any(job.state in ("paused", "review") for job in jobs) else 0

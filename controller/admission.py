@@ -120,6 +120,10 @@ class Admission:
         assets = {f"assets/{each.name}": each.file for each in inputs if each.asset}
         if any(each.asset and (each.source or not each.name) for each in inputs):
             raise Fault("bad-command", "An asset is sent with the command, and has a name.", "Send it by its name.")
+        if len(assets) < sum(each.asset for each in inputs):
+            raise Fault("bad-command", "Two assets have the same name.", "Rename one.")
+        uses = len(assets) * (len(inputs) - len(assets))
+        self._declared.limits.enforce("asset_uses", uses, "The number of inputs times the number of assets")
         documents: list[Document] = []
         for number, each in enumerate((each for each in inputs if not each.asset), 1):
             facts: dict[str, Value] = {}

@@ -28,7 +28,7 @@ class Alarm:
             self._rung.clear()
             try:
                 due = await work()
-            except Fault as fault:
+            except (Fault, OSError) as fault:
                 log.error("a service must wait, and will try again", service=work.__qualname__, reason=str(fault))
                 due = time.time() + 1
             with suppress(TimeoutError):

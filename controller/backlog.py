@@ -4,7 +4,6 @@ Jobs wait in the database, in lanes. A few of each lane are resident: in memory,
 job becomes resident at once if its lane has room and nothing older; the rest are paged in, oldest first.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from .journal import Resident
 
 _RESIDENT = 2000
 """Jobs of one lane in memory: enough to keep short tasks sent ahead to every leaf."""
+_CROWD, _RESIDENT_IN_A_CROWD = 10_000, 8
 
 _NOTHING_OLDER = 2**62
 
@@ -55,7 +55,7 @@ class Backlog:
         ready: list[_Loaded] = []
         for job in new:
             lane = self._lanes[job.lane]
-            if self.open and not lane.behind and lane.resident < _RESIDENT:
+            if self.open and not lane.behind and lane.resident < self._lane_size(len(ready)):
                 lane.resident += 1
                 ready.append((job, secrets.get(job.id, {}), []))
             else:
@@ -93,13 +93,16 @@ class Backlog:
     async def run(self) -> None:
         await self._room.keep(self._fill_lanes)
 
+    def _lane_size(self, arriving: int = 0) -> int:
+        return _RESIDENT if len(self.residents) + arriving < _CROWD else _RESIDENT_IN_A_CROWD
+
     async def _fill_lanes(self) -> None:
         for key, lane in list(self._lanes.items()):
-            if self.open and lane.behind and lane.resident <= _RESIDENT // 2:
+            if self.open and lane.behind and lane.resident <= self._lane_size() // 2:
                 await self._page_in(key, lane)
 
     async def _page_in(self, key: Lane, lane: _LaneState) -> None:
-        after, limit, changes = lane.after, _RESIDENT // 2, lane.changes
+        after, limit, changes = lane.after, self._lane_size() // 2, lane.changes
         lane.after = _NOTHING_OLDER
         try:
             # Queued with the writes, so that it is woken in order with any change to these jobs.
@@ -130,10 +133,9 @@ class Backlog:
         return all(self._store.renew(file) for file in files_of(checkpoint.documents))
 
     def _admit(self, loaded: list[_Loaded]) -> None:
-        now = time.time()
         tasks: list[Down] = []
         for job, secrets, checkpoints in loaded:
-            self.residents[job.id] = Resident(job, now)
+            self.residents[job.id] = Resident(job)
             command = job.command
             tasks.append(
                 Task(

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import uuid
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +40,15 @@ class Callbacks:
     def announcement(self, job: JobRecord) -> Announcement:
         """The row to commit with a job's ending. Its id is the same on every attempt, for receivers to tell repeats."""
         name = job.command.callback
-        return f"msg_{uuid.uuid4().hex}", job.id, job.project, name, to_json(view(job)), 0, time.time()
+        return (
+            f"msg_{public_id(job.id)}_{job.ended:.5f}".replace(".", ""),
+            job.id,
+            job.project,
+            name,
+            to_json(view(job)),
+            0,
+            time.time(),
+        )
 
     def wake(self, name: str) -> None:
         if endpoint := self._endpoints.get(name):
@@ -80,8 +87,6 @@ class _Endpoint:
         return rows[0].due if rows else None
 
     async def _announce(self, client: "httpx.AsyncClient", row: Row[Any]) -> None:
-        import httpx
-
         body: str = row.body if self._format == "json" else result_xml(msgspec.json.decode(row.body, type=Job))
         now = datetime.now(UTC)
         headers = {
@@ -96,7 +101,7 @@ class _Endpoint:
                 client.stream("POST", self._url, content=body, headers=headers) as reply,
             ):
                 heard, answer = reply.is_success, f"HTTP {reply.status_code}"
-        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+        except Exception as error:  # Whatever is wrong with the address or the receiver, it has not heard.
             heard, answer = False, type(error).__name__
         due: float | None = None if heard or row.attempts >= len(_DELAYS) else time.time() + _DELAYS[int(row.attempts)]
         if not heard:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NoReturn
@@ -118,40 +118,28 @@ class Jobs:
         self._root.announce(ended)
         return ended
 
-    async def set_aside(
-        self, ids: Sequence[int], state: State, waiting_for: str, resumes: float | None = None
-    ) -> list[JobRecord]:
-        """Take jobs out of the running, to `paused` or `review`. Their running tasks finish and are kept."""
-        starts: list[State] = ["queued", "running", state]
-        moved = await self._database.write(job_changes.move, ids, starts, state, waiting_for, resumes)
-        self._root.withdraw((job.id for job in moved), gently=True)
-        for job in moved:
-            self.watches.tell(job)
-        return moved
-
-    async def take_up(self, ids: Sequence[int], state: State) -> list[JobRecord]:
-        """Have those of the jobs go on that were set aside in this state."""
-        moved = await self._database.write(job_changes.move, ids, [state], "queued")
-        for job in moved:
-            self._root.backlog.look_again(job.lane, job.id)
-        return moved
-
     async def pause(self, job: JobRecord) -> JobRecord:
-        return next(iter(await self.set_aside([job.id], "paused", "a resume")), None) or await self._refuse(
-            job, "paused"
-        )
+        """Its running tasks finish and are kept."""
+        starts: list[State] = ["queued", "running", "paused"]
+        moved = await self._database.write(job_changes.move, [job.id], starts, "paused", "a resume")
+        if not moved:
+            await self._refuse(job, "paused")
+        self._root.withdraw([job.id], gently=True)
+        self.watches.tell(moved[0])
+        return moved[0]
 
     async def resume(self, job: JobRecord) -> JobRecord:
         if job.under_way:
             return job
-        return next(iter(await self.take_up([job.id], "paused")), None) or await self._refuse(job, "resumed")
+        return await self._requeue(
+            job, self._database.write(job_changes.move, [job.id], ["paused"], "queued"), "resumed"
+        )
 
     async def retry(self, job: JobRecord, typed: list[tuple[str, str]]) -> JobRecord:
         """Go on from the checkpoints. Secrets were erased at the ending, and may be given again."""
         secrets = self._admission.renew_secrets(job, typed)
-        moved = await self._database.write(job_changes.retry, job, secrets) or await self._refuse(job, "retried")
+        moved = await self._requeue(job, self._database.write(job_changes.retry, job, secrets), "retried")
         self.unended += 1
-        self._root.backlog.look_again(job.lane, job.id)
         return moved
 
     async def replay_callbacks(self, job: JobRecord) -> None:
@@ -212,6 +200,13 @@ class Jobs:
             self._root.note_running(resident)
             with suppress(Fault):
                 await self._root.journal.flush()
+
+    async def _requeue(self, job: JobRecord, change: Awaitable[list[JobRecord]], done: str) -> JobRecord:
+        try:
+            moved = await change
+        finally:  # Whatever the answer: it may have been committed before a connection was lost.
+            self._root.backlog.look_again(job.lane, job.id)
+        return moved[0] if moved else await self._refuse(job, done)
 
     async def _refuse(self, job: JobRecord, done: str) -> NoReturn:
         state = next((each.state for each in await self.refreshed([job.id])), "gone")

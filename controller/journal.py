@@ -35,10 +35,11 @@ class Resident:
     """A job that the controller's node has, and what is not yet written of it."""
 
     job: JobRecord
-    admitted: float
     steps: list[Step] = field(default_factory=list[Step])
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
     finish: Finish | None = None
+    ended: float = 0
+    """Fixed at the first try to record the ending, so that a second try knows that ending for its own."""
 
 
 class Journal:
@@ -123,7 +124,8 @@ class Journal:
     ) -> JobRecord | None:
         job, finish, checkpoints, ended = resident.job, resident.finish, resident.checkpoints, None
         if finish and (finish.documents is not None or finish.failure):
-            ended = self.ending(job, Outcome(finish.documents or [], finish.failure), now)
+            resident.ended = resident.ended or now
+            ended = self.ending(job, Outcome(finish.documents or [], finish.failure), resident.ended)
             progress.ended.append(ended)
             if job.command.callback:
                 progress.announcements.append(self._callbacks.announcement(ended))

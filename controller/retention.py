@@ -6,15 +6,15 @@ from contextlib import suppress
 
 from ..model.failure import Fault
 from ..storage.store import Store
-from .backlog import Backlog
 from .database import file_uses, job_changes
 from .database.connection import Database
+from .root import Root
 
 _BATCH = 500
 _AT_LEAST_EVERY = 600
 
 
-async def sweep_forever(database: Database, store: Store, backlog: Backlog, retention: float) -> None:
+async def sweep_forever(database: Database, store: Store, root: Root, retention: float) -> None:
     def in_use(hashes: list[str]) -> set[str]:
         return asyncio.run_coroutine_threadsafe(database.read(file_uses.in_use, hashes), loop).result(60)
 
@@ -24,6 +24,5 @@ async def sweep_forever(database: Database, store: Store, backlog: Backlog, rete
         with suppress(Fault, OSError):  # The database or the disk is away, and the next sweep will do.
             while await database.write(job_changes.remove_expired, time.time(), _BATCH) == _BATCH:
                 pass
-            # What a resident job has made is not all recorded yet, and is younger than its admission.
-            before = min((resident.admitted for resident in backlog.residents.values()), default=time.time())
+            before = await root.recorded_until()
             await asyncio.to_thread(store.collect, before, in_use)

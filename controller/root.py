@@ -58,6 +58,15 @@ class Root:
                 if self.backlog.residents:
                     await self._emptied.wait()
 
+    async def recorded_until(self) -> float:
+        """A time such that every file put before it that a job still needs is recorded as used."""
+        held = self.device.node.held.values()
+        # What running tasks make is not recorded yet, and what failed tasks made never is.
+        unrecorded = (each.run.began for each in held if each.run and (each.outstanding or each.run.has_failed))
+        before = min(unrecorded, default=time.time())
+        await self.journal.flush()
+        return before
+
     def note_running(self, ids: Iterable[int]) -> None:
         """That a job has begun is not worth a write until somebody asks."""
         for job in ids:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import structlog
@@ -90,7 +91,7 @@ class Slot:
             self._given_back.clear()
             if self._served >= self._function.tasks_per_engine or self._memory(1) > self._function.memory / 2:
                 self.stop()
-                self.warm_up()
+                self._replace()
         self._done(finishes)
 
     def _memory(self, at_most_every: float) -> int:
@@ -133,6 +134,10 @@ class Slot:
         was_warm = self._warm
         self._abort(Failure("engine-crashed", f"The engine {how}.", "The device's log may say why.", "passing"))
         if was_warm:  # One that cannot start is tried again only for a task, so that it does not spin.
+            self._replace()
+
+    def _replace(self) -> None:
+        with suppress(OSError):  # The next task tries again, and is told why it cannot.
             self.warm_up()
 
     def _abort(self, failure: Failure | None) -> None:

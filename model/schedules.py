@@ -8,15 +8,15 @@ from msgspec import Meta, Struct
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-Clock = Annotated[str, Meta(pattern=r"^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$")]
+_CLOCK = "([01]?[0-9]|2[0-3]):[0-5][0-9]"
 
 
 class Window(Struct, frozen=True, forbid_unknown_fields=True):
     """Begins on each of its days. An end that is not after the start is on the next day."""
 
     days: Annotated[tuple[Day, ...], Meta(min_length=1)]
-    start: Clock
-    end: Clock
+    start: Annotated[str, Meta(pattern=f"^{_CLOCK}$")]
+    end: Annotated[str, Meta(pattern=f"^({_CLOCK}|24:00)$")]
 
 
 class Windows(Struct, frozen=True, forbid_unknown_fields=True):

@@ -51,9 +51,10 @@ class Dispatcher(Generic[T]):
         return taken
 
     def remove(self, item: T) -> None:
-        for other in self.take_job(item.task):
-            if other is not item:
-                self.push(other)
+        queue = self._queues[need := need_of(item.task)]
+        queue.remove(item.task, item)
+        if not queue.depth:
+            del self._queues[need]
 
     def matches(self) -> Iterator[tuple[T, Pool]]:
         """Every task that can go now, highest rank first, each with the pool that it is counted against."""

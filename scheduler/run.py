@@ -50,6 +50,7 @@ class Run:
     def __init__(self, task: Task, flow: Flow, now: float) -> None:
         self.task = task
         self.began = now
+        self.has_failed = False
         self.stage = flow.stages[0]
         self.done = self.total = self._failed = 0
         self._stages = iter(flow.stages)
@@ -115,6 +116,7 @@ class Run:
         if again is None:
             self.done += 1
             self._failed += failure is not None
+            self.has_failed |= failure is not None
             self._nested.pop(share.key, None)
             share.result = self._given_up(share, finish.failure, result) if failure else result
             checkpoints = [] if finish.failure else self._checkpoints(share, result, failure)
@@ -143,20 +145,26 @@ class Run:
             for name, value in stage.params.items()
         }
         self._shares, self.done, self.total, self._failed = [], 0, 0, 0
-        try:
-            self._chosen = [not document.failure and self._applies(document.facts) for document in self._batch]
-            # A command without files still runs its stages, except those that count documents.
-            if not (any(self._chosen) if self._batch else not stage.per and self._applies({})):
-                return []
-        except Fault as fault:
-            self._failure = fault.failure
+        self._batch, self._chosen = list(self._batch), []
+        for place, document in enumerate(self._batch):
+            applies = not document.failure and self._applies(document.facts)
+            self._chosen.append(applies is True)
+            if isinstance(applies, Failure):
+                self._batch[place] = document.failed(applies)
+        # A command without files still runs its stages, except those that count documents.
+        applies = any(self._chosen) if self._batch else not stage.per and self._applies({})
+        if applies is not True:
+            self._failure = applies or None
             return []
         chosen = [document for document, taken in zip(self._batch, self._chosen, strict=True) if taken]
         self._shares = [self._share(stage.run, part, now) for part in shares.split(chosen, stage.per)]
         return self._open(self._shares)
 
-    def _applies(self, facts: dict[str, Value]) -> bool:
-        return not self.stage.when or holds(self.stage.when, self._params, facts)
+    def _applies(self, facts: dict[str, Value]) -> bool | Failure:
+        try:
+            return not self.stage.when or holds(self.stage.when, self._params, facts)
+        except Fault as fault:
+            return fault.failure
 
     def _share(self, operation: str, documents: list[Document], now: float) -> Share:
         return Share(operation, documents, key_of(operation, documents, self._stage_params), now)
@@ -192,7 +200,7 @@ class Run:
         share.ready = now
         alternatives = self._alternatives(share)
         if failure and failure.blame == "passing" and len(alternatives) < 2 and share.failures < self.stage.attempts:
-            share.ready = now + min(0.5 * 2 ** (share.failures - 1), 60)
+            share.ready = now + min(0.5 * 2 ** min(share.failures - 1, 7), 60)
             return [share]
         # An engine that fails a range does not say for which page. A sub-flow has had its own second tries.
         by_page = self.stage.per and self.stage.per.unit == "page" and self.stage.alone == "document"

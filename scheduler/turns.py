@@ -48,6 +48,13 @@ class Turns(Generic[T]):
             del self._ranks[rank]
         return item
 
+    def remove(self, task: Task, item: T) -> None:
+        items = self._ranks[task.rank][task.project][task.requester][task.job]
+        items.remove(item)
+        self.depth -= 1
+        if not items:
+            self.take_job(task)
+
     def take_job(self, task: Task) -> list[T]:
         """Remove all that the task's job has waiting."""
         try:

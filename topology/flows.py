@@ -102,7 +102,7 @@ class _FlowReader:
             for key, value in stage.with_.items()
             if value.text == f"${name}" and (taken := self._target(stage.operation, place).parameters.get(key))
         ]
-        own: Value = declared.default.plain() if declared.default else ""
+        own: Value = build(declared.default, Value, f"'{name}'") if declared.default else ""
         parameter = uses[0] if uses else Parameter(type(own), own)
         parameter = replace(
             parameter,

@@ -32,9 +32,12 @@ class Parameter:
         if self.type is bool:
             text = {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(text.lower(), text)
         try:
-            return msgspec.convert(text, self.type, strict=False)
+            value: Value = msgspec.convert(text, self.type, strict=False)
         except msgspec.ValidationError as error:
             raise Fault("bad-parameter", f"'{name}' cannot be '{text}': {error}.", self.help) from None
+        if not (isinstance(value, str) or abs(value) < 2**63):
+            raise Fault("bad-parameter", f"'{name}' cannot be '{text}'.", "Give a number of an ordinary size.")
+        return value
 
 
 @cache

@@ -84,6 +84,8 @@ def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
     root = Device("", MAIN_HOST, frozenset(), offered, children)
     times = (quantities.seconds(getattr(declared, key), top.at(key)) for key in ("retention", "drain", "silence"))
     topology = Topology(file.resolve(), root, commands, declared, *times)
+    if not commands:
+        top.refuse("The topology has no flows.", "Add 'flows', or begin with 'extends: default'.")
     for host in declared.hosts.keys() - topology.hosts:
         top.at("hosts", host).refuse(f"No device is placed on the host '{host}'.", suggest(host, topology.hosts))
     return topology

@@ -120,12 +120,12 @@ def move(
     return jobs.by_ids(connection, moved)
 
 
-def retry(connection: Connection, job: JobRecord, secrets: dict[str, str]) -> JobRecord | None:
+def retry(connection: Connection, job: JobRecord, secrets: dict[str, str]) -> list[JobRecord]:
     moved = move(connection, [job.id], ["failed", "cancelled"], "queued")
     if moved and secrets:
         connection.execute(tables.jobs.update().where(_jobs.id == job.id).values(command=to_json(job.command)))
         bulk.insert(connection, tables.secrets, [(job.id, job.project, to_json(secrets))])
-    return next(iter(moved), None)
+    return moved
 
 
 def remove_expired(connection: Connection, now: float, limit: int) -> int:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from threading import Lock
+from threading import get_ident
 
 from lxml import etree
 
@@ -18,7 +18,6 @@ from ...storage.store import Store
 from ..result_xml import NAMESPACE
 
 XSD = files("oakgall.proto").joinpath("command.xsd").read_bytes()
-_validating = Lock()  # A schema keeps one log of errors.
 
 
 def read_commands(root: Element, parts: Mapping[str, Input], store: Store, limits: Limits) -> list[Command]:
@@ -29,13 +28,12 @@ def read_commands(root: Element, parts: Mapping[str, Input], store: Store, limit
     if name.localname not in ("Command", "Commands") or name.namespace not in (None, NAMESPACE):
         remedy = f"Send <Command> or <Commands>, with no namespace or in {NAMESPACE}."
         raise Fault("bad-command", f"The root element is <{root.tag}>.", remedy)
-    with _validating:
-        schema = _schema(name.namespace is not None)
-        if not schema.validate(root):
-            error = schema.error_log[0]
-            message = error.message.replace(f"{{{NAMESPACE}}}", "")
-            message = re.sub(r"'[^']{100,}'", "The text", message)
-            raise Fault("bad-command", f"Line {error.line}: {message}", "See the schema at /v1/command.xsd.")
+    schema = _schema(name.namespace is not None, get_ident())
+    if not schema.validate(root):
+        error = schema.error_log[0]
+        message = error.message.replace(f"{{{NAMESPACE}}}", "")
+        message = re.sub(r"'[^']{100,}'", "The text", message)
+        raise Fault("bad-command", f"Line {error.line}: {message}", "See the schema at /v1/command.xsd.")
     reader = _Reader(parts, store, f"{{{NAMESPACE}}}" if name.namespace else "")
     commands = [reader.command(each) for each in ([root] if name.localname == "Command" else root.iterchildren("*"))]
     for part in reader.unused:
@@ -44,7 +42,8 @@ def read_commands(root: Element, parts: Mapping[str, Input], store: Store, limit
 
 
 @cache
-def _schema(namespaced: bool) -> etree.XMLSchema:
+def _schema(namespaced: bool, _thread: int) -> etree.XMLSchema:
+    """One for each thread, since a schema keeps one log of errors."""
     text = XSD if namespaced else re.sub(rb'(xmlns|targetNamespace)="%s"' % NAMESPACE.encode(), b"", XSD)
     return etree.XMLSchema(etree.fromstring(text))
 

@@ -27,10 +27,14 @@ class Form:
     files: list[tuple[str, Input]] = field(default_factory=list[tuple[str, Input]])
 
     def texts(self) -> list[tuple[str, str]]:
-        try:
-            return [(name, value.decode()) for name, value in self.fields]
-        except UnicodeError:
-            raise Fault("bad-request", "A field of the form is not UTF-8.", "Send text as UTF-8.") from None
+        texts: list[tuple[str, str]] = []
+        for name, value in self.fields:
+            try:
+                texts.append((name, value.decode()))
+            except UnicodeError:
+                remedy = "Send text as UTF-8, and files in the field 'file'."
+                raise Fault("bad-request", f"The form's field '{name}' is not text.", remedy) from None
+        return texts
 
 
 async def read_form(call: Call, is_file: Callable[[str], bool]) -> Form:

@@ -40,7 +40,7 @@ async def list_reviews(call: Call) -> Response:
     return json_response(await reviews.queue(_projects(call, listing, "viewer"), listing.offset, listing.limit))
 
 
-@routes.add("POST", "/v1/reviews/claim", query=Choice, gives=_REVIEW)
+@routes.add("POST", "/v1/reviews/claim", query=Choice, gives={"application/json": Review | None})
 async def claim_next_review(call: Call) -> Response:
     """Claim the first document that nobody holds. 204 if there is none."""
     id = await call.controller.reviews.claim_next(_projects(call, call.query(Choice), "verifier"), call.requester)

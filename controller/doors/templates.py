@@ -92,7 +92,9 @@ async def remove_template(call: Call) -> Response:
     """Remove a template with all its versions. Jobs that were accepted before keep theirs."""
     project, name = _permitted(call, "administrator", call.query(InProject)), call.path("name")
     for file in call.controller.templates.files(project, name).values():
-        call.controller.store.renew(file)  # A job may be pinned to it that is not recorded yet.
+        await asyncio.to_thread(
+            call.controller.store.renew, file
+        )  # A job may be pinned to it that is not recorded yet.
     await call.controller.templates.remove(project, name)
     return Response(status_code=204)
 

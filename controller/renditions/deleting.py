@@ -1,7 +1,6 @@
 """The operation `forget`, which is the flow `delete`."""
 
 import asyncio
-import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
@@ -63,7 +62,7 @@ class Deleting:
             self._due.clear()
             unused, self._unused = self._unused, set[str]()
             await asyncio.sleep(_SETTLING)
-            before = min((each.admitted for each in core.root.backlog.residents.values()), default=time.time())
+            before = await core.root.recorded_until()
             with suppress(Fault, OSError):
                 await asyncio.to_thread(core.store.collect, before, in_use, unused)
 

@@ -21,6 +21,7 @@ from ...model.limits import Limits
 from ...storage.store import Store
 
 _BEFORE, _AFTER = f"{HOOK}before", f"{HOOK}after"
+_from_json = msgspec.json.Decoder(list[Document]).decode
 _load: Callable[[str], Callable[..., Document | Iterable[Document]]] = cache(resolve_name)
 
 
@@ -73,7 +74,8 @@ class Workshop:
             for document in documents:
                 _check_type(operation, document)
             code, inputs = _load(operation.code), [documents] if operation.whole else documents
-            return self._hooked(_AFTER, [made for each in inputs for made in _listed(code(each, typed, self))], params)
+            results = [made for each in inputs for made in _listed(code(each, typed, self))]
+            return _storable(self._hooked(_AFTER, results, params))
         except Fault:
             raise
         except Exception as error:
@@ -95,6 +97,13 @@ def _listed(made: Document | Iterable[Document] | None) -> Iterable[Document]:
     if made is None:
         raise TypeError("a step returns the document, or a list of documents")
     return [made] if isinstance(made, Document) else made
+
+
+def _storable(documents: list[Document]) -> list[Document]:
+    """What could not be read back, such as a fact that is None or NaN, fails here and not in the controller."""
+    readable = _from_json(msgspec.json.encode(documents))
+    msgspec.msgpack.encode(readable)
+    return readable
 
 
 def _check_type(operation: Operation, document: Document) -> None:

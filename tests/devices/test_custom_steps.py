@@ -10,7 +10,7 @@ def append(document, params, work):
     return document.derive(document.name, work.keep(text), long=len(text) > 3)
 
 def broken(document, params, work):
-    return 1 / 0
+    return document.with_facts(score=float("nan")) if document.name == "nan" else 1 / 0
 """
 PLUG_IN = """
 from oakgall.model.function import Function, Operation, Params, Secret, Survey
@@ -22,7 +22,7 @@ def shout(document, params, work):
     return document.derive(document.name, work.keep(work.path(document.file).read_bytes().upper()))
 
 def unlock(document, params, work):
-    assert params.word == "open " + "sesame", "locked"
+    assert params.word[::-1] == "emases nepo", "locked"
     return document
 
 FUNCTION = Function("loud", (Operation("shout", "loud:shout"), Operation("unlock", "loud:unlock", Key)))
@@ -68,6 +68,7 @@ def test_hooks_cost_no_task(own):
 
 def test_a_step_s_exception_is_the_job_s_error(own):
     assert "ZeroDivisionError" in own.run("broken", ("a", b"a"))["error"]["message"]
+    assert "facts" in own.run("broken", ("nan", b"a"))["error"]["message"]
 
 
 def test_a_command_cannot_name_code(own):

@@ -141,3 +141,10 @@ def test_a_page_that_fails_alone_is_named():
     hang = Failure("timeout", "It hangs.", blame="system")
     assert [script.answer(failure)[1].documents[0].pages for failure in (hang, None, hang)] == [None, (1, 1), (2, 2)]
     assert [each.failure.message for each in script.ends[1].documents] == ["Page 2: It hangs."]
+
+
+def test_a_rule_that_cannot_be_evaluated_fails_only_that_document():
+    script = Script(Stage("s", "a", when=Rule("10 / n > 1")), leaf=slot("a"))
+    script.submit(1, document("x", n=0), document("y", n=1))
+    script.answer()
+    assert [each.failure and each.failure.code for each in script.ends[1].documents] == ["bad-rule", None]
