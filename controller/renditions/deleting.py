@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
 
 from sqlalchemy import Connection, select
 
 from ...model.failure import Fault
+from .. import retention
 from ..core import Core
 from ..database import bulk, file_uses, jobs, tables
 from ..database.records import JobRecord
@@ -52,19 +52,12 @@ class Deleting:
 
     async def run(self) -> None:
         """Removes the files now, so that they do not wait for the next sweep."""
-        core, loop = self._core, asyncio.get_running_loop()
-
-        def in_use(hashes: list[str]) -> set[str]:
-            return asyncio.run_coroutine_threadsafe(core.database.read(file_uses.in_use, hashes), loop).result(60)
-
         while True:
             await self._due.wait()
             self._due.clear()
             unused, self._unused = self._unused, set[str]()
             await asyncio.sleep(_SETTLING)
-            before = await core.root.recorded_until()
-            with suppress(Fault, OSError):
-                await asyncio.to_thread(core.store.collect, before, in_use, unused)
+            await retention.collect(self._core.database, self._core.store, self._core.root, unused)
 
 
 def _delete(

@@ -35,7 +35,7 @@ class Script:
     def answer(self, failure=None, documents=None, ran=1):
         link, task = self.sent.pop(0)
         self.node.from_child(
-            link, Finish(task.attempt, None if failure else documents or task.documents, failure, ran=ran), 0
+            link, Finish(task.attempt, None if failure else documents or task.documents, failure, ran=ran), self.now
         )
         self.act()
         return link, task
