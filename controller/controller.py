@@ -47,7 +47,7 @@ class Controller(Core):
             self.intake.run(),
             self.schedules.run(),
             self.metrics.run(),
-            sweep_forever(self.database, self.store, self.root.backlog, self.topology.retention),
+            sweep_forever(self.database, self.store, self.root, self.topology.retention),
         ]
 
     async def drain(self) -> None:
