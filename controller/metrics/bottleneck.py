@@ -20,11 +20,17 @@ def mark_bottleneck(queues: list[QueueView]) -> None:
         found = stuck
     elif any(each.depth for each in queues):
         found = working
+    elif hurried := [each for each in working if _too_fine(each) and each.rate * each.mean_wait >= 1]:
+        found = hurried  # Tiny tasks are sent ahead, so their queue shows only in how long they have waited.
     else:
         found = [each for each in working if _too_coarse(each) and each.slots > 1 and each.load < _SLACK]
     if found:
         worst = max(found, key=lambda each: (each.load, each.rate * each.mean_run, each.depth))
         worst.bottleneck, worst.advice = True, _advice(worst)
+
+
+def _too_fine(queue: QueueView) -> bool:
+    return queue.rate >= _BRISK and queue.mean_run < _TINY
 
 
 def _too_coarse(queue: QueueView) -> bool:
@@ -34,9 +40,9 @@ def _too_coarse(queue: QueueView) -> bool:
 def _advice(queue: QueueView) -> str:
     if queue.stuck:
         return f"{queue.stuck} Resume, mend or connect a device that does."
-    if queue.rate >= _BRISK and queue.mean_run < _TINY:
+    if _too_fine(queue):
         return (
-            f"Its tasks take {queue.mean_run * 1000:.1f} ms each, so overhead dominates and more slots would not help. "
+            f"Its tasks take {queue.mean_run * 1000:.2f} ms each, so overhead dominates and more slots would not help. "
             "Put more documents in a task: raise the stage's 'per', or send more files in a command."
         )
     fewer = f"Its tasks take {queue.mean_run:.0f} s each. Put fewer documents in a task, with the stage's 'per'"

@@ -63,6 +63,7 @@ def test_prometheus_gets_the_queues_and_the_bottleneck_is_the_function_below_the
     [
         ({"depth": 9, "rate": 4, "mean_run": 1, "load": 1}, "Give scanning/ocr more slots"),
         ({"depth": 9, "rate": 2000, "mean_run": 0.0002, "load": 0.1}, "overhead dominates"),
+        ({"rate": 2000, "mean_wait": 0.4, "mean_run": 0.0002, "load": 0.1}, "overhead dominates"),
         ({"rate": 0.02, "mean_run": 40, "load": 0.2, "batched": True}, "fewer documents in a task"),
         ({"depth": 9, "rate": 0.1, "mean_run": 40, "load": 1, "batched": True}, "other jobs get their turn"),
         ({"depth": 1, "slots": 0, "stuck": "No device offers 'ocr'."}, "connect a device"),
