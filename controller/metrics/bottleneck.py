@@ -19,7 +19,7 @@ def mark_bottleneck(queues: list[QueueView]) -> None:
     if stuck := [each for each in queues if each.stuck]:
         found = stuck
     elif any(each.depth for each in queues):
-        found = working
+        found = [each for each in working if each.depth or each.busy]
     elif hurried := [each for each in working if _too_fine(each) and each.rate * each.mean_wait >= 1]:
         found = hurried  # Tiny tasks are sent ahead, so their queue shows only in how long they have waited.
     else:
@@ -42,7 +42,7 @@ def _advice(queue: QueueView) -> str:
         return f"{queue.stuck} Resume, mend or connect a device that does."
     if _too_fine(queue):
         return (
-            f"Its tasks take {queue.mean_run * 1000:.2f} ms each, so overhead dominates and more slots would not help. "
+            f"Its tasks take under {_TINY * 1000:.0f} ms, so overhead dominates and more slots would not help. "
             "Put more documents in a task: raise the stage's 'per', or send more files in a command."
         )
     fewer = f"Its tasks take {queue.mean_run:.0f} s each. Put fewer documents in a task, with the stage's 'per'"

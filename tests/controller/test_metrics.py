@@ -80,3 +80,9 @@ def test_work_that_keeps_up_has_no_bottleneck():
     queues = [replace(IDLE, rate=0.05, mean_run=40, load=0.5)]
     mark_bottleneck(queues)
     assert not queues[0].bottleneck
+
+
+def test_work_that_is_over_is_not_blamed_for_anothers_queue():
+    queues = [replace(IDLE, operation="render", rate=1, mean_run=4, load=1), replace(IDLE, depth=9, load=0.5)]
+    mark_bottleneck(queues)
+    assert [queue.bottleneck for queue in queues] == [False, True]
