@@ -1,6 +1,6 @@
 """Scaling over hosts.
 
-Each job is one `probe` task that sleeps for a quarter of a second. It goes from the controller through two levels of
+Each job is one `probe` task that sleeps for half a second. It goes from the controller through two levels of
 logical devices, on two other hosts with TLS, to leaves of up to ten slots. Every slot is a real engine process, and all
 share this machine's cores. Linear is the rate of one slot times the number of slots. The large file is timed from the
 controller's store until the job has ended two hosts further down, hashed and written at each of them; memory is the
@@ -18,7 +18,7 @@ from tests.cluster import Cluster, eventually, free_port
 
 from .harness import Row, megabytes, timed
 
-SLEEP, ROUNDS = 0.25, 20
+SLEEP, ROUNDS = 0.5, 16
 FLOWS = {"probe": {"params": {"sleep": {}}, "stages": [{"run": "probe", "with": {"sleep": "$sleep"}}]}}
 
 

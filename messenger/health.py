@@ -14,6 +14,7 @@ from grpc_health.v1.health_pb2 import HealthCheckResponse
 
 from ..model.failure import Fault
 from .link import OPTIONS
+from .wiring import checked_address
 
 READY = "/"
 
@@ -45,7 +46,7 @@ class Health:
         server = grpc.aio.server(options=OPTIONS)
         self.add_to(server)
         try:
-            server.add_insecure_port(address)
+            server.add_insecure_port(checked_address(address))
         except RuntimeError:
             raise Fault("bad-option", f"Cannot listen on {address}.", "Choose another --health HOST:PORT.") from None
         await self._set(READY, False)

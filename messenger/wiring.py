@@ -21,6 +21,14 @@ def parent_hosts(topology: Topology) -> set[str]:
     return {parent.host for parent, child in topology.root.edges() if parent.host != child.host}
 
 
+def checked_address(address: str) -> str:
+    """gRPC would guess a port that is missing, and wrap one that is too large."""
+    host, _, port = address.rpartition(":")
+    if not (host and "/" not in host and port.isdecimal() and 0 < int(port) < 65536):
+        raise Fault("bad-option", f"'{address}' is not an address.", "Write it as HOST:PORT.")
+    return address
+
+
 def certificate_folder(topology: Topology) -> Path:
     return topology.file.parent / expand(topology.declared.certificates)
 
@@ -36,14 +44,17 @@ class Wiring:
         """Several stand for a controller and its standbys, of which only the active one listens."""
         declared = self.topology.declared.hosts.get(host)
         default = f"127.0.0.1:{_FIRST_PORT + self.topology.hosts.index(host)}"
-        return expand(declared.address if declared else "").replace(",", " ").split() or [default]
+        listed = expand(declared.address if declared else "").replace(",", " ").split()
+        return [checked_address(each) for each in listed] or [default]
 
     def listen(self, server: grpc.aio.Server) -> None:
         server.add_insecure_port(f"unix:{self.socket}")
         if self.host not in parent_hosts(self.topology):
             return
         declared = self.topology.declared.hosts.get(self.host)
-        addresses = [expand(declared.listen)] if declared and declared.listen else self.addresses(self.host)
+        addresses = (
+            [checked_address(expand(declared.listen))] if declared and declared.listen else self.addresses(self.host)
+        )
         authority, key, certificate = self.identity()
         credentials = grpc.ssl_server_credentials([(key, certificate)], authority, require_client_auth=True)
         for address in addresses:

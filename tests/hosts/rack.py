@@ -17,10 +17,9 @@ flows:
 ONE_HOST = "devices: {near: {function: probe, slots: 2}}" + FLOWS
 
 
-def two_hosts(controllers=1, more=""):
-    addresses = ", ".join(f"127.0.0.1:{free_port()}" for _ in range(controllers))
+def two_hosts():
     devices = "devices: {far: {function: probe, slots: 2, host: edge}}"
-    return f"hosts: {{main: {{address: '{addresses}'}}}}\n{devices}\n{more}{FLOWS}"
+    return f"hosts: {{main: {{address: '127.0.0.1:{free_port()}'}}}}\n{devices}{FLOWS}"
 
 
 def inputs(count, size=100):
@@ -37,14 +36,14 @@ def has_begun(cluster, job):
     eventually(lambda: any(stage["done"] for stage in cluster.job(job)["stages"]))
 
 
-def logged(cluster, text, name="main", times=1):
-    eventually(lambda: cluster.log(name).count(text) >= times)
+def logged(cluster, text, name="main"):
+    eventually(lambda: text in cluster.log(name))
 
 
-def start_standby(cluster, name, options=None):
+def start_standby(cluster, name):
     """Another controller on the cluster's topology. Gives its URL."""
     data = ("--data", cluster.folder / name, "--http", "127.0.0.1:0")
-    line = cluster.spawn(name, "up", cluster.file, *data, *(options or cluster.options))
+    line = cluster.spawn(name, "up", cluster.file, *data, *cluster.options)
     assert "stands by" in line
     return re.search(r"http://[\d.:]+", line)[0]
 

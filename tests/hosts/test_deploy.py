@@ -19,7 +19,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from oakgall.cli.portable import Portable
 from oakgall.cli.topologies import read_topology
 from tests.cluster import OAKGALL, TOKEN, Cluster, eventually, free_port
-from tests.hosts.rack import inputs, results, status
+from tests.hosts.rack import ONE_HOST, inputs, results, status
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 TOPOLOGY = """
@@ -175,6 +175,6 @@ def test_the_systemd_units_are_valid_and_the_controllers_commands_run(idle_clust
         verdict = subprocess.run(["systemd-analyze", "verify", copy], capture_output=True, text=True)
         assert verdict.returncode == 0 and unit.name not in verdict.stderr, verdict.stderr
     start, check, _ = re.findall(r"^Exec\w+=(.*)", (cluster.folder / "oakgall.service").read_text(), re.MULTILINE)
-    cluster.file.write_text("devices: {near: {function: probe}}")
+    cluster.file.write_text(ONE_HOST)
     assert "is ready" in cluster.spawn("main", *shlex.split(start)[1:], "--http", "127.0.0.1:0")
     subprocess.run(shlex.split(check), check=True)

@@ -32,7 +32,7 @@ def test_a_bad_topology_is_refused_while_the_old_one_runs(start_cluster):
     job = cluster.run("probe", *inputs(1), sleep=600, mode="async")
     reload(cluster, ONE_HOST.replace("function: probe", "function: prob"))
     logged(cluster, "topology.yaml:1: There is no function 'prob'")
-    reload(cluster, "devices: {near: {function: render}}")
+    reload(cluster, "devices: {near: {function: render}}\nflows: {render: [{run: render}]}")
     logged(cluster, "Jobs under way need 'probe'")
     cluster.steer(job, "cancel")
 

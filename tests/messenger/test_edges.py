@@ -9,7 +9,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from oakgall.messenger import certificates
-from oakgall.messenger.wiring import VERSION
+from oakgall.messenger.wiring import VERSION, checked_address
 from oakgall.model.failure import Fault
 from oakgall.proto.tree_pb2 import Files
 from tests.cluster import Cluster, eventually, free_port
@@ -130,6 +130,12 @@ def test_a_mixed_up_certificate_is_named(tmp_path, source, target, reason):
     shutil.copy(tmp_path / source, tmp_path / target)
     with pytest.raises(Fault, match=reason):
         certificates.read(tmp_path, "a")
+
+
+@pytest.mark.parametrize("address", ["ctl.example", "ctl.example:74000", ":7400", "https://ctl.example:7400"])
+def test_an_address_needs_a_host_and_a_port(address):
+    with pytest.raises(Fault, match="is not an address"):
+        checked_address(address)
 
 
 def test_certificates_are_made_once_and_for_their_owner_alone(tmp_path):
