@@ -54,7 +54,7 @@ def test_a_stamped_scan_is_read(cluster):
 
 def test_redo(cluster):
     pdf = scan()
-    pdf[0].insert_text((20, 30), "stale", render_mode=3)
+    pdf[0].insert_text((60, 40), "stale", render_mode=3)
     file = "old.pdf", pdf.tobytes()
     assert only_file(cluster, cluster.run("ocr", file)) == file[1]
     assert words(mupdf_text(only_file(cluster, cluster.run("ocr", file, redo="true")))) == words(ENGLISH)

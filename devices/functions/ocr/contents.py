@@ -2,7 +2,9 @@
 
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
+import re
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,10 +15,18 @@ from ....model.failure import Fault
 
 _SCAN = 0.4
 """The share of a page that images must cover to be taken for a scan, although there is text beside them."""
+_PASTED_SCAN = 0.1
+"""The same, on a page that has no text but a header or a footer."""
 _STAMP = 300
 """The most characters that stamps have. Those of a header or a footer are not counted."""
+_HIDDEN_STAMP = 40
+"""So few invisible characters, all in the margins, are an archive's number and not an OCR layer."""
 _MARGIN = 0.12
 """The share of a page, at each edge, that headers and footers stay within."""
+_DAMAGE = re.compile(
+    r".*(truncated|premature|not enough data|cannot (load|find|draw|decode)|read error|jpeg|jbig2|jpx|fax|zlib).*",
+    re.IGNORECASE,
+)
 
 
 class Contents:
@@ -42,20 +52,27 @@ class Contents:
             return True
         if not self._images and not redo:
             return False
-        painted = in_body = invisible = 0
+        painted = in_body = invisible = invisible_in_body = 0
         across, down = _MARGIN * self._area.width, _MARGIN * self._area.height
         body = pymupdf.Rect(across, down, self._area.width - across, self._area.height - down)
+        notes = self._notes()
         for span in self._page.get_texttrace():
             count = sum(character[0] > ord(" ") for character in span["chars"])
             if is_invisible(span):
                 invisible += count
-            else:
+                invisible_in_body += count * body.intersects(span["bbox"])
+            elif not any(note.intersects(span["bbox"]) for note in notes):
                 painted += count
                 in_body += count * body.intersects(span["bbox"])
-        if invisible and not redo:
+        if not redo and (invisible_in_body or invisible > _HIDDEN_STAMP):
             return False
-        is_stamped_scan = sum(self._images.values()) >= _SCAN and in_body <= _STAMP
+        is_stamped_scan = in_body <= _STAMP and sum(self._images.values()) >= (_SCAN if in_body else _PASTED_SCAN)
         return not painted or is_stamped_scan or (redo and self.hides_its_text)
+
+    def _notes(self) -> list[pymupdf.Rect]:
+        """Where comments and form fields lie. What is typed into them says nothing of the page underneath."""
+        typed = [mupdf.PDF_ANNOT_FREE_TEXT, mupdf.PDF_ANNOT_STAMP]
+        return [pymupdf.Rect(each.rect) for each in chain(self._page.annots(typed), self._page.widgets())]
 
     @cached_property
     def hides_its_text(self) -> bool:
@@ -72,6 +89,12 @@ def opened(path: Path) -> pymupdf.Document:
     if pdf.needs_pass:
         raise Fault("password-required", "The PDF is encrypted.", "Run `convert` with its password first.")
     return pdf
+
+
+def damage() -> str:
+    """What MuPDF has remarked, since it was last asked, on data that it cannot decode. It just leaves that white."""
+    remark = _DAMAGE.search(pymupdf.TOOLS.mupdf_warnings())
+    return remark[0] if remark else ""
 
 
 def is_invisible(span: dict[str, Any]) -> bool:
@@ -93,7 +116,8 @@ def render(page: pymupdf.Page, to_pixels: pymupdf.Matrix, text: bool) -> pymupdf
 
 def lacks_text(page: pymupdf.Page) -> bool:
     """True for a page with no text, and for a scan whose only text is a digital stamp or header."""
-    blocks = cast(list[Any], page.get_text("blocks", flags=pymupdf.TEXT_PRESERVE_IMAGES))
+    # Without a clip, PyMuPDF leaves out an image that reaches a hair past the page, as many a scan does.
+    blocks = cast(list[Any], page.get_text("blocks", flags=pymupdf.TEXT_PRESERVE_IMAGES, clip=pymupdf.INFINITE_RECT()))
     if blocks and not any(is_image for *_, is_image in blocks):
         return False  # Much the most common page, and Contents takes long over drawings.
     return Contents(page).needs_reading()

@@ -2,7 +2,6 @@
 
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
-import re
 import shutil
 import traceback
 from collections.abc import Sequence
@@ -17,7 +16,7 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
 from . import RecognizeParams, digital, sheet, tessdata, upright
-from .contents import Contents, opened
+from .contents import Contents, damage, opened
 from .fast.reader import FastReader
 from .fast.traineddata import Unsupported
 from .junk import without_junk
@@ -25,11 +24,6 @@ from .page import Page, annex_name
 from .stock import StockReader
 
 _MOST_MISSED = 0.1
-_DAMAGE = re.compile(
-    r".*(truncated|premature|not enough data|cannot (load|find|draw|decode)|read error|jpeg|jbig2|jpx|fax|zlib).*",
-    re.IGNORECASE,
-)
-"""What MuPDF remarks when it cannot decode an image. It raises nothing, and leaves the page white."""
 
 
 def recognize(document: Document, params: RecognizeParams, work: Work) -> Document:
@@ -54,19 +48,19 @@ def recognize(document: Document, params: RecognizeParams, work: Work) -> Docume
 def _recognize(
     source: pymupdf.Page, where: str, models: Sequence[Path], params: RecognizeParams, limits: Limits
 ) -> tuple[Page, float, list[Finding]] | None:
-    pymupdf.TOOLS.reset_mupdf_warnings()
+    damage()  # Forgets what was remarked on earlier pages.
     contents = Contents(source)
     if not contents.needs_reading(params.redo):
         return None
     scan = sheet.take(source, contents, limits, where)
-    damage = _DAMAGE.search(pymupdf.TOOLS.mupdf_warnings())
+    damaged = damage()
     reading = read(scan, models, params.engine)
     page = replace(reading.page, blocks=without_junk(reading.page.blocks))
     findings: list[Finding] = []
-    if damage and not page.blocks:
-        raise Fault("page-failed", f"{where} has a damaged image: {damage[0]}.", "Scan the page again.")
-    if damage:
-        findings.append(Finding("page-damaged", f"{where} has a damaged image, and text may be missing: {damage[0]}."))
+    if damaged and not page.blocks:
+        raise Fault("page-failed", f"{where} has a damaged image: {damaged}.", "Scan the page again.")
+    if damaged:
+        findings.append(Finding("page-damaged", f"{where} has a damaged image, and text may be missing: {damaged}."))
     if reading.doubtful or reading.missed > _MOST_MISSED:
         message = f"{where} is partly illegible: a picture, handwriting, or in another language than {params.language}."
         findings.append(Finding("page-illegible", message))

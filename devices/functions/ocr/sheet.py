@@ -113,10 +113,12 @@ def _plain_jpeg(page: pymupdf.Page, image: dict[str, Any], zoom: float) -> Sheet
         and to_shown.a * to_shown.d > to_shown.b * to_shown.c
         and (page.rect + (-2, -2, 2, 2)).contains(pymupdf.Rect(image["bbox"]) * page.rotation_matrix)  # noqa: RUF005
     )
-    if not plain:
+    data = pdf.xref_stream_raw(listed[0][0]) if plain else None
+    # Once WeasyPrint is loaded, Pillow quietly fills in a JPEG that lacks its end.
+    if not data or b"\xff\xd9" not in data[-64:]:
         return None
     try:
-        picture = Image.open(io.BytesIO(pdf.xref_stream_raw(listed[0][0]) or b""), formats=["JPEG"])
+        picture = Image.open(io.BytesIO(data), formats=["JPEG"])
         if picture.size != (image["width"], image["height"]):
             return None
         picture.draft("L", None)

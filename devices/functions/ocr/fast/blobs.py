@@ -68,7 +68,8 @@ def find_blobs(ink: Ink) -> tuple[Blobs, float]:
     frames = long | sparse & (width + height > 8 * size) | (width + height > 30 * size)
     inside = np.flatnonzero(frames[owners])
     inside = inside[np.argsort(owners[inside], kind="stable")]
-    parts = blobs.select(~frames), _clinging(runs.select(frames[owners]), size), _holes(runs.select(inside), size)
+    clinging = _clinging(runs.select(frames[owners]), ink, size)
+    parts = blobs.select(~frames), clinging, _holes(runs.select(inside), size)
     return Blobs(*map(np.concatenate, zip(*parts, strict=True))), size
 
 
@@ -115,13 +116,22 @@ def _usual_height(blobs: Blobs) -> float:
     return float(heights[np.searchsorted(weights, weights[-1] / 2)]) if len(heights) else 20
 
 
-def _clinging(frames: Blobs, size: float) -> Blobs:
+def _clinging(frames: Blobs, ink: Ink, size: float) -> Blobs:
     """The letters that touch a rule: what is left when the long runs are gone, but for the upright rules."""
     runs = frames.select(frames.area < 1.5 * size)
     rest = runs.united(_touching(runs))
-    return rest.select(
-        (rest.height < 2.2 * size) & (rest.height > 0.6 * size) & (rest.area > 0.25 * size * rest.height)
-    )
+    height = rest.height
+    letters = rest.select((height < 2.2 * size) & (height > 0.6 * size) & (rest.area > 0.25 * size * height))
+    return letters.select(~_ends_a_ground(letters, ink, int(0.2 * size) + 1))
+
+
+def _ends_a_ground(pieces: Blobs, ink: Ink, reach: int) -> NDArray[np.bool_]:
+    """Whether each is the dark between a white letter and its ground's edge, which would be read as a stroke."""
+    y = np.array([pieces.top - reach, pieces.bottom + reach]).clip(0, len(ink) - 1)
+    x = np.array([pieces.left - reach, (pieces.left + pieces.right) // 2, pieces.right + reach])
+    above, below = ink[y[:, None], x.clip(0, ink.shape[1] - 1)]
+    before, here, after = above & below
+    return here & (before != after)
 
 
 def _holes(frames: Blobs, size: float) -> Blobs:

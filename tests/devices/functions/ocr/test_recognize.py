@@ -277,3 +277,8 @@ def test_an_image_past_the_limit_is_refused(workbench):
 def test_real_scans(workbench, name):
     text = transcript(workbench, (CORPUS / "scans" / "odd" / f"{name}.pdf").read_bytes())
     assert likeness(text, (CORPUS / "scans" / "linn.gt.txt").read_text()) > 0.97
+
+
+def test_the_edge_of_a_dark_band_is_not_read_as_a_stroke(workbench):
+    band = "<div style='background-color: black; color: white; padding: 5px; font-family: sans-serif'>Item Price</div>"
+    assert fast_text(workbench, scan(picture(band + ENGLISH))).splitlines()[0] == "Item Price"
