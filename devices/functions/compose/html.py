@@ -2,6 +2,7 @@
 """HTML through WeasyPrint. It runs no script and fetches nothing: a page has its own data and the job's assets."""
 
 import re
+import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from weasyprint.text.fonts import FontConfiguration
 from weasyprint.urls import URLFetcher, URLFetcherResponse
 
 from ....model.document import Document, Finding
+from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect.fidelity import check_text
 from . import ComposeParams
@@ -25,6 +27,9 @@ _A4, _MARGIN = (793.7, 1122.5), 60  # In CSS pixels.
 _WIDEST = 4
 """How many times the page's width content may have, and still be shrunk to fit."""
 _UNSEEN = {"head", "title", "script", "style", "template", "select", "datalist", "desc", "metadata", "object", "xml"}
+
+# Layout takes about ten calls for each level, and old pages and long threads leave hundreds of tags open.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
 
 _DEFAULTS = """
 html { font-family: sans-serif; font-size: 14px; overflow-wrap: break-word }
@@ -53,10 +58,13 @@ class Assets(URLFetcher):
             return super().fetch(url, headers)
         address = unquote(url.removeprefix(BASE))
         if file := self._document.annexes.get(f"assets/{address}"):
-            kind = {"Content-Type": "text/css"} if address.endswith(".css") else {}
-            return URLFetcherResponse(url, self._work.path(file).read_bytes(), kind)
-        self._refused[address[:200]] = None
+            # A style sheet is used only under this type. Images and fonts are told by their content.
+            return URLFetcherResponse(url, self._work.path(file).read_bytes(), {"Content-Type": "text/css"})
+        self.refuse(address)
         raise ValueError("Nothing is fetched.")
+
+    def refuse(self, address: str) -> None:
+        self._refused[address[:200]] = None
 
     def findings(self) -> Iterator[Finding]:
         if self._refused:
@@ -69,20 +77,34 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     source = read(document, work)
     html = weasyprint.HTML(string=source, base_url=BASE, url_fetcher=assets)
     fonts = FontConfiguration() if "@font-face" in source else system_fonts()
-    pages = _lay_out(html, fonts, 1)
-    if (scale := min(_overflow(pages), _WIDEST)) > 1.02:
-        pages = _lay_out(html, fonts, scale, force=True)
-    else:
-        scale = 1
-    pages.write_pdf(target, zoom=1 / scale)
+    try:
+        _print(html, fonts, target)
+    except RecursionError:
+        message = f"The elements of '{document.name}' are nested too deeply to be laid out."
+        raise Fault("limit-exceeded", message, "Close its tags, or print it to PDF in a browser.") from None
+    root = html.etree_element
+    for frame in (*root.iterfind(".//frame[@src]"), *root.iterfind(".//iframe[@src]")):
+        assets.refuse(frame.attrib["src"])
     yield from assets.findings()
-    yield from check_text(" ".join(_text(html.etree_element)), target, document.name, tolerance=0.02)
+    text = " ".join(_text(root))
+    if not text.strip() and root.find(".//script") is not None:
+        yield Finding("text-missing", f"'{document.name}' has no text but what its scripts would write; none is run.")
+    yield from check_text(text, target, document.name, tolerance=0.02)
 
 
 @cache
 def system_fonts() -> FontConfiguration:
     """Shared by the pages that bring no fonts of their own, and so leave nothing in it."""
     return FontConfiguration()
+
+
+def _print(html: weasyprint.HTML, fonts: FontConfiguration, target: Path) -> None:
+    pages = _lay_out(html, fonts, 1)
+    if (scale := min(_overflow(pages), _WIDEST)) > 1.02:
+        pages = _lay_out(html, fonts, scale, force=True)
+    else:
+        scale = 1
+    pages.write_pdf(target, zoom=1 / scale)
 
 
 def _lay_out(html: weasyprint.HTML, fonts: FontConfiguration, scale: float, force: bool = False) -> Any:

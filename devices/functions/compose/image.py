@@ -103,7 +103,9 @@ def _as_stored(pdf: pikepdf.Pdf, frame: Image.Image, path: Path) -> Stream | Non
         inverted = {"Decode": [1, 0] * 4} if frame.mode == "CMYK" and "adobe" in frame.info else {}
         return _image(pdf, frame, data, Filter=Name.DCTDecode, **inverted)
     if frame.format == "JPEG2000" and frame.mode in ("L", "RGB"):
-        return _image(pdf, frame, path.read_bytes(), Filter=Name.JPXDecode)
+        if not (data := path.read_bytes()).endswith(b"\xff\xd9"):
+            frame.load()  # Fails if it is cut short.
+        return _image(pdf, frame, data, Filter=Name.JPXDecode)
     if frame.format == "PNG" and not frame.has_transparency_data and not frame.info.get("interlace"):
         with Image.open(path) as trial:
             trial.verify()

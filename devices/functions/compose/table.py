@@ -27,9 +27,9 @@ csv.field_size_limit(1 << 30)
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Iterator[Finding]:
     text = plain_text.read(document, work)
-    if stated := re.match(r'"?sep=(.)"?\r?\n', text):
+    if stated := re.match(r'"?sep=([^"\r\n])"?\r?\n', text):
         text = text[stated.end() :]
-    rows = [row for row in _rows(text, stated[1] if stated else _separator(text)) if "".join(row).strip()]
+    rows = _table(text, stated[1] if stated else _separator(text))
     start = next((index for index, row in enumerate(rows[:20]) if sum(map(bool, row)) > 1), 0)
     columns = list(zip_longest(*rows[start:], fillvalue=""))
     widths = [_width(column) for column in columns]
@@ -59,8 +59,19 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     return check_text(text, target, document.name)
 
 
-def _rows(text: str, separator: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=None), delimiter=separator)
+def _table(text: str, separator: str) -> list[list[str]]:
+    """No rows where cutting the text into cells would be a guess. It is then shown as it was typed."""
+    if re.fullmatch(r"[^,\n]*\n(?:\s*+-?[\d.]++(?:,\d++)?+)*+\s*+", text):
+        return []  # One column, with decimal commas.
+    try:
+        return [row for row in _rows(text, separator, strict=True) if "".join(row).strip()]
+    except csv.Error:
+        return []  # A stray quotation mark, which would swallow the rows after it.
+
+
+def _rows(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
+    spaced = f'{separator} "' in text
+    return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=spaced, strict=strict)
 
 
 def _separator(text: str) -> str:

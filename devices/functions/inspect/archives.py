@@ -85,6 +85,7 @@ def tar_parts(container: Document, params: InspectParams, work: Work) -> Iterato
                 work.limits.enforce("archive_parts", len(members), f"The number of parts in '{container.name}'")
                 size = member.offset_data + member.size
                 work.limits.enforce("unpacked_bytes", size, f"The content of '{container.name}'")
+            yield from _check_end(archive, container.name)
             names = {member: member.name.encode(errors="surrogateescape") for member in members if not member.isdir()}
             encoding = encoding_of(b"\n".join(name for name in names.values() if not name.isascii())) or "utf-8"
             skipped: list[str] = []
@@ -97,6 +98,16 @@ def tar_parts(container: Document, params: InspectParams, work: Work) -> Iterato
             yield from _skipped(container, skipped)
     except _BROKEN as error:
         raise damaged(container.name, "tar archive", error) from None
+
+
+def _check_end(archive: tarfile.TarFile, name: str) -> Iterator[Finding]:
+    """Python takes a broken header for the end of the archive, and stops short of a compressed one's checksum."""
+    archive.fileobj.seek(archive.offset)
+    end = archive.fileobj.read(1 << 20)
+    if any(end[: tarfile.BLOCKSIZE]):
+        raise damaged(name, "tar archive", "a member's header is broken or cut short")
+    if not end:
+        yield Finding("archive-incomplete", f"'{name}' has no end mark, so that its last members may be missing.")
 
 
 def compressed_parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part | Finding]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from html import escape
+from html import escape, unescape
 from urllib.parse import unquote
 
 from .part import Part
@@ -19,9 +19,9 @@ def plain_to_html(text: str) -> str:
 
 def shown_in(html: str) -> set[str]:
     """The addresses of the images and styles that a body shows, among which are its inline attachments'."""
-    return {
-        unquote(address) for address in re.findall(r"""(?:src=|background=|url\()\s*["']?([^"'\s>)]+)""", html, re.I)
-    }
+    visible = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", html)
+    pattern = r"""(?:src=|background=|url\(|<link\b[^<>]*href=)\s*["']?([^"'\s>)]+)"""
+    return {unquote(unescape(address)) for address in re.findall(pattern, visible, re.IGNORECASE)}
 
 
 def as_html(name: str, headers: Mapping[str, str], body: str, assets: Mapping[str, bytes]) -> Part:

@@ -5,11 +5,12 @@ import mimetypes
 import re
 from collections.abc import Iterator
 from email import message_from_bytes
-from email.errors import CloseBoundaryNotFoundDefect, HeaderParseError
+from email.errors import CloseBoundaryNotFoundDefect, HeaderParseError, InvalidBase64LengthDefect
 from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
 from html import unescape
+from urllib.parse import unquote
 
 from ....model.document import Document, Finding
 from ....model.function import Work
@@ -46,10 +47,11 @@ def mail_parts(container: Document, params: InspectParams, work: Work) -> Iterat
     assets: dict[str, bytes] = {}
     attachments: list[Part] = []
     for leaf in (leaf for leaf in leaves if not _is_body(leaf)):
-        addresses = (f"cid:{leaf.get('Content-ID', '').strip().strip('<>')}", leaf.get("Content-Location", ""))
+        addresses = (f"cid:{leaf.get('Content-ID', '').strip().strip('<>')}", unquote(leaf.get("Content-Location", "")))
         inline = dict.fromkeys(shown.intersection(addresses), content := _content(leaf))
         assets |= inline
-        if not inline or not content.startswith((b"\xff\xd8", b"\x89PNG", b"GIF8")):
+        drawable = leaf.get_content_type() == "text/css" or content.startswith((b"\xff\xd8", b"\x89PNG", b"GIF8"))
+        if not inline or not drawable:
             attachments.append(Part(_file_name(leaf) or _unnamed(leaf, len(attachments) + 1), content))
     headers = {name: ", ".join(map(_words, mail.get_all(name, []))) for name in _HEADERS}
     headers["Attachments"] = ", ".join(attachment.name for attachment in attachments)
@@ -116,10 +118,19 @@ def _html(part: Message) -> str:
 def _content(part: Message) -> bytes:
     if not part.is_multipart():
         content = part.get_payload(decode=True)
-        return content if isinstance(content, bytes) else b""
+        if not isinstance(content, bytes):
+            return b""
+        undecoded = any(isinstance(defect, InvalidBase64LengthDefect) for defect in part.defects)
+        return _from_base64(content) if undecoded else content
     enclosed = b"".join(child.as_bytes(policy=Compat32(max_line_length=None)) for child in _children(part))
     encoded = part.get("Content-Transfer-Encoding", "").strip().lower() == "base64"
-    return base64.b64decode(enclosed + b"==") if encoded else enclosed
+    return _from_base64(enclosed) if encoded else enclosed
+
+
+def _from_base64(data: bytes) -> bytes:
+    """As much as there is. Python gives up on data that is cut one character into a group."""
+    digits = re.sub(rb"[^A-Za-z0-9+/]+", b"", data)
+    return base64.b64decode((digits[:-1] if len(digits) % 4 == 1 else digits) + b"==")
 
 
 def _file_name(part: Message) -> str:

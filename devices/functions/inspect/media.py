@@ -47,9 +47,10 @@ _XML_ROOTS = {
     r"(\w+:)?svg\b": "image/svg+xml",
     r"html\b": "text/html",
     r"office:document\b": "application/vnd.oasis.opendocument.flat-xml",
-    r"(w:wordDocument|pkg:package|(ss:)?Workbook)\b": "application/vnd.ms-office.flat-xml",
+    r"(w:wordDocument|pkg:package|(ss:)?Workbook(?=[^>]*office:spreadsheet))\b": "application/vnd.ms-office.flat-xml",
 }
-_MAIL_HEADERS = {"from", "to", "subject", "date", "message-id", "mime-version", "received", "content-type"}
+_PRINTED_HEADERS = {"from", "to", "cc", "bcc", "subject", "date"}
+_TRANSPORT_HEADERS = {"message-id", "mime-version", "received", "return-path", "content-type"}
 
 # Its hundreds of text patterns take longer than converting a small file, and tell only programming languages apart.
 _binary = magic.Magic(mime=True)
@@ -71,7 +72,7 @@ def media_type_of(path: Path, name: str) -> str:
         return _zip_type(path)
     if head.startswith(olefile.MAGIC):
         return _ole_type(path, name)
-    if _is_mail(head):
+    if _is_mail(head, name):
         return MAILBOX if head.startswith(b"From ") else MAIL
     found = _binary.from_buffer(head)
     if found in _CERTAIN:
@@ -115,11 +116,15 @@ def _ole_type(path: Path, name: str) -> str:
         raise damaged(name, "Microsoft Office or Outlook file", error) from None
 
 
-def _is_mail(head: bytes) -> bool:
+def _is_mail(head: bytes, name: str) -> bool:
+    """A typed memo starts as a mail does, and would lose its lines such as "Ref:" if it were printed as one."""
     head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     if not re.match(rb"From |[\w-]+:", head):
         return False
-    return len(_MAIL_HEADERS.intersection(key.lower() for key in BytesHeaderParser().parsebytes(head))) >= 2
+    keys = {key.lower() for key in BytesHeaderParser().parsebytes(head)}
+    typed = {key for key in keys - _PRINTED_HEADERS if not key.startswith("x-")}
+    is_memo = typed and not keys & _TRANSPORT_HEADERS and not name.lower().endswith((".eml", ".mbox"))
+    return len(keys & (_PRINTED_HEADERS | _TRANSPORT_HEADERS)) >= 2 and not is_memo
 
 
 def _text_type(text: str, name: str) -> str:
@@ -130,12 +135,16 @@ def _text_type(text: str, name: str) -> str:
                 return media_type
         if text.lstrip().startswith("<?xml"):
             return "text/xml"
-        tags = r"<!doctype html|<(html|head|body|meta|div|span|p|br|h[1-6]|table|a|b|img|ul|pre)[\s/>]"
-        is_html = re.search(
-            tags, text[: start.end()] + text[start.end() :][:10].partition("<")[0], re.I
-        ) or name.lower().endswith((".htm", ".html"))
-        return "text/html" if is_html else "text/xml"
+        return "text/html" if _is_html(text[: start.end()], text[start.end() :], name.lower()) else "text/xml"
     return "text/csv" if name.lower().endswith((".csv", ".tsv")) or _is_table(text) else "text/plain"
+
+
+def _is_html(prolog: str, rest: str, name: str) -> bool:
+    """Data and notes may start with <table> or <a …> too. For a mere fragment, the name has a say."""
+    if "<!doctype html" in prolog.lower() or name.endswith((".htm", ".html")):
+        return True
+    fragment = re.match(r"(head|body|meta|div|span|p|br|h[1-6]|table|a|b|img|ul|pre)[\s/>]", rest, re.IGNORECASE)
+    return bool(fragment) and not name.endswith((".txt", ".xml"))
 
 
 def _is_table(text: str) -> bool:

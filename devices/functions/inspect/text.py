@@ -11,12 +11,24 @@ from chardet.pipeline import orchestrator
 # By default chardet rules Japanese out if it is all hiragana, since those share their first byte.
 orchestrator._CJK_MIN_LEAD_DIVERSITY = 1  # pyright: ignore[reportPrivateUsage]
 
+# Without these, it would overrule an XML or HTML file that says it is in Latin-2 or Latin-9.
+_ERAS = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO
+_RARE = [f"iso8859-{number}" for number in (3, 4, 10, 14, 16)]
+_SIGN = "[€§©®°µ±’“”–—…•\xa0]|(?<![A-Za-z])[£¥¼½¾](?![A-Za-z])"
+_ONLY_SIGNS = re.compile(f"(?:[\1-\x7f]*+(?:{_SIGN})(?![^\1-\x7f]))++[\1-\x7f]*+".encode("cp1252"))
+"""chardet goes by language, and the £ of a price list is in none. It would be taken for Polish or Thai."""
+
 
 def encoding_of(data: bytes, among: Sequence[str] | None = None) -> str | None:
     """None for data that is not text."""
-    era = EncodingEra.ALL if among else EncodingEra.MODERN_WEB
+    among = among or (["cp1252"] if _ONLY_SIGNS.fullmatch(data) else None)
     found = chardet.detect(
-        data, encoding_era=era, include_encodings=among, max_bytes=len(data) or 1, prefer_superset=True
+        data,
+        encoding_era=EncodingEra.ALL if among else _ERAS,
+        include_encodings=among,
+        exclude_encodings=_RARE,
+        max_bytes=len(data) or 1,
+        prefer_superset=True,
     )
     return found["encoding"]
 

@@ -20,10 +20,10 @@ from .libreoffice import Unreadable, running
 from .odf import decrypted
 from .source import read_source
 
-_TEXT, _SLIDES = "writer_pdf_Export", "impress_pdf_Export"
+_TEXT, _SHEETS, _SLIDES = "writer_pdf_Export", "calc_pdf_Export", "impress_pdf_Export"
 _EXPORT_FILTERS = {
     "com.sun.star.text.TextDocument": _TEXT,
-    "com.sun.star.sheet.SpreadsheetDocument": "calc_pdf_Export",
+    "com.sun.star.sheet.SpreadsheetDocument": _SHEETS,
     "com.sun.star.presentation.PresentationDocument": _SLIDES,
     "com.sun.star.drawing.DrawingDocument": "draw_pdf_Export",
 }
@@ -43,6 +43,8 @@ class Loaded(NamedTuple):
     """Of a word processor's format that `source.py` cannot read."""
     slides: list[bool]
     """Whether each is shown."""
+    sheets: dict[str, bool]
+    """The same, by name."""
 
 
 def convert(document: Document, params: OfficeParams, work: Work) -> Document:
@@ -58,6 +60,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
         *check_text(source.text or loaded.text, target, document.name, tolerance=0.02, shown=shown),
         *substitutions(source.fonts, target, document.name),
         *source.findings,
+        *_check_sheets(loaded.sheets, shown, document.name),
     ]
     made = converted(document, target, "libreoffice", work)
     if "".join(named.stem.casefold().split()) in "".join(shown.casefold().split()):
@@ -88,7 +91,9 @@ def _export(path: Path, target: Path, document: Document, password: str, work: W
         # One page past the limit is enough to refuse a sheet that would print a million.
         office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
         text = model.getText().getString() if export_filter == _TEXT and not zipfile.is_zipfile(path) else ""
-        return Loaded(text, [slide.Visible for slide in model.getDrawPages()] if export_filter == _SLIDES else [])
+        slides = model.getDrawPages() if export_filter == _SLIDES else ()
+        sheets = model.getSheets() if export_filter == _SHEETS else ()
+        return Loaded(text, [slide.Visible for slide in slides], {sheet.getName(): sheet.IsVisible for sheet in sheets})
 
 
 def _named(path: Path, document: Document, work: Work) -> Path:
@@ -98,6 +103,13 @@ def _named(path: Path, document: Document, work: Work) -> Path:
     link.parent.mkdir()
     link.symlink_to(path.absolute())
     return link
+
+
+def _check_sheets(sheets: dict[str, bool], text: str, name: str) -> Iterator[Finding]:
+    if hidden := [sheet for sheet, visible in sheets.items() if not visible]:
+        yield Finding("sheets-hidden", f"Hidden sheets of '{name}' have no page: {', '.join(hidden)}.")
+    if sheets and "###" in text:
+        yield Finding("text-missing", f"Columns of '{name}' are too narrow for their numbers, and show ### instead.")
 
 
 def _check_slides(shown: list[bool], made: Document) -> Iterator[Finding]:

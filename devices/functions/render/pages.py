@@ -14,6 +14,7 @@ from ....model.limits import Limits
 from ..inspect import SelectParams
 from ..inspect.facts import select
 from ..inspect.pdf import STANDARD_FONT, kept_open
+from ..ocr.contents import damage
 from . import PreviewParams, RenderParams
 from .drawing import draw
 
@@ -29,6 +30,7 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
     for number in document.page_numbers or range(1, pdf.page_count + 1):
         page = pdf[number - 1]
         size = _size(page.rect, params, f"Page {number} of '{document.name}'", work.limits)
+        damage()  # Forgets what was remarked on earlier pages.
         image = draw(page, size)
         yield document.derive(
             f"{document.stem}-{number:0{len(str(pdf.page_count))}}.{_EXTENSIONS[params.format]}",
@@ -37,7 +39,7 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
             page=number,
             pixels_across=image.width,
             pixels_down=image.height,
-        ).with_findings(*_substitutions(page, document.name))
+        ).with_findings(*_losses(number, document.name), *_substitutions(page, document.name))
 
 
 def preview(document: Document, params: PreviewParams, work: Work) -> list[Document]:
@@ -46,6 +48,11 @@ def preview(document: Document, params: PreviewParams, work: Work) -> list[Docum
     if chosen[0].facts["route"] or sum(len(each.page_numbers) for each in chosen) > _FEW_PAGES:
         return chosen
     return [image for each in chosen for image in render(each, params, work)]
+
+
+def _losses(number: int, name: str) -> Iterator[Finding]:
+    if cause := damage():
+        yield Finding("page-damaged", f"Page {number} of '{name}' is damaged, and some of it may be missing: {cause}.")
 
 
 def _substitutions(page: pymupdf.Page, name: str) -> Iterator[Finding]:

@@ -40,6 +40,9 @@ def mend(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
     described = {key: value for key, value in entries(pdf.trailer.get(Name.Info)) if isinstance(value, pikepdf.String)}
     pdf.trailer.Info = pdf.make_indirect(Dictionary(described))
     keep_only(pdf.Root, _CATALOG)
+    # Which side panel opens first is no content, and the validator knows neither that of layers nor that of files.
+    if pdf.Root.get(Name.PageMode) in (Name.UseAttachments, Name.UseOC):
+        del pdf.Root.PageMode
     if Name.Names in pdf.Root:
         keep_only(pdf.Root.Names, names("Dests EmbeddedFiles"))
     _mend_layers(pdf)

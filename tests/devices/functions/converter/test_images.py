@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import pikepdf
 import pymupdf
@@ -117,3 +118,12 @@ def test_a_tiff_that_is_cut_short_never_just_has_fewer_pages(workbench, compress
     content = image("TIFF", noise("1"), compression=compression, save_all=True, append_images=[noise("1")] * 2)
     for length in range(20, len(content) - 40, 37):
         assert converted(workbench, "a", content[:length]).failure.code == "damaged-file"
+
+
+def test_a_heic_photo_is_turned_upright_once(workbench):
+    """The file is 96 x 64 pixels, white with a red top left quarter, saved by pillow-heif with orientation 6."""
+    upright = Image.new("RGB", (64, 96), "white")
+    upright.paste("red", (32, 0, 64, 48))
+    result = converted(workbench, "a", Path(__file__).with_name("turned.heic").read_bytes())
+    assert opened(workbench, result)[0].rect == (0, 0, 48, 72)
+    assert distance(seen(workbench, result, upright.size), upright) < 5

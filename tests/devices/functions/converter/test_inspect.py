@@ -54,6 +54,7 @@ def test_the_facts_of_a_pdf(workbench):
         (b"%PDF-1.4\nnothing\n%%EOF", "damaged-file", "damaged PDF"),
         (samples.image("JPEG")[:-300], "damaged-file", "damaged image"),
         (samples.image("PNG")[:-300], "damaged-file", "damaged image"),
+        (samples.image("JPEG2000")[:-300], "damaged-file", "damaged image"),
         (samples.image("TIFF", samples.noise("1"), compression="group4")[:-100], "damaged-file", "damaged image"),
         (samples.zip_of({"a.txt": "a"})[:-30], "damaged-file", "cut short"),
         (samples.tar_of({"a.png": samples.image("PNG")}, "gz")[:-900], "damaged-file", "damaged tar"),

@@ -72,6 +72,7 @@ def unembedded_chinese(made):
 CASES = {
     "standard fonts": (pdf("Plain"), []),
     "annotations and layers": (pdf("Marked", edit=annotate), []),
+    "side panel": (pdf("Plain", edit=lambda made: made.set_pagemode("UseAttachments")), []),
     "print colours": (edited(pdf("Press"), print_colours), []),
     "form": (samples.form_pdf("Alice"), ["form-flattened"]),
     "script": (edited(pdf("Active"), script), ["actions-removed"]),

@@ -58,3 +58,10 @@ def test_a_page_looks_the_same_whether_or_not_it_is_drawn_in_grey(workbench, col
 def test_a_font_that_is_not_embedded_is_a_finding(workbench):
     (page,) = rendered(workbench, samples.pdf("a").replace(b"/Helvetica", b"/Frutiger5"))
     assert "Frutiger5" in page.findings[0].message
+
+
+def test_an_image_that_cannot_be_decoded_is_a_finding_of_its_page_alone(workbench):
+    jpeg = samples.image("JPEG")
+    content = samples.pdf("a", "b", edit=lambda pdf: pdf[0].insert_image(pdf[0].rect, stream=jpeg))
+    pages = rendered(workbench, content.replace(jpeg, bytes(len(jpeg))), width=50)
+    assert [samples.codes(page) for page in pages] == [["page-damaged"], []]

@@ -18,6 +18,10 @@ from tests.devices.functions.converter.samples import codes, converted, opened, 
         ("Договор поставки товара", "cp1251"),
         ("Größe 中文 한국어", "utf-16"),
         ("Größe 中文", "utf-8-sig"),
+        ("4,£1.20", "cp1252"),
+        ("§ 4: ½ of 10 µm", "cp1252"),
+        ("Łódź żółć", "cp1250"),
+        ('<?xml version="1.0" encoding="ISO-8859-2"?><a>Łódź</a>', "iso8859-2"),
         ('#panic("x") *not bold* $a$ <b> // kept', "ascii"),
     ],
 )
@@ -101,3 +105,36 @@ def test_the_check_notices_lost_text(tmp_path):
     made.write_bytes(samples.pdf(""))
     with pytest.raises(Fault, match="not on its pages"):
         list(check_text("First page", made, "a"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("memo.txt", "To: All staff\nFrom: Jane\nRe: Closure\nRef: HR-2291\n\nWe close on Friday."),
+        ("notes.txt", "<a few notes>\nif x<y and y>z"),
+        ("data.xml", '<table id="7"><row price="4"/></table>'),
+        ("data.xml", '<workbook owner="Jane"/>'),
+        ("stray-quote.csv", 'id,item\n1,"Big pipe\n2,Nut\n3,5" bolt'),
+        ("one-column.csv", "Amount\n1,50\n2\n-1.002,75"),
+    ],
+)
+def test_text_that_resembles_a_mail_a_page_or_a_table_loses_nothing(workbench, name, text):
+    assert text_of(workbench, converted(workbench, name, text.encode())).split() == text.split()
+
+
+def test_a_quoted_cell_may_follow_a_space(workbench):
+    assert text_of(workbench, converted(workbench, "a.csv", b'id, item\n2, "Nut, big"')) == "id item 2 Nut, big"
+
+
+def test_html_with_unclosed_tags_is_laid_out_or_refused_but_never_crashes(workbench):
+    assert text_of(workbench, converted(workbench, "a.html", b"<div><font>" * 150 + b"deep")) == "deep"
+    failure = converted(workbench, "a.html", b"<span>" * 6000 + b"deep").failure
+    assert (failure.code, failure.blame) == ("limit-exceeded", "input")
+
+
+@pytest.mark.parametrize(
+    ("html", "code"),
+    [(b"<frameset><frame src=a.htm></frameset>", "link-not-fetched"), (b"<script>draw()</script>", "text-missing")],
+)
+def test_html_whose_content_is_elsewhere_says_why_its_page_is_empty(workbench, html, code):
+    assert codes(converted(workbench, "a.html", html)) == [code]

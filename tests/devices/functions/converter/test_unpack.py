@@ -193,3 +193,39 @@ def test_a_bound_result_says_whether_it_shows_the_name_of_its_input(workbench, c
     parts = unpacked(workbench, content)
     pages = [workbench.run("notice", [part]) if "error" in part.facts else routed(workbench, part) for part in parts]
     assert workbench.run("bind", [each for (each,) in pages])[0].facts["shows_name"] is shows
+
+
+def test_a_tar_that_breaks_off_between_members_never_just_has_fewer(workbench):
+    content = tar_of({"a.txt": b"a", "b.txt": b"b"})
+    assert codes(*unpacked(workbench, content[:1024])) == ["archive-incomplete"]
+    assert unpacked(workbench, content[:1200])[0].failure.code == "damaged-file"
+    assert unpacked(workbench, content.replace(b"b.txt", b"x.txt"))[0].failure.code == "damaged-file"
+
+
+def test_a_compressed_tar_must_match_its_checksum(workbench):
+    content = gzip.compress(tar_of({"a.txt": b"pay 100"}), compresslevel=0).replace(b"pay 100", b"pay 900")
+    assert unpacked(workbench, content)[0].failure.code == "damaged-file"
+
+
+def test_an_image_that_only_a_comment_refers_to_is_an_attachment(workbench):
+    message = mail(text="Hello")
+    message.add_alternative('<p>Hello<!--[if mso]><img src="cid:x"><![endif]-->', subtype="html")
+    message.get_payload(1).add_related(samples.image("PNG"), "image", "png", cid="<x>")
+    assert origins(unpacked(workbench, bytes(message))) == [(), ("attachment-1.png",)]
+
+
+def test_a_saved_web_page_uses_its_styles_and_images(workbench):
+    content = (
+        b"MIME-Version: 1.0\nContent-Type: multipart/related; boundary=B\n\n--B\nContent-Type: text/html\n\n"
+        b'<link rel=stylesheet href="cid:s"><p>Saved<img src="logo?a=1&amp;b=2">\n'
+        b"--B\nContent-Type: text/css\nContent-Location: cid:s\n\np { text-transform: uppercase }\n"
+        b"--B\nContent-Type: image/png\nContent-Location: logo?a=1&b=2\nContent-Transfer-Encoding: base64\n\n%b--B--\n"
+    ) % base64.encodebytes(samples.image("PNG"))
+    (result,) = routed(workbench, *unpacked(workbench, content))
+    assert (text_of(workbench, result), codes(result)) == ("SAVED", [])
+    assert len(opened(workbench, result)[0].get_image_info()) == 1
+
+
+def test_an_attachment_that_is_cut_short_is_still_decoded(workbench):
+    head = b"From: a@example.org\nContent-Type: text/plain; name=a.txt\nContent-Transfer-Encoding: base64\n\n"
+    assert shown(workbench, unpacked(workbench, head + base64.b64encode(b"Pay on Friday")[:9])[1]) == "Pay on"
