@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from functools import lru_cache
 from itertools import islice
@@ -12,6 +13,8 @@ from ....model.failure import Fault
 
 _SEPARATORS = "\t;,|"
 _HINT = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt(summe|ergebnis)?|ergebnis|[合总總][计計]):?", re.IGNORECASE)
+_AMOUNT = re.compile(r"([A-Z]{3})?[\W\d]+([A-Z]{3})?")
 
 
 class Row(NamedTuple):
@@ -22,7 +25,11 @@ class Row(NamedTuple):
 @lru_cache(maxsize=1024)
 def plain(label: str) -> str:
     """`First Name`, `first_name` and `firstName` are all `first-name`."""
-    return "-".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower())) or label
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", label)).lower()
+    # By category, since `\w` would cut Hindi and Thai words at their vowel marks.
+    return (
+        "-".join("".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in spaced).split()) or label
+    )
 
 
 def read(name: str, source: bytes, encoding: str) -> list[Row]:
@@ -39,7 +46,7 @@ def read(name: str, source: bytes, encoding: str) -> list[Row]:
     widths = [sum(map(bool, cells)) for _, cells in rows[:50]]
     start = next((index for index, width in enumerate(widths) if 2 * width > max(widths)), len(rows))
     if start + 1 >= len(rows):
-        raise _malformed(name, "has no records under a row of column names")
+        raise _malformed(name, "has no records under a row of column names", "Send a row for each record.")
     line, header = rows[start]
     titles: dict[str, str] = {}
     for title in filter(None, header):
@@ -51,11 +58,20 @@ def read(name: str, source: bytes, encoding: str) -> list[Row]:
     for line, cells in rows[start + 1 :]:
         if stray := [cell for index, cell in enumerate(cells) if cell and not "".join(header[index : index + 1])]:
             raise _malformed(name, f"has '{stray[0]}' in line {line} under no column name")
+    line, last = rows[-1]
+    if _is_totals(last):
+        message = f"'{name}' ends with a row of totals, in line {line}, which would be typeset as a record."
+        raise Fault("malformed-csv", message, "Remove that row.")
     return [
         Row(line, {title: cell for title, cell in zip(header, cells + [""] * len(header), strict=False) if title})
         for line, cells in rows[start + 1 :]
         if cells != header
     ]
+
+
+def _is_totals(cells: list[str]) -> bool:
+    label, *amounts = filter(None, cells)
+    return bool(_TOTAL.fullmatch(label) and amounts and all(map(_AMOUNT.fullmatch, amounts)))
 
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:
@@ -79,9 +95,7 @@ def _rows(name: str, text: str, separator: str) -> list[tuple[int, list[str]]]:
     return [row for row in rows if any(row[1])]
 
 
-def _malformed(name: str, why: str) -> Fault:
-    return Fault(
-        "malformed-csv",
-        f"'{name}' is not XML or JSON, and as CSV it {why}.",
-        "Name each column once, and put quotes around a cell that holds the separator.",
-    )
+def _malformed(
+    name: str, why: str, remedy: str = "Name each column once, and put quotes around a cell that holds the separator."
+) -> Fault:
+    return Fault("malformed-csv", f"'{name}' is not XML or JSON, and as CSV it {why}.", remedy)

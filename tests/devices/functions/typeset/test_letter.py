@@ -1,5 +1,6 @@
 import json
 import re
+import unicodedata
 
 import pytest
 
@@ -78,6 +79,17 @@ def test_an_address_in_any_usual_shape(press, record):
     assert press.text(json.dumps(record | {"date": "today"})) == "Ann Lee Weg 1 01067 Dresden today"
 
 
+@pytest.mark.parametrize("label", ["Fälligkeit", "ชื่อ", "नाम", "m²"])
+@pytest.mark.parametrize(("in_header", "in_body"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_field_name_in_any_script_and_composition(press, label, in_header, in_body):
+    column, placeholder = unicodedata.normalize(in_header, label), unicodedata.normalize(in_body, label)
+    assert press.text(f"name,date,{column},body\nA,today,B,<{{{{{placeholder}}}}}>\n") == "A today <B>"
+
+
+def test_a_company_called_total_gets_its_letter(press):
+    assert press.text("company,street,date\nTotal,2 Oil Rd,today\n") == "Total 2 Oil Rd today"
+
+
 def test_json_numbers_keep_their_digits(press):
     assert "you owe 19.90." in letters(press, '{"name": "A", "amount": 19.90}')[0]
 
@@ -96,6 +108,9 @@ def test_a_guessed_encoding_is_reported_and_can_be_named(press):
         ("name,Name\nA,B\n", "both 'name' and 'Name' in line 1"),
         ("First name,first_name\nA,B\n", "'First name' and 'first_name'"),
         ("name,city\n", "has no records"),
+        ("name,city,amount\nA,B,1\nTotal,,1.00\n", "a row of totals, in line 3"),
+        ("Nr;Name;Betrag\n1;A;1\n;Summe:;1.234,50 EUR\n;;\n", "a row of totals, in line 3"),
+        ("name,amount\n,1\n", "but the filled fields are amount"),
         ("Some notes\nof mine\n", "a letter needs a name, company or address"),
         ("name,body\nA,Dear {{nmae}}\n", "'body' uses {{nmae}}, but the fields are name, body"),
         ("[1]", "$[0]: a record must be an object"),

@@ -25,8 +25,8 @@
 
 #let placeholder = regex("\{\{([^{}]+)\}\}")
 #let plain(name) = {
-  let words = name.replace(regex("([a-z])([A-Z])"), it => it.captures.join(" ")).split(regex("[\W_]+"))
-  lower(joined(words, "-"))
+  let parted = name.normalize().replace(regex("([a-z])([A-Z])"), it => it.captures.join(" "))
+  lower(joined(parted.split(regex("[^\p{L}\p{M}\p{N}]+")), "-"))
 }
 #let refuse(why, record) = panic(why + ", but the fields are " + record.keys().join(", "))
 
@@ -68,7 +68,10 @@
 #let letter(record) = {
   let it = sort-out(record)
   let recipient = address(it)
-  if recipient == "" { refuse("a letter needs a name, company or address", record) }
+  if recipient == "" {
+    let filled = record.keys().filter(name => record.at(name) != "").join(", ", default: "none")
+    panic("a letter needs a name, company or address, but the filled fields are " + filled)
+  }
   let sender = it.sender.split("\n").filter(line => line != "")
 
   let footer-lines = it.footer.split("\n").map(line => calc.ceil(line.len() / 115)).sum()
