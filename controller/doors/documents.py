@@ -89,6 +89,8 @@ async def get_document(call: Call) -> Response:
 async def sign_link(call: Call) -> Response:
     """A link to the same rendition that needs no token, and expires."""
     query = call.query(LinkRequest)
+    if await call.body():  # Ignoring it would give a link that lives longer, or shows more, than was meant.
+        raise Fault("bad-request", "A request for a link has no body.", "Put 'expires_in' and the rest in the query.")
     expires = int(time.time()) + query.expires_in
     grant = Grant(_address(call, query), msgspec.to_builtins(query), call.requester.name, expires)
     href = f"/v1/links/{call.controller.renditions.links.sign(grant)}"
@@ -163,7 +165,9 @@ def _unmade(call: Call, record: JobRecord) -> Response:
     job = view(record)
     if job.error:
         status = 404 if job.error.code in _NOT_THERE else 422 if job.error.blame == "input" else 500
-        return problem(Failure(job.error.code, job.error.message, job.error.remedy), status, job=job.id)
+        locked = job.error.code == "password-required"
+        remedy = "Renditions take no password. Use the flow 'convert', which does." if locked else job.error.remedy
+        return problem(Failure(job.error.code, job.error.message, remedy), status, job=job.id)
     if job.state == "cancelled":
         return problem(Failure("wrong-state", "The job that made it was cancelled.", "Ask again."), job=job.id)
     return job_response(call, record) if call.requester.name else Response(status_code=202)

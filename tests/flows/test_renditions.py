@@ -160,6 +160,21 @@ def test_a_signed_link_needs_no_token_until_it_expires(archive):
         eventually(lambda: browser.get(brief).status_code == 403)
 
 
+def test_a_links_lifetime_in_the_body_is_refused_and_not_ignored(archive):
+    for body in ({"data": {"expires_in": 60}}, {"json": {"expires_in": 60}}):
+        refused = archive.http.post("/v1/documents/docs/linked.pdf", **body)
+        assert refused.status_code == 400
+        assert "query" in refused.json()["remedy"]
+
+
+def test_an_encrypted_object_is_not_told_to_send_a_password(archive):
+    with pymupdf.open(stream=samples.pdf("Secret")) as pdf:
+        archive.put("secret.pdf", pdf.tobytes(encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="open"))
+    refused = archive.get("secret.pdf", "pdf").json()
+    assert refused["code"] == "password-required"
+    assert "'convert'" in refused["remedy"]
+
+
 def test_a_scan_is_shown_at_once_and_searchable_later(archive):
     scan = new_scan()
     archive.put("scan.pdf", scan.pdf)
