@@ -42,8 +42,8 @@ def run_probes(cluster, jobs, sleep):
     assert [job["state"] for job in answer.json()] == ["succeeded"] * jobs
 
 
-def cpu_seconds(cluster):
-    return sum(psutil.Process(cluster.processes["main"].pid).cpu_times()[:2])
+def cpu_seconds(cluster, hosts=("main",)):
+    return sum(sum(psutil.Process(cluster.processes[host].pid).cpu_times()[:2]) for host in hosts)
 
 
 def throughput(folder, slots):
@@ -80,6 +80,7 @@ def large_file(cluster):
     file.unlink()
     pids = [process.pid for process in cluster.processes.values()]
     before, growth, began = [megabytes(pid) for pid in pids], 0, time.perf_counter()
+    cpu = cpu_seconds(cluster, cluster.processes)
     cluster.http.post("/v1/tree/wing/resume")
     with ThreadPoolExecutor() as pool:
         ending = pool.submit(lambda: (cluster.settled(job)["state"], time.perf_counter()))
@@ -90,6 +91,7 @@ def large_file(cluster):
     assert state == "succeeded"
     speed = 1000 / (ended - began)
     yield Row("1 GB over two hops with TLS", f"{speed:.0f} MB/s", target="200 MB/s", met=speed >= 200)
+    yield Row("CPU that the three hosts spent on it", f"{cpu_seconds(cluster, cluster.processes) - cpu:.1f} s")
     yield Row("Memory that a host grew by", f"{growth:.0f} MB", target="flat: under 100 MB", met=growth < 100)
 
 
