@@ -1,10 +1,10 @@
 """A queue table of 100,000 rows
 
 A table in SQLite, with the indexes that docs/intake.md names, is filled with 100,000 rows, each for an object of its
-own, and drained by the default topology. One object in a hundred is a small PDF, the same for all, and has follow-up
-rows and a full-text state written; the others have no file, so that the queue is measured and not a converter. The rate
-is taken for each tenth of the table, and the first tenth includes the start of the engines. Halfway, a row is put into
-a more urgent queue and timed until it is gone.
+own, and drained by the default topology with `rows-per-slot: 8`. One object in a hundred is a small PDF, the same for
+all, and has follow-up rows and a full-text state written; the others have no file, so that the queue is measured and
+not a converter. The rate is taken for each tenth of the table, and the first tenth includes the start of the engines.
+Halfway, a row is put into a more urgent queue and timed until it is gone.
 """
 
 import os
@@ -14,6 +14,7 @@ import time
 from contextlib import closing
 from itertools import pairwise
 
+import psutil
 import pymupdf
 
 from bench.harness import Row, megabytes
@@ -33,6 +34,7 @@ intake:
     url: sqlite:///../dms.db
     table: queue
     source: dms
+    rows-per-slot: 8
     queues: {live: {priority: 10}, backfill: {}}
     follow-ups: [{of: pagecount, queue: meta}, {of: thumbnail, queue: meta}, {of: text, queue: index}]
     status: {table: fulltext}
@@ -57,11 +59,13 @@ def measure(folder):
         with dms:
             dms.executemany(ADD, ((str(key), "backfill") for key in range(1, ROWS + 1)))
         _until_gone(dms, "key = ? AND action = 'rendition'", str(ROWS - 1))
-        marks, memory = [time.perf_counter()], []
+        controller = psutil.Process(cluster.processes["main"].pid)
+        marks, memory, used = [time.perf_counter()], [], [sum(controller.cpu_times()[:2])]
         for tenth in range(9, -1, -1):
             _until_gone(dms, "key = ? AND action = 'rendition'", str(tenth * ROWS // 10 + 1))
             marks.append(time.perf_counter())
-            memory.append(megabytes(cluster.processes["main"].pid))
+            memory.append(megabytes(controller.pid))
+            used.append(sum(controller.cpu_times()[:2]))
             if tenth == 5:
                 with dms:
                     dms.execute(ADD, (str(ROWS + 1), "live"))
@@ -76,6 +80,8 @@ def measure(folder):
     yield Row(f"{ROWS:,} rows", f"{ROWS / (marks[-1] - marks[0]):,.0f} rows/s")
     yield Row("Rows/s in each tenth", ", ".join(f"{rate:.0f}" for rate in rates))
     yield Row("The slowest tenth, of the median", f"{steadiness:.0%}", target="75% or more", met=steadiness >= 0.75)
+    costs = (f"{(later - earlier) * 10_000 / ROWS:.2f}" for earlier, later in pairwise(used))
+    yield Row("The controller's CPU ms for a row, in each tenth", ", ".join(costs))
     yield Row("An urgent row, behind half the table", f"{overtaking * 1000:.0f} ms")
     yield Row("The controller's memory, after the second tenth and the last", f"{memory[1]:.0f}, {memory[-1]:.0f} MB")
 
