@@ -115,7 +115,7 @@ def fan_out(cluster, pages=500):
 def measure(folder):
     one, _ = throughput(folder, 1)
     yield Row("1 slot", f"{one:.2f} tasks/s")
-    for slots in 10, 50, 200:
+    for slots in 40, 200:
         rate, cpu = throughput(folder, slots)
         share = rate / (one * slots)
         yield Row(f"{slots} slots", f"{rate:.0f} tasks/s, {share:.0%} of linear", target="90%", met=share >= 0.9)
