@@ -22,7 +22,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     table = Table(*headings, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*("" if cell is None else str(cell) for cell in row))
-    out.print(table, width=out.width if out.is_terminal else 400)
+    (out if out.is_terminal else Console(markup=False, highlight=False, emoji=False, width=400)).print(table)
 
 
 def print_stages(job: Job) -> None:
