@@ -61,7 +61,8 @@ def test_nothing_outlives_a_kill(start_rig):
     assert {engine, int(child)} <= set(family) and (Path(scratch) / "litter").exists()
     rig.kill()
     eventually(lambda: all(map(is_gone, family)))
-    assert not list((rig.data / "files" / "scratch").iterdir())
+    # What stays is the one empty file by which hosts take turns to sweep the folder.
+    assert [(path.name, path.stat().st_size) for path in (rig.data / "files/scratch").iterdir()] == [("lock", 0)]
 
 
 def test_sigterm_lets_the_running_task_finish_and_keeps_it(start_rig):
