@@ -4,6 +4,7 @@ Jobs that do nothing, from the first submission until the last result is stored,
 `probe` jobs as `<Commands>` of 500 over HTTP from four callers, and sends them through a logical device to two engine
 processes. Huey and PgQueuer have two worker processes and are called in-process; PgQueuer enqueues 500 at a time and
 dequeues 200, on uvloop. "Batched by hand" adds a group commit of results to its workers, which it does not have itself.
+PgQueuer's rates are the better of two runs on emptied tables; the others are single runs.
 """
 
 from concurrent.futures import ThreadPoolExecutor

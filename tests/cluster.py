@@ -58,9 +58,15 @@ class Cluster:
 
     def spawn(self, name, *arguments):
         """Start `oakgall ARGUMENTS`, and return the line by which it says that it runs."""
+        # In a session of its own, as a service is: its low-priority engines then do not yield to other tests.
         with (self.folder / f"{name}.log").open("a") as log:
             process = subprocess.Popen(
-                [OAKGALL, *arguments], stdout=subprocess.PIPE, stderr=log, env=self.env, text=True
+                [OAKGALL, *arguments],
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=self.env,
+                text=True,
+                start_new_session=True,
             )
         self.processes[name] = process
         line = process.stdout.readline()

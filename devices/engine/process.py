@@ -48,7 +48,7 @@ class Engine(asyncio.Protocol):
                 cwd=folder,
                 env={**inherited, "HOME": folder, "TMPDIR": folder, **function.environment()},
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,
+                process_group=0,  # Not a session: Linux would give that an equal share of the processor.
             )
         self.pid = self._process.pid
         self._janitor = Janitor(Path(folder), group=self.pid)
