@@ -47,7 +47,7 @@ def run(
     params = {name: value for name, _, value in (each.partition("=") for each in param or ())}
     inputs = [found for path in files or () for found in _files_in(path, output)]
     assets = [file for path in asset or () for file, _ in _files_in(path, output)]
-    with cluster(url, topology, flow) as client:
+    with cluster(url, topology) as client:
         from . import show
 
         with show.progress_bar() as on_progress:
@@ -94,7 +94,7 @@ def submit(
 
 
 @contextmanager
-def cluster(url: str | None, topology: Path | None = None, flow: str = "") -> Generator["Client"]:
+def cluster(url: str | None, topology: Path | None = None) -> Generator["Client"]:
     if url:
         from ..client import Client
 

@@ -44,10 +44,6 @@ class Leaf:
     def busy(self) -> int:
         return sum(bool(slot.tasks) for slot in self._slots)
 
-    def warm_up(self, slots: int) -> None:
-        for slot in self._slots[:slots]:
-            slot.warm_up()
-
     async def stop(self) -> None:
         self._tell = None
         await asyncio.gather(*filter(None, (slot.stop() for slot in self._slots)))

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -60,12 +60,6 @@ class Manager:
             await asyncio.gather(*tasks, return_exceptions=True)
             await switchboard.stop()
             await asyncio.gather(*(each.stop() for each in self._devices.values() if isinstance(each, Leaf)))
-
-    def warm_up(self, operations: Iterable[str], slots: int) -> None:
-        """Start engines ahead of their first task."""
-        for _, device in self._edges:
-            if isinstance(leaf := self._devices[device.path], Leaf) and device.offers.keys() & operations:
-                leaf.warm_up(slots)
 
     async def drain(self) -> None:
         """Give back what has not begun, and let the rest finish and be told, as far as the topology's time allows."""
