@@ -11,6 +11,7 @@ import yaml
 from ..messenger import certificates
 from ..messenger.health import READY
 from ..messenger.wiring import certificate_folder, parent_hosts
+from ..topology.reader import VARIABLE
 from ..topology.tree import MAIN_HOST, Device, Topology
 from .portable import Portable
 from .topologies import certify
@@ -20,7 +21,6 @@ Object = dict[str, Any]
 _HTTP, _TREE, _HEALTH = 8420, 7400, 7399
 _CONFIG, _TLS, _DATA = "/etc/oakgall", "/etc/oakgall-tls", "/var/lib/oakgall"
 _USER = 10001
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 class Manifests:
@@ -98,9 +98,9 @@ class Manifests:
         trusted = any(leaf.function and leaf.function.trusted for leaf in self._leaves(host))
         text = self._portable.text("sources", "targets") if trusted else ""
         if host != MAIN_HOST:
-            return set(_VARIABLE.findall(text))
+            return set(VARIABLE.findall(text))
         text += self._portable.text("callbacks", "intake", "renditions")
-        return {*_VARIABLE.findall(text), "OAKGALL_TOKEN", *(["OAKGALL_DATABASE"] if self._storage else [])}
+        return {*VARIABLE.findall(text), "OAKGALL_TOKEN", *(["OAKGALL_DATABASE"] if self._storage else [])}
 
     def _deployment(self, host: str, identity: dict[str, str]) -> Object:
         claimed = host == MAIN_HOST and not self._storage

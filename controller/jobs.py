@@ -11,7 +11,7 @@ import structlog
 
 from ..model.command import Command, JobParams
 from ..model.document import files_of
-from ..model.failure import Fault
+from ..model.failure import STOPPING, Fault
 from ..model.job import State
 from ..model.limits import Limits
 from ..storage.store import Store
@@ -151,7 +151,7 @@ class Jobs:
 
     async def _admit(self, commands: Sequence[Command], requester: Requester) -> list[Admitted]:
         if not self.open:
-            raise Fault("stopping", "The controller is stopping.", "Try again shortly.", "passing")
+            raise Fault.of(STOPPING)
         admitted: list[Admitted] = []
         for number, command in enumerate(commands, 1):
             try:

@@ -33,6 +33,9 @@ class Fault(Exception):
         return cls(failure.code, failure.message, failure.remedy, failure.blame)
 
 
+STOPPING = Failure("stopping", "The controller is stopping.", "Try again shortly.", "passing")
+
+
 def disk_failure(error: OSError) -> Failure:
     code = "disk-full" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "disk-error"
     return Failure(code, f"The disk refused: {error.strerror}.", "Free some space or mend it, then retry.", "passing")

@@ -50,9 +50,9 @@ class Store:
 
     def set_mark(self, mark: str) -> None:
         (partial := self.incoming / MARK).write_text(mark)
-        _flush(partial)
+        sync_path(partial)
         partial.replace(self.root / MARK)
-        _flush(self.root)
+        sync_path(self.root)
 
     def path(self, sha256: str) -> Path:
         return self.root / sha256[:2] / sha256
@@ -120,7 +120,7 @@ class Store:
         paths = [self.path(file.sha256) for file in files]
         for path in (*paths, *{path.parent for path in paths}, self.root) if paths else ():
             with suppress(FileNotFoundError):  # Removed as damaged. Whoever reads it is told so.
-                _flush(path)
+                sync_path(path)
 
     @contextmanager
     def hold(self) -> Generator[None]:
@@ -192,7 +192,8 @@ def _digest(path: Path, *_version: int) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _flush(path: Path) -> None:
+def sync_path(path: Path) -> None:
+    """Make a file, or the names in a folder, survive a loss of power."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -12,6 +12,7 @@ import yaml
 from ..model.failure import Fault
 
 DEFAULT = Path(__file__).with_name("default.yaml")
+VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def expand(text: str) -> str:
             raise Fault("bad-topology", f"The topology uses {match[0]}, which is not set.", f"Set {match[1]}.")
         return os.environ[match[1]]
 
-    return re.sub(r"\$\{(\w+)\}", look_up, text)
+    return VARIABLE.sub(look_up, text)
 
 
 def _locate(node: Any, file: Path, line: int, depth: int = 0) -> Located:

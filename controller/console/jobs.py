@@ -12,8 +12,8 @@ from ...model.document import Document
 from ...model.failure import Fault
 from ...model.job import State
 from ..database import jobs
-from ..database.records import JobRecord
 from ..doors.answers import file_response
+from ..doors.jobs import seen_job
 from ..doors.routes import Call
 from ..renditions import borrowed
 from ..views import private_id, public_id, results_of, view
@@ -75,7 +75,7 @@ async def list_jobs(call: Call) -> Response:
 @routes.page("/console/jobs/{id}")
 async def show_job(call: Call) -> Response:
     """A job with its timeline, findings, previews and files."""
-    record, skip = await _seen(call), call.query(Leafing).skip
+    record, skip = await seen_job(call), call.query(Leafing).skip
     steps = await call.controller.database.read(jobs.steps, record.id)
     began, ended = record.id / 1e6, record.ended or time.time()
     pages = ((name, page) for name, each in results_of(record).items() for page in _pages(each))
@@ -100,7 +100,7 @@ async def show_job(call: Call) -> Response:
 @routes.add("GET", "/console/jobs/{id}/previews/{name:path}", query=Preview, gives={"image/*": bytes})
 async def preview(call: Call) -> Response:
     """A page of a result, as a picture."""
-    job, asked = await _seen(call), call.query(Preview)
+    job, asked = await seen_job(call), call.query(Preview)
     document = results_of(job).get(call.path("name"))
     if not (document and asked.page in _pages(document)):
         raise Fault("not-found", "The job has no such page to show.", "Reload its page.")
@@ -110,10 +110,6 @@ async def preview(call: Call) -> Response:
         document = await borrowed.perform(call.controller.root, job.project, "render", page, {"width": width})
     headers = {"Cache-Control": "private, max-age=600", "Content-Disposition": "inline"}
     return await file_response(call, document.name, document, headers)
-
-
-async def _seen(call: Call) -> JobRecord:
-    return await call.controller.jobs.find(call.path("id"), call.requester)
 
 
 def _pages(document: Document) -> range:

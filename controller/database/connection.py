@@ -15,7 +15,7 @@ import structlog
 from sqlalchemy import Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
-from ...model.failure import Fault
+from ...model.failure import STOPPING, Fault
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -72,7 +72,7 @@ class Database:
 
     def _check_open(self) -> None:
         if self._closed:
-            raise Fault("stopping", "The controller is stopping.", "Try again shortly.", "passing")
+            raise Fault.of(STOPPING)
 
     def _write_all(self) -> None:
         while True:

@@ -2,7 +2,7 @@
 
 from starlette.responses import PlainTextResponse, Response
 
-from ...model.failure import Fault, suggest
+from ...model.failure import STOPPING, Fault, suggest
 from ...model.messages import Drain
 from ...model.tree import DeviceView, FlowView, ParameterView
 from ..access import EVERY_PROJECT
@@ -22,7 +22,7 @@ async def health(call: Call) -> Response:
 async def readiness(call: Call) -> Response:
     """The controller takes jobs."""
     if not call.controller.jobs.open:
-        raise Fault("stopping", "The controller is stopping.", "Try again shortly.", "passing")
+        raise Fault.of(STOPPING)
     return PlainTextResponse("ready\n")
 
 

@@ -61,13 +61,13 @@ async def get_job(call: Call) -> Response:
 @routes.add("GET", "/v1/jobs/{id}/history", gives={"application/json": list[Step]})
 async def get_history(call: Call) -> Response:
     """Every attempt at every task: its stage, device and engine, and how long it waited and ran."""
-    return json_response(await call.controller.database.read(jobs.steps, (await _seen(call)).id))
+    return json_response(await call.controller.database.read(jobs.steps, (await seen_job(call)).id))
 
 
 @routes.add("GET", "/v1/jobs/{id}/files", gives={"application/zip": bytes})
 async def get_files(call: Call) -> Response:
     """All results, as a zip."""
-    job = await _seen(call)
+    job = await seen_job(call)
     return await zip_response(call, f"{public_id(job.id)}.zip", results_of(job), {})
 
 
@@ -108,7 +108,7 @@ async def retry_job(call: Call) -> Response:
 @routes.add("GET", "/v1/jobs/{id}/callbacks", gives={"application/json": list[dict[str, Any]]})
 async def get_callbacks(call: Call) -> Response:
     """How the announcement of each of the job's endings has fared."""
-    return json_response(await call.controller.database.read(callbacks.of_job, (await _seen(call)).id))
+    return json_response(await call.controller.database.read(callbacks.of_job, (await seen_job(call)).id))
 
 
 @routes.add("POST", "/v1/jobs/{id}/callbacks/replay", gives=JOB)
@@ -119,7 +119,7 @@ async def replay_callbacks(call: Call) -> Response:
     return job_response(call, job)
 
 
-async def _seen(call: Call) -> JobRecord:
+async def seen_job(call: Call) -> JobRecord:
     return await call.controller.jobs.find(call.path("id"), call.requester)
 
 

@@ -10,11 +10,10 @@ import uuid
 from pathlib import Path
 from typing import Self
 
-from ...devices.functions.transfer.folder import sync_folder
 from ...model.command import Command, Input
 from ...model.failure import Fault
 from ...model.limits import Limits
-from ...storage.store import Store
+from ...storage.store import Store, sync_path
 from ...topology.intake import FolderSection
 from ..doors.command_xml import parse_commands
 from .arrivals import Look, Unusable, is_marker, look
@@ -46,7 +45,7 @@ class Ticket:
             folder.rmdir()
             raise
         for changed in (folder, folder.parent, section.path):
-            sync_folder(changed)
+            sync_path(changed)
         return cls(section, arrival)
 
     @classmethod

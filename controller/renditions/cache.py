@@ -7,9 +7,10 @@ from contextlib import suppress
 
 import structlog
 
-from ...model.failure import Fault, disk_failure
+from ...model.failure import Fault
 from ...storage.store import Store
 from ..database.connection import Database
+from ..durable import sync_files
 from . import entries
 from .entries import Entry, Result
 
@@ -69,10 +70,7 @@ class Cache:
 
     async def sync(self, new: Iterable[Entry]) -> None:
         if files := {file for entry in new for file in entry.result.files}:
-            try:
-                await asyncio.to_thread(self._store.sync, files)
-            except OSError as error:
-                raise Fault.of(disk_failure(error)) from None
+            await asyncio.to_thread(sync_files, self._store, files)
 
     async def flush(self) -> None:
         async with self._writing:

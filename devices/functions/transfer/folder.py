@@ -14,6 +14,7 @@ from typing import BinaryIO
 
 from ....model.document import Blob
 from ....model.sources import Folder, FolderSource
+from ....storage.store import sync_path
 from .places import CHUNK, Clues, Down, Entry, Missing, Refused, bad_key, path_for
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
@@ -96,16 +97,8 @@ def publish(content: BinaryIO, path: Path, replace: bool) -> bool:
     finally:
         part.unlink(missing_ok=True)
     for changed in (path, *new_folders):
-        sync_folder(changed.parent)
+        sync_path(changed.parent)
     return True
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _name_if_free(part: Path, path: Path) -> bool:
