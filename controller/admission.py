@@ -1,32 +1,30 @@
 """Checks a command and turns it into the record of a job."""
 
-import hmac
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import msgspec
 
-from ..model.command import JOB_PARAMETERS, Command, Input, JobParams
+from ..model.command import Command, Input, JobParams
 from ..model.document import Document, Value
 from ..model.failure import Fault, suggest
+from ..model.job import public_id
 from ..model.naming import check_pattern
 from ..topology.flows import Signature
-from ..topology.parameters import Parameter, parameters_of
 from ..topology.tree import Topology
 from .access import Access, Requester
 from .catalogue import Catalogue
 from .database.records import JobRecord, StoredCommand
+from .params import mask_secrets, read_params, read_secrets
 from .templates import Templates
-from .views import public_id
 
 SYNC_RANK = 10_000
 """Added to the priority of a job whose caller waits, which puts it ahead of all whose callers do not."""
 
-_JOB = parameters_of(JobParams)
 _CMD_ID = re.compile(r"[^\x00-\x1f]{1,255}")
 
 
@@ -49,7 +47,7 @@ class Admission:
 
     def admit(self, command: Command, requester: Requester) -> Admitted:
         flow, signature = self.catalogue.find(command.flow)
-        options, params = _read_params(command.params, flow, signature)
+        options, params = read_params(command.params, flow, signature)
         self._access.require(requester, "submitter", options.project)
         if command.cmd_id is not None and not _CMD_ID.fullmatch(command.cmd_id):
             raise Fault("bad-command", "A CmdId is 1 to 255 characters on one line.", "Shorten it.")
@@ -59,54 +57,55 @@ class Admission:
             inputs = [*inputs, Input("", source=options.source, key=options.key)]
         if not inputs and "probe" not in signature.leaves:
             raise Fault("no-input", f"'{flow}' was sent nothing to work on.", "Add a file, or content.")
-        documents = self._documents(inputs, command.cmd_id, options.project) if inputs else []
-        masks, secrets = self._mask(params, signature)
-        fetch = any(each.source for each in inputs)
+        masks, secrets = mask_secrets(params, signature, self._key)
         stored = StoredCommand(
-            self.catalogue.definition(flow, fetch, bool(options.deliver)),
-            params,
-            masks,
-            documents,
-            options.priority,
-            options.callback,
-            options.filename,
-            options.cache == "refresh",
-            command.exempt,
+            definition=self.catalogue.definition(flow, any(each.source for each in inputs), bool(options.deliver)),
+            params=params,
+            masks=masks,
+            documents=self._documents(inputs, command.cmd_id, options.project) if inputs else [],
+            priority=options.priority,
+            callback=options.callback,
+            filename=options.filename,
+            refresh=options.cache == "refresh",
+            exempt=command.exempt,
         )
         if command.cmd_id:
             stored.fingerprint = _fingerprint(flow, stored, options, signature)
-        self._last_id = job = max(self._last_id + 1, time.time_ns() // 1000)
-        if options.deliver:
-            params |= {"deliver": options.deliver, "filename": options.filename}
-            params |= {"job-id": public_id(job), "cmd-id": command.cmd_id or ""}
-        if "template" in signature.parameters:
-            named = str(params.get("template", signature.parameters["template"].default))
-            stored.documents = self._templates.pin(documents, options.project, named)
-        rank = options.priority + SYNC_RANK * (options.mode == "sync")
-        record = JobRecord(job, options.project, requester.name, flow, rank, command.cmd_id, "queued", stored)
-        for amend in self.amendments:
-            amend(record)
-        return Admitted(record, options, secrets)
+        self._last_id = max(self._last_id + 1, time.time_ns() // 1000)
+        job = JobRecord(
+            id=self._last_id,
+            project=options.project,
+            requester=requester.name,
+            flow=flow,
+            rank=options.priority + (SYNC_RANK if options.mode == "sync" else 0),
+            cmd_id=command.cmd_id,
+            state="queued",
+            command=stored,
+        )
+        self._complete(job, options, signature)
+        return Admitted(job, options, secrets)
 
     def renew_secrets(self, job: JobRecord, typed: list[tuple[str, str]]) -> dict[str, str]:
         """Put newly given secrets into a job's command. Those that it had before must be among them."""
         flow, signature = self.catalogue.find(job.flow)
-        params = read_params(typed, flow, {name: each for name, each in signature.parameters.items() if each.secret})
-        for name in set(job.command.masks) - params.keys():
-            raise Fault("bad-parameter", f"'{name}' was erased when the job ended.", "Give it again with the retry.")
-        job.command.masks, secrets = self._mask(params, signature)
+        params = read_secrets(typed, flow, signature)
+        if erased := next((name for name in job.command.masks if name not in params), None):
+            raise Fault("bad-parameter", f"'{erased}' was erased when the job ended.", "Give it again with the retry.")
+        job.command.masks, secrets = mask_secrets(params, signature, self._key)
         job.command.params |= params
         return secrets
 
-    def _mask(self, params: dict[str, Value], signature: Signature) -> tuple[list[str], dict[str, str]]:
-        """Put an HMAC in the place of each secret. Returns their names, and the secrets by their HMACs."""
-        names = [name for name, value in params.items() if value and signature.parameters[name].secret]
-        secrets: dict[str, str] = {}
-        for name in names:
-            secret = str(params[name])
-            mask = params[name] = "hmac:" + hmac.new(self._key, secret.encode(), sha256).hexdigest()
-            secrets[mask] = secret
-        return names, secrets
+    def _complete(self, job: JobRecord, options: JobParams, signature: Signature) -> None:
+        """Add what the controller decides, which a repeat of the command need not match."""
+        stored = job.command
+        if options.deliver:
+            stored.params |= {"deliver": options.deliver, "filename": options.filename}
+            stored.params |= {"job-id": public_id(job.id), "cmd-id": job.cmd_id or ""}
+        if "template" in signature.parameters:
+            named = str(stored.params.get("template", signature.parameters["template"].default))
+            stored.documents = self._templates.pin(stored.documents, job.project, named)
+        for amend in self.amendments:
+            amend(job)
 
     def _check_places(self, options: JobParams) -> None:
         if options.callback:
@@ -139,26 +138,6 @@ class Admission:
         if not documents:
             raise Fault("no-input", "The command has assets, but nothing to work on.", "Add a file, or content.")
         return documents
-
-
-def read_params(typed: Iterable[tuple[str, str]], flow: str, known: Mapping[str, Parameter]) -> dict[str, Value]:
-    """An empty value, as forms send for a field left blank, is the same as none."""
-    values: dict[str, Value] = {}
-    for spelled, text in typed:
-        name = spelled if spelled in known else spelled.strip().lower().replace("_", "-")
-        if name not in known:
-            raise Fault("unknown-parameter", f"'{flow}' has no parameter '{spelled}'.", suggest(name, known))
-        if text if known[name].secret else text.strip():
-            value = known[name].read(name, text)
-            if values.setdefault(name, value) != value:
-                raise Fault("bad-parameter", f"'{name}' is given twice, with different values.", "Give it once.")
-    return values
-
-
-def _read_params(typed: list[tuple[str, str]], flow: str, signature: Signature) -> tuple[JobParams, dict[str, Value]]:
-    values = read_params(typed, flow, {**_JOB, **signature.parameters}) if typed else {}
-    options = {name: values.pop(name) for name in JOB_PARAMETERS & values.keys()}
-    return msgspec.convert(options, JobParams), values
 
 
 def _granted(kind: str, name: str, declared: Mapping[str, Any], project: str) -> None:

@@ -23,6 +23,7 @@ from .journal import Resident
 _RESIDENT = 2000
 """Jobs of one lane in memory: enough to keep short tasks sent ahead to every leaf."""
 _CROWD, _RESIDENT_IN_A_CROWD = 10_000, 8
+"""With so many in memory over all lanes, each lane gets only a few."""
 
 _NOTHING_OLDER = 2**62
 
@@ -37,6 +38,7 @@ class _LaneState:
     after: int = 0
     """None of those has an id up to this."""
     changes: int = 0
+    """Counts the calls of `look_again`, so that one made while a page is being read is not missed."""
 
 
 class Backlog:
@@ -133,16 +135,22 @@ class Backlog:
         return all(self._store.renew(file) for file in files_of(checkpoint.documents))
 
     def _admit(self, loaded: list[_Loaded]) -> None:
-        tasks: list[Down] = []
-        for job, secrets, checkpoints in loaded:
-            self.residents[job.id] = Resident(job)
-            command = job.command
-            tasks.append(
-                Task(
-                    *(job.id, job.id, job.project, job.requester, job.rank),
-                    *(command.definition, command.documents, command.params, secrets),
-                    checkpoints=checkpoints,
-                )
-            )
-        if tasks:
-            self._to_node(tasks)
+        self.residents.update((job.id, Resident(job)) for job, _, _ in loaded)
+        if loaded:
+            self._to_node([_task(*each) for each in loaded])
+
+
+def _task(job: JobRecord, secrets: dict[str, str], checkpoints: list[Checkpoint]) -> Task:
+    """To the controller's node a job is a task like any other, whose operation is the job's flow."""
+    return Task(
+        attempt=job.id,
+        job=job.id,
+        project=job.project,
+        requester=job.requester,
+        rank=job.rank,
+        operation=job.command.definition,
+        documents=job.command.documents,
+        params=job.command.params,
+        secrets=secrets,
+        checkpoints=checkpoints,
+    )

@@ -39,15 +39,14 @@ class Callbacks:
 
     def announcement(self, job: JobRecord) -> Announcement:
         """The row to commit with a job's ending. Its id is the same on every attempt, for receivers to tell repeats."""
-        name = job.command.callback
-        return (
-            f"msg_{public_id(job.id)}_{job.ended:.5f}".replace(".", ""),
-            job.id,
-            job.project,
-            name,
-            to_json(view(job)),
-            0,
-            time.time(),
+        return Announcement(
+            id=f"msg_{public_id(job.id)}_{job.ended:.5f}".replace(".", ""),
+            job=job.id,
+            project=job.project,
+            name=job.command.callback,
+            body=to_json(view(job)),
+            attempts=0,
+            due=time.time(),
         )
 
     def wake(self, name: str) -> None:

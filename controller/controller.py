@@ -94,10 +94,10 @@ async def _assemble(topology: Topology, database: Database, store: Store, first_
     await database.write(settings.pin, admission.catalogue.definitions)
     callbacks = Callbacks(topology.declared.callbacks, database)
     root = Root(topology, await database.read(jobs.definitions), database, store, callbacks)
-    desk = Jobs(database, store, topology.declared.limits, access, admission, root, callbacks)
-    core = Core(topology, database, store, access, templates, admission, callbacks, root, desk)
+    job_service = Jobs(database, store, topology.declared.limits, access, admission, root, callbacks)
+    core = Core(topology, database, store, access, templates, admission, callbacks, root, job_service)
     reviews, renditions, schedules, metrics = Reviews(core), Renditions(core), Schedules(core), Metrics(core)
-    for part in reviews, renditions, schedules, metrics, desk:
+    for part in reviews, renditions, schedules, metrics, job_service:
         await part.start()
     intake = Intake(core, renditions)
     return Controller(

@@ -22,6 +22,7 @@ from .database import callbacks, job_changes, jobs
 from .database.connection import Database
 from .database.records import JobRecord
 from .durable import write_with_files
+from .journal import moment
 from .results import Results
 from .root import Root
 from .views import private_id, public_id
@@ -108,7 +109,7 @@ class Jobs:
     async def cancel(self, job: JobRecord) -> JobRecord:
         if job.state == "cancelled":
             return job
-        ended = self._root.journal.ending(job, None, round(time.time(), 5))
+        ended = self._root.journal.ending(job, None, moment())
         ended.stages = [stage for stage in job.stages if stage.attempts]
         announcements = [self._callbacks.announcement(ended)] if job.command.callback else []
         if await self._database.write(job_changes.end, [ended], announcements):

@@ -1,7 +1,7 @@
 """Records what the tree reports of the jobs in memory: history, checkpoints and endings.
 
-An ending is written at once. Progress waits a moment for company, since nobody has been told of it yet, and is written
-before anybody is.
+An ending is written at once. Progress waits a moment, to share a commit with more, but is written before any caller is
+told of it.
 """
 
 import asyncio
@@ -13,7 +13,6 @@ from functools import partial
 import structlog
 from msgspec.structs import replace
 
-from ..model.document import Blob, files_of
 from ..model.failure import Fault
 from ..model.job import StageSummary
 from ..model.messages import Checkpoint, Finish, Report, Step
@@ -22,12 +21,13 @@ from .callbacks import Callbacks
 from .database import file_uses, job_changes
 from .database.bulk import to_json
 from .database.connection import Database
+from .database.job_changes import HistoryRow
 from .database.records import JobRecord, Outcome
 from .durable import write_with_files
 
 log = structlog.get_logger()
 
-_COMPANY = 0.1
+_DELAY = 0.1
 
 
 @dataclass(slots=True, eq=False)
@@ -73,7 +73,7 @@ class Journal:
             resident.steps.append(message.step)
             resident.checkpoints += message.checkpoints
             _summarise(resident.job.stages, message.step)
-        self._timer = self._timer or asyncio.get_running_loop().call_later(_COMPANY, self._due.set)
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_DELAY, self._due.set)
 
     async def run(self) -> None:
         while True:
@@ -106,45 +106,43 @@ class Journal:
         return replace(job, state=state, outcome=outcome or Outcome(), waiting_for=None, ended=now, expires=expires)
 
     async def _write(self, residents: list[Resident]) -> None:
-        progress, now = job_changes.Progress(), round(time.time(), 5)
-        files: set[Blob] = set()
-        sizes = [(len(resident.steps), len(resident.checkpoints)) for resident in residents]
-        leaving = [(each, self._add(each, progress, files, now)) for each in residents]
-        leaving = [(resident, ended) for resident, ended in leaving if resident.finish]
+        progress, now = job_changes.Progress(), moment()
+        written = [(each, len(each.steps), len(each.checkpoints)) for each in residents]
+        endings = {each: self._add(each, progress, now) for each in residents}
+        leaving = [each for each in residents if each.finish]
+        files = {file for _, _, used in progress.uses for file in used}
         record = partial(job_changes.record, progress=progress)
         refused = await write_with_files(self._database, self._store, files, record)
-        for resident, (steps, checkpoints) in zip(residents, sizes, strict=True):
+        for resident, steps, checkpoints in written:  # More may have been noted meanwhile.
             del resident.steps[:steps], resident.checkpoints[:checkpoints]
-        for name in {row[3] for row in progress.announcements}:
-            self._callbacks.wake(name)
-        self._on_written([(resident, None if resident.job.id in refused else ended) for resident, ended in leaving])
+        for announcement in progress.announcements:
+            self._callbacks.wake(announcement.name)
+        self._on_written([(each, None if each.job.id in refused else endings[each]) for each in leaving])
 
-    def _add(
-        self, resident: Resident, progress: job_changes.Progress, files: set[Blob], now: float
-    ) -> JobRecord | None:
-        job, finish, checkpoints, ended = resident.job, resident.finish, resident.checkpoints, None
-        if finish and (finish.documents is not None or finish.failure):
+    def _add(self, resident: Resident, progress: job_changes.Progress, now: float) -> JobRecord | None:
+        """Add what is unwritten of a job to the next commit. Returns the job as ended, if it is."""
+        job, finish, ended = resident.job, resident.finish, None
+        if finish and not finish.given_back:
             resident.ended = resident.ended or now
             ended = self.ending(job, Outcome(finish.documents or [], finish.failure), resident.ended)
             progress.ended.append(ended)
             if job.command.callback:
                 progress.announcements.append(self._callbacks.announcement(ended))
-            if ended.state == "succeeded":
-                checkpoints = []
         elif job.stages or not finish:
             progress.going_on.append((job.id, to_json(job.stages)))
+        checkpoints = [] if ended and ended.state == "succeeded" else resident.checkpoints
         if resident.steps:
-            progress.history.append(
-                (job.id, int(now * 1e6), job.project, to_json(resident.steps), to_json(checkpoints))
-            )
-        made = [document for checkpoint in checkpoints for document in checkpoint.documents]
-        if finish and finish.documents:
-            made += finish.documents
+            row = HistoryRow(job.id, int(now * 1e6), job.project, to_json(resident.steps), to_json(checkpoints))
+            progress.history.append(row)
+        made = [document for each in (*checkpoints, finish) if each for document in each.documents or ()]
         if made:
-            used = files_of(made)
-            files |= used
-            progress.uses.append((file_uses.job_owner(job.id), job.project, used))
+            progress.uses.append(file_uses.by_job(job, made))
         return ended
+
+
+def moment() -> float:
+    """The time, to no more digits than survive the way into the database as JSON."""
+    return round(time.time(), 5)
 
 
 def _summarise(stages: list[StageSummary], step: Step) -> None:

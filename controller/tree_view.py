@@ -1,10 +1,12 @@
 """The declared tree, with what each device last said of itself."""
 
+import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from ..model.messages import Status, below
+from ..model.messages import Status
+from ..model.naming import natural_order
 from ..model.tree import DeviceView
 from ..topology.tree import Device, Topology
 
@@ -16,24 +18,29 @@ def tree_view(topology: Topology, statuses: Mapping[str, Status]) -> DeviceView:
 
 def _view(device: Device, path: str, statuses: Mapping[str, Status]) -> DeviceView:
     status = statuses.get(path) or Status(path, "gone", slots=device.slots)
-    children: list[DeviceView] = []
-    for child in device.children:
-        first = below(path, child.name) if path else child.name
-        replicas = [each for each in statuses if each.rpartition("#")[0] == first and "/" not in each[len(first) :]]
-        paths = [first, *replicas] if first in statuses or not replicas else replicas
-        children += (_view(child, each, statuses) for each in paths)
+    children = [
+        _view(child, each, statuses)
+        for child in device.children
+        for each in _with_replicas(f"{path}/{child.name}".removeprefix("/"), statuses)
+    ]
     return DeviceView(
-        path.rpartition("/")[2],
-        path,
-        device.host,
-        device.function.name if device.function else None,
-        status.state,
-        sorted(device.labels),
-        list(device.offers if device.function else device.flows),
-        status.slots,
-        status.busy,
-        status.engines,
-        tuple(replace(queue, jobs=()) for queue in status.queues),  # Those may be another project's.
-        status.note,
-        children,
+        name=path.rpartition("/")[2],
+        path=path,
+        host=device.host,
+        function=device.function.name if device.function else None,
+        state=status.state,
+        labels=sorted(device.labels),
+        operations=list(device.offers if device.function else device.flows),
+        slots=status.slots,
+        busy=status.busy,
+        engines=status.engines,
+        queues=tuple(replace(queue, jobs=()) for queue in status.queues),  # Those may be another project's.
+        note=status.note,
+        devices=children,
     )
+
+
+def _with_replicas(path: str, statuses: Mapping[str, Status]) -> list[str]:
+    """The paths under which a declared device is connected, or its own if it is not."""
+    replica = re.compile(re.escape(path) + r"(#\d+)?")
+    return sorted(filter(replica.fullmatch, statuses), key=natural_order) or [path]

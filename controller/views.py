@@ -17,38 +17,48 @@ def private_id(text: str) -> int:
 
 def results_of(job: JobRecord) -> dict[str, Document]:
     """The good results, by the names under which they are offered."""
-    documents = [each for each in job.outcome.documents if not each.failure] if job.outcome else []
+    if not (job.outcome and job.outcome.documents):
+        return {}
+    documents = [each for each in job.outcome.documents if not each.failure]
     names = result_names((each.name for each in documents), job.command.filename, public_id(job.id), job.cmd_id or "")
     return dict(zip(names, documents, strict=True))
 
 
 def view(job: JobRecord) -> Job:
-    key, outcome = public_id(job.id), job.outcome
-    files: list[ResultFile] = []
-    findings: list[JobFinding] = []
-    if outcome and outcome.documents:
-        for name, each in results_of(job).items():
-            href = f"/v1/jobs/{key}/files/{quote(name)}"
-            files.append(
-                ResultFile(name, each.media_type, each.file.size, each.file.sha256, href, each.facts, each.origin)
-            )
-        findings = [JobFinding(f.code, f.message, each.name) for each in outcome.documents for f in each.findings]
+    key, outcome = public_id(job.id), job.outcome or Outcome()
     return Job(
-        key,
-        job.cmd_id,
-        job.flow,
-        job.state,
-        job.waiting_for or ("its turn" if job.state == "queued" else None),
-        files,
-        job.stages,
-        findings,
-        _error(outcome) if outcome and job.state == "failed" else None,
-        job.project,
-        job.requester,
-        job.command.priority,
-        datetime.fromtimestamp(job.id / 1e6, UTC),
-        datetime.fromtimestamp(job.ended, UTC) if job.ended else None,
-        datetime.fromtimestamp(job.expires, UTC) if job.expires else None,
+        id=key,
+        cmd_id=job.cmd_id,
+        flow=job.flow,
+        state=job.state,
+        waiting_for=job.waiting_for or ("its turn" if job.state == "queued" else None),
+        files=[_file(key, name, document) for name, document in results_of(job).items()],
+        stages=job.stages,
+        findings=[
+            JobFinding(finding.code, finding.message, document.name)
+            for document in outcome.documents
+            for finding in document.findings
+        ],
+        error=_error(outcome) if job.state == "failed" else None,
+        project=job.project,
+        requester=job.requester,
+        priority=job.command.priority,
+        created=datetime.fromtimestamp(job.id / 1e6, UTC),
+        ended=datetime.fromtimestamp(job.ended, UTC) if job.ended else None,
+        expires=datetime.fromtimestamp(job.expires, UTC) if job.expires else None,
+    )
+
+
+def _file(job: str, name: str, document: Document) -> ResultFile:
+    return ResultFile(
+        name=name,
+        media_type=document.media_type,
+        size=document.file.size,
+        sha256=document.file.sha256,
+        href=f"/v1/jobs/{job}/files/{quote(name)}",
+        facts=document.facts,
+        origin=document.origin,
+        document=document.name,
     )
 
 

@@ -6,6 +6,7 @@ a message's round trip does it ask for more to be sent ahead, and it gives those
 
 import asyncio
 from collections.abc import Callable
+from math import ceil
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,12 +17,14 @@ from ..topology.tree import Device
 from .engine.protocol import Setup
 from .slot import Slot
 
-_SHORT = 0.0005
-_LONG = 0.05
+_SHORT, _LONG = 0.0005, 0.05
+"""Seconds that a task ran."""
 _PROOF = 16
 """So many short tasks, with no long one between them, and tasks are sent ahead."""
 _AHEAD = 256
+"""The credit for each slot then."""
 STATUS_DELAY = 0.25
+"""Seconds for which changes that only people look at are gathered."""
 
 
 class Leaf:
@@ -37,7 +40,7 @@ class Leaf:
         self._short_tasks = 0
         self._draining = False
         self._tell: Callable[[list[Up]], None] | None = None
-        self._told_credit = self._told_status = self._told_full = None
+        self._told_offers = self._told_status = self._told_full = None
         self._status_timer: asyncio.TimerHandle | None = None
 
     @property
@@ -50,7 +53,7 @@ class Leaf:
 
     def parent_found(self, tell: Callable[[list[Up]], None]) -> None:
         self._tell = tell
-        self._told_credit = self._told_status = self._told_full = None
+        self._told_offers = self._told_status = self._told_full = None
         self._act([])
 
     def parent_lost(self) -> None:
@@ -96,10 +99,9 @@ class Leaf:
         if not self._tell:
             return
         messages: list[Up] = []
-        credit = -1 if self._draining else len(self._slots) * (_AHEAD if ahead else 1)
-        if credit != self._told_credit:
-            self._told_credit = credit
-            messages.append(self._offers(credit))
+        if (offers := self._offers(ahead)) != self._told_offers:
+            self._told_offers = offers
+            messages.append(offers)
         messages += finishes
         if messages:
             self._tell(messages)
@@ -114,16 +116,21 @@ class Leaf:
         free = sorted((slot for slot in self._slots if not slot.tasks), key=lambda slot: not slot.engine)
         for place, slot in enumerate(free):
             if self._waiting and not slot.tasks:
-                count = -(-len(self._waiting) // (len(free) - place)) if ahead else 1
+                count = ceil(len(self._waiting) / (len(free) - place)) if ahead else 1
                 tasks, self._waiting = self._waiting[:count], self._waiting[count:]
                 slot.begin(tasks)
 
-    def _offers(self, credit: int) -> Offers:
+    def _offers(self, ahead: bool) -> Offers:
         if self._draining:
             return Offers([], complete=False)
-        survey, labels = self._survey, self._device.labels
         offer = Offer(
-            self._operations, len(self._slots), credit, labels, survey.languages, self._version, survey.missing
+            operations=self._operations,
+            slots=len(self._slots),
+            credit=len(self._slots) * (_AHEAD if ahead else 1),
+            labels=self._device.labels,
+            languages=self._survey.languages,
+            version=self._version,
+            missing=self._survey.missing,
         )
         return Offers([offer], complete=True)
 

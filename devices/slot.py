@@ -9,6 +9,7 @@ from pathlib import Path
 
 import structlog
 
+from ..model.document import Value
 from ..model.failure import Failure, disk_failure
 from ..model.flow import time_allowed
 from ..model.function import Function
@@ -22,6 +23,7 @@ log = structlog.get_logger()
 _TICK = 0.1
 """Seconds between looks at a busy engine. Tasks sent ahead that have not begun by the first look are given back."""
 _WARM_UP = 120
+"""Seconds that a new engine has to load its libraries."""
 
 
 class Slot:
@@ -82,7 +84,7 @@ class Slot:
         self._since = time.monotonic()
         self._served += len(answers)
         finishes = [
-            Finish(self.tasks.popleft().attempt, answer.documents, answer.failure, "", self._label, answer.ran)
+            Finish(self.tasks.popleft().attempt, answer.documents, answer.failure, engine=self._label, ran=answer.ran)
             for answer in answers
         ]
         if self._given_back:
@@ -144,13 +146,15 @@ class Slot:
         """The failure is charged to the task that was executing, and to no other."""
         finishes = [Finish(task.attempt) for task in self.tasks]
         if finishes and failure:
-            finishes[0] = Finish(finishes[0].attempt, None, failure, "", self._label, time.monotonic() - self._since)
+            ran = time.monotonic() - self._since
+            finishes[0] = Finish(finishes[0].attempt, failure=failure, engine=self._label, ran=ran)
         finishes = [finish for finish in finishes if finish.attempt not in self._given_back]
         self.stop()
         self._done(finishes)
 
 
-def _revealed(task: Task) -> dict[str, str | int | float | bool]:
+def _revealed(task: Task) -> dict[str, Value]:
+    """The task's parameters, with each secret in the place of its HMAC."""
     if not task.secrets:
         return task.params
     return {name: task.secrets.get(str(value), value) for name, value in task.params.items()}

@@ -55,12 +55,9 @@ DEFAULT_TIMEOUT = Timeout(300, 10)
 
 def time_allowed(timeouts: tuple[Timeout, ...], documents: list[Document]) -> float:
     """Seconds that an engine may spend: each document adds the first timeout that fits its media type."""
-    seconds = 0.0
-    for document in documents:
-        timeout = next((each for each in timeouts if fnmatchcase(document.media_type, each.media_type)), None)
-        timeout = timeout or DEFAULT_TIMEOUT
-        seconds += timeout.seconds + timeout.per_page * max(1, len(document.page_numbers))
-    if documents:
-        return seconds
-    timeout = next((each for each in timeouts if each.media_type == "*"), DEFAULT_TIMEOUT)
-    return timeout.seconds + timeout.per_page
+
+    def allowed(media_type: str, pages: int) -> float:
+        timeout = next((each for each in timeouts if fnmatchcase(media_type, each.media_type)), DEFAULT_TIMEOUT)
+        return timeout.seconds + timeout.per_page * max(1, pages)
+
+    return sum(allowed(each.media_type, len(each.page_numbers)) for each in documents) or allowed("", 1)

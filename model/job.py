@@ -24,6 +24,8 @@ class ResultFile(Struct):
     facts: dict[str, Value] = {}
     origin: tuple[str, ...] = ()
     """The number of the input that it came from, then a step for each container."""
+    document: str = ""
+    """The document's own name, before `filename` and before the number that keeps equal names apart."""
 
 
 class StageSummary(Struct):

@@ -113,14 +113,17 @@ class Report(Message):
 
 
 class Finish(Message):
-    """With neither documents nor a failure the task is given back, and no attempt is charged."""
-
     attempt: int
     documents: list[Document] | None = None
     failure: Failure | None = None
     device: str = ""
     engine: str = ""
     ran: float = 0
+
+    @property
+    def given_back(self) -> bool:
+        """The task has no outcome, and no attempt is charged."""
+        return self.documents is None and not self.failure
 
 
 class Queue(Struct, frozen=True):

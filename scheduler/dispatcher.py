@@ -60,9 +60,7 @@ class Dispatcher(Generic[T]):
         """Every task that can go now, highest rank first, each with the pool that it is counted against."""
         open_needs = list(self._queues)
         while open_needs:
-            need = open_needs[0]
-            if len(open_needs) > 1:
-                need = max(open_needs, key=lambda need: self._queues[need].rank)
+            need = max(open_needs, key=lambda need: self._queues[need].rank)
             open_needs.remove(need)
             queue = self._queues[need]
             rank = queue.rank

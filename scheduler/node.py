@@ -244,7 +244,7 @@ class Node:
             self._answer(held, finish)
             return
         again = [share]
-        if finish.documents is not None or finish.failure:
+        if not finish.given_back:
             report, again = run.settle(share, finish, now)
             self._actions.up.append(report)
         if not held.withdrawn:

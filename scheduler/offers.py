@@ -33,11 +33,11 @@ def _flow_offer(name: str, flow: Flow, labels: frozenset[str], below: list[Offer
     credit = max(sum(offer.credit for offer in offers) for offers in by_stage)
     spoken = [offer.languages for offer in used if offer.languages is not None and not offer.missing]
     return Offer(
-        (name,),
-        slots,
-        2 * credit + 2,  # Enough to keep every stage fed, and to let a small job in beside large ones.
-        labels,
-        frozenset[str]().union(*spoken) if spoken else None,
-        " ".join(sorted({version for offer in used for version in offer.version.split()})),
+        operations=(name,),
+        slots=slots,
+        credit=2 * credit + 2,  # Enough to keep every stage fed, and to let a small job in beside large ones.
+        labels=labels,
+        languages=frozenset[str]().union(*spoken) if spoken else None,
+        version=" ".join(sorted({version for offer in used for version in offer.version.split()})),
         queues=True,
     )

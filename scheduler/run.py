@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import compress
 
 import msgspec
 from msgspec.structs import replace
@@ -19,6 +20,8 @@ from ..model.messages import Checkpoint, Finish, Report, Step, Task
 from . import shares
 from .rules import holds
 
+_BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
+"""Seconds before each further attempt. The last is repeated."""
 _canonical = msgspec.msgpack.Encoder(order="sorted").encode
 
 
@@ -57,9 +60,10 @@ class Run:
         self._params = flow.params | task.params
         self._batch = task.documents
         self._failure: Failure | None = None  # Only for a batch with no document to carry it.
-        self._chosen: list[bool] = []
+        self._chosen: list[bool] = []  # For each document of the batch, whether the present stage takes it.
         self._shares: list[Share] = []
         self._stage_params: dict[str, Value] = {}
+        # From earlier attempts, by a share's key: its results, and the checkpoints within its sub-flow.
         self._results: defaultdict[str, list[list[Document]]] = defaultdict(list)
         self._nested: defaultdict[str, list[Checkpoint]] = defaultdict(list)
         for checkpoint in task.checkpoints:
@@ -86,18 +90,18 @@ class Run:
     def task_for(self, share: Share) -> Task:
         task, params = self.task, self._stage_params
         return Task(
-            0,
-            task.job,
-            task.project,
-            task.requester,
-            task.rank,
-            share.operation,
-            share.documents,
-            params,
-            task.secrets and {mask: secret for mask, secret in task.secrets.items() if mask in params.values()},
-            self.stage.timeouts or task.timeouts,
-            self.stage.labels,
-            list(self._nested.get(share.key, ())),
+            attempt=0,  # Numbered when it is sent.
+            job=task.job,
+            project=task.project,
+            requester=task.requester,
+            rank=task.rank,
+            operation=share.operation,
+            documents=share.documents,
+            params=params,
+            secrets={mask: secret for mask, secret in task.secrets.items() if mask in params.values()},
+            timeouts=self.stage.timeouts or task.timeouts,
+            labels=self.stage.labels,
+            checkpoints=list(self._nested.get(share.key, ())),
         )
 
     def relay(self, share: Share, report: Report) -> Report:
@@ -109,7 +113,9 @@ class Run:
 
     def settle(self, share: Share, finish: Finish, now: float) -> tuple[Report, list[Share]]:
         """Take the outcome of an attempt. Returns the report of it, and the shares to try next in its place."""
-        waited, attempt, result = max(0.0, now - share.ready - finish.ran), share.failures + 1, finish.documents or []
+        waited = max(0.0, now - share.ready - finish.ran)
+        attempt = share.failures + 1
+        result = finish.documents or []
         failure = finish.failure or next((document.failure for document in result if document.failure), None)
         again = self._again(share, finish.failure, now) if failure else None
         checkpoints: list[Checkpoint] = []
@@ -121,20 +127,20 @@ class Run:
             share.result = self._given_up(share, finish.failure, result) if failure else result
             checkpoints = [] if finish.failure else self._checkpoints(share, result, failure)
         step = Step(
-            self.stage.name,
-            share.operation,
-            "failed" if failure else "succeeded",
-            finish.device,
-            finish.engine,
-            attempt,
-            now,
-            waited,
-            finish.ran,
-            self.done,
-            self.total,
-            self._failed,
-            tuple({document.media_type: None for document in result if "media_type" in document.facts}),
-            failure,
+            stage=self.stage.name,
+            operation=share.operation,
+            state="failed" if failure else "succeeded",
+            device=finish.device,
+            engine=finish.engine,
+            attempt=attempt,
+            ended=now,
+            waited=waited,
+            ran=finish.ran,
+            done=self.done,
+            total=self.total,
+            failed=self._failed,
+            media_types=tuple(dict.fromkeys(each.media_type for each in result if "media_type" in each.facts)),
+            error=failure,
         )
         return Report(self.task.attempt, step, checkpoints), again or []
 
@@ -144,27 +150,32 @@ class Run:
             name: self._params[value[1:]] if isinstance(value, str) and value.startswith("$") else value
             for name, value in stage.params.items()
         }
-        self._shares, self.done, self.total, self._failed = [], 0, 0, 0
-        self._batch, self._chosen = list(self._batch), []
-        for place, document in enumerate(self._batch):
-            applies = not document.failure and self._applies(document.facts)
-            self._chosen.append(applies is True)
-            if isinstance(applies, Failure):
-                self._batch[place] = document.failed(applies)
-        # A command without files still runs its stages, except those that count documents.
-        applies = any(self._chosen) if self._batch else not stage.per and self._applies({})
-        if applies is not True:
-            self._failure = applies or None
-            return []
-        chosen = [document for document, taken in zip(self._batch, self._chosen, strict=True) if taken]
-        self._shares = [self._share(stage.run, part, now) for part in shares.split(chosen, stage.per)]
+        self.done = self.total = self._failed = 0
+        chosen = self._choose()
+        runs = bool(chosen) if self._batch else self._runs_without_documents()
+        self._shares = [self._share(stage.run, part, now) for part in shares.split(chosen, stage.per)] if runs else []
         return self._open(self._shares)
 
-    def _applies(self, facts: dict[str, Value]) -> bool | Failure:
+    def _choose(self) -> list[Document]:
+        """The documents that the stage's rule holds for. One on which it cannot be evaluated fails."""
+        self._batch, self._chosen = list(self._batch), [False] * len(self._batch)
+        for place, document in enumerate(self._batch):
+            try:
+                self._chosen[place] = not document.failure and self._applies(document.facts)
+            except Fault as fault:
+                self._batch[place] = document.failed(fault.failure)
+        return list(compress(self._batch, self._chosen))
+
+    def _runs_without_documents(self) -> bool:
+        """A command without files still runs its stages, except those that count documents."""
         try:
-            return not self.stage.when or holds(self.stage.when, self._params, facts)
+            return not self.stage.per and self._applies({})
         except Fault as fault:
-            return fault.failure
+            self._failure = fault.failure
+            return False
+
+    def _applies(self, facts: dict[str, Value]) -> bool:
+        return not self.stage.when or holds(self.stage.when, self._params, facts)
 
     def _share(self, operation: str, documents: list[Document], now: float) -> Share:
         return Share(operation, documents, key_of(operation, documents, self._stage_params), now)
@@ -200,7 +211,7 @@ class Run:
         share.ready = now
         alternatives = self._alternatives(share)
         if failure and failure.blame == "passing" and len(alternatives) < 2 and share.failures < self.stage.attempts:
-            share.ready = now + min(0.5 * 2 ** min(share.failures - 1, 7), 60)
+            share.ready = now + _BACK_OFF[min(share.failures, len(_BACK_OFF)) - 1]
             return [share]
         # An engine that fails a range does not say for which page. A sub-flow has had its own second tries.
         by_page = self.stage.per and self.stage.per.unit == "page" and self.stage.alone == "document"

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
-from ...model.document import Blob
+from ...model.document import Blob, Document, files_of
 from . import bulk
+from .records import JobRecord
 from .tables import file_uses
 
 Use = tuple[str, str, Iterable[Blob]]
@@ -14,6 +15,10 @@ Use = tuple[str, str, Iterable[Blob]]
 
 def job_owner(job: int) -> str:
     return f"job/{job}"
+
+
+def by_job(job: JobRecord, documents: Iterable[Document]) -> Use:
+    return job_owner(job.id), job.project, files_of(documents)
 
 
 def add(connection: Connection, uses: Iterable[Use]) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 from sqlalchemy import Connection, Executable, case, select
 
-from ...model.document import files_of
 from ...model.failure import Fault
 from ...model.job import ENDED, State
 from . import bulk, file_uses, jobs, tables
@@ -16,8 +16,37 @@ from .records import JobRecord
 
 _jobs = tables.jobs.c
 
-Announcement = tuple[str, int, str, str, str, int, float]
-"""A new row of `callbacks`."""
+
+class Announcement(NamedTuple):
+    """A new row of `callbacks`."""
+
+    id: str
+    job: int
+    project: str
+    name: str
+    body: str
+    attempts: int
+    due: float
+
+
+class HistoryRow(NamedTuple):
+    job: int
+    number: int
+    project: str
+    steps: str
+    checkpoints: str
+
+
+@dataclass
+class Progress:
+    """What one commit records of many jobs."""
+
+    history: list[HistoryRow] = field(default_factory=list[HistoryRow])
+    uses: list[file_uses.Use] = field(default_factory=list[file_uses.Use])
+    going_on: list[tuple[int, str]] = field(default_factory=list[tuple[int, str]])
+    """Each job's id and stages."""
+    ended: list[JobRecord] = field(default_factory=list[JobRecord])
+    announcements: list[Announcement] = field(default_factory=list[Announcement])
 
 
 def accept(connection: Connection, new: Sequence[JobRecord], secrets: Mapping[int, dict[str, str]]) -> list[JobRecord]:
@@ -30,34 +59,19 @@ def accept(connection: Connection, new: Sequence[JobRecord], secrets: Mapping[in
             message = f"The CmdId '{job.cmd_id}' was already used with other files or parameters."
             raise Fault("cmd-id-conflict", message, "Use a new CmdId for new work.")
     fresh = [job for job, earlier in zip(new, standing, strict=True) if job is earlier]
-    rows = [
-        (
-            *(job.id, job.project, job.requester, job.flow, job.rank, job.cmd_id, job.state),
-            *(to_json(job.command), "[]", None, job.waiting_for, job.resumes, job.windows),
-        )
-        for job in fresh
-    ]
-    bulk.insert(connection, tables.jobs, rows)
-    bulk.insert(
-        connection, tables.secrets, [(j.id, j.project, to_json(secrets[j.id])) for j in fresh if j.id in secrets]
-    )
-    with_files = (job for job in fresh if job.command.documents)
-    file_uses.add(
-        connection, ((file_uses.job_owner(j.id), j.project, files_of(j.command.documents)) for j in with_files)
-    )
+    bulk.insert(connection, tables.jobs, [_new_row(job) for job in fresh])
+    bulk.insert(connection, tables.secrets, [_secrets_row(job, secrets[job.id]) for job in fresh if job.id in secrets])
+    file_uses.add(connection, (file_uses.by_job(job, job.command.documents) for job in fresh if job.command.documents))
     return standing
 
 
-@dataclass
-class Progress:
-    """What one commit records of many jobs."""
+def _new_row(job: JobRecord) -> tuple[object, ...]:
+    identity = job.id, job.project, job.requester, job.flow, job.rank, job.cmd_id
+    return *identity, job.state, to_json(job.command), "[]", None, job.waiting_for, job.resumes, job.windows
 
-    history: list[tuple[int, int, str, str, str]] = field(default_factory=list[tuple[int, int, str, str, str]])
-    uses: list[file_uses.Use] = field(default_factory=list[file_uses.Use])
-    going_on: list[tuple[int, str]] = field(default_factory=list[tuple[int, str]])
-    """Each job's id and stages."""
-    ended: list[JobRecord] = field(default_factory=list[JobRecord])
-    announcements: list[Announcement] = field(default_factory=list[Announcement])
+
+def _secrets_row(job: JobRecord, secrets: dict[str, str]) -> tuple[object, ...]:
+    return job.id, job.project, to_json(secrets)
 
 
 def record(connection: Connection, progress: Progress) -> set[int]:
@@ -70,23 +84,34 @@ def record(connection: Connection, progress: Progress) -> set[int]:
 
 
 def end(connection: Connection, ended: Sequence[JobRecord], announcements: Sequence[Announcement]) -> set[int]:
+    """Returns the jobs that had another ending first."""
     rows = [(job.id, job.state, to_json(job.stages), to_json(job.outcome), job.ended, job.expires) for job in ended]
-    refused: set[int] = set()
-    if connection.execute(_ending(connection.dialect.name), {"rows": to_json(rows)}).rowcount < len(rows):
-        stored = connection.execute(select(_jobs.id, _jobs.ended).where(_jobs.id.in_([job.id for job in ended])))
-        times = dict(stored.tuples().all())
-        refused = {job.id for job in ended if abs((times.get(job.id) or 0) - (job.ended or 0)) > 1e-6}
-    bulk.insert(connection, tables.callbacks, [row for row in announcements if row[1] not in refused])
+    changed = connection.execute(_ending(connection.dialect.name), {"rows": to_json(rows)}).rowcount
+    refused = _ended_otherwise(connection, ended) if changed < len(ended) else set[int]()
+    bulk.insert(connection, tables.callbacks, [each for each in announcements if each.job not in refused])
     if with_secrets := [job.id for job in ended if job.command.masks]:
         connection.execute(tables.secrets.delete().where(tables.secrets.c.job.in_(with_secrets)))
         leave_no_trace(connection)
-    # What a job made on its way is of no more use once it has succeeded.
-    done = [job for job in ended if job.state == "succeeded" and job.id not in refused and len(job.stages) > 1]
-    done = [job for job in done if job.command.documents]
-    file_uses.release(connection, [file_uses.job_owner(job.id) for job in done])
-    kept = ((job, job.command.documents + (job.outcome.documents if job.outcome else [])) for job in done)
-    file_uses.add(connection, ((file_uses.job_owner(job.id), job.project, files_of(each)) for job, each in kept))
+    _release_intermediates(connection, [job for job in ended if job.state == "succeeded" and job.id not in refused])
     return refused
+
+
+def _ended_otherwise(connection: Connection, ended: Sequence[JobRecord]) -> set[int]:
+    """An ending of the same time is this very one, committed just before a connection was lost."""
+    stored = connection.execute(select(_jobs.id, _jobs.ended).where(_jobs.id.in_([job.id for job in ended])))
+    times = dict(stored.tuples().all())
+    return {job.id for job in ended if abs((times.get(job.id) or 0) - (job.ended or 0)) > 1e-6}
+
+
+def _release_intermediates(connection: Connection, succeeded: list[JobRecord]) -> None:
+    """A job that has succeeded needs only its inputs and its results."""
+    kept = [
+        file_uses.by_job(job, job.command.documents + job.outcome.documents)
+        for job in succeeded
+        if job.outcome and job.command.documents and len(job.stages) > 1
+    ]
+    file_uses.release(connection, [owner for owner, _, _ in kept])
+    file_uses.add(connection, kept)
 
 
 @cache
@@ -124,7 +149,7 @@ def retry(connection: Connection, job: JobRecord, secrets: dict[str, str]) -> li
     moved = move(connection, [job.id], ["failed", "cancelled"], "queued")
     if moved and secrets:
         connection.execute(tables.jobs.update().where(_jobs.id == job.id).values(command=to_json(job.command)))
-        bulk.insert(connection, tables.secrets, [(job.id, job.project, to_json(secrets))])
+        bulk.insert(connection, tables.secrets, [_secrets_row(job, secrets)])
     return moved
 
 
