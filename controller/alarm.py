@@ -22,7 +22,7 @@ class Alarm:
     def ring(self) -> None:
         self._rung.set()
 
-    async def keep(self, work: Callable[[], Awaitable[float | None]]) -> None:
+    async def repeat(self, work: Callable[[], Awaitable[float | None]]) -> None:
         """`work` returns the time at which it is next due, if any."""
         while True:
             self._rung.clear()

@@ -93,7 +93,7 @@ class Backlog:
             del self._lanes[key]
 
     async def run(self) -> None:
-        await self._room.keep(self._fill_lanes)
+        await self._room.repeat(self._fill_lanes)
 
     def _lane_size(self, arriving: int = 0) -> int:
         return _RESIDENT if len(self.residents) + arriving < _CROWD else _RESIDENT_IN_A_CROWD

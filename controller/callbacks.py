@@ -78,7 +78,7 @@ class _Endpoint:
         import httpx
 
         async with httpx.AsyncClient(timeout=_TIMEOUT) as client:
-            await self.alarm.keep(lambda: self._announce_due(client))
+            await self.alarm.repeat(lambda: self._announce_due(client))
 
     async def _announce_due(self, client: "httpx.AsyncClient") -> float | None:
         rows = await self._database.read(callbacks.soonest, self._name, _AT_ONCE)

@@ -36,7 +36,7 @@ class Root:
         self.on_ended: list[Callable[[JobRecord], None]] = []
         """Told of each ending once it is committed."""
         self.on_step: list[Callable[[JobRecord, Step], None]] = []
-        self.borrowers: dict[int, Callable[[Report | Finish], None]] = {}
+        self.direct_tasks: dict[int, Callable[[Report | Finish], None]] = {}
         """Who hears of a task that is not a job, by its attempt, which is negative."""
         self._emptied = asyncio.Event()
         self.device.parent_found(self._from_node)
@@ -80,14 +80,14 @@ class Root:
         held = self.device.node.held.get(job.id)
         if not (held and held.run and job.under_way):
             return job
-        run, errand = held.run, next(iter(held.outstanding.values()), None)
+        run, subtask = held.run, next(iter(held.outstanding.values()), None)
         known = next((stage for stage in job.stages if stage.name == run.stage.name), None)
         present = replace(known or StageSummary(run.stage.name, "queued"), done=run.done, tasks=run.total)
-        present.state = "running" if errand or known else "queued"
-        present.device = present.device or (errand.link if errand else "")
+        present.state = "running" if subtask or known else "queued"
+        present.device = present.device or (subtask.link if subtask else "")
         queues = (queue for status in self.device.statuses.values() for queue in status.queues)
         waiting_for = next((f"a device: {queue.stuck}" for queue in queues if job.id in queue.jobs), None)
-        if not (waiting_for or errand):
+        if not (waiting_for or subtask):
             waiting_for = self.device.node.waiting_for(held, time.time())
         return replace(
             job, stages=[*(each for each in job.stages if each is not known), present], waiting_for=waiting_for
@@ -116,7 +116,7 @@ class Root:
                     for listener in self.on_step:
                         listener(resident.job, message.step)
             else:
-                self.borrowers[message.attempt](message)
+                self.direct_tasks[message.attempt](message)
 
     def _written(self, leaving: list[tuple[Resident, JobRecord | None]]) -> None:
         for resident, ended in leaving:

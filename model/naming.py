@@ -40,6 +40,11 @@ def natural_order(name: str) -> list[list[str | int]]:
     return [[int(part) if place % 2 else part for place, part in enumerate(parts)] for parts in steps]
 
 
+def is_clutter(name: str) -> bool:
+    """Whether a file is of those that file managers and editors leave behind."""
+    return bool(re.fullmatch(r"(?is)(\._|~\$|\.~lock\.).*|.*~|\.ds_store|thumbs\.db|desktop\.ini", name))
+
+
 def _fill(step: str, values: dict[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda match: values[match[1]], step)
 

@@ -1,8 +1,9 @@
 """An inner node of the tree: the controller, or a logical device.
 
 A task from above names one of the node's flows, and then gets a `Run`, or something that a child offers, and then is
-passed through. Either way it is `Held` until the node answers it with one `Finish`. Its work goes down as `Errand`s,
-each of which is in exactly one place: at a desk, backing off, in the dispatcher's queues, or outstanding at a child.
+passed through. Either way it is `Held` until the node answers it with one `Finish`. Its work goes down as `Subtask`s,
+each of which is in exactly one place: with an `Interceptor`, backing off, in the dispatcher's queues, or outstanding at
+a child.
 
 Tell a node what happened, in any order and number, then ask for its `actions`.
 """
@@ -26,32 +27,38 @@ from .run import Run, Share
 
 @dataclass(slots=True, eq=False)
 class Held:
+    """A task from above that is not answered yet."""
+
     task: Task
     run: Run | None
-    outstanding: dict[int, "Errand"] = field(default_factory=dict[int, "Errand"])
+    """None if the task only passes through."""
+    outstanding: dict[int, "Subtask"] = field(default_factory=dict[int, "Subtask"])
     withdrawn: bool = False
 
 
 @dataclass(slots=True, eq=False)
-class Errand:
+class Subtask:
+    """A task for a child: one share of a run, or the whole of a task that passes through."""
+
     held: Held
     share: Share | None
     task: Task
     since: float
     link: str = ""
+    """The child that has it, once it is sent."""
     listener: Callable[[Report | Finish], None] | None = None
     """Hears what becomes of it among the children, even after its job has gone. It must not call the node."""
 
 
-class Desk(Protocol):
+class Interceptor(Protocol):
     """Something beside the controller's node that can answer a task in place of a child: the cache, or a person."""
 
-    def takes(self, errand: Errand) -> bool:
-        """If it does, it owes the node a `from_desk` that ends the errand, later and not from within this call."""
+    def takes(self, subtask: Subtask) -> bool:
+        """If it does, it must call `from_interceptor` for it: later, and not from within this call."""
         ...
 
     def forget(self, held: Held) -> None:
-        """The job's task was withdrawn, and its errands need no answer."""
+        """The job's task was withdrawn, and its subtasks need no answer."""
         ...
 
 
@@ -70,12 +77,12 @@ class Node:
         self.flows = flows
         self.declared = frozenset(declared)
         self.held: dict[int, Held] = {}
-        self.dispatcher = Dispatcher[Errand]()
-        self.desks: list[Desk] = []
+        self.dispatcher = Dispatcher[Subtask]()
+        self.interceptors: list[Interceptor] = []
         self.draining = False
         self._labels = labels
-        self._outstanding: dict[str, dict[int, tuple[Errand, Pool]]] = {}
-        self._backing_off: list[tuple[float, int, Errand]] = []
+        self._outstanding: dict[str, dict[int, tuple[Subtask, Pool]]] = {}
+        self._backing_off: list[tuple[float, int, Subtask]] = []
         self._numbers = count(1)
         self._offered: Offers | None = None
         self._offers_stale = True
@@ -114,11 +121,11 @@ class Node:
         match message:
             case Finish():
                 if entry := self._outstanding[link].pop(message.attempt, None):
-                    errand, pool = entry
-                    pool.release(errand.task.rank, message.ran)
+                    subtask, pool = entry
+                    pool.release(subtask.task.rank, message.ran)
                     pool.child.remember(message.documents or [])
                     message.device = below(link, message.device)
-                    self._finish(errand, message, now)
+                    self._finish(subtask, message, now)
             case Report():
                 if entry := self._outstanding[link].get(message.attempt):
                     message.step.device = below(link, message.step.device)
@@ -129,42 +136,42 @@ class Node:
             case Status():
                 self._actions.up.append(replace(message, device=below(link, message.device)))
 
-    def from_desk(self, errand: Errand, message: Report | Finish | None, now: float) -> None:
-        """With None, the desk leaves the errand to the children after all."""
-        if errand.held.withdrawn:
+    def from_interceptor(self, subtask: Subtask, message: Report | Finish | None, now: float) -> None:
+        """With None, the interceptor leaves the subtask to the children after all."""
+        if subtask.held.withdrawn:
             return
         match message:
             case Report():
-                self._report(errand, message)
+                self._report(subtask, message)
             case Finish():
-                self._finish(errand, replace(message, attempt=0), now)
+                self._finish(subtask, replace(message, attempt=0), now)
             case None:
-                self.dispatcher.push(errand)
+                self.dispatcher.push(subtask)
 
-    def take_back(self, errand: Errand, gently: bool, now: float) -> None:
-        """Have an errand that a desk left to the children, and that has not finished, given back."""
-        if errand.link:
-            self._actions.down[errand.link].append(Withdraw(errand.task.attempt, gently))
+    def take_back(self, subtask: Subtask, gently: bool, now: float) -> None:
+        """Have a subtask that an interceptor left to the children, and that has not finished, given back."""
+        if subtask.link:
+            self._actions.down[subtask.link].append(Withdraw(subtask.task.attempt, gently))
         else:
-            self.dispatcher.remove(errand)
-            self._finish(errand, Finish(0), now)
+            self.dispatcher.remove(subtask)
+            self._finish(subtask, Finish(0), now)
 
     def child_lost(self, link: str, now: float) -> None:
         del self.dispatcher.children[link]
         self._actions.down.pop(link, None)
         self._actions.up.append(Status(link, "gone"))
         self._children_changed()
-        for attempt, (errand, _) in self._outstanding.pop(link).items():
-            self._finish(errand, Finish(attempt), now)
+        for attempt, (subtask, _) in self._outstanding.pop(link).items():
+            self._finish(subtask, Finish(attempt), now)
 
     def actions(self, now: float) -> Actions:
         while self._backing_off and self._backing_off[0][0] <= now:
-            errand = heapq.heappop(self._backing_off)[2]
-            if not errand.held.withdrawn:
-                self._offer_around(errand)
+            subtask = heapq.heappop(self._backing_off)[2]
+            if not subtask.held.withdrawn:
+                self._route(subtask)
         self._clear_stuck(now)
-        for errand, pool in self.dispatcher.matches():
-            self._send(errand, pool)
+        for subtask, pool in self.dispatcher.matches():
+            self._send(subtask, pool)
         if self._offers_stale:
             self._offer()
         actions, self._actions = self._actions, Actions()
@@ -173,7 +180,7 @@ class Node:
 
     def waiting_for(self, held: Held, now: float) -> str:
         """Why a task has nothing outstanding."""
-        if pause := min((ready - now for ready, _, errand in self._backing_off if errand.held is held), default=0):
+        if pause := min((ready - now for ready, _, subtask in self._backing_off if subtask.held is held), default=0):
             return f"another attempt, in {max(pause, 0):.1f} s"
         operation = held.run.stage.run if held.run else held.task.operation
         if any(operation in offer.operations for offer in self.dispatcher.offers()):
@@ -193,7 +200,7 @@ class Node:
             self._advance(held, run, now)
         else:
             held = self.held[task.attempt] = Held(task, None)
-            self.dispatcher.push(Errand(held, None, replace(task), now))
+            self.dispatcher.push(Subtask(held, None, replace(task), now))
 
     def _advance(self, held: Held, run: Run, now: float) -> None:
         work = run.advance(now)
@@ -204,38 +211,38 @@ class Node:
 
     def _queue(self, held: Held, run: Run, shares: list[Share], now: float) -> None:
         for share in shares:
-            errand = Errand(held, share, run.task_for(share), share.ready)
+            subtask = Subtask(held, share, run.task_for(share), share.ready)
             if share.ready > now:
-                heapq.heappush(self._backing_off, (share.ready, next(self._numbers), errand))
+                heapq.heappush(self._backing_off, (share.ready, next(self._numbers), subtask))
             else:
-                self._offer_around(errand)
+                self._route(subtask)
 
-    def _offer_around(self, errand: Errand) -> None:
-        for desk in self.desks:
-            if desk.takes(errand):
+    def _route(self, subtask: Subtask) -> None:
+        for interceptor in self.interceptors:
+            if interceptor.takes(subtask):
                 return
-        self.dispatcher.push(errand)
+        self.dispatcher.push(subtask)
 
-    def _send(self, errand: Errand, pool: Pool) -> None:
-        attempt = errand.task.attempt = next(self._numbers)
-        errand.link = pool.child.link
-        errand.held.outstanding[attempt] = errand
-        self._outstanding[errand.link][attempt] = errand, pool
-        pool.child.remember(errand.task.documents)
-        self._actions.down[errand.link].append(errand.task)
+    def _send(self, subtask: Subtask, pool: Pool) -> None:
+        attempt = subtask.task.attempt = next(self._numbers)
+        subtask.link = pool.child.link
+        subtask.held.outstanding[attempt] = subtask
+        self._outstanding[subtask.link][attempt] = subtask, pool
+        pool.child.remember(subtask.task.documents)
+        self._actions.down[subtask.link].append(subtask.task)
 
-    def _report(self, errand: Errand, report: Report) -> None:
-        if errand.listener:
-            errand.listener(report)
-        held = errand.held
+    def _report(self, subtask: Subtask, report: Report) -> None:
+        if subtask.listener:
+            subtask.listener(report)
+        held = subtask.held
         if self.held.get(held.task.attempt) is held:
             report.attempt = held.task.attempt
-            self._actions.up.append(held.run.relay(errand.share, report) if held.run and errand.share else report)
+            self._actions.up.append(held.run.relay(subtask.share, report) if held.run and subtask.share else report)
 
-    def _finish(self, errand: Errand, finish: Finish, now: float) -> None:
-        if errand.listener:
-            errand.listener(finish)
-        held, run, share = errand.held, errand.held.run, errand.share
+    def _finish(self, subtask: Subtask, finish: Finish, now: float) -> None:
+        if subtask.listener:
+            subtask.listener(finish)
+        held, run, share = subtask.held, subtask.held.run, subtask.share
         held.outstanding.pop(finish.attempt, None)
         if self.held.get(held.task.attempt) is not held:
             return
@@ -261,21 +268,21 @@ class Node:
 
     def _withdraw(self, held: Held, gently: bool) -> None:
         held.withdrawn = True
-        for desk in self.desks:
-            desk.forget(held)
-        for errand in self.dispatcher.take_job(held.task):
-            if errand.held is not held:
-                self.dispatcher.push(errand)
-        for attempt, errand in held.outstanding.items():
-            self._actions.down[errand.link].append(Withdraw(attempt, gently))
+        for interceptor in self.interceptors:
+            interceptor.forget(held)
+        for subtask in self.dispatcher.take_job(held.task):
+            if subtask.held is not held:
+                self.dispatcher.push(subtask)
+        for attempt, subtask in held.outstanding.items():
+            self._actions.down[subtask.link].append(Withdraw(attempt, gently))
         if not held.outstanding:
             self._answer(held, Finish(held.task.attempt))
 
     def _clear_stuck(self, now: float) -> None:
         """Of the tasks that no child can do, fail the hopeless, and give back those that only pass through."""
-        while stuck := self.dispatcher.take_stuck(lambda errand: self.complete or not errand.share):
-            for errand, refusal in stuck:
-                self._finish(errand, Finish(0, failure=refusal if errand.share else None), now)
+        while stuck := self.dispatcher.take_stuck(lambda subtask: self.complete or not subtask.share):
+            for subtask, refusal in stuck:
+                self._finish(subtask, Finish(0, failure=refusal if subtask.share else None), now)
 
     def _children_changed(self) -> None:
         children = self.dispatcher.children.values()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from oakgall.devices.engine.workshop import Workshop
+from oakgall.devices.engine.worker import Worker
 from oakgall.devices.functions import installed
 from oakgall.model.document import Document
 from oakgall.model.limits import Limits
@@ -28,7 +28,7 @@ class Workbench:
     def run(self, operation, documents, **params):
         declared = {each.name: each for function in installed().values() for each in function.operations}
         params = {name.replace("_", "-"): value for name, value in params.items()}
-        return Workshop(self.store, self.limits, self.settings).perform(declared[operation], documents, params)
+        return Worker(self.store, self.limits, self.settings).perform(declared[operation], documents, params)
 
     def read(self, document):
         return self.store.path(document.file.sha256).read_bytes()

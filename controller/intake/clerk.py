@@ -56,7 +56,7 @@ class Clerk:
                 pause, self._failures = 0, min(self._failures + 1, 16)
             return time.time() + pause
 
-        await self.alarm.keep(one_round)
+        await self.alarm.repeat(one_round)
 
     def endings(self) -> dict[int, JobRecord]:
         """The jobs that have ended since the last call."""

@@ -23,7 +23,7 @@ _AT_ONCE = 50
 
 
 @dataclass(eq=False)
-class Errand:
+class Subtask:
     ticket: Ticket
     jobs: dict[int, JobRecord] = field(default_factory=dict[int, JobRecord])
     unended: int = 0
@@ -40,9 +40,9 @@ class JobsFolder:
         self._next_look = 0.0
         self._settled = deque[tuple[Path, Look]]()
         self._unsent = deque[Ticket]()
-        self._by_job: dict[int, list[Errand]] = {}
-        self._over: list[Errand] = []
-        self._stuck: list[Errand] = []
+        self._by_job: dict[int, list[Subtask]] = {}
+        self._over: list[Subtask] = []
+        self._stuck: list[Subtask] = []
         self._troubles: dict[Path, str] = {}
 
     async def run(self) -> None:
@@ -58,11 +58,11 @@ class JobsFolder:
 
     def _take_endings(self) -> None:
         for job in self._clerk.endings().values():
-            for errand in self._by_job.pop(job.id, ()):
-                errand.jobs[job.id] = job
-                errand.unended -= 1
-                if not errand.unended:
-                    self._over.append(errand)
+            for subtask in self._by_job.pop(job.id, ()):
+                subtask.jobs[job.id] = job
+                subtask.unended -= 1
+                if not subtask.unended:
+                    self._over.append(subtask)
 
     def _tend(self) -> None:
         """All that touches the folders, on a thread."""
@@ -88,18 +88,18 @@ class JobsFolder:
             self._report(path, trouble)
 
     async def _submit(self, ticket: Ticket) -> None:
-        errand = Errand(ticket)
+        subtask = Subtask(ticket)
         answer = await self._jobs_for(ticket)
         if isinstance(answer, Failure):
-            errand.refusal = answer
+            subtask.refusal = answer
         else:
-            errand.jobs = {job.id: job for job in answer}
-        for job in errand.jobs.values():
+            subtask.jobs = {job.id: job for job in answer}
+        for job in subtask.jobs.values():
             if not job.ended:
-                errand.unended += 1
-                self._by_job.setdefault(job.id, []).append(errand)
-        if not errand.unended:
-            self._over.append(errand)
+                subtask.unended += 1
+                self._by_job.setdefault(job.id, []).append(subtask)
+        if not subtask.unended:
+            self._over.append(subtask)
 
     async def _jobs_for(self, ticket: Ticket) -> list[JobRecord] | Failure:
         with self._core.store.hold():
@@ -119,20 +119,20 @@ class JobsFolder:
                 return list(earlier.values())
         return answer
 
-    def _answer(self, errand: Errand) -> None:
-        """An errand that cannot be answered keeps its input, and is tried again at each look."""
-        ticket = errand.ticket
-        self._stuck.append(errand)
+    def _answer(self, subtask: Subtask) -> None:
+        """A subtask that cannot be answered keeps its input, and is tried again at each look."""
+        ticket = subtask.ticket
+        self._stuck.append(subtask)
         with self._reporting(ticket.arrival):
             if not ticket.folder.exists():
                 self._clerk.log.warning("an input was removed before it was answered", name=ticket.name)
             elif ticket.has_changed():
                 ticket.give_back()
             else:
-                if errand.refusal:
-                    self._outbox.refuse(ticket, errand.refusal)
+                if subtask.refusal:
+                    self._outbox.refuse(ticket, subtask.refusal)
                 else:
-                    self._outbox.answer(ticket, list(errand.jobs.values()))
+                    self._outbox.answer(ticket, list(subtask.jobs.values()))
                 ticket.discard()
             self._stuck.pop()
 

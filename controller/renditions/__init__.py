@@ -53,9 +53,9 @@ class Renditions:
     async def start(self) -> None:
         core = self._core
         self.links = Links(bytes.fromhex(await core.database.write(settings.first_value, "links", secrets.token_hex())))
-        core.root.device.node.desks.append(self._desk)
+        core.root.device.node.interceptors.append(self._desk)
         if core.topology.declared.renditions.cache:
-            core.root.device.node.desks.append(self._stages)
+            core.root.device.node.interceptors.append(self._stages)
         core.admission.amendments.append(self._amend)
         core.root.on_ended.append(self._ended)
 

@@ -28,10 +28,10 @@ async def perform(root: Root, project: str, operation: str, document: Document, 
         if given_back and not node.draining and node.dispatcher.fitting(need_of(task)):
             asyncio.get_running_loop().call_soon(send)
         else:
-            del root.borrowers[attempt]
+            del root.direct_tasks[attempt]
             answer.set_result(message)
 
-    root.borrowers[attempt] = hear
+    root.direct_tasks[attempt] = hear
     send()
     finish = await asyncio.shield(answer)
     if failure := finish.failure or (finish.documents[0].failure if finish.documents else None):

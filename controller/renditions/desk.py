@@ -11,7 +11,7 @@ from ...model.document import Document
 from ...model.failure import Failure, Fault, disk_failure
 from ...model.messages import Finish, Task
 from ...model.renditions import RENDITION_OPERATIONS, KeepParams, Wanted
-from ...scheduler.node import Errand, Held
+from ...scheduler.node import Held, Subtask
 from ..database.records import JobRecord
 from ..root import Root
 from .deleting import Deleting
@@ -29,10 +29,10 @@ class RenditionDesk:
         self._deleting = deleting
         self._running: set[asyncio.Task[None]] = set()
 
-    def takes(self, errand: Errand) -> bool:
-        if errand.task.operation not in _NAMES:
+    def takes(self, subtask: Subtask) -> bool:
+        if subtask.task.operation not in _NAMES:
             return False
-        running = asyncio.create_task(self._serve(errand, self._root.backlog.residents[errand.task.job].job))
+        running = asyncio.create_task(self._serve(subtask, self._root.backlog.residents[subtask.task.job].job))
         self._running.add(running)
         running.add_done_callback(self._running.discard)
         return True
@@ -44,10 +44,10 @@ class RenditionDesk:
         for running in self._running:
             running.cancel()
 
-    async def _serve(self, errand: Errand, job: JobRecord) -> None:
+    async def _serve(self, subtask: Subtask, job: JobRecord) -> None:
         finish, began = Finish(0, device="controller"), time.time()
         try:
-            finish.documents = await self._perform(errand.task, job)
+            finish.documents = await self._perform(subtask.task, job)
         except Fault as fault:
             finish.failure = fault.failure
         except OSError as error:
@@ -56,7 +56,7 @@ class RenditionDesk:
             log.error("a rendition's stage failed", trace=traceback.format_exc())
             finish.failure = Failure("internal-error", "The controller failed.", "Its log has the details.", "system")
         finish.ran = time.time() - began
-        self._root.device.node.from_desk(errand, finish, time.time())
+        self._root.device.node.from_interceptor(subtask, finish, time.time())
         self._root.device.act()
 
     async def _perform(self, task: Task, job: JobRecord) -> list[Document]:

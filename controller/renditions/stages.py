@@ -1,6 +1,6 @@
 """The desk that answers the controller's pure stages from the cache, and joins identical work.
 
-Errands with one key share one `_Work`. One of them, the leader, goes to the children as any errand does, and the others
+Subtasks with one key share one `_Work`. One of them, the leader, goes to the children as any subtask does, and the others
 wait here for its result. A waiter of higher rank takes the lead. A leader whose job is withdrawn runs on for as long as
 somebody waits.
 """
@@ -20,7 +20,7 @@ from ...model.document import Document, files_of
 from ...model.failure import Failure, Fault
 from ...model.flow import Timeout
 from ...model.messages import Checkpoint, Finish, Report
-from ...scheduler.node import Errand, Held
+from ...scheduler.node import Held, Subtask
 from ...scheduler.pools import need_of
 from .cache import Cache
 from .entries import Entry, Result
@@ -35,8 +35,8 @@ class _Work:
     key: str
     timeouts: tuple[Timeout, ...]
     """Work that is allowed more time must not share the timeout of work that is allowed less."""
-    leader: Errand | None = None
-    waiters: list[Errand] = field(default_factory=list[Errand])
+    leader: Subtask | None = None
+    waiters: list[Subtask] = field(default_factory=list[Subtask])
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
     flaw: Failure | None = None
     """A failure within its sub-flow that another time might not happen."""
@@ -58,8 +58,8 @@ class StageDesk:
         self._deferred: list[Callable[[], None]] = []
         self._flaws: dict[str, Failure] = {}
 
-    def takes(self, errand: Errand) -> bool:
-        task = errand.task
+    def takes(self, subtask: Subtask) -> bool:
+        task = subtask.task
         if not self._keys.is_pure(task):
             return False
         if not (engines := {pool.offer.version for pool in self._node.dispatcher.fitting(need_of(task))}):
@@ -67,9 +67,9 @@ class StageDesk:
         new = _Work(self._keys.of(task, engines), task.timeouts)
         work = self._works.setdefault((new.key, new.timeouts), new)
         if self._refreshes(task.job) or (work is new and not self._cache.may_have(new.key)):
-            self._lead(new, errand)
+            self._lead(new, subtask)
             return False
-        self._wait(work, errand)
+        self._wait(work, subtask)
         if work is new:
             self._to_look_up.append(work)
             self._look.set()
@@ -79,7 +79,7 @@ class StageDesk:
 
     def forget(self, held: Held) -> None:
         for work in self._involved.pop(held, ()):
-            work.waiters = [errand for errand in work.waiters if errand.held is not held]
+            work.waiters = [subtask for subtask in work.waiters if subtask.held is not held]
             if not (leader := work.leader):
                 continue
             if leader.held is held and not leader.link:
@@ -106,14 +106,14 @@ class StageDesk:
                 self._answer(work, found.get(work.key), "cache")
             self._device.act()
 
-    def _wait(self, work: _Work, errand: Errand) -> None:
-        work.waiters.append(errand)
-        self._involved[errand.held].add(work)
+    def _wait(self, work: _Work, subtask: Subtask) -> None:
+        work.waiters.append(subtask)
+        self._involved[subtask.held].add(work)
 
-    def _lead(self, work: _Work, errand: Errand) -> None:
-        work.leader, work.orphaned = errand, False
-        errand.listener = partial(self._hear, work)
-        self._involved[errand.held].add(work)
+    def _lead(self, work: _Work, subtask: Subtask) -> None:
+        work.leader, work.orphaned = subtask, False
+        subtask.listener = partial(self._hear, work)
+        self._involved[subtask.held].add(work)
 
     def _hear(self, work: _Work, message: Report | Finish) -> None:
         if isinstance(message, Report):
@@ -155,38 +155,38 @@ class StageDesk:
     def _answer(self, work: _Work, result: Result | None, device: str) -> None:
         """Give the waiters the result. Of those that it does not serve, the one of highest rank leads."""
         waiters, work.waiters = work.waiters, []
-        answers: list[tuple[Errand, Finish | None]] = []
-        for errand in waiters:
-            if own := result and renamed(result, errand.task):
-                answers.append((errand, Finish(0, None if own.failure else own.documents, own.failure, device)))
-                self._release(work, errand)
+        answers: list[tuple[Subtask, Finish | None]] = []
+        for subtask in waiters:
+            if own := result and renamed(result, subtask.task):
+                answers.append((subtask, Finish(0, None if own.failure else own.documents, own.failure, device)))
+                self._release(work, subtask)
             else:
-                self._wait(work, errand)
+                self._wait(work, subtask)
         if work.waiters:
-            leader = max(work.waiters, key=lambda errand: errand.task.rank)
+            leader = max(work.waiters, key=lambda subtask: subtask.task.rank)
             work.waiters.remove(leader)
             leader.task = replace(leader.task, checkpoints=leader.task.checkpoints + work.checkpoints)
             self._lead(work, leader)
             answers.append((leader, None))
         else:
             self._close(work)
-        for errand, finish in answers:
-            self._node.from_desk(errand, finish, time.time())
+        for subtask, finish in answers:
+            self._node.from_interceptor(subtask, finish, time.time())
 
-    def _take_back(self, work: _Work, leader: Errand, gently: bool) -> None:
+    def _take_back(self, work: _Work, leader: Subtask, gently: bool) -> None:
         if work.leader is leader and bool(work.waiters) == gently:
             self._node.take_back(leader, gently, time.time())
 
-    def _dismiss_leader(self, work: _Work) -> Errand:
+    def _dismiss_leader(self, work: _Work) -> Subtask:
         leader, work.leader = work.leader, None
         assert leader
         leader.listener = None
         self._release(work, leader)
         return leader
 
-    def _release(self, work: _Work, errand: Errand) -> None:
-        """A job may have several errands in one work, when its batch has a file twice."""
-        held = errand.held
+    def _release(self, work: _Work, subtask: Subtask) -> None:
+        """A job may have several subtasks in one work, when its batch has a file twice."""
+        held = subtask.held
         if held in self._involved and not any(each.held is held for each in work.waiters):
             self._involved[held].discard(work)
             if not self._involved[held]:

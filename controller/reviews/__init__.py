@@ -24,7 +24,7 @@ class Reviews:
         self._desk = ReviewDesk(core)
 
     async def start(self) -> None:
-        self._core.root.device.node.desks.insert(0, self._desk)
+        self._core.root.device.node.interceptors.insert(0, self._desk)
         self._core.root.on_ended.append(self._desk.ended)
 
     async def run(self) -> None:

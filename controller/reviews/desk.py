@@ -14,7 +14,7 @@ from ...model.document import Document
 from ...model.failure import Failure, Fault
 from ...model.messages import Finish
 from ...model.review import DECISION, REVIEW, ReviewParams
-from ...scheduler.node import Errand, Held
+from ...scheduler.node import Held, Subtask
 from ...scheduler.run import key_of
 from ..core import Core
 from ..database.records import JobRecord
@@ -30,19 +30,19 @@ _REJECTED = "rejected"
 class ReviewDesk:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._errands: dict[Held, list[Errand]] = {}
+        self._subtasks: dict[Held, list[Subtask]] = {}
         self._rejected: set[int] = set()
         self._due = asyncio.Event()
 
-    def takes(self, errand: Errand) -> bool:
-        if errand.task.operation != REVIEW.name:
+    def takes(self, subtask: Subtask) -> bool:
+        if subtask.task.operation != REVIEW.name:
             return False
-        self._errands.setdefault(errand.held, []).append(errand)
+        self._subtasks.setdefault(subtask.held, []).append(subtask)
         self._due.set()
         return True
 
     def forget(self, held: Held) -> None:
-        self._errands.pop(held, None)
+        self._subtasks.pop(held, None)
 
     def ended(self, job: JobRecord) -> None:
         """A retry is to bring rejected documents before a verifier again."""
@@ -63,27 +63,28 @@ class ReviewDesk:
                 await asyncio.sleep(1)
 
     async def _serve(self) -> None:
-        waiting = list(self._errands)
+        waiting = list(self._subtasks)
         # The job's checkpoints hold the files that a verifier sees, and must be safe before one sees them.
         await self._core.root.journal.flush()
         for job in list(self._rejected):
             await self._core.database.write(queries.forget_rejections, job)
             self._rejected.discard(job)
         for held in waiting:
-            if errands := self._errands.get(held):
-                await self._consult(held, errands)
+            if subtasks := self._subtasks.get(held):
+                await self._consult(held, subtasks)
 
-    async def _consult(self, held: Held, errands: list[Errand]) -> None:
+    async def _consult(self, held: Held, subtasks: list[Subtask]) -> None:
         task, root = held.task, self._core.root
-        seconds = msgspec.convert(errands[0].task.params, ReviewParams, strict=False).claim_seconds
+        seconds = msgspec.convert(subtasks[0].task.params, ReviewParams, strict=False).claim_seconds
         stage = held.run.stage.name if held.run else ""
         arrivals = [
-            [Arrival(_id(task.job, stage, each), each, seconds) for each in errand.task.documents] for errand in errands
+            [Arrival(_id(task.job, stage, each), each, seconds) for each in subtask.task.documents]
+            for subtask in subtasks
         ]
         everything = [arrival for some in arrivals for arrival in some]
         found = await self._core.database.write(queries.arrive, task, everything, time.time())
         if isinstance(found, list):
-            if held in self._errands:
+            if held in self._subtasks:
                 root.withdraw([task.job], gently=True)
             for job in found:
                 self._core.jobs.watches.tell(job)
@@ -94,8 +95,8 @@ class ReviewDesk:
         )
         # Before the answers, which may bring the job to another `review` stage.
         self.forget(held)
-        for errand, documents in zip(errands, results, strict=True):
-            root.device.node.from_desk(errand, Finish(0, documents), time.time())
+        for subtask, documents in zip(subtasks, results, strict=True):
+            root.device.node.from_interceptor(subtask, Finish(0, documents), time.time())
         root.device.act()
 
     def _decided(self, document: Document, outcome: Outcome) -> Document:

@@ -28,7 +28,7 @@ class Timetables:
         self._alarm = Alarm()
 
     async def run(self) -> None:
-        await self._alarm.keep(self._send_due)
+        await self._alarm.repeat(self._send_due)
 
     async def of(self, project: str) -> list[TimetableView]:
         views: list[TimetableView] = []

@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 
 from ...model.schedules import Windows, zone
-from ...scheduler.node import Errand, Held
+from ...scheduler.node import Held, Subtask
 from ...scheduler.windows import next_span
 from ..alarm import Alarm
 from ..core import Core
@@ -28,7 +28,7 @@ class WindowKeeper:
         await self._keep_time()
 
     async def run(self) -> None:
-        await self._alarm.keep(self._keep_time)
+        await self._alarm.repeat(self._keep_time)
 
     def of(self, project: str) -> Windows:
         return self._versions.get(self._in_force.get(project, 0), Windows())
@@ -43,11 +43,11 @@ class WindowKeeper:
         """Resume the project's jobs that wait for a resume, and say how many they were."""
         return self._page_in(await self._core.database.write(queries.resume_project, project))
 
-    def takes(self, errand: Errand) -> bool:
-        resident, now = self._core.root.backlog.residents.get(errand.task.job), time.time()
+    def takes(self, subtask: Subtask) -> bool:
+        resident, now = self._core.root.backlog.residents.get(subtask.task.job), time.time()
         if not (resident and resident.job.windows and next_span(self._versions[resident.job.windows], now)[0] > now):
             return False
-        self._caught.add(errand.task.job)
+        self._caught.add(subtask.task.job)
         self._alarm.ring()
         return True
 
@@ -56,7 +56,7 @@ class WindowKeeper:
 
     def _adopt(self, version: int, project: str, windows: Windows) -> None:
         if not self._versions:  # Until there are windows, no job pays for them.
-            self._core.root.device.node.desks.insert(0, self)
+            self._core.root.device.node.interceptors.insert(0, self)
             self._core.admission.amendments.append(self._bind)
         self._versions[version] = windows
         self._in_force[project] = version

@@ -14,7 +14,7 @@ from ...model.failure import Fault
 from ...storage.store import Store
 from ..functions import find
 from .protocol import HEADER, Answer, Order, Setup, frame
-from .workshop import Workshop
+from .worker import Worker
 
 
 def serve(device: socket.socket) -> None:
@@ -29,7 +29,7 @@ def serve(device: socket.socket) -> None:
     if function.bulk:
         os.nice(19)
     operations = {operation.name: operation for operation in function.operations}
-    workshop = Workshop(Store(Path(setup.store), Path(tempfile.gettempdir())), setup.limits, setup.settings)
+    worker = Worker(Store(Path(setup.store), Path(tempfile.gettempdir())), setup.limits, setup.settings)
     if function.warm:
         resolve_name(function.warm)(setup.settings)
     device.sendall(frame(Answer()))
@@ -41,7 +41,7 @@ def serve(device: socket.socket) -> None:
             answer, began = Answer(), time.monotonic()
             if place == 0 or began < order.begin_by:
                 try:
-                    answer.documents = workshop.perform(operations[operation], documents, params)
+                    answer.documents = worker.perform(operations[operation], documents, params)
                 except Fault as fault:
                     answer.failure = fault.failure
                 answer.ran = time.monotonic() - began

@@ -225,8 +225,8 @@ def check_books(node):
     outstanding = [entry for entries in node._outstanding.values() for entry in entries.values()]
     held_on = Counter(pool for _, pool in outstanding)
     assert all(pool.held == held_on[pool] for child in node.dispatcher.children.values() for pool in child.pools)
-    waiting = [errand for queue in node.dispatcher._queues.values() for errand in queue]
-    alive = {errand.held for errand in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}
+    waiting = [subtask for queue in node.dispatcher._queues.values() for subtask in queue]
+    alive = {subtask.held for subtask in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}
     assert all(held in alive for held in node.held.values()), "a task waits for nothing"
     for need, queue in node.dispatcher._queues.items():
         assert not any(pool.admits(queue.rank) for pool in node.dispatcher.fitting(need)), "a slot idles beside work"

@@ -35,7 +35,7 @@ class Stand:
         self.device = Logical(Node(FLOWS, ["child"]))
         self.refreshing = set()
         self.desk = StageDesk(self.device, KEYS, self.cache, self.refreshing.__contains__)
-        self.device.node.desks.append(self.desk)
+        self.device.node.interceptors.append(self.desk)
         self.down, self.ended, self.jobs = asyncio.Queue(), {}, count(1)
         self.changed = asyncio.Event()
         self.device.parent_found(self.hear)

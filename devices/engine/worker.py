@@ -1,0 +1,122 @@
+"""Inside an engine: performs one operation on some documents, so that each of them fails alone."""
+
+import errno
+import shutil
+import tempfile
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import msgspec
+
+from ...model.document import Blob, Document, Value
+from ...model.failure import Failure, Fault, disk_failure
+from ...model.flow import HOOK
+from ...model.function import Operation
+from ...model.limits import Limits
+from ...storage.store import Store
+
+_BEFORE, _AFTER = f"{HOOK}before", f"{HOOK}after"
+_from_json = msgspec.json.Decoder(list[Document]).decode
+_load: Callable[[str], Callable[..., Document | Iterable[Document]]] = cache(resolve_name)
+
+
+class Worker:
+    """The `Work` that operations are lent."""
+
+    def __init__(self, store: Store, limits: Limits, settings: Mapping[str, Any]) -> None:
+        self.limits = limits
+        self.settings = settings
+        self._store = store
+        self._scratch: Path | None = None
+
+    @property
+    def scratch(self) -> Path:
+        self._scratch = self._scratch or Path(tempfile.mkdtemp())
+        return self._scratch
+
+    def path(self, file: Blob) -> Path:
+        return self._store.verified(file)
+
+    def keep(self, content: bytes | Path) -> Blob:
+        return self._store.adopt(content) if isinstance(content, Path) else self._store.put(content)
+
+    def perform(
+        self, operation: Operation, documents: Sequence[Document], params: Mapping[str, Value]
+    ) -> list[Document]:
+        """The resulting documents, failed ones among them. Raises `Fault` if the task fails as a whole."""
+        own = {name: value for name, value in params.items() if not name.startswith(HOOK)}
+        try:
+            typed = msgspec.convert(own, operation.params, strict=False)
+        except msgspec.ValidationError as error:
+            raise Fault("bad-parameter", f"'{operation.name}' cannot take its parameters: {error}.") from None
+        if operation.whole:
+            return self._call(operation, documents, typed, params)
+        results: list[Document] = []
+        for document in documents:
+            try:
+                results += self._call(operation, [document], typed, params)
+            except Fault as fault:
+                if fault.failure.blame == "passing":
+                    raise
+                results.append(document.failed(fault.failure))
+        return results
+
+    def _call(
+        self, operation: Operation, documents: Sequence[Document], typed: object, params: Mapping[str, Value]
+    ) -> list[Document]:
+        try:
+            documents = self._hooked(_BEFORE, documents, params)
+            for document in documents:
+                _check_type(operation, document)
+            code, inputs = _load(operation.code), [documents] if operation.whole else documents
+            results = [made for each in inputs for made in _listed(code(each, typed, self))]
+            return _storable(self._hooked(_AFTER, results, params))
+        except Fault:
+            raise
+        except Exception as error:
+            raise Fault.of(_explain(error)) from error
+        finally:
+            if self._scratch:
+                shutil.rmtree(self._scratch, ignore_errors=True)
+                self._scratch = None
+
+    def _hooked(self, hook: str, documents: Sequence[Document], params: Mapping[str, Value]) -> list[Document]:
+        if hook not in params:
+            return list(documents)
+        code = _load(str(params[hook]))
+        given = {name.removeprefix(HOOK): value for name, value in params.items() if name not in (_BEFORE, _AFTER)}
+        return [made for each in documents for made in _listed(each if each.failure else code(each, given, self))]
+
+
+def _listed(made: Document | Iterable[Document] | None) -> Iterable[Document]:
+    if made is None:
+        raise TypeError("a step returns the document, or a list of documents")
+    return [made] if isinstance(made, Document) else made
+
+
+def _storable(documents: list[Document]) -> list[Document]:
+    """What could not be read back, such as a fact that is None or NaN, fails here and not in the controller."""
+    readable = _from_json(msgspec.json.encode(documents))
+    msgspec.msgpack.encode(readable)
+    return readable
+
+
+def _check_type(operation: Operation, document: Document) -> None:
+    if operation.accepts and not any(fnmatchcase(document.media_type, pattern) for pattern in operation.accepts):
+        raise Fault(
+            "unsupported-type",
+            f"'{document.name}' is {document.media_type}, which '{operation.name}' cannot take.",
+            f"Send one of: {', '.join(operation.accepts)}.",
+        )
+
+
+def _explain(error: Exception) -> Failure:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
+        return disk_failure(error)
+    traceback.print_exception(error)
+    return Failure("engine-error", f"{type(error).__name__}: {error}", "The device's log has the details.", "system")
