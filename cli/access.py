@@ -1,8 +1,7 @@
 """`oakgall project` and `oakgall token`."""
 
-import sys
 from collections.abc import Sequence
-from datetime import datetime
+from json import loads
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
@@ -12,6 +11,8 @@ import typer
 from ..model.access import Change, IssuedToken, Member, Project, Role, Token
 from ..model.failure import Fault
 from ..model.schedules import Windows
+from . import show
+from .connection import connect
 from .options import Json, Url
 
 T = TypeVar("T")
@@ -69,10 +70,6 @@ def windows(
     url: Url = None,
 ) -> None:
     """Print a project's execution windows as JSON, or set them from such a file."""
-    from json import loads
-
-    from . import show
-
     try:
         wanted = loads(file.read_bytes()) if file else None
     except ValueError as error:
@@ -87,7 +84,12 @@ def resume(name: str, url: Url = None) -> None:
 
 
 @project.command()
-def changes(name: Annotated[str, typer.Argument()] = "", limit: int = 50, url: Url = None, json: Json = False) -> None:
+def changes(
+    name: Annotated[str, typer.Argument(description="Only in this project.")] = "",
+    limit: int = 50,
+    url: Url = None,
+    json: Json = False,
+) -> None:
     """List what administrators have changed, newest first."""
     found = _ask(url, list[Change], "GET", "changes", params={"project": name, "limit": limit})
     _list(found, json, "at", "requester", "project", "action", "request", "detail")
@@ -106,8 +108,6 @@ def create_token(
     json: Json = False,
 ) -> None:
     """Create a token and print it. It cannot be shown again."""
-    from . import show
-
     project = project or ("default" if role else "*")
     order = {"requester": requester, "project": project, "role": role, "label": label, "days": days}
     issued = _ask(url, IssuedToken, "POST", "tokens", json=order)
@@ -115,7 +115,7 @@ def create_token(
         show.print_json(issued)
     else:
         print(issued.token)
-        print(f"It is shown this once. Revoke it with `oakgall token revoke {issued.id}`.", file=sys.stderr)
+        show.print_note(f"It is shown this once. Revoke it with `oakgall token revoke {issued.id}`.")
 
 
 @token.command("list")
@@ -131,19 +131,12 @@ def revoke(key: Annotated[str, typer.Argument(metavar="ID")], url: Url = None) -
 
 
 def _ask(url: str | None, kind: type[T], method: str, *steps: str, **arguments: Any) -> T:
-    from ..client import Client
-
-    return Client(url).request(kind, method, "/v1/" + "/".join(quote(step, safe="") for step in steps), **arguments)
+    return connect(url).request(kind, method, "/v1/" + "/".join(quote(step, safe="") for step in steps), **arguments)
 
 
 def _list(found: Sequence[object], json: bool, *fields: str) -> None:
-    from . import show
-
-    def cell(value: object) -> object:
-        return f"{value.astimezone():%F %T}" if isinstance(value, datetime) else value
-
     if json:
         show.print_json(found)
     else:
-        rows = ([cell(getattr(each, field)) for field in fields] for each in found)
+        rows = ([getattr(each, field) for field in fields] for each in found)
         show.print_table([field.title() for field in fields], rows)

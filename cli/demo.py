@@ -5,7 +5,11 @@ from pathlib import Path
 
 import typer
 
-from .run import Output, cluster, save
+from . import show
+from .connection import cluster
+from .exit_codes import exit_code
+from .folders import save_results
+from .options import Output
 
 app = typer.Typer()
 
@@ -19,17 +23,16 @@ _STEPS = (
 @app.command()
 def demo(output: Output = Path("oakgall-demo")) -> None:
     """Typeset an invoice, render it and OCR that image, on an embedded cluster."""
-    from . import show
-
     file = Path(str(files("oakgall.devices") / "functions/typeset/templates/invoice/sample.xml"))
-    with cluster(None) as client:
+    with cluster(url=None) as client:
         for title, flow, params in _STEPS:
-            show.out.print(f"\n{title}", style="bold")
-            with show.progress_bar() as on_progress:
-                job = client.run(flow, [file], params, on_progress=on_progress)
+            typer.secho(f"\n{title}", bold=True)
+            with show.progress_bar() as report:
+                job = client.run(flow, [file], params, on_progress=report)
+                saved = save_results(client, job, output, report)
             show.print_stages(job)
             show.print_remarks(job)
-            if job.state != "succeeded":
-                raise typer.Exit(1)
-            [file] = save(client, job, output)
+            if code := exit_code([job]):
+                raise typer.Exit(code)
+            [file] = saved
             print(f"→ {file.resolve()}")

@@ -1,28 +1,53 @@
 """The `oakgall` command. Each subcommand imports what it needs when it runs, so that the others stay quick."""
 
+import gc
 import sys
+from typing import Annotated, Any
 
 import typer
 
 from ..model.failure import Fault
-from . import access, check, demo, deploy, jobs, run, serve, template
+from . import access, check, demo, deploy, exit_codes, flows, jobs, run, serve, show, template, tree
+from .exit_codes import ExitCode
 
-app = typer.Typer(
-    description="A document job cluster: typeset, convert, render, OCR and export.",
-    epilog="Exit codes: 1 a job failed, 2 refused, 3 the system failed, 4 a job is paused or awaits review.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-for module in serve, run, jobs, check, demo, template, access, deploy:
+app = typer.Typer(epilog=exit_codes.EXPLAINED, no_args_is_help=True, pretty_exceptions_enable=False)
+for module in serve, run, jobs, flows, tree, check, demo, template, access, deploy:
     app.add_typer(module.app)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("oakgall", version("oakgall"))
+        raise typer.Exit
+
+
+@app.callback()
+def oakgall(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, description="Print the version.")
+    ] = False,
+) -> None:
+    """A document job cluster: typeset, convert, render, OCR and export."""
+
+
 def main() -> None:
+    _shorten_the_start()
     try:
         app()
     except Fault as fault:
-        print(f"oakgall: {fault.failure.message}", fault.failure.remedy, sep="\n", file=sys.stderr)
-        sys.exit(2 if fault.failure.blame == "input" else 3)
+        show.print_note(f"oakgall: {fault.failure.message}\n{fault.failure.remedy}".strip())
+        sys.exit(ExitCode.REFUSED if fault.failure.blame == "input" else ExitCode.SYSTEM_FAILED)
     except OSError as error:
-        print(f"oakgall: {error.filename or ''}: {error.strerror}.", file=sys.stderr)
-        sys.exit(3)
+        place = f"{error.filename}: " if error.filename else ""
+        show.print_note(f"oakgall: {place}{error.strerror or error}.")
+        sys.exit(ExitCode.SYSTEM_FAILED)
+    finally:
+        gc.freeze()  # Or Python would search all the modules for cycles before it exits.
+
+
+def _shorten_the_start() -> None:
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    modules: dict[str, Any] = sys.modules
+    modules["httpx._main"] = None  # httpx's own command line, which it does without, and for which it loads Rich.

@@ -1,17 +1,25 @@
-"""Jobs on a terminal. Names and messages are users' text, so none of it is read as markup."""
+"""Jobs on a terminal. Rich is imported only to draw, since that takes longer than a small job.
 
+Names and messages are users' text, so none of it is read as markup or as a terminal's escape sequence.
+"""
+
+import re
+import sys
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
 
 import msgspec
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-from rich.table import Table
+import typer
 
 from ..model.job import Job
 
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+Report = Callable[[tuple[str, int, int]], None]
+"""Hears what is being done, how much of it is done, and of how much."""
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_UNBROKEN_WIDTH = 10_000
 
 
 def print_json(value: object) -> None:
@@ -19,10 +27,17 @@ def print_json(value: object) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(*headings, box=None, pad_edge=False)
+    """The first column names the row, and is never broken. In a pipe, no line is."""
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False)
+    for number, heading in enumerate(headings):
+        table.add_column(heading, no_wrap=number == 0, overflow="fold")
     for row in rows:
-        table.add_row(*("" if cell is None else str(cell) for cell in row))
-    (out if out.is_terminal else Console(markup=False, highlight=False, emoji=False, width=400)).print(table)
+        table.add_row(*map(_cell, row))
+    width = None if sys.stdout.isatty() else _UNBROKEN_WIDTH
+    Console(markup=False, highlight=False, emoji=False, width=width).print(table)
 
 
 def print_stages(job: Job) -> None:
@@ -33,28 +48,58 @@ def print_stages(job: Job) -> None:
     print_table(("Stage", "State", "Tasks", "Devices", "Ran"), rows)
 
 
-def print_remarks(job: Job) -> None:
-    """What the caller must know beside the files."""
+def print_remarks(job: Job, inputs: Sequence[Path] = ()) -> None:
+    """What the caller must know beside the files. With `inputs`, a failed one is named by its path."""
     for finding in job.findings:
-        err.print(f"{finding.document}: {finding.message} [{finding.code}]", style="yellow")
+        print_note(f"{finding.document}: {finding.message} [{finding.code}]", "yellow")
     if job.error:
-        for line in [f"{each.name}: {each.message}" for each in job.error.documents] or [job.error.message]:
-            err.print(line, style="red")
-        err.print(job.error.remedy)
+        paths = {(str(number),): path for number, path in enumerate(inputs, 1)}
+        for each in job.error.documents:
+            print_note(f"{_place(each.name, paths.get(each.origin[:1]))}: {each.message}", "red")
+        if not job.error.documents:
+            print_note(job.error.message, "red")
+        print_note(job.error.remedy)
     elif job.state != "succeeded":
-        err.print(
-            f"The job {job.id} is {job.state}" + (f", waiting for {job.waiting_for}." if job.waiting_for else ".")
-        )
+        waiting = f", waiting for {job.waiting_for}" if job.waiting_for else ""
+        print_note(f"The job {job.id} is {job.state}{waiting}.")
+
+
+def print_note(text: str, colour: str | None = None) -> None:
+    if text:
+        typer.secho(_plain(text), fg=colour, err=True)
 
 
 @contextmanager
-def progress_bar() -> Generator[Callable[[tuple[str, int, int]], None]]:
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
-        bar = progress.add_task("waiting for the controller", total=None)
+def progress_bar() -> Generator[Report]:
+    if not sys.stderr.isatty():
+        yield lambda progress: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-        def show(news: tuple[str, int, int]) -> None:
-            doing, done, total = news
-            progress.update(bar, description=doing, completed=done, total=total or 1)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
+        bar = display.add_task("waiting for the controller", total=None)
 
-        yield show
+        def report(progress: tuple[str, int, int]) -> None:
+            doing, done, total = progress
+            display.update(bar, description=_plain(doing), completed=done, total=total or 1)
+
+        yield report
+
+
+def _place(name: str, path: Path | None) -> str:
+    """The path of a document's input, and its own name if that is another, as in an archive."""
+    if not path:
+        return name
+    return str(path) if path.name == name else f"{path}: {name}"
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone():%F %T}"
+    return "" if value is None else _plain(str(value))
+
+
+def _plain(text: str) -> str:
+    return _CONTROL_CHARACTER.sub("\ufffd", text)

@@ -14,8 +14,8 @@ import typer
 from ..model.failure import Fault, suggest
 from ..model.job import Job, ResultFile
 from ..model.template import TemplateView
+from .connection import cluster
 from .options import Json, Url
-from .run import cluster
 
 if TYPE_CHECKING:
     from ..client import Client

@@ -5,7 +5,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeVar
@@ -15,12 +15,17 @@ import httpx
 import msgspec
 
 from ..model.document import Value
-from ..model.failure import Fault
+from ..model.failure import Failure, Fault
 from ..model.job import Job, ResultFile
 from . import local
-from .upload import Upload
+from .upload import Part, Upload
 
 T = TypeVar("T")
+
+_POLL = 0.5
+"""Seconds between two reports of a job's progress. Its end is reported at once."""
+_SILENCE = 300
+"""Seconds without a byte after which a call that is safe to repeat takes the controller for gone."""
 
 
 class Progress(NamedTuple):
@@ -45,15 +50,9 @@ class Client:
     """
 
     def __init__(self, url: str | None = None, token: str | None = None, patience: float = 60) -> None:
-        self.url = (url or os.environ.get("OAKGALL_URL") or local.latest_url()).rstrip("/")
+        self.url = (url or os.environ.get("OAKGALL_URL") or local.latest_url()).strip().rstrip("/")
         self.patience = patience
-        token = token or os.environ.get("OAKGALL_TOKEN") or local.token_for(self.url)
-        self._http = httpx.Client(
-            base_url=self.url,
-            headers={"Authorization": f"Bearer {token}".strip(), "Accept": "application/json"},
-            timeout=httpx.Timeout(None, connect=10),
-            verify=self.url.lower().startswith("https"),  # Loading the authorities takes longer than a small job.
-        )
+        self._http = _connect(self.url, token or os.environ.get("OAKGALL_TOKEN") or local.token_for(self.url))
 
     def __enter__(self) -> Self:
         return self
@@ -71,16 +70,18 @@ class Client:
         cmd_id: str | None = None,
         on_progress: OnProgress = _ignore,
     ) -> Job:
-        """Start a job and, unless its `mode` is `async`, wait for it."""
-        fields = {"wait": "0.5", "cmd_id": cmd_id or uuid.uuid4().hex}
-        fields |= {name: str(value) for name, value in (params or {}).items()}
-        parts = [("file", Path(path).name, Path(path)) for path in files]
-        parts += [("asset", Path(path).as_posix(), Path(path)) for path in assets]
+        """Start a job and wait for it, unless `params` set `wait`, or `mode` to `async`."""
+        fields = {name: str(value) for name, value in (params or {}).items() if value != ""}
+        asked = {name.strip().lower(): text.strip().lower() for name, text in fields.items()}
+        polls = "wait" not in asked and asked.get("mode") != "async"
+        fields = {"cmd_id": cmd_id or uuid.uuid4().hex} | ({"wait": str(_POLL)} if polls else {}) | fields
+        parts = [Part("file", path.name, path) for path in map(Path, files)]
+        parts += [Part("asset", path.as_posix(), path) for path in map(Path, assets)]
         form = Upload(fields, parts, lambda sent, size: on_progress(Progress("uploading", sent, size)))
         route = f"/v1/flows/{quote(flow, safe='')}"
-        job = self._patiently(lambda: self.request(Job, "POST", route, content=form, headers=form.headers))
-        asked_to_wait = fields.get("mode", "").lower() != "async" and "wait" not in (params or {})
-        return self.wait(job, on_progress) if asked_to_wait else job
+        sent = {"content": form, "headers": form.headers, "timeout": _timeout(None if "wait" in asked else _SILENCE)}
+        job = self._patiently(lambda: self.request(Job, "POST", route, **sent))
+        return self.wait(job, on_progress) if polls else job
 
     def submit(self, command: bytes) -> Job | list[Job]:
         """Send `<Command>` or `<Commands>` once. With a `CmdId` in each, it is safe to call again."""
@@ -88,8 +89,8 @@ class Client:
         return self.request(kind, "POST", "/v1/commands", content=command, headers={"Content-Type": "application/xml"})
 
     def job(self, job_id: str, wait: float = 0) -> Job:
-        route = f"/v1/jobs/{quote(job_id, safe='')}"
-        return self._patiently(lambda: self.request(Job, "GET", route, params={"wait": wait}))
+        route, timeout = f"/v1/jobs/{quote(job_id, safe='')}", _timeout(wait + _SILENCE)
+        return self._patiently(lambda: self.request(Job, "GET", route, params={"wait": wait}, timeout=timeout))
 
     def jobs(self, **filters: Value) -> list[Job]:
         """Newest first. Filters are `state`, `flow`, `project`, `requester`, `cmd_id`, `before` and `limit`."""
@@ -101,13 +102,8 @@ class Client:
     def wait(self, job: Job, on_progress: OnProgress = _ignore) -> Job:
         """Until the job ends, pauses or awaits review."""
         while job.state in ("queued", "running"):
-            going = [stage for stage in job.stages if stage.done < stage.tasks]
-            stage = max(going, key=lambda stage: stage.tasks, default=None)
-            if stage and (stage.done or not job.waiting_for):
-                on_progress(Progress(stage.name, stage.done, stage.tasks))
-            elif job.waiting_for:
-                on_progress(Progress(f"waiting for {job.waiting_for}", 0, 0))
-            job = self.job(job.id, wait=0.5)
+            on_progress(_progress(job))
+            job = self.job(job.id, wait=_POLL)
         return job
 
     def download(self, file: ResultFile, to: Path | str) -> Path:
@@ -116,26 +112,29 @@ class Client:
         wanted.parent.mkdir(parents=True, exist_ok=True)
         partial = wanted.with_name(f".{uuid.uuid4().hex}.partial")
         try:
-            if self._patiently(lambda: self.fetch(file.href, partial)) != file.sha256:
-                raise Fault("transfer-failed", f"'{file.name}' changed on its way here.", "Try again.", "passing")
-            names = (wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}") for number in count(1))
-            return partial.rename(next(path for path in names if not os.path.lexists(path)))
+            self._patiently(lambda: self._fetch(file, partial))
+            return partial.replace(_claim(wanted))
         finally:
             partial.unlink(missing_ok=True)
 
     def request(self, kind: type[T], method: str, path: str, **arguments: Any) -> T:
         """Any route, once, with httpx's arguments. The answer's JSON is read as `kind`."""
         with self._answer(method, path, **arguments) as response:
-            return msgspec.json.decode(response.read() or b"null", type=kind)
+            body = response.read()
+        try:
+            return msgspec.json.decode(body or b"null", type=kind)
+        except msgspec.DecodeError as error:
+            message = f"What answers at {self.url} is not a controller of this version: {error}."
+            raise Fault("unreachable", message, "Check the address.", "system") from None
 
-    def fetch(self, path: str, to: Path) -> str:
-        """Save what any route gives, once, over whatever is there. Returns its SHA-256."""
+    def _fetch(self, file: ResultFile, to: Path) -> None:
         digest = hashlib.sha256()
-        with self._answer("GET", path) as response, to.open("wb") as stream:
+        with self._answer("GET", file.href, timeout=_timeout(_SILENCE)) as response, to.open("wb") as stream:
             for chunk in response.iter_bytes():
                 stream.write(chunk)
                 digest.update(chunk)
-        return digest.hexdigest()
+        if digest.hexdigest() != file.sha256:
+            raise Fault("transfer-failed", f"'{file.name}' changed on its way here.", "Try again.", "passing")
 
     @contextmanager
     def _answer(self, method: str, path: str, **arguments: Any) -> Generator[httpx.Response]:
@@ -145,24 +144,79 @@ class Client:
                 yield response
         except httpx.TransportError as error:
             remedy = "Start one with `oakgall up`, or set OAKGALL_URL."
-            raise Fault("unreachable", f"No controller answers at {self.url}: {error}.", remedy, "passing") from None
+            message = f"No controller answers at {self.url}: {str(error).rstrip('.')}."
+            raise Fault("unreachable", message, remedy, "passing") from None
 
     def _patiently(self, call: Callable[[], T]) -> T:
-        give_up, pause = time.monotonic() + self.patience, 0.1
+        """Patience counts from the first failure, which may come after an hour's upload."""
+        give_up, pause = None, 0.1
         while True:
             try:
                 return call()
             except Fault as fault:
-                if fault.failure.blame != "passing" or fault.failure.code == "busy" or time.monotonic() >= give_up:
+                give_up = give_up or time.monotonic() + self.patience
+                asked_for = fault.failure.code == "busy"  # By `if-busy=reject`.
+                if fault.failure.blame != "passing" or asked_for or time.monotonic() >= give_up:
                     raise
-            time.sleep(pause := min(pause * 2, 5))
+            pause = min(pause * 2, 5)
+            time.sleep(pause)
+
+
+def _progress(job: Job) -> Progress:
+    """Of the stage with the most tasks among those that have some left."""
+    unfinished = [stage for stage in job.stages if stage.done < stage.tasks]
+    stage = max(unfinished, key=lambda stage: stage.tasks, default=None)
+    if stage and (stage.done or not job.waiting_for):
+        return Progress(stage.name, stage.done, stage.tasks)
+    return Progress(f"waiting for {job.waiting_for}" if job.waiting_for else job.state, 0, 0)
+
+
+def _claim(wanted: Path) -> Path:
+    """Create an empty file of that name, or else of the first free one with a number.
+
+    The file system decides what is taken, so that links, letter case and other processes all count.
+    """
+    path = wanted
+    for number in count(2):
+        with suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            break
+        path = wanted.with_stem(f"{wanted.stem}-{number}")
+    return path
+
+
+def _connect(url: str, token: str) -> httpx.Client:
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in ("http", "https") or not address.host:
+        raise Fault("bad-option", f"'{url}' is not a controller's address.", f"Write it like {local.DEFAULT_URL}.")
+    token = token.strip()
+    if not (token.isascii() and token.isprintable()):
+        raise Fault("bad-option", "The token has characters that no token has.", "Copy it again.")
+    tls = address.scheme == "https"
+    return httpx.Client(
+        base_url=address,
+        headers={"Authorization": f"Bearer {token}".strip(), "Accept": "application/json"},
+        timeout=_timeout(None),
+        verify=tls,  # Loading the authorities takes longer than a small job.
+        trust_env=tls or address.host not in ("127.0.0.1", "::1", "localhost"),  # A proxy cannot reach our loopback.
+    )
+
+
+def _timeout(silence: float | None) -> httpx.Timeout:
+    return httpx.Timeout(silence, connect=10)
 
 
 def _check(response: httpx.Response) -> None:
-    status, media_type = response.status_code, response.headers.get("content-type")
-    blame = "passing" if status in (429, 502, 503, 504) else "input" if status < 500 else "system"
+    """Raise a refusal. A failed job has a status of 422 or 500 too, but comes as plain JSON."""
+    status = response.status_code
+    media_type = response.headers.get("content-type", "").partition(";")[0]
+    blame = "passing" if status in (429, 502, 503, 504) else "input" if 400 <= status < 500 else "system"
     if media_type == "application/problem+json":
-        problem = msgspec.json.decode(response.read())
-        raise Fault(problem["code"], problem["message"], problem["remedy"], blame)
-    if status >= 300 and media_type != "application/json":  # Not the controller's own answer, but a proxy's.
-        raise Fault("unreachable", f"{response.url} answered {status}.", "Check the address.", blame)
+        with suppress(msgspec.DecodeError):
+            problem = msgspec.json.decode(response.read(), type=Failure)
+            raise Fault(problem.code, problem.message, problem.remedy, blame)
+    if status >= 300 and not (media_type == "application/json" and status in (422, 500)):
+        raise Fault("unreachable", f"{response.url} answered {status}, and not as a controller.", "Check it.", blame)

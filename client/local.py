@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-DEFAULT_ADDRESS = "127.0.0.1:8420"
+DEFAULT_URL = "http://127.0.0.1:8420"
 
 
 def _folder() -> Path:
@@ -23,7 +23,7 @@ def announce(url: str, token_file: Path | None) -> None:
 
 def latest_url() -> str:
     file = _folder() / "url"
-    return file.read_text() if file.exists() else f"http://{DEFAULT_ADDRESS}"
+    return file.read_text() if file.exists() else DEFAULT_URL
 
 
 def token_for(url: str) -> str:

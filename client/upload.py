@@ -3,25 +3,29 @@
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+_CHUNK = 1 << 20
+
+
+class Part(NamedTuple):
+    field: str
+    filename: str
+    path: Path
 
 
 class Upload:
-    """`files` are each a field's name, the name to send and the path. It can be sent more than once."""
+    """The body of a request, which can be sent more than once. `on_sent` hears the bytes sent, and of how many."""
 
-    def __init__(
-        self, fields: Mapping[str, str], files: Sequence[tuple[str, str, Path]], on_sent: Callable[[int, int], None]
-    ) -> None:
+    def __init__(self, fields: Mapping[str, str], parts: Sequence[Part], on_sent: Callable[[int, int], None]) -> None:
         boundary = uuid.uuid4().hex
         opening = f"--{boundary}\r\nContent-Disposition: form-data; name="
-        self._pieces: list[bytes | Path] = [
-            f'{opening}"{_quoted(name)}"\r\n\r\n{value}\r\n'.encode() for name, value in fields.items()
-        ]
-        for field, name, path in files:
-            self._pieces += (
-                f'{opening}"{field}"; filename="{_quoted(name)}"\r\n\r\n'.encode(errors="replace"),
-                path,
-                b"\r\n",
-            )
+        self._pieces: list[bytes | Path] = []
+        for name, value in fields.items():
+            self._pieces.append(f"{opening}{_quoted(name)}\r\n\r\n{value}\r\n".encode(errors="surrogateescape"))
+        for part in parts:
+            head = f"{opening}{_quoted(part.field)}; filename={_quoted(part.filename)}\r\n\r\n"
+            self._pieces += head.encode(errors="replace"), part.path, b"\r\n"
         self._pieces.append(f"--{boundary}--\r\n".encode())
         self._size = sum(len(piece) if isinstance(piece, bytes) else piece.stat().st_size for piece in self._pieces)
         self._on_sent = on_sent
@@ -32,13 +36,16 @@ class Upload:
         for piece in self._pieces:
             for chunk in [piece] if isinstance(piece, bytes) else _chunks(piece):
                 yield chunk
-                self._on_sent(sent := sent + len(chunk), self._size)
+                sent += len(chunk)
+                self._on_sent(sent, self._size)
 
 
 def _chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as stream:
-        yield from iter(lambda: stream.read(1 << 20), b"")
+        while chunk := stream.read(_CHUNK):
+            yield chunk
 
 
 def _quoted(name: str) -> str:
-    return name.replace("\\", "\\\\").replace('"', '\\"').replace("\r", " ").replace("\n", " ")
+    escaped = name.replace("\\", "\\\\").replace('"', '\\"').replace("\r", " ").replace("\n", " ")
+    return f'"{escaped}"'

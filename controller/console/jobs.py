@@ -13,7 +13,7 @@ from ...model.failure import Fault
 from ...model.job import State
 from ..database import jobs
 from ..doors.answers import file_response
-from ..doors.jobs import seen_job
+from ..doors.jobs import viewed_job
 from ..doors.routes import Call
 from ..renditions import borrowed
 from ..views import private_id, public_id, results_of, view
@@ -75,7 +75,7 @@ async def list_jobs(call: Call) -> Response:
 @routes.page("/console/jobs/{id}")
 async def show_job(call: Call) -> Response:
     """A job with its timeline, findings, previews and files."""
-    record, skip = await seen_job(call), call.query(Leafing).skip
+    record, skip = await viewed_job(call), call.query(Leafing).skip
     steps = await call.controller.database.read(jobs.steps, record.id)
     began, ended = record.id / 1e6, record.ended or time.time()
     pages = ((name, page) for name, each in results_of(record).items() for page in _pages(each))
@@ -100,7 +100,7 @@ async def show_job(call: Call) -> Response:
 @routes.add("GET", "/console/jobs/{id}/previews/{name:path}", query=Preview, gives={"image/*": bytes})
 async def preview(call: Call) -> Response:
     """A page of a result, as a picture."""
-    job, asked = await seen_job(call), call.query(Preview)
+    job, asked = await viewed_job(call), call.query(Preview)
     document = results_of(job).get(call.path("name"))
     if not (document and asked.page in _pages(document)):
         raise Fault("not-found", "The job has no such page to show.", "Reload its page.")

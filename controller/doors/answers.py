@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
@@ -20,6 +21,7 @@ JOB = {"application/json": Job, "application/xml": bytes}
 JOBS = {"application/json": list[Job], "application/xml": bytes}
 
 _SMALL = 1 << 18
+"""Bytes up to which reading a file at once costs less than handing it to a thread."""
 # A user's file is never a page of ours, whatever it holds.
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
 
@@ -64,13 +66,17 @@ async def zip_response(call: Call, name: str, results: Mapping[str, Document], h
     return StreamingResponse(_zipped(paths), 200, {**_INERT, **_attachment(name), **headers}, "application/zip")
 
 
-def _attachment(name: str) -> dict[str, str]:
-    name = PurePosixPath(name).name
-    plain = f'filename="{name}"' if quote(name, " ") == name else f"filename*=utf-8''{quote(name)}"
-    return {"Content-Disposition": f"attachment; {plain}"}
+def _attachment(path: str) -> dict[str, str]:
+    """As RFC 6266 advises: a plain name for clients such as curl that read no other, then the exact one."""
+    name = PurePosixPath(path).name
+    plain = re.sub(r'[^ -~]|["\\%]', "_", name)
+    exact = f"; filename*=utf-8''{quote(name)}" if plain != name else ""
+    return {"Content-Disposition": f'attachment; filename="{plain}"{exact}'}
 
 
 class _Pipe(io.RawIOBase):
+    """Collects what a zip writes. It cannot seek, so the zip never goes back to what has been sent."""
+
     def __init__(self) -> None:
         self.written = bytearray()
 

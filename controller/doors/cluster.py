@@ -4,9 +4,10 @@ from starlette.responses import PlainTextResponse, Response
 
 from ...model.failure import STOPPING, Fault, suggest
 from ...model.messages import Drain
-from ...model.tree import DeviceView, FlowView, ParameterView
+from ...model.tree import DeviceView, FlowView
 from ..access import EVERY_PROJECT
 from ..tree_view import tree_view
+from .flow_views import flow_views
 from .routes import Call, Routes, json_response
 
 routes = Routes()
@@ -29,19 +30,7 @@ async def readiness(call: Call) -> Response:
 @routes.add("GET", "/v1/flows", gives={"application/json": list[FlowView]})
 async def list_flows(call: Call) -> Response:
     """The flows that can be sent, with their parameters."""
-    flows = [
-        FlowView(
-            name,
-            signature.help,
-            [stage.name for stage in signature.flow.stages] if signature.flow else [],
-            [
-                ParameterView(key, "" if each.secret else each.default, each.choices, each.secret, each.help)
-                for key, each in signature.parameters.items()
-            ],
-        )
-        for name, signature in call.controller.topology.commands.items()
-    ]
-    return json_response(flows)
+    return json_response(flow_views(call.controller.topology))
 
 
 @routes.add("GET", "/v1/tree", gives={"application/json": DeviceView})
@@ -53,13 +42,13 @@ async def get_tree(call: Call) -> Response:
 @routes.add("POST", "/v1/tree/{device:path}/drain")
 async def drain_device(call: Call) -> Response:
     """Have a device finish what it runs and take no more, until it is resumed or its host restarts."""
-    return _set_draining(call, True)
+    return _set_draining(call, draining=True)
 
 
 @routes.add("POST", "/v1/tree/{device:path}/resume")
 async def resume_device(call: Call) -> Response:
     """Have a drained device take tasks again."""
-    return _set_draining(call, False)
+    return _set_draining(call, draining=False)
 
 
 def _set_draining(call: Call, draining: bool) -> Response:

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 from starlette.responses import Response
 
 from ...model.failure import Fault, suggest
-from ...model.job import State
+from ...model.job import ENDED, State
 from ...model.messages import Step
 from ..database import callbacks, jobs
 from ..database.records import JobRecord
@@ -61,46 +61,47 @@ async def get_job(call: Call) -> Response:
 @routes.add("GET", "/v1/jobs/{id}/history", gives={"application/json": list[Step]})
 async def get_history(call: Call) -> Response:
     """Every attempt at every task: its stage, device and engine, and how long it waited and ran."""
-    return json_response(await call.controller.database.read(jobs.steps, (await seen_job(call)).id))
+    return json_response(await call.controller.database.read(jobs.steps, (await viewed_job(call)).id))
 
 
 @routes.add("GET", "/v1/jobs/{id}/files", gives={"application/zip": bytes})
 async def get_files(call: Call) -> Response:
     """All results, as a zip."""
-    job = await seen_job(call)
+    job = await viewed_job(call)
+    if job.state not in ENDED:  # An empty zip would be taken for the results.
+        raise Fault("wrong-state", f"The job has no results yet: it is {job.state}.", "Wait for it to end.")
     return await zip_response(call, f"{public_id(job.id)}.zip", results_of(job), {})
 
 
 @routes.add("GET", "/v1/jobs/{id}/files/{name:path}", gives={"*/*": bytes})
 async def get_file(call: Call) -> Response:
     """One result."""
-    return await file_response(
-        call, *await call.controller.jobs.results.one(call.path("id"), call.path("name"), call.requester)
-    )
+    name, document = await call.controller.jobs.results.one(call.path("id"), call.path("name"), call.requester)
+    return await file_response(call, name, document)
 
 
 @routes.add("POST", "/v1/jobs/{id}/cancel", gives=JOB)
 async def cancel_job(call: Call) -> Response:
     """End a job now. Engines that work on it are killed."""
-    return job_response(call, await call.controller.jobs.cancel(await _steered(call)))
+    return job_response(call, await call.controller.jobs.cancel(await _steered_job(call)))
 
 
 @routes.add("POST", "/v1/jobs/{id}/pause", gives=JOB)
 async def pause_job(call: Call) -> Response:
     """Start no more of a job's tasks. Those that run finish and are kept."""
-    return job_response(call, await call.controller.jobs.pause(await _steered(call)))
+    return job_response(call, await call.controller.jobs.pause(await _steered_job(call)))
 
 
 @routes.add("POST", "/v1/jobs/{id}/resume", gives=JOB)
 async def resume_job(call: Call) -> Response:
     """Have a paused job go on."""
-    return job_response(call, await call.controller.jobs.resume(await _steered(call)))
+    return job_response(call, await call.controller.jobs.resume(await _steered_job(call)))
 
 
 @routes.add("POST", "/v1/jobs/{id}/retry", gives=JOB)
 async def retry_job(call: Call) -> Response:
     """Redo what a failed or cancelled job did not finish. A form may supply secret parameters, such as `password`."""
-    job = await _steered(call)
+    job = await _steered_job(call)
     form = await read_form(call, lambda _: False)
     return job_response(call, await call.controller.jobs.retry(job, form.texts()))
 
@@ -108,20 +109,20 @@ async def retry_job(call: Call) -> Response:
 @routes.add("GET", "/v1/jobs/{id}/callbacks", gives={"application/json": list[dict[str, Any]]})
 async def get_callbacks(call: Call) -> Response:
     """How the announcement of each of the job's endings has fared."""
-    return json_response(await call.controller.database.read(callbacks.of_job, (await seen_job(call)).id))
+    return json_response(await call.controller.database.read(callbacks.of_job, (await viewed_job(call)).id))
 
 
 @routes.add("POST", "/v1/jobs/{id}/callbacks/replay", gives=JOB)
 async def replay_callbacks(call: Call) -> Response:
     """Announce the job's endings again."""
-    job = await _steered(call)
+    job = await _steered_job(call)
     await call.controller.jobs.replay_callbacks(job)
     return job_response(call, job)
 
 
-async def seen_job(call: Call) -> JobRecord:
+async def viewed_job(call: Call) -> JobRecord:
     return await call.controller.jobs.find(call.path("id"), call.requester)
 
 
-async def _steered(call: Call) -> JobRecord:
+async def _steered_job(call: Call) -> JobRecord:
     return await call.controller.jobs.find(call.path("id"), call.requester, "submitter")

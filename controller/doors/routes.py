@@ -12,11 +12,12 @@ import structlog
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from ...model.failure import Failure, Fault, disk_failure, suggest
+from ...model.failure import Failure, Fault, disk_failure
 from ..access import Requester
 from ..access.changes import administered
 from ..controller import Controller
 from .identity import identify
+from .query import read_query
 
 T = TypeVar("T")
 
@@ -48,23 +49,16 @@ class Call:
     """What the log of changes should say beyond the method and path. Never a secret."""
 
     def path(self, name: str) -> str:
-        return self.request.path_params[name]
+        text: str = self.request.path_params[name]
+        if "\0" in text:  # Which PostgreSQL cannot compare.
+            raise Fault("bad-parameter", "The path has a NUL character.", "Remove it.")
+        return text
 
     def accepts(self, media_type: str) -> bool:
         return media_type in self.request.headers.get("accept", "").lower()
 
     def query(self, kind: type[T]) -> T:
-        """The query string as a struct. An unknown name is refused, so that a typo does not go unnoticed."""
-        given = {name: value for name, value in self.request.query_params.items() if value}
-        known = [each.encode_name for each in msgspec.structs.fields(kind)]  # pyright: ignore[reportArgumentType]
-        for name in given.keys() - known:
-            raise Fault("unknown-parameter", f"There is no query parameter '{name}'.", suggest(name, known))
-        if any("\0" in value for value in given.values()):
-            raise Fault("bad-parameter", "The query has a NUL character.", "Remove it.")
-        try:
-            return msgspec.convert(given, kind, strict=False)
-        except msgspec.ValidationError as error:
-            raise Fault("bad-parameter", f"The query is wrong: {error}.", "Mend it.") from None
+        return read_query(self.request.query_params.multi_items(), kind)
 
     async def body(self, most: int = _SMALL_BODY, what: str = "") -> bytes:
         chunks: list[bytes] = []

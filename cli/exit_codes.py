@@ -1,0 +1,28 @@
+"""What the exit code tells a script."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+from ..model.job import Job
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    JOB_FAILED = 1
+    REFUSED = 2
+    SYSTEM_FAILED = 3
+    JOB_WAITS = 4
+
+
+EXPLAINED = "Exit codes: 1 a job failed, 2 refused, 3 the system failed, 4 a job is paused or awaits review."
+
+
+def exit_code(jobs: Sequence[Job]) -> ExitCode:
+    """That of the worst among them."""
+    if any(job.error and job.error.blame == "system" for job in jobs):
+        return ExitCode.SYSTEM_FAILED
+    if any(job.state in ("failed", "cancelled") for job in jobs):
+        return ExitCode.JOB_FAILED
+    if any(job.state in ("paused", "review") for job in jobs):
+        return ExitCode.JOB_WAITS
+    return ExitCode.DONE

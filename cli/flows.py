@@ -1,0 +1,67 @@
+"""`oakgall flows`, and the same knowledge as completions for the shell."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..model.failure import Fault, suggest
+from . import show
+from .connection import connect
+from .options import Json, Url
+
+if TYPE_CHECKING:
+    from ..model.tree import FlowView
+
+app = typer.Typer()
+
+
+def complete_flow(context: typer.Context) -> list[tuple[str, str]]:
+    return [(flow.name, flow.help) for flow in _flows_for_completion(context)]
+
+
+def complete_parameter(context: typer.Context) -> list[tuple[str, str]]:
+    """Each choice as `name=choice`, and any other parameter as `name=`."""
+    flows = [flow for flow in _flows_for_completion(context) if flow.name == context.params.get("flow")]
+    parameters = (parameter for flow in flows for parameter in flow.parameters)
+    return [(f"{each.name}={choice}", each.help) for each in parameters for choice in each.choices or [""]]
+
+
+@app.command()
+def flows(
+    flow: Annotated[str, typer.Argument(description="Only this one.", autocompletion=complete_flow)] = "",
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """List the flows and their parameters. With no server named, those of the default topology."""
+    known = {each.name: each for each in _flows(url)}
+    if flow and flow not in known:
+        raise Fault("unknown-flow", f"There is no flow '{flow}'.", suggest(flow, known))
+    found = [known[flow]] if flow else list(known.values())
+    if json:
+        show.print_json(found)
+        return
+    for each in found:
+        typer.secho(f"\n{each.name}  {each.help}", bold=True)
+        rows = [(p.name, " ".join(map(str, p.choices)), p.default, p.help) for p in each.parameters]
+        if rows:
+            show.print_table(("Parameter", "Choices", "Default", ""), rows)
+
+
+def _flows(url: str | None, topology: Path | None = None) -> "list[FlowView]":
+    from ..model.tree import FlowView
+
+    if url:
+        return connect(url).request(list[FlowView], "GET", "/v1/flows", timeout=10)
+    from ..controller.doors.flow_views import flow_views
+    from ..devices.functions import installed
+    from ..topology.tree import load
+
+    return flow_views(load(topology, installed()))
+
+
+def _flows_for_completion(context: typer.Context) -> "list[FlowView]":
+    with suppress(Fault):  # The command will say it, once it is run.
+        return _flows(context.params.get("url"), context.params.get("topology"))
+    return []
