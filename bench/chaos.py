@@ -12,8 +12,11 @@ import signal
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
+from pathlib import Path
+from typing import Any
 
 import httpx
 import msgspec
@@ -27,7 +30,7 @@ from .harness import Row
 JOBS, FAULTS = 5000, 200
 
 
-def command(number):
+def command(number: int) -> str:
     content = base64.b64encode(b"job %d" % number).decode()
     params = "".join(
         f'<Param name="{name}">{value}</Param>'
@@ -37,17 +40,17 @@ def command(number):
     return f"<Command><CmdName>probe</CmdName><CmdId>{number}</CmdId><Params>{group}</Params></Command>"
 
 
-def submit(rig, numbers, ids):
+def submit(rig: Rig, numbers: range, ids: dict[str, str]) -> None:
     body = f"<Commands>{''.join(map(command, numbers))}</Commands>"
 
-    def accepted():
+    def accepted() -> list[dict[str, Any]] | None:
         with suppress(httpx.HTTPError):
             return rig.http.post("/v1/commands", content=body, timeout=5).raise_for_status().json()
 
     ids |= {job["id"]: job["cmd_id"] for job in eventually(accepted, 600)}
 
 
-def strike(rig, pick):
+def strike(rig: Rig, pick: random.Random) -> bool:
     name = pick.choice(["main", "middle", "bottom", "engine"])
     with suppress(psutil.NoSuchProcess):
         victim = psutil.Process(rig.processes["bottom" if name == "engine" else name].pid)
@@ -69,7 +72,7 @@ def strike(rig, pick):
     return False
 
 
-def measure(folder):
+def measure(folder: Path) -> Iterator[Row]:
     pick, ids, senders = random.Random(1), {}, []
     with Rig(folder / "rig", apart=True, more="silence: 1s") as rig:
         for first in range(0, JOBS, JOBS // FAULTS):
@@ -95,5 +98,5 @@ def measure(folder):
     yield Row("Endings called back", f"{len(endings):,}", target=f"{JOBS:,}", met=endings.keys() == ids.keys())
 
 
-def expected(job):
+def expected(job: dict[str, Any]) -> bytes:
     return sha256(f"job {job['cmd_id']}".encode()).digest()

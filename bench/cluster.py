@@ -8,8 +8,10 @@ only slot, while the calls that are timed go to another device.
 
 import statistics
 import time
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from itertools import count
+from pathlib import Path
 
 import msgspec
 import psutil
@@ -35,11 +37,11 @@ flows:
 numbers = count()
 
 
-def command(flow, group=""):
+def command(flow: str, group: str = "") -> bytes:
     return f"<Command><CmdName>{flow}</CmdName><Params><ParamGroup>{group}</ParamGroup></Params></Command>".encode()
 
 
-def invoices(cluster, repeats):
+def invoices(cluster: Cluster, repeats: int) -> Iterator[tuple[float, float]]:
     """For each call, its seconds and those of its engine."""
     call = cluster.caller("/v1/commands")
     for _ in range(repeats):
@@ -49,11 +51,11 @@ def invoices(cluster, repeats):
         yield time.perf_counter() - began, sum(stage["ran"] for stage in msgspec.json.decode(answer)["stages"])
 
 
-def p95(calls):
+def p95(calls: Iterable[tuple[float, float]]) -> float:
     return statistics.quantiles([seconds for seconds, _ in calls], n=20)[-1]
 
 
-def default_topology(folder):
+def default_topology(folder: Path) -> Iterator[Row]:
     began = time.perf_counter()
     with Cluster(folder) as cluster:
         cluster.http.get("/readyz").raise_for_status()
@@ -78,11 +80,11 @@ def default_topology(folder):
             yield Row("Invoice under an OCR backlog, p95", figure, target="3x idle", met=busy <= 3 * p95(calls))
 
 
-def million(folder):
+def million(folder: Path) -> Iterator[Row]:
     waiting = command("slow", '<Param name="mode">async</Param><Param name="sleep">80000</Param>')
     with Cluster(folder, BACKLOG) as cluster:
 
-        def times():
+        def times() -> dict[str, float]:
             calls = {
                 "Submit": cluster.caller("/v1/commands", waiting),
                 "List": cluster.caller("/v1/jobs?state=queued&limit=50"),
@@ -107,7 +109,7 @@ def million(folder):
         yield Row("Controller with 1,000,000 waiting", figure, target="300 MB", met=memory < 300)
 
 
-def soak(folder):
+def soak(folder: Path) -> Iterator[Row]:
     with Cluster(folder, scheduler.TOPOLOGY) as cluster:
         sizes = []
         for jobs in 20_000, 100_000:
@@ -117,6 +119,6 @@ def soak(folder):
         yield Row("Memory over 100,000 jobs, engines included", figure, target="flat", met=sizes[1] < 1.15 * sizes[0])
 
 
-def measure(folder):
+def measure(folder: Path) -> Iterator[Row]:
     for part in default_topology, million, soak:
         yield from part(folder / part.__name__)

@@ -14,7 +14,7 @@ import pymupdf
 from sqlalchemy import BigInteger, Text, case, cast, create_engine, literal, select, text
 
 from oakgall.controller.database.tables import jobs
-from oakgall.controller.views import public_id
+from oakgall.model.job import public_id
 from tests.cluster import Cluster
 from tests.postgres import Postgres
 

@@ -1,7 +1,7 @@
 """What every benchmark shares.
 
-A benchmark is a module in this folder. Its docstring is its title and its method, as docs/performance.md prints them,
-and its `measure(folder)` yields rows. `python -m bench NAME` runs it in a scratch folder.
+A benchmark is a module in this folder, named in `__main__.py`. Its docstring is its title and its method, as
+docs/performance.md prints them, and its `measure(folder)` yields rows. The folder is for scratch.
 """
 
 import statistics

@@ -2,11 +2,12 @@
 
 import json
 import subprocess
+from collections.abc import Iterable
 
 HUB = "10.77.0.1"
 
 
-def run(*command, within=None, script=None):
+def run(*command: str, within: str | None = None, script: str | None = None) -> str:
     prefix = ["ip", "netns", "exec", within] if within else []
     return subprocess.run([*prefix, *command], input=script, text=True, check=True, stdout=subprocess.PIPE).stdout
 
@@ -14,7 +15,7 @@ def run(*command, within=None, script=None):
 class Rack:
     """`services` are loopback ports of the caller. A host reaches them by way of its own loopback."""
 
-    def __init__(self, hosts, services):
+    def __init__(self, hosts: list[str], services: Iterable[int]) -> None:
         self.addresses = {host: f"10.77.0.{number}" for number, host in enumerate(hosts, 10)}
         ports = ", ".join(map(str, services))
         links = f"link add name hub type bridge\naddress add {HUB}/24 dev hub\nlink set dev hub up\n"
@@ -42,18 +43,18 @@ class Rack:
                 chain cut-out {{ type filter hook postrouting priority 0; }}
             """)  # fmt: skip
 
-    def cut(self, island):
+    def cut(self, island: list[str]) -> None:
         """These hosts reach each other and nothing else."""
         ours = ", ".join(self.addresses[host] for host in island)
         for host in island:
             run("nft", f"add rule ip rack cut iifname wire ip saddr != {{ {ours} }} drop", within=host)
             run("nft", f"add rule ip rack cut-out oifname wire ip daddr != {{ {ours} }} drop", within=host)
 
-    def heal(self):
+    def heal(self) -> None:
         for host in self.addresses:
             run("nft", "flush chain ip rack cut; flush chain ip rack cut-out", within=host)
 
-    def traffic(self):
+    def traffic(self) -> dict[tuple[str, str], int]:
         """Bytes by sender and receiver, for the pairs that had any."""
         sent = {}
         for host in self.addresses:
@@ -63,6 +64,6 @@ class Rack:
                     sent[host, rule["comment"]] = count
         return sent
 
-    def _rules(self, host, chains):
+    def _rules(self, host: str | None, chains: str) -> None:
         run("sysctl", "net.ipv4.conf.all.route_localnet=1", within=host)
         run("nft", "--file", "-", within=host, script=f"table ip rack {{ {chains} }}")

@@ -17,11 +17,13 @@ import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import astuple
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 import httpx
 import psycopg
@@ -64,9 +66,11 @@ DOCUMENTS = [
 ]
 MOST_JOBS = 300
 
+File = tuple[str, bytes]
+
 
 class Trial:
-    def __init__(self, folder, postgres, s3):
+    def __init__(self, folder: Path, postgres: Postgres, s3: S3) -> None:
         self.rack = Rack(HOSTS, [postgres.port, s3.port])
         self.database = postgres.new_database()
         env = s3.env | {"OAKGALL_STORAGE": f"s3://{s3.new_bucket()}", "OAKGALL_DATABASE": self.database}
@@ -75,7 +79,7 @@ class Trial:
         self.acknowledged = []
         self.enough = threading.Event()
 
-    def start(self, host):
+    def start(self, host: str) -> None:
         role = ["up", "--http", "0.0.0.0:8420"] if host in CONTROLLERS else ["join", "--host", host]
         command = ["ip", "netns", "exec", host, OAKGALL, *role, self.cluster.file, "--data", self.cluster.folder / host]
         with (self.cluster.folder / f"{host}.log").open("a") as log:
@@ -83,17 +87,17 @@ class Trial:
         self.cluster.processes[host] = process
         assert process.stdout.readline(), self.cluster.log(host)
 
-    def url(self, controller):
+    def url(self, controller: str) -> str:
         return f"http://{self.rack.addresses[controller]}:8420"
 
-    def ready(self, controller):
+    def ready(self, controller: str) -> bool | None:
         with suppress(httpx.TransportError):
             return self.http.get(f"{self.url(controller)}/readyz").is_success
 
-    def ask(self, method, path, **request):
+    def ask(self, method: str, path: str, **request: Any) -> httpx.Response:
         """As a load balancer and a patient caller would."""
 
-        def attempt():
+        def attempt() -> httpx.Response | None:
             for controller in CONTROLLERS:
                 with suppress(httpx.TransportError):
                     if (answer := self.http.request(method, self.url(controller) + path, **request)).status_code != 503:
@@ -102,19 +106,19 @@ class Trial:
 
         return eventually(attempt)
 
-    def submit(self, flow, file, **form):
+    def submit(self, flow: str, file: File, **form: str) -> str:
         form |= {"mode": "async", "cache": "refresh", "cmd_id": f"job-{len(self.acknowledged)}"}
         self.acknowledged.append(self.ask("POST", f"/v1/flows/{flow}", files={"file": file}, data=form).json()["id"])
         return self.acknowledged[-1]
 
-    def ended(self, job):
-        def look():
+    def ended(self, job: str) -> dict[str, Any]:
+        def look() -> dict[str, Any] | None:
             found = self.ask("GET", f"/v1/jobs/{job}", params={"wait": 2}).json()
             return found["ended"] and found
 
         return eventually(look, 300)
 
-    def documents(self):
+    def documents(self) -> list[tuple[str, File]]:
         if CORPUS.is_dir():
             return [(flow, (Path(name).name, (CORPUS / name).read_bytes())) for flow, name in DOCUMENTS]
         made = [
@@ -125,32 +129,32 @@ class Trial:
             made.append((flow, (file["name"], self.ask("GET", file["href"]).content)))
         return made
 
-    def keep_sending(self, documents):
+    def keep_sending(self, documents: list[tuple[str, File]]) -> None:
         for flow, file in islice(cycle(documents), MOST_JOBS):
             self.submit(flow, file)
             if self.enough.wait(0.7):
                 return
 
-    def state_of(self, path):
+    def state_of(self, path: str) -> str:
         devices = self.ask("GET", "/v1/tree").json()["devices"]
         return next(device["state"] for device in devices if device["path"] == path)
 
-    def flows_again(self):
+    def flows_again(self) -> None:
         """Until a scan that is sent from now on has been read."""
         sent = len(self.acknowledged)
         eventually(lambda: len(self.acknowledged) >= sent + len(DOCUMENTS))
         for job in self.acknowledged[sent : sent + len(DOCUMENTS)]:
             self.ended(job)
 
-    def intact(self, job):
+    def intact(self, job: str) -> bool:
         files = (job := self.ended(job))["files"]
         hashes = [hashlib.sha256(self.ask("GET", file["href"]).content).hexdigest() for file in files]
         if job["state"] != "succeeded":
             print(job, file=sys.stderr)
-        return job["state"] == "succeeded" and hashes and hashes == [file["sha256"] for file in files]
+        return job["state"] == "succeeded" and bool(hashes) and hashes == [file["sha256"] for file in files]
 
 
-def faults(trial, postgres):
+def faults(trial: Trial, postgres: Postgres) -> Iterator[Row]:
     trial.flows_again()
     trial.rack.cut(["scanning", "ocr"])
     eventually(lambda: trial.state_of("scanning") == "gone")
@@ -177,7 +181,7 @@ def faults(trial, postgres):
     trial.flows_again()
 
 
-def verdicts(trial):
+def verdicts(trial: Trial) -> Iterator[Row]:
     jobs = trial.acknowledged
     lost = sum(not trial.intact(job) for job in jobs)
     yield Row(f"Jobs lost, failed or damaged, of {len(jobs)}", str(lost), target="0", met=not lost)
@@ -194,7 +198,7 @@ def verdicts(trial):
     yield Row("Bytes between other pairs of hosts", f"{stray:,}", target="0", met=not stray)
 
 
-def within_namespaces(folder):
+def within_namespaces(folder: Path) -> Iterator[Row]:
     links = json.loads(run("ip", "--json", "address"))
     assert os.getppid() == 1 and not any(link["addr_info"] for link in links), "run `python -m bench namespaces`"
     run("mount", "--types", "tmpfs", "none", "/run")  # Where namespaces get their names.
@@ -217,7 +221,7 @@ def within_namespaces(folder):
             trial.cluster.__exit__()
 
 
-def measure(folder):
+def measure(folder: Path) -> Iterator[Row]:
     alone = ["unshare", "--net", "--mount", "--pid", "--mount-proc", "--fork", "--kill-child"]
     init = ["sh", "-c", '"$@"; exit', "-"]  # Waits for orphans, and takes every process along when it ends.
     command = [*alone, *init, sys.executable, "-m", __name__, folder]

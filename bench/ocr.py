@@ -16,6 +16,8 @@ import subprocess
 import time
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 
 import pymupdf
 
@@ -28,12 +30,12 @@ SCANS = CORPUS / "scans"
 ODD = ("cardinal", "skew", "rotated_skew", "jbig2", "ccitt")
 
 
-def tokens(text, language):
+def tokens(text: str, language: str) -> Counter[str]:
     text = re.sub(r"-\s*\n\s*", "", unicodedata.normalize("NFKC", text))
     return Counter(re.findall(r"\w" if language.startswith("chi") else r"\w+", text))
 
 
-def score(pdf, truths, language):
+def score(pdf: bytes, truths: list[str], language: str) -> float:
     right = total = 0
     for page, truth in zip(pymupdf.open(stream=pdf), truths, strict=True):
         found, true = tokens(page.get_text(), language), tokens(truth, language)
@@ -41,7 +43,7 @@ def score(pdf, truths, language):
     return 200 * right / total
 
 
-def ours(cluster, file, language="eng"):
+def ours(cluster: Cluster, file: Path, language: str = "eng") -> tuple[float, bytes]:
     """The seconds that it took, and the PDF."""
     began = time.perf_counter()
     job = cluster.run("ocr", file, language=language, cache="refresh")
@@ -50,13 +52,13 @@ def ours(cluster, file, language="eng"):
     return time.perf_counter() - began, pdf
 
 
-def theirs(file, language, *options):
+def theirs(file: Path, language: str, *options: str) -> tuple[float, bytes]:
     output = file.with_name("peer.pdf")
     seconds = timed(lambda: subprocess.run(["ocrmypdf", "-q", "-l", language, *options, file, output], check=True))
     return seconds, output.read_bytes()
 
 
-def bound(path, sources):
+def bound(path: Path, sources: list[Path]) -> Path:
     """PDFs and A4 pictures as one PDF."""
     pdf = pymupdf.open()
     for source in sources:
@@ -69,11 +71,20 @@ def bound(path, sources):
     return path
 
 
-def truths(pictures):
+def truths(pictures: list[Path]) -> list[str]:
     return [picture.with_suffix(".gt.txt").read_text() for picture in pictures]
 
 
-def compare(cluster, what, file, language, true, target, *options, repeats=1):
+def compare(
+    cluster: Cluster,
+    what: str,
+    file: Path,
+    language: str,
+    true: list[str],
+    target: float | None,
+    *options: str,
+    repeats: int = 1,
+) -> Iterator[Row]:
     runs = [(ours(cluster, file, language), theirs(file, language, *options)) for _ in range(repeats)]
     mine, peer = (statistics.median(seconds for seconds, _ in side) for side in zip(*runs, strict=True))
     goal = (f"{target}x", peer / mine >= target) if target else ()
@@ -82,7 +93,7 @@ def compare(cluster, what, file, language, true, target, *options, repeats=1):
     yield Row("… F1", f"{mine:.2f}", f"OCRmyPDF {peer:.2f}", None, "at most 0.2 under", mine >= peer - 0.2)
 
 
-def measure(folder):
+def measure(folder: Path) -> Iterator[Row]:
     if not SCANS.is_dir() or not shutil.which("ocrmypdf"):
         yield Row("Skipped: it needs the corpus, and `ocrmypdf` on the PATH", "")
         return

@@ -5,6 +5,8 @@ the peak of the resident sizes of all the cluster's processes together, sampled 
 """
 
 import time
+from collections.abc import Iterator
+from pathlib import Path
 
 import pymupdf
 
@@ -14,7 +16,7 @@ from .harness import Row, megabytes
 from .ocr import SCANS
 
 
-def run(cluster, file):
+def run(cluster: Cluster, file: Path) -> tuple[float, float]:
     """Seconds and megabytes."""
     began, peak = time.perf_counter(), 0
     job = cluster.run("ocr", file, mode="async", cache="refresh")
@@ -25,7 +27,7 @@ def run(cluster, file):
     return time.perf_counter() - began, peak
 
 
-def measure(folder):
+def measure(folder: Path) -> Iterator[Row]:
     if not SCANS.is_dir():
         yield Row("Skipped: it needs the corpus", "")
         return

@@ -1,4 +1,4 @@
-"""A queue table of 100,000 rows
+"""A queue table of 100,000 rows.
 
 A table in SQLite, with the indexes that docs/intake.md names, is filled with 100,000 rows, each for an object of its
 own, and drained by the default topology with `rows-per-slot: 8`. One object in a hundred is a small PDF, the same for
@@ -7,20 +7,22 @@ not a converter. The rate is taken for each tenth of the table, and the first te
 Halfway, a row is put into a more urgent queue and timed until it is gone.
 """
 
-import os
 import sqlite3
 import statistics
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import pairwise
+from pathlib import Path
 
 import psutil
 import pymupdf
 
-from bench.harness import Row, megabytes
 from tests.cluster import Cluster
 
-ROWS = int(os.environ.get("QUEUE_ROWS", 100_000))
+from .harness import Row, megabytes
+
+ROWS = 100_000
 TOPOLOGY = """
 extends: default
 sources:
@@ -49,7 +51,7 @@ CREATE TABLE fulltext (key TEXT PRIMARY KEY, state TEXT);
 ADD = "INSERT INTO queue (key, action, queue) VALUES (?, 'rendition', ?)"
 
 
-def measure(folder):
+def measure(folder: Path) -> Iterator[Row]:
     _make_objects(folder / "objects.db")
     with (
         closing(sqlite3.connect(folder / "dms.db", timeout=60)) as dms,
@@ -86,13 +88,13 @@ def measure(folder):
     yield Row("The controller's memory, after the second tenth and the last", f"{memory[1]:.0f}, {memory[-1]:.0f} MB")
 
 
-def _make_objects(path):
+def _make_objects(path: Path) -> None:
     with pymupdf.open() as pdf, closing(sqlite3.connect(path)) as objects, objects:
         pdf.new_page().insert_text((72, 72), "A page with some text of its own.")
         objects.execute("CREATE TABLE files AS SELECT ? AS content", (pdf.tobytes(),))
 
 
-def _until_gone(dms, condition, value):
+def _until_gone(dms: sqlite3.Connection, condition: str, value: str) -> None:
     deadline = time.monotonic() + 300
     while dms.execute(f"SELECT 1 FROM queue WHERE {condition} LIMIT 1", (value,)).fetchall():
         assert time.monotonic() < deadline, "the table does not drain"

@@ -14,9 +14,11 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from hashlib import sha256
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -47,23 +49,23 @@ uvicorn.run(StaticFiles(directory=sys.argv[1]), port=int(sys.argv[2]), log_confi
 """
 
 
-def archive(folder):
+def archive(folder: Path) -> Cluster:
     (folder / "docs").mkdir(parents=True)
     return Cluster(folder, TOPOLOGY)
 
 
-def get(cluster, key, kind):
+def get(cluster: Cluster, key: str, kind: str) -> httpx.Response:
     return cluster.http.get(f"/v1/documents/docs/{key}", params={"as": kind}).raise_for_status()
 
 
-def cpu_of(pid):
+def cpu_of(pid: int) -> float:
     return sum(psutil.Process(pid).cpu_times()[:2])
 
 
-def load(url, pid, paths):
+def load(url: str, pid: int, paths: list[str]) -> tuple[float, float]:
     """Requests a second, and the server's CPU seconds for each."""
 
-    async def connection(pending):
+    async def connection(pending: Iterator[str]) -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
         for path in pending:
             writer.write(f"GET {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {TOKEN}\r\n\r\n".encode())
@@ -72,7 +74,7 @@ def load(url, pid, paths):
             await reader.readexactly(int(head.partition(b"content-length:")[2].partition(b"\r")[0]))
         writer.close()
 
-    async def together():
+    async def together() -> None:
         pending = iter(paths)
         await asyncio.gather(*(connection(pending) for _ in range(CONNECTIONS)))
 
@@ -81,7 +83,7 @@ def load(url, pid, paths):
     return len(paths) / seconds, (cpu_of(pid) - before) / len(paths)
 
 
-def fill(cluster):
+def fill(cluster: Cluster) -> list[tuple[str, str]]:
     """Returns each object's versioned URL, and its thumbnail's hash."""
     chance = random.Random(1)
     pages = ("\n".join(" ".join(chance.choices(WORDS, k=12)) for _ in range(45)) for _ in range(FILES))
@@ -108,14 +110,14 @@ def fill(cluster):
     return urls
 
 
-def answers(url):
+def answers(url: str) -> int | None:
     try:
         return httpx.get(url, verify=False).status_code
     except httpx.TransportError:
         return None
 
 
-def thumbnails(folder):
+def thumbnails(folder: Path) -> Iterator[Row]:
     with archive(folder) as cluster:
         urls, port = fill(cluster), free_port()
         random.Random(2).shuffle(urls)
@@ -138,7 +140,7 @@ def thumbnails(folder):
     yield Row("CPU for each", f"{our_cpu * 1e6:.0f} µs", f"StaticFiles {their_cpu * 1e6:.0f} µs", their_cpu / our_cpu)
 
 
-def quick_preview(folder):
+def quick_preview(folder: Path) -> Iterator[Row]:
     if not (books := CORPUS / "scans" / "books-40.pdf").exists():
         yield Row("Quick preview: skipped, since it needs the corpus", "")
         return
@@ -154,7 +156,7 @@ def quick_preview(folder):
     yield Row("Quick preview of books-40.pdf", ours, theirs, ratio, "20x", ratio >= 20)
 
 
-def crowd(folder):
+def crowd(folder: Path) -> Iterator[Row]:
     with archive(folder) as cluster, ThreadPoolExecutor(100) as callers:
         (folder / "docs" / "new.docx").write_bytes(samples.docx("A new document that everybody wants to see."))
         list(callers.map(lambda kind: get(cluster, "new.docx", kind), ["pdf", "thumbnail", "pagecount", "text"] * 25))
@@ -163,8 +165,8 @@ def crowd(folder):
     yield Row("Conversions for 100 simultaneous requests, of four kinds", str(count), target="1", met=count == 1)
 
 
-def invoices(folder):
-    def command(seed):
+def invoices(folder: Path) -> Iterator[Row]:
+    def command(seed: int) -> bytes:
         content = invoice(seed).decode().rpartition("?>")[2]
         group = (
             f'<ParamGroup name="input"><Param name="template">invoice</Param><Content>{content}</Content></ParamGroup>'
@@ -190,6 +192,6 @@ def invoices(folder):
     yield Row("An invoice from the cache", f"{hit * 1e3:.1f} ms", f"typeset anew {without * 1e3:.1f} ms", without / hit)
 
 
-def measure(folder):
+def measure(folder: Path) -> Iterator[Row]:
     for part in thumbnails, quick_preview, crowd, invoices:
         yield from part(folder / part.__name__)

@@ -9,7 +9,10 @@ most that any of the three hosts grew meanwhile. Copies are the bytes that a hos
 
 import os
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
 
 import pikepdf
 import psutil
@@ -22,11 +25,11 @@ SLEEP, ROUNDS = 0.5, 16
 FLOWS = {"probe": {"params": {"sleep": {}}, "stages": [{"run": "probe", "with": {"sleep": "$sleep"}}]}}
 
 
-def address():
+def address() -> dict[str, str]:
     return {"address": f"127.0.0.1:{free_port()}"}
 
 
-def wide_tree(slots):
+def wide_tree(slots: int) -> dict[str, Any]:
     wings = {}
     for leaf in range(-(-slots // 10)):
         wing = wings.setdefault(f"wing-{leaf % 2}", {"host": f"wing-{leaf % 2}", "devices": {}})
@@ -35,18 +38,18 @@ def wide_tree(slots):
     return {"hosts": {"main": address()}, "devices": wings, "flows": FLOWS}
 
 
-def run_probes(cluster, jobs, sleep):
+def run_probes(cluster: Cluster, jobs: int, sleep: float) -> None:
     param = f'<Params><ParamGroup name="input"><Param name="sleep">{sleep}</Param></ParamGroup></Params>'
     commands = f"<Commands>{f'<Command><CmdName>probe</CmdName>{param}</Command>' * jobs}</Commands>"
     answer = cluster.http.post("/v1/commands", content=commands, headers={"Content-Type": "application/xml"})
     assert [job["state"] for job in answer.json()] == ["succeeded"] * jobs
 
 
-def cpu_seconds(cluster, hosts=("main",)):
+def cpu_seconds(cluster: Cluster, hosts: Iterable[str] = ("main",)) -> float:
     return sum(sum(psutil.Process(cluster.processes[host].pid).cpu_times()[:2]) for host in hosts)
 
 
-def throughput(folder, slots):
+def throughput(folder: Path, slots: int) -> tuple[float, float]:
     """Tasks a second, and the controller's CPU seconds for each."""
     tree = wide_tree(slots)
     with Cluster(folder / f"slots{slots}", str(tree)) as cluster:
@@ -61,7 +64,7 @@ def throughput(folder, slots):
         return jobs / seconds, (cpu_seconds(cluster) - before) / jobs
 
 
-def chain(folder):
+def chain(folder: Path) -> Cluster:
     far = {"function": "probe", "slots": 2, "host": "edge"}
     devices = {"eye": {"function": "inspect", "slots": 1}, "wing": {"host": "middle", "devices": {"far": far}}}
     flows = FLOWS | {"pages": [{"run": "inspect"}, {"run": "probe", "per": "1 page"}]}
@@ -70,7 +73,7 @@ def chain(folder):
     )
 
 
-def large_file(cluster):
+def large_file(cluster: Cluster) -> Iterator[Row]:
     with (file := cluster.folder / "large.bin").open("wb") as stream:
         stream.writelines(os.urandom(10**6) for _ in range(1000))
     cluster.http.post("/v1/tree/wing/drain")
@@ -95,7 +98,7 @@ def large_file(cluster):
     yield Row("Memory that a host grew by", f"{growth:.0f} MB", target="flat: under 100 MB", met=growth < 100)
 
 
-def fan_out(cluster, pages=500):
+def fan_out(cluster: Cluster, pages: int = 500) -> Iterator[Row]:
     with pikepdf.new() as pdf:
         for _ in range(pages):
             pdf.add_blank_page()
@@ -112,7 +115,7 @@ def fan_out(cluster, pages=500):
     )
 
 
-def measure(folder):
+def measure(folder: Path) -> Iterator[Row]:
     one, _ = throughput(folder, 1)
     yield Row("1 slot", f"{one:.2f} tasks/s")
     for slots in 40, 200:

@@ -7,12 +7,17 @@ dequeues 200, on uvloop. "Batched by hand" adds a group commit of results to its
 PgQueuer's rates are the better of two runs on emptied tables; the others are single runs.
 """
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from tests.cluster import Cluster
 from tests.postgres import Postgres
 
 from .harness import Row, median_time, timed
+
+Figures = tuple[float, float, float]
+"""Jobs/s with one stage and with three, and the seconds of a single call."""
 
 JOBS, BATCH = 30_000, 500
 TOPOLOGY = """
@@ -24,17 +29,17 @@ flows:
 """
 
 
-def run_jobs(cluster, flow, jobs):
+def run_jobs(cluster: Cluster, flow: str, jobs: int) -> None:
     body = f"<Commands>{f'<Command><CmdName>{flow}</CmdName></Command>' * BATCH}</Commands>"
 
-    def send(_):
+    def send(_: int) -> None:
         assert cluster.http.post("/v1/commands", content=body).content.count(b'"succeeded","waiting_for"') == BATCH
 
     with ThreadPoolExecutor(4) as callers:
         list(callers.map(send, range(jobs // BATCH)))
 
 
-def our_figures(folder, options):
+def our_figures(folder: Path, options: list[str]) -> Figures:
     with Cluster(folder, TOPOLOGY, options) as cluster:
         run_jobs(cluster, "probe", 5000)
         one = JOBS / timed(lambda: run_jobs(cluster, "probe", JOBS))
@@ -43,7 +48,7 @@ def our_figures(folder, options):
         return one, three, median_time(call, 300)
 
 
-def compare(database, ours, name, theirs, targets):
+def compare(database: str, ours: Figures, name: str, theirs: Figures, targets: tuple[int, int]) -> Iterator[Row]:
     for what, our, their, target in zip(("Jobs/s", "Three-stage jobs/s"), ours, theirs, targets, strict=False):
         goal = (f"{target}x", our / their >= target) if target else ()
         yield Row(f"{what}, {database}", f"{our:,.0f}", f"{name} {their:,.0f}", our / their, *goal)
@@ -52,7 +57,7 @@ def compare(database, ours, name, theirs, targets):
     )
 
 
-def measure(folder):
+def measure(folder: Path) -> Iterator[Row]:
     from .scheduler_peers import huey_figures, pgqueuer_figures
 
     ours = our_figures(folder / "sqlite", [])

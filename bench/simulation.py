@@ -6,6 +6,9 @@ leaf ran: two levels of logical devices above leaves of one slot, 200 jobs of 10
 leaves pretended.
 """
 
+from collections.abc import Iterator
+from pathlib import Path
+
 from oakgall.model.document import Blob, Document
 from oakgall.model.flow import Flow, Per, Stage
 from oakgall.model.messages import Task
@@ -16,7 +19,7 @@ from .harness import Row
 SEEDS = 10_000
 
 
-def cpu_per_task(leaves):
+def cpu_per_task(leaves: int) -> float:
     world, width = World(0, checking=False), round(leaves ** (1 / 3))
     world.flows["read"] = world.controller.flows["read"] = Flow((Stage("s", "a", {"mark": "s"}, per=Per(1, "page")),))
     level = [world.controller]
@@ -30,7 +33,7 @@ def cpu_per_task(leaves):
         parent.children.append(Leaf(world, parent, ("a",), 1))
         world.devices.append(parent.children[-1])
 
-    def begin():
+    def begin() -> None:
         world.cpu = 0
         facts = {"page_count": 100, "poison": "", "poison_page": 0}
         for job in range(1, 201):
@@ -42,7 +45,7 @@ def cpu_per_task(leaves):
     return world.cpu / world.tasks
 
 
-def measure(folder):
+def measure(folder: Path) -> Iterator[Row]:
     broken = []
     for seed in range(SEEDS):
         try:
