@@ -118,6 +118,9 @@ class States(_Mapped, frozen=True):
     failed: str = "failed"
     none: str = "none"
 
+    def spelling_of(self, state: str) -> str:
+        return getattr(self, state.replace("-", "_"))
+
 
 class StatusSection(_Mapped, frozen=True):
     table: str

@@ -1,11 +1,12 @@
-"""The doors that nobody knocks at: the controller looks into jobs folders and queue tables by itself."""
+"""The doors that the controller polls: jobs folders and queue tables. polling.py has what the two share."""
 
 import asyncio
 
 from ...topology.intake import FolderSection
 from ..core import Core
 from ..renditions import Renditions
-from . import claims as claims  # Its table belongs to every database.
+from .folder.service import FolderService
+from .queue.service import QueueService
 
 
 class Intake:
@@ -15,12 +16,8 @@ class Intake:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            for each in self._core.topology.declared.intake:
-                if isinstance(each, FolderSection):
-                    from .folder import JobsFolder
-
-                    group.create_task(JobsFolder(self._core, each).run())
+            for section in self._core.topology.declared.intake:
+                if isinstance(section, FolderSection):
+                    group.create_task(FolderService(self._core, section).run())
                 else:
-                    from .queue import QueueService
-
-                    group.create_task(QueueService(self._core, each, self._renditions).run())
+                    group.create_task(QueueService(self._core, section, self._renditions).run())

@@ -37,14 +37,14 @@ class Renditions:
 
     def __init__(self, core: Core) -> None:
         self._core = core
-        self.on_state: list[Callable[[str, ObjectStatus], None]] = []
+        self.on_ocr: list[Callable[[str, ObjectStatus], None]] = []
         """Told the project and the object when OCR begins."""
         self._cache = Cache(core.database, core.store, core.topology.declared.renditions.most_bytes())
         self._stages = StageDesk(core.root.device, Keys(core.topology), self._cache, self._refreshes)
         self._making_flows = _flows_with(core.topology, "recall", "keep")
         self._own_flows = self._making_flows | _flows_with(core.topology, "forget")
         self._deleting = Deleting(core, self._cache, self._making_flows)
-        making = Making(core, self._cache, self._stages.flaw_of, self.on_state)
+        making = Making(core, self._cache, self._stages.flaw_of, self.on_ocr)
         self._desk = RenditionDesk(core.root, making, self._deleting)
         flow = core.topology.commands.get("rendition")
         width = flow and flow.parameters.get("width")
@@ -70,7 +70,7 @@ class Renditions:
         finally:
             self._desk.close()
 
-    async def summaries(self, project: str, source: str, keys: Sequence[str]) -> dict[str, ObjectStatus]:
+    async def recorded_statuses(self, project: str, source: str, keys: Sequence[str]) -> dict[str, ObjectStatus]:
         """As recorded, with no question to the source. Queued with the writes, so that it has every ending so far."""
 
         def query(connection: Connection) -> list[ObjectStatus]:

@@ -6,8 +6,8 @@ from urllib.parse import unquote
 import pytest
 from lxml import etree
 
-from oakgall.controller.intake.arrivals import Arrivals
-from oakgall.controller.intake.ticket import Ticket
+from oakgall.controller.intake.folder.arrivals import Arrivals
+from oakgall.controller.intake.folder.ticket import Ticket
 from oakgall.devices.functions import installed
 from oakgall.model.failure import Fault
 from oakgall.model.naming import natural_order
@@ -110,7 +110,7 @@ def test_a_command_in_a_batch_refers_to_its_files(cluster):
         ("orders/cut.xml", "<Command><CmdName>", "line 1"),
         ("orders/typo.xml", command("<Content><a/></Content>", "prob"), "did you mean 'probe'"),
         ("orders/stray.pdf", "%PDF", "is not a command"),
-        ("orders/theirs.xml", command('<Param name="project">other</Param>'), "no project 'other'"),
+        ("orders/theirs.xml", command('<Param name="project">other</Param>'), "can run only in 'default'"),
         ("scans/broken.pdf", "%PDF-1.7 and no more", "broken.pdf"),
     ],
 )
@@ -160,7 +160,7 @@ def test_a_crash_loses_no_input_and_doubles_no_job(start_cluster):
 
 
 def settled(arrivals):
-    return [path.name for path, _ in arrivals.settled()]
+    return [path.name for path, _ in arrivals.scan()]
 
 
 def test_a_file_must_look_the_same_twice(tmp_path):
@@ -188,7 +188,7 @@ def test_links_and_unfinished_batches_are_left_and_reported(tmp_path):
     (tmp_path / "box/1.tif.filepart").write_text("half")
     (tmp_path / "link.txt").symlink_to("box/ready")
     assert settled(arrivals) + settled(arrivals) == []
-    assert {path.name for path in arrivals.troubles} == {"box", "link.txt"}
+    assert {path.name for path in arrivals.problems} == {"box", "link.txt"}
 
 
 def test_a_file_that_grew_after_it_was_taken_arrives_anew(start_cluster):

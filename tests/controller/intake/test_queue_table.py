@@ -6,11 +6,12 @@ from itertools import count, pairwise
 import pymupdf
 import pytest
 
-from oakgall.controller.intake.queue_table import QueueTable
+from oakgall.controller.intake.queue.queue_table import QueueTable
 from oakgall.devices.functions import installed
 from oakgall.devices.functions.transfer.database import ForeignDatabase
 from oakgall.devices.functions.transfer.places import Refused
 from oakgall.model.failure import Fault
+from oakgall.model.renditions import ObjectStatus
 from oakgall.topology.tree import load
 from tests.cluster import eventually
 from tests.foreign import KINDS, Foreign
@@ -231,7 +232,7 @@ def test_services_that_share_a_table_take_each_row_once_and_in_order(dms, tmp_pa
                     if len(done) < 100:
                         dms.sql(late, {"nr": next(numbers), "key": rows[0].key})  # While its object is held.
                     done.extend((row.key, int(row.id)) for row in rows)
-                    table.remove(connection, (row.id for row in rows))
+                    table.remove(connection, rows)
                     connection.commit()
 
     with ThreadPoolExecutor() as pool:
@@ -247,7 +248,7 @@ def test_a_queue_may_go_oldest_first_and_skips_what_is_not_for_it(dms, tmp_path)
         table = QueueTable(connection, section(tmp_path, dms), "oak")
         assert table.next_keys(connection, "fifo", 2) == ["b", "c"]
         assert table.claim(connection, ["theirs"]) == []
-        assert "such as 3, are left alone" in " ".join(table.complaints(connection))
+        assert "such as 3, are left alone" in " ".join(table.warnings(connection))
 
 
 def test_numbers_may_stand_for_keys_actions_and_queues(dms, tmp_path):
@@ -259,9 +260,10 @@ def test_numbers_may_stand_for_keys_actions_and_queues(dms, tmp_path):
     with ForeignDatabase(dms.url).connected() as connection:
         table = QueueTable(connection, section(tmp_path, dms, **mapping), "oak")
         [row] = table.claim(connection, table.next_keys(connection, "7", 9))
-        assert table.held(connection) == [row._replace(owner="oak")]
-        table.remove(connection, [row.id])
-        table.follow_up(connection, [("1", ["text"], None), (row.key, ["text"], None)])  # The first is there already.
+        assert table.claimed(connection) == [row]
+        table.remove(connection, [row])
+        there_already, status = row._replace(stored_key=1), ObjectStatus("docs", row.key, "done", made=["text"])
+        table.add_follow_ups(connection, [(there_already, status), (row, status)])
         connection.commit()
     assert dms.sql("SELECT key, action, queue, owner FROM coded ORDER BY key") == [(1, 9, 8, ""), (4711, 9, 8, "")]
 

@@ -1,4 +1,4 @@
-"""Which rows of a queue table became which job.
+"""The table, in the task database, of which rows of a queue table became which job.
 
 The rows cannot tell: SQLite, for one, gives the id of a deleted row to the next new one.
 """
@@ -9,11 +9,11 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Column, Connection, Table, Text, select
 
-from ...topology.intake import Action
-from ..database import bulk
-from ..database.tables import metadata
+from ....topology.intake import Action
+from ...database import bulk
+from ...database.tables import metadata
 
-queue_claims = Table(
+table = Table(
     "queue_claims",
     metadata,
     Column("cmd_id", Text, primary_key=True),
@@ -34,13 +34,13 @@ class Claim(Struct, frozen=True):
 
 
 def load(connection: Connection, requester: str) -> list[Claim]:
-    texts = connection.scalars(select(queue_claims.c.claim).where(queue_claims.c.requester == requester))
+    texts = connection.scalars(select(table.c.claim).where(table.c.requester == requester))
     return [msgspec.json.decode(text, type=Claim) for text in texts]
 
 
 def add(connection: Connection, project: str, requester: str, claims: Sequence[Claim]) -> None:
-    bulk.insert(connection, queue_claims, [(each.cmd_id, project, requester, bulk.to_json(each)) for each in claims])
+    bulk.insert(connection, table, [(each.cmd_id, project, requester, bulk.to_json(each)) for each in claims])
 
 
 def remove(connection: Connection, claims: Sequence[Claim]) -> None:
-    connection.execute(queue_claims.delete().where(queue_claims.c.cmd_id.in_([each.cmd_id for each in claims])))
+    connection.execute(table.delete().where(table.c.cmd_id.in_([each.cmd_id for each in claims])))

@@ -1,0 +1,92 @@
+"""Reads a ticket as commands: those of its command file, or else one of the folder's flow for its documents."""
+
+import re
+import shutil
+from pathlib import Path
+
+from ....model.command import Command, Input
+from ....model.failure import Fault
+from ....model.limits import Limits
+from ....storage.store import Store
+from ...doors.command_xml import parse_commands
+from ..unattended import unattended
+from .arrivals import Unusable, snapshot
+from .ticket import Ticket, readable
+
+_BEGINS_AS_COMMAND = re.compile(
+    rb"""[^<]*                                              # A byte order mark, or blank lines
+    (?: (?: <\?.*?\?> | <!--.*?--> | <!DOCTYPE (?: [^[>] | \[.*?\] )*+ > ) \s* )*+
+    < (?: [\w.-]+: )? Commands? [\s/>]""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
+_BEGINNING = 1 << 16
+
+
+def read_commands(ticket: Ticket, store: Store, limits: Limits) -> list[Command]:
+    """Puts its files in the store. Raises a `Fault` if it asks for nothing that can be done."""
+    try:
+        ticket.files = snapshot(ticket.arrival, ticket.section.marker)
+        commands = _commands(ticket, store, limits)
+    except Unusable as error:
+        raise Fault("bad-command", f"{error}.", "Send the file itself.") from None
+    except (FileNotFoundError, PermissionError) as error:
+        raise Fault("bad-command", f"'{ticket.name}' cannot be read: {error.strerror}.", "Send it again.") from None
+    for number, command in enumerate(commands, 1):
+        if not command.cmd_id:
+            command.cmd_id = f"{ticket.id}-{number}"
+            _name_contents(command, f"{Path(ticket.name).stem}.xml")
+        command.params = unattended(command.params, ticket.section.project)
+    return commands
+
+
+def is_command(beginning: bytes) -> bool:
+    """Told without parsing, since other XML is a document, which the controller never parses."""
+    return bool(_BEGINS_AS_COMMAND.match(beginning.replace(b"\0", b"")))  # Without its NULs, UTF-16 is ASCII.
+
+
+def _commands(ticket: Ticket, store: Store, limits: Limits) -> list[Command]:
+    section = ticket.section
+    names = (file.name for file in ticket.files if not file.is_marker)
+    paths = {readable(name.split("/", 1)[-1]): ticket.folder / name for name in names}
+    if len(paths) < sum(not file.is_marker for file in ticket.files):
+        raise Fault("bad-command", f"'{ticket.name}' has names that are not UTF-8, and read alike.", "Rename them.")
+    match [name for name, path in paths.items() if "/" not in name and _is_command_file(path)]:
+        case [name]:
+            command_file = paths.pop(name)
+            limits.enforce("command_bytes", command_file.stat().st_size, f"'{name}'")
+            return parse_commands(command_file.read_bytes(), _stored(paths, store, limits), store, limits)[1]
+        case [_, *_]:
+            raise Fault("bad-command", f"'{ticket.name}' has several command files.", "Join them in one <Commands>.")
+        case _ if not section.flow:
+            remedy = "Send <Command> in an .xml file, or give the intake a 'flow' for plain documents."
+            raise Fault("bad-command", f"'{ticket.name}' is not a command.", remedy)
+        case _ if not paths:
+            raise Fault("no-input", f"'{ticket.name}' has no files.", "Put the marker in last.")
+        case _:
+            ticket.is_single_document = not ticket.is_batch
+            inputs = list(_stored(paths, store, limits).values())
+            return [Command(section.flow, params=list(section.params.items()), inputs=inputs)]
+
+
+def _is_command_file(path: Path) -> bool:
+    if path.suffix.lower() != ".xml":
+        return False
+    with path.open("rb") as stream:
+        return is_command(stream.read(_BEGINNING))
+
+
+def _stored(paths: dict[str, Path], store: Store, limits: Limits) -> dict[str, Input]:
+    inputs: dict[str, Input] = {}
+    for name, path in paths.items():
+        limits.enforce("file_bytes", path.stat().st_size, f"'{name}'")
+        with path.open("rb") as stream, store.writer() as writer:
+            shutil.copyfileobj(stream, writer)
+            inputs[name] = Input(name, writer.finish())
+    return inputs
+
+
+def _name_contents(command: Command, name: str) -> None:
+    """Or they would be named after the CmdId, which here is made up."""
+    for each in command.inputs:
+        if not (each.name or each.source or each.asset):
+            each.name = name

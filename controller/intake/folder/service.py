@@ -1,0 +1,167 @@
+"""Serves a jobs folder: takes what has arrived, submits it, and answers in the folders beside it.
+
+Each step waits for the disk, so it handles a group of inputs at a time, which share those waits.
+"""
+
+import os
+import time
+from collections import defaultdict, deque
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+
+from ....devices.functions.transfer.places import Down, Refused
+from ....model.command import Command
+from ....model.failure import Failure, Fault
+from ....topology.intake import FolderSection
+from ....topology.reader import expand
+from ...core import Core
+from ...database.records import JobRecord
+from ..polling import PollingService, lasting_failure, on_thread
+from .arrivals import Arrivals, Snapshot, Unusable, snapshot
+from .commands import read_commands
+from .outbox import Outbox
+from .ticket import Ticket, sync
+
+_GROUP = 200
+_READING_SECONDS = 0.5
+"""After which a group is submitted though it is not full, so that large files do not wait for each other."""
+_ANSWERING_THREADS = 8
+
+
+class FolderService(PollingService):
+    def __init__(self, core: Core, section: FolderSection) -> None:
+        super().__init__(core, section)
+        self._section = section
+        self._arrivals = Arrivals(section)
+        self._outbox = Outbox(section, core.store)
+        self._next_scan = 0.0
+        self._logged: dict[Path, str] = {}
+        # Each input is in one of these, in this order.
+        self._ready = deque[tuple[Path, Snapshot]]()
+        self._unsubmitted: dict[Ticket, None] = {}
+        self._by_job = defaultdict[int, list[Ticket]](list)
+        self._unanswered: list[Ticket] = []
+        self._unanswerable: list[Ticket] = []
+        """Tried again at each scan."""
+
+    async def _round(self) -> float:
+        for job in self._take_endings().values():
+            for ticket in self._by_job.pop(job.id, ()):
+                self._record_ending(ticket, job)
+        if self._unanswered:
+            await on_thread(self._answer_all)
+        if not self._ready and time.monotonic() >= self._next_scan:
+            await on_thread(self._scan)
+        if self._ready and not self._unsubmitted:
+            await on_thread(self._take_group)
+        if self._unsubmitted:
+            await self._submit_group()
+        return 0 if self._ready or self._unsubmitted or self._unanswered else self._next_scan - time.monotonic()
+
+    def _scan(self) -> None:
+        if not self._next_scan:
+            self._create_folder()
+        if not (self._unsubmitted or self._by_job or self._unanswerable):
+            self._unsubmitted = dict.fromkeys(Ticket.left_over(self._section))
+            self._outbox.reserve_labels(self._unsubmitted)
+        self._next_scan = time.monotonic() + self._section.poll
+        self._unanswered, self._unanswerable = self._unanswerable, []
+        self._ready += self._arrivals.scan()
+        for path, problem in self._arrivals.problems.items():
+            self._log_once(path, problem)
+
+    def _create_folder(self) -> None:
+        section = self._section
+        for path in section.path, section.results, section.errors, section.originals:
+            expand(str(path))  # Refuses a variable that is not set.
+        section.path.mkdir(parents=True, exist_ok=True)
+
+    def _take_group(self) -> None:
+        while self._ready and len(self._unsubmitted) < _GROUP:
+            path, files = self._ready.popleft()
+            with self._logging_problems(path), suppress(FileNotFoundError):
+                if snapshot(path, self._section.marker) == files:
+                    self._unsubmitted[Ticket.take(self._section, path)] = None
+        sync(self._unsubmitted)
+
+    async def _submit_group(self) -> None:
+        with self._core.store.hold():
+            commands, unreadable = await on_thread(self._read_group)
+            for ticket, failure in unreadable.items():
+                self._record_submission(ticket, failure)
+            async for ticket, outcome in self._submit_each(commands):
+                if isinstance(outcome, Failure):
+                    outcome = await self._jobs_before_crash(ticket, commands[ticket]) or outcome
+                self._record_submission(ticket, outcome)
+
+    def _read_group(self) -> tuple[dict[Ticket, list[Command]], dict[Ticket, Failure]]:
+        commands: dict[Ticket, list[Command]] = {}
+        unreadable: dict[Ticket, Failure] = {}
+        deadline = time.monotonic() + _READING_SECONDS
+        for ticket in islice(self._unsubmitted, _GROUP):
+            try:
+                commands[ticket] = read_commands(ticket, self._core.store, self._core.topology.declared.limits)
+            except Fault as fault:
+                unreadable[ticket] = lasting_failure(fault)
+            if time.monotonic() > deadline:
+                break
+        return commands, unreadable
+
+    async def _jobs_before_crash(self, ticket: Ticket, commands: list[Command]) -> list[JobRecord]:
+        """Only CmdIds that were made up for this ticket prove that the jobs are its own."""
+        cmd_ids = [command.cmd_id or "" for command in commands]
+        if not any(cmd_id.startswith(ticket.id) for cmd_id in cmd_ids):
+            return []
+        earlier = await self._earlier_jobs(cmd_ids)
+        return [earlier[cmd_id] for cmd_id in cmd_ids] if earlier.keys() == set(cmd_ids) else []
+
+    def _record_submission(self, ticket: Ticket, outcome: list[JobRecord] | Failure) -> None:
+        del self._unsubmitted[ticket]
+        if isinstance(outcome, Failure):
+            ticket.refusal = outcome
+        else:
+            ticket.jobs = {job.id: job for job in outcome}
+            ticket.unended = {job.id for job in outcome if not job.ended}
+        for job_id in ticket.unended:
+            self._by_job[job_id].append(ticket)
+        if not ticket.unended:
+            self._unanswered.append(ticket)
+
+    def _record_ending(self, ticket: Ticket, job: JobRecord) -> None:
+        ticket.jobs[job.id] = job
+        ticket.unended.remove(job.id)
+        if not ticket.unended:
+            self._unanswered.append(ticket)
+
+    def _answer_all(self) -> None:
+        tickets, self._unanswered = self._unanswered, []
+        with ThreadPoolExecutor(_ANSWERING_THREADS) as pool:
+            answered = list(pool.map(self._answer, tickets))
+        self._unanswerable += (ticket for ticket, done in zip(tickets, answered, strict=True) if not done)
+
+    def _answer(self, ticket: Ticket) -> bool:
+        with self._logging_problems(ticket.arrival):
+            if not os.path.lexists(ticket.arrival):
+                self._log.warning("an input was removed before it was answered", name=ticket.name)
+            elif ticket.has_changed():
+                ticket.put_back()
+            else:
+                self._outbox.answer(ticket)
+                ticket.discard()
+            return True
+        return False
+
+    @contextmanager
+    def _logging_problems(self, path: Path) -> Generator[None]:
+        try:
+            yield
+        except (OSError, Fault, Unusable, Down, Refused) as error:
+            self._log_once(path, str(error))
+
+    def _log_once(self, path: Path, problem: str) -> None:
+        if self._logged.get(path) != problem:
+            self._logged[path] = problem
+            self._log.error("an input stays where it is", path=ascii(str(path)), reason=problem)
