@@ -67,7 +67,9 @@ class Jobs:
 
     async def submit(self, commands: Sequence[Command], requester: Requester) -> list[JobRecord]:
         """Accept all of the commands or none, and wait for as long as the sync ones among them ask."""
-        admitted = await self._admit(commands, requester)
+        return await self.accept_and_wait(await self.admit(commands, requester))
+
+    async def accept_and_wait(self, admitted: list[Admitted]) -> list[JobRecord]:
         accepted = await self._accept(admitted)
         waits = {
             job.id: each.options.wait for job, each in zip(accepted, admitted, strict=True) if _waits(job, each.options)
@@ -150,7 +152,8 @@ class Jobs:
             )
         self._callbacks.wake(job.command.callback)
 
-    async def _admit(self, commands: Sequence[Command], requester: Requester) -> list[Admitted]:
+    async def admit(self, commands: Sequence[Command], requester: Requester) -> list[Admitted]:
+        """The first half of `submit`, for a door whose answer depends on a job's parameters."""
         if not self.open:
             raise Fault.of(STOPPING)
         admitted: list[Admitted] = []

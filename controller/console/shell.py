@@ -10,7 +10,8 @@ from starlette.responses import HTMLResponse, Response
 
 from ...model.failure import Failure
 from ..access import EVERY_PROJECT
-from ..doors.routes import Call, Handler, Routes, status_of
+from ..doors.problems import headers_for, status_of
+from ..doors.routes import Call, Handler, Routes
 from . import figures
 
 if TYPE_CHECKING:
@@ -58,8 +59,7 @@ def _refusal(failure: Failure) -> Response:
     """Signing in happens at whatever address was asked for, so links into the console survive it."""
     status = status_of(failure)
     template = _environment().get_template("sign_in.html" if status == 401 else "refusal.html")
-    challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    return HTMLResponse(template.render(failure=failure), status, _HEADERS | challenge)
+    return HTMLResponse(template.render(failure=failure), status, _HEADERS | headers_for(status))
 
 
 @cache

@@ -22,9 +22,10 @@ XSD = files("oakgall.proto").joinpath("command.xsd").read_bytes()
 
 def parse_commands(
     data: bytes, parts: Mapping[str, Input], store: Store, limits: Limits
-) -> tuple[Element, list[Command]]:
+) -> tuple[etree.QName, list[Command]]:
+    """The name of the root, which the answer mirrors, and the commands."""
     root = xml.parse(data, "The command")
-    return root, read_commands(root, parts, store, limits)
+    return etree.QName(root), read_commands(root, parts, store, limits)
 
 
 def read_commands(root: Element, parts: Mapping[str, Input], store: Store, limits: Limits) -> list[Command]:

@@ -19,7 +19,8 @@ from ..renditions.objects import Address
 from ..renditions.previews import Asked, Found
 from ..views import view
 from .answers import file_response, job_response
-from .routes import Call, Routes, json_response, problem
+from .problems import problem
+from .routes import Call, Routes, json_response
 
 routes = Routes()
 

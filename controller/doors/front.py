@@ -10,7 +10,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...model.failure import Failure
-from .routes import problem
+from .problems import problem
 
 _STANDBY = Failure(
     "standby", "This controller stands by, or cannot reach its database.", "Ask the one that is ready.", "passing"
@@ -22,9 +22,11 @@ _LAST_ANSWERS = 5
 class Front:
     def __init__(self) -> None:
         self._application: ASGIApp | None = None
-        self._active: Callable[[], bool] = bool
+        self._active: Callable[[], bool] = lambda: False
         self._decided = asyncio.Event()
         self._requests = 0
+        self._idle = asyncio.Event()
+        self._idle.set()
 
     def hold(self) -> None:
         """Have requests wait for the controller that is about to start."""
@@ -39,22 +41,25 @@ class Front:
         self._decided.set()
 
     async def emptied(self) -> None:
+        """Wait, but not for long, until no request is being answered."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_LAST_ANSWERS):
-                while self._requests:
-                    await asyncio.sleep(0.01)
+                await self._idle.wait()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["path"] == "/healthz":
+        if scope["path"] == "/healthz" and scope["method"] in ("GET", "HEAD"):  # With or without a controller.
             await PlainTextResponse("ok\n")(scope, receive, send)
             return
         await self._decided.wait()
         application = self._application if self._application and self._active() else problem(_STANDBY)
         self._requests += 1
+        self._idle.clear()
         try:
             await application(scope, receive, send)
         finally:
             self._requests -= 1
+            if not self._requests:
+                self._idle.set()
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncGenerator[None]:

@@ -10,10 +10,12 @@ from ...model.failure import Failure
 from ..console import pages
 from ..controller import Controller
 from . import access, cluster, commands, documents, jobs, metrics, openapi, reviews, schedules, soap, templates
-from .routes import Route, answer, problem
+from .problems import problem
+from .routes import Route, answer
 
-_MODULES = (commands, jobs, documents, templates, reviews, schedules, access, cluster, metrics, soap, openapi, pages)
-ROUTES: list[Route] = [route for module in _MODULES for route in module.routes]
+_MODULES = commands, jobs, documents, templates, reviews, schedules, access, cluster, metrics, soap
+_API = [route for module in _MODULES for route in module.routes]
+ROUTES: list[Route] = [*_API, openapi.route_describing(_API), *pages.routes]
 
 
 class _Endpoint:

@@ -41,8 +41,9 @@ async def list_jobs(call: Call) -> Response:
     wanted = {name: [value] for name in ("flow", "cmd_id", "project", "requester") if (value := getattr(listing, name))}
     if listing.state:
         wanted["state"] = [state.strip().lower() for state in listing.state.split(",")]
-        for state in set(wanted["state"]) - set(get_args(State)):
-            raise Fault("bad-parameter", f"There is no state '{state}'.", suggest(state, get_args(State)))
+        for state in wanted["state"]:
+            if state not in get_args(State):
+                raise Fault("bad-parameter", f"There is no state '{state}'.", suggest(state, get_args(State)))
     found = await call.controller.jobs.newest(call.requester, wanted, private_id(listing.before), listing.limit)
     headers: dict[str, str] = {}
     if len(found) == listing.limit:
@@ -98,7 +99,7 @@ async def resume_job(call: Call) -> Response:
     return job_response(call, await call.controller.jobs.resume(await _steered_job(call)))
 
 
-@routes.add("POST", "/v1/jobs/{id}/retry", gives=JOB)
+@routes.add("POST", "/v1/jobs/{id}/retry", takes={"application/x-www-form-urlencoded": dict[str, str]}, gives=JOB)
 async def retry_job(call: Call) -> Response:
     """Redo what a failed or cancelled job did not finish. A form may supply secret parameters, such as `password`."""
     job = await _steered_job(call)

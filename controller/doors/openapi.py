@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
 from inspect import cleandoc
@@ -10,43 +10,32 @@ from types import NoneType
 from typing import Any, get_args
 
 import msgspec
-from msgspec import Struct
 from starlette.responses import Response
 
 from ...model.job import Job
-from .routes import Call, Route, Routes, json_response
-
-routes = Routes()
-
-
-class Problem(Struct):
-    """A refusal, as RFC 9457 has it."""
-
-    type: str
-    title: str
-    status: int
-    detail: str
-    code: str
-    message: str
-    remedy: str
+from .problems import Problem
+from .routes import Call, Route, json_response
 
 
-@routes.add("GET", "/openapi.json", public=True, gives={"application/json": dict[str, Any]})
-async def describe_api(call: Call) -> Response:
-    """This document."""
-    return json_response(_document())
+def route_describing(routes: Sequence[Route]) -> Route:
+    """The route of the document, which describes that one too."""
+
+    @cache
+    def document() -> dict[str, Any]:
+        return _document([*routes, route])
+
+    async def describe_api(call: Call) -> Response:
+        """This document."""
+        return json_response(document())
+
+    route = Route("GET", "/openapi.json", describe_api, public=True, gives={"application/json": dict[str, Any]})
+    return route
 
 
-@cache
-def _document() -> dict[str, Any]:
-    from .http import ROUTES  # Which has these routes among them.
-
-    described = [route for route in ROUTES if route.path != "/" and not route.path.startswith("/console")]
-    schemas = _Schemas(
-        kind for route in described for kind in (route.query, *route.takes.values(), *route.gives.values())
-    )
+def _document(routes: Sequence[Route]) -> dict[str, Any]:
+    schemas = _Schemas(kind for route in routes for kind in (route.query, *route.takes.values(), *route.gives.values()))
     paths: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-    for route in described:
+    for route in routes:
         paths[route.path.replace(":path}", "}")][route.method.lower()] = _operation(route, schemas)
     return {
         "openapi": "3.1.0",
@@ -58,6 +47,8 @@ def _document() -> dict[str, Any]:
 
 
 class _Schemas:
+    """The JSON schemas of some types, which share their named parts."""
+
     def __init__(self, kinds: Iterable[Any]) -> None:
         typed = list(dict.fromkeys(kind for kind in (Problem, *kinds) if kind not in (None, bytes)))
         schemas, self.named = msgspec.json.schema_components(typed, ref_template="#/components/schemas/{name}")
@@ -74,39 +65,49 @@ class _Schemas:
 
 def _operation(route: Route, schemas: _Schemas) -> dict[str, Any]:
     summary, _, description = cleandoc(route.handler.__doc__ or "").partition("\n\n")
-    parameters = [
+    operation: dict[str, Any] = {
+        "operationId": route.handler.__name__,
+        "summary": summary,
+        "description": description,
+        "parameters": _parameters(route, schemas),
+        "responses": _responses(route, schemas),
+    }
+    if route.takes:
+        may_be_empty = "application/x-www-form-urlencoded" in route.takes
+        operation["requestBody"] = {"required": not may_be_empty, "content": schemas.content(route.takes)}
+    if route.public:
+        operation["security"] = []
+    return operation
+
+
+def _parameters(route: Route, schemas: _Schemas) -> list[dict[str, Any]]:
+    parameters: list[dict[str, Any]] = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
         for name in re.findall(r"\{(\w+)", route.path)
     ]
     if route.query:
         query = schemas.fields(route.query)
-        parameters += (
-            {"name": name, "in": "query", "required": name in query["required"], "schema": schema}
-            for name, schema in query["properties"].items()
-        )
-    about_a_job = route.gives.get("application/json") in (Job, Job | list[Job])
-    refusal = {"application/problem+json": Problem} | (dict(route.gives) if about_a_job or route.refusal else {})
-    refusal.pop("*/*", None)
-    operation: dict[str, Any] = {
-        "operationId": route.handler.__name__,
-        "summary": summary,
-        "description": description,
-        "parameters": parameters,
-        "responses": {
-            "2XX": {
-                "description": "200 if the job has ended, 202 if it goes on." if about_a_job else "Done.",
-                "content": schemas.content(route.gives),
-            },
-            "default": {
-                "description": "A refusal" + (", or with 422 or 500 a sync call's failed job." if about_a_job else "."),
-                "content": schemas.content(refusal),
-            },
-        },
+        for name, schema in query["properties"].items():
+            optional = name not in query["required"]
+            parameters.append(
+                {"name": name, "in": "query", "required": not optional, "allowEmptyValue": optional, "schema": schema}
+            )
+    return parameters
+
+
+def _responses(route: Route, schemas: _Schemas) -> dict[str, Any]:
+    answer = route.gives.get("application/json")
+    done, refused, refusals = "Done.", "A refusal.", {"application/problem+json": Problem}
+    if answer in (Job, Job | list[Job]):
+        done = "200 if the job has ended, 202 if it goes on."
+        refused = "A refusal, or with 422 or 500 a sync call's failed job."
+        refusals |= {media: kind for media, kind in route.gives.items() if media != "*/*"}
+    elif route.refusal:
+        refusals |= route.gives
+    responses: dict[str, Any] = {
+        "2XX": {"description": done, "content": schemas.content(route.gives)},
+        "default": {"description": refused, "content": schemas.content(refusals)},
     }
-    if NoneType in get_args(route.gives.get("application/json")):
-        operation["responses"]["204"] = {"description": "There is none."}
-    if route.takes:
-        operation["requestBody"] = {"required": True, "content": schemas.content(route.takes)}
-    if route.public:
-        operation["security"] = []
-    return operation
+    if NoneType in get_args(answer):
+        responses["204"] = {"description": "There is none."}
+    return responses

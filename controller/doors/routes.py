@@ -1,52 +1,57 @@
-"""What all HTTP routes share: their declaration, the log of changes, and refusals as RFC 9457 problems."""
+"""What all HTTP routes share: how one is declared, what its handler is given, and what is done around it."""
 
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from http import HTTPStatus
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
 import structlog
+from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from ...model.failure import Failure, Fault, disk_failure
+from ...model.limits import Limits
 from ..access import Requester
 from ..access.changes import administered
 from ..controller import Controller
 from .identity import identify
+from .problems import problem
 from .query import read_query
 
 T = TypeVar("T")
 
 log = structlog.get_logger()
 
-NOBODY = Requester("", {})
-_SMALL_BODY = 16 << 20
-_STATUS = {
-    "unauthorized": 401,
-    "forbidden": 403,
-    "not-found": 404,
-    "method-not-allowed": 405,
-    "cmd-id-conflict": 409,
-    "wrong-state": 409,
-    "limit-exceeded": 413,
-    "unsupported-media-type": 415,
-    "too-many-jobs": 429,
-    "corrupt-file": 500,
-    "disk-full": 507,
-}
+SMALL_BODY = 1 << 16
+"""Bytes up to which parsing a request on the event loop costs less than handing it to a thread."""
+_BODY_LIMIT = 16 << 20
+_NOBODY = Requester("", {})
 
 
 @dataclass(slots=True)
 class Call:
+    """A request whose sender is known."""
+
     request: Request
     controller: Controller
     requester: Requester
     detail: str = ""
     """What the log of changes should say beyond the method and path. Never a secret."""
+
+    @property
+    def limits(self) -> Limits:
+        return self.controller.topology.declared.limits
+
+    @property
+    def media_type(self) -> str:
+        return self.request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+    def media_parameter(self, name: str) -> str:
+        _, parameters = parse_options_header(self.request.headers.get("content-type"))
+        return parameters.get(name.encode(), b"").decode("latin-1")
 
     def path(self, name: str) -> str:
         text: str = self.request.path_params[name]
@@ -60,22 +65,31 @@ class Call:
     def query(self, kind: type[T]) -> T:
         return read_query(self.request.query_params.multi_items(), kind)
 
-    async def body(self, most: int = _SMALL_BODY, what: str = "") -> bytes:
-        chunks: list[bytes] = []
-        size, announced = 0, int(self.request.headers.get("content-length", 0))
-        stream = self.request.stream()
-        while max(size, announced) <= most:
-            if (chunk := await anext(stream, None)) is None:
-                return b"".join(chunks)
-            chunks.append(chunk)
-            size += len(chunk)
-        raise Fault("limit-exceeded", f"The request is past the limit {what}of {most:,} bytes.", "Send less.")
+    async def body(self, most: int = _BODY_LIMIT) -> bytes:
+        def check(size: int) -> None:
+            if size > most:
+                raise Fault("limit-exceeded", f"The request is past the limit of {most:,} bytes.", "Send less.")
+
+        return await self._body(check)
+
+    async def command_body(self) -> bytes:
+        return await self._body(lambda size: self.limits.enforce("command_bytes", size, "The command"))
 
     async def json(self, kind: type[T]) -> T:
         try:
             return msgspec.json.decode(await self.body(), type=kind)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise Fault("bad-request", f"The request's JSON is wrong: {error}.", "Mend it.") from None
+
+    async def _body(self, check_size: Callable[[int], None]) -> bytes:
+        check_size(int(self.request.headers.get("content-length", 0)))
+        chunks: list[bytes] = []
+        size = 0
+        async for chunk in self.request.stream():
+            size += len(chunk)
+            check_size(size)
+            chunks.append(chunk)
+        return b"".join(chunks)
 
 
 Handler = Callable[[Call], Awaitable[Response]]
@@ -111,8 +125,9 @@ class Routes(list[Route]):
 async def answer(route: Route, controller: Controller, request: Request) -> Response:
     refuse = route.refusal or problem
     try:
-        call = Call(request, controller, NOBODY if route.public else identify(controller.access, request))
-        administered.set(projects := list[str]())
+        call = Call(request, controller, _NOBODY if route.public else identify(controller.access, request))
+        projects: list[str] = []
+        administered.set(projects)
         with controller.store.hold():
             response = await route.handler(call)
         if projects and route.method != "GET" and response.status_code < 400:
@@ -137,22 +152,3 @@ async def _log_change(route: Route, call: Call, project: str) -> None:
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(value), status, headers, "application/json")
-
-
-def status_of(failure: Failure) -> int:
-    return _STATUS.get(failure.code) or {"input": 400, "passing": 503, "system": 500}[failure.blame]
-
-
-def problem(failure: Failure, status: int = 0, **more: object) -> Response:
-    status = status or status_of(failure)
-    body = {
-        "type": f"urn:oakgall:problem:{failure.code}",
-        "title": HTTPStatus(status).phrase,
-        "status": status,
-        "detail": f"{failure.message} {failure.remedy}".strip(),
-        "code": failure.code,
-        "message": failure.message,
-        "remedy": failure.remedy,
-    }
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "1"}}.get(status)
-    return Response(msgspec.json.encode(body | more), status, headers, "application/problem+json")

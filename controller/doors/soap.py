@@ -1,6 +1,9 @@
 """The SOAP door. A job in any state is an answer; only a refusal is a fault."""
 
 import asyncio
+from functools import cache
+from html import escape
+from importlib.resources import files
 
 from lxml import etree
 from starlette.responses import Response
@@ -10,7 +13,7 @@ from ...model.xml import Element
 from ..result_xml import NAMESPACE, result_xml
 from ..views import view
 from . import soap_messages
-from .command_xml import read_commands
+from .command_xml import XSD, read_commands
 from .routes import Call, Routes
 
 routes = Routes()
@@ -21,7 +24,8 @@ _ENVELOPE = {"text/xml": bytes, "multipart/related": bytes}
 @routes.add("GET", "/soap", public=True, gives={"text/xml": bytes})
 async def describe_soap(call: Call) -> Response:
     """The WSDL."""
-    return soap_messages.wsdl_at(str(call.request.url.replace(query="")))
+    address = escape(str(call.request.url.replace(query="")))
+    return Response(_wsdl().replace('"ADDRESS"', f'"{address}"'), media_type="text/xml")
 
 
 @routes.add("POST", "/soap", takes=_ENVELOPE, gives=_ENVELOPE, refusal=soap_messages.fault)
@@ -31,13 +35,10 @@ async def call_soap(call: Call) -> Response:
     controller, requester, key = call.controller, call.requester, _text(request, "Id")
     match etree.QName(request).localname:
         case "Command":
-            limits = controller.topology.declared.limits
-            commands = await asyncio.to_thread(read_commands, request, parts, controller.store, limits)
+            commands = await asyncio.to_thread(read_commands, request, parts, controller.store, call.limits)
             [job] = await controller.jobs.submit(commands, requester)
         case "GetJob":
-            if not (wait := _text(request, "Wait") or "0").isdecimal() or len(wait) > 9:
-                raise Fault("bad-parameter", f"'Wait' cannot be '{wait}'.", "Give whole seconds.")
-            job = await controller.jobs.find(key, requester, wait=int(wait))
+            job = await controller.jobs.find(key, requester, wait=_wait(request))
         case "Cancel":
             job = await controller.jobs.cancel(await controller.jobs.find(key, requester, "submitter"))
         case "GetFile":
@@ -48,6 +49,20 @@ async def call_soap(call: Call) -> Response:
             remedy = suggest(other, ["Command", "GetJob", "GetFile", "Cancel"])
             raise Fault("bad-request", f"No operation takes <{other}>.", remedy)
     return soap_messages.reply(result_xml(view(job), NAMESPACE))
+
+
+@cache
+def _wsdl() -> str:
+    definitions = etree.fromstring(files("oakgall.proto").joinpath("oakgall.wsdl").read_bytes())
+    next(definitions.iter("{*}schema")).extend(list(etree.fromstring(XSD)))
+    return etree.tostring(definitions, encoding="unicode")
+
+
+def _wait(request: Element) -> int:
+    text = _text(request, "Wait") or "0"
+    if not (text.isdecimal() and len(text) <= 10):  # As many digits as an unsignedInt has.
+        raise Fault("bad-parameter", f"'Wait' cannot be '{text}'.", "Give whole seconds.")
+    return int(text)
 
 
 def _text(request: Element, name: str) -> str:

@@ -1,16 +1,12 @@
-"""SOAP 1.1 envelopes, plain or with MTOM, and the WSDL that describes them."""
+"""SOAP 1.1 envelopes, plain or with MTOM."""
 
 import asyncio
 import base64
 import uuid
 from collections.abc import Iterator
-from functools import cache
-from html import escape
-from importlib.resources import files
 from pathlib import Path
 from urllib.parse import unquote
 
-from lxml import etree
 from starlette.responses import Response, StreamingResponse
 
 from ...model import xml
@@ -18,61 +14,76 @@ from ...model.command import Input
 from ...model.failure import Failure, Fault
 from ...model.xml import Element
 from ..result_xml import NAMESPACE, elements
-from .command_xml import XSD
-from .forms import read_related
-from .routes import Call, status_of
+from .multipart import Label, read_parts
+from .problems import headers_for, status_of
+from .routes import Call
 
 _SOAP = "http://schemas.xmlsoap.org/soap/envelope/"
 _XOP = "http://www.w3.org/2004/08/xop/include"
+_NEXT_ACTOR = "http://schemas.xmlsoap.org/soap/actor/next"
 _INLINE_BYTES = 1 << 20
-
-
-@cache
-def wsdl() -> str:
-    definitions = etree.fromstring(files("oakgall.proto").joinpath("oakgall.wsdl").read_bytes())
-    next(definitions.iter("{*}schema")).extend(list(etree.fromstring(XSD)))
-    return etree.tostring(definitions, encoding="unicode")
+# These are not about the body, so SOAP allows them no detail.
+_ENVELOPE_FAULTS = {"version-mismatch": "VersionMismatch", "must-understand": "MustUnderstand"}
 
 
 def is_mtom(call: Call) -> bool:
-    return call.request.headers.get("content-type", "").lower().startswith("multipart/related")
+    return call.media_type == "multipart/related"
 
 
 async def read_request(call: Call) -> tuple[Element, dict[str, Input]]:
     """The element in the body, and the attachments, to which its files now refer as to the parts of a form."""
-    if is_mtom(call):
-        data, parts = await read_related(call)
-    else:
-        data, parts = await call.body(call.controller.topology.declared.limits.command_bytes, "'command-bytes' "), {}
-    envelope = await asyncio.to_thread(xml.parse, data, "The request")
+    data, attachments = await _read_mtom(call) if is_mtom(call) else (await call.command_body(), {})
+    return await asyncio.to_thread(_open_envelope, data), attachments
+
+
+async def _read_mtom(call: Call) -> tuple[bytes, dict[str, Input]]:
+    root_id = call.media_parameter("start").strip("<>") or None
+
+    def is_attachment(label: Label) -> bool:
+        nonlocal root_id
+        if root_id is None:  # Without `start`, the root is the first part.
+            root_id = label.content_id
+        return label.content_id != root_id
+
+    parts = await read_parts(call, is_attachment)
+    contents = {part.label.content_id: part.content for part in parts}
+    if len(contents) < len(parts):
+        raise Fault("bad-request", "Two parts have the same Content-ID.", "Give each its own.")
+    if not isinstance(root := contents.get(root_id or ""), bytes):
+        raise Fault("bad-request", "The request has no root part.", "Name it in the parameter 'start'.")
+    return root, {key: Input("", file) for key, file in contents.items() if not isinstance(file, bytes)}
+
+
+def _open_envelope(data: bytes) -> Element:
+    envelope = xml.parse(data, "The request")
     if envelope.tag != f"{{{_SOAP}}}Envelope":
         raise Fault("version-mismatch", "The request is not a SOAP 1.1 envelope.", f"Use the namespace {_SOAP}.")
-    for header in envelope.iterfind(f"{{{_SOAP}}}Header/*[@{{{_SOAP}}}mustUnderstand='1']"):
-        raise Fault("must-understand", f"The header {header.tag} is not understood.", "Leave it out.")
-    if len(body := envelope.findall(f"{{{_SOAP}}}Body/*")) != 1:
+    for header in envelope.iterfind(f"{{{_SOAP}}}Header/*"):
+        is_for_us = header.get(f"{{{_SOAP}}}actor", _NEXT_ACTOR) == _NEXT_ACTOR
+        if is_for_us and header.get(f"{{{_SOAP}}}mustUnderstand") in ("1", "true"):
+            raise Fault("must-understand", f"The header {header.tag} is not understood.", "Leave it out.")
+    body = envelope.findall(f"{{{_SOAP}}}Body/*")
+    if len(body) != 1:
         raise Fault("bad-request", "The body must hold one element.", "See /soap?wsdl.")
-    for include in body[0].findall(f".//{{*}}ParamGroup/{{*}}File/{{{_XOP}}}Include"):
-        if (file := include.getparent()) is not None:
+    for file in body[0].findall("{*}Params/{*}ParamGroup/{*}File"):
+        if (include := file.find(f"{{{_XOP}}}Include")) is not None:
             file.set("part", unquote(include.get("href", "").removeprefix("cid:")))
             file.remove(include)
-    return body[0], parts
+    return body[0]
 
 
 def reply(body: str, status: int = 200) -> Response:
-    return Response(_envelope(body), status, media_type="text/xml")
+    return Response(_envelope(body), status, headers_for(status), "text/xml")
 
 
 def fault(failure: Failure) -> Response:
-    status = status_of(failure)
-    special = {"version-mismatch": "VersionMismatch", "must-understand": "MustUnderstand"}
-    code = special.get(failure.code, "Client" if failure.blame == "input" else "Server")
-    head = elements(faultcode=f"soap:{code}", faultstring=f"{failure.message} {failure.remedy}".strip())
-    detail = elements(Code=failure.code, Message=failure.message, Remedy=failure.remedy)
-    body = f'<soap:Fault>{head}<detail><Refusal xmlns="{NAMESPACE}">{detail}</Refusal></detail></soap:Fault>'
-    response = reply(body, 401 if status == 401 else 500)
-    if status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
-    return response
+    """With the status 500, as SOAP has it, unless HTTP itself must ask for the token."""
+    code = _ENVELOPE_FAULTS.get(failure.code) or ("Client" if failure.blame == "input" else "Server")
+    content = elements(faultcode=f"soap:{code}", faultstring=f"{failure.message} {failure.remedy}".strip())
+    if failure.code not in _ENVELOPE_FAULTS:
+        refusal = elements(Code=failure.code, Message=failure.message, Remedy=failure.remedy)
+        content += f'<detail><Refusal xmlns="{NAMESPACE}">{refusal}</Refusal></detail>'
+    return reply(f"<soap:Fault>{content}</soap:Fault>", 401 if status_of(failure) == 401 else 500)
 
 
 def file_reply(name: str, media_type: str, path: Path, mtom: bool) -> Response:
@@ -93,15 +104,12 @@ def file_reply(name: str, media_type: str, path: Path, mtom: bool) -> Response:
         # With no Content-Transfer-Encoding: told "binary", zeep strips line ends from both ends of the file.
         yield f"\r\n--{boundary}\r\nContent-Type: application/octet-stream\r\nContent-ID: <file@oakgall>\r\n\r\n"
         with path.open("rb") as stream:
-            yield from iter(lambda: stream.read(1 << 20), b"")
+            while chunk := stream.read(1 << 20):
+                yield chunk
         yield f"\r\n--{boundary}--\r\n"
 
     options = f'type="application/xop+xml"; start="<root@oakgall>"; start-info="text/xml"; boundary={boundary}'
     return StreamingResponse(parts(), media_type=f"multipart/related; {options}")
-
-
-def wsdl_at(address: str) -> Response:
-    return Response(wsdl().replace('"ADDRESS"', f'"{escape(address)}"'), media_type="text/xml")
 
 
 def _envelope(body: str) -> str:

@@ -1,0 +1,133 @@
+"""Reads a multipart request. Its files go straight into the store, so memory stays flat."""
+
+import asyncio
+import email.policy
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+
+from ...model.document import Blob
+from ...model.failure import Fault
+from ...model.limits import Limits
+from ...storage.store import Store, Writer
+from .routes import SMALL_BODY, Call
+
+_BATCH = 1 << 20
+"""Bytes that are handed to a thread at once."""
+
+
+class Label(NamedTuple):
+    """What a part's headers call it: in a form `name` and `filename`, in MTOM `content_id`."""
+
+    name: str = ""
+    filename: str = ""
+    content_id: str = ""
+
+
+class Part(NamedTuple):
+    label: Label
+    content: Blob | bytes
+    """Only a file is stored: any other part may be a password, or a command that holds one."""
+
+
+async def read_parts(call: Call, is_file: Callable[[Label], bool]) -> list[Part]:
+    with ExitStack() as open_file:
+        collector = _Collector(call.controller.store, call.limits, is_file, open_file)
+        try:
+            await _feed(collector.parser(call.media_parameter("boundary")), call)
+        except FormParserError as error:
+            raise Fault("bad-request", f"The multipart request is malformed: {error}.", "Mend it.") from None
+    if not collector.complete:
+        raise Fault("bad-request", "The multipart request is cut short.", "Send it again.")
+    return collector.parts
+
+
+async def _feed(parser: MultipartParser, call: Call) -> None:
+    pending, size = bytearray(), 0
+    async for chunk in call.request.stream():
+        pending += chunk
+        size += len(chunk)
+        if len(pending) >= _BATCH:
+            await asyncio.to_thread(parser.write, bytes(pending))
+            pending.clear()
+    if size <= SMALL_BODY:
+        parser.write(bytes(pending))
+    else:
+        await asyncio.to_thread(parser.write, bytes(pending))
+
+
+class _Collector:
+    """Makes parts of the pieces that the parser reports."""
+
+    def __init__(self, store: Store, limits: Limits, is_file: Callable[[Label], bool], open_file: ExitStack) -> None:
+        self.parts: list[Part] = []
+        self.complete = False
+        self._store = store
+        self._limits = limits
+        self._is_file = is_file
+        self._open_file = open_file
+        self._bytes_in_memory = 0
+        self._header_name, self._header_value = bytearray(), bytearray()
+        self._headers: dict[bytes, bytes] = {}
+        self._label = Label()
+        self._content: Writer | bytearray = bytearray()
+
+    def parser(self, boundary: str) -> MultipartParser:
+        return MultipartParser(
+            boundary,
+            {
+                "on_header_field": lambda data, start, end: self._keep(self._header_name, data[start:end]),
+                "on_header_value": lambda data, start, end: self._keep(self._header_value, data[start:end]),
+                "on_header_end": self._end_header,
+                "on_headers_finished": self._begin_content,
+                "on_part_data": self._add_content,
+                "on_part_end": self._end_part,
+                "on_end": self._end,
+            },
+        )
+
+    def _keep(self, buffer: bytearray, piece: bytes) -> None:
+        self._bytes_in_memory += len(piece)
+        self._limits.enforce("command_bytes", self._bytes_in_memory, "The command")
+        buffer += piece
+
+    def _end_header(self) -> None:
+        self._headers[bytes(self._header_name).lower()] = bytes(self._header_value).strip()
+        self._header_name.clear()
+        self._header_value.clear()
+
+    def _begin_content(self) -> None:
+        encoding = self._headers.get(b"content-transfer-encoding", b"binary").lower().decode("latin-1")
+        if encoding in ("base64", "quoted-printable"):  # Or the encoded text would be taken for the file.
+            raise Fault("bad-request", f"A part has the Content-Transfer-Encoding {encoding}.", "Send it as binary.")
+        self._label = _label(self._headers)
+        self._headers = {}
+        is_file = self._is_file(self._label)
+        self._content = self._open_file.enter_context(self._store.writer()) if is_file else bytearray()
+
+    def _add_content(self, data: bytes, start: int, end: int) -> None:
+        if isinstance(self._content, bytearray):
+            self._keep(self._content, data[start:end])
+        else:
+            name = self._label.filename or self._label.content_id or self._label.name
+            self._limits.enforce("file_bytes", self._content.size + end - start, f"'{name}'")
+            self._content.write(data[start:end])
+
+    def _end_part(self) -> None:
+        content = bytes(self._content) if isinstance(self._content, bytearray) else self._content.finish()
+        self.parts.append(Part(self._label, content))
+        self._open_file.close()
+
+    def _end(self) -> None:
+        self.complete = True
+
+
+def _label(headers: dict[bytes, bytes]) -> Label:
+    _, options = parse_options_header(headers.get(b"content-disposition"))
+    name, filename = (options.get(key, b"").decode(errors="replace") for key in (b"name", b"filename"))
+    if filename.startswith("=?"):  # .NET writes a name that is not ASCII as a mail's header would.
+        filename = str(email.policy.HTTP.header_factory("filename", filename))
+    return Label(name, filename, headers.get(b"content-id", b"").decode(errors="replace").strip("<>"))
