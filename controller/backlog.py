@@ -20,19 +20,21 @@ from .database.connection import Database
 from .database.records import JobRecord, Lane
 from .journal import Resident
 
-_RESIDENT = 2000
-"""Jobs of one lane in memory: enough to keep short tasks sent ahead to every leaf."""
-_CROWD, _RESIDENT_IN_A_CROWD = 10_000, 8
-"""With so many in memory over all lanes, each lane gets only a few."""
+_LANE_WEIGHT = 2000
+"""Of one lane's jobs in memory, where a small job weighs 1: enough to keep short tasks sent ahead to every leaf."""
+_CROWD, _LANE_WEIGHT_IN_A_CROWD = 10_000, 8
+"""With so much in memory over all lanes, each lane gets only a little."""
+_JOBS_A_READ = 50
 
 _NOTHING_OLDER = 2**62
 
-_Loaded = tuple[JobRecord, dict[str, str], list[Checkpoint]]
+_Page = list[tuple[JobRecord, Task]]
 
 
 @dataclass
 class _LaneState:
-    resident: int = 0
+    weight: int = 0
+    """Of its resident jobs."""
     behind: bool = False
     """The database may have jobs of this lane that are not resident."""
     after: int = 0
@@ -47,6 +49,7 @@ class Backlog:
         self._store = store
         self._to_node = to_node
         self._lanes: defaultdict[Lane, _LaneState] = defaultdict(_LaneState)
+        self._weight = 0
         self._room = Alarm()
         self.residents: dict[int, Resident] = {}
         self.open = True
@@ -54,15 +57,15 @@ class Backlog:
 
     def add(self, new: Iterable[JobRecord], secrets: Mapping[int, dict[str, str]]) -> None:
         """Take jobs that have just been committed."""
-        ready: list[_Loaded] = []
+        tasks: list[Down] = []
         for job in new:
             lane = self._lanes[job.lane]
-            if self.open and not lane.behind and lane.resident < self._lane_size(len(ready)):
-                lane.resident += 1
-                ready.append((job, secrets.get(job.id, {}), []))
+            if self.open and not lane.behind and lane.weight < self._allowance():
+                self._admit(job, lane)
+                tasks.append(_task(job, secrets.get(job.id, {}), []))
             else:
                 self.look_again(job.lane, job.id)
-        self._admit(ready)
+        self._to_node(tasks)
 
     def look_again(self, key: Lane, job: int = 1) -> None:
         """The database has jobs under way in this lane, from this id on, that may not be resident."""
@@ -84,60 +87,71 @@ class Backlog:
         key = job.lane
         lane = self._lanes[key]
         del self.residents[job.id]
-        lane.resident -= 1
+        lane.weight -= _weight(job)
+        self._weight -= _weight(job)
         if not ended:  # It was withdrawn, but may have been resumed or retried since.
             self.look_again(key, job.id)
         elif lane.behind:
             self._room.ring()
-        elif not lane.resident:
+        elif not lane.weight:
             del self._lanes[key]
 
     async def run(self) -> None:
         await self._room.repeat(self._fill_lanes)
 
-    def _lane_size(self, arriving: int = 0) -> int:
-        return _RESIDENT if len(self.residents) + arriving < _CROWD else _RESIDENT_IN_A_CROWD
+    def _allowance(self) -> int:
+        return _LANE_WEIGHT if self._weight < _CROWD else _LANE_WEIGHT_IN_A_CROWD
 
     async def _fill_lanes(self) -> None:
         for key, lane in list(self._lanes.items()):
-            if self.open and lane.behind and lane.resident <= self._lane_size() // 2:
+            if self.open and lane.behind and lane.weight <= self._allowance() // 2:
                 await self._page_in(key, lane)
 
     async def _page_in(self, key: Lane, lane: _LaneState) -> None:
-        after, limit, changes = lane.after, self._lane_size() // 2, lane.changes
+        after, changes = lane.after, lane.changes
         lane.after = _NOTHING_OLDER
         try:
             # Queued with the writes, so that it is woken in order with any change to these jobs.
-            page = await self._database.write(self._load, key, after, limit)
+            page, full = await self._database.write(self._load, key, after, self._allowance() // 2)
         except Fault:
             lane.after = min(lane.after, after)
             raise
-        if len(page) == limit:
+        if full:
             lane.after = min(lane.after, page[-1][0].id)
             self._room.ring()
-        lane.behind = len(page) == limit or lane.changes != changes
-        page = [loaded for loaded in page if loaded[0].id not in self.residents and self.open]
-        lane.resident += len(page)
-        self._admit(page)
+        lane.behind = full or lane.changes != changes
+        page = [(job, task) for job, task in page if job.id not in self.residents and self.open]
+        for job, _ in page:
+            self._admit(job, lane)
+        self._to_node([task for _, task in page])
 
-    def _load(self, connection: Connection, lane: Lane, after: int, limit: int) -> list[_Loaded]:
-        return [
-            (
-                job,
-                jobs.secrets_of(connection, job.id) if job.command.masks else {},
-                [each for each in jobs.checkpoints(connection, job.id) if self._intact(each)] if job.stages else [],
-            )
-            for job in jobs.next_in_lane(connection, lane, after, limit)
-        ]
+    def _load(self, connection: Connection, lane: Lane, after: int, room: int) -> tuple[_Page, bool]:
+        """The next jobs of a lane, and whether they fill the room, so that there may be more."""
+        page: _Page = []
+        while found := jobs.next_in_lane(connection, lane, after, min(room, _JOBS_A_READ)):
+            for job in found:
+                secrets = jobs.secrets_of(connection, job.id) if job.command.masks else {}
+                checkpoints = jobs.checkpoints(connection, job.id) if job.stages else []
+                page.append((job, _task(job, secrets, list(filter(self._intact, checkpoints)))))
+                room -= _weight(job)
+                if room <= 0:
+                    return page, True
+            after = found[-1].id
+        return page, False
 
     def _intact(self, checkpoint: Checkpoint) -> bool:
         """Work whose file was found damaged, and removed, is done again."""
         return all(self._store.renew(file) for file in files_of(checkpoint.documents))
 
-    def _admit(self, loaded: list[_Loaded]) -> None:
-        self.residents.update((job.id, Resident(job)) for job, _, _ in loaded)
-        if loaded:
-            self._to_node([_task(*each) for each in loaded])
+    def _admit(self, job: JobRecord, lane: _LaneState) -> None:
+        self.residents[job.id] = Resident(job)
+        lane.weight += _weight(job)
+        self._weight += _weight(job)
+
+
+def _weight(job: JobRecord) -> int:
+    """Memory goes by documents. The cap leaves room in a lane for twenty jobs, however large, to take turns."""
+    return min(1 + len(job.command.documents) // 10, _LANE_WEIGHT // 20)
 
 
 def _task(job: JobRecord, secrets: dict[str, str], checkpoints: list[Checkpoint]) -> Task:

@@ -5,7 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from standardwebhooks import Webhook
+from standardwebhooks import Webhook, WebhookVerificationError
 
 from tests.cluster import Cluster, eventually, free_port
 
@@ -44,7 +44,7 @@ class Receiver(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/hook"
-        self.heard, self.refused, self.down = [], 0, False
+        self.heard, self.refused, self.missigned, self.down = [], 0, 0, False
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def about(self, job):
@@ -53,8 +53,15 @@ class Receiver(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["content-length"])).decode()
-        Webhook(SECRET).verify(body, dict(self.headers), json_parse=False)
+        length = int(self.headers.get("content-length", -1))
+        if len(content := self.rfile.read(max(length, 0))) != length:
+            return  # The controller was killed while it sent this.
+        body = content.decode()
+        try:
+            Webhook(SECRET).verify(body, dict(self.headers), json_parse=False)
+        except WebhookVerificationError:
+            self.server.missigned += 1
+            raise
         if down := self.server.down:
             self.server.refused += 1
         else:
