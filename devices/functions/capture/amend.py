@@ -10,8 +10,8 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Params, Work
 from ....model.review import DECISION, Decision, PageDecision
-from ..ocr.contents import opened
 from ..ocr.page import Page
+from ..ocr.pdf import opened
 from .binder import Binder, Leaf, by_document, describe, leaves_of
 from .corrections import corrected, with_typed
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from pymupdf import Matrix
 
 from ....model.review import Correction
-from ..ocr.contents import to_display
 from ..ocr.page import Box, Line, Page, Word
+from ..ocr.pdf import to_display
 from ..ocr.sheet import as_placement
 
 _ZOOM = 300 / 72

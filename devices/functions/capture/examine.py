@@ -12,11 +12,12 @@ from PIL import Image
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ..ocr.contents import lacks_text, opened
+from ..ocr.blank import is_blank
+from ..ocr.contents import lacks_text
 from ..ocr.ink import ink_of
 from ..ocr.page import Page, words_of
+from ..ocr.pdf import opened
 from . import ExamineParams
-from .blank import is_blank
 from .marks import Marks, findings_by_page, marks_annex, words_on
 from .picture import picture_of
 
@@ -56,7 +57,7 @@ def _look(page: pymupdf.Page, words: Page | None, known: Marks, params: ExamineP
     picture = picture_of(page, 300 if may_separate else 150, 5000).convert("L")
     if may_separate and (separator := _separator(picture, params.barcode)):
         return Marks(digital=known.digital, separator=separator)
-    return replace(known, blank=may_be_blank and is_blank(picture, picture.width / page.rect.width * 72 / 25.4))
+    return replace(known, blank=may_be_blank and is_blank(picture, picture.width / page.rect.width * 72))
 
 
 def _separator(picture: Image.Image, pattern: str) -> str:

@@ -10,8 +10,8 @@ from pymupdf import Matrix, Rect
 from ....model.document import Blob, Document
 from ....model.function import Work
 from ....model.review import Proof, ProofWord, page_annex
-from ..ocr.contents import opened, to_display
 from ..ocr.page import Page
+from ..ocr.pdf import opened, to_display
 from . import ProofParams
 from .marks import confidence_in, marks_on, words_on
 from .picture import as_jpeg, picture_of

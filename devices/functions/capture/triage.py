@@ -7,7 +7,7 @@ from PIL import Image
 from ....model.document import Blob, Document
 from ....model.function import Work
 from ....model.review import neighbour_annex
-from ..ocr.contents import opened
+from ..ocr.pdf import opened
 from . import TriageParams
 from .marks import confidence_in, marks_on, words_on
 from .picture import as_jpeg, picture_of

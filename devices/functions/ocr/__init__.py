@@ -1,15 +1,19 @@
 """Reads scanned pages, and writes what it read as a text layer, plain text, hOCR or ALTO.
 
 recognize.py    a page's way through the steps below, and the choice of engine
-  contents.py     does the page need reading, and what digital text does it have? (digital.py)
+  contents.py     does the page need reading? (undecodable.py: also if its fonts garble its text)
   sheet.py        its picture, and where that lies on the page
-  upright.py      which way up the picture is, and how skewed (ink.py)
-  fast/           our layout analysis, then Tesseract's weights in batches on onnxruntime
-  stock.py        the Tesseract program
-      junk.py         what was only dirt
+  upright.py      which way up the picture is, and how skewed (ink.py tells ink from paper)
+  reading.py      what an engine makes of it:
+    fast/           our layout analysis, then Tesseract's weights in batches on onnxruntime
+    stock.py        the Tesseract program
+  junk.py         drops what was only dirt
+  assess.py       its confidence and findings (blank.py)
 page.py         the words: all that passes from `recognize` to the other operations
 add_text.py     the searchable PDF (layer.py, old_layer.py, signatures.py)
-transcribe.py   text, hOCR and ALTO
+transcribe.py   text, hOCR and ALTO, of those words and of the PDF's own (digital.py)
+pdf.py          MuPDF, as these use it
+tessdata.py     where the language models are
 """
 
 import zlib
@@ -47,7 +51,7 @@ def _survey(settings: Mapping[str, Any]) -> Survey:
     models = tessdata.models(settings)
     sizes = [(language, path.stat().st_size) for language, path in models.items()]
     return Survey(
-        f"1+models.{zlib.crc32(repr(sizes).encode()):08x}",
+        f"2+models.{zlib.crc32(repr(sizes).encode()):08x}",
         frozenset(models),
         "" if models else "Install the Debian packages tesseract-ocr and tesseract-ocr-eng.",
     )

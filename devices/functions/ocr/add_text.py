@@ -10,7 +10,7 @@ from ....model.function import Work
 from . import AddTextParams, TranscribeParams
 from .layer import LayerWriter, quarter_turns
 from .old_layer import remove_old_layer
-from .page import Page, annex_name
+from .page import words_on
 from .signatures import remove_signatures
 from .transcribe import transcribe
 
@@ -26,15 +26,15 @@ def _searchable(document: Document, rotate: bool, work: Work) -> Document:
     with pikepdf.open(work.path(document.file)) as pdf:
         writer, changed = LayerWriter(pdf), False
         for number, target in enumerate(pdf.pages, 1):
-            annex = document.annexes.get(annex_name(number))
-            # A page on which nothing was read keeps even its old layer.
-            if annex and (page := Page.decode(work.path(annex).read_bytes())).blocks:
-                if page.replaces != "nothing":
-                    remove_old_layer(pdf, target, painted_too=page.replaces == "all")
-                if rotate:
-                    target.obj.Rotate = 90 * quarter_turns(pikepdf.Matrix(*page.placement))
-                writer.write(target, page)
-                changed = True
+            page = words_on(document, number, work)
+            if not (page and page.blocks):
+                continue  # A page on which nothing was read keeps even its old layer.
+            if page.replaces != "nothing":
+                remove_old_layer(pdf, target, painted_too=page.replaces == "all")
+            if rotate:
+                target.obj.Rotate = 90 * quarter_turns(pikepdf.Matrix(*page.placement))
+            writer.write(target, page)
+            changed = True
         if not changed:
             return document
         writer.finish()

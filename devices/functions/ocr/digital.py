@@ -2,66 +2,96 @@
 
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
-from itertools import groupby
-from typing import Any, cast
+import math
+from itertools import groupby, zip_longest
+from typing import Any, NamedTuple, cast
 
 import pymupdf
 from msgspec.structs import replace
 from pymupdf import Matrix
 
-from .contents import is_invisible, to_display
-from .page import Block, Box, Line, Page, Word, holds, keep_words, words_of
+from .contents import is_invisible
+from .page import Block, Box, Line, Page, Word, has_middle_of, is_right_to_left, keep_words, with_words, words_of
+from .pdf import to_display
 from .sheet import as_placement
+from .undecodable import UNKNOWN, has_textless_glyphs, is_garbled
 
 _DPI = 300
 """For a page that has no scan to go by."""
 
 
+class _PdfWord(NamedTuple):
+    box: Box
+    """In points."""
+    text: str
+    block: int
+    line: int
+
+
 def without_doubles(page: Page, source: pymupdf.Page) -> Page:
     """Less the words that the page has as text already, in the same place."""
-    known = list(words_of(_blocks(source, Matrix(page.placement), page.replaces)))
+    known = list(words_of(_blocks(source, _own_words(source, page), Matrix(page.placement))))
 
     def is_new(word: Word) -> bool:
-        return not any(holds(each.box, word.box) and word.text.casefold() in each.text.casefold() for each in known)
+        text = word.text.casefold()
+        return not any(has_middle_of(each.box, word.box) and text in each.text.casefold() for each in known)
 
     return replace(page, blocks=keep_words(page.blocks, is_new))
 
 
 def all_text(source: pymupdf.Page, read: Page | None) -> Page:
     """What the page has and what was read on it, in pixels of the page as it is shown."""
-    to_shown = to_display(source)
-    zoom = abs(_determinant(Matrix(read.placement) * to_shown)) ** -0.5 if read else _DPI / 72
-    placement = ~(to_shown * Matrix(zoom, zoom))
-    blocks = _blocks(source, placement, read.replaces if read else "nothing")
+    zoom = 1 / _scale(Matrix(read.placement) * to_display(source)) if read else _DPI / 72
+    width, height = round(source.rect.width * zoom), round(source.rect.height * zoom)
+    placement = ~(to_display(source) * Matrix(zoom, zoom))
+    blocks = _blocks(source, _own_words(source, read), placement)
     if read:
         move = Matrix(read.placement) * ~placement
-        scanned = [
-            [Line([replace(word, box=_moved(word.box, move)) for word in line.words], line.turn) for line in block]
-            for block in read.blocks
-        ]
+        scanned = with_words(read.blocks, lambda line: (replace(w, box=_moved(w.box, move)) for w in line.words))
         # What is digital on a scan is a header, a footer or a stamp.
-        above = sum(block[0].box[1] < source.rect.height * zoom / 2 for block in blocks)
         blocks.sort(key=lambda block: block[0].box[1])
-        blocks[above:above] = scanned
-    width, height = round(source.rect.width * zoom), round(source.rect.height * zoom)
+        headers = sum(block[0].box[1] < height / 2 for block in blocks)
+        blocks[headers:headers] = scanned
     return Page(width, height, as_placement(placement), blocks, read.engine if read else "none")
 
 
-def _blocks(source: pymupdf.Page, placement: Matrix, replaced: str) -> list[Block]:
-    if replaced == "all":
-        return []
-    to_pixels = source.rotation_matrix * ~to_display(source) * ~placement
+def _own_words(source: pymupdf.Page, read: Page | None) -> list[_PdfWord]:
+    """Less those for which the words that were read stand in."""
     found = cast(list[Any], source.get_text("words", flags=pymupdf.TEXT_MEDIABOX_CLIP))
-    if replaced == "invisible":
+    words = [_PdfWord(each[:4], *each[4:7]) for each in found]
+    text = "".join(word.text for word in words)
+    if UNKNOWN in text and has_textless_glyphs(source):
+        words = [word._replace(text=rest) for word in words if (rest := word.text.replace(UNKNOWN, ""))]
+    if not (read and read.blocks):
+        return words
+    if read.replaces == "all" or is_garbled(source, text):
+        return []
+    if read.replaces == "invisible":
         painted = [span["bbox"] for span in source.get_texttrace() if not is_invisible(span)]
-        found = [word for word in found if any(holds(box, word[:4]) for box in painted)]
+        return [word for word in words if any(has_middle_of(box, word.box) for box in painted)]
+    return words
+
+
+def _blocks(source: pymupdf.Page, words: list[_PdfWord], placement: Matrix) -> list[Block]:
+    to_pixels = source.rotation_matrix * ~to_display(source) * ~placement
     return [
-        [
-            Line([Word(word[4], _moved(word[:4], to_pixels), 1.0) for word in line])
-            for _, line in groupby(block, lambda word: word[6])
-        ]
-        for _, block in groupby(found, lambda word: word[5])
+        [_line(list(line), to_pixels) for _, line in groupby(block, lambda word: word.line)]
+        for _, block in groupby(words, lambda word: word.block)
     ]
+
+
+def _line(words: list[_PdfWord], to_pixels: Matrix) -> Line:
+    pairs = zip_longest(words, words[1:])
+    return Line([Word(word.text, _moved(word.box, to_pixels), 1.0, _is_cut(word, after)) for word, after in pairs])
+
+
+def _is_cut(word: _PdfWord, after: _PdfWord | None) -> bool:
+    """PyMuPDF also ends a word where the direction of writing changes, as it does before an Arabic word's comma."""
+    if not after or (word.text.isascii() and after.text.isascii()):
+        return False
+    left, top, right, bottom = word.box
+    gap = max(after.box[0] - right, left - after.box[2], after.box[1] - bottom, top - after.box[3])
+    return gap < 0.05 * (bottom - top) and is_right_to_left(word.text) != is_right_to_left(after.text)
 
 
 def _moved(box: Box, by: Matrix) -> Box:
@@ -72,5 +102,5 @@ def _moved(box: Box, by: Matrix) -> Box:
     return max(0, round(x - across)), max(0, round(y - down)), round(x + across), round(y + down)
 
 
-def _determinant(matrix: Matrix) -> float:
-    return matrix.a * matrix.d - matrix.b * matrix.c
+def _scale(matrix: Matrix) -> float:
+    return math.sqrt(abs(matrix.a * matrix.d - matrix.b * matrix.c))

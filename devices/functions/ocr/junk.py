@@ -4,22 +4,32 @@ from statistics import median
 
 from .page import Block, Line, confidence_of
 
+LONG_LINE = 16
+"""Letters. A line that has as many, in the page's usual size, is text however badly it was read."""
+
 
 def without_junk(blocks: list[Block]) -> list[Block]:
     sure = [_height(line) for block in blocks for line in block if confidence_of(line.words) > 0.9]
-    usual = median(sure) if sure else None
-    kept = ([line for line in block if _is_text(line, usual)] for block in blocks)
+    usual_height = median(sure) if sure else None
+    kept = ([line for line in block if _is_text(line, usual_height)] for block in blocks)
     return [block for block in kept if block]
 
 
-def _is_text(line: Line, usual: float | None) -> bool:
-    """The shorter a line, the likelier it is chance. A long one of a usual size stays, for a verifier to see."""
-    letters = sum(map(str.isalnum, line.text))
-    usual_size = usual is None or 0.6 * usual < _height(line) < 2 * usual
-    if letters >= 16 and usual and usual_size:
+def letter_count(line: Line) -> int:
+    return sum(map(str.isalnum, line.text))
+
+
+def _is_text(line: Line, usual_height: float | None) -> bool:
+    """The shorter a line, the likelier it is chance, and the more confidence it needs."""
+    letters, confidence = letter_count(line), confidence_of(line.words)
+    has_usual_size = usual_height is None or 0.6 * usual_height < _height(line) < 2 * usual_height
+    if letters >= LONG_LINE and usual_height and has_usual_size:
         return True
-    needed = 0.6 if letters >= 10 else 0.72 if letters >= 4 else 0.8 if usual_size else 0.92
-    return letters > 0 and confidence_of(line.words) >= needed
+    if letters >= 10:
+        return confidence >= 0.6
+    if letters >= 4:
+        return confidence >= 0.72
+    return letters > 0 and confidence >= (0.8 if has_usual_size else 0.92)
 
 
 def _height(line: Line) -> int:

@@ -1,15 +1,16 @@
 """Writes words onto PDF pages as invisible text, in a font that has one shape for every character."""
 
 import math
-import unicodedata
 import zlib
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 import pikepdf
+from msgspec.structs import replace
 from pikepdf import Array, Dictionary, Matrix, Name
 
-from .page import Box, Line, Page, Word
+from .page import Line, Page, Word, is_right_to_left
 
 ADVANCE, ASCENT, DESCENT = 500, 800, 200
 """The shape's measures, in thousandths of the font size."""
@@ -36,28 +37,35 @@ class LayerWriter:
 
     def _show(self, line: Line, placement: Matrix) -> Iterator[str]:
         """Each word runs along an edge of the page, even on a skewed line: poppler cuts slanted words apart."""
-        placed = sorted(((_level_box(word, line.turn), word) for word in line.words if word.text), key=lambda p: p[0])
-        if not placed:
+        words = sorted((_levelled(word, line.turn) for word in line.words if word.text), key=lambda word: word.box)
+        if not words:
             return
         to_page = Matrix().rotated(line.turn) @ placement
         axes = Matrix().rotated(90 * quarter_turns(to_page))
         to_axes, scale = to_page @ axes.inverse(), math.hypot(placement.a, placement.b)
-        height = max(1, *(bottom - top for (_, top, _, bottom), _ in placed))
+        height = max(1, *(word.box[3] - word.box[1] for word in words))
         yield f"{self._name} {height * scale:.2f} Tf {' '.join(str(round(each)) for each in axes.shorthand)} Tm"
         x = y = 0.0
-        for index, ((left, _, right, bottom), word) in enumerate(placed, 1):
-            if word.joined and index < len(placed):
-                right = placed[index][0][0]  # Readers take any gap for a space.
+        for word, following in zip_longest(words, words[1:]):
+            left, _, right, bottom = word.box
+            if word.joined and following:
+                right = following.box[0]  # Readers take any gap for a space.
             length = max(1, right - left)
-            middle, foot = to_axes.transform((left + length / 2, bottom - height * DESCENT / 1000))
-            across, up = round(middle - scale * length / 2 - x, 1), round(foot - y, 1)
+            middle, baseline = to_axes.transform((left + length / 2, bottom - height * DESCENT / 1000))
+            across, up = round(middle - scale * length / 2 - x, 1), round(baseline - y, 1)
             x, y = x + across, y + up
             stretch = max(1, round(100 * length / (len(word.text) * height * ADVANCE / 1000)))
-            text = _as_seen(word.text) + ("" if word.joined else " ")
-            codes = "".join(self._codes.setdefault(each, f"{len(self._codes) + 1:04x}") for each in text)
-            yield f"{across:g} {up:g} Td {stretch} Tz<{codes}>Tj"
+            yield f"{across:g} {up:g} Td {stretch} Tz<{self._encode(word)}>Tj"
+
+    def _encode(self, word: Word) -> str:
+        # PDF readers expect Arabic and Hebrew from left to right, and restore their order themselves.
+        text = word.text[::-1] if is_right_to_left(word.text) else word.text
+        text += "" if word.joined else " "
+        return "".join(self._codes.setdefault(character, f"{len(self._codes) + 1:04x}") for character in text)
 
     def finish(self) -> None:
+        """Describe the font, now that its characters are known."""
+        program = Path(__file__).with_name("invisible.ttf").read_bytes()
         descriptor = Dictionary(
             Type=Name.FontDescriptor,
             FontName=_FONT_NAME,
@@ -68,9 +76,7 @@ class LayerWriter:
             Descent=-DESCENT,
             CapHeight=ASCENT,
             StemV=80,
-            FontFile2=self._stream(
-                program := Path(__file__).with_name("invisible.ttf").read_bytes(), Length1=len(program)
-            ),
+            FontFile2=self._stream(program, Length1=len(program)),
         )
         glyphs = Dictionary(
             Type=Name.Font,
@@ -91,7 +97,7 @@ class LayerWriter:
         yield "/CIDSystemInfo << /Registry (Adobe) /Ordering (UCS) /Supplement 0 >> def"
         yield "/CMapName /Adobe-Identity-UCS def /CMapType 2 def 1 begincodespacerange <0000> <ffff> endcodespacerange"
         pairs = [f"<{code}> <{character.encode('utf-16-be').hex()}>" for character, code in self._codes.items()]
-        for start in range(0, len(pairs), 100):
+        for start in range(0, len(pairs), 100):  # The most that a section may have.
             section = pairs[start : start + 100]
             yield from (f"{len(section)} beginbfchar", *section, "endbfchar")
         yield "endcmap CMapName currentdict /CMap defineresource pop end end"
@@ -105,14 +111,9 @@ def quarter_turns(placement: Matrix) -> int:
     return round(math.atan2(placement.b, placement.a) / (math.pi / 2)) % 4
 
 
-def _level_box(word: Word, turn: int) -> Box:
-    """A word's box as one sees it who turns the sheet until its line is level."""
+def _levelled(word: Word, turn: int) -> Word:
+    """With its box as on a sheet that is turned until the word's line is level."""
     left, top, right, bottom = word.box
     for _ in range(turn // 90):
         left, top, right, bottom = top, -right, bottom, -left
-    return left, top, right, bottom
-
-
-def _as_seen(text: str) -> str:
-    """From left to right, which is the order from which PDF readers restore Arabic and Hebrew."""
-    return text[::-1] if any(unicodedata.bidirectional(each) in ("R", "AL") for each in text) else text
+    return replace(word, box=(left, top, right, bottom))

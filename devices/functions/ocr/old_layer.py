@@ -1,34 +1,49 @@
 """Takes an old OCR layer off a page."""
 
+from typing import NamedTuple
+
 import pikepdf
-from pikepdf import Name, Object
+from pikepdf import Dictionary, Name, Object
 
 _SHOWING = ("Tj", "TJ", "'", '"')
-_INVISIBLE = 3
+_INVISIBLE_MODE = 3
 
 
-def remove_old_layer(pdf: pikepdf.Pdf, page: pikepdf.Page, painted_too: bool) -> None:
+class _State(NamedTuple):
+    """The part of the graphics state that can hide text."""
+
+    mode: object = 0
+    opacity: object = 1
+
+    @property
+    def hides_text(self) -> bool:
+        return self.mode == _INVISIBLE_MODE or (self.mode == 0 and self.opacity == 0)
+
+
+def remove_old_layer(pdf: pikepdf.Pdf, page: pikepdf.Page, *, painted_too: bool) -> None:
     """`painted_too` is for a layer that lies underneath the scan."""
-    if (content := _without_text(page.obj, page.resources, painted_too, set())) is not None:
+    if (content := _without_text(page.obj, page.resources, set(), painted_too=painted_too)) is not None:
         page.obj.Contents = pdf.make_stream(content)
 
 
-def _without_text(owner: Object, resources: Object, painted_too: bool, seen: set[tuple[int, int]]) -> bytes | None:
+def _without_text(owner: Object, resources: Object, seen: set[tuple[int, int]], *, painted_too: bool) -> bytes | None:
     """The content of a page or a form, or None if it had no such text."""
     instructions = pikepdf.parse_content_stream(owner)
     kept: list[pikepdf.ContentStreamInstruction | pikepdf.ContentStreamInlineImage] = []
-    modes: list[object] = [0]
+    states = [_State()]
     for instruction in instructions:
         match str(instruction.operator), list(instruction.operands):
             case "q", _:
-                modes.append(modes[-1])
-            case "Q", _ if len(modes) > 1:
-                modes.pop()
+                states.append(states[-1])
+            case "Q", _ if len(states) > 1:
+                states.pop()
             case "Tr", [mode]:
-                modes[-1] = mode
+                states[-1] = states[-1]._replace(mode=mode)
+            case "gs", [Name() as name] if Name.ca in (settings := _resource(resources, Name.ExtGState, name)):
+                states[-1] = states[-1]._replace(opacity=settings.ca)
             case "Do", [Name() as name]:
-                _clean_form(resources.get(Name.XObject, pikepdf.Dictionary()).get(name), resources, seen)
-            case operator, _ if operator in _SHOWING and (painted_too or modes[-1] == _INVISIBLE):
+                _clean_form(_resource(resources, Name.XObject, name), resources, seen)
+            case operator, _ if operator in _SHOWING and (painted_too or states[-1].hides_text):
                 continue
             case _:
                 pass
@@ -36,9 +51,13 @@ def _without_text(owner: Object, resources: Object, painted_too: bool, seen: set
     return pikepdf.unparse_content_stream(kept) if len(kept) < len(instructions) else None
 
 
-def _clean_form(form: Object | None, inherited: Object, seen: set[tuple[int, int]]) -> None:
+def _clean_form(form: Object, inherited: Object, seen: set[tuple[int, int]]) -> None:
     """Only of invisible text: another page may show the same form uncovered."""
     if isinstance(form, pikepdf.Stream) and form.get(Name.Subtype) == Name.Form and form.objgen not in seen:
         seen.add(form.objgen)
-        if (content := _without_text(form, form.get(Name.Resources, inherited), False, seen)) is not None:
+        if (content := _without_text(form, form.get(Name.Resources, inherited), seen, painted_too=False)) is not None:
             form.write(content)
+
+
+def _resource(resources: Object, kind: Name, name: Name) -> Object:
+    return resources.get(kind, Dictionary()).get(name, Dictionary())

@@ -4,12 +4,16 @@ They travel as JSON in the annex `page/N/words`. This module imports no engine, 
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, Self
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
+
+from ....model.document import Document
+from ....model.function import Work
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels of the upright sheet."""
@@ -46,7 +50,7 @@ class Line(Struct, frozen=True, omit_defaults=True):
 
     @property
     def box(self) -> Box:
-        return around(word.box for word in self.words)
+        return enclosing(word.box for word in self.words)
 
 
 Block = list[Line]
@@ -60,7 +64,7 @@ class Page(Struct, frozen=True):
     blocks: list[Block]
     """In reading order."""
     engine: str
-    """Who read it: `fast` or `tesseract`, or `none` if it had no ink to read."""
+    """Who read it: `fast`, `tesseract` or `verifier`, or `none` if it had no ink to read."""
     replaces: Literal["nothing", "invisible", "all"] = "nothing"
     """Which of the text that the page has is an old OCR layer, to be removed."""
 
@@ -80,6 +84,12 @@ def annex_name(number: int) -> str:
     return f"page/{number}/words"
 
 
+def words_on(document: Document, number: int, work: Work) -> Page | None:
+    """None for a page that was not read."""
+    annex = document.annexes.get(annex_name(number))
+    return Page.decode(work.path(annex).read_bytes()) if annex else None
+
+
 def words_of(blocks: Iterable[Block]) -> Iterator[Word]:
     return (word for block in blocks for line in block for word in line.words)
 
@@ -90,12 +100,16 @@ def confidence_of(words: Iterable[Word]) -> float:
     return round(sum(each) / len(each), 3) if each else 1.0
 
 
-def around(boxes: Iterable[Box]) -> Box:
+def enclosing(boxes: Iterable[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 
-def close_up(words: Sequence[Word]) -> list[Word]:
+def is_right_to_left(text: str) -> bool:
+    return any(unicodedata.bidirectional(each) in ("R", "AL") for each in text)
+
+
+def join_unspaced(words: Sequence[Word]) -> list[Word]:
     """Set Chinese as it is printed. The models put spaces between its characters, and give it Western commas."""
     result = list(words[:1])
     for word in words[1:]:
@@ -110,11 +124,15 @@ def close_up(words: Sequence[Word]) -> list[Word]:
     return result
 
 
-def holds(box: Box, other: Box) -> bool:
-    """Whether the middle of the other lies in it."""
+def has_middle_of(box: Box, other: Box) -> bool:
     return box[0] <= (other[0] + other[2]) / 2 <= box[2] and box[1] <= (other[1] + other[3]) / 2 <= box[3]
 
 
 def keep_words(blocks: Iterable[Block], wanted: Callable[[Word], bool]) -> list[Block]:
-    lines = ([Line(words, line.turn) for line in block if (words := [*filter(wanted, line.words)])] for block in blocks)
-    return [block for block in lines if block]
+    return with_words(blocks, lambda line: filter(wanted, line.words))
+
+
+def with_words(blocks: Iterable[Block], new_words: Callable[[Line], Iterable[Word]]) -> list[Block]:
+    """Each line with other words. Lines and blocks that are left empty go."""
+    changed = ([Line(words, line.turn) for line in block if (words := [*new_words(line)])] for block in blocks)
+    return [block for block in changed if block]

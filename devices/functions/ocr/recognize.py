@@ -6,6 +6,7 @@ import shutil
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pymupdf
 from msgspec.structs import replace
@@ -14,79 +15,90 @@ from pymupdf import mupdf
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ....model.limits import Limits
-from . import RecognizeParams, digital, sheet, tessdata, upright
-from .contents import Contents, damage, opened
+from . import RecognizeParams, digital, tessdata
+from .assess import assess
+from .contents import Contents
 from .fast.reader import FastReader
 from .fast.traineddata import Unsupported
 from .junk import without_junk
 from .page import Page, annex_name
+from .pdf import damage, opened
+from .reading import Reading
+from .sheet import Sheet, sheet_of
 from .stock import StockReader
+from .upright import read_upright
 
-_MOST_MISSED = 0.1
+_SCAN_AGAIN = "Scan the page again."
+
+
+class _Recognized(NamedTuple):
+    page: Page
+    confidence: float
+    findings: list[Finding]
 
 
 def recognize(document: Document, params: RecognizeParams, work: Work) -> Document:
-    models = tessdata.choose(params.language, work.settings)
     pdf = opened(work.path(document.file))
     confidence = 1.0
     for number in document.page_numbers:
         where = f"Page {number} of '{document.name}'"
         try:
-            outcome = _recognize(pdf[number - 1], where, models, params, work.limits)
+            result = _recognize_page(pdf[number - 1], where, params, work)
         except (mupdf.FzErrorBase, RuntimeError, ValueError) as error:
-            raise Fault("page-failed", f"{where} could not be read: {error}", "Scan the page again.") from error
+            raise Fault("page-failed", f"{where} could not be read: {error}", _SCAN_AGAIN) from error
         finally:
             pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep hundreds of decoded pages.
-        if outcome:
-            page, page_confidence, findings = outcome
-            document = document.with_annexes({annex_name(number): work.keep(page.encode())}).with_findings(*findings)
-            confidence = min(confidence, page_confidence)
+        if result:
+            annex = {annex_name(number): work.keep(result.page.encode())}
+            document = document.with_annexes(annex).with_findings(*result.findings)
+            confidence = min(confidence, result.confidence)
     return document.with_facts(confidence=confidence)
 
 
-def _recognize(
-    source: pymupdf.Page, where: str, models: Sequence[Path], params: RecognizeParams, limits: Limits
-) -> tuple[Page, float, list[Finding]] | None:
-    damage()  # Forgets what was remarked on earlier pages.
+def _recognize_page(source: pymupdf.Page, where: str, params: RecognizeParams, work: Work) -> _Recognized | None:
+    """None if the page needs no reading."""
+    models = tessdata.choose(params.language, work.settings)
+    damage()  # Forgets the warnings of earlier pages.
     contents = Contents(source)
     if not contents.needs_reading(params.redo):
         return None
-    scan = sheet.take(source, contents, limits, where)
+    sheet = sheet_of(source, contents, work.limits, where)
     damaged = damage()
-    reading = read(scan, models, params.engine)
+    reading = _read(sheet, models, params.engine)
     page = replace(reading.page, blocks=without_junk(reading.page.blocks))
-    findings: list[Finding] = []
     if damaged and not page.blocks:
-        raise Fault("page-failed", f"{where} has a damaged image: {damaged}.", "Scan the page again.")
+        raise Fault("page-failed", f"{where} has a damaged image: {damaged}.", _SCAN_AGAIN)
+    confidence, findings = assess(reading, page, contents, models, where)
     if damaged:
         findings.append(Finding("page-damaged", f"{where} has a damaged image, and text may be missing: {damaged}."))
-    if reading.doubtful or reading.missed > _MOST_MISSED:
-        message = f"{where} is partly illegible: a picture, handwriting, or in another language than {params.language}."
-        findings.append(Finding("page-illegible", message))
-    # The few sure words that are left of an illegible page must not vouch for it.
-    confidence = (reading.page if reading.doubtful else page).confidence
-    if contents.has_text:
-        if params.redo:
-            page = replace(page, replaces="all" if contents.hides_its_text else "invisible")
+    if contents.has_text and params.redo:
+        page = replace(page, replaces="all" if contents.hides_its_text else "invisible")
+    if contents.has_text and not contents.is_garbled:
         page = digital.without_doubles(page, source)
-    return page, confidence, findings
+    return _Recognized(page, confidence, findings)
 
 
-def read(scan: sheet.Sheet, models: Sequence[Path], engine: str) -> upright.Reading:
+def _read(sheet: Sheet, models: Sequence[Path], engine: str) -> Reading:
     """By the fast path where that is convincing, and by stock Tesseract where that does better."""
     stock = StockReader(models)
-    if engine == "tesseract":
-        return upright.read_upright(scan, stock)
-    try:
-        fast = upright.read_upright(scan, FastReader(models))
-    except Unsupported:
-        return upright.read_upright(scan, stock)
-    except Exception:
-        traceback.print_exc()
-        return upright.read_upright(scan, stock)
-    if not (fast.doubtful or fast.missed > _MOST_MISSED) or not shutil.which("tesseract"):
+    fast = _read_fast(sheet, models) if engine == "auto" else None
+    if fast is None:
+        return read_upright(sheet, stock)
+    if not fast.is_poor or not shutil.which("tesseract"):
         return fast
-    second = stock.read(fast.sheet, fast.skew, persist=True)
-    # Tesseract is less sure of the same words, so beside a legible reading an equal merit means more words.
-    return second if (second.beats(fast) if fast.doubtful else second.merit > fast.merit) else fast
+    second = stock.read(fast.sheet, fast.skew)
+    # Tesseract is less sure of the same words, so beside a legible reading an equal score means more words.
+    is_better = second.beats(fast) if fast.is_mostly_illegible else second.score > fast.score
+    return second if is_better else fast
+
+
+def _read_fast(sheet: Sheet, models: Sequence[Path]) -> Reading | None:
+    try:
+        reader = FastReader(models)
+    except Unsupported:
+        return None
+    try:
+        return read_upright(sheet, reader)
+    except Exception:  # A fault of ours on some odd page must not cost that page.
+        traceback.print_exc()
+        return None

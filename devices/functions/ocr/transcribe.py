@@ -8,13 +8,14 @@ from typing import BinaryIO
 from lxml import etree
 from lxml.builder import E
 
-from ....model.document import Document
+from ....model.document import Document, Finding
 from ....model.function import Work
 from ....model.xml import Element
 from . import TranscribeParams
-from .contents import opened
 from .digital import all_text
-from .page import Block, Box, Line, Page, annex_name, around
+from .page import Block, Box, Line, Page, enclosing, words_of, words_on
+from .pdf import opened
+from .undecodable import UNKNOWN
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -23,25 +24,37 @@ Pages = Iterable[tuple[int, Page]]
 
 def transcribe(document: Document, params: TranscribeParams, work: Work) -> Document:
     write, extension, media_type = _FORMATS[params.format]
+    pdf = opened(work.path(document.file))
+    undecodable: list[int] = []
+
+    def pages() -> Pages:
+        for number in document.page_numbers:
+            page = all_text(pdf[number - 1], words_on(document, number, work))
+            if any(UNKNOWN in word.text for word in words_of(page.blocks)):
+                undecodable.append(number)
+            yield number, page
+
     path = work.scratch / "transcript"
     with path.open("wb") as file:
-        write(_pages(document, work), file)
+        write(pages(), file)
     result = document.derive(f"{document.stem}.{extension}", work.keep(path), media_type=media_type)
+    if undecodable:
+        result = result.with_findings(_undecodable(document.name, undecodable))
     return result.with_facts(confidence=document.facts.get("confidence", 1.0))
 
 
-def _pages(document: Document, work: Work) -> Pages:
-    pdf = opened(work.path(document.file))
-    for number in document.page_numbers:
-        annex = document.annexes.get(annex_name(number))
-        yield number, all_text(pdf[number - 1], Page.decode(work.path(annex).read_bytes()) if annex else None)
+def _undecodable(name: str, numbers: list[int]) -> Finding:
+    where = f"page {numbers[0]}" if len(numbers) == 1 else f"{len(numbers)} pages from page {numbers[0]} on"
+    message = f"'{name}' does not say what some of its characters are, on {where}. They are given as U+FFFD."
+    return Finding("text-undecodable", message)
 
 
 def _text(pages: Pages, file: BinaryIO) -> None:
     """An empty line between blocks, and a form feed between pages."""
     for index, (_, page) in enumerate(pages):
         blocks = ("".join(f"{line.text}\n" for line in block) for block in page.blocks)
-        file.write(("\f" * bool(index) + "\n".join(blocks)).encode(errors="replace"))
+        file.write(b"\f" if index else b"")
+        file.write("\n".join(blocks).encode(errors="replace"))
 
 
 def _hocr(pages: Pages, file: BinaryIO) -> None:
@@ -104,12 +117,12 @@ def _place(box: Box) -> dict[str, str]:
 
 
 def _box(block: Block) -> Box:
-    return around(line.box for line in block)
+    return enclosing(line.box for line in block)
 
 
 def _legal(text: str) -> str:
     """A broken font can give a page characters that XML cannot hold."""
-    return _NOT_XML.sub("\ufffd", text)
+    return _NOT_XML.sub(UNKNOWN, text)
 
 
 _FORMATS = {

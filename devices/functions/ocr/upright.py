@@ -1,57 +1,19 @@
 """Finds which way up a sheet is to be read, and reads it so."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageOps
 
 from .ink import Ink, ink_of, is_negative
-from .page import Page, Word, words_of
+from .reading import Reader, Reading
 from .sheet import Sheet
 
 _SLIGHT_SKEW = 1.5
-"""Degrees that the readers take in their stride, and so spare the picture a resampling."""
+"""Degrees that the readers cope with, so that the picture need not be resampled."""
 _MOST_SKEW = 20
 _SAMPLE = 5000
-
-
-class Reading(NamedTuple):
-    sheet: Sheet
-    skew: float
-    """What is left of it: the degrees anticlockwise that would level the lines."""
-    page: Page
-    whole: bool = True
-    missed: float = 0
-    """The share of what plainly is type that no word covers."""
-
-    @property
-    def merit(self) -> float:
-        """About how many characters it has right, in lines that are level."""
-        return sum(len(word.text) * word.confidence**4 for word in self._level_words())
-
-    @property
-    def convincing(self) -> bool:
-        """Text that is upside down never is."""
-        return self.merit >= 20 and not self.doubtful
-
-    @property
-    def doubtful(self) -> bool:
-        return self.merit < 0.5 * sum(len(word.text) for word in self._level_words()) - 3
-
-    def beats(self, other: "Reading") -> bool:
-        """By more than chance."""
-        return self.merit > 1.2 * other.merit + 1
-
-    def _level_words(self) -> Iterator[Word]:
-        return words_of([line for line in block if not line.turn] for block in self.page.blocks)
-
-
-class Reader(Protocol):
-    def read(self, sheet: Sheet, skew: float, persist: bool) -> Reading:
-        """Unless it must `persist`, it may give up after a few illegible lines."""
-        ...
 
 
 def read_upright(sheet: Sheet, reader: Reader) -> Reading:
@@ -60,27 +22,31 @@ def read_upright(sheet: Sheet, reader: Reader) -> Reading:
         sheet = Sheet(ImageOps.invert(sheet.picture), sheet.placement)
     best = None
     for turned, skew in _ways_up(sheet):
-        reading = reader.read(turned, skew, persist=False)
-        if best is None or reading.convincing or reading.beats(best):
+        reading = reader.read(turned, skew, may_give_up=True)
+        if best is None or reading.is_convincing or reading.beats(best):
             best = reading
-        if reading.convincing:
+        if reading.is_convincing:
             break
     if best is None:
         return Reading(sheet, 0, sheet.page([], "none"))
-    return best if best.whole else reader.read(best.sheet, best.skew, persist=True)
+    return reader.read(best.sheet, best.skew) if best.gave_up else best
 
 
 def _ways_up(sheet: Sheet) -> Iterator[tuple[Sheet, float]]:
+    """The sheet turned in each of four ways, the likelier first, with the skew that is left."""
     ink = ink_of(sheet.picture.reduce(max(1, max(sheet.picture.size) // 800)))
     if not ink.any():
         return
-    (level, skew), (sideways, sideways_skew) = slant(ink), slant(np.rot90(ink))
-    ways = [(0, skew), (180, skew), (90, sideways_skew), (270, sideways_skew)]
-    for turn, degrees in ways[2:] + ways[:2] if sideways > 1.3 * level else ways:
-        yield (sheet.turned(turn).turned(degrees), 0) if abs(degrees) > _SLIGHT_SKEW else (sheet.turned(turn), degrees)
+    (in_rows, skew), (in_columns, sideways_skew) = _alignment(ink), _alignment(np.rot90(ink))
+    level, sideways = [(0, skew), (180, skew)], [(90, sideways_skew), (270, sideways_skew)]
+    for turn, degrees in sideways + level if in_columns > 1.3 * in_rows else level + sideways:
+        if abs(degrees) > _SLIGHT_SKEW:
+            yield sheet.turned(turn).turned(degrees), 0
+        else:
+            yield sheet.turned(turn), degrees
 
 
-def slant(ink: Ink) -> tuple[float, float]:
+def _alignment(ink: Ink) -> tuple[float, float]:
     """How clearly the ink lies in rows, and the degrees anticlockwise that would level them."""
     # Only the lower edges, so that a black border or a photograph counts for no more than a line.
     edges = np.flatnonzero(ink[:-1] > ink[1:])

@@ -14,7 +14,7 @@ from ....model.limits import Limits
 from ..inspect import SelectParams
 from ..inspect.facts import select
 from ..inspect.pdf import STANDARD_FONT, kept_open
-from ..ocr.contents import damage
+from ..ocr.pdf import damage
 from . import PreviewParams, RenderParams
 from .drawing import draw
 

@@ -11,9 +11,9 @@ import pikepdf
 import pymupdf
 from pikepdf import Dictionary, Name
 
-from ...ocr.contents import to_display
 from ...ocr.layer import LayerWriter
 from ...ocr.page import Line, Page, Word
+from ...ocr.pdf import to_display
 from .objects import drop
 
 _DPI, _MOST_PIXELS = 300, 100e6

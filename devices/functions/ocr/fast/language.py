@@ -1,6 +1,7 @@
 """One model, ready to turn spans of a picture into words."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from .strip import Strip, cut
 
 _AT_ONCE = 256
 """Spans, so that a poster takes no more memory than a page."""
+_TRUST_IN_NOTHING = 0.7
+"""Where one language reads nothing, another must do better than this."""
 
 
 class Language:
@@ -34,10 +37,18 @@ class Language:
                 read[strips[index].span] = _words(self._decoder.decode(likelihoods), strips[index])
         return read
 
+    def may_know(self, word: str) -> bool:
+        """False only if its word list would have the word, were it one of this language."""
+        return self._lexicon.is_empty or bool(UNSPACED.match(word)) or self._lexicon.knows(word)
+
     def trust(self, words: Sequence[Word]) -> float:
         """Their confidence, less a little for each that it does not know: a model is often sure of a foreign word."""
-        known = [bool(UNSPACED.match(word.text)) or self._lexicon.knows(word.text) for word in words]
-        return confidence_of(words) - 0.1 * known.count(False) / len(known) if words else 0.7
+        if not words:
+            return _TRUST_IN_NOTHING
+        return confidence_of(words) - 0.1 * sum(not self.may_know(word.text) for word in words) / len(words)
+
+
+load = lru_cache(maxsize=8)(Language)
 
 
 def _words(glyphs: Sequence[Glyph], strip: Strip) -> list[Word]:

@@ -13,6 +13,7 @@ _NUMBER = re.compile(r"\d+([.,:/]\d+)*")
 
 class Lexicon:
     def __init__(self, model: Model) -> None:
+        self.is_empty = not len(model.word_graph)
         self._edges = model.word_graph
         self._characters = model.characters
         self._letter_bits = len(model.characters).bit_length()
@@ -24,7 +25,7 @@ class Lexicon:
         return all(self._lists(core) or _NUMBER.fullmatch(core) for core in cores)
 
     def _lists(self, word: str) -> bool:
-        node, ends = 0 if len(self._edges) else None, False
+        node, ends = 0, False
         for letter in word:
             if node is None or letter not in (edges := self._next(node)):
                 return False

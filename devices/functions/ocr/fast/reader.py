@@ -1,7 +1,6 @@
 """Reads a sheet on the fast path."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -10,48 +9,47 @@ from msgspec.structs import replace
 from PIL import Image
 
 from ..ink import ink_of
-from ..page import Block, Box, Line, Word, close_up, confidence_of, holds, keep_words, words_of
+from ..page import Block, Box, Line, Word, confidence_of, has_middle_of, join_unspaced, keep_words, words_of
+from ..reading import Reading
 from ..sheet import Sheet
-from ..upright import Reading
 from .blobs import Blobs
-from .language import Language
+from .language import load
 from .layout import Layout, Row, Span, analyse
 from .mixed import read_mixed
 
 _PROMISING, _LEGIBLE = 0.8, 0.9
-_GLANCE = 8
+_SAMPLE = 8
 """Spans. If none of the widest is promising, the sheet is most likely the wrong way up."""
 _MOST_SIDEWAYS = 16
 """Lines. A sheet that has more is better read turned."""
-
-_language = lru_cache(maxsize=8)(Language)
 
 
 class FastReader:
     def __init__(self, models: Sequence[Path]) -> None:
         """Raises `Unsupported` if a model is not for the fast path."""
-        self._languages = [_language(model) for model in models]
+        self._languages = [load(model) for model in models]
 
-    def read(self, sheet: Sheet, skew: float, persist: bool) -> Reading:
+    def read(self, sheet: Sheet, skew: float, *, may_give_up: bool = False) -> Reading:
         layout = analyse(ink_of(sheet.picture), skew)
-        spans = sorted(layout.spans, key=lambda span: span.left - span.right)
-        read = read_mixed(sheet.picture, spans[:_GLANCE], self._languages)
-        if not persist and not any(confidence_of(words) > _PROMISING for words in read.values() if words):
-            return Reading(sheet, skew, sheet.page(_blocks(layout, read), "fast"), whole=len(spans) <= _GLANCE)
-        blocks = _blocks(layout, read | read_mixed(sheet.picture, spans[_GLANCE:], self._languages))
-        for box in sorted(layout.sideways, key=lambda box: box[1] - box[3])[:_MOST_SIDEWAYS]:
+        spans = sorted(layout.spans, key=lambda span: span.right - span.left, reverse=True)
+        read = read_mixed(sheet.picture, spans[:_SAMPLE], self._languages)
+        if may_give_up and not any(confidence_of(words) > _PROMISING for words in read.values() if words):
+            return Reading(sheet, skew, sheet.page(_blocks(layout, read), "fast"), gave_up=len(spans) > _SAMPLE)
+        blocks = _blocks(layout, read | read_mixed(sheet.picture, spans[_SAMPLE:], self._languages))
+        for box in sorted(layout.sideways, key=lambda box: box[3] - box[1], reverse=True)[:_MOST_SIDEWAYS]:
             if not _is_read(box, blocks) and (line := self._read_sideways(sheet.picture, box)):
-                blocks = [*keep_words(blocks, lambda word, box=line.box: not holds(box, word.box)), [line]]
+                blocks = [*keep_words(blocks, lambda word, box=line.box: not has_middle_of(box, word.box)), [line]]
         return Reading(sheet, skew, sheet.page(blocks, "fast"), missed=_missed(layout.letters, blocks))
 
     def _read_sideways(self, picture: Image.Image, box: Box) -> Line | None:
+        """The better of reading it upward and downward, if either is legible."""
         left, top, right, bottom = box
-        air = right - left
+        margin = right - left
         box = (
-            max(0, left - air // 2),
-            max(0, top - air),
-            min(picture.width, right + air // 2),
-            min(picture.height, bottom + air),
+            max(0, left - margin // 2),
+            max(0, top - margin),
+            min(picture.width, right + margin // 2),
+            min(picture.height, bottom + margin),
         )
         lines: list[Line] = []
         for turn in (90, 270):
@@ -65,7 +63,7 @@ class FastReader:
 
 def _blocks(layout: Layout, read: dict[Span, list[Word]]) -> list[Block]:
     def line(row: Row) -> Line:
-        return Line([word for span in row for word in close_up(read.get(span, []))])
+        return Line([word for span in row for word in join_unspaced(read.get(span, []))])
 
     return [lines for block in layout.blocks if (lines := [each for each in map(line, block) if each.words])]
 
@@ -82,6 +80,7 @@ def _missed(letters: Blobs, blocks: list[Block]) -> float:
 
 
 def _put_back(word: Word, piece: Box, turn: int) -> Word:
+    """From a piece of the sheet that was cut out and turned, to the sheet."""
     (left, top, right, bottom), (x0, y0, x1, y1) = piece, word.box
     if turn == 90:
         return replace(word, box=(right - y1, top + x0, right - y0, top + x1))
@@ -90,4 +89,6 @@ def _put_back(word: Word, piece: Box, turn: int) -> Word:
 
 def _is_read(box: Box, blocks: list[Block]) -> bool:
     """Whether sure words stand there already: a column of figures is legible from the side too."""
-    return any(holds(box, word.box) for word in words_of(blocks) if word.confidence > _LEGIBLE and len(word.text) > 2)
+    return any(
+        has_middle_of(box, word.box) for word in words_of(blocks) if word.confidence > _LEGIBLE and len(word.text) > 2
+    )

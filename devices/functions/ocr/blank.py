@@ -1,11 +1,12 @@
-# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Tells a blank page from one with a single word or a signature. In doubt, a page is not blank."""
+
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
 
 import numpy as np
 from PIL import Image
 
-from ..ocr.fast.blobs import all_blobs
-from ..ocr.ink import ink_of
+from .fast.blobs import all_blobs
+from .ink import ink_of
 
 # All in millimetres.
 _EDGE = 5
@@ -16,8 +17,9 @@ _SPECK = 1.3
 _HAIRLINE = 1.2
 
 
-def is_blank(picture: Image.Image, millimetre: float) -> bool:
+def is_blank(picture: Image.Image, dpi: float) -> bool:
     """Nothing is on it but specks, punch holes, and folds or streaks that run from edge to edge."""
+    millimetre = dpi / 25.4
     edge = min(round(_EDGE * millimetre), min(picture.size) // 20)
     ink = ink_of(picture)[edge : picture.height - edge, edge : picture.width - edge]
     blobs = all_blobs(ink)
@@ -33,6 +35,6 @@ def is_blank(picture: Image.Image, millimetre: float) -> bool:
     streak = across & (np.minimum(width, height) < _EDGE) & (area < _HAIRLINE * length)
     shadow = (from_edge == 0) & (np.minimum(width, height) < _EDGE) & (length > _MARGIN)
     # Small print falls apart into specks, but they stand closer together than dust does.
-    cell = round(10 * millimetre)
+    cell = max(1, round(10 * millimetre))
     crowds = np.bincount(blobs.top[speck] // cell * columns + blobs.left[speck] // cell, minlength=1)
     return bool((speck | hole | streak | shadow).all() and crowds.max() < 6)

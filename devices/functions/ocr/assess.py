@@ -1,0 +1,61 @@
+"""How far the words of a page can be trusted: its confidence, and a finding for each way in which they may be wrong."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ....model.document import Finding
+from .blank import is_blank
+from .contents import Contents
+from .fast.language import load
+from .fast.traineddata import Unsupported
+from .junk import LONG_LINE, letter_count
+from .page import UNSPACED, Block, Page, confidence_of, words_of
+from .reading import Reading
+
+_ILLEGIBLE = 0.7
+"""A line in another script is read with about 0.55."""
+_FEWEST_WORDS, _SAMPLE = 8, 30
+
+
+def assess(
+    reading: Reading, page: Page, contents: Contents, models: Sequence[Path], where: str
+) -> tuple[float, list[Finding]]:
+    """The page's confidence and findings. `page` is what is left of the reading without its junk."""
+    language = "+".join(model.stem for model in models)
+    expects_text = contents.is_garbled or not contents.has_text
+    is_unread = expects_text and not page.blocks and not is_blank(reading.sheet.picture, reading.sheet.dpi)
+    findings: list[Finding] = []
+    if contents.is_garbled:
+        message = f"{where} has a font that does not say what its characters are, and so was read by OCR."
+        findings.append(Finding("text-undecodable", message))
+    if is_unread or reading.is_poor or _has_illegible_line(page.blocks):
+        message = f"{where} is partly illegible: a picture, handwriting, or in another language than {language}."
+        findings.append(Finding("page-illegible", message))
+    elif _is_foreign(page.blocks, models):
+        message = f"{where} seems to be in another language than {language}, and accented letters may be wrong."
+        findings.append(Finding("other-language", message))
+    if is_unread:
+        return 0.0, findings
+    # The few sure words that are left of an illegible page must not vouch for it.
+    return (reading.page if reading.is_mostly_illegible else page).confidence, findings
+
+
+def _has_illegible_line(blocks: list[Block]) -> bool:
+    long_lines = (line for block in blocks for line in block if letter_count(line) >= LONG_LINE)
+    return any(confidence_of(line.words) < _ILLEGIBLE for line in long_lines)
+
+
+def _is_foreign(blocks: list[Block], models: Sequence[Path]) -> bool:
+    """A model reads any language of its own script with confidence, so only its word list can tell.
+
+    Names, codes and short words say nothing of a language.
+    """
+    try:
+        languages = [load(model) for model in models]
+    except Unsupported:
+        return False
+    texts = (word.text for word in words_of(blocks))
+    telling = [text for text in texts if UNSPACED.match(text) or (text.islower() and sum(map(str.isalpha, text)) > 3)]
+    sample = telling[:: len(telling) // _SAMPLE + 1]
+    known = sum(any(language.may_know(text) for language in languages) for text in sample)
+    return len(sample) >= _FEWEST_WORDS and known < 0.55 * len(sample)
