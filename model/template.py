@@ -4,6 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
+MOST_BYTES = 512 << 20
+MOST_FILES = 10_000
+
 
 class TemplateVersion(Struct, frozen=True):
     version: int

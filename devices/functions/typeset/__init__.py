@@ -1,7 +1,7 @@
 """Typesets content with Typst templates.
 
 A job goes through `operations`, which reads the `content`, lets `choice` pick a `template`, has one of the `readers`
-turn the content into plain data, and hands that and the job's `assets` to the `compiler`.
+turn the content into plain data, and has the `typesetter` hand that and the job's `assets` to the `compiler`.
 """
 
 import zlib
@@ -17,6 +17,8 @@ from ....model.function import Function, Operation, Params, Survey
 
 SHIPPED = Path(__file__).with_name("templates")
 STARTER = Path(__file__).with_name("starter")
+PRELUDE = Path(__file__).with_name("prelude")
+"""The files that every template is given to import."""
 
 
 class TypesetParams(Params, frozen=True):
@@ -41,7 +43,7 @@ class TypesetParams(Params, frozen=True):
 
 def _survey(settings: Mapping[str, Any]) -> Survey:
     shipped = 0
-    for file in sorted(SHIPPED.glob("*/*.*")):
+    for file in sorted([*SHIPPED.glob("*/*.*"), *PRELUDE.iterdir()]):
         shipped = zlib.crc32(file.read_bytes(), shipped)
     return Survey(f"typst-{version('typst')}+{shipped:08x}")
 

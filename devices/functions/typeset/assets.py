@@ -1,77 +1,96 @@
-"""The files that a job sends beside its content, lent to a template for one compilation."""
+"""The files that a job sends beside its content, as Typst can read them."""
 
 import io
 import shutil
-from collections.abc import Generator, Mapping
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import count
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from ....model.failure import Fault
 from ....model.limits import Limits
+from .zipped import UnreadableZip, open_zip
 
-_FOLDER = ".job"  # No template has it: names with a leading dot are not unpacked.
 _NATIVE = ("PNG", "JPEG", "GIF", "WEBP")
+_CONVERTED = ("TIFF", "BMP", "JPEG2000", "AVIF")
+_PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
 
 
 class Assets:
+    """Copies in a folder of their own, made once for all contents and records. A zip stands for the files in it."""
+
     def __init__(self, files: Mapping[str, Path], limits: Limits) -> None:
-        self._files = files
         self._limits = limits
+        self._temporary = tempfile.TemporaryDirectory(prefix="assets-")
+        self.folder = Path(self._temporary.name)
+        self._free_paths = (self.folder / str(number) for number in count())
+        self.files: dict[str, str] = {}
+        """The file in `folder` for each asset. A name is the caller's text, and never part of a path."""
+        for name, copy in self._copies(files):
+            if name in self.files:
+                raise Fault("bad-asset", f"Two assets are called '{name}'.", "Rename one.")
+            self._convert(name, copy)
+            self.files[name] = copy.name
 
     def find(self, reference: str) -> str | None:
         """The name of the asset meant. Content often names a file without its folder or its extension."""
-        if reference in self._files:
+        if reference in self.files:
             return reference
-        path = PurePosixPath(unquote(reference).replace("\\", "/").lower())
-        for key in (str(path), path.name, path.stem):
-            if names := self._by_short_name.get(key):
+        for spelling in _spellings(unquote(reference).replace("\\", "/")):
+            if names := self._by_spelling.get(spelling):
                 return names[0] if len(names) == 1 else None
         return None
 
     @cached_property
-    def _by_short_name(self) -> dict[str, list[str]]:
+    def _by_spelling(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
-        for name in self._files:
-            path = PurePosixPath(name.lower())
-            for key in {str(path), path.name, path.stem}:
-                index.setdefault(key, []).append(name)
+        for name in self.files:
+            for spelling in set(_spellings(name)):
+                index.setdefault(spelling, []).append(name)
         return index
 
-    @contextmanager
-    def lent(self, root: Path) -> Generator[dict[str, str]]:
-        """Each asset's path as Typst sees it under `root`."""
-        if not self._files:
-            yield {}
-            return
-        (folder := root / _FOLDER).mkdir()
-        try:
-            for number, (name, file) in enumerate(self._files.items()):
-                if converted := self._converted(name, file):
-                    (folder / str(number)).write_bytes(converted)
-                else:
-                    (folder / str(number)).symlink_to(file.absolute())
-            yield {name: f"/{_FOLDER}/{number}" for number, name in enumerate(self._files)}
-        finally:
-            shutil.rmtree(folder)
+    def _copies(self, files: Mapping[str, Path]) -> Iterator[tuple[str, Path]]:
+        for name, file in files.items():
+            if name.lower().endswith(".zip"):
+                yield from self._unpack(name, file)
+            else:
+                yield name, shutil.copyfile(file, next(self._free_paths))
 
-    def _converted(self, name: str, file: Path) -> bytes | None:
-        """A PNG of an image that Typst cannot read, or whose colours PDF/A would refuse."""
-        from PIL import Image, ImageOps, UnidentifiedImageError
+    def _unpack(self, name: str, file: Path) -> Iterator[tuple[str, Path]]:
+        try:
+            with open_zip(file) as archive:
+                self._limits.enforce("archive_parts", len(archive.members), f"The number of assets in '{name}'")
+                self._limits.enforce("unpacked_bytes", archive.unpacked_bytes, f"The asset '{name}'")
+                for path, member in archive.members.items():
+                    self._limits.enforce("file_bytes", member.file_size, f"The asset '{path}'")
+                    copy = next(self._free_paths)
+                    copy.write_bytes(archive.read(path))
+                    yield member.filename, copy
+        except UnreadableZip as error:
+            raise Fault("bad-asset", f"The asset '{name}' is damaged: {error}.", "Send it again.") from None
+
+    def _convert(self, name: str, file: Path) -> None:
+        """Make a PNG of an image that Typst cannot read, or whose colours PDF/A would refuse."""
+        from PIL import Image, ImageOps
 
         Image.MAX_IMAGE_PIXELS = None
         try:
-            with Image.open(file, formats=(*_NATIVE, "TIFF", "BMP", "JPEG2000", "AVIF")) as image:
+            with Image.open(file, formats=_NATIVE + _CONVERTED) as image:
                 self._limits.enforce("megapixels", image.width * image.height / 1e6, f"The asset '{name}'")
-                if image.format in (*_NATIVE, "MPO") and image.mode != "CMYK":
-                    return None
+                if image.format not in _CONVERTED and image.mode != "CMYK":
+                    return
                 upright = ImageOps.exif_transpose(image)
-                if upright.mode not in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B"):
+                if upright.mode not in _PNG_MODES:
                     upright = upright.convert("RGB")
                 upright.save(png := io.BytesIO(), "PNG", compress_level=1, icc_profile=None)
-                return png.getvalue()
-        except UnidentifiedImageError:
-            return None
-        except (OSError, ValueError, SyntaxError) as error:
-            raise Fault("bad-asset", f"The asset '{name}' is damaged: {error}.", "Send it again.") from None
+        except (OSError, ValueError, SyntaxError):
+            return  # An SVG, a PDF or a damaged image. Typst refuses the last, and only for content that uses it.
+        file.write_bytes(png.getvalue())
+
+
+def _spellings(name: str) -> tuple[str, str, str]:
+    """From the most exact to the least."""
+    path = PurePosixPath(name.lower())
+    return str(path), path.name, path.stem

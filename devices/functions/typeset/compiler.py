@@ -1,14 +1,15 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Runs Typst. Content goes in as JSON, so none of it is ever markup.
 
-The JSON is a file, there for one compilation. Any change to `sys.inputs` would void all that Typst has cached, even the
-layout of words that every job shares.
+The JSON is in files that are there for one compilation, since any change to `sys.inputs` would void all that Typst has
+cached. The parameters have a file of their own, so that modules which need only them stay cached from job to job.
 """
 
 import errno
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cache, lru_cache
 from pathlib import Path
@@ -20,11 +21,28 @@ import typst
 from ....model.document import Finding
 from ....model.failure import Fault
 from . import glyphs
+from .assets import Assets
+from .elements import too_deep
 from .template import Template
 
 _PAGE_COUNT = re.compile(rb"/Type/Pages/Count (\d+)")
 _LOCATION = re.compile(r"┌─ (.+):(\d+):\d+")
-_LARGE = 1 << 17  # Bytes of data past which Typst's caches of it are worth dropping at once.
+_LARGE_BYTES = 1 << 17
+"""Of content, past which Typst's caches of it are worth dropping at once."""
+_CACHE_AGE = 10
+"""Typst's binding drops what this many compilations have not used."""
+
+# No template has these: files whose names begin with a dot are not unpacked.
+_CONTENT, _PARAMS, _ASSETS = ".content.json", ".params.json", ".assets"
+
+
+class Inputs(NamedTuple):
+    """All that a template can see of its job."""
+
+    content: Mapping[str, object]
+    params: Mapping[str, object]
+    assets: Assets
+    date: datetime
 
 
 class Pdf(NamedTuple):
@@ -44,32 +62,43 @@ def warm(settings: Mapping[str, Any]) -> None:
     _installed_fonts()
 
 
-def compile_pdf(
-    template: Template, inputs: Mapping[str, object], assets: Mapping[str, str], accessible: bool, date: datetime
-) -> Pdf:
-    compiler, job = _compiler(template), template.folder / ".job.json"
-    size = job.write_bytes(msgspec.json.encode({**inputs, "assets": assets}))
-    try:
-        data, warnings = compiler.compile_with_warnings(
-            pdf_standards="ua-1" if accessible else None, pdf_tags=accessible, timestamp=date
-        )
-        assert isinstance(data, bytes)
-        if not accessible and glyphs.has_empty_box(data):
-            # Typst names the characters only when a standard forbids the box.
-            compiler.compile(pdf_standards="a-3b", pdf_tags=False, timestamp=date)
-    except typst.TypstError as error:
-        raise (
-            glyphs.missing(error.diagnostic) or _bad_asset(template, assets, error) or _explain(template, error)
-        ) from None
-    finally:
-        job.unlink()
-        if size > _LARGE:
-            _forget(template.folder)
-    # A list of fonts is a list of wishes, and a character that none of them has is caught above.
+def compile_pdf(template: Template, inputs: Inputs, *, accessible: bool) -> Pdf:
+    compiler = _compiler(template)
+    with _in_folder(template.folder, inputs):
+        try:
+            data, warnings = compiler.compile_with_warnings(
+                pdf_standards="ua-1" if accessible else None, pdf_tags=accessible, timestamp=inputs.date
+            )
+            assert isinstance(data, bytes)
+            if not accessible and glyphs.has_empty_box(data):
+                # Typst names the characters only when a standard forbids the box.
+                compiler.compile(pdf_standards="a-3b", pdf_tags=False, timestamp=inputs.date)
+        except typst.TypstError as error:
+            fault = glyphs.missing(error.diagnostic) or _bad_asset(inputs.assets, error) or _explain(template, error)
+            raise fault from None
+    # Templates list fonts that a device may lack. A character that none of them has is caught above.
     notable = dict.fromkeys(each.message for each in warnings if not each.message.startswith("unknown font"))
     count = _PAGE_COUNT.search(data)
     assert count
     return Pdf(data, int(count[1]), tuple(Finding("template-warning", f"Typst warns: {each}.") for each in notable))
+
+
+@contextmanager
+def _in_folder(folder: Path, inputs: Inputs) -> Generator[None]:
+    content = msgspec.json.encode(inputs.content)
+    assets = {name: f"/{_ASSETS}/{file}" for name, file in inputs.assets.files.items()}
+    try:
+        (folder / _CONTENT).write_bytes(content)
+        (folder / _PARAMS).write_bytes(msgspec.json.encode({"params": inputs.params, "assets": assets}))
+        if assets:
+            (folder / _ASSETS).symlink_to(inputs.assets.folder)
+        yield
+    finally:
+        for name in (_CONTENT, _PARAMS, _ASSETS):
+            (folder / name).unlink(missing_ok=True)
+        if len(content) > _LARGE_BYTES:  # Ten catalogues would otherwise leave gigabytes.
+            for _ in range(_CACHE_AGE + 1):
+                _compile_source(folder, "")
 
 
 @lru_cache(maxsize=16)
@@ -90,19 +119,17 @@ def _installed_fonts() -> typst.Fonts:
     return typst.Fonts()
 
 
-def _forget(root: Path) -> None:
-    """Typst keeps what it has laid out until ten more compilations have passed: gigabytes, after ten catalogues."""
-    for _ in range(11):
-        _scribble(root, "")
+def _compile_source(root: Path, source: str) -> None:
+    typst.Compiler(root=root, font_paths=_installed_fonts()).compile(source.encode(), pdf_tags=False)
 
 
-def _bad_asset(template: Template, assets: Mapping[str, str], error: typst.TypstError) -> Fault | None:
+def _bad_asset(assets: Assets, error: typst.TypstError) -> Fault | None:
     """Typst does not say which image it could not read: find the one that fails in the same way by itself."""
     if not re.search("image|SVG|PDF", error.message):
         return None
-    for name, path in assets.items():
+    for name, file in assets.files.items():
         try:
-            _scribble(template.folder, f'#image("{path}")')
+            _compile_source(assets.folder, f'#image("/{file}")')
         except typst.TypstError as alone:
             if alone.message == error.message:
                 remedy = "Send it as PNG, JPEG, TIFF, GIF, WebP, SVG or PDF."
@@ -110,14 +137,12 @@ def _bad_asset(template: Template, assets: Mapping[str, str], error: typst.Typst
     return None
 
 
-def _scribble(root: Path, source: str) -> None:
-    typst.Compiler(root=root, font_paths=_installed_fonts()).compile(source.encode(), pdf_tags=False)
-
-
 def _explain(template: Template, error: typst.TypstError) -> Fault:
     if error.message.startswith("panicked with: "):
         why = error.message.removeprefix("panicked with: ").strip('"').rstrip(".")
         return Fault("invalid-content", f"The template '{template.name}' refuses the content: {why}.", "Mend it.")
+    if "JSON (recursion limit" in error.message:
+        return too_deep()
     location = _LOCATION.search(error.diagnostic)
     where = f" in {location[1].rpartition(f'{template.folder.name}/')[2]}, line {location[2]}" if location else ""
     why = error.message.replace(str(template.folder), "")

@@ -5,14 +5,15 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from lxml import etree
 
 from ....model import xml
 from ....model.document import Finding
 from ....model.failure import Fault
-from ....model.xml import Element
-from ..inspect.text import encoding_of
+from ..inspect.text import Decoder
 from . import spreadsheet
+from .elements import local
 from .manifest import Structure, Syntax
 
 # What other kinds of file begin with or hold early on: text has no control characters, beyond the zeros of UTF-16.
@@ -57,44 +58,20 @@ def read(name: str, source: bytes, encoding: str = "") -> Content:
         return Content(name, source, "xml", xml.parse(source, f"'{name}'"))
     if first in (b"{", b"[") and not tabular:
         return Content(name, source, "json", parse_json(source, f"'{name}'"))
-    chosen = encoding or encoding_of(source) or "utf-8"
-    guess = Finding("encoding-guessed", f"'{name}' was read as {chosen}. The parameter 'encoding' names another.")
-    sure = encoding or chosen.lower().startswith(("utf", "ascii")) or source.isascii()
-    return Content(name, source, "csv", spreadsheet.read(name, source, chosen), () if sure else (guess,))
+    decoder = Decoder(name, encoding)
+    chosen = decoder.encoding_of(source)
+    try:
+        text = source.decode(chosen)  # Strictly: a letter with a garbled name is worse than none.
+    except UnicodeError as error:
+        raise Fault("unknown-encoding", f"'{name}' is not {chosen}: {error}.", "Save it as CSV UTF-8.") from None
+    return Content(name, source, "csv", spreadsheet.read(name, text), tuple(decoder.findings))
 
 
 def parse_json(source: bytes | str, what: str) -> Any:
     """Numbers stay as they were written, so that 19.90 is not printed as 19.9."""
     try:
-        return json.loads(source, parse_float=str, parse_int=str, parse_constant=str)
+        value = json.loads(source, parse_float=str, parse_int=str, parse_constant=str)
+        msgspec.json.encode(value)  # Python reads half a surrogate pair, which nothing can write.
     except (ValueError, RecursionError) as error:
         raise Fault("malformed-json", f"{what} is not JSON: {error}.", "Mend the JSON.") from None
-
-
-def local(element: Element) -> str:
-    """An element's name without its namespace. Empty for a comment or a processing instruction."""
-    tag = element.tag
-    return tag[tag.rfind("}") + 1 :] if isinstance(tag, str) else ""
-
-
-def has_text(element: Element) -> bool:
-    """Text of its own, as opposed to that of its children."""
-    return any(text and not text.isspace() for text in (element.text, *(child.tail for child in element)))
-
-
-def place(element: Element) -> str:
-    """The line and XPath of an element, with the prefixes that the content uses."""
-    steps: list[str] = []
-    for each in (element, *element.iterancestors()):
-        before = sum(1 for _ in each.itersiblings(str(each.tag), preceding=True))
-        alone = not before and next(each.itersiblings(str(each.tag)), None) is None
-        steps.append((f"{each.prefix}:" if each.prefix else "") + local(each) + ("" if alone else f"[{before + 1}]"))
-    return f"line {element.sourceline}, /{'/'.join(reversed(steps))}"
-
-
-def misfit(where: str, why: str) -> Fault:
-    return Fault(
-        "invalid-content",
-        f"The content does not fit its template at {where}: {why.rstrip('.')}.",
-        "Mend the content, or name another template.",
-    )
+    return value

@@ -46,14 +46,18 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     accepts: tuple[Structure, ...]
     description: str = ""
 
+    def __post_init__(self) -> None:
+        if not self.accepts:
+            raise ValueError("it needs an `[[accepts]]`")
+
     @property
     def summary(self) -> str:
         return " or ".join(map(str, self.accepts))
 
 
-def read_manifest(source: bytes) -> Manifest:
-    return msgspec.toml.decode(source.decode("utf-8-sig"), type=Manifest)
+def read_manifest(text: str) -> Manifest:
+    return msgspec.toml.decode(text.removeprefix("\ufeff"), type=Manifest)
 
 
 def shipped() -> dict[str, Manifest]:
-    return {folder.name: read_manifest((folder / MANIFEST).read_bytes()) for folder in sorted(SHIPPED.iterdir())}
+    return {folder.name: read_manifest((folder / MANIFEST).read_text("utf-8")) for folder in sorted(SHIPPED.iterdir())}

@@ -7,10 +7,11 @@ from msgspec import Struct
 
 from ....model.failure import Fault
 from ....model.xml import Element
-from .content import Content, local, misfit, parse_json, place
+from .content import Content, parse_json
+from .elements import has_text, local, misfit, place
 from .manifest import Structure
-from .readers.fields import fields_of
-from .spreadsheet import Row, plain
+from .readers.fields import field_name, fields_of
+from .spreadsheet import Row
 
 Fields = dict[str, Any]
 
@@ -33,19 +34,19 @@ class Share(Struct):
     language: str = "en"
 
     def complete(self, record: Record, defaults: Fields) -> Fields:
-        """A record under its plain field names. A blank cell yields to a shared value."""
+        """A record under its field names. A blank cell yields to a shared value."""
         fields: Fields = {}
         for layer in (defaults, self.shared, record.fields):
             for label, value in layer.items():
-                if value not in ("", None) or plain(label) not in fields:
-                    fields[plain(label)] = "" if value is None else _plainly(value)
+                if value not in ("", None) or field_name(label) not in fields:
+                    fields[field_name(label)] = "" if value is None else _with_field_names(value)
         return fields
 
 
-def _plainly(value: Any) -> Any:
+def _with_field_names(value: Any) -> Any:
     if isinstance(value, dict):
-        return {plain(label): _plainly(each) for label, each in cast(Fields, value).items()}
-    return [_plainly(each) for each in cast(list[Any], value)] if isinstance(value, list) else value
+        return {field_name(label): _with_field_names(each) for label, each in cast(Fields, value).items()}
+    return [_with_field_names(each) for each in cast(list[Any], value)] if isinstance(value, list) else value
 
 
 def parse_defaults(text: str) -> Fields:
@@ -71,19 +72,21 @@ def check_needs(structure: Structure, content: Content, defaults: Fields) -> Non
         return
     shared, found = _find(structure, content.value)
     where, fields = next(found, ("line 1", dict[str, Any]()))
-    present = {plain(label) for label in (*defaults, *shared, *fields)}
-    if missing := [need for need in structure.needs if plain(need) not in present]:
+    present = {field_name(label) for label in (*defaults, *shared, *fields)}
+    if missing := [need for need in structure.needs if field_name(need) not in present]:
         raise misfit(where, f"the field '{missing[0]}' is missing; there are {', '.join(sorted(present)) or 'none'}")
 
 
 def _find(structure: Structure, value: Any) -> tuple[Fields, Iterator[tuple[str, Fields]]]:
+    """What stands beside the records, and each record's place and fields."""
     if structure.syntax == "csv":
         return {}, ((f"line {row.line}", row.cells) for row in cast(list[Row], value))
     if structure.syntax == "xml":
         return _in_xml(structure.records, value)
     if isinstance(value, list):
         return {}, _objects("$", cast(list[Any], value))
-    key = next((key for key in value if plain(key) == plain(structure.records) and type(value[key]) is list), None)
+    lists = (key for key in value if isinstance(value[key], list))
+    key = next((key for key in lists if field_name(key) == field_name(structure.records)), None)
     if key is None:
         return {}, iter([("$", value)])
     return {label: each for label, each in value.items() if label != key}, _objects(f"$.{key}", value[key])
@@ -99,6 +102,8 @@ def _objects(path: str, values: list[Any]) -> Iterator[tuple[str, Fields]]:
 def _in_xml(name: str, root: Element) -> tuple[Fields, Iterator[tuple[str, Fields]]]:
     if not name or local(root) == name:
         return {}, iter([(place(root), fields_of(root))])
+    if has_text(root):  # As a field, it would put the text of all records into each.
+        raise misfit(place(root), f"there is text outside the <{name}> elements")
     elements = (child for child in root if local(child) == name)
     found = (
         (f"line {element.sourceline}, /{local(root)}/{name}[{number}]", fields_of(element))

@@ -1,18 +1,18 @@
-"""CSV as spreadsheets save it: in their locale's encoding and separator, with titles above and blank rows between."""
+"""CSV as spreadsheets save it: with their locale's separator, titles above the table and blank rows in it."""
 
 import csv
 import io
 import re
-import unicodedata
 from collections import Counter
-from functools import lru_cache
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from ....model.failure import Fault
+from .readers.fields import field_name
 
 _SEPARATORS = "\t;,|"
-_HINT = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 50, 100_000
+_HINT = re.compile(r'"?sep=([^"\r\n])"?[\t;,]*(?=[\r\n])', re.IGNORECASE)
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt(summe|ergebnis)?|ergebnis|[合总總][计計]):?", re.IGNORECASE)
 _AMOUNT = re.compile(r"([A-Z]{3})?[\W\d]+([A-Z]{3})?")
 
@@ -22,51 +22,69 @@ class Row(NamedTuple):
     cells: dict[str, str]
 
 
-@lru_cache(maxsize=1024)
-def plain(label: str) -> str:
-    """`First Name`, `first_name` and `firstName` are all `first-name`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", label)).lower()
-    # By category, since `\w` would cut Hindi and Thai words at their vowel marks.
-    return (
-        "-".join("".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in spaced).split()) or label
-    )
+class _Line(NamedTuple):
+    number: int
+    cells: list[str]
 
 
-def read(name: str, source: bytes, encoding: str) -> list[Row]:
+class _Malformed(Exception):
+    def __init__(self, why: str, remedy: str = "Put quotes around a cell that holds the separator.") -> None:
+        self.why, self.remedy = why, remedy
+
+
+def read(name: str, text: str) -> list[Row]:
     try:
-        text = source.decode(encoding).removeprefix("\ufeff").rstrip("\x1a")
-    except (LookupError, UnicodeError) as error:
-        raise Fault("unknown-encoding", f"'{name}' is not {encoding}: {error}.", "Save it as CSV UTF-8.") from None
+        return _table(_lines(text.removeprefix("\ufeff").rstrip("\x1a")))
+    except _Malformed as error:
+        raise Fault("malformed-csv", f"'{name}' is not XML or JSON, and as CSV it {error.why}.", error.remedy) from None
+
+
+def _lines(text: str) -> list[_Line]:
+    """Those that are not blank."""
     if hint := _HINT.match(text):
-        separator, text = hint[1], "\n" + text[hint.end() :]
+        separator, text = hint[1], text[hint.end() :]
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-    rows = _rows(name, text, separator)
+    # Strict, because a quote that is never closed would swallow the records after it.
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+    lines: list[_Line] = []
+    number = 1
+    try:
+        for cells in reader:
+            lines.append(_Line(number, [cell.strip() for cell in cells]))
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise _Malformed(f"is broken in line {number}: {error}", "Close each quote at the end of its cell.") from None
+    return [line for line in lines if any(line.cells)]
+
+
+def _regularity(text: str, separator: str) -> tuple[int, int]:
+    """How many of the first rows the separator cuts into the same number of cells, and that number."""
+    reader = csv.reader(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), delimiter=separator, skipinitialspace=True)
+    widths = Counter(len(cells) for cells in islice(reader, _SAMPLE_ROWS) if len(cells) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _table(lines: list[_Line]) -> list[Row]:
     # A title fills a cell or two; the header is the first row that is about as full as any.
-    widths = [sum(map(bool, cells)) for _, cells in rows[:50]]
-    start = next((index for index, width in enumerate(widths) if 2 * width > max(widths)), len(rows))
-    if start + 1 >= len(rows):
-        raise _malformed(name, "has no records under a row of column names", "Send a row for each record.")
-    line, header = rows[start]
+    widths = [sum(map(bool, line.cells)) for line in lines[:_SAMPLE_ROWS]]
+    start = next((index for index, width in enumerate(widths) if 2 * width > max(widths)), 0)
+    body = [line for line in lines[start:] if line.cells != lines[start].cells]  # Reports repeat it on each page.
+    if not body:
+        raise _Malformed("has no records under a row of column names", "Send a row for each record.")
+    _check_header(lines[start])
+    if _is_totals(body[-1].cells):
+        raise _Malformed(f"ends with a row of totals, in line {body[-1].number}", "Remove it, since it is no record.")
+    return [_row(lines[start].cells, line) for line in body]
+
+
+def _check_header(header: _Line) -> None:
     titles: dict[str, str] = {}
-    for title in filter(None, header):
-        if plain(title) in titles:
-            raise _malformed(
-                name, f"has one column name twice, as both '{titles[plain(title)]}' and '{title}' in line {line}"
-            )
-        titles[plain(title)] = title
-    for line, cells in rows[start + 1 :]:
-        if stray := [cell for index, cell in enumerate(cells) if cell and not "".join(header[index : index + 1])]:
-            raise _malformed(name, f"has '{stray[0]}' in line {line} under no column name")
-    line, last = rows[-1]
-    if _is_totals(last):
-        message = f"'{name}' ends with a row of totals, in line {line}, which would be typeset as a record."
-        raise Fault("malformed-csv", message, "Remove that row.")
-    return [
-        Row(line, {title: cell for title, cell in zip(header, cells + [""] * len(header), strict=False) if title})
-        for line, cells in rows[start + 1 :]
-        if cells != header
-    ]
+    for title in filter(None, header.cells):
+        if earlier := titles.get(field_name(title)):
+            why = f"has one column name twice, as both '{earlier}' and '{title}' in line {header.number}"
+            raise _Malformed(why, "Name each column once.")
+        titles[field_name(title)] = title
 
 
 def _is_totals(cells: list[str]) -> bool:
@@ -74,28 +92,12 @@ def _is_totals(cells: list[str]) -> bool:
     return bool(_TOTAL.fullmatch(label) and amounts and all(map(_AMOUNT.fullmatch, amounts)))
 
 
-def _regularity(text: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows the separator cuts into the same number of cells, and that number."""
-    rows = islice(csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator, skipinitialspace=True), 50)
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-
-def _rows(name: str, text: str, separator: str) -> list[tuple[int, list[str]]]:
-    # Strict, because a quote that is never closed would swallow the records after it.
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
-    rows: list[tuple[int, list[str]]] = []
-    line = 1
-    try:
-        for cells in reader:
-            rows.append((line, [cell.strip() for cell in cells]))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise _malformed(name, f"is broken in line {line}: {error}") from None
-    return [row for row in rows if any(row[1])]
-
-
-def _malformed(
-    name: str, why: str, remedy: str = "Name each column once, and put quotes around a cell that holds the separator."
-) -> Fault:
-    return Fault("malformed-csv", f"'{name}' is not XML or JSON, and as CSV it {why}.", remedy)
+def _row(titles: list[str], line: _Line) -> Row:
+    cells: dict[str, str] = {}
+    for title, cell in zip_longest(titles, line.cells, fillvalue=""):
+        if title:
+            cells[title] = cell
+        elif cell:
+            remedy = "Name each column, and put quotes around a cell that holds the separator."
+            raise _Malformed(f"has '{cell}' in line {line.number} under no column name", remedy)
+    return Row(line.number, cells)

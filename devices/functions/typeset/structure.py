@@ -8,7 +8,7 @@ from lxml import etree
 
 from ....model import xml
 from ....model.xml import Element
-from .content import misfit, place
+from .elements import misfit, place
 from .manifest import Structure
 from .template import Template
 

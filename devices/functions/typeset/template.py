@@ -1,21 +1,23 @@
 """A template: its manifest, and its files unpacked where Typst can read them and nothing else."""
 
+import errno
 import re
-import shutil
 import tempfile
-import zipfile
-import zlib
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from ....model.failure import Fault
+from ....model.template import MOST_BYTES, MOST_FILES
+from ..inspect.text import Decoder
+from . import PRELUDE
 from .manifest import MANIFEST, Manifest, read_manifest
+from .zipped import UnreadableZip, Zip, open_zip
 
-_PRELUDE = Path(__file__).with_name("oakgall.typ")
-_MOST_BYTES, _MOST_FILES = 512 << 20, 10_000
-_PACKAGE = re.compile(rb'\b(?:import|include)\s+"(@[^"]+)"')
+_PACKAGE = re.compile(rb'\b(?:import|include)\s+"(@[ -!#-~]+)"')
+_BAD_NAME = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG)
 
 
 class Template:
@@ -28,8 +30,8 @@ class Template:
     @cached_property
     def manifest(self) -> Manifest:
         try:
-            return read_manifest(self._read(MANIFEST)[MANIFEST])
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            return read_manifest(Decoder(MANIFEST).decode(self._read(only=MANIFEST)[MANIFEST], "utf-8"))
+        except (msgspec.DecodeError, RecursionError) as error:
             raise self.broken(f"{MANIFEST}: {error}") from None
 
     @cached_property
@@ -37,22 +39,25 @@ class Template:
         # Held, so that the folder lasts exactly as long as this object.
         self._temporary = tempfile.TemporaryDirectory(prefix="template-")
         folder = Path(self._temporary.name).resolve()
-        for name, data in self._read().items():
+        prelude = {file.name: file.read_bytes() for file in PRELUDE.iterdir()}
+        for name, data in (self._read() | prelude).items():
             if name.endswith(".typ") and (package := _PACKAGE.search(data)):
                 raise self.broken(f"{name} imports the package {package[1].decode()}; copy its files in instead")
             try:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(data)
-            except (FileExistsError, NotADirectoryError, IsADirectoryError):
-                raise self.broken(f"'{name}' is both a file and a folder") from None
-        shutil.copyfile(_PRELUDE, folder / _PRELUDE.name)
+            except OSError as error:
+                if error.errno not in _BAD_NAME:
+                    raise
+                raise self.broken(f"'{name}' cannot be unpacked: {error.strerror}") from None
         return folder
 
     def file(self, name: str) -> Path:
-        path = (self.folder / name).resolve()
-        if not path.is_relative_to(self.folder) or not path.is_file():
-            raise self.broken(f"it has no file '{name.removeprefix(f'{self.folder}/')}'")
-        return path
+        with suppress(OSError, ValueError):  # A name that no file can have.
+            path = (self.folder / name).resolve()
+            if path.is_relative_to(self.folder) and path.is_file():
+                return path
+        raise self.broken(f"it has no file '{name.removeprefix(f'{self.folder}/')}'")
 
     def broken(self, why: str) -> Fault:
         return Fault("bad-template", f"The template '{self.name}' is broken: {why.rstrip('.')}.", "Mend the template.")
@@ -62,26 +67,20 @@ class Template:
             files = filter(Path.is_file, self._origin.rglob(only or "*"))
             return {file.relative_to(self._origin).as_posix(): file.read_bytes() for file in files}
         try:
-            with zipfile.ZipFile(self._origin) as archive:
-                members = self._members(archive)
-                return {name: archive.read(member) for name, member in members.items() if only in ("", name)}
-        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+            with open_zip(self._origin) as archive:
+                return {name: archive.read(path) for name, path in self._paths(archive).items() if only in ("", name)}
+        except UnreadableZip as error:
             raise self.broken(f"its zip cannot be read: {error}") from None
 
-    def _members(self, archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
-        """By their path from the manifest, since people zip the folder as often as its files."""
-        members = {PurePosixPath(each.filename.replace("\\", "/")): each for each in archive.infolist()}
-        if len(members) > _MOST_FILES or sum(each.file_size for each in members.values()) > _MOST_BYTES:
-            raise self.broken(f"it has more than {_MOST_FILES:,} files or {_MOST_BYTES >> 20} MiB")
-        if outside := next((path for path in members if path.is_absolute() or ".." in path.parts), None):
+    def _paths(self, archive: Zip) -> dict[str, PurePosixPath]:
+        """By their path from the manifest, since people zip the folder as often as its files. None is hidden."""
+        if len(archive.members) > MOST_FILES or archive.unpacked_bytes > MOST_BYTES:
+            raise self.broken(f"it has more than {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB")
+        if outside := next((path for path in archive.members if path.is_absolute() or ".." in path.parts), None):
             raise self.broken(f"'{outside}' lies outside it")
-        tops = [path.parent for path in members if path.name == MANIFEST and not members[path].is_dir()]
+        tops = [path.parent for path in archive.members if path.name == MANIFEST]
         if not tops:
             raise self.broken(f"it has no {MANIFEST}")
         top = min(tops, key=lambda path: len(path.parts))
-        inside = {path.relative_to(top): member for path, member in members.items() if top in path.parents}
-        return {
-            str(path): member
-            for path, member in inside.items()
-            if not member.is_dir() and not any(part.startswith(".") for part in path.parts)
-        }
+        inside = {str(path.relative_to(top)): path for path in archive.members if top in path.parents}
+        return {name: path for name, path in inside.items() if "/." not in f"/{name}"}

@@ -11,7 +11,7 @@ from .....model.document import Finding
 from .....model.xml import Element
 from .. import TypesetParams
 from ..assets import Assets
-from ..content import misfit, place
+from ..elements import XML_LANG
 
 
 class Attachment(NamedTuple):
@@ -25,11 +25,11 @@ class Attachment(NamedTuple):
 
 @dataclass
 class Reading:
-    """What a reader is lent, and what it finds beside the data."""
+    """What a reader is given, and what it finds beside the data."""
 
     params: TypesetParams
     assets: Assets
-    source: bytes
+    source: bytes = b""
     language: str = "en"
     """What the content says. The parameter overrules it."""
     findings: list[Finding] = field(default_factory=list[Finding])
@@ -51,11 +51,8 @@ class Reading:
 
 
 def read(reader: str, root: Element, reading: Reading) -> object:
-    reading.language = root.get("{http://www.w3.org/XML/1998/namespace}lang") or root.get("lang") or "en"
-    try:
-        return import_module(f"{__name__}.{reader}").read(root, reading)
-    except RecursionError:
-        raise misfit(place(root), "its elements are nested too deeply") from None
+    reading.language = root.get(XML_LANG) or root.get("lang") or "en"
+    return import_module(f"{__name__}.{reader}").read(root, reading)
 
 
 @lru_cache(maxsize=64)

@@ -6,10 +6,10 @@ from typing import Any
 from lxml import etree
 
 from .....model.xml import Element
-from ..content import local
+from ..elements import XML_LANG, local
 from . import Reading
-from .jats_flow import Flow
 from .jats_nodes import Nodes, joined, node, take, text_of, tidy
+from .jats_text import RunningText
 
 _OPENED = ("journal-meta", "article-meta", "history", "contrib-group", "title-group", "journal-title-group")
 _KINDS = ("date-type", "pub-type", "pub-id-type", "journal-id-type", "contrib-type")
@@ -19,7 +19,7 @@ _NUMBERED = {"ref": "[{}]", "disp-formula": "({})", "fig": "{}", "table-wrap": "
 def read(root: Element, reading: Reading) -> dict[str, Any]:
     _wrap_stray_text(root)
     _fill_references(root)
-    flow = Flow(root, reading)
+    flow = RunningText(root, reading)
     article = _article(root, flow)
     flow.finish()
     return article
@@ -54,7 +54,7 @@ def _fill_references(root: Element) -> None:
         xref.text = " ".join(map(text_of, names)).rstrip(".")
 
 
-def _article(root: Element, flow: Flow) -> dict[str, Any]:
+def _article(root: Element, flow: RunningText) -> dict[str, Any]:
     front = next(iter(take(root, "front") + take(root, "front-stub")), etree.Element("front"))
     meta = next(front.iterfind("article-meta"), front)
     titles = meta.findall("title-group/article-title")
@@ -83,7 +83,7 @@ def _article(root: Element, flow: Flow) -> dict[str, Any]:
     return article
 
 
-def _issue(meta: Element, flow: Flow) -> Nodes:
+def _issue(meta: Element, flow: RunningText) -> Nodes:
     issue = flow.taken(meta, "issue")
     volume = flow.taken(meta, "volume") + (["(", *issue, ")"] if issue else [])
     pages = joined((flow.taken(meta, "fpage"), flow.taken(meta, "lpage")), "–")
@@ -92,7 +92,7 @@ def _issue(meta: Element, flow: Flow) -> Nodes:
     return joined((tidy([meta.findtext("pub-date/year", "")]), where, ["doi:", *doi] if doi else []), " · ")
 
 
-def _authors(meta: Element, flow: Flow) -> dict[str, Any]:
+def _authors(meta: Element, flow: RunningText) -> dict[str, Any]:
     authors: list[dict[str, Any]] = []
     for person in meta.findall("contrib-group/contrib"):
         names = [each for each in person if local(each) in ("name", "string-name", "name-alternatives", "collab")]
@@ -117,22 +117,22 @@ def _authors(meta: Element, flow: Flow) -> dict[str, Any]:
     }
 
 
-def _note(element: Element, flow: Flow) -> dict[str, Nodes]:
+def _note(element: Element, flow: RunningText) -> dict[str, Nodes]:
     label = flow.label(element)
     paragraphs = flow.taken(element, "p")
     return {"label": label, "text": flow.anchor(element) + joined((flow.text(element), paragraphs), " ")}
 
 
-def _abstract(element: Element, flow: Flow) -> dict[str, Any]:
+def _abstract(element: Element, flow: RunningText) -> dict[str, Any]:
     identifier = flow.taken(element, "object-id")
-    language = element.get("{http://www.w3.org/XML/1998/namespace}lang", "")[:2].lower()
+    language = element.get(XML_LANG, "")[:2].lower()
     nodes = flow.anchor(element) + flow.section(element) + ([node("note", identifier)] if identifier else [])
     return {"language": language if language.isalpha() and language.isascii() and language[1:] else None, "c": nodes}
 
 
-def _keywords(group: Element, flow: Flow) -> dict[str, Any]:
+def _keywords(group: Element, flow: RunningText) -> dict[str, Any]:
     title = joined((flow.label(group), flow.taken(group, "title")), " ")
-    language = group.get("{http://www.w3.org/XML/1998/namespace}lang", "")[:2].lower()
+    language = group.get(XML_LANG, "")[:2].lower()
     return {
         "title": title,
         "language": language,
@@ -140,7 +140,7 @@ def _keywords(group: Element, flow: Flow) -> dict[str, Any]:
     }
 
 
-def _information(front: Element, flow: Flow) -> list[dict[str, Any]]:
+def _information(front: Element, flow: RunningText) -> list[dict[str, Any]]:
     """All front matter that found no place on the first page, under the names that JATS gives it."""
     rows: list[tuple[str, Nodes]] = []
     pending = list(filter(local, front))[::-1]

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from .....model.xml import Element
-from ..content import local, misfit, place
+from ..elements import local, misfit, place
 from . import Reading
 from .notation import Notation, notation
 

@@ -1,9 +1,12 @@
 """XML as JSON would have it: attributes and children by name, a list where a name repeats, text at the leaves."""
 
+import re
+import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from .....model.xml import Element
-from ..content import has_text, local
+from ..elements import children, has_text, local, unindented
 from . import Reading
 
 
@@ -18,8 +21,8 @@ def fields_of(element: Element, without: str = "") -> dict[str, Any]:
     if has_text(element):
         found["text"] = [unindented("".join(element.itertext()))]
     else:
-        for child in element:
-            if (name := local(child)) and name != without:
+        for child in children(element):
+            if (name := local(child)) != without:
                 found.setdefault(name, []).append(_value(child))
     return {name: values[0] if len(values) == 1 else values for name, values in found.items()}
 
@@ -29,6 +32,10 @@ def _value(element: Element) -> Any:
     return fields.get("text", "") if fields.keys() <= {"text"} else fields
 
 
-def unindented(text: str) -> str:
-    """Without the indentation of the XML, but with its line ends. Typst gives a tab no width."""
-    return "\n".join(line.strip() for line in text.strip().replace("\t", " ").splitlines())
+@lru_cache(maxsize=1024)
+def field_name(label: str) -> str:
+    """`First Name`, `first_name` and `firstName` are all `first-name`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", label)).lower()
+    # By category, since `\w` would cut Hindi and Thai words at their vowel marks.
+    words = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in spaced).split()
+    return "-".join(words) or label

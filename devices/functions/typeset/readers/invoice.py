@@ -12,9 +12,8 @@ from babel import Locale
 
 from .....model.document import Finding
 from .....model.xml import Element
-from ..content import local, misfit, place
+from ..elements import local, misfit, place, unindented
 from . import Attachment, Reading
-from .fields import unindented
 from .invoice_terms import INVOICE, Term
 from .notation import notation
 
@@ -22,6 +21,11 @@ Group = dict[str, Any]
 Syntax = Literal["ubl", "cii"]
 
 _GERMAN_SPEAKING = ("DE", "AT", "CH", "LI")
+_POSTCODE_LAST = ("US", "CA", "AU", "GB", "IE")
+_BUYER_COUNTRY = {
+    "ubl": "{*}AccountingCustomerParty//{*}IdentificationCode",
+    "cii": "*/{*}ApplicableHeaderTradeAgreement/{*}BuyerTradeParty//{*}CountryID",
+}
 _PARTIES = ("seller", "buyer", "payee", "representative", "ship-to")
 _REQUIRED = {
     "": ("number", "date", "seller", "buyer", "payable"),
@@ -38,8 +42,10 @@ class _Step:
     """The terms as a tree of element names, so that one walk through the XML finds them all."""
 
     name: str = ""
+    """The term that this element holds, if any."""
     kind: str = ""
     group: "_Step | None" = None
+    """Where to go on, if the term is a group."""
     attributes: dict[str, str] = field(default_factory=dict[str, str])
     children: dict[str, "_Step"] = field(default_factory=dict[str, "_Step"])
 
@@ -67,10 +73,8 @@ _PLANS = {"ubl": _plan(INVOICE, "ubl"), "cii": _plan(INVOICE, "cii")}
 
 def read(root: Element, reading: Reading) -> Group:
     syntax = "cii" if local(root) == "CrossIndustryInvoice" else "ubl"
-    country = "{*}AccountingCustomerParty//{*}IdentificationCode" if syntax == "ubl" else (
-        "*/{*}ApplicableHeaderTradeAgreement/{*}BuyerTradeParty//{*}CountryID"
-    )  # fmt: skip
-    reading.language = "de" if root.findtext(country, "").strip().upper() in _GERMAN_SPEAKING else "en"
+    country = root.findtext(_BUYER_COUNTRY[syntax], "").strip().upper()
+    reading.language = "de" if country in _GERMAN_SPEAKING else "en"
     language = reading.locale[0]
     invoice = _Gatherer(language).group(root, _PLANS[syntax], "")
     invoice.setdefault("type", "381" if local(root) == "CreditNote" else "380")
@@ -80,15 +84,7 @@ def read(root: Element, reading: Reading) -> Group:
     _spell_out_terms(invoice, language)
     if reading.params.format == "pdfa-3b":
         _attach_source(invoice, syntax, reading)
-    for enclosure in invoice.get("enclosures", ()):
-        if file := enclosure.pop("file", None):
-            name = enclosure.setdefault("filename", "attachment")
-            media_type = enclosure.get("media-type", "application/octet-stream")
-            if reading.params.format == "pdfa-2b":
-                why = f"PDF/A-2b cannot hold the enclosure '{name}'; it is only named. The format pdfa-3b keeps it."
-                reading.findings.append(Finding("attachment-left-out", why))
-            else:
-                reading.attachments.append(Attachment(name, file, media_type, enclosure.get("description", "")))
+    _attach_enclosures(invoice, reading)
     return invoice
 
 
@@ -112,26 +108,23 @@ class _Gatherer:
         return group
 
     def _gather(self, element: Element, step: _Step, into: Group) -> None:
-        if step.name and (text := element.text) and (text := text.strip()):
-            if step.kind:
-                try:
-                    into[step.name] = self._kinds[step.kind](text)
-                except ValueError as error:
-                    raise misfit(place(element), str(error)) from None
-            else:
-                text = unindented(text)
-                into[step.name] = f"{into[step.name]}\n{text}" if step.name in into else text
+        if step.name and (text := (element.text or "").strip()):
+            into[step.name] = self._value(element, step.kind, text) if step.kind else _added(into.get(step.name), text)
         for attribute, name in step.attributes.items():
             if value := element.get(attribute):
                 into[name] = value.strip()
-        if step.children:
-            for child in element:
-                if (inner := step.children.get(local(child))) is None:
-                    continue
-                if inner.group:
-                    into.setdefault(inner.name, []).append(self.group(child, inner.group, inner.name))
-                else:
-                    self._gather(child, inner, into)
+        for child in element if step.children else ():
+            inner = step.children.get(local(child))
+            if inner and inner.group:
+                into.setdefault(inner.name, []).append(self.group(child, inner.group, inner.name))
+            elif inner:
+                self._gather(child, inner, into)
+
+    def _value(self, element: Element, kind: str, text: str) -> Any:
+        try:
+            return self._kinds[kind](text)
+        except ValueError as error:
+            raise misfit(place(element), str(error)) from None
 
     def _date(self, text: str) -> str:
         try:
@@ -139,6 +132,11 @@ class _Gatherer:
         except ValueError:
             raise ValueError(f"'{text}' is not a date such as 2026-03-31 or 20260331") from None
         return f"{day:%d.%m.%Y}" if self._language == "de" else f"{day.day}\u00a0{day:%b}\u00a0{day.year}"
+
+
+def _added(earlier: str | None, text: str) -> str:
+    """A text that is given twice keeps both, each on its line."""
+    return f"{earlier}\n{unindented(text)}" if earlier else unindented(text)
 
 
 def _paths(step: _Step, name: str) -> list[str]:
@@ -154,17 +152,20 @@ def _settle_parties(invoice: Group, language: str) -> None:
         trading_name = party.pop("trading-name", "")
         if party.setdefault("name", trading_name) != trading_name and trading_name:
             party["trading-name"] = trading_name
-        street, building, second, third, postcode, city, state, country = (
-            party.get(key, "")
-            for key in ("street", "building", "street-2", "street-3", "postcode", "city", "state", "country")
-        )
-        if country in ("US", "CA", "AU", "GB", "IE"):
-            lines = [f"{building} {street}", second, third, " ".join(filter(None, (city, state, postcode)))]
-        else:
-            lines = [f"{street} {building}", second, third, f"{postcode} {city}", state]
-        lines.append(cast(Mapping[str, str], Locale(language).territories).get(country, country) if abroad else "")
-        party["address"] = [line.strip() for line in lines if line.strip()]
+        lines = _address(party)
+        if abroad and (country := party.get("country")):
+            lines.append(cast(Mapping[str, str], Locale(language).territories).get(country, country))
+        party["address"] = lines
     invoice |= parties
+
+
+def _address(party: Group) -> list[str]:
+    if party.get("country") in _POSTCODE_LAST:
+        layout = ("building street", "street-2", "street-3", "city state postcode")
+    else:
+        layout = ("street building", "street-2", "street-3", "postcode city", "state")
+    lines = (" ".join(party[term] for term in line.split() if term in party) for line in layout)
+    return list(filter(None, lines))
 
 
 def _unite_syntaxes(invoice: Group) -> None:
@@ -202,6 +203,19 @@ def _spell_out_terms(invoice: Group, language: str) -> None:
         for kind, days, percent, base in _DISCOUNT.findall(terms)
     ]
     invoice["terms"] = _DISCOUNT.sub("", terms).strip()
+
+
+def _attach_enclosures(invoice: Group, reading: Reading) -> None:
+    for enclosure in invoice.get("enclosures", ()):
+        if not (file := enclosure.pop("file", None)):
+            continue
+        name = enclosure.setdefault("filename", "attachment")
+        if reading.params.format == "pdfa-2b":
+            why = f"PDF/A-2b cannot hold the enclosure '{name}'; it is only named. The format pdfa-3b keeps it."
+            reading.findings.append(Finding("attachment-left-out", why))
+        else:
+            media_type = enclosure.get("media-type", "application/octet-stream")
+            reading.attachments.append(Attachment(name, file, media_type, enclosure.get("description", "")))
 
 
 def _attach_source(invoice: Group, syntax: Syntax, reading: Reading) -> None:

@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 
 from .....model.xml import Element
-from ..content import has_text, local
+from ..elements import has_text, local
 from .jats_nodes import Nodes, joined, node, text_of, tidy
 
 if TYPE_CHECKING:
-    from .jats_flow import Flow
+    from .jats_text import RunningText
 
 
-def read(element: Element, flow: "Flow") -> Nodes:
+def read(element: Element, flow: "RunningText") -> Nodes:
     """Authors. Year. Title. Source volume(issue):pages. The rest."""
     if has_text(element):
         return flow.content(element)
@@ -32,7 +32,7 @@ def read(element: Element, flow: "Flow") -> Nodes:
     return sentences
 
 
-def _detail(element: Element, flow: "Flow") -> Nodes:
+def _detail(element: Element, flow: "RunningText") -> Nodes:
     kind, text = element.get("pub-id-type", ""), tidy(flow.element(element))
     if kind == "doi":
         return [node("link", ["doi:", *text], to=f"https://doi.org/{text_of(element)[:1000]}")]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .....model.xml import Element
-from ..content import local, misfit, place
+from ..elements import local, misfit, place
 
 _MOST_COLUMNS = 200
 _WORD = re.compile(r"[^\s/\-\u2e80-\uffef]{1,22}")

@@ -4,7 +4,7 @@ import unicodedata
 from typing import Any
 
 from .....model.xml import Element
-from ..content import has_text, local
+from ..elements import has_text, local
 
 Node = str | dict[str, Any]
 

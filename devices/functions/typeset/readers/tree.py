@@ -3,7 +3,7 @@
 from typing import Any
 
 from .....model.xml import Element
-from ..content import local
+from ..elements import local
 from . import Reading
 
 

@@ -86,7 +86,7 @@ def test_content_is_never_markup(press, name, old):
 
 
 def test_nothing_of_a_job_is_left_for_the_next(press):
-    options = mine('#data.text #read("/.job/0")')
+    options = mine('#data.text #read("/.assets/0")')
     assert press.text("<note>first</note>", assets={"a": b"secret"}, **options) == "first secret"
     assert press.text("<note>again</note>", assets={"a": b"public"}, **options) == "again public"
     assert "not found" in press.failure("<note>third</note>", **options).message

@@ -1,5 +1,5 @@
 // How each kind of node that the article reader gives is set.
-#import "/oakgall.typ": accent-or, params, picture, placeholder, sans
+#import "/oakgall-params.typ": accent-or, params, picture, placeholder, sans
 #import "formulas.typ": formula
 
 #let accent = accent-or(rgb("1f4e5f"))

@@ -1,5 +1,5 @@
 // The pieces that main.typ arranges.
-#import "/oakgall.typ": accent-or, params
+#import "/oakgall-params.typ": accent-or, params
 
 #let accent = accent-or(rgb("1f4e5f"))
 #let ink = luma(25)
@@ -129,7 +129,8 @@
     },
   )
   let head = row(head, stroke: 0.9pt + accent)
-  let again = context {
+  // On the first page nothing is asked, so that an invoice of one page is laid out once.
+  let again = context if here().page() > 1 {
     let ends = query(<end-of-table>).map(end => end.location().page())
     if ends != () and ends.first() < here().page() and here().page() <= ends.last() { head }
   }

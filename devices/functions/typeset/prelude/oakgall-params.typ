@@ -1,12 +1,6 @@
-// What every template can import from "/oakgall.typ". Oakgall puts this file beside main.typ.
+// All of "/oakgall.typ" but the content. Typst evaluates a module that imports only this once for many jobs.
 
-#let _job = json("/.job.json")
-
-/// The content, as its reader gives it. For a mail merge, a list of records.
-#let data = _job.data
-
-/// For a mail merge: each field's name as the content spelled it.
-#let labels = _job.at("labels", default: (:))
+#let _job = json("/.params.json")
 
 /// language, region, paper, logo, color, format and fields.
 #let params = _job.params
@@ -38,11 +32,14 @@
   image(assets.at(name), alt: if alt in (none, "") { name } else { alt }, ..args)
 }
 
+// A function, so that Typst remembers the compiled pattern.
+#let _long-word(length) = regex("[0-9A-Za-z_.,@+=:;()&%#*\u{a0}-\u{52f}]{" + str(length) + ",}")
+
 /// A show rule that lets a word of `length` or more characters break anywhere rather than overrun its column.
 /// It is slow, so it applies only to content that has such a word.
 #let break-long-words(body, length: 26) = {
-  let long = regex("[0-9A-Za-z_.,@+=:;()&%#*\u{a0}-\u{52f}]{" + str(length) + ",}")
-  if long not in read("/.job.json") { return body }
+  let long = _long-word(length)
+  if long not in read("/.content.json") + json.encode(params.fields) { return body }
   show long: word => if "\u{a0}" in word.text { word.text.replace("\u{a0}", " ") } else {
     word.text.clusters().chunks(5).map(array.join).join(h(0.01pt))
   }

@@ -1,15 +1,15 @@
-"""One input with its job's wishes, and the step from plain data to a stored PDF."""
+"""The step from plain data to a stored PDF, for one document with its job's parameters and assets."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from pathlib import Path
+from functools import lru_cache
 
-from ....model.document import Document
+from ....model.document import Blob, Document
 from ....model.failure import Fault
 from ....model.function import Work
 from . import TypesetParams
 from .assets import Assets
-from .compiler import compile_pdf
+from .compiler import Inputs, compile_pdf
 from .readers import Reading
 from .records import parse_defaults
 from .template import Template
@@ -18,21 +18,21 @@ BYTES_PER_PAGE = 2_000
 """For the page count of a deferred document, which only sets its deadline and so errs towards many."""
 
 
-class Order:
+class Typesetter:
     def __init__(self, document: Document, params: TypesetParams, work: Work) -> None:
         self.document = document
         self.params = params
         self.work = work
         self.defaults = parse_defaults(params.fields)
-        self.assets = Assets(annexed(document, "assets/", work), work.limits)
+        self.assets = _assets(tuple(annexed(document, "assets/").items()), work)
         # The day on which the job was accepted, so that neither a retry nor the cache ever gives another.
         day = str(document.facts.get("accepted_on") or datetime.now(UTC).date())
         self._date = datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
 
-    def press(self, template: Template, inputs: Mapping[str, object], reading: Reading) -> Document:
-        with self.assets.lent(template.folder) as paths:
-            inputs = {**inputs, "params": self._wishes(reading)}
-            pdf = compile_pdf(template, inputs, paths, self.params.format == "pdfua-1", self._date)
+    def make_pdf(self, template: Template, content: Mapping[str, object], reading: Reading) -> Document:
+        """`content` has what the template imports as `data` and `labels`."""
+        inputs = Inputs(content, self._template_params(reading), self.assets, self._date)
+        pdf = compile_pdf(template, inputs, accessible=self.params.format == "pdfua-1")
         self.work.limits.enforce("pages", pdf.page_count, f"The PDF of '{self.document.name}'")
         data = pdf.data
         if reading.attachments:
@@ -43,7 +43,7 @@ class Order:
         made = self.document.derive(name, file, media_type="application/pdf", page_count=pdf.page_count)
         return made.with_findings(*reading.findings, *pdf.findings)
 
-    def _wishes(self, reading: Reading) -> dict[str, object]:
+    def _template_params(self, reading: Reading) -> dict[str, object]:
         params = self.params
         logo = self.assets.find(params.logo or "logo")
         if params.logo and not logo:
@@ -60,6 +60,11 @@ class Order:
         }
 
 
-def annexed(document: Document, folder: str, work: Work) -> dict[str, Path]:
-    annexes = document.annexes.items()
-    return {name.removeprefix(folder): work.path(file) for name, file in annexes if name.startswith(folder)}
+def annexed(document: Document, folder: str) -> dict[str, Blob]:
+    return {name.removeprefix(folder): file for name, file in document.annexes.items() if name.startswith(folder)}
+
+
+@lru_cache(maxsize=4)
+def _assets(files: tuple[tuple[str, Blob], ...], work: Work) -> Assets:
+    """Kept, since all contents of a command have the same."""
+    return Assets({name: work.path(file) for name, file in files}, work.limits)

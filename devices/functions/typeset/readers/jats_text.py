@@ -10,7 +10,7 @@ from typing import Any
 from .....model import xml
 from .....model.document import Finding
 from .....model.xml import Element
-from ..content import has_text, local
+from ..elements import has_text, local
 from . import Reading, jats_citation, jats_table, mathml
 from .jats_nodes import FACES, Node, Nodes, as_blocks, cut, joined, node, take, text_of, tidy
 
@@ -44,7 +44,7 @@ _HOLDERS = (
 )
 
 
-class Flow:
+class RunningText:
     def __init__(self, root: Element, reading: Reading) -> None:
         self._reading = reading
         self._targets = {each.get("id", ""): each for each in root.iterfind(".//*[@id]")}

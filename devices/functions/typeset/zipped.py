@@ -1,0 +1,47 @@
+"""Reads the zips that hold a template or a job's assets."""
+
+import lzma
+import struct
+import zipfile
+import zlib
+from collections.abc import Generator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+# zipfile has no one error for a damaged archive.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, OSError, RuntimeError, ValueError)
+
+
+class UnreadableZip(Exception):
+    pass
+
+
+class Zip:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self.members = {
+            PurePosixPath(name): member
+            for member in archive.infolist()
+            if not (name := member.filename.replace("\\", "/")).endswith("/")
+        }
+        self.unpacked_bytes = sum(member.file_size for member in self.members.values())
+
+    def read(self, path: PurePosixPath) -> bytes:
+        with _reading():
+            return self._archive.read(self.members[path])
+
+
+@contextmanager
+def open_zip(file: Path) -> Generator[Zip]:
+    with _reading():
+        archive = zipfile.ZipFile(file)
+    with archive:
+        yield Zip(archive)
+
+
+@contextmanager
+def _reading() -> Generator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise UnreadableZip(error) from None
