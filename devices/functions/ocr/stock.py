@@ -36,7 +36,13 @@ class StockReader:
         config = f"--tessdata-dir {shlex.quote(str(self._folder))}"
         with tempfile.NamedTemporaryFile(suffix=".pgm") as file:  # Given a picture, pytesseract would compress it.
             sheet.picture.save(file.name)
-            hocr = pytesseract.image_to_pdf_or_hocr(file.name, lang=self._languages, config=config, extension="hocr")
+            try:
+                hocr = pytesseract.image_to_pdf_or_hocr(file.name, self._languages, config, extension="hocr")
+            except pytesseract.TesseractError as error:
+                if "Failed loading language" not in str(error):
+                    raise
+                message = f"Tesseract cannot load the model for {self._languages}."
+                raise Fault("damaged-language", message, "Install the language again.", "system") from error
         return cast(bytes, hocr)
 
 

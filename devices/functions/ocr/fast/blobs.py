@@ -1,4 +1,4 @@
-"""The connected pieces of ink on a sheet, freed from rules, frames and dark grounds."""
+"""The connected pieces of ink on a sheet, freed from rules, frames and dark backgrounds."""
 
 # pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
 
@@ -53,29 +53,29 @@ class Blobs(NamedTuple):
 def all_blobs(ink: Ink) -> Blobs:
     """Every connected piece, whatever it is."""
     runs = _runs(ink)
-    return runs.united(_touching(runs))
+    return runs.united(_blob_numbers(runs))
 
 
 def find_blobs(ink: Ink) -> tuple[Blobs, float]:
     """The blobs that may be type, and the height of a usual letter."""
     runs = _runs(ink)
-    owners = _touching(runs)
+    owners = _blob_numbers(runs)
     blobs = runs.united(owners)
     size = _usual_height(blobs)
     width, height = blobs.width, blobs.height
     sparse = blobs.area < 0.15 * width * height
     long = (width > 8 * size) & (width > 3 * height) | (height > 4 * size) & (height > 12 * width)
     frames = long | sparse & (width + height > 8 * size) | (width + height > 30 * size)
-    inside = np.flatnonzero(frames[owners])
-    inside = inside[np.argsort(owners[inside], kind="stable")]
-    clinging = _clinging(runs.select(frames[owners]), ink, size)
-    parts = blobs.select(~frames), clinging, _holes(runs.select(inside), size)
+    in_frames = np.flatnonzero(frames[owners])
+    by_frame = in_frames[np.argsort(owners[in_frames], kind="stable")]
+    touching = _letters_touching(runs.select(in_frames), ink, size)
+    parts = blobs.select(~frames), touching, _white_letters(runs.select(by_frame), size)
     return Blobs(*map(np.concatenate, zip(*parts, strict=True))), size
 
 
 def connect(count: int, these: Integers, those: Integers) -> Integers:
     """For each of `count` things the number of its group, where `these[i]` belongs with `those[i]`."""
-    roots = np.arange(count)
+    roots = np.arange(count)  # Union-find, for all pairs at once. scipy has it, but takes long to import.
     while len(these):
         roots[np.maximum(these, those)] = np.minimum(these, those)
         while not np.array_equal(roots, further := roots[roots]):
@@ -100,7 +100,7 @@ def _runs(ink: Ink) -> Blobs:
     return Blobs(left, top[::2], right, top[::2] + 1, right - left)
 
 
-def _touching(runs: Blobs) -> Integers:
+def _blob_numbers(runs: Blobs) -> Integers:
     """For each run the number of its blob."""
     pitch = runs.right.max(initial=0) + 2
     starts, ends = runs.top * pitch + runs.left, runs.top * pitch + runs.right
@@ -116,17 +116,17 @@ def _usual_height(blobs: Blobs) -> float:
     return float(heights[np.searchsorted(weights, weights[-1] / 2)]) if len(heights) else 20
 
 
-def _clinging(frames: Blobs, ink: Ink, size: float) -> Blobs:
+def _letters_touching(frames: Blobs, ink: Ink, size: float) -> Blobs:
     """The letters that touch a rule: what is left when the long runs are gone, but for the upright rules."""
     runs = frames.select(frames.area < 1.5 * size)
-    rest = runs.united(_touching(runs))
+    rest = runs.united(_blob_numbers(runs))
     height = rest.height
     letters = rest.select((height < 2.2 * size) & (height > 0.6 * size) & (rest.area > 0.25 * size * height))
-    return letters.select(~_ends_a_ground(letters, ink, int(0.2 * size) + 1))
+    return letters.select(~_ends_a_background(letters, ink, int(0.2 * size) + 1))
 
 
-def _ends_a_ground(pieces: Blobs, ink: Ink, reach: int) -> NDArray[np.bool_]:
-    """Whether each is the dark between a white letter and its ground's edge, which would be read as a stroke."""
+def _ends_a_background(pieces: Blobs, ink: Ink, reach: int) -> NDArray[np.bool_]:
+    """Whether each is the dark between a white letter and its background's edge, which would be read as a stroke."""
     y = np.array([pieces.top - reach, pieces.bottom + reach]).clip(0, len(ink) - 1)
     x = np.array([pieces.left - reach, (pieces.left + pieces.right) // 2, pieces.right + reach])
     above, below = ink[y[:, None], x.clip(0, ink.shape[1] - 1)]
@@ -134,14 +134,13 @@ def _ends_a_ground(pieces: Blobs, ink: Ink, reach: int) -> NDArray[np.bool_]:
     return here & (before != after)
 
 
-def _holes(frames: Blobs, size: float) -> Blobs:
-    """The white letters on dark grounds. `frames` are runs, those of one blob together."""
-    gaps = Blobs(
-        frames.right[:-1], frames.top[:-1], frames.left[1:], frames.bottom[:-1], frames.left[1:] - frames.right[:-1]
-    )
+def _white_letters(frames: Blobs, size: float) -> Blobs:
+    """The white letters on dark backgrounds. `frames` are runs, those of one blob together."""
+    left, right = frames.right[:-1], frames.left[1:]
+    gaps = Blobs(left, frames.top[:-1], right, frames.bottom[:-1], right - left)
     gaps = gaps.select((frames.top[:-1] == frames.top[1:]) & (gaps.area > 0))
     gaps = gaps.select(np.lexsort((gaps.left, gaps.top)))
-    holes = gaps.united(_touching(gaps))
+    holes = gaps.united(_blob_numbers(gaps))
     width, height = holes.width, holes.height
     cell = (holes.area > 0.8 * width * height) & (width > 0.6 * size)
     return holes.select(~cell & (width < 4 * height + size) & (height < 10 * size))

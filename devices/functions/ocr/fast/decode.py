@@ -8,6 +8,7 @@ knows, are the other readings searched.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -36,9 +37,24 @@ class Glyph(NamedTuple):
 
 
 class _Mark(NamedTuple):
+    """A code, where the network named it."""
+
     code: int
     step: int
     likelihood: float
+
+
+class _Path(NamedTuple):
+    """A reading so far."""
+
+    codes: Codes
+    character: Codes
+    """Those of its latest character, which may be incomplete."""
+    last: int
+    """What the latest step named, be it the blank."""
+
+
+_Marks = dict[Codes, tuple[_Mark, ...]]
 
 
 class Decoder:
@@ -50,16 +66,19 @@ class Decoder:
         self._longest = max(map(len, model.codes))
 
     def decode(self, likelihoods: Floats) -> list[Glyph]:
+        """A sure space or Chinese character ends a stretch, which is searched if it is doubtful."""
         result: list[Glyph] = []
-        start, span = 0, list[Glyph]()
-        for glyph in [*self._spell(self._likeliest(likelihoods)), Glyph(" ", len(likelihoods), 0, 1)]:
+        start, stretch = 0, list[Glyph]()
+        final_space = Glyph(" ", len(likelihoods), 0, 1)
+        for glyph in [*self._spell(self._likeliest(likelihoods)), final_space]:
             if glyph.likelihood < _SURE or not (glyph.text == " " or UNSPACED.match(glyph.text)):
-                span.append(glyph)
+                stretch.append(glyph)
                 continue
-            if any(each.likelihood < _SURE for each in span) and len(span) <= _LONGEST_WORD and not self._known(span):
-                span = self._search(likelihoods, start, glyph.first, result[-1:]) or span
-            result += [*span, glyph]
-            start, span = glyph.last + 1, []
+            is_doubtful = any(each.likelihood < _SURE for each in stretch)
+            if is_doubtful and len(stretch) <= _LONGEST_WORD and not self._known(stretch):
+                stretch = self._search(likelihoods, start, glyph.first, follows=bool(result)) or stretch
+            result += [*stretch, glyph]
+            start, stretch = glyph.last + 1, []
         return result[:-1]
 
     def _likeliest(self, likelihoods: Floats) -> list[_Mark]:
@@ -69,8 +88,9 @@ class Decoder:
         if not len(steps):
             return []
         codes = best[steps]
-        # Hesitating over just when to name a code is no doubt about the code. Doubt is whatever speaks for a
-        # stranger to the neighbourhood, and a code that never gathers a whole share.
+        # Hesitating over just when to name a code is no doubt about the code. So at each step the blank and the codes
+        # before, at and after it count as explained. A code is as sure as its least explained step, and no surer
+        # than the likelihood that it gathers over its steps.
         every, begun = np.arange(len(best)), begins.cumsum()
         around = np.concatenate([[self._blank] * 2, codes, [self._blank]])
         before, latest, coming = around[begun], around[begun + 1], around[begun + 2]
@@ -100,36 +120,38 @@ class Decoder:
     def _known(self, glyphs: Sequence[Glyph]) -> bool:
         return all(glyph.text for glyph in glyphs) and self._lexicon.knows("".join(glyph.text for glyph in glyphs))
 
-    def _search(self, likelihoods: Floats, start: int, end: int, before: list[Glyph]) -> list[Glyph]:
+    def _search(self, likelihoods: Floats, start: int, end: int, *, follows: bool) -> list[Glyph]:
         """The best reading of some steps, by a beam search in which all the paths to one reading count together."""
         # The code that ended the sure character before may still be fading.
-        first = int(likelihoods[start - 1].argmax()) if before else self._blank
-        beam: dict[tuple[Codes, Codes, int], float] = {((), (), first): 1.0}
-        marks: dict[Codes, tuple[_Mark, ...]] = {(): ()}
+        fading = int(likelihoods[start - 1].argmax()) if follows else self._blank
+        beam = {_Path((), (), fading): 1.0}
+        marks: _Marks = {(): ()}
         for step in range(start, end):
-            chances = likelihoods[step]
-            options = [(code, float(chances[code])) for code in np.flatnonzero(chances > _POSSIBLE).tolist()]
-            options = sorted(options, key=lambda option: -option[1])[:_BEAM]
-            grown: dict[tuple[Codes, Codes, int], float] = defaultdict(float)
-            for (codes, begun, last), likelihood in beam.items():
-                for code, chance in options:
-                    if code in (self._blank, last):
-                        grown[codes, begun, code] += likelihood * chance
-                    elif (going := self._continue(begun, code)) is not None:
-                        longer = (*codes, code)
-                        grown[longer, going, code] += likelihood * chance
-                        if longer not in marks or marks[longer][-1].likelihood < chance:
-                            marks[longer] = (*marks[codes], _Mark(code, step, chance))
-            beam = {key: grown[key] for key in nlargest(_BEAM, grown, key=grown.__getitem__)}
+            beam = self._advance(beam, marks, step, likelihoods[step])
         totals: dict[Codes, float] = defaultdict(float)
-        for (codes, begun, _), likelihood in beam.items():
-            if not begun or begun in self._characters:
-                totals[codes] += likelihood
+        for path, likelihood in beam.items():
+            if not path.character or path.character in self._characters:
+                totals[path.codes] += likelihood
         readings = [(list(self._spell(marks[codes])), total) for codes, total in totals.items()]
         weighed = [(total * (_KNOWN_WORD if self._known(glyphs) else 1), glyphs) for glyphs, total in readings]
         weight, glyphs = max(weighed, default=(0, list[Glyph]()))
         share = weight and weight / sum(each for each, _ in weighed)
         return [glyph._replace(likelihood=min(share, max(glyph.likelihood, weight))) for glyph in glyphs]
+
+    def _advance(self, beam: dict[_Path, float], marks: _Marks, step: int, chances: Floats) -> dict[_Path, float]:
+        """The likeliest paths after one more step. Notes in `marks` where each of their codes was named best."""
+        possible = [(code, float(chances[code])) for code in np.flatnonzero(chances > _POSSIBLE).tolist()]
+        options = nlargest(_BEAM, possible, key=lambda option: option[1])
+        grown: dict[_Path, float] = defaultdict(float)
+        for (path, likelihood), (code, chance) in product(beam.items(), options):
+            if code in (self._blank, path.last):
+                grown[_Path(path.codes, path.character, code)] += likelihood * chance
+            elif (character := self._continue(path.character, code)) is not None:
+                codes = (*path.codes, code)
+                grown[_Path(codes, character, code)] += likelihood * chance
+                if codes not in marks or marks[codes][-1].likelihood < chance:
+                    marks[codes] = (*marks[path.codes], _Mark(code, step, chance))
+        return {path: grown[path] for path in nlargest(_BEAM, grown, key=grown.__getitem__)}
 
     def _continue(self, begun: Codes, code: int) -> Codes | None:
         """The codes of the latest character once `code` has come, or None if no character goes on like that."""

@@ -34,6 +34,9 @@ class Span:
     def top_at(self, x: float) -> float:
         return self.top + self.slope * x
 
+    def bottom_at(self, x: float) -> float:
+        return self.top_at(x) + self.height
+
 
 Row = list[Span]
 
@@ -61,12 +64,13 @@ def analyse(ink: Ink, skew: float) -> Layout:
 
 
 def _looks_like_type(phrase: Phrase, ink: Ink, size: float) -> bool:
-    """Type has plain ground above or below it, where the grain of a photograph has more grain."""
+    """Type has a plain background above or below it, where the grain of a photograph has more grain."""
     if phrase.letters < 4 and phrase.ascent < 0.6 * size:
         return False
     x = np.arange(max(0, phrase.left - int(phrase.height)), min(ink.shape[1], phrase.right + int(phrase.height)), 2)
     offsets = np.array([[-phrase.ascent - 2], [phrase.descent + 1]])
     y = (phrase.baseline + phrase.slope * x + offsets).astype(np.intp).clip(0, len(ink) - 1)
+    # 0 if one of the two rows is all paper or all ink, and 0.5 if both are half and half.
     impurity = 0.5 - np.abs(ink[y, x].mean(axis=1) - 0.5).max()
     return bool(impurity < (0.25 if 0.7 * size < phrase.ascent < 2 * size else 0.1))
 
@@ -112,10 +116,8 @@ def _row(phrases: list[Phrase]) -> Row:
 
 def _blocks(rows: list[Row]) -> Iterator[list[Row]]:
     """Parts the rows where they stand further apart than most do."""
-    steps = [
-        below.top_at(below.left) + below.height - above.top_at(below.left) - above.height
-        for above, below in pairwise(row[0] for row in rows)
-    ]
+    firsts = (row[0] for row in rows)
+    steps = [below.bottom_at(below.left) - above.bottom_at(below.left) for above, below in pairwise(firsts)]
     usual = median(steps or [0])
     breaks = [index for index, step in enumerate(steps, 1) if step > min(1.3 * usual, 3 * rows[index][0].height)]
     return (rows[start:end] for start, end in pairwise([0, *breaks, len(rows)]))

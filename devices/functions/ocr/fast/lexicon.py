@@ -16,7 +16,7 @@ class Lexicon:
         self.is_empty = not len(model.word_graph)
         self._edges = model.word_graph
         self._characters = model.characters
-        self._letter_bits = len(model.characters).bit_length()
+        self._letter_bits = model.letter_bits
         self._next = lru_cache(maxsize=20_000)(self._edges_of)
 
     def knows(self, text: str) -> bool:

@@ -11,16 +11,14 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from .graph import Graph
-from .traineddata import Model, Weights
+from .traineddata import STEP, Model, Weights
 
 Floats = NDArray[np.float32]
-
-STEP = 3
-"""Pixels of a strip to each step of the network."""
 
 _BATCH, _BATCH_PIXELS = 16, 40_000
 """The most strips, and the most of their length, to run together."""
 _ONNX_GATES = (1, 3, 2, 0)
+"""Tesseract's gates in the order that ONNX wants: input, output, forget, cell."""
 
 
 class Network:
@@ -69,15 +67,19 @@ def _line_graph(model: Model) -> bytes:
 def _lstm(
     graph: Graph, gates: list[Weights], value: str, lengths: str = "", direction: str = "forward", result: int = 0
 ) -> str:
+    """Its result 0 has the output of every step, and its result 1 that of the last."""
     integers = np.concatenate([gates[gate].integers for gate in _ONNX_GATES])
     scales = np.concatenate([gates[gate].scales for gate in _ONNX_GATES])[None]
     size = len(integers) // 4
     fresh, recurrent, bias = np.split(integers.T[None], [-size - 1, -1], axis=1)
     biases = np.concatenate([bias[0] * scales, np.zeros_like(scales)], axis=1)
     zeros = _stored(np.zeros_like(scales, np.int8))
+    no_initial_states_or_peepholes = "", "", ""
     return graph.add(
         "com.microsoft.DynamicQuantizeLSTM",
-        *(value, _stored(fresh), _stored(recurrent), biases, lengths, "", "", "", scales, zeros, scales, zeros),
+        *(value, _stored(fresh), _stored(recurrent), biases, lengths),
+        *no_initial_states_or_peepholes,
+        *(scales, zeros, scales, zeros),
         result=result,
         hidden_size=size,
         direction=direction,

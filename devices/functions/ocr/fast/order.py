@@ -16,6 +16,8 @@ _PROSE = 6
 """Line heights from which a phrase is as wide as a line of prose."""
 _FEWEST_LINES = 3
 """Of a column. Fewer may stand flush by chance."""
+_ABOVE, _LEFT, _RIGHT, _WITHIN, _BELOW = range(5)
+"""The places around a gutter, in reading order."""
 
 
 def regions(phrases: Sequence[Phrase], slope: float) -> Iterator[list[Phrase]]:
@@ -48,30 +50,54 @@ def _bands(boxes: Reals, gap: float) -> Integers:
 
 
 def _columns(boxes: Reals, height: float) -> Integers:
-    """For each box its place around the gutter that has the most prose on both sides: above, left, right, in, below."""
-    left, top, right, bottom = boxes
-    middle, width, band = (top + bottom) / 2, right - left, _bands(boxes, 1.2 * height)
-    prose = width > _PROSE * height
-    # The last line of a paragraph is prose too, and so are the words of a line that was justified with wide gaps.
-    under = (np.abs(middle[:, None] - middle[prose]) < 3.5 * height) & (left[:, None] > left[prose] - height)
-    loose = (under & (right[:, None] < right[prose] + height)).any(axis=1)
-    best, places = _FEWEST_LINES - 1, np.zeros(len(left), np.intp)
-    for edge in sorted(set((left[prose] // 4 * 4).tolist())):
-        flush = prose & (left >= edge) & (left < edge + 2 * height)
-        crossing = (left < edge) & (right > edge - 0.6 * height)
-        before, after = ~crossing & (left < edge), left >= edge
-        if flush.sum() < _FEWEST_LINES or (before & prose).sum() <= best:
-            continue
+    """For each box its place around the gutter that has the most prose on both sides. All 0 if there is none."""
+    region = _Region(boxes, height)
+    most, places = _FEWEST_LINES - 1, np.zeros(boxes.shape[1], np.intp)
+    for edge in region.left_edges():
+        if gutter := region.gutter_at(edge, more_lines_than=most):
+            most, places = gutter
+    return places
+
+
+class _Region:
+    """Its attributes are arrays, with an entry for each box."""
+
+    def __init__(self, boxes: Reals, line_height: float) -> None:
+        left, top, right, bottom = boxes
+        self._left, self._right, self._width, self._middle = left, right, right - left, (top + bottom) / 2
+        self._line_height = line_height
+        self._band = _bands(boxes, 1.2 * line_height)
+        self._prose = prose = self._width > _PROSE * line_height
+        # A paragraph's last line is not wide, and neither are the words of a line that was justified with wide gaps.
+        near = np.abs(self._middle[:, None] - self._middle[prose]) < 3.5 * line_height
+        within = (left[:, None] > left[prose] - line_height) & (right[:, None] < right[prose] + line_height)
+        self._among_prose = (near & within).any(axis=1)
+
+    def left_edges(self) -> list[float]:
+        """Of the lines of prose, to four pixels."""
+        return sorted(set((self._left[self._prose] // 4 * 4).tolist()))
+
+    def gutter_at(self, edge: float, more_lines_than: int) -> tuple[int, Integers] | None:
+        """If a column starts there: the lines of prose on the gutter's shorter side, and each box's place."""
+        prose, middle, width, band = self._prose, self._middle, self._width, self._band
+        after = self._left >= edge
+        crossing = ~after & (self._right > edge - 0.6 * self._line_height)
+        before = ~after & ~crossing
+        flush = prose & after & (self._left < edge + 2 * self._line_height)
+        if flush.sum() < _FEWEST_LINES or (before & prose).sum() <= more_lines_than:
+            return None
         # What crosses the gutter ends it, unless the columns flow around it as they do around a picture.
-        level = np.abs(middle[crossing, None] - middle[prose]) < 3 * height
+        level = np.abs(middle[crossing, None] - middle[prose]) < 3 * self._line_height
         ending = crossing.copy()
         ending[crossing] = ~((level & before[prose]).any(axis=1) & (level & after[prose]).any(axis=1))
+        # Of the stretches between those ends, the gutter is the one with the most lines that start at the edge.
         stretch = np.searchsorted(np.sort(middle[ending]), middle)
         beside = (stretch == np.bincount(stretch[flush]).argmax()) & ~ending
         beside &= (band >= band[flush & beside].min()) & (band <= band[flush & beside].max())
         sides = before & beside, after & beside
-        lines = min((side & prose).sum() for side in sides)
-        mostly_prose = all(width[side & loose].sum() > 0.75 * width[side].sum() for side in sides)
-        if lines > best and mostly_prose and (flush & beside).sum() >= _FEWEST_LINES:
-            best, places = lines, np.select([*sides, beside, middle < middle[beside].mean()], [1, 2, 3, 0], 4)
-    return places
+        lines = min(int((side & prose).sum()) for side in sides)
+        is_prose = all(width[side & self._among_prose].sum() > 0.75 * width[side].sum() for side in sides)
+        if lines <= more_lines_than or not is_prose or (flush & beside).sum() < _FEWEST_LINES:
+            return None
+        above = middle < middle[beside].mean()
+        return lines, np.select([*sides, beside, above], [_LEFT, _RIGHT, _WITHIN, _ABOVE], _BELOW)

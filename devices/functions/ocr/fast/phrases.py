@@ -61,10 +61,12 @@ class PhraseFinder:
         while queue:
             rank, index = heappop(queue)
             chain = self._chains[index][self._free[self._chains[index]]]
-            if len(chain):
-                heappush(queue, (now := self._rank(chain), index))  # Its phrase may leave some of it.
-                if now <= rank and (phrase := self._grow(chain)):
-                    yield phrase
+            if not len(chain):
+                continue
+            new_rank = self._rank(chain)  # Other phrases may have taken some of it.
+            heappush(queue, (new_rank, index))  # Its own may leave some.
+            if new_rank <= rank and (phrase := self._grow(chain)):
+                yield phrase
 
     def sure_letters(self) -> Blobs:
         """The letters of the chains that surely are type: of usual size, and with their feet in a line."""
@@ -80,15 +82,17 @@ class PhraseFinder:
         """Where letters that have few neighbours beside them stand one upon another, as in a note up the margin."""
         loose = np.concatenate([self._letters[:0], *(chain for chain in self._chains if len(chain) < 4)])
         left, top, right, bottom, area = self._blobs
-        stacks = (self._blobs.select(chain) for chain in _chains(Blobs(top, left, bottom, right, area), loose, 4))
+        transposed = Blobs(top, left, bottom, right, area)
+        stacks = (self._blobs.select(chain) for chain in _chains(transposed, loose, shortest=4))
         return [(int(s.left.min()), int(s.top.min()), int(s.right.max()), int(s.bottom.max())) for s in stacks]
 
     def _rank(self, chain: Integers) -> float:
-        """Large letters wait for the words of usual size. They may be the strokes of a drawing beside those words."""
+        """The lowest goes first. Large letters wait for the words of usual size: they may be strokes of a drawing."""
         large = len(chain) > 2 and _quantile(self._height[chain], 0.9) > 2.2 * self._size
         return 1 / len(chain) - 3 if large else -len(chain)
 
     def _grow(self, chain: Integers) -> Phrase | None:
+        """Fit a line to the chain, and take the blobs along it. They are then no longer free for other phrases."""
         x, height, bottom = self._x, self._height, self._blobs.bottom
         slope = _slope(x[chain], bottom[chain], height[chain], self._slope)
         feet = bottom[chain] - slope * x[chain]
@@ -99,7 +103,7 @@ class PhraseFinder:
         tall = max(1.25 * ascent, _quantile(height[chain], 0.9))
 
         seed = chain[len(chain) // 2]
-        members = _joined(self._blobs, self._along(chain, slope, baseline, ascent, tall), x.item(seed), tall)
+        members = _unbroken(self._blobs, self._along(chain, slope, baseline, ascent, tall), x.item(seed), tall)
         self._free[seed] = self._free[members] = False
         if not len(members):
             return None
@@ -156,7 +160,7 @@ def _slope(x: Reals, bottom: Integers, height: Integers, usual: float) -> float:
     return own if abs(own - usual) * (x[-1] - x[0]) > 2.5 else usual  # Less is the rounding to pixels.
 
 
-def _joined(blobs: Blobs, candidates: Integers, start: float, tall: float) -> Integers:
+def _unbroken(blobs: Blobs, candidates: Integers, start: float, tall: float) -> Integers:
     """The candidates that narrow gaps join to the one at `start`. A row of dots joins nothing."""
     candidates = candidates[np.argsort(blobs.left[candidates])]
     left, top, right, bottom, _ = blobs.select(candidates)

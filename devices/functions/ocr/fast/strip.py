@@ -12,7 +12,8 @@ from PIL import Image
 
 from ..page import Box
 from .layout import Span
-from .network import STEP, Floats
+from .network import Floats
+from .traineddata import STEP
 
 _MARGIN, _SIDE = 0.16, 0.12
 """In line heights: the paper above and below, and at each end."""
@@ -58,7 +59,7 @@ def cut(picture: Image.Image, span: Span, height: int) -> Strip:
     _wipe_rules(pixels[: height // 6], height)
     _wipe_rules(pixels[-height // 4 :], height)
     inked = pixels[height // 8 : -height // 8].min(axis=0) < 0.3
-    # In a wide gap the network sees things, and takes its time over them.
+    # In a wide gap the network would invent characters, and waste time.
     reach = int(_WIDEST_GAP * height / 2)
     kept = np.flatnonzero(np.convolve(inked, np.ones(2 * reach + 1))[reach : reach + width])
     kept = kept if len(kept) >= STEP else np.arange(STEP)
@@ -68,8 +69,7 @@ def cut(picture: Image.Image, span: Span, height: int) -> Strip:
 def _normalise(grey: NDArray[np.uint8]) -> Floats:
     """The models were trained on lines whose typical stroke is black, and whose paper is white from end to end."""
     height, width = grey.shape
-    dark = grey < (int(grey.min()) + int(grey.max())) / 2
-    if np.count_nonzero(dark[[0, -1]]) > 1.3 * width and np.count_nonzero(dark) > grey.size / 2:
+    if _is_white_on_black(grey):
         grey = 255 - grey
     starts = np.arange(0, max(1, width - height), 2 * height)
     paper = np.interp(np.arange(width), starts + height, np.maximum.reduceat(grey.max(axis=0), starts))
@@ -83,7 +83,14 @@ def _normalise(grey: NDArray[np.uint8]) -> Floats:
     return ((shares - (black + white) / 2) * (2 / (white - black))).clip(-1, 1)
 
 
+def _is_white_on_black(grey: NDArray[np.uint8]) -> bool:
+    dark = grey < (int(grey.min()) + int(grey.max())) / 2
+    has_dark_edges = np.count_nonzero(dark[[0, -1]]) > 1.3 * grey.shape[1]
+    return bool(has_dark_edges and np.count_nonzero(dark) > grey.size / 2)
+
+
 def _wipe_rules(rows: Floats, height: int) -> None:
+    """Whiten the dark runs that are too long for letters: underlines, and the rules of a table."""
     starts, ends = np.flatnonzero(np.diff(rows < 0.5, axis=1, prepend=False, append=False)).reshape(-1, 2).T
     for index in np.flatnonzero(ends - starts > 1.5 * height):
         y, x = divmod(starts[index], rows.shape[1] + 1)

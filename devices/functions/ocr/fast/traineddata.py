@@ -1,6 +1,5 @@
 """Reads a Tesseract model file: a table of offsets, then parts in Tesseract's own little-endian serialisation."""
 
-import mmap
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +8,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .....model.failure import Fault
+
+STEP = 3
+"""Pixels of a line to each step of the network."""
 
 _NETWORK, _WORDS, _CHARACTERS, _RECODER = 17, 19, 21, 22
 _HAS_LEARNING_RATES = 64
@@ -55,37 +59,84 @@ class Model:
     word_graph: NDArray[np.uint64]
     """The word list, as `lexicon.py` walks it."""
 
+    @property
+    def letter_bits(self) -> int:
+        """How many of an edge's lowest bits name its character."""
+        return len(self.characters).bit_length()
+
 
 def read(path: Path) -> Model:
-    with path.open("rb") as file:
-        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    data = path.read_bytes()
+    offsets = _offsets(data)
+    if not offsets:
+        message = f"{path.name} is cut short, or is no Tesseract model."
+        raise Fault("damaged-language", message, "Install the language again.", "system")
+    if not {_NETWORK, _CHARACTERS, _RECODER} <= offsets.keys() or path.stem.endswith("_vert"):
+        raise Unsupported
+    try:
+        model = _model({part: _Cursor(data, offset) for part, offset in offsets.items()})
+    except (struct.error, ValueError, RecursionError) as error:
+        raise Unsupported from error
+    if not _fits_together(model):
+        raise Unsupported
+    return model
+
+
+def _offsets(data: bytes) -> dict[int, int]:
+    """Where each part starts. Empty if the file has no such table, or lacks a part that the table promises."""
     table = _Cursor(data, 0)
-    parts = {part: _Cursor(data, int(at)) for part, at in enumerate(table.array("<i8", table.number())) if at >= 0}
-    if not {_NETWORK, _CHARACTERS, _RECODER} <= parts.keys() or path.stem.endswith("_vert"):
-        raise Unsupported
-    network = parts[_NETWORK]
+    try:
+        offsets = table.take(f"{table.count()}q")
+    except struct.error:
+        return {}
+    parts = {part: offset for part, offset in enumerate(offsets) if offset >= 0}
+    return parts if all(offset < len(data) for offset in parts.values()) else {}
+
+
+def _model(parts: dict[int, "_Cursor"]) -> Model:
+    network, recoder = parts[_NETWORK], parts[_RECODER]
     kinds, contents = zip(*_layers(network), strict=True)
-    if kinds != _LAYERS or contents[1] != (1, 1) or contents[3] != (3, 3):
+    if kinds != _LAYERS:
         raise Unsupported
-    (_, height, _, depth, _), _, convolution, _, _, down, forward, _, backward, last, output = contents
-    if depth != 1 or height % 3:
+    (_, height, _, depth, _), reach, convolution, pool, _, down, forward, _, backward, last, output = contents
+    if (depth, reach, pool) != (1, (1, 1), (STEP, STEP)):
         raise Unsupported
-    network.text()
+    network.text()  # The design again, in words.
     *_training, blank = network.take("4i")
     return Model(
-        height,
-        convolution,
-        [down, forward, backward, last],
-        output,
-        blank,
-        _characters(parts[_CHARACTERS]),
-        [parts[_RECODER].code() for _ in range(parts[_RECODER].number())],
-        parts[_WORDS].array("<u8", parts[_WORDS].take("hii")[2]) if _WORDS in parts else np.zeros(0, np.uint64),
+        height=height,
+        convolution=convolution,
+        lstms=[down, forward, backward, last],
+        output=output,
+        blank=blank,
+        characters=_characters(parts[_CHARACTERS]),
+        codes=[recoder.code() for _ in range(recoder.count())],
+        word_graph=parts[_WORDS].word_graph() if _WORDS in parts else np.zeros(0, np.uint64),
+    )
+
+
+def _fits_together(model: Model) -> bool:
+    """Whether each layer takes what the one before gives, and each number stands for something."""
+    features, pixels = model.convolution.integers.shape
+    for gates in model.lstms:
+        size = len(gates[0].integers)
+        if any(gate.integers.shape != (size, features + size + 1) for gate in gates):
+            return False
+        features = size
+    code_count, inputs = model.output.integers.shape
+    letters = model.word_graph & np.uint64((1 << model.letter_bits) - 1)
+    return (
+        (pixels, inputs) == (3 * 3 + 1, features + 1)
+        and model.height in range(4 * STEP, 200, STEP)
+        and model.blank in range(code_count)
+        and len(model.codes) == len(model.characters) > letters.max(initial=0)
     )
 
 
 class _Cursor:
-    def __init__(self, data: mmap.mmap, position: int) -> None:
+    """Raises `struct.error` or `ValueError` for what is not there."""
+
+    def __init__(self, data: bytes, position: int) -> None:
         self._data = data
         self._position = position
 
@@ -94,46 +145,54 @@ class _Cursor:
         self._position += struct.calcsize(f"<{layout}")
         return values
 
-    def number(self) -> int:
-        return self.take("i")[0]
+    def count(self) -> int:
+        return self.take("I")[0]
 
     def text(self) -> str:
-        return self.take(f"{self.number()}s")[0].decode()
+        return self.take(f"{self.count()}s")[0].decode()
 
     def line(self) -> str:
-        return self.take(f"{self._data.find(b'%c' % 10, self._position) - self._position}sx")[0].decode()
+        length = self._data.index(b"\n", self._position) - self._position
+        return self.take(f"{length}sx")[0].decode()
 
     def code(self) -> tuple[int, ...]:
-        return self.take(f"{self.take('xi')[0]}i")
+        (length,) = self.take("xI")
+        return self.take(f"{length}i")
 
     def array(self, kind: str, count: int) -> NDArray[Any]:
-        values = np.frombuffer(self._data, kind, count, self._position)
-        self._position += values.nbytes
-        return values
+        (content,) = self.take(f"{count * np.dtype(kind).itemsize}s")
+        return np.frombuffer(content, kind)
+
+    def word_graph(self) -> NDArray[np.uint64]:
+        _magic, _character_count, edge_count = self.take("hII")
+        return self.array("<u8", edge_count)
 
     def weights(self) -> Weights:
-        mode, rows, columns = self.take("Biix")
+        mode, rows, columns = self.take("BIIx")
         if mode & _INT8_WITH_DOUBLE_SCALES != _INT8_WITH_DOUBLE_SCALES:
             raise Unsupported  # A "best" model, which its user chose for the precision of its weights.
         integers = self.array("i1", rows * columns).reshape(rows, columns)
-        return Weights(integers, self.array("<f8", self.number()).astype(np.float32))
+        scales = self.array("<f8", self.count())[:rows]
+        if not 0 < len(scales) == rows or not (np.abs(scales) < 1e6).all():
+            raise Unsupported
+        return Weights(integers, scales.astype(np.float32))
 
 
 def _layers(cursor: _Cursor) -> Iterator[tuple[str, Any]]:
     """The kind and the content of a layer and of those inside it. A series is no more than its members."""
-    if cursor.take("b") != (0,):
+    if cursor.take("b") != (0,):  # An older format gave the kind here, as a number.
         raise Unsupported
     kind = cursor.text()
     flags, *_sizes = cursor.take("2x4i")
-    cursor.text()
+    cursor.text()  # Its name.
     match kind:
         case "Series" | "XYTranspose" | "RTLReversed":
             if kind != "Series":
                 yield kind, None
-            for _ in range(cursor.number()):
+            for _ in range(cursor.count()):
                 yield from _layers(cursor)
             if flags & _HAS_LEARNING_RATES:
-                cursor.array("<f4", cursor.number())
+                cursor.array("<f4", cursor.count())
         case "Input":
             yield kind, cursor.take("5i")
         case "Convolve" | "Maxpool":
@@ -141,7 +200,7 @@ def _layers(cursor: _Cursor) -> Iterator[tuple[str, Any]]:
         case "Tanh" | "Softmax":
             yield kind, cursor.weights()
         case "LSTM" | "SummLSTM":
-            cursor.number()
+            cursor.count()  # Its inputs.
             yield kind, [cursor.weights() for _ in range(4)]
         case _:
             raise Unsupported
