@@ -21,6 +21,7 @@ async def sweep_forever(database: Database, store: Store, root: Root, retention:
         with suppress(Fault):  # The database is away, and the next sweep will do.
             while await database.write(job_changes.remove_expired, time.time(), _BATCH) == _BATCH:
                 pass
+        root.readmit_stuck()
         await collect(database, store, root)
 
 

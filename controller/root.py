@@ -67,6 +67,14 @@ class Root:
         await self.journal.flush()
         return before
 
+    def readmit_stuck(self) -> None:
+        """A job that waits for an absent device would hold `recorded_until` back for as long as it waits.
+
+        Withdrawn, it comes back from the backlog with its checkpoints, and no attempt is charged.
+        """
+        stuck = {job for status in self.device.statuses.values() for queue in status.queues for job in queue.jobs}
+        self.withdraw(stuck & self.backlog.residents.keys(), gently=True)
+
     def note_running(self, ids: Iterable[int]) -> None:
         """That a job has begun is not worth a write until somebody asks."""
         for job in ids:
