@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from PIL import Image
 
-from ..ink import ink_of
+from ..ink import Ink, ink_of
 from ..page import Block, Box, Line, Word, confidence_of, has_middle_of, join_unspaced, keep_words, words_of
 from ..reading import Reading
 from ..sheet import Sheet
@@ -30,12 +30,14 @@ class FastReader:
         self._languages = [load(model) for model in models]
 
     def read(self, sheet: Sheet, skew: float, *, may_give_up: bool = False) -> Reading:
-        layout = analyse(ink_of(sheet.picture), skew)
+        ink = ink_of(sheet.picture)
+        layout = analyse(ink, skew)
         spans = sorted(layout.spans, key=lambda span: span.right - span.left, reverse=True)
         read = read_mixed(sheet.picture, spans[:_SAMPLE], self._languages)
         if may_give_up and not any(confidence_of(words) > _PROMISING for words in read.values() if words):
             return Reading(sheet, skew, sheet.page(_blocks(layout, read), "fast"), gave_up=len(spans) > _SAMPLE)
-        blocks = _blocks(layout, read | read_mixed(sheet.picture, spans[_SAMPLE:], self._languages))
+        read |= read_mixed(sheet.picture, spans[_SAMPLE:], self._languages)
+        blocks = _blocks(layout, {span: words for span, words in read.items() if not _is_grain(span, words, ink)})
         for box in sorted(layout.sideways, key=lambda box: box[3] - box[1], reverse=True)[:_MOST_SIDEWAYS]:
             if not _is_read(box, blocks) and (line := self._read_sideways(sheet.picture, box)):
                 blocks = [*keep_words(blocks, lambda word, box=line.box: not has_middle_of(box, word.box)), [line]]
@@ -66,6 +68,15 @@ def _blocks(layout: Layout, read: dict[Span, list[Word]]) -> list[Block]:
         return Line([word for span in row for word in join_unspaced(read.get(span, []))])
 
     return [lines for block in layout.blocks if (lines := [each for each in map(line, block) if each.words])]
+
+
+def _is_grain(span: Span, words: list[Word], ink: Ink) -> bool:
+    """A few doubtful letters amid ink are the grain of a photograph. They must not join a line that stands beside it."""
+    if sum(len(word.text) for word in words) > 4 or confidence_of(words) > _PROMISING:
+        return False
+    top, height = int(span.top_at(span.left)), int(span.height)
+    surroundings = ink[max(0, top - height) : top + 2 * height, max(0, span.left - height) : span.right + height]
+    return np.count_nonzero(surroundings) > 0.6 * surroundings.size
 
 
 def _missed(letters: Blobs, blocks: list[Block]) -> float:
