@@ -42,11 +42,11 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=immediate")
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         """The URL of an empty database."""
         server, name = f"postgresql://oakgall@127.0.0.1:{self.port}", f"db{next(self._numbers)}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}'")
         return f"{server}/{name}"
 
     def _run(self, program, *arguments):

@@ -15,11 +15,12 @@ from pathlib import Path
 from typing import Any
 
 import structlog
-from sqlalchemy import Connection, Row, text
+from sqlalchemy import Connection, text
 from sqlalchemy.exc import ProgrammingError
 
 from ...model.failure import Fault
-from .connection import Database, patiently
+from .connection import Database
+from .drivers import with_retries
 
 log = structlog.get_logger()
 
@@ -27,8 +28,9 @@ StandBy = Callable[[], Awaitable[None]]
 
 _LIFE = 5
 """Seconds after its last renewal for which the lease holds."""
-_BEAT = 0.5
-_DOUBT = 20
+_INTERVAL = 0.5
+"""Seconds between the holder's renewals, and between a standby's tries."""
+_GIVE_UP = 20
 """A holder that cannot renew for so long lets go of its children and callers, in case another has taken over."""
 
 # Outside the migrations, which only the holder may run.
@@ -43,7 +45,7 @@ _FREE = f"""(
     greatest(renewed, pg_postmaster_start_time()) < now() - interval '{_LIFE} s'
     OR renewed > pg_postmaster_start_time() AND NOT EXISTS (SELECT {_SESSIONS})
 )"""
-_LOOK = f"SELECT renewed, {_FREE} AS free FROM lease"
+_LAST_RENEWAL = "SELECT renewed FROM lease"
 # A holder that froze within a transaction still has the row locked.
 _EVICT = f"SELECT (SELECT count(pg_terminate_backend(pid)) {_SESSIONS} AND usename = user) FROM lease WHERE {_FREE}"
 _TAKE = f"""
@@ -71,7 +73,7 @@ class Lease:
         """The first contact with the database, which fails where later ones would wait."""
         if self._database.engine.dialect.name == "postgresql":
             try:
-                await self._ask(_CREATE)
+                await self._execute(_CREATE)
             except ProgrammingError as error:
                 message = f"The task database refuses: {str(error.orig).splitlines()[0]}."
                 raise Fault("bad-option", message, "Make its user the database's owner.") from None
@@ -94,51 +96,62 @@ class Lease:
             yield False
 
     async def _take(self, stand_by: StandBy, stop: asyncio.Event) -> bool:
-        first_seen, told = None, False
+        first_seen, standing_by = None, False
         while not stop.is_set():
             try:
-                lease, asked = await self._ask(_LOOK), time.monotonic()
-                assert lease
-                if lease.free:
-                    await self._ask(_EVICT)
-                taken = await self._ask(_TAKE)
+                if await self._try_to_take():
+                    return True
+                last_seen = await self._execute(_LAST_RENEWAL)
             except Fault:  # The database is away, and the log says so.
-                continue
-            if taken:
-                self._ours["epoch"], self._renewed = taken.epoch, asked
-                log.info("took the lease", epoch=taken.epoch)
-                return True
-            first_seen = first_seen or lease.renewed
-            if lease.renewed != first_seen and not told:
-                told = True
+                last_seen = first_seen
+            first_seen = first_seen or last_seen
+            if last_seen != first_seen and not standing_by:
+                standing_by = True
                 await stand_by()
-            await asyncio.sleep(_BEAT)
+            await asyncio.sleep(_INTERVAL)
         return False
+
+    async def _try_to_take(self) -> bool:
+        await self._execute(_EVICT)
+        asked = time.monotonic()
+        if epoch := await self._execute(_TAKE):
+            self._ours["epoch"], self._renewed = epoch, asked
+            log.info("took the lease", epoch=epoch)
+        return bool(epoch)
 
     async def _keep(self) -> None:
         try:
-            while (asked := time.monotonic()) - self._renewed < _DOUBT:
-                with suppress(Fault):
-                    if not await self._ask(_RENEW):
-                        break
-                    self._renewed = asked
-                await asyncio.sleep(_BEAT)
+            # A timeout, since a server that has frozen keeps its connections open and never answers.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_GIVE_UP) as deadline:
+                    while await self._renew():
+                        deadline.reschedule(self._renewed + _GIVE_UP)  # The loop's clock is the monotonic one.
+                        await asyncio.sleep(_INTERVAL)
             log.warning("lost the lease")
         finally:
             self.lost.set()
+
+    async def _renew(self) -> bool:
+        """False if another controller has taken over. While the database is away, none is known to have."""
+        asked = time.monotonic()
+        with suppress(Fault):
+            if not await self._execute(_RENEW):
+                return False
+            self._renewed = asked
+        return True
 
     def _fence(self, connection: Connection) -> None:
         if not connection.scalar(_FENCE, self._ours):
             raise Fault("standby", "Another controller has taken over.", "Ask the one that is ready.", "passing")
 
-    async def _ask(self, statement: str) -> Row[Any] | None:
-        """Each statement commits by itself, so that a process that freezes here holds no lock."""
+    async def _execute(self, statement: str) -> Any:
+        """Its first value. Each statement commits by itself, so that a process that freezes here holds no lock."""
 
-        def attempt() -> Row[Any] | None:
+        def attempt() -> Any:
             with self._database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-                return connection.execute(text(statement), self._ours).first()
+                return connection.scalar(text(statement), self._ours)
 
-        return await asyncio.get_running_loop().run_in_executor(self._thread, patiently, attempt)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, with_retries, attempt)
 
 
 @contextmanager

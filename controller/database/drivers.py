@@ -1,0 +1,134 @@
+"""How SQLite and PostgreSQL are opened, and what their errors mean."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import structlog
+from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+
+from ...model.failure import Failure, Fault
+
+T = TypeVar("T")
+
+log = structlog.get_logger()
+
+_RETRY_SECONDS = 5
+"""How long a database that is away is tried again before the callers are told."""
+
+_SQLITE_PRAGMAS = (
+    "busy_timeout=100",  # Short, so that a backup's reading never stalls the writer. `with_retries` tries again.
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "secure_delete=ON",
+    "cache_size=-16000",
+    "journal_size_limit=64000000",  # Or the log would stay as large as a long read once let it grow.
+)
+_SQLITE_AWAY = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PROTOCOL,
+    sqlite3.SQLITE_READONLY,
+}
+
+_POSTGRESQL_DEFAULTS = {
+    "connect_timeout": "3",
+    "tcp_user_timeout": "10000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "target_session_attrs": "read-write",  # A server that has become a replica counts as away.
+}
+_COMMIT_DURABLY = """
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+_DISK_FULL, _PAST_A_LIMIT = "53100", "54000"
+
+
+def open_engine(address: str, session_name: str) -> Engine:
+    """Nothing is connected yet."""
+    remedy = "Use sqlite:///FILE or postgresql://USER@HOST:PORT/NAME."
+    refusal = Fault("bad-option", "That is not the address of a database.", remedy)  # It may hold a password.
+    try:
+        url = make_url(address)
+        if url.get_backend_name() in ("postgresql", "postgres"):
+            return _postgresql(url, session_name)
+        if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
+            return _sqlite(url, Path(url.database))
+    except (ArgumentError, ValueError):
+        raise refusal from None
+    raise refusal
+
+
+def with_retries(attempt: Callable[[], T]) -> T:
+    """Try again while the database is away. An error that is not a mistake in the query becomes a `Fault`."""
+    give_up = time.monotonic() + _RETRY_SECONDS
+    while True:
+        try:
+            return attempt()
+        except DBAPIError as error:
+            if not (failure := _explain(error)):
+                raise
+            if failure.blame != "passing" or time.monotonic() > give_up:
+                log.error("the database refuses", reason=failure.message)
+                raise Fault.of(failure) from None
+            time.sleep(0.2)
+
+
+def _explain(error: DBAPIError) -> Failure | None:
+    """Both drivers have one class of errors for a lost connection and for a query that can never succeed."""
+    reason = str(error.orig).partition("\n")[0].rstrip(".")
+    message = f"The task database refuses: {reason}."
+    if isinstance(error.orig, sqlite3.Error):
+        code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF  # The low byte is the primary code.
+        away = code in _SQLITE_AWAY
+    else:
+        code = getattr(error.orig, "sqlstate", None)
+        away = isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated
+    if code in (sqlite3.SQLITE_FULL, _DISK_FULL):
+        return Failure("disk-full", message, "Free some space, then try again.", "passing")
+    if code in (sqlite3.SQLITE_TOOBIG, _PAST_A_LIMIT):
+        return Failure("too-large", message, "Use a shorter name or key, or send less at once.")
+    if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+        return Failure("database-damaged", message, "Check --database, or restore a backup.", "system")
+    return Failure("database-away", message, "Try again shortly.", "passing") if away else None
+
+
+def _postgresql(url: URL, session_name: str) -> Engine:
+    engine = create_engine(
+        url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query}),
+        connect_args={"application_name": session_name, "client_encoding": "utf8"},
+        isolation_level="READ COMMITTED",  # The lease relies on it, whatever the server's default.
+        hide_parameters=True,
+    )
+
+    def configure(connection: Any, _: object) -> None:
+        # SQL_ASCII converts nothing, and so gives UTF-8 back as it came.
+        if (encoding := connection.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
+            message = f"The task database has the encoding {encoding}, which cannot hold every name and text."
+            raise Fault("bad-option", message, "Use one that was made with ENCODING 'UTF8'.")
+        connection.execute(_COMMIT_DURABLY)
+        connection.commit()
+
+    event.listen(engine, "connect", configure)
+    return engine
+
+
+def _sqlite(url: URL, file: Path) -> Engine:
+    # The driver's own transaction handling would leave a write's first reads outside the transaction.
+    engine = create_engine(url, connect_args={"isolation_level": None}, hide_parameters=True)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch(mode=0o600)  # It holds secret parameters. SQLite gives its log the same mode.
+    except OSError as error:
+        raise Fault("bad-option", f"Cannot write {file}: {error.strerror}.", "Choose another --database.") from None
+
+    def configure(connection: Any, _: object) -> None:
+        for pragma in _SQLITE_PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+
+    event.listen(engine, "connect", configure)
+    return engine
