@@ -2,6 +2,6 @@
 
 from ...model.access import Role
 from .access import Access
-from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester
+from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester, scope
 
-__all__ = ["ADMINISTRATOR", "EVERY_PROJECT", "Access", "Requester", "Role"]
+__all__ = ["ADMINISTRATOR", "EVERY_PROJECT", "Access", "Requester", "Role", "scope"]

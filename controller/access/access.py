@@ -14,10 +14,10 @@ from sqlalchemy import Connection
 from ...model.access import IssuedToken, Member, Role, Token, TokenOrder
 from ...model.failure import Fault, suggest
 from ..database.connection import Database
-from . import register
+from . import stored
 from .changes import Changes, administered
-from .register import Register, Session, StoredToken
-from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester
+from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester, scope
+from .stored import Session, Snapshot, StoredToken
 
 P = ParamSpec("P")
 
@@ -31,11 +31,11 @@ class Access:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._known = Register(set(), {}, {}, {})
+        self._known = Snapshot(projects=set(), accounts={}, tokens={}, sessions={})
         self.changes = Changes(database)
 
     async def start(self, first_token: str) -> None:
-        await self._write(register.found, _hash(first_token))
+        await self._write(stored.initialize, _hash(first_token))
 
     @property
     def projects(self) -> set[str]:
@@ -70,22 +70,22 @@ class Access:
         """The secret of a new session, which ends with the token at the latest."""
         self.requester(token)
         cookie = secrets.token_urlsafe()
-        await self._write(register.add_session, Session(_hash(cookie), _hash(token), time.time() + SESSION_SECONDS))
+        await self._write(stored.add_session, Session(_hash(cookie), _hash(token), time.time() + SESSION_SECONDS))
         return cookie
 
     async def sign_out(self, cookie: str) -> None:
-        await self._write(register.remove_session, _hash(cookie))
+        await self._write(stored.remove_session, _hash(cookie))
 
     async def add_project(self, name: str) -> None:
         if not _PROJECT.fullmatch(name):
             remedy = "Use up to 63 small letters, digits, '-' and '_', and begin with a letter or digit."
             raise Fault("bad-parameter", f"'{name}' cannot be a project's name.", remedy)
-        await self._write(register.add_project, name)
+        await self._write(stored.add_project, name)
 
     async def remove_project(self, name: str) -> None:
         if name == "default":
             raise Fault("wrong-state", "The project 'default' cannot be removed.", "Remove its members instead.")
-        await self._write(register.remove_project, name)
+        await self._write(stored.remove_project, name)
 
     def members(self, project: str) -> list[Member]:
         accounts = self._known.accounts.values()
@@ -98,13 +98,14 @@ class Access:
         if not (role or project in self.account(name).roles):
             members = (member.requester for member in self.members(project))
             raise Fault("not-found", f"'{name}' is no member of '{project}'.", suggest(name, members))
-        await self._write(register.set_role, name, str(project), role)
+        await self._write(stored.set_role, name, str(project), role)
 
     def tokens(self, administrator: Requester) -> list[Token]:
         return [_view(each) for each in self._tokens_under(administrator)]
 
     async def issue(self, order: TokenOrder, administrator: Requester) -> IssuedToken:
-        _check_requester(name := order.requester)
+        name = order.requester
+        _check_requester(name)
         account = self.account(name)
         held = account.role_in(order.project)
         if name != administrator.name and not all(administrator.may("administrator", each) for each in account.roles):
@@ -117,8 +118,16 @@ class Access:
             raise Fault("bad-parameter", f"'{name}' has no role, so its token would open nothing.", "Name a role.")
         secret, now = f"oak_{secrets.token_urlsafe()}", time.time()
         expires = now + order.days * 86400 if order.days else None
-        token = StoredToken(_hash(secret), name, now, secrets.token_hex(6), order.project, order.label, expires)
-        await self._write(register.add_token, token, None if held else order.role)
+        token = StoredToken(
+            sha256=_hash(secret),
+            requester=name,
+            created=now,
+            id=secrets.token_hex(6),
+            project=order.project,
+            label=order.label,
+            expires=expires,
+        )
+        await self._write(stored.add_token, token, None if held else order.role)
         return IssuedToken(**asdict(_view(token)), token=secret)
 
     async def revoke(self, key: str, administrator: Requester) -> Token:
@@ -126,7 +135,7 @@ class Access:
         if not token:
             raise Fault("not-found", f"There is no token '{key}'.", "Give an id from `oakgall token list`.")
         self.require(administrator, "administrator", scope(token.project))
-        await self._write(register.revoke, [token.sha256])
+        await self._write(stored.revoke, [token.sha256])
         return _view(token)
 
     def _tokens_under(self, administrator: Requester) -> list[StoredToken]:
@@ -140,23 +149,17 @@ class Access:
         raise Fault("unauthorized", message, "Send 'Authorization: Bearer TOKEN'.")
 
     async def _write(self, query: Callable[Concatenate[Connection, P], None], *args: P.args, **kw: P.kwargs) -> None:
-        def write_and_load(connection: Connection) -> Register:
+        def write_and_load(connection: Connection) -> Snapshot:
             query(connection, *args, **kw)
-            return register.load(connection)
+            return stored.load(connection)
 
         self._known = await self._database.write(write_and_load)
 
 
-def scope(typed: str) -> str:
-    """For the few places where a caller may say `*` and mean every project."""
-    return EVERY_PROJECT if typed == EVERY_PROJECT else typed
-
-
 def _check_requester(name: str) -> None:
     if not _REQUESTER.fullmatch(name):
-        raise Fault(
-            "bad-parameter", f"'{name}' cannot be a requester's name.", "Use up to 100 letters, digits and .@+-_"
-        )
+        remedy = "Use up to 100 letters, digits and .@+-_"
+        raise Fault("bad-parameter", f"'{name}' cannot be a requester's name.", remedy)
 
 
 def _hash(secret: str) -> str:

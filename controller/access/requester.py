@@ -15,6 +15,11 @@ EVERY_PROJECT = _Scope.CLUSTER
 ADMINISTRATOR = "admin"
 
 
+def scope(typed: str) -> str:
+    """For the few places where a caller may say `*` and mean every project."""
+    return EVERY_PROJECT if typed == EVERY_PROJECT else typed
+
+
 @dataclass(frozen=True)
 class Requester:
     """An account, whatever its tokens."""

@@ -47,7 +47,7 @@ def timeline(steps: list[Step], began: float, ended: float) -> list[Track]:
     tracks: dict[tuple[str, str], Track] = {}
     for step in sorted(steps, key=lambda step: step.ended):
         key, started = (step.stage, step.device), step.ended - step.ran
-        track = tracks.get(key) or tracks.setdefault(key, Track(*key))
+        track = tracks.setdefault(key, Track(*key))
         track.tasks += 1
         track.ran += step.ran
         track.draw("queued", place(started - step.waited), place(started))
@@ -66,14 +66,18 @@ def calendar(windows: Sequence[Window]) -> dict[str, list[Block]]:
     days: dict[str, list[Block]] = {day: [] for day in DAYS}
     for window in windows:
         start, end = _minutes(window.start), _minutes(window.end)
-        end += _DAY * (end <= start)
+        if end <= start:
+            end += _DAY
         for day in window.days:
-            parts = (day, start, min(end, _DAY)), (DAYS[(DAYS.index(day) + 1) % 7], 0, end - _DAY)
-            for name, top, bottom in parts:
-                if bottom > top:
-                    label = f"{window.start}–{window.end}" if name == day else f"until {window.end}"
-                    days[name].append(Block(100 * top / _DAY, 100 * (bottom - top) / _DAY, label))
+            days[day].append(_block(start, min(end, _DAY), f"{window.start}–{window.end}"))
+            if end > _DAY:
+                next_day = DAYS[(DAYS.index(day) + 1) % 7]
+                days[next_day].append(_block(0, end - _DAY, f"until {window.end}"))
     return days
+
+
+def _block(start: int, end: int, label: str) -> Block:
+    return Block(100 * start / _DAY, 100 * (end - start) / _DAY, label)
 
 
 def _minutes(clock: str) -> int:

@@ -1,12 +1,17 @@
 """Figures as people read them."""
 
+_UNITS = ("ms", 0.001, 1000), ("s", 1, 120), ("min", 60, 120), ("h", 3600, 48)
+"""Each with its seconds, and the count from which the next one is used."""
+
 
 def duration(seconds: float) -> str:
-    for unit, size, most in ("ms", 0.001, 1), ("s", 1, 120), ("min", 60, 7200), ("h", 3600, 172_800):
-        if seconds < most:
+    for unit, size, most in _UNITS:
+        if seconds / size < most:
             return f"{number(seconds / size)} {unit}"
     return f"{number(seconds / 86400)} days"
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}" if value >= 0.01 else "0"
+    if value >= 10:
+        return f"{value:,.0f}"
+    return f"{value:.2g}" if value >= 0.01 else "0"

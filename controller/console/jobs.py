@@ -12,14 +12,15 @@ from ...model.document import Document
 from ...model.failure import Fault
 from ...model.job import State
 from ..database import jobs
+from ..database.records import JobRecord
 from ..doors.answers import file_response
 from ..doors.jobs import viewed_job
 from ..doors.routes import Call
 from ..renditions import borrowed
 from ..views import private_id, public_id, results_of, view
 from .drawings import timeline
+from .frame import Pages, project_of, render
 from .search import search
-from .shell import Pages, project_of, render
 
 routes = Pages()
 
@@ -28,21 +29,21 @@ _PREVIEWS = 12
 _PICTURES = ("image/jpeg", "image/png", "image/webp")
 
 
-class Search(Struct):
+class JobsQuery(Struct):
     project: str = ""
     q: Annotated[str, Meta(max_length=500)] = ""
-    state: State | Literal[""] = ""
+    state: State | None = None
     flow: str = ""
     before: Annotated[str, Meta(pattern="^[0-9a-f]{14}$")] = "f" * 14
 
 
-class Leafing(Struct):
+class JobQuery(Struct):
     project: str = ""
     skip: Annotated[int, Meta(ge=0, le=10**9)] = 0
     """Pages before the first preview."""
 
 
-class Preview(Struct):
+class PreviewQuery(Struct):
     page: Annotated[int, Meta(ge=1)] = 1
     size: Literal["small", "large"] = "small"
 
@@ -50,15 +51,8 @@ class Preview(Struct):
 @routes.page("/console/jobs")
 async def list_jobs(call: Call) -> Response:
     """A project's jobs, newest first, and the form that submits one."""
-    controller, asked = call.controller, call.query(Search)
-    columns = {"project": project_of(call), "state": asked.state, "flow": asked.flow}
-    wanted, before = {name: value for name, value in columns.items() if value}, private_id(asked.before)
-    if text := asked.q.strip():
-        ids, older = await controller.database.read(search, text, wanted, before, _ROWS)
-        found = (await controller.jobs.refreshed(ids))[::-1]
-    else:
-        found = await controller.jobs.newest(call.requester, {key: [wanted[key]] for key in wanted}, before, _ROWS)
-        older = found[-1].id if len(found) == _ROWS else 0
+    asked = call.query(JobsQuery)
+    found, older = await _find(call, asked)
     # The list names no results, of which one job may have thousands.
     found = [replace(job, outcome=None) if job.state == "succeeded" else job for job in found]
     return render(
@@ -68,14 +62,27 @@ async def list_jobs(call: Call) -> Response:
         asked=asked,
         older=older and f"?{call.request.url.include_query_params(before=public_id(older)).query}",
         states=get_args(State),
-        flows=controller.topology.commands,
+        flows=call.controller.topology.commands,
     )
+
+
+async def _find(call: Call, asked: JobsQuery) -> tuple[list[JobRecord], int]:
+    """One page of jobs, and the id before which the next page begins, or zero."""
+    controller, before = call.controller, private_id(asked.before)
+    columns = {"project": project_of(call), "state": asked.state, "flow": asked.flow}
+    wanted = {name: value for name, value in columns.items() if value}
+    if text := asked.q.strip():
+        ids, older = await controller.database.read(search, text, wanted, before, _ROWS)
+        return (await controller.jobs.refreshed(ids))[::-1], older
+    choices = {name: [value] for name, value in wanted.items()}
+    found = await controller.jobs.newest(call.requester, choices, before, _ROWS)
+    return found, found[-1].id if len(found) == _ROWS else 0
 
 
 @routes.page("/console/jobs/{id}")
 async def show_job(call: Call) -> Response:
     """A job with its timeline, findings, previews and files."""
-    record, skip = await viewed_job(call), call.query(Leafing).skip
+    record, skip = await viewed_job(call), call.query(JobQuery).skip
     steps = await call.controller.database.read(jobs.steps, record.id)
     began, ended = record.id / 1e6, record.ended or time.time()
     pages = ((name, page) for name, each in results_of(record).items() for page in _pages(each))
@@ -90,17 +97,17 @@ async def show_job(call: Call) -> Response:
         secrets=[name for name, each in signature.parameters.items() if each.secret] if signature else [],
         seconds=ended - began,
         tracks=timeline(steps, began, ended),
-        setbacks=[step for step in steps if step.error][-20:],
+        failed_attempts=[step for step in steps if step.error][-20:],
         previews=previews[:_PREVIEWS],
         earlier=max(0, skip - _PREVIEWS) if skip else None,
         later=skip + _PREVIEWS if len(previews) > _PREVIEWS else None,
     )
 
 
-@routes.add("GET", "/console/jobs/{id}/previews/{name:path}", query=Preview, gives={"image/*": bytes})
+@routes.add("GET", "/console/jobs/{id}/previews/{name:path}", query=PreviewQuery, gives={"image/*": bytes})
 async def preview(call: Call) -> Response:
     """A page of a result, as a picture."""
-    job, asked = await viewed_job(call), call.query(Preview)
+    job, asked = await viewed_job(call), call.query(PreviewQuery)
     document = results_of(job).get(call.path("name"))
     if not (document and asked.page in _pages(document)):
         raise Fault("not-found", "The job has no such page to show.", "Reload its page.")

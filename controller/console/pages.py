@@ -1,5 +1,5 @@
 """Every route of the console."""
 
-from . import entrance, floor, jobs, project, verification
+from . import cluster, jobs, project, session, verification
 
-routes = [route for module in (entrance, floor, jobs, project, verification) for route in module.routes]
+routes = [route for module in (session, cluster, jobs, project, verification) for route in module.routes]

@@ -8,10 +8,10 @@ from starlette.responses import Response
 
 from ...model.schedules import DAYS, zone
 from ..access import EVERY_PROJECT, Role
-from ..doors.access import Older
+from ..doors.access import ChangesQuery
 from ..doors.routes import Call
 from .drawings import calendar
-from .shell import Pages, project_of, render
+from .frame import Pages, project_of, render
 
 routes = Pages()
 
@@ -56,8 +56,8 @@ async def members_and_tokens(call: Call) -> Response:
 @routes.page("/console/changes")
 async def changes(call: Call) -> Response:
     """What administrators have changed in the project and, for those who administer it, in the cluster."""
-    access, project, older = call.controller.access, project_of(call), call.query(Older)
+    access, project, asked = call.controller.access, project_of(call), call.query(ChangesQuery)
     access.require(call.requester, "administrator", project)
-    scopes = [scope for scope in (project, "*") if call.requester.may("administrator", scope)]
-    found = await access.changes.newest(scopes, older.before, older.limit)
-    return render(call, "changes.html", changes=found, older=found[-1].id if len(found) == older.limit else None)
+    scopes = [scope for scope in (project, EVERY_PROJECT) if call.requester.may("administrator", scope)]
+    found = await access.changes.newest(scopes, asked.before, asked.limit)
+    return render(call, "changes.html", changes=found, older=found[-1].id if len(found) == asked.limit else None)

@@ -16,6 +16,7 @@ from ..database.tables import jobs
 from ..views import private_id
 
 _STRETCH = 30_000
+_CANDIDATES_A_ROW = 10
 
 
 class Found(NamedTuple):
@@ -26,20 +27,29 @@ class Found(NamedTuple):
 
 def search(connection: Connection, text: str, wanted: Mapping[str, str], before: int, limit: int) -> Found:
     """`wanted` has the value of some columns."""
+    if named := _named(connection, text, wanted):
+        return Found(named[:limit], older=0)
     ids = select(jobs.c.id).where(jobs.c.id < before).order_by(jobs.c.id.desc())
-    # By their own indexes alone, which a planner might otherwise pass over.
-    for exact in jobs.c.id == private_id(text.lower()), jobs.c.cmd_id == text:
-        named = stored.where(connection, exact)
-        if found := [job.id for job in named if all(getattr(job, name) == value for name, value in wanted.items())]:
-            return Found(found[::-1][:limit], 0)
     last = connection.scalar(ids.offset(_STRETCH).limit(1)) or 0
     in_command = jobs.c.command.icontains(to_json(text)[1:-1], autoescape=True)
     mentioned = jobs.c.cmd_id.icontains(text, autoescape=True) | in_command
     # `|| ''` keeps the planner on the stretch, and off the indexes of these columns.
     conditions = (jobs.c[name].concat("") == value for name, value in wanted.items())
-    candidates = connection.scalars(ids.where(jobs.c.id >= last, *conditions, mentioned).limit(limit * 10)).all()
+    most = limit * _CANDIDATES_A_ROW
+    candidates = connection.scalars(ids.where(jobs.c.id >= last, *conditions, mentioned).limit(most)).all()
     found = [job.id for job in reversed(stored.by_ids(connection, candidates)) if _mentions(job, text)][:limit]
-    return Found(found, found[-1] if len(found) == limit else candidates[-1] if len(candidates) == limit * 10 else last)
+    if len(found) == limit:
+        return Found(found, older=found[-1])
+    return Found(found, older=candidates[-1] if len(candidates) == most else last)
+
+
+def _named(connection: Connection, text: str, wanted: Mapping[str, str]) -> list[int]:
+    """The jobs whose whole id or CmdId it is, by those indexes alone, which a planner might otherwise pass over."""
+    for exact in jobs.c.id == private_id(text.lower()), jobs.c.cmd_id == text:
+        named = reversed(stored.where(connection, exact))
+        if found := [job.id for job in named if all(getattr(job, name) == value for name, value in wanted.items())]:
+            return found
+    return []
 
 
 def _mentions(job: JobRecord, text: str) -> bool:

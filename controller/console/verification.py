@@ -5,7 +5,7 @@ import time
 from starlette.responses import Response
 
 from ..doors.routes import Call
-from .shell import Pages, project_of, render
+from .frame import Pages, project_of, render
 
 routes = Pages()
 

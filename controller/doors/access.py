@@ -6,14 +6,13 @@ from msgspec import Meta, Struct
 from starlette.responses import Response
 
 from ...model.access import Change, Grant, IssuedToken, Member, Project, Token, TokenOrder
-from ..access import EVERY_PROJECT
-from ..access.access import scope
+from ..access import EVERY_PROJECT, scope
 from .routes import Call, Routes, json_response
 
 routes = Routes()
 
 
-class Older(Struct):
+class ChangesQuery(Struct):
     project: str = ""
     before: Annotated[int, Meta(ge=0, le=2**62, description="A change's id: list those before it.")] = 2**62
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
@@ -28,7 +27,7 @@ async def list_projects(call: Call) -> Response:
 
 @routes.add("PUT", "/v1/projects/{name}")
 async def add_project(call: Call) -> Response:
-    """Create a project, unless it exists."""
+    """Create a project, unless it exists. Its name is up to 63 of `a-z`, `0-9`, `-` and `_`."""
     call.controller.access.require(call.requester, "administrator", EVERY_PROJECT)
     await call.controller.access.add_project(call.path("name"))
     return Response(status_code=204)
@@ -37,7 +36,7 @@ async def add_project(call: Call) -> Response:
 @routes.add("DELETE", "/v1/projects/{name}")
 async def remove_project(call: Call) -> Response:
     """Remove an empty project, with its members and tokens."""
-    call.controller.access.require(call.requester, "viewer", call.path("name"))
+    call.controller.access.require(call.requester, "viewer", call.path("name"))  # To others it does not exist.
     call.controller.access.require(call.requester, "administrator", EVERY_PROJECT)
     await call.controller.access.remove_project(call.path("name"))
     return Response(status_code=204)
@@ -53,8 +52,9 @@ async def list_members(call: Call) -> Response:
 async def grant_role(call: Call) -> Response:
     """Give a requester a role, in place of the one that it had in the project."""
     project = _administered(call, call.path("name"))
-    call.detail = role = (await call.json(Grant)).role
-    await call.controller.access.set_role(call.path("requester"), project, role)
+    grant = await call.json(Grant)
+    await call.controller.access.set_role(call.path("requester"), project, grant.role)
+    call.detail = grant.role
     return Response(status_code=204)
 
 
@@ -84,23 +84,25 @@ async def issue_token(call: Call) -> Response:
 @routes.add("DELETE", "/v1/tokens/{token}")
 async def revoke_token(call: Call) -> Response:
     """Revoke a token, by its id. Browsers that signed in with it are signed out."""
-    call.detail = f"of {(await call.controller.access.revoke(call.path('token'), call.requester)).requester}"
+    token = await call.controller.access.revoke(call.path("token"), call.requester)
+    call.detail = f"of {token.requester}"
     return Response(status_code=204)
 
 
-@routes.add("GET", "/v1/changes", query=Older, gives={"application/json": list[Change]})
+@routes.add("GET", "/v1/changes", query=ChangesQuery, gives={"application/json": list[Change]})
 async def list_changes(call: Call) -> Response:
     """What administrators have changed in the projects that the caller administers, newest first."""
-    older, roles = call.query(Older), call.requester.roles
-    if older.project:
-        projects = [str(_administered(call, older.project))]
+    asked, roles = call.query(ChangesQuery), call.requester.roles
+    if asked.project:
+        projects = [str(_administered(call, asked.project))]
     elif call.requester.may("administrator", EVERY_PROJECT):
         projects = None
     else:
         projects = [project for project, role in roles.items() if role == "administrator"]
-    return json_response(await call.controller.access.changes.newest(projects, older.before, older.limit))
+    return json_response(await call.controller.access.changes.newest(projects, asked.before, asked.limit))
 
 
 def _administered(call: Call, typed: str) -> str:
-    call.controller.access.require(call.requester, "administrator", project := scope(typed))
+    project = scope(typed)
+    call.controller.access.require(call.requester, "administrator", project)
     return project

@@ -4,6 +4,7 @@ from starlette.responses import PlainTextResponse, Response
 
 from ...model.failure import STOPPING, Fault, suggest
 from ...model.messages import Drain
+from ...model.queues import QueueView
 from ...model.tree import DeviceView, FlowView
 from ..access import EVERY_PROJECT
 from ..tree_view import tree_view
@@ -15,7 +16,7 @@ routes = Routes()
 
 @routes.add("GET", "/healthz", public=True, gives={"text/plain": str})
 async def health(call: Call) -> Response:
-    """The process answers."""
+    """The process answers, even while it stands by."""
     return PlainTextResponse("ok\n")
 
 
@@ -37,6 +38,20 @@ async def list_flows(call: Call) -> Response:
 async def get_tree(call: Call) -> Response:
     """The devices, each with its state, slots and load."""
     return json_response(tree_view(call.controller.topology, call.controller.root.device.statuses))
+
+
+@routes.add("GET", "/v1/queues", gives={"application/json": list[QueueView]})
+async def list_queues(call: Call) -> Response:
+    """The queue of every operation, and which of them is the bottleneck."""
+    return json_response(call.controller.metrics.queues())
+
+
+@routes.add("GET", "/metrics", gives={"text/plain": str})
+async def prometheus(call: Call) -> Response:
+    """Queues, tasks and devices for Prometheus, and the jobs of the caller's projects."""
+    from .prometheus import Scrape  # Late, since an embedded cluster starts sooner without it.
+
+    return Response(Scrape(call.controller, call.requester).text(), media_type="text/plain; version=0.0.4")
 
 
 @routes.add("POST", "/v1/tree/{device:path}/drain")

@@ -9,11 +9,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ...model.failure import Failure
 from ..console import pages
 from ..controller import Controller
-from . import access, cluster, commands, documents, jobs, metrics, openapi, reviews, schedules, soap, templates
+from . import access, cluster, commands, documents, jobs, openapi, reviews, schedules, soap, templates
 from .problems import problem
 from .routes import Route, answer
 
-_MODULES = commands, jobs, documents, templates, reviews, schedules, access, cluster, metrics, soap
+_MODULES = commands, jobs, documents, templates, reviews, schedules, access, cluster, soap
 _API = [route for module in _MODULES for route in module.routes]
 ROUTES: list[Route] = [*_API, openapi.route_describing(_API), *pages.routes]
 

@@ -24,10 +24,9 @@ def require_own_page(request: Request) -> None:
     """A browser adds its cookie to requests that other pages make, but lets only ours add a header."""
     headers = request.headers
     if request.method in ("GET", "HEAD"):
-        foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        allowed = not foreign or (
-            headers.get("sec-fetch-dest") == "document" and not request.url.path.startswith("/v1")
-        )
+        is_own = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+        is_link_to_a_page = headers.get("sec-fetch-dest") == "document" and not request.url.path.startswith("/v1")
+        allowed = is_own or is_link_to_a_page
     else:
         allowed = "oakgall-console" in headers
     if not allowed:

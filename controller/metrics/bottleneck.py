@@ -6,12 +6,13 @@ anything waits, the bottleneck is the function whose slots are the most used.
 
 from ...model.queues import QueueView
 
-_TINY = 0.005
+_TINY_TASK = 0.005
 """Seconds below which handing a task over costs about as much as doing it."""
-_BRISK = 20
+_HIGH_RATE = 20
 """Tasks a second below which a queue of tiny ones must be held up by something else, such as one long task."""
-_LONG = 2
-_SLACK = 0.6
+_LONG_TASK = 2
+"""Seconds from which a task of several documents is worth dividing."""
+_LOW_LOAD = 0.6
 
 
 def mark_bottleneck(queues: list[QueueView]) -> None:
@@ -20,21 +21,21 @@ def mark_bottleneck(queues: list[QueueView]) -> None:
         found = stuck
     elif any(each.depth for each in queues):
         found = [each for each in working if each.depth or each.busy]
-    elif hurried := [each for each in working if _too_fine(each) and each.rate * each.mean_wait >= 1]:
-        found = hurried  # Tiny tasks are sent ahead, so their queue shows only in how long they have waited.
+    elif tiny := [each for each in working if _too_fine(each) and each.rate * each.mean_wait >= 1]:
+        found = tiny  # Tiny tasks are sent ahead, so their queue shows only in how long they have waited.
     else:
-        found = [each for each in working if _too_coarse(each) and each.slots > 1 and each.load < _SLACK]
+        found = [each for each in working if _too_coarse(each) and each.slots > 1 and each.load < _LOW_LOAD]
     if found:
         worst = max(found, key=lambda each: (each.load, each.rate * each.mean_run, each.depth))
         worst.bottleneck, worst.advice = True, _advice(worst)
 
 
 def _too_fine(queue: QueueView) -> bool:
-    return queue.rate >= _BRISK and queue.mean_run < _TINY
+    return queue.rate >= _HIGH_RATE and queue.mean_run < _TINY_TASK
 
 
 def _too_coarse(queue: QueueView) -> bool:
-    return queue.batched and queue.mean_run >= _LONG
+    return queue.batched and queue.mean_run >= _LONG_TASK
 
 
 def _advice(queue: QueueView) -> str:
@@ -42,11 +43,11 @@ def _advice(queue: QueueView) -> str:
         return f"{queue.stuck} Resume, mend or connect a device that does."
     if _too_fine(queue):
         return (
-            f"Its tasks take under {_TINY * 1000:.0f} ms, so overhead dominates and more slots would not help. "
+            f"Its tasks take under {_TINY_TASK * 1000:.0f} ms, so overhead dominates and more slots would not help. "
             "Put more documents in a task: raise the stage's 'per', or send more files in a command."
         )
     fewer = f"Its tasks take {queue.mean_run:.0f} s each. Put fewer documents in a task, with the stage's 'per'"
-    if _too_coarse(queue) and queue.load < _SLACK:
+    if _too_coarse(queue) and queue.load < _LOW_LOAD:
         return f"{fewer}, so that its idle slots share the work."
     more = (
         f"It keeps its {queue.slots} slot{'s' * (queue.slots != 1)} {queue.load:.0%} busy. Give "

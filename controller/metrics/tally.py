@@ -8,14 +8,15 @@ from itertools import takewhile
 from ...model.messages import Step
 
 TICK = 2
-HOUR = 3600
+"""Seconds."""
+_HOUR = 3600
 
 
 @dataclass(slots=True)
-class Moment:
-    """A stretch of time, from `time` on."""
+class Period:
+    """The figures of one tick, or the sum of several."""
 
-    time: float
+    start: float
     depth: int = 0
     tasks: int = 0
     batched: int = 0
@@ -27,33 +28,33 @@ class Tally:
     def __init__(self) -> None:
         self.tasks = {"succeeded": 0, "failed": 0}
         self.waited = self.ran = 0.0
-        self._moments = deque[Moment](maxlen=HOUR // TICK)
+        self._periods = deque[Period](maxlen=_HOUR // TICK)
         """One for each tick in which something happened."""
 
-    def at(self, now: float) -> Moment:
-        if not self._moments or now >= self._moments[-1].time + TICK:
-            self._moments.append(Moment(now - now % TICK))
-        return self._moments[-1]
+    def at(self, now: float) -> Period:
+        if not self._periods or now >= self._periods[-1].start + TICK:
+            self._periods.append(Period(now - now % TICK))
+        return self._periods[-1]
 
     def count(self, step: Step, batched: bool) -> None:
         self.tasks[step.state] += 1
         self.waited += step.waited
         self.ran += step.ran
-        moment = self.at(time.time())  # Not the step's own time, which is another host's.
-        moment.tasks += 1
-        moment.batched += batched
-        moment.waited += step.waited
-        moment.ran += step.ran
+        period = self.at(time.time())  # Not the step's own time, which is another host's.
+        period.tasks += 1
+        period.batched += batched
+        period.waited += step.waited
+        period.ran += step.ran
 
-    def since(self, start: float) -> Moment:
-        """The sum of the moments since then. It begins with the first of them."""
-        total = Moment(time.time())
-        for moment in self._latest(start):
-            total.time = moment.time
-            total.tasks += moment.tasks
-            total.batched += moment.batched
-            total.waited += moment.waited
-            total.ran += moment.ran
+    def since(self, start: float) -> Period:
+        """The sum of the periods since then. It begins with the first of them."""
+        total = Period(time.time())
+        for period in self._latest(start):
+            total.start = period.start
+            total.tasks += period.tasks
+            total.batched += period.batched
+            total.waited += period.waited
+            total.ran += period.ran
         return total
 
     def series(self, seconds: int, points: int) -> tuple[list[int], list[float]]:
@@ -61,11 +62,11 @@ class Tally:
         width = seconds / points
         start = time.time() // width * width - seconds
         depths, rates = [0] * points, [0.0] * points
-        for moment in self._latest(start):
-            if (point := int((moment.time - start) / width)) < points:
-                depths[point] = max(depths[point], moment.depth)
-                rates[point] += moment.tasks / width
+        for period in self._latest(start):
+            if (point := int((period.start - start) / width)) < points:
+                depths[point] = max(depths[point], period.depth)
+                rates[point] += period.tasks / width
         return depths, rates
 
-    def _latest(self, start: float) -> list[Moment]:
-        return list(takewhile(lambda moment: moment.time >= start, reversed(self._moments)))
+    def _latest(self, start: float) -> list[Period]:
+        return list(takewhile(lambda period: period.start >= start, reversed(self._periods)))

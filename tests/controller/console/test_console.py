@@ -16,7 +16,7 @@ from tests.browser import chromium, console  # noqa: F401
 from tests.cluster import TOKEN, Cluster
 
 MARKUP = "<img src=x onerror=alert(1)> & 'ä' #1 100%"
-SECTIONS = "Queues", "Jobs", "Verification", "Templates", "Windows", "Timetables", "Access", "Changes", "Floor"
+SECTIONS = "Queues", "Jobs", "Verification", "Templates", "Windows", "Timetables", "Access", "Changes", "Devices"
 
 
 @pytest.fixture(scope="module")

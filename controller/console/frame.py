@@ -37,7 +37,8 @@ def project_of(call: Call) -> str:
     access = call.controller.access
     visible = access.visible_projects(call.requester)
     first = visible[0] if visible and "default" not in visible else "default"
-    access.require(call.requester, "viewer", project := call.request.query_params.get("project") or first)
+    project = call.request.query_params.get("project") or first
+    access.require(call.requester, "viewer", project)
     return project
 
 

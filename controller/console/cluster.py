@@ -8,30 +8,30 @@ from starlette.responses import Response
 from ..doors.routes import Call
 from ..tree_view import tree_view
 from .drawings import Plot, plot
-from .shell import Pages, render
+from .frame import Pages, render
 
 routes = Pages()
 
 _POINTS = 50
 
 
-class Span(Struct):
+class QueuesQuery(Struct):
     project: str = ""
     minutes: Literal[5, 15, 60] = 5
 
 
 @routes.page("/")
-async def floor(call: Call) -> Response:
+async def devices(call: Call) -> Response:
     """The tree, with each device's state, slots and load."""
     controller = call.controller
     tree = tree_view(controller.topology, controller.root.device.statuses)
-    return render(call, "floor.html", tree=tree, queues=controller.metrics.queues(), unended=controller.jobs.unended)
+    return render(call, "devices.html", tree=tree, queues=controller.metrics.queues(), unended=controller.jobs.unended)
 
 
 @routes.page("/console/queues")
 async def queues(call: Call) -> Response:
     """Every stage's queue, and the bottleneck."""
-    metrics, minutes = call.controller.metrics, call.query(Span).minutes
+    metrics, minutes = call.controller.metrics, call.query(QueuesQuery).minutes
     plots: dict[str, tuple[Plot, Plot]] = {}
     for operation, tally in metrics.tallies.items():
         depths, rates = tally.series(minutes * 60, _POINTS)

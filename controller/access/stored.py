@@ -39,18 +39,18 @@ class Session(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Register:
+class Snapshot:
     projects: set[str]
     accounts: dict[str, Requester]
     tokens: dict[str, StoredToken]
     sessions: dict[str, Session]
 
 
-def load(connection: Connection) -> Register:
+def load(connection: Connection) -> Snapshot:
     accounts: dict[str, Requester] = {}
     for row in connection.execute(select(roles).order_by(roles.c.requester)):
         accounts.setdefault(row.requester, Requester(row.requester, {})).roles[row.project] = row.role
-    return Register(
+    return Snapshot(
         set(connection.scalars(select(projects.c.name))),
         accounts,
         {row.sha256: StoredToken(*row) for row in connection.execute(select(tokens).order_by(tokens.c.created))},
@@ -58,7 +58,8 @@ def load(connection: Connection) -> Register:
     )
 
 
-def found(connection: Connection, first_token: str) -> None:
+def initialize(connection: Connection, first_token: str) -> None:
+    """At each start: the default project, and the administrator with the token of that hash."""
     add_project(connection, "default")
     set_role(connection, ADMINISTRATOR, EVERY_PROJECT.value, "administrator")
     superseded = tokens.c.id == _FIRST, tokens.c.sha256 != first_token, tokens.c.expires.is_(None)
@@ -88,11 +89,12 @@ def set_role(connection: Connection, requester: str, project: str, role: Role | 
     if role:
         bulk.insert(connection, roles, [(requester, project, role)])
         return
-    # Or they would work again for whoever is next given that name and a role.
-    remaining = connection.scalar(select(roles.c.project).filter_by(requester=requester).limit(1))
-    useless = select(tokens.c.sha256).filter_by(requester=requester)
-    if not (remaining and project == EVERY_PROJECT):
-        revoke(connection, connection.scalars(useless.filter_by(project=project) if remaining else useless).all())
+    # Its tokens that now open nothing, or they would work again for whoever is next given that name and a role.
+    own = select(tokens.c.sha256).filter_by(requester=requester)
+    if not connection.scalar(select(roles.c.project).filter_by(requester=requester).limit(1)):
+        revoke(connection, connection.scalars(own).all())
+    elif project != EVERY_PROJECT:
+        revoke(connection, connection.scalars(own.filter_by(project=project)).all())
 
 
 def add_token(connection: Connection, token: StoredToken, role: Role | None) -> None:

@@ -1,0 +1,132 @@
+"""Counts tasks and jobs as they end, and sums the queues of the whole tree up by operation."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from ...model.flow import Stage
+from ...model.messages import Queue, Status, Step
+from ...model.queues import QueueView
+from ...topology.tree import Topology
+from ..core import Core
+from ..database.records import JobRecord
+from .bottleneck import mark_bottleneck
+from .tally import TICK, Period, Tally
+
+_RECENT = 60
+"""Seconds over which rates and means are taken."""
+
+
+class _Figures:
+    """What waits now and what was done recently, by operation."""
+
+    def __init__(self, now: float, waiting: dict[str, list[Queue]], recent: dict[str, Period]) -> None:
+        self.now = now
+        self.waiting = waiting
+        self._recent = recent
+        self.seconds = max([TICK, *(now - period.start for period in recent.values())])
+
+    def done(self, operation: str) -> Period:
+        return self._recent.get(operation) or Period(self.now)
+
+    def depth(self, operation: str) -> int:
+        return sum(queue.depth for queue in self.waiting.get(operation, []))
+
+    def load(self, operation: str, leaves: list[Status]) -> float:
+        """The share of the time of these devices' slots that the operation takes."""
+        if not leaves:
+            return 0
+        occupied = self.done(operation).ran / self.seconds
+        if operation in self.waiting:  # Tasks that still run have not been counted.
+            occupied = max(occupied, sum(leaf.busy for leaf in leaves) * self._share(operation, leaves))
+        return min(1, occupied / sum(leaf.slots for leaf in leaves))
+
+    def _share(self, operation: str, leaves: list[Status]) -> float:
+        """Among all that these devices do: by the time run or, until a task of its own has ended, by depth."""
+        rivals = {each for leaf in leaves for each in leaf.operations}
+        by_time = self.done(operation).ran > 0
+        weights = {each: self.done(each).ran if by_time else self.depth(each) for each in rivals}
+        return weights[operation] / (sum(weights.values()) or 1)
+
+
+class Metrics:
+    def __init__(self, core: Core) -> None:
+        self._root = core.root
+        self._admission = core.admission
+        self._offers = core.topology.root.offers
+        self._stages = defaultdict[str, list[str]](list)
+        self._divisible: set[str] = set()
+        """The operations whose tasks a smaller `per` would divide."""
+        for flow, stage in _stages_of(core.topology):
+            self._stages[stage.run].append(f"{flow}/{stage.name}")
+            if stage.alone and not (stage.per and stage.per.size == 1):
+                self._divisible.add(stage.run)
+        self._active = asyncio.Event()
+        self.tallies = defaultdict[str, Tally](Tally)
+        self.ended = Counter[tuple[str, str, str]]()
+        """Jobs by project, flow and state."""
+
+    async def start(self) -> None:
+        self._root.on_step.append(self._count_step)
+        self._root.on_ended.append(self._count_ending)
+        self._admission.amendments.append(lambda job: self._active.set())
+
+    async def run(self) -> None:
+        """Notes the depth of the queues, but only while there is work."""
+        while True:
+            self._active.clear()
+            await asyncio.sleep(TICK)
+            for operation, queues in self._waiting().items():
+                self.tallies[operation].at(time.time()).depth = sum(queue.depth for queue in queues)
+            if not self._root.backlog.residents:
+                await self._active.wait()
+
+    def queues(self) -> list[QueueView]:
+        now = time.time()
+        recent = {operation: tally.since(now - _RECENT) for operation, tally in self.tallies.items()}
+        figures = _Figures(now, self._waiting(), recent)
+        operations = sorted({*self._offers, *self._stages, *figures.waiting, *recent})
+        views = [self._view(operation, figures) for operation in operations]
+        mark_bottleneck(views)
+        return views
+
+    def _view(self, operation: str, figures: _Figures) -> QueueView:
+        queues, done = figures.waiting.get(operation, []), figures.done(operation)
+        ready = (each for each in self._root.device.statuses.values() if each.slots and each.state == "ready")
+        leaves = [leaf for leaf in ready if operation in leaf.operations]
+        return QueueView(
+            operation=operation,
+            stages=self._stages.get(operation, []),
+            devices=[leaf.device for leaf in leaves],
+            depth=figures.depth(operation),
+            oldest_wait=max([0, *(figures.now - queue.since for queue in queues)]),
+            stuck=next((queue.stuck for queue in queues if queue.stuck), ""),
+            slots=sum(leaf.slots for leaf in leaves),
+            busy=sum(leaf.busy for leaf in leaves),
+            rate=done.tasks / figures.seconds,
+            mean_wait=done.waited / (done.tasks or 1),
+            mean_run=done.ran / (done.tasks or 1),
+            load=figures.load(operation, leaves),
+            batched=operation in self._divisible and done.batched > done.tasks / 2,
+        )
+
+    def _waiting(self) -> dict[str, list[Queue]]:
+        by_operation: dict[str, list[Queue]] = {}
+        for status in self._root.device.statuses.values():
+            for queue in status.queues:
+                by_operation.setdefault(queue.operation, []).append(queue)
+        return by_operation
+
+    def _count_step(self, job: JobRecord, step: Step) -> None:
+        self.tallies[step.operation].count(step, batched=step.total < len(job.command.documents))
+        self._active.set()
+
+    def _count_ending(self, job: JobRecord) -> None:
+        self.ended[job.project, job.flow, job.state] += 1
+
+
+def _stages_of(topology: Topology) -> Iterator[tuple[str, Stage]]:
+    flows = [(name, signature.flow) for name, signature in topology.commands.items() if signature.flow]
+    flows += (flow for _, device in topology.root.edges() for flow in device.flows.items())
+    return ((name, stage) for name, flow in flows for stage in flow.stages)
