@@ -1,18 +1,21 @@
 """Picks the converter for a media type. Each loads its libraries on first use, since most engines need only one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 
-from ....model.document import Document, Finding
+from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect import PDF
-from ..inspect.pdf import converted
+from ..inspect.fidelity import check_glyphs, check_text, text_of
+from ..inspect.media import EPUB, XPS, describe
+from ..inspect.pdf import converted, open_pdf
+from ..inspect.raster import RASTER_TYPES
 from . import ComposeParams
-from .raster import RASTER_TYPES
+from .source import Source
 
-Converter = Callable[[Document, Path, ComposeParams, Work], Iterable[Finding] | None]
+Converter = Callable[[Document, Path, ComposeParams, Work], Source]
 """Writes a document as a PDF to the path."""
 
 _CONVERTERS = dict.fromkeys(RASTER_TYPES, "image") | {
@@ -22,22 +25,21 @@ _CONVERTERS = dict.fromkeys(RASTER_TYPES, "image") | {
     "text/plain": "text",
     "text/xml": "text",
     "text/csv": "table",
-    "application/epub+zip": "book",
-    "application/oxps": "book",
+    EPUB: "book",
+    XPS: "book",
 }
 
 
 def compose(document: Document, params: ComposeParams, work: Work) -> Document:
-    if not (name := _CONVERTERS.get(document.media_type)):
-        from ..inspect.media import describe
-
-        raise Fault(
-            "unsupported-type",
-            f"'{document.name}' is {describe(work.path(document.file))} ({document.media_type}), "
-            "which cannot be converted.",
-            "Send a PDF, an office file, an image, a mail, a zip or tar archive, HTML or text.",
-        )
-    write: Converter = resolve_name(f"{__package__}.{name}:write")
+    if not (converter := _CONVERTERS.get(document.media_type)):
+        kind = f"{describe(work.path(document.file))} ({document.media_type})"
+        remedy = "Send a PDF, an office file, an image, a mail, an archive, HTML or text."
+        raise Fault("unsupported-type", f"'{document.name}' is {kind}, which cannot be converted.", remedy)
+    write: Converter = resolve_name(f"{__package__}.{converter}:write")
     target = work.scratch / "composed.pdf"
-    findings = list(write(document, target, params, work) or ())
-    return converted(document, target, name, work).with_findings(*findings)
+    source = write(document, target, params, work)
+    with open_pdf(target, document.name, work.limits) as pdf:
+        findings = [*source.findings, *check_glyphs(source.text, pdf, document.name)]
+        if source.text:
+            findings += check_text(source.text, text_of(pdf), document.name, source.tolerance)
+        return converted(document, pdf, converter, work).with_findings(*findings)

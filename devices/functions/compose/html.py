@@ -18,8 +18,9 @@ from weasyprint.urls import URLFetcher, URLFetcherResponse
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ..inspect.fidelity import check_text
+from ..inspect.fidelity import RESTYLED
 from . import ComposeParams
+from .source import Source
 from .text import read
 
 BASE = "file:///assets/"
@@ -72,11 +73,11 @@ class Assets(URLFetcher):
             yield Finding("link-not-fetched", f"'{self._document.name}' links to files that are not shown: {listed}.")
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Iterator[Finding]:
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     assets = Assets(document, work)
-    source = read(document, work)
-    html = weasyprint.HTML(string=source, base_url=BASE, url_fetcher=assets)
-    fonts = FontConfiguration() if "@font-face" in source else system_fonts()
+    source = read(document, params, work)
+    html = weasyprint.HTML(string=source.text, base_url=BASE, url_fetcher=assets)
+    fonts = FontConfiguration() if "@font-face" in source.text else system_fonts()
     try:
         _print(html, fonts, target)
     except RecursionError:
@@ -85,11 +86,12 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     root = html.etree_element
     for frame in (*root.iterfind(".//frame[@src]"), *root.iterfind(".//iframe[@src]")):
         assets.refuse(frame.attrib["src"])
-    yield from assets.findings()
+    findings = [*source.findings, *assets.findings()]
     text = " ".join(_text(root))
     if not text.strip() and root.find(".//script") is not None:
-        yield Finding("text-missing", f"'{document.name}' has no text but what its scripts would write; none is run.")
-    yield from check_text(text, target, document.name, tolerance=0.02)
+        message = f"'{document.name}' has no text but what its scripts would write; none is run."
+        findings.append(Finding("text-missing", message))
+    return Source(text, findings, tolerance=RESTYLED)
 
 
 @cache
@@ -99,22 +101,22 @@ def system_fonts() -> FontConfiguration:
 
 
 def _print(html: weasyprint.HTML, fonts: FontConfiguration, target: Path) -> None:
-    pages = _lay_out(html, fonts, 1)
+    """Content that is too wide is laid out again on a larger page, which is then shrunk to A4."""
+
+    def lay_out(page_rule: str) -> Any:
+        style = weasyprint.CSS(string=page_rule + _DEFAULTS + _UNCLIP)
+        return html.render(font_config=fonts, stylesheets=[style], presentational_hints=True)
+
+    pages = lay_out(_page_rule())
     if (scale := min(_overflow(pages), _WIDEST)) > 1.02:
-        pages = _lay_out(html, fonts, scale, force=True)
+        lay_out(_page_rule(scale, priority="!important")).write_pdf(target, zoom=1 / scale)
     else:
-        scale = 1
-    pages.write_pdf(target, zoom=1 / scale)
+        pages.write_pdf(target)
 
 
-def _lay_out(html: weasyprint.HTML, fonts: FontConfiguration, scale: float, force: bool = False) -> Any:
-    return html.render(font_config=fonts, stylesheets=[_style(scale, force)], presentational_hints=True)
-
-
-def _style(scale: float, force: bool) -> weasyprint.CSS:
-    must = " !important" if force else ""
-    page = f"@page {{ size: {_A4[0] * scale}px {_A4[1] * scale}px{must}; margin: {_MARGIN * scale}px{must} }}"
-    return weasyprint.CSS(string=page + _DEFAULTS + _UNCLIP)
+def _page_rule(scale: float = 1, priority: str = "") -> str:
+    width, height = (side * scale for side in _A4)
+    return f"@page {{ size: {width}px {height}px {priority}; margin: {_MARGIN * scale}px {priority} }}"
 
 
 def _overflow(pages: Any) -> float:
@@ -129,6 +131,7 @@ def _overflow(pages: Any) -> float:
 
 
 def _text(root: Element) -> Iterator[str]:
+    """What a browser would show, in no particular order."""
     pending = [root]
     while pending:
         element = pending.pop()

@@ -7,7 +7,6 @@ import io
 import math
 import struct
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,9 @@ from PIL import ExifTags, Image, TiffImagePlugin
 
 from ....model.document import Document, Finding
 from ....model.function import Work
+from ..inspect.raster import frames, opened
 from . import ComposeParams
-from .raster import frames, opened
+from .source import Source
 
 Tag = ExifTags.Base
 
@@ -38,23 +38,26 @@ _UPRIGHT = {
     7: (0, 1, 1, 0, 0, 0),
     8: (0, 1, -1, 0, 1, 0),
 }
+_TRANSPOSED = 5  # From this orientation on, width and height change places.
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Iterator[Finding]:
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     path = work.path(document.file)
     with opened(path, document.name) as image, pikepdf.new() as pdf:
         for frame in frames(image, document.name, work.limits):
             _add_page(pdf, frame, path)
         pdf.save(target, min_version="1.5", deterministic_id=True, stream_decode_level=pikepdf.StreamDecodeLevel.none)
         if image.format in ("GIF", "WEBP", "PNG", "AVIF") and getattr(image, "is_animated", False):
-            yield Finding("animation-stilled", f"'{document.name}' is animated; the page shows its first frame.")
+            message = f"'{document.name}' is animated; the page shows its first frame."
+            return Source(findings=[Finding("animation-stilled", message)])
+    return Source()
 
 
 def _add_page(pdf: pikepdf.Pdf, frame: Image.Image, path: Path) -> None:
     across, down = _resolution(frame)
     stream, orientation = _embed(pdf, frame, path)
     width, height = int(stream.Width) * 72 / across, int(stream.Height) * 72 / down
-    if orientation > 4:
+    if orientation >= _TRANSPOSED:
         width, height = height, width
     scale = min(max(1, _SHORTEST / min(width, height)), _LONGEST / max(width, height))
     width, height = (round(max(side * scale, _SHORTEST), 4) for side in (width, height))
@@ -75,15 +78,21 @@ def _resolution(frame: Image.Image) -> tuple[float, float]:
 def _embed(pdf: pikepdf.Pdf, frame: Image.Image, path: Path) -> tuple[Stream, int]:
     """The image object, and the orientation that is still to be applied to it."""
     if isinstance(frame, TiffImagePlugin.TiffImageFile):
-        if (stream := _fax_as_stored(pdf, frame)) is not None:
-            return stream, _orientation(frame)
-        turned = _orientation(frame) > 4
-        frame.load()
-        # Pillow has turned the pixels upright, but not the resolution: give the page's matrix a turn to undo.
-        pixels, orientation = (frame.transpose(Image.Transpose.TRANSPOSE), 5) if turned else (frame, 1)
-        return (_as_fax if frame.mode == "1" else _from_pixels)(pdf, pixels), orientation
+        return _embed_tiff(pdf, frame)
     stream = _as_stored(pdf, frame, path)
     return _from_pixels(pdf, frame) if stream is None else stream, _orientation(frame)
+
+
+def _embed_tiff(pdf: pikepdf.Pdf, frame: TiffImagePlugin.TiffImageFile) -> tuple[Stream, int]:
+    orientation = _orientation(frame)
+    if (stream := _fax_as_stored(pdf, frame)) is not None:
+        return stream, orientation
+    frame.load()
+    encode = _as_fax if frame.mode == "1" else _from_pixels
+    if orientation < _TRANSPOSED:
+        return encode(pdf, frame), 1
+    # Pillow has turned the pixels upright, but not the resolution: give the page's matrix a turn to undo.
+    return encode(pdf, frame.transpose(Image.Transpose.TRANSPOSE)), _TRANSPOSED
 
 
 def _orientation(frame: Image.Image) -> int:
@@ -118,6 +127,8 @@ def _fax_as_stored(pdf: pikepdf.Pdf, frame: TiffImagePlugin.TiffImageFile) -> St
     tags = frame.tag_v2
     if frame.info.get("compression") != "group4" or len(tags.get(Tag.StripOffsets, ())) != 1:
         return None
+    if not tags.get(Tag.StripByteCounts):
+        raise ValueError("it does not state the length of its data")
     assert frame.fp
     frame.fp.seek(tags[Tag.StripOffsets][0])
     data = frame.fp.read(length := tags[Tag.StripByteCounts][0])

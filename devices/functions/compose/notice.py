@@ -5,14 +5,16 @@ import pikepdf
 
 from ....model.document import Document, Finding
 from ....model.function import Params, Work
-from ..inspect.pdf import converted
-from .plain import breakable, typeset
+from ..inspect.pdf import converted, open_pdf
+from .typesetting import breakable, typeset
 
 
 def notice(document: Document, params: Params, work: Work) -> Document:
     path = " › ".join(document.origin[1:]) or document.name
     reason = str(document.facts["error_message"])
-    lines = [path, reason, *([f"'{document.name}' is attached to this PDF."] if document.file.size else [])]
+    lines = [path, reason]
+    if document.file.size:
+        lines.append(f"'{document.name}' is attached to this PDF.")
     page, target = work.scratch / "page.pdf", work.scratch / "notice.pdf"
     typeset([{"kind": "notice", "lines": [breakable(line, 50) for line in lines]}], path, page)
     with pikepdf.open(page) as pdf:
@@ -22,4 +24,6 @@ def notice(document: Document, params: Params, work: Work) -> Document:
                 pdf, content, filename=document.name, description=path, mime_type=document.media_type
             )
         pdf.save(target, deterministic_id=True)
-    return converted(document, target, "notice", work).with_findings(Finding("part-not-converted", f"{path}: {reason}"))
+    finding = Finding("part-not-converted", f"{path}: {reason}")
+    with open_pdf(target, document.name, work.limits) as made:
+        return converted(document, made, "notice", work).with_findings(finding)

@@ -3,29 +3,31 @@
 
 import base64
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import weasyprint
 from lxml import etree
 
 from ....model import xml
-from ....model.document import Document, Finding
+from ....model.document import Document
 from ....model.function import Work
-from ..inspect.fidelity import check_text
+from ..inspect.fidelity import RESTYLED
 from . import ComposeParams
 from .html import BASE, Assets, system_fonts
+from .source import Source
 
 _PIXELS = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "mm": 96 / 25.4, "cm": 96 / 2.54, "em": 16}
+_NUMBER = r"\d*\.?\d+(?:[eE][-+]?\d+)?"
 _DEFAULT_SIZE = (800.0, 600.0)
-_LONGEST = 19_200
+_LONGEST = 19_200  # In pixels, the longest side of a page that PDF viewers accept.
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Iterator[Finding]:
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     root = xml.parse(work.path(document.file).read_bytes(), f"'{document.name}'")
-    width, height = _size(root)
-    if "viewBox" not in root.attrib:
-        root.set("viewBox", f"0 0 {width} {height}")
+    box = _view_box(root)
+    width, height = _size(root, box)
+    # WeasyPrint fails on a box that browsers would ignore.
+    root.set("viewBox", " ".join(map(str, box or (0, 0, width, height))))
     scale = min(1, _LONGEST / max(width, height))
     width, height = width * scale, height * scale
     page = (
@@ -35,19 +37,23 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     )
     assets = Assets(document, work)
     weasyprint.HTML(string=page, base_url=BASE, url_fetcher=assets).write_pdf(target, font_config=system_fonts())
-    yield from assets.findings()
     text = " ".join("".join(element.itertext()) for element in root.iter("{*}text", "{*}foreignObject"))
-    yield from check_text(text, target, document.name, tolerance=0.02)
+    return Source(text, list(assets.findings()), tolerance=RESTYLED)
 
 
-def _size(root: xml.Element) -> tuple[float, float]:
-    box = [float(number) for number in re.findall(r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?", root.get("viewBox", ""))][2:]
-    across, down = box if len(box) == 2 and min(box) > 0 else _DEFAULT_SIZE
+def _view_box(root: xml.Element) -> list[float]:
+    """Empty unless it is valid."""
+    box = [float(number) for number in re.findall(rf"[-+]?{_NUMBER}", root.get("viewBox", ""))]
+    return box if len(box) == 4 and min(box[2:]) > 0 else []
+
+
+def _size(root: xml.Element, box: list[float]) -> tuple[float, float]:
+    across, down = box[2:] or _DEFAULT_SIZE
     width, height = _pixels(root.get("width", "")), _pixels(root.get("height", ""))
     width = width or (height * across / down if height else across)
     return width, height or width * down / across
 
 
 def _pixels(length: str) -> float:
-    given = re.fullmatch(r"\s*(\d*\.?\d+(?:e[-+]?\d+)?)\s*([a-z]*)\s*", length)
+    given = re.fullmatch(rf"\s*({_NUMBER})\s*([a-z]*)\s*", length)
     return float(given[1]) * _PIXELS.get(given[2], 0) if given else 0

@@ -7,56 +7,69 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
+from typing import Any
 
-from ....model.document import Document, Finding
+from ....model.document import Document
 from ....model.function import Work
-from ..inspect.fidelity import check_text
 from . import ComposeParams
-from . import text as plain_text
-from .plain import breakable, typeset
+from .source import Source
+from .text import read, write_text
+from .typesetting import Breakable, breakable, typeset
 
 _A4 = (595.28, 841.89)
 _MARGINS, _INSETS = 96, 8
-_NARROW, _WIDE = 5.2, 8.2  # Points that `plain.typ` needs for a digit, and for the widest letters.
+_NARROW, _WIDE = 5.2, 8.2  # Points that `typesetting.typ` needs for a digit, and for the widest letters.
 _LONGEST_CELL, _WIDEST_PAGE = 40, 14_400
-_CELLS_A_JOB = 20_000
+_CELLS_A_SECTION = 20_000
 _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
 
 csv.field_size_limit(1 << 30)
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Iterator[Finding]:
-    text = plain_text.read(document, work)
-    if stated := re.match(r'"?sep=([^"\r\n])"?\r?\n', text):
-        text = text[stated.end() :]
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
+    source = read(document, params, work)
+    stated = re.match(r'"?sep=([^"\r\n])"?\r?\n', source.text)
+    text = source.text[stated.end() :] if stated else source.text
     rows = _table(text, stated[1] if stated else _separator(text))
-    start = next((index for index, row in enumerate(rows[:20]) if sum(map(bool, row)) > 1), 0)
-    columns = list(zip_longest(*rows[start:], fillvalue=""))
+    header = next((index for index, row in enumerate(rows[:20]) if sum(map(bool, row)) > 1), 0)
+    columns = list(zip_longest(*rows[header:], fillvalue=""))
     widths = [_width(column) for column in columns]
-    needed = sum(widths) + _INSETS * len(widths) + _MARGINS
-    if not rows or needed > _WIDEST_PAGE:
-        return plain_text.write(document, target, params, work)
-    cells = [
-        [breakable(cell, _longest_word(cell, width)) for cell in column]
-        for column, width in zip(columns, widths, strict=True)
-    ]
+    if not rows or _page_size(widths)[0] > _WIDEST_PAGE:
+        write_text(source.text, target)
+        return source
+    titles = ["".join(row) for row in rows[:header]]
+    typeset(_sections(titles, columns, widths), text, target)
+    return Source(text, source.findings)
+
+
+def _sections(titles: list[str], columns: list[tuple[str, ...]], widths: list[float]) -> Iterator[dict[str, Any]]:
+    cells = [[_fitted(cell, width) for cell in column] for column, width in zip(columns, widths, strict=True)]
     header, *body = zip(*cells, strict=True)
+    width, height = _page_size(widths)
     layout = {
         "kind": "table",
-        "width": _A4[0] if needed <= _A4[0] else max(needed, _A4[1]),
-        "height": _A4[1] if needed <= _A4[0] else max(needed, _A4[1]) * _A4[0] / _A4[1],
+        "width": width,
+        "height": height,
         "columns": [width + _INSETS for width in widths],
         "numeric": [all(_NUMBER.fullmatch(cell.strip()) for cell in column[1:] if cell) for column in columns],
         "header": header,
     }
-    titles = [breakable("".join(row), 60) for row in rows[:start]]
-    step = max(1, _CELLS_A_JOB // len(columns))
-    jobs = (
-        layout | {"titles": [] if at else titles, "cells": [cell for row in body[at : at + step] for cell in row]}
-        for at in range(0, len(body) or 1, step)
-    )
-    typeset(jobs, text, target)
-    return check_text(text, target, document.name)
+    step = max(1, _CELLS_A_SECTION // len(columns))
+    for start in range(0, len(body) or 1, step):
+        yield layout | {
+            "titles": [] if start else [breakable(title, 60) for title in titles],
+            "cells": [cell for row in body[start : start + step] for cell in row],
+        }
+
+
+def _page_size(widths: list[float]) -> tuple[float, float]:
+    """A4, or else a landscape page of its proportions."""
+    short, long = _A4
+    needed = sum(widths) + _INSETS * len(widths) + _MARGINS
+    if needed <= short:
+        return _A4
+    width = max(needed, long)
+    return width, width * short / long
 
 
 def _table(text: str, separator: str) -> list[list[str]]:
@@ -92,5 +105,6 @@ def _width(column: tuple[str, ...]) -> float:
     return min(max(_WIDE, *map(_extent, column)), _LONGEST_CELL * _NARROW)
 
 
-def _longest_word(cell: str, width: float) -> int:
-    return max(1, len(cell) if _extent(cell) <= width else int(width / _WIDE))
+def _fitted(cell: str, width: float) -> Breakable:
+    longest_word = len(cell) if _extent(cell) <= width else int(width / _WIDE)
+    return breakable(cell, max(1, longest_word))

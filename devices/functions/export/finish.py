@@ -3,11 +3,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import pikepdf
 
-from ....model.document import Document
+from ....model.document import Document, Value
 from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect import PDF
@@ -24,60 +25,67 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
     if len(documents) == 1 and not first.pages and params == ExportParams(bookmarks=params.bookmarks):
         yield first
         return
-    pieces = _pieces(documents, params)
+    files = _files(documents, params)
     with Merger(work) as merger:
-        for number, sections in enumerate(pieces, 1):
+        for number, sections in enumerate(files, 1):
+            name = f"{first.stem}-{number:0{len(str(len(files)))}}.pdf" if params.split else f"{first.stem}.pdf"
             pdf, findings = merger.merge(sections)
             _describe(pdf, params)
-            name = f"{first.stem}-{number:0{len(str(len(pieces)))}}.pdf" if params.split else f"{first.stem}.pdf"
             target = work.scratch / "exported.pdf"
             if params.format == "pdf":
                 write(pdf, target, name)
             else:
                 from .pdfa.archive import write_archival  # Its validator takes long to import.
 
-                flavour, parts_shown = (
-                    params.format.removeprefix("pdfa-"),
-                    all(each.facts.get("parts_shown") for each in documents),
-                )
+                flavour = params.format.removeprefix("pdfa-")
+                parts_shown = all(document.facts.get("parts_shown") for document in documents)
                 findings += write_archival(pdf, target, name, flavour, parts_shown)
                 _check_text(sections, target, name, work)
-            facts = {key: first.facts[key] for key in ("source_type", "converter") if key in first.facts}
-            if any(section.bookmark or section.document.facts.get("shows_name") for section in sections):
-                facts["shows_name"] = True
-            made = first.derive(name, work.keep(target), media_type=PDF, page_count=len(pdf.pages), **facts)
+            made = first.derive(name, work.keep(target), **_facts(first, sections))
             yield made.with_findings(*(each for section in sections for each in section.document.findings), *findings)
+
+
+def _facts(first: Document, sections: list[Section]) -> dict[str, Value]:
+    facts: dict[str, Value] = {"media_type": PDF, "page_count": sum(len(section.pages) for section in sections)}
+    facts |= {key: first.facts[key] for key in ("source_type", "converter") if key in first.facts}
+    if any(section.bookmark or section.document.facts.get("shows_name") for section in sections):
+        facts["shows_name"] = True
+    return facts
 
 
 def _check_text(sections: list[Section], made: Path, name: str, work: Work) -> None:
     """Making a PDF/A may redraw forms, fonts and pages, so its text is compared with its sources'."""
+    import pymupdf  # A plain merge needs no MuPDF.
+
     from ..inspect.fidelity import check_text, text_of
 
-    expected = "".join(text_of(work.path(section.document.file), section.pages) for section in sections)
-    for finding in check_text(expected, made, name, glyphs=False):
-        raise Fault("text-lost", finding.message, "Ask for the format pdf.")
+    expected: list[str] = []
+    for section in sections:
+        with pymupdf.open(work.path(section.document.file), filetype="pdf") as source:
+            expected.append(text_of(source[number - 1] for number in section.pages))
+    with pymupdf.open(made, filetype="pdf") as pdf:
+        if loss := next(check_text("".join(expected), text_of(pdf), name), None):
+            raise Fault("text-lost", loss.message, "Ask for the format pdf.")
 
 
-def _pieces(documents: Sequence[Document], params: ExportParams) -> list[list[Section]]:
+def _files(documents: Sequence[Document], params: ExportParams) -> list[list[Section]]:
     """The sections of each result. `pages` counts through all the documents, as if they were one."""
     pages = [(index, number) for index, document in enumerate(documents) for number in document.page_numbers]
     what = f"'{documents[0].name}'" if len(documents) == 1 else "the inputs together"
     chosen = [pages[number - 1] for each in ranges(params.pages, len(pages), what) for number in each]
     size = params.split or len(chosen)
     seen: set[int] = set()
-    pieces: list[list[Section]] = []
+    files: list[list[Section]] = []
     for start in range(0, len(chosen), size):
-        runs = [(index, [page for _, page in run]) for index, run in groupby(chosen[start : start + size], _index)]
-        pieces.append([])
+        by_document = groupby(chosen[start : start + size], key=itemgetter(0))
+        runs = [(index, [number for _, number in run]) for index, run in by_document]
+        sections: list[Section] = []
         for index, numbers in runs:
             bookmark = (documents[index].stem,) if params.bookmarks and len(runs) > 1 else ()
-            pieces[-1].append(Section(documents[index], numbers, bookmark, attachments=index not in seen))
+            sections.append(Section(documents[index], numbers, bookmark, attachments=index not in seen))
             seen.add(index)
-    return pieces
-
-
-def _index(page: tuple[int, int]) -> int:
-    return page[0]
+        files.append(sections)
+    return files
 
 
 def _describe(pdf: pikepdf.Pdf, params: ExportParams) -> None:

@@ -17,10 +17,10 @@ from ....model.document import Document, Finding
 from ....model.function import Work
 from ..inspect.faults import damaged, locked
 from .bookmarks import Bookmarks
+from .duplicates import remove_duplicates
 from .signatures import unsign
-from .twins import unite_twins
 
-_FURNITURE = {"/AcroForm", "/Outlines", "/Names", "/Dests", "/OCProperties"}
+_PAGE_STRUCTURES = {"/AcroForm", "/Outlines", "/Names", "/Dests", "/OCProperties"}
 """What a document holds for its pages, outside them."""
 _TAGS_REMOVED = Finding("tags-removed", "Accessibility tags do not survive merging or choosing pages.")
 
@@ -58,26 +58,31 @@ class Merger(ExitStack):
             return self._open(first.document)  # Whole, it also keeps its tags, page labels and metadata.
         merged = self.enter_context(pikepdf.new())
         bookmarks = Bookmarks(merged)
-        # pikepdf's way to add a page takes longer with each page, so a merge that needs nothing else goes without it.
-        bare = all(
-            _is_whole(each) and _FURNITURE.isdisjoint(self._shared(each.document)[0].Root.keys()) for each in sections
-        )
-        add = _link_pages if bare and len(self._sources) == len(sections) else _add_pages
+        add = _link_pages if self._are_only_pages(sections) else _add_pages
         findings: list[Finding] = []
         for section in sections:
             source, found = self._shared(section.document)
             bookmarks.add(section.bookmark, add(merged, source, section.pages))
             if section.attachments:
                 _copy_attachments(merged, source)
-            findings += [*found, _TAGS_REMOVED] if Name.StructTreeRoot in source.Root else found
+            findings += found
+            if Name.StructTreeRoot in source.Root:
+                findings.append(_TAGS_REMOVED)
         if Name.Info in (source := self._shared(first.document)[0]).trailer:
             merged.trailer.Info = merged.copy_foreign(source.docinfo)
         bookmarks.write()
         if len(sections) > 1:
-            unite_twins(merged)
+            remove_duplicates(merged)
         if any(len(set(section.pages)) < _count(section) for section in sections):
             merged.remove_unreferenced_resources()  # Or the images of pages that were left out would travel along.
         return merged, findings
+
+    def _are_only_pages(self, sections: Sequence[Section]) -> bool:
+        """Whether each is a whole PDF, used once, with no form, outline or layer that would have to come along."""
+        if not all(map(_is_whole, sections)):
+            return False
+        roots = [self._shared(section.document)[0].Root for section in sections]
+        return len(self._sources) == len(sections) and all(_PAGE_STRUCTURES.isdisjoint(root.keys()) for root in roots)
 
     def _shared(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
         key = (document.origin, document.file)
@@ -98,13 +103,14 @@ class Merger(ExitStack):
 
 
 def _add_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> pikepdf.Object:
-    """Returns the first."""
+    """Returns the first of the pages added."""
     start = len(merged.pages)
     merged.add_pages_from(source, [number - 1 for number in numbers])
     return merged.pages[start].obj
 
 
 def _link_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> pikepdf.Object:
+    """As `_add_pages`, which takes longer with each page that is there already, but for all pages and nothing else."""
     tree = merged.Root.Pages
     pages = [merged.copy_foreign(page.obj) for page in source.pages]
     for page in pages:

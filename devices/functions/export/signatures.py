@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import pikepdf
 
 from ....model.document import Finding
+from ..inspect.faults import signature_removed
 from ..ocr.signatures import remove_signatures
 
 
 def unsign(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
     if "/AcroForm" in pdf.Root and remove_signatures(pdf):
-        yield Finding("signature-removed", f"'{name}' is digitally signed; the result is a copy that is not.")
+        yield signature_removed(name)

@@ -9,6 +9,8 @@ from ....model.document import Value
 from ....model.function import Function, Operation, Params, Secret, Survey
 
 PDF = "application/pdf"
+REVISION = "2"
+"""Part of the engines' versions. Raise it when an operation's result changes, so that the cache forgets the old one."""
 
 PDF_FACTS: dict[str, Value] = {
     "media_type": "application/octet-stream",
@@ -21,10 +23,14 @@ CONVERTED_FACTS = PDF_FACTS | {"source_type": "", "converter": "", "shows_name":
 """`shows_name` says that the input's name is part of the result, which therefore cannot stand for a renamed input."""
 
 Password = Annotated[Secret, Meta(description="Opens encrypted PDFs, office files and zip archives.")]
+Encoding = Annotated[
+    str, Meta(max_length=40, description="That of text files and mails, such as cp1252 or gbk. Empty detects it.")
+]
+_PAGE = r"(\d{1,9}|last)"
 Pages = Annotated[
     str,
     Meta(
-        pattern=r"^\s*$|^\s*((\d+|last)(\s*[-–]\s*(\d+|last)?)?\s*([,;]\s*|$))+$",
+        pattern=rf"^\s*$|^\s*({_PAGE}\s*([-–]\s*({_PAGE}\s*)?)?([,;]\s*|$))+$",
         max_length=10_000,
         description="Pages and ranges, such as 1,4-6,9- or last. Empty means all.",
     ),
@@ -38,6 +44,7 @@ Embedded = Annotated[
 class InspectParams(Params, frozen=True):
     password: Password = ""
     embedded: Embedded = "keep"
+    encoding: Encoding = ""
 
 
 class SelectParams(Params, frozen=True):
@@ -45,7 +52,7 @@ class SelectParams(Params, frozen=True):
 
 
 def survey(*libraries: str) -> Survey:
-    return Survey("+".join(f"{library}-{version(library)}" for library in libraries))
+    return Survey("+".join([REVISION, *(f"{library}-{version(library)}" for library in libraries)]))
 
 
 FUNCTION = Function(
@@ -61,5 +68,5 @@ FUNCTION = Function(
             | {"container": "", "container_type": "", "container_depth": 0, "error": "", "error_message": ""},
         ),
     ),
-    survey=lambda settings: survey("pymupdf"),
+    survey=lambda settings: survey("pymupdf", "chardet"),
 )

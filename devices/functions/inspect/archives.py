@@ -1,12 +1,9 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """The members of zip and tar archives, and the file inside a compressed one. Names are never used as paths."""
 
-import lzma
-import re
 import struct
 import tarfile
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import IO, Any
 
@@ -14,49 +11,53 @@ import pyzipper
 
 from ....model.document import Document, Finding
 from ....model.function import Work
+from ....model.limits import Limits
 from . import InspectParams
-from .faults import damaged, locked
+from .faults import BROKEN_ZIP, damaged, locked
 from .media import COMPRESSED
-from .part import Part
-from .text import encoding_of
+from .part import Part, is_system_file, skipped
+from .text import Decoder
 
-_BROKEN = (pyzipper.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, OSError, EOFError, NotImplementedError)
-_CLUTTER = re.compile(r"(^|/)(__MACOSX/|\._[^/]*$|\.DS_Store$|Thumbs\.db$)")
+_BROKEN = (*BROKEN_ZIP, pyzipper.BadZipFile, tarfile.TarError)
 _CODE_PAGES = ("utf-8", "cp850", "cp852", "cp866", "cp932", "gb18030", "cp949", "big5hkscs")
 """Those in which zip programs write names."""
 _ENCRYPTED, _UTF8 = 0x1, 0x800
 _UNICODE_PATH = 0x7075
+_TAR_MAGIC = slice(257, 262)
 
 
 def zip_parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part | Finding]:
     try:
         archive = pyzipper.AESZipFile(work.path(container.file))
-    except (*_BROKEN, UnicodeError):
+    except _BROKEN:
         raise damaged(container.name, "zip archive", "its directory is missing, as when it is cut short") from None
     with archive:
         members = archive.infolist()
-        named = [pair for pair in zip(_zip_names(members), members, strict=True) if not pair[0].endswith(("/", "\\"))]
-        work.limits.enforce("archive_parts", len(named), f"The number of parts in '{container.name}'")
+        decoder = Decoder(container.name, params.encoding)
+        named = zip(_zip_names(members, decoder), members, strict=True)
+        files = [(name, member) for name, member in named if not name.endswith(("/", "\\"))]
+        work.limits.enforce("archive_parts", len(files), f"The number of parts in '{container.name}'")
         size = sum(member.file_size for member in members)
         work.limits.enforce("unpacked_bytes", size, f"The content of '{container.name}'")
-        for name, member in named:
-            if not _CLUTTER.search(name):
+        for name, member in files:
+            if not is_system_file(name):
                 yield Part(name, _zip_content(archive, member, name, params.password), member.file_size)
-        yield from _skipped(container, [name for name, _ in named if _CLUTTER.search(name)])
+    yield from skipped(container, [name for name, _ in files if is_system_file(name)])
+    yield from decoder.findings
 
 
-def _zip_names(members: list[Any]) -> Iterator[str]:
-    """A zip does not say which code page its names are in. Together they tell more than each would alone."""
-    legacy = {member: member.orig_filename.encode("cp437") for member in members if not member.flag_bits & _UTF8}
-    encoding = encoding_of(b"\n".join(name for name in legacy.values() if not name.isascii()), _CODE_PAGES) or "cp437"
-    for member in members:
-        if member in legacy:
-            yield _unicode_path(member.extra) or legacy[member].decode(encoding, "replace")
-        else:
-            yield member.filename
+def _zip_names(members: list[Any], decoder: Decoder) -> list[str]:
+    """A zip need not say which code page its names are in. Together they tell more than each would alone."""
+    unstated = {member: member.orig_filename.encode("cp437") for member in members if not _unicode_name(member)}
+    encoding = decoder.encoding_among(_non_ascii(unstated.values()), _CODE_PAGES)
+    return [_unicode_name(member) or unstated[member].decode(encoding, "replace") for member in members]
 
 
-def _unicode_path(extra: bytes) -> str:
+def _unicode_name(member: Any) -> str:
+    """Its name if that is marked as UTF-8, or the second name that Info-ZIP and WinRAR put into an extra field."""
+    if member.flag_bits & _UTF8:
+        return member.filename
+    extra: bytes = member.extra
     while len(extra) >= 4:
         kind, length = struct.unpack_from("<HH", extra)
         if kind == _UNICODE_PATH:
@@ -65,11 +66,15 @@ def _unicode_path(extra: bytes) -> str:
     return ""
 
 
+def _non_ascii(names: Iterable[bytes]) -> bytes:
+    return b"\n".join(name for name in names if not name.isascii())
+
+
 def _zip_content(archive: Any, member: Any, name: str, password: str) -> Iterator[bytes]:
     try:
         with archive.open(member, pwd=password.encode()) as stream:
             yield from _chunks(stream)
-    except (*_BROKEN, RuntimeError) as error:
+    except _BROKEN as error:
         # The old cipher lets one wrong password in 256 through, to fail at the checksum.
         if member.flag_bits & _ENCRYPTED and not isinstance(error, NotImplementedError):
             raise locked(name, password) from None
@@ -79,25 +84,35 @@ def _zip_content(archive: Any, member: Any, name: str, password: str) -> Iterato
 def tar_parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part | Finding]:
     try:
         with tarfile.open(work.path(container.file), encoding="utf-8") as archive:
-            members: list[tarfile.TarInfo] = []
-            for member in archive:
-                members.append(member)
-                work.limits.enforce("archive_parts", len(members), f"The number of parts in '{container.name}'")
-                size = member.offset_data + member.size
-                work.limits.enforce("unpacked_bytes", size, f"The content of '{container.name}'")
+            members = _tar_members(archive, container.name, work.limits)
             yield from _check_end(archive, container.name)
-            names = {member: member.name.encode(errors="surrogateescape") for member in members if not member.isdir()}
-            encoding = encoding_of(b"\n".join(name for name in names.values() if not name.isascii())) or "utf-8"
-            skipped: list[str] = []
-            for member, raw in names.items():
-                name = raw.decode(encoding, "replace")
-                if member.isfile() and not _CLUTTER.search(name) and (stream := archive.extractfile(member)):
-                    yield Part(name, _chunks(stream), member.size)
-                else:
-                    skipped.append(name)
-            yield from _skipped(container, skipped)
+            yield from _tar_files(archive, members, container, Decoder(container.name, params.encoding))
     except _BROKEN as error:
         raise damaged(container.name, "tar archive", error) from None
+
+
+def _tar_members(archive: tarfile.TarFile, name: str, limits: Limits) -> list[tarfile.TarInfo]:
+    """A tar has no directory, so the limits are enforced while it is read."""
+    for count, member in enumerate(archive, 1):
+        limits.enforce("archive_parts", count, f"The number of parts in '{name}'")
+        limits.enforce("unpacked_bytes", member.offset_data + member.size, f"The content of '{name}'")
+    return [member for member in archive.getmembers() if not member.isdir()]
+
+
+def _tar_files(
+    archive: tarfile.TarFile, members: list[tarfile.TarInfo], container: Document, decoder: Decoder
+) -> Iterator[Part | Finding]:
+    raw_names = [member.name.encode(errors="surrogateescape") for member in members]
+    encoding = decoder.encoding_of(_non_ascii(raw_names))
+    left_out: list[str] = []
+    for member, raw_name in zip(members, raw_names, strict=True):
+        name = raw_name.decode(encoding, "replace")
+        if member.isfile() and not is_system_file(name) and (stream := archive.extractfile(member)):
+            yield Part(name, _chunks(stream), member.size)
+        else:
+            left_out.append(name)
+    yield from skipped(container, left_out)
+    yield from decoder.findings
 
 
 def _check_end(archive: tarfile.TarFile, name: str) -> Iterator[Finding]:
@@ -118,7 +133,7 @@ def compressed_parts(container: Document, params: InspectParams, work: Work) -> 
         except _BROKEN as error:
             raise damaged(container.name, "compressed file", error) from None
 
-    if next(content(512), b"")[257:262] == b"ustar":
+    if next(content(tarfile.BLOCKSIZE), b"")[_TAR_MAGIC] == b"ustar":
         yield from tar_parts(container, params, work)
     else:
         yield Part(container.stem, content(1 << 20))
@@ -127,9 +142,3 @@ def compressed_parts(container: Document, params: InspectParams, work: Work) -> 
 def _chunks(stream: IO[bytes], size: int = 1 << 20) -> Iterator[bytes]:
     while chunk := stream.read(size):
         yield chunk
-
-
-def _skipped(container: Document, names: list[str]) -> Iterator[Finding]:
-    if names:
-        listed = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
-        yield Finding("part-skipped", f"Links and system files in '{container.name}' have no pages: {listed}.")

@@ -9,23 +9,28 @@ from msgspec.structs import replace
 from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
-from ..compose.raster import RASTER_TYPES, count_frames
 from . import PDF, InspectParams, SelectParams
 from .embedded import has_parts
 from .media import media_type_of, route_of
 from .pages import ranges
-from .pdf import facts_of, is_plain, kept_open, open_pdf
+from .pdf import facts_of, is_plain, kept_open, open_pdf, reading_pages
+from .raster import RASTER_TYPES, count_frames
 
 
 def inspect(document: Document, params: InspectParams, work: Work) -> Document:
     document = _identify(document, work)
-    return inspect_pdf(document, params.password, params.embedded, work) if document.media_type == PDF else document
+    return inspect_pdf(document, params, work) if document.media_type == PDF else document
 
 
-def inspect_pdf(document: Document, password: str, embedded: str | None, work: Work) -> Document:
-    """`embedded` is None for a PDF whose embedded files are already taken out."""
-    with open_pdf(work.path(document.file), document.name, work.limits, password) as pdf:
-        route = "unpack" if embedded and has_parts(pdf, embedded) else "" if is_plain(pdf) else "compose"
+def inspect_pdf(document: Document, params: InspectParams, work: Work, unpacked: bool = False) -> Document:
+    """`unpacked` says that its embedded files are already taken out."""
+    with (
+        reading_pages(document.name),
+        open_pdf(work.path(document.file), document.name, work.limits, params.password) as pdf,
+    ):
+        route = "" if is_plain(pdf) else "compose"
+        if not unpacked and has_parts(pdf, params.embedded):
+            route = "unpack"
         document = document.with_facts(route=route, **facts_of(pdf))
     # A plain PDF goes through no converter, which would have given it its extension.
     misnamed = not route and not document.name.lower().endswith(".pdf")
@@ -35,7 +40,7 @@ def inspect_pdf(document: Document, password: str, embedded: str | None, work: W
 def select(document: Document, params: SelectParams, work: Work) -> Iterator[Document]:
     """Narrows a plain PDF to the pages asked for, reading none of them. Any other file gets its `route`."""
     document = _identify(document, work)
-    pdf = _if_plain(document, work) if document.media_type == PDF else None
+    pdf = _open_if_plain(document, work) if document.media_type == PDF else None
     if pdf is None:
         yield document
         return
@@ -45,14 +50,15 @@ def select(document: Document, params: SelectParams, work: Work) -> Iterator[Doc
         yield replace(document, pages=(numbers[chosen[0] - 1], numbers[chosen[-1] - 1]))
 
 
-def _if_plain(document: Document, work: Work) -> pymupdf.Document | None:
+def _open_if_plain(document: Document, work: Work) -> pymupdf.Document | None:
     try:
         pdf = kept_open(work.path(document.file), document.name, work.limits)
     except Fault as fault:
         if fault.failure.code == "password-required":
             return None
         raise
-    return pdf if is_plain(pdf) and not has_parts(pdf, "keep") else None
+    with reading_pages(document.name):
+        return pdf if is_plain(pdf) and not has_parts(pdf, "keep") else None
 
 
 def _identify(document: Document, work: Work) -> Document:

@@ -1,6 +1,14 @@
-"""The ways in which any kind of file can be unreadable, each worded once."""
+"""What can go wrong with any kind of file, each worded once."""
 
+import lzma
+import zipfile
+import zlib
+
+from ....model.document import Finding
 from ....model.failure import Fault
+
+BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+"""All that `zipfile` raises for a damaged archive."""
 
 
 def damaged(name: str, kind: str, cause: object) -> Fault:
@@ -12,3 +20,7 @@ def locked(name: str, password: str) -> Fault:
     if password:
         return Fault("wrong-password", f"The password does not open '{name}'.", "Check the parameter 'password'.")
     return Fault("password-required", f"'{name}' is encrypted and needs a password.", "Send the parameter 'password'.")
+
+
+def signature_removed(name: str) -> Finding:
+    return Finding("signature-removed", f"'{name}' is digitally signed; the result is a copy that is not.")

@@ -7,56 +7,52 @@ Letters and digits are counted, not words, because layout hyphenates, wraps and 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
 import pymupdf
 
 from ....model.document import Finding
 from ....model.failure import Fault
 
+RESTYLED = 0.02
+"""The tolerance for formats whose styles and fields may replace a few letters."""
+
 _NO_GLYPH = 0
 _UNUSUAL = re.compile("[^\0-\u017f\u2010-\u2027€]")
 """Characters that some font may lack."""
 
 
-def text_of(path: Path, pages: Sequence[int] = ()) -> str:
-    with pymupdf.open(path, filetype="pdf") as pdf:
-        chosen = (pdf[number - 1] for number in pages) if pages else pdf
-        return "".join(str(page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP)) for page in chosen)
+def text_of(pages: Iterable[pymupdf.Page]) -> str:
+    return "".join(str(page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP)) for page in pages)
 
 
-def check_text(
-    expected: str, made: Path, name: str, tolerance: float = 0, glyphs: bool = True, shown: str = ""
-) -> Iterator[Finding]:
-    """Fails if all the text is gone. Reports a smaller loss, past `tolerance`, which may be the author's doing.
-
-    `shown` is the text of `made`, if the caller has it already.
-    """
-    if not expected:
-        return
-    if glyphs and _UNUSUAL.search(expected):
-        yield from _missing_glyphs(made, name)
-    wanted, found = _folded(expected), _folded(shown or text_of(made))
-    total = sum(count for character, count in Counter(wanted).items() if character.isalnum())
-    lost = sum(count for character, count in (Counter(wanted) - Counter(found)).items() if character.isalnum())
+def check_text(expected: str, shown: str, name: str, tolerance: float = 0) -> Iterator[Finding]:
+    """Fails if all the text is gone. Reports a smaller loss, past `tolerance`, which may be the author's doing."""
+    expected, shown = _folded(expected), _folded(shown)
+    total = _letters(Counter(expected))
+    lost = _letters(Counter(expected) - Counter(shown))
     if lost <= total * tolerance:
         return
     message = f"{lost:,} of the {total:,} letters and digits in '{name}' are not on its pages"
-    if not found.strip():
+    if not shown.strip():
         raise Fault("text-lost", f"{message}.", "Save it as PDF in the program that made it.")
-    words = set(re.findall(r"\w+", found))
-    example = next((f", such as '{word[:40]}'" for word in re.findall(r"\w{3,}", wanted) if word not in words), "")
+    words = set(re.findall(r"\w+", shown))
+    example = next((f", such as '{word[:40]}'" for word in re.findall(r"\w{3,}", expected) if word not in words), "")
     yield Finding("text-missing", f"{message}{example}: they are hidden, cut off or outside the printed area.")
+
+
+def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Finding]:
+    if not _UNUSUAL.search(expected):
+        return
+    for number, page in enumerate(pdf.pages(), 1):
+        if any(glyph == _NO_GLYPH for span in page.get_texttrace() for _, glyph, _, _ in span["chars"]):
+            yield Finding("glyph-missing", f"No installed font has some characters on page {number} of '{name}'.")
+            return
 
 
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKD", text).casefold()
 
 
-def _missing_glyphs(made: Path, name: str) -> Iterator[Finding]:
-    with pymupdf.open(made, filetype="pdf") as pdf:
-        for number, page in enumerate(pdf.pages(), 1):
-            if any(character[1] == _NO_GLYPH for span in page.get_texttrace() for character in span["chars"]):
-                yield Finding("glyph-missing", f"No installed font has some characters on page {number} of '{name}'.")
-                return
+def _letters(characters: Counter[str]) -> int:
+    return sum(count for character, count in characters.items() if character.isalnum())

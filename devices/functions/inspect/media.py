@@ -15,17 +15,19 @@ from pathlib import Path
 import magic
 import olefile
 
-from ..compose.raster import RASTER_TYPES
 from ..office import FILTERS, OFFICE_ENCRYPTED, OOXML
 from . import PDF
-from .faults import damaged
-from .text import encoding_of, without_colours
+from .faults import BROKEN_ZIP, damaged
+from .raster import RASTER_TYPES
+from .text import guess, without_filler
 
 MAIL, MAILBOX, OUTLOOK = "message/rfc822", "application/mbox", "application/vnd.ms-outlook"
 ZIP, TAR, XPS, EPUB = "application/zip", "application/x-tar", "application/oxps", "application/epub+zip"
+RAR, SEVEN_ZIP = "application/x-rar", "application/x-7z-compressed"
 COMPRESSED = {"application/gzip": "gzip", "application/x-bzip2": "bz2", "application/x-xz": "lzma"}
+"""With the module of the standard library that opens each."""
 
-_CERTAIN = {TAR, *COMPRESSED, *RASTER_TYPES, "text/rtf", "application/postscript"}
+_CERTAIN = {TAR, RAR, SEVEN_ZIP, *COMPRESSED, *RASTER_TYPES, "text/rtf", "application/postscript"}
 _ZIP_MEMBERS = {
     r"word/document\d*\.xml": f"{OOXML}.wordprocessingml.document",
     r"xl/workbook\.xml": f"{OOXML}.spreadsheetml.sheet",
@@ -58,7 +60,7 @@ magic.magic_setflags(_binary.cookie, _binary.flags | magic.MAGIC_NO_CHECK_ASCII)
 
 
 def route_of(media_type: str) -> str:
-    if media_type in (MAIL, MAILBOX, OUTLOOK, ZIP, TAR, *COMPRESSED):
+    if media_type in (MAIL, MAILBOX, OUTLOOK, ZIP, TAR, RAR, SEVEN_ZIP, *COMPRESSED):
         return "unpack"
     return "office" if media_type in FILTERS else "compose"
 
@@ -75,18 +77,20 @@ def media_type_of(path: Path, name: str) -> str:
     if _is_mail(head, name):
         return MAILBOX if head.startswith(b"From ") else MAIL
     found = _binary.from_buffer(head)
-    if found in _CERTAIN:
+    if found in _CERTAIN or not any(head):
         return found
     if re.search(rb"%PDF-\d\.\d\s+(%.*\s+)*\d+ \d+ obj", head[:2048]):
         return PDF
     # Other signatures are so short that text may start with one.
-    encoding = encoding_of(without_colours(head))
-    return _text_type(head.decode(encoding, "replace"), name) if encoding else found
+    text = without_filler(head)
+    encoding = guess(text).encoding
+    return _text_type(text.decode(encoding, "replace"), name) if encoding else found
 
 
 def describe(path: Path) -> str:
     """What the file is, in words."""
-    return magic.from_file(str(path)).partition(",")[0]
+    words = magic.from_file(str(path)).partition(",")[0]
+    return "binary data of no known kind" if words == "data" else words
 
 
 def _zip_type(path: Path) -> str:
@@ -98,7 +102,7 @@ def _zip_type(path: Path) -> str:
                     declared = member.read(100).decode("ascii", "replace").strip().removesuffix("-template")
                 if declared == EPUB or declared in FILTERS:
                     return declared
-    except (zipfile.BadZipFile, RuntimeError):
+    except BROKEN_ZIP:
         return magic.from_file(str(path), mime=True)
     if any(name.startswith("[Content_Types].xml") for name in names):
         for pattern, media_type in _ZIP_MEMBERS.items():

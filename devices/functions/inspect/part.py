@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ....model.document import Document, Finding
 from ....model.function import Work
+from ....model.naming import is_clutter
 from . import InspectParams
 
 
@@ -21,3 +22,14 @@ class Part:
 
 
 Reader = Callable[[Document, InspectParams, Work], Iterable[Part | Finding]]
+
+
+def is_system_file(name: str) -> bool:
+    *folders, file = name.split("/")
+    return "__MACOSX" in folders or is_clutter(file)
+
+
+def skipped(container: Document, names: list[str]) -> Iterator[Finding]:
+    if names:
+        listed = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+        yield Finding("part-skipped", f"Links and system files in '{container.name}' have no pages: {listed}.")

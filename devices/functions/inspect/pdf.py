@@ -3,6 +3,8 @@
 
 import mmap
 import re
+from collections.abc import Generator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from . import PDF
 from .faults import damaged, locked
 
 STANDARD_FONT = re.compile(r"(Helvetica|Times|Courier)(-\w+)?|Symbol|ZapfDingbats")
-"""The fourteen that every viewer has in some cut, so that ours is no substitute."""
+"""The fourteen fonts that every viewer has in some version, so that ours is no substitute."""
 
 pymupdf.TOOLS.mupdf_display_errors(False)
 
@@ -47,6 +49,15 @@ def open_pdf(path: Path, name: str, limits: Limits, password: str = "") -> pymup
     return pdf
 
 
+@contextmanager
+def reading_pages(name: str) -> Generator[None]:
+    """MuPDF finds that a page tree is broken only when it loads the page."""
+    try:
+        yield
+    except (mupdf.FzErrorFormat, mupdf.FzErrorSyntax) as error:
+        raise damaged(name, "PDF", str(error).partition(": ")[2]) from None
+
+
 @lru_cache(maxsize=1)
 def kept_open(path: Path, name: str, limits: Limits) -> pymupdf.Document:
     """Do not close it: the next task is most often about further pages, in the same fonts."""
@@ -61,7 +72,12 @@ def _is_cut_short(path: Path) -> bool:
 
 def is_plain(pdf: pymupdf.Document) -> bool:
     """Whether any program can read the file as it is."""
-    return not pdf.is_repaired and pdf.xref_get_key(-1, "Encrypt")[0] == "null"
+    return not pdf.is_repaired and not is_encrypted(pdf)
+
+
+def is_encrypted(pdf: pymupdf.Document) -> bool:
+    """PyMuPDF's attribute of this name is false once the file is open to be read."""
+    return pdf.xref_get_key(-1, "Encrypt")[0] != "null"
 
 
 def is_signed(pdf: pymupdf.Document) -> bool:
@@ -81,13 +97,12 @@ def facts_of(pdf: pymupdf.Document) -> dict[str, Value]:
     }
 
 
-def converted(source: Document, made: Path, converter: str, work: Work) -> Document:
-    """The document for a PDF that was made from `source`."""
-    with open_pdf(made, source.name, work.limits) as pdf:
-        facts = facts_of(pdf)
-    facts |= {"source_type": source.media_type, "converter": converter}
+def converted(source: Document, pdf: pymupdf.Document, converter: str, work: Work) -> Document:
+    """Stores a PDF that was made from `source`, and gives its document."""
+    facts = facts_of(pdf) | {"source_type": source.media_type, "converter": converter}
+    file = work.keep(Path(str(pdf.name)))
     if "container" not in source.facts:
-        return source.derive(f"{source.stem}.pdf", work.keep(made), **facts)
+        return source.derive(f"{source.stem}.pdf", file, **facts)
     # A part keeps its own name, for its bookmark.
     facts |= {key: value for key, value in source.facts.items() if key.startswith("container")}
-    return source.derive(source.name, work.keep(made), **facts)
+    return source.derive(source.name, file, **facts)

@@ -1,45 +1,101 @@
-"""Turns bytes into text."""
+"""Turns bytes into text. This is the one place where an encoding is guessed, and chardet does the guessing."""
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import chardet
 import webencodings
 from chardet import EncodingEra
-from chardet.pipeline import orchestrator
+from chardet.registry import lookup_encoding
 
-# By default chardet rules Japanese out if it is all hiragana, since those share their first byte.
-orchestrator._CJK_MIN_LEAD_DIVERSITY = 1  # pyright: ignore[reportPrivateUsage]
+from ....model.document import Finding
+from ....model.failure import Fault
 
-# Without these, it would overrule an XML or HTML file that says it is in Latin-2 or Latin-9.
-_ERAS = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO
+_USUAL = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO
 _RARE = [f"iso8859-{number}" for number in (3, 4, 10, 14, 16)]
-_SIGN = "[€§©®°µ±’“”–—…•\xa0]|(?<![A-Za-z])[£¥¼½¾](?![A-Za-z])"
-_ONLY_SIGNS = re.compile(f"(?:[\1-\x7f]*+(?:{_SIGN})(?![^\1-\x7f]))++[\1-\x7f]*+".encode("cp1252"))
-"""chardet goes by language, and the £ of a price list is in none. It would be taken for Polish or Thai."""
+_SURE = 0.5
+"""chardet's confidence in Unicode, in a file's own declaration and in a few lines of Chinese is above this."""
+
+_WITH_BYTE_ORDER_MARK = ("utf-8-sig", "utf-16", "utf-32")
+_MULTI_BYTE = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
+"""A short word in one of these may by chance be valid UTF-8 too."""
+_WIDE = re.compile(rb"\xff\xfe|(\0\0)?\xfe\xff|([^\0]\0){2}|(\0[^\0]){2}")
+"""How UTF-16 and UTF-32 begin, whose zero bytes are parts of characters."""
+_REMEDY = "The parameter 'encoding' names another."
 
 
-def encoding_of(data: bytes, among: Sequence[str] | None = None) -> str | None:
+class Guess(NamedTuple):
+    encoding: str | None
     """None for data that is not text."""
-    among = among or (["cp1252"] if _ONLY_SIGNS.fullmatch(data) else None)
+    sure: bool
+
+
+def guess(data: bytes, among: Sequence[str] | None = None) -> Guess:
     found = chardet.detect(
         data,
-        encoding_era=EncodingEra.ALL if among else _ERAS,
+        max_bytes=len(data) + 1,
+        encoding_era=EncodingEra.ALL if among else _USUAL,
         include_encodings=among,
-        exclude_encodings=_RARE,
-        max_bytes=len(data) or 1,
+        exclude_encodings=None if among else _RARE,
+        no_match_encoding=among[0] if among else "cp1252",
+        empty_input_encoding=among[0] if among else "utf-8",
         prefer_superset=True,
+        compat_names=False,
     )
-    return found["encoding"]
+    return Guess(found["encoding"], sure=found["confidence"] >= _SURE or data.isascii())
 
 
-def decode(data: bytes, label: str = "") -> str:
-    """A label is read as browsers read it, since mail that says gb2312 or latin-1 means their supersets."""
-    declared = webencodings.lookup(label)
-    known = declared.codec_info.name if declared and declared.name not in ("replacement", "x-user-defined") else None
-    return data.decode(known or encoding_of(data) or "utf-8", "replace")
+class Decoder:
+    """Decodes the text in one file, and collects what the caller should know about that."""
+
+    def __init__(self, name: str, encoding: str = "") -> None:
+        """`encoding` is the caller's parameter, which outranks the file's own labels."""
+        self.findings: list[Finding] = []
+        self._name, self._named = name, _codec(encoding)
+        if encoding and not self._named:
+            raise Fault("bad-parameter", f"There is no encoding '{encoding}'.", "Name one such as cp1252 or gbk.")
+
+    def decode(self, data: bytes, label: str = "") -> str:
+        encoding = self.encoding_of(data, label)
+        try:
+            return data.decode(encoding)
+        except UnicodeError:
+            self._note("encoding-wrong", f"'{self._name}' was read as {encoding}, and has bytes that are not.")
+            return data.decode(encoding, "replace")
+
+    def encoding_of(self, data: bytes, label: str = "") -> str:
+        """A stated encoding yields only to Unicode, which mail programs often send under their default label."""
+        if stated := self._named or _codec(label):
+            utf_8 = () if stated in _MULTI_BYTE else ("utf-8",)
+            return guess(data, (stated, *utf_8, *_WITH_BYTE_ORDER_MARK)).encoding or stated
+        return self._noted(guess(data))
+
+    def encoding_among(self, data: bytes, encodings: Sequence[str]) -> str:
+        """For text that its format allows only in some encodings."""
+        if self._named and self._named in encodings:
+            return self.encoding_of(data)
+        return self._noted(guess(data, encodings))
+
+    def _noted(self, found: Guess) -> str:
+        if not found.sure:
+            self._note("encoding-guessed", f"'{self._name}' states no encoding, and was read as {found.encoding}.")
+        return found.encoding or "utf-8"
+
+    def _note(self, code: str, message: str) -> None:
+        if (finding := Finding(code, f"{message} {_REMEDY}")) not in self.findings:
+            self.findings.append(finding)
 
 
-def without_colours(data: bytes) -> bytes:
-    """Logs carry a terminal's colour codes, and files from DOS end in Ctrl-Z."""
-    return re.sub(rb"\x1b\[[\d;]*[mK]", b"", data).removesuffix(b"\x1a")
+def _codec(label: str) -> str | None:
+    """A label is read as browsers read it, since whoever writes gb2312 or iso-8859-1 means their supersets."""
+    web = webencodings.lookup(label) or webencodings.lookup(lookup_encoding(label) or "")
+    return lookup_encoding(web.codec_info.name if web and web.name != "replacement" else label)
+
+
+def without_filler(data: bytes) -> bytes:
+    """Drops a log's colour codes, and the Ctrl-Z or zero bytes at a file's end. Zeros that pad a field become spaces."""
+    if _WIDE.match(data):
+        return data
+    spaced = re.sub(rb"\0\0+", lambda zeros: b" " * len(zeros[0]), data.rstrip(b"\0\x1a"))
+    return re.sub(rb"\x1b\[[\d;]*[mK]", b"", spaced)

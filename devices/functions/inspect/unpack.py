@@ -16,17 +16,20 @@ from ....model.failure import Fault
 from ....model.function import Work
 from . import PDF, InspectParams
 from .facts import inspect, inspect_pdf
-from .media import COMPRESSED, MAIL, MAILBOX, OUTLOOK, TAR, ZIP, route_of
+from .media import COMPRESSED, MAIL, MAILBOX, OUTLOOK, RAR, SEVEN_ZIP, TAR, ZIP, route_of
 from .part import Part, Reader
 
 _READERS = dict.fromkeys(COMPRESSED, "archives:compressed_parts") | {
     ZIP: "archives:zip_parts",
     TAR: "archives:tar_parts",
+    RAR: "rar_7z:parts",
+    SEVEN_ZIP: "rar_7z:parts",
     MAIL: "mail:mail_parts",
     MAILBOX: "mail:mailbox_parts",
     OUTLOOK: "outlook:parts",
     PDF: "embedded:parts",
 }
+"""By name, so that an engine loads only the libraries that it needs."""
 
 
 def unpack(document: Document, params: InspectParams, work: Work) -> Iterator[Document]:
@@ -57,14 +60,11 @@ class _Unpacker:
             if isinstance(part, Finding):
                 findings.append(part)
                 continue
-            self._parts += 1
-            self._work.limits.enforce("archive_parts", self._parts, f"The number of parts in '{self._name}'")
             origin = container.origin if part.own_type else (*container.origin, _step(part.name, steps))
             try:
                 file = self._store(part)
             except Fault as fault:
-                if fault.failure.code == "limit-exceeded":
-                    raise
+                _raise_if_limit(fault)
                 # With no bytes of its own to attach, the first such part takes the container along.
                 file = self._work.keep(b"") if unreadable else container.file
                 leaves.append(_failed(Document(origin, container.name, file), fault))
@@ -81,7 +81,7 @@ class _Unpacker:
 
     def _examine(self, document: Document, own_type: str, depth: int) -> list[Document]:
         if own_type == PDF:
-            return [inspect_pdf(document, self._params.password, None, self._work)]
+            return [inspect_pdf(document, self._params, self._work, unpacked=True)]
         if own_type:
             return [document.with_facts(media_type=own_type, route=route_of(own_type))]
         try:
@@ -93,11 +93,12 @@ class _Unpacker:
         try:
             return self.leaves(document, depth + 1)
         except Fault as fault:
-            if fault.failure.code == "limit-exceeded":
-                raise
+            _raise_if_limit(fault)
             return [_failed(document, fault)]
 
     def _store(self, part: Part) -> Blob:
+        self._parts += 1
+        self._work.limits.enforce("archive_parts", self._parts, f"The number of parts in '{self._name}'")
         self._admit(part, part.size)
         target = self._work.scratch / "part"
         with target.open("wb") as written:
@@ -113,6 +114,7 @@ class _Unpacker:
 
 
 def _step(name: str, given: Counter[str]) -> str:
+    """A part's name as a step of its origin: printable, without `..`, and not yet `given` in this container."""
     printable = "".join(character if character.isprintable() or character == "\u3000" else " " for character in name)
     pieces = [piece for piece in printable.replace("\\", "/").split("/") if piece.strip(". ")]
     step = plain = "/".join(pieces).strip() or "unnamed"
@@ -122,6 +124,12 @@ def _step(name: str, given: Counter[str]) -> str:
         step = f"{plain.removesuffix(suffix)} ({given[plain]}){suffix}"
     given[step] = 1
     return step
+
+
+def _raise_if_limit(fault: Fault) -> None:
+    """A container that is past a limit fails the whole input, and not only its own part."""
+    if fault.failure.code == "limit-exceeded":
+        raise fault
 
 
 def _failed(document: Document, fault: Fault) -> Document:

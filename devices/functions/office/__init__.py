@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ....model.function import Function, Operation, Params, Survey
-from ..inspect import CONVERTED_FACTS, Password
+from ..inspect import CONVERTED_FACTS, REVISION, Password
 
 OOXML = "application/vnd.openxmlformats-officedocument"
 ODF = "application/vnd.oasis.opendocument"
@@ -57,7 +57,7 @@ def _survey(settings: Mapping[str, Any]) -> Survey:
         return Survey("", missing=f"Install LibreOffice: apt-get install {packages}")
     registry = program.parent / "share/registry/main.xcd"
     found = re.search(rb'ooSetupVersionAboutBox"><value>([\d.]+)', registry.read_bytes() if registry.exists() else b"")
-    return Survey(f"libreoffice-{found[1].decode() if found else 'unknown'}")
+    return Survey(f"{REVISION}+libreoffice-{found[1].decode() if found else 'unknown'}")
 
 
 FUNCTION = Function(

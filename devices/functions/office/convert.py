@@ -2,31 +2,23 @@
 
 import mimetypes
 import re
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect.faults import damaged, locked
-from ..inspect.fidelity import check_text, text_of
-from ..inspect.pdf import converted
+from ..inspect.fidelity import RESTYLED, check_glyphs, check_text, text_of
+from ..inspect.pdf import converted, open_pdf
 from . import FILTERS, ODF, OFFICE_ENCRYPTED, OfficeParams
 from .fonts import substitutions
 from .libreoffice import Unreadable, running
+from .loaded import Loaded, export_filter_of, read_loaded
 from .odf import decrypted
 from .source import read_source
 
-_TEXT, _SHEETS, _SLIDES = "writer_pdf_Export", "calc_pdf_Export", "impress_pdf_Export"
-_EXPORT_FILTERS = {
-    "com.sun.star.text.TextDocument": _TEXT,
-    "com.sun.star.sheet.SpreadsheetDocument": _SHEETS,
-    "com.sun.star.presentation.PresentationDocument": _SLIDES,
-    "com.sun.star.drawing.DrawingDocument": "draw_pdf_Export",
-}
 _FAITHFUL = {
     "UseLosslessCompression": True,
     "ReduceImageResolution": False,
@@ -36,64 +28,50 @@ _FAITHFUL = {
 }
 
 
-class Loaded(NamedTuple):
-    """What LibreOffice found in a file."""
-
-    text: str
-    """Of a word processor's format that `source.py` cannot read."""
-    slides: list[bool]
-    """Whether each is shown."""
-    sheets: dict[str, bool]
-    """The same, by name."""
-
-
 def convert(document: Document, params: OfficeParams, work: Work) -> Document:
-    path = work.path(document.file)
-    if params.password and document.media_type.startswith(ODF) and zipfile.is_zipfile(path):
-        path = decrypted(path, work.scratch / "decrypted", document.name, params.password, work.limits)
+    path, target = work.path(document.file), work.scratch / "converted.pdf"
+    if params.password and document.media_type.startswith(ODF):
+        path = decrypted(path, document.name, params.password, work)
     source = read_source(path, document, work.limits)
-    target = work.scratch / "converted.pdf"
-    named = _named(path, document, work)
-    loaded = _convert(named, target, document, params.password, work)
-    shown = text_of(target)
-    findings = [
-        *check_text(source.text or loaded.text, target, document.name, tolerance=0.02, shown=shown),
-        *substitutions(source.fonts, target, document.name),
-        *source.findings,
-        *_check_sheets(loaded.sheets, shown, document.name),
-    ]
-    made = converted(document, target, "libreoffice", work)
-    if "".join(named.stem.casefold().split()) in "".join(shown.casefold().split()):
-        made = made.with_facts(shows_name=True)
-    return made.with_findings(*findings, *_check_slides(loaded.slides, made))
+    link = _named(path, document, work)
+
+    def export(password: str) -> Loaded:
+        office = running(work.settings)
+        with office.opened(link, FILTERS[document.media_type], password) as model:
+            export_filter = export_filter_of(model)
+            # One page past the limit is enough to refuse a sheet that would print a million.
+            office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
+            return read_loaded(model, export_filter, with_text=not source.text.strip())
+
+    loaded = _with_password_if_needed(export, document, params.password)
+    expected = source.text.strip() or loaded.text
+    with open_pdf(target, document.name, work.limits) as pdf:
+        shown = text_of(pdf)
+        findings = [
+            *check_glyphs(expected, pdf, document.name),
+            *check_text(expected, shown, document.name, tolerance=RESTYLED),
+            *substitutions(source.fonts, pdf, document.name),
+            *source.findings,
+            *_check_sheets(loaded, shown, document.name),
+            *_check_slides(loaded, pdf.page_count, document.name),
+        ]
+        made = converted(document, pdf, "libreoffice", work).with_findings(*findings)
+    return made.with_facts(shows_name=True) if _unspaced(link.stem) in _unspaced(shown) else made
 
 
-def _convert(path: Path, target: Path, document: Document, password: str, work: Work) -> Loaded:
+def _with_password_if_needed(export: Callable[[str], Loaded], document: Document, password: str) -> Loaded:
     """The password is given only to a file that asks for it: a job has one for all its files."""
     if document.media_type != OFFICE_ENCRYPTED:
         try:
-            return _export(path, target, document, "", work)
+            return export("")
         except Unreadable as error:
             if not error.wants_password:
                 kind = f"office file ({document.media_type})"
                 raise damaged(document.name, kind, "LibreOffice cannot read it") from None
     with suppress(Unreadable):
         if password:
-            return _export(path, target, document, password, work)
+            return export(password)
     raise locked(document.name, password)
-
-
-def _export(path: Path, target: Path, document: Document, password: str, work: Work) -> Loaded:
-    office = running(work.settings)
-    with office.opened(path, FILTERS[document.media_type], password) as model:
-        services = model.getSupportedServiceNames()
-        export_filter = next(name for kind, name in _EXPORT_FILTERS.items() if kind in services)
-        # One page past the limit is enough to refuse a sheet that would print a million.
-        office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
-        text = model.getText().getString() if export_filter == _TEXT and not zipfile.is_zipfile(path) else ""
-        slides = model.getDrawPages() if export_filter == _SLIDES else ()
-        sheets = model.getSheets() if export_filter == _SHEETS else ()
-        return Loaded(text, [slide.Visible for slide in slides], {sheet.getName(): sheet.IsVisible for sheet in sheets})
 
 
 def _named(path: Path, document: Document, work: Work) -> Path:
@@ -105,15 +83,19 @@ def _named(path: Path, document: Document, work: Work) -> Path:
     return link
 
 
-def _check_sheets(sheets: dict[str, bool], text: str, name: str) -> Iterator[Finding]:
-    if hidden := [sheet for sheet, visible in sheets.items() if not visible]:
+def _unspaced(text: str) -> str:
+    return "".join(text.casefold().split())
+
+
+def _check_sheets(loaded: Loaded, shown: str, name: str) -> Iterator[Finding]:
+    if hidden := [sheet for sheet, visible in loaded.sheets.items() if not visible]:
         yield Finding("sheets-hidden", f"Hidden sheets of '{name}' have no page: {', '.join(hidden)}.")
-    if sheets and "###" in text:
+    if loaded.sheets and "###" in shown:
         yield Finding("text-missing", f"Columns of '{name}' are too narrow for their numbers, and show ### instead.")
 
 
-def _check_slides(shown: list[bool], made: Document) -> Iterator[Finding]:
-    if (pages := len(made.page_numbers)) < sum(shown):
-        raise Fault("pages-lost", f"'{made.name}' has {pages} pages for {sum(shown)} slides.", blame="system")
-    if hidden := [str(number) for number, visible in enumerate(shown, 1) if not visible]:
-        yield Finding("slides-hidden", f"Hidden slides have no page in '{made.name}': {', '.join(hidden)}.")
+def _check_slides(loaded: Loaded, pages: int, name: str) -> Iterator[Finding]:
+    if pages < sum(loaded.slides):
+        raise Fault("pages-lost", f"'{name}' has {pages} pages for {sum(loaded.slides)} slides.", blame="system")
+    if hidden := [str(number) for number, visible in enumerate(loaded.slides, 1) if not visible]:
+        yield Finding("slides-hidden", f"Hidden slides of '{name}' have no page: {', '.join(hidden)}.")

@@ -5,29 +5,33 @@ import re
 import subprocess
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from pathlib import Path
 
 import pymupdf
 
 from ....model.document import Finding
 
 
-def substitutions(wanted: set[str], made: Path, name: str) -> Iterator[Finding]:
+def substitutions(wanted: set[str], pdf: pymupdf.Document, name: str) -> Iterator[Finding]:
     """Files also list fonts that they do not use, so a font counts only if what stands in for it is on a page."""
     absent = sorted(font for font in wanted if font and _key(font) not in _installed())
     if not absent:
         return
-    with pymupdf.open(made, filetype="pdf") as pdf:
-        used = {font[3].rpartition("+")[2].partition("-")[0] for page in pdf for font in page.get_fonts()}
-    keys = set(map(_key, used))
-    absent = [font for font in absent if _key(font) not in keys]  # The file brought these along.
-    stand_ins = {font: _stand_in(font) for font in absent[:50] if _key(_stand_in(font)) in keys}
+    used = _families_in(pdf)
+    used_keys = set(map(_key, used))
+    absent = [font for font in absent if _key(font) not in used_keys]  # The file brought the others along.
+    stand_ins = {font: _stand_in(font) for font in absent[:50] if _key(_stand_in(font)) in used_keys}
     # LibreOffice also chooses by the style of a font and by the characters that it needs.
-    strangers = {font for font in used if _key(font) not in map(_key, (*wanted, *stand_ins.values()))}
-    if replaced := absent if strangers else list(stand_ins):
-        instead = ", ".join(sorted({*strangers, *stand_ins.values()}))
+    expected = set(map(_key, (*wanted, *stand_ins.values())))
+    unexpected = {font for font in used if _key(font) not in expected}
+    if replaced := absent if unexpected else list(stand_ins):
+        instead = ", ".join(sorted({*unexpected, *stand_ins.values()}))
         message = f"'{name}' names fonts that are not installed ({', '.join(replaced[:20])}); its pages use {instead}."
         yield Finding("font-substituted", message)
+
+
+def _families_in(pdf: pymupdf.Document) -> set[str]:
+    """`BAAAAA+DejaVuSans-Bold` is of the family DejaVuSans."""
+    return {font.rpartition("+")[2].partition("-")[0] for page in pdf for _, _, _, font, *_ in page.get_fonts()}
 
 
 def _key(font: str) -> str:

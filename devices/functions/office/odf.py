@@ -13,34 +13,52 @@ from Cryptodome.Cipher import AES
 from lxml import etree
 
 from ....model import xml
-from ....model.limits import Limits
-from ..inspect.faults import locked
+from ....model.function import Work
+from ..inspect.faults import BROKEN_ZIP, damaged, locked
 
 _MANIFEST = "META-INF/manifest.xml"
 _NAMESPACE = "{urn:oasis:names:tc:opendocument:xmlns:manifest:1.0}"
 
 
-def decrypted(path: Path, target: Path, name: str, password: str, limits: Limits) -> Path:
+def decrypted(path: Path, name: str, password: str, work: Work) -> Path:
     """A plain copy; or the file itself, if it is not encrypted with AES in the usual way."""
-    with zipfile.ZipFile(path) as package:
-        if _MANIFEST not in package.namelist():
-            return path
-        manifest = xml.parse(package.read(_MANIFEST), f"The manifest of '{name}'")
-        entries = {entry.get(f"{_NAMESPACE}full-path"): entry for entry in manifest if len(entry)}
-        schemes = {member: _attributes(entry) for member, entry in entries.items()}
-        if not schemes or not all(each.get("algorithm-name", "").endswith("aes256-cbc") for each in schemes.values()):
-            return path
-        size = sum(int(each["size"]) for each in schemes.values()) + sum(each.file_size for each in package.infolist())
-        limits.enforce("unpacked_bytes", size, f"The content of '{name}'")
-        for entry in entries.values():
-            del entry[:], entry.attrib[f"{_NAMESPACE}size"]
-        with zipfile.ZipFile(target, "w") as plain:
-            for member in package.namelist():
-                content = etree.tostring(manifest) if member == _MANIFEST else package.read(member)
-                plain.writestr(
-                    member, _decrypt(content, schemes[member], name, password) if member in schemes else content
-                )
+    if not zipfile.is_zipfile(path):
+        return path
+    target = work.scratch / "decrypted"
+    try:
+        with zipfile.ZipFile(path) as package:
+            manifest, schemes = _take_schemes(package, name)
+            if not schemes or not all(map(_is_aes, schemes.values())):
+                return path
+            size = sum(int(scheme["size"]) for scheme in schemes.values())
+            size += sum(member.file_size for member in package.infolist())
+            work.limits.enforce("unpacked_bytes", size, f"The content of '{name}'")
+            with zipfile.ZipFile(target, "w") as plain:
+                for member in package.namelist():
+                    content = manifest if member == _MANIFEST else package.read(member)
+                    if member in schemes:
+                        content = _decrypt(content, schemes[member], name, password)
+                    plain.writestr(member, content)
+    except (*BROKEN_ZIP, LookupError) as error:
+        raise damaged(name, "OpenDocument file", error) from None
     return target
+
+
+def _take_schemes(package: zipfile.ZipFile, name: str) -> tuple[bytes, dict[str, dict[str, str]]]:
+    """The manifest as a plain package has it, and what it said about each encrypted member."""
+    if _MANIFEST not in package.namelist():
+        return b"", {}
+    manifest = xml.parse(package.read(_MANIFEST), f"The manifest of '{name}'")
+    schemes: dict[str, dict[str, str]] = {}
+    for entry in manifest.iterfind(f"*[{_NAMESPACE}encryption-data]"):
+        scheme = _attributes(entry)
+        schemes[scheme["full-path"]] = scheme
+        del entry[:], entry.attrib[f"{_NAMESPACE}size"]
+    return etree.tostring(manifest), schemes
+
+
+def _is_aes(scheme: dict[str, str]) -> bool:
+    return scheme.get("algorithm-name", "").endswith("aes256-cbc")
 
 
 def _attributes(entry: xml.Element) -> dict[str, str]:

@@ -13,7 +13,7 @@ from ....model.function import Work
 from ....model.limits import Limits
 from ..inspect import SelectParams
 from ..inspect.facts import select
-from ..inspect.pdf import STANDARD_FONT, kept_open
+from ..inspect.pdf import STANDARD_FONT, kept_open, reading_pages
 from ..ocr.pdf import damage
 from . import PreviewParams, RenderParams
 from .drawing import draw
@@ -28,7 +28,8 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
     if params.keep:
         yield document
     for number in document.page_numbers or range(1, pdf.page_count + 1):
-        page = pdf[number - 1]
+        with reading_pages(document.name):
+            page = pdf[number - 1]
         size = _size(page.rect, params, f"Page {number} of '{document.name}'", work.limits)
         damage()  # Forgets what was remarked on earlier pages.
         image = draw(page, size)

@@ -13,7 +13,7 @@ from pikepdf import pdfa
 from .....model.document import Finding
 from .....model.failure import Fault
 from ..written import write
-from . import annotations, verdict, xmp
+from . import annotations, validation, xmp
 from .attachments import mend_attachments
 from .mend import mend
 
@@ -27,8 +27,8 @@ def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, part
         pdfa.prepare(pdf, flavour)
         plain = pdf.Root.Metadata.read_bytes()
         xmp.add_extensions(pdf, extensions)
-        write(pdf, target, name, **verdict.save_settings(flavour))
-        return verdict.problems(target, flavour, plain)
+        write(pdf, target, name, **validation.save_settings(flavour))
+        return validation.problems(target, flavour, plain)
 
     with ExitStack() as stack:
         if annotations.lack_appearances(pdf):
@@ -42,7 +42,7 @@ def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, part
         if problems:
             pdf.remove_unreferenced_resources()
             problems = attempt()
-        if problems and (faulty := verdict.faulty_pages(target, flavour)):
+        if problems and (faulty := validation.faulty_pages(target, flavour)):
             from .redraw import redraw
 
             redraw(pdf, target, faulty)

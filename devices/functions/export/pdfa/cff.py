@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Restates CFF fonts in the forms that pikepdf's validator follows, for `verdict.py`. They are not to draw with."""
+"""Restates CFF fonts in the forms that pikepdf's validator follows, for `validation.py`. They are not to draw with."""
 
 import io
 import math

@@ -5,8 +5,10 @@ import random
 import struct
 import tarfile
 import zipfile
+import zlib
 from email.message import EmailMessage
 
+import libarchive
 import pikepdf
 import pymupdf
 import pytest
@@ -89,6 +91,30 @@ def tar_of(members, compression="", encoding="utf-8"):
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     return saved.getvalue()
+
+
+def seven_zip_of(members):
+    saved = io.BytesIO()
+    with libarchive.custom_writer(saved.write, "7zip", options="compression=store") as archive:
+        for name, content in members.items():
+            archive.add_file_from_memory(name, len(content), content)
+    return saved.getvalue()
+
+
+def rar_of(members):
+    """RAR 4, stored. No free program writes RAR."""
+
+    def block(kind, flags, fields):
+        header = struct.pack("<BHH", kind, flags, 7 + len(fields)) + fields
+        return struct.pack("<H", zlib.crc32(header) & 0xFFFF) + header
+
+    def member(name, content):
+        sizes = struct.pack("<IIBI", len(content), len(content), 3, zlib.crc32(content))
+        rest = struct.pack("<IBBHI", 0, 20, 0x30, len(name.encode()), 0o100644)
+        return block(0x74, 0x8200, sizes + rest + name.encode()) + content
+
+    files = b"".join(member(name, content) for name, content in members.items())
+    return b"Rar!\x1a\x07\0" + block(0x73, 0, bytes(6)) + files + block(0x7B, 0, b"")
 
 
 def mail(subject="Order", text="Please find it attached.", attachments=()):

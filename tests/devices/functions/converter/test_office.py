@@ -144,6 +144,26 @@ def test_text_and_slides_that_are_not_printed_are_findings(workbench):
     assert codes(converted(workbench, "a", flat_odf("presentation", slides, hidden))) == ["slides-hidden"]
 
 
+@pytest.mark.parametrize(
+    ("content", "export_filter"),
+    [
+        (
+            SHEET.replace(b"<table:table>", b'<table:table table:name="S" table:print-ranges="S.A1:S.A1">'),
+            "MS Excel 97",
+        ),
+        (SLIDES, "MS PowerPoint 97"),
+    ],
+    ids=["xls", "ppt"],
+)
+def test_text_outside_the_printed_area_of_an_old_format_is_a_finding(workbench, tmp_path, content, export_filter):
+    row = ROW.replace("Größe 报告", "Outside").encode()
+    box = BOX.replace("Größe 报告", "Outside").replace('svg:x="1cm"', 'svg:x="60cm"').encode()
+    content = content.replace(b"</table:table>", row + b"</table:table>")
+    content = content.replace(b"</draw:page>", box + b"</draw:frame></draw:page>")
+    findings = converted(workbench, "a", saved_as(tmp_path, content, export_filter)).findings
+    assert ["outside" in finding.message for finding in findings if finding.code == "text-missing"] == [True]
+
+
 def test_damaged_files_are_refused(workbench, tmp_path):
     legacy = saved_as(tmp_path, TEXT, "MS Word 97")
     malformed = docx("a</w:t><w:t")

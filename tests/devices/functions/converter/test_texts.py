@@ -12,15 +12,10 @@ from tests.devices.functions.converter.samples import codes, converted, opened, 
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("这是一个测试文件", "gbk"),
-        ("ありがとうございます", "cp932"),
-        ("Größe und Maße für März", "cp1252"),
-        ("Договор поставки товара", "cp1251"),
         ("Größe 中文 한국어", "utf-16"),
         ("Größe 中文", "utf-8-sig"),
-        ("4,£1.20", "cp1252"),
-        ("§ 4: ½ of 10 µm", "cp1252"),
-        ("Łódź żółć", "cp1250"),
+        ("Plain words, then ü", "utf-16-le"),
+        ("Café", "utf-8"),
         ('<?xml version="1.0" encoding="ISO-8859-2"?><a>Łódź</a>', "iso8859-2"),
         ('#panic("x") *not bold* $a$ <b> // kept', "ascii"),
     ],
@@ -28,6 +23,47 @@ from tests.devices.functions.converter.samples import codes, converted, opened, 
 def test_text_comes_out_as_typed(workbench, text, encoding):
     result = converted(workbench, "a.txt", text.encode(encoding))
     assert (text_of(workbench, result), codes(result)) == (text, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("这是一个测试文件", "gbk"),
+        ("請求書を送付します", "cp932"),
+        ("Größe und Maße für März", "cp1252"),
+        ("Meeting at the café with Renée.", "cp1252"),
+        ("Договор поставки", "cp1251"),
+        ("Łódź żółć", "cp1250"),
+    ],
+)
+def test_a_code_page_is_guessed(workbench, text, encoding):
+    assert text_of(workbench, converted(workbench, "a.txt", text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("4 £1.20", "cp1252"), ("déjà vu", "latin-1"), ("Año", "cp850"), ("ありがとうございます", "sjis")],
+)
+def test_too_few_words_to_tell_are_a_finding_and_the_caller_can_name_the_encoding(workbench, text, encoding):
+    assert codes(converted(workbench, "a.txt", text.encode(encoding))) == ["encoding-guessed"]
+    result = converted(workbench, "a.txt", text.encode(encoding), encoding=encoding)
+    assert (text_of(workbench, result), codes(result)) == (text, [])
+
+
+def test_a_named_encoding_spares_unicode_and_must_exist_and_fit(workbench):
+    assert text_of(workbench, converted(workbench, "a.txt", "Größe".encode(), encoding="cp1252")) == "Größe"
+    assert codes(converted(workbench, "a.txt", "Größe".encode("cp1252"), encoding="utf-8")) == ["encoding-wrong"]
+    assert converted(workbench, "a.txt", b"a", encoding="rot13").failure.code == "bad-parameter"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"Ann Lee\0", b"Ann Lee\x1a" + bytes(501), bytes(9) + b"Ann\0\0\0Lee", "Ann Lee".encode("utf-16") + bytes(80)],
+    ids=["terminated", "block", "fields", "utf-16"],
+)
+def test_text_that_is_padded_with_zero_bytes(workbench, content):
+    result = converted(workbench, "a", content)
+    assert (text_of(workbench, result), codes(result)) == ("Ann Lee", [])
 
 
 def test_text_keeps_its_columns_and_form_feeds_and_wraps_any_line(workbench):
@@ -97,14 +133,12 @@ def test_e_books_and_xps(workbench, make):
     assert text_of(workbench, converted(workbench, "a", make("Chapter one"))) == "Chapter one"
 
 
-def test_the_check_notices_lost_text(tmp_path):
-    (made := tmp_path / "made").write_bytes(samples.pdf("First page"))
-    assert not list(check_text("FIRST pa-ge", made, "a"))
-    (finding,) = check_text("First page, second page", made, "a")
+def test_the_check_notices_lost_text():
+    assert not list(check_text("FIRST pa-ge", "First page", "a"))
+    (finding,) = check_text("First page, second page", "First page", "a")
     assert "'second'" in finding.message
-    made.write_bytes(samples.pdf(""))
     with pytest.raises(Fault, match="not on its pages"):
-        list(check_text("First page", made, "a"))
+        list(check_text("First page", "", "a"))
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,29 @@ def test_tar_names_in_a_code_page(workbench):
     assert origins(unpacked(workbench, tar_of({"年度报告.txt": b"a"}, encoding="gbk"))) == [("年度报告.txt",)]
 
 
+@pytest.mark.parametrize("archive_of", [samples.rar_of, samples.seven_zip_of])
+def test_rar_and_7z(workbench, archive_of):
+    content = archive_of({"docs/Größe.txt": b"pay 100", "Thumbs.db": b"x", "b.pdf": samples.pdf("Two")})
+    parts = unpacked(workbench, content)
+    assert (origins(parts), codes(parts[0])) == ([("docs/Größe.txt",), ("b.pdf",)], ["part-skipped"])
+    assert [shown(workbench, part) for part in parts] == ["pay 100", "Two"]
+    last = unpacked(workbench, content[:-200])[-1]
+    assert (last.failure.code if last.failure else last.facts["error"]) == "damaged-file"
+
+
+def test_a_member_of_a_7z_must_match_its_checksum(workbench):
+    content = samples.seven_zip_of({"a.txt": b"pay 100", "b.txt": b"b"}).replace(b"pay 100", b"pay 900")
+    assert [part.facts.get("error") for part in unpacked(workbench, content)] == ["damaged-file", None]
+
+
+def test_winmail_is_named_as_not_opened_and_travels_along(workbench):
+    winmail = b"\x78\x9f\x3e\x22\x01\0\x01\x06\x90\x08\0\x04\0\0\0\0\0\x01\0\x01\0"
+    _, part = unpacked(workbench, bytes(mail(attachments=[("winmail.dat", winmail)])))
+    (failed,) = routed(workbench, part)
+    assert "Transport Neutral Encapsulation Format" in failed.failure.message
+    assert workbench.read(failed) == winmail
+
+
 def locked_zip(**plain):
     with pyzipper.AESZipFile(saved := io.BytesIO(), "w") as archive:
         for name, content in plain.items():
@@ -143,6 +166,38 @@ def test_mail_in_the_superset_of_the_charset_that_it_names(workbench, text, labe
     parts = unpacked(workbench, content)
     assert origins(parts) == [(), (text,), (f"{text}.txt",)]
     assert f"Re: {text}" in (page := shown(workbench, parts[0])) and page.endswith(text)
+
+
+def labelled(text, encoding, label):
+    word = b"=?%b?B?%b?=" % (label.encode(), base64.b64encode(text.encode(encoding)))
+    head = b"From: a@example.org\nSubject: %b\nContent-Type: text/plain; charset=%b\n\n" % (word, label.encode())
+    return head + text.encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "label", "findings"),
+    [
+        ("Grüße", "utf-8", "iso-8859-1", []),
+        ("Grüße", "utf-8", "latin-1", []),
+        ("Grüße", "utf-8", "us-ascii", []),
+        ("Договор", "utf-8", "windows-1251", []),
+        ("“Net”: 5 €", "cp1252", "iso-8859-1", []),
+        ("模式", "gbk", "gb2312", []),  # These bytes are valid UTF-8 too.
+        ("請求書", "iso2022_jp", "ISO-2022-JP", []),
+        ("Grüße für März", "cp1252", "utf-8", ["encoding-guessed"]),
+        ("Grüße für März", "cp1252", "x-unknown", ["encoding-guessed"]),
+    ],
+)
+def test_a_mail_is_read_rightly_whatever_its_label(workbench, text, encoding, label, findings):
+    (message,) = unpacked(workbench, labelled(text, encoding, label))
+    assert shown(workbench, message).endswith(f"Subject {text} {text}")
+    assert codes(message) == findings
+
+
+def test_a_label_that_does_not_fit_is_a_finding_and_the_caller_can_overrule_it(workbench):
+    content = labelled("请查收 附件", "utf-8", "gb2312")
+    assert codes(*unpacked(workbench, content)) == ["encoding-wrong"]
+    assert shown(workbench, *unpacked(workbench, content, encoding="utf-8")).endswith("请查收 附件")
 
 
 def test_mail_with_raw_bytes_and_no_charset(workbench):

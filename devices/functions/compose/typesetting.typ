@@ -1,33 +1,33 @@
 // Text, tables and notices. All content arrives as JSON strings, and so is never markup.
-#let job = json(bytes(sys.inputs.job))
-#let faces(..first) = (..first.pos(), "Noto Sans CJK " + job.cjk)
+#let section = json(bytes(sys.inputs.section))
+#let faces(..first) = (..first.pos(), "Noto Sans CJK " + section.cjk)
 #set document(date: none)
-#set page(width: job.at("width", default: 595.28) * 1pt, height: job.at("height", default: 841.89) * 1pt, margin: 48pt)
+#set page(width: section.at("width", default: 595.28) * 1pt, height: section.at("height", default: 841.89) * 1pt, margin: 48pt)
 #set text(font: faces("DejaVu Sans"), size: 8pt, ligatures: false, cjk-latin-spacing: none, overhang: false)
 #set par(linebreaks: "simple")
 
 // A string is a list of pieces, between which a line may break although there is no space.
 #let breakable(pieces) = if type(pieces) == str { pieces } else { pieces.map(text).join(box()) }
 
-#if job.kind == "text" {
+#if section.kind == "text" {
   set text(font: faces("DejaVu Sans Mono"), size: 9pt, top-edge: 0.8em, bottom-edge: -0.2em)
   set par(leading: 0.25em, spacing: 0.25em)
   set text(costs: (widow: 0%, orphan: 0%))
-  for line in job.lines { if line == none { pagebreak(weak: true) } else { par(breakable(line)) } }
-} else if job.kind == "table" {
-  for line in job.titles { par(strong(breakable(line))) }
+  for line in section.lines { if line == none { pagebreak(weak: true) } else { par(breakable(line)) } }
+} else if section.kind == "table" {
+  for line in section.titles { par(strong(breakable(line))) }
   table(
-    columns: job.columns.map(width => width * 1pt),
-    align: job.numeric.map(numeric => if numeric { right } else { left }),
+    columns: section.columns.map(width => width * 1pt),
+    align: section.numeric.map(numeric => if numeric { right } else { left }),
     inset: 4pt,
     stroke: 0.4pt + luma(170),
-    table.header(..job.header.map(cell => table.cell(fill: luma(235), breakable(cell)))),
-    ..job.cells.map(breakable),
+    table.header(..section.header.map(cell => table.cell(fill: luma(235), breakable(cell)))),
+    ..section.cells.map(breakable),
   )
 } else {
   set text(size: 10pt)
   block(width: 100%, inset: 16pt, stroke: 0.8pt + luma(120), {
     par(text(size: 14pt, weight: "bold")[This part could not be converted])
-    for line in job.lines { par(breakable(line)) }
+    for line in section.lines { par(breakable(line)) }
   })
 }

@@ -12,11 +12,11 @@ _UNIQUE = (Name.Page, Name.OCG)  # Two of these may read the same and mean diffe
 _DEEPEST = 12
 
 
-def unite_twins(pdf: pikepdf.Pdf) -> None:
+def remove_duplicates(pdf: pikepdf.Pdf) -> None:
     digests: dict[tuple[int, int], bytes] = {}
 
     def digest(number: tuple[int, int], depth: int) -> bytes:
-        """Of an object and all that it refers to. One in a cycle is known by its number, and so has no twin."""
+        """Of an object and all that it refers to. One in a cycle is known by its number, and so has no duplicate."""
         if number not in digests:
             digests[number] = b"%d %d" % number
             found = pdf.get_object(number)

@@ -9,7 +9,7 @@ import pi_heif
 from PIL import Image, ImageFile, ImageSequence
 
 from ....model.limits import Limits
-from ..inspect.faults import damaged
+from .faults import damaged
 
 RASTER_TYPES = tuple(
     f"image/{subtype}"

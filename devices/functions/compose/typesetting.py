@@ -13,10 +13,11 @@ import msgspec
 import pikepdf
 import typst
 
-_TEMPLATE = Path(__file__).with_name("plain.typ")
+_TEMPLATE = Path(__file__).with_name("typesetting.typ")
 _CONTROLS = re.compile(r"[\0-\x08\x0b\x0e-\x1f\x7f-\x9f\ufeff]")
 
 Breakable = str | list[str]
+"""Text, or the pieces of a text between which a line may break although there is no space."""
 
 
 def breakable(text: str, longest: int) -> Breakable:
@@ -28,10 +29,10 @@ def breakable(text: str, longest: int) -> Breakable:
     return pieces if len(pieces) > 1 else text
 
 
-def typeset(jobs: Iterable[dict[str, Any]], text: str, target: Path) -> None:
-    """One PDF of all jobs. Long input comes as many, since Typst holds all of a job's pages in memory."""
-    cjk = "JP" if re.search("[\u3041-\u30ff]", text) else "KR" if re.search("[\uac00-\ud7a3]", text) else "SC"
-    pieces = [_compile(job | {"cjk": cjk}) for job in jobs]
+def typeset(sections: Iterable[dict[str, Any]], text: str, target: Path) -> None:
+    """One PDF of all sections. Long input comes as many, since Typst holds all of a section's pages in memory."""
+    region = _cjk_region(text)
+    pieces = [_compile(section | {"cjk": region}) for section in sections]
     if len(pieces) == 1:
         target.write_bytes(pieces[0])
         return
@@ -41,11 +42,18 @@ def typeset(jobs: Iterable[dict[str, Any]], text: str, target: Path) -> None:
         pdf.save(target, min_version="1.7", deterministic_id=True)
 
 
-def _compile(job: dict[str, Any]) -> bytes:
-    inputs = {"job": msgspec.json.encode(job).decode()}
+def _cjk_region(text: str) -> str:
+    """Japanese, Korean and Chinese fonts draw the same characters differently. Kana and Hangul tell which is meant."""
+    if re.search("[\u3041-\u30ff]", text):
+        return "JP"
+    return "KR" if re.search("[\uac00-\ud7a3]", text) else "SC"
+
+
+def _compile(section: dict[str, Any]) -> bytes:
+    inputs = {"section": msgspec.json.encode(section).decode()}
     made = typst.compile(_TEMPLATE, font_paths=_fonts(), sys_inputs=inputs, format="pdf", pdf_tags=False)
     assert isinstance(made, bytes)
-    if len(inputs["job"]) > 50_000:
+    if len(inputs["section"]) > 50_000:
         for _ in range(11):  # Typst remembers what its last ten compilations laid out.
             typst.compile(b"", font_paths=_fonts())
     return made

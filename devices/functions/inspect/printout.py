@@ -24,6 +24,11 @@ def shown_in(html: str) -> set[str]:
     return {unquote(unescape(address)) for address in re.findall(pattern, visible, re.IGNORECASE)}
 
 
+def is_drawable(content: bytes) -> bool:
+    """Whether an inline attachment is sure to appear in the body. Any other gets its own page too."""
+    return content.startswith((b"\xff\xd8", b"\x89PNG", b"GIF8"))
+
+
 def as_html(name: str, headers: Mapping[str, str], body: str, assets: Mapping[str, bytes]) -> Part:
     rows = "".join(
         f'<tr><td style="{_CELL};font-weight:bold;width:1%;white-space:nowrap">{label}</td>'

@@ -1,0 +1,90 @@
+"""Decodes a mail's headers, names and bodies. Python parses it, but knows fewer charsets and faults than mail has."""
+
+import base64
+import codecs
+import re
+from email import message_from_bytes
+from email.errors import HeaderParseError, InvalidBase64LengthDefect
+from email.header import decode_header
+from email.message import Message
+from email.policy import Compat32
+
+from .text import Decoder
+
+_ENCODED_WORD = r"=\?[\w*.:-]+\?[bBqQ]\?[ ->@-~]*\?="
+_DEFAULT_LABELS = ("us-ascii", "ascii", "utf-8", "utf8")
+"""Programs write these without looking at the text. Where they are right, the bytes say so too."""
+
+
+class Mail:
+    def __init__(self, data: bytes, decoder: Decoder) -> None:
+        class RawHeaders(Compat32):
+            """Python's policies replace bytes in headers that are not ASCII or UTF-8, and real mail has many."""
+
+            def header_fetch_parse(self, name: str, value: str) -> str:
+                is_plain = value.isascii() and "\x1b" not in value  # ISO-2022-JP is ASCII with escapes.
+                return value if is_plain else decoder.decode(value.encode("utf-8", "surrogateescape"))
+
+        self._decoder = decoder
+        self.root = message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=RawHeaders())
+
+    def header(self, name: str) -> str:
+        return ", ".join(map(self._with_words_decoded, self.root.get_all(name, [])))
+
+    def file_name(self, part: Message) -> str:
+        name = part.get_param("filename", header="Content-Disposition") or part.get_param("name") or ""
+        if isinstance(name, str):
+            return self._with_words_decoded(name)
+        label, _, value = name
+        return self._decode(value.encode("raw-unicode-escape"), label)
+
+    def is_body(self, part: Message) -> bool:
+        """A multipart leaf is one whose boundary is missing, and is shown as the text that it is."""
+        textual = part.get_content_type() in ("text/plain", "text/html") or part.get_content_maintype() == "multipart"
+        return textual and part.get_content_disposition() != "attachment" and not self.file_name(part)
+
+    def text(self, body: Message) -> str:
+        """With the lines of `format=flowed` joined."""
+        text = self._decode(content(body), body.get_content_charset()).replace("\r\n", "\n")
+        if str(body.get_param("format")).lower() != "flowed":
+            return text
+        joint = "" if str(body.get_param("delsp")).lower() == "yes" else " "
+        return re.sub(r"(?m)(?<!^--) \n(?=[^>\n])", joint, text)
+
+    def _with_words_decoded(self, header: str) -> str:
+        unfolded = " ".join(line.strip() for line in header.split("\n"))
+        return re.sub(rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD})*", self._decode_words, unfolded).strip()
+
+    def _decode_words(self, words: re.Match[str]) -> str:
+        try:
+            return "".join(self._decode(data, label) for data, label in decode_header(words[0]))
+        except (HeaderParseError, TypeError):
+            return words[0]
+
+    def _decode(self, data: bytes, label: str | None) -> str:
+        charset = (label or "").partition("*")[0].lower()  # A language may follow the star.
+        return self._decoder.decode(data, "" if charset in _DEFAULT_LABELS else charset)
+
+
+def children(part: Message) -> list[Message]:
+    payload = part.get_payload() if part.is_multipart() else []
+    return [child for child in payload if isinstance(child, Message)]
+
+
+def content(part: Message) -> bytes:
+    """The bytes of a leaf, or of the mail that a part encloses."""
+    if part.is_multipart():
+        enclosed = b"".join(child.as_bytes(policy=Compat32(max_line_length=None)) for child in children(part))
+        encoded = part.get("Content-Transfer-Encoding", "").strip().lower() == "base64"
+        return _from_base64(enclosed) if encoded else enclosed
+    payload = part.get_payload(decode=True)
+    if not isinstance(payload, bytes):
+        return b""
+    undecoded = any(isinstance(defect, InvalidBase64LengthDefect) for defect in part.defects)
+    return _from_base64(payload) if undecoded else payload
+
+
+def _from_base64(data: bytes) -> bytes:
+    """As much as there is. Python gives up on data that is cut one character into a group."""
+    digits = re.sub(rb"[^A-Za-z0-9+/]+", b"", data)
+    return base64.b64decode((digits[:-1] if len(digits) % 4 == 1 else digits) + b"==")
