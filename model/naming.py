@@ -2,36 +2,36 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from .failure import Fault
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _KNOWN = ("name", "ext", "n", "id", "cmd_id")
+_EXTENSION = re.compile(r"(?<=[^/])\.\w{1,10}\Z")
+_FORBIDDEN = re.compile(r'[\x00-\x1f\x7f\ud800-\udfff/\\:*?"<>|]')
+_LONGEST_STEM, _LONGEST_STEP = 200, 230
+"""In bytes. Disks allow 255, and a number and a hash may be added."""
 
 
 def check_pattern(pattern: str) -> None:
+    remedy = f"Use {', '.join(f'{{{name}}}' for name in _KNOWN)}."
     for name in _PLACEHOLDER.findall(pattern):
         if name not in _KNOWN:
-            known = ", ".join(f"{{{each}}}" for each in _KNOWN)
-            raise Fault("bad-parameter", f"'filename' has the unknown placeholder {{{name}}}.", f"Use {known}.")
+            raise Fault("bad-parameter", f"'filename' has the unknown placeholder {{{name}}}.", remedy)
+    if re.search("[{}]", _PLACEHOLDER.sub("", pattern)):
+        raise Fault("bad-parameter", "'filename' has a brace that belongs to no placeholder.", remedy)
 
 
 def result_names(names: Iterable[str], pattern: str = "", job: str = "", cmd_id: str = "") -> list[str]:
     """Distinct relative paths that cannot leave a folder. Only the pattern's own slashes make subfolders."""
-    taken: dict[str, str] = {}
-    repeats = Counter[str]()
+    paths: list[str] = []
     for number, name in enumerate(names, 1):
         stem, extension = _split(name)
         values = {"name": stem, "ext": extension[1:], "n": str(number), "id": job, "cmd_id": cmd_id or job}
         steps = [_fill(step, values) for step in pattern.split("/") if step] or [name]
-        path = wanted = "/".join(map(_harmless, steps))
-        stem, extension = _split(wanted)
-        while path.casefold() in taken:
-            repeats[wanted] += 1
-            path = f"{stem}-{repeats[wanted] + 1}{extension}"
-        taken[path.casefold()] = path
-    return list(taken.values())
+        paths.append("/".join(map(_harmless, steps)))
+    return list(_distinct(paths))
 
 
 def natural_order(name: str) -> list[list[str | int]]:
@@ -49,11 +49,26 @@ def _fill(step: str, values: dict[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda match: values[match[1]], step)
 
 
+def _distinct(paths: Iterable[str]) -> Iterator[str]:
+    """Numbers the repeats. Letter case makes no difference, since on some disks it makes none."""
+    taken: set[str] = set()
+    repeats = Counter[str]()
+    for wanted in paths:
+        path, key = wanted, wanted.casefold()
+        while path.casefold() in taken:
+            repeats[key] += 1
+            stem, extension = _split(wanted)
+            path = f"{stem}-{repeats[key] + 1}{extension}"
+        taken.add(path.casefold())
+        yield path
+
+
 def _split(name: str) -> tuple[str, str]:
-    match = re.search(r"(?<=.)\.\w{1,10}$", name)
+    match = _EXTENSION.search(name)
     return (name[: match.start()], match[0]) if match else (name, "")
 
 
 def _harmless(step: str) -> str:
-    stem, extension = _split(re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|]', "_", step).strip(". ") or "_")
-    return stem.encode()[:200].decode(errors="ignore") + extension
+    stem, extension = _split(_FORBIDDEN.sub("_", step).strip(". ") or "_")
+    room = min(_LONGEST_STEM, _LONGEST_STEP - len(extension.encode()))
+    return (stem.encode()[:room].decode(errors="ignore") + extension).rstrip(". ")

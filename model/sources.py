@@ -15,8 +15,8 @@ Seconds = NewType("Seconds", float)
 IfExists = Literal["keep-both", "replace", "fail"]
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w*)\}")
-_PATIENCE = Seconds(30)
-_CLUES = ("key", "version", "sha256")
+_TIMEOUT = Seconds(30)
+_LOOKUP = ("key", "version", "sha256")
 """What an object is looked up by. Only a search for its text knows the last two."""
 
 
@@ -35,7 +35,7 @@ class Bucket(Place, frozen=True, kw_only=True, tag="s3"):
     region: str = ""
     access_key: str = ""
     secret_key: str = ""
-    timeout: Seconds = _PATIENCE
+    timeout: Seconds = _TIMEOUT
 
     def __post_init__(self) -> None:
         if bool(self.access_key) != bool(self.secret_key):
@@ -46,7 +46,7 @@ class FolderSource(Folder, frozen=True, kw_only=True, tag="folder"):
     pattern: str = "{key}"
 
     def __post_init__(self) -> None:
-        _check_clues("pattern", PLACEHOLDER.findall(self.pattern), "{key}")
+        _check_lookup("pattern", PLACEHOLDER.findall(self.pattern), "{key}")
 
 
 class BucketSource(Bucket, frozen=True, kw_only=True, tag="s3"):
@@ -54,7 +54,7 @@ class BucketSource(Bucket, frozen=True, kw_only=True, tag="s3"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_clues("pattern", PLACEHOLDER.findall(self.pattern), "{key}")
+        _check_lookup("pattern", PLACEHOLDER.findall(self.pattern), "{key}")
 
 
 class HttpSource(Place, frozen=True, kw_only=True, tag="http"):
@@ -62,10 +62,10 @@ class HttpSource(Place, frozen=True, kw_only=True, tag="http"):
     headers: dict[str, str] = {}
     redirects: tuple[str, ...] = ()
     """URLs, other than its own, below which the source may send us."""
-    timeout: Seconds = _PATIENCE
+    timeout: Seconds = _TIMEOUT
 
     def __post_init__(self) -> None:
-        _check_clues("url", PLACEHOLDER.findall(self.url), "{key}")
+        _check_lookup("url", PLACEHOLDER.findall(self.url), "{key}")
         if not re.match(r"(https?://|\$\{\w+\})(\$\{\w+\}|[^/?#{])*[/?][^#]*$", self.url):
             raise ValueError("'url' must begin with http:// or https://, and have {key} in its path or query")
 
@@ -80,7 +80,7 @@ class SqlSource(Place, frozen=True, kw_only=True, tag="sql"):
 
     def __post_init__(self) -> None:
         for name, query in {"query": self.query, "describe": self.describe or self.query}.items():
-            _check_clues(name, re.findall(r"(?<![:\w\\']):(\w+)(?![:\w])", query), ":key, without quotes,")
+            _check_lookup(name, re.findall(r"(?<![:\w\\']):(\w+)(?![:\w])", query), ":key, without quotes,")
         if self.rows and not re.fullmatch(r"[^\W\d][\w.-]*/[^\W\d][\w.-]*", self.rows):
             raise ValueError("'rows' must name the XML elements for all rows and for one, as in letters/letter")
 
@@ -97,8 +97,8 @@ Source = FolderSource | BucketSource | HttpSource | SqlSource
 Target = FolderTarget | BucketTarget
 
 
-def _check_clues(field: str, used: list[str], example: str) -> None:
+def _check_lookup(field: str, used: list[str], example: str) -> None:
     if not used:
         raise ValueError(f"'{field}' must say with {example} where the key goes")
-    for name in set(used).difference(_CLUES):
-        raise ValueError(f"'{field}' uses '{name}', which is none of {', '.join(_CLUES)}")
+    if unknown := [name for name in used if name not in _LOOKUP]:
+        raise ValueError(f"'{field}' uses '{unknown[0]}', which is none of {', '.join(_LOOKUP)}")

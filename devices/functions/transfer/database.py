@@ -1,5 +1,6 @@
 """Another system's database: reaching it, and telling an outage from a mistake."""
 
+import re
 import sqlite3
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ _TIMEOUTS: dict[str, dict[str, Any]] = {
     "psycopg": {"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 10},
     "pysqlite": {"timeout": 10},
 }
+# libpq gives no SQLSTATE for a connection that fails.
+_REFUSED_LOGIN = re.compile(r'authentication failed|no password supplied|no pg_hba|(database|role) ".*" does not exist')
 
 
 class ForeignDatabase:
@@ -23,7 +26,8 @@ class ForeignDatabase:
             url = make_url(address)
             if url.drivername in ("postgres", "postgresql"):
                 url = url.set(drivername="postgresql+psycopg")
-            timeouts = {k: v for k, v in _TIMEOUTS.get(url.get_driver_name(), {}).items() if k not in url.query}
+            defaults = _TIMEOUTS.get(url.get_driver_name(), {})
+            timeouts = {name: value for name, value in defaults.items() if name not in url.query}
             self.engine = create_engine(url, connect_args=timeouts, pool_pre_ping=True, hide_parameters=True)
         except ImportError as error:
             raise Refused(f"its driver '{error.name}' is not installed") from None
@@ -48,5 +52,7 @@ class ForeignDatabase:
 def _passes(error: StatementError) -> bool:
     if isinstance(error.orig, sqlite3.OperationalError):  # Which is also what SQLite calls a mistake in a query.
         return getattr(error.orig, "sqlite_errorname", "SQLITE_ERROR") != "SQLITE_ERROR"
+    if _REFUSED_LOGIN.search(str(error.orig)):
+        return False
     lost = isinstance(error, DBAPIError) and error.connection_invalidated
     return lost or isinstance(error, OperationalError | InterfaceError)

@@ -12,26 +12,27 @@ from ....model.document import NO_FILE, Blob, Document
 from ....model.failure import Fault
 from ....model.function import Params, Work
 from . import FetchParams, FindTextParams, declared
-from .places import Clues, Down, Entry, Missing, Reader, Refused, bad_key, fault_of
+from .places import Entry, Lookup, Missing, Reader, Refused, bad_key, blaming
 
 
 def identify(document: Document, params: Params, work: Work) -> Document:
     """Tell the object's version, and store nothing."""
-    with _asking(document, work) as (source, clues):
-        entry = source.describe(clues)
+    with _asking(document, work) as (source, lookup):
+        entry = source.describe(lookup)
         if entry and (entry.version or not entry.has_file):
             return _described(document, entry, "")
         digest = hashlib.sha256()
-        with source.open(clues) as entry:
-            for chunk in () if entry.version else _limited(entry, document, work):
-                digest.update(chunk)
+        with source.open(lookup) as entry:
+            if not entry.version:
+                for chunk in _limited(entry, document, work):
+                    digest.update(chunk)
         return _described(document, entry, digest.hexdigest())
 
 
 def fetch(document: Document, params: FetchParams, work: Work) -> Document:
-    with _asking(document, work) as (source, clues), source.open(clues) as entry:
+    with _asking(document, work) as (source, lookup), source.open(lookup) as entry:
         if not entry.has_file and params.no_file == "fail":
-            message = f"'{clues['key']}' has no file in the source '{document.facts['source']}'."
+            message = f"'{lookup['key']}' has no file in the source '{document.facts['source']}'."
             raise Fault("no-file", message, "Name a document, not a folder or an empty record.")
         file = _store(entry, document, work) if entry.has_file else NO_FILE
     return replace(_described(document, entry, file.sha256), file=file)
@@ -40,9 +41,9 @@ def fetch(document: Document, params: FetchParams, work: Work) -> Document:
 def find_text(document: Document, params: FindTextParams, work: Work) -> Document:
     """Annex the text that the first of some sources has for the object. One that is down is never skipped."""
     facts = {"sha256": document.file.sha256, **document.facts}
-    clues = {name: str(facts.get(name, "")) for name in ("key", "version", "sha256")}
+    lookup = {name: str(facts.get(name, "")) for name in ("key", "version", "sha256")}
     for name in _listed(params.sources):
-        with _blaming(name), suppress(Missing), declared.source(name, work).open(clues) as entry:
+        with blaming("source", name), suppress(Missing), declared.source(name, work).open(lookup) as entry:
             content = b"".join(_limited(entry, document, work))
             try:
                 text = content.decode("utf-8-sig")
@@ -54,30 +55,23 @@ def find_text(document: Document, params: FindTextParams, work: Work) -> Documen
 
 
 @contextmanager
-def _asking(document: Document, work: Work) -> Generator[tuple[Reader, Clues]]:
+def _asking(document: Document, work: Work) -> Generator[tuple[Reader, Lookup]]:
     name, key = str(document.facts.get("source", "")), str(document.facts.get("key", ""))
     if not re.fullmatch(r"[^\x00-\x1f\x7f]{1,1024}", key):
         raise bad_key(key[:100], "is not 1 to 1,024 characters on one line")
     try:
-        with _blaming(name):
+        with blaming("source", name):
             yield declared.source(name, work), {"key": key, "version": "", "sha256": ""}
     except Missing:
         raise Fault("missing-key", f"The source '{name}' has no '{key}'.", "Check the key.") from None
-
-
-@contextmanager
-def _blaming(source: str) -> Generator[None]:
-    try:
-        yield
-    except (Down, Refused) as error:
-        raise fault_of(error, "source", source) from None
 
 
 def _limited(entry: Entry, document: Document, work: Work) -> Iterator[bytes]:
     what, size = f"'{document.name}'", 0
     work.limits.enforce("file_bytes", entry.size, what)
     for chunk in entry.content:
-        work.limits.enforce("file_bytes", size := size + len(chunk), what)
+        size += len(chunk)
+        work.limits.enforce("file_bytes", size, what)
         yield chunk
 
 
@@ -91,7 +85,9 @@ def _store(entry: Entry, document: Document, work: Work) -> Blob:
 def _described(document: Document, entry: Entry, sha256: str) -> Document:
     """The source's name for the object takes the place of one that was only made from the key."""
     unnamed = document.name in ("", PureWindowsPath(str(document.facts["key"])).name)
-    return replace(document, name=(unnamed and PureWindowsPath(entry.name).name) or document.name).with_facts(
+    if unnamed and (name := PureWindowsPath(entry.name).name):
+        document = replace(document, name=name)
+    return document.with_facts(
         version=(entry.version or sha256) if entry.has_file else "",
         has_file=entry.has_file,
         wanted=",".join(_listed(entry.wanted.lower())),

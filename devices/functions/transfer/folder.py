@@ -1,13 +1,14 @@
 """A folder as a source and as a target."""
 
 import errno
+import fcntl
 import hashlib
 import os
 import shutil
 import stat
 import time
 import uuid
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -15,7 +16,7 @@ from typing import BinaryIO
 from ....model.document import Blob
 from ....model.sources import Folder, FolderSource
 from ....storage.store import sync_path
-from .places import CHUNK, Clues, Down, Entry, Missing, Refused, bad_key, path_for
+from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, bad_key, path_for
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 _LASTING = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG)
@@ -26,14 +27,14 @@ class Reader:
         self._root = source.path
         self._pattern = source.pattern
 
-    def describe(self, clues: Clues) -> Entry:
-        with self._finding(clues) as path:
+    def describe(self, lookup: Lookup) -> Entry:
+        with self._finding(lookup) as path:
             status = _settled(path)
         return Entry(_version(status), has_file=stat.S_ISREG(status.st_mode))
 
     @contextmanager
-    def open(self, clues: Clues) -> Generator[Entry]:
-        with self._finding(clues) as path:
+    def open(self, lookup: Lookup) -> Generator[Entry]:
+        with self._finding(lookup) as path:
             status = _settled(path)
             stream = path.open("rb") if stat.S_ISREG(status.st_mode) else None
         if not stream:
@@ -43,47 +44,56 @@ class Reader:
             yield Entry(_version(status), size=status.st_size, content=_read(stream, _version(status)))
 
     @contextmanager
-    def _finding(self, clues: Clues) -> Generator[Path]:
-        try:
-            path = _inside(self._root, path_for(self._pattern, clues))
-            if not path:
-                raise bad_key(clues["key"], "is a link that leaves its source")
-            yield path
-        except OSError as error:
-            if error.errno not in _ABSENT:
-                raise _trouble(error) from None
-            raise (Missing() if self._root.is_dir() else Down("its folder is not there")) from None
+    def _finding(self, lookup: Lookup) -> Generator[Path]:
+        with _on_disk():
+            try:
+                path = _inside(self._root, path_for(self._pattern, lookup))
+                if not path:
+                    raise bad_key(lookup["key"], "is a link that leaves its source")
+                yield path
+            except OSError as error:
+                if error.errno not in _ABSENT:
+                    raise
+                raise (Missing() if self._root.is_dir() else Down("its folder is not there")) from None
 
 
 class Writer:
     def __init__(self, target: Folder) -> None:
         self._root = target.path
 
-    def put(self, name: str, file: Path, replace: bool) -> bool:
-        folder = _inside(self._root, str(Path(name).parent))
+    def put(self, name: str, file: Path, *, replace: bool) -> bool:
+        subfolder, _, last = name.rpartition("/")
+        folder = _inside(self._root, subfolder) if subfolder else self._root
         if not folder:
             raise Refused(f"'{name}' leads through a link that leaves its folder")
-        try:
-            with file.open("rb") as content:
-                return publish(content, folder / Path(name).name, replace)
-        except OSError as error:
-            raise _trouble(error) from None
+        with _on_disk(), file.open("rb") as content:
+            return _write_whole(content, folder / last, replace=replace)
 
     def holds(self, name: str, file: Blob) -> bool:
         path = self._root / name
-        try:
+        with _on_disk():
             if not path.is_file() or path.stat().st_size != file.size:
                 return False
             with path.open("rb") as stream:
                 return hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
-        except OSError as error:
-            raise _trouble(error) from None
+
+    def sync(self, names: Iterable[str]) -> None:
+        subfolders = {folder for name in names for folder in Path(name).parents}
+        with _on_disk():
+            for subfolder in subfolders:
+                sync_path(self._root / subfolder)
 
 
-def publish(content: BinaryIO, path: Path, replace: bool) -> bool:
-    """Have a file appear whole, and survive a loss of power. False if the name is taken."""
-    new_folders = [folder for folder in path.parents if not folder.exists()]
-    path.parent.mkdir(parents=True, exist_ok=True)
+def publish(content: BinaryIO, path: Path, *, replace: bool) -> bool:
+    """Have one file appear whole, and survive a loss of power. False if the name is taken."""
+    written = _write_whole(content, path, replace=replace)
+    sync_path(path.parent)
+    return written
+
+
+def _write_whole(content: BinaryIO, path: Path, *, replace: bool) -> bool:
+    """The bytes are on the disk before they have the name. The name itself is not synced."""
+    _make_folder(path.parent)
     part = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with part.open("xb") as stream:
@@ -92,23 +102,39 @@ def publish(content: BinaryIO, path: Path, replace: bool) -> bool:
             os.fsync(stream.fileno())
         if replace:
             part.replace(path)
-        elif not _name_if_free(part, path):
-            return False
+        return replace or _name_if_free(part, path)
     finally:
         part.unlink(missing_ok=True)
-    for changed in (path, *new_folders):
-        sync_path(changed.parent)
-    return True
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_path(folder.parent)
 
 
 def _name_if_free(part: Path, path: Path) -> bool:
     try:
         path.hardlink_to(part)
-    except OSError:  # Taken, or a share that has no links, where looking first is the best there is.
-        if os.path.lexists(path):
-            return False
-        part.rename(path)
+    except FileExistsError:
+        return False
+    except OSError:  # A share that has no links. Renaming overwrites, so look first, and one at a time.
+        with _locked(path.parent):
+            if os.path.lexists(path):
+                return False
+            part.rename(path)
     return True
+
+
+@contextmanager
+def _locked(folder: Path) -> Generator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _inside(root: Path, relative: str) -> Path | None:
@@ -132,14 +158,16 @@ def _version(status: os.stat_result) -> str:
 
 
 def _read(stream: BinaryIO, version: str) -> Iterator[bytes]:
-    try:
+    with _on_disk():
         while chunk := stream.read(CHUNK):
             yield chunk
         if _version(os.fstat(stream.fileno())) != version:
             raise Down("the file changed while it was read")
+
+
+@contextmanager
+def _on_disk() -> Generator[None]:
+    try:
+        yield
     except OSError as error:
-        raise _trouble(error) from None
-
-
-def _trouble(error: OSError) -> Down | Refused:
-    return (Refused if error.errno in _LASTING else Down)(error.strerror)
+        raise (Refused if error.errno in _LASTING else Down)(error.strerror) from None

@@ -1,5 +1,6 @@
 """A web service as a source."""
 
+import re
 from collections.abc import Generator
 from contextlib import closing, contextmanager
 from email.message import EmailMessage
@@ -8,7 +9,7 @@ from urllib.parse import quote
 import httpx
 
 from ....model.sources import PLACEHOLDER, HttpSource
-from .places import CHUNK, Clues, Down, Entry, Missing, Refused, as_path
+from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, as_path, status_passes
 
 _MOST_REDIRECTS = 5
 
@@ -19,24 +20,24 @@ class Reader:
         self._client = httpx.Client(timeout=source.timeout, headers={"Accept-Encoding": "identity"})
         self._home = PLACEHOLDER.split(source.url)[0]
 
-    def describe(self, clues: Clues) -> Entry | None:
-        with self._answer("HEAD", clues) as answer:
+    def describe(self, lookup: Lookup) -> Entry | None:
+        with self._answer("HEAD", lookup) as answer:
             return _entry(answer) if answer.is_success else None  # Many a service knows only GET.
 
     @contextmanager
-    def open(self, clues: Clues) -> Generator[Entry]:
-        with self._answer("GET", clues) as answer:
+    def open(self, lookup: Lookup) -> Generator[Entry]:
+        with self._answer("GET", lookup) as answer:
             status = answer.status_code
             if status in (404, 410):
                 raise Missing
             if status not in (200, 203, 204):
-                raise (Down if status >= 500 or status in (202, 408, 423, 425, 429) else Refused)(f"HTTP {status}")
+                raise (Down if status_passes(status) else Refused)(f"HTTP {status}")
             yield _entry(answer)
 
     @contextmanager
-    def _answer(self, method: str, clues: Clues) -> Generator[httpx.Response]:
+    def _answer(self, method: str, lookup: Lookup) -> Generator[httpx.Response]:
         try:
-            with closing(self._follow(method, httpx.URL(self._url(clues)))) as answer:
+            with closing(self._follow(method, httpx.URL(self._url(lookup)))) as answer:
                 yield answer
         except (httpx.InvalidURL, httpx.LocalProtocolError):  # Their messages would quote the credentials.
             raise Refused("its URL or one of its headers is malformed") from None
@@ -55,11 +56,17 @@ class Reader:
                 raise Refused(f"it redirects to {url.host}{url.path}, which is not among its 'redirects'")
         raise Refused("it redirects without end")
 
-    def _url(self, clues: Clues) -> str:
+    def _url(self, lookup: Lookup) -> str:
         """A key's slashes stay slashes only where it ends the path, so that it cannot choose another route."""
         path, mark, query = self._source.url.partition("?")
-        path = PLACEHOLDER.sub(lambda m: quote(as_path(clues[m[1]]), safe="/" * (m.end() == len(m.string))), path)
-        return path + mark + PLACEHOLDER.sub(lambda match: quote(clues[match[1]], safe=""), query)
+
+        def in_path(match: re.Match[str]) -> str:
+            return quote(as_path(lookup[match[1]]), safe="/" if match.end() == len(path) else "")
+
+        def in_query(match: re.Match[str]) -> str:
+            return quote(lookup[match[1]], safe="")
+
+        return PLACEHOLDER.sub(in_path, path) + mark + PLACEHOLDER.sub(in_query, query)
 
 
 def _below(url: httpx.URL, prefix: str) -> bool:
@@ -74,9 +81,9 @@ def _entry(answer: httpx.Response) -> Entry:
     disposition = EmailMessage()
     disposition["Content-Disposition"] = answer.headers.get("Content-Disposition", "inline")
     return Entry(
-        "" if tag.startswith("W/") else tag.strip('"'),
-        disposition.get_filename(""),
-        answer.headers.get("Oakgall-Renditions", ""),
+        version="" if tag.startswith("W/") else tag.strip('"'),
+        name=disposition.get_filename(""),
+        wanted=answer.headers.get("Oakgall-Renditions", ""),
         has_file=answer.status_code != 204,
         size=int(size) if size.isdecimal() else 0,
         content=answer.iter_bytes(CHUNK),

@@ -1,7 +1,7 @@
 """What every kind of source and target does, and the ways in which one fails."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -12,7 +12,7 @@ from ....model.sources import PLACEHOLDER
 
 CHUNK = 1 << 20
 
-Clues = Mapping[str, str]
+Lookup = Mapping[str, str]
 """What an object is looked up by: its `key`, `version` and `sha256`."""
 
 
@@ -32,18 +32,23 @@ class Entry:
 
 
 class Reader(Protocol):
-    def describe(self, clues: Clues) -> Entry | None:
+    def describe(self, lookup: Lookup) -> Entry | None:
         """The object without its content. None if the source cannot tell it so."""
 
-    def open(self, clues: Clues) -> AbstractContextManager[Entry]: ...
+    def open(self, lookup: Lookup) -> AbstractContextManager[Entry]: ...
 
 
 class Writer(Protocol):
-    def put(self, name: str, file: Path, replace: bool) -> bool:
+    """Is used by many threads at once."""
+
+    def put(self, name: str, file: Path, *, replace: bool) -> bool:
         """Make a file appear whole, or not at all. False if the name is taken."""
         ...
 
     def holds(self, name: str, file: Blob) -> bool: ...
+
+    def sync(self, names: Iterable[str]) -> None:
+        """Make the names of files that were put, now or by an earlier attempt, survive a loss of power."""
 
 
 class Missing(Exception):
@@ -58,12 +63,26 @@ class Refused(Exception):
     """The place answers that our credentials or our question are wrong."""
 
 
+def status_passes(status: int) -> bool:
+    """Whether an HTTP status says that the same request may succeed later."""
+    return status in (202, 408, 409, 423, 425, 429) or (status >= 500 and status != 501)
+
+
 def fault_of(error: Down | Refused, kind: str, name: str) -> Fault:
     reason = str(error).strip().partition("\n")[0].rstrip(".")
     if isinstance(error, Down):
         return Fault(f"{kind}-down", f"The {kind} '{name}' is down: {reason}.", "Retry once it is back.", "passing")
     remedy = "Mend its declaration in the topology, or its rights."
     return Fault(f"{kind}-refused", f"The {kind} '{name}' refuses: {reason}.", remedy, "system")
+
+
+@contextmanager
+def blaming(kind: str, name: str) -> Generator[None]:
+    """Raise what goes wrong in the block as the fault of a named source or target."""
+    try:
+        yield
+    except (Down, Refused) as error:
+        raise fault_of(error, kind, name) from None
 
 
 def bad_key(key: str, why: str) -> Fault:
@@ -77,5 +96,5 @@ def as_path(key: str) -> str:
     return key
 
 
-def path_for(pattern: str, clues: Clues) -> str:
-    return as_path(PLACEHOLDER.sub(lambda match: as_path(clues[match[1]]), pattern.lstrip("/")))
+def path_for(pattern: str, lookup: Lookup) -> str:
+    return as_path(PLACEHOLDER.sub(lambda match: as_path(lookup[match[1]]), pattern.lstrip("/")))

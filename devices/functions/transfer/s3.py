@@ -3,7 +3,7 @@
 import hashlib
 import mimetypes
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -14,7 +14,7 @@ from obstore.store import S3Store
 
 from ....model.document import Blob
 from ....model.sources import Bucket, BucketSource
-from .places import CHUNK, Clues, Down, Entry, Missing, Refused, path_for
+from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, path_for, status_passes
 
 
 class Reader:
@@ -22,15 +22,15 @@ class Reader:
         self._store = _connect(source)
         self._pattern = source.pattern
 
-    def describe(self, clues: Clues) -> Entry:
-        return self._look(clues, head=True)
+    def describe(self, lookup: Lookup) -> Entry:
+        return self._look(lookup, head=True)
 
     @contextmanager
-    def open(self, clues: Clues) -> Generator[Entry]:
-        yield self._look(clues, head=False)
+    def open(self, lookup: Lookup) -> Generator[Entry]:
+        yield self._look(lookup, head=False)
 
-    def _look(self, clues: Clues, head: bool) -> Entry:
-        path = path_for(self._pattern, clues)
+    def _look(self, lookup: Lookup, head: bool) -> Entry:
+        path = path_for(self._pattern, lookup)
         if "//" in path:
             raise Missing
         with _talking():
@@ -49,7 +49,9 @@ class Writer:
     def __init__(self, target: Bucket) -> None:
         self._store = _connect(target)
 
-    def put(self, name: str, file: Path, replace: bool) -> bool:
+    def put(self, name: str, file: Path, *, replace: bool) -> bool:
+        if not replace and self._has(name):  # Not every server that speaks S3 heeds the condition in "create".
+            return False
         attributes = {"Content-Type": mimetypes.guess_type(name)[0] or "application/octet-stream"}
         with _talking():
             try:
@@ -59,12 +61,28 @@ class Writer:
         return True
 
     def holds(self, name: str, file: Blob) -> bool:
-        digest = hashlib.sha256()
         with _talking():
-            found = self._store.get(name)
-        for chunk in _read(found) if found.meta["size"] == file.size else ():
+            try:
+                found = self._store.get(name)
+            except FileNotFoundError:  # obstore also reports a conflict with another request as a name that is taken.
+                raise Down("another request was writing the same name") from None
+        if found.meta["size"] != file.size:
+            return False
+        digest = hashlib.sha256()
+        for chunk in _read(found):
             digest.update(chunk)
         return digest.hexdigest() == file.sha256
+
+    def sync(self, names: Iterable[str]) -> None:
+        """An object is durable once its put is answered."""
+
+    def _has(self, name: str) -> bool:
+        with _talking():
+            try:
+                self._store.head(name)
+            except (FileNotFoundError, PermissionDeniedError):  # The right to write is enough to deliver.
+                return False
+        return True
 
 
 def _connect(place: Bucket) -> S3Store:
@@ -76,13 +94,13 @@ def _connect(place: Bucket) -> S3Store:
         "secret_access_key": place.secret_key,
     }
     config: Any = {name: value for name, value in given.items() if value}
-    patience = timedelta(seconds=place.timeout)
+    timeout = timedelta(seconds=place.timeout)
     with _talking():
         return S3Store(
             place.bucket,
             prefix=place.prefix.strip("/") or None,
             config=config,
-            client_options={"allow_http": True, "connect_timeout": patience, "read_timeout": patience, "timeout": "1d"},
+            client_options={"allow_http": True, "connect_timeout": timeout, "read_timeout": timeout, "timeout": "1d"},
             retry_config={"max_retries": 1},  # Further tries are the scheduler's, which holds no slot meanwhile.
         )
 
@@ -97,10 +115,15 @@ def _talking() -> Generator[None]:
     try:
         yield
     except (BaseError, FileNotFoundError) as error:
-        # The library's message holds addresses, which are not for callers.
-        code = re.search(r"<Code>(\w+)</Code>", str(error))
-        status = re.search(r"status code: (\d{3})", str(error))
-        reason = code[1] if code else f"HTTP {status[1]}" if status else "no answer"
+        raise _trouble(error) from None
+
+
+def _trouble(error: Exception) -> Down | Refused:
+    """obstore gives the server's answer only in a message, which also holds addresses that are not for callers."""
+    code = re.search(r"<Code>(\w+)</Code>", str(error))
+    status = re.search(r"status code: (\d{3})", str(error))
+    if not status:
         denied = isinstance(error, PermissionDeniedError | UnauthenticatedError | FileNotFoundError)
-        lasting = denied or (status and status[1] < "500" and status[1] not in ("408", "409", "429"))
-        raise (Refused if lasting else Down)(reason) from None
+        return Refused(code[1] if code else "access is denied") if denied else Down("no answer")
+    reason = code[1] if code else f"HTTP {status[1]}"
+    return Down(reason) if status_passes(int(status[1])) or reason == "RequestTimeout" else Refused(reason)

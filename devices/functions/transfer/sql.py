@@ -1,10 +1,12 @@
 """A query as a source. The key is only ever a bound parameter."""
 
 import re
+from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, time
+from decimal import Decimal
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -15,12 +17,17 @@ from sqlalchemy.exc import DataError
 from ....model.failure import Fault
 from ....model.sources import SqlSource
 from .database import ForeignDatabase
-from .places import Clues, Entry, Missing, Refused
+from .places import Entry, Lookup, Missing, Refused
 
 Row = dict[str, Any]
 
 _ABOUT = ("version", "name", "renditions")
 _DECLARED_ENCODING = re.compile(r"""\A(\ufeff?<\?xml[^>]*?encoding\s*=\s*)["'][^"']*["']""")
+_LETTER = r"A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u2070-\u218f\u3001-\ud7ff\uf900-\ufdcf"
+"""What XML lets a name begin with."""
+_NOT_IN_NAME = re.compile(rf"^(?![{_LETTER}])|[^{_LETTER}0-9.\u0300-\u036f-]")
+_NOT_IN_XML = re.compile(r"[\0-\x08\x0e-\x1f\ufffe\uffff]")
+_LINE_BREAKS = str.maketrans("\v\f", "\n\n")
 
 
 class Reader:
@@ -28,46 +35,51 @@ class Reader:
         self._source = source
         self._database = ForeignDatabase(source.url)
 
-    def describe(self, clues: Clues) -> Entry | None:
+    def describe(self, lookup: Lookup) -> Entry | None:
         if not self._source.describe:
             return None
-        row = self._row(self._source.describe, clues)
+        row = self._row(self._source.describe, lookup)
         if "version" not in row:
             raise Refused("'describe' gives no column 'version'")
         return _entry(row, has_file=bool(row.get("has_file", True)))
 
     @contextmanager
-    def open(self, clues: Clues) -> Generator[Entry]:
+    def open(self, lookup: Lookup) -> Generator[Entry]:
         # The version is read first. Should the object change in between, it looks outdated and is fetched again.
-        about = self.describe(clues)
+        about = self.describe(lookup)
         if about and not about.has_file:
             yield about
         elif self._source.rows:
-            yield replace(about or Entry(), content=_xml(self._source.rows, self._rows(self._source.query, clues)))
+            yield replace(about or Entry(), content=_xml(self._source.rows, self._rows(self._source.query, lookup)))
         else:
-            row = self._row(self._source.query, clues)
-            content = _content(row)
-            told = _entry(row, has_file=content is not None)
-            if about:
-                told = Entry(about.version, about.name or told.name, about.wanted or told.wanted, told.has_file)
-            yield replace(told, content=[content or b""])
+            yield self._object(lookup, about)
 
-    def _row(self, query: str, clues: Clues) -> Row:
-        first, *more = self._rows(query, clues, most=2)
+    def _object(self, lookup: Lookup, about: Entry | None) -> Entry:
+        row = self._row(self._source.query, lookup)
+        content = _content(row)
+        entry = replace(_entry(row, has_file=content is not None), content=[content or b""])
+        if not about:
+            return entry
+        return replace(entry, version=about.version, name=about.name or entry.name, wanted=about.wanted or entry.wanted)
+
+    def _row(self, query: str, lookup: Lookup) -> Row:
+        first, *more = self._rows(query, lookup, most=2)
         if more:
-            raise Fault("ambiguous-key", f"The key '{clues['key']}' has several rows.", "Narrow the query.", "system")
+            raise Fault("ambiguous-key", f"The key '{lookup['key']}' has several rows.", "Narrow the query.", "system")
         return {name.lower(): value for name, value in first.items()}
 
-    def _rows(self, query: str, clues: Clues, most: int | None = None) -> Sequence[Row]:
+    def _rows(self, query: str, lookup: Lookup, most: int | None = None) -> Sequence[Row]:
         with self._database.connected() as connection:
             try:
-                result = connection.execute(text(query), dict(clues))
+                result = connection.execute(text(query), dict(lookup))
             except DataError as error:
-                if any(clue and clue in str(error.orig) for clue in clues.values()):
+                if any(value and value in str(error.orig) for value in lookup.values()):
                     raise Missing from None  # Such as a word, where keys are numbers.
                 raise
             if not result.returns_rows:
                 raise Refused("its query gives no rows")
+            if twice := [name for name, count in Counter(result.keys()).items() if count > 1]:
+                raise Refused(f"its query gives two columns '{twice[0]}'")
             with result:
                 rows = result.mappings().fetchmany(most) if most else result.mappings().all()
         if not rows:
@@ -99,6 +111,8 @@ def _text(value: Any) -> str:
             return ""
         case date() | time():
             return value.isoformat()
+        case Decimal():
+            return f"{value:f}"  # Not 0E-8.
         case bytes():
             return value.hex()
         case bool() | dict() | list():
@@ -110,9 +124,15 @@ def _text(value: Any) -> str:
 def _xml(elements: str, rows: Sequence[Row]) -> Iterator[bytes]:
     """An element for each row, and in it one for each column that is not NULL."""
     root, record = elements.split("/")
-    tags = {column: re.sub(r"^(?=[\d.-])|[^\w.-]", "_", column) for column in rows[0]}
+    tags = {column: _NOT_IN_NAME.sub("_", column) for column in rows[0]}
     yield f"<{root}>\n".encode()
     for row in rows:
-        fields = (f"<{tags[name]}>{escape(_text(v))}</{tags[name]}>" for name, v in row.items() if v is not None)
-        yield f"<{record}>{''.join(fields)}</{record}>\n".encode()
+        fields = "".join(_element(tags[column], value) for column, value in row.items() if value is not None)
+        yield f"<{record}>{fields}</{record}>\n".encode()
     yield f"</{root}>\n".encode()
+
+
+def _element(tag: str, value: Any) -> str:
+    """XML has no control characters, and one in any row would spoil all. Only Word's line breaks mean something."""
+    content = _NOT_IN_XML.sub("", _text(value).translate(_LINE_BREAKS))
+    return f"<{tag}>{escape(content)}</{tag}>"

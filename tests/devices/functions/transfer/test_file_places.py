@@ -1,6 +1,11 @@
 """Folders and buckets, which must behave alike."""
 
+import errno
 import os
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -119,11 +124,74 @@ def test_delivering_again_changes_nothing_and_another_file_is_never_overwritten(
 def test_a_target_may_refuse_or_replace(place, carrier):
     place.put("inside/a.pdf", b"old")
     carrier.target(**place.declaration, **{"if-exists": "fail"})
-    with pytest.raises(Fault, match="already has another"):
-        carrier.deliver(("a.pdf", b"new"))
+    refused, delivered = carrier.deliver(("a.pdf", b"new"), ("b.pdf", b"b"))
+    assert (refused.failure.code, delivered.facts["delivered"]) == ("name-taken", "b.pdf")
+    assert place.files()["inside/a.pdf"] == b"old"
     carrier.target(**place.declaration, **{"if-exists": "replace"})
     carrier.deliver(("a.pdf", b"new"))
-    assert place.files() == {"inside/a.pdf": b"new"}
+    assert place.files() == {"inside/a.pdf": b"new", "inside/b.pdf": b"b"}
+
+
+@pytest.mark.parametrize("links", [True, False])
+def test_jobs_that_deliver_the_same_names_at_once_lose_no_file(folder, carrier, monkeypatch, links):
+    def unsupported(*_):
+        raise OSError(errno.EOPNOTSUPP, "No links")
+
+    if not links:
+        monkeypatch.setattr(Path, "hardlink_to", unsupported)
+    jobs = [[(f"{number}.pdf", f"{job} {number}".encode()) for number in range(40)] for job in range(4)]
+    with ThreadPoolExecutor() as threads:
+        results = [each for job in threads.map(lambda files: carrier.deliver(*files), jobs) for each in job]
+    assert folder.files() == {f"inside/{each.facts['delivered']}": carrier.read(each) for each in results}
+    assert len(folder.files()) == 160
+
+
+def test_bytes_are_synced_before_they_have_a_name_and_names_before_the_end(folder, carrier, monkeypatch):
+    synced, fsync = [], os.fsync
+
+    def watched(descriptor):
+        path = Path(f"/proc/self/fd/{descriptor}").readlink()
+        synced.append(sorted(each.name for each in path.iterdir()) if path.is_dir() else path.suffix)
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", watched)
+    for _ in range(2):  # The first attempt may have died before it synced the names.
+        synced.clear()
+        carrier.deliver(("a.pdf", b"1"), ("b.pdf", b"2"), filename="new/{name}.{ext}")
+        assert synced.count(".part") == 2
+        assert sorted(synced[-2:]) == [["a.pdf", "b.pdf"], ["new"]]
+
+
+class CarelessBucket(BaseHTTPRequestHandler):
+    """Has `a.pdf` and ignores If-None-Match. A put of `busy.pdf` meets a conflict that leaves nothing."""
+
+    def do_GET(self):
+        self._answer(200 if self.path.endswith("/a.pdf") else 404)
+
+    do_HEAD = do_GET
+
+    def do_PUT(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.written.append(self.path)
+        self._answer(409 if "busy" in self.path else 200)
+
+    def _answer(self, status):
+        self.send_response(status)
+        for header in {"Content-Length": "0", "ETag": '"1"', "Last-Modified": self.date_time_string()}.items():
+            self.send_header(*header)
+        self.end_headers()
+
+
+def test_a_server_that_ignores_conditions_overwrites_nothing_and_a_conflict_is_retried(s3, carrier):
+    with ThreadingHTTPServer(("127.0.0.1", 0), CarelessBucket) as server:
+        server.written = []
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        carrier.target(**s3.place("it", endpoint=f"http://127.0.0.1:{server.server_port}"))
+        [result] = carrier.deliver(("a.pdf", b"new"))
+        assert server.written == [f"/it/{result.facts['delivered']}"] != ["/it/a.pdf"]
+        with pytest.raises(Fault, match="is down"):
+            carrier.deliver(("busy.pdf", b"new"))
+        server.shutdown()
 
 
 def test_links_work_only_inside_the_folder(folder, carrier):

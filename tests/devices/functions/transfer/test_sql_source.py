@@ -62,12 +62,29 @@ def test_rows_become_xml(query, carrier):
     ]
 
 
+def test_no_value_or_column_name_spoils_the_xml(dms, query, carrier):
+    dms.sql("UPDATE docs SET note = :note", {"note": "one\x0btwo\x1a"})
+    query('SELECT note AS "ชื่อ m²", 0 AS "?" FROM docs WHERE id = :key', rows="letters/letter")
+    [row] = xml.parse(carrier.content("1"), "It")
+    assert [(each.tag, each.text) for each in row] == [("ชื่อ_m_", "one\ntwo"), ("__", "0")]
+
+
+@pytest.mark.parametrize("dms", ["postgresql"], indirect=True)
+def test_postgresql_gives_plain_decimals_and_a_wrong_login_is_no_outage(dms, query, carrier):
+    query("SELECT CAST(:key AS numeric(20, 8))")
+    assert carrier.content("0") == b"0.00000000"
+    for url in (dms.url.replace("oakgall@", "nobody@"), f"{dms.url}_none"):
+        carrier.source(type="sql", url=url, query="SELECT :key")
+        assert carrier.code("1") == "source-refused"
+
+
 @pytest.mark.parametrize(
     ("wrong", "cause"),
     [
         ("SELECT body FROM nowhere WHERE id = :key", "nowhere"),
         ("SELECT body, note FROM docs WHERE id = :key", "'content'"),
         ("SELECT body FROM docs WHERE id >= :key", "several rows"),
+        ("SELECT title AS content, note AS content FROM docs WHERE id = :key", "two columns 'content'"),
         ("DELETE FROM docs WHERE id = :key", "no rows"),
     ],
 )
