@@ -98,7 +98,7 @@ class Manager:
         while True:
             await asyncio.sleep(CACHE_SECONDS / 6)
             nodes = (device.node for device in self._devices.values() if isinstance(device, Logical))
-            before = min((node.busy_since(time.time()) for node in nodes), default=time.time()) - CACHE_SECONDS
+            before = min((node.busy_since(time.time()) for node in nodes), default=time.time())
             with suppress(OSError):
                 await asyncio.to_thread(self.store.evict_copies, before)
 

@@ -8,10 +8,11 @@ is safe between its put and the commit of its reference.
 import filecmp
 import hashlib
 import os
+import re
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Collection, Generator, Iterable
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -25,10 +26,15 @@ if TYPE_CHECKING:
 
 InUse = Callable[[list[str]], set[str]]
 
+SHA256 = re.compile("[0-9a-f]{64}")
 MARK = "cluster"
 """The file that says which task database the store belongs to."""
 CACHE_SECONDS = 3600
 """How long a mere copy of a file is kept after a task has needed it."""
+
+
+def relative_path(sha256: str) -> str:
+    return f"{sha256[:2]}/{sha256}"
 
 
 class Store:
@@ -41,6 +47,7 @@ class Store:
         self.incoming = incoming or root / "incoming"
         self.incoming.mkdir(parents=True, exist_ok=True)
         self._holds: list[float] = []
+        self._synced_folders: set[Path] = set()
 
     def __str__(self) -> str:
         return str(self.root)
@@ -55,14 +62,14 @@ class Store:
         sync_path(self.root)
 
     def path(self, sha256: str) -> Path:
-        return self.root / sha256[:2] / sha256
+        return self.root / relative_path(sha256)
 
     def here(self, file: Blob) -> bool:
         """Whether the file is in this host's folder."""
         return self.path(file.sha256).exists()
 
     def renew(self, file: Blob) -> bool:
-        """Count a file as put just now. False if the store has it not."""
+        """Count a file as put just now. False if the store does not have it."""
         return self.renew_here(file)
 
     def renew_here(self, file: Blob) -> bool:
@@ -75,13 +82,11 @@ class Store:
     def verified(self, file: Blob) -> Path:
         """The path of a file that still is what its name says. A damaged one is removed, so that a put heals it."""
         path = self.path(file.sha256)
-        try:
+        with suppress(FileNotFoundError):
             status = path.stat()
-            if _digest(path, status.st_ino, status.st_ctime_ns) == file.sha256:
+            if _digest(path, version=(status.st_ino, status.st_ctime_ns)) == file.sha256:
                 return path
             path.unlink()
-        except FileNotFoundError:
-            pass
         raise Fault(
             "corrupt-file",
             f"The stored file {file.sha256[:12]} is damaged or gone.",
@@ -99,6 +104,8 @@ class Store:
 
     def adopt(self, path: Path) -> Blob:
         """Move a file into the store."""
+        if path == self.path(path.name):  # Others may be reading it, and a kill in mid-move would lose it.
+            return Blob(path.name, path.stat().st_size)
         moved = Path(shutil.move(path, self.incoming / uuid.uuid4().hex))
         with moved.open("rb") as stream:
             file = Blob(hashlib.file_digest(stream, "sha256").hexdigest(), stream.tell())
@@ -108,19 +115,26 @@ class Store:
     def place(self, incoming: Path, file: Blob) -> None:
         """Give a file in `incoming` its name. A sound copy that is there stays, since it may be synced already."""
         path = self.path(file.sha256)
-        if self.renew_here(file) and filecmp.cmp(incoming, path, shallow=False):
-            incoming.unlink()
-        else:
-            path.parent.mkdir(exist_ok=True)
-            os.utime(incoming)
-            incoming.replace(path)
+        with suppress(FileNotFoundError):
+            os.utime(path)
+            if filecmp.cmp(incoming, path, shallow=False):
+                incoming.unlink()
+                return
+        path.parent.mkdir(exist_ok=True)
+        os.utime(incoming)
+        incoming.replace(path)
 
     def sync(self, files: Iterable[Blob]) -> None:
         """Make files survive a loss of power."""
         paths = [self.path(file.sha256) for file in files]
-        for path in (*paths, *{path.parent for path in paths}, self.root) if paths else ():
+        folders = {path.parent for path in paths}
+        for path in *paths, *folders:
             with suppress(FileNotFoundError):  # Removed as damaged. Whoever reads it is told so.
                 sync_path(path)
+        # A folder is never removed, so its own name needs syncing only once.
+        if new := {folder for folder in folders - self._synced_folders if folder.exists()}:
+            sync_path(self.root)
+            self._synced_folders |= new
 
     @contextmanager
     def hold(self) -> Generator[None]:
@@ -133,19 +147,27 @@ class Store:
 
     def collect(self, before: float, in_use: InUse, only: Collection[str] | None = None) -> None:
         """Remove the files, of all or of `only`, that nobody has put since `before` and that are not in use."""
-        self._collect_here(before, in_use, only)
+        self._collect_here(self._unheld(before), in_use, only)
 
-    def evict_copies(self, before: float) -> None:
+    def evict_copies(self, needed_since: float) -> None:
         """Remove old files from a folder that is only a cache. One that a controller has marked as its store is not."""
         if not (self.root / MARK).exists():
-            self._collect_here(before, lambda _: set())
+            self._collect_here(self._unheld(needed_since) - CACHE_SECONDS, in_use=lambda _: set(), only=None)
 
-    def _collect_here(self, before: float, in_use: InUse, only: Collection[str] | None = None) -> None:
-        before = min([before, *self._holds]) - 1  # File times come from a coarser clock.
-        for paths in map(Path.iterdir, self.root.glob("??")) if only is None else [map(self.path, only)]:
-            old = [path.name for path in paths if _put_before(path, before)]
+    def _unheld(self, before: float) -> float:
+        return min([before, *self._holds])
+
+    def _collect_here(self, before: float, in_use: InUse, only: Collection[str] | None) -> None:
+        before -= 1  # File times come from a coarser clock.
+        for batch in self._listing() if only is None else [only]:
+            old = [sha256 for sha256 in batch if _put_before(self.path(sha256), before)]
             for sha256 in set(old) - in_use(old) if old else ():
                 self._remove(self.path(sha256), before)
+
+    def _listing(self) -> Iterator[list[str]]:
+        """Folder by folder. Whatever else somebody keeps here is not the store's to remove."""
+        for folder in self.root.glob("[0-9a-f][0-9a-f]/"):
+            yield [path.name for path in folder.iterdir() if SHA256.fullmatch(path.name)]
 
     def _remove(self, path: Path, before: float) -> None:
         # Moved aside before the last look at its time: a put then either renewed it already, or writes it anew.
@@ -186,8 +208,8 @@ class Writer:
 
 
 @lru_cache(maxsize=256)
-def _digest(path: Path, *_version: int) -> str:
-    """Remembered, so that the many page tasks of one large file read it once."""
+def _digest(path: Path, version: tuple[int, int]) -> str:
+    """Remembered for each version, so that the many page tasks of one large file read it once."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -201,8 +223,8 @@ def sync_path(path: Path) -> None:
         os.close(descriptor)
 
 
-def _put_before(path: Path, time: float) -> bool:
+def _put_before(path: Path, moment: float) -> bool:
     try:
-        return path.stat().st_mtime < time
+        return path.stat().st_mtime < moment
     except FileNotFoundError:
         return False

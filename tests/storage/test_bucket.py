@@ -4,7 +4,7 @@ import time
 import pytest
 
 from oakgall.model.failure import Fault
-from oakgall.storage import bucket
+from oakgall.storage import bucket, s3
 from oakgall.storage.bucket import Bucket
 from tests.cluster import eventually, free_port
 from tests.s3 import S3
@@ -69,15 +69,15 @@ def test_collection_removes_only_unused_files_of_its_own(host, server, name):
 
 def test_a_put_in_the_middle_of_collection_keeps_its_file(host, monkeypatch):
     store, file = host("main"), shared(host("main"), b"wanted again")
-    put_at, raced = store._put_at, []
+    modified, raced = store._objects.modified, []
 
     def look_then_race(key):
-        found = put_at(key)
+        found = modified(key)
         if key.startswith("renewed/") and not raced:
             raced.append(shared(host("edge"), b"wanted again"))
         return found
 
-    monkeypatch.setattr(store, "_put_at", look_then_race)
+    monkeypatch.setattr(store._objects, "modified", look_then_race)
     eventually(lambda: store.collect(time.time(), lambda _: set()) or raced)
     assert host("reader").verified(file).read_bytes() == b"wanted again"
 
@@ -90,8 +90,34 @@ def test_a_collection_that_was_cut_short_loses_nothing(host, server, name):
     assert server.client(name).head(key(file))["size"] == file.size
 
 
+def test_an_object_that_is_too_large_to_copy_is_collected_too(host, server, name, monkeypatch):
+    monkeypatch.setattr(s3, "_LARGEST_COPY", 3)
+    store = host("main")
+    file = shared(store, b"too large")
+    server.client(name).rename(key(file), f"files/aside/{file.sha256}")
+    store.collect(time.time() + 60, set)
+    assert server.client(name).get(key(file)).bytes() == b"too large"
+    store.collect(time.time() + 60, lambda _: set())
+    assert not host("other").renew(file)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"), [("AWS_ENDPOINT_URL", "127.0.0.1:9000"), ("AWS_ACCESS_KEY_ID", "made-by-echo\n")]
+)
+def test_a_mistyped_variable_is_named(host, monkeypatch, variable, value):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(Fault, match=variable):
+        host("main")
+
+
+@pytest.mark.parametrize("url", ["s3://server:9000/bucket", "s3://key:secret@bucket", "s3:///files", "s3://a//b"])
+def test_an_address_names_a_bucket_and_a_prefix_and_nothing_else(name, tmp_path, url):
+    with pytest.raises(Fault, match="not the address of a bucket"):
+        Bucket(url, tmp_path)
+
+
 def test_a_bucket_that_is_missing_or_away_says_so(host, monkeypatch, tmp_path):
-    with pytest.raises(Fault, match="s3://never-made refuses"):
+    with pytest.raises(Fault, match="s3://never-made refuses: NoSuchBucket"):
         shared(Bucket("s3://never-made", tmp_path), b"x")
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     with pytest.raises(Fault) as refusal:

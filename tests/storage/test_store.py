@@ -36,6 +36,32 @@ def test_collection_can_look_at_some_files_only(tmp_path):
     assert (store.here(named), store.here(other)) == (False, True)
 
 
+def test_what_others_keep_in_the_folder_is_never_removed(tmp_path):
+    theirs = [tmp_path / name for name in ("de/letter.pdf", "01/scan.tif", "02", "scratch/notes/draft.txt")]
+    for path in theirs:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    with scratch_folder(tmp_path) as scratch:
+        Store(tmp_path, scratch).collect(time.time() + 60, nothing)
+    assert all(path.exists() for path in theirs)
+
+
+def test_a_file_and_the_names_that_lead_to_it_are_synced(tmp_path, monkeypatch):
+    store, synced = Store(tmp_path), []
+    monkeypatch.setattr("oakgall.storage.store.sync_path", synced.append)
+    path = store.path((file := store.put(b"new")).sha256)
+    for _ in range(2):
+        store.sync([file])
+    assert synced == [path, path.parent, tmp_path, path, path.parent]
+
+
+def test_adopting_a_stored_file_leaves_it_in_place(tmp_path):
+    store = Store(tmp_path)
+    file = store.put(b"original")
+    store.incoming.rmdir()  # So that a move would fail.
+    assert store.adopt(store.verified(file)) == file
+
+
 def test_a_damaged_file_is_refused_and_a_put_heals_it(tmp_path):
     store = Store(tmp_path)
     file = store.put(b"sound")
