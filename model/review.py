@@ -4,7 +4,7 @@ Both travel as annexes of the document, so the controller hands them over withou
 """
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -14,7 +14,7 @@ from .function import Operation, Params
 
 class ReviewParams(Params, frozen=True):
     claim_seconds: Annotated[
-        float, Meta(gt=0, le=604_800, description="How long a silent verifier keeps a document from the others.")
+        float, Meta(gt=0, le=604_800, description="How long a claim lasts after the verifier last saved a draft.")
     ] = 600
 
 
@@ -25,6 +25,9 @@ DECISION = "review/decision"
 """The annex in which an approved document carries its `Decision`."""
 
 Side = Literal["previous", "next"]
+Doubt = Literal["", "unreadable", "low-confidence"]
+PagePart = Literal["proof", "picture", "thumbnail"]
+PAGE_PARTS = get_args(PagePart)
 
 
 def neighbour_annex(side: Side) -> str:
@@ -32,7 +35,7 @@ def neighbour_annex(side: Side) -> str:
     return f"review/{side}"
 
 
-def page_annex(number: int, part: Literal["proof", "picture", "thumbnail"]) -> str:
+def page_annex(number: int, part: PagePart) -> str:
     """The proof is a `Proof` in JSON, and the others are JPEGs."""
     return f"page/{number}/{part}"
 
@@ -43,7 +46,7 @@ class PageSummary(Struct, frozen=True):
     height: int
     """Of its picture, in pixels."""
     confidence: float
-    doubt: Literal["", "unreadable", "low-confidence"]
+    doubt: Doubt
     word_count: int
     doubtful_words: int
 

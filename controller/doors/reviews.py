@@ -20,11 +20,11 @@ _DECISION = {"application/json": Decision}
 _JPEG = {"image/jpeg": bytes}
 
 
-class Choice(Struct):
+class ProjectChoice(Struct):
     project: str = ""
 
 
-class ReviewListing(Choice):
+class ReviewListing(ProjectChoice):
     job: Annotated[str, Meta(description="List this job's reviews instead, the decided ones too.")] = ""
     offset: Annotated[int, Meta(ge=0, le=10**9)] = 0
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
@@ -40,10 +40,11 @@ async def list_reviews(call: Call) -> Response:
     return json_response(await reviews.queue(_projects(call, listing, "viewer"), listing.offset, listing.limit))
 
 
-@routes.add("POST", "/v1/reviews/claim", query=Choice, gives={"application/json": Review | None})
+@routes.add("POST", "/v1/reviews/claim", query=ProjectChoice, gives={"application/json": Review | None})
 async def claim_next_review(call: Call) -> Response:
     """Claim the first document that nobody holds. 204 if there is none."""
-    id = await call.controller.reviews.claim_next(_projects(call, call.query(Choice), "verifier"), call.requester)
+    projects = _projects(call, call.query(ProjectChoice), "verifier")
+    id = await call.controller.reviews.claim_next(projects, call.requester)
     return await _answer(call, id) if id else Response(status_code=204)
 
 
@@ -56,28 +57,28 @@ async def get_review(call: Call) -> Response:
 @routes.add("POST", "/v1/reviews/{id}/claim", gives=_REVIEW)
 async def claim_review(call: Call) -> Response:
     """Claim this document, or renew one's claim. 409 if somebody else holds it."""
-    await call.controller.reviews.claim(await _verified(call), call.requester)
+    await call.controller.reviews.claim(await _to_verify(call), call.requester)
     return await get_review(call)
 
 
 @routes.add("POST", "/v1/reviews/{id}/release", gives=_REVIEW)
 async def release_review(call: Call) -> Response:
     """Return a document to the queue, with its draft. An administrator may release anybody's claim."""
-    await call.controller.reviews.release(await _verified(call), call.requester)
+    await call.controller.reviews.release(await _to_verify(call), call.requester)
     return await get_review(call)
 
 
 @routes.add("PUT", "/v1/reviews/{id}/draft", takes=_DECISION)
 async def save_review_draft(call: Call) -> Response:
     """Keep the decision so far, and renew the claim."""
-    await call.controller.reviews.save_draft(await _verified(call), call.requester, await call.json(Decision))
+    await call.controller.reviews.save_draft(await _to_verify(call), call.requester, await call.json(Decision))
     return Response(status_code=204)
 
 
 @routes.add("POST", "/v1/reviews/{id}/approve", takes=_DECISION)
 async def approve_review(call: Call) -> Response:
     """Approve a claimed document with these changes; with no body, with its draft."""
-    review, headers = await _verified(call), call.request.headers
+    review, headers = await _to_verify(call), call.request.headers
     has_body = headers.get("content-length", "0") != "0" or "transfer-encoding" in headers
     await call.controller.reviews.approve(review, call.requester, await call.json(Decision) if has_body else None)
     return Response(status_code=204)
@@ -86,7 +87,7 @@ async def approve_review(call: Call) -> Response:
 @routes.add("POST", "/v1/reviews/{id}/reject", takes={"application/json": Rejection})
 async def reject_review(call: Call) -> Response:
     """Fail a claimed document, for a reason that the job's error gives. The job's other documents go on."""
-    await call.controller.reviews.reject(await _verified(call), call.requester, (await call.json(Rejection)).reason)
+    await call.controller.reviews.reject(await _to_verify(call), call.requester, (await call.json(Rejection)).reason)
     return Response(status_code=204)
 
 
@@ -121,7 +122,8 @@ async def get_review_neighbour(call: Call) -> Response:
     return await _annex(call, f"review/{call.path('side')}", "image/jpeg")
 
 
-def _projects(call: Call, choice: Choice, role: Role) -> list[str]:
+def _projects(call: Call, choice: ProjectChoice, role: Role) -> list[str]:
+    """Those in which the caller has the role. It is refused if there are none."""
     access = call.controller.access
     named = [choice.project] if choice.project else access.visible_projects(call.requester)
     allowed = [project for project in named if call.requester.may(role, project)]
@@ -130,7 +132,7 @@ def _projects(call: Call, choice: Choice, role: Role) -> list[str]:
     return allowed
 
 
-async def _verified(call: Call) -> ReviewRecord:
+async def _to_verify(call: Call) -> ReviewRecord:
     return await call.controller.reviews.find(call.path("id"), call.requester, "verifier")
 
 

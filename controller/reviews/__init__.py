@@ -1,4 +1,9 @@
-"""Verification: all that the doors can do with the documents that wait for a person."""
+"""Verification: all that the doors can do with the documents that wait for a person.
+
+stage.py      holds a job at its `review` stage, and lets it go on with the decisions
+proofs.py     what the engines prepared for a verifier, and whether a decision fits it
+queries.py    the queue, the claims and the decisions, in table.py
+"""
 
 import asyncio
 import time
@@ -13,22 +18,22 @@ from ..core import Core
 from ..database.bulk import to_json
 from ..views import public_id
 from . import proofs, queries
-from .desk import ReviewDesk
 from .queries import Outcome, ReviewRecord
+from .stage import ReviewStage
 
 
 class Reviews:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._database = core.database
-        self._desk = ReviewDesk(core)
+        self._stage = ReviewStage(core)
 
     async def start(self) -> None:
-        self._core.root.device.node.interceptors.insert(0, self._desk)
-        self._core.root.on_ended.append(self._desk.ended)
+        self._core.root.device.node.interceptors.insert(0, self._stage)
+        self._core.root.on_ended.append(self._stage.ended)
 
     async def run(self) -> None:
-        await self._desk.run()
+        await self._stage.run()
 
     async def find(self, id: str, requester: Requester, role: Role = "viewer") -> ReviewRecord:
         """Another project's review is refused just as one that does not exist."""
@@ -45,7 +50,8 @@ class Reviews:
         return [_summary(each) for each in await self._database.read(queries.of_job, job, offset, limit)]
 
     async def document(self, review: ReviewRecord) -> Document:
-        return (await self._database.read(queries.contents, review.id))[0]
+        document, _ = await self._database.read(queries.contents, review.id)
+        return document
 
     async def view(self, review: ReviewRecord) -> Review:
         document, decision = await self._database.read(queries.contents, review.id)
@@ -66,8 +72,8 @@ class Reviews:
         await self._database.write(queries.claim, review.id, verifier.name, time.time())
 
     async def release(self, review: ReviewRecord, requester: Requester) -> None:
-        anyones = requester.may("administrator", review.project)
-        await self._database.write(queries.release, review.id, None if anyones else requester.name)
+        is_administrator = requester.may("administrator", review.project)
+        await self._database.write(queries.release, review.id, None if is_administrator else requester.name)
 
     async def save_draft(self, review: ReviewRecord, verifier: Requester, draft: Decision) -> None:
         await self._check(review, draft)
@@ -75,13 +81,14 @@ class Reviews:
 
     async def approve(self, review: ReviewRecord, verifier: Requester, decision: Decision | None) -> None:
         """With no decision, the draft stands."""
-        decision = decision or (await self._database.read(queries.contents, review.id))[1]
+        if decision is None:
+            _, decision = await self._database.read(queries.contents, review.id)
         await self._check(review, decision)
-        await self._decide(review, Outcome("approved", verifier.name, to_json(decision), None))
+        await self._decide(review, Outcome("approved", verifier.name, decision=to_json(decision)))
 
     async def reject(self, review: ReviewRecord, verifier: Requester, reason: str) -> None:
         reason = " ".join("".join(each if each.isprintable() else " " for each in reason).split())
-        await self._decide(review, Outcome("rejected", verifier.name, "{}", reason))
+        await self._decide(review, Outcome("rejected", verifier.name, reason=reason))
 
     async def _check(self, review: ReviewRecord, decision: Decision) -> None:
         await asyncio.to_thread(proofs.check, decision, await self.document(review), self._core.store)
@@ -98,13 +105,13 @@ class Reviews:
 def _summary(review: ReviewRecord) -> ReviewSummary:
     state = review.state(time.time())
     return ReviewSummary(
-        review.id,
-        public_id(review.job),
-        review.project,
-        review.name,
-        state,
-        None if state == "waiting" else review.verifier,
-        datetime.fromtimestamp(review.claim_expires or 0, UTC) if state == "claimed" else None,
-        datetime.fromtimestamp(review.opened, UTC),
-        review.facts,
+        id=review.id,
+        job=public_id(review.job),
+        project=review.project,
+        name=review.name,
+        state=state,
+        verifier=None if state == "waiting" else review.verifier,
+        claim_expires=datetime.fromtimestamp(review.claim_expires or 0, UTC) if state == "claimed" else None,
+        opened=datetime.fromtimestamp(review.opened, UTC),
+        facts=review.facts,
     )

@@ -8,12 +8,12 @@ import msgspec
 
 from ...model.document import Document
 from ...model.failure import Fault
-from ...model.review import Decision, PageSummary, Side, neighbour_annex, page_annex
+from ...model.review import Decision, PageDecision, PageSummary, Side, neighbour_annex, page_annex
 from ...storage.store import Store
 
 
 def pages_of(document: Document, numbers: Iterable[int], store: Store) -> list[PageSummary]:
-    """None, in a flow that has no `proof` before its `review`."""
+    """Empty in a flow that has no `proof` before its `review`."""
     proofs = (document.annexes.get(page_annex(number, "proof")) for number in numbers)
     return [msgspec.json.decode(store.verified(each).read_bytes(), type=PageSummary) for each in proofs if each]
 
@@ -27,22 +27,29 @@ def check(decision: Decision, document: Document, store: Store) -> None:
     for side, wanted in ("previous", decision.join_previous), ("next", decision.join_next):
         if wanted and side not in neighbours_of(document):
             raise _refusal(f"There is no {side} document to join.")
-    _once(numbers := [page.number for page in decision.pages], "page")
+    numbers = [page.number for page in decision.pages]
+    if (number := _repeated(numbers)) is not None:
+        raise _refusal(f"The decision names page {number} twice.")
     word_counts = {page.number: page.word_count for page in pages_of(document, numbers, store)}
     for page in decision.pages:
         if page.number not in word_counts:
             raise _refusal(f"The document has no page {page.number}.")
-        _once([each.word for each in page.corrections], f"on page {page.number} the word")
-        for word in (each.word for each in page.corrections if each.word >= word_counts[page.number]):
-            raise _refusal(f"Page {page.number} has {word_counts[page.number]} words, counted from 0, and no {word}.")
-        typed = "".join([page.text, *(each.text for each in page.corrections)])
-        for character in (each for each in typed if category(each) == "Cc" and not each.isspace()):
+        _check_page(page, word_counts[page.number])
+
+
+def _check_page(page: PageDecision, word_count: int) -> None:
+    words = [correction.word for correction in page.corrections]
+    if (word := _repeated(words)) is not None:
+        raise _refusal(f"The decision names word {word} of page {page.number} twice.")
+    if words and max(words) >= word_count:
+        raise _refusal(f"Page {page.number} has {word_count} words, counted from 0, and no {max(words)}.")
+    for character in "".join([page.text, *(correction.text for correction in page.corrections)]):
+        if category(character) == "Cc" and not character.isspace():
             raise _refusal(f"The text for page {page.number} has the control character U+{ord(character):04X}.")
 
 
-def _once(numbers: list[int], what: str) -> None:
-    for number in (number for number, count in Counter(numbers).items() if count > 1):
-        raise _refusal(f"The decision names {what} {number} twice.")
+def _repeated(numbers: list[int]) -> int | None:
+    return next((number for number, count in Counter(numbers).items() if count > 1), None)
 
 
 def _refusal(message: str) -> Fault:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
+from sqlalchemy import Connection, Select, func, or_, select
 
 from ...model.document import Document, Value
 from ...model.failure import Fault
@@ -44,8 +44,12 @@ class ReviewRecord(Struct):
 class Outcome(NamedTuple):
     verdict: Verdict
     verifier: str
-    decision: str
-    reason: str | None
+    decision: str = "{}"
+    """In JSON."""
+    reason: str | None = None
+
+
+_OUTCOME = [_reviews[name] for name in Outcome._fields]
 
 
 class Arrival(NamedTuple):
@@ -54,35 +58,33 @@ class Arrival(NamedTuple):
     claim_seconds: float
 
 
-def arrive(
-    connection: Connection, task: Task, arrivals: Sequence[Arrival], now: float
-) -> dict[str, Outcome] | list[JobRecord]:
-    """The outcome of each, if all are decided. Otherwise the job is set aside, and is returned if it was under way."""
-    job = task.job
-    rows = [
-        (
-            id,
-            job,
-            task.project,
-            -task.rank,
-            place,
-            now,
-            seconds,
-            document.name,
-            to_json(document.facts),
-            to_json(document),
-        )
-        for place, (id, document, seconds) in enumerate(arrivals)
-    ]
+class Arrived(NamedTuple):
+    outcomes: dict[str, Outcome] | None
+    """By review, once all are decided."""
+    set_aside: list[JobRecord]
+    """Until then the job, if it was under way."""
+
+
+def arrive(connection: Connection, task: Task, arrivals: Sequence[Arrival], now: float) -> Arrived:
+    """Open a review for each document that has none, and put the job in the state `review` if any is undecided."""
+    rows = [_row(task, place, arrival, now) for place, arrival in enumerate(arrivals)]
     bulk.insert(connection, reviews, rows)
-    columns = _reviews.id, _reviews.verdict, _reviews.verifier, _reviews.decision, _reviews.reason
-    stored = {id: Outcome(*rest) for id, *rest in connection.execute(select(*columns).where(_reviews.job == job))}
+    query = select(_reviews.id, *_OUTCOME).where(_reviews.job == task.job)
+    stored = {id: Outcome(*rest) for id, *rest in connection.execute(query)}
     # Work that was done again, such as a page that timed out the first time, may have made other documents.
     if stale := {id for id, outcome in stored.items() if not outcome.verdict} - {each.id for each in arrivals}:
         connection.execute(reviews.delete().where(_reviews.id.in_(stale)))
     if undecided := sum(not stored[each.id].verdict for each in arrivals):
-        return job_changes.move(connection, [job], ["queued", "running"], "review", _waiting_for(undecided))
-    return stored
+        moved = job_changes.move(connection, [task.job], ["queued", "running"], "review", _waiting_for(undecided))
+        return Arrived(None, moved)
+    return Arrived(stored, [])
+
+
+def _row(task: Task, place: int, arrival: Arrival, now: float) -> tuple[object, ...]:
+    """The table's first columns."""
+    document = arrival.document
+    queueing = task.job, task.project, -task.rank, place, now, arrival.claim_seconds
+    return arrival.id, *queueing, document.name, to_json(document.facts), to_json(document)
 
 
 def find(connection: Connection, id: str) -> ReviewRecord | None:
@@ -106,38 +108,39 @@ def of_job(connection: Connection, job: int, offset: int, limit: int) -> list[Re
 
 
 def claim_next(connection: Connection, projects: Sequence[str], verifier: str, now: float) -> str | None:
-    for review in _records(connection, _queue(projects).where(_unclaimed(now)).limit(1)):
-        claim(connection, review.id, verifier, now)
-        return review.id
-    return None
+    unclaimed = or_(_reviews.claim_expires.is_(None), _reviews.claim_expires <= now)
+    id = connection.scalar(_queue(projects).with_only_columns(_reviews.id).where(unclaimed).limit(1))
+    if id:
+        claim(connection, id, verifier, now)
+    return id
 
 
 def claim(connection: Connection, id: str, verifier: str, now: float) -> None:
     """Take a claim, or renew one's own."""
-    review = _open(connection, id)
+    review = _undecided(connection, id)
     if review.state(now) == "claimed" and review.verifier != verifier:
-        raise Fault("wrong-state", f"'{review.verifier}' has claimed this document.", "Claim another.")
+        raise _claimed(review)
     _change(connection, id, verifier=verifier, claim_expires=now + review.claim_seconds)
 
 
 def release(connection: Connection, id: str, verifier: str | None) -> None:
     """With no verifier, whoever has the claim loses it."""
-    if _open(connection, id).verifier and verifier:
-        _held(connection, id, verifier)
+    review = _undecided(connection, id)
+    if verifier and review.verifier not in (None, verifier):
+        raise _claimed(review)
     _change(connection, id, verifier=None, claim_expires=None)
 
 
 def save_draft(connection: Connection, id: str, verifier: str, draft: Decision, now: float) -> None:
-    review = _held(connection, id, verifier)
+    review = _claimed_by(connection, id, verifier)
     _change(connection, id, decision=to_json(draft), claim_expires=now + review.claim_seconds)
 
 
 def decide(connection: Connection, id: str, outcome: Outcome) -> None:
     """The job is queued again with its last decision. Saying the same twice is harmless."""
-    columns = (_reviews[name] for name in Outcome._fields)
-    if connection.execute(select(*columns).where(_reviews.id == id)).first() == outcome:
+    if connection.execute(select(*_OUTCOME).where(_reviews.id == id)).first() == outcome:
         return
-    job = _held(connection, id, outcome.verifier).job
+    job = _claimed_by(connection, id, outcome.verifier).job
     _change(connection, id, **outcome._asdict(), claim_expires=None)
     if left := connection.scalar(select(func.count()).where(_reviews.job == job, _reviews.verdict.is_(None))):
         job_changes.move(connection, [job], ["review"], "review", _waiting_for(left))
@@ -151,6 +154,10 @@ def forget_rejections(connection: Connection, job: int) -> None:
 
 def unknown(id: str) -> Fault:
     return Fault("not-found", f"There is no review '{id}'.", "List those that wait at /v1/reviews.")
+
+
+def _claimed(review: ReviewRecord) -> Fault:
+    return Fault("wrong-state", f"'{review.verifier}' has claimed this document.", "Claim another.")
 
 
 def _waiting_for(undecided: int) -> str:
@@ -168,16 +175,12 @@ def _queue(projects: Sequence[str]) -> Select[Any]:
     return query.order_by(_reviews.lateness, _reviews.job, _reviews.place)
 
 
-def _unclaimed(now: float) -> ColumnElement[bool]:
-    return or_(_reviews.claim_expires.is_(None), _reviews.claim_expires <= now)
-
-
 def _records(connection: Connection, query: Select[Any]) -> list[ReviewRecord]:
     rows = connection.execute(query)
     return [ReviewRecord(msgspec.json.decode(facts), *rest) for facts, *rest in rows]
 
 
-def _open(connection: Connection, id: str) -> ReviewRecord:
+def _undecided(connection: Connection, id: str) -> ReviewRecord:
     if not (review := find(connection, id)):
         raise unknown(id)
     if review.verdict:
@@ -187,13 +190,13 @@ def _open(connection: Connection, id: str) -> ReviewRecord:
     return review
 
 
-def _held(connection: Connection, id: str, verifier: str) -> ReviewRecord:
+def _claimed_by(connection: Connection, id: str, verifier: str) -> ReviewRecord:
     """A claim that has lapsed still counts, until somebody else takes the document."""
-    review = _open(connection, id)
+    review = _undecided(connection, id)
     if not review.verifier:
         raise Fault("wrong-state", "You have not claimed this document.", "Claim it first.")
     if review.verifier != verifier:
-        raise Fault("wrong-state", f"'{review.verifier}' has claimed this document.", "Claim another.")
+        raise _claimed(review)
     return review
 
 

@@ -1,5 +1,7 @@
 """The flow `capture` and its verification, over HTTP."""
 
+from datetime import datetime
+
 import httpx
 import pymupdf
 
@@ -124,10 +126,8 @@ def test_roles_and_projects_hold_on_every_review_route(cluster):
     for part in "", "/file", "/pages/1", "/pages/1/picture", "/pages/1/thumbnail":
         assert (viewer.get(path + part).status_code, stranger.get(path + part).status_code) == (200, 404)
     for method, action in ("PUT", "draft"), *(("POST", each) for each in ("claim", "release", "approve", "reject")):
-        assert [each.request(method, f"{path}/{action}", json={}).status_code for each in (viewer, stranger)] == [
-            403,
-            404,
-        ]
+        answers = [each.request(method, f"{path}/{action}", json={}) for each in (viewer, stranger)]
+        assert [answer.status_code for answer in answers] == [403, 404]
     assert viewer.post("/v1/reviews/claim").status_code == 403
     assert stranger.post("/v1/reviews/claim", params={"project": "post-room"}).status_code == 404
     assert job["id"] not in stranger.get("/v1/reviews").text
@@ -183,7 +183,46 @@ def test_a_review_survives_a_crash_and_nothing_is_read_twice(start_cluster, data
     assert [step["stage"] for step in cluster.history(job)].count("recognize") == 2
 
 
-TWO_PAIRS_OF_EYES = """
+NIGHTS = {"timezone": "UTC", "windows": [{"days": ["mon", "tue"], "start": "20:00", "end": "06:00"}]}
+MOVED_CLOCK = """
+import pathlib, time
+real, offset = time.time, float(pathlib.Path(__file__).with_name("offset").read_text())
+time.time = lambda: real() + offset
+"""
+
+
+def test_a_batch_is_read_at_night_verified_by_day_and_exported_the_next_night(start_cluster, tmp_path):
+    def set_clock(moment):
+        (tmp_path / "offset").write_text(str(datetime.fromisoformat(moment).timestamp() - datetime.now().timestamp()))
+
+    def restart_at(moment):
+        cluster.kill()
+        set_clock(moment)
+        cluster.up()
+
+    (tmp_path / "sitecustomize.py").write_text(MOVED_CLOCK)
+    set_clock("2037-03-02T12:00Z")  # A Monday.
+    cluster = start_cluster(env={"PYTHONPATH": str(tmp_path)})
+    cluster.http.put("/v1/projects/default/windows", json=NIGHTS).raise_for_status()
+    job = cluster.run("capture", ("a.pdf", batch(letter("apples"))), verify="always", format="pdfa-2b")
+    assert (job["state"], reviews(cluster, job)) == ("paused", [])
+
+    restart_at("2037-03-02T20:00Z")
+    eventually(lambda: cluster.job(job)["state"] == "review")
+
+    restart_at("2037-03-03T09:00Z")
+    [path] = reviews(cluster, job)
+    decide(cluster.http, path, pages=[{"number": 1, "corrections": [{"word": 4, "text": "figs"}]}])
+    waiting = cluster.settled(job)
+    assert waiting["state"] == "paused" and "2037-03-03T20:00" in waiting["waiting_for"]
+
+    restart_at("2037-03-03T20:00Z")
+    eventually(lambda: cluster.job(job)["state"] == "succeeded")
+    assert results(cluster, job) == {"a.pdf": ["figs"]}
+    assert [step["stage"] for step in cluster.history(job)].count("recognize") == 1
+
+
+TWO_VERIFIERS = """
 extends: default
 flows:
   countersign:
@@ -193,7 +232,7 @@ flows:
 
 
 def test_claims_lapse_and_exclude_in_a_flow_of_the_administrators_own(start_cluster):
-    cluster = start_cluster(TWO_PAIRS_OF_EYES)
+    cluster = start_cluster(TWO_VERIFIERS)
     ann, ben = verifier(cluster, "ann"), verifier(cluster, "ben")
     job = in_review(cluster, "apples", flow="countersign")
     urgent = in_review(cluster, "pears", flow="countersign", priority=5)

@@ -22,8 +22,9 @@ flows:
       engine: {}
       redo: false
       password: {}
+      encoding: {}
     stages:
-      - {run: convert, per: 1 input, with: {password: $password}}
+      - {run: convert, per: 1 input, with: {password: $password, encoding: $encoding}}
       # A page that cannot be read goes on to a verifier.
       - run: recognize
         when: pages_without_text > 0 or redo

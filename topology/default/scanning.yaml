@@ -24,8 +24,9 @@ flows:
       rotate: {}
       sidecar: none
       password: {}
+      encoding: {}
     stages:
-      - {run: convert, per: 1 input, with: {password: $password}}
+      - {run: convert, per: 1 input, with: {password: $password, encoding: $encoding}}
       - run: read
         when: "pages_without_text > 0 or redo or sidecar != 'none'"
         per: 1 document
@@ -38,9 +39,9 @@ flows:
         with: {format: $format}
 
   text:
-    params: {language: eng, format: {}, engine: {}, redo: false, password: {}}
+    params: {language: eng, format: {}, engine: {}, redo: false, password: {}, encoding: {}}
     stages:
-      - {run: convert, per: 1 input, with: {password: $password}}
+      - {run: convert, per: 1 input, with: {password: $password, encoding: $encoding}}
       - run: recognize
         when: "pages_without_text > 0 or redo"
         per: 1 page

@@ -1,11 +1,11 @@
 """Turns a batch of recognised scans into documents, and prepares and applies their verification.
 
-examine.py      what each page is: blank (blank.py), a barcode sheet, or content; noted as marks.py
+examine.py      what each page is: blank, a barcode sheet, or content (marks.py)
 straighten.py   turns and levels pages by their words, without resampling a scan
 assemble.py     cuts the batch at its separator sheets
 triage.py       which documents a verifier must see
 proof.py        what the verifier sees of a page (picture.py)
-amend.py        carries the verifier's decisions out
+amend.py        carries the verifier's decisions out (corrections.py)
 binder.py       makes a document of any pages, with their annexes
 """
 
@@ -55,8 +55,8 @@ class ProofParams(Params, frozen=True):
     ] = 0.85
 
 
-def _operation(name: str, params: type[Params], gives: dict[str, Value], whole: bool = False) -> Operation:
-    return Operation(name, f"{__name__}.{name}:{name}", params, (PDF,), gives, whole)
+def _operation(name: str, params: type[Params], gives: dict[str, Value], *, whole: bool = False) -> Operation:
+    return Operation(name, f"{__name__}.{name}:{name}", params, accepts=(PDF,), gives=gives, whole=whole)
 
 
 _BOUND: dict[str, Value] = {"media_type": "", "page_count": 0, "pages_without_text": 0}

@@ -1,7 +1,10 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """The operation `amend`: carries the verifiers' decisions out. It takes the whole batch: a boundary has two sides."""
 
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 import msgspec
 from msgspec.structs import replace
@@ -9,94 +12,110 @@ from msgspec.structs import replace
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Params, Work
-from ....model.review import DECISION, Decision, PageDecision
+from ....model.review import DECISION, PAGE_PARTS, Decision, PageDecision
 from ..ocr.page import Page
 from ..ocr.pdf import opened
-from .binder import Binder, Leaf, by_document, describe, leaves_of
+from .binder import Binder, LoosePage, by_source, describe, pages_of
 from .corrections import corrected, with_typed
 
-_FOR_THE_VERIFIER = ("proof", "picture", "thumbnail")
+
+@dataclass
+class _Amended:
+    """A document once its own pages are as decided."""
+
+    document: Document
+    decision: Decision
+    parts: list[list[LoosePage]]
+    """Cut where a new document starts. Empty if every page was dropped."""
+    findings: list[Finding]
+
+    def is_next_to(self, later: "_Amended") -> bool:
+        """False if a document between them failed, or if either has no page left."""
+        distance = int(later.document.facts.get("place", 0)) - int(self.document.facts.get("place", 0))
+        return distance == 1 and bool(self.parts and later.parts)
+
+
+@dataclass
+class _Result:
+    like: Document
+    pages: list[LoosePage]
+    findings: list[Finding]
 
 
 def amend(documents: Sequence[Document], params: Params, work: Work) -> Iterator[Document]:
-    decisions = [_decision(document, work) for document in documents]
-    piles: list[tuple[Document, list[Leaf]]] = []
-    unheard: list[Finding] = []  # Of the documents whose every page was dropped.
-    open_ended = False
-    for index, (document, decision) in enumerate(zip(documents, decisions, strict=True)):
-        follows = open_ended and _are_neighbours(documents[index - 1], document)
-        leads = index + 1 < len(documents) and _are_neighbours(document, documents[index + 1])
-        if (decision.join_previous and not follows) or (decision.join_next and not leads):
-            message = f"'{document.name}' was to join a neighbour, which failed or was rejected or dropped."
-            document = document.with_findings(Finding("not-joined", message))
-        document = _noting_drops(document, decision, work)
-        parts = _parts(document, decision, work)
-        if not (open_ended := bool(parts)):
-            unheard += document.findings
-        elif follows and (decision.join_previous or decisions[index - 1].join_next):
-            piles[-1][1].extend(parts.pop(0))
-        for number, leaves in enumerate(parts, 1):
-            like = leaves[0].document
-            if len(parts) > 1:
-                like = replace(like, origin=(*like.origin, str(number)), name=f"{like.stem}-{number}.pdf")
-            piles.append((like, leaves))
-    if not piles:
+    batch = [_amend_pages(document, work) for document in documents]
+    # One entry for each boundary, the batch's two ends among them.
+    can_join = [False, *(earlier.is_next_to(later) for earlier, later in pairwise(batch)), False]
+    results: list[_Result] = []
+    for index, amended in enumerate(batch):
+        before, after, decision = can_join[index], can_join[index + 1], amended.decision
+        if (decision.join_previous and not before) or (decision.join_next and not after):
+            message = f"'{amended.document.name}' was to join a neighbour, which failed or was rejected or dropped."
+            amended.findings.append(Finding("not-joined", message))
+        parts = amended.parts
+        if before and (decision.join_previous or batch[index - 1].decision.join_next):
+            results[-1].pages += parts[0]
+            results[-1].findings += amended.findings
+            parts = parts[1:]
+        results += _results(parts, amended.findings)
+    if not results:
         raise Fault("no-pages", "The verifier dropped every page.", "Scan the batch again.")
+    # The first document reports those that are gone altogether.
+    results[0].findings += (finding for amended in batch if not amended.parts for finding in amended.findings)
     with Binder(work) as binder:
-        for like, leaves in piles:
-            yield binder.bind(leaves, _described(like, leaves).with_findings(*unheard))
-            unheard = []
+        for result in results:
+            yield binder.bind(result.pages, _described(result))
 
 
-def _decision(document: Document, work: Work) -> Decision:
+def _amend_pages(document: Document, work: Work) -> _Amended:
     annex = document.annexes.get(DECISION)
-    return msgspec.json.decode(work.path(annex).read_bytes(), type=Decision) if annex else Decision()
-
-
-def _are_neighbours(earlier: Document, later: Document) -> bool:
-    return int(later.facts.get("place", 0)) - int(earlier.facts.get("place", 0)) == 1
-
-
-def _noting_drops(document: Document, decision: Decision, work: Work) -> Document:
-    if not (numbers := {page.number for page in decision.pages if page.drop}):
-        return document
-    dropped = describe(leaf for leaf in leaves_of(document, work) if leaf.number in numbers)
-    return document.with_findings(Finding("pages-dropped", f"The verifier left pages out: {dropped}."))
-
-
-def _parts(document: Document, decision: Decision, work: Work) -> list[list[Leaf]]:
-    """Its pages as decided, cut where a new document starts."""
-    decided = {page.number: page for page in decision.pages}
+    decision = msgspec.json.decode(work.path(annex).read_bytes(), type=Decision) if annex else Decision()
+    by_number = {each.number: each for each in decision.pages}
     annexes = {name: file for name, file in document.annexes.items() if not name.startswith("review/")}
-    document = replace(document, annexes=annexes)
-    parts: list[list[Leaf]] = [[]]
-    for leaf in leaves_of(document, work):
-        page = decided.get(leaf.number) or PageDecision(leaf.number)
-        if page.split:
+    parts: list[list[LoosePage]] = [[]]
+    dropped: list[LoosePage] = []
+    for page in pages_of(replace(document, annexes=annexes), work):
+        decided = by_number.get(page.number) or PageDecision(page.number)
+        if decided.split:
             parts.append([])
-        if not page.drop:
-            parts[-1].append(_amended(leaf, page, work))
-    return [part for part in parts if part]
+        if decided.drop:
+            dropped.append(page)
+        else:
+            parts[-1].append(_amend_page(page, decided, work))
+    findings = list(document.findings)
+    if dropped:
+        findings.append(Finding("pages-dropped", f"The verifier left pages out: {describe(dropped)}."))
+    return _Amended(document, decision, [part for part in parts if part], findings)
 
 
-def _amended(leaf: Leaf, decided: PageDecision, work: Work) -> Leaf:
-    annexes = {name: file for name, file in leaf.annexes.items() if name not in _FOR_THE_VERIFIER}
+def _amend_page(page: LoosePage, decided: PageDecision, work: Work) -> LoosePage:
+    annexes = {name: file for name, file in page.annexes.items() if name not in PAGE_PARTS}
     if decided.corrections or decided.text.strip():
-        words = Page.decode(work.path(annexes["words"]).read_bytes()) if "words" in annexes else None
-        words = words and corrected(words, decided.corrections)
+        words = None
+        if "words" in annexes:
+            words = corrected(Page.decode(work.path(annexes["words"]).read_bytes()), decided.corrections)
         if decided.text.strip():
-            page = opened(work.path(leaf.document.file))[leaf.number - 1]
-            words = with_typed(words, decided.text, page, decided.turn)
+            words = with_typed(words, decided.text, opened(work.path(page.source.file))[page.number - 1], decided.turn)
         if words:
             annexes["words"] = work.keep(words.encode())
-    return leaf._replace(annexes=annexes, turn=decided.turn)
+    return page._replace(annexes=annexes, turn=decided.turn)
 
 
-def _described(like: Document, leaves: list[Leaf]) -> Document:
-    sources = [source for source, _ in by_document(leaves)]
+def _results(parts: list[list[LoosePage]], findings: list[Finding]) -> Iterator[_Result]:
+    """The parts of one document, numbered if there are several."""
+    for number, pages in enumerate(parts, 1):
+        like = pages[0].source
+        if len(parts) > 1:
+            like = replace(like, origin=(*like.origin, str(number)), name=f"{like.stem}-{number}.pdf")
+        yield _Result(like, list(pages), list(findings))
+
+
+def _described(result: _Result) -> Document:
+    like, sources = result.like, [source for source, _ in by_source(result.pages)]
     facts = {name: fact for name, fact in like.facts.items() if name not in ("needs_review", "place")}
-    if len(sources) > 1 or len(leaves) != like.facts["page_count"]:
+    if len(sources) > 1 or len(result.pages) != like.facts["page_count"]:
         facts.pop("source_pages", None)  # No longer true.
     for source in sources:
-        facts |= {"verified_by": source.facts["verified_by"]} if "verified_by" in source.facts else {}
-    return replace(like, facts=facts).with_findings(*(each for source in sources for each in source.findings))
+        if "verified_by" in source.facts:
+            facts["verified_by"] = source.facts["verified_by"]
+    return replace(like, facts=facts).with_findings(*result.findings)

@@ -10,77 +10,77 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from . import AssembleParams
-from .binder import Binder, Leaf, by_document, describe, leaves_of
-from .marks import findings_by_page
+from .binder import Binder, LoosePage, by_source, describe, pages_of
+from .marks import WHOLE_DOCUMENT, findings_by_page
+
+_Sheet = list[LoosePage]
+"""A front, and its back if that was scanned."""
 
 
 @dataclass
-class _Pile:
-    """The pages of one document."""
+class _Group:
+    """The pages from one boundary to the next."""
 
     separator: str = ""
-    leaves: list[Leaf] = field(default_factory=list[Leaf])
-    left_out: list[Leaf] = field(default_factory=list[Leaf])
+    pages: list[LoosePage] = field(default_factory=list[LoosePage])
+    left_out: list[LoosePage] = field(default_factory=list[LoosePage])
     findings: list[Finding] = field(default_factory=list[Finding])
 
 
 def assemble(documents: Sequence[Document], params: AssembleParams, work: Work) -> Iterator[Document]:
-    inputs = [leaves_of(document, work) for document in documents]
-    piles = _without_empty(_cut(inputs, params))
-    if not piles:
-        message = "The batch has nothing but blank pages and separator sheets."
-        raise Fault("no-pages", message, "Check that the sheets were fed the right way up.")
-    if params.separate != "none" and not any(_is_separator(sheet, params) for sheet in _sheets(inputs, params)):
-        piles[0].findings.append(Finding("no-separator", f"The batch has no {params.separate} separator sheet."))
-    findings = {id(leaves[0].document): findings_by_page(leaves[0].document) for leaves in inputs}
+    sheets = _sheets([pages_of(document, work) for document in documents], params)
+    groups = _without_empty(_cut(sheets, params))
+    if params.separate != "none" and not any(_is_separator(sheet, params) for sheet in sheets):
+        groups[0].findings.append(Finding("no-separator", f"The batch has no {params.separate} separator sheet."))
+    findings = {(document.origin, document.file): findings_by_page(document) for document in documents}
     with Binder(work) as binder:
-        for place, pile in enumerate(piles, 1):
-            for source, numbers in by_document(pile.leaves):
-                pile.findings += (each for number in (0, *numbers) for each in findings[id(source)][number])
-            like = _described(pile)
+        for place, group in enumerate(groups, 1):
+            for source, numbers in by_source(group.pages):
+                for number in WHOLE_DOCUMENT, *numbers:
+                    group.findings += findings[source.origin, source.file][number]
+            like = _described(group)
             if params.separate != "none":
                 like = replace(like, origin=(*like.origin, str(place)), name=f"{like.stem}-{place:03}.pdf")
-            yield binder.bind(pile.leaves, like)
+            yield binder.bind(group.pages, like)
 
 
-def _cut(inputs: list[list[Leaf]], params: AssembleParams) -> list[_Pile]:
-    piles = [_Pile()]
-    sheets = _sheets(inputs, params)
-    for before, sheet in pairwise([sheets[0], *sheets]):
-        earlier, document = before[-1].document, sheet[0].document
-        if params.separate == "none" and document is not earlier:
-            piles.append(_Pile())
-        elif params.separate != "none" and _has_gap(earlier, document):
-            message = f"An input between '{earlier.name}' and '{document.name}' failed. Its pages may belong here."
-            piles.append(_Pile())
-            for pile in piles[-2:]:
-                pile.findings.append(Finding("pages-missing", message))
-        if separates := _is_separator(sheet, params):
-            piles.append(_Pile(next((leaf.marks.separator for leaf in sheet if leaf.marks.separator), "")))
-        for leaf in sheet:
-            unwanted = leaf.marks.blank and (separates or params.drop_blank)
-            unwanted |= separates and bool(leaf.marks.separator) and not params.keep_separators
-            (piles[-1].left_out if unwanted else piles[-1].leaves).append(leaf)
-    return piles
-
-
-def _sheets(inputs: list[list[Leaf]], params: AssembleParams) -> list[list[Leaf]]:
+def _sheets(inputs: list[list[LoosePage]], params: AssembleParams) -> list[_Sheet]:
     """A file of several pages starts on a front, so an odd one cannot put all later sheets out of step."""
-    sheets: list[list[Leaf]] = []
-    for leaves in inputs:
-        for leaf in leaves:
-            starts = leaf is leaves[0] and len(leaves) > 1
-            if params.duplex and params.separate != "none" and sheets and len(sheets[-1]) == 1 and not starts:
-                sheets[-1].append(leaf)
+    in_pairs = params.duplex and params.separate != "none"
+    sheets: list[_Sheet] = []
+    for pages in inputs:
+        for page in pages:
+            starts_a_file = page is pages[0] and len(pages) > 1
+            if in_pairs and sheets and len(sheets[-1]) == 1 and not starts_a_file:
+                sheets[-1].append(page)
             else:
-                sheets.append([leaf])
+                sheets.append([page])
     return sheets
 
 
-def _is_separator(sheet: list[Leaf], params: AssembleParams) -> bool:
+def _cut(sheets: list[_Sheet], params: AssembleParams) -> list[_Group]:
+    groups = [_Group()]
+    for before, sheet in pairwise([sheets[0], *sheets]):
+        earlier, source = before[-1].source, sheet[0].source
+        if params.separate == "none" and source is not earlier:
+            groups.append(_Group())
+        elif params.separate != "none" and _has_gap(earlier, source):
+            message = f"An input between '{earlier.name}' and '{source.name}' failed. Its pages may belong here."
+            groups[-1].findings.append(missing := Finding("pages-missing", message))
+            groups.append(_Group(findings=[missing]))
+        if separates := _is_separator(sheet, params):
+            groups.append(_Group(sheet[0].marks.separator or sheet[-1].marks.separator))
+        for page in sheet:
+            is_unwanted_blank = page.marks.blank and (separates or params.drop_blank)
+            is_unwanted_barcode = separates and page.marks.separator and not params.keep_separators
+            (groups[-1].left_out if is_unwanted_blank or is_unwanted_barcode else groups[-1].pages).append(page)
+    return groups
+
+
+def _is_separator(sheet: _Sheet, params: AssembleParams) -> bool:
     if params.separate == "barcode":
-        return any(leaf.marks.separator for leaf in sheet)
-    return params.separate == "blank" and all(leaf.marks.blank for leaf in sheet)
+        return any(page.marks.separator for page in sheet)
+    return params.separate == "blank" and all(page.marks.blank for page in sheet)
 
 
 def _has_gap(earlier: Document, later: Document) -> bool:
@@ -88,27 +88,29 @@ def _has_gap(earlier: Document, later: Document) -> bool:
     return int(later.origin[0]) - int(earlier.origin[0]) > 1
 
 
-def _without_empty(piles: list[_Pile]) -> list[_Pile]:
-    """What an empty pile had to tell, the next document tells, or else the last."""
-    kept: list[_Pile] = []
-    empty: list[_Pile] = []
-    for pile in piles:
-        (kept if pile.leaves else empty).append(pile)
-        if kept and (pile.leaves or pile is piles[-1]):
-            left_out = [leaf for each in empty for leaf in each.left_out]
-            kept[-1].left_out = left_out + pile.left_out if pile.leaves else kept[-1].left_out + left_out
-            empty = []
+def _without_empty(groups: list[_Group]) -> list[_Group]:
+    """The pages that an empty group left out are reported by the next document, or else by the last."""
+    kept: list[_Group] = []
+    left_out: list[LoosePage] = []
+    for group in groups:
+        left_out += group.left_out
+        if group.pages:
+            group.left_out, left_out = left_out, []
+            kept.append(group)
+    if not kept:
+        message = "The batch has nothing but blank pages and separator sheets."
+        raise Fault("no-pages", message, "Check that the sheets were fed the right way up.")
+    kept[-1].left_out += left_out
     return kept
 
 
-def _described(pile: _Pile) -> Document:
-    first = pile.leaves[0].document
-    document = replace(first, findings=(), facts={n: fact for n, fact in first.facts.items() if n != "confidence"})
-    document = document.with_facts(separator=pile.separator, source_pages=describe(pile.leaves))
-    for code, what, leaves in (
-        ("blank-dropped", "Blank pages", [leaf for leaf in pile.left_out if leaf.marks.blank]),
-        ("separator-dropped", "Barcode sheets", [leaf for leaf in pile.left_out if not leaf.marks.blank]),
-    ):
-        if leaves:
-            document = document.with_findings(Finding(code, f"{what} were left out: {describe(leaves)}."))
-    return document.with_findings(*pile.findings)
+def _described(group: _Group) -> Document:
+    first = group.pages[0].source
+    facts = {name: fact for name, fact in first.facts.items() if name != "confidence"}
+    facts |= {"separator": group.separator, "source_pages": describe(group.pages)}
+    findings: list[Finding] = []
+    if blanks := [page for page in group.left_out if page.marks.blank]:
+        findings.append(Finding("blank-dropped", f"Blank pages were left out: {describe(blanks)}."))
+    if barcodes := [page for page in group.left_out if not page.marks.blank]:
+        findings.append(Finding("separator-dropped", f"Barcode sheets were left out: {describe(barcodes)}."))
+    return replace(first, facts=facts, findings=()).with_findings(*findings, *group.findings)

@@ -1,7 +1,7 @@
 """Makes a document of any pages of others. Each page takes its annexes along."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -15,10 +15,11 @@ from ..export.written import write
 from .marks import Marks, marks_on
 
 
-class Leaf(NamedTuple):
+class LoosePage(NamedTuple):
     """One page on its way into a document."""
 
-    document: Document
+    source: Document
+    """Less its pages' annexes. All pages of a document share this object, which is how they are told to be its."""
     number: int
     annexes: dict[str, Blob]
     """By their names after `page/N/`."""
@@ -26,56 +27,62 @@ class Leaf(NamedTuple):
     turn: int = 0
 
 
-def leaves_of(document: Document, work: Work) -> list[Leaf]:
-    annexes: defaultdict[str, dict[str, Blob]] = defaultdict(dict)
+def pages_of(document: Document, work: Work) -> list[LoosePage]:
+    of_pages: defaultdict[str, dict[str, Blob]] = defaultdict(dict)
+    others: dict[str, Blob] = {}
     for name, file in document.annexes.items():
-        if name.startswith("page/"):
-            number, _, rest = name.removeprefix("page/").partition("/")
-            annexes[number][rest] = file
-    bare = replace(document, annexes={n: file for n, file in document.annexes.items() if not n.startswith("page/")})
-    return [Leaf(bare, n, annexes[str(n)], marks_on(document, n, work)) for n in document.page_numbers]
+        match name.split("/", 2):
+            case "page", number, rest:
+                of_pages[number][rest] = file
+            case _:
+                others[name] = file
+    source = replace(document, annexes=others)
+    return [LoosePage(source, n, of_pages[str(n)], marks_on(document, n, work)) for n in document.page_numbers]
 
 
-def by_document(leaves: Iterable[Leaf]) -> list[tuple[Document, list[int]]]:
-    """Each stretch of pages that come from one document."""
-    stretches = (list(each) for _, each in groupby(leaves, lambda leaf: id(leaf.document)))
-    return [(each[0].document, [leaf.number for leaf in each]) for each in stretches]
+def by_source(pages: Iterable[LoosePage]) -> list[tuple[Document, list[int]]]:
+    """Each run of pages that come from one document."""
+    runs = (list(run) for _, run in groupby(pages, lambda page: id(page.source)))
+    return [(run[0].source, [page.number for page in run]) for run in runs]
 
 
-def describe(leaves: Iterable[Leaf]) -> str:
+def describe(pages: Iterable[LoosePage]) -> str:
     """Such as `1-3, 5 of 'batch.pdf'`."""
+    return "; ".join(f"{', '.join(_ranges(numbers))} of '{source.name}'" for source, numbers in by_source(pages))
 
-    def spans(numbers: list[int]) -> Iterable[str]:
-        for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
-            first, *rest = (number for _, number in pairs)
-            yield f"{first}-{rest[-1]}" if rest else str(first)
 
-    return "; ".join(f"{', '.join(spans(numbers))} of '{source.name}'" for source, numbers in by_document(leaves))
+def _ranges(numbers: list[int]) -> Iterator[str]:
+    for _, consecutive in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        first, *rest = (number for _, number in consecutive)
+        yield f"{first}-{rest[-1]}" if rest else str(first)
 
 
 class Binder(Merger):
     def __init__(self, work: Work) -> None:
         super().__init__(work)
-        self._drawn_on: set[int] = set()
+        self._used_sources: set[int] = set()
 
-    def bind(self, leaves: Sequence[Leaf], like: Document) -> Document:
+    def bind(self, pages: Sequence[LoosePage], like: Document) -> Document:
         """`like` gives it its origin, name, findings and other facts. One that cannot be written fails alone."""
-        annexes = {f"page/{n}/{name}": file for n, leaf in enumerate(leaves, 1) for name, file in leaf.annexes.items()}
-        unread = sum(not leaf.marks.digital for leaf in leaves)
-        made = replace(like, pages=None).with_annexes(annexes)
-        made = made.with_facts(page_count=len(leaves), pages_without_text=unread)
-        # A source's attachments go with the first document that has any of its pages.
-        sections = [Section(each, pages, (), id(each) not in self._drawn_on) for each, pages in by_document(leaves)]
-        self._drawn_on |= {id(section.document) for section in sections}
-        source = sections[0].document
-        if len(sections) == 1 and len(leaves) == source.facts["page_count"] and not any(leaf.turn for leaf in leaves):
-            return replace(made, file=source.file)
+        annexes = {f"page/{n}/{name}": file for n, page in enumerate(pages, 1) for name, file in page.annexes.items()}
+        bound = replace(like, pages=None).with_annexes(annexes)
+        bound = bound.with_facts(page_count=len(pages), pages_without_text=sum(not p.marks.digital for p in pages))
+        sections = [self._section(source, numbers) for source, numbers in by_source(pages)]
+        source = pages[0].source
+        if len(sections) == 1 and len(pages) == source.facts["page_count"] and not any(page.turn for page in pages):
+            return replace(bound, file=source.file)
         try:
             pdf, findings = self.merge(sections)
-            for page, leaf in zip(pdf.pages, leaves, strict=True):
-                if leaf.turn:
-                    page.rotate(leaf.turn, relative=True)
-            write(pdf, target := self._work.scratch / "bound.pdf", like.name)
+            for target, page in zip(pdf.pages, pages, strict=True):
+                if page.turn:
+                    target.rotate(page.turn, relative=True)
+            write(pdf, path := self._work.scratch / "bound.pdf", like.name)
         except Fault as fault:
             return like.failed(fault.failure)
-        return replace(made, file=self._work.keep(target)).with_facts(signed=False).with_findings(*findings)
+        return replace(bound, file=self._work.keep(path)).with_facts(signed=False).with_findings(*findings)
+
+    def _section(self, source: Document, numbers: list[int]) -> Section:
+        """A source's attachments go with the first document that has any of its pages."""
+        is_first_use = id(source) not in self._used_sources
+        self._used_sources.add(id(source))
+        return Section(source, numbers, attachments=is_first_use)

@@ -1,5 +1,6 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Puts what a verifier typed among a page's words."""
+
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
 from collections.abc import Iterable, Iterator
 from itertools import count
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from pymupdf import Matrix
 
 from ....model.review import Correction
-from ..ocr.page import Box, Line, Page, Word
+from ..ocr.page import Box, Line, Page, Word, with_words
 from ..ocr.pdf import to_display
 from ..ocr.sheet import as_placement
 
@@ -26,27 +27,30 @@ def corrected(page: Page, corrections: Iterable[Correction]) -> Page:
             elif words := _spread(text, word.box, line.turn):
                 yield from (*words[:-1], replace(words[-1], joined=word.joined))
 
-    blocks = ([Line(words, line.turn) for line in block if (words := [*mended(line)])] for block in page.blocks)
-    return replace(page, blocks=[block for block in blocks if block])
+    return replace(page, blocks=with_words(page.blocks, mended))
 
 
 def with_typed(page: Page | None, text: str, source: pymupdf.Page, turn: int) -> Page:
     """Nobody knows where on the page these lines stand, so they run down it from the top, where a search finds them."""
     if not (page and page.blocks):
-        shown = Matrix(turn) * Matrix(_ZOOM, _ZOOM)
-        area = source.rect * shown
-        to_pixels = to_display(source) * shown * Matrix(1, 0, 0, 1, -area.x0, -area.y0)
-        page = Page(round(area.width), round(area.height), as_placement(~to_pixels), [], "verifier")
+        page = _empty_page(source, turn)
     lines = [line for line in text.splitlines() if line.split()]
     left, top = page.width // 20, page.height // 20
     pitch = min(page.height / 50, (page.height - 2 * top) / len(lines))
     block: list[Line] = []
     for number, line in enumerate(lines):
         right = min(page.width - left, left + round(len(line) * pitch * 0.4))
-        block.append(
-            Line(_spread(line, (left, round(top + number * pitch), right, round(top + (number + 0.8) * pitch))))
-        )
+        box = left, round(top + number * pitch), right, round(top + (number + 0.8) * pitch)
+        block.append(Line(_spread(line, box)))
     return replace(page, blocks=[*page.blocks, block])
+
+
+def _empty_page(source: pymupdf.Page, turn: int) -> Page:
+    """Upright once the page is turned as the verifier decided."""
+    shown = Matrix(turn) * Matrix(_ZOOM, _ZOOM)
+    area = source.rect * shown
+    to_pixels = to_display(source) * shown * Matrix(1, 0, 0, 1, -area.x0, -area.y0)
+    return Page(round(area.width), round(area.height), as_placement(~to_pixels), [], "verifier")
 
 
 def _spread(text: str, box: Box, turn: int = 0) -> list[Word]:

@@ -1,7 +1,9 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """The operation `examine`: marks the blank pages and the barcode sheets. The words of a page spare it most work."""
 
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+
 from fnmatch import fnmatchcase
+from itertools import chain
 
 import msgspec
 import pymupdf
@@ -9,16 +11,16 @@ import zxingcpp
 from msgspec.structs import replace
 from PIL import Image
 
-from ....model.document import Document, Finding
+from ....model.document import Blob, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ..ocr.blank import is_blank
 from ..ocr.contents import lacks_text
 from ..ocr.ink import ink_of
-from ..ocr.page import Page, words_of
+from ..ocr.page import Page, words_of, words_on
 from ..ocr.pdf import opened
 from . import ExamineParams
-from .marks import Marks, findings_by_page, marks_annex, words_on
+from .marks import Marks, findings_by_page, marks_annex
 from .picture import picture_of
 
 _OF_ONE_PAGE = ("page-failed", "timeout", "out-of-memory", "engine-crashed", "engine-error")
@@ -33,34 +35,39 @@ def examine(document: Document, params: ExamineParams, work: Work) -> Document:
     if error and error not in _OF_ONE_PAGE:
         raise Fault(error, message, blame="system" if error in ("missing-program", "no-device") else "input")
     pdf, findings = opened(work.path(document.file)), findings_by_page(document)
+    annexes: dict[str, Blob] = {}
     for number in document.page_numbers:
         page, words = pdf[number - 1], words_on(document, number, work)
         digital = not lacks_text(page)
-        # A damaged image is drawn as white, so a page that recognition gave up on is never taken for a blank one.
-        if words or digital:
-            illegible = any(each.code in ("page-illegible", "page-damaged") for each in findings[number])
-            marks = _look(page, words, Marks(digital=digital, illegible=illegible), params)
-            document = document.with_annexes({marks_annex(number): work.keep(msgspec.json.encode(marks))})
-        else:
-            unread = f"Page {number} of '{document.name}' could not be read, and is kept without text."
-            document = document.with_findings(Finding("page-unread", unread))
-    return replace(document, facts=facts)
+        if not (words or digital):
+            # A damaged image is drawn as white, so such a page must not be looked at: it would be taken for blank.
+            message = f"Page {number} of '{document.name}' could not be read, and is kept without text."
+            findings[number].append(Finding("page-unread", message))
+            continue
+        illegible = any(finding.code in ("page-illegible", "page-damaged") for finding in findings[number])
+        marks = _look_at(page, words, Marks(digital=digital, illegible=illegible), params)
+        annexes[marks_annex(number)] = work.keep(msgspec.json.encode(marks))
+        if marks.blank or marks.separator:  # There was nothing to read.
+            findings[number] = [finding for finding in findings[number] if finding.code != "page-illegible"]
+    return replace(document, facts=facts, findings=tuple(chain(*findings.values()))).with_annexes(annexes)
 
 
-def _look(page: pymupdf.Page, words: Page | None, known: Marks, params: ExamineParams) -> Marks:
-    read = [word for word in words_of(words.blocks if words else []) if word.confidence > 0.8]
-    count = len(read) + len(page.get_text("words"))
+def _look_at(page: pymupdf.Page, words: Page | None, known: Marks, params: ExamineParams) -> Marks:
+    """The known marks, and whether the page is blank or a separator."""
+    sure_words = [word for word in words_of(words.blocks if words else []) if word.confidence > 0.8]
+    count = len(sure_words) + len(page.get_text("words"))
     may_be_blank = not (count or known.digital or page.annot_xrefs())
     may_separate = params.separate == "barcode" and (params.barcode or count <= _CAPTION_WORDS)
     if not (may_be_blank or may_separate):
         return known
-    picture = picture_of(page, 300 if may_separate else 150, 5000).convert("L")
+    picture = picture_of(page, dpi=300 if may_separate else 150, longest=5000).convert("L")
     if may_separate and (separator := _separator(picture, params.barcode)):
         return Marks(digital=known.digital, separator=separator)
-    return replace(known, blank=may_be_blank and is_blank(picture, picture.width / page.rect.width * 72))
+    return replace(known, blank=may_be_blank and is_blank(picture, dpi=72 * picture.width / page.rect.width))
 
 
 def _separator(picture: Image.Image, pattern: str) -> str:
+    """The text of a code that matches. With no pattern, that of any code on a sheet that has little else."""
     codes = zxingcpp.read_barcodes(picture)
     if pattern:
         return next((code.text for code in codes if fnmatchcase(code.text.casefold(), pattern.casefold())), "")

@@ -1,4 +1,4 @@
-"""What is known of a page: its words, its findings, and what `examine` found."""
+"""What is known of a page beside its words: its findings, and the marks that `examine` gave it."""
 
 import re
 from collections import defaultdict
@@ -8,9 +8,13 @@ from msgspec import Struct
 
 from ....model.document import Document, Finding
 from ....model.function import Work
-from ..ocr.page import Page, annex_name
+from ....model.review import Doubt
+from ..ocr.page import Page
+
+WHOLE_DOCUMENT = 0
 
 _ABOUT_A_PAGE = re.compile(r"Page (\d+) of ")
+"""A finding has no field for its page. Every message about a single one starts like this."""
 
 
 class Marks(Struct, frozen=True, omit_defaults=True):
@@ -32,17 +36,11 @@ def marks_on(document: Document, number: int, work: Work) -> Marks:
     return msgspec.json.decode(work.path(annex).read_bytes(), type=Marks) if annex else Marks()
 
 
-def words_on(document: Document, number: int, work: Work) -> Page | None:
-    annex = document.annexes.get(annex_name(number))
-    return Page.decode(work.path(annex).read_bytes()) if annex else None
-
-
 def findings_by_page(document: Document) -> defaultdict[int, list[Finding]]:
-    """Zero has those about the whole."""
     findings: defaultdict[int, list[Finding]] = defaultdict(list)
     for finding in document.findings:
         about = _ABOUT_A_PAGE.match(finding.message)
-        findings[int(about[1]) if about else 0].append(finding)
+        findings[int(about[1]) if about else WHOLE_DOCUMENT].append(finding)
     return findings
 
 
@@ -52,4 +50,10 @@ def confidence_in(words: Page | None, marks: Marks) -> float:
         return 1.0
     if words and words.blocks:
         return 0.0 if marks.illegible else words.confidence
-    return float(marks.digital)
+    return 1.0 if marks.digital else 0.0
+
+
+def doubt_of(confidence: float, threshold: float) -> Doubt:
+    if not confidence:
+        return "unreadable"
+    return "low-confidence" if confidence < threshold else ""

@@ -1,5 +1,6 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """A page as it is shown, in pixels."""
+
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
 import io
 
@@ -9,8 +10,8 @@ from PIL import Image
 from ..render.drawing import draw
 
 
-def picture_of(page: pymupdf.Page, dpi: float, longest: int) -> Image.Image:
-    """Valid until the next call."""
+def picture_of(page: pymupdf.Page, *, dpi: float, longest: int) -> Image.Image:
+    """At most `longest` pixels wide or high. The next call draws over it."""
     area = page.rect
     zoom = min(dpi / 72, longest / max(area.width, area.height))
     try:

@@ -1,5 +1,6 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """The operation `proof`: each page's picture, and where its words lie on it."""
+
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
 import math
 from collections.abc import Iterator
@@ -10,14 +11,14 @@ from pymupdf import Matrix, Rect
 from ....model.document import Blob, Document
 from ....model.function import Work
 from ....model.review import Proof, ProofWord, page_annex
-from ..ocr.page import Page
+from ..ocr.page import Page, words_on
 from ..ocr.pdf import opened, to_display
 from . import ProofParams
-from .marks import confidence_in, marks_on, words_on
+from .marks import confidence_in, doubt_of, marks_on
 from .picture import as_jpeg, picture_of
 
-_DPI, _LONGEST = 200, 3400
 _THUMBNAIL = 240
+"""Pixels along its longer side, at least."""
 
 
 def proof(document: Document, params: ProofParams, work: Work) -> Document:
@@ -25,13 +26,21 @@ def proof(document: Document, params: ProofParams, work: Work) -> Document:
     annexes: dict[str, Blob] = {}
     for number in document.page_numbers:
         page, read = pdf[number - 1], words_on(document, number, work)
-        picture = picture_of(page, _DPI, _LONGEST)
+        picture = picture_of(page, dpi=200, longest=3400)
         to_picture = to_display(page) * Matrix(picture.width / page.rect.width, picture.height / page.rect.height)
         words = list(_placed(read, to_picture, params.word_threshold)) if read else []
         confidence = confidence_in(read, marks_on(document, number, work))
-        doubt = "unreadable" if not confidence else "low-confidence" if confidence < params.threshold else ""
-        sheet = Proof(number, *picture.size, confidence, doubt, len(words), sum(w.doubtful for w in words), words)
-        annexes[page_annex(number, "proof")] = work.keep(msgspec.json.encode(sheet))
+        made = Proof(
+            number=number,
+            width=picture.width,
+            height=picture.height,
+            confidence=confidence,
+            doubt=doubt_of(confidence, params.threshold),
+            word_count=len(words),
+            doubtful_words=sum(word.doubtful for word in words),
+            words=words,
+        )
+        annexes[page_annex(number, "proof")] = work.keep(msgspec.json.encode(made))
         annexes[page_annex(number, "picture")] = work.keep(as_jpeg(picture))
         thumbnail = picture.reduce(max(1, max(picture.size) // _THUMBNAIL))
         annexes[page_annex(number, "thumbnail")] = work.keep(as_jpeg(thumbnail))
@@ -44,7 +53,11 @@ def _placed(read: Page, to_picture: Matrix, threshold: float) -> Iterator[ProofW
     for number, line in enumerate(line for block in read.blocks for line in block):
         for word in line.words:
             left, top, right, bottom = (Rect(word.box) * move).round()
-            doubtful = word.confidence < threshold
             yield ProofWord(
-                word.text, (left, top, right, bottom), (turn + line.turn) % 360, number, word.confidence, doubtful
+                text=word.text,
+                box=(left, top, right, bottom),
+                turn=(turn + line.turn) % 360,
+                line=number,
+                confidence=word.confidence,
+                doubtful=word.confidence < threshold,
             )

@@ -12,14 +12,11 @@ from ....model.function import Work
 from ..export.signatures import unsign
 from ..export.written import write
 from ..ocr.layer import quarter_turns
-from ..ocr.page import Line, Page, annex_name, words_of
+from ..ocr.page import Line, Page, annex_name, words_of, words_on
 from . import StraightenParams
-from .marks import words_on
 
 _VISIBLE_SKEW = 0.4
 """Degrees."""
-_EVIDENCE = 12
-"""Characters that must have been read well. Fewer may be chance, whichever way up."""
 
 
 def straighten(document: Document, params: StraightenParams, work: Work) -> Document:
@@ -28,7 +25,7 @@ def straighten(document: Document, params: StraightenParams, work: Work) -> Docu
     with pikepdf.open(work.path(document.file)) as pdf:
         for number, page in enumerate(pdf.pages, 1):
             words = words_on(document, number, work)
-            if not words or sum(len(word.text) for word in words_of(words.blocks) if word.confidence > 0.9) < _EVIDENCE:
+            if not (words and _is_enough(words)):
                 continue
             upright = 90 * quarter_turns(Matrix(*words.placement))
             if params.rotate and upright != int(page.obj.get(Name.Rotate, 0)) % 360:
@@ -45,12 +42,18 @@ def straighten(document: Document, params: StraightenParams, work: Work) -> Docu
     return document.with_facts(signed=False).with_findings(*findings)
 
 
+def _is_enough(words: Page) -> bool:
+    """To go by. A few characters that were read well may be chance, whichever way up."""
+    return sum(len(word.text) for word in words_of(words.blocks) if word.confidence > 0.9) >= 12
+
+
 def _skew(words: Page) -> float:
     """Degrees anticlockwise by which the lines are off the page's nearest edge."""
     lines = (line for block in words.blocks for line in block if not line.turn and _is_long(line))
     a, b, c, d, _, _ = words.placement
     slope = median([_slope(line) for line in lines] or [0])
-    return (math.degrees(math.atan2(b + slope * d, a + slope * c)) + 45) % 90 - 45
+    on_page = math.degrees(math.atan2(b + slope * d, a + slope * c))
+    return math.remainder(on_page, 90)
 
 
 def _is_long(line: Line) -> bool:

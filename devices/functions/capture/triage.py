@@ -1,4 +1,4 @@
-"""The operation `triage`: which documents a verifier must see. Those get a glimpse of their neighbours in the batch."""
+"""The operation `triage`: which documents a verifier must see. Each gets a picture of its neighbours' nearest pages."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,9 +7,10 @@ from PIL import Image
 from ....model.document import Blob, Document
 from ....model.function import Work
 from ....model.review import neighbour_annex
+from ..ocr.page import words_on
 from ..ocr.pdf import opened
 from . import TriageParams
-from .marks import confidence_in, marks_on, words_on
+from .marks import confidence_in, doubt_of, marks_on
 from .picture import as_jpeg, picture_of
 
 
@@ -19,18 +20,18 @@ def triage(documents: Sequence[Document], params: TriageParams, work: Work) -> I
             confidence_in(words_on(document, number, work), marks_on(document, number, work))
             for number in document.page_numbers
         )
-        doubtful = confidence < params.threshold or not confidence
+        doubtful = bool(doubt_of(confidence, params.threshold))
         needs_review = params.verify == "always" or (params.verify == "doubtful" and doubtful)
         if needs_review and place > 0:
-            document = document.with_annexes({neighbour_annex("previous"): _glimpse(documents[place - 1], -1, work)})
+            document = document.with_annexes({neighbour_annex("previous"): _preview(documents[place - 1], -1, work)})
         if needs_review and place + 1 < len(documents):
-            document = document.with_annexes({neighbour_annex("next"): _glimpse(documents[place + 1], 0, work)})
+            document = document.with_annexes({neighbour_annex("next"): _preview(documents[place + 1], 0, work)})
         yield document.with_facts(confidence=confidence, needs_review=needs_review, place=place + 1)
 
 
-def _glimpse(document: Document, index: int, work: Work) -> Blob:
+def _preview(document: Document, index: int, work: Work) -> Blob:
     number = document.page_numbers[index]
     if not (words_on(document, number, work) or marks_on(document, number, work).digital):
-        # Whatever defeated recognition might kill this engine too, and it has the whole batch in hand.
+        # Whatever defeated recognition might kill this engine too, and with it the task of the whole batch.
         return work.keep(as_jpeg(Image.new("L", (210, 297), "silver")))
-    return work.keep(as_jpeg(picture_of(opened(work.path(document.file))[number - 1], 100, 1000)))
+    return work.keep(as_jpeg(picture_of(opened(work.path(document.file))[number - 1], dpi=100, longest=1000)))

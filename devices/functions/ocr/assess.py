@@ -28,7 +28,9 @@ def assess(
     if contents.is_garbled:
         message = f"{where} has a font that does not say what its characters are, and so was read by OCR."
         findings.append(Finding("text-undecodable", message))
-    if is_unread or reading.is_poor or _has_illegible_line(page.blocks):
+    # A model makes something of any few characters, in one of the four ways up.
+    is_guess = not reading.is_convincing and page.confidence <= 0.9
+    if is_unread or is_guess or reading.is_poor or _has_illegible_line(page.blocks):
         message = f"{where} is partly illegible: a picture, handwriting, or in another language than {language}."
         findings.append(Finding("page-illegible", message))
     elif _is_foreign(page.blocks, models):

@@ -8,7 +8,10 @@ from PIL import Image
 from .fast.blobs import all_blobs
 from .ink import ink_of
 
-# All in millimetres.
+_DPI = 150
+"""At a finer resolution the grain of paper would be ink."""
+
+# The rest are millimetres.
 _EDGE = 5
 """Where the shadow of the sheet's edge falls."""
 _MARGIN = 22
@@ -19,7 +22,8 @@ _HAIRLINE = 1.2
 
 def is_blank(picture: Image.Image, dpi: float) -> bool:
     """Nothing is on it but specks, punch holes, and folds or streaks that run from edge to edge."""
-    millimetre = dpi / 25.4
+    factor = max(1, round(dpi / _DPI))
+    picture, millimetre = picture.reduce(factor), dpi / factor / 25.4
     edge = min(round(_EDGE * millimetre), min(picture.size) // 20)
     ink = ink_of(picture)[edge : picture.height - edge, edge : picture.width - edge]
     blobs = all_blobs(ink)

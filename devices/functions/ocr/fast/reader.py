@@ -71,7 +71,7 @@ def _blocks(layout: Layout, read: dict[Span, list[Word]]) -> list[Block]:
 
 
 def _is_grain(span: Span, words: list[Word], ink: Ink) -> bool:
-    """A few doubtful letters amid ink are the grain of a photograph. They must not join a line that stands beside it."""
+    """A few doubtful letters amid ink are the grain of a photograph. They must not join a line beside it."""
     if sum(len(word.text) for word in words) > 4 or confidence_of(words) > _PROMISING:
         return False
     top, height = int(span.top_at(span.left)), int(span.height)

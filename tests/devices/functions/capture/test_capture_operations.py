@@ -1,3 +1,5 @@
+"""The operations of `capture`, one by one."""
+
 import io
 
 import msgspec
@@ -92,11 +94,17 @@ def test_a_barcode_sheet_separates_whichever_way_it_lies(workbench, kind, turn):
     assert marks(workbench, sheet, separate="barcode") == {"separator": "SEP-1"}
 
 
+def test_a_barcode_sheet_is_not_reported_as_illegible(workbench):
+    [read] = scanned(workbench, with_barcode("SEP-1"))
+    [examined] = through(workbench, [read], "examine", separate="barcode")
+    assert (codes(read), codes(examined)) == (["page-illegible"], [])
+
+
 def test_a_letter_with_a_barcode_separates_only_if_its_code_is_named(workbench):
     invoice = with_barcode("INV-9", scans.picture())
     assert marks(workbench, invoice, separate="barcode") == {}
     assert marks(workbench, invoice, separate="barcode", barcode="inv-*") == {"separator": "INV-9"}
-    assert marks(workbench, with_barcode("INV-9"), separate="barcode", barcode="SEP*") == {}
+    assert marks(workbench, with_barcode("INV-9"), separate="barcode", barcode="SEP*") == {"illegible": True}
 
 
 @pytest.mark.parametrize(
@@ -156,9 +164,8 @@ def amended(workbench, *decided, rejected=None):
 def test_a_boundary_moves_either_way(workbench):
     back = {"join_previous": True, "pages": [{"number": 2, "split": True}]}
     assert layout_of(workbench, amended(workbench, ("ab", {}), ("cd", back))) == "abc d"
-    assert (
-        layout_of(workbench, amended(workbench, ("ab", {"join_next": True}), ("cd", {"join_previous": True}))) == "abcd"
-    )
+    joined = amended(workbench, ("ab", {"join_next": True}), ("cd", {"join_previous": True}))
+    assert layout_of(workbench, joined) == "abcd"
 
 
 def test_a_document_never_joins_past_a_rejected_one(workbench):
@@ -167,8 +174,8 @@ def test_a_document_never_joins_past_a_rejected_one(workbench):
 
 
 def test_a_document_that_is_dropped_whole_is_still_reported(workbench):
-    [left] = amended(workbench, ("a", {}), ("b", {"pages": [{"number": 1, "drop": True}]}))
-    assert codes(left) == ["pages-dropped"]
+    [left] = amended(workbench, ("a", {"join_next": True}), ("b", {"pages": [{"number": 1, "drop": True}]}))
+    assert codes(left) == ["not-joined", "pages-dropped"]
 
 
 @pytest.mark.parametrize("degrees", [1, -4, 92, 180])
@@ -176,8 +183,7 @@ def test_straightening_levels_a_page_without_touching_its_scan(workbench, degree
     [read] = scanned(workbench, scans.picture().rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255))
     [result] = through(workbench, [read], "straighten", "add-text")
     before, after = (pymupdf.open(stream=workbench.read(each)) for each in (read, result))
-    scan_of = lambda pdf: pdf.xref_stream_raw(pdf[0].get_images()[0][0])  # noqa: E731
-    assert scan_of(before) == scan_of(after)
+    assert len({pdf.xref_stream_raw(pdf[0].get_images()[0][0]) for pdf in (before, after)}) == 1
     assert (after[0].mediabox + (-0.1, -0.1, 0.1, 0.1)).contains(after[0].get_image_info()[0]["bbox"])  # noqa: RUF005
     first, last = (after[0].search_for(word)[0] * after[0].rotation_matrix for word in ("harbour", "arrived"))
     assert first.x1 < last.x0

@@ -190,6 +190,13 @@ def test_only_redo_replaces_an_old_layer(workbench, old_layer):
     assert words(scans.transcript(workbench, before, redo=True)) == words(ENGLISH)
 
 
+def test_redo_replaces_a_transparent_layer_and_keeps_a_stamp(workbench):
+    pdf = scan()
+    pdf[0].insert_text((20, 30), "stale guess", fill_opacity=0)
+    pdf[0].insert_text((20, 180), "Paid")
+    assert words(mupdf_text(searchable(workbench, pdf, redo=True))) == [*words(ENGLISH), "Paid"]
+
+
 def test_redo_replaces_our_own_layer_and_keeps_a_stamp(workbench):
     pdf = scan()
     pdf[0].insert_text((20, 180), "Paid")

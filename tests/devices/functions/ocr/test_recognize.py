@@ -78,6 +78,14 @@ def test_the_survey_lists_the_languages_of_a_named_folder(tmp_path):
     assert FUNCTION.survey({"tessdata": str(tmp_path)}).languages == {"deu"}
 
 
+@pytest.mark.parametrize("engine", ["auto", "tesseract"])
+def test_a_damaged_model_is_the_operators_to_mend(workbench, tmp_path, engine):
+    (tmp_path / "eng.traineddata").write_text("<!DOCTYPE html><title>The page that offers the download</title>")
+    workbench.settings["tessdata"] = str(tmp_path)
+    [result] = workbench.run("recognize", [scans.document(workbench, scan())], engine=engine)
+    assert (result.failure.code, result.failure.blame) == ("damaged-language", "system")
+
+
 def test_stock_tesseract_takes_a_model_that_the_fast_path_cannot(workbench, tmp_path):
     (tmp_path / "eng_vert.traineddata").symlink_to(tessdata.models({})["eng"])
     with pytest.raises(traineddata.Unsupported):
@@ -210,7 +218,8 @@ def test_a_line_up_the_margin(workbench, turn):
 
 @pytest.mark.parametrize("text", ["Appendix", "7", "Total 1,250.00"])
 def test_a_page_with_hardly_any_text(workbench, text):
-    assert fast_text(workbench, scan(picture(text))) == text
+    result = recognized(workbench, scan(picture(text)))
+    assert (text_of(page_of(workbench, result)), result.findings) == (text, ())
 
 
 def test_a_last_line_of_small_letters(workbench):
@@ -237,10 +246,44 @@ def test_a_blank_page_is_fine(workbench, grain):
     assert (page_of(workbench, result).blocks, result.findings, result.facts["confidence"]) == ([], (), 1)
 
 
-def test_an_illegible_page_says_so(workbench):
-    result = recognized(workbench, scan(picture(SIMPLIFIED)), language="eng")
-    assert result.facts["confidence"] < 0.7
-    assert [finding.code for finding in result.findings] == ["page-illegible"]
+RUSSIAN = "Начальник порта записывал каждое судно, которое приходило до полудня."
+FRENCH = "Le capitaine avait noté chaque navire arrivé avant midi, mais personne ne savait pourquoi ils manquaient."
+
+
+def codes(document):
+    return [finding.code for finding in document.findings]
+
+
+@pytest.mark.parametrize("text", [SIMPLIFIED, SIMPLIFIED[:3], RUSSIAN], ids=["Chinese", "three characters", "Russian"])
+def test_a_page_in_another_script_says_so(workbench, text):
+    result = recognized(workbench, scan(picture(text)), language="eng")
+    assert result.facts["confidence"] < 0.9
+    assert codes(result) == ["page-illegible"]
+
+
+@pytest.mark.parametrize("engine", ["auto", "tesseract"])
+@pytest.mark.parametrize(
+    ("text", "language", "expected"),
+    [
+        (f"{ENGLISH * 2}<br>{RUSSIAN}", "eng", ["page-illegible"]),
+        (FRENCH, "eng", ["other-language"]),
+        (GERMAN, "eng", ["other-language"]),
+        (GERMAN, "eng+deu", []),
+        ("Okonkwo Szabo Virtanen Nakagawa Oyelaran Kowalczyk Petrossian Achterberg Ferrandis", "eng", []),
+    ],
+    ids=["one Russian line", "French", "German", "German expected", "names"],
+)
+def test_another_language_is_a_finding_however_sure_the_page_is(workbench, text, language, expected, engine):
+    assert codes(recognized(workbench, scan(picture(text)), language=language, engine=engine)) == expected
+
+
+def test_the_grain_of_a_photograph_stays_out_of_the_lines_beside_it(workbench):
+    sheet = ImageOps.expand(picture(), (0, 0, 700, 0), fill=0)
+    pen, chance = ImageDraw.Draw(sheet), random.Random(4)
+    for y in range(100, 340, 60):
+        for x in 1850, 2150:
+            pen.line([(x + chance.randrange(40), y + chance.randrange(40)) for _ in range(6)], fill=255, width=3)
+    assert words(fast_text(workbench, scan(sheet))) == words(ENGLISH)
 
 
 def damaged(format, damage):

@@ -1,7 +1,10 @@
+"""Text, hOCR and ALTO, of what was read and of what a PDF has by itself."""
+
 import pymupdf
 import pytest
 from lxml import etree
 
+from oakgall.devices.functions.ocr.contents import lacks_text
 from tests.devices.functions.ocr import scans
 from tests.devices.functions.ocr.scans import ENGLISH, GERMAN, SIMPLIFIED, picture, scan, transcript, words
 
@@ -57,3 +60,44 @@ def test_a_sidecar_comes_beside_the_pdf(workbench):
         ("scan.txt", "text/plain"),
     ]
     assert words(workbench.read(text).decode()) == words(ENGLISH)
+
+
+def with_mapping(text, mapping):
+    """A digital page in an embedded font, whose ToUnicode map has only the given characters."""
+    pdf, font = pymupdf.open(), pymupdf.Font("tiro")
+    page = pdf.new_page(width=420, height=200)
+    xref = page.insert_font("embedded", fontbuffer=font.buffer)
+    page.insert_textbox((20, 20, 400, 180), text, fontname="embedded", fontsize=12)
+    pairs = [f"<{font.has_glyph(ord(old)):04x}> <{new.encode('utf-16-be').hex()}>" for old, new in mapping.items()]
+    cmap = f"1 begincodespacerange <0000> <ffff> endcodespacerange {len(pairs)} beginbfchar {' '.join(pairs)} endbfchar"
+    pdf.update_stream(int(pdf.xref_get_key(xref, "ToUnicode")[1].split()[0]), f"begincmap {cmap} endcmap".encode())
+    return pymupdf.open(stream=pdf.tobytes())
+
+
+def transcribed(workbench, pdf):
+    [result] = workbench.run("transcribe", [scans.recognized(workbench, pdf)])
+    return workbench.read(result).decode(), [finding.code for finding in result.findings]
+
+
+def test_a_page_whose_font_garbles_its_text_is_read_from_its_picture_and_only_once(workbench):
+    pdf = with_mapping(ENGLISH, {each: each for each in " 14"})
+    assert lacks_text(pdf[0])
+    text, codes = transcribed(workbench, pdf)
+    assert (text.split(), codes) == (ENGLISH.split(), ["text-undecodable"])
+    searchable = pymupdf.open(stream=scans.searchable(workbench, pdf))
+    assert searchable[0].search_for("warehouse") and not lacks_text(searchable[0])
+    assert searchable[0].get_pixmap().samples == pdf[0].get_pixmap().samples
+
+
+def test_a_few_undecodable_characters_are_a_finding(workbench):
+    text, codes = transcribed(workbench, with_mapping(ENGLISH, {each: each for each in ENGLISH if each != "4"}))
+    assert (text.split(), codes) == (ENGLISH.replace("4", "\ufffd").split(), ["text-undecodable"])
+
+
+def test_glyphs_that_stand_for_no_text_give_none(workbench):
+    text, codes = transcribed(workbench, with_mapping("abc " * 30, {"a": "whole", "b": "", "c": "", " ": " "}))
+    assert (text.split(), codes) == (["whole"] * 30, [])
+
+
+def test_no_space_comes_between_a_hebrew_word_and_its_comma(workbench):
+    assert transcript(workbench, scans.typeset("<p dir=rtl>שלום, עולם</p>").parent).split()[0] == "שלום,"

@@ -1,7 +1,7 @@
-"""The desk of the controller's node at which `review` tasks stop.
+"""The stage `review`. The controller intercepts its tasks, since no device can do them.
 
 While any of a job's documents is undecided, the job is set aside and leaves memory. After the last decision it is paged
-in again, its checkpoints bring it back to this stage, and the desk answers each task with what was decided.
+in again, its checkpoints bring it back to this stage, and each task is answered with what was decided.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ log = structlog.get_logger()
 _REJECTED = "rejected"
 
 
-class ReviewDesk:
+class ReviewStage:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._subtasks: dict[Held, list[Subtask]] = {}
@@ -71,9 +71,9 @@ class ReviewDesk:
             self._rejected.discard(job)
         for held in waiting:
             if subtasks := self._subtasks.get(held):
-                await self._consult(held, subtasks)
+                await self._answer_or_set_aside(held, subtasks)
 
-    async def _consult(self, held: Held, subtasks: list[Subtask]) -> None:
+    async def _answer_or_set_aside(self, held: Held, subtasks: list[Subtask]) -> None:
         task, root = held.task, self._core.root
         seconds = msgspec.convert(subtasks[0].task.params, ReviewParams, strict=False).claim_seconds
         stage = held.run.stage.name if held.run else ""
@@ -82,16 +82,16 @@ class ReviewDesk:
             for subtask in subtasks
         ]
         everything = [arrival for some in arrivals for arrival in some]
-        found = await self._core.database.write(queries.arrive, task, everything, time.time())
-        if isinstance(found, list):
+        outcomes, set_aside = await self._core.database.write(queries.arrive, task, everything, time.time())
+        if outcomes is None:
             if held in self._subtasks:
                 root.withdraw([task.job], gently=True)
-            for job in found:
+            for job in set_aside:
                 self._core.jobs.watches.tell(job)
                 log.info("job awaits review", job=public_id(job.id), flow=job.flow)
             return
         results = await asyncio.to_thread(
-            lambda: [[self._decided(each.document, found[each.id]) for each in some] for some in arrivals]
+            lambda: [[self._decided(each.document, outcomes[each.id]) for each in some] for some in arrivals]
         )
         # Before the answers, which may bring the job to another `review` stage.
         self.forget(held)
