@@ -17,7 +17,7 @@ from ..controller.database.lease import Lease
 from ..controller.doors.front import Front
 from ..controller.doors.http import application
 from ..devices.manager import Manager
-from ..devices.premises import Premises
+from ..devices.resources import Resources
 from ..model.failure import Fault
 from ..topology.tree import MAIN_HOST, Topology
 from .process import Signals
@@ -29,7 +29,7 @@ log = structlog.get_logger()
 @dataclass
 class Control:
     topologies: Topologies
-    premises: Premises
+    resources: Resources
     database_url: str
     token: str
     signals: Signals
@@ -58,7 +58,7 @@ class Control:
     async def _stand_by(self, database: Database) -> None:
         self._front.refuse()
         try:
-            await pairing.check(database, self.premises.store)
+            await pairing.check(database, self.resources.store)
         except Fault as fault:
             if fault.failure.blame != "passing":
                 raise
@@ -101,7 +101,7 @@ class Control:
             with suppress(Fault):  # The authority's key is kept elsewhere. Whoever lacks a certificate will say so.
                 await asyncio.to_thread(certify, topology)
         async with running(
-            Manager(topology, MAIN_HOST, self.premises), database, self.token, predecessor
+            Manager(topology, MAIN_HOST, self.resources), database, self.token, predecessor
         ) as controller:
             if len(topology.hosts) == 1:
                 await controller.root.device.complete.wait()

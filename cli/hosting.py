@@ -16,8 +16,8 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 from ..client import local
 from ..devices.manager import Manager
-from ..devices.premises import Premises, occupied
-from ..messenger.wiring import certificate_folder
+from ..devices.resources import Resources, open_resources
+from ..messenger.network import certificate_folder
 from ..model.failure import Fault
 from ..topology.tree import MAIN_HOST, Topology
 from . import process
@@ -37,9 +37,9 @@ def up(file: Path | None, data: Path, http: str, database: str, storage: str, he
         _say(f"Oakgall is ready at {url}" + (f", and its token is in {token_file}" if token_file else ""))
 
     async def main() -> None:
-        async with _process(data, storage, health) as (premises, signals):
+        async with _process(data, storage, health) as (resources, signals):
             token = _token(token_file) if token_file else os.environ["OAKGALL_TOKEN"]
-            control = Control(topologies, premises, database or _sqlite(data), token, signals, ready)
+            control = Control(topologies, resources, database or _sqlite(data), token, signals, ready)
             control.on_standby = lambda: _say(f"Oakgall stands by at {url}")
             await control.run(listener)
 
@@ -54,11 +54,11 @@ def join(file: Path, host: str, data: Path, storage: str, health: str) -> None:
     topologies = Topologies(file, host)
 
     async def main() -> None:
-        async with _process(data, storage, health) as (premises, signals):
+        async with _process(data, storage, health) as (resources, signals):
 
             @asynccontextmanager
             async def devices(topology: Topology) -> AsyncGenerator[None]:
-                manager = Manager(topology, host, premises)
+                manager = Manager(topology, host, resources)
                 async with manager.running():
                     yield
                     await manager.drain()
@@ -85,8 +85,8 @@ def embedded(file: Path | None) -> Generator[tuple[str, str]]:
             started.set_result(asyncio.get_running_loop().call_soon_threadsafe)
 
         try:
-            with occupied(data) as premises:
-                await Control(topologies, premises, _sqlite(data), token, signals, ready, drains=False).run(listener)
+            with open_resources(data) as resources:
+                await Control(topologies, resources, _sqlite(data), token, signals, ready, drains=False).run(listener)
         except Exception as error:
             if started.done():
                 raise
@@ -107,14 +107,14 @@ def embedded(file: Path | None) -> Generator[tuple[str, str]]:
 
 
 @asynccontextmanager
-async def _process(data: Path, storage: str, health: str) -> AsyncGenerator[tuple[Premises, Signals]]:
+async def _process(data: Path, storage: str, health: str) -> AsyncGenerator[tuple[Resources, Signals]]:
     process.prepare(logging.INFO)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))  # They wait for disks and buckets.
     signals = Signals()
     signals.listen()
-    with occupied(data, storage) as premises:
-        async with premises.health.serving(health):
-            yield premises, signals
+    with open_resources(data, storage) as resources:
+        async with resources.health.serving(health):
+            yield resources, signals
 
 
 async def _await_certificate(certificate: Path, stop: asyncio.Event) -> None:

@@ -10,7 +10,7 @@ import yaml
 
 from ..messenger import certificates
 from ..messenger.health import READY
-from ..messenger.wiring import certificate_folder, parent_hosts
+from ..messenger.network import certificate_folder, parent_hosts
 from ..topology.reader import VARIABLE
 from ..topology.tree import MAIN_HOST, Device, Topology
 from .portable import Portable

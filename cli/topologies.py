@@ -24,7 +24,7 @@ def read_topology(file: Path | None) -> Topology:
 
 def certify(topology: Topology) -> list[Path]:
     from ..messenger.certificates import issue
-    from ..messenger.wiring import certificate_folder
+    from ..messenger.network import certificate_folder
 
     try:
         return issue(certificate_folder(topology), topology.hosts)

@@ -1,4 +1,4 @@
-"""The device manager: starts the devices that the topology places on one host, links them, and stops them."""
+"""The device manager: starts the devices that the topology places on one host, links them, and soutermost them."""
 
 import asyncio
 import time
@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 import structlog
 
-from ..messenger.switchboard import Parent, Switchboard
+from ..messenger.network import Network
+from ..messenger.server import Parent, Server
 from ..messenger.uplink import Uplink
-from ..messenger.wiring import Wiring
 from ..model.function import Function
 from ..model.messages import Drain
 from ..scheduler.node import Node
@@ -20,7 +20,7 @@ from ..topology.tree import Device, Topology
 from .engine.protocol import Setup
 from .leaf import Leaf
 from .logical import Logical
-from .premises import Premises
+from .resources import Resources
 
 log = structlog.get_logger()
 
@@ -28,62 +28,67 @@ log = structlog.get_logger()
 class Manager:
     """All its devices share this process, and each has its own messenger."""
 
-    def __init__(self, topology: Topology, host: str, premises: Premises) -> None:
+    def __init__(self, topology: Topology, host: str, resources: Resources) -> None:
         self.topology = topology
-        self.store = premises.store
-        self._health = premises.health
-        self._wiring = Wiring(topology, host, premises.socket)
+        self.store = resources.store
+        self._health = resources.health
+        self._network = Network(topology, host, resources.socket)
         self._edges = [(parent, child) for parent, child in topology.root.edges() if child.host == host]
+        self._remote_edges = [(parent, child) for parent, child in self._edges if parent.host != host]
         self._devices = {child.path: self._build(child) for _, child in self._edges}
         self._uplinks: dict[str, Uplink] = {}
 
     @asynccontextmanager
     async def running(self, controller: Parent | None = None) -> AsyncGenerator[None]:
         parents: dict[str, Parent] = {path: each for path, each in self._devices.items() if isinstance(each, Logical)}
-        parents |= {"": controller} if controller else {}
-        switchboard = Switchboard(self._wiring, self.store, self._health, parents)
+        if controller:
+            parents[""] = controller
+        server = Server(self._network, self.store, self._health, parents)
         tasks: list[asyncio.Task[None]] = []
         try:
             self._check_dialling()
             await self._health.expect(self._devices)
-            await switchboard.start()
+            await server.start()
             for parent, child in self._edges:
-                uplink = Uplink(self._wiring, self.store, self._health, parent, child, self._devices[child.path])
+                uplink = Uplink(self._network, self.store, self._health, parent, child, self._devices[child.path])
                 self._uplinks[child.path] = uplink
                 tasks.append(asyncio.create_task(_keep_linked(uplink, child.path)))
             if not controller:
-                tasks.append(asyncio.create_task(self._collect()))
+                tasks.append(asyncio.create_task(self._evict_copies()))
             yield
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-            await switchboard.stop()
+            await server.stop()
             await asyncio.gather(*(each.stop() for each in self._devices.values() if isinstance(each, Leaf)))
 
     async def drain(self) -> None:
         """Give back what has not begun, and let the rest finish and be told, as far as the topology's time allows."""
-        tops = [child.path for parent, child in self._edges if parent.host != child.host]
-        for path in tops:
+        outermost = [child.path for _, child in self._remote_edges]
+        for path in outermost:
             self._devices[path].from_parent([Drain("", draining=True)])
         with suppress(TimeoutError):
             async with asyncio.timeout(self.topology.drain):
-                while any(self._devices[path].busy for path in tops):
+                while any(self._devices[path].busy for path in outermost):
                     await asyncio.sleep(0.05)
-                for path in tops:
+                for path in outermost:
                     await self._uplinks[path].flushed()
 
     def _check_dialling(self) -> None:
         """Refuse now what no waiting for a parent would mend."""
-        for host in {parent.host for parent, child in self._edges if parent.host != child.host}:
-            self._wiring.addresses(host)
-            self._wiring.identity()
+        for host in {parent.host for parent, _ in self._remote_edges}:
+            self._network.addresses(host)
+            self._network.identity()
 
     def _build(self, device: Device) -> Leaf | Logical:
         if not (function := device.function):
             return Logical(Node(device.flows, (child.name for child in device.children), device.labels))
         setup = Setup(
-            function.name, str(self.store.root), self.topology.declared.limits, self._settings(device, function)
+            function=function.name,
+            store=str(self.store.root),
+            limits=self.topology.declared.limits,
+            settings=self._settings(device, function),
         )
         return Leaf(device, function, setup, self.store.incoming)
 
@@ -93,14 +98,12 @@ class Manager:
         places = {"sources": self.topology.declared.sources, "targets": self.topology.declared.targets}
         return {**device.settings, **msgspec.to_builtins(places, enc_hook=str)}
 
-    async def _collect(self) -> None:
+    async def _evict_copies(self) -> None:
         """Away from the controller the store is only a cache, of files that tasks have needed lately."""
         while True:
             await asyncio.sleep(CACHE_SECONDS / 6)
-            nodes = (device.node for device in self._devices.values() if isinstance(device, Logical))
-            before = min((node.busy_since(time.time()) for node in nodes), default=time.time())
             with suppress(OSError):
-                await asyncio.to_thread(self.store.evict_copies, before)
+                await asyncio.to_thread(self.store.evict_copies, time.time())
 
 
 async def _keep_linked(uplink: Uplink, path: str) -> None:

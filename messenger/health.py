@@ -13,8 +13,7 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 
 from ..model.failure import Fault
-from .link import OPTIONS
-from .wiring import checked_address
+from .network import SERVER_OPTIONS, checked_address
 
 READY = "/"
 
@@ -29,11 +28,15 @@ class Health:
 
     async def tell(self, devices: Iterable[str], linked: bool) -> None:
         for device in devices:
-            (self._unlinked.discard if linked else self._unlinked.add)(device)
+            if linked:
+                self._unlinked.discard(device)
+            else:
+                self._unlinked.add(device)
             await self._set(device, linked)
         await self._set(READY, not self._unlinked)
 
     async def expect(self, devices: Iterable[str]) -> None:
+        """The host's devices are now these, and none is linked yet."""
         self._unlinked.clear()
         await self.tell(devices, linked=False)
 
@@ -43,7 +46,7 @@ class Health:
         if not address:
             yield
             return
-        server = grpc.aio.server(options=OPTIONS)
+        server = grpc.aio.server(options=SERVER_OPTIONS)
         self.add_to(server)
         try:
             server.add_insecure_port(checked_address(address))

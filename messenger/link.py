@@ -11,17 +11,6 @@ from ..proto.tree_pb2 import Batch
 
 Heard = TypeVar("Heard", bound=Message)
 
-OPTIONS = [
-    ("grpc.max_receive_message_length", -1),
-    ("grpc.so_reuseport", 0),  # Or two servers would silently share a port.
-    ("grpc.use_local_subchannel_pool", 1),  # Or an edge's two channels would share one connection.
-    ("grpc.http2.bdp_probe", 0),  # Or a receiver with a slow disk would buffer ever more of a file.
-    ("grpc.http2.lookahead_bytes", 8 << 20),
-    ("grpc.http2.max_frame_size", 1 << 20),
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.enable_retries", 0),
-]
-
 _encode = msgspec.msgpack.Encoder().encode
 
 

@@ -15,15 +15,17 @@ from ..model.messages import Down, Up
 from ..proto.tree_pb2 import Batch
 from ..storage.store import Store
 from ..topology.tree import Device
+from .admission import Claims
 from .carriers import Carrier, OverEdge, ThroughBucket
-from .ferry import Ferry
+from .file_gate import FileGate
 from .health import Health
 from .link import Link
-from .wiring import VERSION, Wiring
+from .network import Network
 
 log = structlog.get_logger()
 _decoder = msgspec.msgpack.Decoder(list[Down])
 
+_REDIAL = 0.25
 _GREETING = 5
 """Seconds for which a parent may leave a call unanswered before the next of its addresses is tried."""
 
@@ -36,20 +38,18 @@ class Child(Protocol):
 
 class Uplink:
     def __init__(
-        self, wiring: Wiring, store: Store, health: Health, parent: Device, device: Device, child: Child
+        self, network: Network, store: Store, health: Health, parent: Device, device: Device, child: Child
     ) -> None:
-        self._wiring = wiring
+        self._network = network
         self._store = store
         self._health = health
         self._parent = parent
         self._device = device
         self._child = child
         self._link: Link[Down] | None = None
-        self._ferry: Ferry | None = None
+        self._gate: FileGate | None = None
         self._troubles: set[str] = set()
-        # In hexadecimal, since gRPC metadata is ASCII and names need not be.
-        names = {"parent": parent.path, "device": device.path, "bucket": store.bucket}
-        self._claims = grpc.aio.Metadata(("version", VERSION), *((k, v.encode().hex()) for k, v in names.items()))
+        self._claims = Claims(parent.path, device.path, store.bucket)
 
     async def run(self) -> None:
         for turn in count():
@@ -65,43 +65,48 @@ class Uplink:
             if trouble not in self._troubles:
                 log.warning("waiting for the parent", device=self._device.path, reason=trouble)
             self._troubles.add(trouble)
-            await asyncio.sleep(0.25)
+            await asyncio.sleep(_REDIAL)
 
     async def flushed(self) -> None:
         """Wait until all that the child has said is on its way."""
-        if self._ferry:
-            await self._ferry.flushed()
+        if self._gate:
+            await self._gate.flushed()
         if self._link:
             await self._link.flushed.wait()
 
     async def _connect(self, turn: int) -> None:
-        host, path = self._parent.host, self._device.path
-        silence = None if host == self._device.host else self._wiring.topology.silence
+        """One link, from dialling to its end."""
+        remote = self._parent.host != self._device.host
         async with AsyncExitStack() as stack:
-            channel = await stack.enter_async_context(self._wiring.dial(host, turn))
-            dial: Any = channel.stream_stream("/oakgall.Tree/Link", Batch.SerializeToString, Batch.FromString)
-            stream = dial(metadata=self._claims)
-            async with asyncio.timeout(silence and _GREETING):
+            channel = await stack.enter_async_context(self._network.dial(self._parent.host, turn))
+            call: Any = channel.stream_stream("/oakgall.Tree/Link", Batch.SerializeToString, Batch.FromString)
+            stream = call(metadata=self._claims.metadata())
+            async with asyncio.timeout(_GREETING if remote else None):
                 if not isinstance(await stream.read(), Batch):
                     return
             if self._troubles:
-                log.info("joined the parent", device=path)
+                log.info("joined the parent", device=self._device.path)
             self._troubles.clear()
-            link = self._link = Link[Down](stream, _decoder, silence)
-            hear, tell = self._child.from_parent, link.send
-            files = await stack.enter_async_context(self._wiring.dial(host, turn)) if silence else None
-            if carrier := self._carrier(files):
-                self._ferry = Ferry(carrier, self._store, hear, tell)
-                stack.callback(self._ferry.close)
-                hear, tell = self._ferry.down, self._ferry.up
-            await self._health.tell([path], linked=True)
-            stack.push_async_callback(self._health.tell, [path], linked=False)
-            stack.callback(self._child.parent_lost)
-            self._child.parent_found(tell)
-            await link.run(hear)
+            for_files = await stack.enter_async_context(self._network.dial(self._parent.host, turn)) if remote else None
+            link = Link[Down](stream, _decoder, self._network.topology.silence if remote else None)
+            await self._serve(link, self._carrier(for_files))
 
-    def _carrier(self, files: grpc.aio.Channel | None) -> Carrier | None:
+    async def _serve(self, link: Link[Down], carrier: Carrier | None) -> None:
+        self._link = link
+        self._gate = gate = carrier and FileGate(carrier, self._store, self._child.from_parent, link.send)
+        await self._health.tell([self._device.path], linked=True)
+        try:
+            self._child.parent_found(gate.up if gate else link.send)
+            await link.run(gate.down if gate else self._child.from_parent)
+        finally:
+            self._child.parent_lost()
+            if gate:
+                gate.close()
+            await self._health.tell([self._device.path], linked=False)
+
+    def _carrier(self, channel: grpc.aio.Channel | None) -> Carrier | None:
+        """None where the child finds its files in the parent's folder."""
         leaf = bool(self._device.function)
-        if self._store.bucket and (files or leaf):
-            return ThroughBucket(self._store, files, self._claims, leaf)
-        return files and OverEdge(self._store, files, self._claims)
+        if self._store.bucket and (channel or leaf):
+            return ThroughBucket(self._store, channel, self._claims, leaf=leaf)
+        return OverEdge(self._store, channel, self._claims) if channel else None

@@ -187,10 +187,6 @@ class Node:
             return f"a free slot for '{operation}'"
         return f"a device that offers '{operation}'"
 
-    def busy_since(self, now: float) -> float:
-        """Files put since then may be part of a run, though nothing else refers to them."""
-        return min((held.run.began for held in self.held.values() if held.run), default=now)
-
     def _admit(self, task: Task, now: float) -> None:
         if self.draining:
             self._actions.up.append(Finish(task.attempt))

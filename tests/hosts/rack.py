@@ -2,10 +2,16 @@
 
 import os
 import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import httpx
 
 from tests.cluster import eventually, free_port
+
+PAGE = (Path(__file__).parents[2] / "docs" / "hosts.md").read_text()
 
 FLOWS = """
 flows:
@@ -55,3 +61,16 @@ def status(url, path="/readyz"):
 def turn_to(cluster, url):
     eventually(lambda: status(url) == 200)
     cluster.http.base_url = cluster.url = url
+
+
+def reload(cluster, topology, name="main"):
+    cluster.file.write_text(topology)
+    cluster.processes[name].send_signal(signal.SIGHUP)
+
+
+def run_example(heading, folder=None, **variables):
+    """Run the commands of docs/hosts.md that begin with that comment."""
+    script = re.search(rf"```sh\n(# {heading}\n.*?)```", PAGE, re.DOTALL)[1]
+    env = os.environ | {name: str(value) for name, value in variables.items()}
+    env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
+    subprocess.run(["bash", "-ec", script], cwd=folder, env=env, check=True)

@@ -1,21 +1,9 @@
 """Runs the commands that docs/hosts.md gives."""
 
-import os
-import re
-import subprocess
-from pathlib import Path
-
 import pytest
 
 from tests.cluster import Cluster
-from tests.hosts.rack import ONE_HOST, has_begun, inputs, results
-
-PAGE = (Path(__file__).parents[2] / "docs" / "hosts.md").read_text()
-
-
-def run(heading, **variables):
-    script = re.search(rf"```sh\n(# {heading}\n.*?)```", PAGE, re.DOTALL)[1]
-    subprocess.run(["bash", "-ec", script], env=os.environ | {k: str(v) for k, v in variables.items()}, check=True)
+from tests.hosts.rack import ONE_HOST, has_begun, inputs, results, run_example
 
 
 @pytest.mark.parametrize("kind", ["SQLite", "PostgreSQL"])
@@ -28,10 +16,10 @@ def test_a_backup_of_a_busy_cluster_restores_its_results_and_its_unfinished_jobs
     going = cluster.run("probe", *(second := inputs(8)), sleep=0.3, mode="async")
     has_begun(cluster, going)
     cluster.steer(going, "pause")
-    run(f"Back up {kind}", DATA=cluster.data, BACKUP=tmp_path / "backup", OAKGALL_DATABASE=old)
+    run_example(f"Back up {kind}", DATA=cluster.data, BACKUP=tmp_path / "backup", OAKGALL_DATABASE=old)
 
     restored = Cluster(tmp_path / "restored", ONE_HOST, env={"OAKGALL_DATABASE": new})
-    run(f"Restore {kind}", DATA=restored.data, BACKUP=tmp_path / "backup", OAKGALL_DATABASE=new)
+    run_example(f"Restore {kind}", DATA=restored.data, BACKUP=tmp_path / "backup", OAKGALL_DATABASE=new)
     with restored:
         restored.steer(going, "resume")
         assert (results(restored, ended), results(restored, going)) == (first, second)

@@ -1,14 +1,10 @@
+import shutil
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.cluster import eventually
-from tests.hosts.rack import ONE_HOST, has_begun, inputs, logged, results, two_hosts
-
-
-def reload(cluster, topology, name="main"):
-    cluster.file.write_text(topology)
-    cluster.processes[name].send_signal(signal.SIGHUP)
+from tests.hosts.rack import ONE_HOST, has_begun, inputs, logged, reload, results, run_example, two_hosts
 
 
 def test_a_new_topology_is_applied_and_no_caller_notices(start_cluster):
@@ -59,3 +55,23 @@ def test_replicas_come_and_go_and_a_joined_host_reloads(start_cluster):
     has_begun(cluster, job)
     assert cluster.kill("replica", signal.SIGTERM) == 0
     assert {step["attempt"] for step in cluster.history(job)} == {1}
+
+
+def test_a_host_is_shut_out_by_revoking_its_certificate_and_by_removing_its_device(start_cluster):
+    cluster = start_cluster(topology := two_hosts().replace("edge", "scan"))
+    lost = cluster.folder / "lost"
+    shutil.copytree(cluster.folder / "certificates", lost / "certificates")
+    shutil.copy(cluster.file, lost)
+    cluster.spawn("lost", "join", lost / "topology.yaml", "--host", "scan", "--data", lost)
+    cluster.all_ready()
+
+    run_example("Revoke the certificate of scan", cluster.folder)
+    reload(cluster, topology)
+    logged(cluster, "This certificate of the host 'scan' is revoked", "lost")
+    cluster.join("scan")
+    assert results(cluster, cluster.run("probe", *(sent := inputs(1)))) == sent
+    assert not list(lost.glob("files/??/*"))
+
+    reload(cluster, topology.replace("far:", "other:").replace("host: scan", "host: edge"))
+    logged(cluster, "'far' is not a declared child", "scan")
+    assert "far" not in cluster.devices()

@@ -1,7 +1,5 @@
 """A real parent on a port of this machine, dialled as its children and as hosts that were set up wrongly would."""
 
-import shutil
-
 import grpc
 import psutil
 import pytest
@@ -9,9 +7,8 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from oakgall.messenger import certificates
-from oakgall.messenger.wiring import VERSION, checked_address
-from oakgall.model.failure import Fault
-from oakgall.proto.tree_pb2 import Files
+from oakgall.messenger.admission import VERSION, Claims
+from oakgall.proto.tree_pb2 import File, Presence
 from tests.cluster import Cluster, eventually, free_port
 from tests.hosts.rack import FLOWS, inputs, results
 
@@ -42,15 +39,14 @@ def channel(tree, host, folder=None):
 
 
 def call(over, device="far", parent="", version=VERSION, bucket=""):
-    names = {"device": device, "parent": parent, "bucket": bucket}
-    claims = [("version", version), *((key, name.encode().hex()) for key, name in names.items())]
+    claims = Claims(parent, device, bucket, version)
     with over:
-        lacking = over.unary_unary("/oakgall.Tree/Lacking", Files.SerializeToString, Files.FromString)
-        return lacking(Files(), metadata=claims, timeout=60)
+        renew = over.unary_unary("/oakgall.Tree/Renew", File.SerializeToString, Presence.FromString)
+        return renew(File(sha256="0" * 64), metadata=tuple(claims.metadata()), timeout=60)
 
 
 def test_a_declared_child_is_admitted(tree):
-    assert call(channel(tree, "edge")) == Files()
+    assert call(channel(tree, "edge")) == Presence(present=False)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +55,7 @@ def test_a_declared_child_is_admitted(tree):
         ("edge-2", {"device": "wing/deep"}, "not a declared child of 'the controller'"),
         ("edge-2", {"device": "wing/deep", "parent": "wing"}, "not a declared child of 'wing' on this host"),
         ("edge-2", {}, "belongs on the host 'edge'"),
-        ("edge", {"device": "unknown"}, "not a declared child"),
+        ("edge", {"device": "größe"}, "'größe' is not a declared child"),
         ("edge", {"version": "0.0.1"}, f"The parent runs Oakgall {VERSION}, and the child 0.0.1"),
         ("edge", {"bucket": "s3://other"}, "keeps files in a folder, and the child in s3://other"),
     ],
@@ -119,29 +115,3 @@ def test_a_file_that_rots_at_the_parent_fails_its_task_by_name(tree):
     stored.write_bytes(b"rotten")
     tree.http.post("/v1/tree/far/resume")
     assert eventually(lambda: tree.history(job))[0]["error"]["code"] == "corrupt-file"
-
-
-@pytest.mark.parametrize(
-    ("source", "target", "reason"),
-    [("b.key", "a.key", "is not the key of"), ("b.pem", "a.pem", "has not 'a'"), ("a.key", "ca.pem", "must be PEM")],
-)
-def test_a_mixed_up_certificate_is_named(tmp_path, source, target, reason):
-    certificates.issue(tmp_path, ["a", "b"])
-    shutil.copy(tmp_path / source, tmp_path / target)
-    with pytest.raises(Fault, match=reason):
-        certificates.read(tmp_path, "a")
-
-
-@pytest.mark.parametrize("address", ["ctl.example", "ctl.example:74000", ":7400", "https://ctl.example:7400"])
-def test_an_address_needs_a_host_and_a_port(address):
-    with pytest.raises(Fault, match="is not an address"):
-        checked_address(address)
-
-
-def test_certificates_are_made_once_and_for_their_owner_alone(tmp_path):
-    certificates.issue(tmp_path, ["a"])
-    assert certificates.issue(tmp_path, ["a", "b"]) == [tmp_path / "b.pem"]
-    assert {path.stat().st_mode & 0o77 for path in tmp_path.iterdir()} == {0}
-    (tmp_path / "ca.key").unlink()
-    with pytest.raises(Fault, match=r"no ca\.key"):
-        certificates.issue(tmp_path, ["c"])

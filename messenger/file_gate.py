@@ -1,0 +1,178 @@
+"""The child's end of an edge that files must cross: holds each message back until its files have crossed."""
+
+import asyncio
+import time
+from collections.abc import Callable, Collection, Coroutine
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import grpc
+import structlog
+from msgspec.structs import replace
+
+from ..model.document import Blob, files_of
+from ..model.failure import Failure, Fault, disk_failure
+from ..model.messages import Down, Finish, Report, Task, Up, Withdraw
+from ..storage.store import CACHE_SECONDS, Store
+from .carriers import Carrier
+
+log = structlog.get_logger()
+
+_AT_ONCE = 8
+_OUTAGE_SECONDS = 300
+"""How long a bucket or a connection may be away before that costs a task an attempt."""
+_OUTAGES = ("store-away", "host-away")
+_CODES = {grpc.StatusCode.DATA_LOSS: "corrupt-file", grpc.StatusCode.UNAVAILABLE: "host-away"}
+
+_Move = Callable[[Blob], Coroutine[None, None, None]]
+
+
+@dataclass(slots=True)
+class _Attempt:
+    """A task, from its arrival until its `Finish` is passed on."""
+
+    brought: set[Blob]
+    """The files that came with it, and so need not go back."""
+    hold: ExitStack = field(default_factory=ExitStack)
+    """Keeps its files in this host's cache, however long it runs."""
+    arriving: asyncio.Task[None] | None = None
+    leaving: asyncio.Task[None] | None = None
+    """Its latest message that had to wait. Later ones wait for that, so that they keep their order."""
+
+
+class FileGate:
+    def __init__(
+        self,
+        carrier: Carrier,
+        store: Store,
+        to_child: Callable[[list[Down]], None],
+        to_parent: Callable[[list[Up]], None],
+    ) -> None:
+        self._carrier = carrier
+        self._store = store
+        self._to_child = to_child
+        self._to_parent = to_parent
+        self._attempts: dict[int, _Attempt] = {}
+        self._waiting: set[asyncio.Task[None]] = set()
+        self._crossing: dict[tuple[_Move, Blob], asyncio.Task[Failure | None]] = {}
+        self._renewed: set[tuple[int, Blob]] = set()  # With the job for which that was done.
+        self._renewed_since = time.time()
+        self._at_once = asyncio.Semaphore(_AT_ONCE)
+
+    def down(self, messages: list[Down]) -> None:
+        self._to_child([message for message in messages if self._passes_down(message)])
+
+    def up(self, messages: list[Up]) -> None:
+        if ready := [message for message in messages if self._passes_up(message)]:
+            self._to_parent(ready)
+
+    async def flushed(self) -> None:
+        while leaving := [each.leaving for each in self._attempts.values() if each.leaving and not each.leaving.done()]:
+            await asyncio.wait(leaving)
+
+    def close(self) -> None:
+        for task in *self._waiting, *self._crossing.values():
+            task.cancel()
+        for attempt in self._attempts.values():
+            attempt.hold.close()
+
+    def _passes_down(self, message: Down) -> bool:
+        if isinstance(message, Task):
+            attempt = self._attempts[message.attempt] = _Attempt(files_of(message.documents) | _saved(message))
+            attempt.hold.enter_context(self._store.hold())
+            if lacking := [file for file in attempt.brought if not self._at_hand(message.job, file)]:
+                attempt.arriving = self._start(self._arrive(message, lacking))
+            return not lacking
+        if isinstance(message, Withdraw):
+            attempt = self._attempts.get(message.attempt)
+            if attempt and attempt.arriving and attempt.arriving.cancel():
+                self.up([Finish(message.attempt)])
+                return False
+        return True
+
+    def _passes_up(self, message: Up) -> bool:
+        if not isinstance(message, Finish | Report):
+            return True
+        attempt = self._attempts[message.attempt]
+        made = _saved(message) if isinstance(message, Report) else files_of(message.documents or ())
+        if (new := made - attempt.brought) or attempt.leaving:
+            attempt.leaving = self._start(self._leave(message, new, after=attempt.leaving))
+            return False
+        self._forget_if_finished(message)
+        return True
+
+    def _start(self, waiting: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(waiting)
+        self._waiting.add(task)
+        task.add_done_callback(self._waiting.discard)
+        return task
+
+    def _forget_if_finished(self, message: Finish | Report) -> None:
+        if isinstance(message, Finish):
+            self._attempts.pop(message.attempt).hold.close()
+
+    def _at_hand(self, job: int, file: Blob) -> bool:
+        """Renews the file. That makes engines verify it anew, so it is not repeated for each of a job's pages."""
+        if time.time() - self._renewed_since > CACHE_SECONDS / 6:
+            self._renewed, self._renewed_since = set(), time.time()
+        if (job, file) in self._renewed:
+            return self._store.here(file)
+        self._renewed.add((job, file))
+        return self._store.renew_here(file)
+
+    async def _arrive(self, task: Task, files: list[Blob]) -> None:
+        if failure := await self._cross(files, self._fetch):
+            self.up([Finish(task.attempt, failure=failure)])
+        else:
+            self._to_child([task])
+
+    async def _leave(self, message: Finish | Report, files: set[Blob], after: asyncio.Task[None] | None) -> None:
+        failure = await self._cross(files, self._carrier.push)
+        if after:
+            await after
+        if failure and isinstance(message, Finish):
+            message = replace(message, documents=None, failure=failure)
+        elif failure:
+            message = replace(message, checkpoints=[])
+        self._forget_if_finished(message)
+        self._to_parent([message])
+
+    async def _cross(self, files: Collection[Blob], move: _Move) -> Failure | None:
+        """Move files, each of them once however many messages wait for it."""
+        for file in files:
+            if (move, file) not in self._crossing:
+                self._crossing[move, file] = asyncio.create_task(self._outlast_outages(move, file))
+        failures = await asyncio.gather(*(asyncio.shield(self._crossing[move, file]) for file in files))
+        return next(filter(None, failures), None)
+
+    async def _outlast_outages(self, move: _Move, file: Blob) -> Failure | None:
+        give_up, pause = time.monotonic() + _OUTAGE_SECONDS, 0.25
+        try:
+            while (failure := await self._try(move, file)) and failure.code in _OUTAGES and time.monotonic() < give_up:
+                log.warning("a file waits", reason=failure.message)
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, 5)
+            return failure
+        finally:
+            del self._crossing[move, file]
+
+    async def _try(self, move: _Move, file: Blob) -> Failure | None:
+        try:
+            async with self._at_once:
+                await move(file)
+        except grpc.aio.AioRpcError as error:
+            message = f"A file did not cross between hosts: {error.details()}"
+            return Failure(_CODES.get(error.code(), "transfer-failed"), message, "Retry.", "passing")
+        except OSError as error:
+            return disk_failure(error)
+        except Fault as fault:
+            return fault.failure
+
+    async def _fetch(self, file: Blob) -> None:
+        if not self._store.here(file):  # It may have come for a sibling meanwhile.
+            await self._carrier.fetch(file)
+
+
+def _saved(message: Task | Report) -> set[Blob]:
+    """The files of its checkpoints."""
+    return files_of(document for checkpoint in message.checkpoints for document in checkpoint.documents)

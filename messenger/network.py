@@ -1,0 +1,111 @@
+"""Where a host listens and dials, and with which credentials."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+import grpc
+
+from ..model.failure import Fault
+from ..topology.reader import expand
+from ..topology.tree import Topology
+
+if TYPE_CHECKING:
+    from .certificates import Identity
+
+_FIRST_PORT = 7400
+
+_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.use_local_subchannel_pool", 1),  # Or an edge's two channels would share one connection.
+    ("grpc.http2.bdp_probe", 0),  # Or a receiver with a slow disk would buffer ever more of a file.
+    ("grpc.http2.lookahead_bytes", 8 << 20),
+    ("grpc.http2.max_frame_size", 1 << 20),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_retries", 0),
+]
+SERVER_OPTIONS = [
+    *_OPTIONS,
+    ("grpc.so_reuseport", 0),  # Or two servers would silently share a port.
+    ("grpc.http2.max_ping_strikes", 0),  # Or it would hang up on a child for its keepalive.
+]
+
+
+def parent_hosts(topology: Topology) -> set[str]:
+    """The hosts that other hosts dial."""
+    return {parent.host for parent, child in topology.root.edges() if parent.host != child.host}
+
+
+def certificate_folder(topology: Topology) -> Path:
+    return topology.file.parent / expand(topology.declared.certificates)
+
+
+def checked_address(address: str) -> str:
+    """gRPC would guess a port that is missing, and wrap one that is too large."""
+    match = re.fullmatch(r"(?:[\w.-]+|\[[\w:.%]+\]):(\d{1,5})", address, re.ASCII)
+    if not (match and 0 < int(match[1]) < 65536):
+        remedy = "Write it as HOST:PORT, with an IPv6 address in brackets."
+        raise Fault("bad-option", f"'{address}' is not an address.", remedy)
+    return address
+
+
+@dataclass(frozen=True)
+class Network:
+    topology: Topology
+    host: str
+    socket: Path
+    """For the edges within this host, in a folder that only its user can enter."""
+
+    def addresses(self, host: str) -> list[str]:
+        """Several stand for a controller and its standbys, of which only the active one listens."""
+        declared = self.topology.declared.hosts.get(host)
+        default = f"127.0.0.1:{_FIRST_PORT + self.topology.hosts.index(host)}"
+        listed = expand(declared.address if declared else "").replace(",", " ").split()
+        return [checked_address(each) for each in listed] or [default]
+
+    def listen(self, server: grpc.aio.Server) -> None:
+        server.add_insecure_port(self._socket_uri)
+        if self.host not in parent_hosts(self.topology):
+            return
+        declared = self.topology.declared.hosts.get(self.host)
+        listen = expand(declared.listen).strip() if declared else ""
+        addresses = [checked_address(listen)] if listen else self.addresses(self.host)
+        authority, key, certificate = self.identity()
+        credentials = grpc.ssl_server_credentials([(key, certificate)], authority, require_client_auth=True)
+        for address in addresses:
+            with suppress(RuntimeError):  # It is taken, or another machine's.
+                server.add_secure_port(address, credentials)
+                return
+        remedy = f"Free the port, or set hosts.{self.host}.address or .listen in the topology."
+        raise Fault("port-taken", f"Cannot listen for other hosts on {' or '.join(addresses)}.", remedy)
+
+    def dial(self, host: str, turn: int) -> grpc.aio.Channel:
+        """`turn` chooses among the host's addresses."""
+        if host == self.host:
+            return grpc.aio.insecure_channel(self._socket_uri, _OPTIONS)
+        addresses, silence_ms = self.addresses(host), round(self.topology.silence * 1000)
+        options = [
+            *_OPTIONS,
+            ("grpc.ssl_target_name_override", host),
+            ("grpc.max_reconnect_backoff_ms", 2000),
+            # The connection for files has no heartbeats. If a firewall forgot it, a download would wait for ever.
+            ("grpc.keepalive_time_ms", silence_ms),
+            ("grpc.keepalive_timeout_ms", 2 * silence_ms),
+            ("grpc.http2.ping_timeout_ms", 2 * silence_ms),  # The option above alone has no effect.
+            ("grpc.keepalive_permit_without_calls", 1),
+            ("grpc.http2.max_pings_without_data", 0),
+        ]
+        credentials = grpc.ssl_channel_credentials(*self.identity())
+        return grpc.aio.secure_channel(f"dns:///{quote(addresses[turn % len(addresses)])}", credentials, options)
+
+    def identity(self) -> "Identity":
+        from . import certificates  # Slow to import, and a single host needs none.
+
+        return certificates.read(certificate_folder(self.topology), self.host)
+
+    @property
+    def _socket_uri(self) -> str:
+        return f"unix:{quote(bytes(self.socket))}"

@@ -1,0 +1,121 @@
+"""The parents' end of the tree's service: connects each admitted child with its parent, and serves it files."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, Protocol
+
+import grpc
+import msgspec
+import structlog
+
+from ..model.document import Blob
+from ..model.failure import Fault, disk_failure
+from ..model.messages import Up
+from ..proto.tree_pb2 import Batch, Chunk, File, Presence
+from ..storage.store import SHA256, Store
+from .admission import Admission, Context, is_remote
+from .chunks import chunks_of, store_chunks
+from .health import Health
+from .link import Link
+from .network import SERVER_OPTIONS, Network
+
+log = structlog.get_logger()
+_decoder = msgspec.msgpack.Decoder(list[Up])
+
+
+class Parent(Protocol):
+    def child_joined(self, device: str, link: Link[Up], remote: bool) -> str:
+        """Returns the name by which the parent knows this link."""
+        ...
+
+    def from_child(self, name: str, messages: list[Up]) -> None: ...
+    def child_lost(self, name: str) -> None: ...
+
+
+class Server:
+    def __init__(self, network: Network, store: Store, health: Health, parents: dict[str, Parent]) -> None:
+        self._network = network
+        self._store = store
+        self._parents = parents
+        self._admission = Admission(network, parents, store.bucket)
+        self._server = grpc.aio.server(options=SERVER_OPTIONS)
+        health.add_to(self._server)
+
+    async def start(self) -> None:
+        handlers: dict[str, Any] = {
+            "Link": grpc.stream_stream_rpc_method_handler(self._link, Batch.FromString, Batch.SerializeToString),
+            "Download": grpc.unary_stream_rpc_method_handler(self._download, File.FromString, Chunk.SerializeToString),
+            "Renew": grpc.unary_unary_rpc_method_handler(self._renew, File.FromString, Presence.SerializeToString),
+            "Upload": grpc.stream_unary_rpc_method_handler(self._upload, Chunk.FromString, File.SerializeToString),
+            "Share": grpc.unary_unary_rpc_method_handler(self._share, File.FromString, File.SerializeToString),
+        }
+        self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("oakgall.Tree", handlers)])
+        self._network.listen(self._server)
+        await self._server.start()
+
+    async def stop(self) -> None:
+        await self._server.stop(None)
+
+    async def _link(self, _requests: object, context: Context) -> None:
+        claims, remote = await self._admission.admit(context), is_remote(context)
+        parent = self._parents[claims.parent]
+        link = Link[Up](context, _decoder, self._network.topology.silence if remote else None)
+        await context.write(Batch())
+        name = parent.child_joined(claims.device.rpartition("/")[2], link, remote)
+        try:
+            await link.run(lambda messages: parent.from_child(name, messages))
+        except TimeoutError:
+            log.warning("child fell silent", device=claims.device)
+        except grpc.aio.BaseError:
+            pass  # The child went away in the middle of a write, which is just another way for a link to end.
+        finally:
+            parent.child_lost(name)
+
+    async def _download(self, request: File, context: Context) -> AsyncIterator[Chunk]:
+        async with self._file_call(context):
+            file = _blob(request)
+            if request.doubted or not self._store.here(file):
+                await asyncio.to_thread(self._store.verified, file)
+            async for chunk in chunks_of(self._store.path(file.sha256)):
+                yield chunk
+
+    async def _renew(self, request: File, context: Context) -> Presence:
+        async with self._file_call(context):
+            return Presence(present=await asyncio.to_thread(self._renew_if_sound, _blob(request)))
+
+    def _renew_if_sound(self, file: Blob) -> bool:
+        """A loss of power can leave a file that was never synced cut short, under its right name."""
+        try:
+            return self._store.renew_here(file) and bool(self._store.verified(file))
+        except Fault:
+            return False
+
+    async def _upload(self, chunks: AsyncIterator[Chunk], context: Context) -> File:
+        async with self._file_call(context):
+            file = await store_chunks(self._store, chunks)
+            return File(sha256=file.sha256, size=file.size)
+
+    async def _share(self, request: File, context: Context) -> File:
+        async with self._file_call(context):
+            await asyncio.to_thread(self._store.sync, [_blob(request)])
+            return request
+
+    @asynccontextmanager
+    async def _file_call(self, context: Context) -> AsyncGenerator[None]:
+        """Admits the caller, and tells it what goes wrong, by the statuses that tree.proto lists."""
+        await self._admission.admit(context)
+        try:
+            yield
+        except OSError as error:
+            await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, disk_failure(error).message)
+        except Fault as fault:
+            statuses = {"store-away": grpc.StatusCode.UNAVAILABLE, "corrupt-file": grpc.StatusCode.DATA_LOSS}
+            status = statuses.get(fault.failure.code, grpc.StatusCode.INVALID_ARGUMENT)
+            await context.abort(status, fault.failure.message)
+
+
+def _blob(file: File) -> Blob:
+    if not SHA256.fullmatch(file.sha256):
+        raise Fault("bad-request", "A file is named by its SHA-256.")
+    return Blob(file.sha256, file.size)

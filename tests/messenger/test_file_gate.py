@@ -1,0 +1,99 @@
+import asyncio
+import time
+
+from oakgall.messenger.file_gate import FileGate
+from oakgall.model.document import Blob, Document
+from oakgall.model.failure import Fault
+from oakgall.model.messages import Checkpoint, Finish, Report, Task, Withdraw
+from oakgall.storage.store import CACHE_SECONDS, Store
+
+INPUT, RESULT = Blob("a" * 64, 1), Blob("b" * 64, 1)
+
+
+class Edge:
+    """A gate, with a carrier that first fails as it is told."""
+
+    def __init__(self, folder, *codes):
+        self.store = Store(folder)
+        self.codes, self.moves = list(codes), []
+        self.child, self.parent = asyncio.Queue(), asyncio.Queue()
+        self.gate = FileGate(self, self.store, *(self._into(queue) for queue in (self.child, self.parent)))
+
+    def _into(self, queue):
+        return lambda messages: [queue.put_nowait(message) for message in messages]
+
+    async def fetch(self, file):
+        self.moves.append(file)
+        if self.codes:
+            raise Fault(self.codes.pop(0), "No.", blame="passing")
+
+    push = fetch
+
+
+def documents(*files):
+    return [Document(("1",), "name", file) for file in files]
+
+
+def task(attempt):
+    return Task(attempt, 1, "default", "admin", 0, "probe", documents(INPUT), {})
+
+
+def test_a_file_comes_once_for_many_tasks_and_only_what_is_new_goes_back(tmp_path):
+    async def main():
+        edge = Edge(tmp_path)
+        edge.gate.down([task(attempt) for attempt in range(50)])
+        assert [(await edge.child.get()).attempt for _ in range(50)] == list(range(50))
+        edge.gate.up([finish := Finish(0, documents(INPUT, RESULT))])
+        assert await edge.parent.get() == finish
+        assert edge.moves == [INPUT, RESULT]
+
+    asyncio.run(main())
+
+
+def test_a_store_that_is_away_costs_no_attempt_but_a_damaged_file_does(tmp_path):
+    async def main():
+        edge = Edge(tmp_path, "corrupt-file", "store-away")
+        edge.gate.down([task(1)])
+        assert (await edge.parent.get()).failure.code == "corrupt-file"
+        edge.gate.down([task(2)])
+        assert await edge.child.get() == task(2) and edge.parent.empty()
+
+    asyncio.run(main())
+
+
+def test_a_task_that_is_withdrawn_on_its_way_is_given_back(tmp_path):
+    async def main():
+        edge = Edge(tmp_path)
+        edge.gate.down([task(1), task(2), Withdraw(1, gently=True)])
+        assert (await edge.parent.get(), await edge.child.get()) == (Finish(1), task(2))
+
+    asyncio.run(main())
+
+
+def test_a_finish_does_not_overtake_a_report_that_waits_for_its_files(tmp_path):
+    async def main():
+        edge = Edge(tmp_path)
+        edge.gate.down([task(1)])
+        await edge.child.get()
+        messages = [Report(1, None, [Checkpoint(("key",), documents(RESULT))]), Finish(1, documents(INPUT))]
+        edge.gate.up(messages)
+        await edge.gate.flushed()
+        assert [edge.parent.get_nowait() for _ in messages] == messages
+
+    asyncio.run(main())
+
+
+def test_the_files_of_a_task_stay_in_the_cache_however_long_it_runs(tmp_path):
+    async def main():
+        edge = Edge(tmp_path)
+        edge.gate.down([task(1)])
+        await edge.child.get()
+        first_page, much_later = edge.store.put(b"made early"), time.time() + 2 * CACHE_SECONDS
+        edge.store.evict_copies(much_later)
+        assert edge.store.here(first_page)
+        edge.gate.up([Finish(1, documents(first_page))])
+        await edge.parent.get()
+        edge.store.evict_copies(much_later)
+        assert not edge.store.here(first_page)
+
+    asyncio.run(main())
