@@ -4,6 +4,7 @@ import io
 import shutil
 import time
 import zipfile
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,7 +15,9 @@ import typer
 from ..model.failure import Fault, suggest
 from ..model.job import Job, ResultFile
 from ..model.template import TemplateView
-from .connection import cluster
+from . import show
+from .connection import cluster, connect
+from .exit_codes import exit_code
 from .options import Json, Url
 
 if TYPE_CHECKING:
@@ -54,25 +57,25 @@ def add(
     json: Json = False,
 ) -> None:
     """Typeset a template's sample on the cluster and, if that succeeds, make it the next version."""
-    from ..client import Client
-    from . import show
-
     route, archive = _route(name or _name(source), project), _zipped(source, _files(source))
-    added = Client(url).request(
+    added = connect(url).request(
         TemplateView, "PUT", route, content=archive, headers={"Content-Type": "application/zip"}
     )
-    show.print_json(added) if json else print(f"{added.name} is at version {added.version}.")
+    if json:
+        show.print_json(added)
+    else:
+        print(f"{added.name} is at version {added.version}.")
 
 
 @commands.command("list")
 def list_all(project: Project = "default", url: Url = None, json: Json = False) -> None:
     """List the project's templates and the shipped ones."""
-    from ..client import Client
-    from . import show
-
-    views = Client(url).request(list[TemplateView], "GET", "/v1/templates", params={"project": project})
-    rows = ((each.name, each.version or "shipped", each.description) for each in views)
-    show.print_json(views) if json else show.print_table(("Name", "Version", "Description"), rows)
+    views = connect(url).request(list[TemplateView], "GET", "/v1/templates", params={"project": project})
+    if json:
+        show.print_json(views)
+    else:
+        rows = ((each.name, each.version or "shipped", each.description) for each in views)
+        show.print_table(("Name", "Version", "Description"), rows)
 
 
 @commands.command("show")
@@ -85,36 +88,25 @@ def show_one(
     json: Json = False,
 ) -> None:
     """Show what a template accepts, and its versions."""
-    from ..client import Client
-    from . import show
-
-    client = Client(url)
+    client = connect(url)
     view = client.request(TemplateView, "GET", _route(name, project))
     if output:
-        if output.exists():
-            raise Fault("bad-option", f"{output} exists.", "Name another file.")
-        wanted = next((each for each in view.versions if each.version == (version or view.version)), None)
-        if wanted is None:
-            remedy = "Leave out --version." if view.versions else f"Use `oakgall template new DIR --from {name}`."
-            raise Fault("not-found", f"The project has no such version of '{name}'.", remedy)
-        href = f"{_route(name, project, '/zip')}&version={wanted.version}"
-        client.download(ResultFile(output.name, "application/zip", wanted.size, wanted.sha256, href), output)
+        client.download(_zip_of(view, version, project, output), output)
     if json:
         show.print_json(view)
         return
     print(f"{view.name}: {view.description}", f"Accepts {view.accepts}", sep="\n")
-    rows = [
-        (each.version, f"{each.added:%Y-%m-%d %H:%M} UTC", each.added_by, each.sha256[:12]) for each in view.versions
-    ]
-    show.print_table(("Version", "Added", "By", "SHA-256"), rows) if rows else print("Shipped with Oakgall.")
+    if view.versions:
+        rows = ((each.version, each.added, each.added_by, each.sha256[:12]) for each in view.versions)
+        show.print_table(("Version", "Added", "By", "SHA-256"), rows)
+    else:
+        print("Shipped with Oakgall.")
 
 
 @commands.command()
 def remove(name: str, project: Project = "default", url: Url = None) -> None:
     """Remove a template with all its versions. Jobs that were accepted before keep theirs."""
-    from ..client import Client
-
-    Client(url).request(type(None), "DELETE", _route(name, project))
+    connect(url).request(type(None), "DELETE", _route(name, project))
 
 
 @commands.command()
@@ -129,30 +121,45 @@ def preview(
     output = (output or Path(f"{_name(source)}-preview.pdf")).resolve()
     if output.suffix.lower() != ".pdf" or not output.parent.is_dir():
         raise Fault("bad-option", f"{output} is no place for a PDF.", "Name a .pdf file in a folder that exists.")
-    seen: dict[Path, int] | None = None
     with cluster(url) as client, suppress(KeyboardInterrupt):
-        while True:
-            with suppress(FileNotFoundError):  # An editor that saves by renaming takes the file away for a moment.
-                times = {file: file.stat().st_mtime_ns for file in _files(source) if file.resolve() != output}
-                if times != seen:
-                    succeeded = _typeset(client, _name(source), _zipped(source, list(times)), project, output)
-                    seen = times
-                    if once:
-                        raise typer.Exit(not succeeded)
-            time.sleep(0.1)
+        for archive in _each_save(source, without=output):
+            job = _typeset_sample(client, _name(source), archive, project, output)
+            if once:
+                raise typer.Exit(exit_code([job]))
 
 
-def _typeset(client: "Client", name: str, archive: bytes, project: str, output: Path) -> bool:
-    from . import show
+def _each_save(source: Path, without: Path) -> Iterator[bytes]:
+    """The template's zip, now and whenever one of its files has changed."""
+    seen: dict[Path, int] | None = None
+    while True:
+        with suppress(FileNotFoundError):  # An editor that saves by renaming takes the file away for a moment.
+            times = {file: file.stat().st_mtime_ns for file in _files(source) if file.resolve() != without}
+            if times != seen:
+                yield _zipped(source, list(times))
+                seen = times
+        time.sleep(0.1)
 
-    form = {"files": {"file": (f"{name}.zip", archive)}, "data": {"project": project}}
-    job = client.request(Job, "POST", "/v1/flows/template-sample", **form)
+
+def _typeset_sample(client: "Client", name: str, archive: bytes, project: str, output: Path) -> Job:
+    files = {"file": (f"{name}.zip", archive)}
+    job = client.request(Job, "POST", "/v1/flows/template-sample", files=files, data={"project": project})
     show.print_remarks(job)
     for file in job.files:
         # Renamed into place, so that a viewer that reloads never sees half a file.
-        client.download(file, partial := output.with_name(f".{output.name}"))
-        print(partial.replace(output), flush=True)
-    return job.state == "succeeded"
+        hidden = client.download(file, output.with_name(f".{output.name}"))
+        print(hidden.replace(output), flush=True)
+    return job
+
+
+def _zip_of(view: TemplateView, version: int, project: str, output: Path) -> ResultFile:
+    if output.exists():
+        raise Fault("bad-option", f"{output} exists.", "Name another file.")
+    wanted = next((each for each in view.versions if each.version == (version or view.version)), None)
+    if wanted is None:
+        remedy = "Leave out --version." if view.versions else f"Use `oakgall template new DIR --from {view.name}`."
+        raise Fault("not-found", f"The project has no such version of '{view.name}'.", remedy)
+    href = f"{_route(view.name, project, '/zip')}&version={wanted.version}"
+    return ResultFile(output.name, "application/zip", wanted.size, wanted.sha256, href)
 
 
 def _name(source: Path) -> str:

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 from sqlalchemy import Connection, func, select
 
 from ..devices.functions.typeset.manifest import shipped
@@ -16,12 +15,17 @@ from .database import bulk, file_uses
 from .database.connection import Database
 from .database.tables import templates
 
+_SHIPPED = {name: TemplateView(name, each.description, each.summary) for name, each in shipped().items()}
+
 
 class Details(msgspec.Struct, frozen=True):
     """What a device read in the template's manifest."""
 
     description: str = ""
     accepts: str = ""
+
+
+_ByProject = dict[str, dict[str, TemplateView]]
 
 
 class _Key(NamedTuple):
@@ -34,7 +38,7 @@ class Templates:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._by_project: dict[str, dict[str, TemplateView]] = {}
+        self._by_project: _ByProject = {}
 
     async def start(self) -> None:
         self._by_project = await self._database.read(_load)
@@ -48,7 +52,7 @@ class Templates:
             f"templates/{name}": _file(view.versions[-1]) for name, view in own.items() if template in ("", name)
         }
         today = datetime.now(UTC).date().isoformat()
-        return [replace(each, annexes=each.annexes | annexes).with_facts(accepted_on=today) for each in documents]
+        return [each.with_annexes(annexes).with_facts(accepted_on=today) for each in documents]
 
     def available(self, project: str) -> dict[str, TemplateView]:
         return _SHIPPED | self._by_project.get(project, {})
@@ -74,9 +78,6 @@ class Templates:
         self._by_project = await self._database.write(_remove, _Key(project, name))
 
 
-_SHIPPED = {name: TemplateView(name, each.description, each.summary) for name, each in shipped().items()}
-
-
 def _file(version: TemplateVersion) -> Blob:
     return Blob(version.sha256, version.size)
 
@@ -85,8 +86,8 @@ def _owner(key: _Key) -> str:
     return f"template/{key.project}/{key.name}"
 
 
-def _load(connection: Connection) -> dict[str, dict[str, TemplateView]]:
-    by_project: dict[str, dict[str, TemplateView]] = {}
+def _load(connection: Connection) -> _ByProject:
+    by_project: _ByProject = {}
     kept = select(templates).where(templates.c.removed.is_(None)).order_by(templates.c.name, templates.c.version)
     for row in connection.execute(kept):
         views = by_project.setdefault(row.project, {})
@@ -98,9 +99,7 @@ def _load(connection: Connection) -> dict[str, dict[str, TemplateView]]:
     return by_project
 
 
-def _add(
-    connection: Connection, key: _Key, file: Blob, details: Details, requester: str
-) -> dict[str, dict[str, TemplateView]]:
+def _add(connection: Connection, key: _Key, file: Blob, details: Details, requester: str) -> _ByProject:
     """The same zip again is no new version. Numbers go on after a removal, so that one never means two things."""
     named = select(templates).filter_by(project=key.project, name=key.name)
     last = connection.execute(named.order_by(templates.c.version.desc()).limit(1)).first()
@@ -112,7 +111,7 @@ def _add(
     return _load(connection)
 
 
-def _remove(connection: Connection, key: _Key) -> dict[str, dict[str, TemplateView]]:
+def _remove(connection: Connection, key: _Key) -> _ByProject:
     removed = func.coalesce(templates.c.removed, time.time())
     connection.execute(templates.update().filter_by(project=key.project, name=key.name).values(removed=removed))
     file_uses.release(connection, [_owner(key)])

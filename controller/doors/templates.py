@@ -10,7 +10,7 @@ from starlette.responses import Response
 from ...model.command import Command, Input
 from ...model.document import Blob, Document
 from ...model.failure import Fault
-from ...model.template import TemplateView
+from ...model.template import MOST_BYTES, TemplateView
 from ..access import EVERY_PROJECT, Role
 from ..templates import Details
 from ..views import results_of, view
@@ -21,7 +21,6 @@ from .routes import Call, Routes, json_response
 routes = Routes()
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
-_MOST_BYTES = 512 << 20
 _VIEW = {"application/json": TemplateView}
 
 
@@ -91,10 +90,9 @@ async def add_template(call: Call) -> Response:
 async def remove_template(call: Call) -> Response:
     """Remove a template with all its versions. Jobs that were accepted before keep theirs."""
     project, name = _permitted(call, "administrator", call.query(InProject)), call.path("name")
+    # A job may be pinned to it that is not recorded yet, and a renewed file is spared until it is.
     for file in call.controller.templates.files(project, name).values():
-        await asyncio.to_thread(
-            call.controller.store.renew, file
-        )  # A job may be pinned to it that is not recorded yet.
+        await asyncio.to_thread(call.controller.store.renew, file)
     await call.controller.templates.remove(project, name)
     return Response(status_code=204)
 
@@ -108,7 +106,7 @@ def _permitted(call: Call, role: Role, query: InProject) -> str:
 
 async def _receive(call: Call) -> Blob:
     if not call.request.headers.get("content-type", "").lower().startswith("multipart/"):
-        return await asyncio.to_thread(call.controller.store.put, await call.body(_MOST_BYTES))
+        return await asyncio.to_thread(call.controller.store.put, await call.body(MOST_BYTES))
     form = await read_form(call, lambda name: name == "file")
     if len(form.files) != 1:
         raise Fault("bad-request", "The form needs one part 'file'.", "Send the template's zip in it.")

@@ -16,10 +16,13 @@ from ....model.document import Blob
 from ....model.sources import Bucket, BucketSource
 from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, path_for, status_passes
 
+_UPLOAD_SECONDS = 900
+"""obstore counts the time in which it sends a request as the server's silence."""
+
 
 class Reader:
     def __init__(self, source: BucketSource) -> None:
-        self._store = _connect(source)
+        self._store = _connect(source, source.timeout)
         self._pattern = source.pattern
 
     def describe(self, lookup: Lookup) -> Entry:
@@ -47,7 +50,8 @@ class Reader:
 
 class Writer:
     def __init__(self, target: Bucket) -> None:
-        self._store = _connect(target)
+        self._store = _connect(target, target.timeout)
+        self._uploads = _connect(target, max(target.timeout, _UPLOAD_SECONDS))
 
     def put(self, name: str, file: Path, *, replace: bool) -> bool:
         if not replace and self._has(name):  # Not every server that speaks S3 heeds the condition in "create".
@@ -55,7 +59,7 @@ class Writer:
         attributes = {"Content-Type": mimetypes.guess_type(name)[0] or "application/octet-stream"}
         with _talking():
             try:
-                self._store.put(name, file, attributes=attributes, mode="overwrite" if replace else "create")
+                self._uploads.put(name, file, attributes=attributes, mode="overwrite" if replace else "create")
             except AlreadyExistsError:
                 return False
         return True
@@ -85,7 +89,7 @@ class Writer:
         return True
 
 
-def _connect(place: Bucket) -> S3Store:
+def _connect(place: Bucket, seconds: float) -> S3Store:
     """What the topology leaves out comes from the AWS_ variables of the device's host."""
     given = {
         "endpoint": place.endpoint,
@@ -93,8 +97,13 @@ def _connect(place: Bucket) -> S3Store:
         "access_key_id": place.access_key,
         "secret_access_key": place.secret_key,
     }
-    config: Any = {name: value for name, value in given.items() if value}
-    timeout = timedelta(seconds=place.timeout)
+    config: Any = {name: value.strip() for name, value in given.items() if value}
+    # On these obstore would panic, and take the engine with it.
+    if not all(re.fullmatch("[!-~]*", value) for value in config.values()):
+        raise Refused("its endpoint, region or keys hold a space or a character that is not ASCII")
+    if "endpoint" in config and not re.match(r"https?://[^/]", config["endpoint"]):
+        raise Refused("its endpoint does not begin with http:// or https://")
+    timeout = timedelta(seconds=seconds)
     with _talking():
         return S3Store(
             place.bucket,

@@ -38,7 +38,7 @@ class Assets:
         """The name of the asset meant. Content often names a file without its folder or its extension."""
         if reference in self.files:
             return reference
-        for spelling in _spellings(unquote(reference).replace("\\", "/")):
+        for spelling in _spellings(unquote(reference)):
             if names := self._by_spelling.get(spelling):
                 return names[0] if len(names) == 1 else None
         return None
@@ -61,13 +61,13 @@ class Assets:
     def _unpack(self, name: str, file: Path) -> Iterator[tuple[str, Path]]:
         try:
             with open_zip(file) as archive:
-                self._limits.enforce("archive_parts", len(archive.members), f"The number of assets in '{name}'")
-                self._limits.enforce("unpacked_bytes", archive.unpacked_bytes, f"The asset '{name}'")
-                for path, member in archive.members.items():
-                    self._limits.enforce("file_bytes", member.file_size, f"The asset '{path}'")
+                self._limits.enforce("archive_parts", len(archive.sizes), f"The number of assets in '{name}'")
+                self._limits.enforce("unpacked_bytes", sum(archive.sizes.values()), f"The asset '{name}'")
+                for member, size in archive.sizes.items():
+                    self._limits.enforce("file_bytes", size, f"The asset '{member}'")
                     copy = next(self._free_paths)
-                    copy.write_bytes(archive.read(path))
-                    yield member.filename, copy
+                    copy.write_bytes(archive.read(member))
+                    yield member, copy
         except UnreadableZip as error:
             raise Fault("bad-asset", f"The asset '{name}' is damaged: {error}.", "Send it again.") from None
 
@@ -92,5 +92,5 @@ class Assets:
 
 def _spellings(name: str) -> tuple[str, str, str]:
     """From the most exact to the least."""
-    path = PurePosixPath(name.lower())
+    path = PurePosixPath(name.lower().replace("\\", "/"))
     return str(path), path.name, path.stem

@@ -1,4 +1,4 @@
-"""What a job sends to be typeset: XML, JSON or CSV, told apart by its bytes and not by its name."""
+"""What a job sends to be typeset: XML, JSON or CSV, told apart by its first character unless it is named .csv."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from lxml import etree
 from ....model import xml
 from ....model.document import Finding
 from ....model.failure import Fault
-from ..inspect.text import Decoder
+from ..inspect.text import Decoder, without_filler
 from . import spreadsheet
 from .elements import local
 from .manifest import Structure, Syntax
@@ -19,6 +19,7 @@ from .manifest import Structure, Syntax
 # What other kinds of file begin with or hold early on: text has no control characters, beyond the zeros of UTF-16.
 _FOREIGN = re.compile(rb"^(%PDF-|%!PS|\{\\rtf)|[\x01-\x08\x0e-\x19]")
 _MARKS = b"\xef\xbb\xbf\xff\xfe\x84\x31\x95\x33\x00 \t\r\n"
+"""The bytes of byte order marks and of white space, in UTF-8, UTF-16 and GB18030."""
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -44,20 +45,24 @@ class Content:
 
 
 def read(name: str, source: bytes, encoding: str = "") -> Content:
-    first = source[:4096].lstrip(_MARKS)[:1]
     if not source.strip(_MARKS):
         raise Fault("empty-file", f"'{name}' is empty.", "Send XML, JSON or CSV.")
-    if not source.startswith(_UTF_16) and _FOREIGN.search(source[:4096]):
+    beginning = source[:4096]
+    if not beginning.startswith(_UTF_16) and _FOREIGN.search(beginning):
         raise Fault(
             "unsupported-type",
             f"'{name}' is not XML, JSON or CSV, so it cannot be typeset.",
             "Save a spreadsheet as CSV. For finished documents and images, use the flow 'convert'.",
         )
-    tabular = name.lower().endswith((".csv", ".tsv"))
-    if first == b"<" and not tabular:
+    first = b"" if name.lower().endswith((".csv", ".tsv")) else beginning.lstrip(_MARKS)[:1]
+    if first == b"<":
         return Content(name, source, "xml", xml.parse(source, f"'{name}'"))
-    if first in (b"{", b"[") and not tabular:
+    if first in (b"{", b"["):
         return Content(name, source, "json", parse_json(source, f"'{name}'"))
+    return _table(name, without_filler(source), encoding)
+
+
+def _table(name: str, source: bytes, encoding: str) -> Content:
     decoder = Decoder(name, encoding)
     chosen = decoder.encoding_of(source)
     try:

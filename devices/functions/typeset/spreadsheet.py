@@ -28,13 +28,13 @@ class _Line(NamedTuple):
 
 
 class _Malformed(Exception):
-    def __init__(self, why: str, remedy: str = "Put quotes around a cell that holds the separator.") -> None:
+    def __init__(self, why: str, remedy: str) -> None:
         self.why, self.remedy = why, remedy
 
 
 def read(name: str, text: str) -> list[Row]:
     try:
-        return _table(_lines(text.removeprefix("\ufeff").rstrip("\x1a")))
+        return _table(_lines(text.removeprefix("\ufeff")))
     except _Malformed as error:
         raise Fault("malformed-csv", f"'{name}' is not XML or JSON, and as CSV it {error.why}.", error.remedy) from None
 
@@ -58,11 +58,13 @@ def _lines(text: str) -> list[_Line]:
     return [line for line in lines if any(line.cells)]
 
 
-def _regularity(text: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows the separator cuts into the same number of cells, and that number."""
+def _regularity(text: str, separator: str) -> tuple[float, int]:
+    """The part of the first rows that the separator cuts cleanly into the same number of cells, and that number."""
     reader = csv.reader(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), delimiter=separator, skipinitialspace=True)
-    widths = Counter(len(cells) for cells in islice(reader, _SAMPLE_ROWS) if len(cells) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+    rows = list(islice(filter(None, reader), _SAMPLE_ROWS))
+    # With the wrong separator, the quotes around cells are left in them.
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1 and '"' not in "".join(cells))
+    return max(((count / len(rows), width) for width, count in widths.items()), default=(0, 0))
 
 
 def _table(lines: list[_Line]) -> list[Row]:
@@ -73,9 +75,8 @@ def _table(lines: list[_Line]) -> list[Row]:
     if not body:
         raise _Malformed("has no records under a row of column names", "Send a row for each record.")
     _check_header(lines[start])
-    if _is_totals(body[-1].cells):
-        raise _Malformed(f"ends with a row of totals, in line {body[-1].number}", "Remove it, since it is no record.")
-    return [_row(lines[start].cells, line) for line in body]
+    _check_end(body)
+    return [_row(lines[start], line) for line in body]
 
 
 def _check_header(header: _Line) -> None:
@@ -87,17 +88,27 @@ def _check_header(header: _Line) -> None:
         titles[field_name(title)] = title
 
 
+def _check_end(body: list[_Line]) -> None:
+    """Reports end with lines that would get a letter of their own."""
+    *records, last = body
+    if _is_totals(last.cells):
+        raise _Malformed(f"ends with a row of totals, in line {last.number}", "Remove it, since it is no record.")
+    if len(last.cells) == 1 and records and all(len(each.cells) > 2 for each in records):
+        why = f"ends with '{last.cells[0]}', in line {last.number}, which has none of the other columns"
+        raise _Malformed(why, "Remove it or, if it is a record, put a separator after it.")
+
+
 def _is_totals(cells: list[str]) -> bool:
     label, *amounts = filter(None, cells)
     return bool(_TOTAL.fullmatch(label) and amounts and all(map(_AMOUNT.fullmatch, amounts)))
 
 
-def _row(titles: list[str], line: _Line) -> Row:
+def _row(header: _Line, line: _Line) -> Row:
     cells: dict[str, str] = {}
-    for title, cell in zip_longest(titles, line.cells, fillvalue=""):
+    for title, cell in zip_longest(header.cells, line.cells, fillvalue=""):
         if title:
             cells[title] = cell
         elif cell:
-            remedy = "Name each column, and put quotes around a cell that holds the separator."
+            remedy = f"Name each column in line {header.number}, and put quotes around a cell that holds the separator."
             raise _Malformed(f"has '{cell}' in line {line.number} under no column name", remedy)
     return Row(line.number, cells)

@@ -68,19 +68,21 @@ class Template:
             return {file.relative_to(self._origin).as_posix(): file.read_bytes() for file in files}
         try:
             with open_zip(self._origin) as archive:
-                return {name: archive.read(path) for name, path in self._paths(archive).items() if only in ("", name)}
+                members = self._members(archive)
+                return {name: archive.read(member) for name, member in members.items() if only in ("", name)}
         except UnreadableZip as error:
             raise self.broken(f"its zip cannot be read: {error}") from None
 
-    def _paths(self, archive: Zip) -> dict[str, PurePosixPath]:
+    def _members(self, archive: Zip) -> dict[str, str]:
         """By their path from the manifest, since people zip the folder as often as its files. None is hidden."""
-        if len(archive.members) > MOST_FILES or archive.unpacked_bytes > MOST_BYTES:
+        if len(archive.sizes) > MOST_FILES or sum(archive.sizes.values()) > MOST_BYTES:
             raise self.broken(f"it has more than {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB")
-        if outside := next((path for path in archive.members if path.is_absolute() or ".." in path.parts), None):
+        members = {PurePosixPath(member.replace("\\", "/")): member for member in archive.sizes}
+        if outside := next((path for path in members if path.is_absolute() or ".." in path.parts), None):
             raise self.broken(f"'{outside}' lies outside it")
-        tops = [path.parent for path in archive.members if path.name == MANIFEST]
+        tops = [path.parent for path in members if path.name == MANIFEST]
         if not tops:
             raise self.broken(f"it has no {MANIFEST}")
         top = min(tops, key=lambda path: len(path.parts))
-        inside = {str(path.relative_to(top)): path for path in archive.members if top in path.parents}
-        return {name: path for name, path in inside.items() if "/." not in f"/{name}"}
+        inside = {str(path.relative_to(top)): member for path, member in members.items() if top in path.parents}
+        return {name: member for name, member in inside.items() if "/." not in f"/{name}"}

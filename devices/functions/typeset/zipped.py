@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Generator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 # zipfile has no one error for a damaged archive.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, OSError, RuntimeError, ValueError)
@@ -19,16 +19,13 @@ class UnreadableZip(Exception):
 class Zip:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
-        self.members = {
-            PurePosixPath(name): member
-            for member in archive.infolist()
-            if not (name := member.filename.replace("\\", "/")).endswith("/")
-        }
-        self.unpacked_bytes = sum(member.file_size for member in self.members.values())
+        files = (member for member in archive.infolist() if not member.filename.endswith(("/", "\\")))
+        self.sizes = {member.filename: member.file_size for member in files}
+        """Of each file by its name. zipfile never gives more bytes than these."""
 
-    def read(self, path: PurePosixPath) -> bytes:
+    def read(self, name: str) -> bytes:
         with _reading():
-            return self._archive.read(self.members[path])
+            return self._archive.read(name)
 
 
 @contextmanager

@@ -16,9 +16,9 @@ def node(kind: str, children: Iterable[Node] = (), **attributes: Any) -> dict[st
     return {"k": kind, "c": list(children), **attributes}
 
 
-def take(parent: Element | None, path: str) -> list[Element]:
+def take(parent: Element, path: str) -> list[Element]:
     """Cuts elements out of the tree, so that what is left is what has not been set yet."""
-    return [] if parent is None else [cut(element) for element in parent.findall(path)]
+    return [cut(element) for element in parent.findall(path)]
 
 
 def cut(element: Element) -> Element:

@@ -10,7 +10,7 @@ from typing import Any
 from .....model import xml
 from .....model.document import Finding
 from .....model.xml import Element
-from ..elements import has_text, local
+from ..elements import children, has_text, local
 from . import Reading, jats_citation, jats_table, mathml
 from .jats_nodes import FACES, Node, Nodes, as_blocks, cut, joined, node, take, text_of, tidy
 
@@ -37,6 +37,8 @@ _SEPARATORS = {
 }
 _PARAGRAPHS = ("p", "license-p", "award-group", "funding-statement", "custom-meta", "corresp", "object-id")
 _SECTIONS = ("sec", "app", "app-group", "ack", "ref-list", "fn-group", "glossary", "notes", "bio")
+# So that the anchor is on the page where the block begins.
+_ANCHORED_INSIDE = ("heading", "p", "ref", "figure", "formula", "box")
 _HOLDERS = (
     *_SECTIONS,
     *("article", "sub-article", "body", "back", "floats-group", "abstract", "trans-abstract"),
@@ -55,7 +57,11 @@ class RunningText:
         self._references: list[dict[str, Any]] = []
         self._footnotes = 0
         self.level = 0
-        self._rules: dict[str, Callable[[Element], Nodes]] = {
+        """Of the heading that was set last and is still open."""
+        self._rules = self._rules_by_tag()
+
+    def _rules_by_tag(self) -> dict[str, Callable[[Element], Nodes]]:
+        return {
             **dict.fromkeys(_STYLES, lambda each: [node(_STYLES[local(each)], self.content(each))]),
             **dict.fromkeys(_PARAGRAPHS, lambda each: [node("p", self.text(each))]),
             **dict.fromkeys(_SECTIONS, self.section),
@@ -89,11 +95,10 @@ class RunningText:
 
     def element(self, element: Element) -> Nodes:
         nodes = self._rules.get(local(element), self.content)(element) if local(element) else []
-        first = nodes[0] if nodes else ""
-        # Inside a block, so that the anchor is on the page where the block begins.
-        inside = isinstance(first, dict) and first["k"] in ("heading", "p", "ref", "figure", "formula", "box")
-        (first["c"] if isinstance(first, dict) and inside else nodes)[:0] = self.anchor(element)
-        return nodes
+        if nodes and isinstance(first := nodes[0], dict) and first["k"] in _ANCHORED_INSIDE:
+            first["c"] = self.anchor(element) + first["c"]
+            return nodes
+        return self.anchor(element) + nodes
 
     def anchor(self, element: Element) -> Nodes:
         name = element.get("id", "")
@@ -118,9 +123,11 @@ class RunningText:
         return [each for each in nodes if each]
 
     def text(self, element: Element) -> Nodes:
+        """The content, without spaces at its ends."""
         return tidy(self.content(element))
 
-    def taken(self, parent: Element | None, path: str, separator: Node = " ") -> Nodes:
+    def taken(self, parent: Element, path: str, separator: Node = " ") -> Nodes:
+        """The text of the elements at `path`, which are cut out so that they are not set twice."""
         return joined((self.anchor(each) + self.text(each) for each in take(parent, path)), separator)
 
     def label(self, element: Element) -> Nodes:
@@ -170,7 +177,7 @@ class RunningText:
                 return 1 if self._reading.assets.find(each.get(_HREF, "")) else 4
             return {"math": 0, "table": 0, "tex-math": 2}.get(local(each), 3)
 
-        best = min(filter(local, element), key=rank, default=None)
+        best = min(children(element), key=rank, default=None)
         return [] if best is None else self.element(best)
 
     def _formula(self, element: Element) -> Nodes:

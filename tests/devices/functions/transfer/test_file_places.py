@@ -233,6 +233,12 @@ def test_a_wrong_bucket_and_an_outage_are_no_missing_keys(s3, carrier):
         assert caught.value.failure.blame == "passing"
 
 
+@pytest.mark.parametrize("mistake", [{"endpoint": "127.0.0.1:1"}, {"access-key": "a\nb"}])
+def test_a_mistyped_bucket_is_refused(s3, carrier, mistake):
+    carrier.source(**s3.place("any", **mistake))
+    assert carrier.code("a") == "source-refused"
+
+
 def test_an_object_in_a_bucket_tells_which_renditions_it_wants(s3, carrier):
     bucket = declared(Bucket(s3), carrier)
     bucket.put("inside/a", b"x", attributes={"renditions": "PDF, text"})

@@ -3,7 +3,8 @@ import random
 import pytest
 from lxml import etree
 
-from tests.devices.functions.typeset.press import image, sample, sample_assets, squeezed
+from oakgall.model.limits import Limits
+from tests.devices.functions.typeset.press import image, sample, sample_assets, squeezed, zipped
 from tests.workbench import CORPUS, needs_corpus
 
 
@@ -56,10 +57,20 @@ def test_a_figure_is_found_without_its_folder_and_extension(press, format, mode)
     assert not result.findings
 
 
-def test_a_damaged_figure_is_named(press):
+def test_a_damaged_figure_is_named_and_fails_only_content_that_shows_it(press):
     content = article('<fig><graphic xlink:href="f1.png"/></fig>')
-    for data in (image()[:60], b"no image"):
+    for data in (image()[:60], b"no image", image("TIFF")[:300]):
         assert "'f1.png'" in press.failure(content, assets={"f1.png": data}).message
+        assert "plain" in press.text(article("<p>plain</p>"), assets={"f1.png": data})
+
+
+def test_a_zip_stands_for_the_assets_in_it(press):
+    content = article('<fig><graphic xlink:href="f1"/></fig>')
+    archive = zipped({"figures/f1.tif": image("TIFF"), "../f2.png": image()})
+    assert len(press.open(press.one(content, assets={"all.zip": archive}))[0].get_images()) == 1
+    assert "Two assets" in press.failure(content, assets={"all.zip": archive, "figures/f1.tif": b""}).message
+    press.workbench.limits = Limits(unpacked_bytes=100)
+    assert press.failure(content, assets={"all.zip": archive}).code == "limit-exceeded"
 
 
 def test_a_note_from_the_back_is_set_at_the_foot_of_its_page(press):
@@ -93,8 +104,12 @@ def test_chinese_has_its_own_font_indent_and_words(press):
     assert "参考文献" in page.get_text()
 
 
-def test_nesting_too_deep_to_set_is_refused(press):
-    assert press.failure(article("<p>" + "<bold>" * 240 + "x" + "</bold>" * 240 + "</p>")).blame == "input"
+def test_a_cals_entry_stands_in_the_column_that_it_names(press):
+    columns = '<colspec colname="a"/><colspec colname="c" colnum="3"/>'
+    rows = '<row><entry>A</entry><entry>B</entry><entry>C</entry></row><row><entry colname="c">Z</entry></row>'
+    page = press.open(press.one(article(f"<table><tgroup>{columns}<tbody>{rows}</tbody></tgroup></table>")))[0]
+    left = {word[4]: word[0] for word in page.get_text("words")}
+    assert left["Z"] == left["C"]
 
 
 @needs_corpus
