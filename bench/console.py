@@ -45,7 +45,7 @@ def _timings(cluster: Cluster, url: str) -> Iterator[tuple[str, float]]:
             book.new_page()
         large = cluster.run("render", ("book.pdf", book.tobytes()), dpi=2)
     pages = {
-        "the floor and the queues": ["/", "/console/queues", "/metrics"],
+        "the devices and the queues": ["/", "/console/queues", "/metrics"],
         "the newest jobs, and the oldest": ["/console/jobs", f"/console/jobs?before={public_id(oldest + 200)}"],
         "jobs by state, flow or project, common or rare": [
             f"/console/jobs?{query}"

@@ -17,6 +17,7 @@ from ..model.limits import Limits
 from ..storage.store import Store
 from .access import Access, Requester, Role
 from .admission import Admission, Admitted
+from .bundling import bundled
 from .callbacks import Callbacks
 from .database import callbacks, job_changes, jobs
 from .database.connection import Database
@@ -143,6 +144,7 @@ class Jobs:
         secrets = self._admission.renew_secrets(job, typed)
         moved = await self._requeue(job, self._database.write(job_changes.retry, job, secrets), "retried")
         self.unended += 1
+        self.results.forget(job)
         return moved
 
     async def replay_callbacks(self, job: JobRecord) -> None:
@@ -159,7 +161,8 @@ class Jobs:
         admitted: list[Admitted] = []
         for number, command in enumerate(commands, 1):
             try:
-                admitted.append(self._admission.admit(command, requester))
+                packed = await bundled(command, self._admission.catalogue, self._store, self._limits)
+                admitted.append(self._admission.admit(packed, requester))
             except Fault as fault:
                 failure, place = fault.failure, f"Command {number}: " if len(commands) > 1 else ""
                 raise Fault(failure.code, place + failure.message, failure.remedy) from None
@@ -218,6 +221,7 @@ class Jobs:
 
     def _ended(self, job: JobRecord) -> None:
         self.unended -= 1
+        self.results.forget(job)
         self.watches.tell(job)
         if job.state != "succeeded":
             log.info(f"job {job.state}", job=public_id(job.id), flow=job.flow)

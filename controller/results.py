@@ -7,7 +7,7 @@ from ..model.document import Document
 from ..model.failure import Fault
 from .access import Requester
 from .database.records import JobRecord
-from .views import results_of
+from .views import private_id, results_of
 
 _MANY = 100
 _REMEMBERED = 4
@@ -18,18 +18,22 @@ class Results:
 
     def __init__(self, find: Callable[[str, Requester], Awaitable[JobRecord]]) -> None:
         self._find = find
-        self._recent: dict[str, tuple[JobRecord, dict[str, Document]]] = {}
+        self._recent: dict[int, tuple[JobRecord, dict[str, Document]]] = {}
 
     async def one(self, key: str, name: str, requester: Requester) -> tuple[str, Document]:
         """With no name, the only one."""
-        job, results = self._recent.get(key, (None, dict[str, Document]()))
+        job, results = self._recent.get(private_id(key), (None, dict[str, Document]()))
         if not (job and requester.may("viewer", job.project) and (job.expires or 0) > time.time()):
             job = await self._find(key, requester)
             results = results_of(job)
-            if job.state == "succeeded" and len(results) > _MANY:
-                self._recent = dict([*self._recent.items(), (key, (job, results))][-_REMEMBERED:])
+            if job.ended and len(results) > _MANY:
+                self._recent = dict([*self._recent.items(), (job.id, (job, results))][-_REMEMBERED:])
         if not name and len(results) == 1:
             [name] = results
         if name not in results:
             raise Fault("not-found", f"The job has no result '{name}'.", "Look the job up for its files.")
         return name, results[name]
+
+    def forget(self, job: JobRecord) -> None:
+        """A retry gives a job other results."""
+        self._recent.pop(job.id, None)

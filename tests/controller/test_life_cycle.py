@@ -39,6 +39,14 @@ def test_a_bad_document_fails_alone_and_a_retry_redoes_only_that(rig):
     assert rig.steer(job, "retry").status_code == 409
 
 
+def test_the_files_of_a_large_job_follow_its_retry(rig):
+    job = rig.send("steps", "bad-of-many", *(f"many-{number}" for number in range(101)))
+    assert rig.download(job["files"][0]) == b"many-0"
+    rig.release("bad-of-many")
+    rig.steer(job, "retry")
+    assert rig.download(rig.settled(job)["files"][0]) == b"bad-of-many"
+
+
 def test_a_crash_is_tried_again(rig):
     job = rig.send("steps", "flaky")
     assert job["state"] == "succeeded"
