@@ -3,7 +3,10 @@
 import csv
 import io
 import re
+import subprocess
+import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pymupdf
@@ -61,6 +64,32 @@ def test_a_password_opens_every_part_and_is_kept_nowhere(start_cluster):
     assert cluster.run("render", ("a.pdf", locked), password=password)["state"] == "succeeded"
     assert password not in f"{job}{cluster.history(job)}{cluster.log()}"
     assert [path for path in cluster.data.rglob("*") if path.is_file() and password.encode() in path.read_bytes()] == []
+
+
+def test_the_parameter_encoding_reaches_the_members_of_an_archive(cluster):
+    archive = ("a.zip", samples.zip_of({"a.txt": "4 £1.20".encode("cp1252")}))
+    assert [finding["code"] for finding in cluster.run("convert", archive)["findings"]] == ["encoding-guessed"]
+    job = cluster.run("export", archive, encoding="cp1252")
+    assert (texts(pdf_of(cluster, *job["files"])), job["findings"]) == (["4 £1.20"], [])
+
+
+@needs_office
+def test_the_examples_in_the_manual_work(cluster, tmp_path):
+    inputs = {
+        "report.docx": samples.docx("Report"),
+        "order.eml": bytes(samples.mail()),
+        "scans.zip": samples.zip_of({"a.png": samples.image("PNG")}),
+        "cover.png": samples.image("PNG"),
+        "prices.csv": "Tea,£3".encode("cp1252"),
+    }
+    for name, content in inputs.items():
+        (tmp_path / name).write_bytes(content)
+    manual = (Path(__file__).parents[2] / "docs/converting.md").read_text()
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", manual, re.M | re.S))
+    env = cluster.env | {"OAKGALL_URL": cluster.url, "PATH": f"{Path(sys.executable).parent}:{cluster.env['PATH']}"}
+    subprocess.run(["bash", "-euc", script], cwd=tmp_path, env=env, check=True)
+    made = {path.name for path in (tmp_path / "out").iterdir()}
+    assert made == {"report.pdf", "order.pdf", "scans.pdf", "report-1.jpg", "cover.pdf", "prices.pdf"}
 
 
 def test_render_takes_any_input_and_spreads_its_pages(cluster):

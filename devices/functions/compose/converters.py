@@ -1,3 +1,4 @@
+# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
 """Picks the converter for a media type. Each loads its libraries on first use, since most engines need only one."""
 
 from collections.abc import Callable
@@ -41,5 +42,5 @@ def compose(document: Document, params: ComposeParams, work: Work) -> Document:
     with open_pdf(target, document.name, work.limits) as pdf:
         findings = [*source.findings, *check_glyphs(source.text, pdf, document.name)]
         if source.text:
-            findings += check_text(source.text, text_of(pdf), document.name, source.tolerance)
+            findings += check_text(source.text, text_of(pdf.pages()), document.name, source.tolerance)
         return converted(document, pdf, converter, work).with_findings(*findings)

@@ -11,6 +11,7 @@ from lxml import etree
 from ....model import xml
 from ....model.document import Document
 from ....model.function import Work
+from ..inspect.faults import damaged
 from ..inspect.fidelity import RESTYLED
 from . import ComposeParams
 from .html import BASE, Assets, system_fonts
@@ -36,7 +37,10 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         f'<img src="data:image/svg+xml;base64,{base64.b64encode(etree.tostring(root)).decode()}">'
     )
     assets = Assets(document, work)
-    weasyprint.HTML(string=page, base_url=BASE, url_fetcher=assets).write_pdf(target, font_config=system_fonts())
+    try:
+        weasyprint.HTML(string=page, base_url=BASE, url_fetcher=assets).write_pdf(target, font_config=system_fonts())
+    except ValueError as error:
+        raise damaged(document.name, "SVG file", error) from None
     text = " ".join("".join(element.itertext()) for element in root.iter("{*}text", "{*}foreignObject"))
     return Source(text, list(assets.findings()), tolerance=RESTYLED)
 

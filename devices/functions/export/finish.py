@@ -64,7 +64,7 @@ def _check_text(sections: list[Section], made: Path, name: str, work: Work) -> N
         with pymupdf.open(work.path(section.document.file), filetype="pdf") as source:
             expected.append(text_of(source[number - 1] for number in section.pages))
     with pymupdf.open(made, filetype="pdf") as pdf:
-        if loss := next(check_text("".join(expected), text_of(pdf), name), None):
+        if loss := next(check_text("".join(expected), text_of(pdf.pages()), name), None):
             raise Fault("text-lost", loss.message, "Ask for the format pdf.")
 
 

@@ -9,8 +9,6 @@ from ....model.document import Value
 from ....model.function import Function, Operation, Params, Secret, Survey
 
 PDF = "application/pdf"
-REVISION = "2"
-"""Part of the engines' versions. Raise it when an operation's result changes, so that the cache forgets the old one."""
 
 PDF_FACTS: dict[str, Value] = {
     "media_type": "application/octet-stream",
@@ -52,7 +50,7 @@ class SelectParams(Params, frozen=True):
 
 
 def survey(*libraries: str) -> Survey:
-    return Survey("+".join([REVISION, *(f"{library}-{version(library)}" for library in libraries)]))
+    return Survey("+".join(f"{library}-{version(library)}" for library in libraries))
 
 
 FUNCTION = Function(
@@ -69,4 +67,5 @@ FUNCTION = Function(
         ),
     ),
     survey=lambda settings: survey("pymupdf", "chardet"),
+    environment=lambda: {"LC_ALL": "C.UTF-8"},  # libarchive drops a name that the locale cannot spell.
 )

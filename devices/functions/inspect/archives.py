@@ -13,7 +13,7 @@ from ....model.document import Document, Finding
 from ....model.function import Work
 from ....model.limits import Limits
 from . import InspectParams
-from .faults import BROKEN_ZIP, damaged, locked
+from .faults import BROKEN_ZIP, damaged, locked, not_unpacked
 from .media import COMPRESSED
 from .part import Part, is_system_file, skipped
 from .text import Decoder
@@ -74,9 +74,11 @@ def _zip_content(archive: Any, member: Any, name: str, password: str) -> Iterato
     try:
         with archive.open(member, pwd=password.encode()) as stream:
             yield from _chunks(stream)
+    except NotImplementedError as error:
+        raise not_unpacked(name, error) from None
     except _BROKEN as error:
         # The old cipher lets one wrong password in 256 through, to fail at the checksum.
-        if member.flag_bits & _ENCRYPTED and not isinstance(error, NotImplementedError):
+        if member.flag_bits & _ENCRYPTED:
             raise locked(name, password) from None
         raise damaged(name, "member of a zip archive", error) from None
 

@@ -16,6 +16,11 @@ def damaged(name: str, kind: str, cause: object) -> Fault:
     return Fault("damaged-file", message, "Send a complete copy, or save it again from the program that made it.")
 
 
+def not_unpacked(name: str, cause: object) -> Fault:
+    message = f"'{name}' is packed in a way that cannot be opened: {str(cause).rstrip('.')}."
+    return Fault("unsupported-type", message, "Send a zip archive, compressed with Deflate. It may be encrypted.")
+
+
 def locked(name: str, password: str) -> Fault:
     if password:
         return Fault("wrong-password", f"The password does not open '{name}'.", "Check the parameter 'password'.")

@@ -45,7 +45,10 @@ def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Fi
     if not _UNUSUAL.search(expected):
         return
     for number, page in enumerate(pdf.pages(), 1):
-        if any(glyph == _NO_GLYPH for span in page.get_texttrace() for _, glyph, _, _ in span["chars"]):
+        # Colour emoji come as Type 3 fonts, whose first glyph is one like any other.
+        type_3 = {font for _, _, kind, font, *_ in page.get_fonts() if kind == "Type3"}
+        spans = (span for span in page.get_texttrace() if span["font"] not in type_3)
+        if any(glyph == _NO_GLYPH for span in spans for _, glyph, _, _ in span["chars"]):
             yield Finding("glyph-missing", f"No installed font has some characters on page {number} of '{name}'.")
             return
 

@@ -37,6 +37,8 @@ def mail_parts(container: Document, params: InspectParams, work: Work) -> list[P
         return [*_parts(mail, container.name), *_findings(mail.root, container.name), *decoder.findings]
     except RecursionError:
         raise damaged(container.name, "mail", "its parts are nested hundreds deep") from None
+    except TypeError:  # Python's answer to a parameter that is given both whole and in numbered pieces.
+        raise damaged(container.name, "mail", "a header gives one parameter twice") from None
 
 
 def _parts(mail: Mail, name: str) -> list[Part]:

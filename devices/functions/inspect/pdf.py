@@ -99,7 +99,8 @@ def facts_of(pdf: pymupdf.Document) -> dict[str, Value]:
 
 def converted(source: Document, pdf: pymupdf.Document, converter: str, work: Work) -> Document:
     """Stores a PDF that was made from `source`, and gives its document."""
-    facts = facts_of(pdf) | {"source_type": source.media_type, "converter": converter}
+    with reading_pages(source.name):
+        facts = facts_of(pdf) | {"source_type": source.media_type, "converter": converter}
     file = work.keep(Path(str(pdf.name)))
     if "container" not in source.facts:
         return source.derive(f"{source.stem}.pdf", file, **facts)

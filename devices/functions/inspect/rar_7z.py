@@ -2,6 +2,7 @@
 # pyright: reportUnknownArgumentType=false
 """The members of RAR and 7z archives, through libarchive, which cannot decrypt either."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from . import InspectParams
-from .faults import damaged
+from .faults import damaged, not_unpacked
 from .part import Part, is_system_file, skipped
 
 
@@ -31,7 +32,7 @@ def parts(container: Document, params: InspectParams, work: Work) -> Iterator[Pa
                 elif not member.isdir:
                     left_out.append(name)
     except libarchive.ArchiveError as error:
-        raise _explained(error, container.name, "archive") from None
+        raise _explained(error, container.name) from None
     yield from skipped(container, left_out)
 
 
@@ -42,15 +43,14 @@ def _content(member: Any, name: str) -> Iterator[bytes]:
             size += len(block)
             yield block
     except libarchive.ArchiveError as error:
-        raise _explained(error, name, "member of an archive") from None
+        raise _explained(error, name) from None
     # Of a wrong checksum the binding only logs a warning, and then hands out a block of leftover bytes.
     if size != member.size:
         raise damaged(name, "member of an archive", "its checksum or its size is wrong")
 
 
-def _explained(error: libarchive.ArchiveError, name: str, kind: str) -> Fault:
+def _explained(error: libarchive.ArchiveError, name: str) -> Fault:
     cause = str(error.msg or "it is cut short")
-    if "encrypt" in cause.lower():
-        message = f"'{name}' is encrypted as 7z or RAR, which is not opened even with its password."
-        return Fault("unsupported-type", message, "Send it as a zip archive, which may be encrypted.")
-    return damaged(name, kind, cause)
+    if re.search("encrypt|support", cause, re.IGNORECASE):
+        return not_unpacked(name, cause)
+    return damaged(name, "archive, or one volume of several", cause)

@@ -94,7 +94,7 @@ def _codec(label: str) -> str | None:
 
 
 def without_filler(data: bytes) -> bytes:
-    """Drops a log's colour codes, and the Ctrl-Z or zero bytes at a file's end. Zeros that pad a field become spaces."""
+    """Drops a log's colour codes, and Ctrl-Z or zero bytes at the end. Zeros that pad a field become spaces."""
     if _WIDE.match(data):
         return data
     spaced = re.sub(rb"\0\0+", lambda zeros: b" " * len(zeros[0]), data.rstrip(b"\0\x1a"))

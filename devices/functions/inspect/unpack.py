@@ -70,14 +70,17 @@ class _Unpacker:
                 leaves.append(_failed(Document(origin, container.name, file), fault))
                 unreadable.append(fault)
                 continue
-            assets = {f"assets/{name}": self._work.keep(content) for name, content in part.assets.items()}
-            name = part.name if part.own_type else PurePosixPath(origin[-1]).name
-            leaves += self._examine(Document(origin, name, file, annexes=assets), part.own_type, depth)
+            leaves += self._examine(self._document(part, origin, file), part.own_type, depth)
         if not leaves:
             raise Fault("empty-file", f"'{container.name}' holds no files.", "Send the file again.")
         if len(unreadable) == len(leaves):
             raise unreadable[0]
         return [leaves[0].with_findings(*findings), *leaves[1:]]
+
+    def _document(self, part: Part, origin: tuple[str, ...], file: Blob) -> Document:
+        name = part.name if part.own_type else PurePosixPath(origin[-1]).name
+        assets = {f"assets/{address}": self._work.keep(content) for address, content in part.assets.items()}
+        return Document(origin, name, file, annexes=assets)
 
     def _examine(self, document: Document, own_type: str, depth: int) -> list[Document]:
         if own_type == PDF:

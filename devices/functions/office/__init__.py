@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ....model.function import Function, Operation, Params, Survey
-from ..inspect import CONVERTED_FACTS, REVISION, Password
+from ..inspect import CONVERTED_FACTS, Password
 
 OOXML = "application/vnd.openxmlformats-officedocument"
 ODF = "application/vnd.oasis.opendocument"
@@ -55,9 +55,15 @@ def _survey(settings: Mapping[str, Any]) -> Survey:
     if not program or not uno_folder(program):
         packages = "libreoffice-writer libreoffice-calc libreoffice-impress python3-uno"
         return Survey("", missing=f"Install LibreOffice: apt-get install {packages}")
+    return Survey(f"libreoffice-{_version(program)}")
+
+
+def _version(program: Path) -> str:
+    """From its registry, since `soffice --version` would slow down every start."""
     registry = program.parent / "share/registry/main.xcd"
-    found = re.search(rb'ooSetupVersionAboutBox"><value>([\d.]+)', registry.read_bytes() if registry.exists() else b"")
-    return Survey(f"{REVISION}+libreoffice-{found[1].decode() if found else 'unknown'}")
+    settings = registry.read_bytes() if registry.exists() else b""
+    found = re.search(rb'"ooSetupVersionAboutBox">\s*<value>([\d.]+)', settings)
+    return found[1].decode() if found else "unknown"
 
 
 FUNCTION = Function(

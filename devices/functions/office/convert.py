@@ -1,3 +1,4 @@
+# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
 """The operation `office`."""
 
 import mimetypes
@@ -46,14 +47,14 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     loaded = _with_password_if_needed(export, document, params.password)
     expected = source.text.strip() or loaded.text
     with open_pdf(target, document.name, work.limits) as pdf:
-        shown = text_of(pdf)
+        shown = text_of(pdf.pages())
         findings = [
             *check_glyphs(expected, pdf, document.name),
             *check_text(expected, shown, document.name, tolerance=RESTYLED),
             *substitutions(source.fonts, pdf, document.name),
             *source.findings,
             *_check_sheets(loaded, shown, document.name),
-            *_check_slides(loaded, pdf.page_count, document.name),
+            *_check_slides(loaded, len(pdf), document.name),
         ]
         made = converted(document, pdf, "libreoffice", work).with_findings(*findings)
     return made.with_facts(shows_name=True) if _unspaced(link.stem) in _unspaced(shown) else made

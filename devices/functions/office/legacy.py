@@ -5,6 +5,7 @@ import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import olefile
 
@@ -25,7 +26,7 @@ def font_names(path: Path) -> Iterator[str]:
         yield from map(_utf_16, _POWERPOINT_FONT.findall(_read(storage, "PowerPoint Document")))
 
 
-def _word_fonts(storage: olefile.OleFileIO) -> Iterator[str]:
+def _word_fonts(storage: Any) -> Iterator[str]:
     header = _read(storage, "WordDocument", size=_HEADER_END)
     if len(header) < _HEADER_END or header[_FLAGS] & _ENCRYPTED:
         return
@@ -47,7 +48,7 @@ def _excel_fonts(workbook: bytes) -> Iterator[str]:
             yield workbook[start : start + length].decode("latin-1")
 
 
-def _read(storage: olefile.OleFileIO, stream: str, size: int = 64 << 20) -> bytes:
+def _read(storage: Any, stream: str, size: int = 64 << 20) -> bytes:
     return storage.openstream(stream).read(size) if storage.exists(stream) else b""
 
 

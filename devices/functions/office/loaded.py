@@ -11,7 +11,8 @@ _EXPORT_FILTERS = {
     "com.sun.star.presentation.PresentationDocument": _IMPRESS,
     "com.sun.star.drawing.DrawingDocument": "draw_pdf_Export",
 }
-_STRING_CELLS = 4  # Of com.sun.star.sheet.CellFlags. Numbers are left out, since their formats change the digits.
+_MOST_CELLS = 200_000
+"""Of each sheet, so many are compared."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def export_filter_of(model: Any) -> str:
 
 
 def read_loaded(model: Any, export_filter: str, with_text: bool) -> Loaded:
-    """Asking for the text takes a call for each shape or block of cells, so it is left to `source.py` where it can."""
+    """Asking for the text is slow, so `with_text` is only for formats that `source.py` cannot read."""
     if export_filter == _CALC:
         sheets = [(sheet, sheet.IsVisible) for sheet in model.getSheets()]
         texts = [text for sheet, visible in sheets if with_text and visible for text in _cell_texts(sheet)]
@@ -41,10 +42,14 @@ def read_loaded(model: Any, export_filter: str, with_text: bool) -> Loaded:
     return Loaded(model.getText().getString() if with_text and export_filter == _WRITER else "")
 
 
-def _cell_texts(sheet: Any) -> Iterator[str]:
-    for block in sheet.queryContentCells(_STRING_CELLS):
-        for row in block.getDataArray():
-            yield from map(str, row)
+def _cell_texts(sheet: Any) -> list[str]:
+    """Numbers are left out, since their formats change the digits."""
+    cursor = sheet.createCursor()
+    cursor.gotoEndOfUsedArea(False)
+    end = cursor.getRangeAddress()
+    last_row = min(end.EndRow, _MOST_CELLS // (end.EndColumn + 1))
+    rows = sheet.getCellRangeByPosition(0, 0, end.EndColumn, last_row).getDataArray()
+    return [cell for row in rows for cell in row if isinstance(cell, str)]
 
 
 def _shape_texts(shapes: Iterable[Any]) -> Iterator[str]:

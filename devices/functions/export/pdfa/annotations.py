@@ -20,12 +20,14 @@ _KEYS = names(
 )
 
 
-def on(page: pikepdf.Page) -> list[Object]:
+def annotations_on(page: pikepdf.Page) -> list[Object]:
     return [each for each in items(page.obj.get(Name.Annots)) if isinstance(each, Dictionary)]
 
 
 def lack_appearances(pdf: pikepdf.Pdf) -> bool:
-    shown = (each for page in pdf.pages for each in on(page) if str(each.get(Name.Subtype)) not in _INVISIBLE)
+    shown = (
+        each for page in pdf.pages for each in annotations_on(page) if str(each.get(Name.Subtype)) not in _INVISIBLE
+    )
     return any(each.get(Name.Subtype) == Name.Widget or Name.AP not in each for each in shown)
 
 
@@ -33,27 +35,36 @@ def with_appearances(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
     """A copy in which MuPDF has drawn what was left to the viewer, and made form fields part of their pages."""
     pdf.save(source := target.with_suffix(".source"), fix_metadata_version=False)
     with pymupdf.open(source, filetype="pdf") as copy:
+
+        def has_appearance(xref: int) -> bool:
+            return copy.xref_get_key(xref, "AP")[0] != "null"
+
         stale = copy.xref_get_key(copy.pdf_catalog(), "AcroForm/NeedAppearances")[1] == "true"
         for page in copy:
-            for each in (*page.annots(), *page.widgets()):
-                is_field = isinstance(each, pymupdf.Widget)
-                if copy.xref_get_key(each.xref, "AP")[0] == "null" or (stale and is_field):
-                    annotation = each._annot.this if is_field else each.this  # pyright: ignore
-                    mupdf.pdf_dirty_annot(annotation)
-                    mupdf.pdf_update_annot(annotation)
+            for annotation in page.annots():
+                if not has_appearance(annotation.xref):
+                    _draw(annotation.this)
+            for field in page.widgets():
+                if stale or not has_appearance(field.xref):
+                    _draw(field._annot.this)  # pyright: ignore
         copy.bake(annots=False, widgets=True)
         copy.save(target, garbage=1)
     return pikepdf.open(target)
+
+
+def _draw(annotation: mupdf.PdfAnnot) -> None:
+    mupdf.pdf_dirty_annot(annotation)
+    mupdf.pdf_update_annot(annotation)
 
 
 def mend_annotations(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
     """Links, notes and markup stay annotations. Any other kind becomes part of its page, as it looks."""
     if hidden := pdfa.repair_annotation_flags(pdf).removed.total():
         yield Finding("annotations-removed", f"PDF/A allows no hidden annotations; '{name}' had {hidden}.")
-    kept = [[each for each in on(page) if _stays(each)] for page in pdf.pages]
-    if any(len(staying) < len(on(page)) for page, staying in zip(pdf.pages, kept, strict=True)):
+    kept = [[each for each in annotations_on(page) if _stays(each)] for page in pdf.pages]
+    if any(len(staying) < len(annotations_on(page)) for page, staying in zip(pdf.pages, kept, strict=True)):
         for page in pdf.pages:
-            page.Annots = Array(each for each in on(page) if not _stays(each))
+            page.Annots = Array(each for each in annotations_on(page) if not _stays(each))
         pdf.flatten_annotations("all")
         for page, staying in zip(pdf.pages, kept, strict=True):
             page.Annots = Array(staying)

@@ -9,7 +9,7 @@ from pikepdf import Dictionary, Name, NamePath, Object, Stream
 
 from .....model.document import Finding
 from .....model.failure import Fault
-from .annotations import on
+from .annotations import annotations_on
 from .objects import drop, items, keep_only, names
 
 
@@ -35,7 +35,7 @@ def _gather(pdf: pikepdf.Pdf) -> dict[str, Object]:
     """The files of the document and those pinned to its pages, each once and under a name of its own."""
     tree = pdf.Root.get(NamePath.Names.EmbeddedFiles)
     found = list(pikepdf.NameTree(tree).values()) if tree is not None else []
-    found += items(pdf.Root.get(Name.AF)) + [each.get(Name.FS) for page in pdf.pages for each in on(page)]
+    found += items(pdf.Root.get(Name.AF)) + [each.get(Name.FS) for page in pdf.pages for each in annotations_on(page)]
     embedded = (file for file in found if isinstance(file, Dictionary) and isinstance(file.get(NamePath.EF.F), Stream))
     files: dict[str, Object] = {}
     for file in {file.EF.F.objgen: file for file in embedded}.values():

@@ -44,10 +44,11 @@ class Colours:
             resources.ColorSpace = Dictionary({"/DefaultCMYK": self.cmyk} | spaces)
 
     def _mend_family(self, space: Object) -> None:
-        base = _BASE.get(str(space[0]), len(space)) if len(space) and isinstance(space[0], Name) else len(space)
-        if base < len(space) and space[base] == Name.DeviceCMYK:
+        family = str(space[0]) if len(space) and isinstance(space[0], Name) else ""
+        base = _BASE.get(family)
+        if base and base < len(space) and space[base] == Name.DeviceCMYK:
             space[base] = self.cmyk
-        if base == 2 and len(space) == 4 and space[0] == Name.Separation:
+        if family == "/Separation" and len(space) == 4:
             # A spot colour must mean one thing throughout, even in merged files.
             first = self._spots.setdefault(space[1].unparse(), space)
             space[2], space[3] = first[2], first[3]

@@ -46,7 +46,8 @@ def mend_font(pdf: pikepdf.Pdf, font: Object) -> Iterator[str]:
         name = font.get(Name.BaseFont, Name.Helvetica).unparse()[1:].decode()
         if face := _face(name, int(descriptor.get(Name.Flags, 0))):
             _embed(pdf, font, face)
-            yield from () if STANDARD_FONT.fullmatch(name) else (name,)
+            if not STANDARD_FONT.fullmatch(name):
+                yield name
 
 
 def _face(name: str, flags: int) -> str | None:
@@ -55,9 +56,15 @@ def _face(name: str, flags: int) -> str | None:
         return symbols
     if re.search("dings", name, re.IGNORECASE):
         return None
-    family = "serif" if flags & _SERIF or "Times" in name else "sans"
-    family = "mono" if flags & _FIXED_PITCH or "Courier" in name else family
-    return _FACES[family][bool(re.search("Bold|Black|Heavy", name)) + 2 * bool(re.search("Italic|Oblique", name))]
+    if flags & _FIXED_PITCH or "Courier" in name:
+        family = "mono"
+    else:
+        family = "serif" if flags & _SERIF or "Times" in name else "sans"
+    regular, bold, italic, bold_italic = _FACES[family]
+    is_italic = re.search("Italic|Oblique", name)
+    if re.search("Bold|Black|Heavy", name):
+        return bold_italic if is_italic else bold
+    return italic if is_italic else regular
 
 
 def _embed(pdf: pikepdf.Pdf, font: Object, face: str) -> None:
@@ -77,28 +84,32 @@ def _embed(pdf: pikepdf.Pdf, font: Object, face: str) -> None:
         unique = f"{glyph}.{code}" if glyph in glyphs else glyph
         glyphs[unique] = pen.getCharString()
         differences += [code, Name(f"/{unique}")]
-    builder = FontBuilder(1000, isTTF=False)
-    builder.setupGlyphOrder(list(glyphs))
-    name = source.FullName.replace(" ", "")
-    builder.setupCFF(name, {}, glyphs, {})
-    left, bottom, right, top = source.FontBBox
-    font.Subtype, font.BaseFont = Name.Type1, Name(f"/{name}")
+    font.FontDescriptor = _descriptor(pdf, face, glyphs)
+    font.Subtype, font.BaseFont = Name.Type1, font.FontDescriptor.FontName
     font.FirstChar, font.LastChar, font.Widths = 0, 255, Array(widths)
     font.Encoding = Dictionary(Type=Name.Encoding, Differences=differences)
-    font.FontDescriptor = pdf.make_indirect(
-        Dictionary(
-            Type=Name.FontDescriptor,
-            FontName=font.BaseFont,
-            Flags=_SYMBOLIC if face in _SYMBOL_FACES.values() else _NONSYMBOLIC,
-            FontBBox=[left, bottom, right, top],
-            ItalicAngle=source.ItalicAngle,
-            Ascent=750,
-            Descent=-250,
-            CapHeight=700,
-            StemV=80,
-            FontFile3=pdf.make_stream(builder.font["CFF "].compile(builder.font), Subtype=Name.Type1C),
-        )
+
+
+def _descriptor(pdf: pikepdf.Pdf, face: str, glyphs: dict[str, Any]) -> Object:
+    """Of a new font program that has these glyphs."""
+    source = _face_program(face)
+    name = source.FullName.replace(" ", "")
+    builder = FontBuilder(1000, isTTF=False)
+    builder.setupGlyphOrder(list(glyphs))
+    builder.setupCFF(name, {}, glyphs, {})
+    descriptor = Dictionary(
+        Type=Name.FontDescriptor,
+        FontName=Name(f"/{name}"),
+        Flags=_SYMBOLIC if face in _SYMBOL_FACES.values() else _NONSYMBOLIC,
+        FontBBox=list(source.FontBBox),
+        ItalicAngle=source.ItalicAngle,
+        Ascent=750,
+        Descent=-250,
+        CapHeight=700,
+        StemV=80,
+        FontFile3=pdf.make_stream(builder.font["CFF "].compile(builder.font), Subtype=Name.Type1C),
     )
+    return pdf.make_indirect(descriptor)
 
 
 def _glyph_names(font: Object, built_in: list[str] | None) -> list[str]:

@@ -35,7 +35,30 @@ _PAGE_TURNS = names("NextPage PrevPage FirstPage LastPage")
 
 
 def mend(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
-    active = Name.AA in pdf.Root or pdf.Root.get(pikepdf.NamePath.Names.JavaScript) is not None
+    has_actions = Name.AA in pdf.Root or pdf.Root.get(pikepdf.NamePath.Names.JavaScript) is not None
+    _mend_catalog(pdf)
+    _mend_layers(pdf)
+    colours = Colours(pdf)
+    substituted: set[str] = set()
+    for found in containers(pdf):
+        colours.mend(found)
+        if isinstance(found, Array) or found.objgen == pdf.Root.objgen:
+            continue
+        _drop_unknown_keys(found)
+        if found.get(Name.Type) == Name.Font:
+            substituted.update(mend_font(pdf, found))
+        is_link_or_bookmark = Name.Rect in found or Name.Title in found
+        if is_link_or_bookmark and _is_forbidden(found.get(Name.A)):
+            del found.A
+            has_actions = True
+    if has_actions:
+        yield Finding("actions-removed", f"PDF/A allows no scripts or commands, so those in '{name}' are gone.")
+    if substituted:
+        listed = ", ".join(sorted(substituted))
+        yield Finding("font-substituted", f"'{name}' did not embed these fonts, and others stand in: {listed}.")
+
+
+def _mend_catalog(pdf: pikepdf.Pdf) -> None:
     keep_only(pdf.trailer, _TRAILER)
     described = {key: value for key, value in entries(pdf.trailer.get(Name.Info)) if isinstance(value, pikepdf.String)}
     pdf.trailer.Info = pdf.make_indirect(Dictionary(described))
@@ -45,34 +68,20 @@ def mend(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
         del pdf.Root.PageMode
     if Name.Names in pdf.Root:
         keep_only(pdf.Root.Names, names("Dests EmbeddedFiles"))
-    _mend_layers(pdf)
-    colours = Colours(pdf)
-    substituted: set[str] = set()
-    for found in containers(pdf):
-        colours.mend(found)
-        if isinstance(found, Array) or found.objgen == pdf.Root.objgen:
-            continue
-        if Name.Type in found or isinstance(found, Stream) or Name.Title in found:
-            drop(found, _EVERYWHERE)
-        kind = found.get(Name.Subtype if isinstance(found, Stream) else Name.Type)
-        if isinstance(kind, Name) and (kept := _KEPT.get(str(kind))):
-            keep_only(found, kept)
-        if kind == Name.Page:
-            drop(found, [box for box in _PRINT_BOXES if box in found and _is_degenerate(found[box])])
-        if kind == Name.Font:
-            substituted.update(mend_font(pdf, found))
-        if isinstance(resources := found.get(Name.Resources), Dictionary):
-            keep_only(resources, _RESOURCES)
-        for _, state in entries(found.get(Name.ExtGState)):
-            keep_only(state, _GRAPHICS_STATE)
-        if _is_forbidden(found.get(Name.A)) and (Name.Rect in found or Name.Title in found):
-            del found.A
-            active = True
-    if active:
-        yield Finding("actions-removed", f"PDF/A allows no scripts or commands, so those in '{name}' are gone.")
-    if substituted:
-        listed = ", ".join(sorted(substituted))
-        yield Finding("font-substituted", f"'{name}' did not embed these fonts, and others stand in: {listed}.")
+
+
+def _drop_unknown_keys(found: Object) -> None:
+    if Name.Type in found or isinstance(found, Stream) or Name.Title in found:
+        drop(found, _EVERYWHERE)
+    kind = found.get(Name.Subtype if isinstance(found, Stream) else Name.Type)
+    if isinstance(kind, Name) and (kept := _KEPT.get(str(kind))):
+        keep_only(found, kept)
+    if kind == Name.Page:
+        drop(found, [box for box in _PRINT_BOXES if box in found and _is_degenerate(found[box])])
+    if isinstance(resources := found.get(Name.Resources), Dictionary):
+        keep_only(resources, _RESOURCES)
+    for _, state in entries(found.get(Name.ExtGState)):
+        keep_only(state, _GRAPHICS_STATE)
 
 
 def _is_degenerate(box: Object) -> bool:

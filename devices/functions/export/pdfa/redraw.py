@@ -23,30 +23,32 @@ def redraw(pdf: pikepdf.Pdf, written: Path, numbers: Iterable[int]) -> None:
     layer = LayerWriter(pdf)
     with pymupdf.open(written, filetype="pdf") as source:
         for number in numbers:
-            page, target = source[number - 1], pdf.pages[number - 1]
-            page.set_rotation(0)
-            scale = min(_DPI / 72, math.sqrt(_MOST_PIXELS / page.rect.get_area()))
-            zoom = pymupdf.Matrix(scale, scale)
-            pixmap = page.get_pixmap(matrix=zoom, annots=False)
-            placement = ~(to_display(page) * zoom)
-            image = pdf.make_stream(
-                zlib.compress(pixmap.samples_mv),
-                Type=Name.XObject,
-                Subtype=Name.Image,
-                Width=pixmap.width,
-                Height=pixmap.height,
-                ColorSpace=Name.DeviceRGB,
-                BitsPerComponent=8,
-                Filter=Name.FlateDecode,
-            )
-            matrix = pymupdf.Matrix(pixmap.width, 0, 0, -pixmap.height, 0, pixmap.height) * placement
-            drop(target.obj, ["/Group", "/StructParents"])
-            target.Resources = Dictionary(XObject=Dictionary(Page=image))
-            target.Contents = pdf.make_stream(
-                f"q {' '.join(f'{entry:.4f}' for entry in matrix)} cm /Page Do Q".encode()
-            )
-            layer.write(target, Page(pixmap.width, pixmap.height, placement[:], [_lines(page, zoom)], "digital"))
+            layer.write(pdf.pages[number - 1], _replace_by_picture(pdf, pdf.pages[number - 1], source[number - 1]))
     layer.finish()
+
+
+def _replace_by_picture(pdf: pikepdf.Pdf, target: pikepdf.Page, source: pymupdf.Page) -> Page:
+    """Returns the words in the picture."""
+    source.set_rotation(0)
+    scale = min(_DPI / 72, math.sqrt(_MOST_PIXELS / source.rect.get_area()))
+    zoom = pymupdf.Matrix(scale, scale)
+    pixmap = source.get_pixmap(matrix=zoom, annots=False)
+    placement = ~(to_display(source) * zoom)
+    image = pdf.make_stream(
+        zlib.compress(pixmap.samples_mv),
+        Type=Name.XObject,
+        Subtype=Name.Image,
+        Width=pixmap.width,
+        Height=pixmap.height,
+        ColorSpace=Name.DeviceRGB,
+        BitsPerComponent=8,
+        Filter=Name.FlateDecode,
+    )
+    matrix = pymupdf.Matrix(pixmap.width, 0, 0, -pixmap.height, 0, pixmap.height) * placement
+    drop(target.obj, ["/Group", "/StructParents"])
+    target.Resources = Dictionary(XObject=Dictionary(Page=image))
+    target.Contents = pdf.make_stream(f"q {' '.join(f'{entry:.4f}' for entry in matrix)} cm /Page Do Q".encode())
+    return Page(pixmap.width, pixmap.height, placement[:], [_lines(source, zoom)], "digital")
 
 
 def _lines(page: pymupdf.Page, zoom: pymupdf.Matrix) -> list[Line]:

@@ -57,21 +57,25 @@ def _check(pdf: pikepdf.Pdf, flavour: str) -> list[pdfa.Finding]:
         if isinstance(found, Array):
             _swap_colour_space(found)
             continue
-        drop(found, ["/OC"])
-        _make_direct(found)
-        if found.get(NamePath.FontDescriptor.FontFile3.Subtype) in (Name.Type1C, Name.CIDFontType0C):
-            with suppress(Exception):  # A program that cannot be read is the validator's to refuse.
-                restate(found)
-        if found.get(NamePath.A.S) == Name.GoToR:
-            del found.A
-        if isinstance(found, Stream) and found.get(Name.Filter) == Name.JPXDecode and _is_baseline(found):
-            drop(found, ["/SMaskInData"])
-            found.write(b"", filter=Name.DCTDecode)
-            found.BitsPerComponent = 8
+        _swap_entries(found)
         if isinstance(resources := found.get(Name.Resources), Dictionary):
             refused += _swap_resources(pdf, resources)
     report = pdfa.check(pdf, flavour, **save_settings(flavour))
     return refused + [each for each in report.findings if not _HARMLESS.match(f"{each.rule} {each.message}")]
+
+
+def _swap_entries(found: Object) -> None:
+    drop(found, ["/OC"])
+    _make_direct(found)
+    if found.get(NamePath.FontDescriptor.FontFile3.Subtype) in (Name.Type1C, Name.CIDFontType0C):
+        with suppress(Exception):  # A program that cannot be read is the validator's to refuse.
+            restate(found)
+    if found.get(NamePath.A.S) == Name.GoToR:
+        del found.A
+    if isinstance(found, Stream) and found.get(Name.Filter) == Name.JPXDecode and _is_baseline(found):
+        drop(found, ["/SMaskInData"])
+        found.write(b"", filter=Name.DCTDecode)
+        found.BitsPerComponent = 8
 
 
 def _make_direct(dictionary: Object) -> None:
@@ -125,11 +129,7 @@ def _swap_resources(pdf: pikepdf.Pdf, resources: Object) -> list[pdfa.Finding]:
         if font.get(Name.Subtype) == Name.Type3 and Name.CharProcs in font:
             if not _widths_agree(font):
                 refused.append(pdfa.Finding("ISO_19005_2:6.2.11.5-1", "", "a Type 3 font misstates its widths"))
-            glyphs = (
-                re.sub(rb"^.*?\sd[01]\b", b"", each.read_bytes(), count=1, flags=re.DOTALL)
-                for _, each in entries(font.CharProcs)
-            )
-            forms.append(_form(pdf, b"".join(b"q %b\nQ " % glyph for glyph in glyphs), font.get(Name.Resources)))
+            forms.append(_glyphs_as_form(pdf, font))
             drop(font, ["/CharProcs", "/Resources", "/FontDescriptor"])
     spaces = dict(entries(resources.get(Name.ColorSpace)))
     for key, space in spaces.items():
@@ -142,6 +142,13 @@ def _swap_resources(pdf: pikepdf.Pdf, resources: Object) -> list[pdfa.Finding]:
     if Name.Properties in resources:
         resources.Properties = Dictionary()
     return refused
+
+
+def _glyphs_as_form(pdf: pikepdf.Pdf, font: Object) -> Object:
+    """All that a Type 3 font draws, without the operators that state each glyph's width."""
+    procedures = (procedure.read_bytes() for _, procedure in entries(font.CharProcs))
+    drawings = (re.sub(rb"(?s)^.*?\sd[01]\b", b"", procedure, count=1) for procedure in procedures)
+    return _form(pdf, b"".join(b"q %b\nQ " % drawing for drawing in drawings), font.get(Name.Resources))
 
 
 def _form(pdf: pikepdf.Pdf, content: bytes, resources: Object | None) -> Object:

@@ -60,6 +60,8 @@ def test_the_facts_of_a_pdf(workbench):
         (samples.tar_of({"a.png": samples.image("PNG")}, "gz")[:-900], "damaged-file", "damaged tar"),
         (samples.outlook("a", "b")[:1000], "damaged-file", "damaged"),
         (samples.pdf("a").replace(b"/Kids[4 0 R]", b"/Kids[2 0 R]"), "damaged-file", "page tree"),
+        (b"From: a\nContent-Type: text/plain; name*=a; name*1=b\n\n", "damaged-file", "parameter twice"),
+        (b'<svg xmlns="http://www.w3.org/2000/svg" width="2;cm"/>', "damaged-file", "damaged SVG"),
         (b"RIFF\x24\0\0\0WAVEfmt \x10\0\0\0\x01\0\x01\0\x44\xac\0\0", "unsupported-type", "audio/x-wav"),
         (bytes(5000), "unsupported-type", "application/octet-stream"),
     ],

@@ -2,6 +2,7 @@ import base64
 import hashlib
 import io
 import re
+import subprocess
 import zipfile
 import zlib
 
@@ -183,6 +184,11 @@ def test_a_libreoffice_that_dies_at_work_is_a_passing_fault_and_is_replaced(work
         model.getURL()
     assert raised.value.failure.blame == "passing"
     assert text_of(workbench, converted(workbench, "a", docx("Again"))) == "Again"
+
+
+def test_the_survey_has_the_version_that_libreoffice_itself_states():
+    stated = subprocess.run(["soffice", "--version"], capture_output=True, text=True, check=True).stdout.split()[1]
+    assert installed()["office"].survey({}).version == f"libreoffice-{stated}"
 
 
 def test_without_libreoffice_the_survey_says_what_to_install():

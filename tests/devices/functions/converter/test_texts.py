@@ -1,6 +1,7 @@
 import base64
 
 import pytest
+import typst
 
 from oakgall.devices.functions.inspect.fidelity import check_text
 from oakgall.model.failure import Fault
@@ -76,6 +77,13 @@ def test_text_keeps_its_columns_and_form_feeds_and_wraps_any_line(workbench):
 def test_scripts_that_are_shaped_pass_the_check_and_a_missing_glyph_does_not(workbench):
     assert codes(converted(workbench, "a.txt", "العربية لغة\nहिन्दी भाषा\nภาษาไทย".encode())) == []
     assert codes(converted(workbench, "a.txt", "a \U0010fffd".encode())) == ["glyph-missing"]
+    assert codes(converted(workbench, "a.html", "<p>a \U0010fffd".encode())) == ["glyph-missing"]
+
+
+@pytest.mark.skipif("Noto Color Emoji" not in typst.Fonts().families(), reason="the font of colour emoji is absent")
+def test_a_joined_emoji_is_whole_and_no_missing_glyph(workbench):
+    result = converted(workbench, "a.txt", (family := "👨\u200d👩\u200d👧").encode())
+    assert (text_of(workbench, result), codes(result)) == (family, [])
 
 
 def test_text_past_the_limit_of_pages_is_refused(workbench):

@@ -76,6 +76,12 @@ def test_a_member_of_a_7z_must_match_its_checksum(workbench):
     assert [part.facts.get("error") for part in unpacked(workbench, content)] == ["damaged-file", None]
 
 
+def test_an_unknown_compression_is_not_called_damage(workbench):
+    deflate64 = zip_of({"a.txt": "a"}).replace(b"\x14\0\0\0\x08\0", b"\x14\0\0\0\x09\0")
+    (result,) = unpacked(workbench, deflate64)
+    assert result.failure.code == "unsupported-type" and "deflate64" in result.failure.message
+
+
 def test_winmail_is_named_as_not_opened_and_travels_along(workbench):
     winmail = b"\x78\x9f\x3e\x22\x01\0\x01\x06\x90\x08\0\x04\0\0\0\0\0\x01\0\x01\0"
     _, part = unpacked(workbench, bytes(mail(attachments=[("winmail.dat", winmail)])))
