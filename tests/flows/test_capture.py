@@ -1,6 +1,10 @@
 """The flow `capture` and its verification, over HTTP."""
 
+import json
+import re
+import subprocess
 from datetime import datetime
+from pathlib import Path
 
 import httpx
 import pymupdf
@@ -220,6 +224,22 @@ def test_a_batch_is_read_at_night_verified_by_day_and_exported_the_next_night(st
     eventually(lambda: cluster.job(job)["state"] == "succeeded")
     assert results(cluster, job) == {"a.pdf": ["figs"]}
     assert [step["stage"] for step in cluster.history(job)].count("recognize") == 1
+
+
+def test_the_manuals_examples_send_a_batch_and_verify_it(cluster, tmp_path):
+    cluster.http.put("/v1/projects/manual").raise_for_status()
+    grant = {"requester": "reader", "project": "manual", "role": "administrator"}
+    token = cluster.http.post("/v1/tokens", json=grant).json()["token"]
+    job = in_review(cluster, "apples", verify="always", project="manual")
+    manual = (Path(__file__).parents[2] / "docs/capture.md").read_text()
+    send, verify = re.findall(r"^```sh\n(.*?)^```", manual, re.M | re.S)
+    env = cluster.env | {"OAKGALL_URL": cluster.url}
+    subprocess.run(["bash", "-euc", verify], env=env | {"OAKGALL_TOKEN": token}, check=True)
+    assert results(cluster, job) == {"apples.pdf": ["Rotterdam"]}
+
+    (tmp_path / "tray.pdf").write_bytes(batch(letter("pears"), blank()))
+    sent = subprocess.check_output(["bash", "-euc", send], cwd=tmp_path, env=env)
+    assert results(cluster, json.loads(sent)) == {"tray-001.pdf": ["pears"]}
 
 
 TWO_VERIFIERS = """

@@ -1,5 +1,9 @@
 """`ocr` and `text`, over HTTP on the default topology."""
 
+import re
+import shlex
+from pathlib import Path
+
 import pymupdf
 import pytest
 from PIL import Image
@@ -67,9 +71,8 @@ def test_text_takes_scans_and_other_files_alike(cluster):
 
 
 def test_text_as_alto(cluster):
-    assert b'CONTENT="warehouse"' in only_file(
-        cluster, cluster.run("text", ("a.png", encoded(picture())), format="alto")
-    )
+    job = cluster.run("text", ("a.png", encoded(picture())), format="alto")
+    assert b'CONTENT="warehouse"' in only_file(cluster, job)
 
 
 @needs_verapdf
@@ -81,6 +84,16 @@ def test_pdfa_with_a_sidecar(cluster, tmp_path):
     assert b">warehouse<" in hocr
     (tmp_path / "scan.pdf").write_bytes(pdf)
     assert not violations([tmp_path / "scan.pdf"], "2b")
+
+
+def test_the_manuals_examples(cluster, tmp_path):
+    for name in "scan.pdf", "photo.jpg", "fax.tif":
+        picture().save(tmp_path / name, dpi=(300, 300))
+    (tmp_path / "order.eml").write_text("From: ann@example.org\nSubject: Pepper\n\nSeven barrels, please.\n")
+    for line in re.findall(r"^oakgall (run .*)", (Path(__file__).parents[2] / "docs/ocr.md").read_text(), re.M):
+        cluster.command(*shlex.split(line, comments=True), cwd=tmp_path, check=True)
+    assert words(mupdf_text((tmp_path / "out/photo.pdf").read_bytes())) == words(ENGLISH)
+    assert words((tmp_path / "fax.txt").read_text()) == words(ENGLISH)
 
 
 def test_a_missing_language_is_refused_with_its_package(cluster):

@@ -76,7 +76,7 @@ def _is_grain(span: Span, words: list[Word], ink: Ink) -> bool:
         return False
     top, height = int(span.top_at(span.left)), int(span.height)
     surroundings = ink[max(0, top - height) : top + 2 * height, max(0, span.left - height) : span.right + height]
-    return np.count_nonzero(surroundings) > 0.6 * surroundings.size
+    return bool(np.count_nonzero(surroundings) > 0.6 * surroundings.size)
 
 
 def _missed(letters: Blobs, blocks: list[Block]) -> float:
