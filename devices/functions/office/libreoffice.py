@@ -67,9 +67,7 @@ class LibreOffice:
         options |= {key: value for key, value in optional.items() if value} | {"InteractionHandler": self._requests}
         self._requests.seen.clear()
         try:
-            model = self._desktop.loadComponentFromURL(path.as_uri(), "_blank", 0, self.properties(options))
-            if model is None:
-                raise Unreadable(any("Password" in answer for answer in self._requests.seen))
+            model = self._load(path, options)
             try:
                 yield model
             finally:
@@ -90,6 +88,19 @@ class LibreOffice:
     def properties(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
         make = self._uno.getClass("com.sun.star.beans.PropertyValue")
         return tuple(make(Name=name, Value=value) for name, value in values.items())
+
+    def _load(self, path: Path, options: Mapping[str, Any]) -> Any:
+        frame = self._desktop.findFrame("_blank", 0)
+        frame.setPropertyValue("LayoutManager", None)  # It would build menus and toolbars, even for a hidden window.
+        model = None
+        try:
+            model = frame.loadComponentFromURL(path.as_uri(), "_self", 0, self.properties(options))
+        finally:
+            if model is None:
+                frame.dispose()  # Otherwise it closes with its document.
+        if model is None:
+            raise Unreadable(any("Password" in answer for answer in self._requests.seen))
+        return model
 
     def _answers(self) -> bool:
         with suppress(Exception):
