@@ -58,6 +58,16 @@ def test_records_and_other_contents_merge_in_order(cluster):
     assert "Invoice 2026-0417" in invoice
 
 
+def test_contents_times_assets_is_no_limit(start_cluster):
+    cluster = start_cluster("{extends: default, limits: {asset-uses: 2000}}")
+    contents = [("file", (f"{number}.csv", f"name\nReader {number}\n")) for number in range(3)]
+    assets = [("asset", (f"img/{number}.png", image())) for number in range(700)]
+    form = {"files": contents + assets, "data": {"logo": "img/699.png", "cmd_id": "many"}}
+    job, again = (cluster.http.post("/v1/flows/typeset", **form).json() for _ in range(2))
+    assert (job["state"], again["id"]) == ("succeeded", job["id"])
+    assert [len(pymupdf.open(stream=cluster.download(file))[0].get_images()) for file in job["files"]] == [1, 1, 1]
+
+
 def test_a_bad_input_fails_alone(cluster):
     answer = cluster.post("typeset", ("scan.png", image()), INVOICE)
     job = answer.json()

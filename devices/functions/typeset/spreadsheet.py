@@ -61,7 +61,7 @@ def _lines(text: str) -> list[_Line]:
 def _regularity(text: str, separator: str) -> tuple[float, int]:
     """The part of the first rows that the separator cuts cleanly into the same number of cells, and that number."""
     reader = csv.reader(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), delimiter=separator, skipinitialspace=True)
-    rows = list(islice(filter(None, reader), _SAMPLE_ROWS))
+    rows = [cells for cells in islice(reader, _SAMPLE_ROWS) if cells]
     # With the wrong separator, the quotes around cells are left in them.
     widths = Counter(len(cells) for cells in rows if len(cells) > 1 and '"' not in "".join(cells))
     return max(((count / len(rows), width) for width, count in widths.items()), default=(0, 0))

@@ -15,7 +15,8 @@
 #let small = text.with(size: 7.5pt, fill: grey)
 #let lines(..all) = all.pos().filter(it => it not in (none, "")).join("\n")
 #let percent(number) = number + if params.language == "de" { "\u{a0}%" } else { "%" }
-#let is-zero(amount) = amount.trim(regex("[0.,]")) == ""
+#let _zeros = regex("[0.,]")
+#let is-zero(amount) = amount.trim(_zeros) == ""
 #let negated(amount) = if is-zero(amount) or amount.starts-with("−") { amount.trim("−") } else { "−" + amount }
 
 /// The label and value of each of the keys that the group has.
@@ -195,8 +196,10 @@
   })
 }
 
+#let _iban = regex("^[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}$")
+
 #let payment(data) = {
-  let spaced(account) = if account.match(regex("^[A-Z]{2}\d\d[A-Z0-9]{11,30}$")) != none {
+  let spaced(account) = if _iban in account {
     ("IBAN", account.clusters().chunks(4).map(array.join).join(" "))
   } else { (words.iban, account) }
   let terms = lines(data.terms, ..data.discounts.map(it => {

@@ -24,10 +24,16 @@
 }
 #let spaced(..all) = joined(all.pos(), " ")
 
+#let blank-line = regex("\n\s*\n")
 #let placeholder = regex("\{\{([^{}]+)\}\}")
 #let plain(name) = {
   let parted = name.normalize().replace(regex("([a-z])([A-Z])"), it => it.captures.join(" "))
   lower(joined(parted.split(regex("[^\p{L}\p{M}\p{N}]+")), "-"))
+}
+/// A text as pairs: the words before each placeholder, and its name. Typst remembers this from letter to letter.
+#let pieces(text) = {
+  if "{{" not in text { return ((text, none),) }
+  text.split(placeholder).zip(text.matches(placeholder).map(match => match.captures.first()) + (none,))
 }
 #let refuse(why, record) = panic(why + ", but the fields are " + record.keys().join(", "))
 
@@ -39,19 +45,24 @@
   }
   let (letter, rest) = ((:), record)
   for (part, names) in parts {
-    let name = names.find(name => record.at(name, default: "") != "")
+    let name = none // Found by a loop, because Typst would hash the record for each call of a closure.
+    for each in names.rev() { if record.at(each, default: "") != "" { name = each } }
     if name == none {
       letter.insert(part, "")
       continue
     }
     let value = as-text(record.at(name), separator: if part == "body" { "\n\n" } else { "\n" })
     let _ = rest.remove(name, default: none)
-    for match in value.matches(placeholder) {
-      let field = plain(match.captures.first())
-      if field not in record { refuse("'" + name + "' uses " + match.text, record) }
+    let filled = ""
+    for (text, used) in pieces(value) {
+      filled += text
+      if used == none { continue }
+      let field = plain(used)
+      if field not in record { refuse("'" + name + "' uses {{" + used + "}}", record) }
       let _ = rest.remove(field, default: none)
+      filled += as-text(record.at(field))
     }
-    letter.insert(part, value.replace(placeholder, match => as-text(record.at(plain(match.captures.first())))))
+    letter.insert(part, filled)
   }
   let rest = rest.pairs().map(((name, value)) => (labels.at(name, default: name), as-text(value)))
   letter + (rest: rest.filter(((_, value)) => value != ""))
@@ -102,7 +113,7 @@
   )
   align(right, joined((it.reference, if it.date == "" { today } else { it.date }), " · "))
   if it.subject != "" { heading(it.subject) }
-  for paragraph in (it.salutation, ..it.body.split(regex("\n\s*\n"))).filter(text => text != "") { par(paragraph) }
+  for paragraph in (it.salutation, ..it.body.split(blank-line)).filter(text => text != "") { par(paragraph) }
   if it.rest != () {
     block(spacing: 1.6em, table(
       columns: (45mm, 1fr),
