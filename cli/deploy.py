@@ -41,7 +41,8 @@ def deploy(
             raise Fault("bad-option", f"Kubernetes cannot name a service '{name}-{host}'.", remedy)
     if storage and not storage.startswith("s3://"):
         raise Fault("bad-option", f"Pods cannot share '{storage}'.", "Use s3://…, or leave --storage out.")
-    manifests = Manifests(checked, name, image or f"oakgall:{version('oakgall')}", storage, max_replicas)
+    image = image or f"oakgall:{version('oakgall')}"
+    manifests = Manifests(checked, name=name, image=image, storage=storage, max_replicas=max_replicas)
     text = manifests.text()
     if output:
         try:

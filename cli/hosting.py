@@ -6,9 +6,10 @@ import os
 import secrets
 import tempfile
 import threading
-from collections.abc import AsyncGenerator, Callable, Generator
+from collections.abc import AsyncGenerator, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # Engines are spawned, and never use gRPC.
@@ -55,17 +56,9 @@ def join(file: Path, host: str, data: Path, storage: str, health: str) -> None:
 
     async def main() -> None:
         async with _process(data, storage, health) as (resources, signals):
-
-            @asynccontextmanager
-            async def devices(topology: Topology) -> AsyncGenerator[None]:
-                manager = Manager(topology, host, resources)
-                async with manager.running():
-                    yield
-                    await manager.drain()
-
             await _await_certificate(certificate_folder(topologies.current) / f"{host}.pem", signals.stop)
             while not signals.stop.is_set():
-                async with topologies.running(devices):
+                async with topologies.running(partial(_devices, host, resources)):
                     _say(f"Oakgall runs the devices of {host}")
                     await topologies.changed(signals)
 
@@ -78,11 +71,11 @@ def embedded(file: Path | None) -> Generator[tuple[str, str]]:
     from .control import Control
 
     topologies, token, signals = Topologies(file, MAIN_HOST), secrets.token_urlsafe(), Signals()
-    started = Future[Callable[..., object]]()
+    started = Future[asyncio.AbstractEventLoop]()
 
     async def main(data: Path) -> None:
         def ready() -> None:
-            started.set_result(asyncio.get_running_loop().call_soon_threadsafe)
+            started.set_result(asyncio.get_running_loop())
 
         try:
             with open_resources(data) as resources:
@@ -102,7 +95,7 @@ def embedded(file: Path | None) -> Generator[tuple[str, str]]:
             yield url, token
         finally:
             with suppress(Exception):  # It never started, or has failed since and said so.
-                started.result()(signals.stop.set)
+                started.result().call_soon_threadsafe(signals.stop.set)
             thread.join()
 
 
@@ -115,6 +108,14 @@ async def _process(data: Path, storage: str, health: str) -> AsyncGenerator[tupl
     with open_resources(data, storage) as resources:
         async with resources.health.serving(health):
             yield resources, signals
+
+
+@asynccontextmanager
+async def _devices(host: str, resources: Resources, topology: Topology) -> AsyncGenerator[None]:
+    manager = Manager(topology, host, resources)
+    async with manager.running():
+        yield
+        await manager.drain()
 
 
 async def _await_certificate(certificate: Path, stop: asyncio.Event) -> None:

@@ -31,14 +31,22 @@ class Signals:
     reload: asyncio.Event = field(default_factory=asyncio.Event)
 
     def listen(self) -> None:
-        """A second SIGTERM or SIGINT ends the process at once, which loses nothing either."""
-        loop, terminal = asyncio.get_running_loop(), sys.stderr.isatty()
-        for number in signal.SIGTERM, signal.SIGINT:
-            loop.add_signal_handler(number, lambda: os._exit(1) if self.stop.is_set() else self.stop.set())
-        # SIGHUP also says that the terminal was closed.
-        loop.add_signal_handler(
-            signal.SIGHUP, lambda: os._exit(1) if terminal and not sys.stderr.isatty() else self.reload.set()
-        )
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGTERM, self._on_stop)
+        loop.add_signal_handler(signal.SIGINT, self._on_stop)
+        loop.add_signal_handler(signal.SIGHUP, self._on_hang_up, sys.stderr.isatty())
+
+    def _on_stop(self) -> None:
+        """A second signal ends the process at once, which loses nothing either."""
+        if self.stop.is_set():
+            os._exit(1)
+        self.stop.set()
+
+    def _on_hang_up(self, had_terminal: bool) -> None:
+        """SIGHUP also says that the terminal was closed."""
+        if had_terminal and not sys.stderr.isatty():
+            os._exit(1)
+        self.reload.set()
 
 
 def listener(address: str) -> socket.socket:
@@ -54,6 +62,7 @@ def listener(address: str) -> socket.socket:
 
 
 def url_of(bound: socket.socket) -> str:
-    address: tuple[str, int] = bound.getsockname()[:2]
-    host, port = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address[0], address[0]), address[1]
+    """As a client on this machine reaches it."""
+    host, port = bound.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

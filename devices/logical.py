@@ -78,9 +78,12 @@ class Logical:
 
     def _tell_status(self) -> None:
         self._status_timer = None
-        queues = tuple(self.node.dispatcher.queues())
         status = Status(
-            "", "draining" if self.node.draining else "ready", tuple(self.node.flows), 0, self.busy, (), queues
+            device="",
+            state="draining" if self.node.draining else "ready",
+            operations=tuple(self.node.flows),
+            busy=self.busy,
+            queues=tuple(self.node.dispatcher.queues()),
         )
         if status != self.statuses.get(""):
             self._pass_up([status])
@@ -88,9 +91,12 @@ class Logical:
     def _pass_up(self, messages: list[Up]) -> None:
         for message in messages:
             if isinstance(message, Status):
-                self.statuses[message.device] = message
-                if message.state == "gone":
-                    gone = f"{message.device}/"
-                    self.statuses = {path: s for path, s in self.statuses.items() if not f"{path}/".startswith(gone)}
+                self._note(message)
         if self._tell and messages:
             self._tell(messages)
+
+    def _note(self, status: Status) -> None:
+        self.statuses[status.device] = status
+        if status.state == "gone":  # And with it, all below it.
+            gone = f"{status.device}/"
+            self.statuses = {path: each for path, each in self.statuses.items() if not f"{path}/".startswith(gone)}

@@ -2,23 +2,19 @@
 
 import asyncio
 import os
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
-import time
-from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
+from typing import cast
 
 import msgspec
-import psutil
 
 from ...model.function import Function
 from ..janitor import Janitor
+from .process_tree import ProcessTree
 from .protocol import HEADER, Answer, Order, Setup, frame
 
 # No credentials: an engine inherits only what it needs to find its code, its fonts and its language data.
@@ -38,21 +34,12 @@ class Engine(asyncio.Protocol):
         self._on_answers = on_answers
         self._on_death = on_death
         folder = tempfile.mkdtemp(dir=scratch)
-        inherited = os.environ if function.trusted else {n: os.environ[n] for n in _INHERITED if n in os.environ}
         ours, theirs = socket.socketpair()
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__.rpartition(".")[0], str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                stdout=sys.stderr.fileno(),
-                cwd=folder,
-                env={**inherited, "HOME": folder, "TMPDIR": folder, **function.environment()},
-                pass_fds=[theirs.fileno()],
-                process_group=0,  # Not a session: Linux would give that an equal share of the processor.
-            )
+            self._process = _start(function, folder, theirs.fileno())
         self.pid = self._process.pid
         self._janitor = Janitor(Path(folder), group=self.pid)
-        self._family = [psutil.Process(self.pid)]
+        self._tree = ProcessTree(self.pid)
         self._unsent = [frame(setup)]
         self._received = bytearray()
         self._transport: asyncio.WriteTransport | None = None
@@ -66,36 +53,22 @@ class Engine(asyncio.Protocol):
             self._unsent.append(frame(order))
 
     def memory(self, find_children: bool) -> int:
-        """Resident bytes, children included. Finding those means reading the whole process table."""
-        if find_children:
-            self._family[1:] = _descendants(self.pid, _children_by_parent(int(time.monotonic())))
-        total = 0
-        for process in self._family:
-            with suppress(psutil.Error):
-                total += process.memory_info().rss
-        return total
+        return self._tree.memory(find_children)
 
     def kill(self) -> asyncio.Future[int]:
         """End it with all that it started. Nothing more is heard from it. The future has its exit status."""
         self._dead = True
-        with suppress(psutil.Error):
-            self._family[1:] = self._family[0].children(recursive=True)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)
-        for child in self._family[1:]:  # Some may have left the group.
-            with suppress(psutil.Error):
-                child.kill()
+        self._tree.kill()
         if self._transport:
             self._transport.abort()
-        return asyncio.get_running_loop().run_in_executor(None, self._bury)
+        return asyncio.get_running_loop().run_in_executor(None, self._reap)
 
-    def _bury(self) -> int:
+    def _reap(self) -> int:
         self._janitor.clean_up()  # Before the wait, while the group's number cannot yet be another's.
         return self._process.wait()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = transport  # pyright: ignore[reportAttributeAccessIssue]
-        assert self._transport
+        self._transport = cast(asyncio.WriteTransport, transport)
         if self._dead:
             self._transport.abort()
         else:
@@ -112,28 +85,31 @@ class Engine(asyncio.Protocol):
             self._on_answers(answers)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self.check_alive(lost=True)
+        if not self._dead:
+            self._on_death(self._ending() or "died")
 
-    def check_alive(self, lost: bool = False) -> None:
+    def check_alive(self) -> None:
         """A child of the engine may hold the socket open, so its closing is not the only sign of death."""
-        ended = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) if not self._dead else None
-        if ended and ended.si_code == os.CLD_EXITED:
-            self._on_death(f"exited with status {ended.si_status}")
-        elif ended:
-            self._on_death(f"died of signal {ended.si_status}")
-        elif lost and not self._dead:
-            self._on_death("died")
+        if not self._dead and (ending := self._ending()):
+            self._on_death(ending)
+
+    def _ending(self) -> str:
+        """How the process ended, if it has. It is not reaped yet."""
+        ended = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        if not ended:
+            return ""
+        how = "exited with status" if ended.si_code == os.CLD_EXITED else "died of signal"
+        return f"{how} {ended.si_status}"
 
 
-@lru_cache(maxsize=1)
-def _children_by_parent(_second: int) -> dict[int, list[psutil.Process]]:
-    """Read once a second, however many engines ask."""
-    children = defaultdict[int, list[psutil.Process]](list)
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            children[process.ppid()].append(process)
-    return children
-
-
-def _descendants(pid: int, children: dict[int, list[psutil.Process]]) -> list[psutil.Process]:
-    return [each for child in children.get(pid, ()) for each in (child, *_descendants(child.pid, children))]
+def _start(function: Function, folder: str, descriptor: int) -> subprocess.Popen[bytes]:
+    inherited = {name: value for name, value in os.environ.items() if function.trusted or name in _INHERITED}
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__.rpartition(".")[0], str(descriptor)],
+        stdin=subprocess.DEVNULL,
+        stdout=sys.stderr.fileno(),
+        cwd=folder,
+        env={**inherited, "HOME": folder, "TMPDIR": folder, **function.environment()},
+        pass_fds=[descriptor],
+        process_group=0,  # Not a session: Linux would give that an equal share of the processor.
+    )

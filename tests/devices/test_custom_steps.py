@@ -1,8 +1,11 @@
 """An administrator's own code: as a stage, as a hook, and as a plug-in function."""
 
+import os
+import subprocess
+
 import pytest
 
-from tests.cluster import Cluster
+from tests.cluster import OAKGALL, Cluster
 
 STEPS = """
 def append(document, params, work):
@@ -43,15 +46,18 @@ flows:
 """
 
 
+def install(site, code, entry_points):
+    (metadata := site / "loud-1.dist-info").mkdir(parents=True)
+    (metadata / "METADATA").write_text("Name: loud\nVersion: 1")
+    (metadata / "entry_points.txt").write_text(f"[oakgall.functions]\n{entry_points}")
+    (site / "loud.py").write_text(code)
+
+
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     (folder / "steps.py").write_text(STEPS)
-    (folder / "site/loud-1.dist-info").mkdir(parents=True)
-    (folder / "site/loud.py").write_text(PLUG_IN)
-    (folder / "site/loud-1.dist-info/METADATA").write_text("Name: loud\nVersion: 1")
-    entries = "[oakgall.functions]\nloud = loud:FUNCTION\nabsent = loud:ABSENT"
-    (folder / "site/loud-1.dist-info/entry_points.txt").write_text(entries)
+    install(folder / "site", PLUG_IN, "loud = loud:FUNCTION\nabsent = loud:ABSENT")
     with Cluster(folder, TOPOLOGY, env={"PYTHONPATH": str(folder / "site")}) as running:
         yield running
 
@@ -79,6 +85,22 @@ def test_a_missing_program_gets_the_doctor_s_advice(own):
     assert own.run("needy", ("a", b"a"))["error"]["remedy"] == "apt install it"
     doctor = own.command("doctor", own.file)
     assert (doctor.returncode, "apt install it" in doctor.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("import absent_library", "No module named 'absent_library'"),
+        ("FUNCTION = print", "is not a Function"),
+        ("from oakgall.model.function import Function\nFUNCTION = Function('ocr', ())", "that name is taken"),
+    ],
+)
+def test_a_plug_in_that_cannot_be_used_is_named(tmp_path, code, reason):
+    install(tmp_path, code, "loud = loud:FUNCTION")
+    (file := tmp_path / "topology.yaml").write_text("extends: default")
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    check = subprocess.run([OAKGALL, "check", file], env=env, capture_output=True, text=True)
+    assert reason in check.stderr and "uninstall the package loud" in check.stderr and "Traceback" not in check.stderr
 
 
 def test_a_secret_is_erased_at_the_end_and_given_again_for_a_retry(own):

@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import grpc
@@ -17,9 +18,9 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from oakgall.cli.portable import Portable
-from oakgall.cli.topologies import read_topology
+from oakgall.cli.topologies import certify, read_topology
 from tests.cluster import OAKGALL, TOKEN, Cluster, eventually, free_port
-from tests.hosts.rack import ONE_HOST, inputs, results, status
+from tests.hosts.rack import ONE_HOST, inputs, results, run_example, status
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 TOPOLOGY = """
@@ -70,7 +71,7 @@ class Pod:
                 for file, content in objects["Secret", volume["secret"]["secretName"]]["data"].items():
                     (folder / file).write_bytes(base64.b64decode(content))
         cluster.env = {"PATH": os.environ["PATH"], "HOME": str(cluster.folder / name / "data")}
-        for source in self.container["envFrom"]:
+        for source in self.container.get("envFrom", ()):
             cluster.env |= secrets[source["secretRef"]["name"]]
         for variable in self.container["env"]:
             named = variable.get("valueFrom", {}).get("secretKeyRef")
@@ -130,6 +131,25 @@ def test_one_host_without_a_bucket_gets_a_volume_and_no_standby(tmp_path):
     objects, _ = deploy(file, "--name", "docs")
     assert [kind for kind, _ in objects] == ["ConfigMap", "Service", "PersistentVolumeClaim", "Deployment"]
     assert objects["Deployment", "docs-main"]["spec"]["replicas"] == 1
+
+
+def test_the_pods_get_the_modules_of_custom_steps_and_the_revoked_certificates(tmp_path):
+    for name in "steps", "hooks", "unused":
+        (tmp_path / f"{name}.py").write_text("def stamp(document, params, work):\n    return document\n")
+    flows = 'flows: {stamped: [{call: "steps:stamp", before: "hooks.py:stamp"}]}'
+    (file := tmp_path / "topology.yaml").write_text(f"devices: {{own: {{function: custom, host: scan}}}}\n{flows}")
+    certify(read_topology(file))
+    run_example("Revoke the certificate of scan", tmp_path)
+    objects, _ = deploy(file)
+    assert objects["ConfigMap", "oakgall"]["data"].keys() == {"topology.yaml", "steps.py", "hooks.py"}
+    assert "revoked.pem" in objects["Secret", "oakgall-main-tls"]["data"]
+
+
+def test_the_example_files_name_the_image_of_this_version():
+    texts = (
+        path.read_text() for path in (DEPLOY / "Dockerfile", DEPLOY / "compose.yaml", DEPLOY / "../docs/deploying.md")
+    )
+    assert set(re.findall(r"oakgall:(\d[\d.]*)", "".join(texts))) == {version("oakgall")}
 
 
 def test_the_deployed_topology_means_what_the_original_does(tmp_path):
