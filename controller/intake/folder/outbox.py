@@ -74,7 +74,7 @@ class Outbox:
         """Returns the job as its report shows it, with links that are paths in the results folder."""
         job, writer = view(record), Writer(Folder(path=self._results))
         for number, (name, document) in enumerate(results_of(record).items()):
-            path = place(writer, subfolder + name, document.file, self._store.verified(document.file), "keep-both")
+            [path] = place(writer, {subfolder + name: document.file}, self._store.verified, "keep-both").values()
             if not path:
                 raise Refused(f"the name '{subfolder}{name}' is taken")
             job.files[number] = replace(job.files[number], href=quote(path))
