@@ -28,9 +28,9 @@ from sqlalchemy import create_engine
 
 from oakgall.controller.database import bulk
 from oakgall.controller.renditions import entries, objects
-from oakgall.controller.renditions.shelf import Shelf
+from oakgall.controller.renditions.rendition_set import RenditionSet
 from oakgall.model.document import Blob, Document
-from oakgall.model.renditions import Wanted
+from oakgall.model.renditions import RenditionParams
 from tests.cluster import TOKEN, Cluster, eventually, free_port
 from tests.devices.functions.converter import samples
 from tests.devices.functions.ocr import scans
@@ -96,8 +96,8 @@ def fill(cluster: Cluster) -> list[tuple[str, str]]:
     for number in range(OBJECTS):
         content, file = sha256(b"%d" % number).hexdigest(), job["files"][number % FILES]
         picture = Document(("1",), "a.jpg", Blob(file["sha256"], file["size"]), facts=file["facts"])
-        known.append(astuple(objects.Object("default", "docs", f"{number}.pdf", "1", content)))
-        made.append(Shelf("default", content, Wanted()).entry("picture", picture))
+        known.append(astuple(objects.ObjectRecord("default", "docs", f"{number}.pdf", "1", content)))
+        made.append(RenditionSet("default", content, RenditionParams()).entry("picture", picture))
         urls.append(
             (f"/v1/documents/docs/{number}.pdf?as=thumbnail&v={content[:16]}{file['sha256'][:16]}", file["sha256"])
         )

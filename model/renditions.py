@@ -1,17 +1,18 @@
 """An object's renditions: the operations by which the controller keeps them, and what callers are told of them."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
 
-from .document import Finding, Value
+from .document import Document, Finding, Value
 from .function import Operation, Params
 
 _KINDS = "(pdf|thumbnail|pagecount|text)"
 Width = Annotated[int, Meta(ge=1, le=10_000, description="The picture's pixels across.")]
 
 
-class Wanted(Params, frozen=True):
+class RenditionParams(Params, frozen=True):
     make: Annotated[
         str,
         Meta(
@@ -24,14 +25,14 @@ class Wanted(Params, frozen=True):
     width: Width = 256
 
 
-class KeepParams(Wanted, frozen=True):
+class KeepParams(RenditionParams, frozen=True):
     made: Literal["parts", "pdf", "picture", "words", "text"] = "pdf"
 
 
 _STEP: dict[str, Value] = {"step": ""}
 
 RENDITION_OPERATIONS = (
-    Operation("recall", "", Wanted, gives=_STEP, pure=False),
+    Operation("recall", "", RenditionParams, gives=_STEP, pure=False),
     Operation("keep", "", KeepParams, gives=_STEP, whole=True, pure=False),
     Operation("forget", "", pure=False),
 )
@@ -64,3 +65,12 @@ class Part(Struct):
     name: str
     media_type: str
     size: int
+
+    @classmethod
+    def of(cls, unpacked: Document) -> Self:
+        return cls("/".join(unpacked.origin[1:]), unpacked.name, unpacked.media_type, unpacked.file.size)
+
+
+def renditions_in(listed: str) -> set[str]:
+    """Those that a source or the parameter `make` lists. None means all."""
+    return set(re.findall(r"\w+", listed or "pdf thumbnail pagecount text"))

@@ -16,7 +16,7 @@ from ..database.records import JobRecord
 from ..doors.answers import file_response
 from ..doors.jobs import viewed_job
 from ..doors.routes import Call
-from ..renditions import borrowed
+from ..renditions import direct
 from ..views import private_id, public_id, results_of, view
 from .drawings import timeline
 from .frame import Pages, project_of, render
@@ -114,7 +114,7 @@ async def preview(call: Call) -> Response:
     if document.media_type not in _PICTURES:
         page = replace(document, pages=(asked.page, asked.page), annexes={})
         width = 360 if asked.size == "small" else 1400
-        document = await borrowed.perform(call.controller.root, job.project, "render", page, {"width": width})
+        document = await direct.perform(call.controller.root, job.project, "render", page, {"width": width})
     headers = {"Cache-Control": "private, max-age=600", "Content-Disposition": "inline"}
     return await file_response(call, document.name, document, headers)
 

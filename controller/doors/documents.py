@@ -1,8 +1,8 @@
 """The HTTP routes for the renditions of the sources' objects."""
 
 import time
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from hashlib import sha256
 from typing import Annotated, Literal
 from urllib.parse import quote, urlencode
 
@@ -16,7 +16,7 @@ from ...model.renditions import ObjectStatus, Part, TextState, Width
 from ..database.records import JobRecord
 from ..renditions.links import Grant
 from ..renditions.objects import Address
-from ..renditions.previews import Asked, Found
+from ..renditions.previews import Rendition, RenditionRequest
 from ..views import view
 from .answers import file_response, job_response
 from .problems import problem
@@ -27,13 +27,12 @@ routes = Routes()
 _PAGE_WIDTH = 1240
 """A4 at 150 dpi."""
 _YEAR = 365 * 86_400
-_HALF = 16
-"""Digits of the object's hash in a version, and then of the rendition's."""
-_NOT_THERE = ("missing-key", "no-such-page", "no-such-part")
+_NOT_FOUND = ("missing-key", "no-such-page", "no-such-part")
+_NO_STORE = {"Cache-Control": "no-store"}
 _RENDITIONS = {"application/pdf": bytes, "image/jpeg": bytes, "text/plain": bytes}
 
 
-class Rendition(Struct, omit_defaults=True):
+class RenditionQuery(Struct, omit_defaults=True):
     as_: Literal["pdf", "thumbnail", "page", "pagecount", "text", "status", "parts"] = field(default="pdf", name="as")
     page: Annotated[int, Meta(ge=1, le=10**9, description="For `thumbnail` and `page`.")] = 1
     width: Width | None = None
@@ -42,7 +41,7 @@ class Rendition(Struct, omit_defaults=True):
     v: Annotated[str, Meta(pattern="^([0-9a-f]{32})?$", description="The version in `Content-Location`.")] = ""
 
 
-class LinkRequest(Rendition):
+class LinkQuery(RenditionQuery):
     expires_in: Annotated[int, Meta(ge=1, le=7 * 86_400, description="Seconds.")] = 3600
 
 
@@ -51,7 +50,7 @@ class Link(Struct):
     expires: datetime
 
 
-class Listing(Struct):
+class ListingQuery(Struct):
     project: str = "default"
     source: str = ""
     state: TextState | None = None
@@ -60,15 +59,15 @@ class Listing(Struct):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
 
 
-@routes.add("GET", "/v1/documents", query=Listing, gives={"application/json": list[ObjectStatus]})
+@routes.add("GET", "/v1/documents", query=ListingQuery, gives={"application/json": list[ObjectStatus]})
 async def list_documents(call: Call) -> Response:
     """List the objects seen so far, with their full-text state. The header `Link` has the next page, if any."""
-    listing = call.query(Listing)
-    call.controller.access.require(call.requester, "viewer", listing.project)
-    after = Address(listing.project, listing.after_source, listing.after_key)
-    found = await call.controller.renditions.listing(after, listing.source, listing.state or "", listing.limit)
+    query = call.query(ListingQuery)
+    call.controller.access.require(call.requester, "viewer", query.project)
+    after = Address(query.project, query.after_source, query.after_key)
+    found = await call.controller.renditions.listing(after, query.source, query.state or "", query.limit)
     headers: dict[str, str] = {}
-    if len(found) == listing.limit:
+    if len(found) == query.limit:
         following = call.request.url.include_query_params(after_source=found[-1].source, after_key=found[-1].key)
         headers["Link"] = f'<{following.path}?{following.query}>; rel="next"'
     return json_response(found, 200, headers)
@@ -77,19 +76,19 @@ async def list_documents(call: Call) -> Response:
 @routes.add(
     "GET",
     "/v1/documents/{source}/{key:path}",
-    query=Rendition,
+    query=RenditionQuery,
     gives={**_RENDITIONS, "application/json": ObjectStatus | list[Part]},
 )
 async def get_document(call: Call) -> Response:
     """An object's rendition, made now if it is missing or stale. 204 if the object has no file."""
-    query = call.query(Rendition)
-    return await _answer(call, _address(call, query), query, call.requester.name, _YEAR)
+    query = call.query(RenditionQuery)
+    return await _Answer(call, _address(call, query), query, call.requester.name, max_age=_YEAR).response()
 
 
-@routes.add("POST", "/v1/documents/{source}/{key:path}", query=LinkRequest, gives={"application/json": Link})
+@routes.add("POST", "/v1/documents/{source}/{key:path}", query=LinkQuery, gives={"application/json": Link})
 async def sign_link(call: Call) -> Response:
     """A link to the same rendition that needs no token, and expires."""
-    query = call.query(LinkRequest)
+    query = call.query(LinkQuery)
     if await call.body():  # Ignoring it would give a link that lives longer, or shows more, than was meant.
         raise Fault("bad-request", "A request for a link has no body.", "Put 'expires_in' and the rest in the query.")
     expires = int(time.time()) + query.expires_in
@@ -103,13 +102,13 @@ async def follow_link(call: Call) -> Response:
     """The rendition that a signed link stands for."""
     grant = call.controller.renditions.links.read(call.path("signed"))
     call.controller.renditions.previews.check(grant.address)
-    query = msgspec.convert(grant.query, Rendition)
-    response = await _answer(call, grant.address, query, grant.requester, int(grant.expires - time.time()))
-    del response.headers["Content-Location"]
+    query, max_age = msgspec.convert(grant.query, RenditionQuery), int(grant.expires - time.time())
+    response = await _Answer(call, grant.address, query, grant.requester, max_age).response()
+    del response.headers["Content-Location"]  # That URL needs a token.
     return response
 
 
-def _address(call: Call, query: Rendition) -> Address:
+def _address(call: Call, query: RenditionQuery) -> Address:
     call.controller.access.require(call.requester, "viewer", query.project)
     address = Address(query.project, call.path("source"), call.path("key"))
     call.controller.renditions.previews.check(address)
@@ -118,101 +117,88 @@ def _address(call: Call, query: Rendition) -> Address:
     return address
 
 
-async def _answer(call: Call, address: Address, query: Rendition, requester: str, max_age: int) -> Response:
-    previews = call.controller.renditions.previews
-    try:
-        if query.as_ == "status":
-            return json_response(await previews.status(address), 200, {"Cache-Control": "no-store"})
-        if query.as_ in ("thumbnail", "page"):
-            width = query.width or (_PAGE_WIDTH if query.as_ == "page" else previews.thumbnail.width)
-            wanted = replace(previews.thumbnail, part=query.part, page=query.page, width=width)
-            return await _serve(call, Asked(address, "picture", wanted, requester), query, max_age)
-        wanted = replace(previews.thumbnail, part=query.part)
-        return await _serve(call, Asked(address, query.as_, wanted, requester), query, max_age)
-    except Fault as fault:
-        if fault.failure.code in _NOT_THERE:
-            return problem(fault.failure, 404)
-        raise
+@dataclass(slots=True)
+class _Answer:
+    """To one request for a rendition, by token or by link."""
 
+    call: Call
+    address: Address
+    query: RenditionQuery
+    requester: str
+    max_age: int
+    """Seconds for which a browser may keep what a versioned URL gives."""
 
-async def _serve(call: Call, asked: Asked, query: Rendition, max_age: int, healing: bool = False) -> Response:
-    previews = call.controller.renditions.previews
-    found = await _at_version(call, asked, query.v) if query.v else await previews.current(asked)
-    if found is None:
-        return Response(status_code=204, headers={"Cache-Control": "no-store"})
-    if isinstance(found, JobRecord):
-        return _unmade(call, found)
-    try:
-        return await _respond(call, found, asked, query, max_age)
-    except Fault as fault:
-        if healing or fault.failure.code != "corrupt-file":
+    async def response(self) -> Response:
+        previews, query = self.call.controller.renditions.previews, self.query
+        params = replace(previews.defaults, part=query.part.strip())
+        try:
+            match query.as_:
+                case "status":
+                    return json_response(await previews.status(self.address), 200, _NO_STORE)
+                case "thumbnail" | "page":
+                    width = query.width or (_PAGE_WIDTH if query.as_ == "page" else params.width)
+                    kind, params = "picture", replace(params, page=query.page, width=width)
+                case kind:
+                    pass
+            return await self._serve(RenditionRequest(self.address, kind, params, self.requester))
+        except Fault as fault:
+            if fault.failure.code in _NOT_FOUND:
+                return problem(fault.failure, 404)
             raise
-    await previews.drop(found)
-    return await _serve(call, asked, query, max_age, healing=True)
 
+    async def _serve(self, request: RenditionRequest, remake_if_damaged: bool = True) -> Response:
+        previews, version = self.call.controller.renditions.previews, self.query.v
+        found = await (previews.at_version(request, version) if version else previews.current(request))
+        if found is None:
+            return Response(status_code=204, headers=_NO_STORE)
+        if isinstance(found, JobRecord):
+            return _unmade(self.call, found)
+        try:
+            return await self._content(found)
+        except Fault as fault:
+            if not (remake_if_damaged and fault.failure.code == "corrupt-file"):
+                raise
+        await previews.discard(found)
+        return await self._serve(request, remake_if_damaged=False)
 
-async def _at_version(call: Call, asked: Asked, version: str) -> Found | JobRecord:
-    """The source is asked only if the rendition has been evicted."""
-    previews = call.controller.renditions.previews
-    known, recorded = await previews.recorded(asked)
-    if known.content.startswith(version[:_HALF]):
-        found = recorded if recorded and _tag(recorded).startswith(version[_HALF:]) else await previews.current(asked)
-        if isinstance(found, JobRecord) or (found and found.known.content == known.content):
-            return found
-    raise Fault("not-found", "The object has changed or was deleted since that version.", "Ask without 'v'.")
+    async def _content(self, rendition: Rendition) -> Response:
+        headers = {"ETag": f'"{rendition.sha256}"', **self._caching_headers(rendition)}
+        known = self.call.request.headers.get("if-none-match", "")
+        if headers["ETag"] in known or known == "*":
+            return Response(status_code=304, headers=headers)
+        if (body := rendition.body) is not None:
+            return Response(body, 200, headers, "application/json" if rendition.kind == "parts" else "text/plain")
+        document = rendition.documents[0]
+        # Bytes that several keys share were made under the first one's name.
+        stem = replace(document, name=(self.query.part or self.address.key).rpartition("/")[2]).stem
+        response = await file_response(self.call, f"{stem}.{document.name.rpartition('.')[2]}", document, headers)
+        disposition = response.headers["Content-Disposition"]
+        response.headers["Content-Disposition"] = disposition.replace("attachment", "inline", 1)
+        if document.media_type == "application/pdf":
+            del response.headers["Content-Security-Policy"]  # Browsers show no PDF in a sandbox.
+        return response
+
+    def _caching_headers(self, rendition: Rendition) -> dict[str, str]:
+        if rendition.version == self.query.v:
+            return {"Cache-Control": f"private, max-age={self.max_age}, immutable"}
+        if rendition.provisional:
+            # A viewer that read it in ranges would get the later ones from the searchable PDF.
+            return {**_NO_STORE, "Accept-Ranges": "none", "Oakgall-Provisional": "true"}
+        query = urlencode({"as": self.query.as_} | msgspec.to_builtins(replace(self.query, v=rendition.version)))
+        path = f"/v1/documents/{quote(self.address.source, safe='')}/{quote(self.address.key)}"
+        return {"Cache-Control": "private, no-cache", "Content-Location": f"{path}?{query}"}
 
 
 def _unmade(call: Call, record: JobRecord) -> Response:
+    """The answer when the job that should have made a rendition has not succeeded."""
     job = view(record)
-    if job.error:
-        status = 404 if job.error.code in _NOT_THERE else 422 if job.error.blame == "input" else 500
-        locked = job.error.code == "password-required"
-        remedy = "Renditions take no password. Use the flow 'convert', which does." if locked else job.error.remedy
-        return problem(Failure(job.error.code, job.error.message, remedy), status, job=job.id)
+    if error := job.error:
+        status = 422 if error.blame == "input" else 500
+        remedy = error.remedy
+        if error.code == "password-required":
+            remedy = "Renditions take no password. Use the flow 'convert', which does."
+        return problem(Failure(error.code, error.message, remedy), 404 if error.code in _NOT_FOUND else status, job.id)
     if job.state == "cancelled":
         return problem(Failure("wrong-state", "The job that made it was cancelled.", "Ask again."), job=job.id)
+    # The bearer of a link may not see the job.
     return job_response(call, record) if call.requester.name else Response(status_code=202)
-
-
-def _tag(found: Found) -> str:
-    return (
-        sha256(_own_content(found)).hexdigest()
-        if found.kind in ("pagecount", "parts")
-        else found.documents[0].file.sha256
-    )
-
-
-def _own_content(found: Found) -> bytes:
-    """Of the renditions that are no file."""
-    if found.kind == "pagecount":
-        return b"%d" % len(found.documents[0].page_numbers)
-    parts = [Part("/".join(each.origin[1:]), each.name, each.media_type, each.file.size) for each in found.documents]
-    return msgspec.json.encode(parts)
-
-
-async def _respond(call: Call, found: Found, asked: Asked, query: Rendition, max_age: int) -> Response:
-    tag = _tag(found)
-    version = found.known.content[:_HALF] + tag[:_HALF]
-    headers = {"ETag": f'"{tag}"', "Cache-Control": "private, no-cache"}
-    if version == query.v:
-        headers["Cache-Control"] = f"private, max-age={max_age}, immutable"
-    elif found.provisional:
-        headers |= {"Cache-Control": "no-store", "Oakgall-Provisional": "true"}
-    else:
-        versioned = urlencode({"as": query.as_} | msgspec.to_builtins(replace(query, v=version)))
-        source, key = quote(asked.address.source, ""), quote(asked.address.key)
-        headers["Content-Location"] = f"/v1/documents/{source}/{key}?{versioned}"
-    if headers["ETag"] in call.request.headers.get("if-none-match", ""):
-        return Response(status_code=304, headers=headers)
-    if found.kind in ("pagecount", "parts"):
-        return Response(
-            _own_content(found), 200, headers, "application/json" if found.kind == "parts" else "text/plain"
-        )
-    document = found.documents[0]
-    # Bytes that several keys share were made under the first one's name.
-    stem = replace(document, name=(query.part or asked.address.key).rpartition("/")[2]).stem
-    response = await file_response(call, f"{stem}.{document.name.rpartition('.')[2]}", document, headers)
-    response.headers["Content-Disposition"] = response.headers["Content-Disposition"].replace("attachment", "inline", 1)
-    if document.media_type == "application/pdf":
-        del response.headers["Content-Security-Policy"]  # Browsers show no PDF in a sandbox.
-    return response

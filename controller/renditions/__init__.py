@@ -1,10 +1,12 @@
-"""The cache of the controller's stages, and the renditions of the sources' objects.
+"""The renditions of the sources' objects, and the cache that keeps them together with the results of stages.
 
-stages.py     answers a stage from the cache, or joins it to the same work (keys.py says what is the same)
-desk.py       the flows `rendition`, `reset` (making.py, shelf.py) and `delete` (deleting.py)
-previews.py   renditions by URL (links.py, statuses.py)
-cache.py      what both keep, within its size limit
-entries.py, objects.py   the two tables
+cache.py         the cache, on the table in entries.py
+stage_cache.py   answers the controller's stages from it, by stage_keys.py and renaming.py
+
+objects.py       the table of objects, whose rows change as states.py says and are shown by statuses.py
+operations.py    what the controller does itself in the flows `rendition` and `reset` (planner.py, steps.py) and in
+                 `delete` (deletion.py)
+previews.py      renditions by URL, and links.py without a token
 """
 
 import asyncio
@@ -15,90 +17,98 @@ from contextlib import suppress
 from sqlalchemy import Connection
 
 from ...model.failure import Fault
-from ...model.renditions import ObjectStatus, Wanted
+from ...model.renditions import ObjectStatus, RenditionParams
 from ...topology.tree import Topology
 from ..core import Core
 from ..database import settings
 from ..database.records import JobRecord
-from . import objects, statuses
+from . import objects, states, statuses
 from .cache import Cache
-from .deleting import Deleting
-from .desk import RenditionDesk
-from .keys import Keys
+from .deletion import Deletion
 from .links import Links
-from .making import Making, note_ending
 from .objects import Address
-from .previews import Previews, check_key
-from .stages import StageDesk
+from .operations import Operations
+from .planner import Planner
+from .previews import Previews
+from .stage_cache import StageCache
+from .stage_keys import StageKeys
 
 
 class Renditions:
     links: Links
 
     def __init__(self, core: Core) -> None:
+        topology = core.topology
         self._core = core
         self.on_ocr: list[Callable[[str, ObjectStatus], None]] = []
-        """Told the project and the object when OCR begins."""
-        self._cache = Cache(core.database, core.store, core.topology.declared.renditions.most_bytes())
-        self._stages = StageDesk(core.root.device, Keys(core.topology), self._cache, self._refreshes)
-        self._making_flows = _flows_with(core.topology, "recall", "keep")
-        self._own_flows = self._making_flows | _flows_with(core.topology, "forget")
-        self._deleting = Deleting(core, self._cache, self._making_flows)
-        making = Making(core, self._cache, self._stages.flaw_of, self.on_ocr)
-        self._desk = RenditionDesk(core.root, making, self._deleting)
-        flow = core.topology.commands.get("rendition")
-        width = flow and flow.parameters.get("width")
-        self.previews = Previews(core, self._cache, Wanted(width=int(width.default)) if width else Wanted())
+        """Told the project and the object when its OCR begins."""
+        self._making_flows = _flows_that_run(topology, "recall", "keep")
+        self._object_flows = self._making_flows | _flows_that_run(topology, "forget")
+        self._cache = Cache(core.database, core.store, topology.declared.renditions.most_bytes())
+        self._stage_cache = StageCache(core.root.device, StageKeys(topology), self._cache, self._refreshes)
+        self._deletion = Deletion(core, self._cache, self._making_flows)
+        planner = Planner(core, self._cache, self._stage_cache.flaw_of, self.on_ocr)
+        self._operations = Operations(core.root, planner, self._deletion)
+        self.previews = Previews(core, self._cache, _default_params(topology))
 
     async def start(self) -> None:
         core = self._core
         self.links = Links(bytes.fromhex(await core.database.write(settings.first_value, "links", secrets.token_hex())))
-        core.root.device.node.interceptors.append(self._desk)
+        core.root.device.node.interceptors.append(self._operations)
         if core.topology.declared.renditions.cache:
-            core.root.device.node.interceptors.append(self._stages)
-        core.admission.amendments.append(self._amend)
-        core.root.on_ended.append(self._ended)
+            core.root.device.node.interceptors.append(self._stage_cache)
+        core.admission.amendments.append(self._admit)
+        core.root.on_ended.append(self._note_ending)
 
     async def run(self) -> None:
         try:
             async with asyncio.TaskGroup() as group:
-                for part in self._cache, self._stages, self._deleting:
+                for part in self._cache, self._stage_cache, self._deletion:
                     group.create_task(part.run())
                 with suppress(Fault):
-                    for job in await self._core.database.read(objects.unheard_endings):
-                        self._ended(job)
+                    for job in await self._core.database.read(objects.unrecorded_endings):
+                        self._note_ending(job)
         finally:
-            self._desk.close()
+            self._operations.close()
 
     async def recorded_statuses(self, project: str, source: str, keys: Sequence[str]) -> dict[str, ObjectStatus]:
-        """As recorded, with no question to the source. Queued with the writes, so that it has every ending so far."""
+        """With no question to the source. Queued with the writes, so that it has every ending so far."""
 
         def query(connection: Connection) -> list[ObjectStatus]:
-            return statuses.of(connection, objects.by_keys(connection, project, source, keys), self.previews.thumbnail)
+            return statuses.of(connection, objects.by_keys(connection, project, source, keys), self.previews.defaults)
 
         return {status.key: status for status in await self._core.database.write(query)}
 
     async def listing(self, after: Address, source: str, state: str, limit: int) -> list[ObjectStatus]:
-        known = await self._core.database.write(objects.listed, after, source, state, limit)
-        return await self._core.database.read(statuses.of, known, self.previews.thumbnail)
+        records = await self._core.database.write(objects.listed, after, source, state, limit)
+        return await self._core.database.read(statuses.of, records, self.previews.defaults)
 
     def _refreshes(self, job: int) -> bool:
+        """A task that belongs to no job is never answered from the cache."""
         resident = self._core.root.backlog.residents.get(job)
         return not resident or resident.job.command.refresh
 
-    def _amend(self, job: JobRecord) -> None:
-        if job.flow in self._own_flows:
-            if len(job.command.documents) != 1 or "key" not in job.command.documents[0].facts:
-                raise Fault("bad-command", f"'{job.flow}' takes one object of a source.", "Give 'source' and 'key'.")
-            check_key(Address.of(job).key)
-            job.command.refresh |= job.flow == "reset"
+    def _admit(self, job: JobRecord) -> None:
+        if job.flow not in self._object_flows:
+            return
+        if len(job.command.documents) != 1 or "key" not in job.command.documents[0].facts:
+            raise Fault("bad-command", f"'{job.flow}' takes one object of a source.", "Give 'source' and 'key'.")
+        Address.of(job).check_key()
+        if job.flow == "reset":
+            job.command.refresh = True
 
-    def _ended(self, job: JobRecord) -> None:
+    def _note_ending(self, job: JobRecord) -> None:
         if job.state != "succeeded" and job.flow in self._making_flows:
             # Should the database be away, the next start makes up for it.
-            self._core.database.write(note_ending, job).add_done_callback(lambda write: write.exception())
+            self._core.database.write(states.record_ending, job).add_done_callback(lambda write: write.exception())
 
 
-def _flows_with(topology: Topology, *operations: str) -> set[str]:
+def _flows_that_run(topology: Topology, *operations: str) -> set[str]:
     flows = ((name, signature.flow) for name, signature in topology.commands.items())
     return {name for name, flow in flows if flow and any(stage.run in operations for stage in flow.stages)}
+
+
+def _default_params(topology: Topology) -> RenditionParams:
+    flow = topology.commands.get("rendition")
+    width = flow and flow.parameters.get("width")
+    return RenditionParams(width=int(width.default)) if width else RenditionParams()

@@ -1,4 +1,4 @@
-"""Looks entries up, writes them behind the jobs' backs, and keeps them within the size limit."""
+"""Looks entries up, writes them in the background, and keeps them within the size limit."""
 
 import asyncio
 import time
@@ -16,11 +16,10 @@ from .entries import Entry, Result
 
 log = structlog.get_logger()
 
-_COMPANY = 0.5
+_WRITE_DELAY = 0.5
 """Seconds for which an entry waits for others to share its commit. A crash meanwhile costs only the work."""
-_SIEVE_BITS = 1 << 25
-_KEYS_A_READ = 20_000
-_AFTER_EVICTION = 0.9
+_KEYS_PER_READ = 20_000
+_FILL_AFTER_EVICTION = 0.9
 """Of the limit. The gap spares most writes an exact count."""
 
 
@@ -35,47 +34,48 @@ class Cache:
         self._touched: set[str] = set()
         self._due = asyncio.Event()
         self._writing = asyncio.Lock()
-        self._sieve = bytearray(_SIEVE_BITS // 8)
-        """One bit for the first digits of each stage's key, so that nearly every miss is known without a query."""
-        self._sieve_filled = False
+        self._stage_keys = _BloomFilter()
+        self._loaded = False
 
-    def may_have(self, key: str) -> bool:
-        place, bit = _in_sieve(key)
-        return bool(self._sieve[place] & bit) or not self._sieve_filled
+    def may_have(self, stage_key: str) -> bool:
+        """Tells nearly every miss without a query."""
+        return stage_key in self._stage_keys or not self._loaded
 
     async def find(self, keys: Iterable[str]) -> dict[str, Result]:
         """Those that are there with all their files, which are then safe from collection as if just put."""
         keys = set(keys)
         found = {key: self._unwritten[key].result for key in keys if key in self._unwritten}
-        if stored := keys - found.keys():
-            found |= await self._database.read(entries.find, stored)
+        if others := keys - found.keys():
+            found |= await self._database.read(entries.find, others)
         if any(result.files for result in found.values()):
-            found = await asyncio.to_thread(self._intact, found)
+            found = await asyncio.to_thread(self._with_all_files, found)
         self.touch(found)
         return found
 
     def touch(self, keys: Iterable[str]) -> None:
+        """Count some entries as used just now."""
         self._touched.update(keys)
         if self._touched:
             self._due.set()
 
     def put_later(self, entry: Entry) -> None:
-        self._sift(entry.key)
+        self._stage_keys.add(entry.key)
         self._unwritten[entry.key] = entry
         self._due.set()
 
-    def grown(self, size: int) -> None:
-        self._size += size
-        self._due.set()
-
-    async def sync(self, new: Iterable[Entry]) -> None:
+    async def sync_files(self, new: Iterable[Entry]) -> None:
+        """For whoever writes entries in a transaction of its own: this before it, and `add_size` after."""
         if files := {file for entry in new for file in entry.result.files}:
             await asyncio.to_thread(sync_files, self._store, files)
+
+    def add_size(self, size: int) -> None:
+        self._size += size
+        self._due.set()
 
     async def flush(self) -> None:
         async with self._writing:
             if new := list(self._unwritten.values()):
-                await self.sync(new)
+                await self.sync_files(new)
                 size = await self._database.write(entries.put, new, time.time())
                 self._size += size
                 for entry in new:
@@ -85,21 +85,30 @@ class Cache:
             if touched:
                 await self._database.write(entries.touch, list(touched), time.time())
 
+    async def load(self) -> None:
+        after = ""
+        while keys := await self._database.read(entries.stage_keys, after, _KEYS_PER_READ):
+            after = max(keys)
+            for key in keys:
+                self._stage_keys.add(key)
+        await self._count()
+        self._loaded = True
+
     async def run(self) -> None:
         try:
             while True:
-                await self._upkeep()
+                await self._maintain()
                 await self._due.wait()
-                await asyncio.sleep(_COMPANY)
+                await asyncio.sleep(_WRITE_DELAY)
         finally:
             with suppress(Fault):
                 await self.flush()
 
-    async def _upkeep(self) -> None:
+    async def _maintain(self) -> None:
         self._due.clear()
         try:
-            if not self._sieve_filled:
-                await self.take_stock()
+            if not self._loaded:
+                await self.load()
             await self.flush()
             if self._size > self._limit:
                 await self._evict()
@@ -107,35 +116,38 @@ class Cache:
             log.error("cannot write the cache, and will try again", reason=str(fault))
             self._due.set()
 
-    async def take_stock(self) -> None:
-        after = ""
-        while keys := await self._database.read(entries.stage_keys, after, _KEYS_A_READ):
-            after = max(keys)
-            for key in keys:
-                self._sift(key)
-        await self._count()
-        self._sieve_filled = True
-
     async def _count(self) -> None:
+        """What is added during the count stays added."""
         before = self._size
         counted = await self._database.read(entries.total_size)
         self._size += counted - before
 
     async def _evict(self) -> None:
         await self._count()
-        while (excess := self._size - int(self._limit * _AFTER_EVICTION)) > 0:
+        while (excess := self._size - int(self._limit * _FILL_AFTER_EVICTION)) > 0:
             if not (freed := await self._database.write(entries.evict, excess)):
                 break
             self._size -= freed
 
-    def _intact(self, found: dict[str, Result]) -> dict[str, Result]:
+    def _with_all_files(self, found: dict[str, Result]) -> dict[str, Result]:
         return {key: result for key, result in found.items() if all(map(self._store.renew, result.files))}
 
-    def _sift(self, key: str) -> None:
-        place, bit = _in_sieve(key)
-        self._sieve[place] |= bit
 
+class _BloomFilter:
+    """One bit for each key, which is a hash already."""
 
-def _in_sieve(key: str) -> tuple[int, int]:
-    place, shift = divmod(int(key[:8], 16) % _SIEVE_BITS, 8)
-    return place, 1 << shift
+    _BYTES = 4 << 20
+
+    def __init__(self) -> None:
+        self._bits = bytearray(self._BYTES)
+
+    def add(self, key: str) -> None:
+        byte, bit = self._place(key)
+        self._bits[byte] |= 1 << bit
+
+    def __contains__(self, key: str) -> bool:
+        byte, bit = self._place(key)
+        return bool(self._bits[byte] & 1 << bit)
+
+    def _place(self, key: str) -> tuple[int, int]:
+        return divmod(int(key[:8], 16) % (8 * self._BYTES), 8)

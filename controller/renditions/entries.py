@@ -14,18 +14,16 @@ from ...model.failure import Failure
 from ..database import bulk, file_uses
 from ..database.tables import metadata
 
-# `input` is the hash of the file that an entry was made from. `kind` is empty for a stage's result. `used` is null for
-# recognised text, which is never evicted. `body` is the JSON of a `Result`.
 table = Table(
     "cache",
     metadata,
     Column("key", Text, primary_key=True),
     Column("project", Text, nullable=False),
-    Column("input", Text, nullable=False),
-    Column("kind", Text, nullable=False),
+    Column("input", Text, nullable=False),  # The hash of the file that it was made from.
+    Column("kind", Text, nullable=False),  # Of a rendition. Empty for a stage's result.
     Column("size", BigInteger, nullable=False),
-    Column("used", Double),
-    Column("body", Text, nullable=False),
+    Column("used", Double),  # Null for a permanent entry, such as recognised text, which is never evicted.
+    Column("body", Text, nullable=False),  # The JSON of a `Result`.
     Index("cache_by_input", "input"),
     Index("cache_by_use", "used", "size"),
 )
@@ -48,22 +46,22 @@ class Entry(NamedTuple):
     key: str
     project: str
     input: str
-    kind: str
     result: Result
-    dear: bool = False
+    kind: str = ""
+    permanent: bool = False
 
 
-_canonical = msgspec.msgpack.Encoder(order="sorted").encode
-_result = msgspec.json.Decoder(Result).decode
+_encode_canonically = msgspec.msgpack.Encoder(order="sorted").encode
+_decode_result = msgspec.json.Decoder(Result).decode
 
 
 def key_of(*what: object) -> str:
-    return sha256(_canonical(what)).hexdigest()[:32]
+    return sha256(_encode_canonically(what)).hexdigest()[:32]
 
 
 def find(connection: Connection, keys: Iterable[str]) -> dict[str, Result]:
     found = connection.execute(_by_keys(connection.dialect.name), {"rows": bulk.to_json([[key] for key in keys])})
-    return {key: _result(body) for key, body in msgspec.json.decode(found.scalar_one())}
+    return {key: _decode_result(body) for key, body in msgspec.json.decode(found.scalar_one())}
 
 
 @cache
@@ -81,14 +79,16 @@ def stage_keys(connection: Connection, after: str, limit: int) -> list[str]:
 def put(connection: Connection, entries: Collection[Entry], now: float) -> int:
     """The files must have been synced. Returns the bytes that count against the limit."""
     rows: list[tuple[str, str, str, str, int, float | None, str]] = []
-    for key, project, made_from, kind, result, dear in entries:
-        body = bulk.to_json(result)
-        size = 0 if dear else len(body) + sum(file.size for file in result.files)
-        rows.append((key, project, made_from, kind, size, None if dear else now, body))
+    total = 0
+    for entry in entries:
+        body = bulk.to_json(entry.result)
+        size = 0 if entry.permanent else len(body) + sum(file.size for file in entry.result.files)
+        rows.append((entry.key, entry.project, entry.input, entry.kind, size, None if entry.permanent else now, body))
+        total += size
     remove(connection, [entry.key for entry in entries])
     bulk.insert(connection, table, rows)
     file_uses.add(connection, ((_owner(entry.key), entry.project, entry.result.files) for entry in entries))
-    return sum(row[4] for row in rows)
+    return total
 
 
 def remove(connection: Connection, keys: Sequence[str]) -> None:
@@ -119,7 +119,7 @@ def evict(connection: Connection, excess: int) -> int:
     return freed
 
 
-def discard(connection: Connection, project: str, content: str, spare_dear: bool) -> set[str]:
+def discard(connection: Connection, project: str, content: str, keep_permanent: bool) -> set[str]:
     """Remove some bytes' renditions, and the stages' results that descend from them. Returns the files' hashes."""
     seen, inputs = {content}, [content]
     while inputs:
@@ -128,8 +128,8 @@ def discard(connection: Connection, project: str, content: str, spare_dear: bool
             query = select(table).where(_c.input.in_(some), _c.project == project)
             # An attachment that is also an object of its own keeps its renditions.
             rows = connection.execute(query.where((_c.kind == "") | (_c.input == content))).all()
-            found |= {file.sha256 for row in rows for file in files_of(_result(row.body).documents)}
-            remove(connection, [row.key for row in rows if not (spare_dear and row.used is None)])
+            found |= {file.sha256 for row in rows for file in files_of(_decode_result(row.body).documents)}
+            remove(connection, [row.key for row in rows if not (keep_permanent and row.used is None)])
         inputs = list(found - seen)
         seen |= found
     return seen

@@ -1,55 +1,73 @@
 """Finds the rendition that a URL asks for, and has it made at once if it is missing or stale."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from hashlib import sha256
+from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from ...model.command import Command
+from ...model.command import Command, Input
 from ...model.document import NO_FILE, Document
 from ...model.failure import Fault, suggest
-from ...model.renditions import ObjectStatus, Wanted
+from ...model.renditions import ObjectStatus, Part, RenditionParams, renditions_in
 from ..access import Requester
 from ..core import Core
 from ..database.records import JobRecord
-from . import borrowed, entries, objects, statuses
+from . import direct, entries, objects, statuses
 from .cache import Cache
-from .objects import Address, Object
-from .shelf import Shelf, wishes
-
-Kind = Literal["pdf", "picture", "pagecount", "text", "parts"]
+from .objects import Address, ObjectRecord
+from .rendition_set import Kind, RenditionSet
 
 _TRIES = 3
 """An object may change, or a rendition be evicted, between its making and its reading."""
-_UNWATCHED = -1000
-"""The priority of OCR behind a provisional preview: after all that callers wait for, and still before the backlog."""
+_BACKGROUND_PRIORITY = -1000
+"""Of the OCR behind a provisional preview: after all that callers wait for, and still before the backlog."""
+_HASH_DIGITS = 16
 
 
-class Asked(NamedTuple):
+class RenditionRequest(NamedTuple):
     address: Address
     kind: Kind
-    wanted: Wanted
+    params: RenditionParams
     requester: str
 
 
 @dataclass(slots=True)
-class Found:
-    known: Object
+class Rendition:
+    record: ObjectRecord
     kind: Kind
     key: str
     documents: list[Document]
     provisional: bool
 
+    @property
+    def body(self) -> bytes | None:
+        """Of those that are no file in the store."""
+        if self.kind == "pagecount":
+            return b"%d" % len(self.documents[0].page_numbers)
+        if self.kind == "parts":
+            return msgspec.json.encode([Part.of(document) for document in self.documents])
+        return None
+
+    @property
+    def sha256(self) -> str:
+        return self.documents[0].file.sha256 if (body := self.body) is None else sha256(body).hexdigest()
+
+    @property
+    def version(self) -> str:
+        """The `v` of its versioned URL: the first digits of the object's hash, then of its own."""
+        return self.record.content[:_HASH_DIGITS] + self.sha256[:_HASH_DIGITS]
+
 
 class Previews:
-    def __init__(self, core: Core, cache: Cache, thumbnail: Wanted) -> None:
+    def __init__(self, core: Core, cache: Cache, defaults: RenditionParams) -> None:
         self._core = core
         self._cache = cache
-        self.thumbnail = thumbnail
-        self._making: dict[object, asyncio.Task[JobRecord]] = {}
+        self.defaults = defaults
+        self._jobs: dict[object, asyncio.Task[JobRecord]] = {}
 
     def check(self, address: Address) -> None:
         sources = self._core.topology.declared.sources
@@ -57,87 +75,102 @@ class Previews:
             granted = (name for name, source in sources.items() if address.project in source.projects)
             message = f"The project '{address.project}' has no source '{address.source}'."
             raise Fault("not-found", message, suggest(address.source, granted))
-        check_key(address.key)
+        address.check_key()
 
-    async def recorded(self, asked: Asked) -> tuple[Object, Found | None]:
-        """As it was when the source was last asked."""
-        known, found = await self._core.database.read(_look, asked)
-        if found:
-            self._cache.touch([found.key])
-        return known, found
-
-    async def current(self, asked: Asked) -> Found | JobRecord | None:
+    async def current(self, request: RenditionRequest) -> Rendition | JobRecord | None:
         """None for an object with no file, and the job if that did not succeed."""
         for _ in range(_TRIES):
-            seen = await self._identify(asked.address)
-            if not seen.facts["has_file"]:
+            described = await self._identify(request.address)
+            if not described.facts["has_file"]:
                 return None
-            version = seen.facts["version"]
-            known, found = await self.recorded(asked)
-            if not (found and known.version == version):
-                job = await asyncio.shield(self._make(asked, str(version), _to_make(asked.kind), 0))
+            version = str(described.facts["version"])
+            record, rendition = await self._recorded(request)
+            if not (rendition and record.version == version):
+                make = "thumbnail" if request.kind == "picture" else request.kind
+                job = await asyncio.shield(self._make(request, version, make))
                 if job.state != "succeeded":
                     return job
-                known, found = await self.recorded(asked)
-            if found and known.version == version:
-                found.provisional &= "text" in wishes(str(seen.facts["wanted"]))
-                if found.provisional and known.blame != "input":
-                    self._make(asked, str(version), "pdf,text", _UNWATCHED)
-                return found
+                record, rendition = await self._recorded(request)
+            if rendition and record.version == version:
+                rendition.provisional = rendition.provisional and _wants_text(described)
+                if rendition.provisional and record.blame != "input":
+                    self._make(request, version, "pdf,text", _BACKGROUND_PRIORITY)
+                return rendition
         raise Fault("object-changing", "The object changes faster than it is rendered.", "Try again.", "passing")
 
-    async def drop(self, found: Found) -> None:
-        await self._core.database.write(entries.remove, [found.key])
+    async def at_version(self, request: RenditionRequest, version: str) -> Rendition | JobRecord:
+        """The source is asked only if the rendition has been evicted or made anew."""
+        record, recorded = await self._recorded(request)
+        if recorded and recorded.version == version:
+            return recorded
+        if record.content.startswith(version[:_HASH_DIGITS]):
+            found = await self.current(request)
+            if isinstance(found, JobRecord) or (found and found.record.content == record.content):
+                return found
+        raise Fault("not-found", "The object has changed or was deleted since that version.", "Ask without 'v'.")
+
+    async def discard(self, damaged: Rendition) -> None:
+        await self._core.database.write(entries.remove, [damaged.key])
 
     async def status(self, address: Address) -> ObjectStatus:
         """Makes nothing."""
-        seen = await self._identify(address)
-        known = await self._core.database.write(objects.get, address)
-        outdated = known.version != seen.facts["version"] and (known.version or known.state != "failed")
-        if outdated or not seen.facts["has_file"]:
-            wanted = seen.facts["has_file"] and "text" in wishes(str(seen.facts["wanted"]))
-            return ObjectStatus(address.source, address.key, "pending" if wanted else "none")
-        return (await self._core.database.read(statuses.of, [known], self.thumbnail))[0]
+        described = await self._identify(address)
+        if not described.facts["has_file"]:
+            return ObjectStatus(address.source, address.key, "none")
+        record = await self._core.database.write(objects.get, address)  # Queued behind the endings so far.
+        failed_to_fetch = record.state == "failed" and not record.version
+        if record.version == described.facts["version"] or failed_to_fetch:
+            return (await self._core.database.read(statuses.of, [record], self.defaults))[0]
+        return ObjectStatus(address.source, address.key, "pending" if _wants_text(described) else "none")
 
     async def _identify(self, address: Address) -> Document:
         document = Document(("1",), "", NO_FILE, facts={"source": address.source, "key": address.key})
-        return await borrowed.perform(self._core.root, address.project, "identify", document, {})
+        return await direct.perform(self._core.root, address.project, "identify", document, {})
 
-    def _make(self, asked: Asked, version: str, make: str, priority: int) -> asyncio.Task[JobRecord]:
+    async def _recorded(self, request: RenditionRequest) -> tuple[ObjectRecord, Rendition | None]:
+        """As it was when the source was last asked."""
+        record, rendition = await self._core.database.read(_look_up, request)
+        if rendition:
+            self._cache.touch([rendition.key])
+        return record, rendition
+
+    def _make(self, request: RenditionRequest, version: str, make: str, priority: int = 0) -> asyncio.Task[JobRecord]:
         """Requests for the same thing share one job."""
-        what = asked.address, version, replace(asked.wanted, make=make), priority
-        if what not in self._making:
-            self._making[what] = asyncio.create_task(self._submit(asked, make, priority))
-            self._making[what].add_done_callback(lambda _: self._made(what))
-        return self._making[what]
+        params = replace(request.params, make=make)
+        key = request.address, version, params, priority
+        if key not in self._jobs:
+            self._jobs[key] = asyncio.create_task(self._submit(request._replace(params=params), priority))
+            self._jobs[key].add_done_callback(lambda _: self._forget_job(key))
+        return self._jobs[key]
 
-    def _made(self, what: object) -> None:
-        if not (making := self._making.pop(what)).cancelled():
-            making.exception()  # Nobody may be waiting to hear it.
+    def _forget_job(self, key: object) -> None:
+        if not (job := self._jobs.pop(key)).cancelled():
+            job.exception()  # Nobody may be waiting to hear it.
 
-    async def _submit(self, asked: Asked, make: str, priority: int) -> JobRecord:
-        wanted = asked.wanted
-        params = asked.address._asdict() | {"make": make, "priority": priority}
-        params |= {"part": wanted.part, "page": wanted.page, "width": wanted.width}
-        command = Command("rendition", params=[(name, str(value)) for name, value in params.items()], exempt=True)
+    async def _submit(self, request: RenditionRequest, priority: int) -> JobRecord:
+        project, source, key = request.address
+        params = msgspec.structs.asdict(request.params) | {"project": project, "priority": priority}
+        command = Command(
+            "rendition",
+            params=[(name, str(value)) for name, value in params.items()],
+            inputs=[Input("", source=source, key=key)],
+            exempt=True,
+        )
         # To see a rendition is a viewer's right, whether or not somebody has had it made before.
-        requester = Requester(asked.requester, {asked.address.project: "submitter"})
-        return (await self._core.jobs.submit([command], requester))[0]
+        [job] = await self._core.jobs.submit([command], Requester(request.requester, {project: "submitter"}))
+        return job
 
 
-def check_key(key: str) -> None:
-    if not 0 < len(key) <= 1024 or "\0" in key:
-        raise Fault("bad-key", "A key is 1 to 1,024 characters on one line.", "Check the key.")
+def _wants_text(described: Document) -> bool:
+    return "text" in renditions_in(str(described.facts["wanted"]))
 
 
-def _to_make(kind: Kind) -> str:
-    return "thumbnail" if kind == "picture" else kind
-
-
-def _look(connection: Connection, asked: Asked) -> tuple[Object, Found | None]:
-    known = objects.get(connection, asked.address)
-    kinds: Sequence[str] = ("pdf", "preview") if asked.kind == "pdf" else (asked.kind,)
-    keys = Shelf(known.project, known.content, asked.wanted).keys(*kinds)
-    results = entries.find(connection, keys)
-    key = next((key for key in keys if key in results), None)
-    return known, Found(known, asked.kind, key, results[key].documents, keys[key] == "preview") if key else None
+def _look_up(connection: Connection, request: RenditionRequest) -> tuple[ObjectRecord, Rendition | None]:
+    record = objects.get(connection, request.address)
+    acceptable: list[Kind] = ["pdf", "preview"] if request.kind == "pdf" else [request.kind]
+    kinds = RenditionSet(record.project, record.content, request.params).kinds_by_key(*acceptable)
+    results = entries.find(connection, kinds)
+    for key, kind in kinds.items():
+        if key in results:
+            return record, Rendition(record, request.kind, key, results[key].documents, provisional=kind == "preview")
+    return record, None

@@ -1,28 +1,45 @@
 """Objects as callers see them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection
 
-from ...model.renditions import ObjectStatus, Wanted
+from ...model.renditions import ObjectStatus, RenditionParams
 from . import entries
-from .objects import Object
-from .shelf import Shelf
+from .entries import Result
+from .objects import ObjectRecord
+from .rendition_set import Kind, RenditionSet
 
-_SHOWN_AS = {"pdf": "pdf", "preview": "pdf", "picture": "thumbnail", "pagecount": "pagecount", "text": "text"}
+_SHOWN_AS: dict[Kind, str] = {
+    "pdf": "pdf",
+    "preview": "pdf",
+    "picture": "thumbnail",
+    "pagecount": "pagecount",
+    "text": "text",
+}
 
 
-def of(connection: Connection, known: Sequence[Object], thumbnail: Wanted) -> list[ObjectStatus]:
-    shelves = [Shelf(each.project, each.content, thumbnail).keys(*_SHOWN_AS) if each.version else {} for each in known]
-    results = entries.find(connection, {key for keys in shelves for key in keys})
-    statuses: list[ObjectStatus] = []
-    for each, keys in zip(known, shelves, strict=True):
-        assert each.state != "deleted"
-        kept = {_SHOWN_AS[kind]: results[key].documents[0] for key, kind in keys.items() if key in results}
-        findings = dict.fromkeys(finding for document in kept.values() for finding in document.findings)
-        statuses.append(
-            ObjectStatus(
-                each.source, each.key, each.state, each.code, each.reason, each.page_count, [*kept], [*findings]
-            )
-        )
-    return statuses
+def of(connection: Connection, records: Sequence[ObjectRecord], defaults: RenditionParams) -> list[ObjectStatus]:
+    """`defaults` say which picture is the thumbnail."""
+    kinds = [
+        RenditionSet(record.project, record.content, defaults).kinds_by_key(*_SHOWN_AS) if record.version else {}
+        for record in records
+    ]
+    results = entries.find(connection, {key for by_key in kinds for key in by_key})
+    return [_status(record, by_key, results) for record, by_key in zip(records, kinds, strict=True)]
+
+
+def _status(record: ObjectRecord, kinds: Mapping[str, Kind], results: Mapping[str, Result]) -> ObjectStatus:
+    assert record.state != "deleted"
+    made = {_SHOWN_AS[kind]: results[key].documents[0] for key, kind in kinds.items() if key in results}
+    findings = dict.fromkeys(finding for document in made.values() for finding in document.findings)
+    return ObjectStatus(
+        record.source,
+        record.key,
+        record.state,
+        code=record.code,
+        reason=record.reason,
+        page_count=record.page_count,
+        made=list(made),
+        findings=list(findings),
+    )

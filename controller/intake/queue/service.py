@@ -8,8 +8,8 @@ A row goes through five steps, each of which is one commit:
 4. In the table, once the job has ended, the row goes and its follow-up rows and status come.
 5. In the task database, the claim goes.
 
-After a crash or any error, the service forgets what it knew and reads both databases. A claimed row without a claim goes
-on at 2, a claim with its rows at 3, where the CmdId joins the job if there is one, and a claim without rows at 5.
+After a crash or any error, the service forgets what it knew and reads both databases. A row with its name but no
+claim goes on at 2, a claim with its rows at 3, where the CmdId joins any job, and a claim without rows at 5.
 """
 
 import secrets

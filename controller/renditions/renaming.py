@@ -1,57 +1,14 @@
-"""What makes two tasks the same work, and how the result of one becomes the result of the other.
+"""Turns the cached result of one document into that of another, which has the same bytes under another name."""
 
-A task of one document is known by its bytes and its extension, not by its name, its place in the batch or its key in a
-source. A task of several is known by those too, since merging puts names into bookmarks.
-"""
-
-from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
 from ...model.document import Document, Finding, Value
 from ...model.failure import Failure
-from ...model.flow import HOOK
 from ...model.messages import Task
 from ...model.renditions import SHOWS_NAME
-from ...topology.tree import Device, Topology
-from .entries import Result, key_of
-
-_WHEREABOUTS = frozenset({"source", "key", "version", "wanted"})
-
-
-class Keys:
-    def __init__(self, topology: Topology) -> None:
-        root, release = topology.root, version("oakgall")
-        self._recipes = {
-            name: key_of(release, topology.declared.limits, list(_recipe(root, name, signature.leaves)))
-            for name, signature in root.offers.items()
-            if signature.pure
-        }
-        stages = (stage for _, device in root.edges() for flow in device.flows.values() for stage in flow.stages)
-        self._ignored = _WHEREABOUTS - {fact for stage in stages if stage.when for fact in stage.when.defaults}
-
-    def is_pure(self, task: Task) -> bool:
-        return task.operation in self._recipes and not any(name.startswith(HOOK) for name in task.params)
-
-    def of(self, task: Task, engines: set[str]) -> str:
-        given = self._nameless(task.documents[0]) if len(task.documents) == 1 else task.documents
-        return key_of(task.project, task.operation, self._recipes[task.operation], engines, task.params, given)
-
-    def _nameless(self, document: Document) -> tuple[object, ...]:
-        facts = {name: "" if name in self._ignored else value for name, value in document.facts.items()}
-        extension, codes = document.name.removeprefix(document.stem), [each.code for each in document.findings]
-        return document.origin[1:], extension, document.file, document.pages, facts, document.annexes, codes
-
-
-def _recipe(root: Device, operation: str, leaves: frozenset[str]) -> Iterator[object]:
-    """What the topology says of how an operation is done."""
-    for _, device in root.edges():
-        if device.flows and operation in device.offers:
-            yield device.flows
-        if device.settings and device.offers.keys() & leaves:
-            yield repr(device.settings)
+from .entries import Result
 
 
 def renamed(result: Result, task: Task) -> Result | None:

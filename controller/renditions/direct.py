@@ -1,4 +1,4 @@
-"""Asks a source something at once, with a task that belongs to no job."""
+"""Has a device perform one operation at once, in a task that belongs to no job and is recorded nowhere."""
 
 import asyncio
 
@@ -15,24 +15,30 @@ _TIMEOUTS = (Timeout(120),)
 
 async def perform(root: Root, project: str, operation: str, document: Document, params: dict[str, Value]) -> Document:
     node, answer = root.device.node, asyncio.Future[Finish]()
-    attempt = -id(answer)
-    task = Task(attempt, attempt, project, "", SYNC_RANK, operation, [document], params, timeouts=_TIMEOUTS)
-
-    def send() -> None:
-        root.device.from_parent([task])
+    number = -id(answer)  # Negative, as no job's is.
+    task = Task(
+        attempt=number,
+        job=number,
+        project=project,
+        requester="",
+        rank=SYNC_RANK,
+        operation=operation,
+        documents=[document],
+        params=params,
+        timeouts=_TIMEOUTS,
+    )
 
     def hear(message: Report | Finish) -> None:
         if not isinstance(message, Finish):
             return
-        given_back = message.documents is None and not message.failure
-        if given_back and not node.draining and node.dispatcher.fitting(need_of(task)):
-            asyncio.get_running_loop().call_soon(send)
+        if message.given_back and not node.draining and node.dispatcher.fitting(need_of(task)):
+            asyncio.get_running_loop().call_soon(root.device.from_parent, [task])
         else:
-            del root.direct_tasks[attempt]
+            del root.direct_tasks[number]
             answer.set_result(message)
 
-    root.direct_tasks[attempt] = hear
-    send()
+    root.direct_tasks[number] = hear
+    root.device.from_parent([task])
     finish = await asyncio.shield(answer)
     if failure := finish.failure or (finish.documents[0].failure if finish.documents else None):
         raise Fault.of(failure)

@@ -1,8 +1,8 @@
-"""The desk that answers the controller's pure stages from the cache, and joins identical work.
+"""Answers the controller's pure stages from the cache, and joins identical work.
 
-Subtasks with one key share one `_Work`. One of them, the leader, goes to the children as any subtask does, and the others
-wait here for its result. A waiter of higher rank takes the lead. A leader whose job is withdrawn runs on for as long as
-somebody waits.
+Subtasks with one key share one `_Work`. One of them, the leader, goes to the children as any subtask does, and the
+others wait here for its result. A waiter of higher rank takes the lead. A leader whose job is withdrawn runs on for as
+long as somebody waits.
 """
 
 import asyncio
@@ -24,7 +24,8 @@ from ...scheduler.node import Held, Subtask
 from ...scheduler.pools import need_of
 from .cache import Cache
 from .entries import Entry, Result
-from .keys import Keys, renamed
+from .renaming import renamed
+from .stage_keys import StageKeys
 
 _PASSWORD_CODES = ("password-required", "wrong-password")
 _FLAWS_REMEMBERED = 1000
@@ -41,10 +42,11 @@ class _Work:
     flaw: Failure | None = None
     """A failure within its sub-flow that another time might not happen."""
     orphaned: bool = False
+    """Its leader's job is withdrawn, and it runs only for the waiters."""
 
 
-class StageDesk:
-    def __init__(self, device: Logical, keys: Keys, cache: Cache, refreshes: Callable[[int], bool]) -> None:
+class StageCache:
+    def __init__(self, device: Logical, keys: StageKeys, cache: Cache, refreshes: Callable[[int], bool]) -> None:
         """`refreshes` tells the jobs that want all work done anew."""
         self._device = device
         self._node = device.node
@@ -52,9 +54,9 @@ class StageDesk:
         self._keys = keys
         self._cache = cache
         self._works: dict[tuple[str, tuple[Timeout, ...]], _Work] = {}
-        self._involved: defaultdict[Held, set[_Work]] = defaultdict(set)
+        self._works_by_job: defaultdict[Held, set[_Work]] = defaultdict(set)
         self._to_look_up: list[_Work] = []
-        self._look = asyncio.Event()
+        self._look_up_due = asyncio.Event()
         self._deferred: list[Callable[[], None]] = []
         self._flaws: dict[str, Failure] = {}
 
@@ -66,19 +68,20 @@ class StageDesk:
             return False
         new = _Work(self._keys.of(task, engines), task.timeouts)
         work = self._works.setdefault((new.key, new.timeouts), new)
+        # A refresh leads work of its own, even beside the same work for others.
         if self._refreshes(task.job) or (work is new and not self._cache.may_have(new.key)):
             self._lead(new, subtask)
             return False
         self._wait(work, subtask)
         if work is new:
             self._to_look_up.append(work)
-            self._look.set()
+            self._look_up_due.set()
         elif work.leader and task.rank > work.leader.task.rank:
             self._defer(partial(self._take_back, work, work.leader, gently=True))
         return True
 
     def forget(self, held: Held) -> None:
-        for work in self._involved.pop(held, ()):
+        for work in self._works_by_job.pop(held, ()):
             work.waiters = [subtask for subtask in work.waiters if subtask.held is not held]
             if not (leader := work.leader):
                 continue
@@ -96,8 +99,8 @@ class StageDesk:
 
     async def run(self) -> None:
         while True:
-            await self._look.wait()
-            self._look.clear()
+            await self._look_up_due.wait()
+            self._look_up_due.clear()
             works, self._to_look_up = self._to_look_up, []
             found: dict[str, Result] = {}
             with suppress(Fault, OSError):  # With the database or the store away, the work is done anew.
@@ -108,36 +111,37 @@ class StageDesk:
 
     def _wait(self, work: _Work, subtask: Subtask) -> None:
         work.waiters.append(subtask)
-        self._involved[subtask.held].add(work)
+        self._works_by_job[subtask.held].add(work)
 
     def _lead(self, work: _Work, subtask: Subtask) -> None:
         work.leader, work.orphaned = subtask, False
         subtask.listener = partial(self._hear, work)
-        self._involved[subtask.held].add(work)
+        self._works_by_job[subtask.held].add(work)
 
     def _hear(self, work: _Work, message: Report | Finish) -> None:
         if isinstance(message, Report):
             work.checkpoints += message.checkpoints
             if (error := message.step.error) and error.blame != "input" and message.step.failed:
                 work.flaw = error
-        elif message.documents is None and not message.failure:
+        elif message.given_back:
             self._given_back(work)
         else:
             self._finished(work, message)
 
     def _given_back(self, work: _Work) -> None:
         self._dismiss_leader(work)
-        self._defer(partial(self._answer, work, None, ""))
+        self._defer(partial(self._answer, work, result=None, device=""))
 
     def _finished(self, work: _Work, finish: Finish) -> None:
         leader = self._dismiss_leader(work)
         task, documents = leader.task, finish.documents or []
         files = files_of(documents) - files_of(task.documents)
         result = Result(documents, finish.failure, files, task.documents[0] if len(task.documents) == 1 else None)
-        sound = not work.flaw and _lasts(finish.failure) and all(_lasts(each.failure) for each in documents)
+        failures = [finish.failure, *(each.failure for each in documents)]
+        repeatable = not work.flaw and all(map(_is_repeatable, failures))
         # What a cancelled job finished just too late must not outlive the `delete` that cancelled it.
-        if sound and task.documents and (work.waiters or not leader.held.withdrawn):
-            self._cache.put_later(Entry(work.key, task.project, task.documents[0].file.sha256, "", result))
+        if repeatable and task.documents and (work.waiters or not leader.held.withdrawn):
+            self._cache.put_later(Entry(work.key, task.project, task.documents[0].file.sha256, result))
         if work.flaw or self._flaws:
             self._note_flaw(work.flaw, documents)
         self._close(work)
@@ -158,7 +162,8 @@ class StageDesk:
         answers: list[tuple[Subtask, Finish | None]] = []
         for subtask in waiters:
             if own := result and renamed(result, subtask.task):
-                answers.append((subtask, Finish(0, None if own.failure else own.documents, own.failure, device)))
+                documents = None if own.failure else own.documents
+                answers.append((subtask, Finish(0, documents, own.failure, device=device)))
                 self._release(work, subtask)
             else:
                 self._wait(work, subtask)
@@ -174,6 +179,7 @@ class StageDesk:
             self._node.from_interceptor(subtask, finish, time.time())
 
     def _take_back(self, work: _Work, leader: Subtask, gently: bool) -> None:
+        """Gently, for a waiter to take the lead; or at once, since nobody waits. Either may no longer be so."""
         if work.leader is leader and bool(work.waiters) == gently:
             self._node.take_back(leader, gently, time.time())
 
@@ -187,28 +193,28 @@ class StageDesk:
     def _release(self, work: _Work, subtask: Subtask) -> None:
         """A job may have several subtasks in one work, when its batch has a file twice."""
         held = subtask.held
-        if held in self._involved and not any(each.held is held for each in work.waiters):
-            self._involved[held].discard(work)
-            if not self._involved[held]:
-                del self._involved[held]
+        if held in self._works_by_job and not any(each.held is held for each in work.waiters):
+            self._works_by_job[held].discard(work)
+            if not self._works_by_job[held]:
+                del self._works_by_job[held]
 
     def _close(self, work: _Work) -> None:
         if self._works.get((work.key, work.timeouts)) is work:
             del self._works[work.key, work.timeouts]
 
     def _defer(self, action: Callable[[], None]) -> None:
-        """The node is in the middle of something whenever it calls the desk."""
+        """The node is in the middle of something whenever it calls an interceptor."""
         if not self._deferred:
-            asyncio.get_running_loop().call_soon(self._catch_up)
+            asyncio.get_running_loop().call_soon(self._run_deferred)
         self._deferred.append(action)
 
-    def _catch_up(self) -> None:
+    def _run_deferred(self) -> None:
         actions, self._deferred = self._deferred, []
         for action in actions:
             action()
         self._device.act()
 
 
-def _lasts(failure: Failure | None) -> bool:
+def _is_repeatable(failure: Failure | None) -> bool:
     """Whether the same input would surely fare the same again."""
     return not failure or (failure.blame == "input" and failure.code not in _PASSWORD_CODES)

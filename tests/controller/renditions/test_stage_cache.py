@@ -1,4 +1,4 @@
-"""The cache's desk at a real node, with a real database and store. The test plays the node's one child."""
+"""The cache of stages at a real node, with a real database and store. The test plays the node's one child."""
 
 import asyncio
 import inspect
@@ -11,8 +11,8 @@ from oakgall.controller.database import schema
 from oakgall.controller.database.connection import Database
 from oakgall.controller.renditions import entries
 from oakgall.controller.renditions.cache import Cache
-from oakgall.controller.renditions.keys import Keys
-from oakgall.controller.renditions.stages import StageDesk
+from oakgall.controller.renditions.stage_cache import StageCache
+from oakgall.controller.renditions.stage_keys import StageKeys
 from oakgall.devices.functions import installed
 from oakgall.devices.logical import Logical
 from oakgall.model.document import Document, Finding
@@ -24,7 +24,7 @@ from oakgall.storage.store import Store
 from oakgall.topology.tree import load
 
 FLOWS = {"convert": Flow((Stage("convert", "convert"),)), "probe": Flow((Stage("probe", "probe"),))}
-KEYS = Keys(load(None, installed()))
+KEYS = StageKeys(load(None, installed()))
 
 
 class Stand:
@@ -34,8 +34,8 @@ class Stand:
         self.cache = Cache(self.database, self.store, limit)
         self.device = Logical(Node(FLOWS, ["child"]))
         self.refreshing = set()
-        self.desk = StageDesk(self.device, KEYS, self.cache, self.refreshing.__contains__)
-        self.device.node.interceptors.append(self.desk)
+        self.stages = StageCache(self.device, KEYS, self.cache, self.refreshing.__contains__)
+        self.device.node.interceptors.append(self.stages)
         self.down, self.ended, self.jobs = asyncio.Queue(), {}, count(1)
         self.changed = asyncio.Event()
         self.device.parent_found(self.hear)
@@ -91,12 +91,12 @@ def on_stand(test):
     async def run(folder, cases):
         stand = Stand(folder)
         await stand.database.write(schema.prepare)
-        await stand.cache.take_stock()
+        await stand.cache.load()
         async with asyncio.timeout(60), asyncio.TaskGroup() as group:
-            services = [group.create_task(each.run()) for each in (stand.cache, stand.desk)]
+            services = [group.create_task(each.run()) for each in (stand.cache, stand.stages)]
             await test(stand, **cases)
             assert stand.down.empty()
-            assert not (stand.desk._works or stand.desk._involved or stand.device.node.held)
+            assert not (stand.stages._works or stand.stages._works_by_job or stand.device.node.held)
             for service in services:
                 service.cancel()
         await stand.database.close()
@@ -186,9 +186,9 @@ async def test_a_result_with_a_part_that_timed_out_is_not_remembered(stand):
     task, timeout = await stand.down.get(), Failure("timeout", "It took long.", blame="system")
     stand.tell(Report(task.attempt, Step("parts", "office", "failed", "", "", 1, 0, 0, 0, 1, 1, 1, error=timeout), []))
     made = stand.convert(task)
-    assert stand.desk.flaw_of(made) == timeout
+    assert stand.stages.flaw_of(made) == timeout
     assert await stand.reaches_child()
-    assert stand.desk.flaw_of(made) is None
+    assert stand.stages.flaw_of(made) is None
 
 
 @on_stand

@@ -1,4 +1,4 @@
-"""The desk at which the controller does the operations `recall`, `keep` and `forget` itself."""
+"""Intercepts the operations `recall`, `keep` and `forget`, which the controller performs itself."""
 
 import asyncio
 import time
@@ -10,41 +10,42 @@ import structlog
 from ...model.document import Document
 from ...model.failure import Failure, Fault, disk_failure
 from ...model.messages import Finish, Task
-from ...model.renditions import RENDITION_OPERATIONS, KeepParams, Wanted
+from ...model.renditions import RENDITION_OPERATIONS, KeepParams, RenditionParams
 from ...scheduler.node import Held, Subtask
 from ..database.records import JobRecord
 from ..root import Root
-from .deleting import Deleting
-from .making import DELETED, Making
+from .deletion import Deletion
+from .planner import Planner
+from .states import DELETED
 
 log = structlog.get_logger()
 
 _NAMES = frozenset(operation.name for operation in RENDITION_OPERATIONS)
 
 
-class RenditionDesk:
-    def __init__(self, root: Root, making: Making, deleting: Deleting) -> None:
+class Operations:
+    def __init__(self, root: Root, planner: Planner, deletion: Deletion) -> None:
         self._root = root
-        self._making = making
-        self._deleting = deleting
+        self._planner = planner
+        self._deletion = deletion
         self._running: set[asyncio.Task[None]] = set()
 
     def takes(self, subtask: Subtask) -> bool:
         if subtask.task.operation not in _NAMES:
             return False
-        running = asyncio.create_task(self._serve(subtask, self._root.backlog.residents[subtask.task.job].job))
+        running = asyncio.create_task(self._answer(subtask, self._root.backlog.residents[subtask.task.job].job))
         self._running.add(running)
         running.add_done_callback(self._running.discard)
         return True
 
     def forget(self, held: Held) -> None:
-        """What has begun is short, and ends unheard."""
+        """What has begun is short, and the node ignores its answer."""
 
     def close(self) -> None:
         for running in self._running:
             running.cancel()
 
-    async def _serve(self, subtask: Subtask, job: JobRecord) -> None:
+    async def _answer(self, subtask: Subtask, job: JobRecord) -> None:
         finish, began = Finish(0, device="controller"), time.time()
         try:
             finish.documents = await self._perform(subtask.task, job)
@@ -63,13 +64,14 @@ class RenditionDesk:
         try:
             match task.operation:
                 case "recall":
-                    return await self._making.recall(job, task.documents[0], msgspec.convert(task.params, Wanted))
+                    params = msgspec.convert(task.params, RenditionParams)
+                    return await self._planner.recall(job, task.documents[0], params)
                 case "keep":
-                    return await self._making.keep(job, task.documents, msgspec.convert(task.params, KeepParams))
+                    return await self._planner.keep(job, task.documents, msgspec.convert(task.params, KeepParams))
                 case _:
-                    await self._deleting.forget(job)
+                    await self._deletion.forget(job)
                     return []
         except Fault as fault:
             if fault.failure.code == DELETED:
-                await self._deleting.cancel([job])
+                await self._deletion.cancel([job])
             raise
