@@ -23,7 +23,8 @@ def complete_flow(context: typer.Context) -> list[tuple[str, str]]:
 
 def complete_parameter(context: typer.Context) -> list[tuple[str, str]]:
     """Each choice as `name=choice`, and any other parameter as `name=`."""
-    flows = [flow for flow in _flows_for_completion(context) if flow.name == context.params.get("flow")]
+    typed = context.params.get("flow"), *context.args[:1]  # After a `-p` with no value, the arguments are left unread.
+    flows = [flow for flow in _flows_for_completion(context) if flow.name in typed]
     parameters = (parameter for flow in flows for parameter in flow.parameters)
     return [(f"{each.name}={choice}", each.help) for each in parameters for choice in each.choices or [""]]
 

@@ -1,5 +1,6 @@
 """`oakgall jobs`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -32,8 +33,8 @@ def list_jobs(
 ) -> None:
     """List jobs, newest first; or show, save or steer one."""
     if context.invoked_subcommand:
-        # Or `jobs --url X cancel ID` would go to another server than the one that it names.
-        context.default_map = {context.invoked_subcommand: {"url": url, "json": json}}
+        if url:  # Or `jobs --url X cancel ID` would go to another server than the one that it names.
+            os.environ["OAKGALL_URL"] = url
         return
     found = connect(url).jobs(state=state, flow=flow, project=project, cmd_id=cmd_id, limit=limit)
     if json:

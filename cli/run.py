@@ -24,7 +24,7 @@ Flow = Annotated[
 ]
 Files = Annotated[
     list[Path] | None,
-    typer.Argument(exists=True, metavar="FILE...", description="Files, or folders with all below them."),
+    typer.Argument(exists=True, metavar="FILE", description="Files, or folders with all below them."),
 ]
 Params = Annotated[
     list[str] | None,
@@ -77,9 +77,7 @@ def run(
 
 @app.command()
 def submit(
-    command: Annotated[
-        typer.FileBinaryRead, typer.Argument(metavar="COMMAND.xml", description="Or - for standard input.")
-    ],
+    command: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="COMMAND.xml")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", file_okay=False, description="Save the results in this folder.")
     ] = None,
@@ -89,7 +87,7 @@ def submit(
     """Send a <Command> or <Commands> to the controller, and show its jobs."""
     client = connect(url)
     with show.progress_bar() as report:
-        answer = client.submit(command.read())
+        answer = client.submit(command.read_bytes())
         jobs = answer if isinstance(answer, list) else [answer]
         if output:
             results = [save_results(client, job, output, report) for job in jobs]

@@ -130,4 +130,5 @@ def _label(headers: dict[bytes, bytes]) -> Label:
     name, filename = (options.get(key, b"").decode(errors="replace") for key in (b"name", b"filename"))
     if filename.startswith("=?"):  # .NET writes a name that is not ASCII as a mail's header would.
         filename = str(email.policy.HTTP.header_factory("filename", filename))
-    return Label(name, filename, headers.get(b"content-id", b"").decode(errors="replace").strip("<>"))
+    content_id = headers.get(b"content-id", b"").decode(errors="replace").strip("<>")
+    return Label(name, filename.replace("%22", '"'), content_id)  # As browsers and curl write a quotation mark.

@@ -1,5 +1,8 @@
+"""The `oakgall` command, run as its users run it."""
+
 import json
 import os
+import pty
 import shutil
 import subprocess
 import sys
@@ -7,6 +10,7 @@ import sysconfig
 from pathlib import Path
 
 import pymupdf
+import pytest
 
 from tests.cluster import OAKGALL, Cluster
 
@@ -21,6 +25,50 @@ def test_a_folder_keeps_its_shape_and_no_input_is_overwritten(cluster, tmp_path)
         run = cluster.command("run", "probe", ".", "-o", "out", cwd=tmp_path)
         assert run.stdout.split() == [f"out/{name}{suffix}.txt" for name in ("a2", "a10", "sub/b")]
     assert cluster.command("run", "probe", "a2.txt", cwd=tmp_path).stdout == "a2-2.txt\n"
+
+
+def test_equal_names_in_different_subfolders_stay_and_a_failed_file_is_named_by_its_path(cluster, tmp_path):
+    for name, text in {"a/x.txt": "one", "b/x.txt": "two", "b/Thumbs.db": "", "c/x.txt": "%PDF-1.7 cut"}.items():
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / name).write_text(text)
+    (tmp_path / "in/a/loop").symlink_to("..")
+    run = cluster.command("run", "convert", "in", "-o", "out", cwd=tmp_path)
+    assert (run.returncode, run.stdout.split()) == (1, ["out/a/x.pdf", "out/b/x.pdf"])
+    assert "in/c/x.txt: " in run.stderr
+
+
+def test_what_is_not_a_file_in_a_folder_is_refused_by_name(cluster, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    run = cluster.command("run", "probe", ".", "-o", "out", cwd=tmp_path)
+    assert (run.returncode, "pipe is a broken link, or not a regular file" in run.stderr) == (2, True)
+
+
+def test_the_results_of_an_async_job_are_saved_later(cluster, tmp_path):
+    job = cluster.run("probe", ("a.txt", b"later"), mode="async", sleep=0.1)
+    assert cluster.command("jobs", "save", job["id"], cwd=tmp_path).stdout == "a.txt\n"
+    assert (tmp_path / "a.txt").read_text() == "later"
+    assert "no such route" in cluster.command("jobs", "--url", f"{cluster.url}/else", "show", job["id"]).stderr
+
+
+def test_rich_is_loaded_only_to_draw_the_bar_on_a_terminal(cluster):
+    env = cluster.env | {"OAKGALL_URL": cluster.url, "PYTHONPROFILEIMPORTTIME": "1", "TERM": "xterm"}
+    imports = subprocess.run([OAKGALL, "run", "probe"], env=env, capture_output=True, text=True, check=True).stderr
+    assert " httpx\n" in imports and " rich" not in imports
+    screen, terminal = pty.openpty()
+    subprocess.run([OAKGALL, "run", "probe"], env=env | {"PYTHONPROFILEIMPORTTIME": ""}, stderr=terminal, check=True)
+    assert "━" in os.read(screen, 4096).decode(errors="ignore")
+    os.close(screen)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("run ty", ["typeset"]), ("run render a.pdf -p form", ["format=jpeg", "format=png", "format=webp"])],
+)
+def test_the_shell_completes_flows_and_parameters(typed, offered):
+    words = {"COMP_WORDS": f"oakgall {typed}", "COMP_CWORD": str(len(typed.split()))}
+    env = os.environ | words | {"_OAKGALL_COMPLETE": "complete_bash", "OAKGALL_URL": ""}
+    assert subprocess.run([OAKGALL], env=env, capture_output=True, text=True).stdout.split() == offered
 
 
 def test_exit_codes_say_whose_fault_it_was(cluster, tmp_path):
@@ -42,7 +90,7 @@ def test_a_command_is_submitted_listed_and_shown(cluster, tmp_path):
 
 
 def test_the_command_line_finds_the_token_that_the_server_made(tmp_path):
-    with Cluster(tmp_path, env={"OAKGALL_TOKEN": ""}) as cluster:
+    with Cluster(tmp_path, env={"OAKGALL_TOKEN": "", "OAKGALL_URL": ""}) as cluster:
         assert (cluster.data / "token").stat().st_mode & 0o077 == 0
         assert subprocess.run([OAKGALL, "jobs", "--json"], env=cluster.env, capture_output=True).stdout == b"[]\n"
 

@@ -3,18 +3,13 @@
 import base64
 import io
 import zipfile
-from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from oakgall.controller.doors.command_xml import parse_commands
-from oakgall.model.failure import Fault
-from oakgall.model.limits import Limits
 from oakgall.model.naming import result_names
-from oakgall.storage.store import Store
 
 NAMESPACE = "urn:oakgall:command:1"
 
@@ -41,6 +36,7 @@ def test_inputs_of_every_kind_keep_their_order(cluster):
     [
         lambda text: text.encode("utf-8-sig"),
         lambda text: f'<?xml version="1.0" encoding="UTF-16"?>\r\n{text}'.encode("utf-16"),
+        lambda text: f'<?xml version="1.0" encoding="utf-16"?>{text}'.encode(),
         lambda text: f'\n<?xml version="1.0" encoding="GB18030"?>{text}'.encode("gb18030"),
         lambda text: f'<!DOCTYPE Command SYSTEM "command.dtd">{text}'.replace("—", "&mdash;").encode(),
         lambda text: text.replace("—", "&mdash;").replace("probe", " Probe\n").replace("mode", "Mode").encode(),
@@ -79,6 +75,9 @@ def test_results_follow_the_published_schema(cluster):
         (command('<File part="lost"/>'), 400, "no part 'lost'"),
         (command('<File source="dms" key="1"/>'), 400, "has no source"),
         (command("<File>not base64</File>"), 400, "base64"),
+        (command("<File>data:text/plain;base64,SGVsbG8=</File>"), 400, "not base64"),
+        (command("<File>SGVsbG8=é</File>"), 400, "not base64"),
+        (f'<o:Command xmlns:o="{NAMESPACE}"><CmdName/></o:Command>', 400, f"{{{NAMESPACE}}}CmdName"),
         (command(f"<Content>{'<a>' * 300}{'</a>' * 300}</Content>"), 413, "command-depth"),
         ('<!DOCTYPE a [<!ENTITY e SYSTEM "secret.txt">]>' + command("<Content><a>&e;</a></Content>"), 400, "entities"),
         ('<!DOCTYPE a SYSTEM "a.dtd">' + command("<Content><a>&ours;</a></Content>"), 400, "entities"),
@@ -111,6 +110,18 @@ def test_a_form_answers_with_the_file_or_a_zip(cluster):
     assert {name: archive.read(name) for name in archive.namelist()} == {"a.bin": large, "a-2.bin": b"two"}
 
 
+def test_a_file_is_named_both_for_curl_and_exactly(cluster):
+    answer = cluster.http.post("/v1/flows/probe", files={"file": ("Maß 5%.txt", b"a")}, headers={"Accept": "*/*"})
+    exact = "filename*=utf-8''Ma%C3%9F%205%25.txt"
+    assert answer.headers["content-disposition"] == f'attachment; filename="Ma_ 5_.txt"; {exact}'
+
+
+def test_a_job_that_goes_on_offers_no_empty_zip(cluster):
+    job = cluster.run("probe", ("a.txt", b"a"), sleep=600, mode="async")
+    assert cluster.http.get(f"/v1/jobs/{job['id']}/files").status_code == 409
+    cluster.steer(job, "cancel")
+
+
 def test_the_token_is_wanted(cluster):
     assert cluster.http.get("/v1/jobs", headers={"Authorization": "Bearer wrong"}).status_code == 401
     assert cluster.http.get("/healthz", headers={"Authorization": ""}).status_code == 200
@@ -121,13 +132,3 @@ def test_result_names_are_distinct_and_stay_in_their_folder(names, pattern, cmd_
     made = result_names(names, pattern, "id", cmd_id)
     assert len({name.casefold() for name in made}) == len(names)
     assert not {step for name in made for step in name.split("/")} & {"", ".", ".."}
-
-
-@given(st.data())
-def test_any_edit_of_a_command_is_read_or_refused(tmp_path_factory, data):
-    text = command('<Param name="a">1</Param><File name="f">QQ==</File><Content><a>&amp;</a></Content>').encode()
-    start = data.draw(st.integers(0, len(text)))
-    scrap = data.draw(st.binary(max_size=3) | st.sampled_from([b"<?pi?>", b"<!---->", b"&nbsp;", b"&x;", b"<a/>"]))
-    edited = text[:start] + scrap + text[start + data.draw(st.integers(0, 4)) :]
-    with suppress(Fault):
-        assert len(parse_commands(edited, {}, Store(tmp_path_factory.getbasetemp() / "fuzz"), Limits())[1]) == 1

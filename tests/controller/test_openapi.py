@@ -1,3 +1,5 @@
+"""Schemathesis holds every route against the OpenAPI document."""
+
 import subprocess
 import sys
 from pathlib import Path
@@ -5,17 +7,25 @@ from pathlib import Path
 from tests.cluster import TOKEN
 
 CHECKS = "status_code_conformance,content_type_conformance,response_schema_conformance,not_a_server_error,ignored_auth"
+# SOAP 1.1 wants every fault sent as 500. A real crash shows in the log.
+SOAP_FAULTS = """
+[[operations]]
+include-path = "/soap"
+checks.not_a_server_error.expected-statuses = ["2xx", "4xx", "500"]
+"""
 
 
 def test_the_api_does_what_its_document_says(start_cluster, tmp_path):
     cluster = start_cluster()
     job = cluster.run("probe", ("a.txt", b"a"))
-    known = f'[parameters]\n"path.id" = "{job["id"]}"\n"path.name" = "default"\n"path.flow" = "probe"\n'
-    (tmp_path / "schemathesis.toml").write_text(known)
+    known = {"id": job["id"], "name": "default", "flow": "probe"}
+    token = cluster.http.post("/v1/tokens", json={"requester": "admin", "project": "*"}).json()
+    known["token"] = token["id"]  # Any but its own, or it would lock itself out.
+    settings = "[parameters]\n" + "".join(f'"path.{name}" = "{value}"\n' for name, value in known.items())
+    (tmp_path / "schemathesis.toml").write_text(settings + SOAP_FAULTS)
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{cluster.url}/openapi.json"]
     command += ["--header", f"Authorization: Bearer {TOKEN}", "--checks", CHECKS, "--phases", "fuzzing"]
-    # SOAP 1.1 wants every fault sent as 500, which the check would take for a crash.
-    command += ["--max-examples", "8", "--seed", "1", "--suppress-health-check", "all", "--exclude-path", "/soap"]
-    command += ["--exclude-name-regex", "^DELETE /v1/(tokens|.*members)"]  # It would lock itself out.
+    command += ["--max-examples", "8", "--seed", "1", "--suppress-health-check", "all"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0 and "401 Unauthorized" not in run.stdout, run.stdout[-8000:]
+    assert "a request failed" not in cluster.log()

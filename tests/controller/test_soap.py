@@ -1,3 +1,5 @@
+"""The SOAP door, as zeep sees it."""
+
 import pytest
 import requests
 import zeep
@@ -46,7 +48,9 @@ def test_a_refusal_is_a_fault(soap, cluster):
         (ENVELOPE.format("", ""), "Client"),
     ]:
         answer = cluster.http.post("/soap", content=body)
-        assert (answer.status_code, etree.fromstring(answer.content).findtext(".//faultcode")) == (500, f"soap:{code}")
+        fault = etree.fromstring(answer.content).find(".//{*}Fault")
+        assert (answer.status_code, fault.findtext("faultcode")) == (500, f"soap:{code}")
+        assert (fault.find("detail") is not None) == (code == "Client")
 
 
 def test_a_file_comes_in_as_an_attachment(soap, cluster):
