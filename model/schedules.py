@@ -1,13 +1,13 @@
 """When a project's jobs may run, and when commands are sent by themselves."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct
 
-DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+DAYS: tuple[Day, ...] = get_args(Day)
 _CLOCK = "([01]?[0-9]|2[0-3]):[0-5][0-9]"
 
 

@@ -1,36 +1,24 @@
 """The section `intake`: the jobs folders and queue tables that the controller takes commands from."""
 
-from collections.abc import Mapping, Sequence
-from itertools import product
+# ruff: noqa: RUF012 - A struct copies its empty defaults.
+
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-from ..model.command import JOB_PARAMETERS
-from ..model.failure import Fault, suggest
-from ..model.sources import DatabaseUrl, Seconds, Source
-from .reader import Located
-
-if TYPE_CHECKING:
-    from .flows import Signature
+from ..model.sources import DatabaseUrl, Seconds
+from .typed import Section
 
 Action = Literal["rendition", "reset", "delete"]
 Rendition = Literal["pdf", "pagecount", "thumbnail", "text"]
 
-_SECOND = Seconds(1)
-_TWO_SECONDS = Seconds(2)
 
-
-class _Mapped(Struct, frozen=True, kw_only=True, rename="kebab"):
-    pass
-
-
-class _Intake(_Mapped, frozen=True, kw_only=True, tag_field="type"):
+class _Intake(Section, frozen=True, kw_only=True, tag_field="type"):
     name: str = ""
     project: str = "default"
     params: dict[str, str] = {}
-    poll: Seconds = _SECOND
+    poll: Seconds = Seconds(1)
 
     def __post_init__(self) -> None:
         if self.poll <= 0:
@@ -42,7 +30,7 @@ class FolderSection(_Intake, frozen=True, kw_only=True, tag="folder"):
     flow: str = ""
     """For plain documents. Without one, the folder takes only commands."""
     marker: str = "ready"
-    settle: Seconds = _TWO_SECONDS
+    settle: Seconds = Seconds(2)
     """How long a file must have been left alone."""
     results: Path | None = None
     errors: Path | None = None
@@ -65,7 +53,7 @@ class FolderSection(_Intake, frozen=True, kw_only=True, tag="folder"):
         return (self.flow,) if self.flow else ()
 
 
-class Columns(_Mapped, frozen=True):
+class Columns(Section, frozen=True):
     id: str = "id"
     key: str = "key"
     action: str = "action"
@@ -77,7 +65,7 @@ class Columns(_Mapped, frozen=True):
     """Takes the page count in follow-up rows."""
 
 
-class Actions(_Mapped, frozen=True):
+class Actions(Section, frozen=True):
     """How the table spells each."""
 
     rendition: tuple[str, ...] = ("rendition",)
@@ -85,15 +73,15 @@ class Actions(_Mapped, frozen=True):
     delete: tuple[str, ...] = ("delete",)
 
     def by_spelling(self) -> dict[str, Action]:
-        return {spelling.lower(): action for action in get_args(Action) for spelling in getattr(self, action)}
+        return {spelling.strip().lower(): action for action in get_args(Action) for spelling in getattr(self, action)}
 
 
-class Queue(_Mapped, frozen=True):
+class Queue(Section, frozen=True):
     priority: Annotated[int, Meta(ge=-1000, le=1000)] = 0
     order: Literal["newest", "oldest"] = "newest"
 
 
-class FollowUp(_Mapped, frozen=True):
+class FollowUp(Section, frozen=True):
     of: Rendition
     queue: str
     action: str = ""
@@ -102,14 +90,14 @@ class FollowUp(_Mapped, frozen=True):
     """For further columns."""
 
 
-class StatusColumns(_Mapped, frozen=True):
+class StatusColumns(Section, frozen=True):
     key: str = "key"
     state: str = "state"
     reason: str = ""
     pages: str = ""
 
 
-class States(_Mapped, frozen=True):
+class States(Section, frozen=True):
     """How the status table spells each."""
 
     pending: str = "pending"
@@ -122,7 +110,7 @@ class States(_Mapped, frozen=True):
         return getattr(self, state.replace("-", "_"))
 
 
-class StatusSection(_Mapped, frozen=True):
+class StatusSection(Section, frozen=True):
     table: str
     columns: StatusColumns = StatusColumns()
     states: States = States()
@@ -161,36 +149,3 @@ class QueueSection(_Intake, frozen=True, kw_only=True, tag="queue"):
 
 
 IntakeSection = FolderSection | QueueSection
-
-
-def check_intake(
-    sections: Sequence[IntakeSection], sources: Mapping[str, Source], flows: Mapping[str, "Signature"], where: Located
-) -> None:
-    """What a section cannot check by itself."""
-    for number, section in enumerate(sections):
-        node = where.at(number)
-        if any(section.requester == earlier.requester for earlier in sections[:number]):
-            node.refuse(f"Two intakes would both be '{section.requester}'.", "Give one of them a 'name'.")
-        if isinstance(section, QueueSection):
-            granted = [name for name, source in sources.items() if section.project in source.projects]
-            if section.source not in granted:
-                problem = f"The project '{section.project}' has no source '{section.source}'."
-                node.at("source").refuse(problem, suggest(section.source, granted))
-        for flow in section.flows:
-            if flow not in flows:
-                node.at("flow").refuse(f"There is no flow '{flow}'.", suggest(flow, flows))
-        _check_params(section, flows, node)
-
-
-def _check_params(section: IntakeSection, flows: Mapping[str, "Signature"], node: Located) -> None:
-    """Or every input would be refused, one by one."""
-    known = {name for flow in section.flows for name in flows[flow].parameters}
-    known |= JOB_PARAMETERS if isinstance(section, FolderSection) else set()
-    for name in section.params.keys() - known:
-        node.at("params", name).refuse(f"Its jobs have no parameter '{name}'.", suggest(name, known))
-    for flow, (name, text) in product(section.flows, section.params.items()):
-        try:
-            if parameter := flows[flow].parameters.get(name):
-                parameter.read(name, text)
-        except Fault as fault:
-            node.at("params", name).refuse(fault.failure.message, fault.failure.remedy)

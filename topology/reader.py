@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Generator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,6 +15,9 @@ from ..model.failure import Fault
 
 DEFAULT = Path(__file__).with_name("default.yaml")
 VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+_DEEPEST = 100
+_MOST_VALUES = 200_000
 
 
 @dataclass(frozen=True)
@@ -26,15 +31,32 @@ class Located:
     def refuse(self, problem: str, remedy: str) -> NoReturn:
         raise Fault("bad-topology", f"{self.file}:{self.line}: {problem}", remedy)
 
+    @contextmanager
+    def blamed(self) -> Generator[None]:
+        """Report a fault of the block as a mistake in this value."""
+        try:
+            yield
+        except Fault as fault:
+            self.refuse(fault.failure.message, fault.failure.remedy)
+
     def at(self, *steps: str | int) -> "Located":
         """What stands at a path below, or else the nearest thing above it."""
         match self.value, steps:
             case dict() as mapping, (str() as key, *rest) if key in mapping:
                 return mapping[key].at(*rest)
-            case list() as items, (int() as index, *rest):
-                return items[index].at(*rest)
+            case _, (int() as index, *rest):
+                return self.items()[index].at(*rest)
             case _:
                 return self
+
+    def items(self) -> "list[Located]":
+        """One value may stand where a list is wanted."""
+        return self.value if isinstance(self.value, list) else [self]
+
+    def scalar(self, name: str) -> str:
+        if isinstance(self.value, dict | list):
+            self.refuse(f"{name} must be a single value.", "Write it as one word, number or quoted text.")
+        return self.text
 
     def plain(self) -> Any:
         if isinstance(self.value, dict):
@@ -42,27 +64,22 @@ class Located:
         return [item.plain() for item in self.value] if isinstance(self.value, list) else self.value
 
 
-def read(file: Path, within: tuple[Path, ...] = ()) -> Located:
+def read(file: Path, extended_by: tuple[Path, ...] = ()) -> Located:
     """A file, merged over those that it `extends`."""
-    try:
-        node: Any = yaml.compose(file.read_bytes(), yaml.CSafeLoader)  # pyright: ignore[reportUnknownMemberType]
-    except OSError as error:
-        raise Fault("bad-topology", f"{file}: {error.strerror}.", "Name a topology file.") from None
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        Located(None, file, line).refuse(f"Not YAML: {error.problem}.", "Check quotes, and indent with spaces.")
-    except yaml.YAMLError as error:
-        Located(None, file, 1).refuse(f"Not YAML: {str(error).splitlines()[0]}.", "Save the file as UTF-8.")
-    top = _locate(node, file, 1) if node else Located({}, file, 1)
+    top = _parse(file)
     if not isinstance(top.value, dict):
         top.refuse("A topology is a mapping.", "Begin with 'extends: default', 'devices:' or 'flows:'.")
+    for heading in "devices", "flows":
+        # With all below it commented out it is null, but nobody means to remove every device or flow.
+        if top.at(heading).value is None:
+            del top.value[heading]
     merged = Located({}, file, 1)
     if extends := top.value.pop("extends", None):
-        for base in extends.value if isinstance(extends.value, list) else [extends]:
-            path = DEFAULT if base.text == "default" else (file.parent / base.text).resolve()
-            if path in within or not path.is_file():
+        for base in extends.items():
+            path = DEFAULT if base.text == "default" else path_in(base)
+            if path in extended_by or not os.path.isfile(path):  # noqa: PTH113 (is_file raises for a long name)
                 base.refuse(f"Cannot extend '{base.text}'.", "Name 'default', or another file beside this one.")
-            merged = _merge(merged, read(path, (*within, path)))
+            merged = _merge(merged, read(path, (*extended_by, path)))
     return _merge(merged, top)
 
 
@@ -77,28 +94,68 @@ def expand(text: str) -> str:
     return VARIABLE.sub(look_up, text)
 
 
-def _locate(node: Any, file: Path, line: int, depth: int = 0) -> Located:
-    if depth > 100:
-        Located(None, file, line).refuse("This nests without end.", "Remove the alias that refers to itself.")
-    if isinstance(node, yaml.SequenceNode):
-        return Located([_locate(item, file, item.start_mark.line + 1, depth + 1) for item in node.value], file, line)
-    if not isinstance(node, yaml.MappingNode):
-        return Located(_scalar(node), file, line, node.value)
-    mapping: dict[str, Located] = {}
-    for key, value in node.value:
-        name, item = str(key.value), _locate(value, file, key.start_mark.line + 1, depth + 1)
-        if name in mapping:
-            item.refuse(f"The key '{name}' stands twice, first on line {mapping[name].line}.", "Remove one of them.")
-        mapping[name] = item
-    if (inherited := mapping.get("<<")) and isinstance(inherited.value, dict):
-        mapping = {name: item for name, item in (inherited.value | mapping).items() if name != "<<"}
-    return Located(mapping, file, line)
+def path_in(node: Located) -> Path:
+    """Variables that are set are filled in now, since they may make it absolute. `expand` refuses any others."""
+    text = VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), node.scalar("A path"))
+    try:
+        return (node.file.parent / Path(text).expanduser()).resolve()
+    except (OSError, RuntimeError, ValueError) as error:
+        node.refuse(f"'{node.text}' is not a path: {str(error).rstrip('.')}.", "Name a file or folder.")
+
+
+def _parse(file: Path) -> Located:
+    start = Located({}, file, 1)
+    try:
+        node: Any = yaml.compose(file.read_bytes(), yaml.CSafeLoader)  # pyright: ignore[reportUnknownMemberType]
+    except OSError as error:
+        raise Fault("bad-topology", f"{file}: {error.strerror}.", "Name a topology file.") from None
+    except yaml.MarkedYAMLError as error:
+        place = Located(None, file, error.problem_mark.line + 1 if error.problem_mark else 1)
+        problem = ", ".join(filter(None, (error.context, error.problem)))
+        place.refuse(f"Not YAML: {problem}.", "Quote a value that has ': ', '#' or '{' in it, and indent with spaces.")
+    except yaml.YAMLError as error:
+        start.refuse(f"Not YAML: {str(error).splitlines()[0]}.", "Save the file as UTF-8.")
+    return _Locator(file).locate(node, line=1, depth=0) if node else start
+
+
+class _Locator:
+    """Turns PyYAML's nodes into located values. An alias is written out, so their depth and number are limited."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._count = 0
+
+    def locate(self, node: Any, line: int, depth: int) -> Located:
+        self._count += 1
+        if depth > _DEEPEST or self._count > _MOST_VALUES:
+            problem = f"This is past the limits of {_DEEPEST} levels and {_MOST_VALUES:,} values."
+            Located(None, self._file, line).refuse(problem, "Look for an alias that refers to itself, or to aliases.")
+        if isinstance(node, yaml.SequenceNode):
+            items = [self.locate(item, item.start_mark.line + 1, depth + 1) for item in node.value]
+            return Located(items, self._file, line)
+        if isinstance(node, yaml.MappingNode):
+            return Located(self._mapping(node.value, depth + 1), self._file, line)
+        return Located(_scalar(node), self._file, line, node.value)
+
+    def _mapping(self, pairs: Any, depth: int) -> dict[str, Located]:
+        mapping: dict[str, Located] = {}
+        for key, value in pairs:
+            line = key.start_mark.line + 1
+            name, item = self.locate(key, line, depth).scalar("A key"), self.locate(value, line, depth)
+            if first := mapping.get(name):
+                item.refuse(f"The key '{name}' stands twice, first on line {first.line}.", "Remove one of them.")
+            mapping[name] = item
+        for inherited in mapping.pop("<<").items() if "<<" in mapping else ():
+            if not isinstance(inherited.value, dict):
+                inherited.refuse("'<<' merges only mappings.", "Write it like '<<: *name'.")
+            mapping = inherited.value | mapping
+        return mapping
 
 
 def _scalar(node: Any) -> str | float | bool | None:
     """Numbers and truth values are JSON's, so that `20:00` stays a time and `no` a word."""
     text: str = node.value
-    if node.style:
+    if node.style:  # Quoted, or a block.
         return text
     if text.lower() in ("", "~", "null"):
         return None

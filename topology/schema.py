@@ -1,21 +1,21 @@
 """The shape of a topology file, key by key."""
 
+# ruff: noqa: RUF012 - A struct copies its empty defaults.
+
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
 from ..model.document import Value
+from ..model.flow import Per, Timeout
 from ..model.limits import Limits
-from ..model.sources import Source, Target
+from ..model.sources import Seconds, Source, Target
 from .intake import IntakeSection
+from .quantities import Bytes
 from .reader import Located
-from .renditions import RenditionsSection
+from .typed import Section
 
 Count = Annotated[int, Meta(ge=1)]
-
-
-class Section(Struct, frozen=True, kw_only=True, rename="kebab"):
-    pass
 
 
 class StageSection(Section, frozen=True):
@@ -28,9 +28,9 @@ class StageSection(Section, frozen=True):
     """The facts that those functions report, with their defaults."""
     name: str = ""
     when: str = ""
-    per: str = ""
+    per: Per | None = None
     with_: dict[str, Located] = field(default_factory=dict[str, Located], name="with")
-    timeout: Located | None = None
+    timeout: tuple[Timeout, ...] = ()
     attempts: Count = 3
     fallback: str = ""
     labels: tuple[str, ...] = ()
@@ -83,6 +83,15 @@ class CallbackSection(Section, frozen=True):
     projects: tuple[str, ...] = ("default",)
 
 
+class RenditionsSection(Section, frozen=True):
+    cache: bool = True
+    """Whether the results of the controller's stages are kept and joined. Objects' renditions always are."""
+    size: Bytes = Bytes(10 << 30)
+    """What those results and renditions may take up together, recognised text aside."""
+    text_sources: dict[str, tuple[str, ...]] = {}
+    """For a source, the sources that are asked in order for an object's full text before OCR is run."""
+
+
 class TopologySection(Section, frozen=True):
     devices: dict[str, Located] = {}
     flows: dict[str, Located] = {}
@@ -94,9 +103,9 @@ class TopologySection(Section, frozen=True):
     intake: list[IntakeSection] = []
     renditions: RenditionsSection = RenditionsSection()
     limits: Limits = Limits()
-    retention: str = "7d"
+    retention: Seconds = Seconds(7 * 86_400)
     """How long a job is kept after its end."""
-    drain: str = "30s"
+    drain: Seconds = Seconds(30)
     """How long running tasks may go on after SIGTERM."""
-    silence: str = "10s"
+    silence: Seconds = Seconds(10)
     """How long another host may say nothing before its tasks go elsewhere."""

@@ -13,11 +13,9 @@ from ..model.flow import Flow
 from ..model.function import Function
 from ..model.renditions import RENDITION_OPERATIONS
 from ..model.review import REVIEW
-from . import quantities
-from .flows import Signature, flow_signature, operation_signature
-from .intake import check_intake
+from .checks import check_intakes, check_text_sources
+from .flows import FlowReader, Signature, operation_signature
 from .reader import DEFAULT, Located, read
-from .renditions import check_renditions
 from .schema import DeviceSection, TopologySection
 from .typed import build
 
@@ -75,19 +73,20 @@ def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
     top = read(file)
     declared: TopologySection = build(top, TopologySection)
     reader = _TreeReader(functions, file.resolve().parent)
-    children = reader.children(declared.devices, "", MAIN_HOST, frozenset())
+    root = Device(path="", host=MAIN_HOST, labels=frozenset(), offers={})
+    children = reader.children(declared.devices, root)
     offered = _offered(children)
     own = {each.name: replace(operation_signature(each), leaves=frozenset[str]()) for each in _CONTROLLERS_OWN}
     commands = {name: reader.command(node, offered | own) for name, node in declared.flows.items()}
-    check_intake(declared.intake, declared.sources, commands, top.at("intake"))
-    check_renditions(declared.renditions, declared.sources, top.at("renditions"))
-    root = Device("", MAIN_HOST, frozenset(), offered, children)
-    times = (quantities.seconds(getattr(declared, key), top.at(key)) for key in ("retention", "drain", "silence"))
-    topology = Topology(file.resolve(), root, commands, declared, *times)
     if not commands:
         top.refuse("The topology has no flows.", "Add 'flows', or begin with 'extends: default'.")
-    for host in declared.hosts.keys() - topology.hosts:
-        top.at("hosts", host).refuse(f"No device is placed on the host '{host}'.", suggest(host, topology.hosts))
+    check_intakes(declared, commands, top)
+    check_text_sources(declared, top)
+    root = replace(root, offers=offered, children=children)
+    topology = Topology(file.resolve(), root, commands, declared, declared.retention, declared.drain, declared.silence)
+    for host in declared.hosts:
+        if host not in topology.hosts:
+            top.at("hosts", host).refuse(f"No device is placed on the host '{host}'.", suggest(host, topology.hosts))
     return topology
 
 
@@ -98,53 +97,62 @@ class _TreeReader:
         operations = [*_CONTROLLERS_OWN, *(each for function in functions.values() for each in function.operations)]
         self._facts = {name: default for operation in operations for name, default in operation.gives.items()}
 
-    def children(self, nodes: dict[str, Located], path: str, host: str, labels: frozenset[str]) -> tuple[Device, ...]:
+    def children(self, nodes: dict[str, Located], parent: Device) -> tuple[Device, ...]:
         for name, node in nodes.items():
             if not re.fullmatch(r"\w[\w.-]*", name):
                 node.refuse(f"'{name}' cannot name a device.", "Use letters, digits, '-' and '_'.")
-        return tuple(self._device(node, f"{path}/{name}".lstrip("/"), host, labels) for name, node in nodes.items())
+        return tuple(self._device(node, name, parent) for name, node in nodes.items())
 
     def command(self, node: Located, offered: Mapping[str, Signature]) -> Signature:
-        signature = flow_signature(node, offered, self._facts, self._folder)
+        signature = self._flow(node, offered)
         for fact, place in signature.needs.items():
             givers = " or ".join(f"'{name}'" for name, each in offered.items() if fact in each.gives)
             place.refuse(f"No earlier stage gives the fact '{fact}'.", f"Run {givers or 'one that does'} before it.")
-        for name in signature.parameters.keys() & JOB_PARAMETERS:
-            node.at("params", name).refuse(f"'{name}' is a parameter of every job.", "Give it another name.")
+        for name in signature.parameters:
+            if name in JOB_PARAMETERS:
+                node.at("params", name).refuse(f"'{name}' is a parameter of every job.", "Give it another name.")
         return signature
 
-    def _device(self, node: Located, path: str, host: str, labels: frozenset[str]) -> Device:
+    def _flow(self, node: Located, offered: Mapping[str, Signature]) -> Signature:
+        return FlowReader(node, offered, self._facts, self._folder).signature()
+
+    def _device(self, node: Located, name: str, parent: Device) -> Device:
+        path = f"{parent.path}/{name}".lstrip("/")
         section: DeviceSection = build(node, DeviceSection, f"the device '{path}'")
-        host, labels = section.host or host, labels | set(section.labels)
-        if not re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?", host):
-            node.at("host").refuse(f"'{host}' cannot name a host.", "Use small letters, digits and '-'.")
+        device = Device(path, section.host or parent.host, labels=parent.labels.union(section.labels), offers={})
+        if not re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?", device.host):
+            node.at("host").refuse(f"'{device.host}' cannot name a host.", "Use small letters, digits and '-'.")
         if bool(section.function) == bool(section.devices):
             node.refuse(f"The device '{path}' must be one of two kinds.", "Give it either 'function' or 'devices'.")
-        for key in ("flows",) if section.function else ("slots", "memory", "settings"):
+        return self._leaf(node, section, device) if section.function else self._logical(node, section, device)
+
+    def _logical(self, node: Located, section: DeviceSection, device: Device) -> Device:
+        for key in "slots", "memory", "settings":
             if getattr(section, key):
-                kind = "logical" if section.function else "function"
-                node.at(key).refuse(f"Only a {kind} device has '{key}'.", f"Move it to a {kind} device.")
-        if section.function:
-            return self._leaf(node, section, Device(path, host, labels, {}, folder=self._folder))
-        children = self.children(section.devices, path, host, labels)
+                node.at(key).refuse(f"Only a function device has '{key}'.", "Move it to a function device.")
+        children = self.children(section.devices, device)
         offered = _offered(children)
-        own = {name: flow_signature(flow, offered, self._facts, self._folder) for name, flow in section.flows.items()}
-        offers = offered | {name: replace(signature, labels=(labels,)) for name, signature in own.items()}
+        own = {
+            name: replace(self._flow(flow, offered), labels=(device.labels,)) for name, flow in section.flows.items()
+        }
         flows = {name: signature.flow for name, signature in own.items() if signature.flow}
-        return Device(path, host, labels, offers, children, flows)
+        return replace(device, offers=offered | own, children=children, flows=flows)
 
     def _leaf(self, node: Located, section: DeviceSection, device: Device) -> Device:
+        if section.flows:
+            node.at("flows").refuse("Only a logical device has 'flows'.", "Move it to a logical device.")
         function = self._functions.get(section.function)
         if not function:
             problem = f"There is no function '{section.function}'."
             node.at("function").refuse(problem, suggest(section.function, self._functions))
-        if section.memory:
-            function = replace(function, memory=section.memory << 20)
-        offers = {
-            each.name: replace(operation_signature(each), labels=(device.labels,)) for each in function.operations
-        }
+        signatures = {operation.name: operation_signature(operation) for operation in function.operations}
         return replace(
-            device, offers=offers, function=function, slots=section.slots or _cores(), settings=section.settings
+            device,
+            offers={name: replace(signature, labels=(device.labels,)) for name, signature in signatures.items()},
+            function=replace(function, memory=section.memory << 20) if section.memory else function,
+            slots=section.slots or _cores(),
+            settings=section.settings,
+            folder=self._folder,
         )
 
 

@@ -1,83 +1,115 @@
 """Located YAML into typed structs, so that a mistake is reported with its own line."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import FieldInfo, fields
 
+from ..model.document import Value
 from ..model.failure import suggest
+from ..model.flow import Per, Timeout
 from ..model.sources import DatabaseUrl, Seconds
 from . import quantities
-from .reader import Located
+from .parameters import Parameter
+from .quantities import Bytes
+from .reader import Located, path_in
+
+
+class Section(Struct, frozen=True, kw_only=True, rename="kebab"):
+    """A mapping in the file. Its `__post_init__` may raise `ValueError` for what types cannot say."""
 
 
 def build(node: Located, kind: Any, name: str = "the topology") -> Any:
-    if get_origin(kind) in (Union, UnionType):
-        kind = _alternative(node, kind, name)
-    if kind is Located:
-        return node
-    if kind is Any:
-        return node.plain()
-    origin, arguments, value = get_origin(kind), get_args(kind), node.value
-    if isinstance(value, dict) and _is_struct(kind):
-        return _struct(node, value, kind, name)
-    if isinstance(value, dict) and origin is dict:
-        return {key: build(item, arguments[1], f"'{key}'") for key, item in value.items()}
-    if origin in (list, tuple) and not isinstance(value, dict):
-        items = value if isinstance(value, list) else [node]
-        built = [build(item, arguments[0], name) for item in items]
-        return built if origin is list else tuple(built)
-    if kind is Seconds:
-        return quantities.seconds(node.text, node)
-    if kind is DatabaseUrl and not isinstance(value, dict | list):  # An SQLite file is a path like any other.
-        folder = node.file.parent.resolve()
-        return re.sub(r"^sqlite\b[^:]*:///(?![/$]|file:)", lambda start: f"{start[0]}{folder}/", node.text)
-    if kind in (str, Path) and not isinstance(value, dict | list):
-        return node.text if kind is str else (node.file.parent / Path(node.text).expanduser()).resolve()
-    try:
-        return msgspec.convert(node.plain(), kind, strict=False)
-    except msgspec.ValidationError as error:
-        choices = [choice for choice in arguments if isinstance(choice, str)]
-        node.refuse(f"{name} cannot be this: {error}.", suggest(node.text, choices) if choices else "Mend the value.")
+    """`name` is what a message calls the value."""
+    if reader := _READERS.get(kind):
+        return reader(node)
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind == Value:
+        return node.value if node.scalar(name) else ""
+    if origin in (Union, UnionType):
+        return build(node, _member(node, arguments, name), name)
+    if origin in (list, tuple):
+        items = [build(item, arguments[0], name) for item in node.items()]
+        return items if origin is list else tuple(items)
+    if origin is dict:
+        mapping = _mapping(node, name).items()
+        return {key: build(item, arguments[1], f"'{key}'") for key, item in mapping if _counts(item, arguments[1])}
+    if _is_struct(kind):
+        return _struct(node, kind, name)
+    text = node.scalar(name)
+    with node.blamed():
+        return text if kind is str else Parameter.of(kind).read(name.strip("'"), text)
+
+
+def _database_url(node: Located) -> str:
+    """An SQLite file is a path like any other."""
+    folder = node.file.parent.resolve()
+    return re.sub(r"^sqlite\b[^:]*:///(?![/$]|file:)", lambda start: f"{start[0]}{folder}/", node.scalar("A URL"))
+
+
+_READERS: dict[Any, Callable[[Located], Any]] = {
+    Located: lambda node: node,
+    Any: Located.plain,
+    Path: path_in,
+    DatabaseUrl: _database_url,
+    Seconds: quantities.seconds,
+    Bytes: quantities.size,
+    Per: quantities.per,
+    tuple[Timeout, ...]: quantities.timeouts,
+}
 
 
 def _is_struct(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Struct)
 
 
-def _alternative(node: Located, union: Any, name: str) -> Any:
-    """The member of a union that a node is meant as, where that can be told by its shape or its `type`."""
-    members = [member for member in get_args(union) if member is not NoneType]
+def _counts(item: Located, kind: Any) -> bool:
+    """Null is not the text 'null', but no entry."""
+    return item.value is not None or kind is not str
+
+
+def _mapping(node: Located, name: str) -> dict[str, Located]:
+    if isinstance(node.value, dict):
+        return node.value
+    return {} if node.value is None else node.refuse(f"{name} must be a mapping.", "Write it like {key: value}.")
+
+
+def _member(node: Located, union: tuple[Any, ...], name: str) -> Any:
+    """Of an optional type, or of a union of structs that their `type` tells apart."""
+    members = [member for member in union if member is not NoneType]
     if len(members) == 1:
         return members[0]
-    if all(_is_struct(member) for member in members):
-        tags = {member.__struct_config__.tag: member for member in members}
-        tag = node.at("type").text
-        return tags.get(tag) or node.at("type").refuse(f"{name} has no known 'type'.", suggest(tag, tags))
-    shaped = (member for member in members if _is_struct(member) or get_origin(member) is dict)
-    if isinstance(node.value, dict):
-        return next(shaped, union)
-    return next((member for member in members if get_origin(member) is list), union)
+    by_tag = {member.__struct_config__.tag: member for member in members}
+    tag = _mapping(node, name).get("type")
+    if not (tag and tag.text.lower() in by_tag):
+        (tag or node).refuse(f"{name} has no known 'type'.", suggest(tag.text if tag else "", by_tag))
+    return by_tag[tag.text.lower()]
 
 
-def _struct(node: Located, mapping: dict[str, Located], kind: Any, name: str) -> Struct:
-    fields = {field.encode_name: field for field in msgspec.structs.fields(kind)}
+def _struct(node: Located, kind: Any, name: str) -> Struct:
+    known = _fields(kind)
     values: dict[str, Any] = {}
-    for key, item in mapping.items():
+    for key, item in _mapping(node, name).items():
         if key == kind.__struct_config__.tag_field:
-            if item.text != kind.__struct_config__.tag:
-                item.refuse(f"{name} has no known '{key}'.", suggest(item.text, [kind.__struct_config__.tag]))
-        elif key in fields:
-            values[fields[key].name] = build(item, fields[key].type, f"'{key}'")
-        else:
-            item.refuse(f"'{key}' is not a key of {name}.", suggest(key, fields))
-    for key, field in fields.items():
+            continue
+        if key not in known:
+            item.refuse(f"'{key}' is not a key of {name}.", suggest(key, known))
+        if item.value is not None:
+            values[known[key].name] = build(item, Bytes if key.endswith("-bytes") else known[key].type, f"'{key}'")
+    for key, field in known.items():
         if field.required and field.name not in values:
             node.refuse(f"{name} lacks '{key}'.", "Add it.")
     try:
         return kind(**values)
-    except ValueError as error:  # From a `__post_init__`, which checks what types cannot say.
+    except ValueError as error:
         node.refuse(f"{name} is wrong: {error}.", "Mend it.")
+
+
+@cache
+def _fields(kind: Any) -> dict[str, FieldInfo]:
+    return {field.encode_name: field for field in fields(kind)}

@@ -32,9 +32,8 @@ async def put_windows(call: Call) -> Response:
 @routes.add("POST", "/v1/projects/{name}/resume", gives={"application/json": dict[str, int]})
 async def resume_project(call: Call) -> Response:
     """Resume all of the project's jobs that wait for a resume."""
-    return json_response(
-        {"resumed": await call.controller.schedules.windows.resume_all(_project(call, "administrator"))}
-    )
+    resumed = await call.controller.schedules.windows.resume_all(_project(call, "administrator"))
+    return json_response({"resumed": resumed})
 
 
 @routes.add("GET", "/v1/projects/{name}/timetables", gives={"application/json": list[TimetableView]})

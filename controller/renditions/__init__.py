@@ -44,7 +44,7 @@ class Renditions:
         """Told the project and the object when its OCR begins."""
         self._making_flows = _flows_that_run(topology, "recall", "keep")
         self._object_flows = self._making_flows | _flows_that_run(topology, "forget")
-        self._cache = Cache(core.database, core.store, topology.declared.renditions.most_bytes())
+        self._cache = Cache(core.database, core.store, topology.declared.renditions.size)
         self._stage_cache = StageCache(core.root.device, StageKeys(topology), self._cache, self._refreshes)
         self._deletion = Deletion(core, self._cache, self._making_flows)
         planner = Planner(core, self._cache, self._stage_cache.flaw_of, self.on_ocr)

@@ -4,12 +4,12 @@ import asyncio
 
 from ..core import Core
 from .timetables import Timetables
-from .windows import WindowKeeper
+from .windows import ExecutionWindows
 
 
 class Schedules:
     def __init__(self, core: Core) -> None:
-        self.windows = WindowKeeper(core)
+        self.windows = ExecutionWindows(core)
         self.timetables = Timetables(core)
 
     async def start(self) -> None:

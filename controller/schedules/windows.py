@@ -9,26 +9,26 @@ from ...scheduler.windows import next_span
 from ..alarm import Alarm
 from ..core import Core
 from ..database.records import JobRecord, Lane
-from . import queries
+from . import window_queries as queries
 
 
-class WindowKeeper:
-    """It is also a desk of the node, which catches a job that is resumed, retried or approved outside its windows."""
+class ExecutionWindows:
+    """It also intercepts the tasks of a job that is resumed, retried or approved outside its windows."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
         self._versions: dict[int, Windows] = {}
         self._in_force: dict[str, int] = {}
-        self._caught: set[int] = set()
+        self._intercepted: set[int] = set()
         self._alarm = Alarm()
 
     async def start(self) -> None:
         for version, project, windows in await self._core.database.read(queries.all_windows):
-            self._adopt(version, project, windows)
-        await self._keep_time()
+            self._add_version(version, project, windows)
+        await self._open_and_close()
 
     async def run(self) -> None:
-        await self._alarm.repeat(self._keep_time)
+        await self._alarm.repeat(self._open_and_close)
 
     def of(self, project: str) -> Windows:
         return self._versions.get(self._in_force.get(project, 0), Windows())
@@ -36,62 +36,77 @@ class WindowKeeper:
     async def replace(self, project: str, windows: Windows) -> None:
         version = max([time.time_ns() // 1000, *(known + 1 for known in self._versions)])
         await self._core.database.write(queries.add_windows, version, project, windows)
-        self._adopt(version, project, windows)
+        self._add_version(version, project, windows)
         self._alarm.ring()
 
     async def resume_all(self, project: str) -> int:
         """Resume the project's jobs that wait for a resume, and say how many they were."""
-        return self._page_in(await self._core.database.write(queries.resume_project, project))
+        return self._requeue(await self._core.database.write(queries.resume_project, project))
 
     def takes(self, subtask: Subtask) -> bool:
-        resident, now = self._core.root.backlog.residents.get(subtask.task.job), time.time()
-        if not (resident and resident.job.windows and next_span(self._versions[resident.job.windows], now)[0] > now):
+        resident = self._core.root.backlog.residents.get(subtask.task.job)
+        if not (resident and resident.job.windows and _closed_until(self._versions[resident.job.windows])):
             return False
-        self._caught.add(subtask.task.job)
+        self._intercepted.add(subtask.task.job)
         self._alarm.ring()
         return True
 
     def forget(self, held: Held) -> None:
-        self._caught.discard(held.task.job)
+        self._intercepted.discard(held.task.job)
 
-    def _adopt(self, version: int, project: str, windows: Windows) -> None:
+    def _add_version(self, version: int, project: str, windows: Windows) -> None:
         if not self._versions:  # Until there are windows, no job pays for them.
             self._core.root.device.node.interceptors.insert(0, self)
-            self._core.admission.amendments.append(self._bind)
+            self._core.admission.amendments.append(self._admit)
         self._versions[version] = windows
         self._in_force[project] = version
 
-    def _bind(self, job: JobRecord) -> None:
-        windows, now = self.of(job.project), time.time()
+    def _admit(self, job: JobRecord) -> None:
+        windows = self.of(job.project)
         if windows.windows and not job.command.exempt and (not windows.flows or job.flow in windows.flows):
             job.windows = self._in_force[job.project]
-            if (opens := next_span(windows, now)[0]) > now:
-                job.state, job.resumes, job.waiting_for = "paused", opens, _next_window(windows, opens)
+            if opens := _closed_until(windows):
+                job.state, job.resumes, job.waiting_for = "paused", opens, _waiting_for(windows, opens)
 
-    async def _keep_time(self) -> float | None:
+    async def _open_and_close(self) -> float | None:
+        """Returns when the next window opens or closes."""
         if not self._versions:
             return None
         database, now = self._core.database, time.time()
-        self._page_in(await database.write(queries.resume_due, now))
+        self._requeue(await database.write(queries.resume_due, now))
         in_force = [version for version in self._in_force.values() if self._versions[version].windows]
         in_use = await database.read(queries.windows_in_use, list(self._versions))
         spans = {version: next_span(self._versions[version], now) for version in (*in_force, *in_use)}
         closed = {version: opens for version, (opens, _) in spans.items() if opens > now}
         for version, opens in closed.items():
-            await database.write(queries.close_window, version, opens, _next_window(self._versions[version], opens))
+            await database.write(queries.close_window, version, opens, _waiting_for(self._versions[version], opens))
         residents = self._core.root.backlog.residents
-        leaving = [job for job, resident in residents.items() if resident.job.windows in closed or job in self._caught]
+        leaving = [
+            job for job, resident in residents.items() if resident.job.windows in closed or job in self._intercepted
+        ]
         self._core.root.withdraw(leaving, gently=True)
-        for job in await self._core.jobs.refreshed(self._core.jobs.watches.watched()) if closed else ():
-            if not job.under_way:
-                self._core.jobs.watches.tell(job)
+        if closed:
+            await self._answer_waiting_callers()
         return min((closed.get(version, closes) for version, (_, closes) in spans.items()), default=None)
 
-    def _page_in(self, resumed: dict[Lane, int]) -> int:
+    async def _answer_waiting_callers(self) -> None:
+        """Those whose jobs have paused."""
+        jobs = self._core.jobs
+        for job in await jobs.refreshed(jobs.watches.watched()):
+            if not job.under_way:
+                jobs.watches.tell(job)
+
+    def _requeue(self, resumed: dict[Lane, int]) -> int:
         for lane in resumed:
             self._core.root.backlog.look_again(lane)
         return sum(resumed.values())
 
 
-def _next_window(windows: Windows, opens: float) -> str:
+def _closed_until(windows: Windows) -> float | None:
+    now = time.time()
+    opens, _ = next_span(windows, now)
+    return opens if opens > now else None
+
+
+def _waiting_for(windows: Windows, opens: float) -> str:
     return f"the next execution window, at {datetime.fromtimestamp(opens, zone(windows.timezone)).isoformat()}"

@@ -104,7 +104,7 @@ def test_timeouts_differ_by_media_type(tmp_path):
         (PROBE + "flows:\n  p:\n    - {run: probe, labels: [fast]}", 5, "has the labels fast"),
         (PROBE + "flows:\n  p:\n    - {run: probe, after: 'nowhere:stamp'}", 5, "no module 'nowhere'"),
         ("devices:\n  a:\n    flows: {f: [{run: review}]}\n    devices: {b: {function: probe}}", 3, "No child offers"),
-        (PROBE + "flows:\n  p: {params: {a: [1]}, stages: [{run: probe}]}", 4, "'a' cannot be this"),
+        (PROBE + "flows:\n  p: {params: {a: [1]}, stages: [{run: probe}]}", 4, "'a' must be a single value"),
         ("extends: tree.yaml", 1, "Cannot extend"),
         ("devices:\n\tone: {}", 2, "indent with spaces"),
     ],

@@ -11,11 +11,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
-from msgspec.structs import replace
-
 from ....devices.functions.transfer.deliver import place
 from ....devices.functions.transfer.folder import Writer, publish
 from ....devices.functions.transfer.places import Refused
+from ....model.document import Blob
 from ....model.job import Job
 from ....model.naming import result_names
 from ....model.sources import Folder
@@ -23,7 +22,7 @@ from ....storage.store import Store
 from ....topology.intake import FolderSection
 from ...database.records import JobRecord
 from ...result_xml import result_xml, results_xml
-from ...views import results_of, view
+from ...views import view
 from .ticket import Ticket
 
 _LABEL_NOTE = ".label"
@@ -73,11 +72,12 @@ class Outbox:
     def _write_results(self, record: JobRecord, subfolder: str) -> Job:
         """Returns the job as its report shows it, with links that are paths in the results folder."""
         job, writer = view(record), Writer(Folder(path=self._results))
-        for number, (name, document) in enumerate(results_of(record).items()):
-            [path] = place(writer, {subfolder + name: document.file}, self._store.verified, "keep-both").values()
+        files = {subfolder + file.name: Blob(file.sha256, file.size) for file in job.files}
+        paths = place(writer, files, self._store.verified, "keep-both")
+        for file, (name, path) in zip(job.files, paths.items(), strict=True):
             if not path:
-                raise Refused(f"the name '{subfolder}{name}' is taken")
-            job.files[number] = replace(job.files[number], href=quote(path))
+                raise Refused(f"the name '{name}' is taken")
+            file.href = quote(path)
         return job
 
     def _choose_label(self, ticket: Ticket) -> str:

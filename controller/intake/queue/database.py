@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from ....devices.functions.transfer.database import ForeignDatabase
-from ....devices.functions.transfer.places import Down, Refused, fault_of
+from ....devices.functions.transfer.places import blaming
 from ....model.renditions import ObjectStatus
 from ....topology.intake import QueueSection
 from ....topology.reader import expand
@@ -21,10 +21,8 @@ class QueueDatabase:
 
     def __init__(self, section: QueueSection) -> None:
         self._section = section
-        try:
+        with blaming("queue", section.table):
             self._database = ForeignDatabase(expand(section.url))
-        except Refused as error:
-            raise fault_of(error, "queue", section.table) from None
 
     def open(self, service: str) -> list[str]:
         """Learn the tables as they are now, before anything else. Returns warnings for the operator."""
@@ -67,8 +65,5 @@ class QueueDatabase:
 
     @contextmanager
     def _connected(self) -> Generator[Connection]:
-        try:
-            with self._database.connected() as connection:
-                yield connection
-        except (Down, Refused) as error:
-            raise fault_of(error, "queue", self._section.table) from None
+        with blaming("queue", self._section.table), self._database.connected() as connection:
+            yield connection

@@ -21,7 +21,7 @@ def section(tmp_path, text):
     ("size", "most"), [("1000", 1000), ("500MB", 5 * 10**8), ("1.5 GiB", 3 << 29), ("2g", 2 * 10**9)]
 )
 def test_sizes_as_people_write_them(tmp_path, size, most):
-    assert section(tmp_path, f"{{size: {size}}}").most_bytes() == most
+    assert section(tmp_path, f"{{size: {size}}}").size == most
 
 
 @pytest.mark.parametrize(
