@@ -45,7 +45,11 @@ services:
     command: [join, /etc/oakgall/topology.yaml, --host, ocr, --data, /var/lib/oakgall]
     environment: *tree
     volumes:
-      - {type: volume, source: main, target: /var/lib/oakgall/certificates, read_only: true, volume: {subpath: certificates}}
+      - type: volume
+        source: main
+        volume: {subpath: certificates}
+        target: /var/lib/oakgall/certificates
+        read_only: true
       - ./topology.yaml:/etc/oakgall/topology.yaml:ro
     depends_on: {main: {condition: service_healthy}}
 

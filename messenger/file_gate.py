@@ -22,7 +22,11 @@ _AT_ONCE = 8
 _OUTAGE_SECONDS = 300
 """How long a bucket or a connection may be away before that costs a task an attempt."""
 _OUTAGES = ("store-away", "host-away")
-_CODES = {grpc.StatusCode.DATA_LOSS: "corrupt-file", grpc.StatusCode.UNAVAILABLE: "host-away"}
+_CODES = {
+    grpc.StatusCode.DATA_LOSS: "corrupt-file",
+    grpc.StatusCode.UNAVAILABLE: "host-away",
+    grpc.StatusCode.INTERNAL: "host-away",  # What a write gives when the connection ends under it.
+}
 
 _Move = Callable[[Blob], Coroutine[None, None, None]]
 

@@ -93,7 +93,12 @@ class Server:
 
     async def _upload(self, chunks: AsyncIterator[Chunk], context: Context) -> File:
         async with self._file_call(context):
-            file = await store_chunks(self._store, chunks)
+            try:
+                file = await store_chunks(self._store, chunks)
+            except OSError:
+                async for _ in chunks:  # A child that is still sending would hear "internal error", and not why.
+                    pass
+                raise
             return File(sha256=file.sha256, size=file.size)
 
     async def _share(self, request: File, context: Context) -> File:

@@ -93,7 +93,7 @@ class Uplink:
 
     async def _serve(self, link: Link[Down], carrier: Carrier | None) -> None:
         self._link = link
-        self._gate = gate = carrier and FileGate(carrier, self._store, self._child.from_parent, link.send)
+        self._gate = gate = FileGate(carrier, self._store, self._child.from_parent, link.send) if carrier else None
         await self._health.tell([self._device.path], linked=True)
         try:
             self._child.parent_found(gate.up if gate else link.send)

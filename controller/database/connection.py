@@ -57,9 +57,13 @@ class Database:
         A query may run again after a lost connection, even if it was committed. It may raise `Fault` to refuse, but
         only before it has changed anything.
         """
+
+        def bound(connection: Connection) -> T:
+            return query(connection, *args, **kwargs)
+
         self._check_open()
         future = self._loop.create_future()
-        self._writes.put(_Write(lambda connection: query(connection, *args, **kwargs), future))
+        self._writes.put(_Write(bound, future))
         return future
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:

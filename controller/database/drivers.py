@@ -46,6 +46,8 @@ _COMMIT_DURABLY = """
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 _DISK_FULL, _PAST_A_LIMIT = "53100", "54000"
+_SESSIONS_MIXED = ("42P05", "26000")
+"""A prepared statement exists already, or no longer."""
 
 
 def open_engine(address: str, session_name: str) -> Engine:
@@ -72,8 +74,8 @@ def with_retries(attempt: Callable[[], T]) -> T:
         except DBAPIError as error:
             if not (failure := _explain(error)):
                 raise
-            if failure.blame != "passing" or time.monotonic() > give_up:
-                log.error("the database refuses", reason=failure.message)
+            if failure.code != "database-away" or time.monotonic() > give_up:
+                log.error("the database refuses", reason=failure.message, remedy=failure.remedy)
                 raise Fault.of(failure) from None
             time.sleep(0.2)
 
@@ -94,6 +96,8 @@ def _explain(error: DBAPIError) -> Failure | None:
         return Failure("too-large", message, "Use a shorter name or key, or send less at once.")
     if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
         return Failure("database-damaged", message, "Check --database, or restore a backup.", "system")
+    if code in _SESSIONS_MIXED:
+        return Failure("bad-option", message, "Connect directly, or through a pooler in session mode.", "system")
     return Failure("database-away", message, "Try again shortly.", "passing") if away else None
 
 

@@ -51,6 +51,18 @@ def test_a_mistake_in_a_query_does_not_pass_for_an_outage(tmp_path):
         with_database(f"sqlite:///{tmp_path}/db", lambda database: database.write(sql, "DELETE FROM absent"))
 
 
+def test_a_full_database_is_tried_once_so_that_it_stalls_nobody(tmp_path):
+    tries = []
+
+    def overfill(connection):
+        tries.append(sql(connection, "PRAGMA max_page_count = 2"))
+        sql(connection, "CREATE TABLE large AS SELECT zeroblob(100000)")
+
+    with pytest.raises(Fault) as refusal:
+        with_database(f"sqlite:///{tmp_path}/db", lambda database: database.write(overfill))
+    assert (refusal.value.failure.code, len(tries)) == ("disk-full", 1)
+
+
 def test_commits_are_durable_and_read_committed_whatever_the_server_prefers(postgres):
     url = postgres.new_database()
     with psycopg.connect(url, autocommit=True) as admin:

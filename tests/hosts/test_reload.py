@@ -57,7 +57,7 @@ def test_replicas_come_and_go_and_a_joined_host_reloads(start_cluster):
     assert {step["attempt"] for step in cluster.history(job)} == {1}
 
 
-def test_a_host_is_shut_out_by_revoking_its_certificate_and_by_removing_its_device(start_cluster):
+def test_a_host_is_shut_out_by_revocation_by_a_new_authority_and_by_removing_its_device(start_cluster):
     cluster = start_cluster(topology := two_hosts().replace("edge", "scan"))
     lost = cluster.folder / "lost"
     shutil.copytree(cluster.folder / "certificates", lost / "certificates")
@@ -69,6 +69,11 @@ def test_a_host_is_shut_out_by_revoking_its_certificate_and_by_removing_its_devi
     reload(cluster, topology)
     logged(cluster, "This certificate of the host 'scan' is revoked", "lost")
     cluster.join("scan")
+    assert results(cluster, cluster.run("probe", *(sent := inputs(1)))) == sent
+
+    run_example("Replace the authority", cluster.folder)
+    reload(cluster, topology)
+    eventually(lambda: cluster.log().count("topology applied") == 2)
     assert results(cluster, cluster.run("probe", *(sent := inputs(1)))) == sent
     assert not list(lost.glob("files/??/*"))
 

@@ -1,5 +1,6 @@
 import os
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -65,6 +66,14 @@ def test_collection_removes_only_unused_files_of_its_own(host, server, name):
     store.collect(time.time() + 60, lambda _: {used.sha256})
     left = {each["path"] for each in server.client(name).list().collect()}
     assert left == {key(used), "files/notes.txt", "files/clock"}
+
+
+def test_collection_spares_a_young_file_even_if_our_clock_is_ahead_of_the_buckets(host, monkeypatch):
+    began, store = time.time(), host("main")
+    file = shared(store, b"young")
+    monkeypatch.setattr(bucket, "time", SimpleNamespace(time=lambda: time.time() + 600))
+    store.collect(began + 600, lambda _: set())
+    assert host("other").renew(file)
 
 
 def test_a_put_in_the_middle_of_collection_keeps_its_file(host, monkeypatch):
