@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from ....model.document import Blob, Document
 from ....model.failure import Fault
@@ -24,10 +24,14 @@ class Typesetter:
         self.params = params
         self.work = work
         self.defaults = parse_defaults(params.fields)
-        self.assets = _assets(tuple(annexed(document, "assets/").items()), work)
         # The day on which the job was accepted, so that neither a retry nor the cache ever gives another.
         day = str(document.facts.get("accepted_on") or datetime.now(UTC).date())
         self._date = datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
+
+    @cached_property
+    def assets(self) -> Assets:
+        """Not prepared for content that is deferred, since that may take longer than the first stage has."""
+        return _assets(tuple(annexed(self.document, "assets/").items()), self.work)
 
     def make_pdf(self, template: Template, content: Mapping[str, object], reading: Reading) -> Document:
         """`content` has what the template imports as `data` and `labels`."""
