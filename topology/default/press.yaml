@@ -5,6 +5,7 @@ devices:
 
 flows:
   typeset:
+    help: A PDF for each XML content, or for each record of XML, JSON or CSV.
     params:
       template: {}
       format: {}
@@ -38,6 +39,8 @@ flows:
       - {name: pdfa-3b, run: export, when: "format == 'pdfa-3b'", per: 1 document, with: {format: pdfa-3b}}
       - {name: preview, run: render, when: preview, per: 1 document, with: {keep: true}}
 
-  # Takes a template's zip and gives its sample as a PDF. Adding a template runs this first.
+  # Adding a template runs this first.
   template-sample:
-    - {run: typeset-sample, per: 1 input, timeout: 30s}
+    help: The sample of a template's zip, as a PDF.
+    stages:
+      - {run: typeset-sample, per: 1 input, timeout: 30s}
