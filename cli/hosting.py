@@ -56,7 +56,7 @@ def join(file: Path, host: str, data: Path, storage: str, health: str) -> None:
 
     async def main() -> None:
         async with _process(data, storage, health) as (resources, signals):
-            await _await_certificate(certificate_folder(topologies.current) / f"{host}.pem", signals.stop)
+            await _await_certificates(certificate_folder(topologies.current), host, signals.stop)
             while not signals.stop.is_set():
                 async with topologies.running(partial(_devices, host, resources)):
                     _say(f"Oakgall runs the devices of {host}")
@@ -118,11 +118,15 @@ async def _devices(host: str, resources: Resources, topology: Topology) -> Async
         await manager.drain()
 
 
-async def _await_certificate(certificate: Path, stop: asyncio.Event) -> None:
-    """On one machine, a controller that starts later makes it."""
-    if not os.access(certificate, os.F_OK):
-        _say(f"Oakgall waits for {certificate}, which `oakgall certificates TOPOLOGY` makes")
-    while not (os.access(certificate, os.F_OK) or stop.is_set()):
+async def _await_certificates(folder: Path, host: str, stop: asyncio.Event) -> None:
+    """A controller that starts later may make them, or somebody may be copying them here one by one."""
+
+    def missing() -> list[str]:
+        return [name for name in ("ca.pem", f"{host}.pem", f"{host}.key") if not os.access(folder / name, os.F_OK)]
+
+    if names := missing():
+        _say(f"Oakgall waits for {', '.join(names)} in {folder}, which `oakgall certificates TOPOLOGY` makes")
+    while missing() and not stop.is_set():
         await asyncio.sleep(0.25)
 
 

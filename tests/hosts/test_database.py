@@ -126,6 +126,7 @@ def test_a_holder_gives_the_lease_up_when_its_renewal_gets_no_answer(postgres, m
 PIECES = ["a", ":", "/", "@", "?", "=", "&", ",", "%", "1", "[", "]", " ", "host", "port", "\0", ":memory:", "+x"]
 
 
+@pytest.mark.filterwarnings("ignore:Query string argument")
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.sampled_from(["", "postgresql://", "postgres://", "sqlite:///./", "sqlite://a"]),

@@ -1,5 +1,7 @@
 """A real parent on a port of this machine, dialled as its children and as hosts that were set up wrongly would."""
 
+import shutil
+
 import grpc
 import psutil
 import pytest
@@ -115,3 +117,14 @@ def test_a_file_that_rots_at_the_parent_fails_its_task_by_name(tree):
     stored.write_bytes(b"rotten")
     tree.http.post("/v1/tree/far/resume")
     assert eventually(lambda: tree.history(job))[0]["error"]["code"] == "corrupt-file"
+
+
+def test_a_host_waits_while_its_files_are_copied_one_by_one(tree):
+    (own := tree.folder / "replica/certificates").mkdir(parents=True)
+    file = shutil.copy(tree.file, own.parent)
+    shutil.copy(tree.folder / "certificates/edge.pem", own)
+    assert "waits for ca.pem, edge.key" in tree.spawn("replica", "join", file, "--host", "edge", "--data", own.parent)
+    for name in "ca.pem", "edge.key":
+        (own / name).symlink_to(tree.folder / "certificates" / name)
+    eventually(lambda: "far#2" in tree.devices())
+    tree.kill("replica")
