@@ -31,9 +31,10 @@ def lacks_text(page: pymupdf.Page) -> bool:
     # Without a clip, PyMuPDF leaves out an image that reaches a hair past the page, as many a scan does.
     blocks = cast(list[Any], page.get_text("blocks", flags=pymupdf.TEXT_PRESERVE_IMAGES, clip=pymupdf.INFINITE_RECT()))
     is_all_text = blocks and not any(is_image for *_, is_image in blocks)
-    if is_all_text and not undecodable.is_garbled(page, "".join(block[4] for block in blocks)):
+    text = "".join(text for _, _, _, _, text, _, is_image in blocks if not is_image)
+    if is_all_text and not undecodable.is_garbled(page, text):
         return False  # Much the most common page, and Contents takes long over drawings.
-    return Contents(page).needs_reading()
+    return Contents(page, text).needs_reading()
 
 
 def is_invisible(span: dict[str, Any]) -> bool:
@@ -47,8 +48,10 @@ class _Characters:
 
 
 class Contents:
-    def __init__(self, page: pymupdf.Page) -> None:
+    def __init__(self, page: pymupdf.Page, text: str | None = None) -> None:
+        """`text` is the page's, if the caller has it already."""
         self._page = page
+        self._text = text
         self._area = area = page.rect * page.derotation_matrix
         drawn: list[tuple[str, tuple[float, float, float, float]]] = page.get_bboxlog()
         images = [pymupdf.Rect(box) & area for kind, box in drawn if kind in ("fill-image", "fill-imgmask")]
@@ -75,7 +78,9 @@ class Contents:
 
     @cached_property
     def is_garbled(self) -> bool:
-        return self.has_text and undecodable.is_garbled(self._page, cast(str, self._page.get_text(flags=0)))
+        if not self.has_text:
+            return False
+        return undecodable.is_garbled(self._page, self._text or cast(str, self._page.get_text(flags=0)))
 
     @cached_property
     def hides_its_text(self) -> bool:

@@ -3,10 +3,12 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
 import math
-from itertools import groupby, zip_longest
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable
+from itertools import groupby, pairwise
+from typing import Any, cast
 
 import pymupdf
+from msgspec import Struct
 from msgspec.structs import replace
 from pymupdf import Matrix
 
@@ -20,7 +22,7 @@ _DPI = 300
 """For a page that has no scan to go by."""
 
 
-class _PdfWord(NamedTuple):
+class _PdfWord(Struct):
     box: Box
     """In points."""
     text: str
@@ -46,8 +48,8 @@ def all_text(source: pymupdf.Page, read: Page | None) -> Page:
     placement = ~(to_display(source) * Matrix(zoom, zoom))
     blocks = _blocks(source, _own_words(source, read), placement)
     if read:
-        move = Matrix(read.placement) * ~placement
-        scanned = with_words(read.blocks, lambda line: (replace(w, box=_moved(w.box, move)) for w in line.words))
+        move = _mover(Matrix(read.placement) * ~placement)
+        scanned = with_words(read.blocks, lambda line: (replace(w, box=move(w.box)) for w in line.words))
         # What is digital on a scan is a header, a footer or a stamp.
         blocks.sort(key=lambda block: block[0].box[1])
         headers = sum(block[0].box[1] < height / 2 for block in blocks)
@@ -61,7 +63,7 @@ def _own_words(source: pymupdf.Page, read: Page | None) -> list[_PdfWord]:
     words = [_PdfWord(each[:4], *each[4:7]) for each in found]
     text = "".join(word.text for word in words)
     if UNKNOWN in text and has_textless_glyphs(source):
-        words = [word._replace(text=rest) for word in words if (rest := word.text.replace(UNKNOWN, ""))]
+        words = [replace(word, text=rest) for word in words if (rest := word.text.replace(UNKNOWN, ""))]
     if not (read and read.blocks):
         return words
     if read.replaces == "all" or is_garbled(source, text):
@@ -73,33 +75,39 @@ def _own_words(source: pymupdf.Page, read: Page | None) -> list[_PdfWord]:
 
 
 def _blocks(source: pymupdf.Page, words: list[_PdfWord], placement: Matrix) -> list[Block]:
-    to_pixels = source.rotation_matrix * ~to_display(source) * ~placement
+    to_pixels = _mover(source.rotation_matrix * ~to_display(source) * ~placement)
     return [
         [_line(list(line), to_pixels) for _, line in groupby(block, lambda word: word.line)]
         for _, block in groupby(words, lambda word: word.block)
     ]
 
 
-def _line(words: list[_PdfWord], to_pixels: Matrix) -> Line:
-    pairs = zip_longest(words, words[1:])
-    return Line([Word(word.text, _moved(word.box, to_pixels), 1.0, _is_cut(word, after)) for word, after in pairs])
+def _line(words: list[_PdfWord], move: Callable[[Box], Box]) -> Line:
+    line = [Word(word.text, move(word.box), 1.0) for word in words]
+    if is_right_to_left("".join([word.text for word in words])):
+        line[:-1] = (replace(word, joined=_is_cut(word, after)) for word, after in pairwise(line))
+    return Line(line)
 
 
-def _is_cut(word: _PdfWord, after: _PdfWord | None) -> bool:
+def _is_cut(word: Word, after: Word) -> bool:
     """PyMuPDF also ends a word where the direction of writing changes, as it does before an Arabic word's comma."""
-    if not after or (word.text.isascii() and after.text.isascii()):
-        return False
     left, top, right, bottom = word.box
     gap = max(after.box[0] - right, left - after.box[2], after.box[1] - bottom, top - after.box[3])
     return gap < 0.05 * (bottom - top) and is_right_to_left(word.text) != is_right_to_left(after.text)
 
 
-def _moved(box: Box, by: Matrix) -> Box:
+def _mover(matrix: Matrix) -> Callable[[Box], Box]:
     """PyMuPDF's `Rect * Matrix` would take longer than finding the words."""
-    x, y, across, down = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, (box[2] - box[0]) / 2, (box[3] - box[1]) / 2
-    x, y = x * by.a + y * by.c + by.e, x * by.b + y * by.d + by.f
-    across, down = abs(across * by.a) + abs(down * by.c), abs(across * by.b) + abs(down * by.d)
-    return max(0, round(x - across)), max(0, round(y - down)), round(x + across), round(y + down)
+    a, b, c, d, e, f = as_placement(matrix)
+
+    def move(box: Box) -> Box:
+        left, top, right, bottom = box
+        x, y, across, down = (left + right) / 2, (top + bottom) / 2, (right - left) / 2, (bottom - top) / 2
+        x, y = x * a + y * c + e, x * b + y * d + f
+        across, down = abs(across * a) + abs(down * c), abs(across * b) + abs(down * d)
+        return max(0, round(x - across)), max(0, round(y - down)), round(x + across), round(y + down)
+
+    return move
 
 
 def _scale(matrix: Matrix) -> float:

@@ -4,7 +4,6 @@ They travel as JSON in the annex `page/N/words`. This module imports no engine, 
 """
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, Self
 
@@ -25,6 +24,8 @@ UNSPACED = re.compile(
     "[\u2e80-\u30ff\u3100-\u312f\u31c0-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff9f\U00020000-\U0003ffff]"
 )
 """Chinese and Japanese characters and their punctuation, which stand without spaces between them."""
+_RIGHT_TO_LEFT = re.compile("[\u05d0-\u05f4\u0620-\u064a\u066e-\u06d3\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+"""The letters of Hebrew, Arabic and their neighbours, but not their digits and punctuation."""
 _FULL_WIDTH = dict(zip(",;:!?", "，；：！？", strict=True))
 
 
@@ -106,7 +107,7 @@ def enclosing(boxes: Iterable[Box]) -> Box:
 
 
 def is_right_to_left(text: str) -> bool:
-    return any(unicodedata.bidirectional(each) in ("R", "AL") for each in text)
+    return bool(_RIGHT_TO_LEFT.search(text))
 
 
 def join_unspaced(words: Sequence[Word]) -> list[Word]:
