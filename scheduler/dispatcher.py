@@ -1,9 +1,10 @@
 """Matches waiting tasks with the children best able to do them."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Generic, Protocol, TypeVar
 
-from ..model.failure import Failure
+from ..model.failure import Failure, suggest
 from ..model.messages import Offer, Queue, Task
 from .pools import Child, Need, Pool, need_of
 from .turns import Turns
@@ -96,10 +97,7 @@ class Dispatcher(Generic[T]):
         offers = [offer for offer in self.offers() if need.operation in offer.operations]
         usable = [offer for offer in offers if need.labels <= offer.labels and not offer.missing]
         if usable:
-            lacking = min((sorted(need.languages - (offer.languages or set())) for offer in usable), key=len)
-            packages = " ".join(f"tesseract-ocr-{language.replace('_', '-')}" for language in lacking)
-            message = f"No device has the language {'+'.join(lacking)}."
-            return Failure("missing-language", message, f"Install it: apt install {packages}")
+            return _missing_language(need, usable)
         if advice := next((offer.missing for offer in offers if offer.missing), ""):
             return Failure("missing-program", f"No device can do '{need.operation}'.", advice, "system")
         labelled = f" with the labels {', '.join(sorted(need.labels))}" if need.labels else ""
@@ -114,3 +112,13 @@ class Dispatcher(Generic[T]):
             else:
                 jobs = tuple({item.task.job: None for item in queue})
                 yield Queue(need.operation, queue.depth, since, self.refusal(need).message, jobs)
+
+
+def _missing_language(need: Need, offers: list[Offer]) -> Failure:
+    installed = min((offer.languages or frozenset() for offer in offers), key=lambda each: len(need.languages - each))
+    lacking = sorted(need.languages - installed)
+    packages = " ".join(f"tesseract-ocr-{language.replace('_', '-')}" for language in lacking)
+    remedy = suggest(lacking[0], installed)
+    if all(re.fullmatch(r"[a-z]{3}(_[a-z]+)*", language) for language in lacking):  # As Tesseract names them.
+        remedy += f" Or install it: apt install {packages}"
+    return Failure("missing-language", f"No device has the language {'+'.join(lacking)}.", remedy)

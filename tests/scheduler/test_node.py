@@ -99,6 +99,12 @@ def test_a_missing_language_is_refused_only_once_every_device_has_been_heard():
     assert script.ends[1].documents[0].failure.remedy.endswith("tesseract-ocr-chi-sim")
 
 
+def test_a_language_under_another_name_is_refused_with_the_right_one():
+    script = Script(Stage("s", "a", {"language": "DE"}), here=slot("a", languages=frozenset(["deu", "eng"])))
+    script.submit(1, document("x"))
+    assert script.ends[1].documents[0].failure.remedy == "Did you mean 'deu'?"
+
+
 def test_a_missing_program_is_refused_with_its_advice():
     script = Script(Stage("s", "a"), leaf=Offer(("a",), 0, 0, missing="apt install a"))
     script.submit(1, document("x"))
