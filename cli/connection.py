@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ..client import Client
 
 _PATIENCE = 60
+_UNDECLARED = ("unknown-flow", "unknown-source", "unknown-target", "unknown-callback", "unknown-template", "not-found")
 
 
 def connect(url: str | None, token: str | None = None) -> "Client":
@@ -40,4 +41,11 @@ def cluster(url: str | None, topology: Path | None = None) -> Generator["Client"
     from .hosting import embedded
 
     with embedded(topology) as (address, token):
-        yield connect(address, token)
+        try:
+            yield connect(address, token)
+        except Fault as fault:
+            failure = fault.failure
+            if failure.code not in _UNDECLARED:
+                raise
+            remedy = f"{failure.remedy} This cluster is embedded: to use a running server, set OAKGALL_URL or --url."
+            raise Fault(failure.code, failure.message, remedy) from None

@@ -58,7 +58,7 @@ def save_results(
 
 
 def _places(files: Sequence[ResultFile], inputs: Sequence[InputFile]) -> Iterator[tuple[ResultFile, Path]]:
-    subfolders = {(str(number),): each.subfolder for number, each in enumerate(inputs, 1)}
+    subfolders: dict[tuple[str, ...], Path] = {(str(number),): each.subfolder for number, each in enumerate(inputs, 1)}
     by_subfolder = defaultdict[Path, list[ResultFile]](list)
     for file in files:
         by_subfolder[subfolders.get(file.origin[:1], Path())].append(file)

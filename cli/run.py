@@ -10,7 +10,7 @@ import typer
 
 from ..model.failure import Fault
 from . import show
-from .connection import cluster, connect
+from .connection import cluster, connect_patiently
 from .exit_codes import exit_code
 from .flows import complete_flow, complete_parameter
 from .folders import find_inputs, save_results
@@ -85,7 +85,7 @@ def submit(
     json: Json = False,
 ) -> None:
     """Send a <Command> or <Commands> to the controller, and show its jobs."""
-    client = connect(url)
+    client = connect_patiently(url)
     with show.progress_bar() as report:
         answer = client.submit(command.read_bytes())
         jobs = answer if isinstance(answer, list) else [answer]

@@ -53,15 +53,16 @@ def print_remarks(job: Job, inputs: Sequence[Path] = ()) -> None:
     for finding in job.findings:
         print_note(f"{finding.document}: {finding.message} [{finding.code}]", "yellow")
     if job.error:
-        paths = {(str(number),): path for number, path in enumerate(inputs, 1)}
+        paths: dict[tuple[str, ...], Path] = {(str(number),): path for number, path in enumerate(inputs, 1)}
         for each in job.error.documents:
             print_note(f"{_place(each.name, paths.get(each.origin[:1]))}: {each.message}", "red")
         if not job.error.documents:
             print_note(job.error.message, "red")
         print_note(job.error.remedy)
+    elif job.waiting_for:
+        print_note(f"The job {job.id} waits for {job.waiting_for}.")
     elif job.state != "succeeded":
-        waiting = f", waiting for {job.waiting_for}" if job.waiting_for else ""
-        print_note(f"The job {job.id} is {job.state}{waiting}.")
+        print_note(f"The job {job.id} is {job.state}.")
 
 
 def print_note(text: str, colour: str | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Talks to a controller over HTTP."""
+"""Runs jobs on a controller, and fetches their results."""
 
 import hashlib
 import os
@@ -15,9 +15,10 @@ import httpx
 import msgspec
 
 from ..model.document import Value
-from ..model.failure import Failure, Fault
+from ..model.failure import Fault
 from ..model.job import Job, ResultFile
 from . import local
+from .connection import connect, raise_refusal, timeout_after
 from .upload import Part, Upload
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ class Client:
     def __init__(self, url: str | None = None, token: str | None = None, patience: float = 60) -> None:
         self.url = (url or os.environ.get("OAKGALL_URL") or local.latest_url()).strip().rstrip("/")
         self.patience = patience
-        self._http = _connect(self.url, token or os.environ.get("OAKGALL_TOKEN") or local.token_for(self.url))
+        self._http = connect(self.url, token or os.environ.get("OAKGALL_TOKEN") or local.token_for(self.url))
 
     def __enter__(self) -> Self:
         return self
@@ -79,8 +80,12 @@ class Client:
         parts += [Part("asset", path.as_posix(), path) for path in map(Path, assets)]
         form = Upload(fields, parts, lambda sent, size: on_progress(Progress("uploading", sent, size)))
         route = f"/v1/flows/{quote(flow, safe='')}"
-        sent = {"content": form, "headers": form.headers, "timeout": _timeout(None if "wait" in asked else _SILENCE)}
-        job = self._patiently(lambda: self.request(Job, "POST", route, **sent))
+        timeout = timeout_after(None if "wait" in asked else _SILENCE)
+
+        def send() -> Job:
+            return self.request(Job, "POST", route, content=form, headers=form.headers, timeout=timeout)
+
+        job = self._patiently(send)
         return self.wait(job, on_progress) if polls else job
 
     def submit(self, command: bytes) -> Job | list[Job]:
@@ -89,7 +94,7 @@ class Client:
         return self.request(kind, "POST", "/v1/commands", content=command, headers={"Content-Type": "application/xml"})
 
     def job(self, job_id: str, wait: float = 0) -> Job:
-        route, timeout = f"/v1/jobs/{quote(job_id, safe='')}", _timeout(wait + _SILENCE)
+        route, timeout = f"/v1/jobs/{quote(job_id, safe='')}", timeout_after(wait + _SILENCE)
         return self._patiently(lambda: self.request(Job, "GET", route, params={"wait": wait}, timeout=timeout))
 
     def jobs(self, **filters: Value) -> list[Job]:
@@ -129,7 +134,7 @@ class Client:
 
     def _fetch(self, file: ResultFile, to: Path) -> None:
         digest = hashlib.sha256()
-        with self._answer("GET", file.href, timeout=_timeout(_SILENCE)) as response, to.open("wb") as stream:
+        with self._answer("GET", file.href, timeout=timeout_after(_SILENCE)) as response, to.open("wb") as stream:
             for chunk in response.iter_bytes():
                 stream.write(chunk)
                 digest.update(chunk)
@@ -140,7 +145,7 @@ class Client:
     def _answer(self, method: str, path: str, **arguments: Any) -> Generator[httpx.Response]:
         try:
             with self._http.stream(method, path, **arguments) as response:
-                _check(response)
+                raise_refusal(response)
                 yield response
         except httpx.TransportError as error:
             remedy = "Start one with `oakgall up`, or set OAKGALL_URL."
@@ -183,40 +188,3 @@ def _claim(wanted: Path) -> Path:
             break
         path = wanted.with_stem(f"{wanted.stem}-{number}")
     return path
-
-
-def _connect(url: str, token: str) -> httpx.Client:
-    try:
-        address = httpx.URL(url)
-    except httpx.InvalidURL:
-        address = httpx.URL()
-    if address.scheme not in ("http", "https") or not address.host:
-        raise Fault("bad-option", f"'{url}' is not a controller's address.", f"Write it like {local.DEFAULT_URL}.")
-    token = token.strip()
-    if not (token.isascii() and token.isprintable()):
-        raise Fault("bad-option", "The token has characters that no token has.", "Copy it again.")
-    tls = address.scheme == "https"
-    return httpx.Client(
-        base_url=address,
-        headers={"Authorization": f"Bearer {token}".strip(), "Accept": "application/json"},
-        timeout=_timeout(None),
-        verify=tls,  # Loading the authorities takes longer than a small job.
-        trust_env=tls or address.host not in ("127.0.0.1", "::1", "localhost"),  # A proxy cannot reach our loopback.
-    )
-
-
-def _timeout(silence: float | None) -> httpx.Timeout:
-    return httpx.Timeout(silence, connect=10)
-
-
-def _check(response: httpx.Response) -> None:
-    """Raise a refusal. A failed job has a status of 422 or 500 too, but comes as plain JSON."""
-    status = response.status_code
-    media_type = response.headers.get("content-type", "").partition(";")[0]
-    blame = "passing" if status in (429, 502, 503, 504) else "input" if 400 <= status < 500 else "system"
-    if media_type == "application/problem+json":
-        with suppress(msgspec.DecodeError):
-            problem = msgspec.json.decode(response.read(), type=Failure)
-            raise Fault(problem.code, problem.message, problem.remedy, blame)
-    if status >= 300 and not (media_type == "application/json" and status in (422, 500)):
-        raise Fault("unreachable", f"{response.url} answered {status}, and not as a controller.", "Check it.", blame)

@@ -124,7 +124,8 @@ def _name(element: Element) -> str:
 
 def _text(element: Element) -> str:
     """All of it, even where a processing instruction stands within."""
-    return (element.text or "") + "".join(child.tail or "" for child in element)
+    text = element.text or ""
+    return text + "".join(child.tail or "" for child in element) if len(element) else text
 
 
 def _decoded(file: Element) -> bytes:

@@ -56,7 +56,9 @@ async def submit_commands(call: Call) -> Response:
     return await jobs_response(call, jobs, status, namespace=namespace)
 
 
-@routes.add("POST", "/v1/flows/{flow}", takes={"multipart/form-data": FlowForm}, gives={**JOB, "*/*": bytes})
+@routes.add(
+    "POST", "/v1/flows/{flow}", takes={"multipart/form-data": FlowForm}, needs_body=False, gives={**JOB, "*/*": bytes}
+)
 async def submit_form(call: Call) -> Response:
     """Run a flow on the form's `file`s, with its `asset`s, `cmd_id` and parameters.
 

@@ -70,7 +70,7 @@ async def get_files(call: Call) -> Response:
     """All results, as a zip."""
     job = await viewed_job(call)
     if job.state not in ENDED:  # An empty zip would be taken for the results.
-        raise Fault("wrong-state", f"The job has no results yet: it is {job.state}.", "Wait for it to end.")
+        raise Fault("wrong-state", f"The job has not ended: its state is '{job.state}'.", "Wait for it.")
     return await zip_response(call, f"{public_id(job.id)}.zip", results_of(job), {})
 
 
@@ -99,7 +99,13 @@ async def resume_job(call: Call) -> Response:
     return job_response(call, await call.controller.jobs.resume(await _steered_job(call)))
 
 
-@routes.add("POST", "/v1/jobs/{id}/retry", takes={"application/x-www-form-urlencoded": dict[str, str]}, gives=JOB)
+@routes.add(
+    "POST",
+    "/v1/jobs/{id}/retry",
+    takes={"application/x-www-form-urlencoded": dict[str, str]},
+    needs_body=False,
+    gives=JOB,
+)
 async def retry_job(call: Call) -> Response:
     """Redo what a failed or cancelled job did not finish. A form may supply secret parameters, such as `password`."""
     job = await _steered_job(call)

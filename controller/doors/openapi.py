@@ -73,8 +73,7 @@ def _operation(route: Route, schemas: _Schemas) -> dict[str, Any]:
         "responses": _responses(route, schemas),
     }
     if route.takes:
-        may_be_empty = "application/x-www-form-urlencoded" in route.takes
-        operation["requestBody"] = {"required": not may_be_empty, "content": schemas.content(route.takes)}
+        operation["requestBody"] = {"required": route.needs_body, "content": schemas.content(route.takes)}
     if route.public:
         operation["security"] = []
     return operation

@@ -106,6 +106,7 @@ class Route:
     query: type | None = None
     takes: Mapping[str, Any] = field(default_factory=dict[str, Any])
     """By media type, the type of the body: a struct, or `bytes`."""
+    needs_body: bool = True
     gives: Mapping[str, Any] = field(default_factory=dict[str, Any])
     refusal: Callable[[Failure], Response] | None = None
     """Words a refusal, for a route whose callers would not understand a problem."""

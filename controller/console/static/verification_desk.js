@@ -74,7 +74,10 @@ function wordRow(place) {
   Object.assign(field, { id: `word-${place}`, value: decided.corrections.get(place) ?? word.text, readOnly: !mine });
   field.ariaLabel = `Read as ${word.text}`;
   field.classList.toggle("corrected", decided.corrections.has(place));
-  field.onfocus = () => (field.select(), paint(word.box));
+  field.onfocus = () => {
+    field.select();
+    paint(word.box);
+  };
   field.oninput = () => {
     if (field.classList.toggle("corrected", field.value !== word.text)) decided.corrections.set(place, field.value);
     else decided.corrections.delete(place);
@@ -143,15 +146,32 @@ const changes = {
   join_next: () => (draft.join_next = !draft.join_next),
 };
 for (const [id, change] of Object.entries(changes)) {
-  Object.assign(part(id), { disabled: !mine, onclick: () => (change(), paint(), draft.saveSoon()) });
+  part(id).disabled = !mine;
+  part(id).onclick = () => {
+    change();
+    paint();
+    draft.saveSoon();
+  };
 }
-part("text").oninput = ({ target }) => ((shown.decided.text = target.value), draft.saveSoon());
-part("all").onclick = () => ((allWords = !allWords), listWords(), fields()[0]?.focus());
+part("text").oninput = ({ target }) => {
+  shown.decided.text = target.value;
+  draft.saveSoon();
+};
+part("all").onclick = () => {
+  allWords = !allWords;
+  listWords();
+  fields()[0]?.focus();
+};
 part("scan").onclick = (event) => {
   const place = wordAt(event, shown.words);
-  if (place >= 0) (listWords(place), part(`word-${place}`).focus());
+  if (place < 0) return;
+  listWords(place);
+  part(`word-${place}`).focus();
 };
-part("claim")?.addEventListener("click", async () => (await api("POST", `${path}/claim`), location.reload()));
+part("claim")?.addEventListener("click", async () => {
+  await api("POST", `${path}/claim`);
+  location.reload();
+});
 part("approve").onclick = () => busy || conclude("approve", draft);
 part("release").onclick = () => busy || conclude("release");
 part("reject").onclick = () => part("rejection").showModal();
