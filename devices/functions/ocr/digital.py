@@ -5,6 +5,7 @@
 import math
 from collections.abc import Callable
 from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import Any, cast
 
 import pymupdf
@@ -60,8 +61,8 @@ def all_text(source: pymupdf.Page, read: Page | None) -> Page:
 def _own_words(source: pymupdf.Page, read: Page | None) -> list[_PdfWord]:
     """Less those for which the words that were read stand in."""
     found = cast(list[Any], source.get_text("words", flags=pymupdf.TEXT_MEDIABOX_CLIP))
-    words = [_PdfWord(each[:4], *each[4:7]) for each in found]
-    text = "".join(word.text for word in words)
+    words = [_PdfWord((x0, y0, x1, y1), text, block, line) for x0, y0, x1, y1, text, block, line, _ in found]
+    text = "".join([word.text for word in words])
     if UNKNOWN in text and has_textless_glyphs(source):
         words = [replace(word, text=rest) for word in words if (rest := word.text.replace(UNKNOWN, ""))]
     if not (read and read.blocks):
@@ -77,8 +78,8 @@ def _own_words(source: pymupdf.Page, read: Page | None) -> list[_PdfWord]:
 def _blocks(source: pymupdf.Page, words: list[_PdfWord], placement: Matrix) -> list[Block]:
     to_pixels = _mover(source.rotation_matrix * ~to_display(source) * ~placement)
     return [
-        [_line(list(line), to_pixels) for _, line in groupby(block, lambda word: word.line)]
-        for _, block in groupby(words, lambda word: word.block)
+        [_line(list(line), to_pixels) for _, line in groupby(block, attrgetter("line"))]
+        for _, block in groupby(words, attrgetter("block"))
     ]
 
 

@@ -107,7 +107,7 @@ def enclosing(boxes: Iterable[Box]) -> Box:
 
 
 def is_right_to_left(text: str) -> bool:
-    return bool(_RIGHT_TO_LEFT.search(text))
+    return not text.isascii() and bool(_RIGHT_TO_LEFT.search(text))
 
 
 def join_unspaced(words: Sequence[Word]) -> list[Word]:
