@@ -75,7 +75,7 @@ async def save_review_draft(call: Call) -> Response:
     return Response(status_code=204)
 
 
-@routes.add("POST", "/v1/reviews/{id}/approve", takes=_DECISION)
+@routes.add("POST", "/v1/reviews/{id}/approve", takes=_DECISION, needs_body=False)
 async def approve_review(call: Call) -> Response:
     """Approve a claimed document with these changes; with no body, with its draft."""
     review, headers = await _to_verify(call), call.request.headers
