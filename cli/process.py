@@ -12,6 +12,8 @@ import structlog
 
 from ..model.failure import Fault
 
+_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
 
 def prepare(log_level: int) -> None:
     render = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
@@ -64,5 +66,6 @@ def listener(address: str) -> socket.socket:
 def url_of(bound: socket.socket) -> str:
     """As a client on this machine reaches it."""
     host, port = bound.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    if host in _LOOPBACK_FOR:
+        host = _LOOPBACK_FOR[host]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
