@@ -9,7 +9,7 @@ from .reader import Located
 Bytes = NewType("Bytes", int)
 """Written in the topology as `1000`, `500 MB` or `10 GiB`."""
 
-_NUMBER = r"(\d{1,15}(?:\.\d+)?) *"
+_NUMBER = r"(\d{1,15}(?:\.\d+)?)\s*"
 _SPELLINGS = {
     0.001: ["ms"],
     1: ["", "sec", "second"],
@@ -33,7 +33,7 @@ def size(node: Located) -> int:
 
 
 def per(node: Located) -> Per:
-    match: Any = re.fullmatch(r"([1-9]\d{0,8})? *(page|document|input)s?", node.scalar("'per'").strip().lower())
+    match: Any = re.fullmatch(r"([1-9]\d{0,8})?\s*(page|document|input)s?", node.scalar("'per'").strip().lower())
     if not match:
         node.refuse(f"'{node.text}' is not a task size.", "Write it like '2 pages', '1 document' or '1 input'.")
     return Per(int(match[1] or 1), match[2])
@@ -52,7 +52,7 @@ def _timeout(node: Located, media_type: str) -> Timeout:
         node.refuse(f"'{media_type}' is not a media type.", "Write it like application/pdf, image/* or default.")
     fixed = per_page = 0.0
     for term in node.scalar("A timeout").lower().split("+"):
-        if paged := re.search(r"per +page *$", term):
+        if paged := re.search(r"per\s+page\s*$", term):
             per_page += _seconds(term[: paged.start()], node)
         else:
             fixed += _seconds(term, node)

@@ -17,7 +17,7 @@ DEFAULT = Path(__file__).with_name("default.yaml")
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 _DEEPEST = 100
-_MOST_VALUES = 200_000
+_MOST_VALUES = 100_000
 
 
 @dataclass(frozen=True)

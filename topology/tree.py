@@ -143,7 +143,7 @@ class _TreeReader:
             node.at("flows").refuse("Only a logical device has 'flows'.", "Move it to a logical device.")
         function = self._functions.get(section.function)
         if not function:
-            problem = f"There is no function '{section.function}'."
+            problem = f"There is no function '{section.function}', built in or in an installed plug-in."
             node.at("function").refuse(problem, suggest(section.function, self._functions))
         signatures = {operation.name: operation_signature(operation) for operation in function.operations}
         return replace(

@@ -1,6 +1,9 @@
 """Windows and timetables on a real controller. Its clock is moved by a module that Python loads at start-up."""
 
+import json
+import re
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -87,3 +90,11 @@ def test_a_timetable_runs_once_for_each_due_time_across_restarts(rig):
         "default/nightly/2037-03-29T01:00:00Z",
     ]
     assert [rig.http.delete(url).status_code for _ in range(2)] == [204, 404]
+
+
+def test_the_manuals_examples_are_accepted(start_cluster):
+    manual = (Path(__file__).parents[2] / "docs/operating.md").read_text()
+    windows, timetable = map(json.loads, re.findall(r"```json\n(.*?)```", manual, re.DOTALL))
+    cluster = start_cluster()
+    assert cluster.http.put(WINDOWS, json=windows).json() == windows
+    assert cluster.http.put("/v1/projects/default/timetables/evenings", json=timetable).status_code == 204

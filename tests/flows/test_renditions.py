@@ -2,11 +2,15 @@
 
 import hashlib
 import io
+import re
 import signal
 import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
@@ -145,6 +149,25 @@ def test_the_versioned_url_does_not_ask_the_source(archive):
     assert archive.get("größe & co.pdf", "pdf").status_code == 404
 
 
+def test_spaces_at_the_ends_belong_to_a_key_and_may_stand_in_a_part(archive):
+    archive.put(" box.zip", samples.zip_of({" one.pdf": samples.pdf("Spaced")}))
+    [part] = archive.get("%20box.zip", "parts").json()
+    assert "Spaced" in archive.get("%20box.zip", "text", part=part["part"]).text
+
+
+def test_the_manuals_first_example_works(start_cluster):
+    manual = (Path(__file__).parents[2] / "docs/renditions.md").read_text()
+    topology, shell, script = (re.search(rf"```{kind}\n(.*?)```", manual, re.S)[1] for kind in ("yaml", "sh", "python"))
+    cluster = start_cluster(topology)
+    (cluster.folder / "documents/2024").mkdir(parents=True)
+    for name in "contract.pdf", "R&D.pdf":
+        (cluster.folder / "documents/2024" / name).write_bytes(samples.pdf(name))
+    for program in ["bash", "-ec", shell], [sys.executable, "-c", script]:
+        subprocess.run(program, cwd=cluster.folder, env=cluster.env | {"OAKGALL_URL": cluster.url}, check=True)
+    assert "contract" in (cluster.folder / "contract.txt").read_text()
+    eventually(lambda: len(cluster.http.get("/v1/documents", params={"state": "done"}).json()) == 2)
+
+
 def test_a_signed_link_needs_no_token_until_it_expires(archive):
     archive.put("linked.pdf", samples.pdf("Linked"))
 
@@ -182,6 +205,7 @@ def test_a_scan_is_shown_at_once_and_searchable_later(archive):
     quick = archive.get("scan.pdf", "pdf")
     assert (quick.headers["Cache-Control"], quick.headers["Oakgall-Provisional"]) == ("no-store", "true")
     assert "Content-Location" not in quick.headers
+    assert quick.headers["Accept-Ranges"] == "none"
     assert text_in(quick.content) == ""
 
     eventually(lambda: archive.status("scan.pdf")["state"] == "done")

@@ -1,6 +1,11 @@
+"""Topology files: what they mean, and how their mistakes are named."""
+
 import codecs
+import json
+import re
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,6 +40,24 @@ intake:
 callbacks:
   erp: {url: "https://erp.example/hooks/oakgall", secret: "${ERP_SECRET}"}
 """
+QUEUE = """\
+extends: default
+sources:
+  docs: {type: folder, path: docs, projects: [default, sales]}
+  old: {type: sql, url: "sqlite:///old.db", query: "SELECT text FROM texts WHERE id = :key"}
+intake:
+  - type: queue
+    url: sqlite:///dms.db
+    table: work
+    source: docs
+    unclaimed: NULL
+    queues: {live: , old: {order: Oldest}}
+    params: {width: 99}
+    follow-ups: [{of: text, queue: index, values: {by: oak}}]
+    status: {table: states, states: {done: 1}}
+  - {type: Folder, path: jobs, originals: ~, flow: ocr, params: {priority: 1}, settle: 1s}
+"""
+ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
 PROBE = "devices:\n  one: {function: probe}\n"
 
 
@@ -77,6 +100,41 @@ def test_files_as_editors_save_them_mean_the_same(tmp_path, saved):
     ]
 
 
+def test_null_is_no_value_and_choices_are_in_any_case(tmp_path):
+    queue, folder = loaded(tmp_path, QUEUE).declared.intake
+    assert (queue.unclaimed, folder.originals) == (None, None)
+    assert [each.order for each in queue.queues.values()] == ["newest", "oldest"]
+
+
+def test_a_heading_with_nothing_below_it_changes_nothing(tmp_path):
+    assert "probe" in loaded(tmp_path, "extends: default\ndevices:\nflows:\n#  mine: [{run: probe}]").commands
+
+
+def test_sizes_and_truth_values_as_people_write_them(tmp_path):
+    text = "extends: default\nlimits: {file-bytes: 1 GiB, pages: 9}\nrenditions: {size: 500MB, cache: no}"
+    declared = loaded(tmp_path, text).declared
+    assert (declared.limits.file_bytes, declared.limits.pages) == (1 << 30, 9)
+    assert (declared.renditions.size, declared.renditions.cache) == (5 * 10**8, False)
+
+
+@pytest.mark.parametrize("value", ["/srv/documents", "documents"])
+def test_a_path_may_come_from_the_environment(tmp_path, monkeypatch, value):
+    monkeypatch.setenv("DOCS", value)
+    topology = loaded(tmp_path, "extends: default\nsources: {docs: {type: folder, path: '${DOCS}/2024'}}")
+    assert topology.declared.sources["docs"].path == tmp_path / value / "2024"
+
+
+def test_merge_keys_follow_yaml(tmp_path):
+    text = "devices:\n  a: &a {function: probe, slots: 3}\n  b: &b {function: ocr, labels: x}\n  c: {<<: [*a, *b], slots: 5}"
+    *_, merged = loaded(tmp_path, f"{text}\nflows: {{p: [{{run: probe}}]}}").root.children
+    assert (merged.function.name, merged.labels, merged.slots) == ("probe", {"x"}, 5)
+
+
+def test_aliases_that_multiply_are_refused(tmp_path):
+    with pytest.raises(Fault, match="past the limits"):
+        loaded(tmp_path, ALIAS_BOMB)
+
+
 def test_timeouts_differ_by_media_type(tmp_path):
     stage = "{run: probe, timeout: {default: 1m + 2s per page, image/*: 5s, image/tiff: 500ms}}"
     [stage] = loaded(tmp_path, f"{PROBE}flows: {{p: [{stage}]}}").commands["p"].flow.stages
@@ -105,6 +163,16 @@ def test_timeouts_differ_by_media_type(tmp_path):
         (PROBE + "flows:\n  p:\n    - {run: probe, after: 'nowhere:stamp'}", 5, "no module 'nowhere'"),
         ("devices:\n  a:\n    flows: {f: [{run: review}]}\n    devices: {b: {function: probe}}", 3, "No child offers"),
         (PROBE + "flows:\n  p: {params: {a: [1]}, stages: [{run: probe}]}", 4, "'a' must be a single value"),
+        (PROBE + "flows:\n  p:\n    - {run: probe, timeout: {pdf: 5s}}", 5, "not a media type"),
+        (PROBE + "flows:\n  p:\n    - {run: probe, timeout: 0}", 5, "every task would fail"),
+        ("extends: default\nintake: [{type: folder, path: .}]", 2, "taken as inputs and removed"),
+        ("extends: default\nintake: {type: folder, path: a, flow: orc}", 2, "Did you mean 'ocr'"),
+        ("extends: default\nintake: [{type: folder, path: ~nobody-here/a}]", 2, "is not a path"),
+        ("extends: default\nrenditions: {size: plenty}", 2, "is not a size"),
+        ("extends: default\n---\nflows: {}", 2, "expected a single document"),
+        (QUEUE.replace("priority: 1", "priority: high"), 15, "'priority' cannot be 'high'"),
+        (QUEUE + "renditions: {text-sources: {old: [dosc]}}", 16, "Did you mean 'docs'"),
+        (QUEUE + "renditions: {text-sources: {docs: [old]}}", 16, "does not serve the project 'sales'"),
         ("extends: tree.yaml", 1, "Cannot extend"),
         ("devices:\n\tone: {}", 2, "indent with spaces"),
     ],
@@ -116,14 +184,42 @@ def test_a_mistake_is_named_with_file_line_and_remedy(tmp_path, text, line, word
     assert words in str(refusal.value)
 
 
-@given(st.data())
-def test_any_edit_loads_or_is_refused(tmp_path_factory, data):
-    words = EXAMPLE.replace("\n", " \n ").split(" ")
-    place = data.draw(st.sampled_from([place for place, word in enumerate(words) if word.strip()]))
-    words[place] = data.draw(
-        st.sampled_from(["", "[]", "{}", "[[1]],", "{a: b},", "null", "-1,", "''", "$", "*a", "?"])
-    )
+def assert_loads_or_names_a_line(folder, text):
     try:
-        assert loaded(tmp_path_factory.getbasetemp(), " ".join(words).replace(" \n ", "\n")).root.children
+        assert loaded(folder, text).commands
     except Fault as fault:
-        assert ".yaml:" in fault.failure.message
+        assert re.search(r"\.yaml:\d+: ", fault.failure.message)
+
+
+@given(st.sampled_from([EXAMPLE, QUEUE]), st.data())
+def test_any_edit_of_the_text_loads_or_is_refused(tmp_path_factory, text, data):
+    start = data.draw(st.integers(0, len(text)))
+    end = start + data.draw(st.integers(0, 8))
+    marks = st.sampled_from([*"{}[]:,?$*&!|>'\"#\n\t\0 ", "<<: ", "- ", "!!set ", "*a ", "&a "])
+    insertion = "".join(data.draw(st.lists(marks, max_size=3)))
+    assert_loads_or_names_a_line(tmp_path_factory.getbasetemp(), text[:start] + insertion + text[end:])
+
+
+def places(tree):
+    """Each mapping or list in it, with each of its keys."""
+    for key in tree if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else ():
+        yield tree, key
+        yield from places(tree[key])
+
+
+WORDS = st.sampled_from(
+    ["", "\0", "~x/", "$", "a" * 300, "-" * 9999 + "1", "9**9**9", "run", "type", "folder", "probe"]
+)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | WORDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2),
+    max_leaves=3,
+)
+
+
+@given(st.sampled_from([EXAMPLE, QUEUE]), VALUES, st.data())
+def test_any_value_in_any_place_loads_or_is_refused(tmp_path_factory, text, value, data):
+    tree = yaml.safe_load(text)
+    parent, key = data.draw(st.sampled_from(list(places(tree))))
+    parent[key] = value
+    assert_loads_or_names_a_line(tmp_path_factory.getbasetemp(), json.dumps(tree))

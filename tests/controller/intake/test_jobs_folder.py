@@ -1,3 +1,5 @@
+"""Jobs folders on a real cluster, and when what lies in one is taken."""
+
 import base64
 import os
 import sys
@@ -118,6 +120,15 @@ def test_what_fails_is_returned_with_the_reason(cluster, name, content, cause):
     path = drop(cluster, name, content)
     assert cause in arrival(cluster, f"{path.parent.name}-errors/{path.stem}.error.txt").decode().lower()
     assert arrival(cluster, f"{path.parent.name}-errors/{path.name}").decode() == content
+
+
+def test_of_many_that_arrive_together_each_is_answered_and_a_bad_one_fails_alone(cluster):
+    for number in range(250):
+        drop(
+            cluster, f"orders/many{number}.xml", command("<Content><a/></Content>", "prob" if number == 7 else "probe")
+        )
+    assert "unknown-flow" in arrival(cluster, "orders-errors/many7.error.txt").decode()
+    assert all(list(results(cluster, f"many{n}", "orders")) == [f"many{n}/many{n}.xml"] for n in range(250) if n != 7)
 
 
 def test_a_failed_batch_is_returned_whole_and_its_good_results_are_given(cluster):

@@ -1,12 +1,17 @@
+"""Queue tables in SQLite and PostgreSQL."""
+
 import json
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, pairwise
+from pathlib import Path
 
 import pymupdf
 import pytest
 
 from oakgall.controller.intake.queue.queue_table import QueueTable
+from oakgall.controller.intake.queue.status_table import StatusTable
 from oakgall.devices.functions import installed
 from oakgall.devices.functions.transfer.database import ForeignDatabase
 from oakgall.devices.functions.transfer.places import Refused
@@ -268,11 +273,64 @@ def test_numbers_may_stand_for_keys_actions_and_queues(dms, tmp_path):
     assert dms.sql("SELECT key, action, queue, owner FROM coded ORDER BY key") == [(1, 9, 8, ""), (4711, 9, 8, "")]
 
 
+def test_a_row_with_a_blank_owner_is_reported_and_holds_no_other_up(dms, tmp_path):
+    dms.add("make a", "make a")
+    dms.sql("UPDATE work SET todo = ' Make '")
+    dms.sql("UPDATE work SET worker = '' WHERE nr = 1")
+    with ForeignDatabase(dms.url).connected() as connection:
+        table = QueueTable(connection, section(tmp_path, dms), "oak")
+        assert [row.id for row in table.claim(connection, ["a"])] == ["2"]
+        assert "not as 'unclaimed' says, such as 1" in " ".join(table.warnings(connection))
+
+
+@pytest.mark.parametrize(
+    ("dms", "kind"),
+    [("sqlite", ""), ("sqlite", "NUMERIC"), ("postgresql", "NUMERIC(10, 2)"), ("postgresql", "CHAR(9)")],
+    indirect=["dms"],
+)
+def test_ids_and_keys_of_any_type_and_owners_that_are_numbers(dms, tmp_path, kind):
+    dms.sql(f"CREATE TABLE odd (id {kind}, key {kind}, action TEXT, queue TEXT, owner INTEGER)")
+    dms.sql("INSERT INTO odd VALUES (1, 4711, 'make', 'live', 0)")
+    mapping = section(tmp_path, dms, table="odd", columns={}, unclaimed=0, **{"follow-ups": []})
+    with ForeignDatabase(dms.url).connected() as connection:
+        table = QueueTable(connection, mapping, "7")
+        [row] = table.claim(connection, table.next_keys(connection, "live", 9))
+        assert (row.id, row.key, table.claimed(connection)) == ("1", "4711", [row])
+        table.remove(connection, [row])
+        connection.commit()
+    assert dms.sql("SELECT * FROM odd") == []
+
+
+@pytest.mark.parametrize(
+    ("dms", "kind"), [("sqlite", "INTEGER"), ("postgresql", "INTEGER"), ("postgresql", "VARCHAR(4)")], indirect=["dms"]
+)
+def test_a_key_that_the_status_table_cannot_hold_is_left_out(dms, tmp_path, kind):
+    dms.sql(f"CREATE TABLE states (key {kind}, state TEXT)")
+    mapping = section(tmp_path, dms, status={"table": "states"}).status
+    with ForeignDatabase(dms.url).connected() as connection:
+        statuses = [ObjectStatus("docs", key, "done") for key in ("no number", "7")]
+        StatusTable(connection, mapping).write(connection, statuses)
+        connection.commit()
+    assert dms.sql("SELECT CAST(key AS TEXT), state FROM states") == [("7", "done")]
+
+
+def test_the_manuals_example_works(postgres, docs, start_cluster):
+    manual = (Path(__file__).parents[3] / "docs/intake.md").read_text()
+    tables, declared = re.search(r"```sql\n(.*?)```.*?```yaml\n(.*?)```", manual, re.DOTALL).groups()
+    dms = Foreign(postgres.new_database())
+    dms.sql(tables)
+    dms.sql("INSERT INTO queue (key, action, queue) VALUES ('a.pdf', 'rendition', 'live')")
+    fill(docs, ["a.pdf"])
+    start_cluster(declared, env={"DMS_DATABASE": dms.url, "DMS_FILES": str(docs)})
+    eventually(lambda: dms.sql("SELECT key, state FROM fulltext") == [("a.pdf", "done")])
+    assert dms.sql("SELECT action FROM queue ORDER BY id") == [("pagecount",), ("thumbnail",), ("FULLTEXT",)]
+
+
 def test_a_mapping_that_does_not_fit_names_the_cause(dms, tmp_path):
     dms.sql("CREATE TABLE strict AS SELECT * FROM work")
     dms.sql("ALTER TABLE strict ADD COLUMN made TIMESTAMP NOT NULL")
     for changes, cause in [
-        ({"table": "wrok"}, "no table 'wrok'"),
+        ({"table": "wrok"}, "no table 'wrok'. Did you mean 'work'"),
         ({"columns": INTAKE["columns"] | {"owner": "workers"}}, "Did you mean 'worker'"),
         ({"table": "strict"}, "would have no 'made'"),
     ]:
