@@ -110,10 +110,6 @@ def _postgresql(url: URL, session_name: str) -> Engine:
     )
 
     def configure(connection: Any, _: object) -> None:
-        # SQL_ASCII converts nothing, and so gives UTF-8 back as it came.
-        if (encoding := connection.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
-            message = f"The task database has the encoding {encoding}, which cannot hold every name and text."
-            raise Fault("bad-option", message, "Use one that was made with ENCODING 'UTF8'.")
         connection.execute(_COMMIT_DURABLY)
         connection.commit()
 

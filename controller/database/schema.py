@@ -16,6 +16,7 @@ _version = Table("alembic_version", MetaData(), Column("version_num", String(32)
 def prepare(connection: Connection) -> None:
     """Alembic is slow to import, so only a database that is behind pays for it."""
     if not inspect(connection).has_table(_version.name):
+        _check_encoding(connection)
         metadata.create_all(connection, checkfirst=False)
         _version.create(connection)
         connection.execute(_version.insert().values(version_num=HEAD))
@@ -33,3 +34,12 @@ def migrate(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")
+
+
+def _check_encoding(connection: Connection) -> None:
+    if connection.dialect.name != "postgresql":
+        return
+    encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+    if encoding not in ("UTF8", "SQL_ASCII"):  # The latter converts nothing, and so gives UTF-8 back as it came.
+        message = f"The task database has the encoding {encoding}, which cannot hold every name and text."
+        raise Fault("bad-option", message, "Use one that was made with ENCODING 'UTF8'.")

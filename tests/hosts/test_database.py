@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sqlalchemy import text
 from sqlalchemy.exc import OperationalError
 
-from oakgall.controller.database import lease
+from oakgall.controller.database import lease, schema
 from oakgall.controller.database.connection import Database, leave_no_trace
 from oakgall.controller.database.drivers import open_engine
 from oakgall.model.failure import Fault
@@ -72,9 +72,10 @@ def test_commits_are_durable_and_read_committed_whatever_the_server_prefers(post
     assert with_database(url, lambda database: database.write(sql, query)) == "on, read committed"
 
 
-def test_a_database_must_be_able_to_hold_any_text(postgres):
-    def echo(database):
-        return database.write(sql, "SELECT CAST(:name AS text)", name="发票")
+def test_a_new_database_must_be_able_to_hold_any_text(postgres):
+    async def echo(database):
+        await database.write(schema.prepare)
+        return await database.write(sql, "SELECT CAST(:name AS text)", name="发票")
 
     assert with_database(postgres.new_database("SQL_ASCII"), echo) == "发票"
     with pytest.raises(Fault, match="has the encoding LATIN1"):
