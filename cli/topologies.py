@@ -23,6 +23,7 @@ def read_topology(file: Path | None) -> Topology:
 
 
 def certify(topology: Topology) -> list[Path]:
+    """Make the certificates that its hosts lack."""
     from ..messenger.certificates import issue
     from ..messenger.network import certificate_folder
 
@@ -44,6 +45,7 @@ class Topologies:
 
     @asynccontextmanager
     async def running(self, run: Callable[[Topology], AbstractAsyncContextManager[T]]) -> AsyncGenerator[T]:
+        """Enter `run` with the topology that was last read, or with the current one if that fails."""
         wanted, self._next = self._next, None
         async with AsyncExitStack() as stack:
             try:
@@ -77,6 +79,7 @@ class Topologies:
                 return True
 
     async def reread(self, signals: Signals, check: Callable[[Topology], None] = lambda _: None) -> bool:
+        """Whether the file is sound. The next `running` then uses it."""
         signals.reload.clear()
         try:
             check(topology := await asyncio.to_thread(self._read))

@@ -50,8 +50,9 @@ class PollingService(ABC):
         try:
             self._core.access.require(self._requester, "submitter", self._project)
             pause = await self._round()
-        except (Fault, OSError) as error:
-            self._log.error("the intake must wait, and will try again", reason=str(error))
+        except Exception as error:  # Whatever another system leaves here, it must not stop the controller.
+            unforeseen = not isinstance(error, Fault | OSError)
+            self._log.error("the intake must wait, and will try again", reason=str(error), exc_info=unforeseen)
             await asyncio.sleep(min(self._back_off, _LONGEST_BACK_OFF))
             self._back_off *= 2
             return time.time()

@@ -28,17 +28,20 @@ async def perform(root: Root, project: str, operation: str, document: Document, 
         timeouts=_TIMEOUTS,
     )
 
+    def send() -> None:
+        root.device.from_parent([task])
+
     def hear(message: Report | Finish) -> None:
         if not isinstance(message, Finish):
             return
         if message.given_back and not node.draining and node.dispatcher.fitting(need_of(task)):
-            asyncio.get_running_loop().call_soon(root.device.from_parent, [task])
+            asyncio.get_running_loop().call_soon(send)
         else:
             del root.direct_tasks[number]
             answer.set_result(message)
 
     root.direct_tasks[number] = hear
-    root.device.from_parent([task])
+    send()
     finish = await asyncio.shield(answer)
     if failure := finish.failure or (finish.documents[0].failure if finish.documents else None):
         raise Fault.of(failure)

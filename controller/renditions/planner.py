@@ -95,7 +95,7 @@ class Planner:
     ) -> list[Document]:
         """The next steps, of which the object's state then tells. `new` are the renditions that were just written."""
         params = renditions.params
-        kept = {**await self._find(renditions, *(kind for kind in get_args(Kind) if kind not in new)), **new}
+        kept = await self._find(renditions, *(kind for kind in get_args(Kind) if kind not in new)) | new
         steps = list(next_steps(kept, renditions_in(params.make or record.wanted), params, original))
         if params.part:
             return steps

@@ -3,7 +3,6 @@
 No key holds an engine's version, so an upgrade leaves every rendition standing.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,7 +19,7 @@ Kind = Literal[
     "text",  # The full text.
     "parts",  # The files in a mail or archive, of which only the names are kept.
 ]
-Kept = Mapping[Kind, list[Document]]
+Kept = dict[Kind, list[Document]]
 
 
 @dataclass(frozen=True)

@@ -125,8 +125,8 @@ def test_a_path_may_come_from_the_environment(tmp_path, monkeypatch, value):
 
 
 def test_merge_keys_follow_yaml(tmp_path):
-    text = "devices:\n  a: &a {function: probe, slots: 3}\n  b: &b {function: ocr, labels: x}\n  c: {<<: [*a, *b], slots: 5}"
-    *_, merged = loaded(tmp_path, f"{text}\nflows: {{p: [{{run: probe}}]}}").root.children
+    devices = "a: &a {function: probe, slots: 3}, b: &b {function: ocr, labels: x}, c: {<<: [*a, *b], slots: 5}"
+    *_, merged = loaded(tmp_path, "extends: default\ndevices: {" + devices + "}").root.children
     assert (merged.function.name, merged.labels, merged.slots) == ("probe", {"x"}, 5)
 
 

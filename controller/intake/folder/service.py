@@ -12,7 +12,6 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
-from ....devices.functions.transfer.places import Down, Refused
 from ....model.command import Command
 from ....model.failure import Failure, Fault
 from ....topology.intake import FolderSection
@@ -20,7 +19,7 @@ from ....topology.reader import expand
 from ...core import Core
 from ...database.records import JobRecord
 from ..polling import PollingService, lasting_failure, on_thread
-from .arrivals import Arrivals, Snapshot, Unusable, snapshot
+from .arrivals import Arrivals, Snapshot, snapshot
 from .commands import read_commands
 from .outbox import Outbox
 from .ticket import Ticket, sync
@@ -158,7 +157,7 @@ class FolderService(PollingService):
     def _logging_problems(self, path: Path) -> Generator[None]:
         try:
             yield
-        except (OSError, Fault, Unusable, Down, Refused) as error:
+        except Exception as error:  # One input must not hold the others up.
             self._log_once(path, str(error))
 
     def _log_once(self, path: Path, problem: str) -> None:
