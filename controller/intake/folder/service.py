@@ -14,6 +14,7 @@ from pathlib import Path
 
 from ....model.command import Command
 from ....model.failure import Failure, Fault
+from ....storage.store import sync_path
 from ....topology.intake import FolderSection
 from ....topology.reader import expand
 from ...core import Core
@@ -22,12 +23,13 @@ from ..polling import PollingService, lasting_failure, on_thread
 from .arrivals import Arrivals, Snapshot, snapshot
 from .commands import read_commands
 from .outbox import Outbox
-from .ticket import Ticket, sync
+from .ticket import Ticket
 
 _GROUP = 200
 _READING_SECONDS = 0.5
 """After which a group is submitted though it is not full, so that large files do not wait for each other."""
-_ANSWERING_THREADS = 8
+_THREADS = 8
+"""That wait for the disk side by side."""
 
 
 class FolderService(PollingService):
@@ -84,7 +86,10 @@ class FolderService(PollingService):
             with self._logging_problems(path), suppress(FileNotFoundError):
                 if snapshot(path, self._section.marker) == files:
                     self._unsubmitted[Ticket.take(self._section, path)] = None
-        sync(self._unsubmitted)
+        # Or after a loss of power an input could arrive a second time.
+        folders = {folder for ticket in self._unsubmitted for folder in (ticket.folder, ticket.folder.parent)}
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(sync_path, [*folders, self._section.path]))
 
     async def _submit_group(self) -> None:
         with self._core.store.hold():
@@ -137,7 +142,7 @@ class FolderService(PollingService):
 
     def _answer_all(self) -> None:
         tickets, self._unanswered = self._unanswered, []
-        with ThreadPoolExecutor(_ANSWERING_THREADS) as pool:
+        with ThreadPoolExecutor(_THREADS) as pool:
             answered = list(pool.map(self._answer, tickets))
         self._unanswerable += (ticket for ticket, done in zip(tickets, answered, strict=True) if not done)
 

@@ -6,12 +6,10 @@ The move is the only record. After a crash the same ticket gives the same CmdIds
 import os
 import shutil
 import uuid
-from collections.abc import Collection
 from pathlib import Path
 from typing import Self
 
 from ....model.failure import Failure
-from ....storage.store import sync_path
 from ....topology.intake import FolderSection
 from ...database.records import JobRecord
 from .arrivals import Snapshot, Unusable, snapshot
@@ -38,7 +36,7 @@ class Ticket:
 
     @classmethod
     def take(cls, section: FolderSection, path: Path) -> Self:
-        """It must be given to `sync` before it is submitted."""
+        """The move is not yet synced."""
         folder = section.path / _TAKEN / uuid.uuid4().hex
         folder.mkdir(parents=True)
         try:
@@ -75,14 +73,6 @@ class Ticket:
     def discard(self) -> None:
         """Renamed first, since half a batch must never be found and run."""
         shutil.rmtree(self.folder.rename(self.folder.with_suffix(_DISCARDED)), ignore_errors=True)
-
-
-def sync(tickets: Collection[Ticket]) -> None:
-    """Make the moves survive a loss of power, or an input could arrive a second time."""
-    folders = {folder for ticket in tickets for folder in (ticket.folder, ticket.folder.parent, ticket.section.path)}
-    for folder in folders:
-        if folder.exists():
-            sync_path(folder)
 
 
 def readable(name: str) -> str:
