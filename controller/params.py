@@ -17,7 +17,7 @@ _JOB = parameters_of(JobParams)
 
 def read_params(typed: list[tuple[str, str]], flow: str, signature: Signature) -> tuple[JobParams, dict[str, Value]]:
     """The parameters that every job takes, and the flow's own."""
-    values = _read(typed, flow, _JOB | signature.parameters) if typed else {}
+    values = _read(typed, flow, {**_JOB, **signature.parameters}) if typed else {}
     options = {name: values.pop(name) for name in JOB_PARAMETERS & values.keys()}
     return msgspec.convert(options, JobParams), values
 
