@@ -44,3 +44,8 @@ def test_topologies_load_commands_are_valid_and_links_exist(page, tmp_path):
             etree.XMLSchema(etree.fromstring(XSD)).assertValid(command)
     links = re.findall(r"]\((?!http)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_tour_of_the_code_names_files_that_exist():
+    named = re.findall(r"`(\w+/[\w/.]*)`", (ROOT / "docs/architecture.md").read_text())
+    assert named and [path for path in named if not (ROOT / path).exists()] == []
