@@ -13,6 +13,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -31,6 +32,7 @@ MARK = "cluster"
 """The file that says which task database the store belongs to."""
 CACHE_SECONDS = 3600
 """How long a mere copy of a file is kept after a task has needed it."""
+_FEW_SYNCS, _SYNCS_AT_ONCE = 4, 16
 
 
 def relative_path(sha256: str) -> str:
@@ -128,9 +130,7 @@ class Store:
         """Make files survive a loss of power."""
         paths = [self.path(file.sha256) for file in files]
         folders = {path.parent for path in paths}
-        for path in *paths, *folders:
-            with suppress(FileNotFoundError):  # Removed as damaged. Whoever reads it is told so.
-                sync_path(path)
+        sync_paths([*paths, *folders])
         # A folder is never removed, so its own name needs syncing only once.
         if new := {folder for folder in folders - self._synced_folders if folder.exists()}:
             sync_path(self.root)
@@ -221,6 +221,20 @@ def sync_path(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_paths(paths: Collection[Path]) -> None:
+    """Many wait for the disk side by side, which lets the file system serve them with one commit."""
+    if len(paths) <= _FEW_SYNCS:
+        list(map(_sync_if_there, paths))
+    else:
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:
+            list(threads.map(_sync_if_there, paths))
+
+
+def _sync_if_there(path: Path) -> None:
+    with suppress(FileNotFoundError):  # Removed, perhaps as damaged. Whoever reads it is told so.
+        sync_path(path)
 
 
 def _put_before(path: Path, moment: float) -> bool:

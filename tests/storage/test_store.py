@@ -1,5 +1,6 @@
 import fcntl
 import os
+import threading
 import time
 
 import pytest
@@ -53,6 +54,21 @@ def test_a_file_and_the_names_that_lead_to_it_are_synced(tmp_path, monkeypatch):
     for _ in range(2):
         store.sync([file])
     assert synced == [path, path.parent, tmp_path, path, path.parent]
+
+
+def test_many_files_wait_for_the_disk_side_by_side(tmp_path, monkeypatch):
+    store, synced, together = Store(tmp_path), set(), threading.Barrier(2, timeout=30)
+    files = [store.put(bytes([number])) for number in range(20)]
+    paths = [store.path(file.sha256) for file in files]
+
+    def sync(path):
+        if path in paths[:2]:
+            together.wait()
+        synced.add(path)
+
+    monkeypatch.setattr("oakgall.storage.store.sync_path", sync)
+    store.sync(files)
+    assert synced == {*paths, *(path.parent for path in paths), tmp_path}
 
 
 def test_adopting_a_stored_file_leaves_it_in_place(tmp_path):

@@ -95,8 +95,11 @@ class Outbox:
 
 
 def _noted_label(ticket: Ticket) -> str:
+    """Trusted no more than a name, since whoever can write in the jobs folder could have written it."""
     note = ticket.folder / _LABEL_NOTE
-    return note.read_text("utf-8").removesuffix("\n") if note.exists() else ""
+    if note.is_symlink() or not note.is_file():
+        return ""
+    return result_names([note.read_text("utf-8").removesuffix("\n")])[0]
 
 
 def _problem(job: Job) -> str:

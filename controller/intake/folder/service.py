@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ....model.command import Command
 from ....model.failure import Failure, Fault
-from ....storage.store import sync_path
+from ....storage.store import sync_paths
 from ....topology.intake import FolderSection
 from ....topology.reader import expand
 from ...core import Core
@@ -46,7 +46,7 @@ class FolderService(PollingService):
         self._by_job = defaultdict[int, list[Ticket]](list)
         self._unanswered: list[Ticket] = []
         self._unanswerable: list[Ticket] = []
-        """Tried again at each scan."""
+        """Tried again at each scan, and run anew once their results are gone."""
 
     async def _round(self) -> float:
         for job in self._take_endings().values():
@@ -69,7 +69,12 @@ class FolderService(PollingService):
             self._unsubmitted = dict.fromkeys(Ticket.left_over(self._section))
             self._outbox.reserve_labels(self._unsubmitted)
         self._next_scan = time.monotonic() + self._section.poll
-        self._unanswered, self._unanswerable = self._unanswerable, []
+        while self._unanswerable:
+            ticket = self._unanswerable.pop()
+            if ticket.has_expired():
+                self._unsubmitted[Ticket(self._section, ticket.arrival)] = None
+            else:
+                self._unanswered.append(ticket)
         self._ready += self._arrivals.scan()
         for path, problem in self._arrivals.problems.items():
             self._log_once(path, problem)
@@ -88,8 +93,7 @@ class FolderService(PollingService):
                     self._unsubmitted[Ticket.take(self._section, path)] = None
         # Or after a loss of power an input could arrive a second time.
         folders = {folder for ticket in self._unsubmitted for folder in (ticket.folder, ticket.folder.parent)}
-        with ThreadPoolExecutor(_THREADS) as pool:
-            list(pool.map(sync_path, [*folders, self._section.path]))
+        sync_paths([*folders, self._section.path])
 
     async def _submit_group(self) -> None:
         with self._core.store.hold():
@@ -97,8 +101,12 @@ class FolderService(PollingService):
             for ticket, failure in unreadable.items():
                 self._record_submission(ticket, failure)
             async for ticket, outcome in self._submit_each(commands):
-                if isinstance(outcome, Failure):
-                    outcome = await self._jobs_before_crash(ticket, commands[ticket]) or outcome
+                if isinstance(outcome, Failure) and (
+                    earlier := await self._jobs_before_crash(ticket, commands[ticket])
+                ):
+                    outcome = earlier
+                    if not all(map(_has_inputs_of, earlier, commands[ticket])):
+                        ticket.files = []  # Its jobs read something else, so it counts as changed.
                 self._record_submission(ticket, outcome)
 
     def _read_group(self) -> tuple[dict[Ticket, list[Command]], dict[Ticket, Failure]]:
@@ -169,3 +177,8 @@ class FolderService(PollingService):
         if self._logged.get(path) != problem:
             self._logged[path] = problem
             self._log.error("an input stays where it is", path=ascii(str(path)), reason=problem)
+
+
+def _has_inputs_of(job: JobRecord, command: Command) -> bool:
+    sent = {each.file for each in command.inputs if not each.asset}
+    return sent <= {document.file for document in job.command.documents}

@@ -5,11 +5,13 @@ The move is the only record. After a crash the same ticket gives the same CmdIds
 
 import os
 import shutil
+import time
 import uuid
+from itertools import filterfalse
 from pathlib import Path
 from typing import Self
 
-from ....model.failure import Failure
+from ....model.failure import Failure, Fault
 from ....topology.intake import FolderSection
 from ...database.records import JobRecord
 from .arrivals import Snapshot, Unusable, snapshot
@@ -49,7 +51,10 @@ class Ticket:
     def left_over(cls, section: FolderSection) -> list[Self]:
         """Those that another controller took: one that crashed, or that had not yet noticed it was replaced."""
         tickets: list[Self] = []
-        for folder in (section.path / _TAKEN).glob("*"):
+        taken = section.path / _TAKEN
+        if taken.is_symlink():  # What a link leads to would be read and removed for whoever can write here.
+            raise Fault("bad-command", f"{taken} is a link.", "Remove it.")
+        for folder in filterfalse(Path.is_symlink, taken.glob("*")):
             arrival = next(folder.glob("[!.]*"), None)
             if arrival and folder.suffix != _DISCARDED:
                 tickets.append(cls(section, arrival))
@@ -63,6 +68,9 @@ class Ticket:
             return snapshot(self.arrival, self.section.marker) != self.files
         except Unusable:
             return True
+
+    def has_expired(self) -> bool:
+        return any(job.expires and job.expires <= time.time() for job in self.jobs.values())
 
     def put_back(self) -> None:
         """Have it arrive anew."""

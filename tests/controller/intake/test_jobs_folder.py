@@ -3,16 +3,19 @@
 import base64
 import os
 import sys
+from contextlib import nullcontext
 from urllib.parse import unquote
 
 import pytest
 from lxml import etree
 
 from oakgall.controller.intake.folder.arrivals import Arrivals
+from oakgall.controller.intake.folder.outbox import Outbox
 from oakgall.controller.intake.folder.ticket import Ticket
 from oakgall.devices.functions import installed
-from oakgall.model.failure import Fault
+from oakgall.model.failure import Failure, Fault
 from oakgall.model.naming import natural_order
+from oakgall.storage.store import Store
 from oakgall.topology.intake import FolderSection
 from oakgall.topology.tree import load
 from tests.cluster import Cluster, eventually
@@ -154,6 +157,18 @@ def test_an_input_stays_while_its_results_cannot_be_written(start_cluster):
     assert results(cluster, "a") == {"a.txt": b"kept"}
 
 
+def test_an_input_whose_results_expired_before_they_could_be_written_is_run_anew(start_cluster):
+    cluster = start_cluster(f"{TOPOLOGY}retention: 1s")
+    in_the_way = drop(cluster, "jobs-results")
+    drop(cluster, "jobs/a.txt", "kept")
+    eventually(lambda: "an input stays where it is" in cluster.log())
+    [job] = eventually(lambda: cluster.http.get("/v1/jobs").json())
+    eventually(lambda: cluster.job(job).get("code") == "not-found")
+    Store(cluster.data / "files").path(job["files"][0]["sha256"]).unlink(missing_ok=True)  # As collection will.
+    in_the_way.unlink()
+    assert results(cluster, "a") == {"a.txt": b"kept"}
+
+
 def test_a_crash_loses_no_input_and_doubles_no_job(start_cluster):
     cluster = start_cluster(TOPOLOGY.replace("flow: probe", "flow: probe, params: {sleep: 0.02}"))
     for number in range(60):
@@ -210,6 +225,40 @@ def test_a_file_that_grew_after_it_was_taken_arrives_anew(start_cluster):
     cluster.steer(job, "cancel")
     eventually(lambda: len(cluster.http.get("/v1/jobs").json()) == 2)
     assert [path.read_text() for path in cluster.folder.glob("jobs/.taken/*/a.txt")] == ["the whole"]
+
+
+def test_a_file_that_grew_before_a_crash_is_not_answered_by_the_job_of_its_first_half(start_cluster):
+    cluster = start_cluster(TOPOLOGY)
+    in_the_way = drop(cluster, "jobs-results")
+    drop(cluster, "jobs/a.txt", "half")
+    eventually(lambda: "an input stays where it is" in cluster.log())
+    cluster.kill()
+    next(cluster.folder.glob("jobs/.taken/*/a.txt")).write_text("the whole")
+    in_the_way.unlink()
+    cluster.up()
+    assert results(cluster, "a") == {"a.txt": b"the whole"}
+
+
+@pytest.mark.parametrize(("link", "target"), [(".taken", "private"), (".taken/box", "private/box")])
+def test_a_link_among_the_taken_is_not_followed(tmp_path, link, target):
+    (tmp_path / "private/box").mkdir(parents=True)
+    (tmp_path / "private/box/token").write_text("secret")
+    (tmp_path / "jobs" / link).parent.mkdir(parents=True)
+    (tmp_path / "jobs" / link).symlink_to(tmp_path / target)
+    with pytest.raises(Fault, match="is a link") if link == ".taken" else nullcontext():
+        assert Ticket.left_over(FolderSection(path=tmp_path / "jobs")) == []
+    assert (tmp_path / "private/box/token").exists()
+
+
+def test_a_noted_label_cannot_lead_out_of_the_errors_folder(tmp_path):
+    section = FolderSection(path=tmp_path / "jobs")
+    section.path.mkdir()
+    (section.path / "a.txt").touch()
+    ticket = Ticket.take(section, section.path / "a.txt")
+    ticket.refusal = Failure("bad-command", "No.")
+    (ticket.folder / ".label").write_text("../outside")
+    Outbox(section, Store(tmp_path / "files")).answer(ticket)
+    assert [path.parent for path in tmp_path.rglob("*.error.txt")] == [tmp_path / "jobs-errors"]
 
 
 def test_natural_order():
