@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 import structlog
 from msgspec.structs import replace
 
-from ..model.failure import Fault
+from ..model.failure import Failure, Fault
 from ..model.job import StageSummary
 from ..model.messages import Checkpoint, Finish, Report, Step
 from ..storage.store import Store
@@ -28,6 +29,9 @@ from .durable import write_with_files
 log = structlog.get_logger()
 
 _DELAY = 0.1
+_TOO_MANY_RESULTS = Failure(
+    "too-large", "The job has more results than the task database can record.", "Send its inputs in several jobs."
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -89,14 +93,19 @@ class Journal:
         async with self._writing:
             if self._timer:
                 self._timer.cancel()
-            residents, self._unwritten, self._timer = self._unwritten, {}, None
-            try:
-                if residents:
-                    await self._write(list(residents))
-            except Fault:
-                self._unwritten = residents | self._unwritten
-                self._due.set()
-                raise
+            groups = [list(self._unwritten)] if self._unwritten else []
+            self._unwritten, self._timer = {}, None
+            while groups:
+                group = groups.pop()
+                try:
+                    await self._write(group)
+                except Fault as fault:
+                    if fault.failure.code == "too-large" and (smaller := _smaller(group)):
+                        groups += smaller
+                        continue
+                    self._unwritten = dict.fromkeys(chain(group, *groups)) | self._unwritten
+                    self._due.set()
+                    raise
 
     def ending(self, job: JobRecord, outcome: Outcome | None, now: float) -> JobRecord:
         """Without an outcome the job is cancelled."""
@@ -143,6 +152,20 @@ class Journal:
 def moment() -> float:
     """The time, to no more digits than survive the way into the database as JSON."""
     return round(time.time(), 5)
+
+
+def _smaller(group: list[Resident]) -> list[list[Resident]]:
+    """What to write in place of a group that is too large for the database, so that only the job to blame fails."""
+    if half := len(group) // 2:
+        return [group[half:], group[:half]]
+    [resident] = group
+    if resident.checkpoints:  # The job may still succeed without them.
+        resident.checkpoints.clear()
+    elif resident.finish and resident.finish.documents:
+        resident.finish = Finish(resident.job.id, failure=_TOO_MANY_RESULTS)
+    else:
+        return []
+    return [group]
 
 
 def _summarise(stages: list[StageSummary], step: Step) -> None:

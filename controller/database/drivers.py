@@ -46,6 +46,8 @@ _COMMIT_DURABLY = """
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 _DISK_FULL, _PAST_A_LIMIT = "53100", "54000"
+_LONGEST_JSON = 1 << 28
+"""PostgreSQL refuses more itself, but past a gigabyte by hanging up, which would pass for an outage."""
 _SESSIONS_MIXED = ("42P05", "26000")
 """A prepared statement exists already, or no longer."""
 
@@ -102,6 +104,8 @@ def _explain(error: DBAPIError) -> Failure | None:
 
 
 def _postgresql(url: URL, session_name: str) -> Engine:
+    from psycopg.errors import ProgramLimitExceeded
+
     engine = create_engine(
         url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query}),
         connect_args={"application_name": session_name, "client_encoding": "utf8"},
@@ -113,7 +117,12 @@ def _postgresql(url: URL, session_name: str) -> Engine:
         connection.execute(_COMMIT_DURABLY)
         connection.commit()
 
+    def check_size(_cursor: object, _statement: str, parameters: Any, _context: object) -> None:
+        if "rows" in parameters and len(parameters["rows"]) > _LONGEST_JSON:
+            raise ProgramLimitExceeded("too much to write at once")
+
     event.listen(engine, "connect", configure)
+    event.listen(engine, "do_execute", check_size)
     return engine
 
 
