@@ -78,7 +78,7 @@ class Control:
                 if await self.topologies.changed(self.signals, lease.lost, check=controller.check_successor):
                     await controller.drain()
                     self._front.hold()
-                    controller.jobs.open = False
+                    controller.jobs.expect_successor()
                 else:
                     await self._step_down(controller, lease)
                     return

@@ -76,7 +76,7 @@ async def running(
         controller.jobs.watches = predecessor.jobs.watches
     async with manager.running(controller.root.device), asyncio.TaskGroup() as group:
         if predecessor:
-            predecessor.root.backlog.hand_over(controller.root.backlog)
+            predecessor.jobs.hand_over(controller.jobs)
         services = [group.create_task(service) for service in controller.services()]
         yield controller
         for service in services:

@@ -58,6 +58,8 @@ class Jobs:
         self.unended = 0
         self.open = True
         """New jobs are accepted. They wait in the database while the backlog is closed."""
+        self._successor: Jobs | None = None
+        self._reloaded: asyncio.Event | None = None
         root.on_ended.append(self._ended)
 
     async def start(self) -> None:
@@ -66,11 +68,23 @@ class Jobs:
         for lane in lanes:
             self._root.backlog.look_again(lane)
 
+    def expect_successor(self) -> None:
+        """A reload begins. Commands that are still arriving will be the next controller's."""
+        self.open, self._reloaded = False, asyncio.Event()
+
+    def hand_over(self, successor: "Jobs") -> None:
+        self._successor = successor
+        self._root.backlog.hand_over(successor._root.backlog)
+        if self._reloaded:
+            self._reloaded.set()
+
     async def submit(self, commands: Sequence[Command], requester: Requester) -> list[JobRecord]:
         """Accept all of the commands or none, and wait for as long as the sync ones among them ask."""
         return await self.accept_and_wait(await self.admit(commands, requester))
 
     async def accept_and_wait(self, admitted: list[Admitted]) -> list[JobRecord]:
+        if self._successor:
+            return await self._successor.accept_and_wait(admitted)
         accepted = await self._accept(admitted)
         waits = {
             job.id: each.options.wait for job, each in zip(accepted, admitted, strict=True) if _waits(job, each.options)
@@ -156,24 +170,33 @@ class Jobs:
 
     async def admit(self, commands: Sequence[Command], requester: Requester) -> list[Admitted]:
         """The first half of `submit`, for a door whose answer depends on a job's parameters."""
-        if not self.open:
-            raise Fault.of(STOPPING)
         admitted: list[Admitted] = []
         for number, command in enumerate(commands, 1):
             try:
                 packed = await bundled(command, self._admission.catalogue, self._store, self._limits)
+                if not self.open:  # Asked before each id, since a successor may be giving out its own.
+                    break
                 admitted.append(self._admission.admit(packed, requester))
             except Fault as fault:
                 failure, place = fault.failure, f"Command {number}: " if len(commands) > 1 else ""
-                raise Fault(failure.code, place + failure.message, failure.remedy) from None
+                raise Fault(failure.code, place + failure.message, failure.remedy, failure.blame) from None
             if number % _SLICE == 0:
                 await asyncio.sleep(0)
+        if not self.open:
+            return await (await self._next()).admit(commands, requester)
         if refusal := self._no_room(admitted):
             cmd_ids = {each.job.cmd_id or "" for each in admitted}
             repeats = await self._database.read(jobs.by_cmd_id, requester.name, list(cmd_ids))
             if len(repeats) < len(cmd_ids):  # A repeat only joins its job, and needs no room.
                 raise refusal
         return admitted
+
+    async def _next(self) -> "Jobs":
+        if self._reloaded:
+            await self._reloaded.wait()
+        if not self._successor:
+            raise Fault.of(STOPPING)
+        return self._successor
 
     def _no_room(self, admitted: list[Admitted]) -> Fault | None:
         if self.unended + len(admitted) > self._limits.waiting_jobs:
