@@ -35,3 +35,8 @@ def test_letter_case_spaces_and_underscores_do_not_count():
 def test_two_values_for_one_name_are_refused():
     with pytest.raises(Fault, match="'dpi' is given twice"):
         read_params([("dpi", "72"), ("DPI", "96")], "render", FLOWS["render"])
+
+
+def test_a_value_of_the_wrong_form_is_told_what_is_allowed():
+    with pytest.raises(Fault, match=r"^'pages' cannot be 'x'\. Pages and ranges, such as 1,4-6,9- or last\."):
+        read_params([("pages", "x")], "render", FLOWS["render"])
