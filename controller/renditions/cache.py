@@ -76,8 +76,12 @@ class Cache:
         async with self._writing:
             if new := list(self._unwritten.values()):
                 await self.sync_files(new)
-                size = await self._database.write(entries.put, new, time.time())
-                self._size += size
+                try:
+                    size = await self._database.write(entries.put, new, time.time())
+                    self._size += size
+                except Fault as fault:
+                    if fault.failure.code != "too-large":  # Those are dropped, or none would ever be written again.
+                        raise
                 for entry in new:
                     if self._unwritten[entry.key] is entry:
                         del self._unwritten[entry.key]
