@@ -1,5 +1,6 @@
 """How far the words of a page can be trusted: its confidence, and a finding for each way in which they may be wrong."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from .reading import Reading
 _ILLEGIBLE = 0.7
 """A line in another script is read with about 0.55."""
 _FEWEST_WORDS, _SAMPLE = 8, 30
+_PLAIN_WORD = re.compile(r"\W*[^\W\d_]{4,10}\W*")
 
 
 def assess(
@@ -43,21 +45,22 @@ def assess(
 
 
 def _has_illegible_line(blocks: list[Block]) -> bool:
-    long_lines = (line for block in blocks for line in block if letter_count(line) >= LONG_LINE)
-    return any(confidence_of(line.words) < _ILLEGIBLE for line in long_lines)
+    """One long word that is in doubt, as where a rule touches a heading, is no such line."""
+    lines = (line for block in blocks for line in block if len(line.words) > 1 and letter_count(line) >= LONG_LINE)
+    return any(confidence_of(line.words) < _ILLEGIBLE for line in lines)
 
 
 def _is_foreign(blocks: list[Block], models: Sequence[Path]) -> bool:
     """A model reads any language of its own script with confidence, so only its word list can tell.
 
-    Names, codes and short words say nothing of a language.
+    Names, codes, addresses, short words and long compounds say nothing of a language.
     """
     try:
         languages = [load(model) for model in models]
     except Unsupported:
         return False
     texts = (word.text for word in words_of(blocks))
-    telling = [text for text in texts if UNSPACED.match(text) or (text.islower() and sum(map(str.isalpha, text)) > 3)]
+    telling = [text for text in texts if UNSPACED.match(text) or (text.islower() and _PLAIN_WORD.fullmatch(text))]
     sample = telling[:: len(telling) // _SAMPLE + 1]
     known = sum(any(language.may_know(text) for language in languages) for text in sample)
     return len(sample) >= _FEWEST_WORDS and known < 0.55 * len(sample)

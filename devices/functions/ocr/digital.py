@@ -92,6 +92,8 @@ def _line(words: list[_PdfWord], move: Callable[[Box], Box]) -> Line:
 
 def _is_cut(word: Word, after: Word) -> bool:
     """PyMuPDF also ends a word where the direction of writing changes, as it does before an Arabic word's comma."""
+    if word.text[-1].isalnum() and after.text[0].isalnum():
+        return False
     left, top, right, bottom = word.box
     gap = max(after.box[0] - right, left - after.box[2], after.box[1] - bottom, top - after.box[3])
     return gap < 0.05 * (bottom - top) and is_right_to_left(word.text) != is_right_to_left(after.text)

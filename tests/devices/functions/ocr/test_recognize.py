@@ -11,8 +11,9 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from oakgall.devices.functions.ocr import FUNCTION, tessdata
+from oakgall.devices.functions.ocr.assess import _has_illegible_line
 from oakgall.devices.functions.ocr.fast import layout, reader, traineddata
-from oakgall.devices.functions.ocr.page import Page, words_of
+from oakgall.devices.functions.ocr.page import Line, Page, Word, words_of
 from oakgall.model.limits import Limits
 from tests.devices.functions.ocr import scans
 from tests.devices.functions.ocr.scans import (
@@ -270,11 +271,20 @@ def test_a_page_in_another_script_says_so(workbench, text):
         (GERMAN, "eng", ["other-language"]),
         (GERMAN, "eng+deu", []),
         ("Okonkwo Szabo Virtanen Nakagawa Oyelaran Kowalczyk Petrossian Achterberg Ferrandis", "eng", []),
+        ("<br>".join(f"{name}@example.com" for name in ENGLISH.split()[:12]).lower(), "eng", []),
     ],
-    ids=["one Russian line", "French", "German", "German expected", "names"],
+    ids=["one Russian line", "French", "German", "German expected", "names", "addresses"],
 )
 def test_another_language_is_a_finding_however_sure_the_page_is(workbench, text, language, expected, engine):
     assert codes(recognized(workbench, scan(picture(text)), language=language, engine=engine)) == expected
+
+
+def test_one_doubtful_word_is_no_illegible_line():
+    heading, junk = (
+        [[Line([Word(word, (0, 0, 9, 9), 0.5) for word in text.split()])]]
+        for text in ("|Inhaltsverzeichnis", "HayanbHuk nopta 3anucbiBan")
+    )
+    assert (_has_illegible_line(heading), _has_illegible_line(junk)) == (False, True)
 
 
 def test_the_grain_of_a_photograph_stays_out_of_the_lines_beside_it(workbench):

@@ -99,5 +99,10 @@ def test_glyphs_that_stand_for_no_text_give_none(workbench):
     assert (text.split(), codes) == (["whole"] * 30, [])
 
 
+def test_words_that_touch_and_run_in_opposite_directions_stay_apart(workbench):
+    text, _ = transcribed(workbench, with_mapping("abxy", {"a": "ש", "b": "ם", "x": "o", "y": "k"}))
+    assert [word for word in text.split() if word.isascii()] == ["ok"]
+
+
 def test_no_space_comes_between_a_hebrew_word_and_its_comma(workbench):
     assert transcript(workbench, scans.typeset("<p dir=rtl>שלום, עולם</p>").parent).split()[0] == "שלום,"
