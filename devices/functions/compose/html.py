@@ -3,7 +3,8 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 import weasyprint
+from PIL import ImageFile
 from weasyprint.formatting_structure.boxes import ReplacedBox, TableBox, TextBox
 from weasyprint.text.fonts import FontConfiguration
 from weasyprint.urls import URLFetcher, URLFetcherResponse
@@ -29,8 +31,7 @@ _WIDEST = 4
 """How many times the page's width content may have, and still be shrunk to fit."""
 _UNSEEN = {"head", "title", "script", "style", "template", "select", "datalist", "desc", "metadata", "object", "xml"}
 
-# Layout takes about ten calls for each level, and old pages and long threads leave hundreds of tags open.
-sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
+ImageFile.LOAD_TRUNCATED_IMAGES = False  # Importing WeasyPrint has set it for the whole process.
 
 _DEFAULTS = """
 html { font-family: sans-serif; font-size: 14px; overflow-wrap: break-word }
@@ -76,10 +77,11 @@ class Assets(URLFetcher):
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     assets = Assets(document, work)
     source = read(document, params, work)
-    html = weasyprint.HTML(string=source.text, base_url=BASE, url_fetcher=assets)
     fonts = FontConfiguration() if "@font-face" in source.text else system_fonts()
     try:
-        _print(html, fonts, target)
+        with as_tolerant_as_a_browser():
+            html = weasyprint.HTML(string=source.text, base_url=BASE, url_fetcher=assets)
+            _print(html, fonts, target)
     except RecursionError:
         message = f"The elements of '{document.name}' are nested too deeply to be laid out."
         raise Fault("limit-exceeded", message, "Close its tags, or print it to PDF in a browser.") from None
@@ -92,6 +94,19 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         message = f"'{document.name}' has no text but what its scripts would write; none is run."
         findings.append(Finding("text-missing", message))
     return Source(text, findings, tolerance=RESTYLED)
+
+
+@contextmanager
+def as_tolerant_as_a_browser() -> Generator[None]:
+    """An image that is cut short is shown as far as it goes, and elements may be nested hundreds deep."""
+    depth = sys.getrecursionlimit()
+    sys.setrecursionlimit(10_000)  # Layout takes about ten calls for each level.
+    ImageFile.LOAD_TRUNCATED_IMAGES = True
+    try:
+        yield
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = False
+        sys.setrecursionlimit(depth)
 
 
 @cache

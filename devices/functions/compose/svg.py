@@ -14,7 +14,7 @@ from ....model.function import Work
 from ..inspect.faults import damaged
 from ..inspect.fidelity import RESTYLED
 from . import ComposeParams
-from .html import BASE, Assets, system_fonts
+from .html import BASE, Assets, as_tolerant_as_a_browser, system_fonts
 from .source import Source
 
 _PIXELS = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "mm": 96 / 25.4, "cm": 96 / 2.54, "em": 16}
@@ -38,7 +38,9 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     )
     assets = Assets(document, work)
     try:
-        weasyprint.HTML(string=page, base_url=BASE, url_fetcher=assets).write_pdf(target, font_config=system_fonts())
+        with as_tolerant_as_a_browser():
+            html = weasyprint.HTML(string=page, base_url=BASE, url_fetcher=assets)
+            html.write_pdf(target, font_config=system_fonts())
     except ValueError as error:
         raise damaged(document.name, "SVG file", error) from None
     text = " ".join("".join(element.itertext()) for element in root.iter("{*}text", "{*}foreignObject"))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pi_heif
-from PIL import Image, ImageFile, ImageSequence
+from PIL import Image, ImageSequence
 
 from ....model.limits import Limits
 from .faults import damaged
@@ -27,8 +27,6 @@ pi_heif.register_heif_opener()
 
 @contextmanager
 def opened(path: Path, name: str) -> Generator[Image.Image]:
-    # WeasyPrint tells Pillow, for the whole process, to fill in what a file lacks.
-    lenient, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
     try:
         with path.open("rb") as stream, Image.open(stream, formats=_FORMATS) as image:
             yield image
@@ -38,8 +36,6 @@ def opened(path: Path, name: str) -> Generator[Image.Image]:
         if isinstance(error, OSError) and error.errno:
             raise
         raise damaged(name, "image", error) from None
-    finally:
-        ImageFile.LOAD_TRUNCATED_IMAGES = lenient
 
 
 def frames(image: Image.Image, name: str, limits: Limits) -> Iterator[Image.Image]:
