@@ -3,14 +3,14 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from ....model.document import Document
 from ....model.function import Work
+from ..inspect.separator import separator_of
 from . import ComposeParams
 from .source import Source
 from .text import read, write_text
@@ -23,14 +23,11 @@ _LONGEST_CELL, _WIDEST_PAGE = 40, 14_400
 _CELLS_A_SECTION = 20_000
 _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
 
-csv.field_size_limit(1 << 30)
-
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     source = read(document, params, work)
-    stated = re.match(r'"?sep=([^"\r\n])"?\r?\n', source.text)
-    text = source.text[stated.end() :] if stated else source.text
-    rows = _table(text, stated[1] if stated else _separator(text))
+    separator, text = separator_of(source.text)
+    rows = _table(text, separator)
     header = next((index for index, row in enumerate(rows[:20]) if sum(map(bool, row)) > 1), 0)
     columns = list(zip_longest(*rows[header:], fillvalue=""))
     widths = [_width(column) for column in columns]
@@ -76,25 +73,12 @@ def _table(text: str, separator: str) -> list[list[str]]:
     """No rows where cutting the text into cells would be a guess. It is then shown as it was typed."""
     if re.fullmatch(r"[^,\n]*\n(?:\s*+-?[\d.]++(?:,\d++)?+)*+\s*+", text):
         return []  # One column, with decimal commas.
+    spaced = f'{separator} "' in text
+    rows = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=spaced, strict=True)
     try:
-        return [row for row in _rows(text, separator, strict=True) if "".join(row).strip()]
+        return [row for row in rows if "".join(row).strip()]
     except csv.Error:
         return []  # A stray quotation mark, which would swallow the rows after it.
-
-
-def _rows(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
-    spaced = f'{separator} "' in text
-    return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=spaced, strict=strict)
-
-
-def _separator(text: str) -> str:
-    """The one that gives most rows the same number of cells. A comma comes last, since it is also a decimal mark."""
-
-    def agreement(separator: str) -> tuple[int, int]:
-        lengths = Counter(len(row) for row in islice(_rows(text[: 1 << 16], separator), 100) if len(row) > 1)
-        return max(((rows, length) for length, rows in lengths.items()), default=(0, 0))
-
-    return max("\t;|,", key=agreement)
 
 
 def _extent(text: str) -> float:

@@ -22,7 +22,8 @@ _MULTI_BYTE = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
 """A short word in one of these may by chance be valid UTF-8 too."""
 _WIDE = re.compile(rb"\xff\xfe|(\0\0)?\xfe\xff|([^\0]\0){2}|(\0[^\0]){2}")
 """How UTF-16 and UTF-32 begin, whose zero bytes are parts of characters."""
-_REMEDY = "The parameter 'encoding' names another."
+_NOT_ASCII = re.compile(r"\w{,12}[^\0-\xa0][\w.]{,12}")
+"""A word by which a reader can tell whether the encoding is right."""
 
 
 class Guess(NamedTuple):
@@ -51,17 +52,21 @@ class Decoder:
 
     def __init__(self, name: str, encoding: str = "") -> None:
         """`encoding` is the caller's parameter, which outranks the file's own labels."""
-        self.findings: list[Finding] = []
+        self._findings: dict[tuple[str, str], Finding] = {}
         self._name, self._named = name, _codec(encoding)
         if encoding and not self._named:
             raise Fault("bad-parameter", f"There is no encoding '{encoding}'.", "Name one such as cp1252 or gbk.")
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self._findings.values())
 
     def decode(self, data: bytes, label: str = "") -> str:
         encoding = self.encoding_of(data, label)
         try:
             return data.decode(encoding)
         except UnicodeError:
-            self._note("encoding-wrong", f"'{self._name}' was read as {encoding}, and has bytes that are not.")
+            self._note("encoding-wrong", encoding, f"was read as {encoding}, and has bytes that are not.")
             return data.decode(encoding, "replace")
 
     def encoding_of(self, data: bytes, label: str = "") -> str:
@@ -69,22 +74,26 @@ class Decoder:
         if stated := self._named or _codec(label):
             utf_8 = () if stated in _MULTI_BYTE else ("utf-8",)
             return guess(data, (stated, *utf_8, *_WITH_BYTE_ORDER_MARK)).encoding or stated
-        return self._noted(guess(data))
+        return self._guessed(data)
 
     def encoding_among(self, data: bytes, encodings: Sequence[str]) -> str:
         """For text that its format allows only in some encodings."""
         if self._named and self._named in encodings:
             return self.encoding_of(data)
-        return self._noted(guess(data, encodings))
+        return self._guessed(data, encodings)
 
-    def _noted(self, found: Guess) -> str:
+    def _guessed(self, data: bytes, among: Sequence[str] | None = None) -> str:
+        found = guess(data, among)
+        encoding = found.encoding or "utf-8"
         if not found.sure:
-            self._note("encoding-guessed", f"'{self._name}' states no encoding, and was read as {found.encoding}.")
-        return found.encoding or "utf-8"
+            telling = _NOT_ASCII.search(data.decode(encoding, "replace"))
+            example = f", which gives '{telling[0]}'" if telling else ""
+            self._note("encoding-guessed", encoding, f"states no encoding, and was read as {encoding}{example}.")
+        return encoding
 
-    def _note(self, code: str, message: str) -> None:
-        if (finding := Finding(code, f"{message} {_REMEDY}")) not in self.findings:
-            self.findings.append(finding)
+    def _note(self, code: str, encoding: str, what: str) -> None:
+        message = f"'{self._name}' {what} The parameter 'encoding' names another."
+        self._findings.setdefault((code, encoding), Finding(code, message))
 
 
 def _codec(label: str) -> str | None:

@@ -3,18 +3,20 @@
 import csv
 import io
 import re
-from collections import Counter
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 from ....model.failure import Fault
+from ..inspect.separator import separator_of
 from .readers.fields import field_name
 
-_SEPARATORS = "\t;,|"
-_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 50, 100_000
-_HINT = re.compile(r'"?sep=([^"\r\n])"?[\t;,]*(?=[\r\n])', re.IGNORECASE)
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt(summe|ergebnis)?|ergebnis|[合总總][计計]):?", re.IGNORECASE)
-_AMOUNT = re.compile(r"([A-Z]{3})?[\W\d]+([A-Z]{3})?")
+_SAMPLE_ROWS = 50
+_TOTAL = re.compile(
+    r"(grand )?totals?|total (général|general|geral)|totale( complessivo)?|(eind)?totaal|sum|som|somme|suma|summa|summe"
+    r"|gesamt(summe|ergebnis)?|ergebnis|razem|celkem|összesen|toplam|итого|всего|[合总總][计計]|합계",
+    re.IGNORECASE,
+)
+_AMOUNT = re.compile(r"([A-Z]{3})?[\W\d]+([^\W\d]{1,3}\.?)?")
 
 
 class Row(NamedTuple):
@@ -41,10 +43,7 @@ def read(name: str, text: str) -> list[Row]:
 
 def _lines(text: str) -> list[_Line]:
     """Those that are not blank."""
-    if hint := _HINT.match(text):
-        separator, text = hint[1], text[hint.end() :]
-    else:
-        separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
+    separator, text = separator_of(text)
     # Strict, because a quote that is never closed would swallow the records after it.
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
     lines: list[_Line] = []
@@ -56,15 +55,6 @@ def _lines(text: str) -> list[_Line]:
     except csv.Error as error:
         raise _Malformed(f"is broken in line {number}: {error}", "Close each quote at the end of its cell.") from None
     return [line for line in lines if any(line.cells)]
-
-
-def _regularity(text: str, separator: str) -> tuple[float, int]:
-    """The part of the first rows that the separator cuts cleanly into the same number of cells, and that number."""
-    reader = csv.reader(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), delimiter=separator, skipinitialspace=True)
-    rows = [cells for cells in islice(reader, _SAMPLE_ROWS) if cells]
-    # With the wrong separator, the quotes around cells are left in them.
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1 and '"' not in "".join(cells))
-    return max(((count / len(rows), width) for width, count in widths.items()), default=(0, 0))
 
 
 def _table(lines: list[_Line]) -> list[Row]:
@@ -100,7 +90,7 @@ def _check_end(body: list[_Line]) -> None:
 
 def _is_totals(cells: list[str]) -> bool:
     label, *amounts = filter(None, cells)
-    return bool(_TOTAL.fullmatch(label) and amounts and all(map(_AMOUNT.fullmatch, amounts)))
+    return bool(_TOTAL.fullmatch(label.rstrip(": \xa0")) and amounts and all(map(_AMOUNT.fullmatch, amounts)))
 
 
 def _row(header: _Line, line: _Line) -> Row:
@@ -109,6 +99,9 @@ def _row(header: _Line, line: _Line) -> Row:
         if title:
             cells[title] = cell
         elif cell:
-            remedy = f"Name each column in line {header.number}, and put quotes around a cell that holds the separator."
+            remedy = (
+                f"Name each column in line {header.number}, or remove that line if it is a title. "
+                "Put quotes around a cell that holds the separator."
+            )
             raise _Malformed(f"has '{cell}' in line {line.number} under no column name", remedy)
     return Row(line.number, cells)

@@ -97,9 +97,10 @@ def test_text_past_the_limit_of_pages_is_refused(workbench):
         'Name,Amount\r\n"Müller, A","1,50"\r\nLee,007\r\n'.encode("utf-8-sig"),
         "Name;Amount\nMüller, A;1,50\n\n;\nLee;007".encode("cp1252"),
         "sep=|\nName|Amount\nMüller, A|1,50\nLee|007".encode(),
+        b"SEP=;;\rName;Amount\rM\xc3\xbcller, A;1,50\rLee;007",
         "Report\t\nName\tAmount\nMüller, A\t1,50\nLee\t007".encode("utf-16"),
     ],
-    ids=["comma", "semicolon", "stated", "tab"],
+    ids=["comma", "semicolon", "stated", "stated and saved again", "tab"],
 )
 def test_csv_as_spreadsheets_save_it_becomes_a_table(workbench, content):
     (table,) = opened(workbench, converted(workbench, "a.csv", content))[0].find_tables()
@@ -124,6 +125,13 @@ def test_html_fetches_nothing(workbench, web_server, tmp_path):
     pdf = opened(workbench, result)
     assert (text_of(workbench, result), len(pdf[0].get_image_info()), pdf.embfile_count()) == ("Shown", 1, 0)
     assert (web_server.requests, codes(result)) == ([], ["link-not-fetched"])
+
+
+def test_html_shows_what_there_is_of_an_image_and_leaves_pillow_strict(workbench):
+    cut = samples.image("BMP")[:-100]
+    page = converted(workbench, "a.html", b'<p>Shown<img src="data:image/bmp;base64,%b">' % base64.b64encode(cut))
+    assert len(opened(workbench, page)[0].get_image_info()) == 1
+    assert converted(workbench, "a.bmp", cut).failure.code == "damaged-file"
 
 
 def test_html_in_the_encoding_that_it_names(workbench):

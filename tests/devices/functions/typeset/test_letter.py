@@ -97,6 +97,7 @@ def test_json_numbers_keep_their_digits(press):
 def test_a_guessed_encoding_is_reported_and_can_be_named(press):
     first, _ = press.all(table(";").encode("cp1252"), name="list.csv")
     assert [finding.code for finding in first.findings] == ["encoding-guessed"]
+    assert "read as cp1252, which gives 'Jürgen'" in first.findings[0].message
     assert "张三" in letters(press, "姓名,name,amount\n,张三,1\n".encode("gb18030"), encoding="gb18030")[0]
 
 
@@ -110,6 +111,8 @@ def test_a_guessed_encoding_is_reported_and_can_be_named(press):
         ("name,city\n", "has no records"),
         ("name,city,amount\nA,B,1\nTotal,,1.00\n", "a row of totals, in line 3"),
         ("Nr;Name;Betrag\n1;A;1\n;Summe:;1.234,50 EUR\n;;\n", "a row of totals, in line 3"),
+        ("name;amount\nA;1\nTotal général :;1 234,50 €\n", "a row of totals, in line 3"),
+        ("name;amount\nA;1\nRazem;1 234,50 zł\n", "a row of totals, in line 3"),
         ("name,city,amount\nA,B,1\n(1 row)\n", "ends with '(1 row)', in line 3"),
         ("name,amount\n,1\n", "but the filled fields are amount"),
         ("Some notes\nof mine\n", "a letter needs a name, company or address"),

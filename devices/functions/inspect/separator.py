@@ -1,0 +1,31 @@
+"""Tells which character separates the cells of a CSV file."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+
+_SEPARATORS = "\t;|,"
+"""A comma comes last, since it is also a decimal mark."""
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 100, 100_000
+_HINT = re.compile(r'"?sep=([^"\r\n])"?[\t;,]*(?=[\r\n])', re.IGNORECASE)
+
+csv.field_size_limit(1 << 30)
+
+
+def separator_of(text: str) -> tuple[str, str]:
+    """The separator, and the text with Excel's `sep=` line left blank."""
+    if hint := _HINT.match(text):
+        return hint[1], text[hint.end() :]
+    return max(_SEPARATORS, key=lambda candidate: _regularity(text[:_SAMPLE_CHARACTERS], candidate)), text
+
+
+def _regularity(sample: str, separator: str) -> tuple[int, int]:
+    """A score for the first rows that the separator cuts into the same number of cells, and that number."""
+    scores = Counter[int]()
+    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=True)
+    for cells in islice(reader, _SAMPLE_ROWS):
+        # With the wrong separator, the quotes around cells are left in them.
+        scores[len(cells)] += 1 if '"' in "".join(cells) else 2
+    return max(((score, width) for width, score in scores.items() if width > 1), default=(0, 0))
