@@ -7,13 +7,19 @@ from typing import NamedTuple
 import chardet
 import webencodings
 from chardet import EncodingEra
+from chardet.pipeline import orchestrator
 from chardet.registry import lookup_encoding
 
 from ....model.document import Finding
 from ....model.failure import Fault
 
+# By default chardet rules Japanese out if it is all hiragana, since those share their first byte.
+orchestrator._CJK_MIN_LEAD_DIVERSITY = 1  # pyright: ignore[reportPrivateUsage]
+
 _USUAL = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO
 _RARE = [f"iso8859-{number}" for number in (3, 4, 10, 14, 16)]
+_PRIOR: dict[str | None, float] = {"cp1252": 1.5}
+"""chardet goes by language, and a price list's £ is in none: it ties with the Ł of cp1250, the rarer code page."""
 _SURE = 0.5
 """chardet's confidence in Unicode, in a file's own declaration and in a few lines of Chinese is above this."""
 
@@ -33,8 +39,9 @@ class Guess(NamedTuple):
 
 
 def guess(data: bytes, among: Sequence[str] | None = None) -> Guess:
-    found = chardet.detect(
+    candidates = chardet.detect_all(
         data,
+        ignore_threshold=True,
         max_bytes=len(data) + 1,
         encoding_era=EncodingEra.ALL if among else _USUAL,
         include_encodings=among,
@@ -44,6 +51,7 @@ def guess(data: bytes, among: Sequence[str] | None = None) -> Guess:
         prefer_superset=True,
         compat_names=False,
     )
+    found = max(candidates, key=lambda each: each["confidence"] * _PRIOR.get(each["encoding"], 1))
     return Guess(found["encoding"], sure=found["confidence"] >= _SURE or data.isascii())
 
 

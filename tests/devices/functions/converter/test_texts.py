@@ -35,6 +35,9 @@ def test_text_comes_out_as_typed(workbench, text, encoding):
         ("Meeting at the café with Renée.", "cp1252"),
         ("Договор поставки", "cp1251"),
         ("Łódź żółć", "cp1250"),
+        ("Tea,£3", "cp1252"),
+        ("déjà vu", "cp1252"),
+        ("ありがとうございます", "cp932"),
     ],
 )
 def test_a_code_page_is_guessed(workbench, text, encoding):
@@ -43,7 +46,7 @@ def test_a_code_page_is_guessed(workbench, text, encoding):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("4 £1.20", "cp1252"), ("déjà vu", "latin-1"), ("Año", "cp850"), ("ありがとうございます", "sjis")],
+    [("4 £1.20", "cp1252"), ("déjà vu", "latin-1"), ("Año", "cp850"), ("名前", "sjis")],
 )
 def test_too_few_words_to_tell_are_a_finding_and_the_caller_can_name_the_encoding(workbench, text, encoding):
     assert codes(converted(workbench, "a.txt", text.encode(encoding))) == ["encoding-guessed"]
