@@ -5,6 +5,7 @@ import socket
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -51,4 +52,5 @@ def serve(device: socket.socket) -> None:
 if __name__ == "__main__":
     descriptor = int(sys.argv[1])
     os.set_inheritable(descriptor, False)
-    serve(socket.socket(fileno=descriptor))
+    with suppress(ConnectionError):  # The device was killed.
+        serve(socket.socket(fileno=descriptor))
