@@ -3,8 +3,8 @@
 Oakgall is called over HTTP with its cache off and answers with the result's bytes; requests send new bytes unless a row
 says otherwise. Its times include the checks of text and fonts. unoserver runs the same LibreOffice and is called over
 XML-RPC from a running client. pdftoppm reads a local file and writes JPEG of the same size and quality, in one process
-for each core where there are many pages; Oakgall writes pages without colour in grey. The two sides take turns, and
-each figure is a median.
+for each core where there are many pages; Oakgall writes pages without colour in grey. pdftotext reads a local file too,
+and does not look for pages that need OCR. The two sides take turns, and each figure is a median.
 """
 
 import io
@@ -18,6 +18,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from queue import Queue
@@ -161,6 +162,12 @@ def rendering(cluster: Cluster, folder: Path) -> Iterator[Row]:
 
         times = race(pages, lambda source=source: pdftoppm(source, folder, 100, "-r", "150"), 3)
         yield row(f"100 pages of {kind} to JPEG, 150 dpi", f"{CORES} pdftoppm", times, 2)
+
+        def text(name: str = name, content: bytes = content) -> None:
+            assert call(cluster, "text", name, fresh(content)).count(b"\f") == 99
+
+        peer = partial(subprocess.run, ["pdftotext", source, folder / "p.txt"], check=True)
+        yield row("Their text", "pdftotext", race(text, peer, 5), None)
         for sent, vary in (("new each time", fresh), ("the same again", bytes)):
 
             def thumbnail(name: str = name, content: bytes = content, vary: Callable[[bytes], bytes] = vary) -> None:

@@ -58,6 +58,14 @@ def all_text(source: pymupdf.Page, read: Page | None) -> Page:
     return Page(width, height, as_placement(placement), blocks, read.engine if read else "none")
 
 
+def all_lines(source: pymupdf.Page, read: Page | None) -> list[list[str]]:
+    """The text of `all_text`, block by block. Most pages need no boxes for that, which are half of the work."""
+    words = [] if read else _own_words(source, None)
+    if read or is_right_to_left("".join([word.text for word in words])):
+        return [[line.text for line in block] for block in all_text(source, read).blocks]
+    return [[" ".join([word.text for word in line]).rstrip() for line in block] for block in _grouped(words)]
+
+
 def _own_words(source: pymupdf.Page, read: Page | None) -> list[_PdfWord]:
     """Less those for which the words that were read stand in."""
     found = cast(list[Any], source.get_text("words", flags=pymupdf.TEXT_MEDIABOX_CLIP))
@@ -77,10 +85,13 @@ def _own_words(source: pymupdf.Page, read: Page | None) -> list[_PdfWord]:
 
 def _blocks(source: pymupdf.Page, words: list[_PdfWord], placement: Matrix) -> list[Block]:
     to_pixels = _mover(source.rotation_matrix * ~to_display(source) * ~placement)
-    return [
-        [_line(list(line), to_pixels) for _, line in groupby(block, attrgetter("line"))]
-        for _, block in groupby(words, attrgetter("block"))
-    ]
+    return [[_line(line, to_pixels) for line in block] for block in _grouped(words)]
+
+
+def _grouped(words: list[_PdfWord]) -> list[list[list[_PdfWord]]]:
+    """Into blocks of lines."""
+    blocks = (block for _, block in groupby(words, attrgetter("block")))
+    return [[list(line) for _, line in groupby(block, attrgetter("line"))] for block in blocks]
 
 
 def _line(words: list[_PdfWord], move: Callable[[Box], Box]) -> Line:

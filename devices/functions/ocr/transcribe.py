@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from lxml import etree
@@ -12,34 +12,46 @@ from ....model.document import Document, Finding
 from ....model.function import Work
 from ....model.xml import Element
 from . import TranscribeParams
-from .digital import all_text
+from .digital import all_lines, all_text
 from .page import Block, Box, Line, Page, enclosing, words_of, words_on
 from .pdf import opened
 from .undecodable import UNKNOWN
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
-Pages = Iterable[tuple[int, Page]]
+
+class _Source:
+    """A document's pages. Notes those that have characters which cannot be decoded."""
+
+    def __init__(self, document: Document, work: Work) -> None:
+        self.numbers = document.page_numbers
+        self.undecodable: list[int] = []
+        self._document = document
+        self._work = work
+        self._pdf = opened(work.path(document.file))
+
+    def page(self, number: int) -> Page:
+        page = all_text(self._pdf[number - 1], words_on(self._document, number, self._work))
+        if any(UNKNOWN in word.text for word in words_of(page.blocks)):
+            self.undecodable.append(number)
+        return page
+
+    def lines(self, number: int) -> list[list[str]]:
+        """Block by block."""
+        blocks = all_lines(self._pdf[number - 1], words_on(self._document, number, self._work))
+        if any(UNKNOWN in line for block in blocks for line in block):
+            self.undecodable.append(number)
+        return blocks
 
 
 def transcribe(document: Document, params: TranscribeParams, work: Work) -> Document:
     write, extension, media_type = _FORMATS[params.format]
-    pdf = opened(work.path(document.file))
-    undecodable: list[int] = []
-
-    def pages() -> Pages:
-        for number in document.page_numbers:
-            page = all_text(pdf[number - 1], words_on(document, number, work))
-            if any(UNKNOWN in word.text for word in words_of(page.blocks)):
-                undecodable.append(number)
-            yield number, page
-
-    path = work.scratch / "transcript"
+    source, path = _Source(document, work), work.scratch / "transcript"
     with path.open("wb") as file:
-        write(pages(), file)
+        write(source, file)
     result = document.derive(f"{document.stem}.{extension}", work.keep(path), media_type=media_type)
-    if undecodable:
-        result = result.with_findings(_undecodable(document.name, undecodable))
+    if source.undecodable:
+        result = result.with_findings(_undecodable(document.name, source.undecodable))
     return result.with_facts(confidence=document.facts.get("confidence", 1.0))
 
 
@@ -49,21 +61,22 @@ def _undecodable(name: str, numbers: list[int]) -> Finding:
     return Finding("text-undecodable", message)
 
 
-def _text(pages: Pages, file: BinaryIO) -> None:
+def _text(source: _Source, file: BinaryIO) -> None:
     """An empty line between blocks, and a form feed between pages."""
-    for index, (_, page) in enumerate(pages):
-        blocks = ("".join(f"{line.text}\n" for line in block) for block in page.blocks)
+    for index, number in enumerate(source.numbers):
+        blocks = ("".join(f"{line}\n" for line in block) for block in source.lines(number))
         file.write(b"\f" if index else b"")
         file.write("\n".join(blocks).encode(errors="replace"))
 
 
-def _hocr(pages: Pages, file: BinaryIO) -> None:
+def _hocr(source: _Source, file: BinaryIO) -> None:
     file.write(
         b'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE html>\n<html xmlns="http://www.w3.org/1999/xhtml"><head>\n'
         b'<title></title><meta charset="utf-8"/><meta name="ocr-system" content="Oakgall"/>\n'
         b'<meta name="ocr-capabilities" content="ocr_page ocr_par ocr_line ocrx_word ocrp_wconf"/>\n</head><body>\n'
     )
-    for number, page in pages:
+    for number in source.numbers:
+        page = source.page(number)
         dpi = round(72 / math.hypot(*page.placement[:2]))
         blocks = (_hocr_part("p", "ocr_par", _box(block), "", *map(_hocr_line, block)) for block in page.blocks)
         details = f"; ppageno {number - 1}; scan_res {dpi} {dpi}"
@@ -84,12 +97,13 @@ def _hocr_part(tag: str, kind: str, box: Box, details: str, *content: Element | 
     return E(tag, {"class": kind, "title": f"bbox {' '.join(map(str, box))}{details}"}, *content)
 
 
-def _alto(pages: Pages, file: BinaryIO) -> None:
+def _alto(source: _Source, file: BinaryIO) -> None:
     file.write(
         b'<?xml version="1.0" encoding="UTF-8"?>\n<alto xmlns="http://www.loc.gov/standards/alto/ns-v4#">\n'
         b"<Description><MeasurementUnit>pixel</MeasurementUnit></Description>\n<Layout>\n"
     )
-    for number, page in pages:
+    for number in source.numbers:
+        page = source.page(number)
         blocks = (
             E("TextBlock", _place(_box(block)), *map(_alto_line, block), ID=f"page{number}_block{index}")
             for index, block in enumerate(page.blocks, 1)
