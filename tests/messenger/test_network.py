@@ -106,10 +106,13 @@ def test_a_connection_that_a_firewall_forgets_fails_and_is_made_anew(edge):
         with pytest.raises(grpc.RpcError) as outage:
             await asyncio.wait_for(carrier.fetch(second), 30)
         assert outage.value.code() is grpc.StatusCode.UNAVAILABLE
-        await carrier.fetch(second)
+        async with asyncio.timeout(30):
+            while not edge.child.here(second):
+                with suppress(grpc.RpcError):  # The old connection may still be closing.
+                    await carrier.fetch(second)
 
     edge.run(use)
-    assert edge.child.here(second)
+    assert edge.child.path(second.sha256).read_bytes() == b"second"
 
 
 def test_a_result_replaces_a_copy_that_a_loss_of_power_cut_short(edge):
