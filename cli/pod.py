@@ -65,7 +65,7 @@ class Pod:
         mounts = [{"name": volume["name"], "mountPath": path} for path, volume in volumes.items()]
         apart = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
         return {
-            "terminationGracePeriodSeconds": round(self.portable.topology.drain) + 15,
+            "terminationGracePeriodSeconds": round(self.portable.topology.declared.drain) + 15,
             "automountServiceAccountToken": False,
             "enableServiceLinks": False,
             "securityContext": {

@@ -3,16 +3,14 @@
 import re
 import time
 from collections.abc import Callable, Mapping
-from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
-
-import msgspec
 
 from ..model.command import Command, Input, JobParams
 from ..model.document import Document, Value
 from ..model.failure import Fault, suggest
 from ..model.job import public_id
+from ..model.keys import key_of
 from ..model.naming import check_pattern
 from ..topology.flows import Signature
 from ..topology.tree import Topology
@@ -149,4 +147,4 @@ def _granted(kind: str, name: str, declared: Mapping[str, Any], project: str) ->
 def _fingerprint(flow: str, stored: StoredCommand, options: JobParams, signature: Signature) -> str:
     params = {name: value for name, value in stored.params.items() if value != signature.parameters[name].default}
     asked = (options.project, options.priority, options.callback, options.cache, options.deliver, options.filename)
-    return sha256(msgspec.msgpack.encode((flow, params, stored.documents, asked), order="sorted")).hexdigest()[:32]
+    return key_of(flow, params, stored.documents, asked)

@@ -47,12 +47,12 @@ class Controller(Core):
             self.intake.run(),
             self.schedules.run(),
             self.metrics.run(),
-            sweep_forever(self.database, self.store, self.root, self.topology.retention),
+            sweep_forever(self.database, self.store, self.root, self.topology.declared.retention),
         ]
 
     async def drain(self) -> None:
         """Let running tasks finish and be recorded. Jobs that are accepted meanwhile wait in the database."""
-        await self.root.drain(self.topology.drain)
+        await self.root.drain(self.topology.declared.drain)
         with suppress(Fault):
             await self.root.journal.flush()
 

@@ -15,6 +15,10 @@ from ..topology.parameters import Parameter, parameters_of
 _JOB = parameters_of(JobParams)
 
 
+def parameter_name(spelled: str) -> str:
+    return spelled.strip().lower().replace("_", "-")
+
+
 def read_params(typed: list[tuple[str, str]], flow: str, signature: Signature) -> tuple[JobParams, dict[str, Value]]:
     """The parameters that every job takes, and the flow's own."""
     values = _read(typed, flow, {**_JOB, **signature.parameters}) if typed else {}
@@ -40,7 +44,7 @@ def mask_secrets(params: dict[str, Value], signature: Signature, key: bytes) -> 
 def _read(typed: list[tuple[str, str]], flow: str, known: Mapping[str, Parameter]) -> dict[str, Value]:
     values: dict[str, Value] = {}
     for spelled, text in typed:
-        name = spelled if spelled in known else spelled.strip().lower().replace("_", "-")
+        name = spelled if spelled in known else parameter_name(spelled)
         if name not in known:
             raise Fault("unknown-parameter", f"'{flow}' has no parameter '{spelled}'.", suggest(name, known))
         if not (text if known[name].secret else text.strip()):

@@ -40,7 +40,7 @@ class Leaf:
         self._short_tasks = 0
         self._draining = False
         self._tell: Callable[[list[Up]], None] | None = None
-        self._told_offers = self._told_status = self._told_full = None
+        self._told_credit = self._told_status = self._told_full = None
         self._status_timer: asyncio.TimerHandle | None = None
 
     @property
@@ -53,7 +53,7 @@ class Leaf:
 
     def parent_found(self, tell: Callable[[list[Up]], None]) -> None:
         self._tell = tell
-        self._told_offers = self._told_status = self._told_full = None
+        self._told_credit = self._told_status = self._told_full = None
         self._act([])
 
     def parent_lost(self) -> None:
@@ -99,9 +99,10 @@ class Leaf:
         if not self._tell:
             return
         messages: list[Up] = []
-        if (offers := self._offers(ahead)) != self._told_offers:
-            self._told_offers = offers
-            messages.append(offers)
+        credit = -1 if self._draining else len(self._slots) * (_AHEAD if ahead else 1)
+        if credit != self._told_credit:
+            self._told_credit = credit
+            messages.append(self._offers(credit))
         messages += finishes
         if messages:
             self._tell(messages)
@@ -120,13 +121,13 @@ class Leaf:
                 tasks, self._waiting = self._waiting[:count], self._waiting[count:]
                 slot.begin(tasks)
 
-    def _offers(self, ahead: bool) -> Offers:
+    def _offers(self, credit: int) -> Offers:
         if self._draining:
             return Offers([], complete=False)
         offer = Offer(
             operations=self._operations,
             slots=len(self._slots),
-            credit=len(self._slots) * (_AHEAD if ahead else 1),
+            credit=credit,
             labels=self._device.labels,
             languages=self._survey.languages,
             version=self._version,

@@ -1,4 +1,4 @@
-"""The device manager: starts the devices that the topology places on one host, links them, and soutermost them."""
+"""The device manager: starts the devices that the topology places on one host, links them, and stops them."""
 
 import asyncio
 import time
@@ -69,7 +69,7 @@ class Manager:
         for path in outermost:
             self._devices[path].from_parent([Drain("", draining=True)])
         with suppress(TimeoutError):
-            async with asyncio.timeout(self.topology.drain):
+            async with asyncio.timeout(self.topology.declared.drain):
                 while any(self._devices[path].busy for path in outermost):
                     await asyncio.sleep(0.05)
                 for path in outermost:

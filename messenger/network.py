@@ -86,7 +86,7 @@ class Network:
         """`turn` chooses among the host's addresses."""
         if host == self.host:
             return grpc.aio.insecure_channel(self._socket_uri, _OPTIONS)
-        addresses, silence_ms = self.addresses(host), round(self.topology.silence * 1000)
+        addresses, silence_ms = self.addresses(host), round(self.topology.declared.silence * 1000)
         options = [
             *_OPTIONS,
             ("grpc.ssl_target_name_override", host),

@@ -60,7 +60,7 @@ class Server:
     async def _link(self, _requests: object, context: Context) -> None:
         claims, remote = await self._admission.admit(context), is_remote(context)
         parent = self._parents[claims.parent]
-        link = Link[Up](context, _decoder, self._network.topology.silence if remote else None)
+        link = Link[Up](context, _decoder, self._network.topology.declared.silence if remote else None)
         await context.write(Batch())
         name = parent.child_joined(claims.device.rpartition("/")[2], link, remote)
         try:

@@ -88,7 +88,7 @@ class Uplink:
                 log.info("joined the parent", device=self._device.path)
             self._troubles.clear()
             for_files = await stack.enter_async_context(self._network.dial(self._parent.host, turn)) if remote else None
-            link = Link[Down](stream, _decoder, self._network.topology.silence if remote else None)
+            link = Link[Down](stream, _decoder, self._network.topology.declared.silence if remote else None)
             await self._serve(link, self._carrier(for_files))
 
     async def _serve(self, link: Link[Down], carrier: Carrier | None) -> None:

@@ -7,26 +7,20 @@ its place. When all shares have theirs, they are joined into the batch of the ne
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from itertools import compress
 
-import msgspec
 from msgspec.structs import replace
 
 from ..model.document import Document, Value
 from ..model.failure import Failure, Fault
 from ..model.flow import Flow, Per
+from ..model.keys import key_of
 from ..model.messages import Checkpoint, Finish, Report, Step, Task
 from . import shares
 from .rules import holds
 
 _BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
 """Seconds before each further attempt. The last is repeated."""
-_canonical = msgspec.msgpack.Encoder(order="sorted").encode
-
-
-def key_of(operation: str, documents: list[Document], params: dict[str, Value]) -> str:
-    return sha256(_canonical((operation, documents, params))).hexdigest()[:32]
 
 
 @dataclass(slots=True, eq=False)

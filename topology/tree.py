@@ -58,9 +58,6 @@ class Topology:
     root: Device
     commands: Mapping[str, Signature]
     declared: TopologySection
-    retention: float
-    drain: float
-    silence: float
 
     @property
     def hosts(self) -> list[str]:
@@ -83,7 +80,7 @@ def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
     check_intakes(declared, commands, top)
     check_text_sources(declared, top)
     root = replace(root, offers=offered, children=children)
-    topology = Topology(file.resolve(), root, commands, declared, declared.retention, declared.drain, declared.silence)
+    topology = Topology(file.resolve(), root, commands, declared)
     for host in declared.hosts:
         if host not in topology.hosts:
             top.at("hosts", host).refuse(f"No device is placed on the host '{host}'.", suggest(host, topology.hosts))

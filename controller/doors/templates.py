@@ -105,7 +105,7 @@ def _permitted(call: Call, role: Role, query: InProject) -> str:
 
 
 async def _receive(call: Call) -> Blob:
-    if not call.request.headers.get("content-type", "").lower().startswith("multipart/"):
+    if not call.media_type.startswith("multipart/"):
         return await asyncio.to_thread(call.controller.store.put, await call.body(MOST_BYTES))
     form = await read_form(call, lambda name: name == "file")
     if len(form.files) != 1:

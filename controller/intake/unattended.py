@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ...model.failure import Fault
+from ..params import parameter_name
 
 _ABOUT_WAITING = ("mode", "wait", "if-busy")
 
@@ -11,7 +12,7 @@ def unattended(params: Iterable[tuple[str, str]], project: str) -> list[tuple[st
     """The same, for an async job in the one project that the folder or timetable serves."""
     kept: list[tuple[str, str]] = []
     for typed, text in params:
-        name = typed.strip().lower().replace("_", "-")
+        name = parameter_name(typed)
         if name == "project" and text.strip() not in ("", project):
             message = f"The command names the project '{text.strip()}', and here can run only in '{project}'."
             raise Fault("bad-parameter", message, "Leave 'project' out.")

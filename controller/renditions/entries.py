@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
-from hashlib import sha256
 from typing import Any, NamedTuple
 
 import msgspec
@@ -51,12 +50,7 @@ class Entry(NamedTuple):
     permanent: bool = False
 
 
-_encode_canonically = msgspec.msgpack.Encoder(order="sorted").encode
 _decode_result = msgspec.json.Decoder(Result).decode
-
-
-def key_of(*what: object) -> str:
-    return sha256(_encode_canonically(what)).hexdigest()[:32]
 
 
 def find(connection: Connection, keys: Iterable[str]) -> dict[str, Result]:

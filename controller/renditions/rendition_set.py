@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...model.document import Document, files_of
+from ...model.keys import key_of
 from ...model.renditions import RenditionParams
-from .entries import Entry, Result, key_of
+from .entries import Entry, Result
 
 Kind = Literal[
     "preview",  # A scan as a PDF, until `pdf` takes its place.

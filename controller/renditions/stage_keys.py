@@ -9,9 +9,9 @@ from importlib.metadata import version
 
 from ...model.document import Document
 from ...model.flow import HOOK
+from ...model.keys import key_of
 from ...model.messages import Task
 from ...topology.tree import Device, Topology
-from .entries import key_of
 
 _SOURCE_FACTS = frozenset({"source", "key", "version", "wanted"})
 

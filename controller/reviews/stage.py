@@ -12,10 +12,10 @@ import structlog
 
 from ...model.document import Document
 from ...model.failure import Failure, Fault
+from ...model.keys import key_of
 from ...model.messages import Finish
 from ...model.review import DECISION, REVIEW, ReviewParams
 from ...scheduler.node import Held, Subtask
-from ...scheduler.run import key_of
 from ..core import Core
 from ..database.records import JobRecord
 from ..views import public_id

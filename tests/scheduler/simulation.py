@@ -16,9 +16,9 @@ from msgspec.structs import replace
 from oakgall.model.document import Blob, Document
 from oakgall.model.failure import Failure
 from oakgall.model.flow import Flow, Per, Rule, Stage
+from oakgall.model.keys import key_of
 from oakgall.model.messages import Down, Drain, Finish, Offer, Offers, Report, Task, Up, Withdraw
 from oakgall.scheduler.node import Node
-from oakgall.scheduler.run import key_of
 
 MARK = Blob("mark", 1)
 SIZES = [None, Per(1, "page"), Per(3, "page"), Per(1, "document"), Per(2, "document"), Per(1, "input")]

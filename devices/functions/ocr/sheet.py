@@ -138,7 +138,6 @@ def _plain_jpeg(page: pymupdf.Page, image: dict[str, Any]) -> bytes | None:
         and image["cs-name"].startswith(("DeviceGray", "DeviceRGB", "ICCBased(Gray", "ICCBased(RGB"))
     )
     data = pdf.xref_stream_raw(xrefs[0]) if is_plain else None
-    # Once WeasyPrint is loaded, Pillow quietly fills in a JPEG that lacks its end.
     return data if data and _END_OF_JPEG in data[-64:] else None
 
 

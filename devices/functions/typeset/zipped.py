@@ -1,15 +1,14 @@
 """Reads the zips that hold a template or a job's assets."""
 
-import lzma
 import struct
 import zipfile
-import zlib
 from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 
-# zipfile has no one error for a damaged archive.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, OSError, RuntimeError, ValueError)
+from ..inspect.faults import BROKEN_ZIP
+
+_DAMAGE = (*BROKEN_ZIP, struct.error)
 
 
 class UnreadableZip(Exception):
