@@ -1,8 +1,6 @@
 """The manual's examples work, and its links lead somewhere."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,21 +9,14 @@ from lxml import etree
 from oakgall.controller.doors.command_xml import XSD
 from oakgall.devices.functions import installed
 from oakgall.topology.tree import load
+from tests.manual import examples, run_examples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def examples(page, *languages):
-    return [each for each in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S) if each[0] in languages]
-
-
 def test_the_first_steps_work_in_order(cluster, tmp_path):
-    env = cluster.env | {"OAKGALL_URL": cluster.url, "PATH": f"{Path(sys.executable).parent}:{cluster.env['PATH']}"}
-    for language, code in examples(ROOT / "docs/first-steps.md", "sh", "python"):
-        program = ["bash", "-eu"] if language == "sh" else [sys.executable]
-        run = subprocess.run([*program, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert run.returncode == 0, code + run.stderr
+    run_examples("first-steps.md", cluster, tmp_path)
     assert len(list(tmp_path.glob("archive/*.pdf"))) == 1
 
 

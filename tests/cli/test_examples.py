@@ -1,19 +1,6 @@
 """The examples in the manual's pages on commands, access and the console work, in their order."""
 
-import re
-import subprocess
-import sys
-from pathlib import Path
-
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-def run_examples(page, cluster, folder):
-    env = cluster.env | {"OAKGALL_URL": cluster.url, "PATH": f"{Path(sys.executable).parent}:{cluster.env['PATH']}"}
-    for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S):
-        program = ["bash", "-eu"] if language == "sh" else [sys.executable]
-        run = subprocess.run([*program, "-c", code], cwd=folder, env=env, capture_output=True, text=True)
-        assert run.returncode == 0, code + run.stderr
+from tests.manual import run_examples
 
 
 def test_commands(cluster, tmp_path):

@@ -2,14 +2,13 @@ import json
 import re
 import signal
 import subprocess
-import sys
-from pathlib import Path
 
 import pymupdf
 
 from tests.cluster import OAKGALL
 from tests.devices.functions.typeset.press import template
 from tests.foreign import Foreign
+from tests.manual import DOCS, run_example
 
 NOTE = ("note.xml", b"<note>content</note>")
 
@@ -81,15 +80,14 @@ def test_from_new_to_remove_on_the_command_line(cluster, tmp_path):
 
 
 def test_the_manuals_mail_merge_from_a_database(start_cluster):
-    manual = (Path(__file__).parents[2] / "docs/templates.md").read_text()
+    manual = (DOCS / "templates.md").read_text()
     section = manual.partition("## A mail merge from a database")[2]
     topology, script, *_ = re.findall(r"^```\w+\n(.*?)^```", section, re.M | re.S)
     cluster = start_cluster(topology)
     crm = Foreign(f"sqlite:///{cluster.folder}/crm.db")
     crm.sql("CREATE TABLE reminders (run, invoice_no, name, amount, note)")
     crm.sql("INSERT INTO reminders VALUES ('january', 'R-' || :n, 'Ann', :n, NULL)", *({"n": n} for n in range(1, 61)))
-    env = cluster.env | {"OAKGALL_URL": cluster.url, "PATH": f"{Path(sys.executable).parent}:{cluster.env['PATH']}"}
-    subprocess.run(["bash", "-euc", script], cwd=cluster.folder, env=env, check=True)
+    run_example(script, cluster, cluster.folder)
     [job] = cluster.http.get("/v1/jobs?flow=typeset").json()
     assert len(cluster.settled(job)["files"]) == len(list(cluster.folder.glob("outbox/*"))) == 60
     text = pymupdf.open(cluster.folder / "outbox/january-59.pdf")[0].get_text()

@@ -3,10 +3,7 @@
 import csv
 import io
 import re
-import subprocess
-import sys
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 import pymupdf
@@ -15,6 +12,7 @@ from PIL import Image
 
 from tests.devices.functions.converter import samples
 from tests.devices.functions.converter.samples import needs_office
+from tests.manual import DOCS, examples, run_example
 from tests.verapdf import needs_verapdf, violations
 from tests.workbench import CORPUS, needs_corpus
 
@@ -84,10 +82,7 @@ def test_the_examples_in_the_manual_work(cluster, tmp_path):
     }
     for name, content in inputs.items():
         (tmp_path / name).write_bytes(content)
-    manual = (Path(__file__).parents[2] / "docs/converting.md").read_text()
-    script = "".join(re.findall(r"^```sh\n(.*?)^```", manual, re.M | re.S))
-    env = cluster.env | {"OAKGALL_URL": cluster.url, "PATH": f"{Path(sys.executable).parent}:{cluster.env['PATH']}"}
-    subprocess.run(["bash", "-euc", script], cwd=tmp_path, env=env, check=True)
+    run_example("".join(code for _, code in examples(DOCS / "converting.md", "sh")), cluster, tmp_path)
     made = {path.name for path in (tmp_path / "out").iterdir()}
     assert made == {"report.pdf", "order.pdf", "scans.pdf", "report-1.jpg", "cover.pdf", "prices.pdf"}
 

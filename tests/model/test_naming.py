@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from oakgall.model.failure import Fault
@@ -10,7 +10,6 @@ names = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
 patterns = st.lists(st.sampled_from([*PIECES, "{name}", "{ext}", "{n}", "{id}", "{cmd_id}"]), max_size=6).map("".join)
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(names, max_size=6), patterns, names)
 def test_any_names_and_pattern_give_distinct_paths_that_a_disk_can_hold(originals, pattern, cmd_id):
     try:
