@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from ..devices.duty import Duty
 from ..model.document import files_of
 from ..model.failure import Fault
 from ..model.messages import Checkpoint, Down, Task
 from ..storage.store import Store
-from .alarm import Alarm
 from .database import jobs
 from .database.connection import Database
 from .database.records import JobRecord, Lane
@@ -50,7 +50,7 @@ class Backlog:
         self._to_node = to_node
         self._lanes: defaultdict[Lane, _LaneState] = defaultdict(_LaneState)
         self._weight = 0
-        self._room = Alarm()
+        self.duty = Duty("backlog", self._fill_lanes)
         self.residents: dict[int, Resident] = {}
         self.open = True
         self._successor: Backlog | None = None
@@ -75,7 +75,7 @@ class Backlog:
         lane.after = min(lane.after, job - 1) if lane.behind else job - 1
         lane.behind = True
         lane.changes += 1
-        self._room.ring()
+        self.duty.wake()
 
     def hand_over(self, successor: "Backlog") -> None:
         """A request that began before a reload may commit its job after it."""
@@ -92,12 +92,9 @@ class Backlog:
         if not ended:  # It was withdrawn, but may have been resumed or retried since.
             self.look_again(key, job.id)
         elif lane.behind:
-            self._room.ring()
+            self.duty.wake()
         elif not lane.weight:
             del self._lanes[key]
-
-    async def run(self) -> None:
-        await self._room.repeat(self._fill_lanes)
 
     def _allowance(self) -> int:
         return _LANE_WEIGHT if self._weight < _CROWD else _LANE_WEIGHT_IN_A_CROWD
@@ -118,7 +115,7 @@ class Backlog:
             raise
         if full:
             lane.after = min(lane.after, page[-1][0].id)
-            self._room.ring()
+            self.duty.wake()
         lane.behind = full or lane.changes != changes
         page = [(job, task) for job, task in page if job.id not in self.residents and self.open]
         for job, _ in page:

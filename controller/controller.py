@@ -39,8 +39,8 @@ class Controller(Core):
     def services(self) -> list[Coroutine[None, None, None]]:
         """One for each duty. Should one fail, the controller stops rather than go on without it."""
         return [
-            self.root.backlog.run(),
-            self.root.journal.run(),
+            self.root.backlog.duty.run(),
+            self.root.journal.duty.run(),
             self.callbacks.run(),
             self.reviews.run(),
             self.renditions.run(),

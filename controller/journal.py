@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
-import structlog
 from msgspec.structs import replace
 
+from ..devices.duty import Duty
 from ..model.failure import Failure, Fault
 from ..model.job import StageSummary
 from ..model.messages import Checkpoint, Finish, Report, Step
@@ -25,8 +25,6 @@ from .database.connection import Database
 from .database.job_changes import HistoryRow
 from .database.records import JobRecord, Outcome
 from .durable import write_with_files
-
-log = structlog.get_logger()
 
 _DELAY = 0.1
 _TOO_MANY_RESULTS = Failure(
@@ -62,7 +60,7 @@ class Journal:
         self._retention = retention
         self._on_written = on_written
         self._unwritten: dict[Resident, None] = {}
-        self._due = asyncio.Event()
+        self.duty = Duty("journal", lambda: asyncio.shield(self.flush()))
         self._timer: asyncio.TimerHandle | None = None
         self._writing = asyncio.Lock()
 
@@ -71,23 +69,13 @@ class Journal:
         self._unwritten[resident] = None
         if isinstance(message, Finish):
             resident.finish = message
-            self._due.set()
+            self.duty.wake()
             return
         if message:
             resident.steps.append(message.step)
             resident.checkpoints += message.checkpoints
             _summarise(resident.job.stages, message.step)
-        self._timer = self._timer or asyncio.get_running_loop().call_later(_DELAY, self._due.set)
-
-    async def run(self) -> None:
-        while True:
-            await self._due.wait()
-            self._due.clear()
-            try:
-                await asyncio.shield(self.flush())
-            except Fault as fault:
-                log.error("cannot record progress, and will try again", reason=str(fault))
-                await asyncio.sleep(1)
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_DELAY, self.duty.wake)
 
     async def flush(self) -> None:
         async with self._writing:
@@ -104,7 +92,7 @@ class Journal:
                         groups += smaller
                         continue
                     self._unwritten = dict.fromkeys(chain(group, *groups)) | self._unwritten
-                    self._due.set()
+                    self.duty.wake()
                     raise
 
     def ending(self, job: JobRecord, outcome: Outcome | None, now: float) -> JobRecord:

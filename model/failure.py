@@ -34,6 +34,7 @@ class Fault(Exception):
 
 
 STOPPING = Failure("stopping", "The controller is stopping.", "Try again shortly.", "passing")
+INTERNAL_ERROR = Failure("internal-error", "Oakgall met an unexpected error.", "Its log has the details.", "system")
 
 
 def disk_failure(error: OSError) -> Failure:

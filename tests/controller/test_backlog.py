@@ -18,7 +18,7 @@ def test_jobs_of_many_documents_wait_in_the_database_and_come_in_order(tmp_path)
         await database.write(job_changes.accept, jobs, {})
         backlog = Backlog(database, Store(tmp_path), lambda tasks: [given.put_nowait(task) for task in tasks])
         backlog.add(jobs, {})
-        paging = asyncio.create_task(backlog.run())
+        paging = asyncio.create_task(backlog.duty.run())
         for job in jobs:
             assert (await given.get()).job == job.id
             assert len(backlog.residents) <= 20

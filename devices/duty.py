@@ -1,0 +1,98 @@
+"""The one loop that runs every background duty, and the guard that keeps a failure with the item that caused it.
+
+Two kinds of exception are told apart. An outage, such as a database that is away or a full disk, is nobody's fault:
+the round of work is repeated until it is over. Anything else is unexpected: it is logged and counted, and it fails only
+the job, row or file that was being worked on. Neither ends the process.
+"""
+
+import asyncio
+import errno
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import structlog
+
+from ..model.failure import INTERNAL_ERROR, Failure, Fault
+
+log = structlog.get_logger()
+
+unexpected_errors = Counter[str]()
+"""How many this process has met, by duty."""
+
+_OUTAGE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE)
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5
+"""Seconds after a failed round. The pause doubles while rounds keep failing."""
+_LONGEST_SLEEP = 60
+"""Timers count elapsed time, so a due time is checked against the clock this often."""
+
+
+class Duty:
+    """Runs `work` once at the start, whenever it is woken, and at the time that `work` last returned, if any."""
+
+    def __init__(self, name: str, work: Callable[[], Awaitable[float | None]]) -> None:
+        self.name = name
+        self._work = work
+        self._woken = asyncio.Event()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def run(self) -> None:
+        """Ends only when it is cancelled."""
+        pause = _FIRST_PAUSE
+        while True:
+            self._woken.clear()
+            try:
+                due = await self._work()
+            except Exception as error:
+                if is_outage(error):
+                    log.error("a duty must wait, and will try again", duty=self.name, reason=str(error))
+                else:
+                    report(error, self.name)
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)
+            else:
+                pause = _FIRST_PAUSE
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(None if due is None else min(due - time.time(), _LONGEST_SLEEP)):
+                        await self._woken.wait()
+
+
+class Guard:
+    """Surrounds the work on one item of a duty. Afterwards `failure` says why the item failed, if it did.
+
+    An outage passes through, so that the duty repeats its round. `item` names the item in the log, as `job=…` does.
+    """
+
+    def __init__(self, duty: str, **item: object) -> None:
+        self._duty = duty
+        self._item = item
+        self.failure: Failure | None = None
+
+    def __enter__(self) -> "Guard":
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> bool:
+        if not isinstance(error, Exception) or is_outage(error):
+            return False
+        if isinstance(error, Fault):
+            log.warning("an item failed", duty=self._duty, reason=str(error), **self._item)
+            self.failure = error.failure
+        else:
+            report(error, self._duty, **self._item)
+            self.failure = INTERNAL_ERROR
+        return True
+
+
+def is_outage(error: BaseException) -> bool:
+    if isinstance(error, Fault):
+        return error.failure.blame == "passing"
+    return isinstance(error, OSError) and error.errno in _OUTAGE_ERRNOS
+
+
+def report(error: BaseException, duty: str, **item: object) -> None:
+    """Log and count an unexpected exception."""
+    unexpected_errors[duty] += 1
+    log.error("unexpected error", duty=duty, exc_info=error, **item)
