@@ -1,1 +1,7 @@
 """Logical and function devices, the device manager and the engines."""
+
+import os
+
+# onnxruntime sends usage data to Microsoft unless this is set before it loads. Every function, plug-in and custom step
+# is loaded through this package, so setting it here covers them all, in engines, in hosts and in their children.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
