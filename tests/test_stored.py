@@ -1,6 +1,6 @@
-"""What release 0.1.0 stored still opens whole.
+"""What each release stored still opens whole.
 
-`stored/0.1.0/` is what that release left when it was killed: its task database as SQL, its file store, its topology
+`stored/VERSION/` is what a release left when it was killed: its task database as SQL, its file store, its topology
 and its source folder. `answers.json` is what it answered just before. Never make them anew: if a test here fails, the
 product needs a migration. Jobs there are kept for a hundred years, and are known here by their `CmdId`.
 The tests that only read come first, since the later ones change what they read.
@@ -18,18 +18,27 @@ import pytest
 
 from tests.cluster import Cluster
 
-STORED = Path(__file__).with_name("stored") / "0.1.0"
-ANSWERS = json.loads((STORED / "answers.json").read_text())
+RELEASES = {folder.name: folder for folder in sorted(Path(__file__).with_name("stored").glob("[0-9]*"))}
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def stored(request):
+    return RELEASES[request.param]
+
+
+@pytest.fixture
+def answers(stored):
+    return json.loads((stored / "answers.json").read_text())
 
 
 @pytest.fixture(scope="module")
-def upgraded(tmp_path_factory):
-    cluster = Cluster(tmp_path_factory.mktemp("stored"), (STORED / "topology.yaml").read_text())
-    shutil.copytree(STORED / "files", cluster.data / "files")
-    shutil.copytree(STORED / "documents", cluster.folder / "documents")
+def upgraded(tmp_path_factory, stored):
+    cluster = Cluster(tmp_path_factory.mktemp("stored"), (stored / "topology.yaml").read_text())
+    shutil.copytree(stored / "files", cluster.data / "files")
+    shutil.copytree(stored / "documents", cluster.folder / "documents")
     (cluster.folder / "delivered").mkdir()
     with closing(sqlite3.connect(cluster.data / "oakgall.db")) as database:
-        database.executescript((STORED / "oakgall.sql").read_text())
+        database.executescript((stored / "oakgall.sql").read_text())
     with cluster:
         yield cluster
 
@@ -58,13 +67,13 @@ def without_additions(answer, old):
     return answer
 
 
-def test_projects_templates_windows_reviews_and_ended_jobs_read_as_they_did(upgraded):
-    for path, old in ANSWERS["json"].items():
+def test_projects_templates_windows_reviews_and_ended_jobs_read_as_they_did(upgraded, answers):
+    for path, old in answers["json"].items():
         assert without_additions(upgraded.http.get(path).json(), old) == old, path
 
 
-def test_results_templates_and_renditions_have_the_same_bytes(upgraded):
-    for path, sha256 in ANSWERS["sha256"].items():
+def test_results_templates_and_renditions_have_the_same_bytes(upgraded, answers):
+    for path, sha256 in answers["sha256"].items():
         assert hashlib.sha256(upgraded.download({"href": path})).hexdigest() == sha256, path
 
 
@@ -118,7 +127,27 @@ def test_a_cancelled_job_can_be_retried(upgraded):
 
 
 def test_a_batch_in_review_is_approved_with_its_saved_draft(upgraded):
-    [review] = upgraded.http.get("/v1/reviews").json()
+    [review] = upgraded.http.get("/v1/reviews", params={"project": "default"}).json()
     for action in "claim", "approve":
         upgraded.http.post(f"/v1/reviews/{review['id']}/{action}").raise_for_status()
     assert "about prunes" in text_of(files_of(upgraded, "in-review")[0])
+
+
+def test_what_only_the_second_release_stored(upgraded, stored):
+    """A job with a checkpoint, one with assets, and a batch of which one document was approved."""
+    if stored.name == "0.1.0":
+        pytest.skip("it stored none of these")
+    assert "kiwis" in text_of(files_of(upgraded, "half-done")[0])
+    history = upgraded.history(stored_job(upgraded, "half-done"))
+    assert [step["stage"] for step in history].count("convert") == 1
+    assert [text_of(pdf).split() for pdf in files_of(upgraded, "waiting-with-assets")] == [
+        ["Page", number, "of", "olives"] for number in "12"
+    ]
+
+    [review] = upgraded.http.get("/v1/reviews", params={"project": "night"}).json()
+    for action in "claim", "approve":
+        upgraded.http.post(f"/v1/reviews/{review['id']}/{action}").raise_for_status()
+    first, second = map(text_of, files_of(upgraded, "half-reviewed"))
+    assert "about berries" in first and "about grapes" in second
+    findings = [(each["document"], each["code"]) for each in stored_job(upgraded, "half-reviewed")["findings"]]
+    assert findings == [("batch-001.pdf", "page-illegible"), ("batch-002.pdf", "blank-dropped")]
