@@ -10,6 +10,7 @@ from ..model.document import Value
 from ..model.flow import Per, Timeout
 from ..model.limits import Limits
 from ..model.sources import Seconds, Source, Target
+from .http import HttpSection
 from .intake import IntakeSection
 from .quantities import Bytes
 from .reader import Located
@@ -100,6 +101,7 @@ class TopologySection(Section, frozen=True):
     sources: dict[str, Source] = {}
     targets: dict[str, Target] = {}
     callbacks: dict[str, CallbackSection] = {}
+    http: HttpSection = HttpSection()
     intake: list[IntakeSection] = []
     renditions: RenditionsSection = RenditionsSection()
     limits: Limits = Limits()
