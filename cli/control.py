@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import socket
 from collections.abc import AsyncGenerator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from ..controller.database.connection import Database
 from ..controller.database.lease import Lease
 from ..controller.doors.front import Front
 from ..controller.doors.http import application
+from ..controller.doors.server import Listener
 from ..devices.manager import Manager
 from ..devices.resources import Resources
 from ..model.failure import Fault
@@ -38,7 +38,7 @@ class Control:
     drains: bool = True
     _front: Front = field(default_factory=Front)
 
-    async def run(self, listener: socket.socket) -> None:
+    async def run(self, listener: Listener) -> None:
         async with self._front.serving(listener):
             first = True
             while not self.signals.stop.is_set():

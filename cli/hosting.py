@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import resource
 import secrets
 import tempfile
 import threading
@@ -11,6 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # Engines are spawned, and never use gRPC.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
@@ -26,10 +28,22 @@ from .process import Signals
 from .topologies import Topologies
 
 
-def up(file: Path | None, data: Path, http: str, database: str, storage: str, health: str) -> None:
+class HttpOptions(NamedTuple):
+    address: str
+    timeout: float
+    certificate: Path | None
+    key: Path | None
+
+
+def up(file: Path | None, data: Path, http: HttpOptions, database: str, storage: str, health: str) -> None:
+    from ..controller.doors.server import Listener
+    from ..controller.doors.tls import Certificate
     from .control import Control
 
     topologies = Topologies(file, MAIN_HOST)
+    if http.key and not http.certificate:
+        raise Fault("bad-option", "--tls-key is given without a certificate.", "Add --tls-certificate.")
+    certificate = Certificate(http.certificate, http.key or http.certificate) if http.certificate else None
     token_file = None if os.environ.get("OAKGALL_TOKEN") else data / "token"
 
     def ready() -> None:
@@ -42,10 +56,10 @@ def up(file: Path | None, data: Path, http: str, database: str, storage: str, he
             token = _token(token_file) if token_file else os.environ["OAKGALL_TOKEN"]
             control = Control(topologies, resources, database or _sqlite(data), token, signals, ready)
             control.on_standby = lambda: _say(f"Oakgall stands by at {url}")
-            await control.run(listener)
+            await control.run(Listener(bound, http.timeout, certificate))
 
-    with process.listener(http) as listener:
-        url = process.url_of(listener)
+    with process.listener(http.address) as bound:
+        url = process.url_of(bound).replace("http:", "https:") if certificate else process.url_of(bound)
         asyncio.run(main())
 
 
@@ -68,6 +82,7 @@ def join(file: Path, host: str, data: Path, storage: str, health: str) -> None:
 @contextmanager
 def embedded(file: Path | None) -> Generator[tuple[str, str]]:
     """A cluster in this process that keeps nothing. Gives its address and token."""
+    from ..controller.doors.server import Listener
     from .control import Control
 
     topologies, token, signals = Topologies(file, MAIN_HOST), secrets.token_urlsafe(), Signals()
@@ -79,15 +94,16 @@ def embedded(file: Path | None) -> Generator[tuple[str, str]]:
 
         try:
             with open_resources(data) as resources:
-                await Control(topologies, resources, _sqlite(data), token, signals, ready, drains=False).run(listener)
+                control = Control(topologies, resources, _sqlite(data), token, signals, ready, drains=False)
+                await control.run(Listener(bound))
         except Exception as error:
             if started.done():
                 raise
             started.set_exception(error)
 
     process.prepare(logging.ERROR)
-    with tempfile.TemporaryDirectory(prefix="oakgall-") as data, process.listener("127.0.0.1:0") as listener:
-        url = process.url_of(listener)
+    with tempfile.TemporaryDirectory(prefix="oakgall-") as data, process.listener("127.0.0.1:0") as bound:
+        url = process.url_of(bound)
         thread = threading.Thread(target=asyncio.run, args=[main(Path(data))])
         thread.start()
         try:
@@ -102,6 +118,8 @@ def embedded(file: Path | None) -> Generator[tuple[str, str]]:
 @asynccontextmanager
 async def _process(data: Path, storage: str, health: str) -> AsyncGenerator[tuple[Resources, Signals]]:
     process.prepare(logging.INFO)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # The usual soft limit is only 1,024.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))  # They wait for disks and buckets.
     signals = Signals()
     signals.listen()

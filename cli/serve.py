@@ -30,6 +30,17 @@ def up(
     http: Annotated[
         str, typer.Option(metavar="HOST:PORT", description="Where to listen for callers.")
     ] = "127.0.0.1:8420",
+    http_timeout: Annotated[
+        int, typer.Option(ge=1, le=86_400, description="Seconds for which an upload or a download may stall.")
+    ] = 60,
+    tls_certificate: Annotated[
+        Path | None,
+        typer.Option(envvar="OAKGALL_TLS_CERTIFICATE", description="Serve HTTPS with this certificate chain, as PEM."),
+    ] = None,
+    tls_key: Annotated[
+        Path | None,
+        typer.Option(envvar="OAKGALL_TLS_KEY", description="Its private key.", show_default="in the same file"),
+    ] = None,
     database: Annotated[
         str,
         typer.Option(envvar="OAKGALL_DATABASE", description="sqlite:///… or postgresql://…", show_default="in --data"),
@@ -40,7 +51,8 @@ def up(
     """Run the controller and the devices of its host. SIGHUP reloads the topology; SIGTERM or Ctrl-C drains."""
     from . import hosting
 
-    hosting.up(topology, data or _DATA, http, database, storage, health)
+    options = hosting.HttpOptions(http, http_timeout, tls_certificate, tls_key)
+    hosting.up(topology, data or _DATA, options, database, storage, health)
 
 
 @app.command()

@@ -37,7 +37,7 @@ def raise_refusal(response: httpx.Response) -> None:
     """A failed job has a status of 422 or 500 too, but comes as plain JSON."""
     status = response.status_code
     media_type = response.headers.get("content-type", "").partition(";")[0]
-    blame = "passing" if status in (429, 502, 503, 504) else "input" if 400 <= status < 500 else "system"
+    blame = "passing" if status in (408, 429, 502, 503, 504) else "input" if 400 <= status < 500 else "system"
     if media_type == "application/problem+json":
         with suppress(msgspec.DecodeError):
             problem = msgspec.json.decode(response.read(), type=Failure)

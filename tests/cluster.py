@@ -14,6 +14,10 @@ import httpx
 
 OAKGALL = str(Path(sys.executable).with_name("oakgall"))
 TOKEN = "test-token"
+PROBE_ONLY = """
+devices: {probe: {function: probe, slots: 2}}
+flows: {probe: {params: {sleep: {}}, stages: [{run: probe, with: {sleep: $sleep}}]}}
+"""
 
 
 def free_port():
@@ -31,9 +35,13 @@ def eventually(look, seconds=90):
 
 
 class Cluster:
-    """`topology` is YAML text; without it the default runs. `options` are more arguments for `oakgall up`."""
+    """`topology` is YAML text; without it the default runs. `options` are more arguments for `oakgall up`.
 
-    def __init__(self, folder, topology=None, options=(), env=None):
+    `wrapper` is a command that runs each process, such as `prlimit`.
+    """
+
+    def __init__(self, folder, topology=None, options=(), env=None, wrapper=()):
+        self.wrapper = wrapper
         self.folder = folder
         self.folder.mkdir(parents=True, exist_ok=True)
         self.data = folder / "main"
@@ -61,7 +69,7 @@ class Cluster:
         # In a session of its own, as a service is: its low-priority engines then do not yield to other tests.
         with (self.folder / f"{name}.log").open("a") as log:
             process = subprocess.Popen(
-                [OAKGALL, *arguments],
+                [*self.wrapper, OAKGALL, *arguments],
                 stdout=subprocess.PIPE,
                 stderr=log,
                 env=self.env,
@@ -75,9 +83,9 @@ class Cluster:
 
     def up(self):
         """Start the controller; after a kill, on the same port again."""
-        address = self.url.removeprefix("http://")
+        address = self.url.partition("://")[2]
         line = self.spawn("main", "up", self.file, "--data", self.data, "--http", address, *self.options)
-        self.http.base_url = self.url = re.search(r"http://[\d.:]+", line)[0]
+        self.http.base_url = self.url = re.search(r"https?://[\d.:]+", line)[0]
 
     def join(self, host, name=None, options=()):
         """A replica of a host needs a `name` of its own."""

@@ -12,6 +12,8 @@ from ..doors.routes import Call, Routes
 routes = Routes()
 
 _STATIC = Path(__file__).with_name("static")
+_CREDENTIALS_BYTES = 4096
+"""Anybody may try to sign in, so the body that is held in memory must be small."""
 
 
 class Credentials(Struct):
@@ -22,7 +24,7 @@ class Credentials(Struct):
 async def sign_in(call: Call) -> Response:
     """Exchange a token for the cookie of a session. Needs the header `Oakgall-Console`."""
     require_own_page(call.request)
-    cookie = await call.controller.access.sign_in((await call.json(Credentials)).token.strip())
+    cookie = await call.controller.access.sign_in((await call.json(Credentials, _CREDENTIALS_BYTES)).token.strip())
     # The page knows that it came over TLS, even where a proxy hides that from us.
     secure = call.request.headers.get("origin", "").startswith("https:")
     response = Response(status_code=204)

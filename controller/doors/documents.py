@@ -101,6 +101,7 @@ async def sign_link(call: Call) -> Response:
 async def follow_link(call: Call) -> Response:
     """The rendition that a signed link stands for."""
     grant = call.controller.renditions.links.read(call.path("signed"))
+    call.reserve_connection(f"links of {grant.requester}")
     call.controller.renditions.previews.check(grant.address)
     query, max_age = msgspec.convert(grant.query, RenditionQuery), int(grant.expires - time.time())
     response = await _Answer(call, grant.address, query, grant.requester, max_age).response()

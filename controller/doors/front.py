@@ -1,16 +1,15 @@
-"""The HTTP server, which outlives the controllers behind it: one follows another at a reload or a takeover."""
+"""Hands each request to the current controller. One follows another at a reload or a takeover."""
 
 import asyncio
-import socket
-from collections.abc import AsyncGenerator, Callable, Generator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncGenerator, Callable
+from contextlib import asynccontextmanager, suppress
 
-import uvicorn
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...model.failure import Failure
 from .problems import problem
+from .server import Listener, serve
 
 _STANDBY = Failure(
     "standby", "This controller stands by, or cannot reach its database.", "Ask the one that is ready.", "passing"
@@ -62,29 +61,9 @@ class Front:
                 self._idle.set()
 
     @asynccontextmanager
-    async def serving(self, listener: socket.socket) -> AsyncGenerator[None]:
-        config = uvicorn.Config(
-            self,
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=1,
-        )
-        server = _Server(config)
-        task = asyncio.create_task(server.serve([listener]))
-        try:
-            yield
-        finally:
-            self.refuse()
-            server.should_exit = True
-            await task
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Generator[None]:
-        yield  # The tree drains before the doors close, so the signals are not uvicorn's.
+    async def serving(self, listener: Listener) -> AsyncGenerator[None]:
+        async with serve(self, listener):
+            try:
+                yield
+            finally:
+                self.refuse()

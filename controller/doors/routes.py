@@ -45,6 +45,10 @@ class Call:
     def limits(self) -> Limits:
         return self.controller.topology.declared.limits
 
+    def reserve_connection(self, holder: str) -> None:
+        """Keep this request's connection from being closed to make room. It counts towards the holder's share."""
+        self.request.scope["state"]["reserve"](holder)
+
     @property
     def media_type(self) -> str:
         return self.request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -75,9 +79,9 @@ class Call:
     async def command_body(self) -> bytes:
         return await self._body(lambda size: self.limits.enforce("command_bytes", size, "The command"))
 
-    async def json(self, kind: type[T]) -> T:
+    async def json(self, kind: type[T], most: int = _BODY_LIMIT) -> T:
         try:
-            return msgspec.json.decode(await self.body(), type=kind)
+            return msgspec.json.decode(await self.body(most), type=kind)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise Fault("bad-request", f"The request's JSON is wrong: {error}.", "Mend it.") from None
 
@@ -127,6 +131,8 @@ async def answer(route: Route, controller: Controller, request: Request) -> Resp
     refuse = route.refusal or problem
     try:
         call = Call(request, controller, _NOBODY if route.public else identify(controller.access, request))
+        if not route.public:
+            call.reserve_connection(call.requester.name)
         projects: list[str] = []
         administered.set(projects)
         with controller.store.hold():
