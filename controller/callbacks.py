@@ -9,13 +9,14 @@ import msgspec
 import structlog
 from sqlalchemy import Row
 
-from ..model.failure import Fault
+from ..devices.duty import Duty, Guard
+from ..model.failure import INTERNAL_ERROR, Fault
 from ..model.job import Job
 from ..topology.reader import expand
 from ..topology.schema import CallbackSection
-from .alarm import Alarm
 from .database import callbacks
 from .database.bulk import to_json
+from .database.callbacks import Attempt
 from .database.connection import Database
 from .database.job_changes import Announcement
 from .database.records import JobRecord
@@ -30,12 +31,18 @@ log = structlog.get_logger()
 _DELAYS = (1, 2, 5, 15, 60, 300, 900, *[3600] * 96)
 """Seconds before each further attempt: four days in all."""
 _AT_ONCE = 16
+_GIVEN_UP_AT_ONCE = 200
 _TIMEOUT = 15
+_SMALL_BODY = 20_000
+"""Characters up to which a body is converted and signed on the event loop."""
 
 
 class Callbacks:
     def __init__(self, declared: dict[str, CallbackSection], database: Database) -> None:
         self._endpoints = {name: _Endpoint(name, section, database) for name, section in declared.items()}
+        self._database = database
+        self._removed = Duty("removed callbacks", self._give_up_removed)
+        self.duties = [self._removed, *(endpoint.duty for endpoint in self._endpoints.values())]
 
     def announcement(self, job: JobRecord) -> Announcement:
         """The row to commit with a job's ending. Its id is the same on every attempt, for receivers to tell repeats."""
@@ -51,14 +58,25 @@ class Callbacks:
 
     def wake(self, name: str) -> None:
         if endpoint := self._endpoints.get(name):
-            endpoint.alarm.ring()
+            endpoint.duty.wake()
+        elif name:
+            self._removed.wake()
 
-    async def run(self) -> None:
-        await asyncio.gather(*(endpoint.run() for endpoint in self._endpoints.values()))
+    async def close(self) -> None:
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
+
+    async def _give_up_removed(self) -> None:
+        """Nothing will be sent to a callback that the topology no longer declares, and its jobs must still expire."""
+        answer = "given up: the topology no longer declares this callback"
+        for name in await self._database.read(callbacks.pending_names) - self._endpoints.keys():
+            while jobs := await self._database.write(callbacks.give_up, name, answer, _GIVEN_UP_AT_ONCE):
+                for job in jobs:
+                    log.error("callback given up", job=public_id(job), callback=name, answer=answer)
 
 
 class _Endpoint:
-    """Each has its own loop, so that one that is down delays no other."""
+    """Each has its own duty, so that one that is down delays no other."""
 
     def __init__(self, name: str, section: CallbackSection, database: Database) -> None:
         from standardwebhooks import Webhook  # With httpx, slow to import for a cluster that calls nobody back.
@@ -66,43 +84,76 @@ class _Endpoint:
         self._name = name
         self._url = expand(section.url)
         self._format = section.format
+        self._projects = section.projects
         self._database = database
-        self.alarm = Alarm()
+        self._client: httpx.AsyncClient | None = None
+        self.duty = Duty("callbacks", self._announce_due, callback=name)
         try:
             self._signer = Webhook(expand(section.secret))
         except (ValueError, RuntimeError):
             remedy = "Use 'whsec_' and then 24 or more random bytes in base64."
             raise Fault("bad-topology", f"The callback '{name}' has no valid secret.", remedy) from None
 
-    async def run(self) -> None:
-        import httpx
+    async def close(self) -> None:
+        if self._client:
+            await self._client.aclose()
 
-        async with httpx.AsyncClient(timeout=_TIMEOUT) as client:
-            await self.alarm.repeat(lambda: self._announce_due(client))
-
-    async def _announce_due(self, client: "httpx.AsyncClient") -> float | None:
+    async def _announce_due(self) -> float | None:
+        client = self._client = self._client or await asyncio.to_thread(_new_client)
         rows = await self._database.read(callbacks.soonest, self._name, _AT_ONCE)
-        await asyncio.gather(*(self._announce(client, row) for row in rows if row.due <= time.time()))
-        return rows[0].due if rows else None
+        if not (due := [row for row in rows if _is_due(row)]):
+            return rows[0].due if rows else None
+        attempts = await asyncio.gather(*(self._attempt(client, row) for row in due))
+        await self._database.write(callbacks.note_attempts, attempts)
+        return time.time()
 
-    async def _announce(self, client: "httpx.AsyncClient", row: Row[Any]) -> None:
-        body: str = row.body if self._format == "json" else result_xml(msgspec.json.decode(row.body, type=Job))
-        now = datetime.now(UTC)
-        headers = {
-            "content-type": f"application/{self._format}",
-            "webhook-id": row.id,
-            "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": self._signer.sign(row.id, now, body),
-        }
+    async def _attempt(self, client: "httpx.AsyncClient", row: Row[Any]) -> Attempt:
+        job, number = public_id(row.job), int(row.attempts) + 1
+        answer = "given up: the callback no longer serves the job's project"
+        if row.project in self._projects:
+            answer = f"given up: {INTERNAL_ERROR.code}"
+            with Guard("callbacks", job=job, callback=self._name):
+                heard, answer = await self._post(client, row)
+                if heard:
+                    return Attempt(row.id, number, answer, due=None)
+                if number <= len(_DELAYS):
+                    log.warning("callback not heard", job=job, callback=self._name, answer=answer)
+                    return Attempt(row.id, number, answer, due=time.time() + _DELAYS[number - 1])
+        log.error("callback given up", job=job, callback=self._name, answer=answer)
+        return Attempt(row.id, number, answer, due=None)
+
+    async def _post(self, client: "httpx.AsyncClient", row: Row[Any]) -> tuple[bool, str]:
+        """Whether the receiver has heard, and what it answered."""
+        small = len(row.body) < _SMALL_BODY
+        body, headers = self._signed(row) if small else await asyncio.to_thread(self._signed, row)
         try:
             async with (
                 asyncio.timeout(_TIMEOUT),
                 client.stream("POST", self._url, content=body, headers=headers) as reply,
             ):
-                heard, answer = reply.is_success, f"HTTP {reply.status_code}"
+                return reply.is_success, f"HTTP {reply.status_code}"
         except Exception as error:  # Whatever is wrong with the address or the receiver, it has not heard.
-            heard, answer = False, type(error).__name__
-        due: float | None = None if heard or row.attempts >= len(_DELAYS) else time.time() + _DELAYS[int(row.attempts)]
-        if not heard:
-            log.warning("callback not heard", job=public_id(row.job), callback=self._name, answer=answer)
-        await self._database.write(callbacks.note_attempt, row.id, row.attempts + 1, answer, due)
+            return False, type(error).__name__
+
+    def _signed(self, row: Row[Any]) -> tuple[bytes, dict[str, str]]:
+        body: str = row.body if self._format == "json" else result_xml(msgspec.json.decode(row.body, type=Job))
+        now = datetime.now(UTC)
+        return body.encode(), {
+            "content-type": f"application/{self._format}",
+            "webhook-id": row.id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._signer.sign(row.id, now, body),
+        }
+
+
+def _new_client() -> "httpx.AsyncClient":
+    """Loading the trusted certificates takes too long for the event loop."""
+    import httpx
+
+    return httpx.AsyncClient(timeout=_TIMEOUT)
+
+
+def _is_due(row: Row[Any]) -> bool:
+    """A due time that is further ahead than its whole delay shows that the clock has been set back."""
+    delay = _DELAYS[int(row.attempts) - 1] if row.attempts else 0
+    return not 0 < row.due - time.time() <= delay

@@ -1,11 +1,12 @@
 """The controller's parts, put together and kept running."""
 
-import asyncio
 import secrets
-from collections.abc import AsyncGenerator, Coroutine
+from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
+from ..devices import duty
+from ..devices.duty import Duty
 from ..devices.manager import Manager
 from ..model.failure import Fault
 from ..storage.store import Store
@@ -17,11 +18,11 @@ from .callbacks import Callbacks
 from .core import Core
 from .database import jobs, schema, settings
 from .database.connection import Database
-from .intake import Intake
+from .intake import PollingService, intakes_of
 from .jobs import Jobs
 from .metrics import Metrics
 from .renditions import Renditions
-from .retention import sweep_forever
+from .retention import Retention
 from .reviews import Reviews
 from .root import Root
 from .schedules import Schedules
@@ -32,22 +33,29 @@ from .templates import Templates
 class Controller(Core):
     reviews: Reviews
     renditions: Renditions
-    intake: Intake
+    intakes: list[PollingService]
     schedules: Schedules
     metrics: Metrics
+    retention: Retention
 
-    def services(self) -> list[Coroutine[None, None, None]]:
-        """One for each duty. Should one fail, the controller stops rather than go on without it."""
+    def duties(self) -> list[Duty]:
+        """All that the controller does in the background. The links of its host's devices are the manager's duties."""
         return [
-            self.root.backlog.duty.run(),
-            self.root.journal.duty.run(),
-            self.callbacks.run(),
-            self.reviews.run(),
-            self.renditions.run(),
-            self.intake.run(),
-            self.schedules.run(),
-            self.metrics.run(),
-            sweep_forever(self.database, self.store, self.root, self.topology.declared.retention),
+            self.root.backlog.duty,
+            self.root.journal.duty,
+            *self.callbacks.duties,
+            self.reviews.stage.duty,
+            self.renditions.cache.duty,
+            self.renditions.cache_expiry,
+            self.renditions.stage_cache_duty,
+            self.renditions.deletion.duty,
+            self.renditions.object_states,
+            *(intake.duty for intake in self.intakes),
+            self.schedules.windows.duty,
+            self.schedules.timetables.duty,
+            self.metrics.duty,
+            self.retention.expiry,
+            self.retention.collection,
         ]
 
     async def drain(self) -> None:
@@ -74,13 +82,15 @@ async def running(
     controller = await _assemble(manager.topology, database, manager.store, first_token)
     if predecessor:
         controller.jobs.watches = predecessor.jobs.watches
-    async with manager.running(controller.root.device), asyncio.TaskGroup() as group:
+    async with manager.running(controller.root.device):
         if predecessor:
             predecessor.jobs.hand_over(controller.jobs)
-        services = [group.create_task(service) for service in controller.services()]
-        yield controller
-        for service in services:
-            service.cancel()
+        try:
+            async with duty.running(controller.duties()):
+                yield controller
+        finally:
+            await controller.renditions.close()
+            await controller.callbacks.close()
 
 
 async def _assemble(topology: Topology, database: Database, store: Store, first_token: str) -> Controller:
@@ -96,10 +106,16 @@ async def _assemble(topology: Topology, database: Database, store: Store, first_
     root = Root(topology, await database.read(jobs.definitions), database, store, callbacks)
     job_service = Jobs(database, store, topology.declared.limits, access, admission, root, callbacks)
     core = Core(topology, database, store, access, templates, admission, callbacks, root, job_service)
-    reviews, renditions, schedules, metrics = Reviews(core), Renditions(core), Schedules(core), Metrics(core)
+    retention = Retention(core)
+    reviews, renditions, schedules, metrics = Reviews(core), Renditions(core, retention), Schedules(core), Metrics(core)
     for part in reviews, renditions, schedules, metrics, job_service:
         await part.start()
-    intake = Intake(core, renditions)
     return Controller(
-        **vars(core), reviews=reviews, renditions=renditions, intake=intake, schedules=schedules, metrics=metrics
+        **vars(core),
+        reviews=reviews,
+        renditions=renditions,
+        intakes=intakes_of(core, renditions),
+        schedules=schedules,
+        metrics=metrics,
+        retention=retention,
     )

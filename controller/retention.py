@@ -3,34 +3,40 @@
 import asyncio
 import time
 from collections.abc import Collection
-from contextlib import suppress
 
-from ..model.failure import Fault
-from ..storage.store import Store
+from ..devices.duty import Duty
+from .core import Core
 from .database import file_uses, job_changes
-from .database.connection import Database
-from .root import Root
 
 _BATCH = 500
-_AT_LEAST_EVERY = 600
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.5, 600
 
 
-async def sweep_forever(database: Database, store: Store, root: Root, retention: float) -> None:
-    while True:
-        await asyncio.sleep(min(max(retention / 2, 0.5), _AT_LEAST_EVERY))
-        with suppress(Fault):  # The database is away, and the next sweep will do.
-            while await database.write(job_changes.remove_expired, time.time(), _BATCH) == _BATCH:
-                pass
-        root.readmit_stuck()
-        await collect(database, store, root)
+class Retention:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self.interval = min(max(core.topology.declared.retention / 2, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
+        """The seconds between two sweeps."""
+        self.expiry = Duty("job expiry", self._remove_expired)
+        self.collection = Duty("collection", self._collect_all)
 
+    async def collect(self, only: Collection[str] | None = None) -> None:
+        """Remove the unused files: all of them, or those among `only`."""
+        core, loop = self._core, asyncio.get_running_loop()
 
-async def collect(database: Database, store: Store, root: Root, only: Collection[str] | None = None) -> None:
-    """Remove the unused files, of all or of `only`. What cannot be done now is left to the next sweep."""
-    loop = asyncio.get_running_loop()
+        def in_use(hashes: list[str]) -> set[str]:
+            return asyncio.run_coroutine_threadsafe(core.database.read(file_uses.in_use, hashes), loop).result(60)
 
-    def in_use(hashes: list[str]) -> set[str]:
-        return asyncio.run_coroutine_threadsafe(database.read(file_uses.in_use, hashes), loop).result(60)
+        await asyncio.to_thread(core.store.collect, await core.root.recorded_until(), in_use, only)
 
-    with suppress(Fault, OSError):
-        await asyncio.to_thread(store.collect, await root.recorded_until(), in_use, only)
+    async def _remove_expired(self) -> float:
+        await asyncio.sleep(self.interval)
+        while await self._core.database.write(job_changes.remove_expired, time.time(), _BATCH) == _BATCH:
+            pass
+        return time.time()
+
+    async def _collect_all(self) -> float:
+        await asyncio.sleep(self.interval)
+        self._core.root.readmit_stuck()
+        await self.collect()
+        return time.time()

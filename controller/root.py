@@ -4,12 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import TypeVarTuple
 
 from msgspec.structs import replace
 
+from ..devices.duty import report
 from ..devices.logical import Logical
 from ..model.flow import Flow
-from ..model.job import StageSummary
+from ..model.job import StageSummary, public_id
 from ..model.messages import Drain, Finish, Report, Step, Up, Withdraw
 from ..scheduler.node import Node
 from ..storage.store import Store
@@ -19,6 +21,17 @@ from .callbacks import Callbacks
 from .database.connection import Database
 from .database.records import JobRecord
 from .journal import Journal, Resident
+
+Arguments = TypeVarTuple("Arguments")
+
+
+def notify(listeners: Iterable[Callable[[*Arguments], None]], job: int, *arguments: *Arguments) -> None:
+    """Tell each listener about a job. One that fails harms neither the other listeners nor the caller."""
+    for listener in listeners:
+        try:
+            listener(*arguments)
+        except Exception as error:
+            report(error, "listeners", job=public_id(job))
 
 
 class Root:
@@ -42,8 +55,7 @@ class Root:
         self.device.parent_found(self._from_node)
 
     def announce(self, ended: JobRecord) -> None:
-        for listener in self.on_ended:
-            listener(ended)
+        notify(self.on_ended, ended.id, ended)
 
     def withdraw(self, jobs: Iterable[int], gently: bool) -> None:
         self.device.from_parent([Withdraw(job, gently) for job in jobs])
@@ -121,10 +133,9 @@ class Root:
             if resident := residents.get(message.attempt):
                 self.journal.note(resident, message)
                 if isinstance(message, Report):
-                    for listener in self.on_step:
-                        listener(resident.job, message.step)
-            else:
-                self.direct_tasks[message.attempt](message)
+                    notify(self.on_step, resident.job.id, resident.job, message.step)
+            elif listener := self.direct_tasks.get(message.attempt):
+                notify([listener], message.attempt, message)
 
     def _written(self, leaving: list[tuple[Resident, JobRecord | None]]) -> None:
         for resident, ended in leaving:

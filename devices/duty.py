@@ -9,8 +9,8 @@ import asyncio
 import errno
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
 
 import structlog
 
@@ -22,19 +22,27 @@ unexpected_errors = Counter[str]()
 """How many this process has met, by duty."""
 
 _OUTAGE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE)
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5
+_FIRST_PAUSE = 0.25
 """Seconds after a failed round. The pause doubles while rounds keep failing."""
 _LONGEST_SLEEP = 60
 """Timers count elapsed time, so a due time is checked against the clock this often."""
 
 
 class Duty:
-    """Runs `work` once at the start, whenever it is woken, and at the time that `work` last returned, if any."""
+    """Runs `work` once at the start, whenever it is woken, and at the time that `work` last returned, if any.
 
-    def __init__(self, name: str, work: Callable[[], Awaitable[float | None]]) -> None:
+    Duties of one kind share a name, and `instance` tells them apart in the log, as `callback="erp"` does.
+    """
+
+    def __init__(
+        self, name: str, work: Callable[[], Awaitable[float | None]], *, longest_pause: float = 5, **instance: str
+    ) -> None:
         self.name = name
         self._work = work
+        self._longest_pause = longest_pause
+        self._instance = instance
         self._woken = asyncio.Event()
+        unexpected_errors[name] += 0  # So that the metric exists before its first error.
 
     def wake(self) -> None:
         self._woken.set()
@@ -46,18 +54,33 @@ class Duty:
             self._woken.clear()
             try:
                 due = await self._work()
-            except Exception as error:
-                if is_outage(error):
-                    log.error("a duty must wait, and will try again", duty=self.name, reason=str(error))
+            except (Exception, asyncio.CancelledError) as error:
+                # The work may have awaited something that was cancelled, or have failed while it was cancelled itself.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
+                if isinstance(error, Fault | OSError):
+                    log.error("a duty will try again", duty=self.name, reason=str(error), **self._instance)
                 else:
-                    report(error, self.name)
+                    report(error, self.name, **self._instance)
                 await asyncio.sleep(pause)
-                pause = min(2 * pause, _LONGEST_PAUSE)
+                pause = min(2 * pause, self._longest_pause)
             else:
                 pause = _FIRST_PAUSE
                 with suppress(TimeoutError):
                     async with asyncio.timeout(None if due is None else min(due - time.time(), _LONGEST_SLEEP)):
                         await self._woken.wait()
+
+
+@asynccontextmanager
+async def running(duties: Iterable[Duty]) -> AsyncGenerator[None]:
+    """Run the duties until the block ends."""
+    tasks = [asyncio.create_task(duty.run(), name=duty.name) for duty in duties]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 class Guard:

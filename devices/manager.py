@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import msgspec
-import structlog
 
 from ..messenger.network import Network
 from ..messenger.server import Parent, Server
@@ -17,12 +16,11 @@ from ..model.messages import Drain
 from ..scheduler.node import Node
 from ..storage.store import CACHE_SECONDS
 from ..topology.tree import Device, Topology
+from .duty import Duty, running
 from .engine.protocol import Setup
 from .leaf import Leaf
 from .logical import Logical
 from .resources import Resources
-
-log = structlog.get_logger()
 
 
 class Manager:
@@ -44,7 +42,6 @@ class Manager:
         if controller:
             parents[""] = controller
         server = Server(self._network, self.store, self._health, parents)
-        tasks: list[asyncio.Task[None]] = []
         try:
             self._check_dialling()
             await self._health.expect(self._devices)
@@ -52,14 +49,13 @@ class Manager:
             for parent, child in self._edges:
                 uplink = Uplink(self._network, self.store, self._health, parent, child, self._devices[child.path])
                 self._uplinks[child.path] = uplink
-                tasks.append(asyncio.create_task(_keep_linked(uplink, child.path)))
+            # Should a device fail, its link ends and its tasks go back to its parent. Its duty then links it afresh.
+            duties = [Duty("link", uplink.run, device=path) for path, uplink in self._uplinks.items()]
             if not controller:
-                tasks.append(asyncio.create_task(self._evict_copies()))
-            yield
+                duties.append(Duty("eviction", self._evict_copies))
+            async with running(duties):
+                yield
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
             await server.stop()
             await asyncio.gather(*(each.stop() for each in self._devices.values() if isinstance(each, Leaf)))
 
@@ -98,19 +94,8 @@ class Manager:
         places = {"sources": self.topology.declared.sources, "targets": self.topology.declared.targets}
         return {**device.settings, **msgspec.to_builtins(places, enc_hook=str)}
 
-    async def _evict_copies(self) -> None:
+    async def _evict_copies(self) -> float:
         """Away from the controller the store is only a cache, of files that tasks have needed lately."""
-        while True:
-            await asyncio.sleep(CACHE_SECONDS / 6)
-            with suppress(OSError):
-                await asyncio.to_thread(self.store.evict_copies, time.time())
-
-
-async def _keep_linked(uplink: Uplink, path: str) -> None:
-    """Should a device fail, its link ends and its tasks go back to its parent. It then starts afresh."""
-    while True:
-        try:
-            await uplink.run()
-        except Exception:
-            log.exception("device failed, and is restarted", device=path)
-            await asyncio.sleep(1)
+        await asyncio.sleep(CACHE_SECONDS / 6)
+        await asyncio.to_thread(self.store.evict_copies, time.time())
+        return time.time()

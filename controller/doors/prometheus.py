@@ -6,6 +6,7 @@ from operator import attrgetter
 from prometheus_client import Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
+from ...devices.duty import unexpected_errors
 from ...model.tree import DeviceView
 from ..access import Requester
 from ..controller import Controller
@@ -38,6 +39,8 @@ class Scrape:
         yield from self._tasks()
         yield from self._jobs()
         yield from self._devices()
+        errors: Samples = {(duty,): count for duty, count in list(unexpected_errors.items())}
+        yield _counter("unexpected_errors", "Exceptions that the controller has contained.", ["duty"], errors)
         yield from ProcessCollector(registry=None).collect()
 
     def _queues(self) -> Iterator[Metric]:

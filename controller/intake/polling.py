@@ -6,15 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
+from types import SimpleNamespace
 from typing import ParamSpec, TypeVar
 
 import structlog
 
+from ...devices.duty import Duty, Guard
 from ...model.command import Command
 from ...model.failure import Failure, Fault
-from ...topology.intake import IntakeSection
+from ...topology.intake import FolderSection, IntakeSection
 from ..access import Requester
-from ..alarm import Alarm
 from ..core import Core
 from ..database import jobs
 from ..database.records import JobRecord
@@ -32,31 +33,21 @@ class PollingService(ABC):
         self._project = section.project
         self._requester = Requester(section.requester, {section.project: "submitter"})
         self._log = structlog.get_logger().bind(intake=section.requester)
-        self._alarm = Alarm()
+        name = "jobs folder" if isinstance(section, FolderSection) else "queue table"
+        self.duty = Duty(name, self._serve, longest_pause=_LONGEST_BACK_OFF, intake=section.requester)
+        self._alarm = SimpleNamespace(ring=self.duty.wake)
         self._ended: dict[int, JobRecord] = {}
-        self._back_off: float = section.poll
         core.root.on_ended.append(self._note_ending)
-
-    async def run(self) -> None:
-        await self._alarm.repeat(self._try_round)
 
     @abstractmethod
     async def _round(self) -> float:
         """Do what is due. Returns the seconds until the next round, which the ending of a job cuts short."""
 
-    async def _try_round(self) -> float:
+    async def _serve(self) -> float:
         if not self._core.root.backlog.open:
             return time.time() + self._poll
-        try:
-            self._core.access.require(self._requester, "submitter", self._project)
-            pause = await self._round()
-        except Exception as error:  # Whatever another system leaves here, it must not stop the controller.
-            unforeseen = not isinstance(error, Fault | OSError)
-            self._log.error("the intake must wait, and will try again", reason=str(error), exc_info=unforeseen)
-            await asyncio.sleep(min(self._back_off, _LONGEST_BACK_OFF))
-            self._back_off *= 2
-            return time.time()
-        self._back_off = self._poll
+        self._core.access.require(self._requester, "submitter", self._project)
+        pause = await self._round()
         return time.time() + pause
 
     async def _submit_each(
@@ -68,13 +59,13 @@ class PollingService(ABC):
                 yield request, its_jobs
             return
         for request, commands in requests.items():
-            try:
-                yield request, await self._core.jobs.submit(commands, self._requester)
-            except Fault as fault:
-                yield request, lasting_failure(fault)
+            its_jobs: list[JobRecord] = []
+            with Guard(self.duty.name, intake=self._requester.name, item=str(request)) as guard:
+                its_jobs = await self._core.jobs.submit(commands, self._requester)
+            yield request, guard.failure or its_jobs
 
     async def _try_together(self, requests: Sequence[Sequence[Command]]) -> list[list[JobRecord]] | None:
-        with suppress(Fault):
+        with suppress(Exception):  # They are then submitted one by one, which shows whose fault it was.
             commands = [command for request in requests for command in request]
             accepted = iter(await self._core.jobs.submit(commands, self._requester))
             return [list(islice(accepted, len(request))) for request in requests]
@@ -92,7 +83,7 @@ class PollingService(ABC):
     def _note_ending(self, job: JobRecord) -> None:
         if job.requester == self._requester.name:
             self._ended[job.id] = job
-            self._alarm.ring()
+            self.duty.wake()
 
 
 def lasting_failure(fault: Fault) -> Failure:

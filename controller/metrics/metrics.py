@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from ...devices.duty import Duty
 from ...model.flow import Stage
 from ...model.messages import Queue, Status, Step
 from ...model.queues import QueueView
@@ -62,7 +63,7 @@ class Metrics:
             self._stages[stage.run].append(f"{flow}/{stage.name}")
             if stage.alone and not (stage.per and stage.per.size == 1):
                 self._divisible.add(stage.run)
-        self._active = asyncio.Event()
+        self.duty = Duty("metrics", self._note_depths)
         self.tallies = defaultdict[str, Tally](Tally)
         self.ended = Counter[tuple[str, str, str]]()
         """Jobs by project, flow and state."""
@@ -70,17 +71,14 @@ class Metrics:
     async def start(self) -> None:
         self._root.on_step.append(self._count_step)
         self._root.on_ended.append(self._count_ending)
-        self._admission.amendments.append(lambda job: self._active.set())
+        self._admission.amendments.append(lambda job: self.duty.wake())
 
-    async def run(self) -> None:
-        """Notes the depth of the queues, but only while there is work."""
-        while True:
-            self._active.clear()
-            await asyncio.sleep(TICK)
-            for operation, queues in self._waiting().items():
-                self.tallies[operation].at(time.time()).depth = sum(queue.depth for queue in queues)
-            if not self._root.backlog.residents:
-                await self._active.wait()
+    async def _note_depths(self) -> float | None:
+        """Once a tick, but only while there is work."""
+        await asyncio.sleep(TICK)
+        for operation, queues in self._waiting().items():
+            self.tallies[operation].at(time.time()).depth = sum(queue.depth for queue in queues)
+        return time.time() if self._root.backlog.residents else None
 
     def queues(self) -> list[QueueView]:
         now = time.time()
@@ -120,7 +118,7 @@ class Metrics:
 
     def _count_step(self, job: JobRecord, step: Step) -> None:
         self.tallies[step.operation].count(step, batched=step.total < len(job.command.documents))
-        self._active.set()
+        self.duty.wake()
 
     def _count_ending(self, job: JobRecord) -> None:
         self.ended[job.project, job.flow, job.state] += 1

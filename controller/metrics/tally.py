@@ -32,6 +32,8 @@ class Tally:
         """One for each tick in which something happened."""
 
     def at(self, now: float) -> Period:
+        while self._periods and self._periods[-1].start > now:  # The clock has been set back.
+            self._periods.pop()
         if not self._periods or now >= self._periods[-1].start + TICK:
             self._periods.append(Period(now - now % TICK))
         return self._periods[-1]

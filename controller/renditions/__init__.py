@@ -11,17 +11,21 @@ previews.py      renditions by URL, and links.py without a token
 
 import asyncio
 import secrets
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from sqlalchemy import Connection
 
+from ...devices.duty import Duty, Guard
 from ...model.failure import Fault
+from ...model.job import public_id
 from ...model.renditions import ObjectStatus, RenditionParams
 from ...topology.tree import Topology
 from ..core import Core
 from ..database import settings
 from ..database.records import JobRecord
+from ..retention import Retention
 from . import objects, states, statuses
 from .cache import Cache
 from .deletion import Deletion
@@ -37,19 +41,23 @@ from .stage_keys import StageKeys
 class Renditions:
     links: Links
 
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, retention: Retention) -> None:
         topology = core.topology
         self._core = core
+        self._retention = retention
         self.on_ocr: list[Callable[[str, ObjectStatus], None]] = []
         """Told the project and the object when its OCR begins."""
         self._making_flows = _flows_that_run(topology, "recall", "keep")
         self._object_flows = self._making_flows | _flows_that_run(topology, "forget")
-        self._cache = Cache(core.database, core.store, topology.declared.renditions.size)
-        self._stage_cache = StageCache(core.root.device, StageKeys(topology), self._cache, self._refreshes)
-        self._deletion = Deletion(core, self._cache, self._making_flows)
-        planner = Planner(core, self._cache, self._stage_cache.flaw_of, self.on_ocr)
-        self._operations = Operations(core.root, planner, self._deletion)
-        self.previews = Previews(core, self._cache, _default_params(topology))
+        self.cache = Cache(core.database, core.store, topology.declared.renditions.size)
+        self._stage_cache = StageCache(core.root.device, StageKeys(topology), self.cache, self._refreshes)
+        self.stage_cache_duty = Duty("stage cache", self._stage_cache.run)
+        self.deletion = Deletion(core, self.cache, retention, self._making_flows)
+        planner = Planner(core, self.cache, self._stage_cache.flaw_of, self.on_ocr)
+        self._operations = Operations(core.root, planner, self.deletion)
+        self.previews = Previews(core, self.cache, _default_params(topology))
+        self.cache_expiry = Duty("cache expiry", self._expire_stage_results)
+        self.object_states = Duty("object states", self._record_missed_endings)
 
     async def start(self) -> None:
         core = self._core
@@ -60,16 +68,10 @@ class Renditions:
         core.admission.amendments.append(self._admit)
         core.root.on_ended.append(self._note_ending)
 
-    async def run(self) -> None:
-        try:
-            async with asyncio.TaskGroup() as group:
-                for part in self._cache, self._stage_cache, self._deletion:
-                    group.create_task(part.run())
-                with suppress(Fault):
-                    for job in await self._core.database.read(objects.unrecorded_endings):
-                        self._note_ending(job)
-        finally:
-            self._operations.close()
+    async def close(self) -> None:
+        self._operations.close()
+        with suppress(Fault):  # An entry that is lost costs only the work.
+            await self.cache.flush()
 
     async def recorded_statuses(self, project: str, source: str, keys: Sequence[str]) -> dict[str, ObjectStatus]:
         """With no question to the source. Queued with the writes, so that it has every ending so far."""
@@ -82,6 +84,12 @@ class Renditions:
     async def listing(self, after: Address, source: str, state: str, limit: int) -> list[ObjectStatus]:
         records = await self._core.database.write(objects.listed, after, source, state, limit)
         return await self._core.database.read(statuses.of, records, self.previews.defaults)
+
+    async def _expire_stage_results(self) -> float:
+        """A stage's result is a job's content, so it is kept no longer than the last job that used it."""
+        await asyncio.sleep(self._retention.interval)
+        await self.cache.remove_stage_results(unused_since=time.time() - self._core.topology.declared.retention)
+        return time.time()
 
     def _refreshes(self, job: int) -> bool:
         """A task that belongs to no job is never answered from the cache."""
@@ -99,8 +107,18 @@ class Renditions:
 
     def _note_ending(self, job: JobRecord) -> None:
         if job.state != "succeeded" and job.flow in self._making_flows:
-            # Should the database be away, the next start makes up for it.
-            self._core.database.write(states.record_ending, job).add_done_callback(lambda write: write.exception())
+            # Queued at once, so that whoever hears of the ending and then asks for the object's status sees it.
+            self._core.database.write(states.record_ending, job).add_done_callback(self._check_recorded)
+
+    def _check_recorded(self, write: asyncio.Future[None]) -> None:
+        if write.exception():
+            self.object_states.wake()
+
+    async def _record_missed_endings(self) -> None:
+        """Those that a crash or a failed write kept from their objects' rows."""
+        for job in await self._core.database.read(objects.unrecorded_endings):
+            with Guard("object states", job=public_id(job.id)):
+                await self._core.database.write(states.record_ending, job)
 
 
 def _flows_that_run(topology: Topology, *operations: str) -> set[str]:
@@ -111,4 +129,4 @@ def _flows_that_run(topology: Topology, *operations: str) -> set[str]:
 def _default_params(topology: Topology) -> RenditionParams:
     flow = topology.commands.get("rendition")
     width = flow and flow.parameters.get("width")
-    return RenditionParams(width=int(width.default)) if width else RenditionParams()
+    return RenditionParams(width=width.default) if width and isinstance(width.default, int) else RenditionParams()

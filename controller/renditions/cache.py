@@ -3,18 +3,13 @@
 import asyncio
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 
-import structlog
-
-from ...model.failure import Fault
+from ...devices.duty import Duty, Guard, is_outage
 from ...storage.store import Store
 from ..database.connection import Database
 from ..durable import sync_files
 from . import entries
 from .entries import Entry, Result
-
-log = structlog.get_logger()
 
 _WRITE_DELAY = 0.5
 """Seconds for which an entry waits for others to share its commit. A crash meanwhile costs only the work."""
@@ -32,10 +27,10 @@ class Cache:
         """Never less than the truth: what is removed is noticed only by the count before an eviction."""
         self._unwritten: dict[str, Entry] = {}
         self._touched: set[str] = set()
-        self._due = asyncio.Event()
-        self._writing = asyncio.Lock()
+        self._flushing = asyncio.Lock()
         self._stage_keys = _BloomFilter()
         self._loaded = False
+        self.duty = Duty("cache", self._maintain)
 
     def may_have(self, stage_key: str) -> bool:
         """Tells nearly every miss without a query."""
@@ -56,12 +51,12 @@ class Cache:
         """Count some entries as used just now."""
         self._touched.update(keys)
         if self._touched:
-            self._due.set()
+            self.duty.wake()
 
     def put_later(self, entry: Entry) -> None:
         self._stage_keys.add(entry.key)
         self._unwritten[entry.key] = entry
-        self._due.set()
+        self.duty.wake()
 
     async def sync_files(self, new: Iterable[Entry]) -> None:
         """For whoever writes entries in a transaction of its own: this before it, and `add_size` after."""
@@ -70,24 +65,45 @@ class Cache:
 
     def add_size(self, size: int) -> None:
         self._size += size
-        self._due.set()
+        self.duty.wake()
 
     async def flush(self) -> None:
-        async with self._writing:
+        async with self._flushing:
             if new := list(self._unwritten.values()):
-                await self.sync_files(new)
-                try:
-                    size = await self._database.write(entries.put, new, time.time())
-                    self._size += size
-                except Fault as fault:
-                    if fault.failure.code != "too-large":  # Those are dropped, or none would ever be written again.
-                        raise
+                await self._write_or_drop(new)
                 for entry in new:
                     if self._unwritten[entry.key] is entry:
                         del self._unwritten[entry.key]
             touched, self._touched = self._touched, set()
             if touched:
                 await self._database.write(entries.touch, list(touched), time.time())
+
+    async def _write_or_drop(self, new: list[Entry]) -> None:
+        """An entry that cannot be written is dropped, which costs only the work. Halving the group finds it."""
+        if half := len(new) // 2:
+            try:
+                await self._write(new)
+            except Exception as error:
+                if is_outage(error):
+                    raise
+                await self._write_or_drop(new[:half])
+                await self._write_or_drop(new[half:])
+        else:
+            with Guard("cache", key=new[0].key):
+                await self._write(new)
+
+    async def _write(self, new: list[Entry]) -> None:
+        await self.sync_files(new)
+        size = await self._database.write(entries.put, new, time.time())
+        self._size += size
+
+    async def _maintain(self) -> None:
+        if not self._loaded:
+            await self.load()
+        await asyncio.sleep(_WRITE_DELAY)
+        await self.flush()
+        if self._size > self._limit:
+            await self._evict()
 
     async def load(self) -> None:
         after = ""
@@ -98,27 +114,12 @@ class Cache:
         await self._count()
         self._loaded = True
 
-    async def run(self) -> None:
-        try:
-            while True:
-                await self._maintain()
-                await self._due.wait()
-                await asyncio.sleep(_WRITE_DELAY)
-        finally:
-            with suppress(Fault):
-                await self.flush()
-
-    async def _maintain(self) -> None:
-        self._due.clear()
-        try:
-            if not self._loaded:
-                await self.load()
-            await self.flush()
-            if self._size > self._limit:
-                await self._evict()
-        except Fault as fault:
-            log.error("cannot write the cache, and will try again", reason=str(fault))
-            self._due.set()
+    async def remove_stage_results(self, unused_since: float) -> None:
+        await self.flush()
+        start = 0.0
+        while last_uses := await self._database.read(entries.stage_results_last_used, start, unused_since):
+            await self._database.write(entries.remove, list(last_uses))
+            start = max(last_uses.values())
 
     async def _count(self) -> None:
         """What is added during the count stays added."""

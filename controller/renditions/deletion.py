@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, select
 
+from ...devices.duty import Duty
 from ...model.failure import Fault
-from .. import retention
 from ..core import Core
 from ..database import bulk, file_uses, jobs, tables
 from ..database.records import JobRecord
+from ..retention import Retention
 from . import entries, objects
 from .cache import Cache
 from .objects import Address, ObjectRecord
@@ -19,12 +20,13 @@ _YOUNG_FILE_SECONDS = 1.5
 
 
 class Deletion:
-    def __init__(self, core: Core, cache: Cache, making_flows: Collection[str]) -> None:
+    def __init__(self, core: Core, cache: Cache, retention: Retention, making_flows: Collection[str]) -> None:
         self._core = core
         self._cache = cache
+        self._retention = retention
         self._making_flows = making_flows
         self._released_files: set[str] = set()
-        self._due = asyncio.Event()
+        self.duty = Duty("deletion", self._remove_files)
 
     async def forget(self, job: JobRecord) -> None:
         """An earlier job that is not in memory is cancelled when it next has something to record."""
@@ -35,7 +37,7 @@ class Deletion:
         files, earlier_jobs = await self._core.database.write(self._delete, job)
         await self.cancel(each for each in earlier_jobs if not each.ended)
         self._released_files |= files
-        self._due.set()
+        self.duty.wake()
 
     async def cancel(self, earlier_jobs: Iterable[JobRecord]) -> None:
         for job in earlier_jobs:
@@ -45,14 +47,12 @@ class Deletion:
                 if fault.failure.code != "wrong-state":
                     raise
 
-    async def run(self) -> None:
-        """Removes the files now, so that they do not wait for the next sweep."""
-        while True:
-            await self._due.wait()
-            self._due.clear()
-            files, self._released_files = self._released_files, set[str]()
+    async def _remove_files(self) -> None:
+        """At once, so that they do not wait for the next sweep. Should this fail, that sweep still removes them."""
+        files, self._released_files = self._released_files, set[str]()
+        if files:
             await asyncio.sleep(_YOUNG_FILE_SECONDS)
-            await retention.collect(self._core.database, self._core.store, self._core.root, files)
+            await self._retention.collect(files)
 
     def _precedes(self, other: JobRecord, job: JobRecord) -> bool:
         return other.flow in self._making_flows and other.id < job.id and Address.of(other) == Address.of(job)

@@ -96,6 +96,12 @@ def touch(connection: Connection, keys: Sequence[str], now: float) -> None:
         connection.execute(table.update().where(_c.key.in_(some), _c.used.is_not(None)).values(used=now))
 
 
+def stage_results_last_used(connection: Connection, start: float, end: float) -> dict[str, float]:
+    """The oldest of the stages' results that were last used between two times: when that was, by their keys."""
+    query = select(_c.key, _c.used).where(_c.used.between(start, end), _c.kind == "").order_by(_c.used).limit(_SLICE)
+    return dict(connection.execute(query).tuples().all())
+
+
 def total_size(connection: Connection) -> int:
     return int(connection.scalar(select(func.sum(_c.size))) or 0)
 

@@ -85,7 +85,8 @@ class ObjectRecord(Struct, frozen=True):
         return replace(self, state=state, last_job=job, code="", reason="", blame="")
 
     def failed(self, failure: Failure, job: int) -> "ObjectRecord":
-        return replace(self.in_state("failed", job), code=failure.code, reason=failure.message, blame=failure.blame)
+        reason = failure.message.replace("\0", "\ufffd")  # PostgreSQL stores no NUL in a text.
+        return replace(self.in_state("failed", job), code=failure.code, reason=reason, blame=failure.blame)
 
     def with_content(self, version: str, content: str) -> "ObjectRecord":
         if content == self.content:

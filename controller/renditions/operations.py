@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-import traceback
 
 import msgspec
-import structlog
 
+from ...devices.duty import report
 from ...model.document import Document
-from ...model.failure import Failure, Fault, disk_failure
+from ...model.failure import INTERNAL_ERROR, Fault, disk_failure
+from ...model.job import public_id
 from ...model.messages import Finish, Task
 from ...model.renditions import RENDITION_OPERATIONS, KeepParams, RenditionParams
 from ...scheduler.node import Held, Subtask
@@ -17,8 +17,6 @@ from ..root import Root
 from .deletion import Deletion
 from .planner import Planner
 from .states import DELETED
-
-log = structlog.get_logger()
 
 _NAMES = frozenset(operation.name for operation in RENDITION_OPERATIONS)
 
@@ -53,9 +51,9 @@ class Operations:
             finish.failure = fault.failure
         except OSError as error:
             finish.failure = disk_failure(error)
-        except Exception:
-            log.error("a rendition's stage failed", trace=traceback.format_exc())
-            finish.failure = Failure("internal-error", "The controller failed.", "Its log has the details.", "system")
+        except Exception as error:
+            report(error, "renditions", job=public_id(job.id))
+            finish.failure = INTERNAL_ERROR
         finish.ran = time.time() - began
         self._root.device.node.from_interceptor(subtask, finish, time.time())
         self._root.device.act()

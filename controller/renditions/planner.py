@@ -15,6 +15,7 @@ from ...model.failure import Failure, Fault, suggest
 from ...model.renditions import KeepParams, ObjectStatus, RenditionParams, renditions_in
 from ..core import Core
 from ..database.records import JobRecord
+from ..root import notify
 from . import direct, states
 from .cache import Cache
 from .entries import Entry
@@ -109,8 +110,8 @@ class Planner:
         if progress.applied_to(record, job.id) != record:
             await self.core.database.write(states.record_progress, job, renditions.content, progress)
         if scan:
-            for listener in self.on_ocr:
-                listener(job.project, ObjectStatus(record.source, record.key, "in-ocr", page_count=page_count))
+            status = ObjectStatus(record.source, record.key, "in-ocr", page_count=page_count)
+            notify(self.on_ocr, job.id, job.project, status)
         return steps
 
     async def _text_from_sources(

@@ -26,14 +26,11 @@ class Reviews:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._database = core.database
-        self._stage = ReviewStage(core)
+        self.stage = ReviewStage(core)
 
     async def start(self) -> None:
-        self._core.root.device.node.interceptors.insert(0, self._stage)
-        self._core.root.on_ended.append(self._stage.ended)
-
-    async def run(self) -> None:
-        await self._stage.run()
+        self._core.root.device.node.interceptors.insert(0, self.stage)
+        self._core.root.on_ended.append(self.stage.ended)
 
     async def find(self, id: str, requester: Requester, role: Role = "viewer") -> ReviewRecord:
         """Another project's review is refused just as one that does not exist."""

@@ -73,7 +73,8 @@ def arrive(connection: Connection, task: Task, arrivals: Sequence[Arrival], now:
     stored = {id: Outcome(*rest) for id, *rest in connection.execute(query)}
     # Work that was done again, such as a page that timed out the first time, may have made other documents.
     if stale := {id for id, outcome in stored.items() if not outcome.verdict} - {each.id for each in arrivals}:
-        connection.execute(reviews.delete().where(_reviews.id.in_(stale)))
+        given = select(bulk.given_rows(connection.dialect.name, [_reviews.id]))
+        connection.execute(reviews.delete().where(_reviews.id.in_(given)), {"rows": to_json([[id] for id in stale])})
     if undecided := sum(not stored[each.id].verdict for each in arrivals):
         moved = job_changes.move(connection, [task.job], ["queued", "running"], "review", _waiting_for(undecided))
         return Arrived(None, moved)
@@ -84,7 +85,8 @@ def _row(task: Task, place: int, arrival: Arrival, now: float) -> tuple[object, 
     """The table's first columns."""
     document = arrival.document
     queueing = task.job, task.project, -task.rank, place, now, arrival.claim_seconds
-    return arrival.id, *queueing, document.name, to_json(document.facts), to_json(document)
+    name = document.name.replace("\0", "\ufffd")  # PostgreSQL stores no NUL in a text.
+    return arrival.id, *queueing, name, to_json(document.facts), to_json(document)
 
 
 def find(connection: Connection, id: str) -> ReviewRecord | None:

@@ -10,10 +10,11 @@ import time
 import msgspec
 import structlog
 
+from ...devices.duty import Duty, Guard
 from ...model.document import Document
-from ...model.failure import Failure, Fault
+from ...model.failure import Failure
 from ...model.keys import key_of
-from ...model.messages import Finish
+from ...model.messages import Finish, Task
 from ...model.review import DECISION, REVIEW, ReviewParams
 from ...scheduler.node import Held, Subtask
 from ..core import Core
@@ -25,6 +26,8 @@ from .queries import Arrival, Outcome
 log = structlog.get_logger()
 
 _REJECTED = "rejected"
+_SLICE = 200
+"""Tasks that are answered between two turns of the event loop."""
 
 
 class ReviewStage:
@@ -32,13 +35,13 @@ class ReviewStage:
         self._core = core
         self._subtasks: dict[Held, list[Subtask]] = {}
         self._rejected: set[int] = set()
-        self._due = asyncio.Event()
+        self.duty = Duty("reviews", self._serve)
 
     def takes(self, subtask: Subtask) -> bool:
         if subtask.task.operation != REVIEW.name:
             return False
         self._subtasks.setdefault(subtask.held, []).append(subtask)
-        self._due.set()
+        self.duty.wake()
         return True
 
     def forget(self, held: Held) -> None:
@@ -49,55 +52,54 @@ class ReviewStage:
         documents = job.outcome.documents if job.state == "failed" and job.outcome else []
         if any(each.failure and each.failure.code == _REJECTED for each in documents):
             self._rejected.add(job.id)
-            self._due.set()
-
-    async def run(self) -> None:
-        while True:
-            await self._due.wait()
-            self._due.clear()
-            try:
-                await self._serve()
-            except (Fault, OSError) as error:
-                log.error("cannot record reviews, and will try again", reason=str(error))
-                self._due.set()
-                await asyncio.sleep(1)
+            self.duty.wake()
 
     async def _serve(self) -> None:
+        if not (self._subtasks or self._rejected):
+            return
         waiting = list(self._subtasks)
         # The job's checkpoints hold the files that a verifier sees, and must be safe before one sees them.
         await self._core.root.journal.flush()
         for job in list(self._rejected):
-            await self._core.database.write(queries.forget_rejections, job)
+            with Guard("reviews", job=public_id(job)):
+                await self._core.database.write(queries.forget_rejections, job)
             self._rejected.discard(job)
         for held in waiting:
             if subtasks := self._subtasks.get(held):
-                await self._answer_or_set_aside(held, subtasks)
+                with Guard("reviews", job=public_id(held.task.job)) as guard:
+                    await self._answer_or_set_aside(held, subtasks)
+                if guard.failure:
+                    await self._answer(held, subtasks, [Finish(0, failure=guard.failure) for _ in subtasks])
 
     async def _answer_or_set_aside(self, held: Held, subtasks: list[Subtask]) -> None:
-        task, root = held.task, self._core.root
-        seconds = msgspec.convert(subtasks[0].task.params, ReviewParams, strict=False).claim_seconds
-        stage = held.run.stage.name if held.run else ""
-        arrivals = [
-            [Arrival(_id(task.job, stage, each), each, seconds) for each in subtask.task.documents]
-            for subtask in subtasks
-        ]
+        task, stage = held.task, held.run.stage.name if held.run else ""
+        arrivals = await asyncio.to_thread(lambda: [_arrivals(each.task, stage) for each in subtasks])
         everything = [arrival for some in arrivals for arrival in some]
         outcomes, set_aside = await self._core.database.write(queries.arrive, task, everything, time.time())
         if outcomes is None:
             if held in self._subtasks:
-                root.withdraw([task.job], gently=True)
+                self._core.root.withdraw([task.job], gently=True)
             for job in set_aside:
                 self._core.jobs.watches.tell(job)
                 log.info("job awaits review", job=public_id(job.id), flow=job.flow)
             return
-        results = await asyncio.to_thread(
-            lambda: [[self._decided(each.document, outcomes[each.id]) for each in some] for some in arrivals]
-        )
-        # Before the answers, which may bring the job to another `review` stage.
-        self.forget(held)
-        for subtask, documents in zip(subtasks, results, strict=True):
-            root.device.node.from_interceptor(subtask, Finish(0, documents), time.time())
-        root.device.act()
+        with self._core.store.hold():
+            finishes = await asyncio.to_thread(
+                lambda: [
+                    Finish(0, [self._decided(each.document, outcomes[each.id]) for each in some]) for some in arrivals
+                ]
+            )
+            await self._answer(held, subtasks, finishes)
+
+    async def _answer(self, held: Held, subtasks: list[Subtask], finishes: list[Finish]) -> None:
+        self.forget(held)  # Before the answers, which may bring the job to another `review` stage.
+        device = self._core.root.device
+        for number, (subtask, finish) in enumerate(zip(subtasks, finishes, strict=True), 1):
+            device.node.from_interceptor(subtask, finish, time.time())
+            if number % _SLICE == 0:
+                device.act()
+                await asyncio.sleep(0)
+        device.act()
 
     def _decided(self, document: Document, outcome: Outcome) -> Document:
         if outcome.verdict == "rejected":
@@ -107,6 +109,8 @@ class ReviewStage:
         return document.with_annexes({DECISION: decision}).with_facts(verified_by=outcome.verifier)
 
 
-def _id(job: int, stage: str, document: Document) -> str:
-    """The same whenever the job brings the same document to the same stage."""
-    return f"{public_id(job)}-{key_of(stage, [document], {})[:12]}"
+def _arrivals(task: Task, stage: str) -> list[Arrival]:
+    """A review has the same id whenever its job brings the same document to the same stage."""
+    seconds = msgspec.convert(task.params, ReviewParams, strict=False).claim_seconds
+    job = public_id(task.job)
+    return [Arrival(f"{job}-{key_of(stage, [each], {})[:12]}", each, seconds) for each in task.documents]

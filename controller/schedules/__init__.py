@@ -1,7 +1,5 @@
 """What happens by the clock: execution windows and timetables."""
 
-import asyncio
-
 from ..core import Core
 from .timetables import Timetables
 from .windows import ExecutionWindows
@@ -14,6 +12,3 @@ class Schedules:
 
     async def start(self) -> None:
         await self.windows.start()
-
-    async def run(self) -> None:
-        await asyncio.gather(self.windows.run(), self.timetables.run())

@@ -10,12 +10,12 @@ from datetime import UTC, datetime
 
 from cronsim import CronSim, CronSimError
 
+from ...devices.duty import Duty
 from ...model.command import Command
 from ...model.failure import Fault
 from ...model.job import public_id
 from ...model.schedules import Timetable, TimetableView, zone
 from ..access import Requester
-from ..alarm import Alarm
 from ..core import Core
 from ..doors.command_xml import parse_commands
 from ..intake.unattended import unattended
@@ -28,10 +28,7 @@ _XML_DECLARATION = re.compile(r"^[\s\ufeff]*<\?xml[^>]*\?>")
 class Timetables:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._alarm = Alarm()
-
-    async def run(self) -> None:
-        await self._alarm.repeat(self._send_due)
+        self.duty = Duty("timetables", self._send_due)
 
     async def of(self, project: str) -> list[TimetableView]:
         return [_view(record) for record in await self._core.database.read(queries.of_project, project)]
@@ -44,7 +41,7 @@ class Timetables:
             message = "A timetable is stored and shown, so its command cannot hold a secret."
             raise Fault("bad-request", message, "Give the secret a default in a flow of the topology.")
         await self._core.database.write(queries.put, record)
-        self._alarm.ring()
+        self.duty.wake()
 
     async def remove(self, project: str, name: str) -> None:
         if not await self._core.database.write(queries.remove, project, name):

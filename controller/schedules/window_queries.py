@@ -1,6 +1,5 @@
 """The table of execution windows, and the queries that pause and resume jobs for them."""
 
-import msgspec
 from sqlalchemy import BigInteger, Column, ColumnElement, Connection, Table, Text, func, select
 
 from ...model.schedules import Windows
@@ -21,9 +20,9 @@ _jobs = jobs.c
 _UNDER_WINDOWS = _jobs.windows.is_not(None), _jobs.ended.is_(None)
 
 
-def all_windows(connection: Connection) -> list[tuple[int, str, Windows]]:
-    rows = connection.execute(select(windows).order_by(windows.c.id))
-    return [(row.id, row.project, msgspec.json.decode(row.definition, type=Windows)) for row in rows]
+def all_windows(connection: Connection) -> list[tuple[int, str, str]]:
+    """Each version, oldest first, with its project and its definition in JSON."""
+    return list(connection.execute(select(windows).order_by(windows.c.id)).tuples())
 
 
 def add_windows(connection: Connection, version: int, project: str, definition: Windows) -> None:

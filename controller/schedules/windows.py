@@ -1,12 +1,17 @@
 """Pauses jobs when their windows close, and has them go on when one opens."""
 
+import asyncio
 import time
+from collections.abc import Iterable
 from datetime import datetime
 
+import msgspec
+
+from ...devices.duty import Duty, Guard
+from ...model.failure import Fault
 from ...model.schedules import Windows, zone
 from ...scheduler.node import Held, Subtask
 from ...scheduler.windows import next_span
-from ..alarm import Alarm
 from ..core import Core
 from ..database.records import JobRecord, Lane
 from . import window_queries as queries
@@ -18,26 +23,28 @@ class ExecutionWindows:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._versions: dict[int, Windows] = {}
+        """Lacks those that cannot be read, such as one in a time zone that this machine does not know."""
         self._in_force: dict[str, int] = {}
         self._intercepted: set[int] = set()
-        self._alarm = Alarm()
+        self.duty = Duty("windows", self._open_and_close)
 
     async def start(self) -> None:
-        for version, project, windows in await self._core.database.read(queries.all_windows):
-            self._add_version(version, project, windows)
-        await self._open_and_close()
-
-    async def run(self) -> None:
-        await self._alarm.repeat(self._open_and_close)
+        for version, project, definition in await self._core.database.read(queries.all_windows):
+            self._put_in_force(version, project)
+            with Guard("windows", project=project):
+                self._versions[version] = msgspec.json.decode(definition, type=Windows)
+        with Guard("windows"):  # Before the backlog opens, so that fewer jobs are paged in only to be paused.
+            await self._open_and_close()
 
     def of(self, project: str) -> Windows:
         return self._versions.get(self._in_force.get(project, 0), Windows())
 
     async def replace(self, project: str, windows: Windows) -> None:
-        version = max([time.time_ns() // 1000, *(known + 1 for known in self._versions)])
+        version = max([time.time_ns() // 1000, *(known + 1 for known in self._in_force.values())])
         await self._core.database.write(queries.add_windows, version, project, windows)
-        self._add_version(version, project, windows)
-        self._alarm.ring()
+        self._versions[version] = windows
+        self._put_in_force(version, project)
+        self.duty.wake()
 
     async def resume_all(self, project: str) -> int:
         """Resume the project's jobs that wait for a resume, and say how many they were."""
@@ -45,40 +52,48 @@ class ExecutionWindows:
 
     def takes(self, subtask: Subtask) -> bool:
         resident = self._core.root.backlog.residents.get(subtask.task.job)
-        if not (resident and resident.job.windows and _closed_until(self._versions[resident.job.windows])):
+        if not (resident and resident.job.windows and _closed_until(self._readable(resident.job.windows))):
             return False
         self._intercepted.add(subtask.task.job)
-        self._alarm.ring()
+        self.duty.wake()
         return True
 
     def forget(self, held: Held) -> None:
         self._intercepted.discard(held.task.job)
 
-    def _add_version(self, version: int, project: str, windows: Windows) -> None:
-        if not self._versions:  # Until there are windows, no job pays for them.
+    def _put_in_force(self, version: int, project: str) -> None:
+        if not self._in_force:  # Until there are windows, no job pays for them.
             self._core.root.device.node.interceptors.insert(0, self)
             self._core.admission.amendments.append(self._admit)
-        self._versions[version] = windows
         self._in_force[project] = version
 
+    def _readable(self, version: int) -> Windows:
+        if version not in self._versions:
+            message = "The project's execution windows cannot be read."
+            raise Fault("internal-error", message, "Have an administrator set them again.", "system")
+        return self._versions[version]
+
     def _admit(self, job: JobRecord) -> None:
-        windows = self.of(job.project)
-        if windows.windows and not job.command.exempt and (not windows.flows or job.flow in windows.flows):
+        if job.project not in self._in_force or job.command.exempt:
+            return
+        windows = self._readable(self._in_force[job.project])
+        if windows.windows and (not windows.flows or job.flow in windows.flows):
             job.windows = self._in_force[job.project]
             if opens := _closed_until(windows):
                 job.state, job.resumes, job.waiting_for = "paused", opens, _waiting_for(windows, opens)
 
     async def _open_and_close(self) -> float | None:
         """Returns when the next window opens or closes."""
-        if not self._versions:
+        if not self._in_force:
             return None
         database, now = self._core.database, time.time()
         self._requeue(await database.write(queries.resume_due, now))
-        in_force = [version for version in self._in_force.values() if self._versions[version].windows]
+        in_force = [version for project, version in self._in_force.items() if self.of(project).windows]
         in_use = await database.read(queries.windows_in_use, list(self._versions))
-        spans = {version: next_span(self._versions[version], now) for version in (*in_force, *in_use)}
+        spans = await asyncio.to_thread(self._spans, {*in_force, *in_use}, now)
         closed = {version: opens for version, (opens, _) in spans.items() if opens > now}
-        for version, opens in closed.items():
+        for version in closed.keys() & in_use:
+            opens = closed[version]
             await database.write(queries.close_window, version, opens, _waiting_for(self._versions[version], opens))
         residents = self._core.root.backlog.residents
         leaving = [
@@ -88,6 +103,13 @@ class ExecutionWindows:
         if closed:
             await self._answer_waiting_callers()
         return min((closed.get(version, closes) for version, (_, closes) in spans.items()), default=None)
+
+    def _spans(self, versions: Iterable[int], now: float) -> dict[int, tuple[float, float]]:
+        spans: dict[int, tuple[float, float]] = {}
+        for version in versions:
+            with Guard("windows", version=version):
+                spans[version] = next_span(self._versions[version], now)
+        return spans
 
     async def _answer_waiting_callers(self) -> None:
         """Those whose jobs have paused."""

@@ -36,6 +36,9 @@ class Ticket:
         self.unended: set[int] = set()
         self.refusal: Failure | None = None
 
+    def __str__(self) -> str:
+        return self.name
+
     @classmethod
     def take(cls, section: FolderSection, path: Path) -> Self:
         """The move is not yet synced."""

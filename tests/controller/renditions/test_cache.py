@@ -17,7 +17,7 @@ def test_an_entry_that_is_too_large_for_the_database_holds_up_no_later_one(tmp_p
         cache = Cache(database, Store(tmp_path), limit=1 << 30)
         for key, size in ("a", 100_000), ("b", 10):
             cache.put_later(Entry(key, "default", "", Result([Document(("1",), "x" * size, NO_FILE)])))
-            await cache.flush()
+        await cache.flush()
         found = await cache.find(["a", "b"])
         await database.close()
         return list(found)
