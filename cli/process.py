@@ -2,15 +2,20 @@
 
 import asyncio
 import gc
+import logging
 import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import structlog
 
+from ..devices.duty import is_outage, report
 from ..model.failure import Fault
+
+log = structlog.get_logger()
 
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -21,10 +26,40 @@ def prepare(log_level: int) -> None:
     structlog.configure(
         [steps.add_log_level, steps.TimeStamper("iso"), steps.format_exc_info, render],
         wrapper_class=structlog.make_filtering_bound_logger(log_level),
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _StandardError(),
     )
+    logging.basicConfig(handlers=[_LibraryLog()], level=logging.WARNING)
     sys.setswitchinterval(0.001)  # The database's thread needs the GIL briefly, and often.
     gc.set_threshold(50_000, 20, 100)  # Jobs in memory are many objects and few cycles.
+
+
+class _StandardError:
+    """Drops a line that cannot be written, as on a full disk. Raising would break the work that logs a failure."""
+
+    def write(self, line: str) -> None:
+        with suppress(OSError):
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = critical = write
+
+
+class _LibraryLog(logging.Handler):
+    """Passes on what libraries log. That is where asyncio and gRPC put an exception that a callback did not catch."""
+
+    _last_warning = ("", 0.0)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        library, message = record.name.partition(".")[0], record.getMessage()
+        if error and not is_outage(error):
+            report(error, library, reason=message)
+            return
+        # Without file descriptors, asyncio repeats one warning thousands of times a second. Once a minute is enough.
+        warning = (message, record.created // 60)
+        if warning != self._last_warning:
+            self._last_warning = warning
+            log.warning("a library warns", library=library, reason=f"{message}: {error}" if error else message)
 
 
 @dataclass

@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from ..model.function import Function
 from ..model.messages import Down, Drain, Finish, Offer, Offers, Status, Task, Up, Withdraw
 from ..topology.tree import Device
+from .duty import report
+from .engine.process import all_reaped
 from .engine.protocol import Setup
 from .slot import Slot
 
@@ -25,6 +27,8 @@ _AHEAD = 256
 """The credit for each slot then."""
 STATUS_DELAY = 0.25
 """Seconds for which changes that only people look at are gathered."""
+_RETRY = 1
+"""Seconds after an unexpected exception until the device acts again."""
 
 
 class Leaf:
@@ -37,6 +41,8 @@ class Leaf:
         count = 0 if self._survey.missing else device.slots
         self._slots = [Slot(function, setup, scratch, self._version, self._done) for _ in range(count)]
         self._waiting: list[Task] = []
+        self._finished: list[Finish] = []
+        """Kept until the parent has been told, so that an exception loses none."""
         self._short_tasks = 0
         self._draining = False
         self._tell: Callable[[list[Up]], None] | None = None
@@ -49,29 +55,31 @@ class Leaf:
 
     async def stop(self) -> None:
         self._tell = None
-        await asyncio.gather(*filter(None, (slot.stop() for slot in self._slots)))
+        for slot in self._slots:
+            slot.stop()
+        await all_reaped()
 
     def parent_found(self, tell: Callable[[list[Up]], None]) -> None:
         self._tell = tell
         self._told_credit = self._told_status = self._told_full = None
-        self._act([])
+        self._act()
 
     def parent_lost(self) -> None:
         self._tell = None
         self._waiting.clear()
+        self._finished.clear()
         for slot in self._slots:
             if slot.tasks:
                 slot.stop()
 
     def from_parent(self, messages: list[Down]) -> None:
-        returned: list[Finish] = []
         for message in messages:
             match message:
                 case Task():
                     self._waiting.append(message)
                 case Withdraw() if any(task.attempt == message.attempt for task in self._waiting):
                     self._waiting = [task for task in self._waiting if task.attempt != message.attempt]
-                    returned.append(Finish(message.attempt))
+                    self._finished.append(Finish(message.attempt))
                 case Withdraw(gently=False):
                     for slot in self._slots:
                         slot.withdraw(message.attempt)
@@ -79,7 +87,7 @@ class Leaf:
                     pass
                 case Drain():
                     self._draining = message.draining
-        self._act(returned)
+        self._act()
 
     def _done(self, finishes: list[Finish]) -> None:
         for finish in finishes:
@@ -87,14 +95,24 @@ class Leaf:
                 self._short_tasks = 0
             elif finish.ran < _SHORT:
                 self._short_tasks += 1
-        self._act(finishes)
+        self._finished += finishes
+        self._act()
 
-    def _act(self, finishes: list[Finish]) -> None:
+    def _act(self, tell_status: bool = False) -> None:
+        """Never raises, since it is called from timers and from engines' callbacks."""
+        try:
+            self._dispatch_and_tell(tell_status)
+        except Exception as error:
+            report(error, "device", device=self._device.path)
+            self._told_credit = self._told_status = self._told_full = None
+            self._tell_status_in(_RETRY)
+
+    def _dispatch_and_tell(self, tell_status: bool) -> None:
         ahead = self._short_tasks >= _PROOF
         if self._waiting and not self._draining:
             self._fill_slots(ahead)
         if self._draining or not ahead:
-            finishes += (Finish(task.attempt) for task in self._waiting)
+            self._finished += [Finish(task.attempt) for task in self._waiting]
             self._waiting.clear()
         if not self._tell:
             return
@@ -103,15 +121,21 @@ class Leaf:
         if credit != self._told_credit:
             self._told_credit = credit
             messages.append(self._offers(credit))
-        messages += finishes
+        messages += self._finished
         if messages:
             self._tell(messages)
+            self._finished.clear()
         # Whether a slot is free decides `if-busy`, so that is told at once. The rest is only for people to see.
-        if (full := self.busy == len(self._slots) and not ahead) != self._told_full:
+        if (full := self.busy == len(self._slots) and not ahead) != self._told_full or tell_status:
             self._told_full = full
             self._tell_status()
         elif not self._status_timer:
-            self._status_timer = asyncio.get_running_loop().call_later(STATUS_DELAY, self._tell_status)
+            self._tell_status_in(STATUS_DELAY)
+
+    def _tell_status_in(self, seconds: float) -> None:
+        if self._status_timer:
+            self._status_timer.cancel()
+        self._status_timer = asyncio.get_running_loop().call_later(seconds, self._act, True)
 
     def _fill_slots(self, ahead: bool) -> None:
         free = sorted((slot for slot in self._slots if not slot.tasks), key=lambda slot: not slot.engine)

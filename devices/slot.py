@@ -1,20 +1,27 @@
-"""A place for one task at a time, with the engine that does it and the watch kept on that engine."""
+"""A place for one task at a time, with the engine that does it and the watch kept on that engine.
+
+Every task that a slot is given is finished exactly once, whatever goes wrong: each way into the slot is `_contained`.
+"""
 
 import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from functools import wraps
+from itertools import islice
 from pathlib import Path
+from typing import Concatenate, ParamSpec
 
 import structlog
 
+from ..messenger.shortage import OUT_OF_RESOURCES, is_shortage, shortage
 from ..model.document import Value
-from ..model.failure import Failure, disk_failure
+from ..model.failure import INTERNAL_ERROR, Failure, disk_failure
 from ..model.flow import time_allowed
 from ..model.function import Function
 from ..model.job import public_id
 from ..model.messages import Finish, Task
+from .duty import report
 from .engine.process import Engine
 from .engine.protocol import Answer, Order, Setup
 
@@ -24,12 +31,32 @@ _TICK = 0.1
 """Seconds between looks at a busy engine. Tasks sent ahead that have not begun by the first look are given back."""
 _WARM_UP = 120
 """Seconds that a new engine has to load its libraries."""
+_SHORTAGE_PAUSE = 0.5
+"""Seconds for which a slot that cannot start an engine keeps its tasks, so that its parent does not spin."""
+_LONGEST_SHORTAGE = 120
+"""Seconds for which the host may be short of resources before that costs a task an attempt."""
+
+_Arguments = ParamSpec("_Arguments")
+
+
+def _contained(
+    method: Callable[Concatenate["Slot", _Arguments], None],
+) -> Callable[Concatenate["Slot", _Arguments], None]:
+    @wraps(method)
+    def contained(slot: "Slot", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+        try:
+            method(slot, *args, **kwargs)
+        except Exception as error:
+            slot.recover(error)
+
+    return contained
 
 
 class Slot:
     def __init__(
         self, function: Function, setup: Setup, scratch: Path, version: str, done: Callable[[list[Finish]], None]
     ) -> None:
+        """`done` must not raise."""
         self._function = function
         self._setup = setup
         self._scratch = scratch
@@ -45,74 +72,117 @@ class Slot:
         self._label = ""
         self._watch: asyncio.TimerHandle | None = None
 
-    def warm_up(self) -> Engine:
-        if not self.engine:
-            self.engine = Engine(self._function, self._setup, self._scratch, self._answered, self._died)
-            self._label = f"{self._version} #{self.engine.pid}"
-            self._warm, self._served = False, 0
-            self._looked = time.monotonic()
-        return self.engine
-
+    @_contained
     def begin(self, tasks: list[Task]) -> None:
         self.tasks += tasks
         self._since = time.monotonic()
-        try:
-            engine = self.warm_up()
-        except OSError as error:
-            self._abort(disk_failure(error))
-            return
-        engine.order(Order([(task.operation, task.documents, _revealed(task)) for task in tasks], self._since + _TICK))
-        if self._watch:
-            self._watch.cancel()
-        self._watch = asyncio.get_running_loop().call_later(_TICK, self._look)
+        if engine := self.engine or self._start_engine():
+            ordered = [(task.operation, task.documents, _revealed(task)) for task in tasks]
+            engine.order(Order(ordered, self._since + _TICK))
+            self._watch_in(_TICK, self._look)
 
     def withdraw(self, attempt: int) -> None:
         """Kill the engine if it has this task. The others that it has are given back too."""
         if attempt not in self._given_back and any(task.attempt == attempt for task in self.tasks):
             self._abort(None)
 
-    def stop(self) -> asyncio.Future[int] | None:
+    def stop(self) -> None:
         """Kill the engine and forget its tasks."""
-        engine, self.engine = self.engine, None
+        self._kill_engine()
         self.tasks.clear()
         self._given_back.clear()
-        return engine.kill() if engine else None
+        if self._watch:
+            self._watch.cancel()
 
+    def recover(self, error: Exception) -> None:
+        """Start afresh after an exception. Unless the host is short of resources, the executing task fails."""
+        if not is_shortage(error):
+            report(error, "slot", engine=self._label, job=self._job)
+            self._abort(INTERNAL_ERROR)
+            return
+        self._kill_engine()
+        failure = OUT_OF_RESOURCES if shortage.note(error) > _LONGEST_SHORTAGE else None
+        self._watch_in(_SHORTAGE_PAUSE, lambda: self._abort(failure))
+
+    @property
+    def _job(self) -> str | None:
+        return public_id(self.tasks[0].job) if self.tasks else None
+
+    def _watch_in(self, seconds: float, look: Callable[[], None]) -> None:
+        if self._watch:
+            self._watch.cancel()
+        self._watch = asyncio.get_running_loop().call_later(seconds, look)
+
+    def _kill_engine(self) -> None:
+        engine, self.engine = self.engine, None
+        try:
+            if engine:
+                engine.kill()
+        except Exception as error:
+            report(error, "slot", engine=self._label)
+
+    def _start_engine(self) -> Engine | None:
+        """None if the system refuses, as it does on a full disk. The executing task has then failed."""
+        try:
+            self.engine = Engine(self._function, self._setup, self._scratch, self._answered, self._died)
+        except OSError as error:
+            if is_shortage(error):
+                raise
+            self._abort(disk_failure(error))
+            return None
+        self._label = f"{self._version} #{self.engine.pid}"
+        self._warm, self._served = False, 0
+        self._looked = time.monotonic()
+        return self.engine
+
+    @_contained
     def _answered(self, answers: list[Answer]) -> None:
         if not self._warm:
             self._warm, answers = True, answers[1:]
         self._since = time.monotonic()
         self._served += len(answers)
         finishes = [
-            Finish(self.tasks.popleft().attempt, answer.documents, answer.failure, engine=self._label, ran=answer.ran)
-            for answer in answers
+            Finish(task.attempt, answer.documents, answer.failure, engine=self._label, ran=answer.ran)
+            for task, answer in zip(islice(self.tasks, len(answers)), answers, strict=True)
+            if task.attempt not in self._given_back
         ]
-        if self._given_back:
-            finishes = [finish for finish in finishes if finish.attempt not in self._given_back]
+        for _ in answers:
+            self.tasks.popleft()
         if not self.tasks:
             self._given_back.clear()
-            if self._served >= self._function.tasks_per_engine or self._memory(1) > self._function.memory / 2:
-                self.stop()
-                self._replace()
+            self._replace_if_worn()
         self._done(finishes)
 
+    @_contained
+    def _replace_if_worn(self) -> None:
+        if self._served >= self._function.tasks_per_engine or self._memory(1) > self._function.memory / 2:
+            self.stop()
+            self._start_engine()
+
     def _memory(self, at_most_every: float) -> int:
-        """Zero if it was measured more recently than that. Children are looked for once a second."""
+        """Zero if it was measured more recently than that, or cannot be now. Children are looked for once a second."""
         since = time.monotonic() - self._looked
         if not self.engine or since < at_most_every:
             return 0
         if since >= 1:
             self._looked += since
-        return self.engine.memory(find_children=since >= 1)
+        try:
+            return self.engine.memory(find_children=since >= 1)
+        except Exception as error:
+            if not is_shortage(error):
+                raise
+            shortage.note(error)
+            return 0
 
+    @_contained
     def _look(self) -> None:
-        if self.engine and self.tasks:
-            self.engine.check_alive()
-        if not self.tasks:
+        if not (self.engine and self.tasks):
             return
         task, spent = self.tasks[0], time.monotonic() - self._since
         allowed = time_allowed(task.timeouts, task.documents) if self._warm else _WARM_UP
-        if task.attempt in self._given_back:  # It began just before it was given back, and is now another's.
+        if self.engine.ending():  # A child of the engine may hold its socket open, so that we hear nothing.
+            self._died()
+        elif task.attempt in self._given_back:  # It began just before it was given back, and is now another's.
             self._abort(None)
         elif spent > allowed:
             message = f"'{task.operation}' did not end within {allowed:g} s."
@@ -123,24 +193,21 @@ class Slot:
                 Failure("out-of-memory", message, "Raise the device's memory, or check the document.", "system")
             )
         else:
-            self._watch = asyncio.get_running_loop().call_later(_TICK, self._look)
+            self._watch_in(_TICK, self._look)
             behind = {each.attempt for each in self.tasks} - self._given_back - {task.attempt}
             self._given_back |= behind
             if behind:
                 self._done([Finish(attempt) for attempt in sorted(behind)])
 
-    def _died(self, how: str) -> None:
-        log.warning(
-            "engine died", engine=self._label, how=how, job=public_id(self.tasks[0].job) if self.tasks else None
-        )
+    @_contained
+    def _died(self) -> None:
+        how = (self.engine and self.engine.ending()) or "died"
+        log.warning("engine died", engine=self._label, how=how, job=self._job)
         was_warm = self._warm
         self._abort(Failure("engine-crashed", f"The engine {how}.", "The device's log may say why.", "passing"))
-        if was_warm:  # One that cannot start is tried again only for a task, so that it does not spin.
-            self._replace()
-
-    def _replace(self) -> None:
-        with suppress(OSError):  # The next task tries again, and is told why it cannot.
-            self.warm_up()
+        # One that cannot start is tried again only for a task, so that it does not spin.
+        if was_warm and not (self.engine or self.tasks):
+            self._start_engine()
 
     def _abort(self, failure: Failure | None) -> None:
         """The failure is charged to the task that was executing, and to no other."""

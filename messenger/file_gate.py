@@ -11,17 +11,19 @@ import structlog
 from msgspec.structs import replace
 
 from ..model.document import Blob, files_of
-from ..model.failure import Failure, Fault, disk_failure
+from ..model.failure import INTERNAL_ERROR, Failure, Fault, disk_failure
 from ..model.messages import Down, Finish, Report, Task, Up, Withdraw
 from ..storage.store import CACHE_SECONDS, Store
 from .carriers import Carrier
+from .link import log_unexpected
+from .shortage import OUT_OF_RESOURCES, is_shortage
 
 log = structlog.get_logger()
 
 _AT_ONCE = 8
 _OUTAGE_SECONDS = 300
-"""How long a bucket or a connection may be away before that costs a task an attempt."""
-_OUTAGES = ("store-away", "host-away")
+"""How long a bucket or a connection may be away, or the host short of resources, before that costs an attempt."""
+_OUTAGES = ("store-away", "host-away", OUT_OF_RESOURCES.code)
 _CODES = {
     grpc.StatusCode.DATA_LOSS: "corrupt-file",
     grpc.StatusCode.UNAVAILABLE: "host-away",
@@ -51,7 +53,10 @@ class FileGate:
         store: Store,
         to_child: Callable[[list[Down]], None],
         to_parent: Callable[[list[Up]], None],
+        on_error: Callable[[BaseException], None],
     ) -> None:
+        """`on_error` is told of an exception that may have lost a message, and must end the link."""
+        self._on_error = on_error
         self._carrier = carrier
         self._store = store
         self._to_child = to_child
@@ -67,8 +72,11 @@ class FileGate:
         self._to_child([message for message in messages if self._passes_down(message)])
 
     def up(self, messages: list[Up]) -> None:
-        if ready := [message for message in messages if self._passes_up(message)]:
-            self._to_parent(ready)
+        try:
+            if ready := [message for message in messages if self._passes_up(message)]:
+                self._to_parent(ready)
+        except Exception as error:  # The child calls this from its timers too, where nobody would catch it.
+            self._on_error(error)
 
     async def flushed(self) -> None:
         while leaving := [each.leaving for each in self._attempts.values() if each.leaving and not each.leaving.done()]:
@@ -108,8 +116,13 @@ class FileGate:
     def _start(self, waiting: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(waiting)
         self._waiting.add(task)
-        task.add_done_callback(self._waiting.discard)
+        task.add_done_callback(self._ended)
         return task
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._waiting.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._on_error(error)
 
     def _forget_if_finished(self, message: Finish | Report) -> None:
         if isinstance(message, Finish):
@@ -167,10 +180,15 @@ class FileGate:
         except grpc.aio.AioRpcError as error:
             message = f"A file did not cross between hosts: {error.details()}"
             return Failure(_CODES.get(error.code(), "transfer-failed"), message, "Retry.", "passing")
-        except OSError as error:
-            return disk_failure(error)
         except Fault as fault:
             return fault.failure
+        except Exception as error:
+            if is_shortage(error):
+                return OUT_OF_RESOURCES
+            if isinstance(error, OSError):
+                return disk_failure(error)
+            log_unexpected(error, f"The file {file.sha256} cannot be moved between hosts")
+            return INTERNAL_ERROR
 
     async def _fetch(self, file: Blob) -> None:
         if not self._store.here(file):  # It may have come for a sibling meanwhile.

@@ -1,7 +1,7 @@
 """A host's answers to gRPC's standard health check.
 
 The empty service serves while the process does. A device's path serves while that device is linked to its parent, and
-`/` while all of the host's devices are.
+`/` while all of the host's devices are and the host is not short of resources.
 """
 
 from collections.abc import AsyncGenerator, Iterable
@@ -14,13 +14,21 @@ from grpc_health.v1.health_pb2 import HealthCheckResponse
 
 from ..model.failure import Fault
 from .network import SERVER_OPTIONS, checked_address
+from .shortage import shortage
 
 READY = "/"
 
 
+class _Servicer(health.aio.HealthServicer):  # pyright: ignore
+    async def Check(self, request: Any, context: Any) -> Any:
+        if request.service == READY and shortage.is_present():
+            return HealthCheckResponse(status=HealthCheckResponse.NOT_SERVING)
+        return await super().Check(request, context)  # pyright: ignore
+
+
 class Health:
     def __init__(self) -> None:
-        self._servicer: Any = health.aio.HealthServicer()  # pyright: ignore
+        self._servicer: Any = _Servicer()
         self._unlinked: set[str] = set()
 
     def add_to(self, server: grpc.aio.Server) -> None:

@@ -2,16 +2,18 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 import msgspec
 
-from ..model.messages import Message
+from ..model.failure import INTERNAL_ERROR
+from ..model.messages import Finish, Message, Task
 from ..proto.tree_pb2 import Batch
 
 Heard = TypeVar("Heard", bound=Message)
 
 _encode = msgspec.msgpack.Encoder().encode
+_UNENCODABLE = (TypeError, ValueError, OverflowError)
 
 
 class Stream(Protocol):
@@ -28,6 +30,7 @@ class Link(Generic[Heard]):
         self._silence = silence
         self._queued: list[Message] = []
         self._waiting = asyncio.Event()
+        self._error: BaseException | None = None
         self.flushed = asyncio.Event()
 
     def send(self, messages: Iterable[Message]) -> None:
@@ -35,9 +38,14 @@ class Link(Generic[Heard]):
         self._waiting.set()
         self.flushed.clear()
 
+    def fail(self, error: BaseException) -> None:
+        """End the link, after an error that may have lost a message. The parent then takes back all its tasks."""
+        self._error = error
+        self._waiting.set()
+
     async def run(self, hear: Callable[[list[Heard]], None]) -> None:
         """Carry messages both ways until the link ends. Raises `TimeoutError` if the other end falls silent."""
-        halves = [asyncio.create_task(self._read(hear)), asyncio.create_task(self._write())]
+        halves = [asyncio.create_task(self._read(hear)), asyncio.create_task(self._write(hear))]
         try:
             done, _ = await asyncio.wait(halves, return_when=asyncio.FIRST_COMPLETED)
             for half in done:
@@ -57,7 +65,7 @@ class Link(Generic[Heard]):
             if messages := batch.messages:
                 hear(self._decoder.decode(messages))
 
-    async def _write(self) -> None:
+    async def _write(self, hear: Callable[[list[Heard]], None]) -> None:
         loop = asyncio.get_running_loop()
         while True:
             heartbeat = loop.call_later(self._silence / 4, self._waiting.set) if self._silence else None
@@ -66,6 +74,28 @@ class Link(Generic[Heard]):
             await self._waiting.wait()
             if heartbeat:
                 heartbeat.cancel()
+            if self._error:
+                raise self._error
             self._waiting.clear()
             messages, self._queued = self._queued, []
-            await self._stream.write(Batch(messages=_encode(messages) if messages else b""))
+            try:
+                encoded = _encode(messages) if messages else b""
+            except _UNENCODABLE:
+                encoded = _encode([sent for each in messages for sent in self._encodable(each, hear)])
+            await self._stream.write(Batch(messages=encoded))
+
+    def _encodable(self, message: Message, hear: Callable[[list[Heard]], None]) -> list[Message]:
+        """A message that cannot be encoded fails its own task. Ending the link would only have it sent again."""
+        try:
+            _encode(message)
+        except _UNENCODABLE as error:
+            log_unexpected(error, f"A {type(message).__name__} message cannot be encoded")
+            if isinstance(message, Task):
+                hear([cast(Heard, Finish(message.attempt, failure=INTERNAL_ERROR))])
+            return [Finish(message.attempt, failure=INTERNAL_ERROR)] if isinstance(message, Finish) else []
+        return [message]
+
+
+def log_unexpected(error: Exception, message: str) -> None:
+    """Hand an exception that was contained to the event loop's handler, through which the host logs and counts it."""
+    asyncio.get_running_loop().call_exception_handler({"message": message, "exception": error})

@@ -19,6 +19,7 @@ from .chunks import chunks_of, store_chunks
 from .health import Health
 from .link import Link
 from .network import SERVER_OPTIONS, Network
+from .shortage import OUT_OF_RESOURCES, is_shortage
 
 log = structlog.get_logger()
 _decoder = msgspec.msgpack.Decoder(list[Up])
@@ -112,12 +113,16 @@ class Server:
         await self._admission.admit(context)
         try:
             yield
-        except OSError as error:
-            await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, disk_failure(error).message)
         except Fault as fault:
             statuses = {"store-away": grpc.StatusCode.UNAVAILABLE, "corrupt-file": grpc.StatusCode.DATA_LOSS}
             status = statuses.get(fault.failure.code, grpc.StatusCode.INVALID_ARGUMENT)
             await context.abort(status, fault.failure.message)
+        except Exception as error:
+            if is_shortage(error):
+                await context.abort(grpc.StatusCode.UNAVAILABLE, OUT_OF_RESOURCES.message)
+            if isinstance(error, OSError):
+                await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, disk_failure(error).message)
+            raise  # gRPC logs it, and answers UNKNOWN.
 
 
 def _blob(file: File) -> Blob:

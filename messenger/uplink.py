@@ -93,16 +93,16 @@ class Uplink:
 
     async def _serve(self, link: Link[Down], carrier: Carrier | None) -> None:
         self._link = link
-        self._gate = gate = FileGate(carrier, self._store, self._child.from_parent, link.send) if carrier else None
-        await self._health.tell([self._device.path], linked=True)
-        try:
+        gate = FileGate(carrier, self._store, self._child.from_parent, link.send, link.fail) if carrier else None
+        self._gate = gate
+        async with AsyncExitStack() as ending:  # Each step is taken even if another raises.
+            ending.push_async_callback(self._health.tell, [self._device.path], linked=False)
+            if gate:
+                ending.callback(gate.close)
+            ending.callback(self._child.parent_lost)
+            await self._health.tell([self._device.path], linked=True)
             self._child.parent_found(gate.up if gate else link.send)
             await link.run(gate.down if gate else self._child.from_parent)
-        finally:
-            self._child.parent_lost()
-            if gate:
-                gate.close()
-            await self._health.tell([self._device.path], linked=False)
 
     def _carrier(self, channel: grpc.aio.Channel | None) -> Carrier | None:
         """None where the child finds its files in the parent's folder."""

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import cast
 
@@ -20,6 +21,9 @@ from .protocol import HEADER, Answer, Order, Setup, frame
 # No credentials: an engine inherits only what it needs to find its code, its fonts and its language data.
 _INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "TESSDATA_PREFIX")
 _decode = msgspec.msgpack.Decoder(Answer).decode
+_POLL = 0.02
+"""Seconds between checks of whether a killed engine is gone."""
+_reaping = set[asyncio.Task[None]]()
 
 
 class Engine(asyncio.Protocol):
@@ -29,18 +33,24 @@ class Engine(asyncio.Protocol):
         setup: Setup,
         scratch: Path,
         on_answers: Callable[[list[Answer]], None],
-        on_death: Callable[[str], None],
+        on_death: Callable[[], None],
     ) -> None:
+        """If this raises, it leaves no process, folder or descriptor behind."""
         self._on_answers = on_answers
         self._on_death = on_death
-        folder = tempfile.mkdtemp(dir=scratch)
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = _start(function, folder, theirs.fileno())
-        self.pid = self._process.pid
-        self._janitor = Janitor(Path(folder), group=self.pid)
-        self._tree = ProcessTree(self.pid)
         self._unsent = [frame(setup)]
+        with ExitStack() as undo:
+            folder = tempfile.mkdtemp(dir=scratch)
+            undo.callback(os.rmdir, folder)  # The engine writes nothing before it has its setup.
+            ours, theirs = socket.socketpair()
+            undo.enter_context(ours)
+            with theirs:
+                self._process = undo.enter_context(_start(function, folder, theirs.fileno()))
+            undo.callback(self._process.kill)
+            self.pid = self._process.pid
+            self._tree = ProcessTree(self.pid)
+            self._janitor = Janitor(Path(folder), group=self.pid)
+            undo.pop_all()
         self._received = bytearray()
         self._transport: asyncio.WriteTransport | None = None
         self._dead = False
@@ -55,17 +65,28 @@ class Engine(asyncio.Protocol):
     def memory(self, find_children: bool) -> int:
         return self._tree.memory(find_children)
 
-    def kill(self) -> asyncio.Future[int]:
-        """End it with all that it started. Nothing more is heard from it. The future has its exit status."""
+    def kill(self) -> None:
+        """End it with all that it started. Nothing more is heard from it.
+
+        This needs no new descriptor, thread or process, since it is most needed when there are none.
+        """
         self._dead = True
-        self._tree.kill()
         if self._transport:
             self._transport.abort()
-        return asyncio.get_running_loop().run_in_executor(None, self._reap)
+        all_killed = True
+        try:
+            all_killed = self._tree.kill()
+        finally:
+            self._janitor.begin()
+            reaping = asyncio.create_task(self._reap(all_killed))
+            _reaping.add(reaping)
+            reaping.add_done_callback(_reaping.discard)
 
-    def _reap(self) -> int:
-        self._janitor.clean_up()  # Before the wait, while the group's number cannot yet be another's.
-        return self._process.wait()
+    async def _reap(self, all_killed: bool) -> None:
+        # The process is reaped last, since its group's number may be given to another process afterwards.
+        while not (all_killed and self._janitor.is_done and self._process.poll() is not None):
+            await asyncio.sleep(_POLL)
+            all_killed = all_killed or self._tree.kill()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.WriteTransport, transport)
@@ -85,21 +106,23 @@ class Engine(asyncio.Protocol):
             self._on_answers(answers)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        """asyncio also calls this after an exception in `data_received`, which it logs."""
         if not self._dead:
-            self._on_death(self._ending() or "died")
+            self._on_death()
 
-    def check_alive(self) -> None:
-        """A child of the engine may hold the socket open, so its closing is not the only sign of death."""
-        if not self._dead and (ending := self._ending()):
-            self._on_death(ending)
-
-    def _ending(self) -> str:
+    def ending(self) -> str:
         """How the process ended, if it has. It is not reaped yet."""
         ended = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         if not ended:
             return ""
         how = "exited with status" if ended.si_code == os.CLD_EXITED else "died of signal"
         return f"{how} {ended.si_status}"
+
+
+async def all_reaped() -> None:
+    """Wait until the engines that were killed are gone, with their files."""
+    if _reaping:
+        await asyncio.wait(_reaping)
 
 
 def _start(function: Function, folder: str, descriptor: int) -> subprocess.Popen[bytes]:

@@ -9,6 +9,8 @@ from functools import lru_cache
 
 import psutil
 
+from ...messenger.shortage import is_shortage
+
 
 class ProcessTree:
     def __init__(self, pid: int) -> None:
@@ -26,14 +28,26 @@ class ProcessTree:
                 total += process.memory_info().rss
         return total
 
-    def kill(self) -> None:
-        with suppress(psutil.Error):
-            self._descendants = self._root.children(recursive=True)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._root.pid, signal.SIGKILL)
-        for process in self._descendants:  # Some may have left the group.
-            with suppress(psutil.Error):
-                process.kill()
+    def kill(self) -> bool:
+        """Kill the group at once, and the descendants that have left it.
+
+        Finding those takes file descriptors. Returns False if there were none, and must then be called again.
+        """
+        try:
+            try:
+                with suppress(psutil.Error):
+                    self._descendants += self._root.children(recursive=True)
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self._root.pid, signal.SIGKILL)
+            for process in self._descendants:
+                with suppress(psutil.Error):
+                    process.kill()
+        except Exception as error:
+            if not is_shortage(error):
+                raise
+            return False
+        return True
 
 
 @lru_cache(maxsize=1)

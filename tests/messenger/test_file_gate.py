@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import time
 
 from oakgall.messenger.file_gate import FileGate
@@ -17,7 +18,8 @@ class Edge:
         self.store = Store(folder)
         self.codes, self.moves = list(codes), []
         self.child, self.parent = asyncio.Queue(), asyncio.Queue()
-        self.gate = FileGate(self, self.store, *(self._into(queue) for queue in (self.child, self.parent)))
+        self.errors = asyncio.Queue()
+        self.gate = FileGate(self, self.store, self._into(self.child), self._into(self.parent), self.errors.put_nowait)
 
     def _into(self, queue):
         return lambda messages: [queue.put_nowait(message) for message in messages]
@@ -25,7 +27,8 @@ class Edge:
     async def fetch(self, file):
         self.moves.append(file)
         if self.codes:
-            raise Fault(self.codes.pop(0), "No.", blame="passing")
+            code = self.codes.pop(0)
+            raise code if isinstance(code, Exception) else Fault(code, "No.", blame="passing")
 
     push = fetch
 
@@ -57,6 +60,30 @@ def test_a_store_that_is_away_costs_no_attempt_but_a_damaged_file_does(tmp_path)
         assert (await edge.parent.get()).failure.code == "corrupt-file"
         edge.gate.down([task(2)])
         assert await edge.child.get() == task(2) and edge.parent.empty()
+
+    asyncio.run(main())
+
+
+def test_a_shortage_costs_no_attempt_and_an_unexpected_error_fails_only_its_task(tmp_path, caplog):
+    async def main():
+        edge = Edge(tmp_path, ZeroDivisionError(), OSError(errno.EMFILE, "Too many open files"))
+        edge.gate.down([task(1)])
+        assert (await edge.parent.get()).failure.code == "internal-error"
+        edge.gate.down([task(2)])
+        assert await edge.child.get() == task(2) and edge.parent.empty() and edge.errors.empty()
+
+    asyncio.run(main())
+    assert "ZeroDivisionError" in caplog.text
+
+
+def test_an_error_that_may_have_lost_a_message_ends_the_link(tmp_path):
+    async def main():
+        edge = Edge(tmp_path)
+        edge.gate.up([Finish(7)])
+        assert isinstance(await edge.errors.get(), KeyError)
+        edge.gate.down([task(1)])
+        edge.child.put_nowait = lambda message: 1 / 0
+        assert isinstance(await edge.errors.get(), ZeroDivisionError)
 
     asyncio.run(main())
 

@@ -1,0 +1,56 @@
+"""Tells when this process is short of file descriptors, memory or processes.
+
+A shortage is no task's fault and usually passes, so work waits for it to end, and the host is not ready meanwhile.
+"""
+
+import errno
+import math
+import os
+import time
+
+import structlog
+
+from ..model.failure import Failure
+
+log = structlog.get_logger()
+
+OUT_OF_RESOURCES = Failure(
+    "out-of-resources",
+    "The host has run out of file descriptors, memory or processes.",
+    "Raise its limits or lower its load, then retry.",
+    "passing",
+)
+_ERRNOS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EAGAIN)  # A refused fork gives EAGAIN.
+_OVER_AFTER = 2
+"""A shortage counts as over once nothing has run into it for this many seconds."""
+
+
+def is_shortage(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in _ERRNOS
+    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and "start new thread" in str(error))
+
+
+class Shortage:
+    def __init__(self) -> None:
+        self._began = self._last_met = -math.inf
+
+    def note(self, error: Exception) -> float:
+        """Record that work has run into a shortage. Returns how many seconds it has lasted."""
+        now = time.monotonic()
+        if now - self._last_met > _OVER_AFTER:
+            self._began = now
+            log.warning("the host is short of resources, and tasks wait", reason=str(error) or repr(error))
+        self._last_met = now
+        return now - self._began
+
+    def is_present(self) -> bool:
+        try:
+            os.close(os.open(os.devnull, os.O_RDONLY))
+        except OSError:
+            return True
+        return time.monotonic() - self._last_met <= _OVER_AFTER
+
+
+shortage = Shortage()
+"""The limits belong to the process, so all its devices share this."""
