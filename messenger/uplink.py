@@ -1,9 +1,9 @@
 """A child's link to its parent, dialled again whenever it ends."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from itertools import count
 from typing import Any, Protocol
 
 import grpc
@@ -48,24 +48,26 @@ class Uplink:
         self._child = child
         self._link: Link[Down] | None = None
         self._gate: FileGate | None = None
+        self._turn = 0
         self._troubles: set[str] = set()
         self._claims = Claims(parent.path, device.path, store.bucket)
 
-    async def run(self) -> None:
-        for turn in count():
-            try:
-                await self._connect(turn)
-                trouble = "The parent closed the link."
-            except grpc.aio.AioRpcError as error:
-                trouble = error.details() or error.code().name
-            except (TimeoutError, asyncio.InvalidStateError):  # The latter is gRPC's word for a write after the end.
-                trouble = "The parent does not answer."
-            except Fault as fault:
-                trouble = str(fault)
-            if trouble not in self._troubles:
-                log.warning("waiting for the parent", device=self._device.path, reason=trouble)
-            self._troubles.add(trouble)
-            await asyncio.sleep(_REDIAL)
+    async def run(self) -> float:
+        """Dial once, and serve the link until it ends. Returns the time at which to dial again."""
+        turn, self._turn = self._turn, self._turn + 1
+        try:
+            await self._connect(turn)
+            trouble = "The parent closed the link."
+        except grpc.aio.AioRpcError as error:
+            trouble = error.details() or error.code().name
+        except (TimeoutError, asyncio.InvalidStateError):  # The latter is gRPC's word for a write after the end.
+            trouble = "The parent does not answer."
+        except Fault as fault:
+            trouble = str(fault)
+        if trouble not in self._troubles:
+            log.warning("waiting for the parent", device=self._device.path, reason=trouble)
+        self._troubles.add(trouble)
+        return time.time() + _REDIAL
 
     async def flushed(self) -> None:
         """Wait until all that the child has said is on its way."""
