@@ -34,6 +34,7 @@ projects = Table(
     "projects",
     metadata,
     Column("name", Text, primary_key=True),
+    Column("priority", Integer, nullable=False, server_default="0"),
 )
 
 # The project `*` stands for all of them, and for the cluster itself.

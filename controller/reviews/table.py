@@ -27,6 +27,6 @@ reviews = Table(
     Column("verdict", Text),
     Column("reason", Text),
     Index("reviews_by_job", "job"),
-    Index("reviews_queue", "lateness", "job", "place", "project", sqlite_where=_UNDECIDED, postgresql_where=_UNDECIDED),
+    Index("reviews_queue", "project", "lateness", "job", "place", sqlite_where=_UNDECIDED, postgresql_where=_UNDECIDED),
     info=OF_JOB,
 )
