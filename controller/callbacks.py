@@ -10,8 +10,9 @@ import structlog
 from sqlalchemy import Row
 
 from ..devices.duty import Duty, Guard
-from ..model.failure import INTERNAL_ERROR, Fault
+from ..model.failure import INTERNAL_ERROR
 from ..model.job import Job
+from ..topology.checks import signing_key
 from ..topology.reader import expand
 from ..topology.schema import CallbackSection
 from .database import callbacks
@@ -88,11 +89,7 @@ class _Endpoint:
         self._database = database
         self._client: httpx.AsyncClient | None = None
         self.duty = Duty("callbacks", self._announce_due, callback=name)
-        try:
-            self._signer = Webhook(expand(section.secret))
-        except (ValueError, RuntimeError):
-            remedy = "Use 'whsec_' and then 24 or more random bytes in base64."
-            raise Fault("bad-topology", f"The callback '{name}' has no valid secret.", remedy) from None
+        self._signer = Webhook(signing_key(name, expand(section.secret)))
 
     async def close(self) -> None:
         if self._client:

@@ -1,25 +1,90 @@
-"""What a section cannot check by itself: that the flows, sources and parameters that it names are there."""
+"""Refuses what has the right types and still cannot work, such as a name that no other section declares.
 
+A value with a `${NAME}` in it is checked only by the host that uses it.
+"""
+
+import base64
+import re
 from collections.abc import Mapping
+from contextlib import suppress
+
+from msgspec.structs import fields
 
 from ..model.command import JobParams
-from ..model.failure import suggest
+from ..model.failure import Fault, suggest
+from ..model.naming import check_pattern
 from .flows import Signature
 from .intake import FolderSection, IntakeSection
 from .parameters import parameters_of
-from .reader import Located
+from .reader import VARIABLE, Located
 from .schema import TopologySection
 
+_MOST_TIMEOUT_DAYS = 10
+"""Sockets and gRPC count a timeout's milliseconds in 31 bits, and gRPC is given twice the `silence`."""
 
-def check_intakes(declared: TopologySection, commands: Mapping[str, Signature], top: Located) -> None:
+
+def check_sections(declared: TopologySection, commands: Mapping[str, Signature], top: Located) -> None:
+    _check_intakes(declared, commands, top)
+    _check_text_sources(declared, top)
+    _check_callbacks(declared, top)
+    _check_timeouts(declared, top)
+    for field in fields(declared.limits):
+        if getattr(declared.limits, field.name) < 0:
+            top.at("limits", field.encode_name).refuse("A limit cannot be negative.", "Give a larger number.")
+    for name, host in declared.hosts.items():
+        for key, addresses in ("address", host.address.replace(",", " ")), ("listen", host.listen):
+            with top.at("hosts", name, key).blamed():
+                for address in () if VARIABLE.search(addresses) else addresses.split():
+                    checked_address(address)
+
+
+def checked_address(address: str) -> str:
+    """gRPC would guess a port that is missing, and wrap one that is too large."""
+    match = re.fullmatch(r"(?:[\w.-]+|\[[\w:.%]+\]):(\d{1,5})", address, re.ASCII)
+    if not (match and 0 < int(match[1]) < 65536):
+        remedy = "Write it as HOST:PORT, with an IPv6 address in brackets."
+        raise Fault("bad-option", f"'{address}' is not an address.", remedy)
+    return address
+
+
+def signing_key(callback: str, secret: str) -> bytes:
+    """The bytes of a callback's secret, which is written as Standard Webhooks says."""
+    with suppress(ValueError):
+        if key := base64.b64decode(secret.removeprefix("whsec_") + "=="):
+            return key
+    remedy = "Use 'whsec_' and then 24 or more random bytes in base64."
+    raise Fault("bad-topology", f"The callback '{callback}' has no valid secret.", remedy)
+
+
+def _check_callbacks(declared: TopologySection, top: Located) -> None:
+    for name, section in declared.callbacks.items():
+        node = top.at("callbacks", name)
+        if not (VARIABLE.search(section.url) or re.match(r"(?i)https?://[^/\s]", section.url)):
+            node.at("url").refuse(f"The callback '{name}' has no valid URL.", "Begin it with https:// or http://.")
+        if not VARIABLE.search(section.secret):
+            with node.at("secret").blamed():
+                signing_key(name, section.secret)
+
+
+def _check_timeouts(declared: TopologySection, top: Located) -> None:
+    timeouts = {("silence",): declared.silence} | {
+        (heading, name, "timeout"): getattr(place, "timeout", None)
+        for heading, places in (("sources", declared.sources), ("targets", declared.targets))
+        for name, place in places.items()
+    }
+    for path, seconds in timeouts.items():
+        if seconds is not None and not 0.001 <= seconds <= _MOST_TIMEOUT_DAYS * 86_400:
+            node = top.at(*path)
+            node.refuse(f"'{path[-1]}' cannot be '{node.text}'.", f"Give a time from 1ms to {_MOST_TIMEOUT_DAYS}d.")
+
+
+def _check_intakes(declared: TopologySection, commands: Mapping[str, Signature], top: Located) -> None:
     for number, section in enumerate(declared.intake):
         node = top.at("intake", number)
         if any(section.requester == earlier.requester for earlier in declared.intake[:number]):
             node.refuse(f"Two intakes would both be '{section.requester}'.", "Give one of them a 'name'.")
         if isinstance(section, FolderSection):
-            if section.path == node.file.parent.resolve():
-                problem = "The jobs folder is the topology's own, whose files would be taken as inputs and removed."
-                node.at("path").refuse(problem, "Name a folder for nothing else, such as ./jobs.")
+            _check_folder(section, declared, node)
         else:
             granted = [name for name, source in declared.sources.items() if section.project in source.projects]
             if section.source not in granted:
@@ -29,6 +94,30 @@ def check_intakes(declared: TopologySection, commands: Mapping[str, Signature], 
             if flow not in commands:
                 node.at("flow").refuse(f"There is no flow '{flow}'.", suggest(flow, commands))
         _check_params(section, commands, node)
+
+
+def _check_folder(section: FolderSection, declared: TopologySection, node: Located) -> None:
+    remedy = "Name a folder for nothing else, such as ./jobs."
+    if section.path == node.file.parent.resolve():
+        problem = "The jobs folder is the topology's own, whose files would be taken as inputs and removed."
+        node.at("path").refuse(problem, remedy)
+    if sum(isinstance(each, FolderSection) and each.path == section.path for each in declared.intake) > 1:
+        node.at("path").refuse("Two intakes have this folder, and would take each other's inputs.", remedy)
+    params = {name: text.strip() for name, text in section.params.items()}
+    if params.get("project", "") not in ("", section.project):
+        problem = f"The folder's jobs can run only in its project '{section.project}'."
+        node.at("params", "project").refuse(problem, "Set 'project' beside 'path' instead.")
+    for name, kind, places in (
+        ("callback", "callback", declared.callbacks),
+        ("deliver", "target", declared.targets),
+        ("source", "source", declared.sources),
+    ):
+        granted = [each for each, place in places.items() if section.project in place.projects]
+        if (named := params.get(name)) and named not in granted:
+            problem = f"The project '{section.project}' has no {kind} '{named}'."
+            node.at("params", name).refuse(problem, suggest(named, granted))
+    with node.at("params", "filename").blamed():
+        check_pattern(params.get("filename", ""))
 
 
 def _check_params(section: IntakeSection, commands: Mapping[str, Signature], node: Located) -> None:
@@ -45,7 +134,7 @@ def _check_params(section: IntakeSection, commands: Mapping[str, Signature], nod
                 known[name].read(name, text)
 
 
-def check_text_sources(declared: TopologySection, top: Located) -> None:
+def _check_text_sources(declared: TopologySection, top: Located) -> None:
     sources = declared.sources
     for name, asked in declared.renditions.text_sources.items():
         place = top.at("renditions", "text-sources", name)

@@ -12,6 +12,7 @@ from ..model.document import Value
 from ..model.failure import Fault, suggest
 from ..model.flow import HOOK, Flow, Rule, Stage
 from ..model.function import Operation
+from ..model.review import REVIEW
 from ..scheduler import rules
 from .parameters import Parameter, parameters_of
 from .reader import Located
@@ -33,7 +34,7 @@ class Signature:
     needs: Mapping[str, Located] = field(default_factory=dict[str, Located])
     """Facts that it reads but does not give itself, each with the place that reads it."""
     labels: tuple[frozenset[str], ...] = ()
-    """The labels of each device that offers it."""
+    """The labels of each device that offers it. No device offers what the controller performs itself."""
     flow: Flow | None = None
     help: str = ""
 
@@ -117,9 +118,12 @@ class FlowReader:
         if section.fallback:
             targets.append(self._target(section.fallback, node.at("fallback")))
         labels = frozenset(section.labels)
-        if labels and not any(labels <= each for each in targets[0].labels):
-            problem = f"No device that offers '{section.operation}' has the labels {', '.join(section.labels)}."
-            node.at("labels").refuse(problem, "Give a device these labels.")
+        for operation, target in zip((section.operation, section.fallback), targets, strict=False):
+            if not target.labels:
+                _check_controllers_own(operation, section, node)
+            elif not any(labels <= each for each in target.labels):
+                problem = f"No device that offers '{operation}' has the labels {', '.join(section.labels)}."
+                node.at("labels").refuse(problem, "Give a device these labels.")
         stage = Stage(
             name=section.name or section.run or section.call.rpartition(":")[2],
             run=section.operation,
@@ -191,6 +195,20 @@ class FlowReader:
         except Fault as fault:
             node.refuse(fault.failure.message, "Use comparisons, 'in', 'and', 'or' and 'not'.")
         return rule
+
+
+def _check_controllers_own(operation: str, section: StageSection, node: Located) -> None:
+    """An operation that the controller performs has no engine in which a hook could run, or that could be killed."""
+    performed = f"The controller performs '{operation}' itself"
+    for key in "before", "after", "call":
+        if getattr(section, key):
+            node.at(key).refuse(f"{performed}, and a hook runs only in an engine.", "Add a stage with 'call' instead.")
+    if operation == section.run:
+        for key in "timeout", "labels":
+            if getattr(section, key):
+                node.at(key).refuse(f"{performed}, so '{key}' has no effect.", "Remove it.")
+    elif operation != REVIEW.name:
+        node.at("fallback").refuse(f"{performed}, and it cannot be a fallback.", "Give it a stage of its own.")
 
 
 def _value_for(parameter: Parameter, name: str, node: Located) -> Value:

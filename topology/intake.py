@@ -41,6 +41,8 @@ class FolderSection(_Intake, frozen=True, kw_only=True, tag="folder"):
         super().__post_init__()
         if self.params and not self.flow:
             raise ValueError("'params' are those of a 'flow'")
+        if not self.marker or "/" in self.marker:
+            raise ValueError("'marker' must be the name of a file")
         if any(each and each.is_relative_to(self.path) for each in (self.results, self.errors, self.originals)):
             raise ValueError("what it writes would be taken again, from inside its own 'path'")
 

@@ -18,6 +18,8 @@ _SPELLINGS = {
     86_400: ["d", "day"],
 }
 _SECONDS = {name: length for length, names in _SPELLINGS.items() for name in names}
+_MOST_DAYS = 1_000_000
+"""A time that far from now still falls before the year 10,000, where dates end."""
 _BYTES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 
 
@@ -65,4 +67,6 @@ def _seconds(text: str, where: Located) -> float:
     match = re.fullmatch(_NUMBER + r"(ms|[a-z]*?)s?", text.strip().lower())
     if not match or match[2] not in _SECONDS:
         where.refuse(f"'{text.strip()}' is not a length of time.", "Write it like 500ms, 20s, 5m, 2h or 7d.")
-    return float(match[1]) * _SECONDS[match[2]]
+    if (length := float(match[1]) * _SECONDS[match[2]]) > _MOST_DAYS * 86_400:
+        where.refuse(f"'{text.strip()}' is too long a time.", f"Give at most {_MOST_DAYS}d.")
+    return length

@@ -13,7 +13,7 @@ from ..model.flow import Flow
 from ..model.function import Function
 from ..model.renditions import RENDITION_OPERATIONS
 from ..model.review import REVIEW
-from .checks import check_intakes, check_text_sources
+from .checks import check_sections
 from .flows import FlowReader, Signature, operation_signature
 from .reader import DEFAULT, Located, read
 from .schema import DeviceSection, TopologySection
@@ -77,8 +77,7 @@ def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
     commands = {name: reader.command(node, offered | own) for name, node in declared.flows.items()}
     if not commands:
         top.refuse("The topology has no flows.", "Add 'flows', or begin with 'extends: default'.")
-    check_intakes(declared, commands, top)
-    check_text_sources(declared, top)
+    check_sections(declared, commands, top)
     root = replace(root, offers=offered, children=children)
     topology = Topology(file.resolve(), root, commands, declared)
     for host in declared.hosts:

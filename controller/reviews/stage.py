@@ -65,7 +65,7 @@ class ReviewStage:
                 await self._core.database.write(queries.forget_rejections, job)
             self._rejected.discard(job)
         for held in waiting:
-            if subtasks := self._subtasks.get(held):
+            if subtasks := list(self._subtasks.get(held, ())):
                 with Guard("reviews", job=public_id(held.task.job)) as guard:
                     await self._answer_or_set_aside(held, subtasks)
                 if guard.failure:
@@ -92,7 +92,9 @@ class ReviewStage:
             await self._answer(held, subtasks, finishes)
 
     async def _answer(self, held: Held, subtasks: list[Subtask], finishes: list[Finish]) -> None:
-        self.forget(held)  # Before the answers, which may bring the job to another `review` stage.
+        # More may have come meanwhile, and the answers may bring the job to another `review` stage.
+        if later := self._subtasks.pop(held, [])[len(subtasks) :]:
+            self._subtasks[held] = later
         device = self._core.root.device
         for number, (subtask, finish) in enumerate(zip(subtasks, finishes, strict=True), 1):
             device.node.from_interceptor(subtask, finish, time.time())

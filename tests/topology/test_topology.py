@@ -59,6 +59,7 @@ intake:
 """
 ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
 PROBE = "devices:\n  one: {function: probe}\n"
+LABELLED = "devices: {one: {function: probe, labels: a}, two: {function: inspect}}\n"
 
 
 def loaded(folder, text):
@@ -173,6 +174,26 @@ def test_timeouts_differ_by_media_type(tmp_path):
         (QUEUE.replace("priority: 1", "priority: high"), 15, "'priority' cannot be 'high'"),
         (QUEUE + "renditions: {text-sources: {old: [dosc]}}", 16, "Did you mean 'docs'"),
         (QUEUE + "renditions: {text-sources: {docs: [old]}}", 16, "does not serve the project 'sales'"),
+        (PROBE + "flows:\n  p:\n    - {run: review, after: 'json:loads'}", 5, "a hook runs only in an engine"),
+        (PROBE + "flows:\n  p:\n    - {run: forget, before: 'json:loads'}", 5, "a hook runs only in an engine"),
+        (PROBE + "flows:\n  p:\n    - {run: probe, fallback: review, after: 'json:loads'}", 5, "only in an engine"),
+        (PROBE + "flows:\n  p:\n    - {run: review, timeout: 1d}", 5, "'timeout' has no effect"),
+        (PROBE + "flows:\n  p:\n    - {run: probe, fallback: forget}", 5, "cannot be a fallback"),
+        (LABELLED + "flows: {p: [{run: probe, labels: a, fallback: inspect}]}", 2, "offers 'inspect' has the labels"),
+        ("extends: default\nretention: 9999999d", 2, "at most 1000000d"),
+        (PROBE + "flows:\n  p:\n    - {run: probe, timeout: 9999999d per page}", 5, "too long a time"),
+        ("extends: default\nsilence: 0", 2, "from 1ms to 10d"),
+        ("extends: default\nsilence: 13d", 2, "from 1ms to 10d"),
+        ("extends: default\nsources: {a: {type: http, url: 'http://a/{key}', timeout: 30d}}", 2, "from 1ms to 10d"),
+        ("extends: default\nlimits: {pages: -1}", 2, "cannot be negative"),
+        ("extends: default\nhosts: {main: {address: 'a:1, b'}}", 2, "'b' is not an address"),
+        ("extends: default\ncallbacks: {a: {url: erp.example/hook, secret: whsec_YWJj}}", 2, "no valid URL"),
+        ("extends: default\ncallbacks: {a: {url: 'http://a/', secret: whsec_}}", 2, "no valid secret"),
+        ("extends: default\nintake: [{type: folder, path: a}, {type: folder, path: a, name: b}]", 2, "Two intakes"),
+        ("extends: default\nintake: [{type: folder, path: a, marker: b/c}]", 2, "the name of a file"),
+        (QUEUE.replace("priority: 1", "deliver: docs"), 15, "has no target 'docs'"),
+        (QUEUE.replace("priority: 1", "project: sales"), 15, "only in its project"),
+        (QUEUE.replace("priority: 1", "filename: '{nmae}'"), 15, "unknown placeholder"),
         ("extends: tree.yaml", 1, "Cannot extend"),
         ("devices:\n\tone: {}", 2, "indent with spaces"),
     ],
