@@ -92,7 +92,7 @@ def submit(
         if output:
             results = [save_results(client, job, output, report) for job in jobs]
         else:
-            results = [[client.url + file.href for file in job.files] for job in jobs]
+            results = [[client.url_of(file) for file in job.files] for job in jobs]
     if json:
         show.print_json(answer)
     else:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import time
 import uuid
 from collections.abc import Callable, Generator, Iterable, Mapping
@@ -122,6 +123,11 @@ class Client:
         finally:
             partial.unlink(missing_ok=True)
 
+    def url_of(self, file: ResultFile) -> str:
+        """The result's address below this client's own URL, whichever prefix or host its `href` begins with."""
+        route = re.search(r"/v1/(jobs|templates)/.*", file.href)
+        return self.url + (route[0] if route else file.href)
+
     def request(self, kind: type[T], method: str, path: str, **arguments: Any) -> T:
         """Any route, once, with httpx's arguments. The answer's JSON is read as `kind`."""
         with self._answer(method, path, **arguments) as response:
@@ -134,7 +140,10 @@ class Client:
 
     def _fetch(self, file: ResultFile, to: Path) -> None:
         digest = hashlib.sha256()
-        with self._answer("GET", file.href, timeout=timeout_after(_SILENCE)) as response, to.open("wb") as stream:
+        with (
+            self._answer("GET", self.url_of(file), timeout=timeout_after(_SILENCE)) as response,
+            to.open("wb") as stream,
+        ):
             for chunk in response.iter_bytes():
                 stream.write(chunk)
                 digest.update(chunk)
@@ -148,6 +157,9 @@ class Client:
                 raise_refusal(response)
                 yield response
         except httpx.TransportError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                remedy = "Use the host name that the certificate is for, or set SSL_CERT_FILE to its authority."
+                raise Fault("unreachable", f"{self.url} is not trusted: {error}.", remedy, "system") from None
             remedy = "Start one with `oakgall up`, or set OAKGALL_URL."
             message = f"No controller answers at {self.url}: {str(error).rstrip('.')}."
             raise Fault("unreachable", message, remedy, "passing") from None

@@ -6,11 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from ...model.failure import Failure
 from ..access import EVERY_PROJECT
 from ..doors.problems import headers_for, status_of
+from ..doors.proxy import prefix_of, route_path
 from ..doors.routes import Call, Handler, Routes
 from . import figures
 
@@ -51,16 +53,19 @@ def render(call: Call, template: str, project: str = "", **values: Any) -> Respo
         "projects": call.controller.access.visible_projects(call.requester),
         "administers": call.requester.may("administrator", project),
         "operates": call.requester.may("administrator", EVERY_PROJECT),
-        "path": call.request.url.path,
+        "prefix": call.prefix,
+        "path": route_path(call.request),
     }
     return HTMLResponse(_environment().get_template(template).render(frame | values), headers=_HEADERS)
 
 
-def _refusal(failure: Failure) -> Response:
+def _refusal(failure: Failure, request: Request) -> Response:
     """Signing in happens at whatever address was asked for, so links into the console survive it."""
     status = status_of(failure)
     template = _environment().get_template("sign_in.html" if status == 401 else "refusal.html")
-    return HTMLResponse(template.render(failure=failure), status, _HEADERS | headers_for(status))
+    return HTMLResponse(
+        template.render(failure=failure, prefix=prefix_of(request)), status, _HEADERS | headers_for(status)
+    )
 
 
 @cache

@@ -26,9 +26,10 @@ async def sign_in(call: Call) -> Response:
     require_own_page(call.request)
     cookie = await call.controller.access.sign_in((await call.json(Credentials, _CREDENTIALS_BYTES)).token.strip())
     # The page knows that it came over TLS, even where a proxy hides that from us.
-    secure = call.request.headers.get("origin", "").startswith("https:")
+    secure = call.request.headers.get("origin", call.base_url).startswith("https:")
     response = Response(status_code=204)
-    response.set_cookie(cookie_name(call.request), cookie, secure=secure, httponly=True, samesite="strict")
+    name = cookie_name(call.request)
+    response.set_cookie(name, cookie, path=call.prefix or "/", secure=secure, httponly=True, samesite="strict")
     return response
 
 
@@ -38,7 +39,7 @@ async def sign_out(call: Call) -> Response:
     name = cookie_name(call.request)
     await call.controller.access.sign_out(call.request.cookies.get(name, ""))
     response = Response(status_code=204)
-    response.delete_cookie(name)
+    response.delete_cookie(name, path=call.prefix or "/")
     return response
 
 

@@ -93,7 +93,7 @@ async def sign_link(call: Call) -> Response:
         raise Fault("bad-request", "A request for a link has no body.", "Put 'expires_in' and the rest in the query.")
     expires = int(time.time()) + query.expires_in
     grant = Grant(_address(call, query), msgspec.to_builtins(query), call.requester.name, expires)
-    href = f"/v1/links/{call.controller.renditions.links.sign(grant)}"
+    href = f"{call.prefix}/v1/links/{call.controller.renditions.links.sign(grant)}"
     return json_response(Link(href, datetime.fromtimestamp(expires, UTC)))
 
 
@@ -186,7 +186,7 @@ class _Answer:
             # A viewer that read it in ranges would get the later ones from the searchable PDF.
             return {**_NO_STORE, "Accept-Ranges": "none", "Oakgall-Provisional": "true"}
         query = urlencode({"as": self.query.as_} | msgspec.to_builtins(replace(self.query, v=rendition.version)))
-        path = f"/v1/documents/{quote(self.address.source, safe='')}/{quote(self.address.key)}"
+        path = f"{self.call.prefix}/v1/documents/{quote(self.address.source, safe='')}/{quote(self.address.key)}"
         return {"Cache-Control": "private, no-cache", "Content-Location": f"{path}?{query}"}
 
 

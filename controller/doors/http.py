@@ -11,6 +11,7 @@ from ..console import pages
 from ..controller import Controller
 from . import access, cluster, commands, documents, jobs, openapi, reviews, schedules, soap, templates
 from .problems import problem
+from .proxy import BehindProxy
 from .routes import Route, answer
 
 _MODULES = commands, jobs, documents, templates, reviews, schedules, access, cluster, soap
@@ -42,4 +43,6 @@ def application(controller: Controller) -> ASGIApp:
     for route in ROUTES:
         by_path[route.path][route.method] = route
     routes = [routing.Route(path, _Endpoint(controller, methods)) for path, methods in by_path.items()]
-    return routing.Router(routes, redirect_slashes=False, default=_Endpoint(controller, {}))
+    router = routing.Router(routes, redirect_slashes=False, default=_Endpoint(controller, {}))
+    declared = controller.topology.declared.http
+    return BehindProxy(router, declared) if declared.url or declared.trusted_proxies else router

@@ -4,6 +4,7 @@ from starlette.requests import Request
 
 from ...model.failure import Fault
 from ..access import Access, Requester
+from .proxy import prefix_of, route_path
 
 
 def identify(access: Access, request: Request) -> Requester:
@@ -16,8 +17,8 @@ def identify(access: Access, request: Request) -> Requester:
 
 
 def cookie_name(request: Request) -> str:
-    """Browsers share cookies between the ports of a host, where several clusters may run."""
-    return f"oakgall{request.url.port or ''}"
+    """Browsers share cookies between the ports and paths of a host, where several clusters may run."""
+    return f"oakgall{request.url.port or ''}{prefix_of(request).replace('/', '.')}"
 
 
 def require_own_page(request: Request) -> None:
@@ -25,7 +26,7 @@ def require_own_page(request: Request) -> None:
     headers = request.headers
     if request.method in ("GET", "HEAD"):
         is_own = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
-        is_link_to_a_page = headers.get("sec-fetch-dest") == "document" and not request.url.path.startswith("/v1")
+        is_link_to_a_page = headers.get("sec-fetch-dest") == "document" and not route_path(request).startswith("/v1")
         allowed = is_own or is_link_to_a_page
     else:
         allowed = "oakgall-console" in headers

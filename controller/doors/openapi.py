@@ -26,7 +26,7 @@ def route_describing(routes: Sequence[Route]) -> Route:
 
     async def describe_api(call: Call) -> Response:
         """This document."""
-        return json_response(document())
+        return json_response(document() | {"servers": [{"url": call.base_url if call.prefix else "/"}]})
 
     route = Route("GET", "/openapi.json", describe_api, public=True, gives={"application/json": dict[str, Any]})
     return route

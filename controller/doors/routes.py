@@ -19,6 +19,7 @@ from ..access.changes import administered
 from ..controller import Controller
 from .identity import identify
 from .problems import problem
+from .proxy import prefix_of, route_path
 from .query import read_query
 
 T = TypeVar("T")
@@ -44,6 +45,14 @@ class Call:
     @property
     def limits(self) -> Limits:
         return self.controller.topology.declared.limits
+
+    @property
+    def prefix(self) -> str:
+        return prefix_of(self.request)
+
+    @property
+    def base_url(self) -> str:
+        return f"{self.request.url.scheme}://{self.request.url.netloc}{self.prefix}"
 
     def reserve_connection(self, holder: str) -> None:
         """Keep this request's connection from being closed to make room. It counts towards the holder's share."""
@@ -112,7 +121,7 @@ class Route:
     """By media type, the type of the body: a struct, or `bytes`."""
     needs_body: bool = True
     gives: Mapping[str, Any] = field(default_factory=dict[str, Any])
-    refusal: Callable[[Failure], Response] | None = None
+    refusal: Callable[[Failure, Request], Response] | None = None
     """Words a refusal, for a route whose callers would not understand a problem."""
 
 
@@ -128,7 +137,9 @@ class Routes(list[Route]):
 
 
 async def answer(route: Route, controller: Controller, request: Request) -> Response:
-    refuse = route.refusal or problem
+    def refuse(failure: Failure) -> Response:
+        return route.refusal(failure, request) if route.refusal else problem(failure)
+
     try:
         call = Call(request, controller, _NOBODY if route.public else identify(controller.access, request))
         if not route.public:
@@ -153,7 +164,7 @@ async def answer(route: Route, controller: Controller, request: Request) -> Resp
 
 async def _log_change(route: Route, call: Call, project: str) -> None:
     action = route.handler.__name__.replace("_", " ")
-    request = f"{route.method} {quote(call.request.scope['path'], '/*@')}"
+    request = f"{route.method} {quote(route_path(call.request), '/*@')}"
     await call.controller.access.changes.record(call.requester.name, project, action, request, call.detail)
 
 

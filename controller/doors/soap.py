@@ -11,8 +11,8 @@ from starlette.responses import Response
 from ...model.failure import Fault, suggest
 from ...model.xml import Element
 from ..result_xml import NAMESPACE, result_xml
-from ..views import view
 from . import soap_messages
+from .answers import linked_view
 from .command_xml import XSD, read_commands
 from .routes import Call, Routes
 
@@ -24,11 +24,11 @@ _ENVELOPE = {"text/xml": bytes, "multipart/related": bytes}
 @routes.add("GET", "/soap", public=True, gives={"text/xml": bytes})
 async def describe_soap(call: Call) -> Response:
     """The WSDL."""
-    address = escape(str(call.request.url.replace(query="")))
+    address = escape(f"{call.base_url}/soap")
     return Response(_wsdl().replace('"ADDRESS"', f'"{address}"'), media_type="text/xml")
 
 
-@routes.add("POST", "/soap", takes=_ENVELOPE, gives=_ENVELOPE, refusal=soap_messages.fault)
+@routes.add("POST", "/soap", takes=_ENVELOPE, gives=_ENVELOPE, refusal=lambda failure, _: soap_messages.fault(failure))
 async def call_soap(call: Call) -> Response:
     """The operations Submit, GetJob, GetFile and Cancel, told apart by the element in the body."""
     request, parts = await soap_messages.read_request(call)
@@ -48,7 +48,7 @@ async def call_soap(call: Call) -> Response:
         case other:
             remedy = suggest(other, ["Command", "GetJob", "GetFile", "Cancel"])
             raise Fault("bad-request", f"No operation takes <{other}>.", remedy)
-    return soap_messages.reply(result_xml(view(job), NAMESPACE))
+    return soap_messages.reply(result_xml(linked_view(call, job), NAMESPACE))
 
 
 @cache

@@ -5,6 +5,11 @@
 //   data-then="reload"         load the page anew afterwards
 // A page's own script can set a form's `encode(fields)`, and hear its event "sent", whose detail is the answer.
 
+/** What stands before every path of the controller. It is empty unless a proxy serves the console below a path. */
+export const prefix = new URL(import.meta.url).pathname.replace(/\/console\/static\/console\.js$/, "");
+// The session's cookie is only sent below the prefix, so a browser that has bypassed the proxy must go there too.
+if (!location.pathname.startsWith(prefix)) location.replace(prefix + location.pathname + location.search);
+
 const notice = document.getElementById("notice");
 const AWAY = "The controller does not answer.";
 let fading, latestRefresh;
@@ -22,7 +27,7 @@ export async function api(method, path, body) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
-  const response = await fetch(path, { method, headers, body }).catch(() => null);
+  const response = await fetch(prefix + path, { method, headers, body }).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (response?.ok) return answer;
   say((response?.status === 401 ? answer?.message : (answer?.detail ?? answer?.error?.message)) ?? AWAY);

@@ -1,5 +1,7 @@
 // The form that submits a job: it shows the chosen flow's parameters, and takes files dropped anywhere on the page.
 
+import { prefix } from "./console.js";
+
 const form = document.getElementById("submit");
 
 function showParameters() {
@@ -14,7 +16,7 @@ if (form) {
   addEventListener("pageshow", showParameters);
   form.addEventListener("sent", (event) => {
     event.preventDefault();
-    location.assign(`/console/jobs/${event.detail.id}`);
+    location.assign(`${prefix}/console/jobs/${event.detail.id}`);
   });
   for (const name of ["dragover", "dragleave", "drop"]) {
     addEventListener(name, (event) => {

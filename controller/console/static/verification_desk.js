@@ -1,6 +1,6 @@
 // One document before a verifier. A key presses the control that names it in `aria-keyshortcuts`.
 
-import { api, say } from "./console.js";
+import { api, prefix, say } from "./console.js";
 import { Draft } from "./verification_draft.js";
 import { openNext } from "./verification_queue.js";
 import { drawPage, drawPiece, wordAt } from "./verification_scan.js";
@@ -39,7 +39,7 @@ function show(place, field) {
   if (!review.pages[place]) return;
   return whileBusy(async () => {
     const { number } = review.pages[place];
-    const picture = Object.assign(new Image(), { src: `${path}/pages/${number}/picture` });
+    const picture = Object.assign(new Image(), { src: `${prefix}${path}/pages/${number}/picture` });
     const [proof] = await Promise.all([api("GET", `${path}/pages/${number}`), picture.decode()]);
     shown = { ...proof, place, picture, decided: draft.page(number) };
     part("bench").hidden = false;
@@ -119,7 +119,7 @@ function paint(framed) {
 function pageItem({ number, doubt, doubtful_words }, place) {
   const item = copyOf("page-template");
   const [thumbnail, label, badge] = item.firstElementChild.children;
-  thumbnail.src = `${path}/pages/${number}/thumbnail`;
+  thumbnail.src = `${prefix}${path}/pages/${number}/thumbnail`;
   label.textContent = place + 1;
   Object.assign(badge, { textContent: doubtful_words || "?", hidden: !(doubt || doubtful_words) });
   badge.classList.add(doubt ? "failed" : "review");
@@ -132,7 +132,7 @@ function conclude(action, body) {
     if (action === "release") await draft.send("PUT", "draft", draft);
     await draft.send("POST", action, body);
     if (action === "release" || !(await openNext(review.project))) {
-      location.assign(`/console/verification?project=${encodeURIComponent(review.project)}`);
+      location.assign(`${prefix}/console/verification?project=${encodeURIComponent(review.project)}`);
     }
     await new Promise(() => {}); // Stay busy until the next page replaces this one.
   });
@@ -222,7 +222,7 @@ part("desk").hidden = !review.pages.length;
 for (const { message } of review.findings) part("findings").appendChild(document.createElement("li")).append(message);
 for (const side of review.neighbours) {
   part(side).hidden = part(`join_${side}`).hidden = false;
-  part(side).firstElementChild.src = `${path}/neighbours/${side}`;
+  part(side).firstElementChild.src = `${prefix}${path}/neighbours/${side}`;
 }
 if (review.reason) say(`Rejected: ${review.reason}`);
 await show(Math.max(0, review.pages.findIndex(needsLook)), 0);

@@ -1,0 +1,74 @@
+"""Gives each request the address that its caller used, where a reverse proxy stands in between.
+
+The address goes where ASGI keeps it, so that `request.url` is the caller's URL and `root_path` is the path prefix.
+"""
+
+from ipaddress import ip_address, ip_network
+
+from python_multipart.multipart import parse_options_header
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ...model.failure import Failure
+from ...topology.http import BaseUrl, HttpSection
+from .problems import problem
+
+_DEFAULT_PORTS = {"http": "80", "https": "443"}
+
+
+def prefix_of(request: HTTPConnection) -> str:
+    """What must stand before a route's path in a link. It is empty unless a proxy serves us below a path."""
+    return request.scope["root_path"]
+
+
+def route_path(request: HTTPConnection) -> str:
+    """The request's path without the prefix."""
+    return request.scope["path"].removeprefix(prefix_of(request))
+
+
+class BehindProxy:
+    def __init__(self, application: ASGIApp, declared: HttpSection) -> None:
+        self._application = application
+        self._url = BaseUrl.parse(declared.url) if declared.url else None
+        self._trusted = [ip_network(proxy, strict=False) for proxy in declared.trusted_proxies]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        application = self._application
+        try:
+            if url := self._url or (self._trusts(scope) and _forwarded_url(HTTPConnection(scope))):
+                _move_below(url, scope)
+        except ValueError as error:
+            message = f"The proxy's forwarding headers are wrong: {error}."
+            application = problem(Failure("bad-request", message, "Correct the proxy's configuration."))
+        await application(scope, receive, send)
+
+    def _trusts(self, scope: Scope) -> bool:
+        peer = scope.get("client")  # There is none if the connection was reset at once.
+        return bool(peer) and any(ip_address(peer[0]) in network for network in self._trusted)
+
+
+def _forwarded_url(request: HTTPConnection) -> BaseUrl:
+    """From the usual `X-Forwarded-` headers, or else from `Forwarded` (RFC 7239)."""
+
+    def first(header: str) -> str:
+        """In a chain of proxies, the first one saw the caller's address."""
+        return request.headers.get(header, "").partition(",")[0].strip()
+
+    _, forwarded = parse_options_header(";" + first("forwarded"))
+    scheme = first("x-forwarded-proto") or forwarded.get(b"proto", b"").decode() or request.url.scheme
+    host = first("x-forwarded-host") or forwarded.get(b"host", b"").decode() or request.url.netloc
+    port, has_port = first("x-forwarded-port"), ":" in host.rpartition("]")[2]
+    if port and not has_port and port != _DEFAULT_PORTS.get(scheme):
+        host += f":{port}"
+    prefix = first("x-forwarded-prefix").strip("/")
+    return BaseUrl.parse(f"{scheme}://{host}/{prefix}")
+
+
+def _move_below(url: BaseUrl, scope: Scope) -> None:
+    """Some proxies pass the prefix on and others strip it, so a path may come either way."""
+    path: str = scope["path"]
+    if f"{path}/".startswith(f"{url.prefix}/") and not path.startswith(("/v1/", "/console/")):
+        path = path.removeprefix(url.prefix) or "/"
+    scope.update(scheme=url.scheme, root_path=url.prefix, path=url.prefix + path)
+    MutableHeaders(scope=scope)["host"] = url.host
