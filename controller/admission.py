@@ -89,7 +89,7 @@ class Admission:
         params = read_secrets(typed, flow, signature)
         if erased := next((name for name in job.command.masks if name not in params), None):
             raise Fault("bad-parameter", f"'{erased}' was erased when the job ended.", "Give it again with the retry.")
-        job.command.masks, secrets = mask_secrets(params, signature, self._key)
+        job.command.masks, secrets = mask_secrets(params, signature, self._key, job.command.params)
         job.command.params |= params
         return secrets
 

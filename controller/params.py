@@ -9,6 +9,7 @@ import msgspec
 from ..model.command import JOB_PARAMETERS, JobParams
 from ..model.document import Value
 from ..model.failure import Fault, suggest
+from ..model.keys import renewed_mask
 from ..topology.flows import Signature
 from ..topology.parameters import Parameter, parameters_of
 
@@ -30,14 +31,21 @@ def read_secrets(typed: list[tuple[str, str]], flow: str, signature: Signature) 
     return _read(typed, flow, {name: each for name, each in signature.parameters.items() if each.secret})
 
 
-def mask_secrets(params: dict[str, Value], signature: Signature, key: bytes) -> tuple[list[str], dict[str, str]]:
-    """Put an HMAC in the place of each secret. Returns their names, and the secrets by their HMACs."""
+def mask_secrets(
+    params: dict[str, Value], signature: Signature, key: bytes, earlier: Mapping[str, Value] | None = None
+) -> tuple[list[str], dict[str, str]]:
+    """Put an HMAC in the place of each secret. Returns their names, and the secrets by their HMACs.
+
+    For a retry, `earlier` are the parameters that the job had until now.
+    """
     names = [name for name, value in params.items() if value and signature.parameters[name].secret]
     secrets: dict[str, str] = {}
     for name in names:
         secret = str(params[name])
-        mask = params[name] = "hmac:" + hmac.new(key, secret.encode(), sha256).hexdigest()
-        secrets[mask] = secret
+        mask = "hmac:" + hmac.new(key, secret.encode(), sha256).hexdigest()
+        if earlier is not None:
+            mask = renewed_mask(mask, str(earlier.get(name, signature.parameters[name].default)))
+        params[name], secrets[mask] = mask, secret
     return names, secrets
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from ..model.document import Document
 from ..model.job import FailedDocument, Job, JobError, JobFinding, ResultFile, public_id
-from ..model.naming import result_names
+from ..model.naming import name_results
 from .database.records import JobRecord, Outcome
 
 
@@ -19,9 +19,10 @@ def results_of(job: JobRecord) -> dict[str, Document]:
     """The good results, by the names under which they are offered."""
     if not (job.outcome and job.outcome.documents):
         return {}
-    documents = [each for each in job.outcome.documents if not each.failure]
-    names = result_names((each.name for each in documents), job.command.filename, public_id(job.id), job.cmd_id or "")
-    return dict(zip(names, documents, strict=True))
+    # A result that could not be delivered has a number, and its name stays reserved for a retry.
+    documents = [each for each in job.outcome.documents if each.number or not each.failure]
+    named = name_results(documents, job.command.filename, public_id(job.id), job.cmd_id or "")
+    return {name: document for name, document in named.items() if not document.failure}
 
 
 def view(job: JobRecord) -> Job:

@@ -43,6 +43,8 @@ class Document(Struct, frozen=True, omit_defaults=True):
     findings: tuple[Finding, ...] = ()
     failure: Failure | None = None
     """A failed document keeps its place in the batch, and later stages pass it by."""
+    number: int = 0
+    """Its place in the order in which the job's results are named, once a delivery or a retry has fixed that."""
 
     @property
     def media_type(self) -> str:

@@ -12,6 +12,14 @@ HOOK = "@"
 functions, and the others are for those. No command can give such a name."""
 
 
+Effects = Literal["none", "some", "delivery"]
+"""What an operation changes outside Oakgall. One with side effects starts only when its input is committed.
+
+A `delivery` hands its documents out under names that it derives from their `number`, and gives them back with the same
+files. It must pass by a document that has no file: that one was delivered earlier, and only reserves its name.
+"""
+
+
 class Rule(Struct, frozen=True):
     expression: str
     defaults: dict[str, Value] = {}
@@ -43,6 +51,7 @@ class Stage(Struct, frozen=True, omit_defaults=True):
     keep_failed: bool = False
     alone: Literal["", "input", "document"] = "document"
     """The smallest part of a task that gives the same result alone: what a failed task is retried in."""
+    effects: Effects = "none"
 
 
 class Flow(Struct, frozen=True):

@@ -15,6 +15,7 @@ from typing import Annotated, Any, Protocol
 from msgspec import Meta, Struct
 
 from .document import Blob, Value
+from .flow import Effects
 from .limits import Limits
 
 Secret = Annotated[str, Meta(extra={"secret": True})]
@@ -67,6 +68,8 @@ class Operation:
     """Takes its task's documents together, as merging does, so that a failed task is not retried in parts."""
     pure: bool = True
     """The same input gives the same result, so that the result may be cached."""
+    effects: Effects | None = None
+    """Its side effects. By default a pure operation has none, and any other has some."""
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from .document import Document
 from .failure import Fault
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -32,6 +33,13 @@ def result_names(names: Iterable[str], pattern: str = "", job: str = "", cmd_id:
         steps = [_fill(step, values) for step in pattern.split("/") if step] or [name]
         paths.append("/".join(map(_harmless, steps)))
     return list(_distinct(paths))
+
+
+def name_results(documents: Sequence[Document], pattern: str, job: str, cmd_id: str) -> dict[str, Document]:
+    """The documents by their names, in their own order. The names are given out in the order of their numbers."""
+    order = sorted(range(len(documents)), key=lambda place: documents[place].number)
+    names = result_names((documents[place].name for place in order), pattern, job, cmd_id)
+    return {name: documents[place] for place, name in sorted(zip(order, names, strict=True))}
 
 
 def natural_order(name: str) -> list[list[str | int]]:

@@ -32,9 +32,9 @@ class KeepParams(RenditionParams, frozen=True):
 _STEP: dict[str, Value] = {"step": ""}
 
 RENDITION_OPERATIONS = (
-    Operation("recall", "", RenditionParams, gives=_STEP, pure=False),
-    Operation("keep", "", KeepParams, gives=_STEP, whole=True, pure=False),
-    Operation("forget", "", pure=False),
+    Operation("recall", "", RenditionParams, gives=_STEP, pure=False, effects="none"),
+    Operation("keep", "", KeepParams, gives=_STEP, whole=True, pure=False, effects="none"),
+    Operation("forget", "", pure=False, effects="none"),
 )
 """The controller does these itself. `recall` and `keep` give a document for each `step` that is still to be taken."""
 

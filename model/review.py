@@ -18,7 +18,7 @@ class ReviewParams(Params, frozen=True):
     ] = 600
 
 
-REVIEW = Operation("review", "", ReviewParams, gives={"verified_by": ""}, pure=False)
+REVIEW = Operation("review", "", ReviewParams, gives={"verified_by": ""}, pure=False, effects="none")
 """The one operation that a person does. No engine has code for it, and only the controller's flows may run it."""
 
 DECISION = "review/decision"

@@ -1,7 +1,8 @@
 """The flow interpreter: one task from above, taken through the stages of a flow.
 
 A stage cuts the batch into shares. Each share is tried until it has a result, in which a document that failed keeps
-its place. When all shares have theirs, they are joined into the batch of the next stage.
+its place. When all shares have theirs, they are joined into the batch of the next stage. A stage with side
+effects waits until that batch is committed, and `recorded.py` says how a later run gets back to it.
 """
 
 from collections import defaultdict
@@ -11,12 +12,14 @@ from itertools import compress
 
 from msgspec.structs import replace
 
-from ..model.document import Document, Value
+from ..model.document import NO_FILE, Document, Value
 from ..model.failure import Failure, Fault
-from ..model.flow import Flow, Per
-from ..model.keys import key_of
+from ..model.flow import HOOK, Flow, Per, Stage
+from ..model.keys import first_value, key_of
 from ..model.messages import Checkpoint, Finish, Report, Step, Task
 from . import shares
+from .carry_over import carry_over, numbered, unnumbered
+from .recorded import Recorded, input_checkpoint
 from .rules import holds
 
 _BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
@@ -50,36 +53,40 @@ class Run:
         self.has_failed = False
         self.stage = flow.stages[0]
         self.done = self.total = self._failed = 0
-        self._stages = iter(flow.stages)
+        self._recorded = recorded = Recorded(task.checkpoints)
+        self._stages = flow.stages
+        self._position = recorded.start - 1  # Of the present stage.
+        self._merged = bool(recorded.start) and any(map(_merges, flow.stages[: recorded.start]))
         self._params = flow.params | task.params
-        self._batch = task.documents
+        self._batch = recorded.inputs.get(recorded.start, task.documents)
         self._failure: Failure | None = None  # Only for a batch with no document to carry it.
         self._chosen: list[bool] = []  # For each document of the batch, whether the present stage takes it.
         self._shares: list[Share] = []
         self._stage_params: dict[str, Value] = {}
-        # From earlier attempts, by a share's key: its results, and the checkpoints within its sub-flow.
-        self._results: defaultdict[str, list[list[Document]]] = defaultdict(list)
-        self._nested: defaultdict[str, list[Checkpoint]] = defaultdict(list)
-        for checkpoint in task.checkpoints:
-            key, *rest = checkpoint.trail
-            if rest:
-                self._nested[key].append(Checkpoint(tuple(rest), checkpoint.documents))
-            else:
-                self._results[key].append(checkpoint.documents)
+        self._key_params: dict[str, Value] = {}
+        self._results, self._nested = recorded.results, recorded.nested
+        self._delivered: dict[int, Document] = {}  # By an earlier run of the present stage, by their numbers.
 
     def advance(self, now: float) -> list[Share] | Finish:
         """While no share is open, move on. Returns the shares of the next stage with work, or the run's end."""
         while self.done == self.total:
             if self._shares:
                 self._join()
-            stage = next(self._stages, None)
-            if stage is None or self._failure:
-                documents = None if self._failure else self._batch
+            if self._position == len(self._stages) - 1 or self._failure:
+                documents = None if self._failure else self._outcome()
                 return Finish(self.task.attempt, documents, self._failure, ran=now - self.began)
-            self.stage = stage
+            self._position += 1
+            self.stage = self._stages[self._position]
             if work := self._begin(now):
                 return work
         return []
+
+    def to_commit(self) -> Checkpoint | None:
+        """What must be committed before the shares that `advance` has returned may start."""
+        # The input of a first stage is the task's own, which was committed before the task was sent.
+        if self.stage.effects == "none" or not self._position:
+            return None
+        return input_checkpoint(self._position, self._batch)
 
     def task_for(self, share: Share) -> Task:
         task, params = self.task, self._stage_params
@@ -99,11 +106,14 @@ class Run:
         )
 
     def relay(self, share: Share, report: Report) -> Report:
-        """A sub-flow's report on a share, as this run tells it. If the share is sent again, it takes these along."""
-        self._nested[share.key] += report.checkpoints
+        """A sub-flow's report on a share, as this run tells it."""
         step = replace(report.step, stage=f"{self.stage.name}/{report.step.stage}")
-        checkpoints = [Checkpoint((share.key, *each.trail), each.documents) for each in report.checkpoints]
-        return Report(self.task.attempt, step, checkpoints)
+        return Report(self.task.attempt, step, self.nest(share, report.checkpoints))
+
+    def nest(self, share: Share, checkpoints: list[Checkpoint]) -> list[Checkpoint]:
+        """A sub-flow's checkpoints as those of this run. If the share is sent again, it takes them along."""
+        self._nested[share.key] += checkpoints
+        return [Checkpoint((share.key, *each.trail), each.documents) for each in checkpoints]
 
     def settle(self, share: Share, finish: Finish, now: float) -> tuple[Report, list[Share]]:
         """Take the outcome of an attempt. Returns the report of it, and the shares to try next in its place."""
@@ -144,11 +154,42 @@ class Run:
             name: self._params[value[1:]] if isinstance(value, str) and value.startswith("$") else value
             for name, value in stage.params.items()
         }
+        self._key_params = (
+            self._params_for_keys() if self.task.secrets or stage.effects != "none" else self._stage_params
+        )
         self.done = self.total = self._failed = 0
-        chosen = self._choose()
+        chosen = self._choose_undelivered() if stage.effects == "delivery" else self._choose()
         runs = bool(chosen) if self._batch else self._runs_without_documents()
         self._shares = [self._share(stage.run, part, now) for part in shares.split(chosen, stage.per)] if runs else []
+        self._merged |= runs and _merges(stage)
         return self._open(self._shares)
+
+    def _params_for_keys(self) -> dict[str, Value]:
+        """A retry with another password finds the same checkpoints. A side effect that a flow has twice does not."""
+        stage, secrets = self.stage, self.task.secrets
+        params = {
+            name: first_value(str(each)) if each in secrets else each for name, each in self._stage_params.items()
+        }
+        repeats = sum((each.run, each.params) == (stage.run, stage.params) for each in self._stages[: self._position])
+        return params | {f"{HOOK}repeat": repeats} if repeats and stage.effects != "none" else params
+
+    def _choose_undelivered(self) -> list[Document]:
+        """Number the batch as earlier runs did. What they have delivered goes along without its file."""
+        outcome = numbered(self._recorded.outcome) if self._ends_with_delivery() else []
+        self._batch = carry_over(self._recorded.inputs.get(self._position, outcome), self._batch, self._merged)
+        files = {each.number: each.file for each in self._batch}
+        self._delivered = {
+            each.number: each for each in outcome if not each.failure and each.file == files.get(each.number)
+        }
+        return [replace(each, file=NO_FILE) if each.number in self._delivered else each for each in self._choose()]
+
+    def _ends_with_delivery(self) -> bool:
+        return self.stage.effects == "delivery" and self._position == len(self._stages) - 1
+
+    def _outcome(self) -> list[Document]:
+        if self._recorded.outcome and not self._ends_with_delivery():
+            return carry_over(self._recorded.outcome, self._batch, self._merged)
+        return self._batch
 
     def _choose(self) -> list[Document]:
         """The documents that the stage's rule holds for. One on which it cannot be evaluated fails."""
@@ -172,7 +213,7 @@ class Run:
         return not self.stage.when or holds(self.stage.when, self._params, facts)
 
     def _share(self, operation: str, documents: list[Document], now: float) -> Share:
-        return Share(operation, documents, key_of(operation, documents, self._stage_params), now)
+        return Share(operation, documents, key_of(operation, documents, self._key_params), now)
 
     def _open(self, new: Sequence[Share]) -> list[Share]:
         """Count shares in, and return those that no checkpoint answers."""
@@ -231,7 +272,7 @@ class Run:
         for document in result:
             made[document.origin[:1]].append(document)
         return [
-            Checkpoint((key_of(share.operation, part, self._stage_params),), made[part[0].origin[:1]])
+            Checkpoint((key_of(share.operation, part, self._key_params),), made[part[0].origin[:1]])
             for part in shares.split(share.documents, Per(1, "input"))
             if part and not any(document.failure for document in made[part[0].origin[:1]])
         ]
@@ -239,6 +280,15 @@ class Run:
     def _join(self) -> None:
         results = shares.join(document for share in self._shares for document in share.results())
         self._batch = results if all(self._chosen) else shares.weave(self._batch, self._chosen, results)
+        if self._ends_with_delivery():
+            self._batch = [self._delivered.get(each.number, each) for each in self._batch]
+        elif self.stage.effects != "none":  # Only the numbers of a job's last stage are those of its results.
+            self._batch = unnumbered(self._batch)
+
+
+def _merges(stage: Stage) -> bool:
+    """Whether a result of the stage may depend on several inputs."""
+    return not stage.alone and stage.effects != "delivery" and not (stage.per and stage.per.size == 1)
 
 
 def _naming_page(failure: Failure, document: Document) -> Failure:

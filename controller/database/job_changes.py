@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Executable, case, select
+from sqlalchemy import Connection, Executable, case, func, select
 
 from ...model.failure import Fault
 from ...model.job import ENDED, State
+from ...scheduler.recorded import retry_checkpoints
 from . import bulk, file_uses, jobs, tables
 from .bulk import to_json
 from .connection import leave_no_trace
@@ -147,6 +148,11 @@ def move(
 
 def retry(connection: Connection, job: JobRecord, secrets: dict[str, str]) -> list[JobRecord]:
     moved = move(connection, [job.id], ["failed", "cancelled"], "queued")
+    if moved:
+        history = tables.history.c
+        last = connection.scalar(select(func.max(history.number)).where(history.job == job.id)) or 0
+        checkpoints = to_json(retry_checkpoints(job.outcome.documents if job.outcome else []))
+        bulk.insert(connection, tables.history, [HistoryRow(job.id, last + 1, job.project, "[]", checkpoints)])
     if moved and secrets:
         connection.execute(tables.jobs.update().where(_jobs.id == job.id).values(command=to_json(job.command)))
         bulk.insert(connection, tables.secrets, [_secrets_row(job, secrets)])

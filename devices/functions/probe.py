@@ -20,4 +20,6 @@ def probe(documents: Sequence[Document], params: ProbeParams, work: Work) -> Seq
     return documents
 
 
-FUNCTION = Function("probe", (Operation("probe", f"{__name__}:probe", ProbeParams, whole=True, pure=False),))
+FUNCTION = Function(
+    "probe", (Operation("probe", f"{__name__}:probe", ProbeParams, whole=True, pure=False, effects="none"),)
+)

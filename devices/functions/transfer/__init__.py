@@ -31,11 +31,24 @@ _OBJECT: dict[str, Value] = {"source": "", "key": "", "version": "", "has_file":
 FUNCTION = Function(
     "transfer",
     (
-        Operation("identify", f"{__name__}.fetch:identify", gives=_OBJECT, pure=False),
-        Operation("fetch", f"{__name__}.fetch:fetch", FetchParams, gives=_OBJECT, pure=False),
-        Operation("find-text", f"{__name__}.fetch:find_text", FindTextParams, gives={"text_source": ""}, pure=False),
+        Operation("identify", f"{__name__}.fetch:identify", gives=_OBJECT, pure=False, effects="none"),
+        Operation("fetch", f"{__name__}.fetch:fetch", FetchParams, gives=_OBJECT, pure=False, effects="none"),
         Operation(
-            "deliver", f"{__name__}.deliver:deliver", DeliverParams, gives={"delivered": ""}, whole=True, pure=False
+            "find-text",
+            f"{__name__}.fetch:find_text",
+            FindTextParams,
+            gives={"text_source": ""},
+            pure=False,
+            effects="none",
+        ),
+        Operation(
+            "deliver",
+            f"{__name__}.deliver:deliver",
+            DeliverParams,
+            gives={"delivered": ""},
+            whole=True,
+            pure=False,
+            effects="delivery",
         ),
     ),
     memory=8 << 30,  # A database driver holds a file twice over.

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from ....model.document import Blob, Document, Finding
 from ....model.failure import Failure
 from ....model.function import Work
-from ....model.naming import result_names
+from ....model.naming import name_results
 from ....model.sources import IfExists
 from . import DeliverParams, declared
 from .places import Writer, blaming
@@ -19,8 +19,7 @@ _MOST_BYTES_AT_ONCE = 256 << 20
 
 
 def deliver(documents: Sequence[Document], params: DeliverParams, work: Work) -> list[Document]:
-    names = result_names((each.name for each in documents), params.filename, params.job_id, params.cmd_id)
-    named = dict(zip(names, documents, strict=True))
+    named = name_results(documents, params.filename, params.job_id, params.cmd_id)
     files = {name: document.file for name, document in named.items() if document.file.sha256}
     with blaming("target", params.deliver):
         writer, if_exists = declared.target(params.deliver, work)
