@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
+CatchUp = Literal["all", "once"]
 _CLOCK = "([01]?[0-9]|2[0-3]):[0-5][0-9]"
 
 
@@ -30,20 +31,23 @@ class Windows(Struct, frozen=True, forbid_unknown_fields=True):
         zone(self.timezone)
 
 
-class Timetable(Struct, frozen=True, forbid_unknown_fields=True):
+class Timetable(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     cron: str
     command: str
     """A `<Command>`, as XML."""
     timezone: str = "UTC"
+    catch_up: CatchUp = "all"
+    """Whether the due times that were missed each get a job, or one job together."""
 
     def __post_init__(self) -> None:
         zone(self.timezone)
 
 
-class TimetableView(Struct):
+class TimetableView(Struct, kw_only=True):
     name: str
     cron: str
-    timezone: str
+    timezone: str = "UTC"
+    catch_up: CatchUp = "all"
     command: str
     requester: str
     due: datetime
@@ -54,5 +58,5 @@ class TimetableView(Struct):
 def zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except (KeyError, ValueError, OSError, TypeError, RecursionError):  # The name is tried as a file and a module.
         raise ValueError(f"'{name}' is not a time zone, such as Europe/Berlin") from None

@@ -1,13 +1,14 @@
 """The table of timetables, and the queries on it."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Column, ColumnElement, Connection, Double, Table, Text, select
+from sqlalchemy import Column, ColumnElement, Connection, Double, Table, Text, func, select
 
 from ...model.schedules import Timetable
 from ..database import bulk
-from ..database.tables import metadata
+from ..database.tables import metadata, settings
 
 table = Table(
     "timetables",
@@ -19,47 +20,87 @@ table = Table(
     Column("due", Double, nullable=False),
     Column("last", Text),
 )
+_c = table.c
+_REPEAT = settings.c.name == "repeated-time"
+
+
+class Key(NamedTuple):
+    project: str
+    name: str
 
 
 class TimetableRecord(NamedTuple):
     project: str
     name: str
-    timetable: Timetable
+    definition: str
+    """A `Timetable` in JSON. It is decoded where it is used, so that one that cannot be read fails alone."""
     requester: str
     due: float
     last: str | None = None
 
+    @property
+    def key(self) -> Key:
+        return Key(self.project, self.name)
+
+    def timetable(self) -> Timetable:
+        return msgspec.json.decode(self.definition, type=Timetable)
+
+
+class Repeat(NamedTuple):
+    """After the clock was set back, the times before `until` are passing again, and this is their pass `number`."""
+
+    number: int = 1
+    until: float = 0
+
 
 def put(connection: Connection, record: TimetableRecord) -> None:
-    remove(connection, record.project, record.name)
-    row = record.project, record.name, bulk.to_json(record.timetable), record.requester, record.due
-    bulk.insert(connection, table, [row])
+    remove(connection, record.key)
+    bulk.insert(connection, table, [record])
 
 
-def remove(connection: Connection, project: str, name: str) -> bool:
-    return bool(connection.execute(table.delete().where(_named(project, name))).rowcount)
+def remove(connection: Connection, key: Key) -> bool:
+    return bool(connection.execute(table.delete().where(_named(key))).rowcount)
+
+
+def get(connection: Connection, key: Key) -> TimetableRecord | None:
+    return next(iter(_records(connection, _named(key))), None)
 
 
 def of_project(connection: Connection, project: str) -> list[TimetableRecord]:
-    rows = connection.execute(select(table).where(table.c.project == project).order_by(table.c.name))
-    return [_record(row) for row in rows]
+    return _records(connection, _c.project == project)
 
 
-def soonest(connection: Connection) -> TimetableRecord | None:
-    row = connection.execute(select(table).order_by(table.c.due).limit(1)).first()
-    return _record(row) if row else None
+def due_after(connection: Connection, moment: float) -> list[TimetableRecord]:
+    return _records(connection, _c.due > moment)
 
 
-def advance(connection: Connection, record: TimetableRecord, due: float, last: str) -> None:
+def due_by(connection: Connection, now: float) -> tuple[list[Key], float | None]:
+    """Those that are due, the most recently due first, and the time at which the next of the others is."""
+    due = connection.execute(select(_c.project, _c.name).where(_c.due <= now).order_by(_c.due.desc())).all()
+    return [Key(*row) for row in due], connection.scalar(select(func.min(_c.due)).where(_c.due > now))
+
+
+def advance(connection: Connection, record: TimetableRecord, due: float, last: str | None) -> None:
     """Unless it has been replaced meanwhile, and so has a new due time."""
-    unchanged = _named(record.project, record.name) & (table.c.due == record.due)
+    unchanged = _named(record.key) & (_c.due == record.due)
     connection.execute(table.update().where(unchanged).values(due=due, last=last))
 
 
-def _named(project: str, name: str) -> ColumnElement[bool]:
-    return (table.c.project == project) & (table.c.name == name)
+def repeat(connection: Connection) -> Repeat:
+    stored = connection.scalar(select(settings.c.value).where(_REPEAT))
+    return msgspec.json.decode(stored, type=Repeat) if stored else Repeat()
 
 
-def _record(row: Any) -> TimetableRecord:
-    timetable = msgspec.json.decode(row.definition, type=Timetable)
-    return TimetableRecord(row.project, row.name, timetable, row.requester, row.due, row.last)
+def set_back(connection: Connection, dues: Mapping[TimetableRecord, float], repeat: Repeat) -> None:
+    for record, due in dues.items():
+        advance(connection, record, due, record.last)
+    connection.execute(settings.delete().where(_REPEAT))
+    bulk.insert(connection, settings, [("repeated-time", bulk.to_json(repeat))])
+
+
+def _named(key: Key) -> ColumnElement[bool]:
+    return (_c.project == key.project) & (_c.name == key.name)
+
+
+def _records(connection: Connection, condition: ColumnElement[bool]) -> list[TimetableRecord]:
+    return [TimetableRecord(*row) for row in connection.execute(select(table).where(condition).order_by(_c.name))]

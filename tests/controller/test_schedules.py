@@ -78,6 +78,7 @@ def test_a_timetable_runs_once_for_each_due_time_across_restarts(rig):
         "command": "<Command><CmdName>probe</CmdName></Command>",
     }
     assert rig.http.put(url, json=table | {"cron": "0 0 31 2 *"}).status_code == 400
+    assert rig.http.put(url, json=table | {"cron": "9" * 5000 + " * * * *"}).status_code == 400
     assert rig.http.put(url, json=table | {"command": "<Command/>"}).status_code == 400
     rig.http.put(url, json=table).raise_for_status()
     rig.set_clock("2037-03-30T12:00+02")
@@ -90,6 +91,46 @@ def test_a_timetable_runs_once_for_each_due_time_across_restarts(rig):
         "default/nightly/2037-03-29T01:00:00Z",
     ]
     assert [rig.http.delete(url).status_code for _ in range(2)] == [204, 404]
+
+
+def put_timetable(rig, name, cron, params="", **more):
+    command = f"<Command><CmdName>probe</CmdName><Params>{params}</Params></Command>"
+    table = {"cron": cron, "command": command, **more}
+    rig.http.put(f"/v1/projects/default/timetables/{name}", json=table).raise_for_status()
+
+
+def jobs_of(rig, timetable):
+    """Oldest first."""
+    jobs = rig.http.get("/v1/jobs", params={"limit": 1000}).json()
+    return [job for job in reversed(jobs) if job["cmd_id"].split("/")[1] == timetable]
+
+
+def test_a_timetable_that_catches_up_delays_no_other(rig):
+    rig.set_clock("2037-03-28T12:00+01")
+    put_timetable(rig, "often", "* * * * *", '<ParamGroup name="job"><Param name="sleep">0.5</Param></ParamGroup>')
+    put_timetable(rig, "once", "* * * * *", catch_up="once")
+    put_timetable(rig, "weekly", "0 10 * * sat")
+    rig.kill()
+    rig.set_clock("2037-04-04T12:00+02")
+    rig.up()
+    eventually(lambda: [job["state"] for job in jobs_of(rig, "weekly")] == ["succeeded"])
+    eventually(lambda: len(jobs_of(rig, "often")) >= 3)
+    missed = [job["cmd_id"] for job in jobs_of(rig, "often")]
+    assert missed[:3] == [f"default/often/2037-03-28T11:0{minute}:00Z" for minute in (1, 2, 3)]
+    assert len(missed) < 500  # Of 10,000.
+    assert [job["cmd_id"] for job in jobs_of(rig, "once") if "-04-04T10:0" not in job["cmd_id"]] == [
+        "default/once/2037-03-28T11:01:00Z"
+    ]
+
+
+def test_timetables_follow_a_clock_that_is_set_back(rig):
+    rig.set_clock("2037-03-28T11:00+01")
+    put_timetable(rig, "ticking", "* * * * * *", catch_up="once")
+    eventually(lambda: jobs_of(rig, "ticking"))
+    rig.set_clock("2037-03-28T12:00+01")
+    eventually(lambda: any("T11:00" in job["cmd_id"] for job in jobs_of(rig, "ticking")))
+    rig.set_clock("2037-03-28T11:00+01")
+    eventually(lambda: [job for job in jobs_of(rig, "ticking") if job["cmd_id"].endswith("Z/2") and job["ended"]])
 
 
 def test_the_manuals_examples_are_accepted(start_cluster):
