@@ -6,9 +6,10 @@ from html import escape
 from importlib.resources import files
 
 from lxml import etree
+from starlette.requests import Request
 from starlette.responses import Response
 
-from ...model.failure import Fault, suggest
+from ...model.failure import Failure, Fault, suggest
 from ...model.xml import Element
 from ..result_xml import NAMESPACE, result_xml
 from . import soap_messages
@@ -28,7 +29,11 @@ async def describe_soap(call: Call) -> Response:
     return Response(_wsdl().replace('"ADDRESS"', f'"{address}"'), media_type="text/xml")
 
 
-@routes.add("POST", "/soap", takes=_ENVELOPE, gives=_ENVELOPE, refusal=lambda failure, _: soap_messages.fault(failure))
+def _refusal(failure: Failure, _: Request) -> Response:
+    return soap_messages.fault(failure)
+
+
+@routes.add("POST", "/soap", takes=_ENVELOPE, gives=_ENVELOPE, refusal=_refusal)
 async def call_soap(call: Call) -> Response:
     """The operations Submit, GetJob, GetFile and Cancel, told apart by the element in the body."""
     request, parts = await soap_messages.read_request(call)
