@@ -31,14 +31,17 @@ class Folder(Place, frozen=True, kw_only=True, tag="folder"):
 class Bucket(Place, frozen=True, kw_only=True, tag="s3"):
     bucket: str
     prefix: str = ""
-    endpoint: str = ""
-    region: str = ""
-    access_key: str = ""
-    secret_key: str = ""
+    endpoint: str | None = None
+    virtual_hosted: bool = False
+    """The endpoint's host name has the bucket in it."""
+    region: str | None = None
+    access_key: str | None = None
+    secret_key: str | None = None
+    proxy: str | None = None
     timeout: Seconds = _TIMEOUT
 
     def __post_init__(self) -> None:
-        if bool(self.access_key) != bool(self.secret_key):
+        if (self.access_key is None) != (self.secret_key is None):
             raise ValueError("'access-key' and 'secret-key' go together")
 
 
@@ -62,6 +65,7 @@ class HttpSource(Place, frozen=True, kw_only=True, tag="http"):
     headers: dict[str, str] = {}
     redirects: tuple[str, ...] = ()
     """URLs, other than its own, below which the source may send us."""
+    proxy: str | None = None
     timeout: Seconds = _TIMEOUT
 
     def __post_init__(self) -> None:
@@ -95,6 +99,11 @@ class BucketTarget(Bucket, frozen=True, kw_only=True, tag="s3"):
 
 Source = FolderSource | BucketSource | HttpSource | SqlSource
 Target = FolderTarget | BucketTarget
+
+
+def status_passes(status: int) -> bool:
+    """Whether an HTTP status says that the same request may succeed later."""
+    return status in (202, 408, 409, 423, 425, 429) or (status >= 500 and status != 501)
 
 
 def _check_lookup(field: str, used: list[str], example: str) -> None:

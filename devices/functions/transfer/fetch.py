@@ -14,6 +14,8 @@ from ....model.function import Params, Work
 from . import FetchParams, FindTextParams, declared
 from .places import Entry, Lookup, Missing, Reader, Refused, bad_key, blaming
 
+_CONTROLS = r"\x00-\x1f\x7f"
+
 
 def identify(document: Document, params: Params, work: Work) -> Document:
     """Tell the object's version, and store nothing."""
@@ -57,13 +59,14 @@ def find_text(document: Document, params: FindTextParams, work: Work) -> Documen
 @contextmanager
 def _asking(document: Document, work: Work) -> Generator[tuple[Reader, Lookup]]:
     name, key = str(document.facts.get("source", "")), str(document.facts.get("key", ""))
-    if not re.fullmatch(r"[^\x00-\x1f\x7f]{1,1024}", key):
+    if not re.fullmatch(f"[^{_CONTROLS}]{{1,1024}}", key):
         raise bad_key(key[:100], "is not 1 to 1,024 characters on one line")
     try:
         with blaming("source", name):
             yield declared.source(name, work), {"key": key, "version": "", "sha256": ""}
-    except Missing:
-        raise Fault("missing-key", f"The source '{name}' has no '{key}'.", "Check the key.") from None
+    except Missing as detail:
+        message = f"The source '{name}' has no '{key}'. {detail}".rstrip()
+        raise Fault("missing-key", message, "Check the key.") from None
 
 
 def _limited(entry: Entry, document: Document, work: Work) -> Iterator[bytes]:
@@ -86,7 +89,7 @@ def _described(document: Document, entry: Entry, sha256: str) -> Document:
     """The source's name for the object takes the place of one that was only made from the key."""
     unnamed = document.name in ("", PureWindowsPath(str(document.facts["key"])).name)
     if unnamed and (name := PureWindowsPath(entry.name).name):
-        document = replace(document, name=name)
+        document = replace(document, name=re.sub(f"[{_CONTROLS}]", "_", name))
     return document.with_facts(
         version=(entry.version or sha256) if entry.has_file else "",
         has_file=entry.has_file,

@@ -2,22 +2,33 @@
 
 import re
 from collections.abc import Generator
-from contextlib import closing, contextmanager
-from email.message import EmailMessage
+from contextlib import closing, contextmanager, suppress
+from email import policy
+from email.message import Message
+from typing import cast
 from urllib.parse import quote
 
 import httpx
 
-from ....model.sources import PLACEHOLDER, HttpSource
-from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, as_path, status_passes
+from ....model.sources import PLACEHOLDER, HttpSource, status_passes
+from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, as_path
 
 _MOST_REDIRECTS = 5
+
+_Parameter = str | tuple[str | None, str | None, str]
+"""A plain value, or one with its character set and language."""
 
 
 class Reader:
     def __init__(self, source: HttpSource) -> None:
         self._source = source
-        self._client = httpx.Client(timeout=source.timeout, headers={"Accept-Encoding": "identity"})
+        try:
+            transport = httpx.HTTPTransport(proxy=source.proxy)  # With its own, a client ignores HTTP_PROXY.
+        except (httpx.InvalidURL, ValueError, ImportError):
+            raise Refused("its 'proxy' is not an http:// or https:// URL") from None
+        self._client = httpx.Client(
+            transport=transport, timeout=source.timeout, headers={"Accept-Encoding": "identity"}
+        )
         self._home = PLACEHOLDER.split(source.url)[0]
 
     def describe(self, lookup: Lookup) -> Entry | None:
@@ -78,13 +89,30 @@ def _below(url: httpx.URL, prefix: str) -> bool:
 def _entry(answer: httpx.Response) -> Entry:
     """Only a strong ETag is a version: a weak one, like Last-Modified, may stay while the bytes change."""
     tag, size = answer.headers.get("ETag", ""), answer.headers.get("Content-Length", "")
-    disposition = EmailMessage()
-    disposition["Content-Disposition"] = answer.headers.get("Content-Disposition", "inline")
     return Entry(
         version="" if tag.startswith("W/") else tag.strip('"'),
-        name=disposition.get_filename(""),
+        name=_file_name(answer.headers.get("Content-Disposition", "")),
         wanted=answer.headers.get("Oakgall-Renditions", ""),
         has_file=answer.status_code != 204,
         size=int(size) if size.isdecimal() else 0,
         content=answer.iter_bytes(CHUNK),
     )
+
+
+def _file_name(disposition: str) -> str:
+    """By RFC 6266, `filename*` goes before `filename` wherever it stands, provided that it can be read."""
+    headers = Message()
+    headers["Content-Disposition"] = disposition
+    plain = ""
+    with suppress(TypeError, ValueError):  # The library raises these for a malformed header, which names no file.
+        for name, value in cast(list[tuple[str, _Parameter]], headers.get_params([], "Content-Disposition")):
+            match name.lower(), value:
+                case "filename", (str(charset), _, str(text)) if text and charset.lower() in ("utf-8", "iso-8859-1"):
+                    with suppress(UnicodeError):
+                        return text.encode("latin-1").decode(charset)
+                case "filename", str(text):
+                    plain = text
+                case _:
+                    pass
+        return str(policy.default.header_factory("Name", plain))  # Some services encode it as mail does.
+    return ""

@@ -52,7 +52,7 @@ class Writer(Protocol):
 
 
 class Missing(Exception):
-    """The source answers, and has no such object."""
+    """The source answers, and has no such object. A message, if there is one, is a sentence for the caller."""
 
 
 class Down(Exception):
@@ -63,16 +63,11 @@ class Refused(Exception):
     """The place answers that our credentials or our question are wrong."""
 
 
-def status_passes(status: int) -> bool:
-    """Whether an HTTP status says that the same request may succeed later."""
-    return status in (202, 408, 409, 423, 425, 429) or (status >= 500 and status != 501)
-
-
 def fault_of(error: Down | Refused, kind: str, name: str) -> Fault:
     reason = str(error).strip().partition("\n")[0].rstrip(".")
     if isinstance(error, Down):
         return Fault(f"{kind}-down", f"The {kind} '{name}' is down: {reason}.", "Retry once it is back.", "passing")
-    remedy = "Mend its declaration in the topology, or its rights."
+    remedy = "Correct its declaration in the topology, or its rights."
     return Fault(f"{kind}-refused", f"The {kind} '{name}' refuses: {reason}.", remedy, "system")
 
 

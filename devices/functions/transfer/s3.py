@@ -2,22 +2,18 @@
 
 import hashlib
 import mimetypes
-import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from obstore.exceptions import AlreadyExistsError, BaseError, PermissionDeniedError, UnauthenticatedError
+from obstore.exceptions import AlreadyExistsError, PermissionDeniedError
 from obstore.store import S3Store
 
 from ....model.document import Blob
 from ....model.sources import Bucket, BucketSource
-from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, path_for, status_passes
-
-_UPLOAD_SECONDS = 900
-"""obstore counts the time in which it sends a request as the server's silence."""
+from ....storage.s3_client import ERRORS, UPLOAD_SECONDS, BadSettings, connect, explain
+from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, path_for
 
 
 class Reader:
@@ -39,19 +35,31 @@ class Reader:
         with _talking():
             try:
                 found = self._store.get(path, options={"head": head})
-            except FileNotFoundError:
-                # Listing tells a folder from a missing key, and fails if it is the bucket that is missing.
-                if any(self._store.list(path, chunk_size=1)):  # pyright: ignore[reportUnknownMemberType]
-                    return Entry(has_file=False)
-                raise Missing from None
+            except (FileNotFoundError, PermissionDeniedError) as error:
+                return self._without_object(path, error)
         meta, wanted = found.meta, found.attributes.get("renditions", "")
         return Entry(meta["e_tag"] or "", wanted=wanted, size=meta["size"], content=_read(found))
+
+    def _without_object(self, path: str, error: Exception) -> Entry:
+        """Listing tells a folder from a missing key, and gives the cause if the bucket or our keys are wrong."""
+        denied = isinstance(error, PermissionDeniedError)
+        try:
+            is_folder = any(self._store.list(path, chunk_size=1))  # pyright: ignore[reportUnknownMemberType]
+        except ERRORS as refusal:
+            if not explain(refusal).denied:
+                raise
+            # To those who may not list a bucket, S3 gives the same answer for a missing key as for a forbidden one.
+            doubt = "Or it may not be read: without the right s3:ListBucket, the bucket does not say which."
+            raise Missing(doubt if denied else "") from None
+        if is_folder:
+            return Entry(has_file=False)
+        raise error if denied else Missing
 
 
 class Writer:
     def __init__(self, target: Bucket) -> None:
         self._store = _connect(target, target.timeout)
-        self._uploads = _connect(target, max(target.timeout, _UPLOAD_SECONDS))
+        self._uploads = _connect(target, max(target.timeout, UPLOAD_SECONDS))
 
     def put(self, name: str, file: Path, *, replace: bool) -> bool:
         if not replace and self._has(name):  # Not every server that speaks S3 heeds the condition in "create".
@@ -90,28 +98,10 @@ class Writer:
 
 
 def _connect(place: Bucket, seconds: float) -> S3Store:
-    """What the topology leaves out comes from the AWS_ variables of the device's host."""
-    given = {
-        "endpoint": place.endpoint,
-        "region": place.region,
-        "access_key_id": place.access_key,
-        "secret_access_key": place.secret_key,
-    }
-    config: Any = {name: value.strip() for name, value in given.items() if value}
-    # On these obstore would panic, and take the engine with it.
-    if not all(re.fullmatch("[!-~]*", value) for value in config.values()):
-        raise Refused("its endpoint, region or keys hold a space or a character that is not ASCII")
-    if "endpoint" in config and not re.match(r"https?://[^/]", config["endpoint"]):
-        raise Refused("its endpoint does not begin with http:// or https://")
-    timeout = timedelta(seconds=seconds)
-    with _talking():
-        return S3Store(
-            place.bucket,
-            prefix=place.prefix.strip("/") or None,
-            config=config,
-            client_options={"allow_http": True, "connect_timeout": timeout, "read_timeout": timeout, "timeout": "1d"},
-            retry_config={"max_retries": 1},  # Further tries are the scheduler's, which holds no slot meanwhile.
-        )
+    try:  # Further tries are left to the scheduler, which holds no slot meanwhile.
+        return connect(place, connect_within=place.timeout, answer_within=seconds, retries=1)
+    except BadSettings as error:
+        raise Refused(error) from None
 
 
 def _read(found: Any) -> Iterator[bytes]:
@@ -123,16 +113,6 @@ def _read(found: Any) -> Iterator[bytes]:
 def _talking() -> Generator[None]:
     try:
         yield
-    except (BaseError, FileNotFoundError) as error:
-        raise _trouble(error) from None
-
-
-def _trouble(error: Exception) -> Down | Refused:
-    """obstore gives the server's answer only in a message, which also holds addresses that are not for callers."""
-    code = re.search(r"<Code>(\w+)</Code>", str(error))
-    status = re.search(r"status code: (\d{3})", str(error))
-    if not status:
-        denied = isinstance(error, PermissionDeniedError | UnauthenticatedError | FileNotFoundError)
-        return Refused(code[1] if code else "access is denied") if denied else Down("no answer")
-    reason = code[1] if code else f"HTTP {status[1]}"
-    return Down(reason) if status_passes(int(status[1])) or reason == "RequestTimeout" else Refused(reason)
+    except ERRORS as error:
+        problem = explain(error)
+        raise (Down if problem.may_pass else Refused)(problem.reason) from None

@@ -50,6 +50,43 @@ def test_headers_tell_the_version_name_and_wishes_without_a_download(service, ca
     assert carrier.content("1") == b"content"
 
 
+@pytest.mark.parametrize(
+    ("parameters", "name"),
+    [
+        ("filename=\"EURO.pdf\"; filename*=UTF-8''%E2%82%AC.pdf", "€.pdf"),
+        ("FILENAME*=utf-8'de'%E2%82%AC.pdf; filename=EURO.pdf", "€.pdf"),
+        ("filename=u.pdf; filename*=ISO-8859-1''%FC.pdf", "ü.pdf"),
+        ("filename*=UTF-8''%FC.pdf; filename=plain.pdf", "plain.pdf"),
+        ("filename*=utf-7''+2AA-.pdf; filename=plain.pdf", "plain.pdf"),
+        ("filename*=UTF-8''a%00b%0A.pdf", "a_b_.pdf"),
+        ("filename=two words.pdf", "two words.pdf"),
+        ('filename="=?UTF-8?B?w7wucGRm?="', "ü.pdf"),
+        ('filename="=?UTF-7?Q?+2AA-?=.pdf"', "1"),
+        ('filename="C:\\scans\\a.pdf"', "a.pdf"),
+        ("filename*", "1"),
+        ("filename*=a; filename*0=b", "1"),
+    ],
+)
+def test_the_exact_file_name_goes_before_the_plain_one(service, carrier, parameters, name):
+    service.answers["/docs/1"] = 200, {"Content-Disposition": f"attachment; {parameters}"}, b"content"
+    fetched = carrier.ask("fetch", "1")
+    assert (fetched.name, fetched.failure) == (name, None)
+
+
+def test_only_a_declared_proxy_is_used(service, carrier, monkeypatch):
+    with Service() as proxy:
+        for variable in ("HTTP_PROXY", "all_proxy"):
+            monkeypatch.setenv(variable, proxy.url)
+        service.answers["/docs/1"] = 200, {}, b"direct"
+        proxy.answers[f"{service.url}/docs/1"] = 200, {}, b"relayed"
+        assert (carrier.content("1"), proxy.asked) == (b"direct", [])
+        carrier.workbench.settings["sources"]["it"]["proxy"] = proxy.url
+        assert carrier.content("1") == b"relayed"
+        carrier.workbench.settings["sources"]["it"]["proxy"] = "proxy"
+        assert carrier.code("1") == "source-refused"
+        proxy.shutdown()
+
+
 @pytest.mark.parametrize("headers", [{}, {"ETag": 'W/"1"'}, {"Last-Modified": "Mon, 01 Jan 2024 00:00:00 GMT"}])
 @pytest.mark.parametrize("knows_head", [True, False])
 def test_without_a_strong_tag_the_bytes_are_the_version(service, carrier, headers, knows_head):
