@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.cluster import Cluster
+from tests.mariadb import MariaDb
 from tests.postgres import Postgres
 from tests.workbench import Workbench
 
@@ -37,6 +38,12 @@ def start_cluster(tmp_path):
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDb() as server:
         yield server
 
 

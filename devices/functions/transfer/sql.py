@@ -5,21 +5,17 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date, time
-from decimal import Decimal
-from typing import Any
 from xml.sax.saxutils import escape
 
-import msgspec
-from sqlalchemy import text
-from sqlalchemy.exc import DataError
+from sqlalchemy import Connection, text
+from sqlalchemy.exc import DBAPIError
 
 from ....model.failure import Fault
 from ....model.sources import SqlSource
-from .database import ForeignDatabase
+from .database import MYSQL, ForeignDatabase, error_code, is_utf8
 from .places import Entry, Lookup, Missing, Refused
-
-Row = dict[str, Any]
+from .sql_keys import lookalikes, refuses_key, warns_of_key
+from .sql_values import Row, as_text, keep_values_as_written, read_rows
 
 _ABOUT = ("version", "name", "renditions")
 _DECLARED_ENCODING = re.compile(r"""\A(\ufeff?<\?xml[^>]*?encoding\s*=\s*)["'][^"']*["']""")
@@ -28,12 +24,18 @@ _LETTER = r"A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u2070
 _NOT_IN_NAME = re.compile(rf"^(?![{_LETTER}])|[^{_LETTER}0-9.\u0300-\u036f-]")
 _NOT_IN_XML = re.compile(r"[\0-\x08\x0e-\x1f\ufffe\uffff]")
 _LINE_BREAKS = str.maketrans("\v\f", "\n\n")
+_FALSE = re.compile(r"|[0.]+|f|false|n|no", re.IGNORECASE)
+
+_MYSQL_CUT_RESULTS = (1260, 1301)
+"""Warnings that a value was longer than `group_concat_max_len` or `max_allowed_packet`."""
+_POSTGRESQL_BAD_ENCODING = ("22021", "22P05")
 
 
 class Reader:
     def __init__(self, source: SqlSource) -> None:
         self._source = source
         self._database = ForeignDatabase(source.url)
+        keep_values_as_written(self._database.engine)
 
     def describe(self, lookup: Lookup) -> Entry | None:
         if not self._source.describe:
@@ -41,7 +43,7 @@ class Reader:
         row = self._row(self._source.describe, lookup)
         if "version" not in row:
             raise Refused("'describe' gives no column 'version'")
-        return _entry(row, has_file=bool(row.get("has_file", True)))
+        return _entry(row, has_file=not _FALSE.fullmatch(as_text(row.get("has_file", True)).strip()))
 
     @contextmanager
     def open(self, lookup: Lookup) -> Generator[Entry]:
@@ -69,26 +71,42 @@ class Reader:
         return {name.lower(): value for name, value in first.items()}
 
     def _rows(self, query: str, lookup: Lookup, most: int | None = None) -> Sequence[Row]:
-        with self._database.connected() as connection:
-            try:
-                result = connection.execute(text(query), dict(lookup))
-            except DataError as error:
-                if any(value and value in str(error.orig) for value in lookup.values()):
-                    raise Missing from None  # Such as a word, where keys are numbers.
-                raise
-            if not result.returns_rows:
-                raise Refused("its query gives no rows")
-            if twice := [name for name, count in Counter(result.keys()).items() if count > 1]:
-                raise Refused(f"its query gives two columns '{twice[0]}'")
-            with result:
-                rows = result.mappings().fetchmany(most) if most else result.mappings().all()
-        if not rows:
+        rows = self._run(query, lookup, most)
+        others = ({**lookup, "key": key} for key in lookalikes(lookup["key"], query))
+        if not rows or any(self._run(query, other, most) == rows for other in others):
             raise Missing
-        return [dict(row) for row in rows]
+        return rows
+
+    def _run(self, query: str, lookup: Lookup, most: int | None) -> list[Row]:
+        with self._database.connected() as connection:
+            return _execute(connection, query, lookup, most)
+
+
+def _execute(connection: Connection, query: str, lookup: Lookup, most: int | None) -> list[Row]:
+    try:
+        result = connection.execute(text(query), dict(lookup))
+    except DBAPIError as error:
+        if refuses_key(error, lookup):
+            return []  # Such as a word, where keys are numbers.
+        if error_code(error) in _POSTGRESQL_BAD_ENCODING:
+            raise _not_utf8("A column") from None
+        raise
+    if not result.returns_rows:
+        raise Refused("its query gives no rows")
+    if twice := [name for name, count in Counter(result.keys()).items() if count > 1]:
+        raise Refused(f"its query gives two columns '{twice[0]}'")
+    rows = read_rows(result, most)
+    if rows and connection.dialect.name in MYSQL:  # Which only warns where other databases refuse.
+        for level, number, message in connection.exec_driver_sql("SHOW WARNINGS").all():
+            if level != "Note" and warns_of_key(int(number), message, lookup):
+                return []
+            if int(number) in _MYSQL_CUT_RESULTS:
+                raise Refused(message)
+    return rows
 
 
 def _entry(row: Row, has_file: bool) -> Entry:
-    version, name, wanted = (_text(row.get(column)) for column in _ABOUT)
+    version, name, wanted = (_utf8_text(column, row.get(column)) for column in _ABOUT)
     return Entry(version, name, wanted, has_file)
 
 
@@ -101,24 +119,20 @@ def _content(row: Row) -> bytes | None:
             return value
         case memoryview() | bytearray():
             return bytes(row[columns[0]])
+        case str() if not is_utf8(value):  # SQLite has kept the bytes that it was given.
+            return value.encode(errors="surrogateescape")
         case _:  # The database has decoded it, so an encoding that XML declares holds no longer.
-            return _DECLARED_ENCODING.sub(r'\1"UTF-8"', _text(value)).encode()
+            return _DECLARED_ENCODING.sub(r'\1"UTF-8"', as_text(value)).encode()
 
 
-def _text(value: Any) -> str:
-    match value:
-        case None:
-            return ""
-        case date() | time():
-            return value.isoformat()
-        case Decimal():
-            return f"{value:f}"  # Not 0E-8.
-        case bytes():
-            return value.hex()
-        case bool() | dict() | list():
-            return msgspec.json.encode(value).decode()
-        case _:
-            return str(value)
+def _utf8_text(column: str, value: object) -> str:
+    if not is_utf8(text := as_text(value)):
+        raise _not_utf8(f"The column '{column}'")
+    return text
+
+
+def _not_utf8(what: str) -> Fault:
+    return Fault("bad-text", f"{what} of the source holds text that is not UTF-8.", "Convert it in the database.")
 
 
 def _xml(elements: str, rows: Sequence[Row]) -> Iterator[bytes]:
@@ -127,12 +141,13 @@ def _xml(elements: str, rows: Sequence[Row]) -> Iterator[bytes]:
     tags = {column: _NOT_IN_NAME.sub("_", column) for column in rows[0]}
     yield f"<{root}>\n".encode()
     for row in rows:
-        fields = "".join(_element(tags[column], value) for column, value in row.items() if value is not None)
+        texts = {column: _utf8_text(column, value) for column, value in row.items() if value is not None}
+        fields = "".join(_element(tags[column], text) for column, text in texts.items())
         yield f"<{record}>{fields}</{record}>\n".encode()
     yield f"</{root}>\n".encode()
 
 
-def _element(tag: str, value: Any) -> str:
+def _element(tag: str, text: str) -> str:
     """XML has no control characters, and one in any row would spoil all. Only Word's line breaks mean something."""
-    content = _NOT_IN_XML.sub("", _text(value).translate(_LINE_BREAKS))
+    content = _NOT_IN_XML.sub("", text.translate(_LINE_BREAKS))
     return f"<{tag}>{escape(content)}</{tag}>"

@@ -67,7 +67,7 @@ class Dms(Foreign):
         return dict(self.sql("SELECT object, state FROM fulltext"))
 
 
-@pytest.fixture(params=KINDS)
+@pytest.fixture(params=KINDS[:2])
 def dms(request, tmp_path):
     return Dms.of_kind(request, tmp_path)
 
