@@ -11,6 +11,7 @@ from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from ...model.failure import Failure, Fault
+from ...storage.postgresql import create_postgresql_engine
 
 T = TypeVar("T")
 
@@ -19,6 +20,8 @@ log = structlog.get_logger()
 _RETRY_SECONDS = 5
 """How long a database that is away is tried again before the callers are told."""
 
+_OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
 _SQLITE_PRAGMAS = (
     "busy_timeout=100",  # Short, so that a backup's reading never stalls the writer. `with_retries` tries again.
     "journal_mode=WAL",
@@ -45,6 +48,8 @@ _POSTGRESQL_DEFAULTS = {
 _COMMIT_DURABLY = """
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
+_MARK_SESSION = "SELECT pg_advisory_lock_shared(hashtext('oakgall session'), hashtext(%s))"
+"""The lease finds a controller's sessions by this lock. A pooler may rewrite `application_name`."""
 _DISK_FULL, _PAST_A_LIMIT = "53100", "54000"
 _LONGEST_JSON = 1 << 28
 """PostgreSQL refuses more itself, but past a gigabyte by hanging up, which would pass for an outage."""
@@ -106,15 +111,17 @@ def _explain(error: DBAPIError) -> Failure | None:
 def _postgresql(url: URL, session_name: str) -> Engine:
     from psycopg.errors import ProgramLimitExceeded
 
-    engine = create_engine(
-        url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query}),
-        connect_args={"application_name": session_name, "client_encoding": "utf8"},
+    engine = create_postgresql_engine(
+        url,
+        {**_POSTGRESQL_DEFAULTS, "application_name": session_name},
+        connect_args={"client_encoding": "utf8"},
         isolation_level="READ COMMITTED",  # The lease relies on it, whatever the server's default.
         hide_parameters=True,
     )
 
     def configure(connection: Any, _: object) -> None:
         connection.execute(_COMMIT_DURABLY)
+        connection.execute(_MARK_SESSION, [session_name])
         connection.commit()
 
     def check_size(_cursor: object, _statement: str, parameters: Any, _context: object) -> None:
@@ -127,6 +134,9 @@ def _postgresql(url: URL, session_name: str) -> Engine:
 
 
 def _sqlite(url: URL, file: Path) -> Engine:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        message = f"This Python has SQLite {sqlite3.sqlite_version}, and the task database needs 3.35 or later."
+        raise Fault("bad-option", message, "Use a Python with a newer SQLite, or --database postgresql://….")
     # The driver's own transaction handling would leave a write's first reads outside the transaction.
     engine = create_engine(url, connect_args={"isolation_level": None}, hide_parameters=True)
     try:

@@ -39,7 +39,12 @@ _CREATE = """
     CREATE TABLE IF NOT EXISTS lease (epoch bigint PRIMARY KEY, holder text NOT NULL, renewed timestamptz NOT NULL);
     INSERT INTO lease SELECT 0, 'nobody', now() WHERE NOT EXISTS (SELECT FROM lease)
 """
-_SESSIONS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = lease.holder"
+# Each session takes this lock as it connects; see drivers.py.
+_SESSIONS = """
+    FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND datname = current_database()
+    AND classid = CAST(hashtext('oakgall session') AS oid) AND objid = CAST(hashtext(lease.holder) AS oid)
+"""
 # A restart of PostgreSQL ends every session and every renewal, so after one the holder gets a whole life to come back.
 _FREE = f"""(
     greatest(renewed, pg_postmaster_start_time()) < now() - interval '{_LIFE} s'

@@ -82,6 +82,20 @@ def test_a_new_database_must_be_able_to_hold_any_text(postgres):
         with_database(postgres.new_database("LATIN1"), echo)
 
 
+def test_an_old_sqlite_is_refused_before_a_file_is_made(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(Fault, match=r"needs 3\.35"):
+        Database(f"sqlite:///{tmp_path}/db")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_hosts_variables_do_not_redirect_the_task_database(postgres, monkeypatch):
+    url = postgres.new_database()
+    monkeypatch.setenv("PGHOSTADDR", "127.0.0.2")
+    monkeypatch.setenv("PGOPTIONS", "-c search_path=other")
+    assert with_database(url, lambda database: database.write(sql, "SELECT current_schema()")) == "public"
+
+
 def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
     (file := tmp_path / "notes.txt").write_text("notes " * 1000)
     with pytest.raises(Fault, match="not a database"):

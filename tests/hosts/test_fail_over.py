@@ -9,7 +9,7 @@ from oakgall.controller.database.lease import Lease
 from oakgall.model.failure import Fault
 from tests.cluster import eventually, free_port
 from tests.hosts.rack import FLOWS, ONE_HOST, has_begun, inputs, logged, results, start_standby, status, turn_to
-from tests.postgres import Postgres
+from tests.postgres import PgBouncer, Postgres
 
 
 def rack():
@@ -61,8 +61,32 @@ def test_a_tree_on_postgresql_and_s3_outlives_a_kill_a_freeze_and_a_database_res
         assert not list((cluster.folder / "middle" / "cache").glob("??/*")), "files pass the middle host by"
 
 
-def test_a_deposed_controller_can_write_nothing_even_if_it_froze_within_a_transaction(postgres):
-    url = postgres.new_database()
+@pytest.fixture(scope="module")
+def pooler(postgres):
+    with PgBouncer(postgres) as running:
+        yield running
+
+
+def test_behind_a_pooler_a_standby_leaves_a_live_controller_alone_and_follows_a_dead_one(
+    start_cluster, pooler, tmp_path
+):
+    url = pooler.new_database()
+    cluster = start_cluster(ONE_HOST, ["--database", url, "--storage", f"file://{tmp_path}/files"])
+    second = start_standby(cluster, "second")
+    job = cluster.run("probe", *(sent := inputs(2)))
+    assert (status(cluster.url), status(second)) == (200, 503)
+
+    cluster.processes["main"].send_signal(signal.SIGSTOP)
+    with psycopg.connect(url, autocommit=True) as clock:  # So that only the end of its sessions can free the lease.
+        clock.execute("UPDATE lease SET renewed = now() + interval '1 day'")
+    cluster.kill()
+    turn_to(cluster, second)
+    assert results(cluster, job) == sent
+
+
+@pytest.mark.parametrize("server", ["postgres", "pooler"])
+def test_a_deposed_controller_can_write_nothing_even_if_it_froze_within_a_transaction(request, server):
+    url = request.getfixturevalue(server).new_database()
 
     async def never():
         raise AssertionError("nobody alive holds the lease")
