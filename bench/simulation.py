@@ -1,9 +1,9 @@
 """Simulation.
 
 The real scheduler runs over random trees, flows and faults, with its books checked after every event and each result
-compared with one worked out without it. The CPU figures are the time within all scheduler nodes, for each task that a
-leaf ran: two levels of logical devices above leaves of one slot, 200 jobs of 100 pages, one page a task, links and
-leaves pretended.
+compared with one worked out without it. Each seed also has projects compete for the slots of a tree. The CPU figures
+are the time within all scheduler nodes, for each task that a leaf ran: two levels of logical devices above leaves of
+one slot, 200 jobs of 100 pages, one page a task, links and leaves pretended.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from pathlib import Path
 from oakgall.model.document import Blob, Document
 from oakgall.model.flow import Flow, Per, Stage
 from oakgall.model.messages import Task
+from tests.scheduler.contention import CHECKS
 from tests.scheduler.simulation import Inner, Leaf, World, simulate
 
 from .harness import Row
@@ -50,6 +51,7 @@ def measure(folder: Path) -> Iterator[Row]:
     for seed in range(SEEDS):
         try:
             simulate(seed)
+            CHECKS[seed % len(CHECKS)](seed)
         except AssertionError as error:
             broken.append(seed)
             print(f"seed {seed}: {error}")

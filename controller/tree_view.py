@@ -34,7 +34,7 @@ def _view(device: Device, path: str, statuses: Mapping[str, Status]) -> DeviceVi
         slots=status.slots,
         busy=status.busy,
         engines=status.engines,
-        queues=tuple(replace(queue, jobs=()) for queue in status.queues),  # Those may be another project's.
+        queues=tuple(replace(queue, jobs=frozenset()) for queue in status.queues),  # Those may be another project's.
         note=status.note,
         devices=children,
     )

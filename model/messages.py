@@ -54,7 +54,7 @@ class Task(Message):
     project: str
     requester: str
     rank: int
-    """Higher goes first."""
+    """Among the tasks of its own project, higher goes first."""
     operation: str
     documents: list[Document]
     params: dict[str, Value]
@@ -80,6 +80,12 @@ class Drain(Message):
     draining: bool
 
 
+class Priorities(Message):
+    """The projects that an administrator has put ahead of the others or behind them. Any other has the priority 0."""
+
+    projects: dict[str, int]
+
+
 class Offer(Struct, frozen=True, omit_defaults=True):
     """Operations that share some slots."""
 
@@ -93,7 +99,10 @@ class Offer(Struct, frozen=True, omit_defaults=True):
     missing: str = ""
     """What to install before this offer can take a task."""
     queues: bool = False
-    """The child keeps queues by rank, so only tasks of at least a task's rank count against its credit."""
+    """The child keeps queues, so only tasks of a task's own project and of at least its rank count against its credit.
+    While the child has tasks of several projects, the credit counts double."""
+    spare_slots: int = 0
+    """How many tasks beyond its slots a leaf runs, each for a project that has no other task running there."""
 
 
 class Offers(Message):
@@ -134,7 +143,7 @@ class Queue(Struct, frozen=True):
     since: float
     stuck: str = ""
     """What they wait for, if no connected device could take them."""
-    jobs: tuple[int, ...] = ()
+    jobs: frozenset[int] = frozenset()
     """Whose tasks are stuck."""
 
 
@@ -152,7 +161,7 @@ class Status(Message):
     note: str = ""
 
 
-Down = Task | Withdraw | Drain
+Down = Task | Withdraw | Drain | Priorities
 Up = Offers | Report | Finish | Status
 
 

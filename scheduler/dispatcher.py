@@ -1,124 +1,176 @@
-"""Matches waiting tasks with the children best able to do them."""
+"""Matches waiting tasks with the children best able to do them.
 
-import re
+Tasks wait in one queue for each need and project. When several queues could use a free slot, the project is chosen
+first: by the priority that an administrator gave it, and then by its `Usage` of such slots. A task's rank is compared
+only with the ranks of its own project's tasks.
+"""
+
+import heapq
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Generic, Protocol, TypeVar
+from functools import cache
+from itertools import chain, count
+from typing import Generic
 
-from ..model.failure import Failure, suggest
-from ..model.messages import Offer, Queue, Task
-from .pools import Child, Need, Pool, need_of
-from .turns import Turns
+from ..model.failure import Failure
+from ..model.messages import Offer, Offers, Queue, Task
+from .needs import Need, need_of, refusal
+from .pools import Child, Pool
+from .turns import T, Turns
+from .usage import Usage
 
-
-class Waiting(Protocol):
-    task: Task
-    since: float
-
-
-T = TypeVar("T", bound=Waiting)
+_Order = tuple[int, tuple[int, float], str, int, int]
 
 
 class Dispatcher(Generic[T]):
     def __init__(self) -> None:
         self.children: dict[str, Child] = {}
-        self._queues: dict[Need, Turns[T]] = {}  # None is empty, and the least recently served is first.
-        self._fitting: dict[Need, list[Pool]] = {}
-        self._unchecked: dict[Need, None] = {}  # Those whose tasks may have become stuck.
+        self.priorities: dict[str, int] = {}
+        self._queues: dict[Need, dict[str, Turns[T]]] = {}  # By widened need and project. None is empty.
+        self._fitting: dict[Need, list[Pool]] = {}  # By widened need.
+        self._languages: set[frozenset[str]] = set()  # Of every offer that has been made.
+        self._usages = defaultdict[object, Usage](Usage)
+        self._maybe_stuck: dict[T, None] = {}
+        self._turns = count()
 
     def offers(self) -> list[Offer]:
         return [pool.offer for child in self.children.values() for pool in child.pools]
 
-    def offers_changed(self) -> None:
-        self._fitting.clear()
-        self._unchecked = dict.fromkeys(self._queues)
+    def update_child(self, link: str, offers: Offers) -> None:
+        child = self.children[link]
+        before = child.pools, child.complete
+        child.update(offers, self._usages)
+        if (child.pools, child.complete) == before:  # Only its credit has changed, as it often does.
+            return
+        if languages := {offer.languages for offer in offers.offers if offer.languages} - self._languages:
+            self._languages |= languages
+            for need in [need for need in self._queues if need.languages]:
+                for item in chain(*self._queues.pop(need).values()):
+                    self.push(item)
+        self._pools_changed()
+
+    def remove_child(self, link: str) -> None:
+        del self.children[link]
+        self._pools_changed()
 
     def fitting(self, need: Need) -> list[Pool]:
         if (pools := self._fitting.get(need)) is None:
-            pools = [pool for child in self.children.values() for pool in child.pools if need.met_by(pool.offer)]
-            if pools:  # Callers choose the languages, so remembering every miss would grow without end.
-                self._fitting[need] = pools
+            need = need.widened(self._languages)
+            if need not in self._fitting:
+                every = (pool for child in self.children.values() for pool in child.pools)
+                self._fitting[need] = [pool for pool in every if need.met_by(pool.offer)]
+            pools = self._fitting[need]
         return pools
 
     def push(self, item: T) -> None:
-        need = need_of(item.task)
-        if (queue := self._queues.get(need)) is None:
-            queue = self._queues[need] = Turns()
-        queue.push(item.task, item)
-        self._unchecked[need] = None
+        need, project = need_of(item.task).widened(self._languages), item.task.project
+        projects = self._queues.setdefault(need, {})
+        if project not in projects:
+            projects[project] = Turns(project, next(self._turns))
+        projects[project].push(item)
+        if not self.fitting(need):
+            self._maybe_stuck[item] = None
 
-    def take_job(self, task: Task) -> list[T]:
-        taken = [item for queue in self._queues.values() for item in queue.take_job(task)]
-        self._queues = {need: queue for need, queue in self._queues.items() if queue.depth}
-        return taken
+    def of_job(self, task: Task) -> list[T]:
+        """All that the task's job has waiting."""
+        queues = (projects[task.project] for projects in self._queues.values() if task.project in projects)
+        return [item for queue in queues for item in queue.jobs.get(task.job, ())]
 
     def remove(self, item: T) -> None:
-        queue = self._queues[need := need_of(item.task)]
-        queue.remove(item.task, item)
-        if not queue.depth:
-            del self._queues[need]
+        self._maybe_stuck.pop(item, None)
+        self._remove(need_of(item.task).widened(self._languages), item)
 
-    def matches(self) -> Iterator[tuple[T, Pool]]:
-        """Every task that can go now, highest rank first, each with the pool that it is counted against."""
-        open_needs = list(self._queues)
-        while open_needs:
-            need = max(open_needs, key=lambda need: self._queues[need].rank)
-            open_needs.remove(need)
-            queue = self._queues[need]
-            rank = queue.rank
-            pools = [pool for pool in self.fitting(need) if pool.admits(rank)]
-            if not pools:
+    def matches(self, now: float) -> Iterator[tuple[T, Pool]]:
+        """Every task that can go now, in order, each with the pool that it is counted against."""
+        heap = self._candidates(now)
+        while heap:
+            order, need, queue, pools = heapq.heappop(heap)
+            if not (pools := [pool for pool in pools if pool.admits(queue.project, queue.rank, now)]):
                 continue
-            item = queue.pop()
-            pool = pools[0] if len(pools) == 1 else min(pools, key=lambda pool: pool.cost(item.task))
-            pool.take(rank)
-            del self._queues[need]
-            if queue.depth:
-                self._queues[need] = queue
-                open_needs.append(need)
+            # Sending a task only moves queues back, so a queue's order is brought up to date when it reaches the top.
+            if heap and (order := self._order(queue, pools[0])) > heap[0][0]:
+                heapq.heappush(heap, (order, need, queue, pools))
+                continue
+            item, queue.served = queue.next_in_turn(), next(self._turns)
+            self._remove(need, item)
+            pool = _cheapest(pools, item.task)
+            was_contended = pool.contended
+            pool.take(item.task, now)
             yield item, pool
+            if pool.contended != was_contended:  # Queues that it has refused may be admitted now.
+                heap = self._candidates(now)
+            elif queue:
+                heapq.heappush(heap, (order, need, queue, pools))
+        for usage in self._usages.values():
+            usage.forget_if_idle()
+
+    def next_spare(self, now: float) -> float | None:
+        """When a project that is waiting may next be allowed a spare slot."""
+        waiting = {project for projects in self._queues.values() for project in projects}
+        usages = (usage for usage in self._usages.values() if usage.held and not waiting <= usage.held.keys())
+        return min((usage.stalled_at for usage in usages if usage.stalled_at > now), default=None) if waiting else None
 
     def take_stuck(self, wanted: Callable[[T], bool]) -> list[tuple[T, Failure]]:
-        """Remove the wanted ones of the tasks that no connected device could do, each with the reason."""
-        taken: list[tuple[T, Failure]] = []
-        unchecked, self._unchecked = self._unchecked, {}
-        for need in unchecked:
-            if need in self._queues and not self.fitting(need):
-                refusal = self.refusal(need)
-                for item in self._queues.pop(need):
-                    if wanted(item):
-                        taken.append((item, refusal))
-                    else:
-                        self.push(item)
-        self._unchecked.clear()
-        return taken
+        """Remove the wanted ones of the tasks that no connected device could do, each with the reason.
 
-    def refusal(self, need: Need) -> Failure:
-        """Why no connected device could do a task."""
-        offers = [offer for offer in self.offers() if need.operation in offer.operations]
-        usable = [offer for offer in offers if need.labels <= offer.labels and not offer.missing]
-        if usable:
-            return _missing_language(need, usable)
-        if advice := next((offer.missing for offer in offers if offer.missing), ""):
-            return Failure("missing-program", f"No device can do '{need.operation}'.", advice, "system")
-        labelled = f" with the labels {', '.join(sorted(need.labels))}" if need.labels else ""
-        message = f"No device{labelled} offers '{need.operation}'."
-        return Failure("no-device", message, "Connect one, or declare one in the topology.", "system")
+        A task that is not wanted now is asked about again when the children change.
+        """
+        if not self._maybe_stuck:
+            return []
+        stuck, self._maybe_stuck = [item for item in self._maybe_stuck if wanted(item)], {}
+        for item in stuck:
+            self.remove(item)
+        offers = self.offers()
+
+        @cache
+        def reason(need: Need) -> Failure:
+            return refusal(need, offers)
+
+        return [(item, reason(need_of(item.task))) for item in stuck]
 
     def queues(self) -> Iterator[Queue]:
-        for need, queue in self._queues.items():
-            since = min(item.since for item in queue)
+        for need, projects in self._queues.items():
+            depth = sum(map(len, projects.values()))
+            since = min(next(iter(queue)).since for queue in projects.values())
             if self.fitting(need):
-                yield Queue(need.operation, queue.depth, since)
+                yield Queue(need.operation, depth, since)
             else:
-                jobs = tuple({item.task.job: None for item in queue})
-                yield Queue(need.operation, queue.depth, since, self.refusal(need).message, jobs)
+                jobs = frozenset(chain(*(queue.jobs for queue in projects.values())))
+                yield Queue(need.operation, depth, since, self._why_stuck(need), jobs)
+
+    def _candidates(self, now: float) -> list[tuple[_Order, Need, Turns[T], list[Pool]]]:
+        """A heap of the queues for which some pool may have room, each with those pools."""
+        heap: list[tuple[_Order, Need, Turns[T], list[Pool]]] = []
+        for need, projects in self._queues.items():
+            if pools := [pool for pool in self.fitting(need) if pool.has_room(now)]:
+                heap += [(self._order(queue, pools[0]), need, queue, pools) for queue in projects.values()]
+        heapq.heapify(heap)
+        return heap
+
+    def _order(self, queue: Turns[T], pool: Pool) -> _Order:
+        project = queue.project
+        return -self.priorities.get(project, 0), pool.usage.of(project), project, -queue.rank, queue.served
+
+    def _remove(self, need: Need, item: T) -> None:
+        projects, project = self._queues[need], item.task.project
+        projects[project].remove(item)
+        if not projects[project]:
+            del projects[project]
+        if not projects:
+            del self._queues[need]
+
+    def _pools_changed(self) -> None:
+        self._fitting.clear()
+        stuck = (projects.values() for need, projects in self._queues.items() if not self.fitting(need))
+        self._maybe_stuck = dict.fromkeys(item for queues in stuck for item in chain(*queues))
+
+    def _why_stuck(self, need: Need) -> str:
+        """The tasks of one queue may ask for different languages, so none is named."""
+        any_language = need._replace(languages=frozenset())
+        if self.fitting(any_language):
+            return f"No device that offers '{need.operation}' has the language that is asked for."
+        return refusal(any_language, self.offers()).message
 
 
-def _missing_language(need: Need, offers: list[Offer]) -> Failure:
-    installed = min((offer.languages or frozenset() for offer in offers), key=lambda each: len(need.languages - each))
-    lacking = sorted(need.languages - installed)
-    packages = " ".join(f"tesseract-ocr-{language.replace('_', '-')}" for language in lacking)
-    remedy = suggest(lacking[0], installed)
-    if all(re.fullmatch(r"[a-z]{3}(_[a-z]+)*", language) for language in lacking):  # As Tesseract names them.
-        remedy += f" Or install it: apt install {packages}"
-    return Failure("missing-language", f"No device has the language {'+'.join(lacking)}.", remedy)
+def _cheapest(pools: list[Pool], task: Task) -> Pool:
+    return pools[0] if len(pools) == 1 else min(pools, key=lambda pool: pool.cost(task))

@@ -13,12 +13,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
+from math import inf
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from ..model.flow import Flow
-from ..model.messages import Down, Drain, Finish, Offers, Report, Status, Task, Up, Withdraw, below
+from ..model.messages import Down, Drain, Finish, Offers, Priorities, Report, Status, Task, Up, Withdraw, below
 from .dispatcher import Dispatcher
 from .offers import offers_upward
 from .pools import Child, Pool
@@ -34,6 +35,8 @@ class Held:
     """None if the task only passes through."""
     outstanding: dict[int, "Subtask"] = field(default_factory=dict[int, "Subtask"])
     withdrawn: bool = False
+    next_attempt: float = 0
+    """When the subtask that last began to back off is tried again."""
 
 
 @dataclass(slots=True, eq=False)
@@ -104,6 +107,10 @@ class Node:
                 link, _, rest = message.device.partition("/")
                 if link in self._outstanding:
                     self._actions.down[link].append(Drain(rest, message.draining))
+            case Priorities():
+                self.dispatcher.priorities = message.projects
+                for link in self._outstanding:
+                    self._actions.down[link].append(message)
 
     def parent_lost(self) -> None:
         """The parent has given this node's tasks to others by now, and must never hear of them again."""
@@ -116,13 +123,14 @@ class Node:
     def child_joined(self, link: str, device: str, remote: bool) -> None:
         self.dispatcher.children[link] = Child(link, device, remote)
         self._outstanding[link] = {}
+        self._actions.down[link].append(Priorities(self.dispatcher.priorities))
 
     def from_child(self, link: str, message: Up, now: float) -> None:
         match message:
             case Finish():
                 if entry := self._outstanding[link].pop(message.attempt, None):
                     subtask, pool = entry
-                    pool.release(subtask.task.rank, message.ran)
+                    pool.release(subtask.task, message.ran)
                     pool.child.remember(message.documents or [])
                     message.device = below(link, message.device)
                     self._finish(subtask, message, now)
@@ -131,7 +139,7 @@ class Node:
                     message.step.device = below(link, message.step.device)
                     self._report(entry[0], message)
             case Offers():
-                self.dispatcher.children[link].update(message)
+                self.dispatcher.update_child(link, message)
                 self._children_changed()
             case Status():
                 self._actions.up.append(replace(message, device=below(link, message.device)))
@@ -157,11 +165,12 @@ class Node:
             self._finish(subtask, Finish(0), now)
 
     def child_lost(self, link: str, now: float) -> None:
-        del self.dispatcher.children[link]
+        self.dispatcher.remove_child(link)
         self._actions.down.pop(link, None)
         self._actions.up.append(Status(link, "gone"))
         self._children_changed()
-        for attempt, (subtask, _) in self._outstanding.pop(link).items():
+        for attempt, (subtask, pool) in self._outstanding.pop(link).items():
+            pool.release(subtask.task, 0)
             self._finish(subtask, Finish(attempt), now)
 
     def actions(self, now: float) -> Actions:
@@ -170,18 +179,20 @@ class Node:
             if not subtask.held.withdrawn:
                 self._route(subtask)
         self._clear_stuck(now)
-        for subtask, pool in self.dispatcher.matches():
+        for subtask, pool in self.dispatcher.matches(now):
             self._send(subtask, pool)
         if self._offers_stale:
             self._offer()
         actions, self._actions = self._actions, Actions()
-        actions.wake = self._backing_off[0][0] if self._backing_off else None
+        actions.wake = self.dispatcher.next_spare(now)
+        if self._backing_off:
+            actions.wake = min(self._backing_off[0][0], actions.wake or inf)
         return actions
 
     def waiting_for(self, held: Held, now: float) -> str:
         """Why a task has nothing outstanding."""
-        if pause := min((ready - now for ready, _, subtask in self._backing_off if subtask.held is held), default=0):
-            return f"another attempt, in {max(pause, 0):.1f} s"
+        if held.next_attempt > now:
+            return f"another attempt, in {held.next_attempt - now:.1f} s"
         operation = held.run.stage.run if held.run else held.task.operation
         if any(operation in offer.operations for offer in self.dispatcher.offers()):
             return f"a free slot for '{operation}'"
@@ -209,6 +220,7 @@ class Node:
         for share in shares:
             subtask = Subtask(held, share, run.task_for(share), share.ready)
             if share.ready > now:
+                held.next_attempt = share.ready
                 heapq.heappush(self._backing_off, (share.ready, next(self._numbers), subtask))
             else:
                 self._route(subtask)
@@ -266,9 +278,9 @@ class Node:
         held.withdrawn = True
         for interceptor in self.interceptors:
             interceptor.forget(held)
-        for subtask in self.dispatcher.take_job(held.task):
-            if subtask.held is not held:
-                self.dispatcher.push(subtask)
+        for subtask in self.dispatcher.of_job(held.task):
+            if subtask.held is held:
+                self.dispatcher.remove(subtask)
         for attempt, subtask in held.outstanding.items():
             self._actions.down[subtask.link].append(Withdraw(attempt, gently))
         if not held.outstanding:
@@ -285,7 +297,6 @@ class Node:
         heard = {child.device for child in children}
         self.complete = heard >= self.declared and all(child.complete for child in children)
         self._offers_stale = True
-        self.dispatcher.offers_changed()
 
     def _offer(self) -> None:
         offers = Offers(offers_upward(self.flows, self._labels, self.dispatcher.offers()), self.complete)

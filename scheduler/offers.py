@@ -13,7 +13,7 @@ def offers_upward(flows: Mapping[str, Flow], labels: frozenset[str], below: list
     merged: dict[object, Offer] = {}
     for offer in below:
         if operations := tuple(name for name in offer.operations if name not in flows):
-            offer = replace(offer, operations=operations, queues=True)
+            offer = replace(offer, operations=operations, spare_slots=0, queues=True)
             if same := merged.get(kind_of(offer)):
                 offer = replace(offer, slots=offer.slots + same.slots, credit=offer.credit + same.credit)
             merged[kind_of(offer)] = offer

@@ -1,38 +1,20 @@
 """What a parent knows of its children: their offers, how much of each is in use, and which files they have."""
 
-from collections import Counter
+from bisect import bisect_right, insort
+from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from ..model.document import Document, files_of
 from ..model.messages import Offer, Offers, Task
+from .needs import need_of as need_of
+from .usage import PATIENCE, Usage
 
 _FILES_REMEMBERED = 10_000
 
 
-class Need(NamedTuple):
-    """What a task asks of a device."""
-
-    operation: str
-    labels: frozenset[str]
-    language: str
-
-    @property
-    def languages(self) -> set[str]:
-        return set(self.language.split("+")) - {""}
-
-    def met_by(self, offer: Offer) -> bool:
-        speaks = offer.languages is None or self.languages <= offer.languages
-        return self.operation in offer.operations and self.labels <= offer.labels and speaks and not offer.missing
-
-
-def need_of(task: Task) -> Need:
-    return Need(task.operation, task.labels, str(task.params.get("language", "")))
-
-
 def kind_of(offer: Offer) -> tuple[object, ...]:
     """Offers of one kind differ only in size."""
-    return offer.operations, offer.labels, offer.languages, offer.version, offer.missing
+    return offer.operations, offer.labels, offer.languages, offer.version, offer.missing, offer.queues
 
 
 @dataclass(eq=False, slots=True)
@@ -41,15 +23,31 @@ class Pool:
 
     child: "Child"
     offer: Offer
+    usage: Usage
+    """Shared by all leaves with the same kind of offer. A child that keeps queues shares its slots out by itself."""
     held: int = 0
-    ranks: Counter[int] = field(default_factory=Counter[int])
+    ranks: dict[str, list[int]] = field(default_factory=dict[str, list[int]])
+    """For a child that keeps queues: the sorted ranks of each project's outstanding tasks."""
     pace: float = 0
     """Recent seconds a task."""
 
-    def admits(self, rank: int) -> bool:
-        if self.held < self.offer.credit:
-            return True
-        return self.offer.queues and sum(n for held, n in self.ranks.items() if held >= rank) < self.offer.credit
+    @property
+    def contended(self) -> bool:
+        return len(self.ranks) > 1
+
+    def has_room(self, now: float) -> bool:
+        """Whether it might admit some project's task."""
+        offer = self.offer
+        spare_slots = offer.spare_slots if now >= self.usage.stalled_at else 0
+        return offer.queues or self.held < offer.credit + spare_slots
+
+    def admits(self, project: str, rank: int, now: float) -> bool:
+        credit = self.offer.credit
+        if self.offer.queues:
+            # Where projects compete, each needs tasks waiting at the child, or the child would have no choice to make.
+            ranks, credit = self.ranks.get(project, ()), credit * (2 if self.contended else 1)
+            return len(ranks) < credit or (credit > 0 and ranks[-credit] < rank)
+        return self.held < credit or (project not in self.usage.held and self.has_room(now))
 
     def cost(self, task: Task) -> tuple[float, ...]:
         """Lower is better: an idle slot, then the files at hand, then the least load, then the best pace."""
@@ -57,16 +55,24 @@ class Pool:
         at_hand = sum(each.file.size for each in task.documents if each.file.sha256 in self.child.files)
         return self.held >= slots, -at_hand, self.held // slots, self.pace, self.held / slots
 
-    def take(self, rank: int) -> None:
+    def take(self, task: Task, now: float) -> None:
         self.held += 1
-        self.ranks[rank] += 1
-
-    def release(self, rank: int, ran: float) -> None:
-        self.held -= 1
-        if self.ranks[rank] == 1:
-            self.ranks.pop(rank)
+        if self.offer.queues:
+            insort(self.ranks.setdefault(task.project, []), task.rank)
         else:
-            self.ranks[rank] -= 1
+            self.usage.take(task.project)
+            if self.held <= self.offer.credit:
+                self.usage.stalled_at = now + PATIENCE
+
+    def release(self, task: Task, ran: float) -> None:
+        self.held -= 1
+        if self.offer.queues:
+            ranks = self.ranks[task.project]
+            del ranks[bisect_right(ranks, task.rank) - 1]
+            if not ranks:
+                del self.ranks[task.project]
+        else:
+            self.usage.release(task.project, ran)
         if ran:
             self.pace += (ran - self.pace) / 4
 
@@ -83,12 +89,15 @@ class Child:
     files: dict[str, None] = field(default_factory=dict[str, None])
     _known: dict[object, Pool] = field(default_factory=dict[object, Pool])
 
-    def update(self, offers: Offers) -> None:
+    def update(self, offers: Offers, usages: defaultdict[object, Usage]) -> None:
         """A pool outlives its offer, since tasks may still be outstanding when the same is offered again."""
         self.complete = offers.complete
-        self.pools = [self._known.setdefault(kind_of(offer), Pool(self, offer)) for offer in offers.offers]
-        for pool, offer in zip(self.pools, offers.offers, strict=True):
+        self.pools = []
+        for offer in offers.offers:
+            kind = kind_of(offer)
+            pool = self._known.setdefault(kind, Pool(self, offer, usages[kind]))
             pool.offer = offer
+            self.pools.append(pool)
 
     def remember(self, documents: list[Document]) -> None:
         """Note files that have crossed to another host. A child of this host has no advantage: it shares our store."""

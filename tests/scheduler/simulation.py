@@ -5,6 +5,7 @@ result of a job can be worked out without the scheduler.
 """
 
 import heapq
+import math
 import random
 import time
 from collections import Counter
@@ -17,7 +18,7 @@ from oakgall.model.document import Blob, Document
 from oakgall.model.failure import Failure
 from oakgall.model.flow import Flow, Per, Rule, Stage
 from oakgall.model.keys import key_of
-from oakgall.model.messages import Down, Drain, Finish, Offer, Offers, Report, Task, Up, Withdraw
+from oakgall.model.messages import Down, Drain, Finish, Offer, Offers, Priorities, Report, Task, Up, Withdraw
 from oakgall.scheduler.node import Node
 
 MARK = Blob("mark", 1)
@@ -73,9 +74,9 @@ class Device:
 
 
 class Leaf(Device):
-    def __init__(self, world, parent, operations, slots):
+    def __init__(self, world, parent, operations, slots, spare_slots=0):
         super().__init__(world, parent)
-        self.offer, self.running, self.draining = Offer(operations, slots, slots), {}, False
+        self.offer, self.running, self.draining = Offer(operations, slots, slots, spare_slots=spare_slots), {}, False
 
     def found(self):
         self.tell([Offers([], False) if self.draining else Offers([self.offer], True)])
@@ -98,16 +99,18 @@ class Leaf(Device):
 
     def begin(self, task):
         assert task.operation in self.offer.operations
-        assert len(self.running) < self.offer.slots, "a leaf got more than its credit"
+        is_new = all(each.project != task.project for each in self.running.values())
+        assert len(self.running) < self.offer.slots + is_new * self.offer.spare_slots, "a leaf got more than its credit"
         self.running[task.attempt] = task
         self.world.tasks += 1
-        self.world.soon(0.1, lambda: self.end(task))
+        seconds = self.world.seconds_for(task)
+        self.world.at(self.world.now + seconds, lambda: self.end(task, seconds))
 
-    def end(self, task):
+    def end(self, task, seconds):
         if self.running.get(task.attempt) is not task:
             return
         del self.running[task.attempt]
-        mark, finish = task.params["mark"], Finish(task.attempt, ran=0.01)
+        mark, finish = task.params["mark"], Finish(task.attempt, ran=seconds)
         poisoned = [each for each in task.documents if is_poison(each, mark)]
         if any(each.facts["hangs"] for each in poisoned):
             finish.failure = Failure("timeout", "It hangs.", blame="system")
@@ -124,7 +127,7 @@ class Leaf(Device):
 class Inner(Device):
     def __init__(self, world, parent):
         super().__init__(world, parent)
-        self.children, self.flows, self.links = [], {}, {}
+        self.children, self.flows, self.links, self.wake = [], {}, {}, None
 
     def start(self):
         self.node, self.links = Node(self.flows, [child.name for child in self.children]), {}
@@ -152,11 +155,12 @@ class Inner(Device):
         self.world.cpu += time.process_time() - began
         for name, messages in actions.down.items():
             self.links[name].send(messages, Down, self.links[name].child.from_parent)
-        if actions.wake:
+        if actions.wake and actions.wake != self.wake:
             self.world.at(actions.wake, lambda: self.apply(lambda: None))
+        self.wake = actions.wake
         self.tell(actions.up)
         if self.world.checking:
-            check_books(self.node)
+            check_books(self.node, self.world.now)
 
     def kill(self):
         for device in [self, *self.children]:
@@ -220,16 +224,21 @@ class Controller(Inner):
         self.page_in(self.jobs)
 
 
-def check_books(node):
+def check_books(node, now):
     """Credit is neither lost nor made, and every task is doing something or can say what it waits for."""
+    dispatcher = node.dispatcher
     outstanding = [entry for entries in node._outstanding.values() for entry in entries.values()]
     held_on = Counter(pool for _, pool in outstanding)
-    assert all(pool.held == held_on[pool] for child in node.dispatcher.children.values() for pool in child.pools)
-    waiting = [subtask for queue in node.dispatcher._queues.values() for subtask in queue]
+    assert all(pool.held == held_on[pool] for child in dispatcher.children.values() for pool in child.pools)
+    slots_held = Counter((pool.usage, subtask.task.project) for subtask, pool in outstanding if not pool.offer.queues)
+    assert slots_held == {(usage, p): n for usage in dispatcher._usages.values() for p, n in usage.held.items()}
+    queues = [(need, queue) for need, projects in dispatcher._queues.items() for queue in projects.values()]
+    waiting = [subtask for _, queue in queues for subtask in queue]
     alive = {subtask.held for subtask in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}
     assert all(held in alive for held in node.held.values()), "a task waits for nothing"
-    for need, queue in node.dispatcher._queues.items():
-        assert not any(pool.admits(queue.rank) for pool in node.dispatcher.fitting(need)), "a slot idles beside work"
+    for need, queue in queues:
+        pools = dispatcher.fitting(need)
+        assert not any(pool.admits(queue.project, queue.rank, now) for pool in pools), "a slot idles beside work"
 
 
 class World:
@@ -249,6 +258,10 @@ class World:
     def soon(self, within, event):
         self.at(self.now + self.random.uniform(0, within), event)
 
+    def seconds_for(self, task):
+        """Now and then a task is so long that another project is given a spare slot."""
+        return self.random.uniform(0, 2 if self.random.random() < 0.05 else 0.1)
+
     def crashes(self, task):
         """Never so often that a task uses its attempts up."""
         key = task.job, key_of(task.operation, task.documents, task.params)
@@ -263,7 +276,8 @@ class World:
                 child = Inner(self, parent)
                 offered |= self.grow(child, depth - 1)
             else:
-                child = Leaf(self, parent, tuple(self.random.sample("abcd", 2)), self.random.randint(1, 3))
+                operations = tuple(self.random.sample("abcd", 2))
+                child = Leaf(self, parent, operations, self.random.randint(1, 3), self.random.randint(0, 1))
                 offered |= set(child.offer.operations)
             parent.children.append(child)
             self.devices.append(child)
@@ -314,7 +328,7 @@ class World:
     def fault(self):
         pick, controller = self.random, self.controller
         device, job = pick.choice(self.devices), pick.choice([0, *controller.jobs])
-        match pick.choice(["cut", "kill", "controller", "pause", "cancel", "drain"]):
+        match pick.choice(["cut", "kill", "controller", "pause", "cancel", "drain", "priority"]):
             case "kill" if isinstance(device, Inner):
                 device.kill()
             case "controller":
@@ -323,23 +337,31 @@ class World:
                 controller.pause(job)
             case "cancel" if job:
                 controller.cancel(job)
+            case "priority":
+                controller.from_parent([Priorities({pick.choice("pq"): pick.randint(-1, 1)})])
             case "drain":
                 device.from_parent([Drain("", draining=True)])
                 self.soon(1, lambda: device.from_parent([Drain("", draining=False)]))
             case _:
                 device.cut()
 
-    def run(self):
+    def start(self):
         for device in [self.controller, *self.devices]:
             if isinstance(device, Inner):
                 device.start()
         for device in self.devices:
             self.soon(0.3, device.connect)
+
+    def run_until(self, time):
         for _ in range(2_000_000):
-            if not self.events:
+            if not self.events or self.events[0][0] > time:
                 break
             self.now, _, event = heapq.heappop(self.events)
             event()
+
+    def run(self):
+        self.start()
+        self.run_until(math.inf)
         assert self.controller.endings.keys() == self.controller.jobs.keys(), "a job never ended"
         assert not any(device.node.held for device in self.devices if isinstance(device, Inner)), "a task was left over"
 

@@ -5,6 +5,7 @@ from oakgall.model.failure import Failure
 from oakgall.model.flow import Flow, Per, Rule, Stage
 from oakgall.model.messages import Finish, Offer, Offers, Task
 from oakgall.scheduler.node import Node
+from oakgall.scheduler.usage import PATIENCE
 
 CRASH = Failure("engine-crashed", "It crashed.", blame="passing")
 
@@ -24,12 +25,12 @@ class Script:
 
     def act(self):
         actions = self.node.actions(self.now)
-        self.sent += ((link, task) for link, tasks in actions.down.items() for task in tasks)
+        self.sent += ((link, task) for link, tasks in actions.down.items() for task in tasks if isinstance(task, Task))
         self.ends |= {message.attempt: message for message in actions.up if isinstance(message, Finish)}
         return actions
 
-    def submit(self, job, *documents, rank=0, project="p", requester="r"):
-        self.node.from_parent(Task(job, job, project, requester, rank, "flow", list(documents), {}), self.now)
+    def submit(self, job, *documents, rank=0, project="p", requester="r", **params):
+        self.node.from_parent(Task(job, job, project, requester, rank, "flow", list(documents), params), self.now)
         self.act()
 
     def answer(self, failure=None, documents=None, ran=1):
@@ -58,8 +59,8 @@ def test_projects_share_first_and_then_their_requesters():
         script.submit(job, document("x"), requester="greedy")
     script.submit(10, document("x"), requester="modest")
     for job in 20, 21:
-        script.submit(job, document("x"), project="other")
-    assert [script.answer()[1].job for _ in range(6)] == [1, 2, 20, 10, 21, 3]
+        script.submit(job, document("x"), project="q")
+    assert [script.answer()[1].job for _ in range(6)] == [1, 20, 2, 21, 10, 3]
 
 
 def test_a_full_logical_device_still_gets_what_outranks_its_tasks():
@@ -67,6 +68,58 @@ def test_a_full_logical_device_still_gets_what_outranks_its_tasks():
     for job, rank in (1, 0), (2, 0), (3, 5), (4, 5):
         script.submit(job, document("x"), rank=rank)
     assert [task.job for _, task in script.sent] == [1, 3]
+
+
+def test_rank_orders_only_a_projects_own_jobs():
+    script = Script(Stage("s", "a"), leaf=slot("a"))
+    for job, rank in (1, 0), (2, 1), (3, 11_000), (4, 2):
+        script.submit(job, document("x"), rank=rank)
+    for job in 20, 21:
+        script.submit(job, document("x"), rank=-1000, project="q")
+    assert [script.answer()[1].job for _ in range(6)] == [1, 20, 3, 21, 4, 2]
+
+
+def test_time_that_a_project_used_while_alone_is_not_held_against_it():
+    script = Script(Stage("s", "a"), leaf=slot("a"))
+    script.submit(1, document("x"))
+    script.answer(ran=3600)
+    for job in 20, 21, 22:
+        script.submit(job, document("x"), project="q")
+    script.submit(2, document("x"))
+    assert [script.answer()[1].job for _ in range(2)] == [20, 2]
+
+
+def test_a_spare_slot_goes_to_a_project_with_nothing_running_once_the_slots_have_stalled():
+    script = Script(Stage("s", "a"), leaf=slot("a", spare_slots=1))
+    for job, project in (1, "p"), (2, "p"), (3, "q"), (4, "q"), (5, "r"):
+        script.submit(job, document("x"), project=project)
+    assert ([task.job for _, task in script.sent], script.act().wake) == ([1], PATIENCE)
+    script.now = PATIENCE
+    assert script.act().wake is None
+    assert [task.job for _, task in script.sent] == [1, 3]
+
+
+def test_no_spelling_of_the_languages_makes_another_queue():
+    english, both = slot("a", languages=frozenset(["eng"])), slot("a", languages=frozenset(["eng", "deu"]))
+    script = Script(Stage("s", "a", {"language": "$language"}), english=english, both=both, late=None)
+    for n in range(1, 100):
+        for kind, language in enumerate(["eng" + "+" * n, "+".join(["deu", "eng"] * n), f"unknown{n}"]):
+            script.submit(1000 * kind + n, document("x"), language=language)
+    queues = list(script.node.dispatcher.queues())
+    assert sorted((queue.depth, len(queue.jobs)) for queue in queues) == [(98, 0), (98, 0), (99, 99)]
+    assert len(script.node.dispatcher._fitting) < 5
+    script.node.from_child("late", Offers([slot("a", languages=frozenset(["unknown7"]))], True), 0)
+    script.act()
+    assert (script.sent[-1][0], script.sent[-1][1].job) == ("late", 2007)
+    assert script.ends[2008].documents[0].failure.message == "No device has the language unknown8."
+
+
+def test_a_queue_tells_its_oldest_wait_when_a_task_has_come_back():
+    script = Script(Stage("s", "a"), leaf=slot("a"), late=None)
+    for script.now in 1, 2, 3:
+        script.submit(script.now, document("x"))
+    script.node.child_lost("leaf", 4)
+    assert [(queue.depth, queue.since) for queue in script.node.dispatcher.queues()] == [(3, 1)]
 
 
 def test_the_child_with_the_file_is_preferred_and_else_the_faster():

@@ -2,8 +2,11 @@ from contextlib import suppress
 
 import pytest
 
-from oakgall.scheduler import pools, run, shares
+from oakgall.model.messages import Priorities
+from oakgall.scheduler import pools, run, shares, usage
+from oakgall.scheduler.dispatcher import Dispatcher
 from oakgall.scheduler.node import Node
+from tests.scheduler.contention import CHECKS
 from tests.scheduler.simulation import simulate
 
 
@@ -32,7 +35,7 @@ def fails_a_whole_batch(patch):
 
 
 def leaks_credit(patch):
-    patch.setattr(pools.Pool, "release", lambda pool, rank, ran: None)
+    patch.setattr(pools.Pool, "release", lambda pool, task, ran: None)
 
 
 def ignores_checkpoints(patch):
@@ -56,3 +59,79 @@ def test_a_planted_bug_is_found(bug, monkeypatch):
         for seed in range(100):
             simulate(seed)
         pytest.fail("the simulation did not notice")
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_projects_are_treated_fairly(check):
+    for seed in range(12):
+        try:
+            check(seed)
+        except AssertionError as error:
+            error.add_note(f"seed {seed}")
+            raise
+
+
+def compares_ranks_across_projects(patch):
+    order = Dispatcher._order
+    patch.setattr(Dispatcher, "_order", lambda self, queue, pool: (-queue.rank, *order(self, queue, pool)))
+
+
+def takes_turns_task_by_task(patch):
+    patch.setattr(Dispatcher, "_order", lambda self, queue, pool: (queue.served,))
+
+
+def ignores_how_long_tasks_run(patch):
+    release = usage.Usage.release
+    patch.setattr(usage.Usage, "release", lambda self, project, ran: release(self, project, 1))
+
+
+def lets_one_project_use_up_a_logical_devices_credit(patch):
+    admits = pools.Pool.admits
+    patch.setattr(
+        pools.Pool,
+        "admits",
+        lambda pool, *args: admits(pool, *args) and not (pool.offer.queues and pool.held >= pool.offer.credit),
+    )
+
+
+def keeps_priorities_from_its_children(patch):
+    hear = Node.from_parent
+
+    def from_parent(node, message, now):
+        if isinstance(message, Priorities):
+            node.dispatcher.priorities = message.projects
+        else:
+            hear(node, message, now)
+
+    patch.setattr(Node, "from_parent", from_parent)
+
+
+def does_not_wake_for_a_spare_slot(patch):
+    patch.setattr(Dispatcher, "next_spare", lambda self, now: None)
+
+
+def gives_spare_slots_to_any_project(patch):
+    patch.setattr(pools.Pool, "admits", lambda pool, project, rank, now: pool.has_room(now))
+
+
+@pytest.mark.parametrize(
+    ("bug", "complaint"),
+    [
+        (compares_ranks_across_projects, "the shares are unequal"),
+        (takes_turns_task_by_task, "the shares are unequal"),
+        (ignores_how_long_tasks_run, "the shares are unequal"),
+        (lets_one_project_use_up_a_logical_devices_credit, "the shares are unequal|waits for another's"),
+        (keeps_priorities_from_its_children, "priority is not kept"),
+        (does_not_wake_for_a_spare_slot, "waits for another's hanging tasks"),
+        (gives_spare_slots_to_any_project, "more than its credit"),
+    ],
+)
+def test_a_planted_unfairness_is_found(bug, complaint, monkeypatch):
+    def check_all():
+        for seed in range(20):
+            for check in CHECKS:
+                check(seed)
+
+    bug(monkeypatch)
+    with pytest.raises(AssertionError, match=complaint):
+        check_all()

@@ -44,7 +44,8 @@ class Stand:
 
     def send(self, messages):
         for message in messages:
-            self.down.put_nowait(message)
+            if isinstance(message, Task | Withdraw):
+                self.down.put_nowait(message)
 
     def hear(self, messages):
         self.ended |= {each.attempt: each for each in messages if isinstance(each, Finish)}
