@@ -1,13 +1,10 @@
 """A folder as a source and as a target."""
 
 import errno
-import fcntl
 import hashlib
 import os
-import shutil
 import stat
 import time
-import uuid
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +14,7 @@ from ....model.document import Blob
 from ....model.sources import Folder, FolderSource
 from ....storage.store import sync_path
 from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, bad_key, path_for
+from .whole_file import write_whole
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 _LASTING = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG)
@@ -67,7 +65,7 @@ class Writer:
         if not folder:
             raise Refused(f"'{name}' leads through a link that leaves its folder")
         with _on_disk(), file.open("rb") as content:
-            return _write_whole(content, folder / last, replace=replace)
+            return write_whole(content, folder / last, replace=replace)
 
     def holds(self, name: str, file: Blob) -> bool:
         path = self._root / name
@@ -86,55 +84,9 @@ class Writer:
 
 def publish(content: BinaryIO, path: Path, *, replace: bool) -> bool:
     """Have one file appear whole, and survive a loss of power. False if the name is taken."""
-    written = _write_whole(content, path, replace=replace)
+    written = write_whole(content, path, replace=replace)
     sync_path(path.parent)
     return written
-
-
-def _write_whole(content: BinaryIO, path: Path, *, replace: bool) -> bool:
-    """The bytes are on the disk before they have the name. The name itself is not synced."""
-    _make_folder(path.parent)
-    part = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with part.open("xb") as stream:
-            shutil.copyfileobj(content, stream, CHUNK)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if replace:
-            part.replace(path)
-        return replace or _name_if_free(part, path)
-    finally:
-        part.unlink(missing_ok=True)
-
-
-def _make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        _make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        sync_path(folder.parent)
-
-
-def _name_if_free(part: Path, path: Path) -> bool:
-    try:
-        path.hardlink_to(part)
-    except FileExistsError:
-        return False
-    except OSError:  # A share that has no links. Renaming overwrites, so look first, and one at a time.
-        with _locked(path.parent):
-            if os.path.lexists(path):
-                return False
-            part.rename(path)
-    return True
-
-
-@contextmanager
-def _locked(folder: Path) -> Generator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _inside(root: Path, relative: str) -> Path | None:

@@ -151,14 +151,14 @@ def test_bytes_are_synced_before_they_have_a_name_and_names_before_the_end(folde
 
     def watched(descriptor):
         path = Path(f"/proc/self/fd/{descriptor}").readlink()
-        synced.append(sorted(each.name for each in path.iterdir()) if path.is_dir() else path.suffix)
+        synced.append(sorted(each.name for each in path.iterdir()) if path.is_dir() else os.fstat(descriptor).st_nlink)
         fsync(descriptor)
 
     monkeypatch.setattr(os, "fsync", watched)
     for _ in range(2):  # The first attempt may have died before it synced the names.
         synced.clear()
         carrier.deliver(("a.pdf", b"1"), ("b.pdf", b"2"), filename="new/{name}.{ext}")
-        assert synced.count(".part") == 2
+        assert synced.count(0) == 2  # Files that have no link yet.
         assert sorted(synced[-2:]) == [["a.pdf", "b.pdf"], ["new"]]
 
 
