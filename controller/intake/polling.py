@@ -13,7 +13,7 @@ import structlog
 
 from ...devices.duty import Duty, Guard
 from ...model.command import Command
-from ...model.failure import Failure, Fault
+from ...model.failure import Failure
 from ...topology.intake import FolderSection, IntakeSection
 from ..access import Requester
 from ..core import Core
@@ -84,13 +84,6 @@ class PollingService(ABC):
         if job.requester == self._requester.name:
             self._ended[job.id] = job
             self.duty.wake()
-
-
-def lasting_failure(fault: Fault) -> Failure:
-    """A fault that may pass is raised again, so that the round is repeated."""
-    if fault.failure.blame == "passing":
-        raise fault
-    return fault.failure
 
 
 async def on_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ....devices.functions.transfer.deliver import place
-from ....devices.functions.transfer.folder import Writer, publish
+from ....devices.functions.transfer.folder import Writer
 from ....devices.functions.transfer.places import Refused
 from ....model.document import Blob
 from ....model.job import Job
@@ -23,9 +23,9 @@ from ....topology.intake import FolderSection
 from ...database.records import JobRecord
 from ...result_xml import result_xml, results_xml
 from ...views import view
+from .below import write_file
 from .ticket import Ticket
 
-_LABEL_NOTE = ".label"
 _LONGEST_LABEL = 180
 _LONGEST_EXTENSION = 16
 
@@ -63,11 +63,11 @@ class Outbox:
         elif self._originals:
             _copy_input(ticket, self._originals, label)
         report = result_xml(jobs[0]) if len(jobs) == 1 else results_xml(jobs)
-        _write((self._errors if problems else self._results) / f"{label}.result.xml", report)
+        _write(report, self._errors if problems else self._results, f"{label}.result.xml")
 
     def _return_input(self, ticket: Ticket, label: str, problems: list[str]) -> None:
         _copy_input(ticket, self._errors, label)
-        _write(self._errors / f"{label}.error.txt", "\n".join(problems))
+        _write("\n".join(problems), self._errors, f"{label}.error.txt")
 
     def _write_results(self, record: JobRecord, subfolder: str) -> Job:
         """Returns the job as its report shows it, with links that are paths in the results folder."""
@@ -90,16 +90,14 @@ class Outbox:
             if label.casefold() in self._reserved or any(map(os.path.lexists, paths)):
                 label = f"{label}-{ticket.id[:8]}"
             self._reserved.add(label.casefold())
-        _write(ticket.folder / _LABEL_NOTE, label)
+        ticket.note_label(label)
         return label
 
 
 def _noted_label(ticket: Ticket) -> str:
     """Trusted no more than a name, since whoever can write in the jobs folder could have written it."""
-    note = ticket.folder / _LABEL_NOTE
-    if note.is_symlink() or not note.is_file():
-        return ""
-    return result_names([note.read_text("utf-8").removesuffix("\n")])[0]
+    label = ticket.noted_label()
+    return label and result_names([label])[0]
 
 
 def _problem(job: Job) -> str:
@@ -117,9 +115,9 @@ def _copy_input(ticket: Ticket, folder: Path, label: str) -> None:
     """Copied, not moved: the ticket stays whole until it is answered, and the folder may be on another disk."""
     for file in ticket.files:
         _, *within_batch = file.name.split("/")
-        with (ticket.folder / file.name).open("rb") as content:
-            publish(content, Path(folder, label + _extension(ticket), *within_batch), replace=True)
+        with ticket.open(file) as content:
+            write_file(content, folder, label + _extension(ticket), *within_batch)
 
 
-def _write(path: Path, text: str) -> None:
-    publish(io.BytesIO(f"{text}\n".encode()), path, replace=True)
+def _write(text: str, folder: Path, name: str) -> None:
+    write_file(io.BytesIO(f"{text}\n".encode(errors="replace")), folder, name)

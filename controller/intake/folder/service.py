@@ -12,15 +12,17 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
+from ....devices.duty import Guard, report
+from ....devices.functions.transfer.places import Down, Refused
 from ....model.command import Command
-from ....model.failure import Failure, Fault
-from ....storage.store import sync_paths
+from ....model.failure import INTERNAL_ERROR, Failure, Fault
 from ....topology.intake import FolderSection
 from ....topology.reader import expand
 from ...core import Core
 from ...database.records import JobRecord
-from ..polling import PollingService, lasting_failure, on_thread
+from ..polling import PollingService, on_thread
 from .arrivals import Arrivals, Snapshot, snapshot
+from .below import Unusable, open_folder
 from .commands import read_commands
 from .outbox import Outbox
 from .ticket import Ticket
@@ -30,6 +32,7 @@ _READING_SECONDS = 0.5
 """After which a group is submitted though it is not full, so that large files do not wait for each other."""
 _THREADS = 8
 """That wait for the disk side by side."""
+_FORESEEN = (Fault, OSError, Unusable, Down, Refused)
 
 
 class FolderService(PollingService):
@@ -43,6 +46,8 @@ class FolderService(PollingService):
         # Each input is in one of these, in this order.
         self._ready = deque[tuple[Path, Snapshot]]()
         self._unsubmitted: dict[Ticket, None] = {}
+        self._unreadable: list[Ticket] = []
+        """For a reason that may pass. They are tried again at each scan."""
         self._by_job = defaultdict[int, list[Ticket]](list)
         self._unanswered: list[Ticket] = []
         self._unanswerable: list[Ticket] = []
@@ -65,19 +70,22 @@ class FolderService(PollingService):
     def _scan(self) -> None:
         if not self._next_scan:
             self._create_folder()
-        if not (self._unsubmitted or self._by_job or self._unanswerable):
+        if not (self._unsubmitted or self._unreadable or self._by_job or self._unanswerable):
             self._unsubmitted = dict.fromkeys(Ticket.left_over(self._section))
             self._outbox.reserve_labels(self._unsubmitted)
         self._next_scan = time.monotonic() + self._section.poll
+        self._unsubmitted |= dict.fromkeys(self._unreadable)
+        self._unreadable.clear()
         while self._unanswerable:
             ticket = self._unanswerable.pop()
             if ticket.has_expired():
-                self._unsubmitted[Ticket(self._section, ticket.arrival)] = None
+                self._unsubmitted[ticket.anew()] = None
             else:
                 self._unanswered.append(ticket)
         self._ready += self._arrivals.scan()
-        for path, problem in self._arrivals.problems.items():
-            self._log_once(path, problem)
+        self._logged = {path: problem for path, problem in self._logged.items() if os.path.lexists(path)}
+        for path, error in self._arrivals.problems.items():
+            self._log_once(path, error)
 
     def _create_folder(self) -> None:
         section = self._section
@@ -86,19 +94,23 @@ class FolderService(PollingService):
         section.path.mkdir(parents=True, exist_ok=True)
 
     def _take_group(self) -> None:
-        while self._ready and len(self._unsubmitted) < _GROUP:
-            path, files = self._ready.popleft()
-            with self._logging_problems(path), suppress(FileNotFoundError):
-                if snapshot(path, self._section.marker) == files:
-                    self._unsubmitted[Ticket.take(self._section, path)] = None
-        # Or after a loss of power an input could arrive a second time.
-        folders = {folder for ticket in self._unsubmitted for folder in (ticket.folder, ticket.folder.parent)}
-        sync_paths([*folders, self._section.path])
+        with open_folder(self._section.path) as folder:
+            while self._ready and len(self._unsubmitted) < _GROUP:
+                path, files = self._ready.popleft()
+                with self._logging_problems(path), suppress(FileNotFoundError):
+                    if snapshot(folder, path.name, self._section.marker) == files:
+                        self._unsubmitted[Ticket.take(self._section, path)] = None
+        with ThreadPoolExecutor(_THREADS) as pool:  # Or after a loss of power an input could arrive a second time.
+            pool.map(self._sync, self._unsubmitted)
+
+    def _sync(self, ticket: Ticket) -> None:
+        with self._logging_problems(ticket.arrival):
+            ticket.sync()
 
     async def _submit_group(self) -> None:
         with self._core.store.hold():
-            commands, unreadable = await on_thread(self._read_group)
-            for ticket, failure in unreadable.items():
+            commands, refused = await on_thread(self._read_group)
+            for ticket, failure in refused.items():
                 self._record_submission(ticket, failure)
             async for ticket, outcome in self._submit_each(commands):
                 if isinstance(outcome, Failure) and (
@@ -111,16 +123,21 @@ class FolderService(PollingService):
 
     def _read_group(self) -> tuple[dict[Ticket, list[Command]], dict[Ticket, Failure]]:
         commands: dict[Ticket, list[Command]] = {}
-        unreadable: dict[Ticket, Failure] = {}
+        refused: dict[Ticket, Failure] = {}
         deadline = time.monotonic() + _READING_SECONDS
-        for ticket in islice(self._unsubmitted, _GROUP):
+        for ticket in list(islice(self._unsubmitted, _GROUP)):
             try:
-                commands[ticket] = read_commands(ticket, self._core.store, self._core.topology.declared.limits)
-            except Fault as fault:
-                unreadable[ticket] = lasting_failure(fault)
+                with Guard(self.duty.name, path=ascii(str(ticket.arrival))) as guard:
+                    commands[ticket] = read_commands(ticket, self._core.store, self._core.topology.declared.limits)
+                if guard.failure:
+                    refused[ticket] = guard.failure
+            except (Fault, OSError) as outage:  # It may be this file's alone, as a bad block of the disk is.
+                self._log_once(ticket.arrival, outage)
+                del self._unsubmitted[ticket]
+                self._unreadable.append(ticket)
             if time.monotonic() > deadline:
                 break
-        return commands, unreadable
+        return commands, refused
 
     async def _jobs_before_crash(self, ticket: Ticket, commands: list[Command]) -> list[JobRecord]:
         """Only CmdIds that were made up for this ticket prove that the jobs are its own."""
@@ -155,7 +172,7 @@ class FolderService(PollingService):
         self._unanswerable += (ticket for ticket, done in zip(tickets, answered, strict=True) if not done)
 
     def _answer(self, ticket: Ticket) -> bool:
-        with self._logging_problems(ticket.arrival):
+        try:
             if not os.path.lexists(ticket.arrival):
                 self._log.warning("an input was removed before it was answered", name=ticket.name)
             elif ticket.has_changed():
@@ -163,20 +180,29 @@ class FolderService(PollingService):
             else:
                 self._outbox.answer(ticket)
                 ticket.discard()
-            return True
-        return False
+        except Exception as error:
+            self._log_once(ticket.arrival, error)
+            if not isinstance(error, _FORESEEN):  # The next try returns the input to its sender.
+                ticket.refusal = INTERNAL_ERROR
+            return False
+        return True
 
     @contextmanager
     def _logging_problems(self, path: Path) -> Generator[None]:
         try:
             yield
         except Exception as error:  # One input must not hold the others up.
-            self._log_once(path, str(error))
+            self._log_once(path, error)
 
-    def _log_once(self, path: Path, problem: str) -> None:
-        if self._logged.get(path) != problem:
-            self._logged[path] = problem
-            self._log.error("an input stays where it is", path=ascii(str(path)), reason=problem)
+    def _log_once(self, path: Path, error: Exception) -> None:
+        """The same problem is met again at each scan."""
+        if self._logged.get(path) == str(error):
+            return
+        self._logged[path] = str(error)
+        if isinstance(error, _FORESEEN):
+            self._log.error("an input stays where it is", path=ascii(str(path)), reason=str(error))
+        else:
+            report(error, self.duty.name, path=ascii(str(path)))
 
 
 def _has_inputs_of(job: JobRecord, command: Command) -> bool:

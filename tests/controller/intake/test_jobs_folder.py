@@ -2,18 +2,22 @@
 
 import base64
 import os
+import subprocess
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from urllib.parse import unquote
 
 import pytest
 from lxml import etree
 
 from oakgall.controller.intake.folder.arrivals import Arrivals
+from oakgall.controller.intake.folder.below import Unusable
+from oakgall.controller.intake.folder.commands import read_commands
 from oakgall.controller.intake.folder.outbox import Outbox
 from oakgall.controller.intake.folder.ticket import Ticket
 from oakgall.devices.functions import installed
 from oakgall.model.failure import Failure, Fault
+from oakgall.model.limits import Limits
 from oakgall.model.naming import natural_order
 from oakgall.storage.store import Store
 from oakgall.topology.intake import FolderSection
@@ -256,9 +260,84 @@ def test_a_noted_label_cannot_lead_out_of_the_errors_folder(tmp_path):
     (section.path / "a.txt").touch()
     ticket = Ticket.take(section, section.path / "a.txt")
     ticket.refusal = Failure("bad-command", "No.")
-    (ticket.folder / ".label").write_text("../outside")
+    (ticket.arrival.parent / ".label").write_bytes(b"../outside\xe9")
     Outbox(section, Store(tmp_path / "files")).answer(ticket)
     assert [path.parent for path in tmp_path.rglob("*.error.txt")] == [tmp_path / "jobs-errors"]
+
+
+@pytest.mark.parametrize("swapped", ["box/scans/a.txt", "box/scans", "box", "", ".."])
+def test_a_link_that_is_swapped_in_after_the_check_is_not_followed(tmp_path, swapped):
+    section = FolderSection(path=tmp_path / "jobs", flow="probe")
+    (section.path / "box/scans").mkdir(parents=True)
+    (section.path / "box/scans/a.txt").write_text("theirs")
+    ticket = Ticket.take(section, section.path / "box")
+    checked = ticket.snapshot()
+    ticket.snapshot = lambda: checked
+    link = (ticket.arrival.parent / swapped).resolve()
+    link.rename(tmp_path / "private")
+    link.symlink_to(tmp_path / "private")
+    (ticket.arrival / "scans/a.txt").write_text("secret")
+    store = Store(tmp_path / "files")
+    with pytest.raises(Fault, match="is a link") as refusal:
+        read_commands(ticket, store, Limits())
+    ticket.refusal = refusal.value.failure
+    with pytest.raises(Unusable):
+        Outbox(section, store).answer(ticket)
+    with suppress(Unusable):
+        ticket.discard()
+    holders = [path for path in tmp_path.rglob("*") if path.is_file() and path.read_text() == "secret"]
+    assert {path.resolve().relative_to(tmp_path).parts[0] for path in holders} == {"private"}
+
+
+def test_a_pipe_that_is_swapped_in_is_not_waited_for(tmp_path):
+    (tmp_path / "a.txt").touch()
+    ticket = Ticket.take(FolderSection(path=tmp_path), tmp_path / "a.txt")
+    [file] = ticket.snapshot()
+    ticket.arrival.unlink()
+    os.mkfifo(ticket.arrival)
+    with pytest.raises(Unusable):
+        ticket.open(file)
+
+
+def test_a_link_in_the_errors_folder_is_not_written_through(tmp_path):
+    section = FolderSection(path=tmp_path / "jobs")
+    for folder in "jobs/box", "jobs-errors", "private":
+        (tmp_path / folder).mkdir(parents=True)
+    (section.path / "box/a.txt").touch()
+    ticket = Ticket.take(section, section.path / "box")
+    ticket.files, ticket.refusal = ticket.snapshot(), Failure("bad-command", "No.")
+    ticket.note_label("box")
+    (tmp_path / "jobs-errors/box").symlink_to(tmp_path / "private")
+    with pytest.raises(Unusable):
+        Outbox(section, Store(tmp_path / "files")).answer(ticket)
+    assert not list((tmp_path / "private").iterdir())
+
+
+@pytest.fixture
+def nested(cluster, tmp_path):
+    """Makes a folder so deep that pytest could not remove it. It is built from the inside, since paths are limited."""
+
+    def make(name, depth):
+        (tmp_path / "inner").mkdir()
+        for _ in range(depth):
+            (tmp_path / "outer").mkdir()
+            (tmp_path / "inner").rename(tmp_path / "outer/d")
+            (tmp_path / "outer").rename(tmp_path / "inner")
+        (tmp_path / "inner").rename(cluster.folder / "jobs" / name)
+
+    yield make
+    subprocess.run(["rm", "-rf", *cluster.folder.glob("jobs/nested*")], check=True)
+
+
+def test_folders_that_are_nested_too_deep_hold_no_other_input_up(cluster, nested):
+    drop(cluster, "jobs/nested-clutter/a.txt", "a")
+    nested("nested-clutter/Thumbs.db", 2100)  # It is ignored, and removed with its batch.
+    nested("nested", 1100)
+    for batch in "nested", "nested-clutter":
+        drop(cluster, f"jobs/{batch}/ready")
+    assert results(cluster, "nested-clutter") == {"nested-clutter/a.txt": b"a"}
+    eventually(lambda: "'nested' has a path of more than 100 levels" in cluster.log())
+    eventually(lambda: not list((cluster.folder / "jobs/.taken").iterdir()))
 
 
 def test_natural_order():

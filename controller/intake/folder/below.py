@@ -1,0 +1,104 @@
+"""Reads and writes below a folder that other users can change at any moment, without ever following a link.
+
+A link would let them have the controller read, write or remove its own files. Checking for one first is not enough,
+since it can be swapped in after the check. So each step of a path is opened from the open folder before it, in a way
+that fails on a link. Only `root`, which the topology names, is trusted.
+"""
+
+# ruff: noqa: PTH208 - pathlib cannot list a folder by its descriptor.
+
+import errno
+import os
+import shutil
+import stat
+import uuid
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import BinaryIO
+
+from ....storage.store import sync_path
+
+
+class Unusable(Exception):
+    """Something in a jobs folder that is left where it is."""
+
+
+def not_plain(name: str) -> Unusable:
+    return Unusable(f"'{name}' is a link or a device, not a plain file or folder")
+
+
+@contextmanager
+def open_folder(root: Path | int, *steps: str, create: bool = False) -> Generator[int]:
+    """Gives its descriptor. `root` is a path, or the descriptor of a folder that is open already."""
+    folder = os.dup(root) if isinstance(root, int) else os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for step in steps:
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(step, dir_fd=folder)
+                    os.fsync(folder)
+            parent, folder = folder, _open(folder, step, os.O_DIRECTORY)
+            os.close(parent)
+        yield folder
+    finally:
+        os.close(folder)
+
+
+def open_file(root: Path | int, *steps: str) -> BinaryIO:
+    with open_folder(root, *steps[:-1]) as folder:
+        descriptor = _open(folder, steps[-1], os.O_NONBLOCK | os.O_NOCTTY)  # Opening a pipe would wait for a writer.
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise not_plain(steps[-1])
+    return os.fdopen(descriptor, "rb")
+
+
+def write_file(content: BinaryIO, root: Path, *steps: str) -> None:
+    """Have a file appear whole, in place of any that has its name, and survive a loss of power."""
+    for missing in [folder for folder in (*reversed(root.parents), root) if not folder.is_dir()]:
+        missing.mkdir(exist_ok=True)
+        sync_path(missing.parent)
+    # Always the same for one name, so that writing the file again removes what a crash has left.
+    part = f".{sha256(os.fsencode(steps[-1])).hexdigest()[:32]}.part"
+    with open_folder(root, *steps[:-1], create=True) as folder:
+        with suppress(FileNotFoundError):
+            os.unlink(part, dir_fd=folder)
+        with os.fdopen(os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as stream:
+            shutil.copyfileobj(content, stream)
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(part, steps[-1], src_dir_fd=folder, dst_dir_fd=folder)
+        os.fsync(folder)
+
+
+def remove_folder(parent: int, name: str) -> None:
+    """As far as it can be removed. What is nested is first moved up, since `shutil.rmtree` fails on a deep tree."""
+    with suppress(OSError, Unusable), open_folder(parent, name) as top:
+        pending = os.listdir(top)
+        while pending:
+            with suppress(OSError, Unusable):
+                _remove_entry(top, pending)
+        os.rmdir(name, dir_fd=parent)
+
+
+def _remove_entry(top: int, pending: list[str]) -> None:
+    name = pending.pop()
+    if not stat.S_ISDIR(os.lstat(name, dir_fd=top).st_mode):
+        os.unlink(name, dir_fd=top)
+        return
+    with open_folder(top, name) as folder:
+        for child in os.listdir(folder):
+            os.rename(child, moved := uuid.uuid4().hex, src_dir_fd=folder, dst_dir_fd=top)
+            pending.append(moved)
+    os.rmdir(name, dir_fd=top)
+
+
+def _open(folder: int, name: str, flags: int) -> int:
+    try:
+        return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | flags, dir_fd=folder)
+    except OSError as error:
+        if error.errno in (errno.ELOOP, errno.ENOTDIR, errno.ENXIO):
+            raise not_plain(name) from None
+        raise
