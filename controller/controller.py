@@ -47,7 +47,7 @@ class Controller(Core):
             self.reviews.stage.duty,
             self.renditions.cache.duty,
             self.renditions.cache_expiry,
-            self.renditions.stage_cache_duty,
+            self.renditions.stage_cache.duty,
             self.renditions.deletion.duty,
             self.renditions.object_states,
             *(intake.duty for intake in self.intakes),

@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
-from types import SimpleNamespace
 from typing import ParamSpec, TypeVar
 
 import structlog
@@ -35,7 +34,6 @@ class PollingService(ABC):
         self._log = structlog.get_logger().bind(intake=section.requester)
         name = "jobs folder" if isinstance(section, FolderSection) else "queue table"
         self.duty = Duty(name, self._serve, longest_pause=_LONGEST_BACK_OFF, intake=section.requester)
-        self._alarm = SimpleNamespace(ring=self.duty.wake)
         self._ended: dict[int, JobRecord] = {}
         core.root.on_ended.append(self._note_ending)
 

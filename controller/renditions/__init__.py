@@ -50,10 +50,9 @@ class Renditions:
         self._making_flows = _flows_that_run(topology, "recall", "keep")
         self._object_flows = self._making_flows | _flows_that_run(topology, "forget")
         self.cache = Cache(core.database, core.store, topology.declared.renditions.size)
-        self._stage_cache = StageCache(core.root.device, StageKeys(topology), self.cache, self._refreshes)
-        self.stage_cache_duty = Duty("stage cache", self._stage_cache.run)
+        self.stage_cache = StageCache(core.root.device, StageKeys(topology), self.cache, self._refreshes)
         self.deletion = Deletion(core, self.cache, retention, self._making_flows)
-        planner = Planner(core, self.cache, self._stage_cache.flaw_of, self.on_ocr)
+        planner = Planner(core, self.cache, self.stage_cache.flaw_of, self.on_ocr)
         self._operations = Operations(core.root, planner, self.deletion)
         self.previews = Previews(core, self.cache, _default_params(topology))
         self.cache_expiry = Duty("cache expiry", self._expire_stage_results)
@@ -64,7 +63,7 @@ class Renditions:
         self.links = Links(bytes.fromhex(await core.database.write(settings.first_value, "links", secrets.token_hex())))
         core.root.device.node.interceptors.append(self._operations)
         if core.topology.declared.renditions.cache:
-            core.root.device.node.interceptors.append(self._stage_cache)
+            core.root.device.node.interceptors.append(self.stage_cache)
         core.admission.amendments.append(self._admit)
         core.root.on_ended.append(self._note_ending)
 

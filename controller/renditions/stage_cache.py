@@ -15,10 +15,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from ...devices.duty import Duty, Guard
 from ...devices.logical import Logical
 from ...model.document import Document, files_of
 from ...model.failure import Failure, Fault
 from ...model.flow import Timeout
+from ...model.job import public_id
 from ...model.messages import Checkpoint, Finish, Report
 from ...scheduler.node import Held, Subtask
 from ...scheduler.pools import need_of
@@ -56,7 +58,7 @@ class StageCache:
         self._works: dict[tuple[str, tuple[Timeout, ...]], _Work] = {}
         self._works_by_job: defaultdict[Held, set[_Work]] = defaultdict(set)
         self._to_look_up: list[_Work] = []
-        self._look_up_due = asyncio.Event()
+        self.duty = Duty("stage cache", self._look_up)
         self._deferred: list[Callable[[], None]] = []
         self._flaws: dict[str, Failure] = {}
 
@@ -75,7 +77,7 @@ class StageCache:
         self._wait(work, subtask)
         if work is new:
             self._to_look_up.append(work)
-            self._look_up_due.set()
+            self.duty.wake()
         elif work.leader and task.rank > work.leader.task.rank:
             self._defer(partial(self._take_back, work, work.leader, gently=True))
         return True
@@ -97,17 +99,15 @@ class StageCache:
         """Why a recent result that looks sound was not cached: a part of it stands in for one that timed out, say."""
         return self._flaws.get(made.file.sha256)
 
-    async def run(self) -> None:
-        while True:
-            await self._look_up_due.wait()
-            self._look_up_due.clear()
-            works, self._to_look_up = self._to_look_up, []
-            found: dict[str, Result] = {}
-            with suppress(Fault, OSError):  # With the database or the store away, the work is done anew.
-                found = await self._cache.find(work.key for work in works)
-            for work in works:
+    async def _look_up(self) -> None:
+        works, self._to_look_up = self._to_look_up, []
+        found: dict[str, Result] = {}
+        with suppress(Fault, OSError), Guard("stage cache"):  # Whatever cannot be looked up is done anew.
+            found = await self._cache.find(work.key for work in works)
+        for work in works:
+            with Guard("stage cache", key=work.key):
                 self._answer(work, found.get(work.key), "cache")
-            self._device.act()
+        self._device.act()
 
     def _wait(self, work: _Work, subtask: Subtask) -> None:
         work.waiters.append(subtask)
@@ -161,7 +161,7 @@ class StageCache:
         waiters, work.waiters = work.waiters, []
         answers: list[tuple[Subtask, Finish | None]] = []
         for subtask in waiters:
-            if own := result and renamed(result, subtask.task):
+            if own := result and _result_for(subtask, result):
                 documents = None if own.failure else own.documents
                 answers.append((subtask, Finish(0, documents, own.failure, device=device)))
                 self._release(work, subtask)
@@ -211,8 +211,15 @@ class StageCache:
     def _run_deferred(self) -> None:
         actions, self._deferred = self._deferred, []
         for action in actions:
-            action()
+            with Guard("stage cache"):
+                action()
         self._device.act()
+
+
+def _result_for(subtask: Subtask, result: Result) -> Result | None:
+    with Guard("stage cache", job=public_id(subtask.task.job)) as guard:
+        return renamed(result, subtask.task)
+    return Result(failure=guard.failure)
 
 
 def _is_repeatable(failure: Failure | None) -> bool:

@@ -183,4 +183,4 @@ class QueueService(PollingService):
     def _note_ocr(self, project: str, status: ObjectStatus) -> None:
         if (project, status.source) == (self._project, self._section.source) and status.key in self._objects:
             self._unwritten[status.key] = status
-            self._alarm.ring()
+            self.duty.wake()

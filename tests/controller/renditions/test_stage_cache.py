@@ -94,7 +94,7 @@ def on_stand(test):
         await stand.database.write(schema.prepare)
         await stand.cache.load()
         async with asyncio.timeout(60), asyncio.TaskGroup() as group:
-            services = [group.create_task(each.run()) for each in (stand.cache, stand.stages)]
+            services = [group.create_task(each.duty.run()) for each in (stand.cache, stand.stages)]
             await test(stand, **cases)
             assert stand.down.empty()
             assert not (stand.stages._works or stand.stages._works_by_job or stand.device.node.held)
