@@ -13,7 +13,8 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 
 from ..model.failure import Fault
-from .network import SERVER_OPTIONS, checked_address
+from ..topology.checks import checked_address
+from .network import SERVER_OPTIONS
 from .shortage import shortage
 
 READY = "/"

@@ -1,6 +1,5 @@
 """Where a host listens and dials, and with which credentials."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from urllib.parse import quote
 import grpc
 
 from ..model.failure import Fault
+from ..topology.checks import checked_address
 from ..topology.reader import expand
 from ..topology.tree import Topology
 
@@ -41,15 +41,6 @@ def parent_hosts(topology: Topology) -> set[str]:
 
 def certificate_folder(topology: Topology) -> Path:
     return topology.file.parent / expand(topology.declared.certificates)
-
-
-def checked_address(address: str) -> str:
-    """gRPC would guess a port that is missing, and wrap one that is too large."""
-    match = re.fullmatch(r"(?:[\w.-]+|\[[\w:.%]+\]):(\d{1,5})", address, re.ASCII)
-    if not (match and 0 < int(match[1]) < 65536):
-        remedy = "Write it as HOST:PORT, with an IPv6 address in brackets."
-        raise Fault("bad-option", f"'{address}' is not an address.", remedy)
-    return address
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,11 @@ from oakgall.cli.topologies import certify, read_topology
 from oakgall.messenger.admission import Claims
 from oakgall.messenger.carriers import OverEdge
 from oakgall.messenger.health import Health
-from oakgall.messenger.network import Network, checked_address
+from oakgall.messenger.network import Network
 from oakgall.messenger.server import Server
 from oakgall.model.failure import Fault
 from oakgall.storage.store import Store, Writer
+from oakgall.topology.checks import checked_address
 from tests.cluster import free_port
 from tests.hosts.rack import FLOWS, ONE_HOST, inputs, results
 
