@@ -2,6 +2,7 @@
 
 from starlette.responses import PlainTextResponse, Response
 
+from ...messenger.shortage import OUT_OF_RESOURCES, shortage
 from ...model.failure import STOPPING, Fault, suggest
 from ...model.messages import Drain
 from ...model.queues import QueueView
@@ -22,9 +23,11 @@ async def health(call: Call) -> Response:
 
 @routes.add("GET", "/readyz", public=True, gives={"text/plain": str})
 async def readiness(call: Call) -> Response:
-    """The controller takes jobs."""
+    """The controller takes jobs, and its host has the resources to run them."""
     if not call.controller.jobs.open:
         raise Fault.of(STOPPING)
+    if shortage.is_present():
+        raise Fault.of(OUT_OF_RESOURCES)
     return PlainTextResponse("ready\n")
 
 

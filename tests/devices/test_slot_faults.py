@@ -206,6 +206,7 @@ def test_a_controller_without_descriptors_keeps_deadlines_cancels_and_recovers(t
         engines.append(rig.hanging("hang-late"))
         assert rig.http.get("/readyz").status_code == 200
         with without_descriptors(rig.processes["main"]):  # The client keeps the connection that it has.
+            assert rig.http.get("/readyz").status_code == 503
             assert rig.steer(cancelled, "cancel").is_success
             eventually(lambda: all(map(is_gone, (engines[0], int(child), engines[2]))) and not os.access(scratch, 0))
         rig.release("hang-on")
