@@ -39,7 +39,8 @@ _SMALL_BODY = 20_000
 
 
 class Callbacks:
-    def __init__(self, declared: dict[str, CallbackSection], database: Database) -> None:
+    def __init__(self, declared: dict[str, CallbackSection], database: Database, base_url: str = "") -> None:
+        self._base_url = base_url
         self._endpoints = {name: _Endpoint(name, section, database) for name, section in declared.items()}
         self._database = database
         self._removed = Duty("removed callbacks", self._give_up_removed)
@@ -52,7 +53,7 @@ class Callbacks:
             job=job.id,
             project=job.project,
             name=job.command.callback,
-            body=to_json(view(job)),
+            body=to_json(view(job, self._base_url)),
             attempts=0,
             due=time.time(),
         )

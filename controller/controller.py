@@ -102,7 +102,7 @@ async def _assemble(topology: Topology, database: Database, store: Store, first_
     key = await database.write(settings.first_value, "key", secrets.token_hex())
     admission = Admission(topology, access, templates, bytes.fromhex(key), await database.read(jobs.last_id))
     await database.write(settings.pin, admission.catalogue.definitions)
-    callbacks = Callbacks(topology.declared.callbacks, database)
+    callbacks = Callbacks(topology.declared.callbacks, database, topology.declared.http.base_url)
     root = Root(topology, await database.read(jobs.definitions), database, store, callbacks)
     job_service = Jobs(database, store, topology.declared.limits, access, admission, root, callbacks)
     core = Core(topology, database, store, access, templates, admission, callbacks, root, job_service)

@@ -25,7 +25,8 @@ def results_of(job: JobRecord) -> dict[str, Document]:
     return {name: document for name, document in named.items() if not document.failure}
 
 
-def view(job: JobRecord) -> Job:
+def view(job: JobRecord, base: str = "") -> Job:
+    """`base` stands before each link: a path prefix, or the controller's whole public address."""
     key, outcome = public_id(job.id), job.outcome or Outcome()
     return Job(
         id=key,
@@ -33,7 +34,7 @@ def view(job: JobRecord) -> Job:
         flow=job.flow,
         state=job.state,
         waiting_for=job.waiting_for or ("its turn" if job.state == "queued" else None),
-        files=[_file(key, name, document) for name, document in results_of(job).items()],
+        files=[_file(f"{base}/v1/jobs/{key}", name, document) for name, document in results_of(job).items()],
         stages=job.stages,
         findings=[
             JobFinding(finding.code, finding.message, document.name)
@@ -50,13 +51,13 @@ def view(job: JobRecord) -> Job:
     )
 
 
-def _file(job: str, name: str, document: Document) -> ResultFile:
+def _file(job_link: str, name: str, document: Document) -> ResultFile:
     return ResultFile(
         name=name,
         media_type=document.media_type,
         size=document.file.size,
         sha256=document.file.sha256,
-        href=f"/v1/jobs/{job}/files/{quote(name)}",
+        href=f"{job_link}/files/{quote(name)}",
         facts=document.facts,
         origin=document.origin,
         document=document.name,
