@@ -4,11 +4,12 @@ from hashlib import sha256
 from itertools import product
 
 import msgspec
+from msgspec.structs import replace
 
 from ..model.document import Value
 from ..model.failure import Fault, suggest
 from ..model.flow import Flow, Per, Rule, Stage
-from ..topology.flows import Signature
+from ..topology.flows import Signature, effects_of
 from ..topology.tree import Topology
 
 _FETCH = Stage("fetch", "fetch", when=Rule("source != ''", {"source": ""}), per=Per(1, "document"), attempts=10)
@@ -21,6 +22,7 @@ class Catalogue:
 
     def __init__(self, topology: Topology) -> None:
         self._signatures = topology.commands
+        self._offers = topology.root.offers
         self._names = {name.lower(): name for name in topology.commands}
         self._ids: dict[tuple[str, bool, bool], str] = {}
         self.definitions: dict[str, Flow] = {}
@@ -40,3 +42,12 @@ class Catalogue:
 
     def definition(self, name: str, fetch: bool, deliver: bool) -> str:
         return self._ids[name, fetch, deliver]
+
+    def with_effects(self, pinned: dict[str, Flow]) -> dict[str, Flow]:
+        """The definitions, with the side effects that their operations declare now, whenever they were pinned."""
+
+        def declared(stage: Stage) -> Stage:
+            targets = [self._offers[name] for name in (stage.run, stage.fallback) if name in self._offers]
+            return replace(stage, effects=effects_of(stage.params, targets))
+
+        return {key: replace(flow, stages=tuple(map(declared, flow.stages))) for key, flow in pinned.items()}

@@ -1,7 +1,7 @@
 """Records what the tree reports of the jobs in memory: history, checkpoints and endings.
 
-An ending is written at once. Progress waits a moment, to share a commit with more, but is written before any caller is
-told of it.
+An ending is written at once, and so is the input of a stage with side effects. Other progress waits a moment, to share
+a commit with more, but is written before any caller is told of it.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from ..devices.duty import Duty
 from ..model.failure import Failure, Fault
 from ..model.job import StageSummary
-from ..model.messages import Checkpoint, Finish, Report, Step
+from ..model.messages import Checkpoint, Commit, Finish, Report, Step
 from ..storage.store import Store
 from .callbacks import Callbacks
 from .database import file_uses, job_changes
@@ -39,6 +39,8 @@ class Resident:
     job: JobRecord
     steps: list[Step] = field(default_factory=list[Step])
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
+    commits: int = 0
+    """How many `Commit`s wait for an answer until these checkpoints are written."""
     finish: Finish | None = None
     ended: float = 0
     """Fixed at the first try to record the ending, so that a second try knows that ending for its own."""
@@ -52,23 +54,33 @@ class Journal:
         callbacks: Callbacks,
         retention: float,
         on_written: Callable[[list[tuple[Resident, JobRecord | None]]], None],
+        on_committed: Callable[[list[int]], None] = lambda _: None,
     ) -> None:
-        """`on_written` hears of the jobs that the node has let go of, each with its ending if that was recorded."""
+        """`on_written` hears of the jobs that the node has let go of, each with its ending if that was recorded.
+
+        `on_committed` is given a job's id once for each of its `Commit`s that has been written.
+        """
         self._database = database
         self._store = store
         self._callbacks = callbacks
         self._retention = retention
         self._on_written = on_written
+        self._on_committed = on_committed
         self._unwritten: dict[Resident, None] = {}
         self.duty = Duty("journal", lambda: asyncio.shield(self.flush()))
         self._timer: asyncio.TimerHandle | None = None
         self._writing = asyncio.Lock()
 
-    def note(self, resident: Resident, message: Report | Finish | None) -> None:
+    def note(self, resident: Resident, message: Report | Commit | Finish | None) -> None:
         """With no message, only that the job is running."""
         self._unwritten[resident] = None
         if isinstance(message, Finish):
             resident.finish = message
+            self.duty.wake()
+            return
+        if isinstance(message, Commit):
+            resident.checkpoints += message.checkpoints
+            resident.commits += 1
             self.duty.wake()
             return
         if message:
@@ -105,6 +117,7 @@ class Journal:
     async def _write(self, residents: list[Resident]) -> None:
         progress, now = job_changes.Progress(), moment()
         written = [(each, len(each.steps), len(each.checkpoints)) for each in residents]
+        committed = [each for each in residents for _ in range(each.commits)]
         endings = {each: self._add(each, progress, now) for each in residents}
         leaving = [each for each in residents if each.finish]
         files = {file for _, _, used in progress.uses for file in used}
@@ -112,6 +125,10 @@ class Journal:
         refused = await write_with_files(self._database, self._store, files, record)
         for resident, steps, checkpoints in written:  # More may have been noted meanwhile.
             del resident.steps[:steps], resident.checkpoints[:checkpoints]
+        for resident in committed:
+            resident.commits -= 1
+        if committed:
+            self._on_committed([each.job.id for each in committed])
         for announcement in progress.announcements:
             self._callbacks.wake(announcement.name)
         self._on_written([(each, None if each.job.id in refused else endings[each]) for each in leaving])
@@ -128,7 +145,7 @@ class Journal:
         elif job.stages or not finish:
             progress.going_on.append((job.id, to_json(job.stages)))
         checkpoints = [] if ended and ended.state == "succeeded" else resident.checkpoints
-        if resident.steps:
+        if resident.steps or checkpoints:
             row = HistoryRow(job.id, int(now * 1e6), job.project, to_json(resident.steps), to_json(checkpoints))
             progress.history.append(row)
         made = [document for each in (*checkpoints, finish) if each for document in each.documents or ()]

@@ -12,7 +12,7 @@ from ..devices.duty import report
 from ..devices.logical import Logical
 from ..model.flow import Flow
 from ..model.job import StageSummary, public_id
-from ..model.messages import Drain, Finish, Report, Step, Up, Withdraw
+from ..model.messages import Commit, Committed, Drain, Finish, Report, Step, Up, Withdraw
 from ..scheduler.node import Node
 from ..storage.store import Store
 from ..topology.tree import Topology
@@ -45,7 +45,7 @@ class Root:
     ) -> None:
         self.device = Logical(Node(definitions, (child.name for child in topology.root.children)))
         self.backlog = Backlog(database, store, self.device.from_parent)
-        self.journal = Journal(database, store, callbacks, topology.declared.retention, self._written)
+        self.journal = Journal(database, store, callbacks, topology.declared.retention, self._written, self._committed)
         self.on_ended: list[Callable[[JobRecord], None]] = []
         """Told of each ending once it is committed."""
         self.on_step: list[Callable[[JobRecord, Step], None]] = []
@@ -128,14 +128,19 @@ class Root:
     def _from_node(self, messages: list[Up]) -> None:
         residents = self.backlog.residents
         for message in messages:
-            if not isinstance(message, Report | Finish):
+            if not isinstance(message, Report | Commit | Finish):
                 continue
             if resident := residents.get(message.attempt):
                 self.journal.note(resident, message)
                 if isinstance(message, Report):
                     notify(self.on_step, resident.job.id, resident.job, message.step)
+            elif isinstance(message, Commit):  # A task that is not a job is never resumed, so nothing is recorded.
+                asyncio.get_running_loop().call_soon(self._committed, [message.attempt])
             elif listener := self.direct_tasks.get(message.attempt):
                 notify([listener], message.attempt, message)
+
+    def _committed(self, attempts: list[int]) -> None:
+        self.device.from_parent([Committed(attempt) for attempt in attempts])
 
     def _written(self, leaving: list[tuple[Resident, JobRecord | None]]) -> None:
         for resident, ended in leaving:

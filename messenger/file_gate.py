@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ..model.document import Blob, files_of
 from ..model.failure import INTERNAL_ERROR, Failure, Fault, disk_failure
-from ..model.messages import Down, Finish, Report, Task, Up, Withdraw
+from ..model.messages import Commit, Down, Finish, Report, Task, Up, Withdraw
 from ..storage.store import CACHE_SECONDS, Store
 from .carriers import Carrier
 from .link import log_unexpected
@@ -44,6 +44,8 @@ class _Attempt:
     arriving: asyncio.Task[None] | None = None
     leaving: asyncio.Task[None] | None = None
     """Its latest message that had to wait. Later ones wait for that, so that they keep their order."""
+    failure: Failure | None = None
+    """Why the files of a `Commit` did not cross. The task cannot go on then, and ends with this."""
 
 
 class FileGate:
@@ -103,10 +105,10 @@ class FileGate:
         return True
 
     def _passes_up(self, message: Up) -> bool:
-        if not isinstance(message, Finish | Report):
+        if not isinstance(message, Finish | Report | Commit):
             return True
         attempt = self._attempts[message.attempt]
-        made = _saved(message) if isinstance(message, Report) else files_of(message.documents or ())
+        made = files_of(message.documents or ()) if isinstance(message, Finish) else _saved(message)
         if (new := made - attempt.brought) or attempt.leaving:
             attempt.leaving = self._start(self._leave(message, new, after=attempt.leaving))
             return False
@@ -124,7 +126,7 @@ class FileGate:
         if not task.cancelled() and (error := task.exception()):
             self._on_error(error)
 
-    def _forget_if_finished(self, message: Finish | Report) -> None:
+    def _forget_if_finished(self, message: Finish | Report | Commit) -> None:
         if isinstance(message, Finish):
             self._attempts.pop(message.attempt).hold.close()
 
@@ -143,10 +145,18 @@ class FileGate:
         else:
             self._to_child([task])
 
-    async def _leave(self, message: Finish | Report, files: set[Blob], after: asyncio.Task[None] | None) -> None:
+    async def _leave(
+        self, message: Finish | Report | Commit, files: set[Blob], after: asyncio.Task[None] | None
+    ) -> None:
         failure = await self._cross(files, self._carrier.push)
         if after:
             await after
+        attempt = self._attempts[message.attempt]
+        failure = attempt.failure or failure
+        if failure and isinstance(message, Commit):
+            attempt.failure = failure
+            self._to_child([Withdraw(message.attempt, gently=False)])
+            return
         if failure and isinstance(message, Finish):
             message = replace(message, documents=None, failure=failure)
         elif failure:
@@ -195,6 +205,6 @@ class FileGate:
             await self._carrier.fetch(file)
 
 
-def _saved(message: Task | Report) -> set[Blob]:
+def _saved(message: Task | Report | Commit) -> set[Blob]:
     """The files of its checkpoints."""
     return files_of(document for checkpoint in message.checkpoints for document in checkpoint.documents)

@@ -2,7 +2,7 @@
 
 An attempt is a number that the parent chooses. It means something only on the link that carried it, and a link lasts
 no longer than the process at either end, so a result from before a restart or a lost link matches nothing.
-The child answers each `Task` with exactly one `Finish`, after any number of `Report`s.
+The child answers each `Task` with exactly one `Finish`, after any number of `Report`s and `Commit`s.
 """
 
 from typing import Literal
@@ -121,6 +121,19 @@ class Report(Message):
     checkpoints: list[Checkpoint]
 
 
+class Commit(Message):
+    """A stage with side effects is about to start, and waits until its input is in the task database."""
+
+    attempt: int
+    checkpoints: list[Checkpoint]
+
+
+class Committed(Message):
+    """Answers the oldest `Commit` of a task that had no answer yet. A task that is withdrawn may get none."""
+
+    attempt: int
+
+
 class Finish(Message):
     attempt: int
     documents: list[Document] | None = None
@@ -161,8 +174,8 @@ class Status(Message):
     note: str = ""
 
 
-Down = Task | Withdraw | Drain | Priorities
-Up = Offers | Report | Finish | Status
+Down = Task | Committed | Withdraw | Drain | Priorities
+Up = Offers | Report | Commit | Finish | Status
 
 
 def below(child: str, path: str) -> str:

@@ -19,7 +19,21 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from ..model.flow import Flow
-from ..model.messages import Down, Drain, Finish, Offers, Priorities, Report, Status, Task, Up, Withdraw, below
+from ..model.messages import (
+    Commit,
+    Committed,
+    Down,
+    Drain,
+    Finish,
+    Offers,
+    Priorities,
+    Report,
+    Status,
+    Task,
+    Up,
+    Withdraw,
+    below,
+)
 from .dispatcher import Dispatcher
 from .offers import offers_upward
 from .pools import Child, Pool
@@ -37,6 +51,8 @@ class Held:
     withdrawn: bool = False
     next_attempt: float = 0
     """When the subtask that last began to back off is tried again."""
+    committing: "tuple[list[Share] | Subtask, ...]" = ()
+    """Who waits for each `Commit` that has no answer yet: the shares of a stage, or a child that runs a sub-flow."""
 
 
 @dataclass(slots=True, eq=False)
@@ -96,6 +112,9 @@ class Node:
         match message:
             case Task():
                 self._admit(message, now)
+            case Committed():
+                if (held := self.held.get(message.attempt)) and not held.withdrawn:
+                    self._committed(held, now)
             case Withdraw():
                 if held := self.held.get(message.attempt):
                     self._withdraw(held, message.gently)
@@ -138,6 +157,9 @@ class Node:
                 if entry := self._outstanding[link].get(message.attempt):
                     message.step.device = below(link, message.step.device)
                     self._report(entry[0], message)
+            case Commit():
+                if entry := self._outstanding[link].get(message.attempt):
+                    self._relay_commit(entry[0], message)
             case Offers():
                 self.dispatcher.update_child(link, message)
                 self._children_changed()
@@ -213,8 +235,28 @@ class Node:
         work = run.advance(now)
         if isinstance(work, Finish):
             self._answer(held, work)
+        elif work and (checkpoint := run.to_commit()):
+            held.committing += (work,)
+            self._actions.up.append(Commit(held.task.attempt, [checkpoint]))
         else:
             self._queue(held, run, work, now)
+
+    def _relay_commit(self, subtask: Subtask, commit: Commit) -> None:
+        held = subtask.held
+        if not held.withdrawn:
+            held.committing += (subtask,)
+            saved = (
+                held.run.nest(subtask.share, commit.checkpoints) if held.run and subtask.share else commit.checkpoints
+            )
+            self._actions.up.append(Commit(held.task.attempt, saved))
+
+    def _committed(self, held: Held, now: float) -> None:
+        waiter, held.committing = held.committing[0], held.committing[1:]
+        if isinstance(waiter, list):
+            assert held.run
+            self._queue(held, held.run, waiter, now)
+        elif waiter.task.attempt in held.outstanding:
+            self._actions.down[waiter.link].append(Committed(waiter.task.attempt))
 
     def _queue(self, held: Held, run: Run, shares: list[Share], now: float) -> None:
         for share in shares:

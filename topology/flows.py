@@ -10,7 +10,7 @@ from typing import Literal
 
 from ..model.document import Value
 from ..model.failure import Fault, suggest
-from ..model.flow import HOOK, Flow, Rule, Stage
+from ..model.flow import HOOK, Effects, Flow, Rule, Stage
 from ..model.function import Operation
 from ..model.review import REVIEW
 from ..scheduler import rules
@@ -31,6 +31,7 @@ class Signature:
     alone: Literal["", "input", "document"]
     """The smallest part of a task that gives the same result alone."""
     pure: bool
+    effects: Effects
     needs: Mapping[str, Located] = field(default_factory=dict[str, Located])
     """Facts that it reads but does not give itself, each with the place that reads it."""
     labels: tuple[frozenset[str], ...] = ()
@@ -45,8 +46,17 @@ def operation_signature(operation: Operation) -> Signature:
         gives=operation.gives,
         leaves=frozenset([operation.name]),
         alone="" if operation.whole else "document",
-        pure=operation.pure,
+        pure=operation.pure and operation.effects in (None, "none"),
+        effects=operation.effects or ("none" if operation.pure else "some"),
     )
+
+
+def effects_of(params: Mapping[str, Value], targets: list[Signature]) -> Effects:
+    """The side effects of a stage with these parameters, operation and fallback. A hook may do anything."""
+    kinds: set[Effects] = {each.effects for each in targets}
+    if len(kinds) > 1 or any(name.startswith(HOOK) for name in params):
+        return "some"
+    return kinds.pop() if kinds else "none"
 
 
 class FlowReader:
@@ -75,13 +85,14 @@ class FlowReader:
         stages = tuple(self._stage(section, node) for section, node in self._stages)
         used = [self._offered[name] for stage in stages for name in (stage.run, stage.fallback) if name]
         merges_inputs = any(not stage.alone and not (stage.per and stage.per.size == 1) for stage in stages)
-        has_hooks = any(name.startswith(HOOK) for stage in stages for name in stage.params)
+        has_effects = any(stage.effects != "none" for stage in stages)
         return Signature(
             parameters=self._parameters,
             gives=self._given,
             leaves=frozenset(leaf for each in used for leaf in each.leaves),
             alone="" if merges_inputs else "input",
-            pure=all(each.pure for each in used) and not has_hooks,
+            pure=all(each.pure for each in used) and not has_effects,
+            effects="some" if has_effects else "none",
             needs=self._needs,
             flow=Flow(stages, self._defaults),
             help=self._help,
@@ -124,10 +135,11 @@ class FlowReader:
             elif not any(labels <= each for each in target.labels):
                 problem = f"No device that offers '{operation}' has the labels {', '.join(section.labels)}."
                 node.at("labels").refuse(problem, "Give a device these labels.")
+        params = self._arguments(section, targets) | self._hooks(section, targets, node)
         stage = Stage(
             name=section.name or section.run or section.call.rpartition(":")[2],
             run=section.operation,
-            params=self._arguments(section, targets) | self._hooks(section, targets, node),
+            params=params,
             when=self._rule(section.when, node.at("when")) if section.when else None,
             per=section.per,
             timeouts=section.timeout,
@@ -136,6 +148,7 @@ class FlowReader:
             fallback=section.fallback,
             keep_failed=section.on_failure == "keep",
             alone=targets[0].alone,
+            effects=effects_of(params, targets),
         )
         self._track_facts(section, targets, node)
         return stage

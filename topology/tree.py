@@ -157,6 +157,8 @@ def _offered(children: tuple[Device, ...]) -> dict[str, Signature]:
     for child in children:
         for name, signature in child.offers.items():
             first = offered.get(name)
+            if first and first.effects != signature.effects:  # A task may go to either device.
+                first = replace(first, pure=False, effects="some")
             offered[name] = replace(first, labels=first.labels + signature.labels) if first else signature
     return offered
 
