@@ -4,26 +4,20 @@ Jobs wait in the database, in lanes. A few of each lane are resident: in memory,
 job becomes resident at once if its lane has room and nothing older; the rest are paged in, oldest first.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from ..devices.duty import Duty
 from ..model.document import files_of
-from ..model.failure import Fault
 from ..model.messages import Checkpoint, Down, Task
 from ..storage.store import Store
 from .database import jobs
 from .database.connection import Database
 from .database.records import JobRecord, Lane
 from .journal import Resident
+from .lanes import Lanes, LaneState, weight_of
 
-_LANE_WEIGHT = 2000
-"""Of one lane's jobs in memory, where a small job weighs 1: enough to keep short tasks sent ahead to every leaf."""
-_CROWD, _LANE_WEIGHT_IN_A_CROWD = 10_000, 8
-"""With so much in memory over all lanes, each lane gets only a little."""
 _JOBS_A_READ = 50
 
 _NOTHING_OLDER = 2**62
@@ -31,25 +25,12 @@ _NOTHING_OLDER = 2**62
 _Page = list[tuple[JobRecord, Task]]
 
 
-@dataclass
-class _LaneState:
-    weight: int = 0
-    """Of its resident jobs."""
-    behind: bool = False
-    """The database may have jobs of this lane that are not resident."""
-    after: int = 0
-    """None of those has an id up to this."""
-    changes: int = 0
-    """Counts the calls of `look_again`, so that one made while a page is being read is not missed."""
-
-
 class Backlog:
     def __init__(self, database: Database, store: Store, to_node: Callable[[list[Down]], None]) -> None:
         self._database = database
         self._store = store
         self._to_node = to_node
-        self._lanes: defaultdict[Lane, _LaneState] = defaultdict(_LaneState)
-        self._weight = 0
+        self._lanes = Lanes()
         self.duty = Duty("backlog", self._fill_lanes)
         self.residents: dict[int, Resident] = {}
         self.open = True
@@ -60,7 +41,7 @@ class Backlog:
         tasks: list[Down] = []
         for job in new:
             lane = self._lanes[job.lane]
-            if self.open and not lane.behind and lane.weight < self._allowance():
+            if self.open and not lane.behind and lane.weight < self._lanes.allowance(job.project):
                 self._admit(job, lane)
                 tasks.append(_task(job, secrets.get(job.id, {}), []))
             else:
@@ -74,8 +55,7 @@ class Backlog:
         lane = self._lanes[key]
         lane.after = min(lane.after, job - 1) if lane.behind else job - 1
         lane.behind = True
-        lane.changes += 1
-        self.duty.wake()
+        self._update(lane)
 
     def hand_over(self, successor: "Backlog") -> None:
         """A request that began before a reload may commit its job after it."""
@@ -84,39 +64,40 @@ class Backlog:
             successor.look_again(key)
 
     def release(self, job: JobRecord, ended: bool) -> None:
-        key = job.lane
-        lane = self._lanes[key]
+        lane = self._lanes[job.lane]
         del self.residents[job.id]
-        lane.weight -= _weight(job)
-        self._weight -= _weight(job)
-        if not ended:  # It was withdrawn, but may have been resumed or retried since.
-            self.look_again(key, job.id)
-        elif lane.behind:
-            self.duty.wake()
-        elif not lane.weight:
-            del self._lanes[key]
+        self._lanes.add_weight(lane, -weight_of(job))
+        if ended:
+            self._update(lane)
+        else:  # It was withdrawn, but may have been resumed or retried since.
+            self.look_again(lane.key, job.id)
 
-    def _allowance(self) -> int:
-        return _LANE_WEIGHT if self._weight < _CROWD else _LANE_WEIGHT_IN_A_CROWD
+    def _update(self, lane: LaneState) -> None:
+        if self._lanes.update(lane):
+            self.duty.wake()
 
     async def _fill_lanes(self) -> None:
-        for key, lane in list(self._lanes.items()):
-            if self.open and lane.behind and lane.weight <= self._allowance() // 2:
-                await self._page_in(key, lane)
+        for lane in self._lanes.take_due():
+            if not self.open:
+                return
+            # A call of `look_again` while the page is read lowers `after` again, and so is not missed.
+            after, lane.after = lane.after, _NOTHING_OLDER
+            try:
+                after = await self._page_in(lane, after)
+            finally:
+                lane.after = min(lane.after, after)
+                lane.behind, lane.due = lane.after < _NOTHING_OLDER, False
+                self._lanes.update(lane)
 
-    async def _page_in(self, key: Lane, lane: _LaneState) -> None:
-        after, changes = lane.after, lane.changes
-        lane.after = _NOTHING_OLDER
-        try:
-            # Queued with the writes, so that it is woken in order with any change to these jobs.
-            page, full = await self._database.write(self._load, key, after, self._allowance() // 2)
-        except Fault:
-            lane.after = min(lane.after, after)
-            raise
-        if full:
-            lane.after = min(lane.after, page[-1][0].id)
-            self.duty.wake()
-        lane.behind = full or lane.changes != changes
+    async def _page_in(self, lane: LaneState, after: int) -> int:
+        """Returns the id after which the lane may have more jobs."""
+        room = max(1, self._lanes.allowance(lane.key.project) // 2)
+        # Queued with the writes, so that it is woken in order with any change to these jobs.
+        page, full = await self._database.write(self._load, lane.key, after, room)
+        self._give_to_node(page, lane)
+        return page[-1][0].id if full else _NOTHING_OLDER
+
+    def _give_to_node(self, page: _Page, lane: LaneState) -> None:
         page = [(job, task) for job, task in page if job.id not in self.residents and self.open]
         for job, _ in page:
             self._admit(job, lane)
@@ -130,7 +111,7 @@ class Backlog:
                 secrets = jobs.secrets_of(connection, job.id) if job.command.masks else {}
                 checkpoints = jobs.checkpoints(connection, job.id) if job.stages else []
                 page.append((job, _task(job, secrets, list(filter(self._intact, checkpoints)))))
-                room -= _weight(job)
+                room -= weight_of(job)
                 if room <= 0:
                     return page, True
             after = found[-1].id
@@ -140,15 +121,9 @@ class Backlog:
         """Work whose file was found damaged, and removed, is done again."""
         return all(self._store.renew(file) for file in files_of(checkpoint.documents))
 
-    def _admit(self, job: JobRecord, lane: _LaneState) -> None:
+    def _admit(self, job: JobRecord, lane: LaneState) -> None:
         self.residents[job.id] = Resident(job)
-        lane.weight += _weight(job)
-        self._weight += _weight(job)
-
-
-def _weight(job: JobRecord) -> int:
-    """Memory goes by documents. The cap leaves room in a lane for twenty jobs, however large, to take turns."""
-    return min(1 + len(job.command.documents) // 10, _LANE_WEIGHT // 20)
+        self._lanes.add_weight(lane, weight_of(job))
 
 
 def _task(job: JobRecord, secrets: dict[str, str], checkpoints: list[Checkpoint]) -> Task:
