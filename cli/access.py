@@ -28,8 +28,8 @@ Scope = Annotated[str, typer.Argument(metavar="PROJECT", description="A project,
 
 @project.command("list")
 def list_projects(url: Url = None, json: Json = False) -> None:
-    """List your projects, with your role in each."""
-    _list(_ask(url, list[Project], "GET", "projects"), json, "name", "role")
+    """List your projects, with your role in each and its priority."""
+    _list(_ask(url, list[Project], "GET", "projects"), json, "name", "role", "priority")
 
 
 @project.command("create")
@@ -41,8 +41,18 @@ def create_project(name: str, url: Url = None) -> None:
 
 @project.command("remove")
 def remove_project(name: str, url: Url = None) -> None:
-    """Remove an empty project, with its members and tokens."""
+    """Remove a project that has no jobs, templates or timetables, with all else that it has."""
     _ask(url, object, "DELETE", "projects", name)
+
+
+@project.command("priority", context_settings={"ignore_unknown_options": True})  # Or -1 would be an option.
+def set_priority(
+    name: str,
+    priority: Annotated[int, typer.Argument(ge=-1000, le=1000, description="Projects begin with 0.")],
+    url: Url = None,
+) -> None:
+    """Put a project ahead of those with a lower priority. Projects of equal priority share the devices."""
+    _ask(url, object, "PUT", "projects", name, "priority", json={"priority": priority})
 
 
 @project.command()

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -14,6 +15,7 @@ from ..model.document import files_of
 from ..model.failure import STOPPING, Fault
 from ..model.job import State
 from ..model.limits import Limits
+from ..model.messages import Priorities
 from ..storage.store import Store
 from .access import Access, Requester, Role
 from .admission import Admission, Admitted
@@ -55,17 +57,22 @@ class Jobs:
         self._callbacks = callbacks
         self.watches = Watches()
         self.results = Results(self.find)
-        self.unended = 0
+        self._unended = Counter[str]()  # By project.
         self.open = True
         """New jobs are accepted. They wait in the database while the backlog is closed."""
         self._successor: Jobs | None = None
         self._reloaded: asyncio.Event | None = None
         root.on_ended.append(self._ended)
 
+    @property
+    def unended(self) -> int:
+        return self._unended.total()
+
     async def start(self) -> None:
-        lanes = await self._database.read(jobs.lanes)
-        self.unended = sum(lanes.values()) + await self._database.read(jobs.count_set_aside)
-        for lane in lanes:
+        self._tell_priorities(self._access.projects)
+        self._access.on_priorities.append(self._tell_priorities)
+        self._unended = await self._database.read(jobs.count_unended)
+        for lane in await self._database.read(jobs.lanes):
             self._root.backlog.look_again(lane)
 
     def expect_successor(self) -> None:
@@ -157,7 +164,7 @@ class Jobs:
         """Go on from the checkpoints. Secrets were erased at the ending, and may be given again."""
         secrets = self._admission.renew_secrets(job, typed)
         moved = await self._requeue(job, self._database.write(job_changes.retry, job, secrets), "retried")
-        self.unended += 1
+        self._unended[job.project] += 1
         self.results.forget(job)
         return moved
 
@@ -199,9 +206,14 @@ class Jobs:
         return self._successor
 
     def _no_room(self, admitted: list[Admitted]) -> Fault | None:
-        if self.unended + len(admitted) > self._limits.waiting_jobs:
-            message = f"The backlog is at the limit 'waiting-jobs' of {self._limits.waiting_jobs:,}."
-            return Fault("too-many-jobs", message, "Try again later.", "passing")
+        if self.unended + len(admitted) > (limit := self._limits.waiting_jobs):
+            # Each project may have an equal part whatever the others have, so the whole stays within twice the limit.
+            part = max(1, limit // len(self._access.projects))
+            for project, new in Counter(each.job.project for each in admitted).items():
+                if self._unended[project] + new > part:
+                    message = f"The backlog is at the limit 'waiting-jobs' of {limit:,}"
+                    message += f", and the project '{project}' would have more than its part of {part:,}."
+                    return Fault("too-many-jobs", message, "Try again later.", "passing")
         for flow in {each.job.flow for each in admitted if each.options.if_busy == "reject"}:
             if operation := self._root.all_busy(self._admission.catalogue.find(flow)[1].leaves):
                 return Fault("busy", f"No engine is idle for '{operation}'.", "Try again, or queue the job.", "passing")
@@ -220,7 +232,7 @@ class Jobs:
                     self._root.backlog.look_again(job.lane, job.id)
             raise
         fresh = [job for job, stands in zip(new, standing, strict=True) if job.id == stands.id]
-        self.unended += len(fresh)
+        self._unended.update(job.project for job in fresh)
         self._root.backlog.add((job for job in fresh if job.under_way), secrets)
         return standing
 
@@ -242,8 +254,11 @@ class Jobs:
         state = next((each.state for each in await self.refreshed([job.id])), "gone")
         raise Fault("wrong-state", f"The job cannot be {done}: its state is '{state}'.", "Look the job up.")
 
+    def _tell_priorities(self, projects: dict[str, int]) -> None:
+        self._root.device.from_parent([Priorities(projects)])
+
     def _ended(self, job: JobRecord) -> None:
-        self.unended -= 1
+        self._unended[job.project] -= 1
         self.results.forget(job)
         self.watches.tell(job)
         if job.state != "succeeded":

@@ -12,6 +12,11 @@ class Project(Struct):
     name: str
     role: Role
     """The caller's own."""
+    priority: int = 0
+
+
+class ProjectPriority(Struct, forbid_unknown_fields=True):
+    priority: Annotated[int, Meta(ge=-1000, le=1000, description="From -1000 to 1000; a higher one goes first.")]
 
 
 class Member(Struct):

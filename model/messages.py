@@ -81,7 +81,7 @@ class Drain(Message):
 
 
 class Priorities(Message):
-    """The projects that an administrator has put ahead of the others or behind them. Any other has the priority 0."""
+    """Each project's priority, which an administrator sets. A higher one goes first, and the default is 0."""
 
     projects: dict[str, int]
 

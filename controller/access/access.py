@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from ...model.access import IssuedToken, Member, Role, Token, TokenOrder
 from ...model.failure import Fault, suggest
 from ..database.connection import Database
-from . import stored
+from . import removal, stored
 from .changes import Changes, administered
 from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester, scope
 from .stored import Session, Snapshot, StoredToken
@@ -31,14 +31,19 @@ class Access:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._known = Snapshot(projects=set(), accounts={}, tokens={}, sessions={})
+        self._known = Snapshot(projects={}, accounts={}, tokens={}, sessions={})
         self.changes = Changes(database)
+        self.on_priorities: list[Callable[[dict[str, int]], None]] = []
+        """Told every project's priority whenever one has changed."""
+        self.on_removed: list[Callable[[str], None]] = []
+        """Told the name of a project that has been removed."""
 
     async def start(self, first_token: str) -> None:
         await self._write(stored.initialize, _hash(first_token))
 
     @property
-    def projects(self) -> set[str]:
+    def projects(self) -> dict[str, int]:
+        """With their priorities."""
         return self._known.projects
 
     def account(self, name: str) -> Requester:
@@ -85,7 +90,12 @@ class Access:
     async def remove_project(self, name: str) -> None:
         if name == "default":
             raise Fault("wrong-state", "The project 'default' cannot be removed.", "Remove its members instead.")
-        await self._write(stored.remove_project, name)
+        await self._write(removal.remove_project, name)
+        for listener in self.on_removed:
+            listener(name)
+
+    async def set_priority(self, project: str, priority: int) -> None:
+        await self._write(stored.set_priority, project, priority)
 
     def members(self, project: str) -> list[Member]:
         accounts = self._known.accounts.values()
@@ -153,7 +163,10 @@ class Access:
             query(connection, *args, **kw)
             return stored.load(connection)
 
-        self._known = await self._database.write(write_and_load)
+        loaded = await self._database.write(write_and_load)
+        before, self._known = self._known, loaded
+        for listener in self.on_priorities if loaded.projects != before.projects else ():
+            listener(loaded.projects)
 
 
 def _check_requester(name: str) -> None:

@@ -8,11 +8,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from ...model.access import Role
-from ...model.failure import Fault
 from ..database import bulk
-from ..database.tables import metadata, projects, roles
+from ..database.tables import projects, roles
 from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester
-from .tables import changes, sessions, tokens
+from .tables import sessions, tokens
 
 _FIRST = "first"
 _SESSIONS_A_TOKEN = 100
@@ -40,7 +39,8 @@ class Session(NamedTuple):
 
 @dataclass(frozen=True)
 class Snapshot:
-    projects: set[str]
+    projects: dict[str, int]
+    """With their priorities."""
     accounts: dict[str, Requester]
     tokens: dict[str, StoredToken]
     sessions: dict[str, Session]
@@ -51,7 +51,7 @@ def load(connection: Connection) -> Snapshot:
     for row in connection.execute(select(roles).order_by(roles.c.requester)):
         accounts.setdefault(row.requester, Requester(row.requester, {})).roles[row.project] = row.role
     return Snapshot(
-        set(connection.scalars(select(projects.c.name))),
+        {row.name: row.priority for row in connection.execute(select(projects))},
         accounts,
         {row.sha256: StoredToken(*row) for row in connection.execute(select(tokens).order_by(tokens.c.created))},
         {row.sha256: Session(*row) for row in connection.execute(select(sessions))},
@@ -71,17 +71,8 @@ def add_project(connection: Connection, name: str) -> None:
     bulk.insert(connection, projects, [(name,)])
 
 
-def remove_project(connection: Connection, name: str) -> None:
-    """Only an empty one, or a later project of its name would inherit what it held."""
-    for table in metadata.tables.values():
-        holds = "project" in table.c and table not in (roles, tokens, changes)
-        if holds and connection.scalar(select(table.c.project).filter_by(project=name).limit(1)):
-            message = f"The project '{name}' still has {table.name.replace('_', ' ')}."
-            raise Fault("wrong-state", message, "Only an empty project can be removed.")
-    connection.execute(projects.delete().filter_by(name=name))
-    for table in roles, tokens:
-        connection.execute(table.delete().filter_by(project=name))
-    connection.execute(changes.update().filter_by(project=name).values(project="*"))
+def set_priority(connection: Connection, name: str, priority: int) -> None:
+    connection.execute(projects.update().filter_by(name=name).values(priority=priority))
 
 
 def set_role(connection: Connection, requester: str, project: str, role: Role | None) -> None:

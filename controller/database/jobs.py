@@ -1,14 +1,17 @@
 """Queries that read jobs."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, get_args
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
+from ...model.failure import Failure
 from ...model.flow import Flow
-from ...model.job import StageSummary, State
+from ...model.job import ENDED, StageSummary, State
 from ...model.messages import Checkpoint, Step
 from . import bulk
 from .records import JobRecord, Lane, Outcome, StoredCommand
@@ -19,14 +22,33 @@ _stages = msgspec.json.Decoder(list[StageSummary]).decode
 _outcome = msgspec.json.Decoder(Outcome).decode
 _LANE = (jobs.c.flow, jobs.c.project, jobs.c.requester, jobs.c.rank)
 
+DAMAGED_JOB = Failure(
+    "damaged-job", "The task database's record of this job cannot be read.", "Submit the job again.", "system"
+)
+
+
+class _Callback(msgspec.Struct):
+    callback: str = ""
+
 
 def _records(
     connection: Connection, one_row: Select[Any], params: Mapping[str, object] | None = None
 ) -> list[JobRecord]:
     rows: list[list[Any]] = msgspec.json.decode(connection.execute(one_row, params).scalar_one())
     for row in rows:
-        row[7:10] = _command(row[7]), _stages(row[8]), row[9] and _outcome(row[9])
+        try:
+            row[7:10] = _command(row[7]), _stages(row[8]), row[9] and _outcome(row[9])
+        except msgspec.DecodeError:
+            row[6:10] = _damaged(state=row[6], command=row[7])
     return [JobRecord(*row) for row in sorted(rows, key=lambda row: row[0])]
+
+
+def _damaged(state: State, command: str) -> tuple[State, StoredCommand, list[StageSummary], Outcome | None]:
+    """A job whose JSON cannot be decoded is still listed and announced. It has no definition, so it cannot run."""
+    remains = StoredCommand(definition="")
+    with suppress(msgspec.DecodeError):
+        remains.callback = msgspec.json.decode(command, type=_Callback).callback
+    return ("failed", remains, [], Outcome(failure=DAMAGED_JOB)) if state in ENDED else (state, remains, [], None)
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[JobRecord]:
@@ -76,14 +98,16 @@ def _next_in_lane(dialect: str) -> Select[Any]:
     return bulk.as_one_row(dialect, query.order_by(jobs.c.id).limit(bindparam("n")))
 
 
-def lanes(connection: Connection) -> dict[Lane, int]:
-    """How many jobs are under way in each lane."""
-    rows = connection.execute(select(*_LANE, func.count()).where(UNDER_WAY).group_by(*_LANE))
-    return {Lane(*row[:-1]): row[-1] for row in rows}
+def lanes(connection: Connection) -> list[Lane]:
+    """Those with jobs under way."""
+    return [Lane(*row) for row in connection.execute(select(*_LANE).where(UNDER_WAY).distinct())]
 
 
-def count_set_aside(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).where(jobs.c.state.in_(["paused", "review"]))) or 0
+def count_unended(connection: Connection) -> Counter[str]:
+    """By project."""
+    unended = jobs.c.state.in_([state for state in get_args(State) if state not in ENDED])
+    rows = connection.execute(select(jobs.c.project, func.count()).where(unended).group_by(jobs.c.project))
+    return Counter(dict(rows.tuples().all()))
 
 
 def last_id(connection: Connection) -> int:

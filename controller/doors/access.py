@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from starlette.responses import Response
 
-from ...model.access import Change, Grant, IssuedToken, Member, Project, Token, TokenOrder
+from ...model.access import Change, Grant, IssuedToken, Member, Project, ProjectPriority, Token, TokenOrder
 from ..access import EVERY_PROJECT, scope
 from .routes import Call, Routes, json_response
 
@@ -20,9 +20,10 @@ class ChangesQuery(Struct):
 
 @routes.add("GET", "/v1/projects", gives={"application/json": list[Project]})
 async def list_projects(call: Call) -> Response:
-    """The caller's projects, each with the caller's role."""
-    names = call.controller.access.visible_projects(call.requester)
-    return json_response([Project(name, call.requester.role_in(name) or "viewer") for name in names])
+    """The caller's projects, each with the caller's role and its priority."""
+    access, requester = call.controller.access, call.requester
+    names = access.visible_projects(requester)
+    return json_response([Project(name, requester.role_in(name) or "viewer", access.projects[name]) for name in names])
 
 
 @routes.add("PUT", "/v1/projects/{name}")
@@ -35,10 +36,20 @@ async def add_project(call: Call) -> Response:
 
 @routes.add("DELETE", "/v1/projects/{name}")
 async def remove_project(call: Call) -> Response:
-    """Remove an empty project, with its members and tokens."""
-    call.controller.access.require(call.requester, "viewer", call.path("name"))  # To others it does not exist.
-    call.controller.access.require(call.requester, "administrator", EVERY_PROJECT)
-    await call.controller.access.remove_project(call.path("name"))
+    """Remove a project that has no jobs, templates or timetables, with its members, tokens, windows and renditions."""
+    project = _as_operator(call)
+    await call.controller.renditions.cache.flush()  # Or its last entries would be written after it has gone.
+    await call.controller.access.remove_project(project)
+    return Response(status_code=204)
+
+
+@routes.add("PUT", "/v1/projects/{name}/priority", takes={"application/json": ProjectPriority})
+async def set_project_priority(call: Call) -> Response:
+    """Put a project ahead of the others, or behind them. It holds at once, also for jobs that are waiting."""
+    project = _as_operator(call)
+    wanted = await call.json(ProjectPriority)
+    await call.controller.access.set_priority(project, wanted.priority)
+    call.detail = str(wanted.priority)
     return Response(status_code=204)
 
 
@@ -106,3 +117,10 @@ def _administered(call: Call, typed: str) -> str:
     project = scope(typed)
     call.controller.access.require(call.requester, "administrator", project)
     return project
+
+
+def _as_operator(call: Call) -> str:
+    """The project in the path, for what only an administrator of every project may do with it."""
+    call.controller.access.require(call.requester, "viewer", call.path("name"))  # To others it does not exist.
+    call.controller.access.require(call.requester, "administrator", EVERY_PROJECT)
+    return call.path("name")

@@ -29,6 +29,7 @@ BODIES = {
     "Windows": {"windows": []},
     "Timetable": {"cron": "0 0 1 1 *", "command": COMMAND},
     "Grant": {"role": "administrator"},
+    "ProjectPriority": {"priority": 1},
     "TokenOrder": {"requester": "mole", "project": "vault", "role": "viewer"},
     "Decision": {},
     "Rejection": {"reason": "none"},
