@@ -11,7 +11,7 @@ NAMES = [
     *("ocr", "typeset", "convert", "scheduler"),  # Beside peers.
     *("doors", "cluster", "renditions", "queue_table", "console"),
     *("ocr_scale", "typeset_growth", "convert_memory", "scaling"),
-    *("simulation", "chaos", "namespaces"),  # Under faults.
+    *("simulation", "chaos", "chaos_delivery", "namespaces"),  # Under faults.
 ]
 
 

@@ -12,7 +12,7 @@ import signal
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -22,7 +22,7 @@ import httpx
 import msgspec
 import psutil
 
-from tests.cluster import eventually
+from tests.cluster import Cluster, eventually
 from tests.rig import Rig
 
 from .harness import Row
@@ -40,25 +40,30 @@ def command(number: int) -> str:
     return f"<Command><CmdName>probe</CmdName><CmdId>{number}</CmdId><Params>{group}</Params></Command>"
 
 
-def submit(rig: Rig, numbers: range, ids: dict[str, str]) -> None:
-    body = f"<Commands>{''.join(map(command, numbers))}</Commands>"
+def submit(cluster: Cluster, commands: Iterable[str], ids: dict[str, str]) -> None:
+    body = f"<Commands>{''.join(commands)}</Commands>"
 
     def accepted() -> list[dict[str, Any]] | None:
         with suppress(httpx.HTTPError):
-            return rig.http.post("/v1/commands", content=body, timeout=5).raise_for_status().json()
+            return cluster.http.post("/v1/commands", content=body, timeout=5).raise_for_status().json()
 
     ids |= {job["id"]: job["cmd_id"] for job in eventually(accepted, 600)}
 
 
-def strike(rig: Rig, pick: random.Random) -> bool:
-    name = pick.choice(["main", "middle", "bottom", "engine"])
+def kill_and_restart(cluster: Cluster, host: str) -> None:
+    cluster.kill(host)
+    cluster.up() if host == "main" else cluster.join(host)
+
+
+def strike(cluster: Cluster, pick: random.Random, victims: list[str]) -> bool:
+    """Stop or kill one of the victims, which are hosts or `engine`. False if there was none to strike."""
+    name = pick.choice(victims)
     with suppress(psutil.NoSuchProcess):
-        victim = psutil.Process(rig.processes["bottom" if name == "engine" else name].pid)
-        if name == "engine":
-            engines = [each for each in victim.children() if "python" in each.name()]
-            if not engines:
-                return False
-            victim = pick.choice(engines)
+        hosts = {host: psutil.Process(process.pid) for host, process in cluster.processes.items()}
+        engines = [each for host in hosts.values() for each in host.children() if "python" in each.name()]
+        if name == "engine" and not engines:
+            return False
+        victim = pick.choice(engines) if name == "engine" else hosts[name]
         if pick.random() < 0.5:
             victim.send_signal(signal.SIGSTOP)
             time.sleep(pick.uniform(0, 1.5))
@@ -66,8 +71,7 @@ def strike(rig: Rig, pick: random.Random) -> bool:
         elif name == "engine":
             victim.kill()
         else:
-            rig.kill(name)
-            rig.up() if name == "main" else rig.join(name)
+            kill_and_restart(cluster, name)
         return True
     return False
 
@@ -76,10 +80,11 @@ def measure(folder: Path) -> Iterator[Row]:
     pick, ids, senders = random.Random(1), {}, []
     with Rig(folder / "rig", apart=True, more="silence: 1s") as rig:
         for first in range(0, JOBS, JOBS // FAULTS):
-            senders.append(threading.Thread(target=submit, args=[rig, range(first, first + JOBS // FAULTS), ids]))
+            commands = map(command, range(first, first + JOBS // FAULTS))
+            senders.append(threading.Thread(target=submit, args=[rig, commands, ids]))
             senders[-1].start()
             time.sleep(pick.uniform(0, 0.4))
-            eventually(lambda: strike(rig, pick))
+            eventually(lambda: strike(rig, pick, ["main", "middle", "bottom", "engine"]))
         for sender in senders:
             sender.join()
         jobs = [rig.settled({"id": key}) for key in ids]
