@@ -14,7 +14,8 @@ KINDS = list(_TYPES)
 class Foreign:
     def __init__(self, url):
         self.url = url
-        self.engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"), poolclass=NullPool)
+        options = {"client_encoding": "utf8"} if url.startswith("postgresql") else {}
+        self.engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"), poolclass=NullPool, **options)
         self.kind = self.engine.dialect.name
 
     @classmethod
@@ -27,6 +28,8 @@ class Foreign:
     def sql(self, statement, *rows):
         """The rows that it gives. `{blob}` and `{serial}` stand for this database's types."""
         with self.engine.begin() as connection:
+            if self.kind == "mariadb":  # So that names are quoted alike everywhere.
+                connection.exec_driver_sql("SET sql_mode = CONCAT(@@sql_mode, ',ANSI_QUOTES')")
             result = connection.execute(text(statement.format(**_TYPES[self.kind])), list(rows) or None)
             return [tuple(row) for row in result] if result.returns_rows else None
 

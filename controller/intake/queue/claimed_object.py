@@ -20,19 +20,24 @@ class ClaimedObject:
     claim: Claim | None = None
     job: JobRecord | None = None
     refusal: Failure | None = None
-    """Why the claim's command got no job."""
+    """Why its rows have failed without a job, or apart from it."""
     retries: int = 0
     retry_at: float = 0
+    """When its job is retried, after an outage."""
+
+    @property
+    def key(self) -> str:
+        return self.rows[0].key
 
     @property
     def current_rows(self) -> list[Row]:
-        """Those of the claim."""
-        ids = set(self.claim.rows if self.claim else ())
+        """Those of the claim, or all if the object has failed before it had one."""
+        ids = set(self.claim.rows if self.claim else (row.id for row in self.rows))
         return [row for row in self.rows if row.id in ids]
 
     @property
     def later_rows(self) -> list[Row]:
-        ids = set(self.claim.rows if self.claim else ())
+        ids = {row.id for row in self.current_rows}
         return [row for row in self.rows if row.id not in ids]
 
     @property
@@ -46,7 +51,7 @@ class ClaimedObject:
 
     @property
     def failure(self) -> Failure | None:
-        if not (self.job and self.job.state == "failed" and (outcome := self.job.outcome)):
+        if self.refusal or not (self.job and self.job.state == "failed" and (outcome := self.job.outcome)):
             return self.refusal
         return outcome.failure or next((each.failure for each in outcome.documents if each.failure), None)
 

@@ -1,13 +1,12 @@
 """The transactions of a queue service in the other system's database. Each waits for it, and belongs on a thread."""
 
-from collections.abc import Collection, Generator, Iterable, Sequence
+from collections.abc import Collection, Container, Generator, Iterable, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from sqlalchemy import Connection
 
-from ....devices.functions.transfer.database import ForeignDatabase
-from ....devices.functions.transfer.places import blaming
+from ....devices.functions.transfer.database import ForeignDatabase, Locked
+from ....devices.functions.transfer.places import Refused, blaming
 from ....model.renditions import ObjectStatus
 from ....topology.intake import QueueSection
 from ....topology.reader import expand
@@ -28,6 +27,7 @@ class QueueDatabase:
         """Learn the tables as they are now, before anything else. Returns warnings for the operator."""
         with self._connected() as connection:
             self._queue = QueueTable(connection, self._section, service)
+            self._queue.check_rights(connection)
             self._status = self._section.status and StatusTable(connection, self._section.status)
             return list(self._queue.warnings(connection))
 
@@ -35,33 +35,50 @@ class QueueDatabase:
         with self._connected() as connection:
             return self._queue.claimed(connection)
 
-    def claim(self, keys: Collection[Any], priorities: Sequence[int], room: int) -> list[Row] | None:
-        """Claim the new rows of the objects `keys`, and further objects for as far as there is `room`.
+    def next_objects(
+        self, held: Collection[str], priorities: Sequence[int], room: int, but: Container[str]
+    ) -> dict[str, Row]:
+        """A row of each new object that there is `room` for, by key, leaving out the keys `but`.
 
-        `priorities` are those of the objects that take room already. None if another service came first.
+        `priorities` are those of the objects that take room already.
         """
-        keys, priorities = set(keys), list(priorities)
+        new: dict[str, Row] = {}
         with self._connected() as connection:
             for name, queue in sorted(self._section.queues.items(), key=lambda item: -item[1].priority):
                 # Less urgent work takes no room, so that a new row overtakes a backfill however slow its jobs are.
-                free = room - sum(priority >= queue.priority for priority in priorities)
+                free = room - len(new) - sum(priority >= queue.priority for priority in priorities)
                 if free > 0:
-                    new = set(self._queue.next_keys(connection, name, free)) - keys
-                    priorities += [queue.priority] * len(new)
-                    keys |= new
-            if rows := self._queue.claim(connection, keys):
-                connection.commit()
+                    rows = self._queue.next_rows(connection, name, free, but)
+                    new |= {row.key: row for row in rows if row.key not in held}
+        return new
+
+    def claim(self, objects: Iterable[Row]) -> list[Row]:
+        """Claim all the free rows of these rows' objects."""
+        with self._changing_rows() as connection:
+            rows = self._queue.claim(connection, objects)
+            if rows is None:
+                raise Refused("another service has claimed the row first, its id is not unique, or a trigger keeps it")
             return rows
 
     def finish(
         self, rows: Iterable[Row], follow_up: Sequence[tuple[Row, ObjectStatus]], statuses: Iterable[ObjectStatus]
     ) -> None:
-        with self._connected() as connection:
+        with self._changing_rows() as connection:
             self._queue.remove(connection, rows)
             self._queue.add_follow_ups(connection, follow_up)
             if self._status:
                 self._status.write(connection, statuses)
-            connection.commit()
+
+    @contextmanager
+    def _changing_rows(self) -> Generator[Connection]:
+        """Commits at the end. A row that another transaction keeps locked is no outage: others can be served."""
+        with blaming("queue", self._section.table):
+            try:
+                with self._database.connected() as connection:
+                    yield connection
+                    connection.commit()
+            except Locked as error:
+                raise Refused(error) from None
 
     @contextmanager
     def _connected(self) -> Generator[Connection]:

@@ -1,14 +1,30 @@
 """A table of another system, whose columns and their types are known only once it is looked at."""
 
+import re
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any, TypeVar
 
 import structlog
-from sqlalchemy import Column, Connection, Integer, MetaData, Numeric, String, Table, Uuid, inspect
-from sqlalchemy.exc import DataError, IntegrityError, NoSuchTableError
+from sqlalchemy import (
+    BINARY,
+    VARBINARY,
+    Column,
+    Connection,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Numeric,
+    String,
+    Table,
+    Uuid,
+    inspect,
+)
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, NoSuchTableError
+from sqlalchemy.types import NullType
 
+from ....devices.functions.transfer.database import error_code, error_text
 from ....devices.functions.transfer.places import Refused
 from ....model.failure import suggest
 
@@ -18,6 +34,8 @@ log = structlog.get_logger()
 
 _LONGEST_IN_LIST = 1000
 """The longest that every database takes."""
+_MYSQL_REFUSED_VALUES = ("1267", "1270", "1271", "3819", "4025")
+"""A letter that the column's character set lacks, and a CHECK. The drivers do not call these errors of the data."""
 
 
 class ForeignTable:
@@ -30,6 +48,11 @@ class ForeignTable:
         except NoSuchTableError:
             tables = inspect(connection).get_table_names(schema or None)
             raise Refused(f"there is no table '{name}'. {suggest(bare_name, tables)}") from None
+        if connection.dialect.name == "sqlite":
+            # Any of its columns can hold any value, and one that does not fit the type would fail a whole query.
+            for column in self.table.c:
+                if not isinstance(column.type, Integer | String):
+                    column.type = NullType()
 
     def column(self, name: str) -> Column[Any]:
         by_name = {column.name.lower(): column for column in self.table.c}
@@ -51,29 +74,39 @@ class ForeignTable:
             if not (column.nullable or filled or column.key in given):
                 raise Refused(f"new rows of '{self.table.name}' would have no '{column.name}', which needs a default")
 
-    def insert(self, connection: Connection, rows: Sequence[Mapping[str, object]]) -> None:
-        """A row that the table refuses, being there already or about an object that is gone, is left out."""
-        if not rows:
+    def write_or_leave_out(
+        self, connection: Connection, by_key: Mapping[str, T], write: Callable[[list[T]], object]
+    ) -> None:
+        """Write all at once. A row that the table refuses, such as a duplicate, is left out and logged."""
+        if not by_key:
             return
         try:
             with connection.begin_nested():
-                connection.execute(self.table.insert(), rows)
-        except (IntegrityError, DataError) as error:
-            if len(rows) == 1:
-                self.log_left_out(error.orig)
-                return
-            for row in rows:
-                self.insert(connection, [row])
+                write(list(by_key.values()))
+        except (DBAPIError, Refused, OverflowError) as error:
+            if isinstance(error, DBAPIError) and not _refuses_value(error):
+                raise
+            if len(by_key) > 1:
+                for key, row in by_key.items():
+                    self.write_or_leave_out(connection, {key: row}, write)
+            else:
+                reason = error_text(error) if isinstance(error, DBAPIError) else str(error)
+                log.warning("a row is refused, and left out", table=self.table.name, key=min(by_key), reason=reason)
 
-    def log_left_out(self, reason: object) -> None:
-        log.warning("a row is refused, and left out", table=self.table.name, reason=str(reason))
+
+def _refuses_value(error: DBAPIError) -> bool:
+    return isinstance(error, IntegrityError | DataError) or error_code(error) in _MYSQL_REFUSED_VALUES
 
 
 def to_value(column: Column[Any], text: str) -> Any:
     try:
         match column.type:
             case Integer() | Numeric():
+                if not re.fullmatch(r" *[+-]?[0-9]+ *", text):  # Python would read 1_2 as 12.
+                    raise ValueError
                 return int(text)
+            case LargeBinary() | BINARY() | VARBINARY():
+                return text.encode(errors="surrogateescape")
             case Uuid():
                 return uuid.UUID(text)
             case _:
@@ -86,11 +119,13 @@ def to_text(value: object) -> str:
     """Without the spaces with which CHAR(n) pads, and the zeros with which NUMERIC does."""
     if isinstance(value, Decimal) and value == value.to_integral_value():
         return str(int(value))
-    return str(value).rstrip(" ")
+    text = value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
+    return text.rstrip(" ")
 
 
 def truncated(column: Column[Any], text: str) -> str:
-    return text[: column.type.length] if isinstance(column.type, String) else text
+    """Counted in bytes, as some databases count a column's length."""
+    return text.encode()[: column.type.length].decode(errors="ignore") if isinstance(column.type, String) else text
 
 
 def in_lists(values: Iterable[T]) -> Iterator[list[T]]:

@@ -84,11 +84,6 @@ class ForeignDatabase:
             connection.cursor().execute(_MYSQL_SETTINGS)
 
 
-def is_utf8(text: str) -> bool:
-    """False for text from a database in which stray bytes have become surrogates."""
-    return not re.search("[\udc80-\udcff]", text)
-
-
 def error_code(error: StatementError) -> str:
     """The error number of MariaDB and MySQL, or else the SQLSTATE, if the driver gives one."""
     match error.orig:

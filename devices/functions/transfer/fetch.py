@@ -12,9 +12,7 @@ from ....model.document import NO_FILE, Blob, Document
 from ....model.failure import Fault
 from ....model.function import Params, Work
 from . import FetchParams, FindTextParams, declared
-from .places import Entry, Lookup, Missing, Reader, Refused, bad_key, blaming
-
-_CONTROLS = r"\x00-\x1f\x7f"
+from .places import CONTROL_CHARACTERS, Entry, Lookup, Missing, Reader, Refused, blaming, check_key
 
 
 def identify(document: Document, params: Params, work: Work) -> Document:
@@ -59,8 +57,7 @@ def find_text(document: Document, params: FindTextParams, work: Work) -> Documen
 @contextmanager
 def _asking(document: Document, work: Work) -> Generator[tuple[Reader, Lookup]]:
     name, key = str(document.facts.get("source", "")), str(document.facts.get("key", ""))
-    if not re.fullmatch(f"[^{_CONTROLS}]{{1,1024}}", key):
-        raise bad_key(key[:100], "is not 1 to 1,024 characters on one line")
+    check_key(key)
     try:
         with blaming("source", name):
             yield declared.source(name, work), {"key": key, "version": "", "sha256": ""}
@@ -89,7 +86,7 @@ def _described(document: Document, entry: Entry, sha256: str) -> Document:
     """The source's name for the object takes the place of one that was only made from the key."""
     unnamed = document.name in ("", PureWindowsPath(str(document.facts["key"])).name)
     if unnamed and (name := PureWindowsPath(entry.name).name):
-        document = replace(document, name=re.sub(f"[{_CONTROLS}]", "_", name))
+        document = replace(document, name=CONTROL_CHARACTERS.sub("_", name))
     return document.with_facts(
         version=(entry.version or sha256) if entry.has_file else "",
         has_file=entry.has_file,

@@ -1,5 +1,6 @@
 """What every kind of source and target does, and the ways in which one fails."""
 
+import re
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from ....model.failure import Fault
 from ....model.sources import PLACEHOLDER
 
 CHUNK = 1 << 20
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f]")
 
 Lookup = Mapping[str, str]
 """What an object is looked up by: its `key`, `version` and `sha256`."""
@@ -82,6 +84,18 @@ def blaming(kind: str, name: str) -> Generator[None]:
 
 def bad_key(key: str, why: str) -> Fault:
     return Fault("bad-key", f"The key {key!r} {why}.", "Name an object inside the source.")
+
+
+def check_key(key: str) -> None:
+    if not 1 <= len(key) <= 1024 or CONTROL_CHARACTERS.search(key):
+        raise bad_key(key[:100], "is not 1 to 1,024 characters on one line")
+    if not is_utf8(key):
+        raise bad_key(key[:100].encode(errors="surrogateescape").decode(errors="replace"), "is not UTF-8")
+
+
+def is_utf8(text: str) -> bool:
+    """False for text from a database in which stray bytes have become surrogates."""
+    return not re.search("[\udc80-\udcff]", text)
 
 
 def as_path(key: str) -> str:

@@ -12,8 +12,8 @@ from sqlalchemy.exc import DBAPIError
 
 from ....model.failure import Fault
 from ....model.sources import SqlSource
-from .database import MYSQL, ForeignDatabase, error_code, is_utf8
-from .places import Entry, Lookup, Missing, Refused
+from .database import MYSQL, ForeignDatabase, error_code
+from .places import Entry, Lookup, Missing, Refused, is_utf8
 from .sql_keys import lookalikes, refuses_key, warns_of_key
 from .sql_values import Row, as_text, keep_values_as_written, read_rows
 
