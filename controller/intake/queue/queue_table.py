@@ -28,6 +28,7 @@ class Row(NamedTuple):
 class QueueTable:
     def __init__(self, connection: Connection, section: QueueSection, service: str) -> None:
         self._section = section
+        self._dialect = connection.dialect.name
         self._foreign = foreign = ForeignTable(connection, section.table)
         names = section.columns
         self._id, self._key = foreign.column(names.id), foreign.column(names.key)
@@ -50,7 +51,7 @@ class QueueTable:
         self._is_ours = self._owner == self._service
         # Compared with a space, because Oracle takes an empty string for NULL.
         has_owner = self._owner > " " if isinstance(self._owner.type, String) else self._owner.is_not(None)
-        self._is_theirs = and_(has_owner, ~self._is_free, ~self._is_ours)
+        self._is_theirs = and_(self._rare(has_owner), ~self._is_free, ~self._is_ours)
 
         # Built once, since building these would cost more than running them.
         self._next_rows = {name: self._next_rows_query(name) for name in section.queues}
@@ -140,6 +141,10 @@ class QueueTable:
             values.setdefault(self._value.key, None)
         return values
 
+    def _rare(self, condition: ColumnElement[bool]) -> ColumnElement[bool]:
+        """After an ANALYZE that saw only free rows of one queue, SQLite would no longer use the index."""
+        return func.unlikely(condition) if self._dialect == "sqlite" else condition
+
     def _rows_query(self) -> Select[Any, Any, Any, Any]:
         key = func.convert_to(self._key, "SQL_ASCII") if self._reads_key_as_bytes else self._key
         return select(self._id, key, self._meaning, self._queue).where(self._is_understood)
@@ -162,11 +167,12 @@ class QueueTable:
 
     def _next_rows_query(self, queue: str) -> Select[Any, Any, Any, Any]:
         their_keys = select(self._key).where(self._is_served, self._is_understood, self._is_theirs).correlate(None)
-        turn = [self._owner, *self._age]  # PostgreSQL cannot tell that NULL owners are all alike, and would sort.
+        # To use the index and not sort, PostgreSQL needs the owner in the order, and MariaDB needs it left out.
+        turn = [self._owner, *self._age] if self._dialect == "postgresql" else self._age
         newest_first = self._section.queues[queue].order == "newest"
         return (
             self._rows_query()
-            .where(self._queue == to_value(self._queue, queue), self._is_free)
+            .where(self._rare(self._queue == to_value(self._queue, queue)), self._is_free)
             .where(self._key.not_in(their_keys))
             .order_by(*(column.desc() if newest_first else column for column in turn))
             .limit(bindparam("most"))
