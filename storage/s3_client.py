@@ -56,7 +56,9 @@ class Problem(NamedTuple):
     """The server knows our keys, and they lack a right."""
 
 
-def connect(place: Bucket, *, connect_within: float, answer_within: float, retries: int) -> S3Store:
+def connect(
+    place: Bucket, *, connect_within: float, answer_within: float, retries: int, headers: dict[str, str] | None = None
+) -> S3Store:
     """The server, the keys and the region each come whole from `place`, or else whole from the AWS_ variables."""
     variables = {name: value for name, value in os.environ.items() if _counts(name, place)}
     declared = _declared(place)
@@ -77,6 +79,7 @@ def connect(place: Bucket, *, connect_within: float, answer_within: float, retri
         "connect_timeout": timedelta(seconds=connect_within),
         "read_timeout": timedelta(seconds=answer_within),
         "timeout": timedelta(days=1),
+        "default_headers": headers or {},
     }
     if proxy := declared.get("proxy") or variables.get("AWS_PROXY_URL"):
         options |= {"proxy_url": proxy, "proxy_excludes": _METADATA_ADDRESSES}

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import uuid
+from functools import partial
 
 import httpx
 from obstore.store import S3Store
@@ -10,6 +11,10 @@ from obstore.store import S3Store
 from tests.cluster import eventually, free_port
 
 ACCESS_KEY, SECRET_KEY, REGION = "test-access-key", "test-secret-key", "us-east-1"
+_OBJECT_LOCK = """<ObjectLockConfiguration>
+    <ObjectLockEnabled>Enabled</ObjectLockEnabled>
+    <Rule><DefaultRetention><Mode>COMPLIANCE</Mode><Days>1</Days></DefaultRetention></Rule>
+</ObjectLockConfiguration>"""
 
 
 class S3:
@@ -43,9 +48,14 @@ class S3:
         self._process.kill()
         self._process.wait()
 
-    def new_bucket(self):
+    def new_bucket(self, locked=False):
+        """A `locked` one keeps every object for a day, by Object Lock."""
         name = f"bucket-{uuid.uuid4().hex[:12]}"
-        httpx.put(f"{self.endpoint}/{name}", timeout=60, trust_env=False).raise_for_status()
+        put = partial(httpx.put, timeout=60, trust_env=False)
+        headers = {"x-amz-bucket-object-lock-enabled": "true"} if locked else {}
+        put(f"{self.endpoint}/{name}", headers=headers).raise_for_status()
+        if locked:
+            put(f"{self.endpoint}/{name}?object-lock", content=_OBJECT_LOCK).raise_for_status()
         return name
 
     def client(self, bucket):

@@ -15,6 +15,8 @@ from ....model.sources import Bucket, BucketSource
 from ....storage.s3_client import ERRORS, UPLOAD_SECONDS, BadSettings, connect, explain
 from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, path_for
 
+_LARGE = 5 << 20
+
 
 class Reader:
     def __init__(self, source: BucketSource) -> None:
@@ -59,15 +61,21 @@ class Reader:
 class Writer:
     def __init__(self, target: Bucket) -> None:
         self._store = _connect(target, target.timeout)
-        self._uploads = _connect(target, max(target.timeout, UPLOAD_SECONDS))
+        seconds = max(target.timeout, UPLOAD_SECONDS)
+        # For Object Lock, Amazon's manual asks for this header too. Only a request that has a checksum may carry it.
+        self._in_one_request = _connect(target, seconds, {"x-amz-sdk-checksum-algorithm": "SHA256"})
+        self._in_parts = _connect(target, seconds)
 
     def put(self, name: str, file: Path, *, replace: bool) -> bool:
         if not replace and self._has(name):  # Not every server that speaks S3 heeds the condition in "create".
             return False
         attributes = {"Content-Type": mimetypes.guess_type(name)[0] or "application/octet-stream"}
+        mode = "overwrite" if replace else "create"
+        in_parts = replace and file.stat().st_size > _LARGE  # The client cannot put parts on a condition.
+        client = self._in_parts if in_parts else self._in_one_request
         with _talking():
             try:
-                self._uploads.put(name, file, attributes=attributes, mode="overwrite" if replace else "create")
+                client.put(name, file, attributes=attributes, mode=mode, use_multipart=in_parts)
             except AlreadyExistsError:
                 return False
         return True
@@ -97,9 +105,9 @@ class Writer:
         return True
 
 
-def _connect(place: Bucket, seconds: float) -> S3Store:
+def _connect(place: Bucket, seconds: float, headers: dict[str, str] | None = None) -> S3Store:
     try:  # Further tries are left to the scheduler, which holds no slot meanwhile.
-        return connect(place, connect_within=place.timeout, answer_within=seconds, retries=1)
+        return connect(place, connect_within=place.timeout, answer_within=seconds, retries=1, headers=headers)
     except BadSettings as error:
         raise Refused(error) from None
 

@@ -167,6 +167,17 @@ def test_every_put_has_the_checksum_that_object_lock_requires(server, set_variab
     store.sync([store.put(b"x")])
     checksums = [each.headers["X-Amz-Checksum-Sha256"] for each in server.requests if each.command == "PUT"]
     assert checksums == [base64.b64encode(hashlib.sha256(b"x").digest()).decode()] * 2
+    for request in server.requests:  # Amazon refuses an x-amz header that is not signed.
+        sent = [name.lower() for name in request.headers if name.lower().startswith("x-amz-")]
+        assert all(name in request.headers["Authorization"] for name in sent)
+
+
+@pytest.mark.parametrize(("if_exists", "size"), [("fail", 10), ("replace", 10), ("replace", 6 << 20)])
+def test_a_bucket_with_object_lock_takes_deliveries(s3, carrier, if_exists, size):
+    name = s3.new_bucket(locked=True)
+    carrier.target(**s3.place(name, **{"if-exists": if_exists}))
+    carrier.deliver(("a.pdf", b"x" * size))
+    assert s3.client(name).head("a.pdf")["size"] == size
 
 
 DENIED = error(403, "AccessDenied", "arn:aws:iam::1:user/private is not authorized")
