@@ -3,15 +3,20 @@
 import re
 import time
 from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
+from ..model.assets import Assets
 from ..model.command import Command, Input, JobParams
-from ..model.document import Document, Value
+from ..model.document import Blob, Document, Value
 from ..model.failure import Fault, suggest
 from ..model.job import public_id
 from ..model.keys import key_of
-from ..model.naming import check_pattern
+from ..model.naming import check_pattern, shortened
+from ..storage.store import Store
 from ..topology.flows import Signature
 from ..topology.tree import Topology
 from .access import Access, Requester
@@ -24,6 +29,7 @@ SYNC_RANK = 10_000
 """Added to the priority of a job whose caller waits, which puts it ahead of all whose callers do not."""
 
 _CMD_ID = re.compile(r"[^\x00-\x1f]{1,255}")
+_LONGEST_KEY = 4096
 
 
 class Admitted(NamedTuple):
@@ -33,11 +39,14 @@ class Admitted(NamedTuple):
 
 
 class Admission:
-    def __init__(self, topology: Topology, access: Access, templates: Templates, key: bytes, last_id: int) -> None:
+    def __init__(
+        self, topology: Topology, access: Access, templates: Templates, store: Store, key: bytes, last_id: int
+    ) -> None:
         self.catalogue = Catalogue(topology)
         self._declared = topology.declared
         self._access = access
         self._templates = templates
+        self._store = store
         self._key = key
         self._last_id = last_id
         self.amendments: list[Callable[[JobRecord], None]] = []
@@ -56,6 +65,7 @@ class Admission:
         if not inputs and "probe" not in signature.leaves:
             raise Fault("no-input", f"'{flow}' was sent nothing to work on.", "Add a file, or content.")
         masks, secrets = mask_secrets(params, signature, self._key)
+        assets = self._sent_assets(inputs)
         stored = StoredCommand(
             definition=self.catalogue.definition(flow, any(each.source for each in inputs), bool(options.deliver)),
             params=params,
@@ -68,7 +78,7 @@ class Admission:
             exempt=command.exempt,
         )
         if command.cmd_id:
-            stored.fingerprint = _fingerprint(flow, stored, options, signature)
+            stored.fingerprint = _fingerprint(flow, stored, assets, options, signature)
         self._last_id = max(self._last_id + 1, time.time_ns() // 1000)
         job = JobRecord(
             id=self._last_id,
@@ -80,7 +90,7 @@ class Admission:
             state="queued",
             command=stored,
         )
-        self._complete(job, options, signature)
+        self._complete(job, assets, options, signature)
         return Admitted(job, options, secrets)
 
     def renew_secrets(self, job: JobRecord, typed: list[tuple[str, str]]) -> dict[str, str]:
@@ -93,15 +103,20 @@ class Admission:
         job.command.params |= params
         return secrets
 
-    def _complete(self, job: JobRecord, options: JobParams, signature: Signature) -> None:
+    def _complete(self, job: JobRecord, sent: dict[str, Blob], options: JobParams, signature: Signature) -> None:
         """Add what the controller decides, which a repeat of the command need not match."""
         stored = job.command
         if options.deliver:
             stored.params |= {"deliver": options.deliver, "filename": options.filename}
             stored.params |= {"job-id": public_id(job.id), "cmd-id": job.cmd_id or ""}
-        if "template" in signature.parameters:
-            named = str(stored.params.get("template", signature.parameters["template"].default))
-            stored.documents = self._templates.pin(stored.documents, job.project, named)
+        templates: dict[str, Blob] = {}
+        if signature.templates:
+            templates = self._templates.pin(job.project, _template_names(signature, stored.params))
+            today = datetime.now(UTC).date().isoformat()  # A letter shows this day, however late it is typeset.
+            stored.documents = [each.with_facts(accepted_on=today) for each in stored.documents]
+        if sent or templates:
+            assets = Assets(sent, templates)
+            stored.assets, stored.asset_files = self._store.put(assets.manifest()), list(assets.files)
         for amend in self.amendments:
             amend(job)
 
@@ -113,14 +128,17 @@ class Admission:
         if options.filename:
             check_pattern(options.filename)
 
+    def _sent_assets(self, inputs: list[Input]) -> dict[str, Blob]:
+        assets: dict[str, Blob] = {}
+        for each in (each for each in inputs if each.asset):
+            if each.source or not each.name:
+                raise Fault("bad-command", "An asset is sent with the command, and has a name.", "Send it by its name.")
+            if each.name in assets:
+                raise Fault("bad-command", f"Two assets have the name '{each.name}'.", "Rename one.")
+            assets[each.name] = each.file
+        return assets
+
     def _documents(self, inputs: list[Input], cmd_id: str | None, project: str) -> list[Document]:
-        assets = {f"assets/{each.name}": each.file for each in inputs if each.asset}
-        if any(each.asset and (each.source or not each.name) for each in inputs):
-            raise Fault("bad-command", "An asset is sent with the command, and has a name.", "Send it by its name.")
-        if len(assets) < sum(each.asset for each in inputs):
-            raise Fault("bad-command", "Two assets have the same name.", "Rename one.")
-        uses = len(assets) * (len(inputs) - len(assets))
-        self._declared.limits.enforce("asset_uses", uses, "The number of inputs times the number of assets")
         documents: list[Document] = []
         for number, each in enumerate((each for each in inputs if not each.asset), 1):
             facts: dict[str, Value] = {}
@@ -128,11 +146,14 @@ class Admission:
                 _granted("source", each.source, self._declared.sources, project)
                 if not each.key:
                     raise Fault("bad-command", f"The input from '{each.source}' has no key.", "Add 'key'.")
+                if len(each.key) > _LONGEST_KEY:
+                    raise Fault("bad-key", f"A key may have {_LONGEST_KEY:,} characters.", "Check the key.")
                 facts = {"source": each.source, "key": each.key}
-            name = PurePosixPath((each.name or each.key).replace("\\", "/")).name or f"{cmd_id or 'content'}.xml"
+            path = PurePosixPath((each.name or each.key).replace("\\", "/"))
+            name = shortened(path.name) or f"{cmd_id or 'content'}.xml"
             if not each.source:
                 self._declared.limits.enforce("file_bytes", each.file.size, f"'{name}'")
-            documents.append(Document((str(number),), name, each.file, None, facts, assets))
+            documents.append(Document((str(number),), name, each.file, facts=facts))
         if not documents:
             raise Fault("no-input", "The command has assets, but nothing to work on.", "Add a file, or content.")
         return documents
@@ -144,7 +165,18 @@ def _granted(kind: str, name: str, declared: Mapping[str, Any], project: str) ->
         raise Fault(f"unknown-{kind}", f"The project '{project}' has no {kind} '{name}'.", suggest(name, granted))
 
 
-def _fingerprint(flow: str, stored: StoredCommand, options: JobParams, signature: Signature) -> str:
+def _template_names(signature: Signature, params: Mapping[str, Value]) -> set[str]:
+    return {
+        str(params.get(name[1:], signature.parameters[name[1:]].default)) if name.startswith("$") else name
+        for name in signature.templates
+    }
+
+
+def _fingerprint(
+    flow: str, stored: StoredCommand, assets: dict[str, Blob], options: JobParams, signature: Signature
+) -> str:
     params = {name: value for name, value in stored.params.items() if value != signature.parameters[name].default}
     asked = (options.project, options.priority, options.callback, options.cache, options.deliver, options.filename)
-    return key_of(flow, params, stored.documents, asked)
+    annexes = {f"assets/{name}": file for name, file in assets.items()}
+    documents = [replace(first, annexes=annexes) for first in stored.documents[:1]] + stored.documents[1:]
+    return key_of(flow, params, documents, asked)

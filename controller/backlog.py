@@ -139,4 +139,5 @@ def _task(job: JobRecord, secrets: dict[str, str], checkpoints: list[Checkpoint]
         params=job.command.params,
         secrets=secrets,
         checkpoints=checkpoints,
+        assets=job.command.assets,
     )

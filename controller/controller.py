@@ -100,7 +100,7 @@ async def _assemble(topology: Topology, database: Database, store: Store, first_
     await access.start(first_token)
     await templates.start()
     key = await database.write(settings.first_value, "key", secrets.token_hex())
-    admission = Admission(topology, access, templates, bytes.fromhex(key), await database.read(jobs.last_id))
+    admission = Admission(topology, access, templates, store, bytes.fromhex(key), await database.read(jobs.last_id))
     await database.write(settings.pin, admission.catalogue.definitions)
     callbacks = Callbacks(topology.declared.callbacks, database, topology.declared.http.base_url)
     definitions = admission.catalogue.with_effects(await database.read(jobs.definitions))

@@ -11,7 +11,6 @@ from typing import NoReturn
 import structlog
 
 from ..model.command import Command, JobParams
-from ..model.document import files_of
 from ..model.failure import STOPPING, Fault
 from ..model.job import State
 from ..model.limits import Limits
@@ -19,7 +18,6 @@ from ..model.messages import Priorities
 from ..storage.store import Store
 from .access import Access, Requester, Role
 from .admission import Admission, Admitted
-from .bundling import bundled
 from .callbacks import Callbacks
 from .database import callbacks, job_changes, jobs
 from .database.connection import Database
@@ -180,10 +178,9 @@ class Jobs:
         admitted: list[Admitted] = []
         for number, command in enumerate(commands, 1):
             try:
-                packed = await bundled(command, self._admission.catalogue, self._store, self._limits)
                 if not self.open:  # Asked before each id, since a successor may be giving out its own.
                     break
-                admitted.append(self._admission.admit(packed, requester))
+                admitted.append(self._admission.admit(command, requester))
             except Fault as fault:
                 failure, place = fault.failure, f"Command {number}: " if len(commands) > 1 else ""
                 raise Fault(failure.code, place + failure.message, failure.remedy, failure.blame) from None
@@ -222,7 +219,7 @@ class Jobs:
     async def _accept(self, admitted: list[Admitted]) -> list[JobRecord]:
         new = [each.job for each in admitted]
         secrets = {each.job.id: each.secrets for each in admitted if each.secrets}
-        files = files_of(document for job in new for document in job.command.documents)
+        files = {file for job in new for file in job.command.files}
         accept = partial(job_changes.accept, new=new, secrets=secrets)
         try:
             standing = await write_with_files(self._database, self._store, files, accept)

@@ -1,6 +1,7 @@
 """The projects' templates, and pinning a job to them. A version is one zip in the store, which only devices open."""
 
 import time
+from collections.abc import Set
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import msgspec
 from sqlalchemy import Connection, func, select
 
 from ..devices.functions.typeset.manifest import shipped
-from ..model.document import Blob, Document
+from ..model.document import Blob
 from ..model.failure import Fault, suggest
 from ..model.template import TemplateVersion, TemplateView
 from .database import bulk, file_uses
@@ -43,16 +44,12 @@ class Templates:
     async def start(self) -> None:
         self._by_project = await self._database.read(_load)
 
-    def pin(self, documents: list[Document], project: str, template: str) -> list[Document]:
-        """Attach the template of that name or, with no name, all of the project's; and the day, which letters show."""
-        if template:
-            self.find(project, template, "unknown-template")
+    def pin(self, project: str, names: Set[str]) -> dict[str, Blob]:
+        """The current zips of the project's own templates among these. An empty name stands for all of them."""
+        for name in filter(None, names):
+            self.find(project, name, "unknown-template")
         own = self._by_project.get(project, {})
-        annexes = {
-            f"templates/{name}": _file(view.versions[-1]) for name, view in own.items() if template in ("", name)
-        }
-        today = datetime.now(UTC).date().isoformat()
-        return [each.with_annexes(annexes).with_facts(accepted_on=today) for each in documents]
+        return {name: _file(view.versions[-1]) for name, view in own.items() if name in names or "" in names}
 
     def available(self, project: str) -> dict[str, TemplateView]:
         return _SHIPPED | self._by_project.get(project, {})

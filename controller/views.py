@@ -37,7 +37,7 @@ def view(job: JobRecord, base: str = "") -> Job:
         files=[_file(f"{base}/v1/jobs/{key}", name, document) for name, document in results_of(job).items()],
         stages=job.stages,
         findings=[
-            JobFinding(finding.code, finding.message, document.name)
+            JobFinding(finding.code, finding.message, document.name, finding.page or None, finding.part or None)
             for document in outcome.documents
             for finding in document.findings
         ],

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from itertools import count
 
 from ..messenger.link import Link
+from ..model.job import public_id
 from ..model.messages import Down, Status, Up
 from ..scheduler.node import Node
+from .duty import report
 from .leaf import STATUS_DELAY
 
 
@@ -66,6 +68,8 @@ class Logical:
         """Carry out whatever the node wants done after what it was told."""
         now, loop = time.time(), asyncio.get_running_loop()
         actions = self.node.actions(now)
+        for job, error in actions.errors:
+            report(error, "scheduler", job=public_id(job))
         for name, messages in actions.down.items():
             self._links[name].send(messages)
         if self._wake:

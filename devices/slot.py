@@ -77,7 +77,7 @@ class Slot:
         self.tasks += tasks
         self._since = time.monotonic()
         if engine := self.engine or self._start_engine():
-            ordered = [(task.operation, task.documents, _revealed(task)) for task in tasks]
+            ordered = [(task.operation, task.documents, _revealed(task), task.assets) for task in tasks]
             engine.order(Order(ordered, self._since + _TICK))
             self._watch_in(_TICK, self._look)
 

@@ -10,6 +10,7 @@ import grpc
 import structlog
 from msgspec.structs import replace
 
+from ..model.assets import read_manifest
 from ..model.document import Blob, files_of
 from ..model.failure import INTERNAL_ERROR, Failure, Fault, disk_failure
 from ..model.messages import Commit, Down, Finish, Report, Task, Up, Withdraw
@@ -67,6 +68,7 @@ class FileGate:
         self._waiting: set[asyncio.Task[None]] = set()
         self._crossing: dict[tuple[_Move, Blob], asyncio.Task[Failure | None]] = {}
         self._renewed: set[tuple[int, Blob]] = set()  # With the job for which that was done.
+        self._with_assets: set[int] = set()  # The jobs whose assets have all been fetched or renewed.
         self._renewed_since = time.time()
         self._at_once = asyncio.Semaphore(_AT_ONCE)
 
@@ -94,9 +96,10 @@ class FileGate:
         if isinstance(message, Task):
             attempt = self._attempts[message.attempt] = _Attempt(files_of(message.documents) | _saved(message))
             attempt.hold.enter_context(self._store.hold())
-            if lacking := [file for file in attempt.brought if not self._at_hand(message.job, file)]:
+            lacking = self._lacking(message.job, [*attempt.brought, *filter(None, [message.assets])])
+            if lacking or (message.assets and message.job not in self._with_assets):
                 attempt.arriving = self._start(self._arrive(message, lacking))
-            return not lacking
+            return not attempt.arriving
         if isinstance(message, Withdraw):
             attempt = self._attempts.get(message.attempt)
             if attempt and attempt.arriving and attempt.arriving.cancel():
@@ -130,20 +133,37 @@ class FileGate:
         if isinstance(message, Finish):
             self._attempts.pop(message.attempt).hold.close()
 
+    def _lacking(self, job: int, files: Collection[Blob]) -> list[Blob]:
+        return [file for file in files if not self._at_hand(job, file)]
+
     def _at_hand(self, job: int, file: Blob) -> bool:
         """Renews the file. That makes engines verify it anew, so it is not repeated for each of a job's pages."""
         if time.time() - self._renewed_since > CACHE_SECONDS / 6:
             self._renewed, self._renewed_since = set(), time.time()
+            self._with_assets.clear()
         if (job, file) in self._renewed:
             return self._store.here(file)
         self._renewed.add((job, file))
         return self._store.renew_here(file)
 
     async def _arrive(self, task: Task, files: list[Blob]) -> None:
-        if failure := await self._cross(files, self._fetch):
+        if failure := await self._cross(files, self._fetch) or await self._fetch_assets(task):
             self.up([Finish(task.attempt, failure=failure)])
         else:
             self._to_child([task])
+
+    async def _fetch_assets(self, task: Task) -> Failure | None:
+        if not task.assets or task.job in self._with_assets:
+            return None
+        try:
+            assets = read_manifest(self._store.verified(task.assets).read_bytes())
+        except Fault as fault:
+            return fault.failure
+        except OSError as error:
+            return disk_failure(error)
+        if not (failure := await self._cross(self._lacking(task.job, assets.files), self._fetch)):
+            self._with_assets.add(task.job)
+        return failure
 
     async def _leave(
         self, message: Finish | Report | Commit, files: set[Blob], after: asyncio.Task[None] | None

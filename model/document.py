@@ -1,6 +1,7 @@
 """What moves between stages. The scheduler splits and joins documents without opening a file."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Self
 
 from msgspec import Struct
@@ -12,7 +13,12 @@ Value = str | int | float | bool
 """A fact, or the value of a parameter."""
 
 
-class Blob(Struct, frozen=True, array_like=True):
+WHOLE_DOCUMENT = 0
+"""The page of a finding that is not about a single page."""
+
+
+# A job may have many thousands of these three types. They never form cycles, so the garbage collector skips them.
+class Blob(Struct, frozen=True, array_like=True, gc=False):
     """A file in the store."""
 
     sha256: str
@@ -23,14 +29,18 @@ NO_FILE = Blob("", 0)
 """The file of a document that is still in its source."""
 
 
-class Finding(Struct, frozen=True):
+class Finding(Struct, frozen=True, omit_defaults=True, gc=False):
     """Something a caller should know about a result. Codes are stable."""
 
     code: str
     message: str
+    page: int = WHOLE_DOCUMENT
+    """The page of its document that it is about. It is renumbered when pages are merged or left out."""
+    part: str = ""
+    """The path of the member of an archive, or the attachment of a mail, that it is about."""
 
 
-class Document(Struct, frozen=True, omit_defaults=True):
+class Document(Struct, frozen=True, omit_defaults=True, gc=False):
     origin: tuple[str, ...]
     """The path from the submitted input: its number in the command, then one step for each container."""
     name: str
@@ -41,6 +51,7 @@ class Document(Struct, frozen=True, omit_defaults=True):
     annexes: dict[str, Blob] = {}
     """Named side files. One named `page/N/…` belongs to page N and follows it when the document is split."""
     findings: tuple[Finding, ...] = ()
+    """When the document is split, each goes to one of the pieces: the one with its page, or else the first."""
     failure: Failure | None = None
     """A failed document keeps its place in the batch, and later stages pass it by."""
     number: int = 0
@@ -72,6 +83,29 @@ class Document(Struct, frozen=True, omit_defaults=True):
 
     def with_findings(self, *findings: Finding) -> Self:
         return replace(self, findings=tuple(dict.fromkeys(self.findings + findings)))
+
+    def findings_by_page(self) -> defaultdict[int, list[Finding]]:
+        """Those that are about none of its pages are under `WHOLE_DOCUMENT`."""
+        numbers, by_page = self.page_numbers, defaultdict[int, list[Finding]](list)
+        for finding in self.findings:
+            by_page[finding.page if finding.page in numbers else WHOLE_DOCUMENT].append(finding)
+        return by_page
+
+    def page_ranges(self, ranges: Iterable[range]) -> Iterator[Self]:
+        """A document for each range of pages, with the annexes and the findings that belong to it."""
+        findings, annexes = self.findings_by_page(), defaultdict[int, dict[str, Blob]](dict)
+        for name, file in self.annexes.items():
+            kind, _, rest = name.partition("/")
+            number = rest.partition("/")[0]
+            annexes[int(number) if kind == "page" and number.isdecimal() else WHOLE_DOCUMENT][name] = file
+        for numbers in ranges:
+            pages = (WHOLE_DOCUMENT, *numbers)
+            yield replace(
+                self,
+                pages=(numbers[0], numbers[-1]),
+                annexes={name: file for page in pages if page in annexes for name, file in annexes[page].items()},
+                findings=tuple(finding for page in pages for finding in findings.pop(page, ())),
+            )
 
     def failed(self, failure: Failure) -> Self:
         return replace(self, failure=failure)

@@ -19,6 +19,9 @@ A `delivery` hands its documents out under names that it derives from their `num
 files. It must pass by a document that has no file: that one was delivered earlier, and only reserves its name.
 """
 
+Merge = Literal["any", "all", "min", "max", "sum", "first"]
+"""How the values that a fact has on a document's page ranges become one, when the ranges are joined again."""
+
 
 class Rule(Struct, frozen=True):
     expression: str
@@ -52,11 +55,19 @@ class Stage(Struct, frozen=True, omit_defaults=True):
     alone: Literal["", "input", "document"] = "document"
     """The smallest part of a task that gives the same result alone: what a failed task is retried in."""
     effects: Effects = "none"
+    gives: dict[str, Value] = {}
+    merges: dict[str, Merge] = {}
+    """These two are the defaults of the facts that the stage reports, and how they are merged, if it splits pages."""
+    keeps: frozenset[str] = frozenset()
+    """The facts that pass from a document to the files that the stage makes of it."""
 
 
 class Flow(Struct, frozen=True):
     stages: tuple[Stage, ...]
     params: dict[str, Value] = {}
+    copies_findings: bool = False
+    """Every page range gets all of its document's findings. This is true of the stored flows of format 1 alone: the
+    checkpoints of their jobs, and with those their verifiers' decisions, are keyed by such ranges."""
 
 
 DEFAULT_TIMEOUT = Timeout(300, 10)

@@ -15,11 +15,13 @@ from typing import Annotated, Any, Protocol
 from msgspec import Meta, Struct
 
 from .document import Blob, Value
-from .flow import Effects
+from .flow import Effects, Merge
 from .limits import Limits
 
 Secret = Annotated[str, Meta(extra={"secret": True})]
 """A parameter that is kept out of logs, keys and the stored command, and erased when its job ends."""
+TemplateName = Annotated[str, Meta(extra={"resource": "template"})]
+"""A parameter that names a managed template. The job gets that template or, with no name, all of its project's."""
 
 
 class Params(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown_fields=True):
@@ -38,6 +40,16 @@ class Work(Protocol):
     @property
     def settings(self) -> Mapping[str, Any]:
         """The device's `settings` in the topology; for a trusted function also `sources` and `targets`."""
+        ...
+
+    @property
+    def assets(self) -> Mapping[str, Blob]:
+        """The files that the job was sent beside its documents, by name."""
+        ...
+
+    @property
+    def templates(self) -> Mapping[str, Blob]:
+        """The zips of the managed templates that the job is pinned to, by name."""
         ...
 
     @property
@@ -64,6 +76,11 @@ class Operation:
     """Media types, as patterns such as `image/*`. Empty takes anything, inspected or not."""
     gives: Mapping[str, Value] = field(default_factory=dict[str, Value])
     """The facts that it reports, each with the value that a rule sees on a document that lacks it."""
+    merges: Mapping[str, Merge] = field(default_factory=dict[str, Merge], kw_only=True)
+    """How each fact's values on page ranges become the document's. Without a rule here, values that differ from the
+    fact's default win, and of those the smallest number or the first text."""
+    keeps: tuple[str, ...] = field(default=(), kw_only=True)
+    """Other operations' facts that are still true of a file that it makes. Those of custom steps are always kept."""
     whole: bool = False
     """Takes its task's documents together, as merging does, so that a failed task is not retried in parts."""
     pure: bool = True

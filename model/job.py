@@ -49,6 +49,10 @@ class JobFinding(Struct):
     code: str
     message: str
     document: str
+    page: int | None = None
+    """The page of that document that it is about."""
+    part: str | None = None
+    """The member of an archive, or the attachment of a mail, that it is about."""
 
 
 class FailedDocument(Struct):

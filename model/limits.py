@@ -9,7 +9,6 @@ class Limits(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     file_bytes: int = 2 << 30
     command_bytes: int = 64 << 20
     command_depth: int = 256
-    asset_uses: int = 100_000
     pages: int = 20_000
     megapixels: int = 500
     archive_depth: int = 8

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .document import Document, Value
+from .document import Blob, Document, Value
 from .failure import Failure
 from .flow import Timeout
 
@@ -64,6 +64,8 @@ class Task(Message):
     labels: frozenset[str] = frozenset()
     checkpoints: list[Checkpoint] = []
     """What earlier attempts at this task finished."""
+    assets: Blob | None = None
+    """The manifest of the job's assets, if it has any. The files that it lists belong to the task too."""
 
 
 class Withdraw(Message):

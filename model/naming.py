@@ -13,6 +13,8 @@ _EXTENSION = re.compile(r"(?<=[^/])\.\w{1,10}\Z")
 _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f\ud800-\udfff/\\:*?"<>|]')
 _LONGEST_STEM, _LONGEST_STEP = 200, 230
 """In bytes. Disks allow 255, and a number and a hash may be added."""
+_LONGEST_NAME = 1000
+"""In characters, of a document's name or a part's path."""
 
 
 def check_pattern(pattern: str) -> None:
@@ -40,6 +42,12 @@ def name_results(documents: Sequence[Document], pattern: str, job: str, cmd_id: 
     order = sorted(range(len(documents)), key=lambda place: documents[place].number)
     names = result_names((documents[place].name for place in order), pattern, job, cmd_id)
     return {name: documents[place] for place, name in sorted(zip(order, names, strict=True))}
+
+
+def shortened(name: str) -> str:
+    """A name of bounded length, with its start and its extension. Every page and result of a document repeats it."""
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
 
 
 def natural_order(name: str) -> list[list[str | int]]:

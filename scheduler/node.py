@@ -5,6 +5,8 @@ passed through. Either way it is `Held` until the node answers it with one `Fini
 each of which is in exactly one place: with an `Interceptor`, backing off, in the dispatcher's queues, or outstanding at
 a child.
 
+An unexpected exception in the work for one task fails that task alone.
+
 Tell a node what happened, in any order and number, then ask for its `actions`.
 """
 
@@ -14,12 +16,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from math import inf
-from typing import Protocol
+from typing import Protocol, TypeVarTuple
 
 from msgspec.structs import replace
 
+from ..model.failure import INTERNAL_ERROR, Failure
 from ..model.flow import Flow
 from ..model.messages import (
+    Checkpoint,
     Commit,
     Committed,
     Down,
@@ -39,6 +43,8 @@ from .offers import offers_upward
 from .pools import Child, Pool
 from .run import Run, Share
 
+Arguments = TypeVarTuple("Arguments")
+
 
 @dataclass(slots=True, eq=False)
 class Held:
@@ -51,8 +57,8 @@ class Held:
     withdrawn: bool = False
     next_attempt: float = 0
     """When the subtask that last began to back off is tried again."""
-    committing: "tuple[list[Share] | Subtask, ...]" = ()
-    """Who waits for each `Commit` that has no answer yet: the shares of a stage, or a child that runs a sub-flow."""
+    committing: "tuple[Subtask | None, ...]" = ()
+    """Who waits for each `Commit` that has no answer yet: a child that runs a sub-flow, or None for its own run."""
 
 
 @dataclass(slots=True, eq=False)
@@ -87,6 +93,8 @@ class Actions:
     down: defaultdict[str, list[Down]] = field(default_factory=lambda: defaultdict[str, list[Down]](list))
     wake: float | None = None
     """When to ask again, even if nothing happens."""
+    errors: list[tuple[int, Exception]] = field(default_factory=list[tuple[int, Exception]])
+    """The unexpected exceptions to log, each with the job that it failed."""
 
 
 class Node:
@@ -102,6 +110,7 @@ class Node:
         self._labels = labels
         self._outstanding: dict[str, dict[int, tuple[Subtask, Pool]]] = {}
         self._backing_off: list[tuple[float, int, Subtask]] = []
+        self._busy: dict[Held, None] = {}  # Those whose runs have more to do, in the order of their turns.
         self._numbers = count(1)
         self._offered: Offers | None = None
         self._offers_stale = True
@@ -114,7 +123,7 @@ class Node:
                 self._admit(message, now)
             case Committed():
                 if (held := self.held.get(message.attempt)) and not held.withdrawn:
-                    self._committed(held, now)
+                    self._contained(held, self._committed, held, now)
             case Withdraw():
                 if held := self.held.get(message.attempt):
                     self._withdraw(held, message.gently)
@@ -156,7 +165,7 @@ class Node:
             case Report():
                 if entry := self._outstanding[link].get(message.attempt):
                     message.step.device = below(link, message.step.device)
-                    self._report(entry[0], message)
+                    self._contained(entry[0].held, self._report, entry[0], message)
             case Commit():
                 if entry := self._outstanding[link].get(message.attempt):
                     self._relay_commit(entry[0], message)
@@ -186,6 +195,12 @@ class Node:
             self.dispatcher.remove(subtask)
             self._finish(subtask, Finish(0), now)
 
+    def fail(self, held: Held, failure: Failure) -> None:
+        """End a task now, and stop whatever work it has under way."""
+        if self.held.get(held.task.attempt) is held:
+            self._answer(held, Finish(held.task.attempt, failure=failure))
+            self._withdraw(held, gently=False)
+
     def child_lost(self, link: str, now: float) -> None:
         self.dispatcher.remove_child(link)
         self._actions.down.pop(link, None)
@@ -199,16 +214,18 @@ class Node:
         while self._backing_off and self._backing_off[0][0] <= now:
             subtask = heapq.heappop(self._backing_off)[2]
             if not subtask.held.withdrawn:
-                self._route(subtask)
+                self._contained(subtask.held, self._route, subtask)
+        if held := next(iter(self._busy), None):
+            self._contained(held, self._advance, held, now)
         self._clear_stuck(now)
         for subtask, pool in self.dispatcher.matches(now):
             self._send(subtask, pool)
         if self._offers_stale:
             self._offer()
         actions, self._actions = self._actions, Actions()
-        actions.wake = self.dispatcher.next_spare(now)
+        actions.wake = now if self._busy else self.dispatcher.next_spare(now)
         if self._backing_off:
-            actions.wake = min(self._backing_off[0][0], actions.wake or inf)
+            actions.wake = min(self._backing_off[0][0], inf if actions.wake is None else actions.wake)
         return actions
 
     def waiting_for(self, held: Held, now: float) -> str:
@@ -224,21 +241,32 @@ class Node:
         if self.draining:
             self._actions.up.append(Finish(task.attempt))
         elif flow := self.flows.get(task.operation):
-            run = Run(task, flow, now)
-            held = self.held[task.attempt] = Held(task, run)
-            self._advance(held, run, now)
+            held = self.held[task.attempt] = Held(task, Run(task, flow, now))
+            self._contained(held, self._advance, held, now)
         else:
             held = self.held[task.attempt] = Held(task, None)
             self.dispatcher.push(Subtask(held, None, replace(task), now))
 
-    def _advance(self, held: Held, run: Run, now: float) -> None:
+    def _contained(self, held: Held, work: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
+        try:
+            work(*arguments)
+        except Exception as error:
+            self._actions.errors.append((held.task.job, error))
+            self.fail(held, INTERNAL_ERROR)
+
+    def _advance(self, held: Held, now: float) -> None:
+        run = held.run
+        assert run
+        self._busy.pop(held, None)
         work = run.advance(now)
         if isinstance(work, Finish):
             self._answer(held, work)
-        elif work and (checkpoint := run.to_commit()):
-            held.committing += (work,)
-            self._actions.up.append(Commit(held.task.attempt, [checkpoint]))
+        elif isinstance(work, Checkpoint):
+            held.committing += (None,)
+            self._actions.up.append(Commit(held.task.attempt, [work]))
         else:
+            if run.busy:
+                self._busy[held] = None
             self._queue(held, run, work, now)
 
     def _relay_commit(self, subtask: Subtask, commit: Commit) -> None:
@@ -252,9 +280,8 @@ class Node:
 
     def _committed(self, held: Held, now: float) -> None:
         waiter, held.committing = held.committing[0], held.committing[1:]
-        if isinstance(waiter, list):
-            assert held.run
-            self._queue(held, held.run, waiter, now)
+        if waiter is None:
+            self._advance(held, now)
         elif waiter.task.attempt in held.outstanding:
             self._actions.down[waiter.link].append(Committed(waiter.task.attempt))
 
@@ -290,23 +317,25 @@ class Node:
             self._actions.up.append(held.run.relay(subtask.share, report) if held.run and subtask.share else report)
 
     def _finish(self, subtask: Subtask, finish: Finish, now: float) -> None:
+        subtask.held.outstanding.pop(finish.attempt, None)
+        self._contained(subtask.held, self._settle, subtask, finish, now)
+
+    def _settle(self, subtask: Subtask, finish: Finish, now: float) -> None:
         if subtask.listener:
             subtask.listener(finish)
         held, run, share = subtask.held, subtask.held.run, subtask.share
-        held.outstanding.pop(finish.attempt, None)
         if self.held.get(held.task.attempt) is not held:
             return
         if not (run and share):
             finish.attempt = held.task.attempt
             self._answer(held, finish)
             return
-        again = [share]
         if not finish.given_back:
-            report, again = run.settle(share, finish, now)
-            self._actions.up.append(report)
+            self._actions.up.append(run.settle(share, finish, now))
+        elif not held.withdrawn:
+            self._queue(held, run, [share], now)
         if not held.withdrawn:
-            self._queue(held, run, again, now)
-            self._advance(held, run, now)
+            self._advance(held, now)
         elif not held.outstanding:
             # If that was the last of its work, the task may as well end.
             work = run.advance(now)
@@ -318,6 +347,7 @@ class Node:
 
     def _withdraw(self, held: Held, gently: bool) -> None:
         held.withdrawn = True
+        self._busy.pop(held, None)
         for interceptor in self.interceptors:
             interceptor.forget(held)
         for subtask in self.dispatcher.of_job(held.task):
@@ -325,7 +355,7 @@ class Node:
                 self.dispatcher.remove(subtask)
         for attempt, subtask in held.outstanding.items():
             self._actions.down[subtask.link].append(Withdraw(attempt, gently))
-        if not held.outstanding:
+        if not held.outstanding and self.held.get(held.task.attempt) is held:
             self._answer(held, Finish(held.task.attempt))
 
     def _clear_stuck(self, now: float) -> None:

@@ -21,17 +21,33 @@ def _parse(expression: str) -> ast.expr:
     return ast.parse(expression.strip(), mode="eval").body
 
 
-def names_in(expression: str) -> set[str]:
+@cache
+def names_in(expression: str) -> frozenset[str]:
     """The facts and parameters that an expression reads. Raises `SyntaxError`."""
     names = {node.id for node in ast.walk(_parse(expression)) if isinstance(node, ast.Name)}
-    return names - _FUNCTIONS.keys() - _CONSTANTS.keys()
+    return frozenset(names - _FUNCTIONS.keys() - _CONSTANTS.keys())
 
 
-def holds(rule: Rule, params: Mapping[str, Value], facts: Mapping[str, Value]) -> bool:
-    spelled = {name.replace("-", "_"): value for name, value in params.items()}
-    _evaluator.names = {**_CONSTANTS, **rule.defaults, **facts, **spelled}
-    try:
-        return bool(_evaluator.eval(rule.expression, _parse(rule.expression)))
-    except Exception as error:
-        message = f"The rule '{rule.expression}' cannot be evaluated: {error}."
-        raise Fault("bad-rule", message, "Mend the rule in the topology.", "system") from None
+class Evaluator:
+    """A rule with a job's parameters. It is evaluated once for all the documents that look the same to it."""
+
+    def __init__(self, rule: Rule, params: Mapping[str, Value]) -> None:
+        self._rule = rule
+        self._params = params
+        self._answers: dict[tuple[Value | None, ...], bool] = {}
+
+    def holds(self, facts: Mapping[str, Value]) -> bool:
+        read = tuple(map(facts.get, names_in(self._rule.expression)))
+        if read not in self._answers:
+            self._answers[read] = self._evaluate(facts)
+        return self._answers[read]
+
+    def _evaluate(self, facts: Mapping[str, Value]) -> bool:
+        expression = self._rule.expression
+        spelled = {name.replace("-", "_"): value for name, value in self._params.items()}
+        _evaluator.names = {**_CONSTANTS, **self._rule.defaults, **facts, **spelled}
+        try:
+            return bool(_evaluator.eval(expression, _parse(expression)))
+        except Exception as error:
+            message = f"The rule '{expression}' cannot be evaluated: {error}."
+            raise Fault("bad-rule", message, "Correct the rule in the topology.", "system") from None

@@ -3,12 +3,16 @@
 A stage cuts the batch into shares. Each share is tried until it has a result, in which a document that failed keeps
 its place. When all shares have theirs, they are joined into the batch of the next stage. A stage with side
 effects waits until that batch is committed, and `recorded.py` says how a later run gets back to it.
+
+A batch may have many thousands of documents or pages, and the node has other work too. So the run is a generator that
+takes one small step at a time, and `advance` takes only so many steps in one call.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, islice
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -20,10 +24,11 @@ from ..model.messages import Checkpoint, Finish, Report, Step, Task
 from . import shares
 from .carry_over import carry_over, numbered, unnumbered
 from .recorded import Recorded, input_checkpoint
-from .rules import holds
+from .rules import Evaluator
 
 _BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
 """Seconds before each further attempt. The last is repeated."""
+_STEPS_AT_ONCE = 200
 
 
 @dataclass(slots=True, eq=False)
@@ -46,6 +51,10 @@ class Share:
             yield from part.results()
 
 
+_Step = Share | Checkpoint | Finish | Literal["waiting"] | None
+"""What one step of a run gives: a share to send, a batch to commit, its end, word that it waits, or nothing yet."""
+
+
 class Run:
     def __init__(self, task: Task, flow: Flow, now: float) -> None:
         self.task = task
@@ -53,40 +62,43 @@ class Run:
         self.has_failed = False
         self.stage = flow.stages[0]
         self.done = self.total = self._failed = 0
+        self.busy = False
+        """It stopped in the middle of its own work, and `advance` must be called again."""
+        self._now = now
+        self._copies_findings = flow.copies_findings
+        self._steps = self._run()
         self._recorded = recorded = Recorded(task.checkpoints)
         self._stages = flow.stages
-        self._position = recorded.start - 1  # Of the present stage.
+        self._position = recorded.start  # Of the present stage.
         self._merged = bool(recorded.start) and any(map(_merges, flow.stages[: recorded.start]))
         self._params = flow.params | task.params
         self._batch = recorded.inputs.get(recorded.start, task.documents)
         self._failure: Failure | None = None  # Only for a batch with no document to carry it.
-        self._chosen: list[bool] = []  # For each document of the batch, whether the present stage takes it.
-        self._shares: list[Share] = []
+        self._batch_has_failures = False
+        self._unsent = deque[Share]()
         self._stage_params: dict[str, Value] = {}
         self._key_params: dict[str, Value] = {}
         self._results, self._nested = recorded.results, recorded.nested
         self._delivered: dict[int, Document] = {}  # By an earlier run of the present stage, by their numbers.
 
-    def advance(self, now: float) -> list[Share] | Finish:
-        """While no share is open, move on. Returns the shares of the next stage with work, or the run's end."""
-        while self.done == self.total:
-            if self._shares:
-                self._join()
-            if self._position == len(self._stages) - 1 or self._failure:
-                documents = None if self._failure else self._outcome()
-                return Finish(self.task.attempt, documents, self._failure, ran=now - self.began)
-            self._position += 1
-            self.stage = self._stages[self._position]
-            if work := self._begin(now):
-                return work
-        return []
+    def advance(self, now: float) -> list[Share] | Checkpoint | Finish:
+        """Move on as far as one call may, and return the shares to send next or the run's end.
 
-    def to_commit(self) -> Checkpoint | None:
-        """What must be committed before the shares that `advance` has returned may start."""
-        # The input of a first stage is the task's own, which was committed before the task was sent.
-        if self.stage.effects == "none" or not self._position:
-            return None
-        return input_checkpoint(self._position, self._batch)
+        A checkpoint is the input of a stage with side effects. It must be committed before the next call.
+        """
+        self._now, self.busy = now, False
+        work: list[Share] = []
+        for step in islice(self._steps, _STEPS_AT_ONCE):
+            if isinstance(step, Share):
+                work.append(step)
+            elif isinstance(step, str):
+                return work
+            elif step:
+                if isinstance(step, Finish):
+                    self._steps.close()  # It refers to this run, which only the garbage collector could free otherwise.
+                return step
+        self.busy = True
+        return work
 
     def task_for(self, share: Share) -> Task:
         task, params = self.task, self._stage_params
@@ -103,6 +115,7 @@ class Run:
             timeouts=self.stage.timeouts or task.timeouts,
             labels=self.stage.labels,
             checkpoints=list(self._nested.get(share.key, ())),
+            assets=task.assets,
         )
 
     def relay(self, share: Share, report: Report) -> Report:
@@ -115,15 +128,19 @@ class Run:
         self._nested[share.key] += checkpoints
         return [Checkpoint((share.key, *each.trail), each.documents) for each in checkpoints]
 
-    def settle(self, share: Share, finish: Finish, now: float) -> tuple[Report, list[Share]]:
-        """Take the outcome of an attempt. Returns the report of it, and the shares to try next in its place."""
+    def settle(self, share: Share, finish: Finish, now: float) -> Report:
+        """Take the outcome of an attempt. What is to be tried in the share's place comes with the next `advance`."""
         waited = max(0.0, now - share.ready - finish.ran)
         attempt = share.failures + 1
         result = finish.documents or []
+        if self.stage.keeps:
+            result = shares.with_kept_facts(share.documents, result, self.stage)
         failure = finish.failure or next((document.failure for document in result if document.failure), None)
         again = self._again(share, finish.failure, now) if failure else None
         checkpoints: list[Checkpoint] = []
-        if again is None:
+        if again is not None:
+            self._unsent += again
+        else:
             self.done += 1
             self._failed += failure is not None
             self.has_failed |= failure is not None
@@ -146,10 +163,18 @@ class Run:
             media_types=tuple(dict.fromkeys(each.media_type for each in result if "media_type" in each.facts)),
             error=failure,
         )
-        return Report(self.task.attempt, step, checkpoints), again or []
+        return Report(self.task.attempt, step, checkpoints)
 
-    def _begin(self, now: float) -> list[Share]:
-        stage = self.stage
+    def _run(self) -> Generator[_Step]:
+        for position in range(self._position, len(self._stages)):
+            self._position, self.stage = position, self._stages[position]
+            yield from self._run_stage(self.stage)
+            if self._failure:
+                break
+        documents = None if self._failure else self._outcome()
+        yield Finish(self.task.attempt, documents, self._failure, ran=self._now - self.began)
+
+    def _run_stage(self, stage: Stage) -> Iterator[_Step]:
         self._stage_params = {
             name: self._params[value[1:]] if isinstance(value, str) and value.startswith("$") else value
             for name, value in stage.params.items()
@@ -158,11 +183,25 @@ class Run:
             self._params_for_keys() if self.task.secrets or stage.effects != "none" else self._stage_params
         )
         self.done = self.total = self._failed = 0
-        chosen = self._choose_undelivered() if stage.effects == "delivery" else self._choose()
-        runs = bool(chosen) if self._batch else self._runs_without_documents()
-        self._shares = [self._share(stage.run, part, now) for part in shares.split(chosen, stage.per)] if runs else []
-        self._merged |= runs and _merges(stage)
-        return self._open(self._shares)
+        if stage.effects == "delivery":
+            self._number_for_delivery()
+        rule = Evaluator(stage.when, self._params) if stage.when else None
+        chosen: list[bool] = []  # For each document of the batch, whether the stage takes it.
+        yield from self._choose(rule, chosen)
+        if not (any(chosen) if self._batch else self._runs_without_documents(rule)):
+            return
+        self._merged |= _merges(stage)
+        cut: list[Share] = []
+        for documents in shares.split(self._documents_to_send(chosen), stage.per, self._copies_findings):
+            cut.append(share := self._share(stage.run, documents, self._now))
+            self._unsent += self._open([share])
+            yield None
+        # The input of a first stage is the task's own, which was committed before the task was sent.
+        if self._unsent and stage.effects != "none" and self._position:
+            yield input_checkpoint(self._position, self._batch)
+        while self.done < self.total:
+            yield self._unsent.popleft() if self._unsent else "waiting"
+        yield from self._join(cut, chosen)
 
     def _params_for_keys(self) -> dict[str, Value]:
         """A retry with another password finds the same checkpoints. A side effect that a flow has twice does not."""
@@ -173,15 +212,19 @@ class Run:
         repeats = sum((each.run, each.params) == (stage.run, stage.params) for each in self._stages[: self._position])
         return params | {f"{HOOK}repeat": repeats} if repeats and stage.effects != "none" else params
 
-    def _choose_undelivered(self) -> list[Document]:
-        """Number the batch as earlier runs did. What they have delivered goes along without its file."""
+    def _number_for_delivery(self) -> None:
+        """Number the batch as earlier runs did, and note what they have delivered."""
         outcome = numbered(self._recorded.outcome) if self._ends_with_delivery() else []
         self._batch = carry_over(self._recorded.inputs.get(self._position, outcome), self._batch, self._merged)
         files = {each.number: each.file for each in self._batch}
         self._delivered = {
             each.number: each for each in outcome if not each.failure and each.file == files.get(each.number)
         }
-        return [replace(each, file=NO_FILE) if each.number in self._delivered else each for each in self._choose()]
+
+    def _documents_to_send(self, chosen: list[bool]) -> list[Document]:
+        """A document that an earlier run has delivered goes along without its file."""
+        documents = compress(self._batch, chosen)
+        return [replace(each, file=NO_FILE) if each.number in self._delivered else each for each in documents]
 
     def _ends_with_delivery(self) -> bool:
         return self.stage.effects == "delivery" and self._position == len(self._stages) - 1
@@ -191,26 +234,25 @@ class Run:
             return carry_over(self._recorded.outcome, self._batch, self._merged)
         return self._batch
 
-    def _choose(self) -> list[Document]:
-        """The documents that the stage's rule holds for. One on which it cannot be evaluated fails."""
-        self._batch, self._chosen = list(self._batch), [False] * len(self._batch)
+    def _choose(self, rule: Evaluator | None, chosen: list[bool]) -> Iterator[None]:
+        """Note which documents the stage's rule holds for. One on which it cannot be evaluated fails."""
+        self._batch, self._batch_has_failures = list(self._batch), False
         for place, document in enumerate(self._batch):
             try:
-                self._chosen[place] = not document.failure and self._applies(document.facts)
+                chosen.append(not document.failure and (not rule or rule.holds(document.facts)))
             except Fault as fault:
-                self._batch[place] = document.failed(fault.failure)
-        return list(compress(self._batch, self._chosen))
+                chosen.append(False)
+                document = self._batch[place] = document.failed(fault.failure)
+            self._batch_has_failures |= document.failure is not None
+            yield None
 
-    def _runs_without_documents(self) -> bool:
+    def _runs_without_documents(self, rule: Evaluator | None) -> bool:
         """A command without files still runs its stages, except those that count documents."""
         try:
-            return not self.stage.per and self._applies({})
+            return not self.stage.per and (not rule or rule.holds({}))
         except Fault as fault:
             self._failure = fault.failure
             return False
-
-    def _applies(self, facts: dict[str, Value]) -> bool:
-        return not self.stage.when or holds(self.stage.when, self._params, facts)
 
     def _share(self, operation: str, documents: list[Document], now: float) -> Share:
         return Share(operation, documents, key_of(operation, documents, self._key_params), now)
@@ -233,7 +275,7 @@ class Run:
 
     def _alternatives(self, share: Share) -> list[Share]:
         """What may be tried in place of a share: its single units, or else the fallback."""
-        parts = shares.singles(share.documents, self.stage)
+        parts = shares.singles(share.documents, self.stage, self._copies_findings)
         if len(parts) > 1:
             return [self._share(share.operation, part, share.ready) for part in parts]
         if self.stage.fallback not in ("", share.operation):
@@ -265,7 +307,7 @@ class Run:
 
     def _checkpoints(self, share: Share, result: list[Document], failure: Failure | None) -> list[Checkpoint]:
         """Once a document has failed, a retry will cut the batch differently, so each input is saved by itself."""
-        spoiled = failure or (len(share.documents) > 1 and any(document.failure for document in self._batch))
+        spoiled = failure or (len(share.documents) > 1 and self._batch_has_failures)
         if not (spoiled and self.stage.alone):
             return [] if failure else [Checkpoint((share.key,), result)]
         made: defaultdict[tuple[str, ...], list[Document]] = defaultdict(list)
@@ -277,9 +319,12 @@ class Run:
             if part and not any(document.failure for document in made[part[0].origin[:1]])
         ]
 
-    def _join(self) -> None:
-        results = shares.join(document for share in self._shares for document in share.results())
-        self._batch = results if all(self._chosen) else shares.weave(self._batch, self._chosen, results)
+    def _join(self, cut: list[Share], chosen: list[bool]) -> Iterator[None]:
+        results: list[Document] = []
+        for document in shares.join((document for share in cut for document in share.results()), self.stage):
+            results.append(document)
+            yield None
+        self._batch = results if all(chosen) else shares.weave(self._batch, chosen, results)
         if self._ends_with_delivery():
             self._batch = [self._delivered.get(each.number, each) for each in self._batch]
         elif self.stage.effects != "none":  # Only the numbers of a job's last stage are those of its results.

@@ -1,58 +1,91 @@
 """Cutting a batch into the shares of its tasks, and joining their results. No file is opened."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 from operator import itemgetter
+from typing import Any
 
 from msgspec.structs import replace
 
-from ..model.document import Blob, Document
-from ..model.flow import Per, Stage
+from ..model.document import Document, Finding, Value
+from ..model.flow import Merge, Per, Stage
+
+_Origin = tuple[str, ...]
+
+_MERGES: dict[Merge, Callable[[list[Any]], Value]] = {
+    "any": any,
+    "all": all,
+    "min": min,
+    "max": max,
+    "sum": sum,
+    "first": itemgetter(0),
+}
 
 
-def split(documents: list[Document], per: Per | None) -> list[list[Document]]:
+def split(documents: list[Document], per: Per | None, copy_findings: bool = False) -> Iterator[list[Document]]:
     if per is None or not documents:
-        return [documents]
-    if per.unit == "page":
-        return [[part] for document in documents for part in _ranges(document, per.size)]
-    if per.unit == "input":
-        units = [list(parts) for _, parts in groupby(documents, lambda document: document.origin[:1])]
+        yield documents
+    elif per.unit == "page":
+        for document in documents:
+            for part in _ranges(document, per.size):
+                yield [replace(part, findings=document.findings) if copy_findings else part]
+    elif per.unit == "document":
+        yield from (documents[at : at + per.size] for at in range(0, len(documents), per.size))
     else:
-        units = [[document] for document in documents]
-    return [[each for unit in units[at : at + per.size] for each in unit] for at in range(0, len(units), per.size)]
+        inputs = [list(parts) for _, parts in groupby(documents, lambda document: document.origin[:1])]
+        for at in range(0, len(inputs), per.size):
+            yield [document for parts in inputs[at : at + per.size] for document in parts]
 
 
-def singles(documents: list[Document], stage: Stage) -> list[list[Document]]:
+def singles(documents: list[Document], stage: Stage, copy_findings: bool) -> list[list[Document]]:
     """A share in the next smaller units that its stage allows; the share itself if there are none."""
     if stage.per and stage.per.unit == "page":
-        return split(documents, Per(1, "page"))
+        return list(split(documents, Per(1, "page"), copy_findings))
     if not stage.alone:
         return [documents]
-    inputs = split(documents, Per(1, "input"))
-    return inputs if len(inputs) > 1 else split(documents, Per(1, stage.alone))
+    inputs = list(split(documents, Per(1, "input")))
+    return inputs if len(inputs) > 1 else list(split(documents, Per(1, stage.alone)))
 
 
-def join(results: Iterable[Document]) -> list[Document]:
-    """The results in order, with neighbouring ranges of a document made one again."""
-    groups: list[list[Document]] = []
-    for document in results:
-        if groups and _continues(groups[-1][-1], document):
-            groups[-1].append(document)
-        else:
-            groups.append([document])
-    return [_reunite(group) if group[0].pages else group[0] for group in groups]
+def join(results: Iterable[Document], stage: Stage) -> Iterator[Document]:
+    """The results in order, with neighbouring ranges of a document made one again.
+
+    A finding that several results of one document report, such as a font that every page lacks, stays with the first.
+    """
+    reported: set[tuple[_Origin, Finding]] = set()
+    for group in _neighbours(results):
+        document = _reunite(group, stage) if group[0].pages else group[0]
+        if document.findings:
+            new = dict.fromkeys(each for each in document.findings if (document.origin, each) not in reported)
+            reported.update((document.origin, each) for each in new)
+            document = replace(document, findings=tuple(new))
+        yield document
+
+
+def with_kept_facts(inputs: list[Document], results: list[Document], stage: Stage) -> list[Document]:
+    """Give each result the facts that the stage keeps, where all the documents that it came from agree on them."""
+    by_origin: dict[_Origin, list[Document]] = {(): inputs}
+    for document in inputs if stage.alone else ():  # A stage that merges may put any input into any result.
+        by_origin.setdefault(document.origin, []).append(document)
+        if len(document.origin) > 1:
+            by_origin.setdefault(document.origin[:1], []).append(document)
+    kept = {origin: _common_facts(sources, stage.keeps) for origin, sources in by_origin.items()}
+
+    def facts_for(origin: _Origin) -> dict[str, Value]:
+        return kept[origin] if origin in kept else facts_for(origin[:-1])
+
+    return [replace(each, facts=facts_for(each.origin) | each.facts) for each in results]
 
 
 def weave(batch: list[Document], chosen: list[bool], results: list[Document]) -> list[Document]:
     """The batch with its chosen documents replaced by the results, each where its origin stood."""
     places = [place for place, taken in enumerate(chosen) if taken]
     if [batch[place].origin for place in places] != [result.origin for result in results]:
-        first: dict[tuple[str, ...], int] = {}
+        first: dict[_Origin, int] = {}
         for place in reversed(places):
             first[batch[place].origin] = first[batch[place].origin[:1]] = place
 
-        def place_of(origin: tuple[str, ...]) -> int:
+        def place_of(origin: _Origin) -> int:
             return first[origin] if origin in first else place_of(origin[:-1]) if origin else places[0]
 
         places = list(accumulate((place_of(result.origin) for result in results), max))
@@ -60,20 +93,23 @@ def weave(batch: list[Document], chosen: list[bool], results: list[Document]) ->
     return [document for _, document in sorted([*passed, *zip(places, results, strict=True)], key=itemgetter(0))]
 
 
-def _ranges(document: Document, size: int) -> Iterator[Document]:
+def _ranges(document: Document, size: int) -> Iterable[Document]:
     numbers = document.page_numbers
     if len(numbers) <= size:
-        yield document
-        return
-    by_page: defaultdict[int | None, dict[str, Blob]] = defaultdict(dict)
-    for name, file in document.annexes.items():
-        kind, _, rest = name.partition("/")
-        number = rest.partition("/")[0]
-        by_page[int(number) if kind == "page" and number.isdecimal() else None][name] = file
-    for first in numbers[::size]:
-        last = min(first + size - 1, numbers[-1])
-        annexes = {name: file for page in (None, *range(first, last + 1)) for name, file in by_page[page].items()}
-        yield replace(document, pages=(first, last), annexes=annexes)
+        return [document]
+    return document.page_ranges(numbers[at : at + size] for at in range(0, len(numbers), size))
+
+
+def _neighbours(results: Iterable[Document]) -> Iterator[list[Document]]:
+    """Groups the results that are consecutive ranges of one document."""
+    group: list[Document] = []
+    for document in results:
+        if group and not _continues(group[-1], document):
+            yield group
+            group = []
+        group.append(document)
+    if group:
+        yield group
 
 
 def _continues(earlier: Document, later: Document) -> bool:
@@ -82,18 +118,35 @@ def _continues(earlier: Document, later: Document) -> bool:
     return (earlier.origin, earlier.name, earlier.file) == (later.origin, later.name, later.file)
 
 
-def _reunite(ranges: list[Document]) -> Document:
-    facts = dict(ranges[0].facts)
-    for name, value in (fact for part in ranges[1:] for fact in part.facts.items()):
-        known = facts.setdefault(name, value)
-        if not isinstance(value, str) and not isinstance(known, str):
-            facts[name] = min(known, value)  # A document is as doubtful as its worst page.
+def _reunite(ranges: list[Document], stage: Stage) -> Document:
+    facts: dict[str, Value] = {}
+    for part in ranges:
+        facts |= part.facts
+    for name in facts if len(ranges) > 1 else ():
+        facts[name] = _merged(name, [part.facts[name] for part in ranges if name in part.facts], stage)
     pages = (ranges[0].page_numbers[0], ranges[-1].page_numbers[-1])
     return replace(
         ranges[0],
         pages=None if pages == (1, facts.get("page_count")) else pages,
         facts=facts,
         annexes={name: file for part in ranges for name, file in part.annexes.items()},
-        findings=tuple(dict.fromkeys(finding for part in ranges for finding in part.findings)),
+        findings=tuple(finding for part in ranges for finding in part.findings),
         failure=next((part.failure for part in ranges if part.failure), None),
     )
+
+
+def _merged(name: str, values: list[Value], stage: Stage) -> Value:
+    """The document's value of a fact, from those of its ranges."""
+    distinct = dict.fromkeys(values)
+    has_text = any(isinstance(value, str) for value in distinct)
+    if (rule := stage.merges.get(name)) and not (has_text and rule in ("min", "max", "sum")):
+        return _MERGES[rule](values)
+    default = stage.gives.get(name, "" if has_text else False if isinstance(values[0], bool) else None)
+    reported = [value for value in distinct if value != default] or values
+    return _MERGES["first" if has_text else "min"](reported)
+
+
+def _common_facts(documents: Sequence[Document], names: frozenset[str]) -> dict[str, Value]:
+    first = documents[0].facts if documents else {}
+    shared = (name for name in first if name in names)
+    return {name: first[name] for name in shared if all(each.facts.get(name) == first[name] for each in documents)}

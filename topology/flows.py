@@ -2,15 +2,17 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Literal
 
+import msgspec
+
 from ..model.document import Value
 from ..model.failure import Fault, suggest
-from ..model.flow import HOOK, Effects, Flow, Rule, Stage
+from ..model.flow import HOOK, Effects, Flow, Merge, Rule, Stage
 from ..model.function import Operation
 from ..model.review import REVIEW
 from ..scheduler import rules
@@ -32,6 +34,13 @@ class Signature:
     """The smallest part of a task that gives the same result alone."""
     pure: bool
     effects: Effects
+    merges: Mapping[str, Merge] = field(default_factory=dict[str, Merge])
+    keeps: frozenset[str] = frozenset()
+    """Other operations' facts that are still true of its results."""
+    custom_facts: frozenset[str] = frozenset()
+    """Those of `gives` that custom steps report. Every later stage keeps them."""
+    templates: frozenset[str] = frozenset()
+    """The names of the managed templates that it uses: each as it is, or as `$parameter`. An empty one means all."""
     needs: Mapping[str, Located] = field(default_factory=dict[str, Located])
     """Facts that it reads but does not give itself, each with the place that reads it."""
     labels: tuple[frozenset[str], ...] = ()
@@ -41,9 +50,13 @@ class Signature:
 
 
 def operation_signature(operation: Operation) -> Signature:
+    parameters = parameters_of(operation.params)
     return Signature(
-        parameters=parameters_of(operation.params),
+        parameters=parameters,
         gives=operation.gives,
+        merges=operation.merges,
+        keeps=frozenset(operation.keeps),
+        templates=frozenset(f"${name}" for name, parameter in parameters.items() if parameter.names_template),
         leaves=frozenset([operation.name]),
         alone="" if operation.whole else "document",
         pure=operation.pure and operation.effects in (None, "none"),
@@ -74,6 +87,8 @@ class FlowReader:
         self._folder = folder
         self._given: dict[str, Value] = {}
         """The facts of the stages read so far."""
+        self._merges: dict[str, Merge] = {}
+        self._custom_facts: frozenset[str] = frozenset()
         self._needs: dict[str, Located] = {}
         self._stages: list[tuple[StageSection, Located]] = [
             (build(stage, StageSection, "a stage"), stage) for stage in section.stages
@@ -89,6 +104,9 @@ class FlowReader:
         return Signature(
             parameters=self._parameters,
             gives=self._given,
+            merges=self._merges,
+            custom_facts=self._custom_facts,
+            templates=frozenset(name for stage in stages for name in self._templates_of(stage)),
             leaves=frozenset(leaf for each in used for leaf in each.leaves),
             alone="" if merges_inputs else "input",
             pure=all(each.pure for each in used) and not has_effects,
@@ -97,6 +115,12 @@ class FlowReader:
             flow=Flow(stages, self._defaults),
             help=self._help,
         )
+
+    def _templates_of(self, stage: Stage) -> Iterator[str]:
+        for target in (self._offered[name] for name in (stage.run, stage.fallback) if name):
+            for name in target.templates:
+                parameter = target.parameters[name[1:]] if name.startswith("$") else None
+                yield str(stage.params.get(name[1:], parameter.default)) if parameter else name
 
     def _target(self, name: str, node: Located) -> Signature:
         if name not in self._offered:
@@ -149,7 +173,13 @@ class FlowReader:
             keep_failed=section.on_failure == "keep",
             alone=targets[0].alone,
             effects=effects_of(params, targets),
+            keeps=self._custom_facts | targets[0].keeps.intersection(self._given),
         )
+        for name in section.merge.keys() - section.gives.keys():
+            node.at("merge", name).refuse(f"The stage does not give '{name}'.", "Declare it under the stage's 'gives'.")
+        if section.per and section.per.unit == "page":
+            gives, merges = {**targets[0].gives, **section.gives}, {**targets[0].merges, **section.merge}
+            stage = msgspec.structs.replace(stage, gives=gives, merges=merges)
         self._track_facts(section, targets, node)
         return stage
 
@@ -160,9 +190,13 @@ class FlowReader:
         self._needs |= {fact: place for fact, place in needs.items() if fact not in self._given}
         for target in targets:
             self._given |= target.gives
+            self._merges |= target.merges
+            self._custom_facts |= target.custom_facts
         if section.on_failure == "keep":
             self._given |= {"error": "", "error_message": ""}
         self._given |= section.gives
+        self._merges |= section.merge
+        self._custom_facts |= frozenset(section.gives.keys() - self._facts.keys())
 
     def _arguments(self, section: StageSection, targets: list[Signature]) -> dict[str, Value]:
         if section.call:
@@ -204,7 +238,7 @@ class FlowReader:
             self._needs[name] = node
         rule = Rule(expression, {name: known[name] for name in sorted(names)})
         try:
-            rules.holds(rule, self._defaults, {})
+            rules.Evaluator(rule, self._defaults).holds({})
         except Fault as fault:
             node.refuse(fault.failure.message, "Use comparisons, 'in', 'and', 'or' and 'not'.")
         return rule

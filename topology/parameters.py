@@ -11,6 +11,8 @@ from ..model.failure import Fault, suggest
 from ..model.function import Params
 
 _TRUTH = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+_LONGEST_VALUE = 100_000
+"""In characters. A parameter travels with each of its job's tasks, of which there may be many thousands."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Parameter:
     help: str = ""
     secret: bool = False
     choices: tuple[Value, ...] = ()
+    names_template: bool = False
 
     @classmethod
     def of(cls, kind: Any, default: Value = "") -> Self:
@@ -30,11 +33,15 @@ class Parameter:
             default,
             help=next((meta.description for meta in metas if meta.description), ""),
             secret=any(meta.extra and meta.extra.get("secret") for meta in metas),
+            names_template=any(meta.extra and meta.extra.get("resource") == "template" for meta in metas),
             choices=get_args(bare) if get_origin(bare) is Literal else (),
         )
 
     def read(self, name: str, text: str) -> Value:
         """The value that a text stands for. Stray spaces do not count, nor does the letter case of a choice."""
+        if len(text) > _LONGEST_VALUE:
+            message = f"'{name}' has {len(text):,} characters, and a parameter may have {_LONGEST_VALUE:,}."
+            raise Fault("limit-exceeded", message, "Send large data as a file.")
         if self.secret:
             return text
         text = text.strip()

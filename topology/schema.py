@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from ..model.document import Value
-from ..model.flow import Per, Timeout
+from ..model.flow import Merge, Per, Timeout
 from ..model.limits import Limits
 from ..model.sources import Seconds, Source, Target
 from .http import HttpSection
@@ -27,6 +27,8 @@ class StageSection(Section, frozen=True):
     after: str = ""
     gives: dict[str, Value] = {}
     """The facts that those functions report, with their defaults."""
+    merge: dict[str, Merge] = {}
+    """How the values of those facts on page ranges become the document's."""
     name: str = ""
     when: str = ""
     per: Per | None = None

@@ -62,7 +62,7 @@ def accept(connection: Connection, new: Sequence[JobRecord], secrets: Mapping[in
     fresh = [job for job, earlier in zip(new, standing, strict=True) if job is earlier]
     bulk.insert(connection, tables.jobs, [_new_row(job) for job in fresh])
     bulk.insert(connection, tables.secrets, [_secrets_row(job, secrets[job.id]) for job in fresh if job.id in secrets])
-    file_uses.add(connection, (file_uses.by_job(job, job.command.documents) for job in fresh if job.command.documents))
+    file_uses.add(connection, ((file_uses.job_owner(job.id), job.project, job.command.files) for job in fresh))
     return standing
 
 

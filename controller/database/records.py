@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ...model.document import Document, Value
+from ...model.document import Blob, Document, Value, files_of
 from ...model.failure import Failure
 from ...model.job import StageSummary, State
 
@@ -25,6 +25,14 @@ class StoredCommand(Struct, omit_defaults=True):
     exempt: bool = False
     fingerprint: str = ""
     """What a repeat of the `CmdId` must match."""
+    assets: Blob | None = None
+    """The manifest of the job's assets."""
+    asset_files: list[Blob] = []
+    """The files that the manifest lists."""
+
+    @property
+    def files(self) -> set[Blob]:
+        return files_of(self.documents) | ({self.assets, *self.asset_files} if self.assets else set[Blob]())
 
 
 class Outcome(Struct, omit_defaults=True):

@@ -33,12 +33,14 @@ class StageKeys:
 
     def of(self, task: Task, engines: set[str]) -> str:
         given = self._without_name(task.documents[0]) if len(task.documents) == 1 else task.documents
-        return key_of(task.project, task.operation, self._definitions[task.operation], engines, task.params, given)
+        definition = self._definitions[task.operation]
+        return key_of(task.project, task.operation, definition, engines, task.params, task.assets, given)
 
     def _without_name(self, document: Document) -> tuple[object, ...]:
         facts = {name: "" if name in self._ignored_facts else value for name, value in document.facts.items()}
-        extension, codes = document.name.removeprefix(document.stem), [each.code for each in document.findings]
-        return document.origin[1:], extension, document.file, document.pages, facts, document.annexes, codes
+        extension = document.name.removeprefix(document.stem)
+        findings = [(each.code, each.page, each.part) for each in document.findings]
+        return document.origin[1:], extension, document.file, document.pages, facts, document.annexes, findings
 
 
 def _definition(root: Device, operation: str, leaves: frozenset[str]) -> Iterator[object]:

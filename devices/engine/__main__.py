@@ -38,11 +38,11 @@ def serve(device: socket.socket) -> None:
     decode = msgspec.msgpack.Decoder(Order).decode
     while body := read():
         order = decode(body)
-        for place, (operation, documents, params) in enumerate(order.tasks):
+        for place, (operation, documents, params, assets) in enumerate(order.tasks):
             answer, began = Answer(), time.monotonic()
             if place == 0 or began < order.begin_by:
                 try:
-                    answer.documents = worker.perform(operations[operation], documents, params)
+                    answer.documents = worker.perform(operations[operation], documents, params, assets)
                 except Fault as fault:
                     answer.failure = fault.failure
                 answer.ran = time.monotonic() - began

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ...model.document import Document, Value
+from ...model.document import Blob, Document, Value
 from ...model.failure import Failure
 from ...model.limits import Limits
 
@@ -25,8 +25,8 @@ class Setup(Struct):
 
 
 class Order(Struct, array_like=True):
-    tasks: list[tuple[str, list[Document], dict[str, Value]]]
-    """Operation, documents and parameters. Each is answered before the next begins, so a crash has one culprit."""
+    tasks: list[tuple[str, list[Document], dict[str, Value], Blob | None]]
+    """Operation, documents, parameters and assets. Each is answered before the next, so a crash has one culprit."""
     begin_by: float
     """On the monotonic clock. After it, all but the first are answered as not begun."""
 

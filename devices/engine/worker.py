@@ -4,16 +4,19 @@ import errno
 import shutil
 import tempfile
 import traceback
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from ...model.document import Blob, Document, Value
+from ...model.assets import Assets, read_manifest
+from ...model.document import Blob, Document, Finding, Value
 from ...model.failure import Failure, Fault, disk_failure
 from ...model.flow import HOOK
 from ...model.function import Operation
@@ -33,6 +36,16 @@ class Worker:
         self.settings = settings
         self._store = store
         self._scratch: Path | None = None
+        self._manifest: Blob | None = None
+        self._assets = lru_cache(maxsize=4)(self._read_assets)
+
+    @property
+    def assets(self) -> Mapping[str, Blob]:
+        return self._assets(self._manifest).sent
+
+    @property
+    def templates(self) -> Mapping[str, Blob]:
+        return self._assets(self._manifest).templates
 
     @property
     def scratch(self) -> Path:
@@ -46,9 +59,14 @@ class Worker:
         return self._store.adopt(content) if isinstance(content, Path) else self._store.put(content)
 
     def perform(
-        self, operation: Operation, documents: Sequence[Document], params: Mapping[str, Value]
+        self,
+        operation: Operation,
+        documents: Sequence[Document],
+        params: Mapping[str, Value],
+        assets: Blob | None = None,
     ) -> list[Document]:
         """The resulting documents, failed ones among them. Raises `Fault` if the task fails as a whole."""
+        self._manifest = assets
         own = {name: value for name, value in params.items() if not name.startswith(HOOK)}
         try:
             typed = msgspec.convert(own, operation.params, strict=False)
@@ -66,6 +84,9 @@ class Worker:
                 results.append(document.failed(fault.failure))
         return results
 
+    def _read_assets(self, manifest: Blob | None) -> Assets:
+        return read_manifest(self.path(manifest).read_bytes()) if manifest else Assets()
+
     def _call(
         self, operation: Operation, documents: Sequence[Document], typed: object, params: Mapping[str, Value]
     ) -> list[Document]:
@@ -74,7 +95,7 @@ class Worker:
             for document in documents:
                 _check_type(operation, document)
             code, inputs = _load(operation.code), [documents] if operation.whole else documents
-            results = [made for each in inputs for made in _listed(code(each, typed, self))]
+            results = [made for each in inputs for made in _results(each, code(each, typed, self))]
             return _storable(self._hooked(_AFTER, results, params))
         except Fault:
             raise
@@ -90,13 +111,21 @@ class Worker:
             return list(documents)
         code = _load(str(params[hook]))
         given = {name.removeprefix(HOOK): value for name, value in params.items() if name not in (_BEFORE, _AFTER)}
-        return [made for each in documents for made in _listed(each if each.failure else code(each, given, self))]
+        results = (_results(each, each if each.failure else code(each, given, self)) for each in documents)
+        return list(chain.from_iterable(results))
 
 
-def _listed(made: Document | Iterable[Document] | None) -> Iterable[Document]:
+def _results(given: Document | Sequence[Document], made: Document | Iterable[Document] | None) -> Iterator[Document]:
+    """What a step returned. If it made several files of one document, each of that one's findings stays with one."""
     if made is None:
         raise TypeError("a step returns the document, or a list of documents")
-    return [made] if isinstance(made, Document) else made
+    inherited = set(given.findings) if isinstance(given, Document) else set[Finding]()
+    placed = set[Finding]()
+    for result in [made] if isinstance(made, Document) else made:
+        if placed:
+            result = replace(result, findings=tuple(each for each in result.findings if each not in placed))
+        placed |= inherited.intersection(result.findings)
+        yield result
 
 
 def _storable(documents: list[Document]) -> list[Document]:

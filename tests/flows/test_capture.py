@@ -63,6 +63,17 @@ def test_a_clean_batch_is_cut_straightened_and_searchable_with_no_verifier(clust
     assert b"pdfaid" in cluster.download(job["files"][0])
 
 
+def test_an_archive_copy_has_the_facts_of_a_plain_one(cluster):
+    scan, facts = ("tray.pdf", batch(with_barcode("SEP-7"), letter("plums"))), []
+    for format in "pdf", "pdfa-2b":
+        job = cluster.run("capture", scan, separate="barcode", verify="always", format=format)
+        decide(cluster.http, *reviews(cluster, job))
+        facts += (file["facts"] for file in cluster.settled(job)["files"])
+    plain, archived = facts
+    assert {"verified_by", "separator", "source_pages", "confidence"} < plain.keys()
+    assert archived | {"route": ""} == plain | {"route": ""}
+
+
 def test_only_the_doubtful_document_waits_and_its_corrections_reach_the_text_layer(cluster):
     files = ("good.pdf", batch(letter("apples"))), ("poor.pdf", batch(smudged(), scribbled()))
     job = cluster.run("capture", *files)

@@ -58,8 +58,7 @@ def test_records_and_other_contents_merge_in_order(cluster):
     assert "Invoice 2026-0417" in invoice
 
 
-def test_contents_times_assets_is_no_limit(start_cluster):
-    cluster = start_cluster("{extends: default, limits: {asset-uses: 2000}}")
+def test_contents_times_assets_is_no_limit(cluster):
     contents = [("file", (f"{number}.csv", f"name\nReader {number}\n")) for number in range(3)]
     assets = [("asset", (f"img/{number}.png", image())) for number in range(700)]
     form = {"files": contents + assets, "data": {"logo": "img/699.png", "cmd_id": "many"}}

@@ -1,3 +1,5 @@
+import pymupdf
+
 from tests.cluster import eventually, free_port
 from tests.hosts.rack import FLOWS, inputs, results
 
@@ -25,3 +27,17 @@ devices:
     cluster.up()
     cluster.join("edge")
     assert results(cluster, waiting) == sent
+
+
+def test_a_job_s_assets_reach_a_host_that_has_none_of_them(start_cluster):
+    cluster = start_cluster(f"""
+extends: default
+hosts: {{main: {{address: "127.0.0.1:{free_port()}"}}}}
+devices: {{converter: {{host: edge}}}}
+""")
+    cluster.join("edge")
+    pages = [("file", (f"{n}.html", f'<link rel="stylesheet" href="words.css"><p>{n} ')) for n in range(3)]
+    style = ("asset", ("words.css", 'p::after {content: "olives"}'))
+    job = cluster.http.post("/v1/flows/convert", files=[*pages, style]).json()
+    texts = [pymupdf.open(stream=cluster.download(file))[0].get_text() for file in job["files"]]
+    assert [text.split() for text in texts] == [[str(n), "olives"] for n in range(3)]

@@ -9,7 +9,7 @@ from itertools import pairwise
 import msgspec
 from msgspec.structs import replace
 
-from ....model.document import Document, Finding
+from ....model.document import WHOLE_DOCUMENT, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Params, Work
 from ....model.review import DECISION, PAGE_PARTS, Decision, PageDecision
@@ -52,12 +52,12 @@ def amend(documents: Sequence[Document], params: Params, work: Work) -> Iterator
         if (decision.join_previous and not before) or (decision.join_next and not after):
             message = f"'{amended.document.name}' was to join a neighbour, which failed or was rejected or dropped."
             amended.findings.append(Finding("not-joined", message))
-        parts = amended.parts
+        parts, findings = amended.parts, amended.findings
         if before and (decision.join_previous or batch[index - 1].decision.join_next):
             results[-1].pages += parts[0]
-            results[-1].findings += amended.findings
-            parts = parts[1:]
-        results += _results(parts, amended.findings)
+            results[-1].findings += findings
+            parts, findings = parts[1:], []
+        results += _results(parts, findings)
     if not results:
         raise Fault("no-pages", "The verifier dropped every page.", "Scan the batch again.")
     # The first document reports those that are gone altogether.
@@ -82,10 +82,12 @@ def _amend_pages(document: Document, work: Work) -> _Amended:
             dropped.append(page)
         else:
             parts[-1].append(_amend_page(page, decided, work))
-    findings = list(document.findings)
+    parts = [part for part in parts if part]
+    # The pages that are left take the document's findings along.
+    findings = [] if parts else document.findings_by_page()[WHOLE_DOCUMENT]
     if dropped:
         findings.append(Finding("pages-dropped", f"The verifier left pages out: {describe(dropped)}."))
-    return _Amended(document, decision, [part for part in parts if part], findings)
+    return _Amended(document, decision, parts, findings)
 
 
 def _amend_page(page: LoosePage, decided: PageDecision, work: Work) -> LoosePage:
@@ -102,12 +104,12 @@ def _amend_page(page: LoosePage, decided: PageDecision, work: Work) -> LoosePage
 
 
 def _results(parts: list[list[LoosePage]], findings: list[Finding]) -> Iterator[_Result]:
-    """The parts of one document, numbered if there are several."""
+    """The parts of one document, numbered if there are several. The first has the findings."""
     for number, pages in enumerate(parts, 1):
         like = pages[0].source
         if len(parts) > 1:
             like = replace(like, origin=(*like.origin, str(number)), name=f"{like.stem}-{number}.pdf")
-        yield _Result(like, list(pages), list(findings))
+        yield _Result(like, list(pages), list(findings) if number == 1 else [])
 
 
 def _described(result: _Result) -> Document:
@@ -118,4 +120,4 @@ def _described(result: _Result) -> Document:
     for source in sources:
         if "verified_by" in source.facts:
             facts["verified_by"] = source.facts["verified_by"]
-    return replace(like, facts=facts).with_findings(*result.findings)
+    return replace(like, facts=facts, findings=()).with_findings(*result.findings)

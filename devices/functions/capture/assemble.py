@@ -10,8 +10,7 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from . import AssembleParams
-from .binder import Binder, LoosePage, by_source, describe, pages_of
-from .marks import WHOLE_DOCUMENT, findings_by_page
+from .binder import Binder, LoosePage, describe, pages_of
 
 _Sheet = list[LoosePage]
 """A front, and its back if that was scanned."""
@@ -32,12 +31,8 @@ def assemble(documents: Sequence[Document], params: AssembleParams, work: Work) 
     groups = _without_empty(_cut(sheets, params))
     if params.separate != "none" and not any(_is_separator(sheet, params) for sheet in sheets):
         groups[0].findings.append(Finding("no-separator", f"The batch has no {params.separate} separator sheet."))
-    findings = {(document.origin, document.file): findings_by_page(document) for document in documents}
     with Binder(work) as binder:
         for place, group in enumerate(groups, 1):
-            for source, numbers in by_source(group.pages):
-                for number in WHOLE_DOCUMENT, *numbers:
-                    group.findings += findings[source.origin, source.file][number]
             like = _described(group)
             if params.separate != "none":
                 like = replace(like, origin=(*like.origin, str(place)), name=f"{like.stem}-{place:03}.pdf")

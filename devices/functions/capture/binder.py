@@ -63,11 +63,12 @@ class Binder(Merger):
         self._used_sources: set[int] = set()
 
     def bind(self, pages: Sequence[LoosePage], like: Document) -> Document:
-        """`like` gives it its origin, name, findings and other facts. One that cannot be written fails alone."""
+        """`like` gives it its origin, name, other facts and more findings. One that cannot be written fails alone."""
+        sections = [self._section(source, numbers) for source, numbers in by_source(pages)]
+        like = like.with_findings(*self.inherited_findings(sections))
         annexes = {f"page/{n}/{name}": file for n, page in enumerate(pages, 1) for name, file in page.annexes.items()}
         bound = replace(like, pages=None).with_annexes(annexes)
         bound = bound.with_facts(page_count=len(pages), pages_without_text=sum(not p.marks.digital for p in pages))
-        sections = [self._section(source, numbers) for source, numbers in by_source(pages)]
         source = pages[0].source
         if len(sections) == 1 and len(pages) == source.facts["page_count"] and not any(page.turn for page in pages):
             return replace(bound, file=source.file)

@@ -20,7 +20,7 @@ from ..ocr.ink import ink_of
 from ..ocr.page import Page, words_of, words_on
 from ..ocr.pdf import opened
 from . import ExamineParams
-from .marks import Marks, findings_by_page, marks_annex
+from .marks import Marks, marks_annex
 from .picture import picture_of
 
 _OF_ONE_PAGE = ("page-failed", "timeout", "out-of-memory", "engine-crashed", "engine-error")
@@ -34,7 +34,7 @@ def examine(document: Document, params: ExamineParams, work: Work) -> Document:
     error, message = str(facts.pop("error", "")), str(facts.pop("error_message", ""))
     if error and error not in _OF_ONE_PAGE:
         raise Fault(error, message, blame="system" if error in ("missing-program", "no-device") else "input")
-    pdf, findings = opened(work.path(document.file)), findings_by_page(document)
+    pdf, findings = opened(work.path(document.file)), document.findings_by_page()
     annexes: dict[str, Blob] = {}
     for number in document.page_numbers:
         page, words = pdf[number - 1], words_on(document, number, work)
@@ -42,7 +42,7 @@ def examine(document: Document, params: ExamineParams, work: Work) -> Document:
         if not (words or digital):
             # A damaged image is drawn as white, so such a page must not be looked at: it would be taken for blank.
             message = f"Page {number} of '{document.name}' could not be read, and is kept without text."
-            findings[number].append(Finding("page-unread", message))
+            findings[number].append(Finding("page-unread", message, number))
             continue
         illegible = any(finding.code in ("page-illegible", "page-damaged") for finding in findings[number])
         marks = _look_at(page, words, Marks(digital=digital, illegible=illegible), params)

@@ -1,20 +1,12 @@
 """What is known of a page beside its words: its findings, and the marks that `examine` gave it."""
 
-import re
-from collections import defaultdict
-
 import msgspec
 from msgspec import Struct
 
-from ....model.document import Document, Finding
+from ....model.document import Document
 from ....model.function import Work
 from ....model.review import Doubt
 from ..ocr.page import Page
-
-WHOLE_DOCUMENT = 0
-
-_ABOUT_A_PAGE = re.compile(r"Page (\d+) of ")
-"""A finding has no field for its page. Every message about a single one starts like this."""
 
 
 class Marks(Struct, frozen=True, omit_defaults=True):
@@ -34,14 +26,6 @@ def marks_annex(number: int) -> str:
 def marks_on(document: Document, number: int, work: Work) -> Marks:
     annex = document.annexes.get(marks_annex(number))
     return msgspec.json.decode(work.path(annex).read_bytes(), type=Marks) if annex else Marks()
-
-
-def findings_by_page(document: Document) -> defaultdict[int, list[Finding]]:
-    findings: defaultdict[int, list[Finding]] = defaultdict(list)
-    for finding in document.findings:
-        about = _ABOUT_A_PAGE.match(finding.message)
-        findings[int(about[1]) if about else WHOLE_DOCUMENT].append(finding)
-    return findings
 
 
 def confidence_in(words: Page | None, marks: Marks) -> float:

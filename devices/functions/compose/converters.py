@@ -43,4 +43,4 @@ def compose(document: Document, params: ComposeParams, work: Work) -> Document:
         findings = [*source.findings, *check_glyphs(source.text, pdf, document.name)]
         if source.text:
             findings += check_text(source.text, text_of(pdf.pages()), document.name, source.tolerance)
-        return converted(document, pdf, converter, work).with_findings(*findings)
+        return converted(document, pdf, converter, findings, work)

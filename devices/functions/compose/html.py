@@ -48,7 +48,7 @@ html, body { height: auto !important; overflow: visible !important }
 
 
 class Assets(URLFetcher):
-    """Answers from the document's annexes and from `data:` addresses, and notes what else was asked for."""
+    """Answers from the mail's images, the job's assets and `data:` addresses, and notes what else was asked for."""
 
     def __init__(self, document: Document, work: Work) -> None:
         super().__init__(allowed_protocols={"data"})
@@ -59,7 +59,7 @@ class Assets(URLFetcher):
         if url.lower().startswith("data:"):
             return super().fetch(url, headers)
         address = unquote(url.removeprefix(BASE))
-        if file := self._document.annexes.get(f"assets/{address}"):
+        if file := self._document.annexes.get(f"assets/{address}") or self._work.assets.get(address):
             # A style sheet is used only under this type. Images and fonts are told by their content.
             return URLFetcherResponse(url, self._work.path(file).read_bytes(), {"Content-Type": "text/css"})
         self.refuse(address)

@@ -26,4 +26,4 @@ def notice(document: Document, params: Params, work: Work) -> Document:
         pdf.save(target, deterministic_id=True)
     finding = Finding("part-not-converted", f"{path}: {reason}")
     with open_pdf(target, document.name, work.limits) as made:
-        return converted(document, made, "notice", work).with_findings(finding)
+        return converted(document, made, "notice", [finding], work)

@@ -21,10 +21,13 @@ class ExportParams(Params, frozen=True):
     keywords: Metadata = ""
 
 
+_KEPT = ("confidence", "separator", "source_pages", "verified_by")
+"""How a document was read and verified stays true of it in another format."""
+
 FUNCTION = Function(
     "export",
     (
-        Operation("export", f"{__name__}.finish:export", ExportParams, (PDF,), PDF_FACTS, whole=True),
+        Operation("export", f"{__name__}.finish:export", ExportParams, (PDF,), PDF_FACTS, whole=True, keeps=_KEPT),
         Operation("bind", f"{__name__}.bind:bind", accepts=(PDF,), gives=CONVERTED_FACTS, whole=True),
     ),
     survey=lambda settings: survey("pikepdf", "pymupdf"),

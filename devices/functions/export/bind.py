@@ -20,6 +20,7 @@ def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
     with Merger(work) as merger:
         pdf, findings = merger.merge(sections)
         write(pdf, target, whole.name)
+        findings = *merger.inherited_findings(sections), *findings
     return whole.derive(
         f"{whole.stem}.pdf",
         work.keep(target),
@@ -31,7 +32,7 @@ def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
         converter="bind",
         shows_name=any(_shows_name(part, whole, depth) for part in parts),
         parts_shown=all(part.facts.get("converter") != "notice" for part in parts),
-    ).with_findings(*(finding for part in parts for finding in part.findings), *findings)
+    ).with_findings(*findings)
 
 
 def _bookmark(part: Document, depth: int, parts: int) -> tuple[str, ...]:

@@ -7,10 +7,12 @@ from operator import itemgetter
 from pathlib import Path
 
 import pikepdf
+from msgspec.structs import replace
 
 from ....model.document import Document, Value
 from ....model.failure import Fault
 from ....model.function import Work
+from ....model.limits import Limits
 from ..inspect import PDF
 from ..inspect.pages import ranges
 from . import ExportParams
@@ -25,7 +27,7 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
     if len(documents) == 1 and not first.pages and params == ExportParams(bookmarks=params.bookmarks):
         yield first
         return
-    files = _files(documents, params)
+    files = _files(documents, params, work.limits)
     with Merger(work) as merger:
         for number, sections in enumerate(files, 1):
             name = f"{first.stem}-{number:0{len(str(len(files)))}}.pdf" if params.split else f"{first.stem}.pdf"
@@ -41,12 +43,15 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
                 parts_shown = all(document.facts.get("parts_shown") for document in documents)
                 findings += write_archival(pdf, target, name, flavour, parts_shown)
                 _check_text(sections, target, name, work)
-            made = first.derive(name, work.keep(target), **_facts(first, sections))
-            yield made.with_findings(*(each for section in sections for each in section.document.findings), *findings)
+            made = replace(first, findings=()).derive(name, work.keep(target), **_facts(first, sections))
+            yield made.with_findings(*merger.inherited_findings(sections), *findings)
 
 
 def _facts(first: Document, sections: list[Section]) -> dict[str, Value]:
     facts: dict[str, Value] = {"media_type": PDF, "page_count": sum(len(section.pages) for section in sections)}
+    facts["signed"] = False
+    if all(each.pages == list(each.document.page_numbers) and not each.document.pages for each in sections):
+        facts["pages_without_text"] = sum(int(each.document.facts.get("pages_without_text", 0)) for each in sections)
     facts |= {key: first.facts[key] for key in ("source_type", "converter") if key in first.facts}
     if any(section.bookmark or section.document.facts.get("shows_name") for section in sections):
         facts["shows_name"] = True
@@ -68,11 +73,11 @@ def _check_text(sections: list[Section], made: Path, name: str, work: Work) -> N
             raise Fault("text-lost", loss.message, "Ask for the format pdf.")
 
 
-def _files(documents: Sequence[Document], params: ExportParams) -> list[list[Section]]:
+def _files(documents: Sequence[Document], params: ExportParams, limits: Limits) -> list[list[Section]]:
     """The sections of each result. `pages` counts through all the documents, as if they were one."""
     pages = [(index, number) for index, document in enumerate(documents) for number in document.page_numbers]
     what = f"'{documents[0].name}'" if len(documents) == 1 else "the inputs together"
-    chosen = [pages[number - 1] for each in ranges(params.pages, len(pages), what) for number in each]
+    chosen = [pages[number - 1] for each in ranges(params.pages, len(pages), what, limits) for number in each]
     size = params.split or len(chosen)
     seen: set[int] = set()
     files: list[list[Section]] = []

@@ -5,15 +5,17 @@ qpdf copies objects and never interprets a page, so nothing is re-encoded.
 """
 
 import resource
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import count
 from typing import Self
 
 import pikepdf
+from msgspec.structs import replace
 from pikepdf import Name
 
-from ....model.document import Document, Finding
+from ....model.document import WHOLE_DOCUMENT, Document, Finding
 from ....model.function import Work
 from ..inspect.faults import damaged, locked
 from .bookmarks import Bookmarks
@@ -46,13 +48,14 @@ class Merger(ExitStack):
         super().__init__()
         self._work = work
         self._sources: dict[object, tuple[pikepdf.Pdf, list[Finding]]] = {}
+        self._unplaced: dict[object, dict[int, list[Finding]]] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def merge(self, sections: Sequence[Section]) -> tuple[pikepdf.Pdf, list[Finding]]:
-        count = sum(len(section.pages) for section in sections)
-        self._work.limits.enforce("pages", count, f"A result of {count:,} pages")
+        total = sum(len(section.pages) for section in sections)
+        self._work.limits.enforce("pages", total, f"A result of {total:,} pages")
         first = sections[0]
         if len(sections) == 1 and not first.bookmark and _is_whole(first):
             return self._open(first.document)  # Whole, it also keeps its tags, page labels and metadata.
@@ -76,6 +79,18 @@ class Merger(ExitStack):
         if any(len(set(section.pages)) < _count(section) for section in sections):
             merged.remove_unreferenced_resources()  # Or the images of pages that were left out would travel along.
         return merged, findings
+
+    def inherited_findings(self, sections: Sequence[Section]) -> Iterator[Finding]:
+        """The sources' findings that belong to a result of these sections, by its page numbers. Each is given once."""
+        new_numbers = count(1)
+        for section in sections:
+            source = section.document
+            if (key := (source.origin, source.file, source.pages)) not in self._unplaced:
+                self._unplaced[key] = source.findings_by_page()
+            by_page = self._unplaced[key]
+            yield from by_page.pop(WHOLE_DOCUMENT, ())
+            for old, new in zip(section.pages, new_numbers, strict=False):
+                yield from (replace(finding, page=new) for finding in by_page.pop(old, ()))
 
     def _are_only_pages(self, sections: Sequence[Section]) -> bool:
         """Whether each is a whole PDF, used once, with no form, outline or layer that would have to come along."""

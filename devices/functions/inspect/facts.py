@@ -6,18 +6,27 @@ from collections.abc import Iterator
 import pymupdf
 from msgspec.structs import replace
 
-from ....model.document import Document
+from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from . import PDF, InspectParams, SelectParams
 from .embedded import has_parts
 from .media import media_type_of, route_of
 from .pages import ranges
-from .pdf import facts_of, is_plain, kept_open, open_pdf, reading_pages
+from .pdf import facts_of, is_encrypted, is_plain, kept_open, open_pdf, reading_pages
 from .raster import RASTER_TYPES, count_frames
 
 
 def inspect(document: Document, params: InspectParams, work: Work) -> Document:
+    document = inspect_file(document, params, work)
+    # Of an encrypted PDF, `compose` will say that the encryption is removed.
+    if params.password and not (document.media_type == PDF and _is_encrypted(document, params, work)):
+        message = f"'password' only opens inputs. The result of '{document.name}' is not encrypted."
+        return document.with_findings(Finding("not-encrypted", message))
+    return document
+
+
+def inspect_file(document: Document, params: InspectParams, work: Work) -> Document:
     document = _identify(document, work)
     return inspect_pdf(document, params, work) if document.media_type == PDF else document
 
@@ -46,8 +55,13 @@ def select(document: Document, params: SelectParams, work: Work) -> Iterator[Doc
         return
     document = document.with_facts(route="", page_count=pdf.page_count)
     numbers = document.page_numbers
-    for chosen in ranges(params.pages, len(numbers), f"'{document.name}'"):
-        yield replace(document, pages=(numbers[chosen[0] - 1], numbers[chosen[-1] - 1]))
+    chosen = ranges(params.pages, len(numbers), f"'{document.name}'", work.limits)
+    yield from document.page_ranges(numbers[each.start - 1 : each.stop - 1] for each in chosen)
+
+
+def _is_encrypted(document: Document, params: InspectParams, work: Work) -> bool:
+    with open_pdf(work.path(document.file), document.name, work.limits, params.password) as pdf:
+        return is_encrypted(pdf)
 
 
 def _open_if_plain(document: Document, work: Work) -> pymupdf.Document | None:

@@ -49,7 +49,8 @@ def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Fi
         type_3 = {font for _, _, kind, font, *_ in page.get_fonts() if kind == "Type3"}
         spans = (span for span in page.get_texttrace() if span["font"] not in type_3)
         if any(glyph == _NO_GLYPH for span in spans for _, glyph, _, _ in span["chars"]):
-            yield Finding("glyph-missing", f"No installed font has some characters on page {number} of '{name}'.")
+            message = f"No installed font has some characters on page {number} of '{name}'."
+            yield Finding("glyph-missing", message)  # Of the whole document, since later pages may lack them too.
             return
 
 

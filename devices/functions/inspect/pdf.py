@@ -3,15 +3,16 @@
 
 import mmap
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 import pymupdf
+from msgspec.structs import replace
 from pymupdf import mupdf
 
-from ....model.document import Document, Value
+from ....model.document import Document, Finding, Value
 from ....model.function import Work
 from ....model.limits import Limits
 from ..ocr.contents import lacks_text
@@ -97,13 +98,16 @@ def facts_of(pdf: pymupdf.Document) -> dict[str, Value]:
     }
 
 
-def converted(source: Document, pdf: pymupdf.Document, converter: str, work: Work) -> Document:
-    """Stores a PDF that was made from `source`, and gives its document."""
+def converted(
+    source: Document, pdf: pymupdf.Document, converter: str, findings: Iterable[Finding], work: Work
+) -> Document:
+    """Stores a PDF that was made from `source`, and gives its document with the findings of the conversion."""
     with reading_pages(source.name):
         facts = facts_of(pdf) | {"source_type": source.media_type, "converter": converter}
     file = work.keep(Path(str(pdf.name)))
     if "container" not in source.facts:
-        return source.derive(f"{source.stem}.pdf", file, **facts)
+        return source.derive(f"{source.stem}.pdf", file, **facts).with_findings(*findings)
     # A part keeps its own name, for its bookmark.
     facts |= {key: value for key, value in source.facts.items() if key.startswith("container")}
-    return source.derive(source.name, file, **facts)
+    part = "/".join(source.origin[int(source.facts["container_depth"]) :])
+    return source.derive(source.name, file, **facts).with_findings(*(replace(each, part=part) for each in findings))

@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from ....model.document import Blob, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
+from ....model.naming import shortened
 from . import PDF, InspectParams
-from .facts import inspect, inspect_pdf
+from .facts import inspect_file, inspect_pdf
 from .media import COMPRESSED, MAIL, MAILBOX, OUTLOOK, RAR, SEVEN_ZIP, TAR, ZIP, route_of
 from .part import Part, Reader
 
@@ -38,15 +39,16 @@ def unpack(document: Document, params: InspectParams, work: Work) -> Iterator[Do
         "container_type": document.media_type,
         "container_depth": len(document.origin),
     }
-    for leaf in _Unpacker(document.name, params, work).leaves(document, depth=1):
+    for leaf in _Unpacker(document, params, work).leaves(document, depth=1):
         yield leaf.with_facts(**container)
 
 
 class _Unpacker:
     """The limits count over the whole input, however it is nested."""
 
-    def __init__(self, name: str, params: InspectParams, work: Work) -> None:
-        self._name, self._params, self._work = name, params, work
+    def __init__(self, outermost: Document, params: InspectParams, work: Work) -> None:
+        self._name, self._depth = outermost.name, len(outermost.origin)
+        self._params, self._work = params, work
         self._parts = self._bytes = 0
 
     def leaves(self, container: Document, depth: int) -> list[Document]:
@@ -58,7 +60,7 @@ class _Unpacker:
         steps = Counter[str]()
         for part in read(container, self._params, self._work):
             if isinstance(part, Finding):
-                findings.append(part)
+                findings.append(replace(part, part="/".join(container.origin[self._depth :])))
                 continue
             origin = container.origin if part.own_type else (*container.origin, _step(part.name, steps))
             try:
@@ -78,7 +80,7 @@ class _Unpacker:
         return [leaves[0].with_findings(*findings), *leaves[1:]]
 
     def _document(self, part: Part, origin: tuple[str, ...], file: Blob) -> Document:
-        name = part.name if part.own_type else PurePosixPath(origin[-1]).name
+        name = shortened(part.name) if part.own_type else PurePosixPath(origin[-1]).name
         assets = {f"assets/{address}": self._work.keep(content) for address, content in part.assets.items()}
         return Document(origin, name, file, annexes=assets)
 
@@ -88,7 +90,7 @@ class _Unpacker:
         if own_type:
             return [document.with_facts(media_type=own_type, route=route_of(own_type))]
         try:
-            document = inspect(document, self._params, self._work)
+            document = inspect_file(document, self._params, self._work)
         except Fault as fault:
             return [_failed(document, fault)]
         if document.facts["route"] != "unpack":
@@ -120,7 +122,7 @@ def _step(name: str, given: Counter[str]) -> str:
     """A part's name as a step of its origin: printable, without `..`, and not yet `given` in this container."""
     printable = "".join(character if character.isprintable() or character == "\u3000" else " " for character in name)
     pieces = [piece for piece in printable.replace("\\", "/").split("/") if piece.strip(". ")]
-    step = plain = "/".join(pieces).strip() or "unnamed"
+    step = plain = shortened("/".join(pieces).strip()) or "unnamed"
     suffix = PurePosixPath(plain).suffix
     while given[step]:
         given[plain] += 1

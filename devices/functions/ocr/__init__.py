@@ -62,7 +62,14 @@ _PDF = ("application/pdf",)
 FUNCTION = Function(
     "ocr",
     (
-        Operation("recognize", f"{__name__}.recognize:recognize", RecognizeParams, _PDF, {"confidence": 1.0}),
+        Operation(
+            "recognize",
+            f"{__name__}.recognize:recognize",
+            RecognizeParams,
+            _PDF,
+            {"confidence": 1.0},
+            merges={"confidence": "min"},
+        ),
         Operation(
             "add-text",
             f"{__name__}.add_text:add_text",

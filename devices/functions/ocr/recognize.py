@@ -50,7 +50,8 @@ def recognize(document: Document, params: RecognizeParams, work: Work) -> Docume
             pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep hundreds of decoded pages.
         if result:
             annex = {annex_name(number): work.keep(result.page.encode())}
-            document = document.with_annexes(annex).with_findings(*result.findings)
+            findings = (replace(finding, page=number) for finding in result.findings)
+            document = document.with_annexes(annex).with_findings(*findings)
             confidence = min(confidence, result.confidence)
     return document.with_facts(confidence=confidence)
 

@@ -56,7 +56,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
             *_check_sheets(loaded, shown, document.name),
             *_check_slides(loaded, len(pdf), document.name),
         ]
-        made = converted(document, pdf, "libreoffice", work).with_findings(*findings)
+        made = converted(document, pdf, "libreoffice", findings, work)
     return made.with_facts(shows_name=True) if _unspaced(link.stem) in _unspaced(shown) else made
 
 

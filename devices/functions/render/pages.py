@@ -5,9 +5,10 @@ import io
 from collections.abc import Iterator
 
 import pymupdf
+from msgspec.structs import replace
 from PIL import Image
 
-from ....model.document import Document, Finding
+from ....model.document import WHOLE_DOCUMENT, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
@@ -25,7 +26,9 @@ _LONGEST_SIDE = {"jpeg": 65_500, "png": 1 << 30, "webp": 16_383}
 
 def render(document: Document, params: RenderParams, work: Work) -> Iterator[Document]:
     pdf = kept_open(work.path(document.file), document.name, work.limits)
+    findings = document.findings_by_page()
     if params.keep:
+        findings.clear()
         yield document
     for number in document.page_numbers or range(1, pdf.page_count + 1):
         with reading_pages(document.name):
@@ -33,14 +36,19 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
         size = _size(page.rect, params, f"Page {number} of '{document.name}'", work.limits)
         damage()  # Forgets what was remarked on earlier pages.
         image = draw(page, size)
-        yield document.derive(
-            f"{document.stem}-{number:0{len(str(pdf.page_count))}}.{_EXTENSIONS[params.format]}",
-            work.keep(_encode(image, size[0] * 72 / page.rect.width, params)),
-            media_type=f"image/{params.format}",
-            page=number,
-            pixels_across=image.width,
-            pixels_down=image.height,
-        ).with_findings(*_losses(number, document.name), *_substitutions(page, document.name))
+        inherited = *findings.pop(WHOLE_DOCUMENT, ()), *findings.pop(number, ())
+        yield (
+            replace(document, findings=inherited)
+            .derive(
+                f"{document.stem}-{number:0{len(str(pdf.page_count))}}.{_EXTENSIONS[params.format]}",
+                work.keep(_encode(image, size[0] * 72 / page.rect.width, params)),
+                media_type=f"image/{params.format}",
+                page=number,
+                pixels_across=image.width,
+                pixels_down=image.height,
+            )
+            .with_findings(*_losses(number, document.name), *_substitutions(page, document.name))
+        )
 
 
 def preview(document: Document, params: PreviewParams, work: Work) -> list[Document]:
@@ -53,7 +61,8 @@ def preview(document: Document, params: PreviewParams, work: Work) -> list[Docum
 
 def _losses(number: int, name: str) -> Iterator[Finding]:
     if cause := damage():
-        yield Finding("page-damaged", f"Page {number} of '{name}' is damaged, and some of it may be missing: {cause}.")
+        message = f"Page {number} of '{name}' is damaged, and some of it may be missing: {cause}."
+        yield Finding("page-damaged", message, number)
 
 
 def _substitutions(page: pymupdf.Page, name: str) -> Iterator[Finding]:

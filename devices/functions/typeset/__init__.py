@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from ....model.document import Value
-from ....model.function import Function, Operation, Params, Survey
+from ....model.function import Function, Operation, Params, Survey, TemplateName
 
 SHIPPED = Path(__file__).with_name("templates")
 STARTER = Path(__file__).with_name("starter")
@@ -22,7 +22,9 @@ PRELUDE = Path(__file__).with_name("prelude")
 
 
 class TypesetParams(Params, frozen=True):
-    template: Annotated[str, Meta(description="The template's name. By default the content's structure picks it.")] = ""
+    template: Annotated[
+        TemplateName, Meta(description="The template's name. By default the content's structure picks it.")
+    ] = ""
     format: Annotated[Literal["pdf", "pdfa-2b", "pdfa-3b", "pdfua-1"], Meta(description="The kind of PDF.")] = "pdf"
     merge: Annotated[bool, Meta(description="One PDF for all contents and records.")] = False
     language: Annotated[

@@ -31,7 +31,7 @@ def _shipped() -> dict[str, Template]:
 
 def available(document: Document, work: Work) -> dict[str, Template]:
     """The shipped templates, and over them those of the project that the job is pinned to."""
-    pinned = annexed(document, "templates/")
+    pinned = {**work.templates, **annexed(document, "templates/")}  # Stored jobs of format 1 have annexes.
     return _shipped() | {name: _managed(name, work.path(file)) for name, file in pinned.items()}
 
 

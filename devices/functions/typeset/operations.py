@@ -24,7 +24,7 @@ def typeset(document: Document, params: TypesetParams, work: Work) -> list[Docum
     if params.merge and params.format == "pdfua-1":
         raise Fault("bad-parameter", "Merging would lose the tags that PDF/UA needs.", "Leave out 'merge'.")
     # A byte of an image is far less work than a byte of content.
-    size = document.file.size + sum(file.size for file in document.annexes.values()) // 10
+    size = document.file.size + sum(file.size for file in (*work.assets.values(), *document.annexes.values())) // 10
     large = size > _SMALL_BYTES
     if large:
         document = document.with_facts(page_count=size // BYTES_PER_PAGE)
@@ -75,7 +75,7 @@ def _typeset(typesetter: Typesetter, templates: Mapping[str, Template], defer: b
         value = transform(template, structure, given.value)
         if structure.has_records:
             made = mail_merge.spread(typesetter, template, records.split(template.name, structure, value))
-            return [each.with_findings(*given.findings) for each in made]
+            return [first.with_findings(*given.findings) for first in made[:1]] + made[1:]
         reading = readers.Reading(params, typesetter.assets, given.source)
         data = readers.read(structure.reader, value, reading) if given.syntax == "xml" else value
         return [typesetter.make_pdf(template, {"data": data}, reading)]

@@ -31,7 +31,7 @@ class Typesetter:
     @cached_property
     def assets(self) -> Assets:
         """Not prepared for content that is deferred, since that may take longer than the first stage has."""
-        return _assets(tuple(annexed(self.document, "assets/").items()), self.work)
+        return _assets((*self.work.assets.items(), *annexed(self.document, "assets/").items()), self.work)
 
     def make_pdf(self, template: Template, content: Mapping[str, object], reading: Reading) -> Document:
         """`content` has what the template imports as `data` and `labels`."""

@@ -82,7 +82,7 @@ def test_a_page_that_could_not_be_read_is_not_blank_and_goes_to_review(workbench
 
 def test_sure_words_do_not_vouch_for_a_page_that_is_partly_illegible(workbench):
     [read] = scanned(workbench, letter("apples"), letter("pears"))
-    flagged = read.with_findings(Finding("page-illegible", "Page 2 of 'scan.pdf' is partly illegible."))
+    flagged = read.with_findings(Finding("page-illegible", "Page 2 of 'scan.pdf' is partly illegible.", page=2))
     [result] = through(workbench, [flagged], "examine", "proof")
     proofs = (workbench.store.verified(result.annexes[f"page/{n}/proof"]).read_bytes() for n in (1, 2))
     assert [msgspec.json.decode(each, type=Proof).doubt for each in proofs] == ["", "unreadable"]
