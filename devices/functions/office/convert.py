@@ -5,7 +5,7 @@ import mimetypes
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import PurePath
 
 from ....model.document import Document, Finding
 from ....model.failure import Fault
@@ -34,11 +34,11 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     if params.password and document.media_type.startswith(ODF):
         path = decrypted(path, document.name, params.password, work)
     source = read_source(path, document, work.limits)
-    link = _named(path, document, work)
+    named = _file_name(document)
 
     def export(password: str) -> Loaded:
         office = running(work.settings)
-        with office.opened(link, FILTERS[document.media_type], password) as model:
+        with office.opened(path, FILTERS[document.media_type], password, named.name) as model:
             export_filter = export_filter_of(model)
             # One page past the limit is enough to refuse a sheet that would print a million.
             office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
@@ -57,7 +57,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
             *_check_slides(loaded, len(pdf), document.name),
         ]
         made = converted(document, pdf, "libreoffice", findings, work)
-    return made.with_facts(shows_name=True) if _unspaced(link.stem) in _unspaced(shown) else made
+    return made.with_facts(shows_name=True) if _unspaced(named.stem) in _unspaced(shown) else made
 
 
 def _with_password_if_needed(export: Callable[[str], Loaded], document: Document, password: str) -> Loaded:
@@ -75,13 +75,10 @@ def _with_password_if_needed(export: Callable[[str], Loaded], document: Document
     raise locked(document.name, password)
 
 
-def _named(path: Path, document: Document, work: Work) -> Path:
-    """A link that bears the document's name, which its headers may print, and an extension that cannot mislead."""
+def _file_name(document: Document) -> PurePath:
+    """The document's name, which its headers may print, with an extension that cannot mislead."""
     stem = re.sub(r"[/\0.]", "_", document.stem)[:60]
-    link = work.scratch / "input" / f"{stem}{mimetypes.guess_extension(document.media_type) or ''}"
-    link.parent.mkdir()
-    link.symlink_to(path.absolute())
-    return link
+    return PurePath(f"{stem or '_'}{mimetypes.guess_extension(document.media_type) or ''}")
 
 
 def _unspaced(text: str) -> str:

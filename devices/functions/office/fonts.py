@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from pathlib import Path
 
 import pymupdf
 
@@ -36,6 +37,11 @@ def _families_in(pdf: pymupdf.Document) -> set[str]:
 
 def _key(font: str) -> str:
     return re.sub(r"\W", "", font).casefold()
+
+
+@cache
+def font_folders() -> set[Path]:
+    return {Path(file).resolve().parent for file in _ask("fc-list", "--format=%{file}\n").splitlines()}
 
 
 @cache

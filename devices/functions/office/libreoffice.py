@@ -3,6 +3,7 @@
 
 import atexit
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,15 +13,34 @@ import uuid
 from collections.abc import Generator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from ....model.failure import Fault
 from . import program_folder, uno_folder
+from .confinement import UNCONFINED, can_limit_reading, confined
+from .fonts import font_folders
 
 _STARTING_SECONDS = 60
 _NEVER = 0  # Of both MacroExecMode and UpdateDocMode.
 _RESTART = 81  # The status with which LibreOffice asks to be started again, once it has made its profile.
+_SYSTEM_FILES = """
+    /usr /lib /lib64 /etc/ld.so.cache /etc/fonts /var/cache/fontconfig /etc/libreoffice /var/lib/libreoffice
+    /var/spool/libreoffice /etc/localtime /etc/papersize /etc/paperspecs /dev/null /dev/urandom /proc/cpuinfo
+    /sys/devices/system/cpu /sys/kernel/mm /proc/sys/vm
+"""
+"""What LibreOffice may read, besides its own installation, the fonts and its private folder."""
+_LOCAL_SCHEME = re.compile(r"file|private|vnd\.libreoffice\.image|vnd\.sun\.star\.(?!webdav).*")
+_VARIABLES = {
+    "SAL_USE_VCLPLUGIN": "svp",
+    "LC_ALL": "C.UTF-8",
+    "SAL_DISABLE_OPENCL": "1",
+    "SAL_DISABLE_CUPS": "1",  # These two keep it from asking print servers for their printers.
+    "SAL_DISABLE_CPD": "1",
+}
 
 
 class Unreadable(Exception):
@@ -31,19 +51,22 @@ class Unreadable(Exception):
 class LibreOffice:
     def __init__(self, program: Path) -> None:
         self._uno = _bridge(program)
-        self._profile = Path(tempfile.mkdtemp())
-        (self._profile / "user").mkdir()
-        shutil.copyfile(Path(__file__).with_name("profile.xcu"), self._profile / "user/registrymodifications.xcu")
+        self._folder = Path(tempfile.mkdtemp())
+        """Its profile, its temporary files, and the one document that it works on."""
+        self._readable = [*map(Path, _SYSTEM_FILES.split()), program.parent, *font_folders(), self._folder]
+        (self._folder / "user").mkdir()
+        shutil.copyfile(Path(__file__).with_name("profile.xcu"), self._folder / "user/registrymodifications.xcu")
         pipe = f"oakgall-{uuid.uuid4().hex}"
         self._command = [
             program / "soffice.bin",
             *("--headless", "--invisible", "--nodefault", "--nolockcheck", "--nologo", "--norestore"),
-            f"-env:UserInstallation={self._profile.as_uri()}",
-            f"--accept=pipe,name={pipe};urp;",
+            f"-env:UserInstallation={self._folder.as_uri()}",
+            f"--accept=pipe,name={os.getuid()}_{pipe};urp;",
         ]
         self._process = self._launch()
         atexit.register(self.stop)
         context = self._connect(pipe)
+        _forget_remote_schemes(context)
         self._desktop = context.ServiceManager.createInstanceWithContext("com.sun.star.frame.Desktop", context)
         self._requests = _request_recorder()
         self._closer = ThreadPoolExecutor(1)
@@ -58,16 +81,19 @@ class LibreOffice:
     def stop(self) -> None:
         self._process.kill()
         self._process.wait()
-        shutil.rmtree(self._profile, ignore_errors=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     @contextmanager
-    def opened(self, path: Path, import_filter: str, password: str) -> Generator[Any]:
+    def opened(self, path: Path, import_filter: str, password: str, name: str = "") -> Generator[Any]:
+        """LibreOffice gets a copy of the file, under `name` if one is given."""
         options = {"Hidden": True, "ReadOnly": True, "MacroExecutionMode": _NEVER, "UpdateDocMode": _NEVER}
         optional = {"FilterName": import_filter, "Password": password}
         options |= {key: value for key, value in optional.items() if value} | {"InteractionHandler": self._requests}
         self._requests.seen.clear()
+        copy = Path(tempfile.mkdtemp(dir=self._folder), name or path.name)
+        shutil.copyfile(path, copy)
         try:
-            model = self._load(path, options)
+            model = self._load(copy, options)
             try:
                 yield model
             finally:
@@ -80,10 +106,14 @@ class LibreOffice:
                 raise Unreadable(wants_password=False) from error
             self.stop()
             raise Fault("engine-crashed", "LibreOffice crashed.", blame="passing") from error
+        finally:
+            shutil.rmtree(copy.parent, ignore_errors=True)
 
-    def export(self, model: Any, target: Path, export_filter: str, settings: Mapping[str, Any]) -> None:
+    def export(self, model: Any, target: Path, export_filter: str, settings: Mapping[str, Any], **more: Any) -> None:
         data = self._uno.Any("[]com.sun.star.beans.PropertyValue", self.properties(settings))
-        model.storeToURL(target.as_uri(), self.properties({"FilterName": export_filter, "FilterData": data}))
+        made = self._folder / "exported"
+        model.storeToURL(made.as_uri(), self.properties({"FilterName": export_filter, "FilterData": data, **more}))
+        shutil.move(made, target)
 
     def properties(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
         make = self._uno.getClass("com.sun.star.beans.PropertyValue")
@@ -108,11 +138,12 @@ class LibreOffice:
         return False
 
     def _launch(self) -> subprocess.Popen[bytes]:
-        environment = os.environ | {"SAL_USE_VCLPLUGIN": "svp", "LC_ALL": "C.UTF-8", "SAL_DISABLE_OPENCL": "1"}
+        environment = os.environ | _VARIABLES | {"HOME": str(self._folder), "TMPDIR": str(self._folder)}
         if allocator := next(Path("/usr/lib").glob("*/libjemalloc.so.2"), None):
             environment["LD_PRELOAD"] = str(allocator)  # Saves a tenth of LibreOffice's time.
         quiet = subprocess.DEVNULL
-        return subprocess.Popen(self._command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet)
+        start = partial(subprocess.Popen, self._command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet)
+        return confined(start, self._readable)
 
     def _connect(self, pipe: str) -> Any:
         local = self._uno.getComponentContext()
@@ -121,14 +152,21 @@ class LibreOffice:
         while time.monotonic() < deadline and self._process.poll() in (None, _RESTART):
             if self._process.returncode == _RESTART:
                 self._process = self._launch()
-            with suppress(self._uno.getClass("com.sun.star.uno.Exception")):
-                context = resolver.resolve(f"uno:pipe,name={pipe};urp;StarOffice.ComponentContext")
-                # Nobody else is to connect, and a killed LibreOffice would leave the socket behind.
-                Path(f"/tmp/OSL_PIPE_{os.getuid()}_{pipe}").unlink(missing_ok=True)
-                return context
+            # The bridge puts the user's id before a name. So does LibreOffice, but only if it can read /etc/passwd.
+            for name in pipe, f"{os.getuid()}_{pipe}":
+                with suppress(self._uno.getClass("com.sun.star.uno.Exception")):
+                    context = resolver.resolve(f"uno:pipe,name={name};urp;StarOffice.ComponentContext")
+                    self._remove_sockets()
+                    return context
             time.sleep(0.02)
         self.stop()
         raise Fault("engine-crashed", "LibreOffice did not start.", "Try 'soffice --headless' by hand.", "passing")
+
+    def _remove_sockets(self) -> None:
+        """Nobody else is to connect, and a killed LibreOffice would leave its sockets behind."""
+        for socket in psutil.Process(self._process.pid).net_connections("unix"):
+            if "OSL_PIPE" in (path := str(socket.laddr)):
+                Path(path).unlink(missing_ok=True)
 
 
 def _bridge(program: Path) -> Any:
@@ -143,6 +181,14 @@ def _bridge(program: Path) -> Any:
     finally:
         sys.path.pop()
     return uno
+
+
+def _forget_remote_schemes(context: Any) -> None:
+    """Without handlers for `http:` and the like, LibreOffice does not even look up the host of a link."""
+    broker = context.ServiceManager.createInstanceWithContext("com.sun.star.ucb.UniversalContentBroker", context)
+    for each in broker.queryContentProviders():
+        if not _LOCAL_SCHEME.fullmatch(each.Scheme):
+            broker.deregisterContentProvider(each.ContentProvider, each.Scheme)
 
 
 def _request_recorder() -> Any:
@@ -169,5 +215,7 @@ def running(settings: Mapping[str, Any]) -> LibreOffice:
         program = program_folder(settings)
         if not program:
             raise Fault("missing-program", "LibreOffice is not installed.", "Run 'oakgall doctor'.", "system")
+        if not can_limit_reading():
+            print(f"Warning: {UNCONFINED}", file=sys.stderr)
         _current = LibreOffice(program)
     return _current

@@ -36,7 +36,12 @@ _FONTS = {
     r"ppt/(slides/slide|theme/theme)\d+\.xml": rb'<a:(?:latin|ea) typeface="([^"+][^"]*)',
     r"(content|styles)\.xml": rb'<style:font-face [^>]*?svg:font-family="(?:&apos;)?([^"&,]+)',
 }
-_LINKED_IMAGE = re.compile(rb'<Relationship (?=[^>]*/image")[^>]*TargetMode="External"')
+_LINKING = re.compile(r".*\.rels|(content|styles)\.xml")
+_LINK = re.compile(
+    rb'<Relationship (?=[^>]*/image")[^>]*TargetMode="External"'
+    rb'|<(?:draw:(?:image|fill-image|object|object-ole|floating-frame)|text:section-source) [^>]*?xlink:href="'
+    rb"(?:\w+:|/|\.\./)"
+)
 _SIGNATURE = re.compile(r"_xmlsignatures/sig|META-INF/documentsignatures\.xml")
 _EMBEDDED_FILE = re.compile(r"\w+/embeddings/(oleObject|.*\.docx?$)")
 _RTF_FONT = re.compile(rb"\\fcharset\d+(?:\\\w+|\{[^{}]*\})* ?([A-Za-z][\w -]*)[;{]")
@@ -62,6 +67,9 @@ def read_source(path: Path, document: Document, limits: Limits) -> Source:
     except BROKEN_ZIP as error:
         cause = "it is cut short" if "not a zip" in str(error) else error
         raise damaged(document.name, f"office file ({document.media_type})", cause) from None
+    if document.media_type.endswith("flat-xml"):
+        with path.open("rb") as stream:
+            return Source(findings=_check_links(stream.read(_MOST_READ), document.name))
     if document.media_type == "text/rtf" and not tail.rstrip(b"\0\x1a \t\r\n").endswith(b"}"):
         raise damaged(document.name, "RTF file", "it is cut short")
     names = (name.decode().strip() for name in _RTF_FONT.findall(head))
@@ -80,14 +88,19 @@ def _read_package(path: Path, name: str, limits: Limits) -> Source:
                 source.text += " ".join(_found(pattern, _NOT_PRINTED.sub(b"", package.read(member)))) + " "
             if pattern := _pattern_for(member.filename, _FONTS):
                 source.fonts.update(_found(pattern, package.read(member)))
-            if member.filename.endswith(".rels") and _LINKED_IMAGE.search(package.read(member)):
-                source.findings.append(Finding("link-not-fetched", f"'{name}' links to images that are not shown."))
+            if _LINKING.fullmatch(member.filename):
+                source.findings = source.findings or _check_links(package.read(member), name)
     if any(_SIGNATURE.match(member.filename) for member in members):
         source.findings.append(signature_removed(name))
     if any(_EMBEDDED_FILE.match(member.filename) for member in members):
         message = f"'{name}' has embedded files, of which only a picture is shown."
         source.findings.append(Finding("object-not-converted", message))
     return source
+
+
+def _check_links(markup: bytes, name: str) -> list[Finding]:
+    message = f"'{name}' links to images or other files that are not shown."
+    return [Finding("link-not-fetched", message)] if _LINK.search(markup) else []
 
 
 def _pattern_for(member: str, patterns: dict[str, bytes]) -> bytes | None:

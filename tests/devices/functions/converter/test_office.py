@@ -3,14 +3,18 @@ import hashlib
 import io
 import re
 import subprocess
+import sys
 import zipfile
 import zlib
+from functools import partial
+from pathlib import Path
 
 import pytest
 from Cryptodome.Cipher import AES
 from Cryptodome.Util.Padding import pad
 
 from oakgall.devices.functions import installed
+from oakgall.devices.functions.office.confinement import can_limit_reading, confined
 from oakgall.devices.functions.office.libreoffice import running
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
@@ -37,9 +41,8 @@ SLIDES = flat_odf("presentation", SLIDE)
 
 def saved_as(folder, content, export_filter, **options):
     (source := folder / "source").write_bytes(content)
-    office = running({})
-    with office.opened(source, "", "") as model:
-        model.storeToURL((folder / "saved").as_uri(), office.properties({"FilterName": export_filter, **options}))
+    with running({}).opened(source, "", "") as model:
+        running({}).export(model, folder / "saved", export_filter, {}, **options)
     return (folder / "saved").read_bytes()
 
 
@@ -116,6 +119,40 @@ def test_links_are_not_followed(workbench, tmp_path, web_server):
     assert "Private" not in text_of(workbench, result)
     assert (48, 32) not in [each[2:4] for each in opened(workbench, result)[0].get_images()]
     assert web_server.requests == []
+
+
+LINKED_FILL = """<office:styles><draw:fill-image draw:name="far" xlink:href="LINK"/></office:styles>
+    <office:automatic-styles><style:style style:name="filled" style:family="graphic">
+    <style:graphic-properties draw:fill="bitmap" draw:fill-image-name="far"/></style:style></office:automatic-styles>"""
+
+
+@pytest.mark.skipif(not can_limit_reading(), reason="the kernel has no Landlock")
+@pytest.mark.parametrize(
+    ("shape", "head"),
+    [
+        ('<draw:frame svg:width="8cm" svg:height="8cm"><draw:object xlink:href="LINK"/></draw:frame>', ""),
+        ('<draw:frame svg:width="8cm" svg:height="8cm"><draw:object-ole xlink:href="LINK"/></draw:frame>', ""),
+        ('<draw:rect draw:style-name="filled" svg:width="8cm" svg:height="8cm"/>', LINKED_FILL),
+    ],
+    ids=["object", "ole", "fill"],
+)
+def test_links_that_libreoffice_follows_despite_its_settings_lead_nowhere(workbench, tmp_path, web_server, shape, head):
+    (picture := tmp_path / "private.png").write_bytes(samples.image("PNG"))
+    (note := tmp_path / "private.txt").write_text("Private words")
+    slides = flat_odf("presentation", f"<draw:page>{shape}</draw:page>", head)
+    for link in picture.as_uri(), note.as_uri(), f"{web_server.url}/a.png":
+        result = converted(workbench, "a", slides.replace(b"LINK", link.encode()))
+        assert "Private" not in text_of(workbench, result) and codes(result) == ["link-not-fetched"]
+        assert (48, 32) not in [each[2:4] for each in opened(workbench, result)[0].get_images()]
+    assert web_server.requests == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the filter is Linux's")
+def test_a_confined_program_can_open_no_connection_and_its_starter_still_can(web_server):
+    fetch = [sys.executable, "-c", f"import socket; socket.create_connection({web_server.server_address})"]
+    start = partial(subprocess.run, fetch, capture_output=True)
+    assert b"PermissionError" in confined(start, [Path("/")]).stderr
+    assert start().returncode == 0
 
 
 def test_macros_do_not_run(workbench):
