@@ -136,7 +136,8 @@ class Pod:
     def _resources(self) -> Object:
         """The limits leave room for every engine at its cap, so that its device kills it before the kernel does."""
         own_mib = 1024 if self.host == MAIN_HOST else 256
-        caps = (self.portable.slots[leaf.path] * leaf.function.memory for leaf in self.leaves if leaf.function)
+        engines = ((leaf.function, self.portable.slots[leaf.path] + leaf.spare_slots) for leaf in self.leaves)
+        caps = (count * function.memory for function, count in engines if function)
         most_mib = sum(caps) >> 20
         usual_mib = min(most_mib, 256 * sum(self.slots))
         return {

@@ -2,6 +2,9 @@
 
 Its credit is its number of slots, so that waiting work stays with its parent. Only while its tasks prove shorter than
 a message's round trip does it ask for more to be sent ahead, and it gives those back as soon as one proves long.
+
+Its spare slots take only tasks of a project that has none running here, so that one project's long tasks do not hold
+another project up. The parent decides when to send such a task.
 """
 
 import asyncio
@@ -38,8 +41,10 @@ class Leaf:
         self._survey = function.survey(device.settings)
         self._version = f"{function.name}/{self._survey.version}".replace(" ", "-")
         setup = replace(setup, code=str(device.folder))
-        count = 0 if self._survey.missing else device.slots
-        self._slots = [Slot(function, setup, scratch, self._version, self._done) for _ in range(count)]
+        self._size, self._spare = (0, 0) if self._survey.missing else (device.slots, device.spare_slots)
+        self._slots = [
+            Slot(function, setup, scratch, self._version, self._done) for _ in range(self._size + self._spare)
+        ]
         self._waiting: list[Task] = []
         self._finished: list[Finish] = []
         """Kept until the parent has been told, so that an exception loses none."""
@@ -83,10 +88,10 @@ class Leaf:
                 case Withdraw(gently=False):
                     for slot in self._slots:
                         slot.withdraw(message.attempt)
-                case Withdraw():
-                    pass
                 case Drain():
                     self._draining = message.draining
+                case _:  # A running task is left to finish, and the other messages are for logical devices.
+                    pass
         self._act()
 
     def _done(self, finishes: list[Finish]) -> None:
@@ -117,7 +122,7 @@ class Leaf:
         if not self._tell:
             return
         messages: list[Up] = []
-        credit = -1 if self._draining else len(self._slots) * (_AHEAD if ahead else 1)
+        credit = -1 if self._draining else self._size * (_AHEAD if ahead else 1)
         if credit != self._told_credit:
             self._told_credit = credit
             messages.append(self._offers(credit))
@@ -126,7 +131,7 @@ class Leaf:
             self._tell(messages)
             self._finished.clear()
         # Whether a slot is free decides `if-busy`, so that is told at once. The rest is only for people to see.
-        if (full := self.busy == len(self._slots) and not ahead) != self._told_full or tell_status:
+        if (full := self.busy >= self._size and not ahead) != self._told_full or tell_status:
             self._told_full = full
             self._tell_status()
         elif not self._status_timer:
@@ -139,18 +144,27 @@ class Leaf:
 
     def _fill_slots(self, ahead: bool) -> None:
         free = sorted((slot for slot in self._slots if not slot.tasks), key=lambda slot: not slot.engine)
-        for place, slot in enumerate(free):
+        ordinary = max(0, len(free) - self._spare)
+        for place, slot in enumerate(free[:ordinary]):
             if self._waiting and not slot.tasks:
-                count = ceil(len(self._waiting) / (len(free) - place)) if ahead else 1
+                count = ceil(len(self._waiting) / (ordinary - place)) if ahead else 1
                 tasks, self._waiting = self._waiting[:count], self._waiting[count:]
                 slot.begin(tasks)
+        for spare in free[ordinary:] if self._waiting else ():
+            running = {slot.tasks[0].project for slot in self._slots if slot.tasks}
+            place = next((place for place, task in enumerate(self._waiting) if task.project not in running), None)
+            if place is None:
+                break
+            if not spare.tasks:
+                spare.begin([self._waiting.pop(place)])
 
     def _offers(self, credit: int) -> Offers:
         if self._draining:
             return Offers([], complete=False)
         offer = Offer(
             operations=self._operations,
-            slots=len(self._slots),
+            slots=self._size,
+            spare_slots=self._spare,
             credit=credit,
             labels=self._device.labels,
             languages=self._survey.languages,
@@ -165,7 +179,7 @@ class Leaf:
         self._status_timer = None
         state = "unusable" if self._survey.missing else "draining" if self._draining else "ready"
         engines = tuple(slot.engine.pid for slot in self._slots if slot.engine)
-        status = Status("", state, self._operations, len(self._slots), self.busy, engines, note=self._survey.missing)
+        status = Status("", state, self._operations, self._size, self.busy, engines, note=self._survey.missing)
         if self._tell and status != self._told_status:
             self._told_status = status
             self._tell([status])

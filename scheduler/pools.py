@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from ..model.document import Document, files_of
 from ..model.messages import Offer, Offers, Task
-from .needs import need_of as need_of
 from .usage import PATIENCE, Usage
 
 _FILES_REMEMBERED = 10_000

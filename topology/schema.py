@@ -63,6 +63,7 @@ class FlowSection(Section, frozen=True):
 class DeviceSection(Section, frozen=True):
     function: str = ""
     slots: Count | None = None
+    spare_slots: Annotated[int, Meta(ge=0)] | None = None
     memory: Count | None = None
     """Mebibytes at which an engine is killed."""
     settings: dict[str, Any] = {}

@@ -22,6 +22,8 @@ from .typed import build
 MAIN_HOST = "main"
 """The controller's host."""
 
+_SPARE_SLOTS = 2
+
 _CONTROLLERS_OWN = (REVIEW, *RENDITION_OPERATIONS)
 """Operations that no device offers, and that therefore stand only in the controller's flows."""
 
@@ -37,6 +39,7 @@ class Device:
     flows: Mapping[str, Flow] = field(default_factory=dict[str, Flow])
     function: Function | None = None
     slots: int = 0
+    spare_slots: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict[str, Any])
     folder: Path = Path()
     """The topology's, where an administrator's own modules are."""
@@ -123,8 +126,8 @@ class _TreeReader:
         return self._leaf(node, section, device) if section.function else self._logical(node, section, device)
 
     def _logical(self, node: Located, section: DeviceSection, device: Device) -> Device:
-        for key in "slots", "memory", "settings":
-            if getattr(section, key):
+        for key in "slots", "spare-slots", "memory", "settings":
+            if getattr(section, key.replace("-", "_")):
                 node.at(key).refuse(f"Only a function device has '{key}'.", "Move it to a function device.")
         children = self.children(section.devices, device)
         offered = _offered(children)
@@ -147,9 +150,19 @@ class _TreeReader:
             offers={name: replace(signature, labels=(device.labels,)) for name, signature in signatures.items()},
             function=replace(function, memory=section.memory << 20) if section.memory else function,
             slots=section.slots or _cores(),
+            spare_slots=_spare_slots(section, function),
             settings=section.settings,
             folder=self._folder,
         )
+
+
+def _spare_slots(section: DeviceSection, function: Function) -> int:
+    if section.spare_slots is not None:
+        return section.spare_slots
+    built_in = all(operation.code.startswith("oakgall.") for operation in function.operations)
+    if section.slots and (function.name == "custom" or not built_in):
+        return 0  # Other people's code may rely on the number that they gave, for a licence or a lock.
+    return min(section.slots or _SPARE_SLOTS, _SPARE_SLOTS)
 
 
 def _offered(children: tuple[Device, ...]) -> dict[str, Signature]:

@@ -6,7 +6,7 @@ from ...model.document import Document, Value
 from ...model.failure import Fault
 from ...model.flow import Timeout
 from ...model.messages import Finish, Report, Task
-from ...scheduler.pools import need_of
+from ...scheduler.needs import need_of
 from ..admission import SYNC_RANK
 from ..root import Root
 

@@ -22,8 +22,8 @@ from ...model.failure import Failure, Fault
 from ...model.flow import Timeout
 from ...model.job import public_id
 from ...model.messages import Checkpoint, Finish, Report
+from ...scheduler.needs import need_of
 from ...scheduler.node import Held, Subtask
-from ...scheduler.pools import need_of
 from .cache import Cache
 from .entries import Entry, Result
 from .renaming import renamed

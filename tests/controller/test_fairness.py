@@ -1,14 +1,18 @@
 """Projects that compete in a real cluster, seen through HTTP and the command line."""
 
+import socket
+
 import pytest
 
+from oakgall.devices.functions import installed
+from oakgall.topology.tree import load
 from tests.cluster import Cluster, eventually
 from tests.controller.access.test_tokens import bearer, issue
 
 TOPOLOGY = """
 limits: {waiting-jobs: 60}
 devices:
-  floor: {devices: {room: {devices: {probe: {function: probe, slots: 1}}}}}
+  floor: {devices: {room: {devices: {probe: {function: probe, slots: 1, spare-slots: 0}}}}}
 flows:
   probe: {params: {sleep: {}}, stages: [{run: probe, with: {sleep: $sleep}}]}
 """
@@ -89,3 +93,49 @@ def test_a_project_that_fills_the_backlog_leaves_the_others_their_part(cluster):
     for job in reversed(jobs):
         cluster.steer(job, "cancel")
     assert cluster.run("probe", project="flood")["state"] == "succeeded"
+
+
+def test_a_hanging_source_holds_up_only_the_project_that_uses_it(tmp_path):
+    (tmp_path / "a.txt").write_text("Some words.")
+    with socket.create_server(("127.0.0.1", 0), backlog=64) as silent:
+        topology = f"""
+        extends: default
+        sources:
+          silent: {{type: http, url: "http://127.0.0.1:{silent.getsockname()[1]}/{{key}}", timeout: 1h}}
+          shelf: {{type: folder, path: ., projects: [modest]}}
+        """
+        with Cluster(tmp_path, topology) as cluster:
+            cluster.http.put("/v1/projects/modest").raise_for_status()
+            hanging = submit(cluster, "default", 10, source="silent", key="a.txt")
+            eventually(lambda: cluster.devices()["transfer/carrier"]["busy"] == 4)
+            for _ in range(3):
+                assert cluster.run("probe", project="modest", source="shelf", key="a.txt")["state"] == "succeeded"
+            eventually(lambda: cluster.devices()["transfer/carrier"]["busy"] == 4)
+            assert not any(cluster.history(job) for job in hanging), "a running task was disturbed"
+
+
+def test_a_long_task_after_many_short_ones_does_not_hold_another_project_up(tmp_path):
+    """The short ones have the device ask for tasks ahead, so that it is the device that must use its spare slot."""
+    with Cluster(tmp_path, TOPOLOGY.replace("spare-slots: 0", "spare-slots: 1")) as cluster:
+        cluster.http.put("/v1/projects/modest").raise_for_status()
+        no_ops = f"<Commands>{'<Command><CmdName>probe</CmdName></Command>' * 50}</Commands>"
+        cluster.http.post("/v1/commands", content=no_ops).raise_for_status()
+        submit(cluster, "default", 1, sleep=600)
+        eventually(lambda: cluster.devices()["floor/room/probe"]["busy"])
+        assert cluster.run("probe", project="modest")["state"] == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("device", "spare_slots"),
+    [
+        ("function: probe", 2),
+        ("function: probe, slots: 1", 1),
+        ("function: custom", 2),
+        ("function: custom, slots: 4", 0),
+        ("function: custom, slots: 4, spare-slots: 3", 3),
+    ],
+)
+def test_the_slots_given_for_other_peoples_code_are_exceeded_only_on_request(tmp_path, device, spare_slots):
+    file = tmp_path / "topology.yaml"
+    file.write_text(f"{{devices: {{it: {{{device}}}, p: {{function: probe}}}}, flows: {{probe: [{{run: probe}}]}}}}")
+    assert load(file, installed()).root.children[0].spare_slots == spare_slots
