@@ -2,23 +2,30 @@
 
 Jobs wait in the database, in lanes. A few of each lane are resident: in memory, and given to the node as tasks. A new
 job becomes resident at once if its lane has room and nothing older; the rest are paged in, oldest first.
+
+A stored job that cannot be read back fails, and its lane goes on.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+import asyncio
+from collections.abc import Callable, Container, Iterable, Mapping
 
 from sqlalchemy import Connection
 
-from ..devices.duty import Duty
+from ..devices.duty import Duty, Guard
 from ..model.document import files_of
-from ..model.messages import Checkpoint, Down, Task
+from ..model.failure import Fault
+from ..model.job import public_id
+from ..model.messages import Checkpoint, Down, Finish, Task
 from ..storage.store import Store
 from .database import jobs
 from .database.connection import Database
-from .database.records import JobRecord, Lane
+from .database.records import JobRecord, Lane, StoredCommand
 from .journal import Resident
 from .lanes import Lanes, LaneState, weight_of
 
 _JOBS_A_READ = 50
+_RETRY = 5
+"""Seconds until a lane is tried again whose jobs could not even be listed."""
 
 _NOTHING_OLDER = 2**62
 
@@ -26,10 +33,19 @@ _Page = list[tuple[JobRecord, Task]]
 
 
 class Backlog:
-    def __init__(self, database: Database, store: Store, to_node: Callable[[list[Down]], None]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        store: Store,
+        definitions: Container[str],
+        to_node: Callable[[list[Down]], None],
+        to_journal: Callable[[Resident, Finish], None],
+    ) -> None:
         self._database = database
         self._store = store
+        self._definitions = definitions
         self._to_node = to_node
+        self._to_journal = to_journal
         self._lanes = Lanes()
         self.duty = Duty("backlog", self._fill_lanes)
         self.residents: dict[int, Resident] = {}
@@ -92,10 +108,31 @@ class Backlog:
     async def _page_in(self, lane: LaneState, after: int) -> int:
         """Returns the id after which the lane may have more jobs."""
         room = max(1, self._lanes.allowance(lane.key.project) // 2)
-        # Queued with the writes, so that it is woken in order with any change to these jobs.
-        page, full = await self._database.write(self._load, lane.key, after, room)
-        self._give_to_node(page, lane)
-        return page[-1][0].id if full else _NOTHING_OLDER
+        with Guard("backlog", lane=lane.key):
+            # Queued with the writes, so that it is woken in order with any change to these jobs.
+            page, full = await self._database.write(self._load, lane.key, after, room)
+            self._give_to_node(page, lane)
+            return page[-1][0].id if full else _NOTHING_OLDER
+        with Guard("backlog", lane=lane.key):  # The page has failed. Taking its jobs one by one finds the cause.
+            ids = await self._database.write(jobs.ids_in_lane, lane.key, after, min(room, _JOBS_A_READ))
+            for job in ids:
+                await self._page_in_alone(lane, job)
+            return max(ids, default=_NOTHING_OLDER)
+        asyncio.get_running_loop().call_later(_RETRY, self.look_again, lane.key, after + 1)
+        return _NOTHING_OLDER
+
+    async def _page_in_alone(self, lane: LaneState, id: int) -> None:
+        with Guard("backlog", job=public_id(id)):
+            self._give_to_node(await self._database.write(self._load_alone, id), lane)
+            return
+        key = lane.key
+        job = JobRecord(id, key.project, key.requester, key.flow, key.rank, None, "queued", StoredCommand(""))
+        with Guard("backlog", job=public_id(id)):  # Its own record names its callback, if that much can be read.
+            [job] = await self._database.write(jobs.by_ids, [id])
+        if self.open and id not in self.residents:
+            job.command.masks = ["unknown"]  # So that its ending erases any secrets that it has.
+            self._admit(job, lane)
+            self._to_journal(self.residents[id], Finish(id, failure=jobs.DAMAGED_JOB))
 
     def _give_to_node(self, page: _Page, lane: LaneState) -> None:
         page = [(job, task) for job, task in page if job.id not in self.residents and self.open]
@@ -108,14 +145,22 @@ class Backlog:
         page: _Page = []
         while found := jobs.next_in_lane(connection, lane, after, min(room, _JOBS_A_READ)):
             for job in found:
-                secrets = jobs.secrets_of(connection, job.id) if job.command.masks else {}
-                checkpoints = jobs.checkpoints(connection, job.id) if job.stages else []
-                page.append((job, _task(job, secrets, list(filter(self._intact, checkpoints)))))
+                page.append((job, self._restored(connection, job)))
                 room -= weight_of(job)
                 if room <= 0:
                     return page, True
             after = found[-1].id
         return page, False
+
+    def _load_alone(self, connection: Connection, id: int) -> _Page:
+        return [(job, self._restored(connection, job)) for job in jobs.by_ids(connection, [id]) if job.under_way]
+
+    def _restored(self, connection: Connection, job: JobRecord) -> Task:
+        if job.command.definition not in self._definitions:
+            raise Fault.of(jobs.DAMAGED_JOB)
+        secrets = jobs.secrets_of(connection, job.id) if job.command.masks else {}
+        checkpoints = jobs.checkpoints(connection, job.id) if job.stages else []
+        return _task(job, secrets, list(filter(self._intact, checkpoints)))
 
     def _intact(self, checkpoint: Checkpoint) -> bool:
         """Work whose file was found damaged, and removed, is done again."""

@@ -44,8 +44,8 @@ class Root:
         callbacks: Callbacks,
     ) -> None:
         self.device = Logical(Node(definitions, (child.name for child in topology.root.children)))
-        self.backlog = Backlog(database, store, self.device.from_parent)
         self.journal = Journal(database, store, callbacks, topology.declared.retention, self._written, self._committed)
+        self.backlog = Backlog(database, store, definitions, self.device.from_parent, self.journal.note)
         self.on_ended: list[Callable[[JobRecord], None]] = []
         """Told of each ending once it is committed."""
         self.on_step: list[Callable[[JobRecord, Step], None]] = []

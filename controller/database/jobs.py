@@ -9,6 +9,7 @@ from typing import Any, get_args
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
+from ...devices.duty import Guard
 from ...model.failure import Failure
 from ...model.flow import Flow
 from ...model.job import ENDED, StageSummary, State
@@ -21,6 +22,12 @@ _command = msgspec.json.Decoder(StoredCommand).decode
 _stages = msgspec.json.Decoder(list[StageSummary]).decode
 _outcome = msgspec.json.Decoder(Outcome).decode
 _LANE = (jobs.c.flow, jobs.c.project, jobs.c.requester, jobs.c.rank)
+_IN_LANE = (
+    select(jobs)
+    .where(UNDER_WAY, *(column == bindparam(column.name) for column in _LANE), jobs.c.id > bindparam("after"))
+    .order_by(jobs.c.id)
+    .limit(bindparam("n"))
+)
 
 DAMAGED_JOB = Failure(
     "damaged-job", "The task database's record of this job cannot be read.", "Submit the job again.", "system"
@@ -93,9 +100,12 @@ def next_in_lane(connection: Connection, lane: Lane, after: int, limit: int) -> 
 
 @cache
 def _next_in_lane(dialect: str) -> Select[Any]:
-    conditions = (column == bindparam(column.name) for column in _LANE)
-    query = select(jobs).where(UNDER_WAY, *conditions, jobs.c.id > bindparam("after"))
-    return bulk.as_one_row(dialect, query.order_by(jobs.c.id).limit(bindparam("n")))
+    return bulk.as_one_row(dialect, _IN_LANE)
+
+
+def ids_in_lane(connection: Connection, lane: Lane, after: int, limit: int) -> Sequence[int]:
+    query = _IN_LANE.with_only_columns(jobs.c.id)
+    return connection.scalars(query, {**lane._asdict(), "after": after, "n": limit}).all()
 
 
 def lanes(connection: Connection) -> list[Lane]:
@@ -115,7 +125,12 @@ def last_id(connection: Connection) -> int:
 
 
 def definitions(connection: Connection) -> dict[str, Flow]:
-    return {row.id: msgspec.json.decode(row.definition, type=Flow) for row in connection.execute(select(flows))}
+    """One that cannot be decoded is left out, and fails only the jobs that are pinned to it."""
+    found: dict[str, Flow] = {}
+    for row in connection.execute(select(flows)):
+        with Guard("backlog", definition=row.id):
+            found[row.id] = msgspec.json.decode(row.definition, type=Flow)
+    return found
 
 
 def steps(connection: Connection, job: int) -> list[Step]:

@@ -16,7 +16,7 @@ async def paging(folder, jobs):
     database, given = Database(f"sqlite:///{folder}/tasks.db"), asyncio.Queue()
     await database.write(schema.prepare)
     await database.write(job_changes.accept, jobs, {})
-    backlog = Backlog(database, Store(folder), lambda tasks: [given.put_nowait(task) for task in tasks])
+    backlog = Backlog(database, Store(folder), {"flow"}, lambda tasks: [given.put_nowait(each) for each in tasks], None)
     duty = asyncio.create_task(backlog.duty.run())
     async with asyncio.timeout(60):
         yield backlog, given
