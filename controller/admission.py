@@ -26,7 +26,7 @@ from .params import mask_secrets, read_params, read_secrets
 from .templates import Templates
 
 SYNC_RANK = 10_000
-"""Added to the priority of a job whose caller waits, which puts it ahead of all whose callers do not."""
+"""Added to the priority of a job whose caller waits, which puts it ahead of its project's other jobs."""
 
 _CMD_ID = re.compile(r"[^\x00-\x1f]{1,255}")
 _LONGEST_KEY = 4096

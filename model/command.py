@@ -15,7 +15,7 @@ class JobParams(Params, frozen=True):
     mode: Annotated[Literal["sync", "async"], Meta(description="`sync` answers when the job ends.")] = "sync"
     wait: Annotated[float, Meta(ge=0, le=1e9, description="Seconds after which a sync call answers 202.")] = 1e9
     if_busy: Annotated[Literal["queue", "reject"], Meta(description="`reject`: 503 if no engine is idle.")] = "queue"
-    priority: Annotated[int, Meta(ge=-1000, le=1000, description="From -1000 to 1000; higher goes first.")] = 0
+    priority: Annotated[int, Meta(ge=-1000, le=1000, description="In its project, higher goes first.")] = 0
     project: Annotated[str, Meta(description="The project that the job belongs to.")] = "default"
     callback: Annotated[str, Meta(description="A declared callback, told when the job ends.")] = ""
     cache: Annotated[Literal["use", "refresh"], Meta(description="`refresh` does all work anew.")] = "use"

@@ -50,7 +50,8 @@ async def members_and_tokens(call: Call) -> Response:
         for token in access.tokens(call.requester)
         if token.project == project or (token.project == EVERY_PROJECT and token.requester in names)
     ]
-    return render(call, "access.html", members=members, tokens=tokens, roles=get_args(Role))
+    priority = access.projects[project]
+    return render(call, "access.html", members=members, tokens=tokens, roles=get_args(Role), priority=priority)
 
 
 @routes.page("/console/changes")

@@ -32,7 +32,7 @@ class ReviewListing(ProjectChoice):
 
 @routes.add("GET", "/v1/reviews", query=ReviewListing, gives={"application/json": list[ReviewSummary]})
 async def list_reviews(call: Call) -> Response:
-    """The documents that wait for a verifier or are claimed: by priority, then oldest first."""
+    """The documents that wait for a verifier or are claimed. Projects take turns, each by priority and age."""
     listing, reviews = call.query(ReviewListing), call.controller.reviews
     if listing.job:
         job = await call.controller.jobs.find(listing.job, call.requester)

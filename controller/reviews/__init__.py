@@ -8,6 +8,7 @@ queries.py    the queue, the claims and the decisions, in table.py
 import asyncio
 import time
 from datetime import UTC, datetime
+from itertools import count
 
 from msgspec.structs import asdict
 
@@ -27,6 +28,8 @@ class Reviews:
         self._core = core
         self._database = core.database
         self.stage = ReviewStage(core)
+        self._turns = count(1)
+        self._last_turn: dict[str, int] = {}
 
     async def start(self) -> None:
         self._core.root.device.node.interceptors.insert(0, self.stage)
@@ -41,7 +44,8 @@ class Reviews:
         return review
 
     async def queue(self, projects: list[str], offset: int, limit: int) -> list[ReviewSummary]:
-        return [_summary(each) for each in await self._database.read(queries.queue, projects, offset, limit)]
+        found = await self._database.read(queries.queue, self._in_turn(projects), offset, limit)
+        return [_summary(each) for each in found]
 
     async def of_job(self, job: int, offset: int, limit: int) -> list[ReviewSummary]:
         return [_summary(each) for each in await self._database.read(queries.of_job, job, offset, limit)]
@@ -63,7 +67,12 @@ class Reviews:
         )
 
     async def claim_next(self, projects: list[str], verifier: Requester) -> str | None:
-        return await self._database.write(queries.claim_next, projects, verifier.name, time.time())
+        in_turn = list(self._in_turn(projects))
+        if not (claimed := await self._database.write(queries.claim_next, in_turn, verifier.name, time.time())):
+            return None
+        project, id = claimed
+        self._last_turn[project] = next(self._turns)
+        return id
 
     async def claim(self, review: ReviewRecord, verifier: Requester) -> None:
         await self._database.write(queries.claim, review.id, verifier.name, time.time())
@@ -86,6 +95,11 @@ class Reviews:
     async def reject(self, review: ReviewRecord, verifier: Requester, reason: str) -> None:
         reason = " ".join("".join(each if each.isprintable() else " " for each in reason).split())
         await self._decide(review, Outcome("rejected", verifier.name, reason=reason))
+
+    def _in_turn(self, projects: list[str]) -> dict[str, int]:
+        """With their priorities: the highest first, and among equals the one that has waited longest for a claim."""
+        priorities = {name: self._core.access.projects.get(name, 0) for name in projects}
+        return dict(sorted(priorities.items(), key=lambda each: (-each[1], self._last_turn.get(each[0], 0))))
 
     async def _check(self, review: ReviewRecord, decision: Decision) -> None:
         await asyncio.to_thread(proofs.check, decision, await self.document(review), self._core.store)

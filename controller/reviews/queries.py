@@ -3,12 +3,12 @@
 A claim is a name and a time. Nothing has to happen for an abandoned one to lapse.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Select, func, or_, select
+from sqlalchemy import Connection, Select, case, func, or_, select
 
 from ...model.document import Document, Value
 from ...model.failure import Fault
@@ -20,6 +20,7 @@ from ..database.records import JobRecord
 from .table import reviews
 
 _reviews, _jobs = reviews.c, tables.jobs.c
+_IN_A_PROJECT = _reviews.lateness, _reviews.job, _reviews.place
 
 Verdict = Literal["approved", "rejected"]
 
@@ -100,8 +101,17 @@ def contents(connection: Connection, id: str) -> tuple[Document, Decision]:
     return msgspec.json.decode(row[0], type=Document), msgspec.json.decode(row[1] or "{}", type=Decision)
 
 
-def queue(connection: Connection, projects: Sequence[str], offset: int, limit: int) -> list[ReviewRecord]:
-    return _records(connection, _queue(projects).offset(offset).limit(limit))
+def queue(connection: Connection, projects: Mapping[str, int], offset: int, limit: int) -> list[ReviewRecord]:
+    """`projects` has their priorities, in the order of their turns. The list is in the order of the claims to come."""
+    query = _queue(list(projects))
+    if len(projects) > 1:
+        turns = {project: turn for turn, project in enumerate(projects)}
+        query = query.order_by(None).order_by(
+            case(dict(projects), value=_reviews.project).desc(),
+            func.row_number().over(partition_by=_reviews.project, order_by=_IN_A_PROJECT),
+            case(turns, value=_reviews.project),
+        )
+    return _records(connection, query.offset(offset).limit(limit))
 
 
 def of_job(connection: Connection, job: int, offset: int, limit: int) -> list[ReviewRecord]:
@@ -109,12 +119,14 @@ def of_job(connection: Connection, job: int, offset: int, limit: int) -> list[Re
     return _records(connection, query.offset(offset).limit(limit))
 
 
-def claim_next(connection: Connection, projects: Sequence[str], verifier: str, now: float) -> str | None:
+def claim_next(connection: Connection, projects: Sequence[str], verifier: str, now: float) -> tuple[str, str] | None:
+    """From the first of the projects that has a free document. Returns that project and the review's id."""
     unclaimed = or_(_reviews.claim_expires.is_(None), _reviews.claim_expires <= now)
-    id = connection.scalar(_queue(projects).with_only_columns(_reviews.id).where(unclaimed).limit(1))
-    if id:
-        claim(connection, id, verifier, now)
-    return id
+    for project in projects:
+        if id := connection.scalar(_queue([project]).with_only_columns(_reviews.id).where(unclaimed).limit(1)):
+            claim(connection, id, verifier, now)
+            return project, id
+    return None
 
 
 def claim(connection: Connection, id: str, verifier: str, now: float) -> None:
@@ -174,7 +186,7 @@ def _queue(projects: Sequence[str]) -> Select[Any]:
     """A cancelled job's documents leave the queue with no change to their rows, and are back if it is retried."""
     state = select(_jobs.state).where(_jobs.id == _reviews.job).scalar_subquery()
     query = _summaries().where(_reviews.verdict.is_(None), _reviews.project.in_(projects), state == "review")
-    return query.order_by(_reviews.lateness, _reviews.job, _reviews.place)
+    return query.order_by(*_IN_A_PROJECT)
 
 
 def _records(connection: Connection, query: Select[Any]) -> list[ReviewRecord]:

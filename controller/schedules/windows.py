@@ -29,6 +29,7 @@ class ExecutionWindows:
         self.duty = Duty("windows", self._open_and_close)
 
     async def start(self) -> None:
+        self._core.access.on_removed.append(self._forget_project)
         for version, project, definition in await self._core.database.read(queries.all_windows):
             self._put_in_force(version, project)
             with Guard("windows", project=project):
@@ -66,6 +67,10 @@ class ExecutionWindows:
             self._core.root.device.node.interceptors.insert(0, self)
             self._core.admission.amendments.append(self._admit)
         self._in_force[project] = version
+
+    def _forget_project(self, project: str) -> None:
+        if project in self._in_force:
+            self._versions[self._in_force[project]] = Windows()
 
     def _readable(self, version: int) -> Windows:
         if version not in self._versions:

@@ -139,3 +139,22 @@ def test_the_slots_given_for_other_peoples_code_are_exceeded_only_on_request(tmp
     file = tmp_path / "topology.yaml"
     file.write_text(f"{{devices: {{it: {{{device}}}, p: {{function: probe}}}}, flows: {{probe: [{{run: probe}}]}}}}")
     assert load(file, installed()).root.children[0].spare_slots == spare_slots
+
+
+def test_projects_take_turns_with_a_verifier_unless_one_is_put_ahead(start_cluster, database_options):
+    def claims():
+        return [cluster.http.post("/v1/reviews/claim").json()["project"] for _ in range(4)]
+
+    def queue():
+        return [each["project"] for each in cluster.http.get("/v1/reviews").json()]
+
+    cluster = start_cluster(TOPOLOGY + "  check: [{run: review}]", database_options())
+    for project, priority in ("flood", 1000), ("modest", -1000):
+        cluster.http.put(f"/v1/projects/{project}").raise_for_status()
+        files = [(f"{n}.txt", b"words") for n in range(4)]
+        assert cluster.run("check", *files, project=project, priority=priority)["state"] == "review"
+    assert queue() == ["flood", "modest"] * 4
+    assert claims() == ["flood", "modest"] * 2
+    cluster.http.put("/v1/projects/modest/priority", json={"priority": 1}).raise_for_status()
+    assert queue() == ["modest"] * 4 + ["flood"] * 4
+    assert claims() == ["modest", "modest", "flood", "flood"]

@@ -48,3 +48,5 @@ def test_a_project_is_removed_whatever_it_once_had_and_leaves_nothing_to_inherit
     assert {"name": "old", "role": "administrator", "priority": 0} in http.get("/v1/projects").json()
     assert http.get("/v1/jobs?project=old").json() == []
     assert http.get("/v1/documents?project=old").json() == []
+    assert http.get("/v1/projects/old/windows").json()["windows"] == []
+    assert cluster.run("probe", project="old")["state"] == "succeeded"

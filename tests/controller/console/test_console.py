@@ -182,6 +182,15 @@ def test_a_token_is_made_used_and_revoked(visit):
     expect(hers.get_by_label("Token")).to_be_visible()
 
 
+def test_a_projects_priority_is_set(visit, cluster):
+    page = visit("/console/access")
+    page.get_by_label("Priority", exact=True).fill("-3")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    expect(page.get_by_label("Priority", exact=True)).to_have_attribute("value", "-3")
+    cluster.http.put("/v1/projects/default/priority", json={"priority": 0}).raise_for_status()
+
+
 def test_a_users_file_is_never_a_page(visit, cluster):
     job = cluster.run("probe", ("page.html", b"<!doctype html><script>alert(1)</script>"))
     page = visit(f"/console/jobs/{job['id']}")
