@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ....model.naming import is_clutter, natural_order
+from ....storage.below import Unusable, not_plain, open_file, open_folder
 from ....topology.intake import FolderSection
-from .below import Unusable, not_plain, open_file, open_folder
 
 _UNFINISHED = re.compile(r"(?is)\..*|.*\.(tmp|part|partial|filepart|crdownload)")
 """What copying programs write, before they rename it."""

@@ -6,11 +6,11 @@ from pathlib import Path
 from ....model.command import Command, Input
 from ....model.failure import Fault
 from ....model.limits import Limits
+from ....storage.below import Unusable
 from ....storage.store import Store
 from ...doors.command_xml import parse_commands
 from ..unattended import unattended
 from .arrivals import FileState
-from .below import Unusable
 from .ticket import Ticket, readable
 
 _BEGINS_AS_COMMAND = re.compile(

@@ -19,11 +19,11 @@ from ....model.job import Job
 from ....model.naming import result_names
 from ....model.sources import Folder
 from ....storage.store import Store
+from ....storage.whole_file import write_file
 from ....topology.intake import FolderSection
 from ...database.records import JobRecord
 from ...result_xml import result_xml, results_xml
 from ...views import view
-from .below import write_file
 from .ticket import Ticket
 
 _LONGEST_LABEL = 180

@@ -16,13 +16,13 @@ from ....devices.duty import Guard, report
 from ....devices.functions.transfer.places import Down, Refused
 from ....model.command import Command
 from ....model.failure import INTERNAL_ERROR, Failure, Fault
+from ....storage.below import Unusable, open_folder
 from ....topology.intake import FolderSection
 from ....topology.reader import expand
 from ...core import Core
 from ...database.records import JobRecord
 from ..polling import PollingService, on_thread
 from .arrivals import Arrivals, Snapshot, snapshot
-from .below import Unusable, open_folder
 from .commands import read_commands
 from .outbox import Outbox
 from .ticket import Ticket

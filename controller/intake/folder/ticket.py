@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 from ....model.failure import Failure, Fault
+from ....storage.below import Unusable, open_file, open_folder, remove_folder
+from ....storage.whole_file import write_file
 from ....topology.intake import FolderSection
 from ...database.records import JobRecord
 from .arrivals import FileState, Snapshot, snapshot
-from .below import Unusable, open_file, open_folder, remove_folder, write_file
 
 _TAKEN = ".taken"
 _DISCARDED = ".done"

@@ -11,7 +11,6 @@ import pytest
 from lxml import etree
 
 from oakgall.controller.intake.folder.arrivals import Arrivals
-from oakgall.controller.intake.folder.below import Unusable
 from oakgall.controller.intake.folder.commands import read_commands
 from oakgall.controller.intake.folder.outbox import Outbox
 from oakgall.controller.intake.folder.ticket import Ticket
@@ -19,6 +18,7 @@ from oakgall.devices.functions import installed
 from oakgall.model.failure import Failure, Fault
 from oakgall.model.limits import Limits
 from oakgall.model.naming import natural_order
+from oakgall.storage.below import Unusable
 from oakgall.storage.store import Store
 from oakgall.topology.intake import FolderSection
 from oakgall.topology.tree import load

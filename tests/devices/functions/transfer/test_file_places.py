@@ -3,6 +3,7 @@
 import errno
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
@@ -134,11 +135,12 @@ def test_a_target_may_refuse_or_replace(place, carrier):
 
 @pytest.mark.parametrize("links", [True, False])
 def test_jobs_that_deliver_the_same_names_at_once_lose_no_file(folder, carrier, monkeypatch, links):
-    def unsupported(*_):
+    def unsupported(*_, **__):
         raise OSError(errno.EOPNOTSUPP, "No links")
 
     if not links:
-        monkeypatch.setattr(Path, "hardlink_to", unsupported)
+        monkeypatch.delattr(os, "O_TMPFILE")
+        monkeypatch.setattr(os, "link", unsupported)
     jobs = [[(f"{number}.pdf", f"{job} {number}".encode()) for number in range(40)] for job in range(4)]
     with ThreadPoolExecutor() as threads:
         results = [each for job in threads.map(lambda files: carrier.deliver(*files), jobs) for each in job]
@@ -203,6 +205,19 @@ def test_links_work_only_inside_the_folder(folder, carrier):
     assert carrier.code("far/secret") == "bad-key"
     with pytest.raises(Fault, match="leaves its folder"):
         carrier.deliver(("a.pdf", b"x"), filename="far/{name}")
+
+
+@pytest.mark.parametrize("swapped", ["drawer", "drawer/a"])
+def test_a_link_that_is_swapped_in_after_the_check_leads_nowhere(folder, carrier, monkeypatch, swapped):
+    folder.put("outside/drawer/a", b"secret")
+    (folder.root / "inside" / swapped).parent.mkdir(exist_ok=True)
+    (folder.root / "inside" / swapped).symlink_to(folder.root / "outside" / swapped)
+    monkeypatch.setattr(os.path, "realpath", os.path.abspath)  # The check sees no link yet.
+    assert carrier.code("drawer/a") == "missing-key"
+    carrier.target(**folder.declaration, **{"if-exists": "replace"})
+    with suppress(Fault):
+        carrier.deliver(("a", b"overwritten"), filename="drawer/{name}")
+    assert (folder.root / "outside/drawer/a").read_bytes() == b"secret"
 
 
 def test_a_change_shows_though_size_and_time_are_kept(folder, carrier):

@@ -1,6 +1,6 @@
-"""Reads and writes below a folder that other users can change at any moment, without ever following a link.
+"""Opens what lies below a folder that other users can change at any moment, without ever following a link.
 
-A link would let them have the controller read, write or remove its own files. Checking for one first is not enough,
+A link would let them have Oakgall read, write or remove its own files. Checking for one first is not enough,
 since it can be swapped in after the check. So each step of a path is opened from the open folder before it, in a way
 that fails on a link. Only `root`, which the topology names, is trusted.
 """
@@ -9,20 +9,19 @@ that fails on a link. Only `root`, which the topology names, is trusted.
 
 import errno
 import os
-import shutil
 import stat
 import uuid
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
-from hashlib import sha256
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
-from ....storage.store import sync_path
+_PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY)
+"""Opens a folder without the right to list it."""
 
 
 class Unusable(Exception):
-    """Something in a jobs folder that is left where it is."""
+    """Something below the folder that cannot be used, and is left where it is."""
 
 
 def not_plain(name: str) -> Unusable:
@@ -30,47 +29,30 @@ def not_plain(name: str) -> Unusable:
 
 
 @contextmanager
-def open_folder(root: Path | int, *steps: str, create: bool = False) -> Generator[int]:
+def open_folder(root: Path | int, *steps: str, create: bool = False, to_list: bool = True) -> Generator[int]:
     """Gives its descriptor. `root` is a path, or the descriptor of a folder that is open already."""
-    folder = os.dup(root) if isinstance(root, int) else os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    flags = os.O_DIRECTORY | (os.O_RDONLY if to_list else _PASS_THROUGH)
+    folder = os.dup(root) if isinstance(root, int) else os.open(root, flags)
     try:
         for step in steps:
             if create:
                 with suppress(FileExistsError):
                     os.mkdir(step, dir_fd=folder)
                     os.fsync(folder)
-            parent, folder = folder, _open(folder, step, os.O_DIRECTORY)
+            parent, folder = folder, _open(folder, step, flags)
             os.close(parent)
         yield folder
     finally:
         os.close(folder)
 
 
-def open_file(root: Path | int, *steps: str) -> BinaryIO:
-    with open_folder(root, *steps[:-1]) as folder:
+def open_file(root: Path | int, *steps: str) -> BufferedReader:
+    with open_folder(root, *steps[:-1], to_list=False) as folder:
         descriptor = _open(folder, steps[-1], os.O_NONBLOCK | os.O_NOCTTY)  # Opening a pipe would wait for a writer.
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise not_plain(steps[-1])
     return os.fdopen(descriptor, "rb")
-
-
-def write_file(content: BinaryIO, root: Path, *steps: str) -> None:
-    """Have a file appear whole, in place of any that has its name, and survive a loss of power."""
-    for missing in [folder for folder in (*reversed(root.parents), root) if not folder.is_dir()]:
-        missing.mkdir(exist_ok=True)
-        sync_path(missing.parent)
-    # Always the same for one name, so that writing the file again removes what a crash has left.
-    part = f".{sha256(os.fsencode(steps[-1])).hexdigest()[:32]}.part"
-    with open_folder(root, *steps[:-1], create=True) as folder:
-        with suppress(FileNotFoundError):
-            os.unlink(part, dir_fd=folder)
-        with os.fdopen(os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as stream:
-            shutil.copyfileobj(content, stream)
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(part, steps[-1], src_dir_fd=folder, dst_dir_fd=folder)
-        os.fsync(folder)
 
 
 def remove_folder(parent: int, name: str) -> None:

@@ -1,0 +1,130 @@
+"""Writes a file below a folder so that it appears whole, and so that a kill leaves no part of it behind.
+
+Where the file system allows, the file has no name until it is complete, and the kernel discards it if its writer dies.
+On other file systems, such as NFS and SMB, it is written in a hidden subfolder. A part that a kill leaves there is
+removed when the write is repeated, or by any write into the same folder once the part is a day old.
+"""
+
+# ruff: noqa: PTH208 - pathlib cannot list a folder by its descriptor.
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import time
+import uuid
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from .below import Unusable, open_folder
+from .store import sync_path
+
+_PARTS = ".oakgall-parts"
+"""Parts have a folder of their own, so that finding them does not take a listing of all that was ever written."""
+_PART = re.compile(r"\.(\w+)-(\d+)-\w+\.part")
+"""A hash of the file's name, the time at which the write began, and a random number."""
+_ABANDONED_AFTER = 86_400
+_TRIES = 50
+_CHUNK = 1 << 20
+
+
+def write_file(content: BinaryIO, root: Path, *steps: str) -> None:
+    """Have a file appear, in place of any that has its name, and survive a loss of power."""
+    write_whole(content, root, *steps, replace=True)
+    with open_folder(root, *steps[:-1]) as folder:
+        os.fsync(folder)
+
+
+def write_whole(content: BinaryIO, root: Path, *steps: str, replace: bool) -> bool:
+    """False if the name is taken. The bytes are on the disk before they have the name, which itself is not synced."""
+    _make_folder(root)
+    with open_folder(root, *steps[:-1], create=True) as folder:
+        try:
+            for _ in range(_TRIES - 1):
+                with suppress(FileNotFoundError):  # Another writer has finished, and cleaned up under this one.
+                    return _write(content, folder, steps[-1], replace=replace)
+            return _write(content, folder, steps[-1], replace=replace)
+        finally:
+            _remove_parts(folder, steps[-1])
+
+
+def _write(content: BinaryIO, folder: int, name: str, *, replace: bool) -> bool:
+    with _unnamed_file(folder) or nullcontext() as unnamed:
+        if unnamed:
+            _copy(content, unnamed)
+            if not replace:
+                return _link(_path_of(unnamed), folder, name, folder)
+        with suppress(FileExistsError):
+            os.mkdir(_PARTS, dir_fd=folder)
+        with open_folder(folder, _PARTS) as parts:
+            part = f".{_hash(name)}-{time.time():.0f}-{uuid.uuid4().hex}.part"
+            if unnamed:  # Only a rename replaces a file, and that needs a name to start from.
+                _link(_path_of(unnamed), folder, part, parts)
+            else:
+                with os.fdopen(
+                    os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parts), "wb"
+                ) as stream:
+                    _copy(content, stream)
+            if replace:
+                os.replace(part, name, src_dir_fd=parts, dst_dir_fd=folder)
+            return replace or _name_if_free(part, parts, name, folder)
+
+
+def _unnamed_file(folder: int) -> BinaryIO | None:
+    with suppress(AttributeError, OSError):  # If the folder is to blame, the write of a part will say so.
+        return os.fdopen(os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o666, dir_fd=folder), "wb")
+
+
+def _path_of(unnamed: BinaryIO) -> str:
+    return f"/proc/self/fd/{unnamed.fileno()}"
+
+
+def _copy(content: BinaryIO, stream: BinaryIO) -> None:
+    content.seek(0)
+    shutil.copyfileobj(content, stream, _CHUNK)
+    stream.flush()
+    os.fsync(stream.fileno())
+
+
+def _link(source: str, source_folder: int, name: str, folder: int, *, follow: bool = True) -> bool:
+    try:
+        os.link(source, name, src_dir_fd=source_folder, dst_dir_fd=folder, follow_symlinks=follow)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _name_if_free(part: str, parts: int, name: str, folder: int) -> bool:
+    with suppress(OSError):
+        return _link(part, parts, name, folder, follow=False)
+    # A share that has no links. Renaming overwrites, so look first, and one at a time.
+    with open_folder(folder, ".") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with suppress(FileNotFoundError):
+            os.lstat(name, dir_fd=folder)
+            return False
+        os.rename(part, name, src_dir_fd=parts, dst_dir_fd=folder)
+    return True
+
+
+def _remove_parts(folder: int, name: str) -> None:
+    """Remove the parts of one file and those that are abandoned, and then their folder if it is empty."""
+    with suppress(OSError, Unusable), open_folder(folder, _PARTS) as parts:
+        for match in filter(None, map(_PART.fullmatch, os.listdir(parts))):
+            if match[1] == _hash(name) or int(match[2]) < time.time() - _ABANDONED_AFTER:
+                with suppress(FileNotFoundError):
+                    os.unlink(match[0], dir_fd=parts)
+        os.rmdir(_PARTS, dir_fd=folder)
+
+
+def _hash(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_path(folder.parent)
