@@ -27,7 +27,8 @@ class Retention:
         def in_use(hashes: list[str]) -> set[str]:
             return asyncio.run_coroutine_threadsafe(core.database.read(file_uses.in_use, hashes), loop).result(60)
 
-        await asyncio.to_thread(core.store.collect, await core.root.recorded_until(), in_use, only)
+        began = time.time()
+        await asyncio.to_thread(core.store.collect, began, in_use, only, await core.root.unrecorded())
 
     async def _remove_expired(self) -> float:
         await asyncio.sleep(self.interval)
@@ -37,6 +38,5 @@ class Retention:
 
     async def _collect_all(self) -> float:
         await asyncio.sleep(self.interval)
-        self._core.root.readmit_stuck()
         await self.collect()
         return time.time()

@@ -10,10 +10,12 @@ from msgspec.structs import replace
 
 from ..devices.duty import report
 from ..devices.logical import Logical
+from ..model.document import files_of
 from ..model.flow import Flow
 from ..model.job import StageSummary, public_id
 from ..model.messages import Commit, Committed, Drain, Finish, Report, Step, Up, Withdraw
 from ..scheduler.node import Node
+from ..storage.holds import Hold
 from ..storage.store import Store
 from ..topology.tree import Topology
 from .backlog import Backlog
@@ -43,6 +45,7 @@ class Root:
         store: Store,
         callbacks: Callbacks,
     ) -> None:
+        self.store = store
         self.device = Logical(Node(definitions, (child.name for child in topology.root.children)))
         self.journal = Journal(database, store, callbacks, topology.declared.retention, self._written, self._committed)
         self.backlog = Backlog(database, store, definitions, self.device.from_parent, self.journal.note)
@@ -70,22 +73,16 @@ class Root:
                 if self.backlog.residents:
                     await self._emptied.wait()
 
-    async def recorded_until(self) -> float:
-        """A time such that every file put before it that a job still needs is recorded as used."""
-        held = self.device.node.held.values()
-        # What running tasks make is not recorded yet, and what failed tasks made never is.
-        unrecorded = (each.run.began for each in held if each.run and (each.outstanding or each.run.has_failed))
-        before = min(unrecorded, default=time.time())
+    async def unrecorded(self) -> Hold:
+        """All that is needed now and that the database may not record as used by the time this returns."""
+        held, node = self.store.holds.together(), self.device.node
+        held.jobs |= self.backlog.residents.keys() | node.jobs_at_children()
+        await asyncio.sleep(0)  # A result that has just come in reaches the jobs that have joined its work.
+        # A result with a failure in it gets no checkpoint, and if it came from the cache it has no note either.
+        failed = [each.run.documents() for each in node.held.values() if each.run and each.run.has_failed]
         await self.journal.flush()
-        return before
-
-    def readmit_stuck(self) -> None:
-        """A job that waits for an absent device would hold `recorded_until` back for as long as it waits.
-
-        Withdrawn, it comes back from the backlog with its checkpoints, and no attempt is charged.
-        """
-        stuck = {job for status in self.device.statuses.values() for queue in status.queues for job in queue.jobs}
-        self.withdraw(stuck & self.backlog.residents.keys(), gently=True)
+        held.files |= await asyncio.to_thread(lambda: {file.sha256 for each in failed for file in files_of(each)})
+        return held
 
     def note_running(self, ids: Iterable[int]) -> None:
         """That a job has begun is not worth a write until somebody asks."""

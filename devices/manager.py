@@ -16,7 +16,7 @@ from ..model.messages import Drain
 from ..scheduler.node import Node
 from ..storage.store import CACHE_SECONDS
 from ..topology.tree import Device, Topology
-from .duty import Duty, running
+from .duty import Duty, report, running
 from .engine.protocol import Setup
 from .leaf import Leaf
 from .logical import Logical
@@ -29,6 +29,7 @@ class Manager:
     def __init__(self, topology: Topology, host: str, resources: Resources) -> None:
         self.topology = topology
         self.store = resources.store
+        self.store.on_error = lambda error, sha256: report(error, "collection", file=sha256)
         self._health = resources.health
         self._network = Network(topology, host, resources.socket)
         self._edges = [(parent, child) for parent, child in topology.root.edges() if child.host == host]

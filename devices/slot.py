@@ -78,7 +78,7 @@ class Slot:
         self._since = time.monotonic()
         if engine := self.engine or self._start_engine():
             ordered = [(task.operation, task.documents, _revealed(task), task.assets) for task in tasks]
-            engine.order(Order(ordered, self._since + _TICK))
+            engine.order(Order(ordered, self._since + _TICK, [task.job for task in tasks]))
             self._watch_in(_TICK, self._look)
 
     def withdraw(self, attempt: int) -> None:

@@ -18,7 +18,7 @@ _CHANGED = Failure("transfer-failed", "A file changed on its way between hosts."
 
 class Carrier(Protocol):
     async def fetch(self, file: Blob) -> None: ...
-    async def push(self, file: Blob) -> None: ...
+    async def push(self, file: Blob, job: int) -> None: ...
 
 
 class OverEdge:
@@ -38,8 +38,8 @@ class OverEdge:
                 return
         raise Fault.of(_CHANGED)
 
-    async def push(self, file: Blob) -> None:
-        if (await self._renew(File(sha256=file.sha256, size=file.size), metadata=self._metadata)).present:
+    async def push(self, file: Blob, job: int) -> None:
+        if (await self._renew(File(sha256=file.sha256, size=file.size, job=job), metadata=self._metadata)).present:
             return
         if self._store.here(file) and await self._send(file) == file.sha256:
             return
@@ -75,6 +75,7 @@ class ThroughBucket:
         if self._leaf:
             await asyncio.to_thread(self._store.verified, file)
 
-    async def push(self, file: Blob) -> None:
+    async def push(self, file: Blob, job: int) -> None:
         if self._channel:
+            await asyncio.to_thread(self._store.note, job, file)
             await asyncio.to_thread(self._store.sync, [file])

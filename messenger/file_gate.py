@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Coroutine
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import grpc
 import structlog
@@ -14,6 +15,7 @@ from ..model.assets import read_manifest
 from ..model.document import Blob, files_of
 from ..model.failure import INTERNAL_ERROR, Failure, Fault, disk_failure
 from ..model.messages import Commit, Down, Finish, Report, Task, Up, Withdraw
+from ..storage.holds import Hold
 from ..storage.store import CACHE_SECONDS, Store
 from .carriers import Carrier
 from .link import log_unexpected
@@ -34,10 +36,21 @@ _CODES = {
 _Move = Callable[[Blob], Coroutine[None, None, None]]
 
 
+class _Push(NamedTuple):
+    """The move of results up the edge. It is equal for all tasks of a job, which therefore share it."""
+
+    carrier: Carrier
+    job: int
+
+    async def __call__(self, file: Blob) -> None:
+        await self.carrier.push(file, self.job)
+
+
 @dataclass(slots=True)
 class _Attempt:
     """A task, from its arrival until its `Finish` is passed on."""
 
+    job: int
     brought: set[Blob]
     """The files that came with it, and so need not go back."""
     hold: ExitStack = field(default_factory=ExitStack)
@@ -68,7 +81,7 @@ class FileGate:
         self._waiting: set[asyncio.Task[None]] = set()
         self._crossing: dict[tuple[_Move, Blob], asyncio.Task[Failure | None]] = {}
         self._renewed: set[tuple[int, Blob]] = set()  # With the job for which that was done.
-        self._with_assets: set[int] = set()  # The jobs whose assets have all been fetched or renewed.
+        self._assets: dict[int, set[str]] = {}  # The hashes of each job's assets, once all have been fetched or renewed.
         self._renewed_since = time.time()
         self._at_once = asyncio.Semaphore(_AT_ONCE)
 
@@ -94,10 +107,13 @@ class FileGate:
 
     def _passes_down(self, message: Down) -> bool:
         if isinstance(message, Task):
-            attempt = self._attempts[message.attempt] = _Attempt(files_of(message.documents) | _saved(message))
-            attempt.hold.enter_context(self._store.hold())
-            lacking = self._lacking(message.job, [*attempt.brought, *filter(None, [message.assets])])
-            if lacking or (message.assets and message.job not in self._with_assets):
+            brought = files_of(message.documents) | _saved(message) | {*filter(None, [message.assets])}
+            attempt = self._attempts[message.attempt] = _Attempt(message.job, brought)
+            self._keep(attempt, {file.sha256 for file in brought})
+            lacking = self._lacking(message.job, brought)
+            if assets := self._assets.get(message.job):
+                self._keep(attempt, assets)
+            if lacking or (message.assets and not assets):
                 attempt.arriving = self._start(self._arrive(message, lacking))
             return not attempt.arriving
         if isinstance(message, Withdraw):
@@ -133,6 +149,9 @@ class FileGate:
         if isinstance(message, Finish):
             self._attempts.pop(message.attempt).hold.close()
 
+    def _keep(self, attempt: _Attempt, hashes: set[str]) -> None:
+        attempt.hold.enter_context(self._store.holds.keeping(Hold(hashes, {attempt.job})))
+
     def _lacking(self, job: int, files: Collection[Blob]) -> list[Blob]:
         return [file for file in files if not self._at_hand(job, file)]
 
@@ -140,7 +159,7 @@ class FileGate:
         """Renews the file. That makes engines verify it anew, so it is not repeated for each of a job's pages."""
         if time.time() - self._renewed_since > CACHE_SECONDS / 6:
             self._renewed, self._renewed_since = set(), time.time()
-            self._with_assets.clear()
+            self._assets.clear()
         if (job, file) in self._renewed:
             return self._store.here(file)
         self._renewed.add((job, file))
@@ -153,7 +172,7 @@ class FileGate:
             self._to_child([task])
 
     async def _fetch_assets(self, task: Task) -> Failure | None:
-        if not task.assets or task.job in self._with_assets:
+        if not task.assets:
             return None
         try:
             assets = read_manifest(self._store.verified(task.assets).read_bytes())
@@ -161,14 +180,15 @@ class FileGate:
             return fault.failure
         except OSError as error:
             return disk_failure(error)
+        self._keep(self._attempts[task.attempt], hashes := {file.sha256 for file in assets.files})
         if not (failure := await self._cross(self._lacking(task.job, assets.files), self._fetch)):
-            self._with_assets.add(task.job)
+            self._assets[task.job] = hashes
         return failure
 
     async def _leave(
         self, message: Finish | Report | Commit, files: set[Blob], after: asyncio.Task[None] | None
     ) -> None:
-        failure = await self._cross(files, self._carrier.push)
+        failure = await self._cross(files, _Push(self._carrier, self._attempts[message.attempt].job))
         if after:
             await after
         attempt = self._attempts[message.attempt]

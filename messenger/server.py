@@ -83,10 +83,11 @@ class Server:
 
     async def _renew(self, request: File, context: Context) -> Presence:
         async with self._file_call(context):
-            return Presence(present=await asyncio.to_thread(self._renew_if_sound, _blob(request)))
+            return Presence(present=await asyncio.to_thread(self._renew_if_sound, _blob(request), request.job))
 
-    def _renew_if_sound(self, file: Blob) -> bool:
+    def _renew_if_sound(self, file: Blob, job: int) -> bool:
         """A loss of power can leave a file that was never synced cut short, under its right name."""
+        self._store.note(job, file)
         try:
             return self._store.renew_here(file) and bool(self._store.verified(file))
         except Fault:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\ntree.proto\x12\x07oakgall\"\x19\n\x05\x42\x61tch\x12\x10\n\x08messages\x18\x01 \x01(\x0c\"5\n\x04\x46ile\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0f\n\x07\x64oubted\x18\x03 \x01(\x08\"\x1b\n\x08Presence\x12\x0f\n\x07present\x18\x01 \x01(\x08\"\x15\n\x05\x43hunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\xdc\x01\n\x04Tree\x12*\n\x04Link\x12\x0e.oakgall.Batch\x1a\x0e.oakgall.Batch(\x01\x30\x01\x12+\n\x08\x44ownload\x12\r.oakgall.File\x1a\x0e.oakgall.Chunk0\x01\x12)\n\x05Renew\x12\r.oakgall.File\x1a\x11.oakgall.Presence\x12)\n\x06Upload\x12\x0e.oakgall.Chunk\x1a\r.oakgall.File(\x01\x12%\n\x05Share\x12\r.oakgall.File\x1a\r.oakgall.Fileb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\ntree.proto\x12\x07oakgall\"\x19\n\x05\x42\x61tch\x12\x10\n\x08messages\x18\x01 \x01(\x0c\"B\n\x04\x46ile\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0f\n\x07\x64oubted\x18\x03 \x01(\x08\x12\x0b\n\x03job\x18\x04 \x01(\x12\"\x1b\n\x08Presence\x12\x0f\n\x07present\x18\x01 \x01(\x08\"\x15\n\x05\x43hunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\xdc\x01\n\x04Tree\x12*\n\x04Link\x12\x0e.oakgall.Batch\x1a\x0e.oakgall.Batch(\x01\x30\x01\x12+\n\x08\x44ownload\x12\r.oakgall.File\x1a\x0e.oakgall.Chunk0\x01\x12)\n\x05Renew\x12\r.oakgall.File\x1a\x11.oakgall.Presence\x12)\n\x06Upload\x12\x0e.oakgall.Chunk\x1a\r.oakgall.File(\x01\x12%\n\x05Share\x12\r.oakgall.File\x1a\r.oakgall.Fileb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,11 +34,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BATCH']._serialized_start=23
   _globals['_BATCH']._serialized_end=48
   _globals['_FILE']._serialized_start=50
-  _globals['_FILE']._serialized_end=103
-  _globals['_PRESENCE']._serialized_start=105
-  _globals['_PRESENCE']._serialized_end=132
-  _globals['_CHUNK']._serialized_start=134
-  _globals['_CHUNK']._serialized_end=155
-  _globals['_TREE']._serialized_start=158
-  _globals['_TREE']._serialized_end=378
+  _globals['_FILE']._serialized_end=116
+  _globals['_PRESENCE']._serialized_start=118
+  _globals['_PRESENCE']._serialized_end=145
+  _globals['_CHUNK']._serialized_start=147
+  _globals['_CHUNK']._serialized_end=168
+  _globals['_TREE']._serialized_start=171
+  _globals['_TREE']._serialized_end=391
 # @@protoc_insertion_point(module_scope)

@@ -11,14 +11,16 @@ class Batch(_message.Message):
     def __init__(self, messages: _Optional[bytes] = ...) -> None: ...
 
 class File(_message.Message):
-    __slots__ = ("sha256", "size", "doubted")
+    __slots__ = ("sha256", "size", "doubted", "job")
     SHA256_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     DOUBTED_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
     sha256: str
     size: int
     doubted: bool
-    def __init__(self, sha256: _Optional[str] = ..., size: _Optional[int] = ..., doubted: _Optional[bool] = ...) -> None: ...
+    job: int
+    def __init__(self, sha256: _Optional[str] = ..., size: _Optional[int] = ..., doubted: _Optional[bool] = ..., job: _Optional[int] = ...) -> None: ...
 
 class Presence(_message.Message):
     __slots__ = ("present",)

@@ -228,6 +228,10 @@ class Node:
             actions.wake = min(self._backing_off[0][0], inf if actions.wake is None else actions.wake)
         return actions
 
+    def jobs_at_children(self) -> set[int]:
+        """Among them are withdrawn jobs whose subtasks run on for others."""
+        return {subtask.task.job for sent in self._outstanding.values() for subtask, _ in sent.values()}
+
     def waiting_for(self, held: Held, now: float) -> str:
         """Why a task has nothing outstanding."""
         if held.next_attempt > now:

@@ -75,6 +75,7 @@ class Run:
         self._batch = recorded.inputs.get(recorded.start, task.documents)
         self._failure: Failure | None = None  # Only for a batch with no document to carry it.
         self._batch_has_failures = False
+        self._shares: list[Share] = []
         self._unsent = deque[Share]()
         self._stage_params: dict[str, Value] = {}
         self._key_params: dict[str, Value] = {}
@@ -99,6 +100,10 @@ class Run:
                 return step
         self.busy = True
         return work
+
+    def documents(self) -> list[Document]:
+        """The present stage's input, and its results so far."""
+        return [*self._batch, *(document for share in self._shares for document in share.results())]
 
     def task_for(self, share: Share) -> Task:
         task, params = self.task, self._stage_params
@@ -191,9 +196,8 @@ class Run:
         if not (any(chosen) if self._batch else self._runs_without_documents(rule)):
             return
         self._merged |= _merges(stage)
-        cut: list[Share] = []
         for documents in shares.split(self._documents_to_send(chosen), stage.per, self._copies_findings):
-            cut.append(share := self._share(stage.run, documents, self._now))
+            self._shares.append(share := self._share(stage.run, documents, self._now))
             self._unsent += self._open([share])
             yield None
         # The input of a first stage is the task's own, which was committed before the task was sent.
@@ -201,7 +205,7 @@ class Run:
             yield input_checkpoint(self._position, self._batch)
         while self.done < self.total:
             yield self._unsent.popleft() if self._unsent else "waiting"
-        yield from self._join(cut, chosen)
+        yield from self._join(chosen)
 
     def _params_for_keys(self) -> dict[str, Value]:
         """A retry with another password finds the same checkpoints. A side effect that a flow has twice does not."""
@@ -319,12 +323,13 @@ class Run:
             if part and not any(document.failure for document in made[part[0].origin[:1]])
         ]
 
-    def _join(self, cut: list[Share], chosen: list[bool]) -> Iterator[None]:
+    def _join(self, chosen: list[bool]) -> Iterator[None]:
         results: list[Document] = []
-        for document in shares.join((document for share in cut for document in share.results()), self.stage):
+        for document in shares.join((each for share in self._shares for each in share.results()), self.stage):
             results.append(document)
             yield None
         self._batch = results if all(chosen) else shares.weave(self._batch, chosen, results)
+        self._shares = []
         if self._ends_with_delivery():
             self._batch = [self._delivered.get(each.number, each) for each in self._batch]
         elif self.stage.effects != "none":  # Only the numbers of a job's last stage are those of its results.

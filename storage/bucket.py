@@ -17,6 +17,7 @@ from pathlib import Path
 
 from ..model.document import Blob
 from ..model.failure import Fault
+from .holds import NOTES, Hold, new_note, read_notes
 from .s3 import Objects
 from .store import MARK, SHA256, InUse, Store, relative_path
 
@@ -61,18 +62,35 @@ class Bucket(Store):
     def sync(self, files: Iterable[Blob]) -> None:
         list(self._threads.map(self._upload, filter(self.here, files)))
 
-    def collect(self, before: float, in_use: InUse, only: Collection[str] | None = None) -> None:
+    def note(self, job: int, file: Blob) -> None:
+        with self._objects.refusals_as_faults():
+            self._objects.write(f"{NOTES}/{new_note(job, file)}")
+
+    def collect(
+        self, before: float, in_use: InUse, only: Collection[str] | None = None, held: Hold | None = None
+    ) -> None:
+        held = held or self.holds.together()
         with self._collecting, self._objects.refusals_as_faults():
+            spared = held.files | self._noted_here(held, before - 1)
             if only is None:
-                self.evict_copies(before)
+                self.evict_copies(before, held)
             else:
-                super().collect(before, in_use, only)
+                super().collect(before, in_use, only, held)
             self._restore_aside()
-            before = self._on_its_clock(self._unheld(before)) - _FRESH
+            before = self._on_its_clock(before) - _FRESH
+            spared |= self._noted_there(held, before)
             for times in self._times(only):
-                old = [sha256 for sha256, put in times.items() if 0 < put < before]
+                old = [sha256 for sha256, put in times.items() if 0 < put < before and sha256 not in spared]
                 unused = set(old) - in_use(old) if old else set[str]()
                 list(self._threads.map(self._remove_there, unused, repeat(before)))
+
+    def _noted_there(self, held: Hold, before: float) -> set[str]:
+        pages = self._objects.listing(NOTES)
+        times = {key.removeprefix(f"{NOTES}/"): made for page in pages for key, made in page.items()}
+        spared, outdated = read_notes(times, held, before)
+        if outdated:
+            self._objects.delete(*(f"{NOTES}/{note}" for note in outdated))
+        return spared
 
     def _restore_aside(self) -> None:
         """Undo what a collection that was cut short had begun."""

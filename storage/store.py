@@ -1,8 +1,8 @@
 """A folder of files named by their SHA-256.
 
 A file appears under its name whole or not at all. Writing does not wait for the disk: whoever records a reference
-calls `sync` first. A put, even of a known file, renews the file's time, and collection spares young files, so a file
-is safe between its put and the commit of its reference.
+calls `sync` first. A collection spares the files that were held when it began (see holds.py). A put, even of a known
+file, renews the file's time, and so the collection also spares all that is put after it began.
 """
 
 import filecmp
@@ -10,17 +10,17 @@ import hashlib
 import os
 import re
 import shutil
-import time
 import uuid
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ..model.document import Blob
 from ..model.failure import Fault
+from .holds import NOTES, Hold, Holds, new_note, read_notes
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -48,7 +48,11 @@ class Store:
         self.root = root
         self.incoming = incoming or root / "incoming"
         self.incoming.mkdir(parents=True, exist_ok=True)
-        self._holds: list[float] = []
+        self.job = 0
+        """In an engine, the job for which files are being put."""
+        self.holds = Holds()
+        self.on_error: Callable[[Exception, str], None] = _raise
+        """Told why a file, given by its hash, could not be removed."""
         self._synced_folders: set[Path] = set()
 
     def __str__(self) -> str:
@@ -75,6 +79,7 @@ class Store:
         return self.renew_here(file)
 
     def renew_here(self, file: Blob) -> bool:
+        self.holds.add(file)
         try:
             os.utime(self.path(file.sha256))
         except FileNotFoundError:
@@ -116,6 +121,9 @@ class Store:
 
     def place(self, incoming: Path, file: Blob) -> None:
         """Give a file in `incoming` its name. A sound copy that is there stays, since it may be synced already."""
+        self.holds.add(file)
+        if self.job:
+            self.note(self.job, file)
         path = self.path(file.sha256)
         with suppress(FileNotFoundError):
             os.utime(path)
@@ -136,33 +144,51 @@ class Store:
             sync_path(self.root)
             self._synced_folders |= new
 
-    @contextmanager
-    def hold(self) -> Generator[None]:
-        """Spare all that is put from now on from collection, until the block ends."""
-        self._holds.append(began := time.time())
+    def hold(self) -> AbstractContextManager[None]:
+        """Spare the files that this task puts or renews from collection, until the block ends."""
+        return self.holds.of_this_task()
+
+    def note(self, job: int, file: Blob) -> None:
+        """Spare a file that is about to be put for a job, for as long as the collecting process holds that job."""
+        note = self.root / NOTES / new_note(job, file)
         try:
-            yield
-        finally:
-            self._holds.remove(began)
+            note.touch(exist_ok=False)
+        except FileNotFoundError:
+            note.parent.mkdir(exist_ok=True)
+            note.touch()
 
-    def collect(self, before: float, in_use: InUse, only: Collection[str] | None = None) -> None:
-        """Remove the files, of all or of `only`, that nobody has put since `before` and that are not in use."""
-        self._collect_here(self._unheld(before), in_use, only)
+    def collect(
+        self, before: float, in_use: InUse, only: Collection[str] | None = None, held: Hold | None = None
+    ) -> None:
+        """Remove the files, of all or of `only`, that are not in use, were not `held` at `before`, and are older."""
+        self._collect_here(before, in_use, only, held or self.holds.together())
 
-    def evict_copies(self, needed_since: float) -> None:
+    def evict_copies(self, now: float, held: Hold | None = None) -> None:
         """Remove old files from a folder that is only a cache. One that a controller has marked as its store is not."""
         if not (self.root / MARK).exists():
-            self._collect_here(self._unheld(needed_since) - CACHE_SECONDS, in_use=lambda _: set(), only=None)
+            self._collect_here(now - CACHE_SECONDS, lambda _: set(), None, held or self.holds.together())
 
-    def _unheld(self, before: float) -> float:
-        return min([before, *self._holds])
-
-    def _collect_here(self, before: float, in_use: InUse, only: Collection[str] | None) -> None:
+    def _collect_here(self, before: float, in_use: InUse, only: Collection[str] | None, held: Hold) -> None:
         before -= 1  # File times come from a coarser clock.
+        spared = held.files | self._noted_here(held, before)
         for batch in self._listing() if only is None else [only]:
-            old = [sha256 for sha256 in batch if _put_before(self.path(sha256), before)]
+            old = [sha256 for sha256 in batch if sha256 not in spared and _put_before(self.path(sha256), before)]
             for sha256 in set(old) - in_use(old) if old else ():
-                self._remove(self.path(sha256), before)
+                try:
+                    self._remove(self.path(sha256), before)
+                except Exception as error:
+                    self.on_error(error, sha256)
+
+    def _noted_here(self, held: Hold, before: float) -> set[str]:
+        """The hashes of the files whose notes still count. The other notes are removed."""
+        times: dict[str, float] = {}
+        for note in (self.root / NOTES).glob("*.*.*"):
+            with suppress(FileNotFoundError):  # Another collection has removed it.
+                times[note.name] = note.stat().st_mtime
+        spared, outdated = read_notes(times, held, before)
+        for name in outdated:
+            (self.root / NOTES / name).unlink(missing_ok=True)
+        return spared
 
     def _listing(self) -> Iterator[list[str]]:
         """Folder by folder. Whatever else somebody keeps here is not the store's to remove."""
@@ -235,6 +261,10 @@ def sync_paths(paths: Collection[Path]) -> None:
 def _sync_if_there(path: Path) -> None:
     with suppress(FileNotFoundError):  # Removed, perhaps as damaged. Whoever reads it is told so.
         sync_path(path)
+
+
+def _raise(error: Exception, _sha256: str) -> None:
+    raise error
 
 
 def _put_before(path: Path, moment: float) -> bool:

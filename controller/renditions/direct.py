@@ -2,11 +2,12 @@
 
 import asyncio
 
-from ...model.document import Document, Value
+from ...model.document import Document, Value, files_of
 from ...model.failure import Fault
 from ...model.flow import Timeout
 from ...model.messages import Finish, Report, Task
 from ...scheduler.needs import need_of
+from ...storage.holds import Hold
 from ..admission import SYNC_RANK
 from ..root import Root
 
@@ -41,8 +42,11 @@ async def perform(root: Root, project: str, operation: str, document: Document, 
             answer.set_result(message)
 
     root.direct_tasks[number] = hear
-    send()
-    finish = await asyncio.shield(answer)
+    with root.store.holds.keeping(Hold(jobs={number})):
+        send()
+        finish = await asyncio.shield(answer)
+        for file in files_of(finish.documents or ()):  # From here on they are in the caller's hold.
+            root.store.holds.add(file)
     if failure := finish.failure or (finish.documents[0].failure if finish.documents else None):
         raise Fault.of(failure)
     if not finish.documents:

@@ -44,9 +44,15 @@ class Operations:
             running.cancel()
 
     async def _answer(self, subtask: Subtask, job: JobRecord) -> None:
+        with self._root.store.hold():
+            finish = await self._outcome(subtask.task, job)
+            self._root.device.node.from_interceptor(subtask, finish, time.time())
+            self._root.device.act()
+
+    async def _outcome(self, task: Task, job: JobRecord) -> Finish:
         finish, began = Finish(0, device="controller"), time.time()
         try:
-            finish.documents = await self._perform(subtask.task, job)
+            finish.documents = await self._perform(task, job)
         except Fault as fault:
             finish.failure = fault.failure
         except OSError as error:
@@ -55,8 +61,7 @@ class Operations:
             report(error, "renditions", job=public_id(job.id))
             finish.failure = INTERNAL_ERROR
         finish.ran = time.time() - began
-        self._root.device.node.from_interceptor(subtask, finish, time.time())
-        self._root.device.act()
+        return finish
 
     async def _perform(self, task: Task, job: JobRecord) -> list[Document]:
         try:

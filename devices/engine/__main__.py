@@ -30,7 +30,8 @@ def serve(device: socket.socket) -> None:
     if function.bulk:
         os.nice(19)
     operations = {operation.name: operation for operation in function.operations}
-    worker = Worker(Store(Path(setup.store), Path(tempfile.gettempdir())), setup.limits, setup.settings)
+    store = Store(Path(setup.store), Path(tempfile.gettempdir()))
+    worker = Worker(store, setup.limits, setup.settings)
     if function.warm:
         resolve_name(function.warm)(setup.settings)
     device.sendall(frame(Answer()))
@@ -41,6 +42,7 @@ def serve(device: socket.socket) -> None:
         for place, (operation, documents, params, assets) in enumerate(order.tasks):
             answer, began = Answer(), time.monotonic()
             if place == 0 or began < order.begin_by:
+                store.job = order.jobs[place]
                 try:
                     answer.documents = worker.perform(operations[operation], documents, params, assets)
                 except Fault as fault:

@@ -29,6 +29,8 @@ class Order(Struct, array_like=True):
     """Operation, documents, parameters and assets. Each is answered before the next, so a crash has one culprit."""
     begin_by: float
     """On the monotonic clock. After it, all but the first are answered as not begun."""
+    jobs: list[int]
+    """The job of each task."""
 
 
 class Answer(Struct, array_like=True):

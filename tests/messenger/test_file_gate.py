@@ -30,7 +30,8 @@ class Edge:
             code = self.codes.pop(0)
             raise code if isinstance(code, Exception) else Fault(code, "No.", blame="passing")
 
-    push = fetch
+    async def push(self, file, job):
+        await self.fetch(file)
 
 
 def documents(*files):
@@ -115,6 +116,7 @@ def test_the_files_of_a_task_stay_in_the_cache_however_long_it_runs(tmp_path):
         edge = Edge(tmp_path)
         edge.gate.down([task(1)])
         await edge.child.get()
+        edge.store.job = 1  # As in the engine that runs the task.
         first_page, much_later = edge.store.put(b"made early"), time.time() + 2 * CACHE_SECONDS
         edge.store.evict_copies(much_later)
         assert edge.store.here(first_page)

@@ -119,7 +119,7 @@ def test_a_connection_that_a_firewall_forgets_fails_and_is_made_anew(edge):
 def test_a_result_replaces_a_copy_that_a_loss_of_power_cut_short(edge):
     file = edge.child.put(b"result")
     edge.parent.path(edge.parent.put(b"result").sha256).write_bytes(b"")
-    edge.run(lambda carrier: carrier.push(file))
+    edge.run(lambda carrier: carrier.push(file, job=1))
     assert edge.parent.path(file.sha256).read_bytes() == b"result"
 
 
@@ -130,7 +130,7 @@ def test_a_result_that_cannot_be_read_is_an_error_of_the_disk(edge):
 
     async def use(carrier):
         with pytest.raises(IsADirectoryError):
-            await carrier.push(file)
+            await carrier.push(file, job=1)
 
     edge.run(use)
 
@@ -143,7 +143,7 @@ def test_a_child_is_told_that_its_parents_disk_is_full(edge, monkeypatch):
 
     async def use(carrier):
         with pytest.raises(grpc.RpcError, match="No space left"):
-            await carrier.push(file)
+            await carrier.push(file, job=1)
 
     monkeypatch.setattr(Writer, "write", full)
     edge.run(use)

@@ -7,6 +7,7 @@ import pytest
 from oakgall.model.failure import Fault
 from oakgall.storage import bucket, s3
 from oakgall.storage.bucket import Bucket
+from oakgall.storage.holds import Hold
 from tests.cluster import eventually, free_port
 from tests.s3 import S3
 
@@ -132,3 +133,13 @@ def test_a_bucket_that_is_missing_or_away_says_so(host, monkeypatch, tmp_path):
     with pytest.raises(Fault) as refusal:
         shared(host("main"), b"x")
     assert (refusal.value.failure.code, refusal.value.failure.blame) == ("store-away", "passing")
+
+
+def test_a_file_that_another_host_has_noted_stays_for_as_long_as_its_job_is_held(host):
+    main, edge = host("main"), host("edge")
+    edge.note(7, file := edge.put(b"not recorded yet"))
+    edge.sync([file])
+    main.collect(time.time() + 60, lambda _: set(), held=Hold(jobs={7}))
+    assert main.renew(file)
+    main.collect(time.time() + 60, lambda _: set(), held=Hold(jobs={8}))
+    assert not main.renew(file)

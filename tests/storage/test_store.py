@@ -37,6 +37,16 @@ def test_collection_can_look_at_some_files_only(tmp_path):
     assert (store.here(named), store.here(other)) == (False, True)
 
 
+def test_a_file_that_cannot_be_removed_is_reported_and_holds_no_other_up(tmp_path):
+    store, reported = Store(tmp_path), []
+    store.on_error = lambda error, sha256: reported.append(sha256)
+    odd, *others = (aged(store, bytes([number])) for number in range(20))
+    store.path(odd.sha256).unlink()
+    store.path(odd.sha256).mkdir()
+    store.collect(time.time() + 60, nothing)
+    assert reported == [odd.sha256] and not any(map(store.here, others))
+
+
 def test_what_others_keep_in_the_folder_is_never_removed(tmp_path):
     theirs = [tmp_path / name for name in ("de/letter.pdf", "01/scan.tif", "02", "scratch/notes/draft.txt")]
     for path in theirs:
