@@ -5,6 +5,7 @@ a commit with more, but is written before any caller is told of it.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -111,6 +112,7 @@ class Journal:
         """Without an outcome the job is cancelled."""
         failed = outcome and (outcome.failure or any(document.failure for document in outcome.documents))
         state = "cancelled" if not outcome else "failed" if failed else "succeeded"
+        now = max(now, math.ceil(job.id / 10) / 1e5)  # Its id is its creation, and the clock may have been set back.
         expires = now + self._retention
         return replace(job, state=state, outcome=outcome or Outcome(), waiting_for=None, ended=now, expires=expires)
 

@@ -41,7 +41,7 @@ from ..model.messages import (
 from .dispatcher import Dispatcher
 from .offers import offers_upward
 from .pools import Child, Pool
-from .run import Run, Share
+from .run import BACK_OFF, Run, Share
 
 Arguments = TypeVarTuple("Arguments")
 
@@ -211,7 +211,8 @@ class Node:
             self._finish(subtask, Finish(attempt), now)
 
     def actions(self, now: float) -> Actions:
-        while self._backing_off and self._backing_off[0][0] <= now:
+        # A wait of more than any back-off shows that the clock has been set back.
+        while self._backing_off and not now < self._backing_off[0][0] <= now + BACK_OFF[-1]:
             subtask = heapq.heappop(self._backing_off)[2]
             if not subtask.held.withdrawn:
                 self._contained(subtask.held, self._route, subtask)

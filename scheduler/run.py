@@ -26,7 +26,7 @@ from .carry_over import carry_over, numbered, unnumbered
 from .recorded import Recorded, input_checkpoint
 from .rules import Evaluator
 
-_BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
+BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
 """Seconds before each further attempt. The last is repeated."""
 _STEPS_AT_ONCE = 200
 
@@ -292,7 +292,7 @@ class Run:
         share.ready = now
         alternatives = self._alternatives(share)
         if failure and failure.blame == "passing" and len(alternatives) < 2 and share.failures < self.stage.attempts:
-            share.ready = now + _BACK_OFF[min(share.failures, len(_BACK_OFF)) - 1]
+            share.ready = now + BACK_OFF[min(share.failures, len(BACK_OFF)) - 1]
             return [share]
         # An engine that fails a range does not say for which page. A sub-flow has had its own second tries.
         by_page = self.stage.per and self.stage.per.unit == "page" and self.stage.alone == "document"

@@ -133,6 +133,14 @@ def test_timetables_follow_a_clock_that_is_set_back(rig):
     eventually(lambda: [job for job in jobs_of(rig, "ticking") if job["cmd_id"].endswith("Z/2") and job["ended"]])
 
 
+def test_a_job_is_retried_and_ends_after_its_creation_though_the_clock_is_set_back(rig):
+    job = rig.send("steps", "crash", mode="async")
+    eventually(lambda: any(step["state"] == "failed" for step in rig.history(job)))
+    rig.set_clock("2037-03-28T11:00+01")
+    job = rig.settled(job)
+    assert datetime.fromisoformat(job["ended"]) >= datetime.fromisoformat(job["created"])
+
+
 def test_the_manuals_examples_are_accepted(start_cluster):
     manual = (Path(__file__).parents[2] / "docs/operating.md").read_text()
     windows, timetable = map(json.loads, re.findall(r"```json\n(.*?)```", manual, re.DOTALL))
