@@ -81,7 +81,9 @@ class FileGate:
         self._waiting: set[asyncio.Task[None]] = set()
         self._crossing: dict[tuple[_Move, Blob], asyncio.Task[Failure | None]] = {}
         self._renewed: set[tuple[int, Blob]] = set()  # With the job for which that was done.
-        self._assets: dict[int, set[str]] = {}  # The hashes of each job's assets, once all have been fetched or renewed.
+        self._assets: dict[
+            int, set[str]
+        ] = {}  # The hashes of each job's assets, once all have been fetched or renewed.
         self._renewed_since = time.time()
         self._at_once = asyncio.Semaphore(_AT_ONCE)
 
