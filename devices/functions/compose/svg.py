@@ -19,12 +19,15 @@ from .source import Source
 
 _PIXELS = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "mm": 96 / 25.4, "cm": 96 / 2.54, "em": 16}
 _NUMBER = r"\d*\.?\d+(?:[eE][-+]?\d+)?"
+_IMPORT = re.compile(r"""@import\s*(url\([^()]*\)|"[^"]*"|'[^']*')[^;{}@]*;?""")
 _DEFAULT_SIZE = (800.0, 600.0)
 _LONGEST = 19_200  # In pixels, the longest side of a page that PDF viewers accept.
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     root = xml.parse(work.path(document.file).read_bytes(), f"'{document.name}'")
+    assets = Assets(document, work)
+    _drop_imports(root, assets)
     box = _view_box(root)
     width, height = _size(root, box)
     # WeasyPrint fails on a box that browsers would ignore.
@@ -36,7 +39,6 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         f"img {{ position: absolute; left: 0; top: 0; width: {width}px; height: {height}px }}</style>"
         f'<img src="data:image/svg+xml;base64,{base64.b64encode(etree.tostring(root)).decode()}">'
     )
-    assets = Assets(document, work)
     try:
         with as_tolerant_as_a_browser():
             html = weasyprint.HTML(string=page, base_url=BASE, url_fetcher=assets)
@@ -45,6 +47,14 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         raise damaged(document.name, "SVG file", error) from None
     text = " ".join("".join(element.itertext()) for element in root.iter("{*}text", "{*}foreignObject"))
     return Source(text, list(assets.findings()), tolerance=RESTYLED)
+
+
+def _drop_imports(root: xml.Element, assets: Assets) -> None:
+    """WeasyPrint draws nothing of an SVG that imports a style sheet, as drawing tools do for web fonts."""
+    for style in root.iter("{*}style"):
+        for address in _IMPORT.findall(style.text or ""):
+            assets.refuse(address.removeprefix("url").strip("()'\" "))
+        style.text = _IMPORT.sub("", style.text or "")
 
 
 def _view_box(root: xml.Element) -> list[float]:

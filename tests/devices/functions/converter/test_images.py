@@ -127,3 +127,11 @@ def test_a_heic_photo_is_turned_upright_once(workbench):
     result = converted(workbench, "a", Path(__file__).with_name("turned.heic").read_bytes())
     assert opened(workbench, result)[0].rect == (0, 0, 48, 72)
     assert distance(seen(workbench, result, upright.size), upright) < 5
+
+
+def test_an_svg_that_imports_a_web_font_is_drawn_without_it(workbench, web_server):
+    style = f"<style>@import url('{web_server.url}/css?family=Far:wght@400;700'); text {{fill: red}}</style>"
+    drawing = f'<svg xmlns="http://www.w3.org/2000/svg" width="90" height="90">{style}<text y="40">Words</text></svg>'
+    result = converted(workbench, "a.svg", drawing.encode())
+    assert (samples.text_of(workbench, result), samples.codes(result)) == ("Words", ["link-not-fetched"])
+    assert web_server.requests == []
