@@ -3,6 +3,7 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
 import shutil
+import sys
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
@@ -45,6 +46,7 @@ def recognize(document: Document, params: RecognizeParams, work: Work) -> Docume
         try:
             result = _recognize_page(pdf[number - 1], where, params, work)
         except (mupdf.FzErrorBase, RuntimeError, ValueError) as error:
+            traceback.print_exc()  # MuPDF raises these for a damaged page, but so may a bug of ours.
             raise Fault("page-failed", f"{where} could not be read: {error}", _SCAN_AGAIN) from error
         finally:
             pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep hundreds of decoded pages.
@@ -65,11 +67,12 @@ def _recognize_page(source: pymupdf.Page, where: str, params: RecognizeParams, w
         return None
     sheet = sheet_of(source, contents, work.limits, where)
     damaged = damage()
-    reading = _read(sheet, models, params.engine)
+    reading, fast_failure = _read(sheet, models, params.engine, where)
     page = replace(reading.page, blocks=without_junk(reading.page.blocks))
     if damaged and not page.blocks:
         raise Fault("page-failed", f"{where} has a damaged image: {damaged}.", _SCAN_AGAIN)
     confidence, findings = assess(reading, page, contents, models, where)
+    findings += fast_failure
     if damaged:
         findings.append(Finding("page-damaged", f"{where} has a damaged image, and text may be missing: {damaged}."))
     if contents.has_text and params.redo:
@@ -79,27 +82,27 @@ def _recognize_page(source: pymupdf.Page, where: str, params: RecognizeParams, w
     return _Recognized(page, confidence, findings)
 
 
-def _read(sheet: Sheet, models: Sequence[Path], engine: str) -> Reading:
-    """By the fast path where that is convincing, and by stock Tesseract where that does better."""
+def _read(sheet: Sheet, models: Sequence[Path], engine: str, where: str) -> tuple[Reading, list[Finding]]:
+    """By the fast path where it can be used. If it fails, Tesseract reads the page, and a finding says so."""
     stock = StockReader(models)
-    fast = _read_fast(sheet, models) if engine == "auto" else None
-    if fast is None:
-        return read_upright(sheet, stock)
+    try:
+        fast = read_upright(sheet, FastReader(models)) if engine == "auto" else None
+    except Unsupported:
+        fast = None
+    except Fault:
+        raise
+    except Exception as error:  # A bug of ours on some odd page must not cost that page.
+        print(f"The fast OCR engine failed:\n{traceback.format_exc()}", end="", file=sys.stderr)
+        message = f"{where} was read by Tesseract, since the fast engine failed with {type(error).__name__}."
+        return read_upright(sheet, stock), [Finding("fast-ocr-failed", message)]
+    return _better_of(fast, stock) if fast else read_upright(sheet, stock), []
+
+
+def _better_of(fast: Reading, stock: StockReader) -> Reading:
+    """Tesseract gets a try only at a page of which the fast path made little."""
     if not fast.is_poor or not shutil.which("tesseract"):
         return fast
     second = stock.read(fast.sheet, fast.skew)
     # Tesseract is less sure of the same words, so beside a legible reading an equal score means more words.
     is_better = second.beats(fast) if fast.is_mostly_illegible else second.score > fast.score
     return second if is_better else fast
-
-
-def _read_fast(sheet: Sheet, models: Sequence[Path]) -> Reading | None:
-    try:
-        reader = FastReader(models)
-    except Unsupported:
-        return None
-    try:
-        return read_upright(sheet, reader)
-    except Exception:  # A fault of ours on some odd page must not cost that page.
-        traceback.print_exc()
-        return None

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 import uuid
 from collections.abc import Generator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -99,9 +100,10 @@ class LibreOffice:
             finally:
                 # Closing takes a tenth of the time, and the caller need not wait for it.
                 self._closing = self._closer.submit(model.close, True)
-        except Unreadable:
+        except (Unreadable, OSError):
             raise
         except Exception as error:  # The bridge cannot be relied on to raise UNO's exceptions as what they are.
+            traceback.print_exc()
             if self._answers():
                 raise Unreadable(wants_password=False) from error
             self.stop()

@@ -96,10 +96,12 @@ def test_stock_tesseract_takes_a_model_that_the_fast_path_cannot(workbench, tmp_
     assert (page.engine, words(text_of(page))) == ("tesseract", words(ENGLISH))
 
 
-def test_stock_tesseract_takes_a_page_on_which_the_fast_path_fails(workbench, monkeypatch):
+def test_stock_tesseract_takes_a_page_on_which_the_fast_path_fails(workbench, monkeypatch, capsys):
     monkeypatch.setattr(reader, "analyse", None)
-    page = page_of(workbench, recognized(workbench, scan()))
+    page = page_of(workbench, result := recognized(workbench, scan()))
     assert (page.engine, words(text_of(page))) == ("tesseract", words(ENGLISH))
+    assert [(finding.code, finding.page) for finding in result.findings] == [("fast-ocr-failed", 1)]
+    assert "TypeError: 'NoneType' object is not callable" in capsys.readouterr().err
 
 
 def test_stock_tesseract_takes_a_page_on_which_the_fast_path_overlooks_lines(workbench, monkeypatch):
