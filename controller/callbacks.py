@@ -85,6 +85,7 @@ class _Endpoint:
 
         self._name = name
         self._url = expand(section.url)
+        self._proxy = expand(section.proxy)
         self._format = section.format
         self._projects = section.projects
         self._database = database
@@ -97,7 +98,7 @@ class _Endpoint:
             await self._client.aclose()
 
     async def _announce_due(self) -> float | None:
-        client = self._client = self._client or await asyncio.to_thread(_new_client)
+        client = self._client = self._client or await asyncio.to_thread(_new_client, self._proxy)
         rows = await self._database.read(callbacks.soonest, self._name, _AT_ONCE)
         if not (due := [row for row in rows if _is_due(row)]):
             return rows[0].due if rows else None
@@ -144,11 +145,12 @@ class _Endpoint:
         }
 
 
-def _new_client() -> "httpx.AsyncClient":
+def _new_client(proxy: str) -> "httpx.AsyncClient":
     """Loading the trusted certificates takes too long for the event loop."""
     import httpx
 
-    return httpx.AsyncClient(timeout=_TIMEOUT)
+    # With a transport of its own, a client ignores HTTP_PROXY and the like.
+    return httpx.AsyncClient(timeout=_TIMEOUT, transport=httpx.AsyncHTTPTransport(proxy=proxy or None))
 
 
 def _is_due(row: Row[Any]) -> bool:

@@ -59,8 +59,9 @@ def signing_key(callback: str, secret: str) -> bytes:
 def _check_callbacks(declared: TopologySection, top: Located) -> None:
     for name, section in declared.callbacks.items():
         node = top.at("callbacks", name)
-        if not (VARIABLE.search(section.url) or re.match(r"(?i)https?://[^/\s]", section.url)):
-            node.at("url").refuse(f"The callback '{name}' has no valid URL.", "Begin it with https:// or http://.")
+        for key, url in ("url", section.url), ("proxy", section.proxy or section.url):
+            if not (VARIABLE.search(url) or re.match(r"(?i)https?://[^/\s]", url)):
+                node.at(key).refuse(f"The callback '{name}' has no valid '{key}'.", "Begin it with http(s)://.")
         if not VARIABLE.search(section.secret):
             with node.at("secret").blamed():
                 signing_key(name, section.secret)

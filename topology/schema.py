@@ -85,6 +85,8 @@ class CallbackSection(Section, frozen=True):
     secret: str
     format: Literal["json", "xml"] = "json"
     projects: tuple[str, ...] = ("default",)
+    proxy: str = ""
+    """Without one the callback is reached directly, whatever the environment says."""
 
 
 class RenditionsSection(Section, frozen=True):

@@ -14,10 +14,11 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from sqlalchemy import Connection
 
-from ...devices.duty import Duty, Guard
+from ...devices.duty import Duty, Guard, is_outage, report
 from ...model.failure import Fault
 from ...model.job import public_id
 from ...model.renditions import ObjectStatus, RenditionParams
@@ -107,14 +108,17 @@ class Renditions:
     def _note_ending(self, job: JobRecord) -> None:
         if job.state != "succeeded" and job.flow in self._making_flows:
             # Queued at once, so that whoever hears of the ending and then asks for the object's status sees it.
-            self._core.database.write(states.record_ending, job).add_done_callback(self._check_recorded)
+            write = self._core.database.write(states.record_ending, job)
+            write.add_done_callback(partial(self._check_recorded, job.id))
 
-    def _check_recorded(self, write: asyncio.Future[None]) -> None:
-        if write.exception():
+    def _check_recorded(self, job: int, write: asyncio.Future[None]) -> None:
+        if (error := write.exception()) and is_outage(error):
             self.object_states.wake()
+        elif error:
+            report(error, "object states", job=public_id(job))
 
     async def _record_missed_endings(self) -> None:
-        """Those that a crash or a failed write kept from their objects' rows."""
+        """Those that a crash or an outage kept from their objects' rows."""
         for job in await self._core.database.read(objects.unrecorded_endings):
             with Guard("object states", job=public_id(job.id)):
                 await self._core.database.write(states.record_ending, job)

@@ -187,7 +187,7 @@ def test_timeouts_differ_by_media_type(tmp_path):
         ("extends: default\nsources: {a: {type: http, url: 'http://a/{key}', timeout: 30d}}", 2, "from 1ms to 10d"),
         ("extends: default\nlimits: {pages: -1}", 2, "cannot be negative"),
         ("extends: default\nhosts: {main: {address: 'a:1, b'}}", 2, "'b' is not an address"),
-        ("extends: default\ncallbacks: {a: {url: erp.example/hook, secret: whsec_YWJj}}", 2, "no valid URL"),
+        ("extends: default\ncallbacks: {a: {url: erp.example/hook, secret: whsec_YWJj}}", 2, "no valid 'url'"),
         ("extends: default\ncallbacks: {a: {url: 'http://a/', secret: whsec_}}", 2, "no valid secret"),
         ("extends: default\nintake: [{type: folder, path: a}, {type: folder, path: a, name: b}]", 2, "Two intakes"),
         ("extends: default\nintake: [{type: folder, path: a, marker: b/c}]", 2, "the name of a file"),
