@@ -13,6 +13,11 @@ Blame = Literal[
     "system",  # Will not pass by itself, and is the operator's to mend.
 ]
 
+_LONGEST_MESSAGE = 4000
+_LONGEST_TYPO = 100
+_MOST_COMPARED = 1000
+_MOST_LISTED = 100
+
 
 class Failure(Struct, frozen=True):
     code: str
@@ -25,6 +30,7 @@ class Fault(Exception):
     """Raised to report a `Failure`."""
 
     def __init__(self, code: str, message: str, remedy: str = "", blame: Blame = "input") -> None:
+        message, remedy = _abridged(message), _abridged(remedy)
         super().__init__(f"{message} {remedy}".strip())
         self.failure = Failure(code, message, remedy, blame)
 
@@ -45,6 +51,14 @@ def disk_failure(error: OSError) -> Failure:
 def suggest(name: str, known: Iterable[str]) -> str:
     """The remedy for a name that is not among the known ones."""
     names = sorted(known)
-    if nearest := get_close_matches(name.lower(), names, n=1):
+    # A comparison takes more than linear time, and a caller chooses the name, and sometimes the known ones too.
+    if len(name) <= _LONGEST_TYPO and (nearest := get_close_matches(name.lower(), names[:_MOST_COMPARED], n=1)):
         return f"Did you mean '{nearest[0]}'?"
-    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return f"Choose from: {', '.join(names[:_MOST_LISTED])}{more}." if names else "There are none to choose from."
+
+
+def _abridged(text: str) -> str:
+    """A message may quote what a caller sent, which can have any length."""
+    half = _LONGEST_MESSAGE // 2
+    return text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]}…{text[1 - half :]}"

@@ -1,31 +1,33 @@
 """The one way XML is read: no entity, DTD or file is ever loaded, and named characters such as `&mdash;` work."""
 
-import codecs
 import re
 from html.entities import html5
+from json import detect_encoding
 
 from lxml import etree
 
+from .charsets import codec_of, to_utf8
 from .failure import Fault
 
 Element = etree._Element  # pyright: ignore[reportPrivateUsage]
 
-_NAMED_CHARACTER = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)(\w+;)|<!\[CDATA\[.*?(?:]]>|\Z)", re.DOTALL)
-_DECLARES_UTF16 = re.compile(rb"(?:\xef\xbb\xbf)?<\?xml[^>]{,40}encoding=.utf-16", re.IGNORECASE)
+_DECLARES_LEGACY_ENCODING = re.compile(rb"""(?:\xef\xbb\xbf)?\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf-8|utf-16)""", re.I)
+_NAME_OR_CDATA = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)(\w{1,32};)|<!\[CDATA\[")
+_LONGEST_MATCH = 34
+_WINDOW = 1 << 20
 
 
-def parse(data: bytes, what: str) -> Element:
-    """The root of an XML document, or a `Fault` that says where `what` is broken."""
+def parse(data: bytes, what: str, charset: str = "") -> Element:
+    """The root of an XML document, or a `Fault` that says where `what` is broken. `charset` is from a Content-Type."""
     try:
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            data, encoding = data.decode("utf-16").encode(), "utf-8"
-        else:  # .NET declares UTF-16 in whatever it writes to a string, which is then sent as UTF-8.
-            encoding = "utf-8" if _DECLARES_UTF16.match(data) else None
+        data, encoding = _readable(data, charset)
         parser = etree.XMLParser(encoding=encoding, resolve_entities=False, huge_tree=True, remove_comments=True)
         root = etree.fromstring(_with_numbered_characters(data.lstrip()), parser)
-    except (etree.XMLSyntaxError, UnicodeError) as error:
-        reason = error.msg if isinstance(error, etree.XMLSyntaxError) else error
-        raise Fault("malformed-xml", f"{what} is not well-formed XML: {reason}.", "Mend the XML.") from None
+    except etree.XMLSyntaxError as error:
+        raise Fault("malformed-xml", f"{what} is not well-formed XML: {error.msg}.", "Mend the XML.") from None
+    except UnicodeDecodeError as error:
+        message = f"{what} is not well-formed XML: it is not valid {error.encoding} text."
+        raise Fault("malformed-xml", message, "Name the encoding that it really has, or send UTF-8.") from None
     dtd = root.getroottree().docinfo.internalDTD
     problems = [f"It declares '{entity.name}'" for entity in dtd.entities()] if dtd else []
     problems += [entry.message for entry in parser.error_log if entry.type_name == "WAR_UNDECLARED_ENTITY"]
@@ -35,11 +37,44 @@ def parse(data: bytes, what: str) -> Element:
     return root
 
 
+def _readable(data: bytes, charset: str) -> tuple[bytes, str | None]:
+    """The document, and the encoding in which the parser must read it, if that is not the one that it declares.
+
+    As in RFC 7303, a byte order mark counts first, then the charset, and then the XML declaration.
+    """
+    marked = detect_encoding(data)  # JSON is told by the same signs as XML: the mark, or where the zero bytes are.
+    if not marked.startswith("utf-8"):
+        return to_utf8(data, marked), "utf-8"
+    # .NET declares UTF-16 in whatever it writes to a string, which is then sent in another encoding.
+    declares = _DECLARES_LEGACY_ENCODING.match(data[:1000])
+    codec = codec_of(charset) if charset and marked == "utf-8" else None
+    if declares and codec in (None, "cp1252"):  # HTTP libraries say ISO-8859-1 or UTF-8 by default, whatever they send.
+        return data, None
+    if not declares and codec in (None, "utf-8"):
+        return data, "utf-8"
+    try:
+        return to_utf8(data, codec or "utf-8"), "utf-8"
+    except UnicodeError:
+        if codec != "utf-8":
+            raise
+        return data, None
+
+
 def _with_numbered_characters(data: bytes) -> bytes:
     """`&mdash;` becomes `&#8212;`, except within CDATA."""
-
-    def numbered(match: re.Match[bytes]) -> bytes:
-        characters = html5.get((match[1] or b"").decode())
-        return b"".join(b"&#%d;" % ord(character) for character in characters) if characters else match[0]
-
-    return _NAMED_CHARACTER.sub(numbered, data) if b"&" in data else data
+    if b"&" not in data:
+        return data
+    result, copied, position = bytearray(), 0, 0
+    while position < len(data):
+        # In windows, because no other thread can run during a search.
+        if not (match := _NAME_OR_CDATA.search(data, position, position + _WINDOW + _LONGEST_MATCH)):
+            position += _WINDOW
+        elif not match[1]:
+            end = data.find(b"]]>", match.end())
+            position = end if end >= 0 else len(data)
+        else:
+            position = match.end()
+            if characters := html5.get(match[1].decode()):
+                result += data[copied : match.start()] + b"".join(b"&#%d;" % ord(each) for each in characters)
+                copied = position
+    return b"".join([result, memoryview(data)[copied:]]) if copied else data

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from msgspec import Struct
-from starlette.responses import FileResponse, Response
+from starlette.responses import Response
 
 from ...model.failure import Fault
 from ..doors.identity import cookie_name, require_own_page
@@ -12,6 +12,7 @@ from ..doors.routes import Call, Routes
 routes = Routes()
 
 _STATIC = Path(__file__).with_name("static")
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _CREDENTIALS_BYTES = 4096
 """Anybody may try to sign in, so the body that is held in memory must be small."""
 
@@ -48,5 +49,6 @@ async def static_file(call: Call) -> Response:
     """A style sheet, script or picture of the console."""
     for file in _STATIC.iterdir():
         if file.name == call.path("file"):
-            return FileResponse(file, headers={"Cache-Control": "max-age=60", "X-Content-Type-Options": "nosniff"})
+            headers = {"Cache-Control": "max-age=60", "X-Content-Type-Options": "nosniff"}
+            return Response(file.read_bytes(), 200, headers, _MEDIA_TYPES[file.suffix])
     raise Fault("not-found", "The console has no such file.", "Reload the page.")

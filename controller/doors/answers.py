@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
+from starlette.datastructures import MutableHeaders
 from starlette.responses import FileResponse, Response, StreamingResponse
 
 from ...model.document import Document
@@ -40,7 +41,7 @@ def job_response(call: Call, record: JobRecord, awaited: bool = False, namespace
     status, headers = (200, None) if job.state in ENDED else (202, {"Location": f"{call.prefix}/v1/jobs/{job.id}"})
     if awaited and job.error:
         status = 422 if job.error.blame == "input" else 500
-    if call.accepts("application/json"):
+    if call.accept.prefers_json:
         return json_response(job, status, headers)
     return Response(result_xml(job, namespace), status, headers, "application/xml")
 
@@ -50,7 +51,7 @@ async def jobs_response(
 ) -> Response:
     def render() -> Response:
         jobs = [linked_view(call, record) for record in records]
-        if call.accepts("application/json"):
+        if call.accept.prefers_json:
             return json_response(jobs, status, headers)
         return Response(results_xml(jobs, namespace), status, headers, "application/xml")
 
@@ -62,6 +63,8 @@ async def file_response(
 ) -> Response:
     store, file = call.controller.store, document.file
     headers = {**_INERT, **_attachment(name), "ETag": f'"{file.sha256}"', **(headers or {})}
+    if not call.request.headers.get("range", "bytes=").lower().startswith("bytes="):
+        del MutableHeaders(raw=call.request.scope["headers"])["range"]  # RFC 9110 says to ignore an unknown unit.
     if file.size <= _SMALL and "range" not in call.request.headers and store.here(file):
         return Response(store.verified(file).read_bytes(), 200, headers, document.media_type)
     response = FileResponse(await asyncio.to_thread(store.verified, file), 200, headers, document.media_type)

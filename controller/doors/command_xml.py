@@ -9,30 +9,46 @@ from threading import get_ident
 
 from lxml import etree
 
-from ...model import xml
 from ...model.command import Command, Input
 from ...model.failure import Fault, suggest
 from ...model.limits import Limits
 from ...model.xml import Element
 from ...storage.store import Store
 from ..result_xml import NAMESPACE
+from .large_xml import parsed
+from .texts import TEXT_BYTES, check_parameter_count, check_text_size
 
 XSD = files("oakgall.proto").joinpath("command.xsd").read_bytes()
+_CHUNK = 1 << 20
+_FEW = 100
+_HAS_MANY_ELEMENTS = etree.XPath(f"boolean(descendant::*[{_FEW}])")
+_PARTS = {
+    "Commands": ["Command"],
+    "Command": ["Params"],
+    "Params": ["ParamGroup"],
+    "ParamGroup": ["Param", "Content", "File"],
+}
+"""The children of each element that can be validated on their own."""
 
 
 def parse_commands(
-    data: bytes, parts: Mapping[str, Input], store: Store, limits: Limits
+    data: bytes, parts: Mapping[str, Input], store: Store, limits: Limits, charset: str = ""
 ) -> tuple[etree.QName, list[Command]]:
     """The name of the root, which the answer mirrors, and the commands."""
-    root = xml.parse(data, "The command")
-    return etree.QName(root), read_commands(root, parts, store, limits)
+    with parsed(data, "The command", charset) as root:
+        return etree.QName(root), read_commands(root, parts, store, limits)
 
 
 def read_commands(root: Element, parts: Mapping[str, Input], store: Store, limits: Limits) -> list[Command]:
     """`parts` are the other parts of the request, by name. Each must be used, so that no file is silently left out."""
-    if root.xpath("boolean(." + "/*" * limits.command_depth + ")"):
+    may_be_too_deep = limits.command_depth < _FEW or _HAS_MANY_ELEMENTS(root)
+    if may_be_too_deep and root.xpath("boolean(." + "/*" * limits.command_depth + ")"):
         limits.enforce("command_depth", limits.command_depth + 1, "The command's nesting")
-    _validate(root)
+    name = etree.QName(root)
+    if name.localname not in ("Command", "Commands") or name.namespace not in (None, NAMESPACE):
+        remedy = f"Send <Command> or <Commands>, with no namespace or in {NAMESPACE}."
+        raise Fault("bad-command", f"The root element is <{root.tag}>.", remedy)
+    _validate(root, name.namespace or "")
     reader = _Reader(parts, store)
     elements = [root] if _name(root) == "Command" else root.iterchildren("*")
     commands = [reader.command(each) for each in elements]
@@ -42,26 +58,32 @@ def read_commands(root: Element, parts: Mapping[str, Input], store: Store, limit
     return commands
 
 
-def _validate(root: Element) -> None:
-    name = etree.QName(root)
-    if name.localname not in ("Command", "Commands") or name.namespace not in (None, NAMESPACE):
-        remedy = f"Send <Command> or <Commands>, with no namespace or in {NAMESPACE}."
-        raise Fault("bad-command", f"The root element is <{root.tag}>.", remedy)
-    schema = _schema(name.namespace is not None, get_ident())
-    if schema.validate(root):
+def _validate(element: Element, namespace: str) -> None:
+    """A large element's parts go first, one by one, so that the first error ends the work.
+
+    The validator would otherwise collect all errors, and for each one it counts the elements that come before it.
+    """
+    if _name(element) in _PARTS and _HAS_MANY_ELEMENTS(element):
+        for part in element.iterchildren(*(f"{{{namespace}}}{name}" for name in _PARTS[_name(element)])):
+            _validate(part, namespace)
+    schema = _schema(bool(namespace), get_ident())
+    if schema.validate(element):
         return
     error = schema.error_log[0]
     message = re.sub(r"'[^']{100,}'", "The text", error.message)
-    if message.startswith(f"Element '{{{NAMESPACE}}}") and name.namespace:  # Else the namespace may be the mistake.
+    if message.startswith(f"Element '{{{NAMESPACE}}}") and namespace:  # Else the namespace may be the mistake.
         message = message.replace(f"{{{NAMESPACE}}}", "")
     raise Fault("bad-command", f"Line {error.line}: {message}", "See the schema at /v1/command.xsd.")
 
 
 @cache
 def _schema(namespaced: bool, _thread: int) -> etree.XMLSchema:
-    """One for each thread, since a schema keeps one log of errors."""
+    """One for each thread, since a schema keeps one log of errors. It also allows a command's parts as the root."""
     text = XSD if namespaced else re.sub(rb'(xmlns|targetNamespace)="%s"' % NAMESPACE.encode(), b"", XSD)
-    return etree.XMLSchema(etree.fromstring(text))
+    schema = etree.fromstring(text)
+    for name in {name for parts in _PARTS.values() for name in parts} - {"Command"}:
+        etree.SubElement(schema, "{http://www.w3.org/2001/XMLSchema}element", name=name, type=name)
+    return etree.XMLSchema(schema)
 
 
 class _Reader:
@@ -77,12 +99,13 @@ class _Reader:
         for child in element.iterchildren("*"):
             match _name(child):
                 case "CmdName":
-                    command.flow = _text(child)
+                    command.flow = _limited(_text(child), child)
                 case "CmdId":
                     command.cmd_id = _text(child).strip() or None
                 case _:
                     for group in child.iterchildren("*"):
                         self._add_group(command, group)
+        check_text_size(sum(len(name) + len(text) for name, text in command.params), "A command's parameters together")
         return command
 
     def _add_group(self, command: Command, group: Element) -> None:
@@ -90,6 +113,7 @@ class _Reader:
             match _name(item):
                 case "Param":
                     command.params.append((item.get("name", ""), _text(item)))
+                    check_parameter_count(len(command.params))
                 case "Content":
                     command.inputs.append(self._content(item))
                 case _:
@@ -100,10 +124,12 @@ class _Reader:
         content = etree.tostring(root, encoding="utf-8", xml_declaration=True, with_tail=False)
         if root.nsmap.get(None) == NAMESPACE:  # It declares no namespace, and did not mean to inherit the command's.
             content = content.replace(b' xmlns="%s"' % NAMESPACE.encode(), b"", 1)
-        return Input(element.get("name", ""), self._store.put(content))
+        return Input(_limited(element.get("name", ""), element), self._store.put(content))
 
     def _file(self, element: Element) -> Input:
-        name, part, source, key = (element.get(each, "").strip() for each in ("name", "part", "source", "key"))
+        name, part, source, key = (
+            _limited(element.get(each, "").strip(), element) for each in ("name", "part", "source", "key")
+        )
         inline, asset = _decoded(element), element.get("role", "").strip() == "asset"
         if sum(map(bool, (inline, part, source or key))) > 1:
             message = f"Line {element.sourceline}: a <File> has more than one of base64 text, 'part' and 'source'."
@@ -128,10 +154,22 @@ def _text(element: Element) -> str:
     return text + "".join(child.tail or "" for child in element) if len(element) else text
 
 
+def _limited(text: str, element: Element) -> str:
+    if len(text) > TEXT_BYTES:
+        check_text_size(len(text), f"Line {element.sourceline}: a name in <{_name(element)}>")
+    return text
+
+
 def _decoded(file: Element) -> bytes:
     """Strictly. The schema's check skips what is not base64, which would turn a `data:` URL into a damaged file."""
+    text, content, rest = _text(file), bytearray(), b""
     try:
-        return binascii.a2b_base64(_text(file).encode().translate(None, b" \t\r\n"), strict_mode=True)
+        for start in range(0, len(text), _CHUNK):  # No other thread can run during one call of the decoder.
+            rest += text[start : start + _CHUNK].encode().translate(None, b" \t\r\n")
+            whole = len(rest) // 4 * 4 if start + _CHUNK < len(text) else len(rest)
+            content += binascii.a2b_base64(rest[:whole], strict_mode=True)
+            rest = rest[whole:]
     except binascii.Error as error:
         message = f"Line {file.sourceline}: the text of a <File> is not base64: {error}."
         raise Fault("bad-command", message, "Send the standard alphabet, with padding and with no prefix.") from None
+    return bytes(content)

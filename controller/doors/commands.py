@@ -1,6 +1,5 @@
 """The HTTP doors that take commands: as XML, or as a form."""
 
-import asyncio
 from functools import partial
 from typing import Annotated
 
@@ -16,11 +15,13 @@ from ..views import results_of
 from .answers import JOB, file_response, job_response, jobs_response, zip_response
 from .command_xml import XSD, parse_commands
 from .forms import read_form
+from .large_xml import run_parser
 from .problems import problem
-from .routes import SMALL_BODY, Call, Routes
+from .routes import Call, Routes
 
 routes = Routes()
 
+_ANY_FILE = "application/octet-stream"
 _File = Annotated[str, Meta(extra_json_schema={"format": "binary"})]
 
 
@@ -62,13 +63,13 @@ async def submit_commands(call: Call) -> Response:
 async def submit_form(call: Call) -> Response:
     """Run a flow on the form's `file`s, with its `asset`s, `cmd_id` and parameters.
 
-    A sync call answers with the result, or a zip of several; or with the job, when JSON or XML is asked for.
+    A sync call answers with the result, or a zip of several; or with the job, if `Accept` prefers JSON or XML.
     """
     [admitted] = await call.controller.jobs.admit([await _read_form_command(call)], call.requester)
     [job] = await call.controller.jobs.accept_and_wait([admitted])
     sync = admitted.options.mode == "sync"
-    if sync and not _asks_for_the_job(call):
-        if job.state == "cancelled":  # A 200 would be taken for the result.
+    if sync and not call.accept.takes_only_a_job:
+        if job.state == "cancelled" and not call.accept.prefers_job_to(_ANY_FILE):  # A 200 would pass for the result.
             return problem(Failure("wrong-state", f"The job {public_id(job.id)} was cancelled."))
         if job.state == "succeeded" and (response := await _results_response(call, job)):
             return response
@@ -88,17 +89,17 @@ async def _read_commands(call: Call) -> tuple[etree.QName, list[Command]]:
         parts = dict(form.files)
         if len(form.fields) != 1 or len(parts) < len(form.files):
             raise Fault("bad-request", "The request needs one part 'command', and no name twice.", "Rename the parts.")
-        [(_, data)] = form.fields
+        [(label, data)] = form.fields
+        charset = label.charset
     else:
-        data = await call.command_body()
-    parse = partial(parse_commands, data, parts, call.controller.store, call.limits)
-    return parse() if len(data) <= SMALL_BODY else await asyncio.to_thread(parse)
+        data, charset = await call.command_body(), call.media_parameter("charset")
+    return await run_parser(partial(parse_commands, data, parts, call.controller.store, call.limits, charset), data)
 
 
 async def _read_form_command(call: Call) -> Command:
     form = await read_form(call, lambda name: name.lower() in ("file", "asset"))
     command = Command(call.path("flow"))
-    for name, text in (*call.request.query_params.multi_items(), *form.texts()):
+    for name, text in (*call.query_pairs(), *form.texts()):
         if name.strip().lower() in ("cmd_id", "cmd-id", "cmdid"):
             command.cmd_id = text.strip() or None
         else:
@@ -107,16 +108,14 @@ async def _read_form_command(call: Call) -> Command:
     return command
 
 
-def _asks_for_the_job(call: Call) -> bool:
-    """A browser names XML among all else that it takes."""
-    return call.accepts("json") or (call.accepts("xml") and not call.accepts("text/html"))
-
-
 async def _results_response(call: Call, job: JobRecord) -> Response | None:
-    """The one result, or a zip of several."""
+    """The one result, or a zip of several. None if there is no result, or if the caller would rather have the job."""
     results, headers = results_of(job), {"Oakgall-Job": public_id(job.id)}
+    first = next(iter(results.values()), None)
+    if not first or call.accept.prefers_job_to("application/zip" if len(results) > 1 else first.media_type):
+        return None
     if codes := {finding.code for document in results.values() for finding in document.findings}:
         headers["Oakgall-Findings"] = ", ".join(sorted(codes))
     if len(results) > 1:
         return await zip_response(call, f"{public_id(job.id)}.zip", results, headers)
-    return await file_response(call, *results.popitem(), headers) if results else None
+    return await file_response(call, *results.popitem(), headers)

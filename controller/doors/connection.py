@@ -2,10 +2,12 @@
 
 import asyncio
 import socket
+import string
 import time
 from functools import partial
 from http import HTTPStatus
 from ssl import SSLContext
+from urllib.parse import quote
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -150,6 +152,8 @@ class Connection(HttpToolsProtocol):
             raise Fault.of(_HEAD_TOO_LARGE)
         if self.parser.get_method() == b"CONNECT":  # The parser takes it for an upgrade, whatever its headers.
             raise Fault.of(_MALFORMED)
+        if not self.url.isascii():  # curl sends what is typed, and uvicorn takes only ASCII.
+            self.url = quote(self.url, safe=string.punctuation).encode()
         if not self.parser.should_upgrade():
             super().on_headers_complete()
             self._reading_head, self._unreported_bytes = False, 0

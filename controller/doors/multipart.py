@@ -1,19 +1,24 @@
 """Reads a multipart request. Its files go straight into the store, so memory stays flat."""
 
 import asyncio
-import email.policy
+import re
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from email.errors import HeaderParseError
+from email.header import decode_header
 from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
+from ...model.charsets import codec_of
 from ...model.document import Blob
 from ...model.failure import Fault
 from ...model.limits import Limits
 from ...storage.store import Store, Writer
 from .routes import SMALL_BODY, Call
+from .texts import check_parameter_count, without_nul
 
 _BATCH = 1 << 20
 """Bytes that are handed to a thread at once."""
@@ -25,6 +30,7 @@ class Label(NamedTuple):
     name: str = ""
     filename: str = ""
     content_id: str = ""
+    charset: str = ""
 
 
 class Part(NamedTuple):
@@ -70,6 +76,7 @@ class _Collector:
         self._is_file = is_file
         self._open_file = open_file
         self._bytes_in_memory = 0
+        self._parts_in_memory = 0
         self._header_name, self._header_value = bytearray(), bytearray()
         self._headers: dict[bytes, bytes] = {}
         self._label = Label()
@@ -105,8 +112,12 @@ class _Collector:
             raise Fault("bad-request", f"A part has the Content-Transfer-Encoding {encoding}.", "Send it as binary.")
         self._label = _label(self._headers)
         self._headers = {}
-        is_file = self._is_file(self._label)
-        self._content = self._open_file.enter_context(self._store.writer()) if is_file else bytearray()
+        if self._is_file(self._label):
+            self._content = self._open_file.enter_context(self._store.writer())
+        else:
+            self._content = bytearray()
+            self._parts_in_memory += 1
+            check_parameter_count(self._parts_in_memory)
 
     def _add_content(self, data: bytes, start: int, end: int) -> None:
         if isinstance(self._content, bytearray):
@@ -126,9 +137,43 @@ class _Collector:
 
 
 def _label(headers: dict[bytes, bytes]) -> Label:
-    _, options = parse_options_header(headers.get(b"content-disposition"))
-    name, filename = (options.get(key, b"").decode(errors="replace") for key in (b"name", b"filename"))
-    if filename.startswith("=?"):  # .NET writes a name that is not ASCII as a mail's header would.
-        filename = str(email.policy.HTTP.header_factory("filename", filename))
-    content_id = headers.get(b"content-id", b"").decode(errors="replace").strip("<>")
-    return Label(name, filename.replace("%22", '"'), content_id)  # As browsers and curl write a quotation mark.
+    disposition = headers.get(b"content-disposition", b"")
+    _, options = parse_options_header(disposition)
+    _, type_options = parse_options_header(headers.get(b"content-type"))
+    filename = _extended_filename(disposition) or _plain_filename(options.get(b"filename", b""))
+    return Label(
+        name=without_nul(options.get(b"name", b"").decode(errors="replace"), "A part's name"),
+        filename=without_nul(filename, "A file's name"),
+        content_id=headers.get(b"content-id", b"").decode(errors="replace").strip("<>"),
+        charset=type_options.get(b"charset", b"").decode("latin-1"),
+    )
+
+
+def _extended_filename(disposition: bytes) -> str:
+    """The parameter `filename*` (RFC 8187). The library skips it, so it is renamed first."""
+    renamed, found = re.subn(rb"(?i)filename\*", b"extended-filename", disposition)
+    value = parse_options_header(renamed)[1].get(b"extended-filename", b"") if found else b""
+    match value.split(b"'", 2):
+        case charset, _, name:
+            return _decoded_filename(unquote_to_bytes(name), charset.decode("latin-1") or "utf-8")
+        case _:
+            return ""
+
+
+def _plain_filename(value: bytes) -> str:
+    """.NET writes a name that is not ASCII as a mail's header would. Browsers and curl escape a quotation mark."""
+    name = value.decode(errors="replace")
+    if name.startswith("=?") and name.isascii():
+        with suppress(HeaderParseError):  # Then it only looks like one.
+            name = "".join(
+                word if isinstance(word, str) else _decoded_filename(word, charset or "utf-8")
+                for word, charset in decode_header(name)
+            )
+    return name.replace("%22", '"')
+
+
+def _decoded_filename(content: bytes, charset: str) -> str:
+    if codec := codec_of(charset):
+        with suppress(UnicodeError):
+            return content.decode(codec)
+    raise Fault("bad-request", f"A file's name cannot be read in the charset '{charset}'.", "Send the name as UTF-8.")

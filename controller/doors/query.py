@@ -28,8 +28,6 @@ def read_query(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
 
 
 def _read_value(name: str, text: str, kind: Any) -> Any:
-    if "\0" in text:  # Which PostgreSQL cannot compare.
-        raise Fault("bad-parameter", f"'{name}' has a NUL character.", "Remove it.")
     bare = get_args(kind)[0] if get_origin(kind) is Annotated else kind
     if bare is not str:  # Spaces may be part of a key or a name.
         text = text.strip()

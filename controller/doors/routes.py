@@ -18,9 +18,11 @@ from ..access import Requester
 from ..access.changes import administered
 from ..controller import Controller
 from .identity import identify
+from .negotiation import Accept, parse_accept
 from .problems import problem
 from .proxy import prefix_of, route_path
 from .query import read_query
+from .texts import nul_refusal, url_encoded_pairs, without_nul
 
 T = TypeVar("T")
 
@@ -28,7 +30,8 @@ log = structlog.get_logger()
 
 SMALL_BODY = 1 << 16
 """Bytes up to which parsing a request on the event loop costs less than handing it to a thread."""
-_BODY_LIMIT = 16 << 20
+_BODY_LIMIT = 4 << 20
+"""JSON is decoded on the event loop, and more of it could take too long."""
 _NOBODY = Requester("", {})
 
 
@@ -66,17 +69,18 @@ class Call:
         _, parameters = parse_options_header(self.request.headers.get("content-type"))
         return parameters.get(name.encode(), b"").decode("latin-1")
 
-    def path(self, name: str) -> str:
-        text: str = self.request.path_params[name]
-        if "\0" in text:  # Which PostgreSQL cannot compare.
-            raise Fault("bad-parameter", "The path has a NUL character.", "Remove it.")
-        return text
+    @property
+    def accept(self) -> Accept:
+        return parse_accept(",".join(self.request.headers.getlist("accept")))
 
-    def accepts(self, media_type: str) -> bool:
-        return media_type in self.request.headers.get("accept", "").lower()
+    def path(self, name: str) -> str:
+        return without_nul(self.request.path_params[name], "The path")
+
+    def query_pairs(self) -> list[tuple[str, str]]:
+        return url_encoded_pairs(self.request.scope["query_string"])
 
     def query(self, kind: type[T]) -> T:
-        return read_query(self.request.query_params.multi_items(), kind)
+        return read_query(self.query_pairs(), kind)
 
     async def body(self, most: int = _BODY_LIMIT) -> bytes:
         def check(size: int) -> None:
@@ -89,9 +93,12 @@ class Call:
         return await self._body(lambda size: self.limits.enforce("command_bytes", size, "The command"))
 
     async def json(self, kind: type[T], most: int = _BODY_LIMIT) -> T:
+        body = await self.body(most)
+        if rb"\u0000" in body and rb"\u0000" in body.replace(rb"\\", b""):
+            raise nul_refusal("The request's JSON")
         try:
-            return msgspec.json.decode(await self.body(most), type=kind)
-        except (msgspec.DecodeError, UnicodeError) as error:
+            return msgspec.json.decode(body, type=kind)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise Fault("bad-request", f"The request's JSON is wrong: {error}.", "Mend it.") from None
 
     async def _body(self, check_size: Callable[[int], None]) -> bytes:

@@ -1,21 +1,26 @@
 """The SOAP door. A job in any state is an answer; only a refusal is a fault."""
 
 import asyncio
-from functools import cache
+from functools import cache, partial
 from html import escape
 from importlib.resources import files
+from typing import NamedTuple
 
 from lxml import etree
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ...model.command import Command
 from ...model.failure import Failure, Fault, suggest
-from ...model.xml import Element
+from ...model.limits import Limits
+from ...storage.store import Store
 from ..result_xml import NAMESPACE, result_xml
 from . import soap_messages
 from .answers import linked_view
 from .command_xml import XSD, read_commands
+from .large_xml import parsed, run_parser
 from .routes import Call, Routes
+from .soap_messages import Envelope
 
 routes = Routes()
 
@@ -36,18 +41,17 @@ def _refusal(failure: Failure, _: Request) -> Response:
 @routes.add("POST", "/soap", takes=_ENVELOPE, gives=_ENVELOPE, refusal=_refusal)
 async def call_soap(call: Call) -> Response:
     """The operations Submit, GetJob, GetFile and Cancel, told apart by the element in the body."""
-    request, parts = await soap_messages.read_request(call)
-    controller, requester, key = call.controller, call.requester, _text(request, "Id")
-    match etree.QName(request).localname:
+    controller, requester, envelope = call.controller, call.requester, await soap_messages.read_envelope(call)
+    request = await run_parser(partial(read_operation, envelope, controller.store, call.limits), envelope.data)
+    match request.name:
         case "Command":
-            commands = await asyncio.to_thread(read_commands, request, parts, controller.store, call.limits)
-            [job] = await controller.jobs.submit(commands, requester)
+            [job] = await controller.jobs.submit(request.commands, requester)
         case "GetJob":
-            job = await controller.jobs.find(key, requester, wait=_wait(request))
+            job = await controller.jobs.find(request.job, requester, wait=_seconds(request.wait or "0"))
         case "Cancel":
-            job = await controller.jobs.cancel(await controller.jobs.find(key, requester, "submitter"))
+            job = await controller.jobs.cancel(await controller.jobs.find(request.job, requester, "submitter"))
         case "GetFile":
-            name, document = await controller.jobs.results.one(key, _text(request, "Name"), requester)
+            name, document = await controller.jobs.results.one(request.job, request.file, requester)
             path = await asyncio.to_thread(controller.store.verified, document.file)
             return soap_messages.file_reply(name, document.media_type, path, soap_messages.is_mtom(call))
         case other:
@@ -56,19 +60,30 @@ async def call_soap(call: Call) -> Response:
     return soap_messages.reply(result_xml(linked_view(call, job), NAMESPACE))
 
 
-@cache
-def _wsdl() -> str:
-    definitions = etree.fromstring(files("oakgall.proto").joinpath("oakgall.wsdl").read_bytes())
-    next(definitions.iter("{*}schema")).extend(list(etree.fromstring(XSD)))
-    return etree.tostring(definitions, encoding="unicode")
+class Operation(NamedTuple):
+    name: str
+    commands: list[Command]
+    job: str = ""
+    file: str = ""
+    wait: str = ""
 
 
-def _wait(request: Element) -> int:
-    text = _text(request, "Wait") or "0"
-    if not (text.isdecimal() and len(text) <= 10):  # As many digits as an unsignedInt has.
+def read_operation(envelope: Envelope, store: Store, limits: Limits) -> Operation:
+    with parsed(envelope.data, "The request", envelope.charset) as root:
+        body = soap_messages.body_of(root)
+        if (name := etree.QName(body).localname) == "Command":
+            return Operation(name, read_commands(body, envelope.attachments, store, limits))
+        return Operation(name, [], *(body.findtext(f"{{*}}{field}", "").strip() for field in ("Id", "Name", "Wait")))
+
+
+def _seconds(text: str) -> int:
+    if not (len(text) <= 10 and text.isdecimal()):  # As many digits as an unsignedInt has.
         raise Fault("bad-parameter", f"'Wait' cannot be '{text}'.", "Give whole seconds.")
     return int(text)
 
 
-def _text(request: Element, name: str) -> str:
-    return request.findtext(f"{{*}}{name}", "").strip()
+@cache
+def _wsdl() -> str:
+    """Put together as text. The schema must declare its own default namespace, which lxml would drop as redundant."""
+    types = XSD.decode().partition('elementFormDefault="qualified">')[2].partition("</xs:schema>")[0]
+    return files("oakgall.proto").joinpath("oakgall.wsdl").read_text().replace("</xs:schema>", f"{types}</xs:schema>")

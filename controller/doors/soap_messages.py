@@ -1,15 +1,15 @@
 """SOAP 1.1 envelopes, plain or with MTOM."""
 
-import asyncio
 import base64
 import uuid
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from starlette.responses import Response, StreamingResponse
 
-from ...model import xml
 from ...model.command import Input
 from ...model.failure import Failure, Fault
 from ...model.xml import Element
@@ -30,13 +30,19 @@ def is_mtom(call: Call) -> bool:
     return call.media_type == "multipart/related"
 
 
-async def read_request(call: Call) -> tuple[Element, dict[str, Input]]:
-    """The element in the body, and the attachments, to which its files now refer as to the parts of a form."""
-    data, attachments = await _read_mtom(call) if is_mtom(call) else (await call.command_body(), {})
-    return await asyncio.to_thread(_open_envelope, data), attachments
+class Envelope(NamedTuple):
+    data: bytes
+    charset: str
+    attachments: dict[str, Input]
 
 
-async def _read_mtom(call: Call) -> tuple[bytes, dict[str, Input]]:
+async def read_envelope(call: Call) -> Envelope:
+    if is_mtom(call):
+        return await _read_mtom(call)
+    return Envelope(await call.command_body(), call.media_parameter("charset"), attachments={})
+
+
+async def _read_mtom(call: Call) -> Envelope:
     root_id = call.media_parameter("start").strip("<>") or None
 
     def is_attachment(label: Label) -> bool:
@@ -49,25 +55,30 @@ async def _read_mtom(call: Call) -> tuple[bytes, dict[str, Input]]:
     contents = {part.label.content_id: part.content for part in parts}
     if len(contents) < len(parts):
         raise Fault("bad-request", "Two parts have the same Content-ID.", "Give each its own.")
-    if not isinstance(root := contents.get(root_id or ""), bytes):
-        raise Fault("bad-request", "The request has no root part.", "Name it in the parameter 'start'.")
-    return root, {key: Input("", file) for key, file in contents.items() if not isinstance(file, bytes)}
+    attachments = {key: Input("", file) for key, file in contents.items() if not isinstance(file, bytes)}
+    for label, content in parts:
+        if isinstance(content, bytes):
+            return Envelope(content, label.charset, attachments)
+    raise Fault("bad-request", "The request has no root part.", "Name it in the parameter 'start'.")
 
 
-def _open_envelope(data: bytes) -> Element:
-    envelope = xml.parse(data, "The request")
+def body_of(envelope: Element) -> Element:
+    """The element in the body. Its files now refer to their attachments as they would to the parts of a form."""
     if envelope.tag != f"{{{_SOAP}}}Envelope":
         raise Fault("version-mismatch", "The request is not a SOAP 1.1 envelope.", f"Use the namespace {_SOAP}.")
     for header in envelope.iterfind(f"{{{_SOAP}}}Header/*"):
         is_for_us = header.get(f"{{{_SOAP}}}actor", _NEXT_ACTOR) == _NEXT_ACTOR
         if is_for_us and header.get(f"{{{_SOAP}}}mustUnderstand") in ("1", "true"):
             raise Fault("must-understand", f"The header {header.tag} is not understood.", "Leave it out.")
-    body = envelope.findall(f"{{{_SOAP}}}Body/*")
+    body = list(islice(envelope.iterfind(f"{{{_SOAP}}}Body/*"), 2))
     if len(body) != 1:
         raise Fault("bad-request", "The body must hold one element.", "See /soap?wsdl.")
     for file in body[0].findall("{*}Params/{*}ParamGroup/{*}File"):
         if (include := file.find(f"{{{_XOP}}}Include")) is not None:
-            file.set("part", unquote(include.get("href", "").removeprefix("cid:")))
+            try:
+                file.set("part", unquote(include.get("href", "").removeprefix("cid:")))
+            except ValueError:  # It has a character that XML cannot hold.
+                raise Fault("bad-request", f"'{include.get('href')}' is no Content-ID.", "Check it.") from None
             file.remove(include)
     return body[0]
 
@@ -99,16 +110,17 @@ def file_reply(name: str, media_type: str, path: Path, mtom: bool) -> Response:
 
     def parts() -> Iterator[str | bytes]:
         yield f'--{boundary}\r\nContent-Type: application/xop+xml; charset=utf-8; type="text/xml"\r\n'
-        yield "Content-ID: <root@oakgall>\r\n\r\n"
+        yield "Content-Transfer-Encoding: 8bit\r\nContent-ID: <root@oakgall>\r\n\r\n"
         yield _envelope(content(f'<xop:Include xmlns:xop="{_XOP}" href="cid:file@oakgall"/>'))
-        # With no Content-Transfer-Encoding: told "binary", zeep strips line ends from both ends of the file.
-        yield f"\r\n--{boundary}\r\nContent-Type: application/octet-stream\r\nContent-ID: <file@oakgall>\r\n\r\n"
+        yield f"\r\n--{boundary}\r\nContent-Type: application/octet-stream\r\n"
+        # .NET needs this header. Its case has no meaning, but if it is lower, zeep strips line ends off the file.
+        yield "Content-Transfer-Encoding: Binary\r\nContent-ID: <file@oakgall>\r\n\r\n"
         with path.open("rb") as stream:
             while chunk := stream.read(1 << 20):
                 yield chunk
         yield f"\r\n--{boundary}--\r\n"
 
-    options = f'type="application/xop+xml"; start="<root@oakgall>"; start-info="text/xml"; boundary={boundary}'
+    options = f'type="application/xop+xml"; start="<root@oakgall>"; start-info="text/xml"; boundary="{boundary}"'
     return StreamingResponse(parts(), media_type=f"multipart/related; {options}")
 
 

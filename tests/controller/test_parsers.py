@@ -15,10 +15,11 @@ from starlette.requests import Request
 
 from oakgall.client.upload import Part, Upload
 from oakgall.controller.doors import soap_messages
-from oakgall.controller.doors.command_xml import parse_commands, read_commands
+from oakgall.controller.doors.command_xml import parse_commands
 from oakgall.controller.doors.forms import read_form
 from oakgall.controller.doors.query import read_query
 from oakgall.controller.doors.routes import Call
+from oakgall.controller.doors.soap import read_operation
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
 from oakgall.storage.store import Store
@@ -74,9 +75,10 @@ def form_of(store, body, content_type="multipart/form-data; boundary=x"):
 
 def soap_command_of(store, body, start="<root>"):
     call = call_with(store, f'multipart/related; boundary=x; start="{start}"', body)
-    element, attachments = asyncio.run(soap_messages.read_request(call))
-    [command] = read_commands(element, attachments, store, Limits())
-    return command
+    operation = read_operation(asyncio.run(soap_messages.read_envelope(call)), store, Limits())
+    if not operation.commands:
+        raise Fault("bad-request", f"No operation takes <{operation.name}>.")
+    return operation.commands[0]
 
 
 @given(edits(COMMAND % b"QQ=="))
