@@ -27,17 +27,9 @@ _SMALL = 1 << 18
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
 
 
-def linked_view(call: Call, record: JobRecord) -> Job:
-    """The job, with links that are right for this caller."""
-    job = view(record)
-    for file in job.files if call.prefix else ():
-        file.href = call.prefix + file.href
-    return job
-
-
 def job_response(call: Call, record: JobRecord, awaited: bool = False, namespace: str = "") -> Response:
     """To a caller who `awaited` the job, its failure is the failure of the call."""
-    job = linked_view(call, record)
+    job = view(record, call.prefix)
     status, headers = (200, None) if job.state in ENDED else (202, {"Location": f"{call.prefix}/v1/jobs/{job.id}"})
     if awaited and job.error:
         status = 422 if job.error.blame == "input" else 500
@@ -50,7 +42,7 @@ async def jobs_response(
     call: Call, records: list[JobRecord], status: int, headers: Mapping[str, str] | None = None, namespace: str = ""
 ) -> Response:
     def render() -> Response:
-        jobs = [linked_view(call, record) for record in records]
+        jobs = [view(record, call.prefix) for record in records]
         if call.accept.prefers_json:
             return json_response(jobs, status, headers)
         return Response(results_xml(jobs, namespace), status, headers, "application/xml")

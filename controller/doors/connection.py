@@ -2,12 +2,10 @@
 
 import asyncio
 import socket
-import string
 import time
 from functools import partial
 from http import HTTPStatus
 from ssl import SSLContext
-from urllib.parse import quote
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -27,7 +25,7 @@ _PIPELINED_REQUESTS = 16
 _TLS_CLOSE_SECONDS = 600
 """After this, asyncio drops what a closed TLS connection has not sent. Its default would cut slow downloads short."""
 
-_MALFORMED = Failure("bad-request", "The request is not valid HTTP/1.1.", "Check the client and the address.")
+_MALFORMED = Failure("bad-request", "The request is not valid HTTP/1.1.", "Check that its address is percent-encoded.")
 _TIMED_OUT = Failure("request-timeout", "The request stopped arriving before its end.", "Send it again.", "passing")
 _HEAD_TOO_LARGE = Failure(
     "headers-too-large",
@@ -152,8 +150,6 @@ class Connection(HttpToolsProtocol):
             raise Fault.of(_HEAD_TOO_LARGE)
         if self.parser.get_method() == b"CONNECT":  # The parser takes it for an upgrade, whatever its headers.
             raise Fault.of(_MALFORMED)
-        if not self.url.isascii():  # curl sends what is typed, and uvicorn takes only ASCII.
-            self.url = quote(self.url, safe=string.punctuation).encode()
         if not self.parser.should_upgrade():
             super().on_headers_complete()
             self._reading_head, self._unreported_bytes = False, 0

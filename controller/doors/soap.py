@@ -15,8 +15,8 @@ from ...model.failure import Failure, Fault, suggest
 from ...model.limits import Limits
 from ...storage.store import Store
 from ..result_xml import NAMESPACE, result_xml
+from ..views import view
 from . import soap_messages
-from .answers import linked_view
 from .command_xml import XSD, read_commands
 from .large_xml import parsed, run_parser
 from .routes import Call, Routes
@@ -57,7 +57,7 @@ async def call_soap(call: Call) -> Response:
         case other:
             remedy = suggest(other, ["Command", "GetJob", "GetFile", "Cancel"])
             raise Fault("bad-request", f"No operation takes <{other}>.", remedy)
-    return soap_messages.reply(result_xml(linked_view(call, job), NAMESPACE))
+    return soap_messages.reply(result_xml(view(job, call.prefix), NAMESPACE))
 
 
 class Operation(NamedTuple):

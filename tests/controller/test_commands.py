@@ -37,6 +37,9 @@ def test_inputs_of_every_kind_keep_their_order(cluster):
         lambda text: text.encode("utf-8-sig"),
         lambda text: f'<?xml version="1.0" encoding="UTF-16"?>\r\n{text}'.encode("utf-16"),
         lambda text: f'<?xml version="1.0" encoding="utf-16"?>{text}'.encode(),
+        lambda text: f'<?xml version="1.0" encoding="UTF-32"?>{text}'.encode("utf-32"),
+        lambda text: text.encode("utf-32-be"),
+        lambda text: text.encode("utf-16-le"),
         lambda text: f'\n<?xml version="1.0" encoding="GB18030"?>{text}'.encode("gb18030"),
         lambda text: f'<!DOCTYPE Command SYSTEM "command.dtd">{text}'.replace("—", "&mdash;").encode(),
         lambda text: text.replace("—", "&mdash;").replace("probe", " Probe\n").replace("mode", "Mode").encode(),
@@ -47,6 +50,65 @@ def test_a_command_means_the_same_however_it_is_saved(cluster, save):
     text = command('<Param name="mode">sync</Param><Content><a>发票 — <![CDATA[&mdash;]]></a></Content>')
     content = etree.fromstring(cluster.download(send(cluster, save(text)).json()["files"][0]))
     assert (content.tag, content.text) == ("a", "发票 — &mdash;")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "charset", "declared"),
+    [
+        ("latin-1", "ISO-8859-1", None),
+        ("latin-1", "ISO-8859-1", "UTF-8"),
+        ("gb18030", '"gb18030"', "ISO-8859-1"),
+        ("utf-8", "utf-8", "ISO-8859-1"),
+        ("utf-8-sig", "koi8-r", None),
+        # A library has added its default charset.
+        ("utf-8", "ISO-8859-1", None),
+        ("latin-1", "utf-8", "ISO-8859-1"),
+        ("gb18030", "ISO-8859-1", "GB18030"),
+    ],
+)
+def test_a_command_is_read_in_the_charset_of_its_content_type(cluster, encoding, charset, declared):
+    declaration = f'<?xml version="1.0" encoding="{declared}"?>' if declared else ""
+    body = (declaration + command('<File name="Grüße.txt">QQ==</File>')).encode(encoding)
+    media_type = f"text/xml; charset={charset}"
+    as_part = cluster.http.post("/v1/commands", files={"command": (None, body, media_type)})
+    for answer in send(cluster, body, headers={"Content-Type": media_type}), as_part:
+        assert answer.json()["files"][0]["name"] == "Grüße.txt"
+
+
+@pytest.mark.parametrize(
+    ("accept", "of_the_form", "of_the_job"),
+    [
+        ("", "file", "xml"),
+        ("application/json", "json", "json"),
+        ("Application/JSON; charset=utf-8, */*; q=0.01", "json", "json"),
+        ("text/xml", "xml", "xml"),
+        ("application/json;q=0.5, application/xml", "xml", "xml"),
+        ("application/xml;q=0, */*", "file", "json"),
+        ("application/json;q=0", "file", "xml"),
+        ("application/octet-stream, application/problem+json", "file", "xml"),
+        ("application/octet-stream;q=0.4, application/json;q=0.5", "json", "json"),
+        ("application/pdf, application/json", "json", "json"),
+        ('application/json;note="a,*/*;q=0"', "json", "json"),
+        ("application/json, text/plain, */*", "file", "json"),  # axios
+        ("text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8", "file", "xml"),  # A browser
+    ],
+)
+def test_the_answer_is_what_accept_prefers(cluster, accept, of_the_form, of_the_job):
+    beginnings, headers = {"file": b"\0\1", "json": b"{", "xml": b"<Result"}, {"Accept": accept}
+    answer = cluster.http.post("/v1/flows/probe", files={"file": ("a.bin", b"\0\1")}, headers=headers)
+    assert answer.content.startswith(beginnings[of_the_form])
+    assert send(cluster, command(""), headers=headers).content.startswith(beginnings[of_the_job])
+
+
+def test_a_range_in_an_unknown_unit_is_ignored(cluster):
+    for content in b"small", bytes(1 << 20):
+        href = cluster.run("probe", ("a.bin", content))["files"][0]["href"]
+        assert cluster.http.get(href, headers={"Range": "pages=1-2"}).content == content
+        assert cluster.http.get(href, headers={"Range": "bytes=1-2"}).content == content[1:3]
+
+
+def test_a_query_that_is_not_utf8_is_refused(cluster):
+    assert "not valid UTF-8" in cluster.http.get("/v1/jobs?cmd_id=Gr%FC%DFe").json()["detail"]
 
 
 def test_results_follow_the_published_schema(cluster):
@@ -82,12 +144,19 @@ def test_results_follow_the_published_schema(cluster):
         ('<!DOCTYPE a [<!ENTITY e SYSTEM "secret.txt">]>' + command("<Content><a>&e;</a></Content>"), 400, "entities"),
         ('<!DOCTYPE a SYSTEM "a.dtd">' + command("<Content><a>&ours;</a></Content>"), 400, "entities"),
         (f"<Commands>{command('')}{command('', 'nothing')}</Commands>", 400, "Command 2"),
+        (command("<Param/>" * 500_000), 400, "'name' is required"),
+        (f"<Commands>{command('') * 200}\n<Command/></Commands>", 400, "Line 2"),
+        (command('<Param name="mode">sync</Param>' * 1001), 413, "1,000 parameters"),
+        (command(f'<Param name="key">{"k" * (2 << 20)}</Param>'), 413, "1,048,576 bytes"),
+        (command(f'<File name="{"n" * (2 << 20)}"/>'), 413, "1,048,576 bytes"),
+        (command("", "probe" * 100_000), 400, "Choose from"),
     ],
+    ids=lambda value: str(value)[-40:],
 )
 def test_a_bad_command_is_refused_with_its_cause(cluster, body, status, words):
     answer = send(cluster, body)
     assert (answer.status_code, answer.headers["content-type"]) == (status, "application/problem+json")
-    assert words in answer.json()["detail"]
+    assert words in answer.json()["detail"] and len(answer.content) < 20_000
 
 
 def test_no_part_is_silently_left_out(cluster):

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import random
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Annotated, Literal
@@ -20,6 +21,7 @@ from oakgall.controller.doors.forms import read_form
 from oakgall.controller.doors.query import read_query
 from oakgall.controller.doors.routes import Call
 from oakgall.controller.doors.soap import read_operation
+from oakgall.model import xml
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
 from oakgall.storage.store import Store
@@ -128,9 +130,59 @@ def test_any_edit_of_a_form_is_read_or_refused(store, text, content_type):
         assert "".join(names).encode().decode() == "".join(names)  # No half of a character, which cannot be stored.
 
 
-def test_a_files_name_is_read_as_dotnet_and_browsers_write_it(store):
-    assert form_of(store, FORM).files[0][1].name == "ä.pdf"
-    assert form_of(store, FORM.replace(b"=?utf-8?B?w6QucGRm?=", b"%22a%22")).files[0][1].name == '"a"'
+def file_name_of(store, parameters):
+    return form_of(store, FORM.replace(b'filename="=?utf-8?B?w6QucGRm?="', parameters)).files[0][1].name
+
+
+@pytest.mark.parametrize(
+    ("parameters", "name"),
+    [
+        (b'filename="=?utf-8?B?w6QucGRm?="', "ä.pdf"),
+        (b'filename="=?iso-8859-1?Q?=E4?=.pdf"', "ä.pdf"),
+        (b'filename="=?what?.pdf"', "=?what?.pdf"),
+        (b'filename="%22a%22"', '"a"'),
+        (b"filename*=UTF-8''%C3%A4%20%25.pdf", "ä %.pdf"),
+        (b"Filename*=iso-8859-1'de'%E4.pdf; filename=ae.pdf", "ä.pdf"),
+        (b"filename=\"a; filename*=utf-8''b\"", "a; filename*=utf-8''b"),
+    ],
+)
+def test_a_files_name_is_read_as_clients_write_it(store, parameters, name):
+    assert file_name_of(store, parameters) == name
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        (b'filename="=?utf-7?Q?+2AA-?="', "charset 'utf-7'"),
+        (b"filename*=utf-8''%ED%A0%80", "charset 'utf-8'"),
+        (b'filename="a\0"', "NUL"),
+        (b"filename*=utf-8''a%00", "NUL"),
+    ],
+)
+def test_a_files_name_that_no_database_could_hold_is_refused(store, parameters, cause):
+    with pytest.raises(Fault, match=cause):
+        file_name_of(store, parameters)
+
+
+def test_a_field_is_read_in_its_own_charset(store):
+    part = FORM.replace(b"\r\n\r\n1", b"\r\nContent-Type: text/plain; charset=ISO-8859-1\r\n\r\n\xe4")
+    encoded = form_of(store, b"dpi=%E4", "application/x-www-form-urlencoded; charset=ISO-8859-1")
+    assert form_of(store, part).texts() == encoded.texts() == [("dpi", "ä")]
+
+
+@pytest.mark.parametrize("padding", range(-12, 3))
+def test_named_characters_and_cdata_are_found_at_the_edge_of_a_window(padding):
+    text = "a" * ((1 << 20) + padding)
+    root = xml.parse(f"<a>{text}<![CDATA[&mdash;]]>{text}&mdash;</a>".encode(), "It")
+    assert root.text == f"{text}&mdash;{text}—"
+
+
+def test_a_large_command_is_read_whole(store):
+    file, rows = random.Random(1).randbytes(3_000_001), b"<row><cell>1</cell></row>" * 50_000
+    text = COMMAND.replace(b"&amp;", rows) % base64.encodebytes(file)
+    _, [command] = parse_commands(text, {}, store, Limits())
+    assert command.inputs[0].file == store.put(file)
+    assert store.verified(command.inputs[1].file).read_bytes().endswith(b"<a>%s</a>" % rows)
 
 
 @given(st.text(), st.text('aä发 ";=\\', min_size=1).filter(lambda name: not name.startswith("\\\\")), st.binary())
