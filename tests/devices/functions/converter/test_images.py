@@ -133,5 +133,5 @@ def test_an_svg_that_imports_a_web_font_is_drawn_without_it(workbench, web_serve
     style = f"<style>@import url('{web_server.url}/css?family=Far:wght@400;700'); text {{fill: red}}</style>"
     drawing = f'<svg xmlns="http://www.w3.org/2000/svg" width="90" height="90">{style}<text y="40">Words</text></svg>'
     result = converted(workbench, "a.svg", drawing.encode())
-    assert (samples.text_of(workbench, result), samples.codes(result)) == ("Words", ["link-not-fetched"])
+    assert (text_of(workbench, result), codes(result)) == ("Words", ["link-not-fetched"])
     assert web_server.requests == []
