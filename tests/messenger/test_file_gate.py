@@ -5,7 +5,7 @@ import time
 from oakgall.messenger.file_gate import FileGate
 from oakgall.model.document import Blob, Document
 from oakgall.model.failure import Fault
-from oakgall.model.messages import Checkpoint, Finish, Report, Task, Withdraw
+from oakgall.model.messages import Checkpoint, Commit, Finish, Report, Task, Withdraw
 from oakgall.storage.store import CACHE_SECONDS, Store
 
 INPUT, RESULT = Blob("a" * 64, 1), Blob("b" * 64, 1)
@@ -61,6 +61,20 @@ def test_a_store_that_is_away_costs_no_attempt_but_a_damaged_file_does(tmp_path)
         assert (await edge.parent.get()).failure.code == "corrupt-file"
         edge.gate.down([task(2)])
         assert await edge.child.get() == task(2) and edge.parent.empty()
+
+    asyncio.run(main())
+
+
+def test_a_commit_whose_files_cannot_cross_is_not_passed_on_and_fails_its_task(tmp_path):
+    async def main():
+        edge = Edge(tmp_path)
+        edge.gate.down([task(1)])
+        await edge.child.get()
+        edge.codes.append("disk-full")
+        edge.gate.up([Commit(1, [Checkpoint(("input/1",), documents(RESULT))])])
+        assert await edge.child.get() == Withdraw(1, gently=False)
+        edge.gate.up([Finish(1)])
+        assert (await edge.parent.get()).failure.code == "disk-full"
 
     asyncio.run(main())
 

@@ -1,7 +1,8 @@
 """The real scheduler over a random tree, with random flows, jobs and faults, all from one seed.
 
 Only the leaves, the links and the task database are pretended. An operation marks each page that it sees, so the right
-result of a job can be worked out without the scheduler.
+result of a job can be worked out without the scheduler. Like a real engine's files, the marks differ each time that
+they are made. The operation `d` has side effects, and must always be given the same marks for a page.
 """
 
 import heapq
@@ -18,15 +19,28 @@ from oakgall.model.document import Blob, Document
 from oakgall.model.failure import Failure
 from oakgall.model.flow import Flow, Per, Rule, Stage
 from oakgall.model.keys import key_of
-from oakgall.model.messages import Down, Drain, Finish, Offer, Offers, Priorities, Report, Task, Up, Withdraw
+from oakgall.model.messages import (
+    Commit,
+    Committed,
+    Down,
+    Drain,
+    Finish,
+    Offer,
+    Offers,
+    Priorities,
+    Report,
+    Task,
+    Up,
+    Withdraw,
+)
 from oakgall.scheduler.node import Node
 
 MARK = Blob("mark", 1)
 SIZES = [None, Per(1, "page"), Per(3, "page"), Per(1, "document"), Per(2, "document"), Per(1, "input")]
 
 
-def marked(document, mark):
-    return document.with_annexes({f"page/{page}/{mark}": MARK for page in document.page_numbers})
+def marked(document, mark, file=MARK):
+    return document.with_annexes({f"page/{page}/{mark}": file for page in document.page_numbers})
 
 
 def is_poison(document, mark):
@@ -103,6 +117,8 @@ class Leaf(Device):
         assert len(self.running) < self.offer.slots + is_new * self.offer.spare_slots, "a leaf got more than its credit"
         self.running[task.attempt] = task
         self.world.tasks += 1
+        if task.operation == "d":
+            self.world.check_side_effect(task)
         seconds = self.world.seconds_for(task)
         self.world.at(self.world.now + seconds, lambda: self.end(task, seconds))
 
@@ -119,8 +135,10 @@ class Leaf(Device):
         elif self.world.crashes(task):
             finish.failure = Failure("engine-crashed", "It crashed.", blame="passing")
         else:
-            bad = Failure("bad", "It is damaged.")
-            finish.documents = [each.failed(bad) if each in poisoned else marked(each, mark) for each in task.documents]
+            bad, file = Failure("bad", "It is damaged."), Blob("mark", next(self.world.numbers))
+            finish.documents = [
+                each.failed(bad) if each in poisoned else marked(each, mark, file) for each in task.documents
+            ]
         self.tell([finish])
 
 
@@ -174,6 +192,7 @@ class Controller(Inner):
     def __init__(self, world):
         super().__init__(world, None)
         self.jobs, self.checkpoints, self.endings, self.paused, self.resident = {}, {}, {}, set(), {}
+        self.unwritten = []
 
     def page_in(self, jobs):
         tasks = [
@@ -195,15 +214,29 @@ class Controller(Inner):
                     assert checkpoint.trail not in self.resident[message.attempt] or self.world.may_repeat(
                         message.attempt
                     ), "recorded work was done again"
-                self.checkpoints[message.attempt] += message.checkpoints
+                self.note(message, 0.5)
+            elif isinstance(message, Commit):
+                self.note(message, 0.02)
             elif isinstance(message, Finish):
                 self.finish(message.attempt, message)
+
+    def note(self, message, delay):
+        """As in the journal, progress is written a moment later, and a kill before that loses it."""
+        self.unwritten.append((message, self.node.held.get(message.attempt)))
+        self.world.soon(delay, self.write)
+
+    def write(self):
+        written, self.unwritten = self.unwritten, []
+        for message, held in written:
+            self.checkpoints[message.attempt] += message.checkpoints
+            if isinstance(message, Commit) and held and self.node.held.get(message.attempt) is held:
+                self.from_parent([Committed(message.attempt)])
 
     def finish(self, job, finish):
         del self.resident[job]
         assert not finish.failure, finish.failure
         if finish.documents is None:
-            self.world.soon(0, lambda: self.page_in([job]))
+            self.world.soon(0, lambda: (self.write(), self.page_in([job])))
         elif self.endings.get(job) != "cancelled":
             assert job not in self.endings, "a job has two results"
             self.endings[job] = finish.documents
@@ -212,7 +245,7 @@ class Controller(Inner):
     def pause(self, job):
         self.paused.add(job)
         self.from_parent([Withdraw(job, gently=True)])
-        self.world.soon(1, lambda: (self.paused.discard(job), self.page_in([job])))
+        self.world.soon(1, lambda: (self.paused.discard(job), self.write(), self.page_in([job])))
 
     def cancel(self, job):
         self.endings.setdefault(job, "cancelled")
@@ -220,7 +253,7 @@ class Controller(Inner):
 
     def kill(self):
         super().kill()
-        self.resident = {}
+        self.resident, self.unwritten = {}, []
         self.page_in(self.jobs)
 
 
@@ -235,7 +268,7 @@ def check_books(node, now):
     queues = [(need, queue) for need, projects in dispatcher._queues.items() for queue in projects.values()]
     waiting = [subtask for _, queue in queues for subtask in queue]
     alive = {subtask.held for subtask in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}
-    assert all(held in alive for held in node.held.values()), "a task waits for nothing"
+    assert all(held in alive or held.committing for held in node.held.values()), "a task waits for nothing"
     for need, queue in queues:
         pools = dispatcher.fitting(need)
         assert not any(pool.admits(queue.project, queue.rank, now) for pool in pools), "a slot idles beside work"
@@ -250,6 +283,7 @@ class World:
         self.devices, self.flows = [], {}
         self.hangs, self.crashed = Counter(), Counter()
         self.crash_rate = 0
+        self.given, self.aimed_kills = {}, 0
         self.controller = Controller(self)
 
     def at(self, time, event):
@@ -291,7 +325,11 @@ class World:
         name, nested = f"s{next(self.numbers)}", operation in self.flows
         rule = self.random.choice([None, None, Rule("colour == 'red'"), Rule("page_count > 2")])
         params = {} if nested else {"mark": name}
-        return Stage(name, operation, params, rule, self.random.choice(SIZES), alone="input" if nested else "document")
+        per, alone = self.random.choice(SIZES), "input" if nested else "document"
+        has_effects = (
+            any(each.effects != "none" for each in self.flows[operation].stages) if nested else operation == "d"
+        )
+        return Stage(name, operation, params, rule, per, alone=alone, effects="some" if has_effects else "none")
 
     def marks(self, flow, facts=None):
         """The marks that a document with these facts gets, in order; with no facts, all that the flow can give."""
@@ -315,6 +353,17 @@ class World:
         marks = list(self.marks(task.operation))
         return len(set(marks)) < len(marks) or any(document.facts["poison"] for document in task.documents)
 
+    def check_side_effect(self, task):
+        if self.aimed_kills and self.random.random() < 0.3:
+            self.aimed_kills -= 1
+            self.soon(0.05, self.controller.kill)
+        marks = list(self.marks(self.controller.jobs[task.job].operation))
+        for document in task.documents if marks.count(task.params["mark"]) == 1 else ():
+            for page in () if document.facts["poison"] else document.page_numbers:
+                files = {name: file for name, file in document.annexes.items() if name.startswith(f"page/{page}/")}
+                first = self.given.setdefault((task.job, task.params["mark"], document.origin, page), files)
+                assert files == first, "a side effect was given other bytes"
+
     def check_result(self, task, results):
         assert [each.origin for each in results] == [each.origin for each in task.documents], "a document went astray"
         for document, result in zip(task.documents, results, strict=True):
@@ -323,7 +372,7 @@ class World:
             if not result.failure:
                 for mark in marks:
                     document = marked(document, mark)
-                assert result == document, "a page was lost"
+                assert replace(result, annexes=dict.fromkeys(result.annexes, MARK)) == document, "a page was lost"
 
     def fault(self):
         pick, controller = self.random, self.controller
@@ -370,6 +419,7 @@ def simulate(seed):
     world = World(seed)
     world.grow(world.controller, depth=world.random.randint(0, 3))
     faults = world.random.choice([0, 5, 25])
+    world.aimed_kills = faults // 5
     world.crash_rate = world.random.choice([0, 0.1])
     for _ in range(world.random.randint(1, 6)):
         task = world.job(world.random.choice(sorted(world.controller.flows)))

@@ -43,6 +43,10 @@ def ignores_checkpoints(patch):
     patch.setattr(run.Run, "__init__", lambda self, *args: (begin(self, *args), self._results.clear())[0])
 
 
+def starts_side_effects_at_once(patch):
+    patch.setattr(run.Run, "to_commit", lambda self: None)
+
+
 @pytest.mark.parametrize(
     "bug",
     [
@@ -51,6 +55,7 @@ def ignores_checkpoints(patch):
         fails_a_whole_batch,
         leaks_credit,
         ignores_checkpoints,
+        starts_side_effects_at_once,
     ],
 )
 def test_a_planted_bug_is_found(bug, monkeypatch):
