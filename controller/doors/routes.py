@@ -22,7 +22,7 @@ from .negotiation import Accept, parse_accept
 from .problems import problem
 from .proxy import prefix_of, route_path
 from .query import read_query
-from .texts import nul_refusal, url_encoded_pairs, without_nul
+from .texts import url_encoded_pairs, without_nul
 
 T = TypeVar("T")
 
@@ -93,11 +93,8 @@ class Call:
         return await self._body(lambda size: self.limits.enforce("command_bytes", size, "The command"))
 
     async def json(self, kind: type[T], most: int = _BODY_LIMIT) -> T:
-        body = await self.body(most)
-        if rb"\u0000" in body and rb"\u0000" in body.replace(rb"\\", b""):
-            raise nul_refusal("The request's JSON")
         try:
-            return msgspec.json.decode(body, type=kind)
+            return msgspec.json.decode(await self.body(most), type=kind)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise Fault("bad-request", f"The request's JSON is wrong: {error}.", "Mend it.") from None
 

@@ -10,14 +10,10 @@ TEXT_BYTES = 1 << 20
 """For all of a command's parameters together, and for any other one text in a command."""
 
 
-def nul_refusal(what: str) -> Fault:
-    """PostgreSQL can neither store a NUL character nor compare with one."""
-    return Fault("bad-parameter", f"{what} has a NUL character.", "Remove it.")
-
-
 def without_nul(text: str, what: str) -> str:
+    """PostgreSQL can neither store a NUL character nor compare with one."""
     if "\0" in text:
-        raise nul_refusal(what)
+        raise Fault("bad-parameter", f"{what} has a NUL character.", "Remove it.")
     return text
 
 
