@@ -4,9 +4,10 @@ Results are named in the order of their `number`. Those of an earlier run keep t
 after them, so a retry only adds names.
 """
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable
 from itertools import count
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -14,10 +15,12 @@ from ..model.document import Document
 
 _Likeness = Callable[[Document], Hashable]
 
-_SAME: tuple[_Likeness, ...] = (lambda each: (each.origin, each.name, each.file), lambda each: (each.origin, each.name))
-"""How a result is recognised when it is made again, surest first."""
-_SUCCESSOR: tuple[_Likeness, ...] = (lambda each: each.file, lambda each: each.media_type)
-"""A merged result may get another origin and name once an input joins it that had failed before."""
+_IDENTICAL: _Likeness = attrgetter("origin", "name", "file")
+_REMADE: _Likeness = attrgetter("origin", "name")
+_MOVED: _Likeness = attrgetter("file")
+"""Where a stage counts its results through all inputs, one more input shifts the later names and origins."""
+_SUCCESSOR: _Likeness = attrgetter("media_type")
+"""A merged result is named after its first input, and that may be one which had failed before."""
 
 
 def numbered(batch: list[Document]) -> list[Document]:
@@ -33,38 +36,46 @@ def unnumbered(batch: list[Document]) -> list[Document]:
 def carry_over(earlier: list[Document], batch: list[Document], merged: bool) -> list[Document]:
     """The numbered batch, given what an earlier run had at the same point of the flow.
 
-    A result that was made again stays as it was the first time, since somebody may have it already. Only if a stage
-    has `merged` inputs does the new result count, as it may hold more of them. It then inherits the earlier one's name.
+    A result that was made again stays as it was the first time, since somebody may have it already. The new one counts
+    only if it may hold more: if a stage has `merged` inputs, or if fewer parts of its own input have failed. It then
+    inherits the earlier one's name and number.
     """
+    if not earlier or earlier is batch:
+        return numbered(batch)
     left = {each.number: each for each in numbered(earlier) if not each.failure}
-    complete = set[tuple[str, ...]]() if merged else _inputs(earlier) - _failed_inputs(earlier)
-    results = unnumbered([each for each in batch if each.origin[:1] not in complete])
-    for likeness in _SAME:
-        _match(left, results, likeness, merged)
-    failed = _failed_inputs(batch)
-    kept = [left.pop(number) for number, each in list(left.items()) if not merged or each.origin[:1] in failed]
-    for likeness in _SUCCESSOR:
-        _match(left, results, likeness, merged)
+    failed_before, failed = _failures(earlier), _failures(batch)
+    repaired = failed_before - failed
+
+    def match(likeness: _Likeness) -> None:
+        """Pair the results that have no number yet with earlier ones that are like them."""
+        unpaired = [(place, each) for place, each in enumerate(results) if not (each.number or each.failure)]
+        alike = defaultdict[Hashable, deque[int]](deque)
+        for number, document in left.items() if unpaired else ():
+            alike[likeness(document)].append(number)
+        for place, new in unpaired:
+            if numbers := alike.get(likeness(new)):
+                old = left.pop(numbers.popleft())
+                may_hold_more = merged or new.origin[:1] in repaired
+                results[place] = replace(new, name=old.name, number=old.number) if may_hold_more else old
+
+    if merged:
+        results = unnumbered(batch)
+        for likeness in _IDENTICAL, _MOVED, _REMADE:
+            match(likeness)
+        kept = [left.pop(number) for number, each in list(left.items()) if each.origin[:1] in failed]
+        match(_SUCCESSOR)
+    else:
+        complete = {each.origin[:1] for each in earlier} - failed_before.keys()
+        results = unnumbered([each for each in batch if each.origin[:1] not in complete])
+        for likeness in _IDENTICAL, _REMADE:
+            match(likeness)
+        kept = list(left.values())
     if kept:
         places = {each.origin[:1]: place for place, each in enumerate(batch)}
         results = sorted(kept + results, key=lambda each: places.get(each.origin[:1], len(batch)))
     return numbered(results)
 
 
-def _match(left: dict[int, Document], results: list[Document], likeness: _Likeness, merged: bool) -> None:
-    """Pair the results that have no number yet with earlier ones that are like them, and take those out of `left`."""
-    alike = defaultdict[Hashable, deque[int]](deque)
-    for number, document in left.items():
-        alike[likeness(document)].append(number)
-    for place, document in enumerate(results):
-        if not (document.number or document.failure) and (numbers := alike.get(likeness(document))):
-            earlier = left.pop(numbers.popleft())
-            results[place] = replace(document, name=earlier.name, number=earlier.number) if merged else earlier
-
-
-def _inputs(batch: list[Document]) -> set[tuple[str, ...]]:
-    return {each.origin[:1] for each in batch}
-
-
-def _failed_inputs(batch: list[Document]) -> set[tuple[str, ...]]:
-    return {each.origin[:1] for each in batch if each.failure}
+def _failures(batch: list[Document]) -> Counter[tuple[str, ...]]:
+    """How many documents of each input have failed."""
+    return Counter(each.origin[:1] for each in batch if each.failure)

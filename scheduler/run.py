@@ -190,6 +190,8 @@ class Run:
         self.done = self.total = self._failed = 0
         if stage.effects == "delivery":
             self._number_for_delivery()
+        elif earlier := self._recorded.inputs.get(self._position):  # What a side effect was given once stays the same.
+            self._batch = unnumbered(carry_over(earlier, self._batch, self._merged))
         rule = Evaluator(stage.when, self._params) if stage.when else None
         chosen: list[bool] = []  # For each document of the batch, whether the stage takes it.
         yield from self._choose(rule, chosen)

@@ -1,10 +1,20 @@
 """Each result reaches its target once, under one name, whatever kills and retries come between."""
 
 import signal
+import sqlite3
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
 
+import msgspec
 import pymupdf
 import pytest
 
+from oakgall.controller.catalogue import Catalogue
+from oakgall.devices.functions import installed
+from oakgall.model.flow import Flow
+from oakgall.topology.tree import load
 from tests.cluster import Cluster, eventually
 from tests.devices.functions.converter import samples
 
@@ -23,6 +33,12 @@ def vary(document, params, work):
         cue.touch()
         raise Fault("damaged", "It fails the first time.")
     return document.derive(document.name, work.keep(uuid.uuid4().bytes))
+
+
+def split(document, params, work):
+    """Gives a part that is other bytes each time, and one that always fails."""
+    part = document.derive(document.name, work.keep(uuid.uuid4().bytes))
+    return [part, document.failed(Fault("damaged", "It always fails.").failure)]
 
 
 def post(document, params, work):
@@ -45,6 +61,7 @@ targets:
   keep-both: {type: folder, path: out}
   replace: {type: folder, path: out, if-exists: replace}
   fail: {type: folder, path: out, if-exists: fail}
+  bucket: {type: s3, bucket: b, endpoint: "${BUCKET}", region: here, access-key: a, secret-key: s, if-exists: replace}
 devices:
   outer:
     flows:
@@ -61,6 +78,7 @@ flows:
   hooked: [{call: "steps:vary"}, {run: probe, before: "steps:post"}]
   nested: [{run: outer}]
   twice: [{call: "steps:post"}, {call: "steps:post"}]
+  parts: [{call: "steps:split"}, {call: "steps:post", per: 1 document}]
   own:
     - {call: "steps:vary"}
     - {run: deliver, with: {deliver: fail, filename: "own/{n}-{name}"}}
@@ -68,11 +86,32 @@ flows:
 """
 
 
+class Bucket(BaseHTTPRequestHandler):
+    """Takes every put, except that it is down for one file, which holds a delivery up half way."""
+
+    def do_PUT(self):
+        name, content = self.path.rpartition("/")[2], self.rfile.read(int(self.headers["Content-Length"]))
+        if not (down := name.partition("-")[2] == self.server.down_for):
+            self.server.files[name] = content
+        self.send_response(503 if down else 200)
+        self.send_header("ETag", '"1"')
+        self.end_headers()
+
+
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def bucket():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Bucket) as server:
+        server.files, server.down_for = {}, None
+        Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, bucket):
     folder = tmp_path_factory.mktemp("delivery")
     (folder / "steps.py").write_text(STEPS)
-    with Cluster(folder, TOPOLOGY) as running:
+    with Cluster(folder, TOPOLOGY, env={"BUCKET": f"http://127.0.0.1:{bucket.server_port}"}) as running:
         yield running
 
 
@@ -137,12 +176,28 @@ def test_after_a_crash_a_side_effect_is_given_the_same_documents(cluster, flow):
     assert cluster.settled(job)["files"][-1] == job["files"][-1]
 
 
+def test_a_flow_that_an_earlier_release_pinned_gets_the_effects_that_its_operations_declare():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript((Path(__file__).parents[1] / "stored/0.2.0/oakgall.sql").read_text())
+        pinned = {key: msgspec.json.decode(text, type=Flow) for key, text in database.execute("SELECT * FROM flows")}
+    flows = Catalogue(load(None, installed())).with_effects(pinned).values()
+    with_effects = {(stage.run, stage.effects) for flow in flows for stage in flow.stages if stage.effects != "none"}
+    assert with_effects == {("deliver", "delivery")}
+
+
 def test_a_side_effect_that_a_flow_has_twice_happens_twice_and_a_retry_repeats_neither(cluster, order):
     order.supply("twice-b")
     order.send("twice", ["twice-a", "twice-b"])
     order.supply("twice-a")
     assert list(order.retry()) == ["twice-a", "twice-b"]
     assert len(posted(cluster, "twice-a")) == len(posted(cluster, "twice-b")) == 2
+
+
+def test_a_retry_repeats_no_side_effect_for_the_good_parts_of_a_failed_input(cluster, order):
+    order.supply("part")
+    first = order.send("parts", ["part"])
+    assert order.retry() == first
+    assert posted(cluster, "part") == [order.job["files"][0]["sha256"]]
 
 
 @pytest.mark.parametrize("target", ["keep-both", "replace", "fail"])
@@ -193,6 +248,24 @@ def test_an_input_that_failed_may_later_give_several_results(order):
     assert first.items() < second.items() == order.delivered().items()
 
 
+def test_a_mail_merge_with_a_bad_record_keeps_its_other_letters(order):
+    order.supply("b.csv", "name;body\nAnn;Hello\n\u0378;No font has this name.\nCy;Hello".encode())
+    first = order.send("typeset", ["a.csv", "b.csv"], "{n}.{ext}", deliver="fail")
+    order.supply("a.csv", b"name;body\nDee;Hello\nEd;Hello")
+    second = order.retry()
+    assert (list(second), len(order.job["error"]["documents"])) == (["3.pdf", "4.pdf", "1.pdf", "2.pdf"], 1)
+    assert first.items() < second.items() == order.delivered().items()
+
+
+def test_pages_that_are_split_off_keep_their_names(order):
+    order.supply("b.pdf", samples.pdf("b1", "b2"))
+    first = order.send("export", ["a.pdf", "b.pdf"], "{n}.{ext}", deliver="fail", split=1)
+    order.supply("a.pdf", samples.pdf("a1"))
+    second = order.retry()
+    assert first.items() < second.items() == order.delivered().items()
+    assert [pymupdf.open(stream=second[f"{n}.pdf"])[0].get_text().strip() for n in (1, 2, 3)] == ["b1", "b2", "a1"]
+
+
 def test_a_result_whose_name_is_taken_keeps_its_number(order):
     for name in "abc":
         order.supply(name)
@@ -204,20 +277,17 @@ def test_a_result_whose_name_is_taken_keeps_its_number(order):
     assert list(order.results()) == ["1-a", "2-b", "3-c"]
 
 
-def test_names_that_a_cancelled_delivery_gave_out_hold_for_its_retry(cluster, order):
+def test_names_that_a_cancelled_delivery_gave_out_hold_for_its_retry(cluster, order, bucket):
     order.supply("b")
     order.supply("c")
-    # A link to itself looks like a share that is down, so the job delivers `b` and then waits to try `c` again.
-    order.target.mkdir(parents=True)
-    (order.target / "2").symlink_to("2")
-    order.send("varying", "abc", "{n}/{name}", deliver="fail", mode="async")
-    eventually((order.target / "1/b").exists)
-    cluster.steer(order.job, "cancel")
-    (order.target / "2").unlink()
+    bucket.down_for = "c"
+    order.send("varying", "abc", "{n}-{name}", deliver="bucket", mode="async")
+    eventually(lambda: "1-b" in bucket.files)
+    cluster.steer(order.job, "cancel").raise_for_status()
+    first, bucket.down_for = bucket.files["1-b"], None
     order.supply("a")
-    results = order.retry()
-    delivered = {str(path.relative_to(order.target)): path.read_bytes() for path in order.target.glob("*/*")}
-    assert delivered == {"3/a": results["a"], "1/b": results["b"], "2/c": results["c"]}
+    assert order.retry() == bucket.files
+    assert (list(order.results()), bucket.files["1-b"]) == (["3-a", "1-b", "2-c"], first)
 
 
 def test_a_target_that_refuses_a_retry_takes_no_delivered_result_away(order):
