@@ -2,7 +2,7 @@
 
 Subtasks with one key share one `_Work`. One of them, the leader, goes to the children as any subtask does, and the
 others wait here for its result. A waiter of higher rank takes the lead. A leader whose job is withdrawn runs on for as
-long as somebody waits.
+long as somebody waits. The project is part of the key, so no job waits for another project's work or changes its rank.
 """
 
 import asyncio
@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -39,7 +40,8 @@ class _Work:
     timeouts: tuple[Timeout, ...]
     """Work that is allowed more time must not share the timeout of work that is allowed less."""
     leader: Subtask | None = None
-    waiters: list[Subtask] = field(default_factory=list[Subtask])
+    waiters: dict[Held, list[Subtask]] = field(default_factory=dict[Held, list[Subtask]])
+    """A job has several, when its batch has a file twice."""
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
     flaw: Failure | None = None
     """A failure within its sub-flow that another time might not happen."""
@@ -84,7 +86,7 @@ class StageCache:
 
     def forget(self, held: Held) -> None:
         for work in self._works_by_job.pop(held, ()):
-            work.waiters = [subtask for subtask in work.waiters if subtask.held is not held]
+            work.waiters.pop(held, None)
             if not (leader := work.leader):
                 continue
             if leader.held is held and not leader.link:
@@ -110,7 +112,7 @@ class StageCache:
         self._device.act()
 
     def _wait(self, work: _Work, subtask: Subtask) -> None:
-        work.waiters.append(subtask)
+        work.waiters.setdefault(subtask.held, []).append(subtask)
         self._works_by_job[subtask.held].add(work)
 
     def _lead(self, work: _Work, subtask: Subtask) -> None:
@@ -157,26 +159,33 @@ class StageCache:
                 self._flaws[each.file.sha256] = flaw
 
     def _answer(self, work: _Work, result: Result | None, device: str) -> None:
-        """Give the waiters the result. Of those that it does not serve, the one of highest rank leads."""
-        waiters, work.waiters = work.waiters, []
+        """Give the waiters the result. Those that it does not serve get a leader."""
+        waiters, work.waiters = work.waiters, {}
         answers: list[tuple[Subtask, Finish | None]] = []
-        for subtask in waiters:
+        unserved = defaultdict[str, list[Subtask]](list)
+        for subtask in chain.from_iterable(waiters.values()):
+            self._release(work, subtask)
             if own := result and _result_for(subtask, result):
-                documents = None if own.failure else own.documents
-                answers.append((subtask, Finish(0, documents, own.failure, device=device)))
-                self._release(work, subtask)
+                answers.append((subtask, Finish(0, None if own.failure else own.documents, own.failure, device=device)))
             else:
-                self._wait(work, subtask)
-        if work.waiters:
-            leader = max(work.waiters, key=lambda subtask: subtask.task.rank)
-            work.waiters.remove(leader)
-            leader.task = replace(leader.task, checkpoints=leader.task.checkpoints + work.checkpoints)
-            self._lead(work, leader)
-            answers.append((leader, None))
-        else:
+                # A result that shows its input's name serves no other name, so the other names need not wait in turn.
+                unserved[subtask.task.documents[0].name if result and subtask.task.documents else ""].append(subtask)
+        if not unserved:
             self._close(work)
+        for number, subtasks in enumerate(unserved.values()):
+            answers.append((self._choose_leader(_Work(work.key, work.timeouts) if number else work, subtasks), None))
         for subtask, finish in answers:
             self._node.from_interceptor(subtask, finish, time.time())
+
+    def _choose_leader(self, work: _Work, subtasks: list[Subtask]) -> Subtask:
+        """The one of highest rank leads, and the others wait for it."""
+        leader = max(subtasks, key=lambda subtask: subtask.task.rank)
+        leader.task = replace(leader.task, checkpoints=leader.task.checkpoints + work.checkpoints)
+        self._lead(work, leader)
+        for subtask in subtasks:
+            if subtask is not leader:
+                self._wait(work, subtask)
+        return leader
 
     def _take_back(self, work: _Work, leader: Subtask, gently: bool) -> None:
         """Gently, for a waiter to take the lead; or at once, since nobody waits. Either may no longer be so."""
@@ -191,9 +200,8 @@ class StageCache:
         return leader
 
     def _release(self, work: _Work, subtask: Subtask) -> None:
-        """A job may have several subtasks in one work, when its batch has a file twice."""
         held = subtask.held
-        if held in self._works_by_job and not any(each.held is held for each in work.waiters):
+        if held in self._works_by_job and held not in work.waiters:
             self._works_by_job[held].discard(work)
             if not self._works_by_job[held]:
                 del self._works_by_job[held]

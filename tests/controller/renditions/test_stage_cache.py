@@ -150,12 +150,13 @@ async def test_joined_work_is_done_once_and_named_for_each(stand):
 
 @on_stand
 async def test_a_result_that_shows_its_name_serves_no_other(stand):
-    jobs = [stand.submit(name) for name in ("a.txt", "b.txt", "a.txt")]
+    jobs = [stand.submit(f"{name}.txt") for name in "abacb"]
     stand.convert(await stand.down.get(), shows_name=True)
-    second = await stand.down.get()
-    assert second.documents[0].name == "b.txt"
-    stand.convert(second, shows_name=True)
-    assert [(await stand.ending(job)).documents[0].name for job in jobs] == ["a.pdf", "b.pdf", "a.pdf"]
+    others = [await stand.down.get(), await stand.down.get()]  # Neither waits for the other.
+    assert [task.documents[0].name for task in others] == ["b.txt", "c.txt"]
+    for task in others:
+        stand.convert(task, shows_name=True)
+    assert [(await stand.ending(job)).documents[0].name for job in jobs] == [f"{name}.pdf" for name in "abacb"]
 
 
 @pytest.mark.parametrize(
