@@ -174,11 +174,15 @@ class Inner(Device):
         for name, messages in actions.down.items():
             self.links[name].send(messages, Down, self.links[name].child.from_parent)
         if actions.wake and actions.wake != self.wake:
-            self.world.at(actions.wake, lambda: self.apply(lambda: None))
+            self.world.at(actions.wake, self.woken)
         self.wake = actions.wake
         self.tell(actions.up)
         if self.world.checking:
             check_books(self.node, self.world.now)
+
+    def woken(self):
+        self.wake = None
+        self.apply(lambda: None)
 
     def kill(self):
         for device in [self, *self.children]:
@@ -407,6 +411,7 @@ class World:
                 break
             self.now, _, event = heapq.heappop(self.events)
             event()
+        self.now = time
 
     def run(self):
         self.start()
