@@ -1,16 +1,34 @@
-"""Tells another system each object's full-text state. The table may be its table of objects, so no row is deleted."""
+"""Tells another system each object's full-text state. The table may be its table of objects, so no row is deleted.
 
-from collections import defaultdict
+Only the database compares keys, since it may ignore letter case, accents or padding.
+"""
+
 from collections.abc import Iterable
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, LargeBinary, Text, cast, func, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Insert,
+    LargeBinary,
+    Text,
+    Update,
+    bindparam,
+    cast,
+    exists,
+    func,
+    select,
+)
 
 from ....devices.functions.transfer.places import is_utf8
 from ....model.renditions import ObjectStatus
 from ....topology.intake import StatusSection
-from .foreign_table import ForeignTable, in_lists, to_value, truncated
+from .foreign_table import ForeignTable, to_value, truncated
+
+
+class _Statements(NamedTuple):
+    update: Update
+    insert_if_missing: Insert
 
 
 class StatusTable:
@@ -20,38 +38,45 @@ class StatusTable:
         names = section.columns
         self._key, self._state = foreign.column(names.key), foreign.column(names.state)
         self._reason, self._pages = foreign.optional_column(names.reason), foreign.optional_column(names.pages)
+        self._by_key = self._statements(bindparam("oakgall_key", type_=self._key.type))
+        # A key that is not UTF-8 fails, and the other system must find that under the very bytes that it wrote.
+        raw = bindparam("oakgall_key", type_=LargeBinary)
+        is_postgresql = connection.dialect.name == "postgresql"
+        self._by_bytes = self._statements(func.convert_from(raw, "SQL_ASCII") if is_postgresql else cast(raw, Text))
 
     def write(self, connection: Connection, statuses: Iterable[ObjectStatus]) -> None:
-        # The values are made first, because a state that the column cannot hold is no fault of one row.
-        by_key = {status.key: (status, self._values(status)) for status in statuses}
-        self._foreign.write_or_leave_out(connection, by_key, partial(self._write, connection))
+        by_key = {status.key: status for status in statuses}
+        # Made first, because a state that its column cannot hold is no fault of one row.
+        values = {key: self._values(status) for key, status in by_key.items()}
 
-    def _write(self, connection: Connection, statuses: list[tuple[ObjectStatus, dict[str, object]]]) -> None:
-        """Only the database compares keys, since it may ignore letter case, accents or padding."""
+        def write_some(some: list[ObjectStatus]) -> None:
+            rows: dict[_Statements, list[tuple[ObjectStatus, dict[str, object]]]] = {}
+            for status in some:
+                key, statements = to_value(self._key, status.key), self._by_key
+                if isinstance(key, str) and not is_utf8(key):
+                    key, statements = key.encode(errors="surrogateescape"), self._by_bytes
+                rows.setdefault(statements, []).append((status, {"oakgall_key": key, **values[status.key]}))
+            for statements, its_rows in rows.items():
+                connection.execute(statements.update, [row for _, row in its_rows])
+                if new := [row for status, row in its_rows if status.state != "none"]:
+                    connection.execute(statements.insert_if_missing, new)
+
+        self._foreign.write_or_leave_out(connection, by_key, write_some)
+
+    def _statements(self, key: ColumnElement[Any]) -> _Statements:
+        """SQLAlchemy would take a parameter that is named like a column for a value of that column."""
         table = self._foreign.table
-        keys_by_values = defaultdict[tuple[tuple[str, object], ...], list[Any]](list)
-        for status, values in statuses:
-            keys_by_values[tuple(values.items())].append(self._stored_key(connection, status.key))
-        for values, keys in keys_by_values.items():
-            for some in in_lists(keys):
-                connection.execute(table.update().where(self._key.in_(some)).values(dict(values)))
-        for status, values in statuses:
-            key = self._stored_key(connection, status.key)
-            if status.state != "none" and not connection.scalar(select(1).where(self._key == key).limit(1)):
-                connection.execute(table.insert().inline().values({self._key.key: key, **values}))
-
-    def _stored_key(self, connection: Connection, key: str) -> Any:
-        """A key that is not UTF-8 fails, and the other system must find that under the very bytes that it wrote."""
-        value = to_value(self._key, key)
-        if not isinstance(value, str) or is_utf8(value):
-            return value
-        stored = literal(key.encode(errors="surrogateescape"), LargeBinary)
-        return func.convert_from(stored, "SQL_ASCII") if connection.dialect.name == "postgresql" else cast(stored, Text)
+        columns = {"oakgall_state": self._state, "oakgall_reason": self._reason, "oakgall_pages": self._pages}
+        values = {column: bindparam(name, type_=column.type) for name, column in columns.items() if column is not None}
+        new_row = select(key, *values.values()).where(~exists().where(self._key == key))
+        return _Statements(
+            table.update().where(self._key == key).values(values),
+            table.insert().from_select([self._key, *values], new_row),
+        )
 
     def _values(self, status: ObjectStatus) -> dict[str, object]:
-        values = {self._state.key: to_value(self._state, self._states.spelling_of(status.state))}
-        if self._reason is not None:
-            values[self._reason.key] = truncated(self._reason, status.reason)
-        if self._pages is not None:
-            values[self._pages.key] = status.page_count
-        return values
+        return {
+            "oakgall_state": to_value(self._state, self._states.spelling_of(status.state)),
+            "oakgall_reason": "" if self._reason is None else truncated(self._reason, status.reason),
+            "oakgall_pages": status.page_count,
+        }

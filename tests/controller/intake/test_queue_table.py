@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, pairwise
@@ -410,6 +411,17 @@ def test_a_locked_row_is_no_outage_and_a_missing_right_is_no_rows_fault(dms, tmp
     dms.sql("CREATE ROLE reader LOGIN; GRANT SELECT ON work, text_state TO reader")
     with pytest.raises(Fault, match="permission denied"):
         QueueDatabase(section(tmp_path, dms, url=dms.url.replace("oakgall@", "reader@"))).open("oak")
+
+
+@only("postgresql")
+def test_the_status_table_may_have_uuids_and_an_enumeration(dms, tmp_path):
+    dms.sql("CREATE TYPE state AS ENUM ('pending', 'done'); CREATE TABLE states (key UUID PRIMARY KEY, state state)")
+    mapping, key = section(tmp_path, dms, status={"table": "states"}).status, uuid.uuid4()
+    with ForeignDatabase(dms.url).connected() as connection:
+        for state in ("pending", "done", "failed"):
+            StatusTable(connection, mapping).write(connection, [ObjectStatus("docs", str(key), state)])
+        connection.commit()
+    assert dms.sql("SELECT * FROM states") == [(key, "done")]
 
 
 def test_the_manuals_example_works(postgres, docs, start_cluster):
