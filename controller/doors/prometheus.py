@@ -64,6 +64,12 @@ class Scrape:
             if self._requester.may("viewer", project)
         }
         yield _counter("jobs_ended", "Jobs that have ended.", ["project", "flow", "state"], ended)
+        findings: Samples = {
+            (project, code): count
+            for (project, code), count in self._controller.metrics.findings.items()
+            if self._requester.may("viewer", project)
+        }
+        yield _counter("findings", "Findings of jobs that have ended.", ["project", "code"], findings)
         yield _gauge("jobs_unended", "Jobs that have not.", [], {(): self._controller.jobs.unended})
 
     def _devices(self) -> Iterator[Metric]:

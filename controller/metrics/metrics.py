@@ -67,6 +67,8 @@ class Metrics:
         self.tallies = defaultdict[str, Tally](Tally)
         self.ended = Counter[tuple[str, str, str]]()
         """Jobs by project, flow and state."""
+        self.findings = Counter[tuple[str, str]]()
+        """Those of jobs that have ended, by project and code."""
 
     async def start(self) -> None:
         self._root.on_step.append(self._count_step)
@@ -122,6 +124,9 @@ class Metrics:
 
     def _count_ending(self, job: JobRecord) -> None:
         self.ended[job.project, job.flow, job.state] += 1
+        for document in job.outcome.documents if job.outcome else ():
+            for finding in document.findings:
+                self.findings[job.project, finding.code] += 1
 
 
 def _stages_of(topology: Topology) -> Iterator[tuple[str, Stage]]:

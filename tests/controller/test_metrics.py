@@ -86,3 +86,10 @@ def test_work_that_is_over_is_not_blamed_for_anothers_queue():
     queues = [replace(IDLE, operation="render", rate=1, mean_run=4, load=1), replace(IDLE, depth=9, load=0.5)]
     mark_bottleneck(queues)
     assert [queue.bottleneck for queue in queues] == [False, True]
+
+
+def test_findings_are_counted_by_their_code(cluster):
+    key = "oakgall_findings_total", "link-not-fetched", "default"
+    before = scrape(cluster).get(key, 0)
+    cluster.run("convert", ("counted.html", b"<html><p>Counted<img src='absent.png'></html>"))
+    assert scrape(cluster)[key] == before + 1
