@@ -82,7 +82,7 @@ class Dispatcher(Generic[T]):
 
     def matches(self, now: float) -> Iterator[tuple[T, Pool]]:
         """Every task that can go now, in order, each with the pool that it is counted against."""
-        heap = self._candidates(now)
+        heap = self._candidates(now) if self._queues else []
         while heap:
             order, need, queue, pools = heapq.heappop(heap)
             if not (pools := [pool for pool in pools if pool.admits(queue.project, queue.rank, now)]):
@@ -106,9 +106,11 @@ class Dispatcher(Generic[T]):
 
     def next_spare(self, now: float) -> float | None:
         """When a project that is waiting may next be allowed a spare slot."""
+        if not self._queues:
+            return None
         waiting = {project for projects in self._queues.values() for project in projects}
         usages = (usage for usage in self._usages.values() if usage.held and not waiting <= usage.held.keys())
-        return min((usage.stalled_at for usage in usages if usage.stalled_at > now), default=None) if waiting else None
+        return min((usage.stalled_at for usage in usages if usage.stalled_at > now), default=None)
 
     def take_stuck(self, wanted: Callable[[T], bool]) -> list[tuple[T, Failure]]:
         """Remove the wanted ones of the tasks that no connected device could do, each with the reason.

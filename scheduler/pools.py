@@ -32,6 +32,7 @@ class Pool:
 
     @property
     def contended(self) -> bool:
+        """A child that keeps queues has tasks of several projects."""
         return len(self.ranks) > 1
 
     def has_room(self, now: float) -> bool:
@@ -41,12 +42,12 @@ class Pool:
         return offer.queues or self.held < offer.credit + spare_slots
 
     def admits(self, project: str, rank: int, now: float) -> bool:
-        credit = self.offer.credit
-        if self.offer.queues:
-            # Where projects compete, each needs tasks waiting at the child, or the child would have no choice to make.
-            ranks, credit = self.ranks.get(project, ()), credit * (2 if self.contended else 1)
-            return len(ranks) < credit or (credit > 0 and ranks[-credit] < rank)
-        return self.held < credit or (project not in self.usage.held and self.has_room(now))
+        if not self.offer.queues:
+            return self.held < self.offer.credit or (project not in self.usage.held and self.has_room(now))
+        # Where projects compete, each needs tasks waiting at the child, or the child would have no choice to make.
+        credit = self.offer.credit * (2 if self.contended else 1)
+        ranks = self.ranks.get(project, ())
+        return len(ranks) < credit or (credit > 0 and ranks[-credit] < rank)
 
     def cost(self, task: Task) -> tuple[float, ...]:
         """Lower is better: an idle slot, then the files at hand, then the least load, then the best pace."""

@@ -3,7 +3,7 @@
 PATIENCE = 0.5
 """Seconds for which none of the slots must have come free, before a project that holds none may take a spare one."""
 _LONGEST_LEAD = 5
-"""Seconds of slot time by which one project can be ahead of another, and so the most that it must wait for that."""
+"""The most seconds of slot time that count against a project, so that it never waits long to make up for them."""
 
 
 class Usage:

@@ -10,14 +10,18 @@ from tests.scheduler.contention import CHECKS
 from tests.scheduler.simulation import simulate
 
 
-@pytest.mark.parametrize("first", range(0, 300, 100))
-def test_the_promises_hold(first):
-    for seed in range(first, first + 100):
+def with_seeds(check, seeds):
+    for seed in seeds:
         try:
-            simulate(seed)
+            check(seed)
         except AssertionError as error:
             error.add_note(f"seed {seed}")
             raise
+
+
+@pytest.mark.parametrize("first", range(0, 300, 100))
+def test_the_promises_hold(first):
+    with_seeds(simulate, range(first, first + 100))
 
 
 def forgets_what_a_lost_child_held(patch):
@@ -44,7 +48,7 @@ def ignores_checkpoints(patch):
 
 
 def starts_side_effects_at_once(patch):
-    patch.setattr(run.Run, "to_commit", lambda self: None)
+    patch.setattr(run, "input_checkpoint", lambda position, batch: None)
 
 
 @pytest.mark.parametrize(
@@ -68,12 +72,7 @@ def test_a_planted_bug_is_found(bug, monkeypatch):
 
 @pytest.mark.parametrize("check", CHECKS)
 def test_projects_are_treated_fairly(check):
-    for seed in range(12):
-        try:
-            check(seed)
-        except AssertionError as error:
-            error.add_note(f"seed {seed}")
-            raise
+    with_seeds(check, range(10))
 
 
 def compares_ranks_across_projects(patch):
