@@ -113,11 +113,12 @@ class Jobs:
             await watch.wait(wait)
         return watch.settled.get(job.id) or await self.find(key, requester)
 
-    async def refreshed(self, ids: Iterable[int]) -> list[JobRecord]:
+    async def refreshed(self, ids: Iterable[int], brief: bool = False) -> list[JobRecord]:
+        """With `brief`, a large outcome has only its summary."""
         if not (ids := list(ids)):
             return []
         await self._record_present(ids)
-        return [self._root.with_present(job) for job in await self._database.read(jobs.by_ids, ids)]
+        return [self._root.with_present(job) for job in await self._database.read(jobs.by_ids, ids, brief)]
 
     async def newest(
         self, requester: Requester, wanted: Mapping[str, Sequence[str]], before: int, limit: int

@@ -2,21 +2,26 @@
 
 An ending is written at once, and so is the input of a stage with side effects. Other progress waits a moment, to share
 a commit with more, but is written before any caller is told of it.
+
+Many jobs share one commit. If it fails for another reason than an outage, the group is halved until the job to blame is
+found, and that job fails alone.
 """
 
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..devices.duty import Duty
-from ..model.failure import Failure, Fault
-from ..model.job import StageSummary
+from ..devices.duty import Duty, is_outage, report
+from ..model.document import Blob, Document
+from ..model.failure import INTERNAL_ERROR, Failure, Fault
+from ..model.job import StageSummary, public_id
 from ..model.messages import Checkpoint, Commit, Finish, Report, Step
 from ..storage.store import Store
 from .callbacks import Callbacks
@@ -26,8 +31,12 @@ from .database.connection import Database
 from .database.job_changes import HistoryRow
 from .database.records import JobRecord, Outcome
 from .durable import write_with_files
+from .large import on_thread_if_large, size_of
+from .views import short_summary
 
 _DELAY = 0.1
+_RETRY = 5
+"""Seconds until another try for a job of which not even its failure can be recorded."""
 _TOO_MANY_RESULTS = Failure(
     "too-large", "The job has more results than the task database can record.", "Send its inputs in several jobs."
 )
@@ -45,6 +54,22 @@ class Resident:
     finish: Finish | None = None
     ended: float = 0
     """Fixed at the first try to record the ending, so that a second try knows that ending for its own."""
+    unrecordable: bool = False
+    """It has been failed because its progress or its ending could not be written."""
+
+
+class _Entry(NamedTuple):
+    """What one commit records of a job. More may be noted while it is written."""
+
+    resident: Resident
+    steps: list[Step]
+    checkpoints: list[Checkpoint]
+    commits: int
+    finish: Finish | None
+
+    @property
+    def documents(self) -> Iterator[list[Document]]:
+        return (each.documents for each in (*self.checkpoints, self.finish) if each and each.documents)
 
 
 class Journal:
@@ -55,11 +80,13 @@ class Journal:
         callbacks: Callbacks,
         retention: float,
         on_written: Callable[[list[tuple[Resident, JobRecord | None]]], None],
-        on_committed: Callable[[list[int]], None] = lambda _: None,
+        on_committed: Callable[[list[int]], None],
+        fail_in_node: Callable[[int, Failure], None],
     ) -> None:
         """`on_written` hears of the jobs that the node has let go of, each with its ending if that was recorded.
 
         `on_committed` is given a job's id once for each of its `Commit`s that has been written.
+        `fail_in_node` has the node end a job that it still holds, which it does with a `Finish`.
         """
         self._database = database
         self._store = store
@@ -67,6 +94,8 @@ class Journal:
         self._retention = retention
         self._on_written = on_written
         self._on_committed = on_committed
+        self._fail_in_node = fail_in_node
+        self._last_number = 0
         self._unwritten: dict[Resident, None] = {}
         self.duty = Duty("journal", lambda: asyncio.shield(self.flush()))
         self._timer: asyncio.TimerHandle | None = None
@@ -100,13 +129,15 @@ class Journal:
                 group = groups.pop()
                 try:
                     await self._write(group)
-                except Fault as fault:
-                    if fault.failure.code == "too-large" and (smaller := _smaller(group)):
-                        groups += smaller
-                        continue
-                    self._unwritten = dict.fromkeys(chain(group, *groups)) | self._unwritten
-                    self.duty.wake()
-                    raise
+                except Exception as error:
+                    if is_outage(error) or not _is_about_a_job(error):
+                        self._unwritten = dict.fromkeys(chain(group, *groups)) | self._unwritten
+                        self.duty.wake()
+                        raise
+                    if half := len(group) // 2:
+                        groups += group[half:], group[:half]
+                    elif self._reduce(group[0], error):
+                        groups.append(group)
 
     def ending(self, job: JobRecord, outcome: Outcome | None, now: float) -> JobRecord:
         """Without an outcome the job is cancelled."""
@@ -114,46 +145,72 @@ class Journal:
         state = "cancelled" if not outcome else "failed" if failed else "succeeded"
         now = max(now, math.ceil(job.id / 10) / 1e5)  # Its id is its creation, and the clock may have been set back.
         expires = now + self._retention
-        return replace(job, state=state, outcome=outcome or Outcome(), waiting_for=None, ended=now, expires=expires)
+        outcome = outcome or Outcome()
+        ended = replace(job, state=state, outcome=outcome, waiting_for=None, ended=now, expires=expires)
+        outcome.summary = short_summary(ended)
+        return ended
 
     async def _write(self, residents: list[Resident]) -> None:
-        progress, now = job_changes.Progress(), moment()
-        written = [(each, len(each.steps), len(each.checkpoints)) for each in residents]
-        committed = [each for each in residents for _ in range(each.commits)]
-        endings = {each: self._add(each, progress, now) for each in residents}
-        leaving = [each for each in residents if each.finish]
-        files = {file for _, _, used in progress.uses for file in used}
+        entries = [_Entry(each, each.steps[:], each.checkpoints[:], each.commits, each.finish) for each in residents]
+        for resident in residents:  # It may have been noted again since this flush began, and must not leave twice.
+            self._unwritten.pop(resident, None)
+        size = sum(1 + sum(map(size_of, entry.documents)) for entry in entries)
+        progress, files = await on_thread_if_large(size, partial(self._progress, entries))
         record = partial(job_changes.record, progress=progress)
         refused = await write_with_files(self._database, self._store, files, record)
-        for resident, steps, checkpoints in written:  # More may have been noted meanwhile.
-            del resident.steps[:steps], resident.checkpoints[:checkpoints]
-        for resident in committed:
-            resident.commits -= 1
-        if committed:
-            self._on_committed([each.job.id for each in committed])
+        for resident, steps, checkpoints, commits, _ in entries:
+            del resident.steps[: len(steps)], resident.checkpoints[: len(checkpoints)]
+            resident.commits -= commits
+        if committed := [entry.resident.job.id for entry in entries for _ in range(entry.commits)]:
+            self._on_committed(committed)
         for announcement in progress.announcements:
             self._callbacks.wake(announcement.name)
-        self._on_written([(each, None if each.job.id in refused else endings[each]) for each in leaving])
+        endings = {job.id: job for job in progress.ended if job.id not in refused}
+        self._on_written([(entry.resident, endings.get(entry.resident.job.id)) for entry in entries if entry.finish])
 
-    def _add(self, resident: Resident, progress: job_changes.Progress, now: float) -> JobRecord | None:
-        """Add what is unwritten of a job to the next commit. Returns the job as ended, if it is."""
-        job, finish, ended = resident.job, resident.finish, None
+    def _progress(self, entries: list[_Entry]) -> tuple[job_changes.Progress, set[Blob]]:
+        """The next commit, and the files that it refers to."""
+        progress, now = job_changes.Progress(), moment()
+        self._last_number = max(self._last_number + 1, int(now * 1e6))  # Rows stay in order if the clock is set back.
+        for entry in entries:
+            self._add(entry, progress, now)
+        return progress, {file for _, _, used in progress.uses for file in used}
+
+    def _add(self, entry: _Entry, progress: job_changes.Progress, now: float) -> None:
+        resident, finish, job = entry.resident, entry.finish, entry.resident.job
         if finish and not finish.given_back:
             resident.ended = resident.ended or now
             ended = self.ending(job, Outcome(finish.documents or [], finish.failure), resident.ended)
             progress.ended.append(ended)
             if job.command.callback:
                 progress.announcements.append(self._callbacks.announcement(ended))
+            if ended.state == "succeeded":
+                entry.checkpoints.clear()
         elif job.stages or not finish:
             progress.going_on.append((job.id, to_json(job.stages)))
-        checkpoints = [] if ended and ended.state == "succeeded" else resident.checkpoints
-        if resident.steps or checkpoints:
-            row = HistoryRow(job.id, int(now * 1e6), job.project, to_json(resident.steps), to_json(checkpoints))
+        if entry.steps or entry.checkpoints:
+            row = HistoryRow(job.id, self._last_number, job.project, to_json(entry.steps), to_json(entry.checkpoints))
             progress.history.append(row)
-        made = [document for each in (*checkpoints, finish) if each for document in each.documents or ()]
-        if made:
+        if made := list(chain.from_iterable(entry.documents)):
             progress.uses.append(file_uses.by_job(job, made))
-        return ended
+
+    def _reduce(self, resident: Resident, error: Exception) -> bool:
+        """Give up what could not be written of one job. Returns whether to write the rest now."""
+        job, too_large = resident.job.id, isinstance(error, Fault) and error.failure.code == "too-large"
+        # The job may still succeed without its checkpoints, unless a side effect waits for one of them.
+        if too_large and resident.checkpoints and not resident.commits:
+            resident.checkpoints.clear()
+            return True
+        if not too_large:
+            report(error, "journal", job=public_id(job))
+        if resident.unrecordable:
+            asyncio.get_running_loop().call_later(_RETRY, self.note, resident, None)
+            return False
+        failure = _TOO_MANY_RESULTS if too_large else INTERNAL_ERROR
+        resident.unrecordable, resident.steps, resident.checkpoints, resident.commits = True, [], [], 0
+        self._fail_in_node(job, failure)
+        resident.finish = Finish(job, failure=failure)
+        return True
 
 
 def moment() -> float:
@@ -161,18 +218,9 @@ def moment() -> float:
     return round(time.time(), 5)
 
 
-def _smaller(group: list[Resident]) -> list[list[Resident]]:
-    """What to write in place of a group that is too large for the database, so that only the job to blame fails."""
-    if half := len(group) // 2:
-        return [group[half:], group[:half]]
-    [resident] = group
-    if resident.checkpoints:  # The job may still succeed without them.
-        resident.checkpoints.clear()
-    elif resident.finish and resident.finish.documents:
-        resident.finish = Finish(resident.job.id, failure=_TOO_MANY_RESULTS)
-    else:
-        return []
-    return [group]
+def _is_about_a_job(error: Exception) -> bool:
+    """A damaged database, for one, refuses every job alike, and no job should fail for that."""
+    return not isinstance(error, Fault) or error.failure.code in ("too-large", "corrupt-file")
 
 
 def _summarise(stages: list[StageSummary], step: Step) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from html import escape
 
-from ..model.job import Job
+from ..model.job import Job, JobFinding
 
 NAMESPACE = "urn:oakgall:command:1"
 
@@ -13,7 +13,10 @@ _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def result_xml(job: Job, namespace: str = "") -> str:
-    parts = [f'<Result xmlns="{namespace}">' if namespace else "<Result>"]
+    attributes = f' xmlns="{namespace}"' if namespace else ""
+    if job.file_count > len(job.files) or job.finding_count > len(job.findings):
+        attributes += f' file_count="{job.file_count}" finding_count="{job.finding_count}"'
+    parts = [f"<Result{attributes}>"]
     parts.append(
         elements(
             Id=job.id,
@@ -40,11 +43,11 @@ def result_xml(job: Job, namespace: str = "") -> str:
         f' waited="{stage.waited:.4f}" ran="{stage.ran:.4f}"/>'
         for stage in job.stages
     )
-    parts += (_remark("Finding", each.code, each.document, each.message) for each in job.findings)
+    parts += (_remark("Finding", each.code, each.document, each.message, _place(each)) for each in job.findings)
     if error := job.error:
         parts += "<Error>", elements(Code=error.code, Message=error.message, Remedy=error.remedy, Blame=error.blame)
         parts += (*(_remark("Failed", each.code, each.name, each.message) for each in error.documents), "</Error>")
-    return _FORBIDDEN.sub("\ufffd", "".join(parts)) + "</Result>"
+    return "".join(_FORBIDDEN.sub("\ufffd", part) for part in (*parts, "</Result>"))
 
 
 def results_xml(jobs: Iterable[Job], namespace: str = "") -> str:
@@ -57,5 +60,10 @@ def elements(**texts: str | None) -> str:
     return _FORBIDDEN.sub("\ufffd", xml)
 
 
-def _remark(tag: str, code: str, document: str, message: str) -> str:
-    return f'<{tag} code="{escape(code)}" document="{escape(document)}">{escape(message)}</{tag}>'
+def _remark(tag: str, code: str, document: str, message: str, attributes: str = "") -> str:
+    return f'<{tag} code="{escape(code)}" document="{escape(document)}"{attributes}>{escape(message)}</{tag}>'
+
+
+def _place(finding: JobFinding) -> str:
+    page = f' page="{finding.page}"' if finding.page else ""
+    return page + (f' part="{escape(finding.part)}"' if finding.part else "")

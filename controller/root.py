@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ..devices.duty import report
 from ..devices.logical import Logical
 from ..model.document import files_of
+from ..model.failure import Failure
 from ..model.flow import Flow
 from ..model.job import StageSummary, public_id
 from ..model.messages import Commit, Committed, Drain, Finish, Report, Step, Up, Withdraw
@@ -47,7 +48,8 @@ class Root:
     ) -> None:
         self.store = store
         self.device = Logical(Node(definitions, (child.name for child in topology.root.children)))
-        self.journal = Journal(database, store, callbacks, topology.declared.retention, self._written, self._committed)
+        retention = topology.declared.retention
+        self.journal = Journal(database, store, callbacks, retention, self._written, self._committed, self._fail)
         self.backlog = Backlog(database, store, definitions, self.device.from_parent, self.journal.note)
         self.on_ended: list[Callable[[JobRecord], None]] = []
         """Told of each ending once it is committed."""
@@ -138,6 +140,11 @@ class Root:
 
     def _committed(self, attempts: list[int]) -> None:
         self.device.from_parent([Committed(attempt) for attempt in attempts])
+
+    def _fail(self, job: int, failure: Failure) -> None:
+        if held := self.device.node.held.get(job):
+            self.device.node.fail(held, failure)
+            self.device.act()
 
     def _written(self, leaving: list[tuple[Resident, JobRecord | None]]) -> None:
         for resident, ended in leaving:

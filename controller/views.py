@@ -4,10 +4,16 @@ import re
 from datetime import UTC, datetime
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from ..model.document import Document
 from ..model.job import FailedDocument, Job, JobError, JobFinding, ResultFile, public_id
 from ..model.naming import name_results
-from .database.records import JobRecord, Outcome
+from .database.records import JobRecord, Outcome, Summary
+from .large import size_of
+
+_LISTED = 100
+"""How many of a job's files, findings and failed documents a list of jobs shows."""
 
 
 def private_id(text: str) -> int:
@@ -27,41 +33,60 @@ def results_of(job: JobRecord) -> dict[str, Document]:
 
 def view(job: JobRecord, base: str = "") -> Job:
     """`base` stands before each link: a path prefix, or the controller's whole public address."""
-    key, outcome = public_id(job.id), job.outcome or Outcome()
+    outcome = job.outcome or Outcome()
+    shown = outcome.summary if outcome.summary and not outcome.documents else _summary(job, outcome)
     return Job(
-        id=key,
+        id=public_id(job.id),
         cmd_id=job.cmd_id,
         flow=job.flow,
         state=job.state,
         waiting_for=job.waiting_for or ("its turn" if job.state == "queued" else None),
-        files=[_file(f"{base}/v1/jobs/{key}", name, document) for name, document in results_of(job).items()],
+        files=[replace(file, href=base + file.href) for file in shown.files] if base else shown.files,
         stages=job.stages,
-        findings=[
-            JobFinding(finding.code, finding.message, document.name, finding.page or None, finding.part or None)
-            for document in outcome.documents
-            for finding in document.findings
-        ],
-        error=_error(outcome) if job.state == "failed" else None,
+        findings=shown.findings,
+        error=shown.error,
         project=job.project,
         requester=job.requester,
         priority=job.command.priority,
         created=datetime.fromtimestamp(job.id / 1e6, UTC),
         ended=datetime.fromtimestamp(job.ended, UTC) if job.ended else None,
         expires=datetime.fromtimestamp(job.expires, UTC) if job.expires else None,
+        file_count=shown.file_count,
+        finding_count=shown.finding_count,
     )
 
 
-def _file(job_link: str, name: str, document: Document) -> ResultFile:
+def short_summary(job: JobRecord) -> Summary | None:
+    """What a list of jobs shows in place of a large outcome. None if the outcome is small enough to show whole."""
+    if not (outcome := job.outcome) or size_of(outcome.documents) <= _LISTED:
+        return None
+    whole = _summary(job, outcome)
+    error = whole.error and replace(whole.error, documents=whole.error.documents[:_LISTED])
+    return replace(whole, files=whole.files[:_LISTED], findings=whole.findings[:_LISTED], error=error)
+
+
+def result_file(job: str, name: str, document: Document, base: str = "") -> ResultFile:
     return ResultFile(
         name=name,
         media_type=document.media_type,
         size=document.file.size,
         sha256=document.file.sha256,
-        href=f"{job_link}/files/{quote(name)}",
+        href=f"{base}/v1/jobs/{job}/files/{quote(name)}",
         facts=document.facts,
         origin=document.origin,
         document=document.name,
     )
+
+
+def _summary(job: JobRecord, outcome: Outcome) -> Summary:
+    key = public_id(job.id)
+    files = [result_file(key, name, document) for name, document in results_of(job).items()]
+    findings = [
+        JobFinding(finding.code, finding.message, document.name, finding.page or None, finding.part or None)
+        for document in outcome.documents
+        for finding in document.findings
+    ]
+    return Summary(files, findings, _error(outcome) if job.state == "failed" else None, len(files), len(findings))
 
 
 def _error(outcome: Outcome) -> JobError:

@@ -86,3 +86,6 @@ class Job(Struct):
     created: datetime
     ended: datetime | None
     expires: datetime | None
+    file_count: int = 0
+    finding_count: int = 0
+    """In a list of jobs, `files` and `findings` hold only the first hundred of these."""

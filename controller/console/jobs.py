@@ -1,6 +1,7 @@
 """The pages about jobs: the list, and one job with its timeline and previews."""
 
 import time
+from functools import partial
 from itertools import islice
 from typing import Annotated, Literal, get_args
 
@@ -11,13 +12,14 @@ from starlette.responses import Response
 from ...model.document import Document
 from ...model.failure import Fault
 from ...model.job import State
+from ...model.messages import Step
 from ..database import jobs
 from ..database.records import JobRecord
 from ..doors.answers import file_response
-from ..doors.jobs import viewed_job
 from ..doors.routes import Call
+from ..large import on_thread_if_large, size_of_jobs
 from ..renditions import direct
-from ..views import private_id, public_id, results_of, view
+from ..views import private_id, public_id, view
 from .drawings import timeline
 from .frame import Pages, project_of, render
 from .search import search
@@ -53,8 +55,6 @@ async def list_jobs(call: Call) -> Response:
     """A project's jobs, newest first, and the form that submits one."""
     asked = call.query(JobsQuery)
     found, older = await _find(call, asked)
-    # The list names no results, of which one job may have thousands.
-    found = [replace(job, outcome=None) if job.state == "succeeded" else job for job in found]
     return render(
         call,
         "jobs.html",
@@ -73,7 +73,7 @@ async def _find(call: Call, asked: JobsQuery) -> tuple[list[JobRecord], int]:
     wanted = {name: value for name, value in columns.items() if value}
     if text := asked.q.strip():
         ids, older = await controller.database.read(search, text, wanted, before, _ROWS)
-        return (await controller.jobs.refreshed(ids))[::-1], older
+        return (await controller.jobs.refreshed(ids, brief=True))[::-1], older
     choices = {name: [value] for name, value in wanted.items()}
     found = await controller.jobs.newest(call.requester, choices, before, _ROWS)
     return found, found[-1].id if len(found) == _ROWS else 0
@@ -82,10 +82,17 @@ async def _find(call: Call, asked: JobsQuery) -> tuple[list[JobRecord], int]:
 @routes.page("/console/jobs/{id}")
 async def show_job(call: Call) -> Response:
     """A job with its timeline, findings, previews and files."""
-    record, skip = await viewed_job(call), call.query(JobQuery).skip
+    record, results = await call.controller.jobs.results.of(call.path("id"), call.requester)
     steps = await call.controller.database.read(jobs.steps, record.id)
+    return await on_thread_if_large(
+        len(steps) + size_of_jobs([record]), partial(_job_page, call, record, results, steps)
+    )
+
+
+def _job_page(call: Call, record: JobRecord, results: dict[str, Document], steps: list[Step]) -> Response:
+    skip = call.query(JobQuery).skip
     began, ended = record.id / 1e6, record.ended or time.time()
-    pages = ((name, page) for name, each in results_of(record).items() for page in _pages(each))
+    pages = ((name, page) for name, each in results.items() for page in _pages(each))
     previews = list(islice(pages, skip, skip + _PREVIEWS + 1))
     signature = call.controller.topology.commands.get(record.flow)
     return render(
@@ -107,8 +114,8 @@ async def show_job(call: Call) -> Response:
 @routes.add("GET", "/console/jobs/{id}/previews/{name:path}", query=PreviewQuery, gives={"image/*": bytes})
 async def preview(call: Call) -> Response:
     """A page of a result, as a picture."""
-    job, asked = await viewed_job(call), call.query(PreviewQuery)
-    document = results_of(job).get(call.path("name"))
+    job, results = await call.controller.jobs.results.of(call.path("id"), call.requester)
+    document, asked = results.get(call.path("name")), call.query(PreviewQuery)
     if not (document and asked.page in _pages(document)):
         raise Fault("not-found", "The job has no such page to show.", "Reload its page.")
     if document.media_type not in _PICTURES:

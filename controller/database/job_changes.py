@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Executable, case, func, select
 from ...model.failure import Fault
 from ...model.job import ENDED, State
 from ...scheduler.recorded import retry_checkpoints
-from . import bulk, file_uses, jobs, tables
+from . import bulk, file_uses, jobs, outcomes, tables
 from .bulk import to_json
 from .connection import leave_no_trace
 from .records import JobRecord
@@ -86,9 +86,15 @@ def record(connection: Connection, progress: Progress) -> set[int]:
 
 def end(connection: Connection, ended: Sequence[JobRecord], announcements: Sequence[Announcement]) -> set[int]:
     """Returns the jobs that had another ending first."""
-    rows = [(job.id, job.state, to_json(job.stages), to_json(job.outcome), job.ended, job.expires) for job in ended]
+    rows = [
+        (job.id, job.state, to_json(job.stages), to_json(outcomes.as_stored(job.outcome)), job.ended, job.expires)
+        for job in ended
+    ]
     changed = connection.execute(_ending(connection.dialect.name), {"rows": to_json(rows)}).rowcount
     refused = _ended_otherwise(connection, ended) if changed < len(ended) else set[int]()
+    for job in ended:
+        if job.id not in refused:
+            outcomes.write_pages(connection, job)
     bulk.insert(connection, tables.callbacks, [each for each in announcements if each.job not in refused])
     if with_secrets := [job.id for job in ended if job.command.masks]:
         connection.execute(tables.secrets.delete().where(tables.secrets.c.job.in_(with_secrets)))
@@ -149,6 +155,7 @@ def move(
 def retry(connection: Connection, job: JobRecord, secrets: dict[str, str]) -> list[JobRecord]:
     moved = move(connection, [job.id], ["failed", "cancelled"], "queued")
     if moved:
+        outcomes.remove_pages(connection, [job.id])
         history = tables.history.c
         last = connection.scalar(select(func.max(history.number)).where(history.job == job.id)) or 0
         checkpoints = to_json(retry_checkpoints(job.outcome.documents if job.outcome else []))

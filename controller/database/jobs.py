@@ -14,13 +14,15 @@ from ...model.failure import Failure
 from ...model.flow import Flow
 from ...model.job import ENDED, StageSummary, State
 from ...model.messages import Checkpoint, Step
-from . import bulk
+from . import bulk, outcomes
 from .records import JobRecord, Lane, Outcome, StoredCommand
 from .tables import UNDER_WAY, flows, history, jobs, secrets
 
 _command = msgspec.json.Decoder(StoredCommand).decode
 _stages = msgspec.json.Decoder(list[StageSummary]).decode
 _outcome = msgspec.json.Decoder(Outcome).decode
+_JOBS_A_READ = 100
+"""No other thread runs while the answer to one query is decoded."""
 _LANE = (jobs.c.flow, jobs.c.project, jobs.c.requester, jobs.c.rank)
 _IN_LANE = (
     select(jobs)
@@ -39,15 +41,19 @@ class _Callback(msgspec.Struct):
 
 
 def _records(
-    connection: Connection, one_row: Select[Any], params: Mapping[str, object] | None = None
+    connection: Connection, one_row: Select[Any], params: Mapping[str, object] | None = None, brief: bool = False
 ) -> list[JobRecord]:
+    """With `brief`, a large outcome has only its summary."""
     rows: list[list[Any]] = msgspec.json.decode(connection.execute(one_row, params).scalar_one())
     for row in rows:
         try:
             row[7:10] = _command(row[7]), _stages(row[8]), row[9] and _outcome(row[9])
         except msgspec.DecodeError:
             row[6:10] = _damaged(state=row[6], command=row[7])
-    return [JobRecord(*row) for row in sorted(rows, key=lambda row: row[0])]
+    records = [JobRecord(*row) for row in sorted(rows, key=lambda row: row[0])]
+    for record in () if brief else records:
+        outcomes.read_pages(connection, record)
+    return records
 
 
 def _damaged(state: State, command: str) -> tuple[State, StoredCommand, list[StageSummary], Outcome | None]:
@@ -62,8 +68,12 @@ def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[JobR
     return _records(connection, bulk.as_one_row(connection.dialect.name, select(jobs).where(*conditions)))
 
 
-def by_ids(connection: Connection, ids: Sequence[int]) -> list[JobRecord]:
-    return _records(connection, _by_ids(connection.dialect.name), {"rows": bulk.to_json([[job] for job in ids])})
+def by_ids(connection: Connection, ids: Sequence[int], brief: bool = False) -> list[JobRecord]:
+    query, found, ids = _by_ids(connection.dialect.name), list[JobRecord](), sorted(ids)
+    for start in range(0, len(ids), _JOBS_A_READ):
+        rows = bulk.to_json([[job] for job in ids[start : start + _JOBS_A_READ]])
+        found += _records(connection, query, {"rows": rows}, brief)
+    return found
 
 
 @cache
@@ -83,15 +93,16 @@ def _by_cmd_id(dialect: str) -> Select[Any]:
 
 
 def newest(connection: Connection, allowed: Mapping[str, Sequence[str]], before: int, limit: int) -> list[JobRecord]:
-    """Newest first, of the jobs whose columns have one of the allowed values."""
+    """Newest first, of the jobs whose columns have one of the allowed values. Only a `CmdId` finds whole outcomes."""
     # Naming every state lets an index serve a project's jobs; hiding a column from the planner picks the better index.
     allowed = {"state": get_args(State), **allowed}
     best = ("cmd_id",) if "cmd_id" in allowed else ("state", "project")
     if best != ("cmd_id",) and "flow" in allowed and len(allowed["state"]) > 2:
         best = ("flow", "project")
     conditions = [(jobs.c[name] if name in best else jobs.c[name] + "").in_(values) for name, values in allowed.items()]
-    query = select(jobs).where(jobs.c.id < before, *conditions).order_by(jobs.c.id.desc()).limit(limit)
-    return _records(connection, bulk.as_one_row(connection.dialect.name, query))[::-1]
+    query = select(jobs.c.id).where(jobs.c.id < before, *conditions).order_by(jobs.c.id.desc()).limit(limit)
+    rows = msgspec.json.decode(connection.execute(bulk.as_one_row(connection.dialect.name, query)).scalar_one())
+    return by_ids(connection, [job for (job,) in rows], brief="cmd_id" not in allowed)[::-1]
 
 
 def next_in_lane(connection: Connection, lane: Lane, after: int, limit: int) -> list[JobRecord]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...model.document import Blob, Document, Value, files_of
 from ...model.failure import Failure
-from ...model.job import StageSummary, State
+from ...model.job import JobError, JobFinding, ResultFile, StageSummary, State
 
 
 class StoredCommand(Struct, omit_defaults=True):
@@ -35,9 +35,21 @@ class StoredCommand(Struct, omit_defaults=True):
         return files_of(self.documents) | ({self.assets, *self.asset_files} if self.assets else set[Blob]())
 
 
+class Summary(Struct):
+    """What callers are told of an outcome. Its lists may be cut short, and its links lack their base."""
+
+    files: list[ResultFile]
+    findings: list[JobFinding]
+    error: JobError | None
+    file_count: int
+    finding_count: int
+
+
 class Outcome(Struct, omit_defaults=True):
     documents: list[Document] = []
     failure: Failure | None = None
+    summary: Summary | None = None
+    """Only a large outcome has one. Its documents are stored in pages, which a list of jobs does not read."""
 
 
 class Lane(NamedTuple):

@@ -100,6 +100,17 @@ history = Table(
     info=OF_JOB,
 )
 
+# The documents of a large outcome, in pages.
+outcome_pages = Table(
+    "outcome_pages",
+    metadata,
+    Column("job", BigInteger, nullable=False),
+    Column("page", Integer, nullable=False),
+    Column("documents", Text, nullable=False),
+    PrimaryKeyConstraint("job", "page"),
+    info=OF_JOB,
+)
+
 secrets = Table(
     "secrets",
     metadata,

@@ -14,6 +14,7 @@ from starlette.responses import FileResponse, Response, StreamingResponse
 from ...model.document import Document
 from ...model.job import ENDED, Job
 from ..database.records import JobRecord
+from ..large import on_thread_if_large, size_of_jobs
 from ..result_xml import result_xml, results_xml
 from ..views import view
 from .routes import Call, json_response
@@ -27,15 +28,19 @@ _SMALL = 1 << 18
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
 
 
-def job_response(call: Call, record: JobRecord, awaited: bool = False, namespace: str = "") -> Response:
+async def job_response(call: Call, record: JobRecord, awaited: bool = False, namespace: str = "") -> Response:
     """To a caller who `awaited` the job, its failure is the failure of the call."""
-    job = view(record, call.prefix)
-    status, headers = (200, None) if job.state in ENDED else (202, {"Location": f"{call.prefix}/v1/jobs/{job.id}"})
-    if awaited and job.error:
-        status = 422 if job.error.blame == "input" else 500
-    if call.accept.prefers_json:
-        return json_response(job, status, headers)
-    return Response(result_xml(job, namespace), status, headers, "application/xml")
+
+    def render() -> Response:
+        job = view(record, call.prefix)
+        status, headers = (200, None) if job.state in ENDED else (202, {"Location": f"{call.prefix}/v1/jobs/{job.id}"})
+        if awaited and job.error:
+            status = 422 if job.error.blame == "input" else 500
+        if call.accept.prefers_json:
+            return json_response(job, status, headers)
+        return Response(result_xml(job, namespace), status, headers, "application/xml")
+
+    return await on_thread_if_large(size_of_jobs([record]), render)
 
 
 async def jobs_response(
@@ -47,7 +52,7 @@ async def jobs_response(
             return json_response(jobs, status, headers)
         return Response(results_xml(jobs, namespace), status, headers, "application/xml")
 
-    return render() if len(records) <= 1000 else await asyncio.to_thread(render)
+    return await on_thread_if_large(size_of_jobs(records), render)
 
 
 async def file_response(

@@ -11,6 +11,7 @@ from ...model.command import Command, Input, JobParams
 from ...model.failure import Failure, Fault
 from ...model.job import ENDED, Job, public_id
 from ..database.records import JobRecord
+from ..large import on_thread_if_large, size_of_jobs
 from ..views import results_of
 from .answers import JOB, file_response, job_response, jobs_response, zip_response
 from .command_xml import XSD, parse_commands
@@ -52,7 +53,7 @@ async def submit_commands(call: Call) -> Response:
     jobs = await call.controller.jobs.accept_and_wait(admitted)
     namespace = root.namespace or ""
     if root.localname == "Command":
-        return job_response(call, jobs[0], awaited=admitted[0].options.mode == "sync", namespace=namespace)
+        return await job_response(call, jobs[0], awaited=admitted[0].options.mode == "sync", namespace=namespace)
     status = 200 if all(job.state in ENDED for job in jobs) else 202
     return await jobs_response(call, jobs, status, namespace=namespace)
 
@@ -73,7 +74,7 @@ async def submit_form(call: Call) -> Response:
             return problem(Failure("wrong-state", f"The job {public_id(job.id)} was cancelled."))
         if job.state == "succeeded" and (response := await _results_response(call, job)):
             return response
-    return job_response(call, job, awaited=sync)
+    return await job_response(call, job, awaited=sync)
 
 
 @routes.add("GET", "/v1/command.xsd", gives={"application/xml": bytes})
@@ -110,7 +111,8 @@ async def _read_form_command(call: Call) -> Command:
 
 async def _results_response(call: Call, job: JobRecord) -> Response | None:
     """The one result, or a zip of several. None if there is no result, or if the caller would rather have the job."""
-    results, headers = results_of(job), {"Oakgall-Job": public_id(job.id)}
+    results = await on_thread_if_large(size_of_jobs([job]), partial(results_of, job))
+    headers = {"Oakgall-Job": public_id(job.id)}
     first = next(iter(results.values()), None)
     if not first or call.accept.prefers_job_to("application/zip" if len(results) > 1 else first.media_type):
         return None

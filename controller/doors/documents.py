@@ -66,11 +66,9 @@ async def list_documents(call: Call) -> Response:
     call.controller.access.require(call.requester, "viewer", query.project)
     after = Address(query.project, query.after_source, query.after_key)
     found = await call.controller.renditions.listing(after, query.source, query.state or "", query.limit)
-    headers: dict[str, str] = {}
-    if len(found) == query.limit:
-        following = call.request.url.include_query_params(after_source=found[-1].source, after_key=found[-1].key)
-        headers["Link"] = f'<{following.path}?{following.query}>; rel="next"'
-    return json_response(found, 200, headers)
+    if len(found) < query.limit:
+        return json_response(found)
+    return json_response(found, 200, call.link_to_next(after_source=found[-1].source, after_key=found[-1].key))
 
 
 @routes.add(
@@ -153,7 +151,7 @@ class _Answer:
         if found is None:
             return Response(status_code=204, headers=_NO_STORE)
         if isinstance(found, JobRecord):
-            return _unmade(self.call, found)
+            return await _unmade(self.call, found)
         try:
             return await self._content(found)
         except Fault as fault:
@@ -190,7 +188,7 @@ class _Answer:
         return {"Cache-Control": "private, no-cache", "Content-Location": f"{path}?{query}"}
 
 
-def _unmade(call: Call, record: JobRecord) -> Response:
+async def _unmade(call: Call, record: JobRecord) -> Response:
     """The answer when the job that should have made a rendition has not succeeded."""
     job = view(record)
     if error := job.error:
@@ -202,4 +200,4 @@ def _unmade(call: Call, record: JobRecord) -> Response:
     if job.state == "cancelled":
         return problem(Failure("wrong-state", "The job that made it was cancelled.", "Ask again."), job=job.id)
     # The bearer of a link may not see the job.
-    return job_response(call, record) if call.requester.name else Response(status_code=202)
+    return await job_response(call, record) if call.requester.name else Response(status_code=202)

@@ -82,6 +82,11 @@ class Call:
     def query(self, kind: type[T]) -> T:
         return read_query(self.query_pairs(), kind)
 
+    def link_to_next(self, **changed: object) -> dict[str, str]:
+        """The header that leads to the next page of a list, which is this request with some other values."""
+        following = self.request.url.include_query_params(**changed)
+        return {"Link": f'<{following.path}?{following.query}>; rel="next"'}
+
     async def body(self, most: int = _BODY_LIMIT) -> bytes:
         def check(size: int) -> None:
             if size > most:

@@ -14,6 +14,7 @@ from ...model.command import Command
 from ...model.failure import Failure, Fault, suggest
 from ...model.limits import Limits
 from ...storage.store import Store
+from ..large import on_thread_if_large, size_of_jobs
 from ..result_xml import NAMESPACE, result_xml
 from ..views import view
 from . import soap_messages
@@ -57,7 +58,8 @@ async def call_soap(call: Call) -> Response:
         case other:
             remedy = suggest(other, ["Command", "GetJob", "GetFile", "Cancel"])
             raise Fault("bad-request", f"No operation takes <{other}>.", remedy)
-    return soap_messages.reply(result_xml(view(job, call.prefix), NAMESPACE))
+    result = await on_thread_if_large(size_of_jobs([job]), lambda: result_xml(view(job, call.prefix), NAMESPACE))
+    return soap_messages.reply(result)
 
 
 class Operation(NamedTuple):

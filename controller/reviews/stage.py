@@ -57,6 +57,9 @@ class ReviewStage:
     async def _serve(self) -> None:
         if not (self._subtasks or self._rejected):
             return
+        # A stage's documents arrive a few at a time, and those that had not would count as gone from the job.
+        while any(held.run and held.run.busy for held in self._subtasks):
+            await asyncio.sleep(0)
         waiting = list(self._subtasks)
         # The job's checkpoints hold the files that a verifier sees, and must be safe before one sees them.
         await self._core.root.journal.flush()
