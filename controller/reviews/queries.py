@@ -82,6 +82,11 @@ def arrive(connection: Connection, task: Task, arrivals: Sequence[Arrival], now:
     return Arrived(stored, [])
 
 
+def approved_apart_from(connection: Connection, job: int, ids: set[str]) -> list[tuple[str, Document, Decision]]:
+    approved = connection.scalars(select(_reviews.id).where(_reviews.job == job, _reviews.verdict == "approved")).all()
+    return [(id, *contents(connection, id)) for id in approved if id not in ids]
+
+
 def _row(task: Task, place: int, arrival: Arrival, now: float) -> tuple[object, ...]:
     """The table's first columns."""
     document = arrival.document

@@ -6,6 +6,8 @@ in again, its checkpoints bring it back to this stage, and each task is answered
 
 import asyncio
 import time
+from collections import defaultdict
+from itertools import compress
 
 import msgspec
 import structlog
@@ -15,7 +17,7 @@ from ...model.document import Document
 from ...model.failure import Failure
 from ...model.keys import key_of
 from ...model.messages import Finish, Task
-from ...model.review import DECISION, REVIEW, ReviewParams
+from ...model.review import DECISION, REVIEW, Decision, ReviewParams, neighbour_annex
 from ...scheduler.node import Held, Subtask
 from ..core import Core
 from ..database.records import JobRecord
@@ -26,6 +28,7 @@ from .queries import Arrival, Outcome
 log = structlog.get_logger()
 
 _REJECTED = "rejected"
+_NEIGHBOURS = neighbour_annex("previous"), neighbour_annex("next")
 _SLICE = 200
 """Tasks that are answered between two turns of the event loop."""
 
@@ -77,6 +80,9 @@ class ReviewStage:
     async def _answer_or_set_aside(self, held: Held, subtasks: list[Subtask]) -> None:
         task, stage = held.task, held.run.stage.name if held.run else ""
         arrivals = await asyncio.to_thread(lambda: [_arrivals(each.task, stage) for each in subtasks])
+        ids = {arrival.id for some in arrivals for arrival in some}
+        if approved := await self._core.database.read(queries.approved_apart_from, task.job, ids):
+            await asyncio.to_thread(_find_approvals, arrivals, approved, task.job, stage)
         everything = [arrival for some in arrivals for arrival in some]
         outcomes, set_aside = await self._core.database.write(queries.arrive, task, everything, time.time())
         if outcomes is None:
@@ -115,7 +121,35 @@ class ReviewStage:
 
 
 def _arrivals(task: Task, stage: str) -> list[Arrival]:
-    """A review has the same id whenever its job brings the same document to the same stage."""
     seconds = msgspec.convert(task.params, ReviewParams, strict=False).claim_seconds
-    job = public_id(task.job)
-    return [Arrival(f"{job}-{key_of(stage, [each], {})[:12]}", each, seconds) for each in task.documents]
+    return [Arrival(_id(task.job, stage, each), each, seconds) for each in task.documents]
+
+
+def _id(job: int, stage: str, document: Document) -> str:
+    """A review has the same id whenever its job brings the same document to the same stage."""
+    return f"{public_id(job)}-{key_of(stage, [document], {})[:12]}"
+
+
+def _find_approvals(
+    arrivals: list[list[Arrival]], approved: list[tuple[str, Document, Decision]], job: int, stage: str
+) -> None:
+    """Give a document its earlier review if only its place in the batch has changed, as when a retry adds an input.
+
+    A decision to join a neighbour holds only for the neighbour that the verifier saw.
+    """
+    earlier = defaultdict[str, list[tuple[str, Document, Decision]]](list)
+    for id, document, decision in approved:
+        if id == _id(job, stage, document):
+            earlier[_content(document)].append((id, document, decision))
+    for some in arrivals:
+        for place, arrival in enumerate(some):
+            if alike := earlier.get(_content(arrival.document)):
+                id, seen, decision = alike.pop(0)
+                joined = compress(_NEIGHBOURS, (decision.join_previous, decision.join_next))
+                if all(seen.annexes.get(side) == arrival.document.annexes.get(side) for side in joined):
+                    some[place] = arrival._replace(id=id)
+
+
+def _content(document: Document) -> str:
+    annexes = {name: file for name, file in document.annexes.items() if name not in _NEIGHBOURS}
+    return key_of(document.origin[:1], document.file, document.pages, annexes)

@@ -16,7 +16,9 @@ from oakgall.devices.functions import installed
 from oakgall.model.flow import Flow
 from oakgall.topology.tree import load
 from tests.cluster import Cluster, eventually
+from tests.devices.functions.capture.batches import batch, blank, letter, subjects
 from tests.devices.functions.converter import samples
+from tests.flows.test_capture import decide
 
 STEPS = '''
 import os, signal, time, uuid
@@ -255,6 +257,30 @@ def test_a_mail_merge_with_a_bad_record_keeps_its_other_letters(order):
     second = order.retry()
     assert (list(second), len(order.job["error"]["documents"])) == (["3.pdf", "4.pdf", "1.pdf", "2.pdf"], 1)
     assert first.items() < second.items() == order.delivered().items()
+
+
+def test_the_documents_of_a_batch_keep_their_names_and_approvals_when_an_input_before_them_arrives(cluster, order):
+    def approve_all():
+        waiting = cluster.http.get("/v1/reviews", params={"job": order.job["id"]}).json()
+        waiting = [each["id"] for each in waiting if each["state"] == "waiting"]
+        for review in waiting:
+            decide(cluster.http, f"/v1/reviews/{review}", pages=[{"number": 1, "turn": 90}])
+        order.job = cluster.settled(order.job)
+        return len(waiting)
+
+    order.supply("b.pdf", batch(letter("pears"), blank(), letter("plums")))
+    order.send("capture", ["a.pdf", "b.pdf"], "{name}.{ext}", deliver="fail", separate="blank", verify="always")
+    assert approve_all() == 2
+    first = order.results()
+    order.supply("a.pdf", batch(letter("apples"), blank()))
+    order.retry()
+    assert approve_all() == 1
+    assert first.items() < order.results().items() == order.delivered().items()
+    assert {name: subjects(pdf) for name, pdf in order.results().items()} == {
+        "a-001.pdf": ["apples"],
+        "b-001.pdf": ["pears"],
+        "b-002.pdf": ["plums"],
+    }
 
 
 def test_pages_that_are_split_off_keep_their_names(order):
