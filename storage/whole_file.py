@@ -63,9 +63,8 @@ def _write(content: BinaryIO, folder: int, name: str, *, replace: bool) -> bool:
             if unnamed:  # Only a rename replaces a file, and that needs a name to start from.
                 _link(_path_of(unnamed), folder, part, parts)
             else:
-                with os.fdopen(
-                    os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parts), "wb"
-                ) as stream:
+                descriptor = os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parts)
+                with os.fdopen(descriptor, "wb") as stream:
                     _copy(content, stream)
             if replace:
                 os.replace(part, name, src_dir_fd=parts, dst_dir_fd=folder)

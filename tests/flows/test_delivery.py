@@ -89,12 +89,14 @@ flows:
 
 
 class Bucket(BaseHTTPRequestHandler):
-    """Takes every put, except that it is down for one file, which holds a delivery up half way."""
+    """Takes every put, but can be down for one file, and can have a process killed as a file arrives."""
 
     def do_PUT(self):
         name, content = self.path.rpartition("/")[2], self.rfile.read(int(self.headers["Content-Length"]))
         if not (down := name.partition("-")[2] == self.server.down_for):
             self.server.files[name] = content
+        if self.server.to_kill:
+            self.server.to_kill.pop().kill()
         self.send_response(503 if down else 200)
         self.send_header("ETag", '"1"')
         self.end_headers()
@@ -103,7 +105,7 @@ class Bucket(BaseHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def bucket():
     with ThreadingHTTPServer(("127.0.0.1", 0), Bucket) as server:
-        server.files, server.down_for = {}, None
+        server.files, server.down_for, server.to_kill = {}, None, []
         Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield server
         server.shutdown()
@@ -176,6 +178,19 @@ def test_after_a_crash_a_side_effect_is_given_the_same_documents(cluster, flow):
         assert [each["name"] for each in job["error"]["documents"]] == [f"once-{flow}"]
     cluster.steer(job, "retry")
     assert cluster.settled(job)["files"][-1] == job["files"][-1]
+
+
+def test_after_a_crash_a_delivery_is_repeated_with_the_same_bytes(cluster, order, bucket):
+    order.supply("a")
+    controller, bucket.files = cluster.processes["main"], {}
+    bucket.to_kill.append(controller)
+    order.send("varying", "a", deliver="bucket", mode="async")
+    assert controller.wait(60) == -signal.SIGKILL
+    cluster.kill()
+    first = dict(bucket.files)
+    cluster.up()
+    order.job = cluster.settled(order.job)
+    assert order.results() == bucket.files == first
 
 
 def test_a_flow_that_an_earlier_release_pinned_gets_the_effects_that_its_operations_declare():
@@ -306,7 +321,7 @@ def test_a_result_whose_name_is_taken_keeps_its_number(order):
 def test_names_that_a_cancelled_delivery_gave_out_hold_for_its_retry(cluster, order, bucket):
     order.supply("b")
     order.supply("c")
-    bucket.down_for = "c"
+    bucket.files, bucket.down_for = {}, "c"
     order.send("varying", "abc", "{n}-{name}", deliver="bucket", mode="async")
     eventually(lambda: "1-b" in bucket.files)
     cluster.steer(order.job, "cancel").raise_for_status()
