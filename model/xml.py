@@ -15,14 +15,18 @@ _DECLARES_LEGACY_ENCODING = re.compile(rb"""(?:\xef\xbb\xbf)?\s*<\?xml[^>]*encod
 _NAME_OR_CDATA = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)(\w{1,32};)|<!\[CDATA\[")
 _LONGEST_MATCH = 34
 _WINDOW = 1 << 20
+_DOCTYPE_BYTES = 1 << 18
 
 
 def parse(data: bytes, what: str, charset: str = "") -> Element:
     """The root of an XML document, or a `Fault` that says where `what` is broken. `charset` is from a Content-Type."""
     try:
         data, encoding = _readable(data, charset)
+        data = _with_numbered_characters(data.lstrip())
+        if _has_long_doctype(data, encoding):
+            raise Fault("limit-exceeded", f"{what} has a DOCTYPE of over {_DOCTYPE_BYTES:,} bytes.", "Leave it out.")
         parser = etree.XMLParser(encoding=encoding, resolve_entities=False, huge_tree=True, remove_comments=True)
-        root = etree.fromstring(_with_numbered_characters(data.lstrip()), parser)
+        root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
         raise Fault("malformed-xml", f"{what} is not well-formed XML: {error.msg}.", "Mend the XML.") from None
     except UnicodeDecodeError as error:
@@ -58,6 +62,15 @@ def _readable(data: bytes, charset: str) -> tuple[bytes, str | None]:
         if codec != "utf-8":
             raise
         return data, None
+
+
+def _has_long_doctype(data: bytes, encoding: str | None) -> bool:
+    """lxml copies a DOCTYPE in one call, during which no other thread can run."""
+    if len(data) <= _DOCTYPE_BYTES or b"<!DOCTYPE" not in data:
+        return False
+    parser = etree.XMLPullParser(["start"], encoding=encoding, resolve_entities=False, huge_tree=True)
+    parser.feed(data[:_DOCTYPE_BYTES])
+    return next(parser.read_events(), None) is None
 
 
 def _with_numbered_characters(data: bytes) -> bytes:

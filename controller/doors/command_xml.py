@@ -20,6 +20,7 @@ from .texts import TEXT_BYTES, check_parameter_count, check_text_size
 
 XSD = files("oakgall.proto").joinpath("command.xsd").read_bytes()
 _CHUNK = 1 << 20
+_MOST_NAMESPACES = 100
 _FEW = 100
 _HAS_MANY_ELEMENTS = etree.XPath(f"boolean(descendant::*[{_FEW}])")
 _PARTS = {
@@ -63,6 +64,7 @@ def _validate(element: Element, namespace: str) -> None:
 
     The validator would otherwise collect all errors, and for each one it counts the elements that come before it.
     """
+    _check_namespaces(element)
     if _name(element) in _PARTS and _HAS_MANY_ELEMENTS(element):
         for part in element.iterchildren(*(f"{{{namespace}}}{name}" for name in _PARTS[_name(element)])):
             _validate(part, namespace)
@@ -74,6 +76,14 @@ def _validate(element: Element, namespace: str) -> None:
     if message.startswith(f"Element '{{{NAMESPACE}}}") and namespace:  # Else the namespace may be the mistake.
         message = message.replace(f"{{{NAMESPACE}}}", "")
     raise Fault("bad-command", f"Line {error.line}: {message}", "See the schema at /v1/command.xsd.")
+
+
+def _check_namespaces(element: Element) -> None:
+    """The namespaces in scope are copied for each part that is validated, and into each `<Content>` that is stored."""
+    namespaces = element.nsmap
+    if len(namespaces) > _MOST_NAMESPACES or len(str(namespaces)) > 100 * _MOST_NAMESPACES:
+        message = f"Line {element.sourceline}: the command declares too many namespaces, or too long ones."
+        raise Fault("limit-exceeded", message, "Declare them on the content that uses them.")
 
 
 @cache
@@ -120,6 +130,7 @@ class _Reader:
                     command.inputs.append(self._file(item))
 
     def _content(self, element: Element) -> Input:
+        _check_namespaces(element)
         root = next(element.iterchildren("*"))
         content = etree.tostring(root, encoding="utf-8", xml_declaration=True, with_tail=False)
         if root.nsmap.get(None) == NAMESPACE:  # It declares no namespace, and did not mean to inherit the command's.

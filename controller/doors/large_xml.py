@@ -12,8 +12,8 @@ from ...model.xml import Element
 
 T = TypeVar("T")
 
-_SMALL = 1 << 14
-"""Bytes up to which reading a request on the event loop costs less than handing it to a thread."""
+_SMALL = 1 << 11
+"""Bytes up to which a request is read on the event loop. Every seven of them can be a file to store."""
 _LARGE = 4 << 20
 _NODES_AT_ONCE = 20_000
 

@@ -22,6 +22,8 @@ from .texts import check_parameter_count, without_nul
 
 _BATCH = 1 << 20
 """Bytes that are handed to a thread at once."""
+_FEW_PARTS = 32
+"""Storing more files than this would hold up the event loop, however small they are."""
 
 
 class Label(NamedTuple):
@@ -59,7 +61,7 @@ async def _feed(parser: MultipartParser, call: Call) -> None:
         if len(pending) >= _BATCH:
             await asyncio.to_thread(parser.write, bytes(pending))
             pending.clear()
-    if size <= SMALL_BODY:
+    if size <= SMALL_BODY and pending.count(b"\r\n--") <= _FEW_PARTS:
         parser.write(bytes(pending))
     else:
         await asyncio.to_thread(parser.write, bytes(pending))

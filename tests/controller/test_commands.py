@@ -149,6 +149,8 @@ def test_results_follow_the_published_schema(cluster):
         (command('<Param name="mode">sync</Param>' * 1001), 413, "1,000 parameters"),
         (command(f'<Param name="key">{"k" * (2 << 20)}</Param>'), 413, "1,048,576 bytes"),
         (command(f'<File name="{"n" * (2 << 20)}"/>'), 413, "1,048,576 bytes"),
+        (command("", attributes="".join(f' xmlns:a{n}="urn:a"' for n in range(101))), 413, "namespaces"),
+        (f"<!DOCTYPE a [{'<!ELEMENT a ANY>' * 20_000}]>{command('')}", 413, "DOCTYPE"),
         (command("", "probe" * 100_000), 400, "Choose from"),
     ],
     ids=lambda value: str(value)[-40:],

@@ -179,7 +179,7 @@ def test_named_characters_and_cdata_are_found_at_the_edge_of_a_window(padding):
 
 def test_a_large_command_is_read_whole(store):
     file, rows = random.Random(1).randbytes(3_000_001), b"<row><cell>1</cell></row>" * 50_000
-    text = COMMAND.replace(b"&amp;", rows) % base64.encodebytes(file)
+    text = b'<!DOCTYPE Command SYSTEM "a.dtd">' + COMMAND.replace(b"&amp;", rows) % base64.encodebytes(file)
     _, [command] = parse_commands(text, {}, store, Limits())
     assert command.inputs[0].file == store.put(file)
     assert store.verified(command.inputs[1].file).read_bytes().endswith(b"<a>%s</a>" % rows)
