@@ -43,6 +43,10 @@ def split(document, params, work):
     return [part, document.failed(Fault("damaged", "It always fails.").failure)]
 
 
+def copy(document, params, work):
+    return [document] * 1200
+
+
 def post(document, params, work):
     """A side effect, after which the controller dies at once, the first time."""
     log = HERE / f"{document.name}.posted"
@@ -81,6 +85,7 @@ flows:
   nested: [{run: outer}]
   twice: [{call: "steps:post"}, {call: "steps:post"}]
   parts: [{call: "steps:split"}, {call: "steps:post", per: 1 document}]
+  many: [{call: "steps:copy"}]
   own:
     - {call: "steps:vary"}
     - {run: deliver, with: {deliver: fail, filename: "own/{n}-{name}"}}
@@ -131,14 +136,17 @@ class Order:
         (self.inputs / name).parent.mkdir(exist_ok=True)
         (self.inputs / name).write_bytes(content)
 
-    def send(self, flow, names, pattern="", **params):
+    def send(self, *args, **params):
+        self.submit(*args, **params)
+        return self.results()
+
+    def submit(self, flow, names, pattern="", **params):
         if pattern:
             params["filename"] = f"{self.name}/{pattern}"
         group = "".join(f'<Param name="{name}">{value}</Param>' for name, value in params.items())
         group += "".join(f'<File source="in" key="{self.name}/{name}"/>' for name in names)
         command = f"<Command><CmdName>{flow}</CmdName><Params><ParamGroup>{group}</ParamGroup></Params></Command>"
         self.job = self.cluster.http.post("/v1/commands", content=command).json()
-        return self.results()
 
     def retry(self, **form):
         self.cluster.steer(self.job, "retry", **form).raise_for_status()
@@ -254,6 +262,15 @@ def test_equal_names_keep_their_numbers(order, deliver):
         == {"a-3.txt": b"first", "a.txt": b"second", "a-2.txt": b"third"}
     )
     assert not deliver or order.delivered() == order.results()
+
+
+def test_a_job_whose_results_are_stored_in_pages_keeps_their_names(cluster, order):
+    order.supply("b")
+    order.submit("many", "ab", "{n}")
+    first = order.job["files"]
+    order.supply("a")
+    cluster.steer(order.job, "retry")
+    assert (len(first), cluster.settled(order.job)["files"][1200:]) == (1200, first)
 
 
 def test_an_input_that_failed_may_later_give_several_results(order):
