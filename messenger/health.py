@@ -1,7 +1,8 @@
 """A host's answers to gRPC's standard health check.
 
 The empty service serves while the process does. A device's path serves while that device is linked to its parent, and
-`/` while all of the host's devices are and the host is not short of resources.
+`/` while all of the host's devices are and the host is not short of resources. `/leader` serves while the
+host is the active controller.
 """
 
 from collections.abc import AsyncGenerator, Iterable
@@ -17,7 +18,7 @@ from ..topology.checks import checked_address
 from .network import SERVER_OPTIONS
 from .shortage import shortage
 
-READY = "/"
+READY, LEADER = "/", "/leader"
 
 
 class _Servicer(health.aio.HealthServicer):  # pyright: ignore
@@ -31,6 +32,7 @@ class Health:
     def __init__(self) -> None:
         self._servicer: Any = _Servicer()
         self._unlinked: set[str] = set()
+        self.leads = False
 
     def add_to(self, server: grpc.aio.Server) -> None:
         health_pb2_grpc.add_HealthServicer_to_server(self._servicer, server)  # pyright: ignore
@@ -50,6 +52,16 @@ class Health:
         await self.tell(devices, linked=False)
 
     @asynccontextmanager
+    async def leading(self) -> AsyncGenerator[None]:
+        self.leads = True
+        try:
+            await self._set(LEADER, True)
+            yield
+        finally:
+            self.leads = False
+            await self._set(LEADER, False)
+
+    @asynccontextmanager
     async def serving(self, address: str) -> AsyncGenerator[None]:
         """On a port of its own, if one is given, since the probes of Kubernetes cannot speak TLS."""
         if not address:
@@ -62,6 +74,7 @@ class Health:
         except RuntimeError:
             raise Fault("bad-option", f"Cannot listen on {address}.", "Choose another --health HOST:PORT.") from None
         await self._set(READY, False)
+        await self._set(LEADER, False)
         await server.start()
         try:
             yield

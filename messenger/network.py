@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _FIRST_PORT = 7400
 
-_OPTIONS = [
+CLIENT_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     ("grpc.use_local_subchannel_pool", 1),  # Or an edge's two channels would share one connection.
     ("grpc.http2.bdp_probe", 0),  # Or a receiver with a slow disk would buffer ever more of a file.
@@ -28,7 +28,7 @@ _OPTIONS = [
     ("grpc.enable_retries", 0),
 ]
 SERVER_OPTIONS = [
-    *_OPTIONS,
+    *CLIENT_OPTIONS,
     ("grpc.so_reuseport", 0),  # Or two servers would silently share a port.
     ("grpc.http2.max_ping_strikes", 0),  # Or it would hang up on a child for its keepalive.
 ]
@@ -76,10 +76,10 @@ class Network:
     def dial(self, host: str, turn: int) -> grpc.aio.Channel:
         """`turn` chooses among the host's addresses."""
         if host == self.host:
-            return grpc.aio.insecure_channel(self._socket_uri, _OPTIONS)
+            return grpc.aio.insecure_channel(self._socket_uri, CLIENT_OPTIONS)
         addresses, silence_ms = self.addresses(host), round(self.topology.declared.silence * 1000)
         options = [
-            *_OPTIONS,
+            *CLIENT_OPTIONS,
             ("grpc.ssl_target_name_override", host),
             ("grpc.max_reconnect_backoff_ms", 2000),
             # The connection for files has no heartbeats. If a firewall forgot it, a download would wait for ever.
