@@ -29,6 +29,8 @@ log = structlog.get_logger()
 
 _REJECTED = "rejected"
 _NEIGHBOURS = neighbour_annex("previous"), neighbour_annex("next")
+_LOOK_AGAIN = 0.05
+"""Seconds after which to look again at a job whose documents are still arriving."""
 _SLICE = 200
 """Tasks that are answered between two turns of the event loop."""
 
@@ -57,13 +59,15 @@ class ReviewStage:
             self._rejected.add(job.id)
             self.duty.wake()
 
-    async def _serve(self) -> None:
-        if not (self._subtasks or self._rejected):
-            return
+    async def _serve(self) -> float | None:
         # A stage's documents arrive a few at a time, and those that had not would count as gone from the job.
-        while any(held.run and held.run.busy for held in self._subtasks):
-            await asyncio.sleep(0)
-        waiting = list(self._subtasks)
+        complete = [held for held in self._subtasks if not (held.run and held.run.busy)]
+        more_to_come = len(complete) < len(self._subtasks)
+        if complete or self._rejected:
+            await self._serve_jobs(complete)
+        return time.time() + _LOOK_AGAIN if more_to_come else None
+
+    async def _serve_jobs(self, waiting: list[Held]) -> None:
         # The job's checkpoints hold the files that a verifier sees, and must be safe before one sees them.
         await self._core.root.journal.flush()
         for job in list(self._rejected):
