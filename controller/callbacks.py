@@ -10,14 +10,12 @@ import structlog
 from sqlalchemy import Row
 
 from ..devices.duty import Duty, Guard
-from ..model.failure import INTERNAL_ERROR
 from ..model.job import Job
 from ..topology.checks import signing_key
 from ..topology.reader import expand
 from ..topology.schema import CallbackSection
 from .database import callbacks
 from .database.bulk import to_json
-from .database.callbacks import Attempt
 from .database.connection import Database
 from .database.job_changes import Announcement
 from .database.records import JobRecord
@@ -102,24 +100,24 @@ class _Endpoint:
         rows = await self._database.read(callbacks.soonest, self._name, _AT_ONCE)
         if not (due := [row for row in rows if _is_due(row)]):
             return rows[0].due if rows else None
-        attempts = await asyncio.gather(*(self._attempt(client, row) for row in due))
-        await self._database.write(callbacks.note_attempts, attempts)
+        await asyncio.gather(*(self._announce(client, row) for row in due))
         return time.time()
 
-    async def _attempt(self, client: "httpx.AsyncClient", row: Row[Any]) -> Attempt:
-        job, number = public_id(row.job), int(row.attempts) + 1
-        answer = "given up: the callback no longer serves the job's project"
+    async def _announce(self, client: "httpx.AsyncClient", row: Row[Any]) -> None:
+        job, attempts = public_id(row.job), int(row.attempts) + 1
+        heard, answer, due = False, "given up: the callback no longer serves the job's project", None
         if row.project in self._projects:
-            answer = f"given up: {INTERNAL_ERROR.code}"
-            with Guard("callbacks", job=job, callback=self._name):
+            with Guard("callbacks", job=job, callback=self._name) as guard:
                 heard, answer = await self._post(client, row)
-                if heard:
-                    return Attempt(row.id, number, answer, due=None)
-                if number <= len(_DELAYS):
-                    log.warning("callback not heard", job=job, callback=self._name, answer=answer)
-                    return Attempt(row.id, number, answer, due=time.time() + _DELAYS[number - 1])
-        log.error("callback given up", job=job, callback=self._name, answer=answer)
-        return Attempt(row.id, number, answer, due=None)
+            if guard.failure:
+                answer = f"given up: {guard.failure.code}"
+            elif not heard and attempts <= len(_DELAYS):
+                due = time.time() + _DELAYS[attempts - 1]
+        if due:
+            log.warning("callback not heard", job=job, callback=self._name, answer=answer)
+        elif not heard:
+            log.error("callback given up", job=job, callback=self._name, answer=answer)
+        await self._database.write(callbacks.note_attempt, row.id, attempts, answer, due)
 
     async def _post(self, client: "httpx.AsyncClient", row: Row[Any]) -> tuple[bool, str]:
         """Whether the receiver has heard, and what it answered."""

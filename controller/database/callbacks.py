@@ -1,7 +1,6 @@
 """Queries on the endings that are to be announced."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
@@ -10,24 +9,13 @@ from .tables import callbacks
 _c = callbacks.c
 
 
-class Attempt(NamedTuple):
-    """What an attempt at a delivery changes in its row."""
-
-    id: str
-    attempts: int
-    answer: str
-    due: float | None
-
-
 def soonest(connection: Connection, name: str, limit: int) -> list[Row[Any]]:
     pending = select(callbacks).where(_c.name == name, _c.due.is_not(None))
     return list(connection.execute(pending.order_by(_c.due).limit(limit)))
 
 
-def note_attempts(connection: Connection, attempts: Iterable[Attempt]) -> None:
-    for each in attempts:
-        change = callbacks.update().where(_c.id == each.id)
-        connection.execute(change.values(attempts=each.attempts, answer=each.answer, due=each.due))
+def note_attempt(connection: Connection, callback: str, attempts: int, answer: str, due: float | None) -> None:
+    connection.execute(callbacks.update().where(_c.id == callback).values(attempts=attempts, answer=answer, due=due))
 
 
 def pending_names(connection: Connection) -> set[str]:
