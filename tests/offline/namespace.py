@@ -1,5 +1,6 @@
 """Runs a command in a network namespace of its own, and reports where its processes tried to connect or send."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -12,7 +13,7 @@ mount -t tmpfs none /run
 "$@"
 """
 _FILES = {"hosts": "127.0.0.1 localhost", "resolv.conf": "nameserver 127.0.0.1", "nsswitch.conf": "hosts: files dns"}
-_UNSHARE = "unshare --map-root-user --net --mount --pid --mount-proc --fork --kill-child"
+_UNSHARE = "unshare --net --mount --pid --mount-proc --fork --kill-child"
 _STRACE = "strace --follow-forks --seccomp-bpf --quiet=all --decode-pids=comm --signal=none"
 _ADDRESS = re.compile(r'sa_family=AF_INET6?, sin6?_port=htons\((\d+)\).*?"([^"]*)"')
 RESOLVER = "127.0.0.1:53"
@@ -24,7 +25,8 @@ def attempts_of(command, folder):
         (folder / name).write_text(line + "\n")
     trace = folder / "trace"
     traced = [*_STRACE.split(), "--trace=connect,sendto,sendmsg,sendmmsg", f"--output={trace}", *command]
-    isolated = [*_UNSHARE.split(), "sh", "-ec", _SET_UP, folder, *traced]
+    as_root = ["--map-root-user"] if os.geteuid() else []
+    isolated = [*_UNSHARE.split(), *as_root, "sh", "-ec", _SET_UP, folder, *traced]
     done = subprocess.run(isolated, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     attempts = {}

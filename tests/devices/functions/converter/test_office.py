@@ -81,12 +81,13 @@ def locked_docx(folder):
 def locked_odt(folder):
     """OpenDocument 1.2, part 3, section 3.4."""
     content = zipfile.ZipFile(io.BytesIO(saved_as(folder, TEXT, "writer8"))).read("content.xml")
+    version = re.search(rb'office:version="([^"]+)', content)[1].decode()  # LibreOffice refuses a manifest of another.
     packed, zeros = zlib.compress(content, wbits=-15), bytes(16)
     key = hashlib.pbkdf2_hmac("sha1", hashlib.sha256(b"key").digest(), zeros, 1024, 32)
     urn, media_type = "urn:oasis:names:tc:opendocument:xmlns:manifest:1.0", "application/vnd.oasis.opendocument.text"
     checksum, salt = (base64.b64encode(each).decode() for each in (hashlib.sha256(packed[:1024]).digest(), zeros))
-    manifest = f"""<m:manifest xmlns:m="{urn}" m:version="1.3">
-        <m:file-entry m:full-path="/" m:version="1.3" m:media-type="{media_type}"/>
+    manifest = f"""<m:manifest xmlns:m="{urn}" m:version="{version}">
+        <m:file-entry m:full-path="/" m:version="{version}" m:media-type="{media_type}"/>
         <m:file-entry m:full-path="content.xml" m:media-type="text/xml" m:size="{len(content)}">
         <m:encryption-data m:checksum-type="{urn}#sha256-1k" m:checksum="{checksum}">
         <m:algorithm m:algorithm-name="http://www.w3.org/2001/04/xmlenc#aes256-cbc" m:initialisation-vector="{salt}"/>
