@@ -1,7 +1,7 @@
 """The longest stall of the controller, and its peak memory, under very large jobs and many connections.
 
 Each row has a new controller with the default topology, whose devices share its process and its event loop. Another
-process asks for `/healthz` every two milliseconds throughout, and the stall is its slowest answer. That includes any
+process asks for the list of projects every two milliseconds throughout, and the stall is its slowest answer. That includes any
 time for which the engines kept the controller from both cores. Memory is the peak of the controller's process, without
 its engines. Half of the zip's parts cannot be converted. The 50,000 results are pages drawn as images.
 """
@@ -14,7 +14,7 @@ import socket
 import time
 import zipfile
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from http.client import HTTPConnection
 from multiprocessing.sharedctypes import Synchronized
 from pathlib import Path
@@ -99,12 +99,14 @@ def _many_connections(cluster: Cluster) -> None:
     openings = b"", f"{head}Slow: ".encode(), f"{head}\r\n<Command>".encode()
     host, port = cluster.url.removeprefix("http://").split(":")
     with ExitStack() as stack:
-        connections = [stack.enter_context(socket.create_connection((host, int(port)))) for _ in range(5000)]
-        for number, connection in enumerate(connections):
-            connection.sendall(openings[number % 3])
+        connections: list[socket.socket] = []
+        for number in range(5000):
+            connections.append(stack.enter_context(socket.create_connection((host, int(port)))))
+            connections[-1].sendall(openings[number % 3])
         for _ in range(5):
             for connection in connections[1::3]:
-                connection.sendall(b"x")
+                with suppress(ConnectionError):  # The controller closes the oldest of those that have shown no token.
+                    connection.sendall(b"x")
             _succeeded(cluster.run("probe", sleep=1))
     _succeeded(cluster.run("probe", sleep=1))
 
@@ -152,7 +154,7 @@ def _watch(url: str, stall: "Synchronized[float]") -> None:
     connection = HTTPConnection(url.removeprefix("http://"))
     while True:
         began = time.perf_counter()
-        connection.request("GET", "/healthz")
+        connection.request("GET", "/v1/projects", headers={"Authorization": f"Bearer {TOKEN}"})
         connection.getresponse().read()
         stall.get_obj().value = max(stall.get_obj().value, time.perf_counter() - began)  # No lock, as it is killed.
         time.sleep(0.002)

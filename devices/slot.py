@@ -68,6 +68,8 @@ class Slot:
         self._given_back: set[int] = set()
         self._warm = False
         self._since = self._looked = 0.0
+        self._allowed: tuple[int | None, float] = None, 0
+        """An attempt and its deadline in seconds, which takes long to work out for thousands of documents."""
         self._served = 0
         self._label = ""
         self._watch: asyncio.TimerHandle | None = None
@@ -75,6 +77,7 @@ class Slot:
     @_contained
     def begin(self, tasks: list[Task]) -> None:
         self.tasks += tasks
+        self._allowed = None, 0  # A new link numbers its attempts anew.
         self._since = time.monotonic()
         if engine := self.engine or self._start_engine():
             ordered = [(task.operation, task.documents, _revealed(task), task.assets) for task in tasks]
@@ -179,7 +182,9 @@ class Slot:
         if not (self.engine and self.tasks):
             return
         task, spent = self.tasks[0], time.monotonic() - self._since
-        allowed = time_allowed(task.timeouts, task.documents) if self._warm else _WARM_UP
+        if self._allowed[0] != task.attempt:
+            self._allowed = task.attempt, time_allowed(task.timeouts, task.documents)
+        allowed = self._allowed[1] if self._warm else _WARM_UP
         if self.engine.ending():  # A child of the engine may hold its socket open, so that we hear nothing.
             self._died()
         elif task.attempt in self._given_back:  # It began just before it was given back, and is now another's.

@@ -1,5 +1,6 @@
 """A flow as the scheduler runs it, and as a job pins it: checked, with every default filled in."""
 
+from collections import Counter
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -80,4 +81,5 @@ def time_allowed(timeouts: tuple[Timeout, ...], documents: list[Document]) -> fl
         timeout = next((each for each in timeouts if fnmatchcase(media_type, each.media_type)), DEFAULT_TIMEOUT)
         return timeout.seconds + timeout.per_page * max(1, pages)
 
-    return sum(allowed(each.media_type, len(each.page_numbers)) for each in documents) or allowed("", 1)
+    kinds = Counter((each.media_type, len(each.page_numbers)) for each in documents)
+    return sum(count * allowed(*kind) for kind, count in kinds.items()) or allowed("", 1)

@@ -255,7 +255,8 @@ def sync_paths(paths: Collection[Path]) -> None:
         list(map(_sync_if_there, paths))
     else:
         with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:
-            list(threads.map(_sync_if_there, paths))
+            shared = iter(paths)  # A future for each of many thousands of paths would take much memory.
+            list(threads.map(lambda _: list(map(_sync_if_there, shared)), range(_SYNCS_AT_ONCE)))
 
 
 def _sync_if_there(path: Path) -> None:
