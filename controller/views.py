@@ -14,6 +14,8 @@ from .large import size_of
 
 _LISTED = 100
 """How many of a job's files, findings and failed documents a list of jobs shows."""
+_LAST_DAY = datetime(9999, 12, 30, tzinfo=UTC).timestamp()
+"""Release 0.2.0 stored times of expiry that are past the last date."""
 
 
 def private_id(text: str) -> int:
@@ -50,7 +52,7 @@ def view(job: JobRecord, base: str = "") -> Job:
         priority=job.command.priority,
         created=datetime.fromtimestamp(job.id / 1e6, UTC),
         ended=datetime.fromtimestamp(job.ended, UTC) if job.ended else None,
-        expires=datetime.fromtimestamp(job.expires, UTC) if job.expires else None,
+        expires=datetime.fromtimestamp(min(job.expires, _LAST_DAY), UTC) if job.expires else None,
         file_count=shown.file_count,
         finding_count=shown.finding_count,
     )
