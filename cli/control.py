@@ -51,7 +51,8 @@ class Control:
                     first = False
                     async with lease.held(partial(self._stand_by, database), self.signals.stop) as held:
                         if held:
-                            await self._lead(database, lease)
+                            async with self.resources.health.leading():
+                                await self._lead(database, lease)
                 finally:
                     await database.close()
 

@@ -24,6 +24,9 @@ def deploy(
         str, typer.Option(description="s3://…, for a standby on PostgreSQL.", show_default="a volume")
     ] = "",
     max_replicas: Annotated[int, typer.Option(ge=1, description="How far a host may scale.")] = 10,
+    service_account: Annotated[
+        str, typer.Option(description="An existing service account for all pods.", show_default="the namespace's")
+    ] = "",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", description="A file, in place of standard output.")
     ] = None,
@@ -32,17 +35,24 @@ def deploy(
     from importlib.metadata import version
 
     from .manifests import Manifests
+    from .pod import tree_service
     from .topologies import read_topology
 
     checked = read_topology(topology)
     for host in checked.hosts:
-        if not re.fullmatch(r"[a-z][a-z0-9-]{0,62}", f"{name}-{host}") or name.endswith("-"):
+        service = tree_service(name, host, storage)
+        if not re.fullmatch(r"[a-z][a-z0-9-]{0,62}", service) or name.endswith("-"):
             remedy = "Use a short --name of small letters, digits and '-'."
-            raise Fault("bad-option", f"Kubernetes cannot name a service '{name}-{host}'.", remedy)
+            raise Fault("bad-option", f"Kubernetes cannot name a service '{service}'.", remedy)
+    if service_account and not re.fullmatch(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?", service_account):
+        remedy = "Use small letters, digits, '-' and '.'."
+        raise Fault("bad-option", f"'{service_account}' is not the name of a service account.", remedy)
     if storage and not storage.startswith("s3://"):
         raise Fault("bad-option", f"Pods cannot share '{storage}'.", "Use s3://…, or leave --storage out.")
     image = image or f"oakgall:{version('oakgall')}"
-    manifests = Manifests(checked, name=name, image=image, storage=storage, max_replicas=max_replicas)
+    manifests = Manifests(
+        checked, name=name, image=image, storage=storage, max_replicas=max_replicas, service_account=service_account
+    )
     text = manifests.text()
     if output:
         try:

@@ -18,6 +18,7 @@ os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # Engines are spawned, a
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 from ..client import local
+from ..devices import duty
 from ..devices.manager import Manager
 from ..devices.resources import Resources, open_resources
 from ..messenger.network import certificate_folder
@@ -33,12 +34,14 @@ class HttpOptions(NamedTuple):
     timeout: float
     certificate: Path | None
     key: Path | None
+    peers: str
 
 
 def up(file: Path | None, data: Path, http: HttpOptions, database: str, storage: str, health: str) -> None:
     from ..controller.doors.server import Listener
     from ..controller.doors.tls import Certificate
     from .control import Control
+    from .relay import Relay
 
     topologies = Topologies(file, MAIN_HOST)
     if http.key and not http.certificate:
@@ -56,7 +59,9 @@ def up(file: Path | None, data: Path, http: HttpOptions, database: str, storage:
             token = _token(token_file) if token_file else os.environ["OAKGALL_TOKEN"]
             control = Control(topologies, resources, database or _sqlite(data), token, signals, ready)
             control.on_standby = lambda: _say(f"Oakgall stands by at {url}")
-            await control.run(Listener(bound, http.timeout, certificate))
+            relay = Relay(http.peers, bound.getsockname()[1], health, resources.health) if http.peers else None
+            async with duty.running([relay.duty] if relay else []):
+                await control.run(Listener(bound, http.timeout, certificate, relay.takes if relay else None))
 
     with process.listener(http.address) as bound:
         url = process.url_of(bound).replace("http:", "https:") if certificate else process.url_of(bound)

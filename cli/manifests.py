@@ -11,23 +11,25 @@ import yaml
 from ..messenger import certificates
 from ..messenger.network import certificate_folder, parent_hosts
 from ..topology.tree import MAIN_HOST, Topology
-from .pod import CERTIFICATES, HTTP_PORT, TREE_PORT, Object, Pod, labels
+from .pod import CERTIFICATES, HTTP_PORT, TREE_PORT, Object, Pod, labels, tree_service
 from .portable import PlainDumper, Portable
 from .topologies import certify
 
 
 class Manifests:
-    def __init__(self, topology: Topology, *, name: str, image: str, storage: str, max_replicas: int) -> None:
+    def __init__(
+        self, topology: Topology, *, name: str, image: str, storage: str, max_replicas: int, service_account: str
+    ) -> None:
         self._topology = topology
         self._name = name
         self._storage = storage
         self._max_replicas = max_replicas
         hosts = {
-            host: {"address": f"{name}-{host}:{TREE_PORT}", "listen": f"0.0.0.0:{TREE_PORT}"}
+            host: {"address": f"{tree_service(name, host, storage)}:{TREE_PORT}", "listen": f"0.0.0.0:{TREE_PORT}"}
             for host in sorted(parent_hosts(topology))
         }
         portable = Portable(topology, {"hosts": hosts, "certificates": CERTIFICATES})
-        self._pods = [Pod(portable, name, host, image, storage) for host in topology.hosts]
+        self._pods = [Pod(portable, name, host, image, storage, service_account) for host in topology.hosts]
         self._files = portable.files()
 
     def text(self) -> str:
@@ -53,8 +55,10 @@ class Manifests:
             yield from self._objects_of(pod)
 
     def _objects_of(self, pod: Pod) -> Iterator[Object]:
-        if pod.is_dialled:
-            yield self._service(pod.name, pod.host, {"name": "tree", "port": TREE_PORT})
+        if pod.is_dialled or pod.has_standby:
+            # A standby is ready but its tree's port is closed, so children must learn every controller's address.
+            headless = {"clusterIP": "None", "publishNotReadyAddresses": True} if pod.has_standby else {}
+            yield self._service(pod.tree_service, pod.host, {"name": "tree", "port": TREE_PORT}, **headless)
         tls = self._tls_files(pod.host) if len(self._pods) > 1 else {}
         if tls:
             yield self._object("v1", "Secret", f"{pod.name}-tls", data=tls)
@@ -64,8 +68,8 @@ class Manifests:
         selector = {"selector": {"matchLabels": pod.labels}}
         deployment: Object = {**selector, "template": template}
         if pod.host == MAIN_HOST or pod.is_dialled:  # A replica of a dialled host would get no children of its own.
-            replicas = 2 if pod.host == MAIN_HOST and self._storage else 1
-            # A new controller is not ready until the old one has gone, so a rolling update would never end.
+            replicas = 2 if pod.has_standby else 1
+            # Old and new pods never run together, so that no standby takes over with an outdated topology.
             deployment = {"replicas": replicas, "strategy": {"type": "Recreate"}, **deployment}
         else:
             yield self._object("policy/v1", "PodDisruptionBudget", pod.name, spec={"maxUnavailable": 1, **selector})
@@ -75,8 +79,8 @@ class Manifests:
     def _object(self, version: str, kind: str, name: str, **body: Any) -> Object:
         return {"apiVersion": version, "kind": kind, "metadata": {"name": name, "labels": labels(self._name)}, **body}
 
-    def _service(self, name: str, host: str, port: Object) -> Object:
-        return self._object("v1", "Service", name, spec={"selector": labels(self._name, host), "ports": [port]})
+    def _service(self, name: str, host: str, port: Object, **more: Any) -> Object:
+        return self._object("v1", "Service", name, spec={"selector": labels(self._name, host), "ports": [port], **more})
 
     def _tls_files(self, host: str) -> dict[str, str]:
         folder = certificate_folder(self._topology)

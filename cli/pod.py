@@ -21,6 +21,11 @@ def labels(instance: str, host: str = "") -> dict[str, str]:
     return {f"app.kubernetes.io/{key}": value for key, value in named.items() if value}
 
 
+def tree_service(instance: str, host: str, storage: str) -> str:
+    """The name by which a host is dialled. With a standby, it has the address of each controller."""
+    return f"{instance}-{host}-pods" if host == MAIN_HOST and storage else f"{instance}-{host}"
+
+
 @dataclass(frozen=True)
 class Pod:
     portable: Portable
@@ -29,6 +34,7 @@ class Pod:
     host: str
     image: str
     storage: str
+    service_account: str
 
     @property
     def name(self) -> str:
@@ -37,6 +43,14 @@ class Pod:
     @property
     def labels(self) -> dict[str, str]:
         return labels(self.instance, self.host)
+
+    @property
+    def has_standby(self) -> bool:
+        return self.host == MAIN_HOST and bool(self.storage)
+
+    @property
+    def tree_service(self) -> str:
+        return tree_service(self.instance, self.host, self.storage)
 
     @property
     def is_dialled(self) -> bool:
@@ -66,6 +80,7 @@ class Pod:
         apart = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
         return {
             "terminationGracePeriodSeconds": round(self.portable.topology.declared.drain) + 15,
+            **({"serviceAccountName": self.service_account} if self.service_account else {}),
             "automountServiceAccountToken": False,
             "enableServiceLinks": False,
             "securityContext": {
@@ -99,6 +114,7 @@ class Pod:
         if self.host == MAIN_HOST:
             ports["http"] = HTTP_PORT
             arguments = ["up", f"{_CONFIG}/topology.yaml", "--http", f"0.0.0.0:{HTTP_PORT}"]
+            arguments += ["--peers", self.tree_service] if self.has_standby else []
             ready = {"httpGet": {"path": "/readyz", "port": HTTP_PORT}}
         else:
             arguments = ["join", f"{_CONFIG}/topology.yaml", "--host", self.host]

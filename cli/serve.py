@@ -47,11 +47,14 @@ def up(
     ] = "",
     storage: Storage = "",
     health: Health = "",
+    peers: Annotated[
+        str, typer.Option(metavar="HOST,…", description="All controllers. A standby passes callers to the active one.")
+    ] = "",
 ) -> None:
     """Run the controller and the devices of its host. SIGHUP reloads the topology; SIGTERM or Ctrl-C drains."""
     from . import hosting
 
-    options = hosting.HttpOptions(http, http_timeout, tls_certificate, tls_key)
+    options = hosting.HttpOptions(http, http_timeout, tls_certificate, tls_key, peers)
     hosting.up(topology, data or _DATA, options, database, storage, health)
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable
 from contextlib import asynccontextmanager, suppress
 
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...model.failure import Failure
@@ -16,6 +16,13 @@ _STANDBY = Failure(
 )
 _LAST_ANSWERS = 5
 """Seconds that requests get to end once their controller stops."""
+
+
+def _standby_answer() -> Response:
+    """It ends the connection, since the caller's next one may be passed on to the active controller."""
+    answer = problem(_STANDBY)
+    answer.headers["Connection"] = "close"
+    return answer
 
 
 class Front:
@@ -50,7 +57,7 @@ class Front:
             await PlainTextResponse("ok\n")(scope, receive, send)
             return
         await self._decided.wait()
-        application = self._application if self._application and self._active() else problem(_STANDBY)
+        application = self._application if self._application and self._active() else _standby_answer()
         self._requests += 1
         self._idle.clear()
         try:

@@ -4,7 +4,7 @@ import asyncio
 import resource
 import socket
 import time
-from collections.abc import AsyncGenerator, Generator
+from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
@@ -26,6 +26,8 @@ class Listener:
     timeout: float = 60
     """Seconds for which an upload or a download may stall."""
     certificate: Certificate | None = None
+    diverts: Callable[[socket.socket], bool] | None = None
+    """Is offered each new connection first, and returns whether it has taken it."""
 
 
 @asynccontextmanager
@@ -77,6 +79,8 @@ class _Server(uvicorn.Server):
         listener = self._listener
         for _ in range(_BATCH):
             accepted, _ = await asyncio.get_running_loop().sock_accept(listener.bound)
+            if listener.diverts and listener.diverts(accepted):
+                continue
             await self._make_room()
             tls = listener.certificate.context() if listener.certificate else None
             Connection(self, listener.timeout, self._table).open(accepted, tls)

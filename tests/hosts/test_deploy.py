@@ -2,9 +2,11 @@
 
 import base64
 import os
+import random
 import re
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 from importlib.metadata import version
@@ -33,6 +35,8 @@ devices:
 flows: {probe: [{run: relay}]}
 sources: {dms: {type: http, url: "http://127.0.0.1:9/{key}", headers: {Authorization: "${DMS_TOKEN}"}}}
 """
+ADDRESSES = {f"oakgall-{name}": f"127.0.0.{n}" for n, name in enumerate(("main", "main2", "middle", "edge"), 1)}
+"""Each pod has an address of its own, and the same ports."""
 
 
 def deploy(file, *options, env=None):
@@ -52,16 +56,19 @@ def moved(text, places):
 class Pod:
     """Does for one pod what the kubelet would: mounts, environment, command and probes."""
 
-    def __init__(self, cluster, name, objects, secrets, services):
+    def __init__(self, cluster, name, objects, secrets, ports):
         spec = objects["Deployment", name.rstrip("2")]["spec"]["template"]["spec"]
         (self.container,) = spec["containers"]
-        self.ports = {each["containerPort"]: free_port() for each in self.container["ports"]}
-        self.ports |= {7400: services[name]} if name in services else {}
+        self.address, self.ports = ADDRESSES[name], ports
         mounts = {each["name"]: each["mountPath"] for each in self.container["volumeMounts"]}
         places = {path: cluster.folder / name / volume for volume, path in mounts.items() if path != "/tmp"}
-        places |= {f"0.0.0.0:{port}": f"127.0.0.1:{ours}" for port, ours in self.ports.items()}
-        for service in {each.rstrip("2") for each in services}:
-            places[f"{service}:7400"] = ",".join(f"127.0.0.1:{p}" for n, p in services.items() if service in n)
+        places |= {f"0.0.0.0:{port}": f"{self.address}:{ours}" for port, ours in ports.items()}
+        for service in (each for (kind, _), each in objects.items() if kind == "Service"):
+            host = service["spec"]["selector"]["app.kubernetes.io/component"]
+            addresses = [address for pod, address in ADDRESSES.items() if pod.rstrip("2") == f"oakgall-{host}"]
+            places[f"{service['metadata']['name']}:7400"] = ",".join(f"{each}:{ports[7400]}" for each in addresses)
+            if service["spec"].get("clusterIP") == "None":
+                places[service["metadata"]["name"]] = ",".join(addresses)
         for volume in spec["volumes"]:
             (folder := cluster.folder / name / volume["name"]).mkdir(parents=True)
             if "configMap" in volume:
@@ -79,14 +86,14 @@ class Pod:
         self.env = cluster.env
         cluster.spawn(name, *(moved(argument, places) for argument in self.container["args"]))
 
-    def url(self):
-        return f"http://127.0.0.1:{self.ports[8420]}"
+    def url(self, port=8420):
+        return f"http://{self.address}:{self.ports[port]}"
 
     def passes(self, kind):
         probe = self.container[f"{kind}Probe"]
         if "httpGet" in probe:
-            return status(f"http://127.0.0.1:{self.ports[probe['httpGet']['port']]}", probe["httpGet"]["path"]) == 200
-        address = f"127.0.0.1:{self.ports[probe['grpc']['port']]}"
+            return status(self.url(probe["httpGet"]["port"]), probe["httpGet"]["path"]) == 200
+        address = f"{self.address}:{self.ports[probe['grpc']['port']]}"
         with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
             answer = HealthStub(channel).Check(HealthCheckRequest(service=probe["grpc"].get("service")), timeout=60)
         return answer.status == HealthCheckResponse.SERVING
@@ -109,21 +116,35 @@ def test_the_pods_commands_make_a_working_cluster(idle_cluster, postgres, s3_ser
     assert scaling["selector"]["matchExpressions"][0]["values"] == ["probe", "relay"]
     assert not any("ca.key" in each.get("data", ()) for each in objects.values())
 
-    services = {name: free_port() for name in ("oakgall-main", "oakgall-main2", "oakgall-middle")}
+    ports = {port: free_port() for port in (7399, 7400, 8420)}
     secrets = {"oakgall": own, "oakgall-storage": s3_server.env}
-    edge = Pod(cluster, "oakgall-edge", objects, secrets, services)
+    edge = Pod(cluster, "oakgall-edge", objects, secrets, ports)
     assert edge.passes("startup") and not edge.passes("readiness") and not own.keys() & edge.env.keys()
     middle, active, standby = (
-        Pod(cluster, f"oakgall-{name}", objects, secrets, services) for name in ("middle", "main", "main2")
+        Pod(cluster, f"oakgall-{name}", objects, secrets, ports) for name in ("middle", "main", "main2")
     )
-    eventually(lambda: all(pod.passes("readiness") for pod in (edge, middle, active)))
-    assert standby.passes("liveness") and not standby.passes("readiness")
+    # A rollout ends when every pod is ready, and the service then sends callers to any of them.
+    eventually(lambda: all(pod.passes("readiness") for pod in (edge, middle, active, standby)))
+    cluster.http.base_url = standby.url()
+    large = random.Random(1).randbytes(8 << 20)
+    assert cluster.download(cluster.run("probe", ("large", large))["files"][0]) == large
 
     cluster.http.base_url = active.url()
     assert results(cluster, cluster.run("probe", *(sent := inputs(2)))) == sent
     assert f'{scaling["name"]}{{operation="relay"}}' in cluster.http.get("/metrics").text
-    assert cluster.kill("oakgall-main", signal.SIGTERM) == cluster.kill("oakgall-edge", signal.SIGTERM) == 0
-    eventually(lambda: standby.passes("readiness"))
+
+    # A caller of a controller that freezes is let go, and the one that wakes up becomes a standby and ready.
+    with socket.create_connection((standby.address, ports[8420]), timeout=60) as caller:
+        caller.sendall(b"GET /healthz HTTP/1.1\r\nHost: oakgall\r\n\r\n")
+        answer = caller.makefile("rb")
+        assert b"200" in answer.readline()
+        cluster.processes["oakgall-main"].send_signal(signal.SIGSTOP)
+        assert answer.read().endswith(b"ok\n")
+    cluster.processes["oakgall-main"].send_signal(signal.SIGCONT)
+    eventually(lambda: standby.passes("readiness") and active.passes("readiness"))
+    assert cluster.kill("oakgall-main2", signal.SIGTERM) == cluster.kill("oakgall-edge", signal.SIGTERM) == 0
+    eventually(lambda: active.passes("readiness"))
+    assert "unexpected error" not in cluster.log("oakgall-main") + cluster.log("oakgall-main2")
 
 
 def test_one_host_without_a_bucket_gets_a_volume_and_no_standby(tmp_path):
@@ -131,6 +152,17 @@ def test_one_host_without_a_bucket_gets_a_volume_and_no_standby(tmp_path):
     objects, _ = deploy(file, "--name", "docs")
     assert [kind for kind, _ in objects] == ["ConfigMap", "Service", "PersistentVolumeClaim", "Deployment"]
     assert objects["Deployment", "docs-main"]["spec"]["replicas"] == 1
+
+
+def test_every_pod_gets_the_service_account(tmp_path):
+    (file := tmp_path / "topology.yaml").write_text(TOPOLOGY)
+    objects, _ = deploy(file, "--service-account", "bucket-user")
+    pods = [each["spec"]["template"]["spec"] for (kind, _), each in objects.items() if kind == "Deployment"]
+    assert [(pod["serviceAccountName"], pod["automountServiceAccountToken"]) for pod in pods] == [
+        ("bucket-user", False)
+    ] * 3
+    refused = subprocess.run([OAKGALL, "deploy", file, "--service-account", "No Name"], capture_output=True, text=True)
+    assert refused.returncode and "is not the name of a service account" in refused.stderr
 
 
 def test_the_pods_get_the_modules_of_custom_steps_and_the_revoked_certificates(tmp_path):

@@ -30,6 +30,7 @@ def test_a_tree_on_postgresql_and_s3_outlives_a_kill_a_freeze_and_a_database_res
         cluster.join("middle", options=storage)
         second = start_standby(cluster, "second")
         assert (status(cluster.url), status(second), status(second, "/healthz")) == (200, 503, 200)
+        assert cluster.http.get(f"{second}/readyz").headers["connection"] == "close"
         sent = inputs(10)
         job = cluster.run("probe", *sent, sleep=0.3, mode="async")
         has_begun(cluster, job)
