@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -149,8 +148,8 @@ class Admission:
                 if len(each.key) > _LONGEST_KEY:
                     raise Fault("bad-key", f"A key may have {_LONGEST_KEY:,} characters.", "Check the key.")
                 facts = {"source": each.source, "key": each.key}
-            path = PurePosixPath((each.name or each.key).replace("\\", "/"))
-            name = shortened(path.name) or f"{cmd_id or 'content'}.xml"
+            last_step = (each.name or each.key).replace("\\", "/").rstrip("/").rpartition("/")[2]
+            name = shortened(last_step) if last_step not in ("", ".") else f"{cmd_id or 'content'}.xml"
             if not each.source:
                 self._declared.limits.enforce("file_bytes", each.file.size, f"'{name}'")
             documents.append(Document((str(number),), name, each.file, facts=facts))
