@@ -70,15 +70,17 @@ class Connection(HttpToolsProtocol):
     def check_deadline(self, now: float) -> None:
         if self._answering() and not self._awaiting_body():
             self._deadline = now + self._timeout
-        elif now <= self._deadline:
-            pass
-        elif not self.cycle and not self._reading_head:  # It has been silent, or its TLS handshake is unfinished.
+        elif now > self._deadline:
+            self._time_out()
+
+    def _time_out(self) -> None:
+        stalled = self._reading_head or self._answering()
+        if stalled and not self.transport.is_closing():
+            self._refuse(_TIMED_OUT)
+        elif stalled or not self.cycle:  # It has sent nothing, or does not take part in closing its TLS session.
             self.abort()
         elif not self.transport.is_closing():
-            if self._reading_head or self._answering():
-                self._refuse(_TIMED_OUT)
-            else:
-                self.transport.close()
+            self.transport.close()  # The rest of its last answer is still sent.
 
     def _answering(self) -> bool:
         return bool(self.cycle) and not self.cycle.response_complete
@@ -103,8 +105,8 @@ class Connection(HttpToolsProtocol):
         self.app_state.clear()  # It refers to this object, which would otherwise wait for the garbage collector.
 
     def data_received(self, data: bytes) -> None:
-        if self._answering() and not self.cycle.keep_alive and not self.cycle.more_body:
-            return  # The connection's last request is complete.
+        if self.transport.is_closing() or (self._answering() and not (self.cycle.keep_alive or self.cycle.more_body)):
+            return  # The connection's last request has come.
         self._unset_keepalive_if_required()
         self._unreported_bytes += len(data)
         try:

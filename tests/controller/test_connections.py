@@ -4,6 +4,7 @@ import json
 import re
 import resource
 import socket
+import ssl
 import subprocess
 from contextlib import ExitStack
 from http.client import HTTPResponse
@@ -12,6 +13,7 @@ import psutil
 import pytest
 
 from tests.cluster import PROBE_ONLY, TOKEN, Cluster, eventually
+from tests.nginx import make_certificate
 
 AUTHORIZED = f"Host: test\r\nAuthorization: Bearer {TOKEN}\r\nAccept: application/json\r\n"
 UPLOAD = (
@@ -52,6 +54,11 @@ def answer_on(connection):
 def all_that_comes(connection):
     with connection.makefile("rb") as stream:
         return stream.read()
+
+
+def is_held(cluster, connection):
+    held = psutil.Process(cluster.processes["main"].pid).net_connections()
+    return connection.getsockname() in [each.raddr for each in held]
 
 
 def waiting_for(job, token=TOKEN):
@@ -103,12 +110,23 @@ def test_a_client_that_stalls_is_cut_off_and_one_that_waits_is_not(impatient, co
     for connection in stalled:
         status, refusal = answer_on(connection)
         assert (status, refusal["code"], all_that_comes(connection)) == (408, "request-timeout", b"")
+    eventually(lambda: not is_held(impatient, deaf))
     controller = psutil.Process(impatient.processes["main"].pid)
-    eventually(lambda: deaf.getsockname() not in [each.raddr for each in controller.net_connections()])
     # The store names its files, the half-uploaded one too, in hexadecimal.
     eventually(lambda: not [file for file in controller.open_files() if re.search("/[0-9a-f]{32,}$", file.path)])
     impatient.steer(job, "cancel")
     assert answer_on(patient)[1]["state"] == "cancelled"
+
+
+def test_a_client_that_stalls_in_tls_is_cut_off(start_cluster, connect, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    cluster = start_cluster(PROBE_ONLY, ["--tls-certificate", certificate, "--tls-key", key, "--http-timeout", "2"])
+    in_handshake, context = connect(cluster, "\x16\x03"), ssl.create_default_context(cafile=certificate)
+    with context.wrap_socket(connect(cluster), server_hostname="127.0.0.1") as uploading:
+        uploading.sendall(UPLOAD.encode())
+        assert (answer_on(uploading)[0], all_that_comes(in_handshake)) == (408, b"")
+        eventually(lambda: not is_held(cluster, uploading))
+    assert "error" not in cluster.log()
 
 
 def test_headers_that_trickle_in_do_not_put_off_the_deadline(impatient, connect):
