@@ -1,9 +1,9 @@
 """The longest stall of the controller, and its peak memory, under very large jobs and many connections.
 
 Each row has a new controller with the default topology, whose devices share its process and its event loop. Another
-process asks for the list of projects every two milliseconds throughout, and the stall is its slowest answer. That includes any
-time for which the engines kept the controller from both cores. Memory is the peak of the controller's process, without
-its engines. Half of the zip's parts cannot be converted. The 50,000 results are pages drawn as images.
+process sends it a small request every two milliseconds throughout, and the stall is its slowest answer. That includes
+any time for which the engines kept the controller from both cores. Memory is the peak of the controller's process,
+without its engines. Half of the zip's parts cannot be converted. The 50,000 results are pages drawn as images.
 """
 
 import io

@@ -251,12 +251,18 @@ def sync_path(path: Path) -> None:
 
 def sync_paths(paths: Collection[Path]) -> None:
     """Many wait for the disk side by side, which lets the file system serve them with one commit."""
+    remaining = iter(paths)  # The threads share it, since a future for each of many paths would take much memory.
+
+    def sync_remaining() -> None:
+        for path in remaining:
+            _sync_if_there(path)
+
     if len(paths) <= _FEW_SYNCS:
-        list(map(_sync_if_there, paths))
+        sync_remaining()
     else:
         with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:
-            shared = iter(paths)  # A future for each of many thousands of paths would take much memory.
-            list(threads.map(lambda _: list(map(_sync_if_there, shared)), range(_SYNCS_AT_ONCE)))
+            for thread in [threads.submit(sync_remaining) for _ in range(_SYNCS_AT_ONCE)]:
+                thread.result()
 
 
 def _sync_if_there(path: Path) -> None:
