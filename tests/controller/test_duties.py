@@ -56,7 +56,8 @@ class Injectable(Cluster):
     def __init__(self, folder):
         self.receiver = Receiver()
         topology = TOPOLOGY.replace("RECEIVER", self.receiver.url).replace("PORT", str(free_port()))
-        super().__init__(folder, topology, env={"PYTHONPATH": str(folder), "HOOK_SECRET": SECRET})
+        options = ["--peers", "127.0.0.1", "--health", f"127.0.0.1:{free_port()}"]
+        super().__init__(folder, topology, options, env={"PYTHONPATH": str(folder), "HOOK_SECRET": SECRET})
         (folder / "sitecustomize.py").write_bytes(Path(__file__).with_name("injection.py").read_bytes())
         (folder / "targets.txt").write_text("\n".join(TARGETS))
         for name in "armed", "passed", "docs":
@@ -365,6 +366,12 @@ def test_the_next_connection_is_accepted(cluster, arm):
 
 @injects("connection deadlines", "controller.doors.server._Server.check_deadlines")
 def test_deadlines_are_checked_again(arm):
+    arm.once()
+    arm.see_it_go_on()
+
+
+@injects("relay", "cli.relay.Relay._find_leader")
+def test_the_search_for_the_active_controller_goes_on(arm):
     arm.once()
     arm.see_it_go_on()
 
