@@ -11,7 +11,7 @@ from .failure import Fault
 
 Element = etree._Element  # pyright: ignore[reportPrivateUsage]
 
-_DECLARES_LEGACY_ENCODING = re.compile(rb"""(?:\xef\xbb\xbf)?\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf-8|utf-16)""", re.I)
+_DECLARED_ENCODING = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml\s[^>]*encoding\s*=\s*.([\w-]+)")
 _NAME_OR_CDATA = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)(\w{1,32};)|<!\[CDATA\[")
 _LONGEST_MATCH = 34
 _WINDOW = 1 << 20
@@ -49,19 +49,20 @@ def _readable(data: bytes, charset: str) -> tuple[bytes, str | None]:
     marked = detect_encoding(data)  # JSON is told by the same signs as XML: the mark, or where the zero bytes are.
     if not marked.startswith("utf-8"):
         return to_utf8(data, marked), "utf-8"
-    # .NET declares UTF-16 in whatever it writes to a string, which is then sent in another encoding.
-    declares = _DECLARES_LEGACY_ENCODING.match(data[:1000])
-    codec = codec_of(charset) if charset and marked == "utf-8" else None
-    if declares and codec in (None, "cp1252"):  # HTTP libraries say ISO-8859-1 or UTF-8 by default, whatever they send.
-        return data, None
-    if not declares and codec in (None, "utf-8"):
-        return data, "utf-8"
+    # UTF-16 would have shown above. .NET declares it in whatever it writes to a string, however that is then sent.
+    declared = match[1].lower() if (match := _DECLARED_ENCODING.match(data[:1000])) else b"utf-8"
+    as_declared = data, "utf-8" if declared.startswith(b"utf-16") else None
+    declares_utf8 = declared.startswith((b"utf-8", b"utf-16"))
+    codec = codec_of(charset) if marked == "utf-8" else None
+    # HTTP libraries say ISO-8859-1 or UTF-8 by default, whatever they send.
+    if not codec or codec.startswith("utf-16") or codec == ("utf-8" if declares_utf8 else "cp1252"):
+        return as_declared
     try:
-        return to_utf8(data, codec or "utf-8"), "utf-8"
+        return to_utf8(data, codec), "utf-8"
     except UnicodeError:
         if codec != "utf-8":
             raise
-        return data, None
+        return as_declared
 
 
 def _has_long_doctype(data: bytes, encoding: str | None) -> bool:

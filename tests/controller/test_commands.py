@@ -60,6 +60,7 @@ def test_a_command_means_the_same_however_it_is_saved(cluster, save):
         ("gb18030", '"gb18030"', "ISO-8859-1"),
         ("utf-8", "utf-8", "ISO-8859-1"),
         ("utf-8-sig", "koi8-r", None),
+        ("utf-8", "utf-16", "utf-16"),
         # A library has added its default charset.
         ("utf-8", "ISO-8859-1", None),
         ("latin-1", "utf-8", "ISO-8859-1"),
