@@ -15,7 +15,7 @@ from grpc_health.v1.health_pb2 import HealthCheckResponse
 
 from ..model.failure import Fault
 from ..topology.checks import checked_address
-from .network import SERVER_OPTIONS
+from .network import server_options
 from .shortage import shortage
 
 READY, LEADER = "/", "/leader"
@@ -67,7 +67,7 @@ class Health:
         if not address:
             yield
             return
-        server = grpc.aio.server(options=SERVER_OPTIONS)
+        server = grpc.aio.server(options=[*server_options(1 / 16), ("grpc.max_connection_idle_ms", 10_000)])
         self.add_to(server)
         try:
             server.add_insecure_port(checked_address(address))

@@ -1,5 +1,6 @@
 """Where a host listens and dials, and with which credentials."""
 
+import resource
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,11 +28,18 @@ CLIENT_OPTIONS = [
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
 ]
-SERVER_OPTIONS = [
-    *CLIENT_OPTIONS,
-    ("grpc.so_reuseport", 0),  # Or two servers would silently share a port.
-    ("grpc.http2.max_ping_strikes", 0),  # Or it would hang up on a child for its keepalive.
-]
+
+
+def server_options(share_of_open_files: float) -> list[tuple[str, int]]:
+    """Anybody can connect to a port, so its connections get only a share of the files that the process may open."""
+    open_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return [
+        *CLIENT_OPTIONS,
+        ("grpc.so_reuseport", 0),  # Or two servers would silently share a port.
+        ("grpc.http2.max_ping_strikes", 0),  # Or it would hang up on a child for its keepalive.
+        ("grpc.max_allowed_incoming_connections", int(open_files * share_of_open_files)),
+        ("grpc.server_handshake_timeout_ms", 10_000),
+    ]
 
 
 def parent_hosts(topology: Topology) -> set[str]:

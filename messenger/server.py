@@ -18,7 +18,7 @@ from .admission import Admission, Context, is_remote
 from .chunks import chunks_of, store_chunks
 from .health import Health
 from .link import Link
-from .network import SERVER_OPTIONS, Network
+from .network import Network, server_options
 from .shortage import OUT_OF_RESOURCES, is_shortage
 
 log = structlog.get_logger()
@@ -40,7 +40,7 @@ class Server:
         self._store = store
         self._parents = parents
         self._admission = Admission(network, parents, store.bucket)
-        self._server = grpc.aio.server(options=SERVER_OPTIONS)
+        self._server = grpc.aio.server(options=server_options(1 / 4))
         health.add_to(self._server)
 
     async def start(self) -> None:

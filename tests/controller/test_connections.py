@@ -12,7 +12,7 @@ from http.client import HTTPResponse
 import psutil
 import pytest
 
-from tests.cluster import PROBE_ONLY, TOKEN, Cluster, eventually
+from tests.cluster import PROBE_ONLY, TOKEN, Cluster, eventually, free_port
 from tests.nginx import make_certificate
 
 AUTHORIZED = f"Host: test\r\nAuthorization: Bearer {TOKEN}\r\nAccept: application/json\r\n"
@@ -36,8 +36,8 @@ def connect():
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with ExitStack() as stack:
 
-        def open_connection(cluster, text=""):
-            address = "127.0.0.1", cluster.http.base_url.port
+        def open_connection(cluster, text="", port=None):
+            address = "127.0.0.1", port or cluster.http.base_url.port
             connection = stack.enter_context(socket.create_connection(address, timeout=60))
             connection.sendall(text.encode())
             return connection
@@ -81,6 +81,17 @@ def test_connections_without_a_token_keep_no_caller_out(start_cluster, connect):
     cluster.steer(job, "cancel")
     assert answer_on(patient)[1]["state"] == "cancelled"
     assert "error" not in cluster.log()
+
+
+def test_connections_to_the_health_and_tree_ports_keep_no_caller_out(start_cluster, connect):
+    health, tree = free_port(), free_port()
+    topology = PROBE_ONLY.replace("devices: {", "devices: {far: {function: custom, host: far}, ")
+    topology += f"hosts: {{main: {{address: '127.0.0.1:{tree}'}}}}"
+    cluster = start_cluster(topology, ["--health", f"127.0.0.1:{health}"], wrapper=["prlimit", "--nofile=256"])
+    for port in [health, tree] * 300:
+        connect(cluster, port=port)
+    eventually(lambda: psutil.Process(cluster.processes["main"].pid).num_fds() < 150)
+    assert cluster.run("probe")["state"] == "succeeded"
 
 
 def test_one_requester_cannot_take_every_connection(start_cluster, connect):
