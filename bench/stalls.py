@@ -87,7 +87,7 @@ def _delivering_results(cluster: Cluster) -> None:
 
 
 def _many_commands(cluster: Cluster) -> None:
-    commands = "<Commands>" + "<Command><CmdName>probe</CmdName></Command>" * 20_000 + "</Commands>"
+    commands = "<Commands>" + "<Command><CmdName>probe</CmdName></Command>" * 100_000 + "</Commands>"
     assert cluster.http.post("/v1/commands", content=commands).status_code == 200
     cluster.http.get("/v1/jobs", params={"limit": 1000}).raise_for_status()
 
@@ -116,7 +116,7 @@ SCENARIOS: dict[str, Callable[[Cluster], None]] = {
     "`text` and `render` of 20,000 pages": _many_pages,
     "Four jobs of 50,000 results, then listed, read and zipped": _reading_results,
     "A job of 50,000 results, delivered and called back": _delivering_results,
-    "20,000 commands in one request": _many_commands,
+    "100,000 commands in one request": _many_commands,
     "5,000 idle or slow connections": _many_connections,
 }
 

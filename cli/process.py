@@ -30,7 +30,8 @@ def prepare(log_level: int) -> None:
     )
     logging.basicConfig(handlers=[_LibraryLog()], level=logging.WARNING)
     sys.setswitchinterval(0.001)  # The database's thread needs the GIL briefly, and often.
-    gc.set_threshold(50_000, 20, 100)  # Jobs in memory are many objects and few cycles.
+    # Jobs in memory are many objects and few cycles. A young generation stays small enough to search in some 30 ms.
+    gc.set_threshold(50_000, 2, 700)
 
 
 class _StandardError:

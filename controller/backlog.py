@@ -53,15 +53,20 @@ class Backlog:
         self._successor: Backlog | None = None
 
     def add(self, new: Iterable[JobRecord], secrets: Mapping[int, dict[str, str]]) -> None:
-        """Take jobs that have just been committed."""
+        """Take jobs that have just been committed, in the order of their ids."""
         tasks: list[Down] = []
+        later: dict[Lane, int] = {}  # The first job of each lane that must wait in the database.
         for job in new:
-            lane = self._lanes[job.lane]
+            if (key := job.lane) in later:
+                continue
+            lane = self._lanes[key]
             if self.open and not lane.behind and lane.weight < self._lanes.allowance(job.project):
                 self._admit(job, lane)
                 tasks.append(_task(job, secrets.get(job.id, {}), []))
             else:
-                self.look_again(job.lane, job.id)
+                later[key] = job.id
+        for key, first in later.items():
+            self.look_again(key, first)
         self._to_node(tasks)
 
     def look_again(self, key: Lane, job: int = 1) -> None:

@@ -24,6 +24,7 @@ from .database.connection import Database
 from .database.records import JobRecord
 from .durable import write_with_files
 from .journal import moment
+from .large import on_thread_if_large
 from .results import Results
 from .root import Root
 from .views import private_id, public_id
@@ -220,7 +221,7 @@ class Jobs:
     async def _accept(self, admitted: list[Admitted]) -> list[JobRecord]:
         new = [each.job for each in admitted]
         secrets = {each.job.id: each.secrets for each in admitted if each.secrets}
-        files = {file for job in new for file in job.command.files}
+        files = await on_thread_if_large(len(new), lambda: {file for job in new for file in job.command.files})
         accept = partial(job_changes.accept, new=new, secrets=secrets)
         try:
             standing = await write_with_files(self._database, self._store, files, accept)

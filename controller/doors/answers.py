@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
+import msgspec
 from starlette.datastructures import MutableHeaders
 from starlette.responses import FileResponse, Response, StreamingResponse
 
@@ -47,9 +48,9 @@ async def jobs_response(
     call: Call, records: list[JobRecord], status: int, headers: Mapping[str, str] | None = None, namespace: str = ""
 ) -> Response:
     def render() -> Response:
-        jobs = [view(record, call.prefix) for record in records]
-        if call.accept.prefers_json:
-            return json_response(jobs, status, headers)
+        jobs = (view(record, call.prefix) for record in records)
+        if call.accept.prefers_json:  # One at a time, since no other thread runs while a value is encoded.
+            return json_response([msgspec.Raw(msgspec.json.encode(job)) for job in jobs], status, headers)
         return Response(results_xml(jobs, namespace), status, headers, "application/xml")
 
     return await on_thread_if_large(size_of_jobs(records), render)
