@@ -5,6 +5,7 @@ Whole TCP connections are passed on unread. The active controller is the peer wh
 """
 
 import asyncio
+import re
 import socket
 import time
 from contextlib import closing, suppress
@@ -22,6 +23,7 @@ from ..model.failure import Fault
 _PAUSE, _PATIENCE = 0.5, 2
 """Seconds between searches for the active controller, and seconds that a peer has to answer."""
 _CHUNK = 1 << 18
+_HOST = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|([\da-fA-F]*:){2,7}[\da-fA-F]*", re.ASCII)
 
 
 class Relay:
@@ -30,6 +32,11 @@ class Relay:
         if not health_address:
             raise Fault("bad-option", "--peers needs --health, by which it finds the active controller.", "Add that.")
         self._peers = peers.replace(",", " ").split()
+        for peer in self._peers:
+            if not _HOST.fullmatch(peer):
+                raise Fault(
+                    "bad-option", f"'{peer}' in --peers is not a host.", "Give a name or address, with no port."
+                )
         self._http_port = http_port
         self._health_port = checked_address(health_address).rpartition(":")[2]
         self._health = health

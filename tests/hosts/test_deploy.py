@@ -20,7 +20,10 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from oakgall.cli.portable import Portable
+from oakgall.cli.relay import Relay
 from oakgall.cli.topologies import certify, read_topology
+from oakgall.messenger.health import Health
+from oakgall.model.failure import Fault
 from tests.cluster import OAKGALL, TOKEN, Cluster, eventually, free_port
 from tests.hosts.rack import ONE_HOST, inputs, results, run_example, status
 
@@ -163,6 +166,14 @@ def test_every_pod_gets_the_service_account(tmp_path):
     ] * 3
     refused = subprocess.run([OAKGALL, "deploy", file, "--service-account", "No Name"], capture_output=True, text=True)
     assert refused.returncode and "is not the name of a service account" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("peers", "health", "refusal"), [("one:8420", "127.0.0.1:7399", "with no port"), ("one,::1", "", "needs --health")]
+)
+def test_peers_that_could_never_be_found_are_refused(peers, health, refusal):
+    with pytest.raises(Fault, match=refusal):
+        Relay(peers, 8420, health, Health())
 
 
 def test_the_pods_get_the_modules_of_custom_steps_and_the_revoked_certificates(tmp_path):
