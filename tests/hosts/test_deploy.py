@@ -9,10 +9,13 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
+from http.client import HTTPResponse
 from importlib.metadata import version
 from pathlib import Path
 
 import grpc
+import httpx
 import kubernetes_validate
 import pytest
 import yaml
@@ -95,7 +98,9 @@ class Pod:
     def passes(self, kind):
         probe = self.container[f"{kind}Probe"]
         if "httpGet" in probe:
-            return status(self.url(probe["httpGet"]["port"]), probe["httpGet"]["path"]) == 200
+            with suppress(httpx.TransportError):  # As for the kubelet, a broken connection is a failed probe.
+                return status(self.url(probe["httpGet"]["port"]), probe["httpGet"]["path"]) == 200
+            return False
         address = f"{self.address}:{self.ports[probe['grpc']['port']]}"
         with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
             answer = HealthStub(channel).Check(HealthCheckRequest(service=probe["grpc"].get("service")), timeout=60)
@@ -139,10 +144,10 @@ def test_the_pods_commands_make_a_working_cluster(idle_cluster, postgres, s3_ser
     # A caller of a controller that freezes is let go, and the one that wakes up becomes a standby and ready.
     with socket.create_connection((standby.address, ports[8420]), timeout=60) as caller:
         caller.sendall(b"GET /healthz HTTP/1.1\r\nHost: oakgall\r\n\r\n")
-        answer = caller.makefile("rb")
-        assert b"200" in answer.readline()
+        (answer := HTTPResponse(caller)).begin()
+        assert answer.read() == b"ok\n"
         cluster.processes["oakgall-main"].send_signal(signal.SIGSTOP)
-        assert answer.read().endswith(b"ok\n")
+        assert caller.recv(1) == b""
     cluster.processes["oakgall-main"].send_signal(signal.SIGCONT)
     eventually(lambda: standby.passes("readiness") and active.passes("readiness"))
     assert cluster.kill("oakgall-main2", signal.SIGTERM) == cluster.kill("oakgall-edge", signal.SIGTERM) == 0
