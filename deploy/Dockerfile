@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t oakgall:0.2.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t oakgall:0.3.0 .
 FROM debian:bookworm-slim
 
 COPY requirements /src/requirements

@@ -2,7 +2,7 @@
 name: oakgall
 
 x-host: &host
-  image: oakgall:0.2.0
+  image: oakgall:0.3.0
   restart: unless-stopped
   stop_grace_period: 45s
   cap_drop: [ALL]
