@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from ..model.assets import read_manifest
 from ..model.document import Blob, files_of
-from ..model.failure import INTERNAL_ERROR, Failure, Fault, disk_failure
+from ..model.failure import OUT_OF_RESOURCES, INTERNAL_ERROR, Failure, Fault, disk_failure
 from ..model.messages import Commit, Down, Finish, Report, Task, Up, Withdraw
 from ..storage.holds import Hold
 from ..storage.store import CACHE_SECONDS, Store
 from .carriers import Carrier
 from .link import log_unexpected
-from .shortage import OUT_OF_RESOURCES, is_shortage
+from .shortage import is_shortage
 
 log = structlog.get_logger()
 

@@ -10,16 +10,8 @@ import time
 
 import structlog
 
-from ..model.failure import Failure
-
 log = structlog.get_logger()
 
-OUT_OF_RESOURCES = Failure(
-    "out-of-resources",
-    "The host has run out of file descriptors, memory or processes.",
-    "Raise its limits or lower its load, then retry.",
-    "passing",
-)
 _ERRNOS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EAGAIN)  # A refused fork gives EAGAIN.
 _OVER_AFTER = 2
 """A shortage counts as over once nothing has run into it for this many seconds."""

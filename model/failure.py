@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Literal, Self
+from typing import Literal, Self, TypeGuard
 
 from msgspec import Struct
 
@@ -41,10 +41,26 @@ class Fault(Exception):
 
 STOPPING = Failure("stopping", "The controller is stopping.", "Try again shortly.", "passing")
 INTERNAL_ERROR = Failure("internal-error", "Oakgall met an unexpected error.", "Its log has the details.", "system")
+OUT_OF_RESOURCES = Failure(
+    "out-of-resources",
+    "The host has run out of file descriptors, memory or processes.",
+    "Raise its limits or lower its load, then retry.",
+    "passing",
+)
+
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def is_host_error(error: object) -> TypeGuard[OSError]:
+    """Whether the machine is at fault, and not the file that was being read or written."""
+    return isinstance(error, OSError) and error.errno in (*_SHORTAGES, *_DISK_FULL, errno.EIO, errno.ESTALE)
 
 
 def disk_failure(error: OSError) -> Failure:
-    code = "disk-full" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "disk-error"
+    if error.errno in _SHORTAGES:
+        return OUT_OF_RESOURCES
+    code = "disk-full" if error.errno in _DISK_FULL else "disk-error"
     return Failure(code, f"The disk refused: {error.strerror}.", "Free some space or mend it, then retry.", "passing")
 
 

@@ -2,8 +2,8 @@
 
 from starlette.responses import PlainTextResponse, Response
 
-from ...messenger.shortage import OUT_OF_RESOURCES, shortage
-from ...model.failure import STOPPING, Fault, suggest
+from ...messenger.shortage import shortage
+from ...model.failure import OUT_OF_RESOURCES, STOPPING, Fault, suggest
 from ...model.messages import Drain
 from ...model.queues import QueueView
 from ...model.tree import DeviceView, FlowView

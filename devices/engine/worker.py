@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from ...model.assets import Assets, read_manifest
 from ...model.document import Blob, Document, Finding, Value
-from ...model.failure import Failure, Fault, disk_failure
+from ...model.failure import Failure, Fault, disk_failure, is_host_error
 from ...model.flow import HOOK
 from ...model.function import Operation
 from ...model.limits import Limits
@@ -145,7 +145,7 @@ def _check_type(operation: Operation, document: Document) -> None:
 
 
 def _explain(error: Exception) -> Failure:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
+    if is_host_error(error):
         return disk_failure(error)
     traceback.print_exception(error)
     return Failure("engine-error", f"{type(error).__name__}: {error}", "The device's log has the details.", "system")

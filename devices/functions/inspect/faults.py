@@ -5,13 +5,16 @@ import zipfile
 import zlib
 
 from ....model.document import Finding
-from ....model.failure import Fault
+from ....model.failure import Fault, disk_failure, is_host_error
 
 BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 """All that `zipfile` raises for a damaged archive."""
 
 
 def damaged(name: str, kind: str, cause: object) -> Fault:
+    """Libraries report both a damaged file and a failing machine as `OSError`. Only the first is the file's fault."""
+    if is_host_error(cause):
+        return Fault.of(disk_failure(cause))
     message = f"'{name}' is a damaged {kind}: {str(cause).rstrip('.')}."
     return Fault("damaged-file", message, "Send a complete copy, or save it again from the program that made it.")
 

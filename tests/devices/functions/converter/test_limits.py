@@ -1,5 +1,6 @@
 """The default limits, against inputs that really are past them, in a process that could not hold one of them."""
 
+import errno
 import io
 import json
 import struct
@@ -9,6 +10,10 @@ import zipfile
 import zlib
 from pathlib import Path
 
+import pytest
+import pyzipper
+
+from oakgall.model.failure import Fault
 from tests.devices.functions.converter import samples
 
 SCRIPT = """
@@ -78,3 +83,17 @@ def test_input_past_a_limit_is_refused_by_name_under_a_memory_cap(tmp_path):
     output = subprocess.run([sys.executable, "-c", SCRIPT, tmp_path], cwd=root, stdout=subprocess.PIPE, check=True)
     messages = json.loads(output.stdout)
     assert {name: f"limit '{name.split()[0]}'" in messages[name] for name in inputs} == dict.fromkeys(inputs, True)
+
+
+def test_a_host_without_descriptors_does_not_make_a_file_damaged(workbench, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("a.txt", "Sound")
+    [inspected] = workbench.run("inspect", [workbench.document("a.zip", content.getvalue())])
+    monkeypatch.setattr(zipfile.ZipFile, "_RealGetContents", refuse)
+    monkeypatch.setattr(pyzipper.AESZipFile, "_RealGetContents", refuse)
+    with pytest.raises(Fault) as raised:
+        workbench.run("unpack", [inspected])
+    assert (raised.value.failure.code, raised.value.failure.blame) == ("out-of-resources", "passing")
