@@ -99,7 +99,7 @@ class Root:
         held = self.device.node.held.get(job.id)
         if not (held and held.run and job.under_way):
             return job
-        run, subtask = held.run, next(iter(held.outstanding.values()), None)
+        run, subtask = held.run.current, next(iter(held.outstanding.values()), None)
         known = next((stage for stage in job.stages if stage.name == run.stage.name), None)
         present = replace(known or StageSummary(run.stage.name, "queued"), done=run.done, tasks=run.total)
         present.state = "running" if subtask or known else "queued"

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from math import inf
-from typing import Protocol, TypeVarTuple
+from typing import TypeVarTuple
 
 from msgspec.structs import replace
 
@@ -41,50 +41,11 @@ from ..model.messages import (
 from .dispatcher import Dispatcher
 from .offers import offers_upward
 from .pools import Child, Pool
-from .run import BACK_OFF, Run, Share
+from .run import Run
+from .stage_run import BACK_OFF, Share
+from .tasks import Held, Interceptor, Subtask
 
 Arguments = TypeVarTuple("Arguments")
-
-
-@dataclass(slots=True, eq=False)
-class Held:
-    """A task from above that is not answered yet."""
-
-    task: Task
-    run: Run | None
-    """None if the task only passes through."""
-    outstanding: dict[int, "Subtask"] = field(default_factory=dict[int, "Subtask"])
-    withdrawn: bool = False
-    next_attempt: float = 0
-    """When the subtask that last began to back off is tried again."""
-    committing: "tuple[Subtask | None, ...]" = ()
-    """Who waits for each `Commit` that has no answer yet: a child that runs a sub-flow, or None for its own run."""
-
-
-@dataclass(slots=True, eq=False)
-class Subtask:
-    """A task for a child: one share of a run, or the whole of a task that passes through."""
-
-    held: Held
-    share: Share | None
-    task: Task
-    since: float
-    link: str = ""
-    """The child that has it, once it is sent."""
-    listener: Callable[[Report | Finish], None] | None = None
-    """Hears what becomes of it among the children, even after its job has gone. It must not call the node."""
-
-
-class Interceptor(Protocol):
-    """Something beside the controller's node that can answer a task in place of a child: the cache, or a person."""
-
-    def takes(self, subtask: Subtask) -> bool:
-        """If it does, it must call `from_interceptor` for it: later, and not from within this call."""
-        ...
-
-    def forget(self, held: Held) -> None:
-        """The job's task was withdrawn, and its subtasks need no answer."""
-        ...
 
 
 @dataclass(slots=True)
@@ -168,7 +129,7 @@ class Node:
                     self._contained(entry[0].held, self._report, entry[0], message)
             case Commit():
                 if entry := self._outstanding[link].get(message.attempt):
-                    self._relay_commit(entry[0], message)
+                    self._contained(entry[0].held, self._relay_commit, entry[0], message)
             case Offers():
                 self.dispatcher.update_child(link, message)
                 self._children_changed()
@@ -237,7 +198,7 @@ class Node:
         """Why a task has nothing outstanding."""
         if held.next_attempt > now:
             return f"another attempt, in {held.next_attempt - now:.1f} s"
-        operation = held.run.stage.run if held.run else held.task.operation
+        operation = held.run.current.stage.run if held.run else held.task.operation
         if any(operation in offer.operations for offer in self.dispatcher.offers()):
             return f"a free slot for '{operation}'"
         return f"a device that offers '{operation}'"
@@ -245,12 +206,16 @@ class Node:
     def _admit(self, task: Task, now: float) -> None:
         if self.draining:
             self._actions.up.append(Finish(task.attempt))
-        elif flow := self.flows.get(task.operation):
-            held = self.held[task.attempt] = Held(task, Run(task, flow, now))
-            self._contained(held, self._advance, held, now)
         else:
-            held = self.held[task.attempt] = Held(task, None)
-            self.dispatcher.push(Subtask(held, None, replace(task), now))
+            held = self.held[task.attempt] = Held(task)
+            self._contained(held, self._start, held, now)
+
+    def _start(self, held: Held, now: float) -> None:
+        if flow := self.flows.get(held.task.operation):
+            held.run = Run(held.task, flow, now)
+            self._advance(held, now)
+        else:
+            self.dispatcher.push(Subtask(held, None, replace(held.task), now))
 
     def _contained(self, held: Held, work: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
         try:
@@ -275,13 +240,13 @@ class Node:
             self._queue(held, run, work, now)
 
     def _relay_commit(self, subtask: Subtask, commit: Commit) -> None:
-        held = subtask.held
-        if not held.withdrawn:
-            held.committing += (subtask,)
-            saved = (
-                held.run.nest(subtask.share, commit.checkpoints) if held.run and subtask.share else commit.checkpoints
-            )
-            self._actions.up.append(Commit(held.task.attempt, saved))
+        held, checkpoints = subtask.held, commit.checkpoints
+        if held.withdrawn:
+            return
+        if held.run and subtask.share:
+            checkpoints = held.run.current.nest(subtask.share, checkpoints)
+        held.committing += (subtask,)
+        self._actions.up.append(Commit(held.task.attempt, checkpoints))
 
     def _committed(self, held: Held, now: float) -> None:
         waiter, held.committing = held.committing[0], held.committing[1:]
@@ -292,7 +257,7 @@ class Node:
 
     def _queue(self, held: Held, run: Run, shares: list[Share], now: float) -> None:
         for share in shares:
-            subtask = Subtask(held, share, run.task_for(share), share.ready)
+            subtask = Subtask(held, share, run.current.task_for(share), share.ready)
             if share.ready > now:
                 held.next_attempt = share.ready
                 heapq.heappush(self._backing_off, (share.ready, next(self._numbers), subtask))
@@ -317,9 +282,12 @@ class Node:
         if subtask.listener:
             subtask.listener(report)
         held = subtask.held
-        if self.held.get(held.task.attempt) is held:
-            report.attempt = held.task.attempt
-            self._actions.up.append(held.run.relay(subtask.share, report) if held.run and subtask.share else report)
+        if self.held.get(held.task.attempt) is not held:
+            return
+        if held.run and subtask.share:
+            report = held.run.current.relay(subtask.share, report)
+        report.attempt = held.task.attempt
+        self._actions.up.append(report)
 
     def _finish(self, subtask: Subtask, finish: Finish, now: float) -> None:
         subtask.held.outstanding.pop(finish.attempt, None)
@@ -336,7 +304,7 @@ class Node:
             self._answer(held, finish)
             return
         if not finish.given_back:
-            self._actions.up.append(run.settle(share, finish, now))
+            self._actions.up.append(run.current.settle(share, finish, now))
         elif not held.withdrawn:
             self._queue(held, run, [share], now)
         if not held.withdrawn:

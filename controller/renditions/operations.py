@@ -11,7 +11,7 @@ from ...model.failure import INTERNAL_ERROR, Fault, disk_failure
 from ...model.job import public_id
 from ...model.messages import Finish, Task
 from ...model.renditions import RENDITION_OPERATIONS, KeepParams, RenditionParams
-from ...scheduler.node import Held, Subtask
+from ...scheduler.tasks import Held, Subtask
 from ..database.records import JobRecord
 from ..root import Root
 from .deletion import Deletion

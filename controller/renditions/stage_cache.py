@@ -24,7 +24,7 @@ from ...model.flow import Timeout
 from ...model.job import public_id
 from ...model.messages import Checkpoint, Finish, Report
 from ...scheduler.needs import need_of
-from ...scheduler.node import Held, Subtask
+from ...scheduler.tasks import Held, Subtask
 from .cache import Cache
 from .entries import Entry, Result
 from .renaming import renamed

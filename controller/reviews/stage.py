@@ -18,7 +18,7 @@ from ...model.failure import Failure
 from ...model.keys import key_of
 from ...model.messages import Finish, Task
 from ...model.review import DECISION, REVIEW, Decision, ReviewParams, neighbour_annex
-from ...scheduler.node import Held, Subtask
+from ...scheduler.tasks import Held, Subtask
 from ..core import Core
 from ..database.records import JobRecord
 from ..views import public_id
@@ -82,7 +82,7 @@ class ReviewStage:
                     await self._answer(held, subtasks, [Finish(0, failure=guard.failure) for _ in subtasks])
 
     async def _answer_or_set_aside(self, held: Held, subtasks: list[Subtask]) -> None:
-        task, stage = held.task, held.run.stage.name if held.run else ""
+        task, stage = held.task, held.run.current.stage.name if held.run else ""
         arrivals = await asyncio.to_thread(lambda: [_arrivals(each.task, stage) for each in subtasks])
         ids = {arrival.id for some in arrivals for arrival in some}
         if approved := await self._core.database.read(queries.approved_apart_from, task.job, ids):

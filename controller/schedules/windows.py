@@ -10,7 +10,7 @@ import msgspec
 from ...devices.duty import Duty, Guard
 from ...model.failure import Fault
 from ...model.schedules import Windows, zone
-from ...scheduler.node import Held, Subtask
+from ...scheduler.tasks import Held, Subtask
 from ...scheduler.windows import next_span
 from ..core import Core
 from ..database.records import JobRecord, Lane

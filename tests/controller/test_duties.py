@@ -158,7 +158,7 @@ def test_the_first_round_of_every_duty_has_failed_and_been_logged(cluster):
     eventually(lambda: {error["duty"] for error in cluster.errors() + cluster.errors("edge")} >= names, 10)
 
 
-@injects("scheduler", "scheduler.run.Run.task_for")
+@injects("scheduler", "scheduler.stage_run.StageRun.task_for")
 def test_a_job_that_cannot_be_scheduled_fails(cluster, arm):
     arm()
     job = cluster.send("probe", POISON)

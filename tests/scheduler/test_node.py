@@ -1,9 +1,11 @@
 """Short scripts of events against one node."""
 
+import pytest
+
 from oakgall.model.document import Blob, Document
 from oakgall.model.failure import Failure
 from oakgall.model.flow import Flow, Per, Rule, Stage
-from oakgall.model.messages import Finish, Offer, Offers, Task
+from oakgall.model.messages import Checkpoint, Finish, Offer, Offers, Task, Withdraw
 from oakgall.scheduler.node import Node
 from oakgall.scheduler.usage import PATIENCE
 
@@ -207,3 +209,47 @@ def test_a_rule_that_cannot_be_evaluated_fails_only_that_document():
     script.submit(1, document("x", n=0), document("y", n=1))
     script.answer()
     assert [each.failure and each.failure.code for each in script.ends[1].documents] == ["bad-rule", None]
+
+
+def test_a_run_that_cannot_read_its_checkpoints_fails_only_its_job():
+    script = Script(Stage("s", "a"), leaf=slot("a"))
+    script.node.from_parent(Task(1, 1, "p", "r", 0, "flow", [], {}, checkpoints=[Checkpoint(("input/x",), [])]), 0)
+    assert [job for job, _ in script.act().errors] == [1]
+    script.submit(2, document("x"))
+    script.answer()
+    assert (script.ends[1].failure.code, script.ends[2].documents) == ("internal-error", [document("x")])
+
+
+@pytest.mark.parametrize("documents", [1, 500], ids=["at once", "in a later turn"])
+def test_an_exception_while_a_stage_starts_fails_only_its_job(documents):
+    script = Script(Stage("s", "a", per=Per(1, "page")), leaf=slot("a"))
+    script.submit(1, *(document(str(number)) for number in range(documents - 1)), document("bad", pages="many"))
+    script.submit(2, document("x"))
+    while script.act().wake is not None:
+        pass
+    assert script.answer()[1].job == 2
+    assert (script.ends[1].failure.code, script.ends[2].documents) == ("internal-error", [document("x")])
+    assert not (script.node.held or script.sent)
+
+
+def test_an_exception_over_one_result_stops_the_rest_of_its_job_and_no_other(monkeypatch):
+    script = Script(Stage("s", "a", per=Per(1, "document")), leaf=Offer(("a",), 2, 2))
+    script.submit(1, *map(document, "abc"))
+    script.submit(2, document("x"))
+    (_, first), (_, second) = script.sent
+    with monkeypatch.context() as patch:
+        patch.setattr("oakgall.scheduler.stage_run.StageRun.settle", lambda *_: 1 / 0)
+        script.node.from_child("leaf", Finish(first.attempt, first.documents), 0)
+    actions = script.act()
+    assert ([job for job, _ in actions.errors], script.ends[1].failure.code) == ([1], "internal-error")
+    assert Withdraw(second.attempt, gently=False) in actions.down["leaf"]
+    del script.sent[0]
+    assert [script.answer()[1].job for _ in range(2)] == [1, 2]
+    assert (script.ends[1].failure.code, script.ends[2].documents) == ("internal-error", [document("x")])
+    assert not (script.node.held or script.sent)
+
+
+def test_a_delivery_that_its_rule_skips_leaves_no_numbers_on_the_documents():
+    script = Script(Stage("s", "a", when=Rule("false"), effects="delivery"), Stage("t", "b"), leaf=slot("a", "b"))
+    script.submit(1, document("x"))
+    assert script.answer()[1].documents == [document("x")]

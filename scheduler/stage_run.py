@@ -1,0 +1,222 @@
+"""One stage of a run: the shares that its documents are cut into, and the attempts at each.
+
+A share is tried until it has a result, in which a document that failed keeps its place. After a failure it is tried
+again, or cut into smaller shares, or given to the stage's fallback. A share that has a checkpoint is not tried at all.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ..model.document import Document, Value
+from ..model.failure import Failure
+from ..model.flow import HOOK, Flow, Per
+from ..model.keys import first_value, key_of
+from ..model.messages import Checkpoint, Finish, Report, Step, Task
+from . import shares
+from .recorded import Recorded
+
+BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
+"""Seconds before each further attempt. The last is repeated."""
+
+
+@dataclass(slots=True, eq=False)
+class Share:
+    """Some documents on their way through one stage."""
+
+    operation: str
+    documents: list[Document]
+    key: str
+    ready: float
+    """When it may be dispatched: at once, or after a back-off."""
+    failures: int = 0
+    result: Sequence[Document] = ()
+    parts: "Sequence[Share]" = ()
+    """The shares that took its place: smaller ones, or one for the fallback."""
+
+    def results(self) -> Iterator[Document]:
+        yield from self.result
+        for part in self.parts:
+            yield from part.results()
+
+
+class StageRun:
+    def __init__(self, task: Task, flow: Flow, position: int, params: dict[str, Value], recorded: Recorded) -> None:
+        """`params` are the flow's."""
+        self.stage = stage = flow.stages[position]
+        self.shares: list[Share] = []
+        self.unsent = deque[Share]()
+        self.done = self.total = self.failed = 0
+        """How many shares have their result, how many there are, and how many have failed for good."""
+        self.failure: Failure | None = None
+        """Only for a batch with no document to carry it."""
+        self.batch_has_failures = False
+        self._task = task
+        self._copies_findings = flow.copies_findings
+        self._results, self._nested = recorded.results, recorded.nested
+        self._params = self._key_params = {
+            name: params[value[1:]] if isinstance(value, str) and value.startswith("$") else value
+            for name, value in stage.params.items()
+        }
+        if task.secrets or stage.effects != "none":
+            self._key_params = self._params_for_keys(flow, position)
+
+    def cut(self, documents: list[Document], now: float) -> Iterator[None]:
+        """Make the shares, one in each step."""
+        for part in shares.split(documents, self.stage.per, self._copies_findings):
+            self.shares.append(share := self._share(self.stage.run, part, now))
+            self.unsent += self._open([share])
+            yield None
+
+    def results(self) -> Iterator[Document]:
+        return (document for share in self.shares for document in share.results())
+
+    def task_for(self, share: Share) -> Task:
+        task, params = self._task, self._params
+        return Task(
+            attempt=0,  # Numbered when it is sent.
+            job=task.job,
+            project=task.project,
+            requester=task.requester,
+            rank=task.rank,
+            operation=share.operation,
+            documents=share.documents,
+            params=params,
+            secrets={mask: secret for mask, secret in task.secrets.items() if mask in params.values()},
+            timeouts=self.stage.timeouts or task.timeouts,
+            labels=self.stage.labels,
+            checkpoints=list(self._nested.get(share.key, ())),
+            assets=task.assets,
+        )
+
+    def relay(self, share: Share, report: Report) -> Report:
+        """A sub-flow's report on a share, as this run tells it."""
+        step = replace(report.step, stage=f"{self.stage.name}/{report.step.stage}")
+        return Report(self._task.attempt, step, self.nest(share, report.checkpoints))
+
+    def nest(self, share: Share, checkpoints: list[Checkpoint]) -> list[Checkpoint]:
+        """A sub-flow's checkpoints as those of this run. If the share is sent again, it takes them along."""
+        self._nested[share.key] += checkpoints
+        return [Checkpoint((share.key, *each.trail), each.documents) for each in checkpoints]
+
+    def settle(self, share: Share, finish: Finish, now: float) -> Report:
+        """Take the outcome of an attempt. What is to be tried in the share's place is added to `unsent`."""
+        waited = max(0.0, now - share.ready - finish.ran)
+        attempt = share.failures + 1
+        result = finish.documents or []
+        if self.stage.keeps:
+            result = shares.with_kept_facts(share.documents, result, self.stage)
+        failure = finish.failure or next((document.failure for document in result if document.failure), None)
+        again = self._again(share, finish.failure, now) if failure else None
+        checkpoints: list[Checkpoint] = []
+        if again is not None:
+            self.unsent += again
+        else:
+            self.done += 1
+            self.failed += failure is not None
+            self._nested.pop(share.key, None)
+            share.result = self._given_up(share, finish.failure, result) if failure else result
+            checkpoints = [] if finish.failure else self._checkpoints(share, result, failure)
+        step = Step(
+            stage=self.stage.name,
+            operation=share.operation,
+            state="failed" if failure else "succeeded",
+            device=finish.device,
+            engine=finish.engine,
+            attempt=attempt,
+            ended=now,
+            waited=waited,
+            ran=finish.ran,
+            done=self.done,
+            total=self.total,
+            failed=self.failed,
+            media_types=tuple(dict.fromkeys(each.media_type for each in result if "media_type" in each.facts)),
+            error=failure,
+        )
+        return Report(self._task.attempt, step, checkpoints)
+
+    def _params_for_keys(self, flow: Flow, position: int) -> dict[str, Value]:
+        """A retry with another password finds the same checkpoints. A side effect that a flow has twice does not."""
+        stage, secrets = self.stage, self._task.secrets
+        params = {name: first_value(str(each)) if each in secrets else each for name, each in self._params.items()}
+        repeats = sum((each.run, each.params) == (stage.run, stage.params) for each in flow.stages[:position])
+        return params | {f"{HOOK}repeat": repeats} if repeats and stage.effects != "none" else params
+
+    def _share(self, operation: str, documents: list[Document], now: float) -> Share:
+        return Share(operation, documents, key_of(operation, documents, self._key_params), now)
+
+    def _open(self, new: Sequence[Share]) -> list[Share]:
+        """Count shares in, and return those that no checkpoint answers."""
+        work: list[Share] = []
+        for share in new:
+            if saved := self._results.get(share.key):
+                share.result = saved.pop()
+                self.done += 1
+            elif self._results and any(self._results.get(part.key) for part in self._alternatives(share)):
+                share.parts = self._alternatives(share)
+                work += self._open(share.parts)
+                continue
+            else:
+                work.append(share)
+            self.total += 1
+        return work
+
+    def _alternatives(self, share: Share) -> list[Share]:
+        """What may be tried in place of a share: its single units, or else the fallback."""
+        parts = shares.singles(share.documents, self.stage, self._copies_findings)
+        if len(parts) > 1:
+            return [self._share(share.operation, part, share.ready) for part in parts]
+        if self.stage.fallback not in ("", share.operation):
+            return [self._share(self.stage.fallback, share.documents, share.ready)]
+        return []
+
+    def _again(self, share: Share, failure: Failure | None, now: float) -> list[Share] | None:
+        """What to try after a failure of the task, or without one, of some of its documents. None if nothing."""
+        share.failures += 1
+        share.ready = now
+        alternatives = self._alternatives(share)
+        if failure and failure.blame == "passing" and len(alternatives) < 2 and share.failures < self.stage.attempts:
+            share.ready = now + BACK_OFF[min(share.failures, len(BACK_OFF)) - 1]
+            return [share]
+        # An engine that fails a range does not say for which page. A sub-flow has had its own second tries.
+        by_page = self.stage.per and self.stage.per.unit == "page" and self.stage.alone == "document"
+        if not alternatives or not (failure or by_page or self.stage.fallback):
+            return None
+        share.parts = alternatives
+        self.total -= 1
+        return self._open(alternatives)
+
+    def _given_up(self, share: Share, failure: Failure | None, result: list[Document]) -> list[Document]:
+        if failure:
+            result = [document.failed(_naming_page(failure, document)) for document in share.documents]
+            if not result and not self.stage.keep_failed:
+                self.failure = failure
+        return [_kept(document) for document in result] if self.stage.keep_failed else result
+
+    def _checkpoints(self, share: Share, result: list[Document], failure: Failure | None) -> list[Checkpoint]:
+        """Once a document has failed, a retry will cut the batch differently, so each input is saved by itself."""
+        spoiled = failure or (len(share.documents) > 1 and self.batch_has_failures)
+        if not (spoiled and self.stage.alone):
+            return [] if failure else [Checkpoint((share.key,), result)]
+        made: defaultdict[tuple[str, ...], list[Document]] = defaultdict(list)
+        for document in result:
+            made[document.origin[:1]].append(document)
+        return [
+            Checkpoint((key_of(share.operation, part, self._key_params),), made[part[0].origin[:1]])
+            for part in shares.split(share.documents, Per(1, "input"))
+            if part and not any(document.failure for document in made[part[0].origin[:1]])
+        ]
+
+
+def _naming_page(failure: Failure, document: Document) -> Failure:
+    if not document.pages or len(document.page_numbers) > 1:
+        return failure
+    return replace(failure, message=f"Page {document.pages[0]}: {failure.message}")
+
+
+def _kept(document: Document) -> Document:
+    if not (failure := document.failure):
+        return document
+    return replace(document, failure=None).with_facts(error=failure.code, error_message=failure.message)
