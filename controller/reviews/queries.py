@@ -3,7 +3,7 @@
 A claim is a name and a time. Nothing has to happen for an abandoned one to lapse.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -82,8 +82,9 @@ def arrive(connection: Connection, task: Task, arrivals: Sequence[Arrival], now:
     return Arrived(stored, [])
 
 
-def approved_apart_from(connection: Connection, job: int, ids: set[str]) -> list[tuple[str, Document, Decision]]:
-    approved = connection.scalars(select(_reviews.id).where(_reviews.job == job, _reviews.verdict == "approved")).all()
+def approved_apart_from(connection: Connection, job: int, ids: Container[str]) -> list[tuple[str, Document, Decision]]:
+    query = select(_reviews.id).where(_reviews.job == job, _reviews.verdict == "approved")
+    approved = connection.scalars(query.order_by(_reviews.opened, _reviews.place)).all()
     return [(id, *contents(connection, id)) for id in approved if id not in ids]
 
 

@@ -18,6 +18,7 @@ from ...model.failure import Failure
 from ...model.keys import key_of
 from ...model.messages import Finish, Task
 from ...model.review import DECISION, REVIEW, Decision, ReviewParams, neighbour_annex
+from ...scheduler.stage_run import StageRun
 from ...scheduler.tasks import Held, Subtask
 from ..core import Core
 from ..database.records import JobRecord
@@ -82,11 +83,10 @@ class ReviewStage:
                     await self._answer(held, subtasks, [Finish(0, failure=guard.failure) for _ in subtasks])
 
     async def _answer_or_set_aside(self, held: Held, subtasks: list[Subtask]) -> None:
-        task, stage = held.task, held.run.current.stage.name if held.run else ""
-        arrivals = await asyncio.to_thread(lambda: [_arrivals(each.task, stage) for each in subtasks])
-        ids = {arrival.id for some in arrivals for arrival in some}
-        if approved := await self._core.database.read(queries.approved_apart_from, task.job, ids):
-            await asyncio.to_thread(_find_approvals, arrivals, approved, task.job, stage)
+        assert held.run
+        task, stage = held.task, held.run.current.stage.name
+        earlier = await self._earlier_reviews(task.job, held.run.current)
+        arrivals = await asyncio.to_thread(lambda: [_arrivals(each.task, stage, earlier) for each in subtasks])
         everything = [arrival for some in arrivals for arrival in some]
         outcomes, set_aside = await self._core.database.write(queries.arrive, task, everything, time.time())
         if outcomes is None:
@@ -103,6 +103,18 @@ class ReviewStage:
                 ]
             )
             await self._answer(held, subtasks, finishes)
+
+    async def _earlier_reviews(self, job: int, current: StageRun) -> dict[str, str]:
+        """The ids of earlier approvals that still hold, by the ids that their documents would have now.
+
+        The documents that checkpoints have answered count too, or their approvals would go to identical documents.
+        """
+        stage, shares = current.stage.name, current.shares
+        documents = await asyncio.to_thread(
+            lambda: {_id(job, stage, each): each for share in shares for each in share.documents}
+        )
+        approved = await self._core.database.read(queries.approved_apart_from, job, documents)
+        return await asyncio.to_thread(_match_approvals, documents, approved, job, stage) if approved else {}
 
     async def _answer(self, held: Held, subtasks: list[Subtask], finishes: list[Finish]) -> None:
         # More may have come meanwhile, and the answers may bring the job to another `review` stage.
@@ -124,9 +136,10 @@ class ReviewStage:
         return document.with_annexes({DECISION: decision}).with_facts(verified_by=outcome.verifier)
 
 
-def _arrivals(task: Task, stage: str) -> list[Arrival]:
+def _arrivals(task: Task, stage: str, earlier: dict[str, str]) -> list[Arrival]:
     seconds = msgspec.convert(task.params, ReviewParams, strict=False).claim_seconds
-    return [Arrival(_id(task.job, stage, each), each, seconds) for each in task.documents]
+    ids = (_id(task.job, stage, each) for each in task.documents)
+    return [Arrival(earlier.get(id, id), each, seconds) for id, each in zip(ids, task.documents, strict=True)]
 
 
 def _id(job: int, stage: str, document: Document) -> str:
@@ -134,9 +147,9 @@ def _id(job: int, stage: str, document: Document) -> str:
     return f"{public_id(job)}-{key_of(stage, [document], {})[:12]}"
 
 
-def _find_approvals(
-    arrivals: list[list[Arrival]], approved: list[tuple[str, Document, Decision]], job: int, stage: str
-) -> None:
+def _match_approvals(
+    documents: dict[str, Document], approved: list[tuple[str, Document, Decision]], job: int, stage: str
+) -> dict[str, str]:
     """Give a document its earlier review if only its place in the batch has changed, as when a retry adds an input.
 
     A decision to join a neighbour holds only for the neighbour that the verifier saw.
@@ -145,13 +158,14 @@ def _find_approvals(
     for id, document, decision in approved:
         if id == _id(job, stage, document):
             earlier[_content(document)].append((id, document, decision))
-    for some in arrivals:
-        for place, arrival in enumerate(some):
-            if alike := earlier.get(_content(arrival.document)):
-                id, seen, decision = alike.pop(0)
-                joined = compress(_NEIGHBOURS, (decision.join_previous, decision.join_next))
-                if all(seen.annexes.get(side) == arrival.document.annexes.get(side) for side in joined):
-                    some[place] = arrival._replace(id=id)
+    matches: dict[str, str] = {}
+    for id, document in documents.items():
+        if alike := earlier.get(_content(document)):
+            earlier_id, seen, decision = alike.pop(0)
+            joined = compress(_NEIGHBOURS, (decision.join_previous, decision.join_next))
+            if all(seen.annexes.get(side) == document.annexes.get(side) for side in joined):
+                matches[id] = earlier_id
+    return matches
 
 
 def _content(document: Document) -> str:
