@@ -12,7 +12,7 @@ down_revision = "0002"
 
 _CHECKPOINTS_BEFORE_REVIEW = """
     SELECT job, number, checkpoints FROM history JOIN jobs ON jobs.id = history.job
-    WHERE ended IS NULL AND checkpoints LIKE '%"message":"Page %' AND job NOT IN (SELECT job FROM reviews)
+    WHERE state <> 'succeeded' AND checkpoints LIKE '%"message":"Page %' AND job NOT IN (SELECT job FROM reviews)
 """
 
 
@@ -22,6 +22,7 @@ def upgrade() -> None:
         flow = json.loads(definition) | {"copies_findings": True}
         update = sa.text("UPDATE flows SET definition = :flow WHERE id = :key")
         connection.execute(update, {"flow": json.dumps(flow), "key": key})
+    # A job that has failed or was cancelled is included, since a retry goes on from its checkpoints.
     # A job that has reached a verifier is past the stages that read the page, and its checkpoints must keep their keys.
     for job, number, text in connection.execute(sa.text(_CHECKPOINTS_BEFORE_REVIEW)).all():
         checkpoints = json.dumps(json.loads(text, object_hook=_with_page))
