@@ -29,6 +29,7 @@ SYNC_RANK = 10_000
 
 _CMD_ID = re.compile(r"[^\x00-\x1f]{1,255}")
 _LONGEST_KEY = 4096
+_FEW_ASSET_USES = 2000
 
 
 class Admitted(NamedTuple):
@@ -177,5 +178,8 @@ def _fingerprint(
     params = {name: value for name, value in stored.params.items() if value != signature.parameters[name].default}
     asked = (options.project, options.priority, options.callback, options.cache, options.deliver, options.filename)
     annexes = {f"assets/{name}": file for name, file in assets.items()}
-    documents = [replace(first, annexes=annexes) for first in stored.documents[:1]] + stored.documents[1:]
+    # Stored fingerprints have the assets on every document. Where that would take quadratic time, the first has them.
+    is_cheap = len(assets) == 1 or len(assets) * len(stored.documents) <= _FEW_ASSET_USES
+    count = len(stored.documents) if is_cheap else 1
+    documents = [replace(each, annexes=annexes) for each in stored.documents[:count]] + stored.documents[count:]
     return key_of(flow, params, documents, asked)

@@ -97,6 +97,15 @@ def test_a_repeated_command_joins_its_old_job(upgraded):
     assert answer.json()["id"] == stored_job(upgraded, "succeeded")["id"]
 
 
+def test_a_repeated_command_with_assets_joins_its_old_job(upgraded, stored):
+    if stored.name == "0.1.0":
+        pytest.skip("it stored no such job")
+    parts = [("file", "page1.html", "849e700a"), ("file", "page2.html", "192ea6f2"), ("asset", "words.css", "82f2e453")]
+    files = [(kind, (name, next(stored.glob(f"files/*/{start}*")).read_bytes())) for kind, name, start in parts]
+    answer = upgraded.http.post("/v1/flows/convert", files=files, data={"cmd_id": "waiting-with-assets"})
+    assert answer.raise_for_status().json()["id"] == stored_job(upgraded, "waiting-with-assets")["id"]
+
+
 @pytest.mark.parametrize(
     ("flow", "words"),
     [("typeset", "First figs"), ("convert", "limes"), ("ocr", "lemons"), ("capture", "melons"), ("export", "pears")],
