@@ -16,7 +16,7 @@ import structlog
 
 from ..messenger.shortage import is_shortage, shortage
 from ..model.document import Value
-from ..model.failure import OUT_OF_RESOURCES, INTERNAL_ERROR, Failure, disk_failure
+from ..model.failure import INTERNAL_ERROR, OUT_OF_RESOURCES, Failure, disk_failure
 from ..model.flow import time_allowed
 from ..model.function import Function
 from ..model.job import public_id

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ..model.assets import read_manifest
 from ..model.document import Blob, files_of
-from ..model.failure import OUT_OF_RESOURCES, INTERNAL_ERROR, Failure, Fault, disk_failure
+from ..model.failure import INTERNAL_ERROR, OUT_OF_RESOURCES, Failure, Fault, disk_failure
 from ..model.messages import Commit, Down, Finish, Report, Task, Up, Withdraw
 from ..storage.holds import Hold
 from ..storage.store import CACHE_SECONDS, Store

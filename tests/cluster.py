@@ -1,6 +1,8 @@
 """Real clusters for tests and benchmarks: the installed command, in processes of its own, spoken to over HTTP."""
 
+import errno
 import os
+import random
 import re
 import signal
 import socket
@@ -20,9 +22,23 @@ flows: {probe: {params: {sleep: {}}, stages: [{run: probe, with: {sleep: $sleep}
 """
 
 
+_reserved_ports = []
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One that stays free: the system gives outgoing connections higher ports, and no other test gets this one."""
+    while True:
+        port, claim = random.randrange(10_000, 32_000), socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0oakgall-test-port-{port}")  # This name is held for as long as this process lives.
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError as error:
+            claim.close()
+            if error.errno != errno.EADDRINUSE:
+                raise
+        else:
+            _reserved_ports.append(claim)
+            return port
 
 
 def eventually(look, seconds=90):

@@ -1,6 +1,5 @@
 """Inside an engine: performs one operation on some documents, so that each of them fails alone."""
 
-import errno
 import shutil
 import tempfile
 import traceback

@@ -80,6 +80,14 @@ def test_sigterm_lets_the_running_task_finish_and_keeps_it(start_rig):
     assert rig.ran("hang") == ["first", "second", "third"]
 
 
+def let_the_second_step_end(rig):
+    """While its result cannot be recorded, the third step does not start, since it may have side effects."""
+    eventually(lambda: rig.devices()["floor/worker"]["busy"])
+    rig.release("hang")
+    eventually(lambda: not rig.devices()["floor/worker"]["busy"])
+    assert rig.ran("hang") == ["first", "second"]
+
+
 def test_a_full_disk_refuses_new_work_and_loses_none(start_rig):
     rig = start_rig()
     job = rig.send("steps", "hang", mode="async")
@@ -88,8 +96,7 @@ def test_a_full_disk_refuses_new_work_and_loses_none(start_rig):
     controller.rlimit(resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
     answer = rig.post("probe", ("large", bytes(50_000)))
     assert (answer.status_code, answer.json()["code"]) == (507, "disk-full")
-    rig.release("hang")
-    eventually(lambda: "third" in rig.ran("hang"))
+    let_the_second_step_end(rig)
     assert rig.post("probe").status_code in (503, 507)
     controller.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     assert rig.settled(job)["state"] == "succeeded"
@@ -101,8 +108,7 @@ def test_a_database_that_is_briefly_away_loses_nothing(start_rig):
         job = rig.send("steps", "hang", mode="async", callback="erp")
         rig.hanging("hang")
         postgres.stop()
-        rig.release("hang")
-        eventually(lambda: "third" in rig.ran("hang"))
+        let_the_second_step_end(rig)
         postgres.start()
         assert eventually(lambda: rig.receiver.about(job))[0][1]["state"] == "succeeded"
         assert rig.job(job)["state"] == "succeeded"

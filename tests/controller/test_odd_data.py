@@ -15,11 +15,12 @@ flows:
 PROJECT = "/v1/projects/default"
 
 
-def test_a_document_with_a_nul_in_its_name_is_reviewed(start_cluster, database_options):
-    cluster = start_cluster(TOPOLOGY, database_options())
-    body = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a\0b.txt"\r\n\r\nx\r\n--b--\r\n'
-    headers = {"Content-Type": "multipart/form-data; boundary=b"}
-    job = cluster.http.post("/v1/flows/review", content=body, headers=headers).json()
+def test_a_document_with_a_nul_in_its_name_is_reviewed(start_cluster, database_options, tmp_path):
+    """The doors refuse such a name, but a step can still give one."""
+    (tmp_path / "naming.py").write_text("def nul(document, *_): return document.derive('a\\0b.txt', document.file)")
+    topology = "{extends: default, flows: {review: [{call: 'naming:nul'}, {run: review}]}}"
+    cluster = start_cluster(topology, database_options(), {"PYTHONPATH": str(tmp_path)})
+    job = cluster.run("review", ("a.txt", b"a"))
     [review] = cluster.http.get("/v1/reviews").json()
     assert (job["state"], review["name"]) == ("review", "a\ufffdb.txt")
     for action in "claim", "approve":

@@ -11,6 +11,7 @@ from oakgall.devices.functions.inspect.pages import ranges
 from oakgall.devices.functions.inspect.text import Decoder
 from oakgall.devices.functions.office.source import read_source
 from oakgall.model.failure import Fault
+from oakgall.model.limits import Limits
 from tests.devices.functions.converter import samples
 from tests.devices.functions.converter.samples import inspected, routed
 
@@ -87,7 +88,7 @@ def test_utf_8_is_read_as_such_under_any_one_byte_label(text, label):
 @given(st.from_regex(Pages.__metadata__[0].pattern, fullmatch=True))
 def test_any_pages_that_are_admitted_lie_within_the_document_or_are_refused(pages):
     try:
-        chosen = ranges(pages, 12, "it")
+        chosen = ranges(pages, 12, "it", Limits())
     except Fault as fault:
         assert fault.failure.code in ("no-such-page", "bad-parameter")
     else:
