@@ -15,12 +15,14 @@ import time
 import zipfile
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from http.client import HTTPConnection
 from multiprocessing.sharedctypes import Synchronized
 from pathlib import Path
 from typing import Any
 
-import pymupdf
+import pikepdf
+from pikepdf import Name
 
 from tests.cluster import TOKEN, Cluster, eventually
 from tests.rig import SECRET, Receiver
@@ -86,8 +88,8 @@ def _delivering_results(cluster: Cluster) -> None:
     assert len(list((cluster.folder / "delivered").iterdir())) == 50_000
 
 
-def _many_commands(cluster: Cluster) -> None:
-    commands = "<Commands>" + "<Command><CmdName>probe</CmdName></Command>" * 100_000 + "</Commands>"
+def _many_commands(cluster: Cluster, count: int) -> None:
+    commands = "<Commands>" + "<Command><CmdName>probe</CmdName></Command>" * count + "</Commands>"
     assert cluster.http.post("/v1/commands", content=commands).status_code == 200
     cluster.http.get("/v1/jobs", params={"limit": 1000}).raise_for_status()
 
@@ -116,20 +118,23 @@ SCENARIOS: dict[str, Callable[[Cluster], None]] = {
     "`text` and `render` of 20,000 pages": _many_pages,
     "Four jobs of 50,000 results, then listed, read and zipped": _reading_results,
     "A job of 50,000 results, delivered and called back": _delivering_results,
-    "100,000 commands in one request": _many_commands,
+    "10,000 commands in one request": partial(_many_commands, count=10_000),
+    "100,000 commands in one request": partial(_many_commands, count=100_000),
     "5,000 idle or slow connections": _many_connections,
 }
 
 
 def _pdf(numbers: range) -> bytes:
-    """Made in pieces, since MuPDF takes longer for each page that it adds to a long document."""
-    whole = pymupdf.open()
-    for start in range(0, len(numbers), 500):
-        piece = pymupdf.open()
-        for number in numbers[start : start + 500]:
-            piece.new_page(width=120, height=40).insert_text((5, 25), f"This is page {number}.")
-        whole.insert_pdf(piece)
-    return whole.tobytes()
+    """The list of pages is written at once, since adding a page takes longer the more there are."""
+    pdf = pikepdf.new()
+    font = pikepdf.Dictionary(Type=Name.Font, Subtype=Name.Type1, BaseFont=Name.Helvetica)
+    shared = {"Type": Name.Page, "Parent": pdf.Root.Pages, "MediaBox": [0, 0, 120, 40]}
+    shared["Resources"] = pdf.make_indirect(pikepdf.Dictionary(Font=pikepdf.Dictionary(F=font)))
+    texts = (pdf.make_stream(b"BT /F 11 Tf 5 15 Td (This is page %d.) Tj ET" % number) for number in numbers)
+    pdf.Root.Pages.Kids = [pdf.make_indirect(pikepdf.Dictionary(Contents=text, **shared)) for text in texts]
+    pdf.Root.Pages.Count = len(numbers)
+    pdf.save(content := io.BytesIO())
+    return content.getvalue()
 
 
 def _succeeded(job: dict[str, Any]) -> dict[str, Any]:

@@ -86,6 +86,7 @@ def test_the_findings_of_an_archive_are_given_once_however_many_pages_are_drawn(
     job = own.run("render", ("all.zip", zipped(parts | {"good.pdf": pdf(20)})), width=10)
     assert len(job["files"]) == 40
     assert findings(job, "code", "part") == [("part-not-converted", name) for name in parts]
+    assert findings(job, "document", "page") == [(f"all-{page:02}.jpg", page) for page in range(1, 21)]
 
 
 def test_a_step_that_makes_several_files_leaves_each_finding_with_one(own):

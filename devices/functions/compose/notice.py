@@ -24,6 +24,6 @@ def notice(document: Document, params: Params, work: Work) -> Document:
                 pdf, content, filename=document.name, description=path, mime_type=document.media_type
             )
         pdf.save(target, deterministic_id=True)
-    finding = Finding("part-not-converted", f"{path}: {reason}")
+    finding = Finding("part-not-converted", f"{path}: {reason}", page=1)
     with open_pdf(target, document.name, work.limits) as made:
         return converted(document, made, "notice", [finding], work)

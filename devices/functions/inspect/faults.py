@@ -1,6 +1,7 @@
 """What can go wrong with any kind of file, each worded once."""
 
 import lzma
+import sys
 import zipfile
 import zlib
 
@@ -13,8 +14,8 @@ BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError,
 
 def damaged(name: str, kind: str, cause: object) -> Fault:
     """Libraries report both a damaged file and a failing machine as `OSError`. Only the first is the file's fault."""
-    if is_host_error(cause):
-        return Fault.of(disk_failure(cause))
+    if is_host_error(being_handled := sys.exception()):
+        return Fault.of(disk_failure(being_handled))
     message = f"'{name}' is a damaged {kind}: {str(cause).rstrip('.')}."
     return Fault("damaged-file", message, "Send a complete copy, or save it again from the program that made it.")
 
