@@ -85,7 +85,7 @@ class Run:
                 yield from self._run_stage()
             if self.current.failure or self._at_last_stage():
                 break
-            self._failed_earlier = self.has_failed
+            self._failed_earlier |= self.current.failed > 0
             self._position += 1
             self.current = StageRun(self.task, self._flow, self._position, self._params, self._recorded)
         failure = self.current.failure
@@ -110,10 +110,12 @@ class Run:
         if not (any(chosen) if self._batch else self._runs_without_documents(rule)):
             return
         self._merged |= _merges(stage)
-        documents = compress(self._batch, chosen)
-        yield from current.cut(
-            [replace(each, file=NO_FILE) if each.number in without_files else each for each in documents], self._now
-        )
+        documents = list(compress(self._batch, chosen))
+        if without_files:
+            documents = [replace(each, file=NO_FILE) if each.number in without_files else each for each in documents]
+        for part in shares.split(documents, stage.per, self._flow.copies_findings):
+            current.add_share(part, self._now)
+            yield None
         # The input of a first stage is the task's own, which was committed before the task was sent.
         if current.unsent and stage.effects != "none" and self._position:
             yield input_checkpoint(self._position, self._batch)

@@ -47,7 +47,7 @@ class StageRun:
         """`params` are the flow's."""
         self.stage = stage = flow.stages[position]
         self.shares: list[Share] = []
-        self.unsent = deque[Share]()
+        self.unsent: deque[Share] = deque()
         self.done = self.total = self.failed = 0
         """How many shares have their result, how many there are, and how many have failed for good."""
         self.failure: Failure | None = None
@@ -63,12 +63,9 @@ class StageRun:
         if task.secrets or stage.effects != "none":
             self._key_params = self._params_for_keys(flow, position)
 
-    def cut(self, documents: list[Document], now: float) -> Iterator[None]:
-        """Make the shares, one in each step."""
-        for part in shares.split(documents, self.stage.per, self._copies_findings):
-            self.shares.append(share := self._share(self.stage.run, part, now))
-            self.unsent += self._open([share])
-            yield None
+    def add_share(self, documents: list[Document], now: float) -> None:
+        self.shares.append(share := self._share(self.stage.run, documents, now))
+        self.unsent += self._open([share])
 
     def results(self) -> Iterator[Document]:
         return (document for share in self.shares for document in share.results())

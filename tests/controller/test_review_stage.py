@@ -31,7 +31,16 @@ def reviews(cluster, job):
     return {each["name"]: f"/v1/reviews/{each['id']}" for each in found}
 
 
-def test_a_stage_that_the_scheduler_starts_in_several_turns_reaches_review_whole(cluster):
+def test_a_stage_that_the_scheduler_starts_in_many_turns_reaches_review_whole(cluster):
+    job = cluster.run("check", ("a", b"10000"))
+    assert job["waiting_for"] == "a verifier, for 10000 documents"
+    # Its checkpoint brings it back to the stage with nothing to write first, so the review stage looks at once.
+    cluster.steer(job, "cancel").raise_for_status()
+    cluster.steer(job, "retry").raise_for_status()
+    assert cluster.settled(job)["waiting_for"] == "a verifier, for 10000 documents"
+
+
+def test_a_large_stage_keeps_its_reviews_when_its_job_comes_back_to_it(cluster):
     names = [f"copy-{number}" for number in range(1, 211)]
     job = cluster.run("check", ("a", b"210"))
     assert job["waiting_for"] == "a verifier, for 210 documents"
