@@ -171,10 +171,13 @@ class Inner(Device):
         event()
         actions = self.node.actions(self.world.now)
         self.world.cpu += time.process_time() - began
+        for _, error in actions.errors:  # The node contains it, but here it is a mistake in the code or in the test.
+            raise error
         for name, messages in actions.down.items():
             self.links[name].send(messages, Down, self.links[name].child.from_parent)
         if actions.wake and actions.wake != self.wake:
-            self.world.at(actions.wake, self.woken)
+            # A busy node's next turn comes after any other events that are due.
+            self.world.at(actions.wake + (0.01 if actions.wake == self.world.now else 0), self.woken)
         self.wake = actions.wake
         self.tell(actions.up)
         if self.world.checking:
@@ -272,6 +275,7 @@ def check_books(node, now):
     queues = [(need, queue) for need, projects in dispatcher._queues.items() for queue in projects.values()]
     waiting = [subtask for _, queue in queues for subtask in queue]
     alive = {subtask.held for subtask in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}
+    alive |= node._busy.keys()
     assert all(held in alive or held.committing for held in node.held.values()), "a task waits for nothing"
     for need, queue in queues:
         pools = dispatcher.fitting(need)

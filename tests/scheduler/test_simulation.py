@@ -6,6 +6,7 @@ from oakgall.model.messages import Priorities
 from oakgall.scheduler import pools, run, shares, usage
 from oakgall.scheduler.dispatcher import Dispatcher
 from oakgall.scheduler.node import Node
+from oakgall.scheduler.recorded import Recorded
 from tests.scheduler.contention import CHECKS
 from tests.scheduler.simulation import simulate
 
@@ -24,6 +25,11 @@ def test_the_promises_hold(first):
     with_seeds(simulate, range(first, first + 100))
 
 
+def test_the_promises_hold_when_runs_are_interrupted_as_those_of_large_batches_are(monkeypatch):
+    monkeypatch.setattr(run, "_STEPS_AT_ONCE", 3)
+    with_seeds(simulate, range(300, 360))
+
+
 def forgets_what_a_lost_child_held(patch):
     lose = Node.child_lost
     patch.setattr(Node, "child_lost", lambda node, link, now: (node._outstanding[link].clear(), lose(node, link, now)))
@@ -31,11 +37,11 @@ def forgets_what_a_lost_child_held(patch):
 
 def joins_only_the_first_range(patch):
     reunite = shares._reunite
-    patch.setattr(shares, "_reunite", lambda ranges: reunite(ranges[:1]))
+    patch.setattr(shares, "_reunite", lambda ranges, stage: reunite(ranges[:1], stage))
 
 
 def fails_a_whole_batch(patch):
-    patch.setattr(shares, "singles", lambda documents, stage: [documents])
+    patch.setattr(shares, "singles", lambda documents, *_: [documents])
 
 
 def leaks_credit(patch):
@@ -43,8 +49,7 @@ def leaks_credit(patch):
 
 
 def ignores_checkpoints(patch):
-    begin = run.Run.__init__
-    patch.setattr(run.Run, "__init__", lambda self, *args: (begin(self, *args), self._results.clear())[0])
+    patch.setattr(run, "Recorded", lambda checkpoints: Recorded([]))
 
 
 def starts_side_effects_at_once(patch):
