@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from decimal import Decimal
 from xml.sax.saxutils import escape
 
 from sqlalchemy import Connection, text
@@ -14,7 +15,7 @@ from ....model.failure import Fault
 from ....model.sources import SqlSource
 from .database import MYSQL, ForeignDatabase, error_code
 from .places import Entry, Lookup, Missing, Refused, is_utf8
-from .sql_keys import lookalikes, refuses_key, warns_of_key
+from .sql_keys import changes_key_silently, refuses_key, warns_of_key
 from .sql_values import Row, as_text, keep_values_as_written, read_rows
 
 _ABOUT = ("version", "name", "renditions")
@@ -71,22 +72,23 @@ class Reader:
         return {name.lower(): value for name, value in first.items()}
 
     def _rows(self, query: str, lookup: Lookup, most: int | None = None) -> Sequence[Row]:
-        rows = self._run(query, lookup, most)
-        others = ({**lookup, "key": key} for key in lookalikes(lookup["key"], query))
-        if not rows or any(self._run(query, other, most) == rows for other in others):
+        def rows_for(key: str | Decimal) -> list[Row]:
+            with self._database.connected() as connection:
+                return _execute(connection, query, lookup, key, most)
+
+        rows = rows_for(lookup["key"])
+        if not rows or changes_key_silently(self._database.engine.dialect.name, query, lookup["key"], rows, rows_for):
             raise Missing
         return rows
 
-    def _run(self, query: str, lookup: Lookup, most: int | None) -> list[Row]:
-        with self._database.connected() as connection:
-            return _execute(connection, query, lookup, most)
 
-
-def _execute(connection: Connection, query: str, lookup: Lookup, most: int | None) -> list[Row]:
+def _execute(connection: Connection, query: str, lookup: Lookup, key: str | Decimal, most: int | None) -> list[Row]:
+    """`key` is bound in place of the one in `lookup`."""
+    lookup = {**lookup, "key": str(key)}
     try:
-        result = connection.execute(text(query), dict(lookup))
+        result = connection.execute(text(query), {**lookup, "key": key})
     except DBAPIError as error:
-        if refuses_key(error, lookup):
+        if refuses_key(error, query, lookup):
             return []  # Such as a word, where keys are numbers.
         if error_code(error) in _POSTGRESQL_BAD_ENCODING:
             raise _not_utf8("A column") from None
@@ -98,7 +100,7 @@ def _execute(connection: Connection, query: str, lookup: Lookup, most: int | Non
     rows = read_rows(result, most)
     if rows and connection.dialect.name in MYSQL:  # Which only warns where other databases refuse.
         for level, number, message in connection.exec_driver_sql("SHOW WARNINGS").all():
-            if level != "Note" and warns_of_key(int(number), message, lookup):
+            if level != "Note" and warns_of_key(int(number), message, query, lookup):
                 return []
             if int(number) in _MYSQL_CUT_RESULTS:
                 raise Refused(message)

@@ -100,6 +100,25 @@ def test_keys_that_only_look_like_numbers_are_found(dms, query, carrier):
     assert (carrier.content("1.25"), carrier.code("1.251")) == (b"1E3", "missing-key")
 
 
+def test_a_key_with_decimals_is_found_though_a_neighbour_gives_the_same_rows(dms, query, carrier):
+    dms.sql("CREATE TABLE parts (number DECIMAL(9, 2) PRIMARY KEY, version INTEGER, note TEXT)")
+    dms.sql("INSERT INTO parts VALUES (47.1, 1, 'cover'), (47.11, 1, 'letter'), (250, 1, 'invoice')")
+    query("SELECT note FROM parts WHERE number = :key", describe="SELECT version FROM parts WHERE number = :key")
+    assert (carrier.content("47.11"), carrier.code("47.111")) == (b"letter", "missing-key")
+    query("SELECT note FROM parts WHERE number >= :key", rows="parts/part")
+    assert b"invoice" in carrier.content("99.5")
+
+
+@only("mariadb")
+def test_a_warning_about_a_stored_value_is_not_taken_for_one_about_the_key(dms, query, carrier):
+    dms.sql("CREATE TABLE coded (code VARCHAR(9) PRIMARY KEY, id INTEGER, deleted CHAR(1))")
+    dms.sql("INSERT INTO coded VALUES ('INV-12', 12, 'N'), ('N-13', 13, 'N')")
+    query("SELECT code FROM coded WHERE code = :key AND NOT deleted")
+    assert [carrier.content(key) for key in ("INV-12", "N-13")] == [b"INV-12", b"N-13"]
+    query("SELECT code FROM coded WHERE id = SUBSTRING(:key, 5)")
+    assert (carrier.content("INV-12"), carrier.code("INV-12B")) == (b"INV-12", "missing-key")
+
+
 @only("mariadb")
 def test_mariadbs_warnings_are_heeded_when_they_change_the_result(dms, query, carrier):
     dms.sql("CREATE TABLE days (day DATE PRIMARY KEY, name VARCHAR(9) CHARACTER SET latin1)")
