@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from itertools import islice
 from typing import TypeVar
 
@@ -25,7 +26,9 @@ async def run_parser(parse: Callable[[], T], data: bytes) -> T:
     """Call `parse`, which reads `data`, in a thread if that may take long."""
     if len(data) <= _SMALL:
         return parse()
-    return await asyncio.get_running_loop().run_in_executor(_large_requests if len(data) > _LARGE else None, parse)
+    threads = _large_requests if len(data) > _LARGE else None
+    context = copy_context()  # It has the request's hold, which keeps the files that `parse` stores from collection.
+    return await asyncio.get_running_loop().run_in_executor(threads, lambda: context.run(parse))
 
 
 @contextmanager

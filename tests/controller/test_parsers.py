@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import random
+import time
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Annotated, Literal
@@ -18,6 +19,7 @@ from oakgall.client.upload import Part, Upload
 from oakgall.controller.doors import soap_messages
 from oakgall.controller.doors.command_xml import parse_commands
 from oakgall.controller.doors.forms import read_form
+from oakgall.controller.doors.large_xml import run_parser
 from oakgall.controller.doors.query import read_query
 from oakgall.controller.doors.routes import Call
 from oakgall.controller.doors.soap import read_operation
@@ -218,3 +220,16 @@ def test_any_query_is_read_or_refused(pairs):
     with suppress(Fault):
         query = read_query(pairs, Query)
         assert query.page >= 1 and 0 <= query.wait <= 1e9
+
+
+@pytest.mark.parametrize("size", [10, 10_000, 5_000_000])
+def test_the_files_of_a_command_of_any_size_are_not_collected_before_it_is_accepted(tmp_path, size):
+    store, data = Store(tmp_path, tmp_path), COMMAND % base64.b64encode(b"x" * size)
+
+    async def read_and_collect():
+        with store.hold():
+            _, [command] = await run_parser(lambda: parse_commands(data, {}, store, Limits()), data)
+            store.collect(time.time() + 60, in_use=lambda _: set())
+            return [store.here(each.file) for each in command.inputs]
+
+    assert asyncio.run(read_and_collect()) == [True, True]
