@@ -4,13 +4,13 @@ import asyncio
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 import msgspec
 from starlette.datastructures import MutableHeaders
-from starlette.responses import FileResponse, Response, StreamingResponse
+from starlette.responses import FileResponse, Response
 
 from ...model.document import Document
 from ...model.job import ENDED, Job
@@ -19,6 +19,7 @@ from ..large import on_thread_if_large, size_of_jobs
 from ..result_xml import result_xml, results_xml
 from ..views import view
 from .routes import Call, json_response
+from .streaming import GeneratedResponse
 
 JOB = {"application/json": Job, "application/xml": bytes}
 JOBS = {"application/json": list[Job], "application/xml": bytes}
@@ -73,7 +74,7 @@ async def file_response(
 async def zip_response(call: Call, name: str, results: Mapping[str, Document], headers: Mapping[str, str]) -> Response:
     store = call.controller.store
     paths = await asyncio.to_thread(lambda: {name: store.verified(each.file) for name, each in results.items()})
-    return StreamingResponse(_zipped(paths), 200, {**_INERT, **_attachment(name), **headers}, "application/zip")
+    return GeneratedResponse(_zipped(paths), "application/zip", {**_INERT, **_attachment(name), **headers})
 
 
 def _attachment(path: str) -> dict[str, str]:
@@ -95,7 +96,7 @@ class _Pipe(io.RawIOBase):
         return len(data)
 
 
-def _zipped(paths: Mapping[str, Path]) -> Iterator[bytes]:
+def _zipped(paths: Mapping[str, Path]) -> Generator[bytes]:
     pipe = _Pipe()
     # Deflated at level 0: results are compressed already, but streaming readers refuse stored entries of unknown size.
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=0) as archive:

@@ -2,13 +2,13 @@
 
 import base64
 import uuid
-from collections.abc import Iterator
+from collections.abc import Generator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
 from ...model.command import Input
 from ...model.failure import Failure, Fault
@@ -17,6 +17,7 @@ from ..result_xml import NAMESPACE, elements
 from .multipart import Label, read_parts
 from .problems import headers_for, status_of
 from .routes import Call
+from .streaming import GeneratedResponse
 
 _SOAP = "http://schemas.xmlsoap.org/soap/envelope/"
 _XOP = "http://www.w3.org/2004/08/xop/include"
@@ -108,7 +109,7 @@ def file_reply(name: str, media_type: str, path: Path, mtom: bool) -> Response:
         return reply(content(base64.b64encode(path.read_bytes()).decode()))
     boundary = uuid.uuid4().hex
 
-    def parts() -> Iterator[str | bytes]:
+    def parts() -> Generator[str | bytes]:
         yield f'--{boundary}\r\nContent-Type: application/xop+xml; charset=utf-8; type="text/xml"\r\n'
         yield "Content-Transfer-Encoding: 8bit\r\nContent-ID: <root@oakgall>\r\n\r\n"
         yield _envelope(content(f'<xop:Include xmlns:xop="{_XOP}" href="cid:file@oakgall"/>'))
@@ -121,7 +122,7 @@ def file_reply(name: str, media_type: str, path: Path, mtom: bool) -> Response:
         yield f"\r\n--{boundary}--\r\n"
 
     options = f'type="application/xop+xml"; start="<root@oakgall>"; start-info="text/xml"; boundary="{boundary}"'
-    return StreamingResponse(parts(), media_type=f"multipart/related; {options}")
+    return GeneratedResponse(parts(), f"multipart/related; {options}")
 
 
 def _envelope(body: str) -> str:

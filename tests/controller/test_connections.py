@@ -129,6 +129,25 @@ def test_a_client_that_stalls_is_cut_off_and_one_that_waits_is_not(impatient, co
     assert answer_on(patient)[1]["state"] == "cancelled"
 
 
+def test_a_download_that_is_broken_off_leaves_no_file_open(impatient, connect):
+    job = impatient.run("probe", ("large.bin", bytes(40 << 20)))
+    [file] = job["files"]
+    soap = (
+        '<Envelope xmlns="http://schemas.xmlsoap.org/soap/envelope/"><Body>'
+        f"<GetFile><Id>{job['id']}</Id><Name>large.bin</Name></GetFile></Body></Envelope>"
+    )
+    for request in (
+        f"GET {file['href']} HTTP/1.1\r\n{AUTHORIZED}\r\n",
+        f"GET /v1/jobs/{job['id']}/files HTTP/1.1\r\n{AUTHORIZED}\r\n",
+        f"POST /soap HTTP/1.1\r\n{AUTHORIZED}Content-Length: {len(soap)}\r\n\r\n{soap}",
+    ):
+        with connect(impatient, request) as connection, connection.makefile("rb") as stream:
+            assert len(stream.read(100_000)) == 100_000
+
+    controller = psutil.Process(impatient.processes["main"].pid)
+    eventually(lambda: not any(file["sha256"] in each.path for each in controller.open_files()), seconds=20)
+
+
 def test_a_client_that_stalls_in_tls_is_cut_off(start_cluster, connect, tmp_path):
     certificate, key = make_certificate(tmp_path)
     cluster = start_cluster(PROBE_ONLY, ["--tls-certificate", certificate, "--tls-key", key, "--http-timeout", "2"])
