@@ -16,6 +16,10 @@ def remove_project(connection: Connection, name: str) -> None:
         what, remedy = obstacle
         raise Fault("wrong-state", f"The project '{name}' still has {what}.", remedy)
     connection.execute(changes.update().filter_by(project=name).values(project="*"))
+    its_jobs = select(jobs.c.id).filter_by(project=name)  # They have expired, but no sweep has removed them yet.
+    for table in metadata.tables.values():
+        if table.info.get("of_job"):
+            connection.execute(table.delete().where(table.c.job.in_(its_jobs)))
     for table in metadata.tables.values():
         if "project" in table.c:
             connection.execute(table.delete().filter_by(project=name))
@@ -28,7 +32,8 @@ def _obstacle(connection: Connection, name: str) -> tuple[str, str] | None:
         return "jobs that have not ended", "Cancel them, or let them end."
     if template := connection.scalar(select(templates.c.name).filter_by(project=name, removed=None).limit(1)):
         return f"the template '{template}'", "Remove its templates first."
-    if timetable := connection.scalar(select(metadata.tables["timetables"].c.name).filter_by(project=name).limit(1)):
+    timetables = metadata.tables["timetables"]  # Its module cannot be imported here, since it depends on this package.
+    if timetable := connection.scalar(select(timetables.c.name).filter_by(project=name).limit(1)):
         return f"the timetable '{timetable}'", "Remove its timetables first."
     if (expires := connection.scalar(select(func.max(jobs.c.expires)).filter_by(project=name)) or 0) > time.time():
         when = datetime.fromtimestamp(expires, UTC).isoformat(timespec="seconds")

@@ -1,7 +1,15 @@
 """Removing a project that has been in use."""
 
-import pytest
+import asyncio
 
+import pytest
+from sqlalchemy import select
+
+import oakgall.controller.schedules  # noqa: F401 - it declares the table of timetables.
+from oakgall.controller.access import removal, stored
+from oakgall.controller.database import job_changes, schema, tables
+from oakgall.controller.database.connection import Database
+from oakgall.controller.database.records import JobRecord, StoredCommand
 from tests.cluster import Cluster, eventually
 
 TOPOLOGY = """
@@ -50,3 +58,26 @@ def test_a_project_is_removed_whatever_it_once_had_and_leaves_nothing_to_inherit
     assert http.get("/v1/documents?project=old").json() == []
     assert http.get("/v1/projects/old/windows").json()["windows"] == []
     assert cluster.run("probe", project="old")["state"] == "succeeded"
+
+
+def test_the_results_of_an_expired_job_go_with_its_project(tmp_path, database_options):
+    def remove(connection):
+        schema.prepare(connection)
+        stored.add_project(connection, "old")
+        for job, project in (1, "old"), (2, "default"):
+            record = JobRecord(job, project, "erp", "ocr", 0, None, "queued", StoredCommand("f"))
+            job_changes.accept(connection, [record], {})
+            connection.execute(tables.outcome_pages.insert().values(job=job, page=0, documents="[]"))
+        connection.execute(tables.jobs.update().values(state="succeeded", ended=1, expires=2))
+        removal.remove_project(connection, "old")
+        return connection.scalars(select(tables.outcome_pages.c.job)).all()
+
+    async def remaining():
+        *_, url = database_options() or [f"sqlite:///{tmp_path}/tasks.db"]
+        database = Database(url)
+        try:
+            return await database.write(remove)
+        finally:
+            await database.close()
+
+    assert asyncio.run(remaining()) == [2]
