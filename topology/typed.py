@@ -107,7 +107,7 @@ def _struct(node: Located, kind: Any, name: str) -> Struct:
     try:
         return kind(**values)
     except ValueError as error:
-        node.refuse(f"{name} is wrong: {error}.", "Mend it.")
+        node.refuse(f"{name} is wrong: {error}.", "Correct it.")
 
 
 @cache

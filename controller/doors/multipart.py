@@ -47,7 +47,7 @@ async def read_parts(call: Call, is_file: Callable[[Label], bool]) -> list[Part]
         try:
             await _feed(collector.parser(call.media_parameter("boundary")), call)
         except FormParserError as error:
-            raise Fault("bad-request", f"The multipart request is malformed: {error}.", "Mend it.") from None
+            raise Fault("bad-request", f"The multipart request is malformed: {error}.", "Correct it.") from None
     if not collector.complete:
         raise Fault("bad-request", "The multipart request is cut short.", "Send it again.")
     return collector.parts

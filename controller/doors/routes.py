@@ -101,7 +101,7 @@ class Call:
         try:
             return msgspec.json.decode(await self.body(most), type=kind)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise Fault("bad-request", f"The request's JSON is wrong: {error}.", "Mend it.") from None
+            raise Fault("bad-request", f"The request's JSON is wrong: {error}.", "Correct it.") from None
 
     async def _body(self, check_size: Callable[[int], None]) -> bytes:
         check_size(int(self.request.headers.get("content-length", 0)))

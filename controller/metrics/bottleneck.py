@@ -40,7 +40,7 @@ def _too_coarse(queue: QueueView) -> bool:
 
 def _advice(queue: QueueView) -> str:
     if queue.stuck:
-        return f"{queue.stuck} Resume, mend or connect a device that does."
+        return f"{queue.stuck} Resume, repair or connect a device that does."
     if _too_fine(queue):
         return (
             f"Its tasks take under {_TINY_TASK * 1000:.0f} ms, so overhead dominates and more slots would not help. "
