@@ -34,8 +34,12 @@ log = structlog.get_logger()
 
 _LONGEST_IN_LIST = 1000
 """The longest that every database takes."""
-_MYSQL_REFUSED_VALUES = ("1267", "1270", "1271", "3819", "4025")
-"""A letter that the column's character set lacks, and a CHECK. The drivers do not call these errors of the data."""
+_REFUSED_VALUES = {
+    *("1267", "1270", "1271"),  # MariaDB: a letter that the column's character set lacks.
+    *("1364", "3819", "4025"),  # MariaDB: a column that needs a value, and a CHECK.
+    "428C9",  # PostgreSQL: a key that the table generates itself.
+}
+"""The codes of errors that one row's values cause, but that the drivers do not raise as errors of the data."""
 
 
 class ForeignTable:
@@ -95,7 +99,7 @@ class ForeignTable:
 
 
 def _refuses_value(error: DBAPIError) -> bool:
-    return isinstance(error, IntegrityError | DataError) or error_code(error) in _MYSQL_REFUSED_VALUES
+    return isinstance(error, IntegrityError | DataError) or error_code(error) in _REFUSED_VALUES
 
 
 def to_value(column: Column[Any], text: str) -> Any:

@@ -11,11 +11,11 @@ from sqlalchemy import (
     Connection,
     Insert,
     LargeBinary,
+    Select,
     Text,
     Update,
     bindparam,
     cast,
-    exists,
     func,
     select,
 )
@@ -27,8 +27,9 @@ from .foreign_table import ForeignTable, to_value, truncated
 
 
 class _Statements(NamedTuple):
+    count_rows: Select[int]
     update: Update
-    insert_if_missing: Insert
+    insert: Insert
 
 
 class StatusTable:
@@ -50,28 +51,30 @@ class StatusTable:
         values = {key: self._values(status) for key, status in by_key.items()}
 
         def write_some(some: list[ObjectStatus]) -> None:
-            rows: dict[_Statements, list[tuple[ObjectStatus, dict[str, object]]]] = {}
             for status in some:
-                key, statements = to_value(self._key, status.key), self._by_key
-                if isinstance(key, str) and not is_utf8(key):
-                    key, statements = key.encode(errors="surrogateescape"), self._by_bytes
-                rows.setdefault(statements, []).append((status, {"oakgall_key": key, **values[status.key]}))
-            for statements, its_rows in rows.items():
-                connection.execute(statements.update, [row for _, row in its_rows])
-                if new := [row for status, row in its_rows if status.state != "none"]:
-                    connection.execute(statements.insert_if_missing, new)
+                self._write_one(connection, status, values[status.key])
 
         self._foreign.write_or_leave_out(connection, by_key, write_some)
+
+    def _write_one(self, connection: Connection, status: ObjectStatus, values: dict[str, object]) -> None:
+        """A table of objects may refuse every INSERT, even one of no rows, so none is sent unless it is needed."""
+        key, statements = to_value(self._key, status.key), self._by_key
+        if isinstance(key, str) and not is_utf8(key):
+            key, statements = key.encode(errors="surrogateescape"), self._by_bytes
+        if connection.scalar(statements.count_rows, {"oakgall_key": key}):
+            connection.execute(statements.update, {"oakgall_key": key, **values})
+        elif status.state != "none":
+            connection.execute(statements.insert, {"oakgall_key": key, **values})
 
     def _statements(self, key: ColumnElement[Any]) -> _Statements:
         """SQLAlchemy would take a parameter that is named like a column for a value of that column."""
         table = self._foreign.table
         columns = {"oakgall_state": self._state, "oakgall_reason": self._reason, "oakgall_pages": self._pages}
         values = {column: bindparam(name, type_=column.type) for name, column in columns.items() if column is not None}
-        new_row = select(key, *values.values()).where(~exists().where(self._key == key))
         return _Statements(
+            select(func.count()).select_from(table).where(self._key == key),
             table.update().where(self._key == key).values(values),
-            table.insert().from_select([self._key, *values], new_row),
+            table.insert().values({self._key: key, **values}).inline(),
         )
 
     def _values(self, status: ObjectStatus) -> dict[str, object]:

@@ -424,6 +424,19 @@ def test_the_status_table_may_have_uuids_and_an_enumeration(dms, tmp_path):
     assert dms.sql("SELECT * FROM states") == [(key, "done")]
 
 
+def test_the_status_table_may_be_a_table_of_objects_that_takes_no_new_row(dms, tmp_path):
+    generated = "GENERATED ALWAYS AS IDENTITY" if dms.kind == "postgresql" else ""
+    dms.sql(f"CREATE TABLE objects (id INTEGER {generated} PRIMARY KEY, title TEXT NOT NULL, state TEXT)")
+    dms.sql(
+        "INSERT INTO objects (title) VALUES ('Plan')" if generated else "INSERT INTO objects VALUES (1, 'Plan', '')"
+    )
+    mapping = section(tmp_path, dms, status={"table": "objects", "columns": {"key": "id"}}).status
+    with ForeignDatabase(dms.url).connected() as connection:
+        StatusTable(connection, mapping).write(connection, [ObjectStatus("docs", key, "done") for key in ("1", "2")])
+        connection.commit()
+    assert dms.sql("SELECT * FROM objects") == [(1, "Plan", "done")]
+
+
 def test_the_manuals_example_works(postgres, docs, start_cluster):
     manual = (Path(__file__).parents[3] / "docs/intake.md").read_text()
     tables, declared = re.search(r"```sql\n(.*?)```.*?```yaml\n(.*?)```", manual, re.DOTALL).groups()
