@@ -142,13 +142,24 @@ def _label(headers: dict[bytes, bytes]) -> Label:
     disposition = headers.get(b"content-disposition", b"")
     _, options = parse_options_header(disposition)
     _, type_options = parse_options_header(headers.get(b"content-type"))
-    filename = _extended_filename(disposition) or _plain_filename(options.get(b"filename", b""))
+    filename = _filename(disposition, plain=options.get(b"filename", b""))
     return Label(
         name=without_nul(options.get(b"name", b"").decode(errors="replace"), "A part's name"),
         filename=without_nul(filename, "A file's name"),
         content_id=headers.get(b"content-id", b"").decode(errors="replace").strip("<>"),
         charset=type_options.get(b"charset", b"").decode("latin-1"),
     )
+
+
+def _filename(disposition: bytes, plain: bytes) -> str:
+    """`filename*` goes before `filename`, provided that it can be read."""
+    try:
+        if extended := _extended_filename(disposition):
+            return extended
+    except Fault:
+        if not plain:
+            raise
+    return _plain_filename(plain)
 
 
 def _extended_filename(disposition: bytes) -> str:

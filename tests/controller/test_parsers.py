@@ -144,6 +144,7 @@ def file_name_of(store, parameters):
         (b'filename="=?what?.pdf"', "=?what?.pdf"),
         (b'filename="%22a%22"', '"a"'),
         (b"filename*=UTF-8''%C3%A4%20%25.pdf", "ä %.pdf"),
+        (b"filename=ae.pdf; filename*=utf-8''%E4.pdf", "ae.pdf"),
         (b"Filename*=iso-8859-1'de'%E4.pdf; filename=ae.pdf", "ä.pdf"),
         (b"filename=\"a; filename*=utf-8''b\"", "a; filename*=utf-8''b"),
     ],

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import httpx
 
+from ....model.charsets import codec_of
 from ....model.sources import PLACEHOLDER, HttpSource, status_passes
 from .places import CHUNK, Down, Entry, Lookup, Missing, Refused, as_path
 
@@ -107,11 +108,11 @@ def _file_name(disposition: str) -> str:
     with suppress(TypeError, ValueError):  # The library raises these for a malformed header, which names no file.
         for name, value in cast(list[tuple[str, _Parameter]], headers.get_params([], "Content-Disposition")):
             match name.lower(), value:
-                case "filename", (str(charset), _, str(text)) if text and charset.lower() in ("utf-8", "iso-8859-1"):
+                case "filename", (str(charset), _, str(text)) if text and (codec := codec_of(charset)):
                     with suppress(UnicodeError):
-                        return text.encode("latin-1").decode(charset)
+                        return text.encode("latin-1").decode(codec)
                 case "filename", str(text):
-                    plain = text
+                    plain = plain or text
                 case _:
                     pass
         return str(policy.default.header_factory("Name", plain))  # Some services encode it as mail does.

@@ -56,6 +56,8 @@ def test_headers_tell_the_version_name_and_wishes_without_a_download(service, ca
         ("filename=\"EURO.pdf\"; filename*=UTF-8''%E2%82%AC.pdf", "€.pdf"),
         ("FILENAME*=utf-8'de'%E2%82%AC.pdf; filename=EURO.pdf", "€.pdf"),
         ("filename=u.pdf; filename*=ISO-8859-1''%FC.pdf", "ü.pdf"),
+        ("filename*=windows-1252''%80.pdf", "€.pdf"),
+        ("filename*=UTF8''%C3%BC.pdf", "ü.pdf"),
         ("filename*=UTF-8''%FC.pdf; filename=plain.pdf", "plain.pdf"),
         ("filename*=utf-7''+2AA-.pdf; filename=plain.pdf", "plain.pdf"),
         ("filename*=UTF-8''a%00b%0A.pdf", "a_b_.pdf"),
