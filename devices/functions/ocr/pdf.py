@@ -31,7 +31,10 @@ def opened(path: Path) -> pymupdf.Document:
 def damage() -> str:
     """MuPDF's warning, since the last call, of data that it cannot decode. It raises nothing, and draws that white."""
     warning = _DAMAGE.search(pymupdf.TOOLS.mupdf_warnings())
-    return warning[0] if warning else ""
+    if warning is None:
+        return ""
+    pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep the damaged image, and draw it again without a warning.
+    return warning[0]
 
 
 def render(page: pymupdf.Page, to_pixels: pymupdf.Matrix, *, with_text: bool) -> pymupdf.Pixmap:

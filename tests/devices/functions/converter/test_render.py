@@ -65,3 +65,11 @@ def test_an_image_that_cannot_be_decoded_is_a_finding_of_its_page_alone(workbenc
     content = samples.pdf("a", "b", edit=lambda pdf: pdf[0].insert_image(pdf[0].rect, stream=jpeg))
     pages = rendered(workbench, content.replace(jpeg, bytes(len(jpeg))), width=50)
     assert [samples.codes(page) for page in pages] == [["page-damaged"], []]
+
+
+def test_a_damaged_image_is_a_finding_each_time_that_it_is_drawn(workbench):
+    jpeg = samples.image("JPEG")
+    content = samples.pdf("a", "b", edit=lambda pdf: [page.insert_image(page.rect, stream=jpeg) for page in pdf])
+    for _ in range(2):
+        pages = rendered(workbench, content.replace(jpeg, bytes(len(jpeg))), width=50)
+        assert [samples.codes(page) for page in pages] == [["page-damaged"], ["page-damaged"]]
