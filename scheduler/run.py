@@ -15,7 +15,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ..model.document import NO_FILE, Document
-from ..model.failure import Fault
+from ..model.failure import Failure, Fault
 from ..model.flow import Flow, Stage
 from ..model.messages import Checkpoint, Finish, Task
 from . import shares
@@ -25,6 +25,8 @@ from .rules import Evaluator
 from .stage_run import Share, StageRun
 
 _STEPS_AT_ONCE = 200
+_MOST_PAGES = 1_000_000
+"""In all the documents of a stage that works on pages. The limit `pages` bounds only each of them."""
 
 _Step = Share | Checkpoint | Finish | Literal["waiting"] | None
 """What one step of a run gives: a share to send, a batch to commit, its end, word that it waits, or nothing yet."""
@@ -111,6 +113,10 @@ class Run:
             return
         self._merged |= _merges(stage)
         documents = list(compress(self._batch, chosen))
+        if stage.per and stage.per.unit == "page" and sum(len(each.page_numbers) for each in documents) > _MOST_PAGES:
+            message = f"The job has more than {_MOST_PAGES:,} pages."
+            current.failure = Failure("limit-exceeded", message, "Send its inputs in several jobs.")
+            return
         if without_files:
             documents = [replace(each, file=NO_FILE) if each.number in without_files else each for each in documents]
         for part in shares.split(documents, stage.per, self._flow.copies_findings):

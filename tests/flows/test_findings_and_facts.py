@@ -115,6 +115,12 @@ def test_a_page_that_is_named_many_times_counts_against_the_limit(own, flow):
     assert (error["code"], "20,010 pages" in error["message"]) == ("limit-exceeded", True)
 
 
+def test_render_repeats_only_a_few_pages(own):
+    assert own.run("render", ("a.pdf", pdf(1)), pages="1,1", width=10)["file_count"] == 2
+    error = own.run("render", ("a.pdf", pdf(10)), pages=",".join(["1-"] * 12))["error"]
+    assert (error["code"], "120 pages" in error["message"]) == ("limit-exceeded", True)
+
+
 def test_a_parameter_has_a_longest_value(own):
     assert own.post("typeset", ("a.csv", b"name\nA"), fields="x" * 100_001).json()["code"] == "limit-exceeded"
 

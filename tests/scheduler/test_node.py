@@ -55,6 +55,12 @@ def test_a_small_job_takes_turns_with_a_large_one():
     assert [script.answer()[1].job for _ in range(6)] == [1, 1, 2, 1, 2, 1]
 
 
+def test_a_job_of_too_many_pages_fails_before_it_is_split():
+    script = Script(Stage("s", "a", per=Per(8, "page")), leaf=slot("a"))
+    script.submit(1, *(document(str(number), 20_000) for number in range(51)))
+    assert (script.ends[1].failure.code, script.sent) == ("limit-exceeded", [])
+
+
 def test_projects_share_first_and_then_their_requesters():
     script = Script(Stage("s", "a"), leaf=slot("a"))
     for job in range(1, 9):

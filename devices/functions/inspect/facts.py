@@ -16,6 +16,9 @@ from .pages import ranges
 from .pdf import facts_of, is_encrypted, is_plain, kept_open, open_pdf, reading_pages
 from .raster import RASTER_TYPES, count_frames
 
+_MOST_REPEATS = 100
+"""How many more pages `select` may give than a document has. Without a bound, small inputs could make a huge job."""
+
 
 def inspect(document: Document, params: InspectParams, work: Work) -> Document:
     document = inspect_file(document, params, work)
@@ -56,6 +59,9 @@ def select(document: Document, params: SelectParams, work: Work) -> Iterator[Doc
     document = document.with_facts(route="", page_count=pdf.page_count)
     numbers = document.page_numbers
     chosen = ranges(params.pages, len(numbers), f"'{document.name}'", work.limits)
+    if (total := sum(map(len, chosen))) > len(numbers) + _MOST_REPEATS:
+        message = f"'pages' names {total:,} pages of '{document.name}', which has only {len(numbers):,}."
+        raise Fault("limit-exceeded", message, "Name each page once.")
     yield from document.page_ranges(numbers[each.start - 1 : each.stop - 1] for each in chosen)
 
 
