@@ -4,6 +4,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
+SAMPLE_FLOW = "template-sample"
+"""The flow that tries a template out before it is added."""
 MOST_BYTES = 512 << 20
 MOST_FILES = 10_000
 

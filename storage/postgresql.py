@@ -22,7 +22,8 @@ def create_postgresql_engine(url: URL, defaults: Mapping[str, object], **options
         blanks = dict.fromkeys(_DESTINATION if names_server else (), "")
         # Without an encoding, a database in SQL_ASCII would give bytes for text.
         for name, value in {"client_encoding": "utf8", **blanks, **defaults}.items():
-            parameters.setdefault(name, value)
+            if not (name == "password" and "service" in parameters):  # A service file may hold the password.
+                parameters.setdefault(name, value)
 
     event.listen(engine, "do_connect", complete)
     return engine

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, func, select
 
 from ...model.failure import Fault
+from ...model.template import SAMPLE_FLOW
 from ..database.tables import callbacks, jobs, metadata, projects, templates
 from .tables import changes
 
@@ -35,7 +36,8 @@ def _obstacle(connection: Connection, name: str) -> tuple[str, str] | None:
     timetables = metadata.tables["timetables"]  # Its module cannot be imported here, since it depends on this package.
     if timetable := connection.scalar(select(timetables.c.name).filter_by(project=name).limit(1)):
         return f"the timetable '{timetable}'", "Remove its timetables first."
-    if (expires := connection.scalar(select(func.max(jobs.c.expires)).filter_by(project=name)) or 0) > time.time():
+    last_expiry = select(func.max(jobs.c.expires)).where(jobs.c.project == name, jobs.c.flow != SAMPLE_FLOW)
+    if (expires := connection.scalar(last_expiry) or 0) > time.time():
         when = datetime.fromtimestamp(expires, UTC).isoformat(timespec="seconds")
         return "ended jobs, with their results", f"Remove it after {when}, when the last of them has expired."
     if connection.scalar(select(callbacks.c.id).filter_by(project=name).where(callbacks.c.due.is_not(None)).limit(1)):

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from ...model.command import Command, Input
 from ...model.document import Blob, Document
 from ...model.failure import Fault
-from ...model.template import MOST_BYTES, TemplateView
+from ...model.template import MOST_BYTES, SAMPLE_FLOW, TemplateView
 from ..access import EVERY_PROJECT, Role
 from ..templates import Details
 from ..views import results_of, view
@@ -74,7 +74,7 @@ async def add_template(call: Call) -> Response:
     if not _NAME.fullmatch(name):
         raise Fault("bad-parameter", f"'{name}' is no name for a template.", "Use up to 64 of A-Z, a-z, 0-9, - _ and .")
     file = await _receive(call)
-    proof = Command("template-sample", None, [("project", project)], [Input(f"{name}.zip", file)])
+    proof = Command(SAMPLE_FLOW, None, [("project", project)], [Input(f"{name}.zip", file)])
     [job] = await controller.jobs.submit([proof], call.requester)
     if error := view(job).error:
         raise Fault(error.code, error.message, error.remedy, error.blame)

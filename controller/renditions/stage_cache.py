@@ -32,6 +32,8 @@ from .stage_keys import StageKeys
 
 _PASSWORD_CODES = ("password-required", "wrong-password")
 _FLAWS_REMEMBERED = 1000
+_LOOK_UPS_AT_ONCE = 250
+"""Their answers are given to the node in one turn of the event loop."""
 
 
 @dataclass(slots=True, eq=False)
@@ -102,7 +104,9 @@ class StageCache:
         return self._flaws.get(made.file.sha256)
 
     async def _look_up(self) -> None:
-        works, self._to_look_up = self._to_look_up, []
+        works, self._to_look_up = self._to_look_up[:_LOOK_UPS_AT_ONCE], self._to_look_up[_LOOK_UPS_AT_ONCE:]
+        if self._to_look_up:
+            self.duty.wake()
         found: dict[str, Result] = {}
         with suppress(Fault, OSError), Guard("stage cache"):  # Whatever cannot be looked up is done anew.
             found = await self._cache.find(work.key for work in works)

@@ -81,3 +81,12 @@ def test_the_results_of_an_expired_job_go_with_its_project(tmp_path, database_op
             await database.close()
 
     assert asyncio.run(remaining()) == [2]
+
+
+def test_a_project_is_removed_as_soon_as_its_template_is(start_cluster, tmp_path):
+    cluster = start_cluster()
+    cluster.http.put("/v1/projects/trial").raise_for_status()
+    cluster.command("template", "new", tmp_path / "note", check=True)
+    cluster.command("template", "add", tmp_path / "note", "--project", "trial", check=True)
+    cluster.http.delete("/v1/templates/note?project=trial").raise_for_status()
+    assert cluster.http.delete("/v1/projects/trial").status_code == 204
