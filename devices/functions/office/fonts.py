@@ -40,8 +40,10 @@ def _key(font: str) -> str:
 
 
 @cache
-def font_folders() -> set[Path]:
-    return {Path(file).resolve().parent for file in _ask("fc-list", "--format=%{file}\n").splitlines()}
+def font_files() -> set[Path]:
+    """The installed fonts, and the configuration files through which fontconfig finds them. Both may be anywhere."""
+    configuration = re.findall(r"^\+ (/.*?): ", _ask("fc-conflist"), re.MULTILINE)
+    return set(map(Path, (*configuration, *_ask("fc-list", "--format=%{file}\n").splitlines())))
 
 
 @cache

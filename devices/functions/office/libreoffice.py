@@ -23,17 +23,21 @@ import psutil
 from ....model.failure import Fault
 from . import program_folder, uno_folder
 from .confinement import UNCONFINED, can_limit_reading, confined
-from .fonts import font_folders
+from .fonts import font_files
 
 _STARTING_SECONDS = 60
 _NEVER = 0  # Of both MacroExecMode and UpdateDocMode.
 _RESTART = 81  # The status with which LibreOffice asks to be started again, once it has made its profile.
 _SYSTEM_FILES = """
-    /usr /lib /lib64 /etc/ld.so.cache /etc/fonts /var/cache/fontconfig /etc/libreoffice /var/lib/libreoffice
+    /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/share /usr/local/lib /usr/local/lib64 /usr/local/share
+    /etc/ld.so.cache /etc/fonts /var/cache/fontconfig /etc/libreoffice /var/lib/libreoffice
     /var/spool/libreoffice /etc/localtime /etc/papersize /etc/paperspecs /dev/null /dev/urandom /proc/cpuinfo
     /sys/devices/system/cpu /sys/kernel/mm /proc/sys/vm
 """
-"""What LibreOffice may read, besides its own installation, the fonts and its private folder."""
+"""What LibreOffice may read, besides its own installation, the fonts and its private folder.
+
+Not all of /usr is listed, since data is often kept in /usr/src/app or /usr/local/var.
+"""
 _LOCAL_SCHEME = re.compile(r"file|private|vnd\.libreoffice\.image|vnd\.sun\.star\.(?!webdav).*")
 _VARIABLES = {
     "SAL_USE_VCLPLUGIN": "svp",
@@ -54,7 +58,7 @@ class LibreOffice:
         self._uno = _bridge(program)
         self._folder = Path(tempfile.mkdtemp())
         """Its profile, its temporary files, and the one document that it works on."""
-        self._readable = [*map(Path, _SYSTEM_FILES.split()), program.parent, *font_folders(), self._folder]
+        self._readable = [*_system_files(), program.parent, *font_files(), self._folder]
         (self._folder / "user").mkdir()
         shutil.copyfile(Path(__file__).with_name("profile.xcu"), self._folder / "user/registrymodifications.xcu")
         pipe = f"oakgall-{uuid.uuid4().hex}"
@@ -169,6 +173,12 @@ class LibreOffice:
         for socket in psutil.Process(self._process.pid).net_connections("unix"):
             if "OSL_PIPE" in (path := str(socket.laddr)):
                 Path(path).unlink(missing_ok=True)
+
+
+def _system_files() -> list[Path]:
+    """An installation outside the system's packages may find its libraries through LD_LIBRARY_PATH."""
+    libraries = filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    return list(map(Path, (*_SYSTEM_FILES.split(), *libraries)))
 
 
 def _bridge(program: Path) -> Any:

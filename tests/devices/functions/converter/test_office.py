@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import io
+import os
 import re
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 from Cryptodome.Cipher import AES
 from Cryptodome.Util.Padding import pad
+from fontTools.ttLib import TTFont
 
 from oakgall.devices.functions import installed
 from oakgall.devices.functions.office.confinement import can_limit_reading, confined
@@ -154,6 +156,31 @@ def test_a_confined_program_can_open_no_connection_and_its_starter_still_can(web
     start = partial(subprocess.run, fetch, capture_output=True)
     assert b"PermissionError" in confined(start, [Path("/")]).stderr
     assert start().returncode == 0
+
+
+@pytest.mark.skipif(not can_limit_reading(), reason="the kernel has no Landlock")
+def test_a_font_in_an_unusual_place_is_used_and_the_files_beside_it_stay_private(tmp_path):
+    installed_font = subprocess.check_output(["fc-match", "--format=%{file}", "DejaVu Sans"], text=True)
+    with TTFont(installed_font) as font:
+        for record in font["name"].names:
+            record.string = "Houseface"
+        font.save(tmp_path / "house.ttf")
+    settings = f"<dir>{tmp_path}</dir><dir>{Path(installed_font).parent}</dir><cachedir>{tmp_path}/cache</cachedir>"
+    (tmp_path / "fonts.conf").write_text(f"<fontconfig>{settings}</fontconfig>")
+    (tmp_path / "letter.rtf").write_text(r"{\rtf1{\fonttbl{\f0 Houseface;}}\f0 Words}")
+    script = """if True:
+        import subprocess
+        from pathlib import Path
+        from oakgall.devices.functions.office.libreoffice import confined, running
+
+        office = running({})
+        with office.opened(Path("letter.rtf"), "", "") as model:
+            office.export(model, Path("letter.pdf"), "writer_pdf_Export", {})
+        assert confined(lambda: subprocess.call(["cat", "letter.rtf"]), office._readable) == 1
+    """
+    env = os.environ | {"FONTCONFIG_FILE": str(tmp_path / "fonts.conf")}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, check=True)
+    assert b"Houseface" in (tmp_path / "letter.pdf").read_bytes()
 
 
 def test_macros_do_not_run(workbench):
