@@ -6,6 +6,7 @@ Whole TCP connections are passed on unread. The active controller is the peer wh
 
 import asyncio
 import re
+import resource
 import socket
 import time
 from contextlib import closing, suppress
@@ -20,8 +21,10 @@ from ..messenger.health import LEADER, Health
 from ..messenger.network import CLIENT_OPTIONS, checked_address
 from ..model.failure import Fault
 
-_PAUSE, _PATIENCE = 0.5, 2
-"""Seconds between searches for the active controller, and seconds that a peer has to answer."""
+_SEARCH_INTERVAL = 0.5
+"""Seconds between searches for the active controller."""
+_PEER_TIMEOUT = 2
+"""Seconds that a peer has to answer."""
 _CHUNK = 1 << 18
 _HOST = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|([\da-fA-F]*:){2,7}[\da-fA-F]*", re.ASCII)
 
@@ -43,11 +46,13 @@ class Relay:
         self._leader: str | None = None
         self._connections: dict[asyncio.Task[None], str] = {}
         """Each with the address that it was passed on to."""
+        # Each takes two open files. The HTTP server, the health service and the database need the rest.
+        self._most_connections = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 5
         self.duty = Duty("relay", self._find_leader)
 
     def takes(self, accepted: socket.socket) -> bool:
-        """False if this process is to answer the caller itself."""
-        if self._health.leads or not self._leader:
+        """False if this process is to answer the caller itself, which a standby does with 503."""
+        if self._health.leads or not self._leader or len(self._connections) >= self._most_connections:
             return False
         connection = asyncio.create_task(self._pass_on(accepted, self._leader))
         self._connections[connection] = self._leader
@@ -62,7 +67,7 @@ class Relay:
             for connection, address in self._connections.items():
                 if address != self._leader:
                     connection.cancel()
-        return time.time() + _PAUSE
+        return time.time() + _SEARCH_INTERVAL
 
     async def _addresses(self) -> list[str]:
         found: set[str] = set()
@@ -77,7 +82,7 @@ class Relay:
         with suppress(grpc.aio.AioRpcError):
             async with grpc.aio.insecure_channel(f"{target}:{self._health_port}", CLIENT_OPTIONS) as channel:
                 stub: Any = HealthStub(channel)
-                answer = await stub.Check(HealthCheckRequest(service=LEADER), timeout=_PATIENCE)
+                answer = await stub.Check(HealthCheckRequest(service=LEADER), timeout=_PEER_TIMEOUT)
                 return answer.status == HealthCheckResponse.SERVING
         return False
 

@@ -1,5 +1,6 @@
 """No Kubernetes, Docker or systemd runs here. The files are held against their schemas, and their commands are run."""
 
+import asyncio
 import base64
 import os
 import random
@@ -179,6 +180,29 @@ def test_every_pod_gets_the_service_account(tmp_path):
 def test_peers_that_could_never_be_found_are_refused(peers, health, refusal):
     with pytest.raises(Fault, match=refusal):
         Relay(peers, 8420, health, Health())
+
+
+def test_a_standby_passes_on_no_more_connections_than_it_has_files_for(monkeypatch):
+    address, leader = f"127.0.0.1:{free_port()}", Health()
+
+    async def main(server):
+        monkeypatch.setattr("resource.getrlimit", lambda _: (10, 10))
+        relay = Relay("127.0.0.1", server.getsockname()[1], address, Health())
+        await relay._find_leader()
+        (first, taken), (second, also_taken), (third, refused) = (socket.socketpair() for _ in range(3))
+        with first, second, third:
+            assert [relay.takes(each) for each in (taken, also_taken, refused)] == [True, True, False]
+            (await asyncio.get_running_loop().sock_accept(server))[0].close()
+            await asyncio.wait(relay._connections, return_when=asyncio.FIRST_COMPLETED)
+            assert relay.takes(refused)
+
+    async def with_leader():
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            server.setblocking(False)
+            async with leader.serving(address), leader.leading():
+                await main(server)
+
+    asyncio.run(with_leader())
 
 
 def test_the_pods_get_the_modules_of_custom_steps_and_the_revoked_certificates(tmp_path):
