@@ -22,6 +22,13 @@ devices:
 {FLOWS}"""
 
 
+def accepted(answer):
+    """The job, or None if the database was away for longer than the lease lasts and it has not been renewed yet."""
+    if answer.status_code == 503 and "cannot reach its database" in answer.text:
+        return None
+    return answer.raise_for_status().json()
+
+
 def test_a_tree_on_postgresql_and_s3_outlives_a_kill_a_freeze_and_a_database_restart(start_cluster, s3_server):
     with Postgres() as postgres:
         storage = ["--storage", f"s3://{s3_server.new_bucket()}/files"]
@@ -43,7 +50,8 @@ def test_a_tree_on_postgresql_and_s3_outlives_a_kill_a_freeze_and_a_database_res
         third = start_standby(cluster, "third")
         postgres.stop()
         postgres.start()
-        job = cluster.run("probe", *(sent := inputs(6)), sleep=0.3, mode="async")
+        sent = inputs(6)
+        job = eventually(lambda: accepted(cluster.post("probe", *sent, sleep=0.3, mode="async")))
         has_begun(cluster, job)
         assert status(third) == 503, "a restart of the database is no reason to fail over"
 
