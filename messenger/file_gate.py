@@ -81,9 +81,8 @@ class FileGate:
         self._waiting: set[asyncio.Task[None]] = set()
         self._crossing: dict[tuple[_Move, Blob], asyncio.Task[Failure | None]] = {}
         self._renewed: set[tuple[int, Blob]] = set()  # With the job for which that was done.
-        self._assets: dict[
-            int, set[str]
-        ] = {}  # The hashes of each job's assets, once all have been fetched or renewed.
+        self._assets: dict[int, set[str]] = {}
+        """The hashes of each job's assets, once all have been fetched or renewed."""
         self._renewed_since = time.time()
         self._at_once = asyncio.Semaphore(_AT_ONCE)
 
@@ -149,7 +148,10 @@ class FileGate:
 
     def _forget_if_finished(self, message: Finish | Report | Commit) -> None:
         if isinstance(message, Finish):
-            self._attempts.pop(message.attempt).hold.close()
+            attempt = self._attempts.pop(message.attempt)
+            attempt.hold.close()
+            if message.failure:  # An asset may have been found damaged and removed, so the retry checks them all.
+                self._assets.pop(attempt.job, None)
 
     def _keep(self, attempt: _Attempt, hashes: set[str]) -> None:
         attempt.hold.enter_context(self._store.holds.keeping(Hold(hashes, {attempt.job})))
@@ -176,8 +178,10 @@ class FileGate:
     async def _fetch_assets(self, task: Task) -> Failure | None:
         if not task.assets:
             return None
+        if failure := await self._cross([task.assets], self._verify):
+            return failure
         try:
-            assets = read_manifest(self._store.verified(task.assets).read_bytes())
+            assets = read_manifest(self._store.path(task.assets.sha256).read_bytes())
         except Fault as fault:
             return fault.failure
         except OSError as error:
@@ -245,6 +249,10 @@ class FileGate:
     async def _fetch(self, file: Blob) -> None:
         if not self._store.here(file):  # It may have come for a sibling meanwhile.
             await self._carrier.fetch(file)
+
+    async def _verify(self, file: Blob) -> None:
+        """Where there is a bucket, this also downloads the file, which a logical device's carrier does not."""
+        await asyncio.to_thread(self._store.verified, file)
 
 
 def _saved(message: Task | Report | Commit) -> set[Blob]:

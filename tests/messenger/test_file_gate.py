@@ -1,10 +1,14 @@
 import asyncio
 import errno
+import threading
 import time
 
+from msgspec.structs import replace
+
 from oakgall.messenger.file_gate import FileGate
+from oakgall.model.assets import Assets
 from oakgall.model.document import Blob, Document
-from oakgall.model.failure import Fault
+from oakgall.model.failure import Failure, Fault
 from oakgall.model.messages import Checkpoint, Commit, Finish, Report, Task, Withdraw
 from oakgall.storage.store import CACHE_SECONDS, Store
 
@@ -138,5 +142,40 @@ def test_the_files_of_a_task_stay_in_the_cache_however_long_it_runs(tmp_path):
         await edge.parent.get()
         edge.store.evict_copies(much_later)
         assert not edge.store.here(first_page)
+
+    asyncio.run(main())
+
+
+def task_with_asset(store, attempt, asset):
+    return replace(task(attempt), documents=[], assets=store.put(Assets({"style.css": asset}, {}).manifest()))
+
+
+def test_an_asset_that_was_damaged_in_the_cache_is_fetched_again_for_the_retry(tmp_path):
+    async def main():
+        edge = Edge(tmp_path)
+        edge.gate.down([task_with_asset(edge.store, 1, INPUT)])
+        await edge.child.get()
+        edge.gate.up([Finish(1, failure=Failure("corrupt-file", "Damaged.", "", "passing"))])
+        edge.gate.down([task_with_asset(edge.store, 2, INPUT)])
+        await edge.child.get()
+        assert edge.moves == [INPUT, INPUT]
+
+    asyncio.run(main())
+
+
+def test_reading_a_manifest_from_a_bucket_that_is_away_blocks_nothing_and_costs_no_attempt(tmp_path):
+    async def main():
+        edge, threads = Edge(tmp_path), []
+
+        def verified(file):
+            threads.append(threading.current_thread())
+            if len(threads) == 1:
+                raise Fault("store-away", "No.", blame="passing")
+            return edge.store.path(file.sha256)
+
+        edge.store.verified = verified
+        edge.gate.down([sent := task_with_asset(edge.store, 1, INPUT)])
+        assert await asyncio.wait_for(edge.child.get(), 60) == sent
+        assert threading.current_thread() not in threads
 
     asyncio.run(main())
