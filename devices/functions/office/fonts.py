@@ -57,4 +57,4 @@ def _stand_in(font: str) -> str:
 
 
 def _ask(*command: str) -> str:
-    return subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="replace")
+    return subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="surrogateescape")

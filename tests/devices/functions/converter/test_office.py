@@ -164,7 +164,7 @@ def test_a_font_in_an_unusual_place_is_used_and_the_files_beside_it_stay_private
     with TTFont(installed_font) as font:
         for record in font["name"].names:
             record.string = "Houseface"
-        font.save(tmp_path / "house.ttf")
+        font.save(tmp_path / os.fsdecode(b"h\xe4user.ttf"))  # Old fonts may have names in Latin-1.
     settings = f"<dir>{tmp_path}</dir><dir>{Path(installed_font).parent}</dir><cachedir>{tmp_path}/cache</cachedir>"
     (tmp_path / "fonts.conf").write_text(f"<fontconfig>{settings}</fontconfig>")
     (tmp_path / "letter.rtf").write_text(r"{\rtf1{\fonttbl{\f0 Houseface;}}\f0 Words}")
