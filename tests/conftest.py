@@ -37,7 +37,8 @@ def start_cluster(tmp_path):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with Postgres() as server:
+    # Without fsync, databases are made and removed several times faster. That is unsafe only if the machine crashes.
+    with Postgres(["fsync=off"]) as server:
         yield server
 
 
