@@ -17,6 +17,7 @@ from .objects import Address, ObjectRecord
 
 _YOUNG_FILE_SECONDS = 1.5
 """For so long the store spares a file that was just put."""
+_POLL = 0.02
 
 
 class Deletion:
@@ -31,7 +32,11 @@ class Deletion:
     async def forget(self, job: JobRecord) -> None:
         """An earlier job that is not in memory is cancelled when it next has something to record."""
         root = self._core.root
-        await self.cancel([each.job for each in root.backlog.residents.values() if self._precedes(each.job, job)])
+        running = [each for each in root.backlog.residents.values() if self._precedes(each.job, job)]
+        await self.cancel([each.job for each in running])
+        # Until its tasks are back, a cancelled job may still record a result, and would keep its files again.
+        while any(root.backlog.residents.get(each.job.id) is each for each in running):
+            await asyncio.sleep(_POLL)
         await root.journal.flush()
         await self._cache.flush()
         files, earlier_jobs = await self._core.database.write(self._delete, job)
