@@ -65,7 +65,7 @@ class Admission:
         if not inputs and "probe" not in signature.leaves:
             raise Fault("no-input", f"'{flow}' was sent nothing to work on.", "Add a file, or content.")
         masks, secrets = mask_secrets(params, signature, self._key)
-        assets = self._sent_assets(inputs)
+        assets = self._sent_assets(inputs) if inputs else {}
         stored = StoredCommand(
             definition=self.catalogue.definition(flow, any(each.source for each in inputs), bool(options.deliver)),
             params=params,

@@ -221,7 +221,8 @@ class Jobs:
     async def _accept(self, admitted: list[Admitted]) -> list[JobRecord]:
         new = [each.job for each in admitted]
         secrets = {each.job.id: each.secrets for each in admitted if each.secrets}
-        files = await on_thread_if_large(len(new), lambda: {file for job in new for file in job.command.files})
+        commands = [job.command for job in new if job.command.documents]
+        files = await on_thread_if_large(len(commands), lambda: {file for each in commands for file in each.files})
         accept = partial(job_changes.accept, new=new, secrets=secrets)
         try:
             standing = await write_with_files(self._database, self._store, files, accept)

@@ -10,16 +10,16 @@ found, and that job fails alone.
 import asyncio
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..devices.duty import Duty, is_outage, report
-from ..model.document import Blob, Document
+from ..model.document import Blob
 from ..model.failure import INTERNAL_ERROR, Failure, Fault
 from ..model.job import StageSummary, public_id
 from ..model.messages import Checkpoint, Commit, Finish, Report, Step
@@ -58,7 +58,7 @@ class Resident:
     """It has been failed because its progress or its ending could not be written."""
 
 
-class _Entry(NamedTuple):
+class _Entry(Struct):
     """What one commit records of a job. More may be noted while it is written."""
 
     resident: Resident
@@ -66,10 +66,6 @@ class _Entry(NamedTuple):
     checkpoints: list[Checkpoint]
     commits: int
     finish: Finish | None
-
-    @property
-    def documents(self) -> Iterator[list[Document]]:
-        return (each.documents for each in (*self.checkpoints, self.finish) if each and each.documents)
 
 
 class Journal:
@@ -154,14 +150,19 @@ class Journal:
         entries = [_Entry(each, each.steps[:], each.checkpoints[:], each.commits, each.finish) for each in residents]
         for resident in residents:  # It may have been noted again since this flush began, and must not leave twice.
             self._unwritten.pop(resident, None)
-        size = sum(1 + sum(map(size_of, entry.documents)) for entry in entries)
+        messages = (each for entry in entries for each in (*entry.checkpoints, entry.finish))
+        size = len(entries) // 4 + sum(size_of(each.documents) for each in messages if each and each.documents)
         progress, files = await on_thread_if_large(size, partial(self._progress, entries))
         record = partial(job_changes.record, progress=progress)
         refused = await write_with_files(self._database, self._store, files, record)
-        for resident, steps, checkpoints, commits, _ in entries:
-            del resident.steps[: len(steps)], resident.checkpoints[: len(checkpoints)]
-            resident.commits -= commits
-        if committed := [entry.resident.job.id for entry in entries for _ in range(entry.commits)]:
+        committed: list[int] = []
+        for entry in entries:
+            resident = entry.resident
+            del resident.steps[: len(entry.steps)], resident.checkpoints[: len(entry.checkpoints)]
+            if entry.commits:
+                resident.commits -= entry.commits
+                committed += [resident.job.id] * entry.commits
+        if committed:
             self._on_committed(committed)
         for announcement in progress.announcements:
             self._callbacks.wake(announcement.name)
@@ -191,7 +192,7 @@ class Journal:
         if entry.steps or entry.checkpoints:
             row = HistoryRow(job.id, self._last_number, job.project, to_json(entry.steps), to_json(entry.checkpoints))
             progress.history.append(row)
-        if made := list(chain.from_iterable(entry.documents)):
+        if made := [document for each in (*entry.checkpoints, finish) if each for document in each.documents or ()]:
             progress.uses.append(file_uses.by_job(job, made))
 
     def _reduce(self, resident: Resident, error: Exception) -> bool:

@@ -60,7 +60,7 @@ def view(job: JobRecord, base: str = "") -> Job:
 
 def short_summary(job: JobRecord) -> Summary | None:
     """What a list of jobs shows in place of a large outcome. None if the outcome is small enough to show whole."""
-    if not (outcome := job.outcome) or size_of(outcome.documents) <= _LISTED:
+    if not ((outcome := job.outcome) and outcome.documents) or size_of(outcome.documents) <= _LISTED:
         return None
     whole = _summary(job, outcome)
     error = whole.error and replace(whole.error, documents=whole.error.documents[:_LISTED])
@@ -81,6 +81,8 @@ def result_file(job: str, name: str, document: Document, base: str = "") -> Resu
 
 
 def _summary(job: JobRecord, outcome: Outcome) -> Summary:
+    if not outcome.documents:
+        return Summary([], [], _error(outcome) if outcome.failure else None, 0, 0)
     key = public_id(job.id)
     files = [result_file(key, name, document) for name, document in results_of(job).items()]
     findings = [

@@ -206,23 +206,27 @@ class Node:
     def _admit(self, task: Task, now: float) -> None:
         if self.draining:
             self._actions.up.append(Finish(task.attempt))
-        else:
-            held = self.held[task.attempt] = Held(task)
-            self._contained(held, self._start, held, now)
-
-    def _start(self, held: Held, now: float) -> None:
-        if flow := self.flows.get(held.task.operation):
-            held.run = Run(held.task, flow, now)
-            self._advance(held, now)
-        else:
-            self.dispatcher.push(Subtask(held, None, replace(held.task), now))
+            return
+        held = self.held[task.attempt] = Held(task)
+        try:
+            if flow := self.flows.get(task.operation):
+                held.run = Run(task, flow, now)
+                self._advance(held, now)
+            else:
+                self.dispatcher.push(Subtask(held, None, replace(task), now))
+        except Exception as error:
+            self._fail_unexpectedly(held, error)
 
     def _contained(self, held: Held, work: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
+        """`_admit` and `_finish` do the same without this call, which would add a few percent to every task."""
         try:
             work(*arguments)
         except Exception as error:
-            self._actions.errors.append((held.task.job, error))
-            self.fail(held, INTERNAL_ERROR)
+            self._fail_unexpectedly(held, error)
+
+    def _fail_unexpectedly(self, held: Held, error: Exception) -> None:
+        self._actions.errors.append((held.task.job, error))
+        self.fail(held, INTERNAL_ERROR)
 
     def _advance(self, held: Held, now: float) -> None:
         run = held.run
@@ -291,7 +295,10 @@ class Node:
 
     def _finish(self, subtask: Subtask, finish: Finish, now: float) -> None:
         subtask.held.outstanding.pop(finish.attempt, None)
-        self._contained(subtask.held, self._settle, subtask, finish, now)
+        try:
+            self._settle(subtask, finish, now)
+        except Exception as error:
+            self._fail_unexpectedly(subtask.held, error)
 
     def _settle(self, subtask: Subtask, finish: Finish, now: float) -> None:
         if subtask.listener:

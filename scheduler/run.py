@@ -108,7 +108,8 @@ class Run:
         current, stage = self.current, self.current.stage
         rule = Evaluator(stage.when, self._params) if stage.when else None
         chosen: list[bool] = []  # For each document of the batch, whether the stage takes it.
-        yield from self._choose(rule, chosen)
+        if self._batch:
+            yield from self._choose(rule, chosen)
         if not (any(chosen) if self._batch else self._runs_without_documents(rule)):
             return
         self._merged |= _merges(stage)
@@ -119,16 +120,20 @@ class Run:
             return
         if without_files:
             documents = [replace(each, file=NO_FILE) if each.number in without_files else each for each in documents]
-        for part in shares.split(documents, stage.per, self._flow.copies_findings):
-            current.add_share(part, self._now)
-            yield None
+        if stage.per:
+            for part in shares.split(documents, stage.per, self._flow.copies_findings):
+                current.add_share(part, self._now)
+                yield None
+        else:
+            current.add_share(documents, self._now)
         # The input of a first stage is the task's own, which was committed before the task was sent.
         if current.unsent and stage.effects != "none" and self._position:
             yield input_checkpoint(self._position, self._batch)
         while current.done < current.total:
             yield current.unsent.popleft() if current.unsent else "waiting"
         results: list[Document] = []
-        for document in shares.join(current.results(), stage):
+        made = current.results()
+        for document in shares.join(made, stage) if made else ():
             results.append(document)
             yield None
         self._batch = results if all(chosen) else shares.weave(self._batch, chosen, results)

@@ -5,8 +5,9 @@ again, or cut into smaller shares, or given to the stage's fallback. A share tha
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from .recorded import Recorded
 
 BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
 """Seconds before each further attempt. The last is repeated."""
+_failure_of: Callable[[Document], Failure | None] = attrgetter("failure")
 
 
 @dataclass(slots=True, eq=False)
@@ -36,10 +38,8 @@ class Share:
     parts: "Sequence[Share]" = ()
     """The shares that took its place: smaller ones, or one for the fallback."""
 
-    def results(self) -> Iterator[Document]:
-        yield from self.result
-        for part in self.parts:
-            yield from part.results()
+    def results(self) -> Sequence[Document]:
+        return [document for part in self.parts for document in part.results()] if self.parts else self.result
 
 
 class StageRun:
@@ -67,8 +67,8 @@ class StageRun:
         self.shares.append(share := self._share(self.stage.run, documents, now))
         self.unsent += self._open([share])
 
-    def results(self) -> Iterator[Document]:
-        return (document for share in self.shares for document in share.results())
+    def results(self) -> list[Document]:
+        return [document for share in self.shares for document in share.results()]
 
     def task_for(self, share: Share) -> Task:
         task, params = self._task, self._params
@@ -81,7 +81,7 @@ class StageRun:
             operation=share.operation,
             documents=share.documents,
             params=params,
-            secrets={mask: secret for mask, secret in task.secrets.items() if mask in params.values()},
+            secrets=task.secrets and {mask: each for mask, each in task.secrets.items() if mask in params.values()},
             timeouts=self.stage.timeouts or task.timeouts,
             labels=self.stage.labels,
             checkpoints=list(self._nested.get(share.key, ())),
@@ -105,7 +105,7 @@ class StageRun:
         result = finish.documents or []
         if self.stage.keeps:
             result = shares.with_kept_facts(share.documents, result, self.stage)
-        failure = finish.failure or next((document.failure for document in result if document.failure), None)
+        failure = finish.failure or next(filter(None, map(_failure_of, result)), None)
         again = self._again(share, finish.failure, now) if failure else None
         checkpoints: list[Checkpoint] = []
         if again is not None:
@@ -129,7 +129,7 @@ class StageRun:
             done=self.done,
             total=self.total,
             failed=self.failed,
-            media_types=tuple(dict.fromkeys(each.media_type for each in result if "media_type" in each.facts)),
+            media_types=tuple({each.media_type: None for each in result if "media_type" in each.facts}),
             error=failure,
         )
         return Report(self._task.attempt, step, checkpoints)

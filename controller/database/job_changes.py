@@ -62,7 +62,8 @@ def accept(connection: Connection, new: Sequence[JobRecord], secrets: Mapping[in
     fresh = [job for job, earlier in zip(new, standing, strict=True) if job is earlier]
     bulk.insert(connection, tables.jobs, [_new_row(job) for job in fresh])
     bulk.insert(connection, tables.secrets, [_secrets_row(job, secrets[job.id]) for job in fresh if job.id in secrets])
-    file_uses.add(connection, ((file_uses.job_owner(job.id), job.project, job.command.files) for job in fresh))
+    with_files = (job for job in fresh if job.command.documents)
+    file_uses.add(connection, ((file_uses.job_owner(job.id), job.project, job.command.files) for job in with_files))
     return standing
 
 
@@ -93,8 +94,8 @@ def end(connection: Connection, ended: Sequence[JobRecord], announcements: Seque
     changed = connection.execute(_ending(connection.dialect.name), {"rows": to_json(rows)}).rowcount
     refused = _ended_otherwise(connection, ended) if changed < len(ended) else set[int]()
     for job in ended:
-        if job.id not in refused:
-            outcomes.write_pages(connection, job)
+        if job.outcome and job.outcome.summary and job.id not in refused:
+            outcomes.write_pages(connection, job.id, job.outcome.documents)
     bulk.insert(connection, tables.callbacks, [each for each in announcements if each.job not in refused])
     if with_secrets := [job.id for job in ended if job.command.masks]:
         connection.execute(tables.secrets.delete().where(tables.secrets.c.job.in_(with_secrets)))

@@ -21,10 +21,9 @@ def as_stored(outcome: Outcome | None) -> Outcome | None:
     return replace(outcome, documents=[]) if outcome and outcome.summary else outcome
 
 
-def write_pages(connection: Connection, job: JobRecord) -> None:
-    documents = job.outcome.documents if job.outcome and job.outcome.summary else []
+def write_pages(connection: Connection, job: int, documents: list[Document]) -> None:
     for page, start in enumerate(range(0, len(documents), _PAGE_SIZE)):
-        bulk.insert(connection, outcome_pages, [(job.id, page, bulk.to_json(documents[start : start + _PAGE_SIZE]))])
+        bulk.insert(connection, outcome_pages, [(job, page, bulk.to_json(documents[start : start + _PAGE_SIZE]))])
 
 
 def read_pages(connection: Connection, job: JobRecord) -> None:

@@ -49,7 +49,8 @@ async def jobs_response(
     call: Call, records: list[JobRecord], status: int, headers: Mapping[str, str] | None = None, namespace: str = ""
 ) -> Response:
     def render() -> Response:
-        jobs = (view(record, call.prefix) for record in records)
+        prefix = call.prefix
+        jobs = (view(record, prefix) for record in records)
         if call.accept.prefers_json:  # One at a time, since no other thread runs while a value is encoded.
             return json_response([msgspec.Raw(msgspec.json.encode(job)) for job in jobs], status, headers)
         return Response(results_xml(jobs, namespace), status, headers, "application/xml")
