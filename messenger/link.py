@@ -12,9 +12,6 @@ from ..proto.tree_pb2 import Batch
 
 Heard = TypeVar("Heard", bound=Message)
 
-_LARGE_BATCH, _PAUSE = 1 << 20, 0.005
-"""Decoding and handling a batch of more bytes each take long, so other work gets these seconds before each."""
-
 _encode = msgspec.msgpack.Encoder().encode
 _UNENCODABLE = (TypeError, ValueError, OverflowError)
 
@@ -65,13 +62,8 @@ class Link(Generic[Heard]):
                 batch = await self._stream.read()
             if not isinstance(batch, Batch):
                 return
-            if len(encoded := batch.messages) > _LARGE_BATCH:
-                await asyncio.sleep(_PAUSE)
-                messages = self._decoder.decode(encoded)
-                await asyncio.sleep(_PAUSE)
-                hear(messages)
-            elif encoded:
-                hear(self._decoder.decode(encoded))
+            if messages := batch.messages:
+                hear(self._decoder.decode(messages))
 
     async def _write(self, hear: Callable[[list[Heard]], None]) -> None:
         loop = asyncio.get_running_loop()
