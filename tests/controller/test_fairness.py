@@ -39,7 +39,8 @@ def projects_in_order_of_ending(cluster, prepare):
     cluster.http.post("/v1/tree/floor/room/probe/resume").raise_for_status()
     ended = [cluster.settled(job) for job in jobs]
     assert {job["state"] for job in ended} == {"succeeded"}
-    return [job["project"] for job in sorted(ended, key=lambda job: job["ended"])]
+    # Jobs that share a commit have the same `ended`, so the time of each one's task is compared instead.
+    return [job["project"] for job in sorted(ended, key=lambda job: cluster.history(job)[-1]["ended"])]
 
 
 def test_a_jobs_priority_does_not_put_it_ahead_of_another_project(cluster):
