@@ -63,7 +63,8 @@ FUNCTION = Function(
             f"{__name__}.unpack:unpack",
             InspectParams,
             gives=PDF_FACTS
-            | {"container": "", "container_type": "", "container_depth": 0, "error": "", "error_message": ""},
+            | {"container": "", "container_type": "", "container_depth": 0, "in_mail": False}
+            | {"error": "", "error_message": ""},
         ),
     ),
     survey=lambda settings: survey("pymupdf", "chardet"),

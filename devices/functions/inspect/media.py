@@ -22,6 +22,7 @@ from .raster import RASTER_TYPES
 from .text import guess, without_filler
 
 MAIL, MAILBOX, OUTLOOK = "message/rfc822", "application/mbox", "application/vnd.ms-outlook"
+MAILS = (MAIL, MAILBOX, OUTLOOK)
 ZIP, TAR, XPS, EPUB = "application/zip", "application/x-tar", "application/oxps", "application/epub+zip"
 RAR, SEVEN_ZIP = "application/x-rar", "application/x-7z-compressed"
 COMPRESSED = {"application/gzip": "gzip", "application/x-bzip2": "bz2", "application/x-xz": "lzma"}
@@ -60,7 +61,7 @@ magic.magic_setflags(_binary.cookie, _binary.flags | magic.MAGIC_NO_CHECK_ASCII)
 
 
 def route_of(media_type: str) -> str:
-    if media_type in (MAIL, MAILBOX, OUTLOOK, ZIP, TAR, RAR, SEVEN_ZIP, *COMPRESSED):
+    if media_type in (*MAILS, ZIP, TAR, RAR, SEVEN_ZIP, *COMPRESSED):
         return "unpack"
     return "office" if media_type in FILTERS else "compose"
 

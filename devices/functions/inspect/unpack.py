@@ -17,7 +17,7 @@ from ....model.function import Work
 from ....model.naming import shortened
 from . import PDF, InspectParams
 from .facts import inspect_file, inspect_pdf
-from .media import COMPRESSED, MAIL, MAILBOX, OUTLOOK, RAR, SEVEN_ZIP, TAR, ZIP, route_of
+from .media import COMPRESSED, MAIL, MAILBOX, MAILS, OUTLOOK, RAR, SEVEN_ZIP, TAR, ZIP, route_of
 from .part import Part, Reader
 
 _READERS = dict.fromkeys(COMPRESSED, "archives:compressed_parts") | {
@@ -77,6 +77,8 @@ class _Unpacker:
             raise Fault("empty-file", f"'{container.name}' holds no files.", "Send the file again.")
         if len(unreadable) == len(leaves):
             raise unreadable[0]
+        if container.media_type in MAILS:
+            leaves = [leaf.with_facts(in_mail=True) for leaf in leaves]
         return [leaves[0].with_findings(*findings), *leaves[1:]]
 
     def _document(self, part: Part, origin: tuple[str, ...], file: Blob) -> Document:
