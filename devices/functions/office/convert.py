@@ -18,6 +18,7 @@ from .fonts import substitutions
 from .libreoffice import Unreadable, running
 from .loaded import Loaded, export_filter_of, read_loaded
 from .odf import decrypted
+from .repair import repaired
 from .source import read_source
 
 _FAITHFUL = {
@@ -34,6 +35,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     if params.password and document.media_type.startswith(ODF):
         path = decrypted(path, document.name, params.password, work)
     source = read_source(path, document, work.limits)
+    path, repair_findings = repaired(path, document, work)
     named = _file_name(document)
 
     def export(password: str) -> Loaded:
@@ -53,6 +55,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
             *check_text(expected, shown, document.name, tolerance=RESTYLED),
             *substitutions(source.fonts, pdf, document.name),
             *source.findings,
+            *repair_findings,
             *_check_sheets(loaded, shown, document.name),
             *_check_slides(loaded, len(pdf), document.name),
         ]

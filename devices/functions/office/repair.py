@@ -1,0 +1,23 @@
+"""Changes a copy of an office file before LibreOffice loads it, so that the PDF shows what the author saved."""
+
+from pathlib import Path
+
+from ....model.document import Document, Finding
+from ....model.function import Work
+from .package import Package, opened_package
+
+
+def repaired(path: Path, document: Document, work: Work) -> tuple[Path, list[Finding]]:
+    """Gives the file that LibreOffice is to load, and the findings of the repairs."""
+    findings: list[Finding] = []
+    with opened_package(path, document, work.limits) as package:
+        if package:
+            _remove_signatures(package)
+            path = package.saved(work.scratch)
+    return path, findings
+
+
+def _remove_signatures(package: Package) -> None:
+    """LibreOffice verifies a signature as it loads the file, and crashes where its certificate store is incomplete."""
+    for name in package.names(r"_xmlsignatures/.*|META-INF/\w*signatures\.xml"):
+        package.remove(name)
