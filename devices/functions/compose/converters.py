@@ -25,6 +25,7 @@ _CONVERTERS = dict.fromkeys(RASTER_TYPES, "image") | {
     "image/svg+xml": "svg",
     "text/plain": "text",
     "text/xml": "text",
+    "text/markdown": "text",
     "text/csv": "table",
     EPUB: "book",
     XPS: "book",
