@@ -10,7 +10,7 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect import PDF
 from ..inspect.fidelity import check_glyphs, check_text, text_of
-from ..inspect.media import EPUB, XPS, describe
+from ..inspect.media import E_INVOICE, EPUB, XPS, describe
 from ..inspect.pdf import converted, open_pdf
 from ..inspect.raster import RASTER_TYPES
 from . import ComposeParams
@@ -27,6 +27,7 @@ _CONVERTERS = dict.fromkeys(RASTER_TYPES, "image") | {
     "text/xml": "text",
     "text/markdown": "text",
     "text/csv": "table",
+    E_INVOICE: "text",
     EPUB: "book",
     XPS: "book",
 }

@@ -25,6 +25,7 @@ MAIL, MAILBOX, OUTLOOK = "message/rfc822", "application/mbox", "application/vnd.
 MAILS = (MAIL, MAILBOX, OUTLOOK)
 ZIP, TAR, XPS, EPUB = "application/zip", "application/x-tar", "application/oxps", "application/epub+zip"
 RAR, SEVEN_ZIP = "application/x-rar", "application/x-7z-compressed"
+E_INVOICE = "application/vnd.oakgall.e-invoice+xml"
 COMPRESSED = {"application/gzip": "gzip", "application/x-bzip2": "bz2", "application/x-xz": "lzma"}
 """With the module of the standard library that opens each."""
 
@@ -51,6 +52,10 @@ _XML_ROOTS = {
     r"html\b": "text/html",
     r"office:document\b": "application/vnd.oasis.opendocument.flat-xml",
     r"(w:wordDocument|pkg:package|(ss:)?Workbook(?=[^>]*office:spreadsheet))\b": "application/vnd.ms-office.flat-xml",
+    r"([\w.-]+:)?(Invoice|CreditNote)\s[^>]*:ubl:schema:xsd:(Invoice|CreditNote)-2": E_INVOICE,
+    r"([\w.-]+:)?CrossIndustry(Invoice|Document)\s": E_INVOICE,
+    # The envelope in which the Peppol network delivers an invoice.
+    r"([\w.-]+:)?StandardBusinessDocument\s(?s:.*):ubl:schema:xsd:(Invoice|CreditNote)-2": E_INVOICE,
 }
 _PRINTED_HEADERS = {"from", "to", "cc", "bcc", "subject", "date"}
 _TRANSPORT_HEADERS = {"message-id", "mime-version", "received", "return-path", "content-type"}
