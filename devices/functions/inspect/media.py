@@ -25,6 +25,7 @@ MAIL, MAILBOX, OUTLOOK = "message/rfc822", "application/mbox", "application/vnd.
 MAILS = (MAIL, MAILBOX, OUTLOOK)
 ZIP, TAR, XPS, EPUB = "application/zip", "application/x-tar", "application/oxps", "application/epub+zip"
 RAR, SEVEN_ZIP = "application/x-rar", "application/x-7z-compressed"
+MARKDOWN = "text/markdown"
 E_INVOICE = "application/vnd.oakgall.e-invoice+xml"
 COMPRESSED = {"application/gzip": "gzip", "application/x-bzip2": "bz2", "application/x-xz": "lzma"}
 """With the module of the standard library that opens each."""
@@ -138,6 +139,9 @@ def _is_mail(head: bytes, name: str) -> bool:
 
 
 def _text_type(text: str, name: str) -> str:
+    # Any plain text is valid Markdown, and Markdown may start with HTML, so only the name can tell.
+    if name.lower().endswith((".md", ".markdown", ".mdown", ".mkd")):
+        return MARKDOWN
     prolog = r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>)\s*)*+<"
     if start := re.match(prolog, text, re.DOTALL | re.IGNORECASE):
         for root, media_type in _XML_ROOTS.items():

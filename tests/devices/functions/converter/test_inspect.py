@@ -40,6 +40,20 @@ def test_text_that_starts_like_another_format_is_text(workbench, text):
     assert inspected(workbench, "note", text.encode()).media_type == "text/plain"
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "media_type"),
+    [
+        ("README.MD", b"# Title\n\n- one", "text/markdown"),
+        ("logo.markdown", b'<p align="center">Logo</p>\n\n# Title', "text/markdown"),
+        ("notes.txt", b"# Title\n\n- one", "text/plain"),
+        ("misnamed.md", samples.pdf("a"), "application/pdf"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_only_its_name_makes_a_text_markdown(workbench, name, content, media_type):
+    assert inspected(workbench, name, content).media_type == media_type
+
+
 def test_the_facts_of_a_pdf(workbench):
     facts = inspected(workbench, "a", samples.pdf("one", "", "three")).facts
     assert (facts["page_count"], facts["pages_without_text"], facts["signed"]) == (3, 1, False)
