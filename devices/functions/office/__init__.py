@@ -34,6 +34,15 @@ FILTERS = {
 }
 """LibreOffice's import filter for each media type. Where a type has several, LibreOffice chooses."""
 
+_COMPONENTS = {
+    "writer": "libswlo.so",
+    "calc": "libsclo.so",
+    "impress": "libsdlo.so",
+    "draw": "libsdlo.so",
+    "math": "libsmlo.so",
+}
+"""Each with its library. All are needed, since any document can hold a table, a drawing or an equation of another."""
+
 
 class OfficeParams(Params, frozen=True):
     password: Password = ""
@@ -52,10 +61,17 @@ def uno_folder(program: Path) -> Path | None:
 
 def _survey(settings: Mapping[str, Any]) -> Survey:
     program = program_folder(settings)
+    lacking = [f"libreoffice-{name}" for name in _COMPONENTS if not program or not _has_component(program, name)]
     if not program or not uno_folder(program):
-        packages = "libreoffice-writer libreoffice-calc libreoffice-impress python3-uno"
-        return Survey("", missing=f"Install LibreOffice: apt-get install {packages}")
+        lacking.append("python3-uno")
+    if not program or lacking:
+        problem = "LibreOffice is incomplete" if program else "Install LibreOffice"
+        return Survey("", missing=f"{problem}: apt-get install {' '.join(lacking)}")
     return Survey(f"libreoffice-{_version(program)}")
+
+
+def _has_component(program: Path, name: str) -> bool:
+    return (program / _COMPONENTS[name]).exists() and (program.parent / f"share/registry/{name}.xcd").exists()
 
 
 def _version(program: Path) -> str:

@@ -13,11 +13,11 @@ from ....model.function import Work
 from ..inspect.faults import damaged, locked
 from ..inspect.fidelity import RESTYLED, check_glyphs, check_text, text_of
 from ..inspect.pdf import converted, open_pdf
-from . import FILTERS, ODF, OFFICE_ENCRYPTED, OfficeParams
+from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
+from .encryption import decrypted
 from .fonts import substitutions
 from .libreoffice import Unreadable, running
 from .loaded import Loaded, export_filter_of, read_loaded
-from .odf import decrypted
 from .repair import repaired
 from .source import read_source
 
@@ -31,9 +31,8 @@ _FAITHFUL = {
 
 
 def convert(document: Document, params: OfficeParams, work: Work) -> Document:
-    path, target = work.path(document.file), work.scratch / "converted.pdf"
-    if params.password and document.media_type.startswith(ODF):
-        path = decrypted(path, document.name, params.password, work)
+    path, media_type = decrypted(document, params.password, work)
+    document, target = document.with_facts(media_type=media_type), work.scratch / "converted.pdf"
     source = read_source(path, document, work.limits)
     path, repair_findings = repaired(path, document, work)
     named = _file_name(document)

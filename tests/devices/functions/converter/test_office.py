@@ -14,8 +14,10 @@ import pytest
 from Cryptodome.Cipher import AES
 from Cryptodome.Util.Padding import pad
 from fontTools.ttLib import TTFont
+from msoffcrypto.format.ooxml import OOXMLFile
 
 from oakgall.devices.functions import installed
+from oakgall.devices.functions.office import program_folder
 from oakgall.devices.functions.office.confinement import can_limit_reading, confined
 from oakgall.devices.functions.office.libreoffice import running
 from oakgall.model.failure import Fault
@@ -109,6 +111,32 @@ def test_an_encrypted_file_needs_its_password(workbench, tmp_path, make):
     assert converted(workbench, "a", content).failure.code == "password-required"
     assert converted(workbench, "a", content, password="no").failure.code == "wrong-password"
     assert "Größe" in text_of(workbench, converted(workbench, "a", content, password="key"))
+
+
+@pytest.mark.parametrize("password", ["", "that of another file"])
+def test_a_workbook_that_excel_opens_without_asking_needs_no_password(workbench, tmp_path, password):
+    plain = io.BytesIO(saved_as(tmp_path, SHEET, "Calc MS Excel 2007 XML"))
+    OOXMLFile(plain).encrypt("VelvetSweatshop", protected := io.BytesIO())
+    assert "Größe" in text_of(workbench, converted(workbench, "a", protected.getvalue(), password=password))
+
+
+@pytest.mark.parametrize("password", ["", "key"])
+def test_a_signed_file_converts_also_when_it_is_encrypted(workbench, tmp_path, password):
+    with zipfile.ZipFile(io.BytesIO(saved_as(tmp_path, TEXT, "MS Word 2007 XML"))) as package:
+        members = {name: package.read(name) for name in package.namelist()}
+    kind, end = "http://schemas.openxmlformats.org/package/2006/relationships", b"</Relationships>"
+    link = '<Relationship Id="s" Type="{}/digital-signature/{}" Target="{}"/></Relationships>'.format
+    members["_rels/.rels"] = members["_rels/.rels"].replace(end, link(kind, "origin", "_xmlsignatures/o.sigs").encode())
+    members["_xmlsignatures/o.sigs"] = b""
+    listing = f'<Relationships xmlns="{kind}">{link(kind, "signature", "sig1.xml")}'
+    members["_xmlsignatures/_rels/o.sigs.rels"] = listing
+    members["_xmlsignatures/sig1.xml"] = '<Signature xmlns="http://www.w3.org/2000/09/xmldsig#"/>'
+    content = samples.zip_of(members)
+    if password:
+        OOXMLFile(io.BytesIO(content)).encrypt(password, encrypted := io.BytesIO())
+        content = encrypted.getvalue()
+    result = converted(workbench, "a", content, password=password)
+    assert "Größe" in text_of(workbench, result) and "signature-removed" in codes(result)
 
 
 def test_links_are_not_followed(workbench, tmp_path, web_server):
@@ -258,6 +286,19 @@ def test_the_survey_has_the_version_that_libreoffice_itself_states():
 
 def test_without_libreoffice_the_survey_says_what_to_install():
     assert "apt-get install libreoffice" in installed()["office"].survey({"soffice": "absent"}).missing
+
+
+def test_the_survey_names_a_component_that_is_missing(tmp_path):
+    real = program_folder({})
+    (program := tmp_path / "program").mkdir()
+    (tmp_path / "share").symlink_to(real.parent / "share")
+    for library in real.glob("libs*lo.so"):
+        (program / library.name).symlink_to(library)
+    (program / "soffice").touch(0o755)
+    survey = partial(installed()["office"].survey, {"soffice": str(program / "soffice")})
+    assert survey().missing == ""
+    (program / "libsmlo.so").unlink()
+    assert survey().missing == "LibreOffice is incomplete: apt-get install libreoffice-math"
 
 
 def test_a_result_says_whether_it_shows_its_name(workbench):
