@@ -1,6 +1,7 @@
 """What went wrong, sorted by whose fault it is, because that decides what happens next."""
 
 import errno
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Literal, Self, TypeGuard
@@ -17,6 +18,8 @@ _LONGEST_MESSAGE = 4000
 _LONGEST_TYPO = 100
 _MOST_COMPARED = 1000
 _MOST_LISTED = 100
+_FOLDERS = re.compile(r"(?:file://|(?<![\w/:.<-]))/(?:[^\s/'\"]+/)+")
+_STORED_FILE = re.compile(r"(?<![\w/])(?:/[^/'\":\n]{0,254}[^\s/'\":]){1,30}/[0-9a-f]{64}\b")
 
 
 class Failure(Struct, frozen=True):
@@ -30,7 +33,8 @@ class Fault(Exception):
     """Raised to report a `Failure`."""
 
     def __init__(self, code: str, message: str, remedy: str = "", blame: Blame = "input") -> None:
-        message, remedy = _abridged(message), _abridged(remedy)
+        # A message may quote what a caller sent, which can have any length.
+        message, remedy = abridged(message, _LONGEST_MESSAGE), abridged(remedy, _LONGEST_MESSAGE)
         super().__init__(f"{message} {remedy}".strip())
         self.failure = Failure(code, message, remedy, blame)
 
@@ -74,7 +78,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names[:_MOST_LISTED])}{more}." if names else "There are none to choose from."
 
 
-def _abridged(text: str) -> str:
-    """A message may quote what a caller sent, which can have any length."""
-    half = _LONGEST_MESSAGE // 2
-    return text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]}…{text[1 - half :]}"
+def abridged(text: str, longest: int) -> str:
+    """Keeps the start and the end of a text that is too long."""
+    half = longest // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
+
+
+def without_paths(error: object) -> str:
+    """A library's error text, fit to show to a caller, who must not learn where the server keeps its files."""
+    return _FOLDERS.sub("", _STORED_FILE.sub("the file", str(error)))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from .document import Document
-from .failure import Fault
+from .failure import Fault, abridged
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _KNOWN = ("name", "ext", "n", "id", "cmd_id")
@@ -46,8 +46,7 @@ def name_results(documents: Sequence[Document], pattern: str, job: str, cmd_id: 
 
 def shortened(name: str) -> str:
     """A name of bounded length, with its start and its extension. Every page and result of a document repeats it."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+    return abridged(name, _LONGEST_NAME)
 
 
 def natural_order(name: str) -> list[list[str | int]]:

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from ...model.assets import Assets, read_manifest
 from ...model.document import Blob, Document, Finding, Value
-from ...model.failure import Failure, Fault, disk_failure, is_host_error
+from ...model.failure import Failure, Fault, disk_failure, is_host_error, without_paths
 from ...model.flow import HOOK
 from ...model.function import Operation
 from ...model.limits import Limits
@@ -147,4 +147,5 @@ def _explain(error: Exception) -> Failure:
     if is_host_error(error):
         return disk_failure(error)
     traceback.print_exception(error)
-    return Failure("engine-error", f"{type(error).__name__}: {error}", "The device's log has the details.", "system")
+    message = f"{type(error).__name__}: {without_paths(error)}"
+    return Failure("engine-error", message, "The device's log has the details.", "system")

@@ -13,6 +13,8 @@ def append(document, params, work):
     return document.derive(document.name, work.keep(text), long=len(text) > 3)
 
 def broken(document, params, work):
+    if document.name == "path":
+        raise ValueError(f"{work.path(document.file)} is not {work.scratch / 'expected.txt'}")
     return document.with_facts(score=float("nan")) if document.name == "nan" else 1 / 0
 """
 PLUG_IN = """
@@ -70,6 +72,10 @@ def test_a_function_is_a_stage_whose_facts_rules_can_test(own):
 def test_hooks_cost_no_task(own):
     job = own.run("hooked", ("a", b"a"))
     assert (own.download(job["files"][0]), len(own.history(job))) == (b"A++", 1)
+
+
+def test_an_exception_does_not_show_where_the_server_keeps_files(own):
+    assert own.run("broken", ("path", b"a"))["error"]["message"] == "ValueError: the file is not expected.txt"
 
 
 def test_a_step_s_exception_is_the_job_s_error(own):

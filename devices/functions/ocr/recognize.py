@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from pymupdf import mupdf
 
 from ....model.document import Document, Finding
-from ....model.failure import Fault
+from ....model.failure import Fault, without_paths
 from ....model.function import Work
 from . import RecognizeParams, digital, tessdata
 from .assess import assess
@@ -47,7 +47,7 @@ def recognize(document: Document, params: RecognizeParams, work: Work) -> Docume
             result = _recognize_page(pdf[number - 1], where, params, work)
         except (mupdf.FzErrorBase, RuntimeError, ValueError) as error:
             traceback.print_exc()  # MuPDF raises these for a damaged page, but so may a bug of ours.
-            raise Fault("page-failed", f"{where} could not be read: {error}", _SCAN_AGAIN) from error
+            raise Fault("page-failed", f"{where} could not be read: {without_paths(error)}", _SCAN_AGAIN) from error
         finally:
             pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep hundreds of decoded pages.
         if result:
