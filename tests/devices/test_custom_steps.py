@@ -75,7 +75,8 @@ def test_hooks_cost_no_task(own):
 
 
 def test_an_exception_does_not_show_where_the_server_keeps_files(own):
-    assert own.run("broken", ("path", b"a"))["error"]["message"] == "ValueError: the file is not expected.txt"
+    message = "'path': ValueError: the file is not expected.txt"
+    assert own.run("broken", ("path", b"a"))["error"]["message"] == message
 
 
 def test_a_step_s_exception_is_the_job_s_error(own):
