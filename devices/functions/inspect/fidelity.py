@@ -1,13 +1,16 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Checks that the text that went into a converter came out of it.
 
-Letters and digits are counted, not words, because layout hyphenates, wraps and reorders.
+Layout reorders text, so the check compares counts and ignores order. It counts twice. Counting letters notices the
+loss of a single one, but only if the pages add no text of their own, such as a header that repeats. Counting words
+notices a loss in spite of such additions, but it has to recognise the words that layout has split or joined.
 """
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import pymupdf
 
@@ -17,6 +20,19 @@ from ....model.failure import Fault
 RESTYLED = 0.02
 """The tolerance for formats whose styles and fields may replace a few letters."""
 
+_MOST_TOLERATED = 2
+"""However long a text is, a tolerance excuses no more than this many letters, so that it cannot hide a sentence."""
+_MOST_SEARCHES = 300
+"""So many different words are searched for within other words. The limit keeps the cost linear."""
+_LONGEST_WORD = 64
+
+_WORD = re.compile(r"[a-z\u00f8-\u02af\u03b1-\u03c9\u0430-\u045f]+|[0-9]+|[^\W_]")
+"""A Latin, Greek or Cyrillic word, a number, or one letter of another script.
+
+Other scripts may be written without spaces, and a PDF may hold their letters in another order than they are typed.
+"""
+_IGNORED = re.compile("[\u0300-\u036f\u00ad\u0640\u1780-\u17ff]")
+"""Accents, and what a PDF's text often lacks although it is drawn: soft hyphens, Arabic tatweels and Khmer letters."""
 _NO_GLYPH = 0
 _UNUSUAL = re.compile("[^\0-\u017f\u2010-\u2027€]")
 """Characters that some font may lack."""
@@ -27,18 +43,24 @@ def text_of(pages: Iterable[pymupdf.Page]) -> str:
 
 
 def check_text(expected: str, shown: str, name: str, tolerance: float = 0) -> Iterator[Finding]:
-    """Fails if all the text is gone. Reports a smaller loss, past `tolerance`, which may be the author's doing."""
-    expected, shown = _folded(expected), _folded(shown)
-    total = _letters(Counter(expected))
-    lost = _letters(Counter(expected) - Counter(shown))
-    if lost <= total * tolerance:
+    """Fails if the pages have no text at all, and reports any smaller loss that `tolerance` does not excuse.
+
+    `expected` should have a line for each paragraph or cell, so that the finding can quote the one that is missing.
+    """
+    if not shown.strip() and any(map(str.isalnum, expected)):
+        remedy = "Save it as PDF in the program that made it."
+        raise Fault("text-lost", f"The text of '{name}' is not on its pages, which have no text at all.", remedy)
+    wanted, found = _Words(expected), _Words(shown)
+    absent, extra = wanted.counts - found.counts, found.counts - wanted.counts
+    if not absent:
         return
-    message = f"{lost:,} of the {total:,} letters and digits in '{name}' are not on its pages"
-    if not shown.strip():
-        raise Fault("text-lost", f"{message}.", "Save it as PDF in the program that made it.")
-    words = set(re.findall(r"\w+", shown))
-    example = next((f", such as '{word[:40]}'" for word in re.findall(r"\w{3,}", expected) if word not in words), "")
-    yield Finding("text-missing", f"{message}{example}: they are hidden, cut off or outside the printed area.")
+    lost_words = _not_joined(_not_broken(absent, extra, found), wanted, found)
+    lost = max(_length(lost_words), (_letters(absent) - _letters(extra)).total())
+    total = len(wanted.letters)
+    if lost > min(total * tolerance, _MOST_TOLERATED):
+        example = _example(expected, lost_words or absent, wanted.counts)
+        message = f"{lost:,} of the {total:,} letters and digits in '{name}' are not on its pages, such as '{example}'"
+        yield Finding("text-missing", f"{message}: they are hidden, cut off or outside the printed area.")
 
 
 def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Finding]:
@@ -54,9 +76,60 @@ def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Fi
             return
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKD", text).casefold()
+def _words(text: str) -> list[str]:
+    """Without the differences that styles and fonts make: case, accents, ligatures and presentation forms."""
+    folded = unicodedata.normalize("NFKD", text).upper().casefold()
+    return _WORD.findall(_IGNORED.sub("", folded))
 
 
-def _letters(characters: Counter[str]) -> int:
-    return sum(count for character, count in characters.items() if character.isalnum())
+class _Words:
+    def __init__(self, text: str) -> None:
+        words = _words(text)
+        self.counts = Counter(words)
+        self.letters = "".join(words)
+
+
+def _not_broken(absent: Counter[str], extra: Counter[str], found: _Words) -> Counter[str]:
+    """Leaves out the words that are on the pages in two pieces, between which a footer and a header may stand."""
+
+    def times_broken(word: str) -> int:
+        if word.isdigit():  # Page numbers would spell any number.
+            return 0
+        pieces = ((word[:at], word[at:]) for at in range(1, min(len(word), _LONGEST_WORD)))
+        counts = found.counts
+        return sum(min(counts[head], counts[tail]) for head, tail in pieces if head in extra or tail in extra)
+
+    return +Counter({word: count - times_broken(word) for word, count in absent.items()})
+
+
+def _not_joined(absent: Counter[str], wanted: _Words, found: _Words) -> Counter[str]:
+    """Leaves out the words that are on the pages once all spaces are ignored."""
+
+    def shortfall(word: str) -> int:
+        return wanted.letters.count(word[:_LONGEST_WORD]) - found.letters.count(word[:_LONGEST_WORD])
+
+    return +Counter({word: min(count, shortfall(word)) for word, count in islice(absent.items(), _MOST_SEARCHES)})
+
+
+def _example(expected: str, lost: Counter[str], wanted: Counter[str]) -> str:
+    """The passage that is most likely lost. A word that also occurs elsewhere says little about where the loss is."""
+
+    def weight(text: str) -> float:
+        return sum(len(word) * lost[word] / wanted[word] for word in _words(text) if word in lost)
+
+    passage = max(expected.splitlines(), key=weight).split()
+    weights = [weight(word) for word in passage]
+    start = end = weights.index(max(weights))
+    while start > 0 and weights[start - 1]:
+        start -= 1
+    while end < len(passage) and weights[end]:
+        end += 1
+    return " ".join(passage[start:end])[:60]
+
+
+def _length(words: Counter[str]) -> int:
+    return sum(len(word) * count for word, count in words.items())
+
+
+def _letters(words: Counter[str]) -> Counter[str]:
+    return Counter("".join(words.elements()))

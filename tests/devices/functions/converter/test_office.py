@@ -231,7 +231,7 @@ def test_a_substituted_font_is_a_finding(workbench, tmp_path):
 
 def test_text_and_slides_that_are_not_printed_are_findings(workbench):
     (finding,) = converted(workbench, "a", docx("Shown", hidden="Concealed")).findings
-    assert finding.code == "text-missing" and "concealed" in finding.message
+    assert finding.code == "text-missing" and "Concealed" in finding.message
     hidden = """<office:automatic-styles><style:style style:name="h" style:family="drawing-page">
         <style:drawing-page-properties presentation:visibility="hidden"/></style:style></office:automatic-styles>"""
     slides = SLIDE + SLIDE.replace("<draw:page>", '<draw:page draw:style-name="h">')
@@ -255,7 +255,7 @@ def test_text_outside_the_printed_area_of_an_old_format_is_a_finding(workbench, 
     content = content.replace(b"</table:table>", row + b"</table:table>")
     content = content.replace(b"</draw:page>", box + b"</draw:frame></draw:page>")
     findings = converted(workbench, "a", saved_as(tmp_path, content, export_filter)).findings
-    assert ["outside" in finding.message for finding in findings if finding.code == "text-missing"] == [True]
+    assert ["Outside" in finding.message for finding in findings if finding.code == "text-missing"] == [True]
 
 
 def test_damaged_files_are_refused(workbench, tmp_path):

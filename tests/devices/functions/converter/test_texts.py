@@ -155,7 +155,7 @@ def test_e_books_and_xps(workbench, make):
 def test_the_check_notices_lost_text():
     assert not list(check_text("FIRST pa-ge", "First page", "a"))
     (finding,) = check_text("First page, second page", "First page", "a")
-    assert "'second'" in finding.message
+    assert "second page'" in finding.message
     with pytest.raises(Fault, match="not on its pages"):
         list(check_text("First page", "", "a"))
 
