@@ -9,7 +9,7 @@ from . import page
 
 NAMES = [
     *("ocr", "typeset", "convert", "scheduler"),  # Beside peers.
-    *("doors", "cluster", "renditions", "queue_table", "console"),
+    *("sweep", "doors", "cluster", "renditions", "queue_table", "console"),
     *("ocr_scale", "typeset_growth", "convert_memory", "scaling", "stalls"),
     *("simulation", "chaos", "chaos_delivery", "namespaces"),  # Under faults.
 ]
