@@ -35,7 +35,7 @@ Pages = Annotated[
 ]
 Embedded = Annotated[
     Literal["keep", "convert"],
-    Meta(description="Files embedded in a PDF always stay attached; 'convert' also adds them as pages."),
+    Meta(description="'convert' adds the files embedded in a PDF or an office file as pages. A PDF's stay attached."),
 ]
 
 

@@ -15,6 +15,7 @@ from ....model.document import Blob, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.naming import shortened
+from ..office import FILTERS
 from . import PDF, InspectParams
 from .facts import inspect_file, inspect_pdf
 from .media import COMPRESSED, MAIL, MAILBOX, MAILS, OUTLOOK, RAR, SEVEN_ZIP, TAR, ZIP, route_of
@@ -29,6 +30,7 @@ _READERS = dict.fromkeys(COMPRESSED, "archives:compressed_parts") | {
     MAILBOX: "mail:mailbox_parts",
     OUTLOOK: "outlook:parts",
     PDF: "embedded:parts",
+    **dict.fromkeys(FILTERS, "office_files:parts"),
 }
 """By name, so that an engine loads only the libraries that it needs."""
 
@@ -89,6 +91,8 @@ class _Unpacker:
     def _examine(self, document: Document, own_type: str, depth: int) -> list[Document]:
         if own_type == PDF:
             return [inspect_pdf(document, self._params, self._work, unpacked=True)]
+        if own_type in FILTERS:
+            return [document.with_facts(media_type=own_type, route="office", unpacked=True)]
         if own_type:
             return [document.with_facts(media_type=own_type, route=route_of(own_type))]
         try:

@@ -12,10 +12,11 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect.faults import damaged, locked
 from ..inspect.fidelity import RESTYLED, check_glyphs, check_text, text_of
+from ..inspect.office_files import check_files
 from ..inspect.pdf import converted, open_pdf
 from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
 from .encryption import decrypted
-from .fonts import substitutions
+from .fonts import FontUse, recording_font_use, substitutions, uses_colour_font
 from .libreoffice import Unreadable, running
 from .loaded import Loaded, export_filter_of, read_loaded
 from .repair import repaired
@@ -37,23 +38,31 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     path, repair_findings = repaired(path, document, work)
     named = _file_name(document)
 
+    fonts: FontUse = {}
+
     def export(password: str) -> Loaded:
         office = running(work.settings)
         with office.opened(path, FILTERS[document.media_type], password, named.name) as model:
             export_filter = export_filter_of(model)
             # One page past the limit is enough to refuse a sheet that would print a million.
-            office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
+            with recording_font_use(office.toolkit, fonts):
+                office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
             return read_loaded(model, export_filter, with_text=not source.text.strip())
 
     loaded = _with_password_if_needed(export, document, params.password)
+    if uses_colour_font(fonts):
+        from .emoji import draw_emoji  # Its libraries would slow down the start of every engine.
+
+        repair_findings += draw_emoji(target, document.name)
     expected = source.text.strip() or loaded.text
     with open_pdf(target, document.name, work.limits) as pdf:
         shown = text_of(pdf.pages())
         findings = [
             *check_glyphs(expected, pdf, document.name),
             *check_text(expected, shown, document.name, tolerance=RESTYLED),
-            *substitutions(source.fonts, pdf, document.name),
+            *substitutions(fonts, pdf, document.name),
             *source.findings,
+            *check_files(path, document, work.limits),
             *repair_findings,
             *_check_sheets(loaded, shown, document.name),
             *_check_slides(loaded, len(pdf), document.name),

@@ -1,42 +1,80 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Reports the fonts that a file asks for and this host lacks."""
+"""The fonts of this host, and which of them LibreOffice used in place of those that a file asks for."""
 
 import re
 import subprocess
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pymupdf
 
 from ....model.document import Finding
+from ..inspect.typefaces import family_key, have_same_metrics
+
+FontUse = dict[str, set[str]]
+"""For each font that text was set in, the installed families that drew it."""
+
+_GENERIC = {"", "serif", "sans", "sansserif", "monospace", "mono", "system", "default"}
+_SYMBOLS = "OpenSymbol"
+"""LibreOffice's own font for the bullets and signs of Symbol and Wingdings, which it translates one by one."""
+_MOST_NAMED = 20
 
 
-def substitutions(wanted: set[str], pdf: pymupdf.Document, name: str) -> Iterator[Finding]:
-    """Files also list fonts that they do not use, so a font counts only if what stands in for it is on a page."""
-    absent = sorted(font for font in wanted if font and _key(font) not in _installed())
-    if not absent:
-        return
-    used = _families_in(pdf)
-    used_keys = set(map(_key, used))
-    absent = [font for font in absent if _key(font) not in used_keys]  # The file brought the others along.
-    stand_ins = {font: _stand_in(font) for font in absent[:50] if _key(_stand_in(font)) in used_keys}
-    # LibreOffice also chooses by the style of a font and by the characters that it needs.
-    expected = set(map(_key, (*wanted, *stand_ins.values())))
-    unexpected = {font for font in used if _key(font) not in expected}
-    if replaced := absent if unexpected else list(stand_ins):
-        instead = ", ".join(sorted({*unexpected, *stand_ins.values()}))
-        message = f"'{name}' names fonts that are not installed ({', '.join(replaced[:20])}); its pages use {instead}."
-        yield Finding("font-substituted", message)
+@contextmanager
+def recording_font_use(toolkit: Any, use: FontUse) -> Generator[None]:
+    """Adds the fonts of the text that LibreOffice lays out in the block. A font that a file merely lists is not one."""
+    toolkit.startTrackingFontMappingUse()
+    yield
+    for item in toolkit.finishTrackingFontMappingUse():
+        # Each name is a family, which may be followed by a slash and a style.
+        wanted, *used = (name.partition("/")[0] for name in (item.originalFont, *item.usedFonts))
+        use.setdefault(wanted, set()).update(used)
 
 
-def _families_in(pdf: pymupdf.Document) -> set[str]:
-    """`BAAAAA+DejaVuSans-Bold` is of the family DejaVuSans."""
-    return {font.rpartition("+")[2].partition("-")[0] for page in pdf for _, _, _, font, *_ in page.get_fonts()}
+def substitutions(use: FontUse, pdf: pymupdf.Document, name: str) -> Iterator[Finding]:
+    """Reports the fonts whose replacement changes the look of the pages."""
+    replaced = {wanted: used for wanted, used in use.items() if _is_replaced(wanted, used)}
+    # LibreOffice also measures spaces and empty paragraphs, so a substitute counts only if it drew something.
+    visible = _visible_families(pdf, {family for used in replaced.values() for family in used})
+    pairs = [f"{font} by {' and '.join(sorted(used & visible))}" for font, used in replaced.items() if used & visible]
+    if pairs:
+        message = f"'{name}' uses fonts that are not installed, which were replaced"
+        yield Finding("font-substituted", f"{message}: {', '.join(sorted(pairs)[:_MOST_NAMED])}.")
 
 
-def _key(font: str) -> str:
-    return re.sub(r"\W", "", font).casefold()
+def uses_colour_font(use: FontUse) -> bool:
+    return any(family_key(family) in colour_fonts() for used in use.values() for family in used)
+
+
+def _is_replaced(wanted: str, used: set[str]) -> bool:
+    """`wanted` may be a list of alternatives, such as `Albany;Arial`."""
+    choices = re.split("[;,]", wanted.lstrip("@"))
+    if _SYMBOLS in used or any(have_same_metrics(choice, family) for choice in choices for family in used):
+        return False
+    return not any(key in _GENERIC or key in _installed() for key in map(family_key, choices))
+
+
+def _visible_families(pdf: pymupdf.Document, families: set[str]) -> set[str]:
+    """Those of the families in which some page shows more than spaces."""
+    if not families:
+        return set()
+    embedded = {_pdf_key(font) for page in pdf for _, _, _, font, *_ in page.get_fonts()}
+    unseen = candidates = {family for family in families if _pdf_key(family) in embedded}
+    for page in pdf:
+        if not unseen:
+            break
+        spans = (span for span in page.get_texttrace() if any(not chr(each[0]).isspace() for each in span["chars"]))
+        drawn = set(map(_pdf_key, {span["font"] for span in spans}))
+        unseen = {family for family in unseen if _pdf_key(family) not in drawn}
+    return candidates - unseen
+
+
+def _pdf_key(font: str) -> str:
+    """MuPDF cuts a font's name short, and the regional variants of a CJK font all have one name in a PDF."""
+    return "".join(family_key(font.partition("-")[0]).partition("cjk")[:2])[:20]
 
 
 @cache
@@ -47,13 +85,16 @@ def font_files() -> set[Path]:
 
 
 @cache
+def colour_fonts() -> dict[str, Path]:
+    """The file of each installed font whose glyphs are pictures, by the key of its family."""
+    lines = _ask("fc-list", "--format=%{family[0]}\t%{file}\n", ":color=true").splitlines()
+    return {family_key(family): Path(file) for family, _, file in (line.partition("\t") for line in lines)}
+
+
+@cache
 def _installed() -> set[str]:
-    return set(map(_key, re.split(r"[,\n]", _ask("fc-list", "--format=%{family}\n"))))
-
-
-@lru_cache(maxsize=1024)
-def _stand_in(font: str) -> str:
-    return _ask("fc-match", "--format=%{family[0]}", ":family=" + re.sub(r"[^\w ]", " ", font))
+    """A font has a name in each of several languages, of which LibreOffice reports one."""
+    return set(map(family_key, re.split(r"[,\n]", _ask("fc-list", "--format=%{family}\n"))))
 
 
 def _ask(*command: str) -> str:

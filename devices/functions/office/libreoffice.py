@@ -61,6 +61,8 @@ class LibreOffice:
         self._readable = [*_system_files(), program.parent, *font_files(), self._folder]
         (self._folder / "user").mkdir()
         shutil.copyfile(Path(__file__).with_name("profile.xcu"), self._folder / "user/registrymodifications.xcu")
+        (self._folder / ".config/fontconfig").mkdir(parents=True)
+        shutil.copyfile(Path(__file__).with_name("fonts.conf"), self._folder / ".config/fontconfig/fonts.conf")
         pipe = f"oakgall-{uuid.uuid4().hex}"
         self._command = [
             program / "soffice.bin",
@@ -73,6 +75,7 @@ class LibreOffice:
         context = self._connect(pipe)
         _forget_remote_schemes(context)
         self._desktop = context.ServiceManager.createInstanceWithContext("com.sun.star.frame.Desktop", context)
+        self.toolkit = context.ServiceManager.createInstanceWithContext("com.sun.star.awt.Toolkit", context)
         self._requests = _request_recorder()
         self._closer = ThreadPoolExecutor(1)
         self._closing: Future[None] | None = None

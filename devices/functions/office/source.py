@@ -1,6 +1,6 @@
 """What an office file itself says it holds, read without LibreOffice, so that LibreOffice's result can be checked.
 
-Patterns pick out the text and the fonts' names. They need not be exact, only independent and quick.
+Patterns pick out the text. They need not be exact, only independent and quick.
 """
 
 import html
@@ -10,12 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import olefile
-
 from ....model.document import Document, Finding
 from ....model.limits import Limits
 from ..inspect.faults import BROKEN_ZIP, damaged, signature_removed
-from .legacy import font_names
 
 _MOST_READ = 64 << 20
 
@@ -30,12 +27,6 @@ _NOT_PRINTED = re.compile(
     rb'|<p:sld [^>]*show="0".*',
     re.DOTALL,
 )
-_FONTS = {
-    r"word/fontTable\.xml": rb'<w:font w:name="([^"]+)',
-    r"xl/styles\.xml": rb'<name val="([^"]+)',
-    r"ppt/(slides/slide|theme/theme)\d+\.xml": rb'<a:(?:latin|ea) typeface="([^"+][^"]*)',
-    r"(content|styles)\.xml": rb'<style:font-face [^>]*?svg:font-family="(?:&apos;)?([^"&,]+)',
-}
 _LINKING = re.compile(r".*\.rels|(content|styles)\.xml")
 _LINK = re.compile(
     rb'<Relationship (?=[^>]*/image")[^>]*TargetMode="External"'
@@ -43,14 +34,11 @@ _LINK = re.compile(
     rb"(?:\w+:|/|\.\./)"
 )
 _SIGNATURE = re.compile(r"_xmlsignatures/sig|META-INF/documentsignatures\.xml")
-_EMBEDDED_FILE = re.compile(r"\w+/embeddings/(oleObject|.*\.docx?$)")
-_RTF_FONT = re.compile(rb"\\fcharset\d+(?:\\\w+|\{[^{}]*\})* ?([A-Za-z][\w -]*)[;{]")
 
 
 @dataclass
 class Source:
     text: str = ""
-    fonts: set[str] = field(default_factory=set[str])
     findings: list[Finding] = field(default_factory=list[Finding])
 
 
@@ -62,8 +50,6 @@ def read_source(path: Path, document: Document, limits: Limits) -> Source:
     try:
         if head.startswith(b"PK"):
             return _read_package(path, document.name, limits)
-        if head.startswith(olefile.MAGIC):
-            return Source(fonts=set(font_names(path)))
     except BROKEN_ZIP as error:
         cause = "it is cut short" if "not a zip" in str(error) else error
         raise damaged(document.name, f"office file ({document.media_type})", cause) from None
@@ -72,8 +58,7 @@ def read_source(path: Path, document: Document, limits: Limits) -> Source:
             return Source(findings=_check_links(stream.read(_MOST_READ), document.name))
     if document.media_type == "text/rtf" and not tail.rstrip(b"\0\x1a \t\r\n").endswith(b"}"):
         raise damaged(document.name, "RTF file", "it is cut short")
-    names = (name.decode().strip() for name in _RTF_FONT.findall(head))
-    return Source(fonts={re.sub(r" (CE|Cyr|Greek|Tur|Baltic)$", "", name) for name in names})
+    return Source()
 
 
 def _read_package(path: Path, name: str, limits: Limits) -> Source:
@@ -86,15 +71,10 @@ def _read_package(path: Path, name: str, limits: Limits) -> Source:
                 continue
             if pattern := _pattern_for(member.filename, _TEXT):
                 source.text += " ".join(_found(pattern, _NOT_PRINTED.sub(b"", package.read(member)))) + " "
-            if pattern := _pattern_for(member.filename, _FONTS):
-                source.fonts.update(_found(pattern, package.read(member)))
             if _LINKING.fullmatch(member.filename):
                 source.findings = source.findings or _check_links(package.read(member), name)
     if any(_SIGNATURE.match(member.filename) for member in members):
         source.findings.append(signature_removed(name))
-    if any(_EMBEDDED_FILE.match(member.filename) for member in members):
-        message = f"'{name}' has embedded files, of which only a picture is shown."
-        source.findings.append(Finding("object-not-converted", message))
     return source
 
 

@@ -312,7 +312,6 @@ def test_a_result_says_whether_it_shows_its_name(workbench):
     ("member", "content", "code"),
     [
         ("_xmlsignatures/sig1.xml", "<Signature/>", "signature-removed"),
-        ("word/embeddings/oleObject1.bin", "a", "object-not-converted"),
         (
             "word/_rels/x.xml.rels",
             '<Relationship Type="a/image" Target="b" TargetMode="External"/>',
