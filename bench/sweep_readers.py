@@ -14,8 +14,17 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # kreuzberg brings an onnxruntime of 
 
 PAGES_COMPARED = 12
 _WORD = re.compile(r"[^\W\d_]{4,}")
-_ADDRESS = re.compile(r"\w+://\S+|mailto:\S+|\]\([^)]*\)")
-"""A link's target is in the source's text, and not on the page."""
+_NOT_PRINTED = re.compile(
+    r"""\w+://\S+ | mailto:\S+ | \]\([^)]*\)  # The target of a link.
+    | \[Image:[^]]*\] | !\[[^]]*(?=\])  # The description of a picture.
+    | \b(HYPERLINK|EMBED|INCLUDEPICTURE|PAGEREF|MERGEFORMAT)\b.*  # The instruction of a field.
+    | </[oO]=[^>]*>  # An address inside an Exchange server.
+    """,
+    re.VERBOSE,
+)
+"""What kreuzberg gives, and a page does not show."""
+_NOT_COMPARED = (".zip", ".7z", ".svg")
+"""Of these, kreuzberg gives a listing or the markup."""
 
 
 def source_text(path: Path) -> str | None:
@@ -24,13 +33,17 @@ def source_text(path: Path) -> str | None:
 
     if path.suffix == ".pdf":
         return page_text(path)
+    if path.suffix in _NOT_COMPARED:
+        return None
     try:
         config = kreuzberg.ExtractionConfig(use_cache=False, disable_ocr=True)
-        return _ADDRESS.sub(" ", kreuzberg.extract_file_sync(path, config=config).content)
+        read = kreuzberg.extract_file_sync(path, config=config)
     except KeyboardInterrupt:
         raise
     except BaseException:  # A panic in its Rust code is not an Exception.
         return None
+    sheet_names = read.metadata.get("sheet_names") or ()
+    return "\n".join(line for line in _NOT_PRINTED.sub(" ", read.content).splitlines() if line not in sheet_names)
 
 
 def page_text(pdf: Path) -> str:

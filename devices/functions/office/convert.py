@@ -10,7 +10,7 @@ from pathlib import PurePath
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ..inspect.faults import damaged, locked
+from ..inspect.faults import locked
 from ..inspect.fidelity import RESTYLED, check_glyphs, check_text, text_of
 from ..inspect.office_files import check_files
 from ..inspect.pdf import converted, open_pdf
@@ -78,8 +78,9 @@ def _with_password_if_needed(export: Callable[[str], Loaded], document: Document
             return export("")
         except Unreadable as error:
             if not error.wants_password:
-                kind = f"office file ({document.media_type})"
-                raise damaged(document.name, kind, "LibreOffice cannot read it") from None
+                message = f"LibreOffice cannot read '{document.name}'. It is damaged, or written in an unusual way."
+                remedy = "Save it again, or as PDF, from the program that made it."
+                raise Fault("damaged-file", message, remedy) from None
     with suppress(Unreadable):
         if password:
             return export(password)
