@@ -27,6 +27,8 @@ _CONVERTERS = dict.fromkeys(RASTER_TYPES, "image") | {
     "text/xml": "text",
     "text/markdown": "text",
     "text/csv": "table",
+    "text/calendar": "cards",
+    "text/vcard": "cards",
     E_INVOICE: "text",
     EPUB: "book",
     XPS: "book",
