@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .....model import xml
 from .....model.document import Finding
 from .....model.xml import Element
 from ..elements import children, has_text, local
@@ -185,15 +184,12 @@ class RunningText:
         return [node("formula", label, body=self.text(element))]
 
     def _tex(self, element: Element) -> Nodes:
-        from latex2mathml.converter import convert
+        from .tex import to_mathml  # Most articles have no TeX, and its converter takes long to import.
 
         # Publishers wrap each formula in a whole LaTeX document.
         source = text_of(element).rpartition(r"\begin{document}")[2].partition(r"\end{document}")[0]
         source = source.strip(" $").removeprefix(r"\[").removesuffix(r"\]")
-        try:
-            formula = xml.parse(convert(source).encode(), "A formula")
-        except Exception:  # The converter's errors have no common base.
-            formula = None
+        formula = to_mathml(source)
         if formula is None or "\\" in text_of(formula):
             self._reading.findings.append(Finding("formula-as-source", f"The formula '{source}' is shown as TeX."))
             return [node("monospace", [source])]
