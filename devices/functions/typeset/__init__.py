@@ -47,7 +47,7 @@ def _survey(settings: Mapping[str, Any]) -> Survey:
     shipped = 0
     for file in sorted([*SHIPPED.glob("*/*.*"), *PRELUDE.iterdir()]):
         shipped = zlib.crc32(file.read_bytes(), shipped)
-    return Survey(f"typst-{version('typst')}+{shipped:08x}")
+    return Survey(f"typst-{version('typst')}+factur-x-{version('factur-x')}+{shipped:08x}")
 
 
 def _environment() -> dict[str, str]:

@@ -11,6 +11,7 @@ from . import SHIPPED, records
 from .content import Content
 from .elements import misfit, place
 from .manifest import Structure
+from .readers import parse_locale
 from .structure import validate
 from .template import Template
 from .typesetter import annexed
@@ -25,14 +26,14 @@ _managed = lru_cache(maxsize=64)(Template)
 
 
 @cache
-def _shipped() -> dict[str, Template]:
+def shipped() -> dict[str, Template]:
     return {folder.name: Template(folder.name, folder) for folder in sorted(SHIPPED.iterdir())}
 
 
 def available(document: Document, work: Work) -> dict[str, Template]:
     """The shipped templates, and over them those of the project that the job is pinned to."""
     pinned = {**work.templates, **annexed(document, "templates/")}  # Stored jobs of format 1 have annexes.
-    return _shipped() | {name: _managed(name, work.path(file)) for name, file in pinned.items()}
+    return shipped() | {name: _managed(name, work.path(file)) for name, file in pinned.items()}
 
 
 def choose(templates: Mapping[str, Template], name: str, content: Content, defaults: records.Fields) -> Choice:
@@ -57,6 +58,13 @@ def choose(templates: Mapping[str, Template], name: str, content: Content, defau
         f"'{content.name}' is {content}, which none of the templates accepts: {', '.join(templates)}.",
         "Add one with `oakgall template add`. For finished documents, use the flow 'convert'.",
     )
+
+
+def check_language(template: Template, language: str) -> None:
+    spoken, locale = template.manifest.languages, parse_locale(language)
+    if language and spoken and (locale is None or locale[0] not in spoken):
+        message = f"The template '{template.name}' does not speak the language '{language}'."
+        raise Fault("bad-parameter", message, f"Use one of its languages: {', '.join(spoken)}.")
 
 
 def _fitting(templates: Iterable[Template], content: Content, defaults: records.Fields) -> list[Choice]:

@@ -67,8 +67,8 @@ def _table(name: str, source: bytes, encoding: str) -> Content:
     chosen = decoder.encoding_of(source)
     try:
         text = source.decode(chosen)  # Strictly: a letter with a garbled name is worse than none.
-    except UnicodeError as error:
-        raise Fault("unknown-encoding", f"'{name}' is not {chosen}: {error}.", "Save it as CSV UTF-8.") from None
+    except UnicodeError:
+        raise Fault("unknown-encoding", f"'{name}' is not valid {chosen} text.", "Save it as CSV UTF-8.") from None
     return Content(name, source, "csv", spreadsheet.read(name, text), tuple(decoder.findings))
 
 

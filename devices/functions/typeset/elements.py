@@ -24,6 +24,11 @@ def has_text(element: Element) -> bool:
     return any(text and not text.isspace() for text in (element.text, *(child.tail for child in element)))
 
 
+def own_text(element: Element) -> str:
+    texts = (element.text, *(child.tail for child in element))
+    return " ".join(text.strip() for text in texts if text and not text.isspace())
+
+
 def unindented(text: str) -> str:
     """Without the indentation of the XML, but with its line ends. Typst gives a tab no width."""
     return "\n".join(map(str.strip, text.strip().replace("\t", " ").splitlines()))

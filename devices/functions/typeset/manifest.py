@@ -1,5 +1,6 @@
 """What a template says of itself in template.toml. Light to import: the controller lists the shipped ones."""
 
+import re
 from typing import Literal
 
 import msgspec
@@ -10,6 +11,15 @@ from . import SHIPPED
 MANIFEST = "template.toml"
 
 Syntax = Literal["xml", "json", "csv"]
+
+_MISTAKES = {
+    "Object contains unknown field `(.*)`": "there is no key `{0}`",
+    "Object missing required field `accepts`": "it needs an `[[accepts]]`",
+    "Invalid enum value (.*)": "`{key}` cannot be {0}",
+    "Expected `str`": "`{key}` takes text in quotes",
+    "Expected `(?:array|object)`": "`{key}` must be a list, such as `[[accepts]]` or `needs = [...]`",
+}
+"""What we say for each of msgspec's messages."""
 
 
 class Structure(Struct, frozen=True, forbid_unknown_fields=True):
@@ -45,6 +55,8 @@ class Structure(Struct, frozen=True, forbid_unknown_fields=True):
 class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     accepts: tuple[Structure, ...]
     description: str = ""
+    languages: tuple[str, ...] = ()
+    """Those that the template has words for. If it lists none, it takes any."""
 
     def __post_init__(self) -> None:
         if not self.accepts:
@@ -56,7 +68,16 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_manifest(text: str) -> Manifest:
-    return msgspec.toml.decode(text.removeprefix("\ufeff"), type=Manifest)
+    """Raises `ValueError` with what is wrong, in the terms of the file."""
+    try:
+        return msgspec.toml.decode(text.removeprefix("\ufeff"), type=Manifest)
+    except msgspec.ValidationError as error:
+        why, _, path = str(error).partition(" - at ")
+        key = "".join(re.findall(r"\w+", re.sub(r"\[\d+\]", "", path))[-1:])
+        for pattern, plain in _MISTAKES.items():
+            if match := re.match(pattern, why):
+                why = plain.format(*match.groups(), key=key)
+        raise ValueError(why) from None
 
 
 def shipped() -> dict[str, Manifest]:

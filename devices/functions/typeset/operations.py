@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 import msgspec
+from lxml import etree
 from msgspec.structs import replace
 
 from ....model.document import Document
@@ -70,13 +71,15 @@ def _typeset(typesetter: Typesetter, templates: Mapping[str, Template], defer: b
     given = content.read(document.name, typesetter.work.path(document.file).read_bytes(), params.encoding)
     try:
         template, structure = choice.choose(templates, params.template, given, typesetter.defaults)
+        choice.check_language(template, params.language)
         if defer and not structure.has_records:
             return [document.with_facts(deferred=True)]
         value = transform(template, structure, given.value)
         if structure.has_records:
             made = mail_merge.spread(typesetter, template, records.split(template.name, structure, value))
             return [first.with_findings(*given.findings) for first in made[:1]] + made[1:]
-        reading = readers.Reading(params, typesetter.assets, given.source)
+        source = etree.tostring(value, encoding="UTF-8", xml_declaration=True) if structure.xslt else given.source
+        reading = readers.Reading(params, typesetter.assets, source, template.manifest.languages)
         data = readers.read(structure.reader, value, reading) if given.syntax == "xml" else value
         return [typesetter.make_pdf(template, {"data": data}, reading)]
     except RecursionError:

@@ -10,6 +10,7 @@ from ....model import xml
 from ....model.xml import Element
 from .elements import misfit, place
 from .manifest import Structure
+from .schema import violations, without_namespaces
 from .template import Template
 
 _READ_ONLY = etree.XSLTAccessControl(
@@ -18,18 +19,9 @@ _READ_ONLY = etree.XSLTAccessControl(
 
 
 def validate(template: Template, structure: Structure, root: Element) -> None:
-    if not structure.xsd or (schema := _schema(template, structure.xsd)).validate(root):
-        return
-    error = next(iter(schema.error_log))
-    tree = root.getroottree()
-    # The error's own path spells every element of a default namespace as `*`.
-    near = (each for each in root.iter(etree.Element) if each.sourceline == error.line)
-    prefixes = {prefix: uri for each in (root, *near) for prefix, uri in each.nsmap.items() if prefix}
-    try:
-        where = place(cast(list[Element], tree.xpath(error.path or "/*", namespaces=prefixes))[0])
-    except (etree.XPathError, IndexError):
-        where = f"line {error.line}, {error.path}"
-    raise misfit(where, error.message)
+    if structure.xsd and (violation := next(violations(_schema(template, structure.xsd), root), None)):
+        element, why = violation
+        raise misfit(place(element), why)
 
 
 def transform(template: Template, structure: Structure, root: Element) -> Element:
@@ -38,7 +30,7 @@ def transform(template: Template, structure: Structure, root: Element) -> Elemen
     try:
         result = cast(Element | None, _stylesheet(template, structure.xslt)(root).getroot())
     except etree.XSLTApplyError as error:
-        raise misfit(place(root), f"{structure.xslt} stopped: {error}") from None
+        raise misfit(place(root), f"{structure.xslt} stopped: {_plain(error, template)}") from None
     if result is None:
         raise template.broken(f"{structure.xslt} gave no XML element")
     return result
@@ -49,7 +41,7 @@ def _schema(template: Template, name: str) -> etree.XMLSchema:
     try:
         return etree.XMLSchema(_OwnFiles(template).parse(name))
     except etree.XMLSchemaParseError as error:
-        raise template.broken(f"{name}: {error}") from None
+        raise template.broken(f"{name}: {_plain(error, template)}") from None
 
 
 @lru_cache(maxsize=32)
@@ -57,7 +49,12 @@ def _stylesheet(template: Template, name: str) -> etree.XSLT:
     try:
         return etree.XSLT(_OwnFiles(template).parse(name), access_control=_READ_ONLY)
     except etree.XSLTParseError as error:
-        raise template.broken(f"{name}: {error}") from None
+        raise template.broken(f"{name}: {_plain(error, template)}") from None
+
+
+def _plain(error: etree.Error, template: Template) -> str:
+    """A message of libxml2 about the template's own file, without its folder on this host and its namespaces."""
+    return without_namespaces(str(error).replace(f"{template.folder}/", ""))
 
 
 class _OwnFiles(etree.Resolver):

@@ -31,7 +31,7 @@ class Template:
     def manifest(self) -> Manifest:
         try:
             return read_manifest(Decoder(MANIFEST).decode(self._read(only=MANIFEST)[MANIFEST], "utf-8"))
-        except (msgspec.DecodeError, RecursionError) as error:
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise self.broken(f"{MANIFEST}: {error}") from None
 
     @cached_property

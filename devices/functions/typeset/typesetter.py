@@ -11,7 +11,7 @@ from . import TypesetParams
 from .assets import Assets
 from .compiler import Inputs, compile_pdf
 from .readers import Reading
-from .records import parse_defaults
+from .records import Fields, parse_defaults
 from .template import Template
 
 BYTES_PER_PAGE = 2_000
@@ -24,9 +24,7 @@ class Typesetter:
         self.params = params
         self.work = work
         self.defaults = parse_defaults(params.fields)
-        # The day on which the job was accepted, so that neither a retry nor the cache ever gives another.
-        day = str(document.facts.get("accepted_on") or datetime.now(UTC).date())
-        self._date = datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
+        self._date = date_of(document)
 
     @cached_property
     def assets(self) -> Assets:
@@ -35,7 +33,7 @@ class Typesetter:
 
     def make_pdf(self, template: Template, content: Mapping[str, object], reading: Reading) -> Document:
         """`content` has what the template imports as `data` and `labels`."""
-        inputs = Inputs(content, self._template_params(reading), self.assets, self._date)
+        inputs = Inputs(content, template_params(reading, self.defaults), self.assets, self._date)
         pdf = compile_pdf(template, inputs, accessible=self.params.format == "pdfua-1")
         self.work.limits.enforce("pages", pdf.page_count, f"The PDF of '{self.document.name}'")
         data = pdf.data
@@ -47,21 +45,28 @@ class Typesetter:
         made = self.document.derive(name, file, media_type="application/pdf", page_count=pdf.page_count)
         return made.with_findings(*reading.findings, *pdf.findings)
 
-    def _template_params(self, reading: Reading) -> dict[str, object]:
-        params = self.params
-        logo = self.assets.find(params.logo or "logo")
-        if params.logo and not logo:
-            raise Fault("missing-asset", f"The logo '{params.logo}' was not sent.", "Send it as an asset of that name.")
-        language, region = reading.locale
-        return {
-            "language": language,
-            "region": region,
-            "paper": "us-letter" if params.paper == "letter" else params.paper,
-            "logo": logo,
-            "color": params.color or None,
-            "format": params.format,
-            "fields": self.defaults,
-        }
+
+def template_params(reading: Reading, fields: Fields) -> dict[str, object]:
+    params = reading.params
+    logo = reading.assets.find(params.logo or "logo")
+    if params.logo and not logo:
+        raise Fault("missing-asset", f"The logo '{params.logo}' was not sent.", "Send it as an asset of that name.")
+    language, region = reading.locale
+    return {
+        "language": language,
+        "region": region,
+        "paper": "us-letter" if params.paper == "letter" else params.paper,
+        "logo": logo,
+        "color": params.color or None,
+        "format": params.format,
+        "fields": fields,
+    }
+
+
+def date_of(document: Document) -> datetime:
+    """The day on which the job was accepted, so that neither a retry nor the cache ever gives another."""
+    day = str(document.facts.get("accepted_on") or datetime.now(UTC).date())
+    return datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
 
 
 def annexed(document: Document, folder: str) -> dict[str, Blob]:

@@ -19,7 +19,7 @@ class Attachment(NamedTuple):
     data: bytes
     media_type: str
     description: str
-    relationship: Literal["Supplement", "Alternative", "Data"] = "Supplement"
+    relationship: Literal["Supplement", "Alternative", "Data", "Source"] = "Supplement"
     factur_x_level: str = ""
 
 
@@ -30,6 +30,11 @@ class Reading:
     params: TypesetParams
     assets: Assets
     source: bytes = b""
+    """The XML that the reader reads, which is the XSLT's output if the template has one."""
+    languages: tuple[str, ...] = ()
+    """Those that the template speaks, if it lists them."""
+    received: bool = False
+    """The content is somebody else's, who cannot be asked to correct it, so the reader does its best with errors."""
     language: str = "en"
     """What the content says. The parameter overrules it."""
     findings: list[Finding] = field(default_factory=list[Finding])
@@ -38,7 +43,7 @@ class Reading:
     @property
     def locale(self) -> tuple[str, str | None]:
         """The language and region, as Typst spells them."""
-        return _locale(self.params.language or self.language)
+        return parse_locale(self.params.language or self.language) or ("en", None)
 
     def image(self, reference: str) -> str | None:
         """The asset's name, or None and a finding if it was not sent."""
@@ -56,11 +61,12 @@ def read(reader: str, root: Element, reading: Reading) -> object:
 
 
 @lru_cache(maxsize=64)
-def _locale(tag: str) -> tuple[str, str | None]:
+def parse_locale(tag: str) -> tuple[str, str | None] | None:
+    """None if the tag names no language."""
     tag = tag.strip().lower().replace("-", "_")
     try:
         locale = Locale.parse({"chi_sim": "zh", "chi_tra": "zh_tw"}.get(tag, tag))
     except (ValueError, UnknownLocaleError):
-        return "en", None
+        return None
     region = locale.territory if locale.territory and locale.territory.isalpha() else None
     return locale.language, region or ("TW" if locale.script == "Hant" else None)

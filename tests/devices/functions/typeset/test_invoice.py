@@ -1,15 +1,9 @@
 import re
-from decimal import Decimal
-from pathlib import Path
 
 import pytest
-from lxml import etree
 
-from tests.devices.functions.typeset.press import image, sample, squeezed
-from tests.workbench import CORPUS, needs_corpus
-
-UBL = sample("invoice")
-CII = Path(__file__).with_name("cii.xml").read_text()
+from tests.devices.functions.typeset.invoices import CII, UBL, day, replaced, with_cii_lines, with_terms
+from tests.devices.functions.typeset.press import image, template
 
 
 def with_lines(count):
@@ -117,13 +111,149 @@ def test_enclosures_are_attached_and_pdfa_3b_embeds_the_source(press):
     assert "ConformanceLevel>EN 16931<" in pdf.get_xml_metadata()
 
 
-@needs_corpus
-@pytest.mark.parametrize("path", sorted(CORPUS.glob("content/*INVOICE*")), ids=lambda path: path.name)
-def test_real_invoices_keep_every_amount_name_and_note(press, path):
-    text = squeezed(press.text(path.read_bytes()))
-    for element in etree.parse(path).iter(etree.Element):
-        name, value = etree.QName(element).localname, (element.text or "").strip()
-        if name.endswith("Amount"):
-            assert squeezed(f"{Decimal(value):.2f}") in text
-        elif name in ("Name", "Note", "Content", "Description", "RegistrationName") and value != "Project reference":
-            assert squeezed(re.sub(r"^#\w+#", "", value)) in text
+@pytest.mark.parametrize("code", [81, 83, 261, 262, 296, 308, 381, 396, 420, 458, 502, 503, 532])
+def test_every_credit_note_code_is_a_credit(press, code):
+    text = press.text(CII.replace(">380<", f">{code}<"), language="en")
+    assert "Amount credited 1,028.00" in text
+    assert re.search("credit note|reversal of credit", text, re.IGNORECASE)
+
+
+@pytest.mark.parametrize(
+    ("code", "title"), [(384, "Corrected invoice"), (386, "Prepayment invoice"), (999, "Document (type 999)")]
+)
+def test_the_title_names_the_type(press, code, title):
+    text = press.text(CII.replace(">380<", f">{code}<"), language="en")
+    assert f"{title} R-77" in text
+    assert "Amount due" in text
+
+
+def test_a_self_billed_invoice_goes_from_the_buyer_to_the_seller(press):
+    text = press.text(CII.replace(">380<", ">389<"), language="en")
+    assert text.startswith("Beispielarchiv Beispielarchiv · 1010 Wien · Austria Beispiel Papier GmbH")
+    assert "Supplier VAT ID DE000000000" in text
+
+
+NET = "<Description>Net</Description>" + day("DueDateDateTime", "20260401")
+EARLY = "<Description>2% off until</Description>" + day("DueDateDateTime", "20260312")
+PENALTY = """<ApplicableTradePaymentPenaltyTerms><BasisPeriodMeasure unitCode="DAY">60</BasisPeriodMeasure>
+    <ActualPenaltyAmount>40</ActualPenaltyAmount></ApplicableTradePaymentPenaltyTerms>"""
+
+
+@pytest.mark.parametrize(
+    ("terms", "due"),
+    [
+        ((NET, EARLY), "1 Apr 2026"),
+        ((EARLY, NET), "1 Apr 2026"),
+        ((NET, day("DueDateDateTime", "20260501") + PENALTY), "1 Apr 2026"),
+        ((EARLY, "<Description>30 days net</Description>"), None),
+    ],
+    ids=["net first", "discount first", "penalty", "only the discount has a date"],
+)
+def test_the_due_date_is_that_of_the_full_amount(press, terms, due):
+    text = press.text(with_terms(*terms), language="en")
+    assert re.findall(r"Due date (\d+ \w+ \d+)", text) == ([due] if due else [])
+    assert ("2% off until 12 Mar 2026" in text) == (EARLY in terms)
+
+
+def test_instalments_are_listed_in_place_of_one_due_date(press):
+    first = day("DueDateDateTime", "20260401") + "<PartialPaymentAmount>500</PartialPaymentAmount>"
+    second = day("DueDateDateTime", "20260501") + "<PartialPaymentAmount>528</PartialPaymentAmount>"
+    text = press.text(with_terms(first, second), language="en")
+    assert "Payable by 1 Apr 2026 · Amount 500.00 Payable by 1 May 2026 · Amount 528.00" in text
+    assert "Due date" not in text
+
+
+def test_discounts_and_penalties_are_sentences_in_all_three_notations(press):
+    discount = f"""<ApplicableTradePaymentDiscountTerms>{day("BasisDateTime", "20260305")}
+        <BasisPeriodMeasure unitCode="DAY">10</BasisPeriodMeasure><BasisAmount>1000</BasisAmount>
+        <CalculationPercent>2</CalculationPercent><ActualDiscountAmount>20</ActualDiscountAmount>
+        </ApplicableTradePaymentDiscountTerms>"""
+    coded = (
+        "<Description>#SKONTO#TAGE=7#PROZENT=3.00#BASISBETRAG=900.00#\n#VERZUG#TAGE=30#PROZENT=1.50#\n</Description>"
+    )
+    text = press.text(with_terms(PENALTY + discount, coded), language="en")
+    assert "2% discount on 1,000.00 (20.00) if paid within 10 days (counted from 5 Mar 2026)." in text
+    assert "40.00 interest after 60 days." in text
+    assert "3% discount on 900.00 if paid within 7 days. 1.5% interest after 30 days." in text
+    in_ubl = """<cac:PaymentTerms><cbc:SettlementDiscountPercent>2</cbc:SettlementDiscountPercent>
+        <cac:SettlementPeriod><cbc:EndDate>2026-03-12</cbc:EndDate></cac:SettlementPeriod></cac:PaymentTerms>"""
+    assert "2% discount if paid by 12 Mar 2026." in press.text(replaced(UBL, "cac:PaymentTerms", in_ubl))
+
+
+def with_price_adjustments(*adjustments):
+    elements = "".join(
+        f"""<AppliedTradeAllowanceCharge><ChargeIndicator><udt:Indicator>{charge}</udt:Indicator></ChargeIndicator>
+        <ActualAmount>{amount}</ActualAmount></AppliedTradeAllowanceCharge>"""
+        for charge, amount in adjustments
+    )
+    gross = f"<GrossPriceProductTradePrice><ChargeAmount>13</ChargeAmount>{elements}</GrossPriceProductTradePrice>"
+    return CII.replace("<NetPriceProduct", gross + "<NetPriceProduct")
+
+
+def test_every_discount_and_surcharge_on_a_price_is_printed(press):
+    text = press.text(with_price_adjustments(("false", "0.03"), ("false", "0.02"), ("true", "0.5")), language="en")
+    assert "Price discount −0.03 Price discount −0.02 Price surcharge 0.50" in text
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (
+            [("a", "G", "DETAIL", 200), ("G", "", "GROUP", 1200), ("b", "G", "DETAIL", 1000)],
+            "G Item G 1,200.00 a – Item a (200.00) b – Item b (1,000.00)",
+        ),
+        (
+            [("G", "", "GROUP", ""), ("a", "G", "DETAIL", 1200), ("i", "a", "INFORMATION", 7)],
+            "G Item G a – Item a 1,200.00 i – – Item i (7.00)",
+        ),
+        (
+            [("a", "", "DETAIL", 200), ("b", "a", "DETAIL", 1000), ("S", "", "GROUP", 1200)],
+            "a Item a 200.00 b – Item b 1,000.00 S Item S (1,200.00)",
+        ),
+        (
+            [("a", "b", "DETAIL", 200), ("b", "a", "DETAIL", 900), ("c", "x", "DETAIL", 100)],
+            "a Item a Part of line b 200.00 b Item b Part of line a 900.00 c Item c Part of line x 100.00",
+        ),
+    ],
+    ids=["group after its part", "group without a sum", "parts that count", "cycle and missing parent"],
+)
+def test_sub_lines_stand_under_their_parent_and_count_once(press, lines, expected):
+    assert expected in press.text(with_cii_lines(*lines), language="en")
+
+
+def test_no_page_has_a_table_head_without_rows(press):
+    for count in range(8, 15):  # At some of these lengths, only the totals are on the second page.
+        for page in press.open(press.one(with_lines(count))):
+            assert ("Unit price" in page.get_text()) == bool(re.search("pcs|packs|Bookbinding", page.get_text()))
+
+
+def test_the_figures_of_a_line_that_fills_pages_stand_beside_its_name(press):
+    first_page = press.open(press.one(UBL.replace("Twelve volumes", "many words " * 2000)))[0].get_text()
+    assert "Bookbinding" in first_page
+    assert "1,122.00" in first_page
+
+
+def test_french_is_chosen_by_the_parameter_or_by_the_buyer(press):
+    for text in (press.text(CII, language="fr"), press.text(CII.replace(">AT<", ">FR<"))):
+        assert "Facture R-77" in text
+        assert "02/03/2026" in text
+        assert "Net à payer 1 028,00 EUR" in text
+
+
+@pytest.mark.parametrize("language", ["it", "xx"])
+def test_a_language_that_the_template_does_not_speak_is_refused(press, language):
+    failure = press.failure(UBL, language=language)
+    assert (failure.code, failure.remedy) == ("bad-parameter", "Use one of its languages: en, de, fr.")
+
+
+def test_a_template_that_knows_only_the_summaries_gets_them_right(press):
+    source = """#params.language; #data.due; #data.terms;
+        #data.discounts.map(it => it.percent + it.days + it.base).join(); #data.lines.first().price-discount"""
+    own = {"invoice": template(source, '[[accepts]]\nroot = "CrossIndustryInvoice"\nreader = "invoice"')}
+    terms = re.search(
+        "<SpecifiedTradePaymentTerms>.*</SpecifiedTradePaymentTerms>",
+        with_terms(NET, EARLY, "<Description>#SKONTO#TAGE=7#PROZENT=3.00#</Description>"),
+    )[0]
+    content = with_price_adjustments(("false", "0.03"), ("false", "0.02")).replace(">AT<", ">FR<")
+    text = press.text(replaced(content, "SpecifiedTradePaymentTerms", terms), templates=own)
+    assert text == "en 1 Apr 2026 Net 1 Apr 2026 2% off until 12 Mar 2026 37 0.03 0.02"

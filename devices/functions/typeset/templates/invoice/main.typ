@@ -1,12 +1,18 @@
 #import "/oakgall.typ": break-long-words, data, params, picture, sans
-#import "parts.typ": *
+#import "lines.typ": line-table
+#import "parties.typ": contact, identifiers, particulars
+#import "payment.typ": payment
+#import "totals.typ": totals
+#import "words.typ": *
 
-#let (seller, buyer) = (data.seller, data.buyer)
+// A self-billed invoice is written by the buyer and sent to the sender.
+#let (sender, recipient) = if data.self-billed { (data.buyer, data.seller) } else { (data.seller, data.buyer) }
 #let currency = data.at("currency", default: "")
-#let kind = types.at(data.type, default: types.at("380"))
-#let title = kind + " " + data.number
+#let kind = types.at(data.type, default: filled-in("unknown-type", data.type))
+#let marks = ("copy", "test").filter(mark => data.at(mark, default: false)).map(mark => "(" + words.at(mark) + ")")
+#let title = spaced(kind, data.number, ..marks)
 
-#set document(title: title, author: seller.name)
+#set document(title: title, author: sender.name)
 #set text(font: sans, size: 9pt, lang: params.language, region: params.region, fill: ink)
 #set par(leading: 0.55em, spacing: 1em)
 #show heading.where(level: 1): set text(size: 18pt, fill: accent)
@@ -15,8 +21,10 @@
 
 #show: break-long-words
 
-#let columns = (lines(seller.name, ..seller.address), lines(..contact(seller)), lines(..identifiers(seller)))
-#let legal = seller.at("legal", default: none)
+// The trading name heads the page, unless a logo does.
+#let trading-name = if params.logo != none { sender.at("trading-name", default: none) }
+#let columns = (lines(sender.name, trading-name, ..sender.address), lines(..contact(sender)), lines(..identifiers(sender)))
+#let legal = sender.at("legal", default: none)
 #let footer = small(grid(
   columns: (1fr, 1fr, 1fr),
   column-gutter: 5mm,
@@ -46,51 +54,57 @@
 
 // The address stands where the window of a DIN 5008 envelope is.
 #block(height: 23mm, below: 0pt, width: 100%, if params.logo == none {
-  text(size: 15pt, weight: "bold", fill: accent, seller.at("trading-name", default: seller.name))
+  text(size: 15pt, weight: "bold", fill: accent, sender.at("trading-name", default: sender.name))
 } else {
-  picture(params.logo, alt: seller.name, height: 17mm)
+  picture(params.logo, alt: sender.name, height: 17mm)
 })
 #grid(
   columns: (80mm, 1fr),
   column-gutter: 10mm,
   {
-    small((seller.name, ..seller.address).join(" · "))
+    small((sender.name, ..sender.address).join(" · "))
     v(2mm)
-    text(size: 10pt, lines(buyer.name, buyer.at("trading-name", default: none), ..buyer.address))
+    text(size: 10pt, lines(recipient.name, recipient.at("trading-name", default: none), ..recipient.address))
     v(8mm)
   },
   pairs(27mm, (
     ..known(data, "date", "due", "delivered", "tax-date"),
+    (words.tax-date, tax-date-rule(data)),
     (words.period, period(data)),
-    (words.customer, buyer.at("id", default: none)),
-    ..known(data, "buyer-reference", "order", "sales-order", "contract", "project", "tender", "object"),
-    ..known(data, "despatch", "receipt", "account"),
+    (if data.self-billed { words.supplier } else { words.customer }, recipient.at("id", default: none)),
+    ..known(data, "buyer-reference", "order", "sales-order", "quotation", "contract", "project", "tender", "object"),
+    ..known(data, "despatch", "delivery-note", "receipt", "account"),
     ..data.at("preceding", default: ()).map(it => (words.preceding, it.values().join(", "))),
   )),
 )
 
 #block(above: 9mm, below: 5mm, heading(title))
+#if lower(data.at("name", default: kind)) != lower(kind) { block(below: 5mm, strong(data.name)) }
 #if data.notes != "" { block(below: 5mm, data.notes) }
 
 #table-of-lines
 #totals(data, currency)
 
+#let enclosure(it) = {
+  let kind = (("50"): words.tender, ("130"): words.object, ("916"): none)
+  let code = it.at("code", default: "916")
+  let names = ("description", "id", "filename", "address").map(key => it.at(key, default: none)).dedup()
+  joined(" · ", kind.at(code, default: types.at(code, default: code)), ..names, ..other(it))
+}
+#let party(it) = lines(it.name, it.at("trading-name", default: none), ..it.address, particulars(it))
+
 #let sections = (
   (words.payment, payment(data)),
-  (words.buyer, lines(..contact(buyer), ..identifiers(buyer, id: false), buyer.at("legal", default: none))),
-  ..("ship-to", "payee", "representative")
-    .filter(role => role in data)
-    .map(role => {
-      let party = data.at(role)
-      (words.at(role), lines(party.name, ..party.address, ..contact(party), ..identifiers(party)))
-    }),
-  (words.enclosures, lines(..data.at("enclosures", default: ()).map(enclosure))),
+  (words.at(recipient.role), particulars(recipient, id: false)),
+  ..data.parties.map(it => (words.at(it.role), party(it))),
+  (words.enclosures, lines(..data.enclosures.map(enclosure))),
+  (words.at(sender.role), lines(..other(sender))),
+  (words.other, lines(..other(data))),
 ).filter(((_, body)) => body != none)
 
 // A section stays on one page, unless it may not fit on one.
-#let long = data.terms.len() > 800 or ("payments", "enclosures").any(key => data.at(key, default: ()).len() > 5)
 #for row in sections.chunks(2) {
-  block(above: 7mm, breakable: long, grid(
+  block(above: 7mm, breakable: json.encode(row).len() > 1800, grid(
     columns: (96mm, 1fr),
     column-gutter: 6mm,
     ..row.map(((name, body)) => heading(level: 2, name) + body),

@@ -1,8 +1,10 @@
-"""Where the business terms of EN 16931 stand in its two syntaxes: name, UBL path, CII path.
+"""Where the business terms stand in the two syntaxes of EN 16931: name, UBL path, CII path.
 
-A path names elements without their namespace, and may end in `@attribute`; `|` parts alternatives. A name that ends
-in `:kind` is checked and formatted as that kind. A term with terms of its own is a group, which may repeat;
-one of the kind `nested` repeats the group that it stands in.
+A path names elements without their namespace, and may end in `@attribute`; `|` separates alternatives. A name that
+ends in `:kind` is checked and formatted as that kind. A term with terms of its own is a group, which may repeat; one
+of the kind `nested` repeats the group that it stands in.
+
+An element that no term names is not lost: `gather` lists it under `other`. Only the kind `unprinted` is left out.
 """
 
 from typing import NamedTuple
@@ -30,21 +32,22 @@ def _address(ubl: str, cii: str = "PostalTradeAddress") -> tuple[Term, ...]:
 
 def _period(cii: str) -> tuple[Term, ...]:
     return (
-        Term("start:date", "InvoicePeriod/StartDate", f"{cii}/BillingSpecifiedPeriod/StartDateTime/DateTimeString"),
-        Term("end:date", "InvoicePeriod/EndDate", f"{cii}/BillingSpecifiedPeriod/EndDateTime/DateTimeString"),
+        Term("start:date", "InvoicePeriod/StartDate", f"{cii}/BillingSpecifiedPeriod/StartDateTime"),
+        Term("end:date", "InvoicePeriod/EndDate", f"{cii}/BillingSpecifiedPeriod/EndDateTime"),
     )
 
 
+_CONTACT = "DefinedTradeContact"
 _PARTY = (
     Term("name", "PartyLegalEntity/RegistrationName", "Name"),
     Term("trading-name", "PartyName/Name", "SpecifiedLegalOrganization/TradingBusinessName"),
-    Term("id", "PartyIdentification/ID", "ID|GlobalID"),
-    Term("register", "PartyLegalEntity/CompanyID", "SpecifiedLegalOrganization/ID"),
+    Term("id:id", "PartyIdentification/ID", "ID|GlobalID"),
+    Term("register:id", "PartyLegalEntity/CompanyID", "SpecifiedLegalOrganization/ID"),
     Term("legal", "PartyLegalEntity/CompanyLegalForm", "Description"),
-    Term("endpoint", "EndpointID", "URIUniversalCommunication/URIID"),
-    Term("contact", "Contact/Name", "DefinedTradeContact/PersonName|DefinedTradeContact/DepartmentName"),
-    Term("phone", "Contact/Telephone", "DefinedTradeContact/TelephoneUniversalCommunication/CompleteNumber"),
-    Term("email", "Contact/ElectronicMail", "DefinedTradeContact/EmailURIUniversalCommunication/URIID"),
+    Term("endpoint:id", "EndpointID", "URIUniversalCommunication/URIID"),
+    Term("contact", "Contact/Name", f"{_CONTACT}/PersonName|{_CONTACT}/DepartmentName"),
+    Term("phone", "Contact/Telephone", f"{_CONTACT}/TelephoneUniversalCommunication/CompleteNumber"),
+    Term("email", "Contact/ElectronicMail", f"{_CONTACT}/EmailURIUniversalCommunication/URIID"),
     Term(
         "tax-ids",
         "PartyTaxScheme",
@@ -53,15 +56,24 @@ _PARTY = (
     ),
     *_address("PostalAddress"),
 )
+# UBL describes a delivery, and CII the party that receives it.
+_SHIP_TO = (
+    Term("name", "DeliveryParty/PartyName/Name", ""),
+    Term("id:id", "DeliveryLocation/ID", ""),
+    Term("delivered:date", "ActualDeliveryDate", ""),
+    *_address("DeliveryLocation/Address"),
+    *(term._replace(ubl="") for term in _PARTY),
+)
 
 _ADJUSTMENT = (
-    Term("charge:flag", "ChargeIndicator", "ChargeIndicator/Indicator"),
+    Term("charge:flag", "ChargeIndicator", "ChargeIndicator"),
     Term("reason", "AllowanceChargeReason", "Reason"),
     Term("reason-code", "AllowanceChargeReasonCode", "ReasonCode"),
     Term("percent:number", "MultiplierFactorNumeric", "CalculationPercent"),
     Term("base:money", "BaseAmount", "BasisAmount"),
     Term("amount:money", "Amount", "ActualAmount"),
     Term("rate:number", "TaxCategory/Percent", "CategoryTradeTax/RateApplicablePercent"),
+    Term("category", "TaxCategory/ID", "CategoryTradeTax/CategoryCode"),
 )
 
 _PRODUCT, _PRICES = "SpecifiedTradeProduct", "SpecifiedLineTradeAgreement"
@@ -69,14 +81,17 @@ _NET, _GROSS = f"{_PRICES}/NetPriceProductTradePrice", f"{_PRICES}/GrossPricePro
 _BILLED, _SETTLED = "SpecifiedLineTradeDelivery/BilledQuantity", "SpecifiedLineTradeSettlement"
 _LINE = (
     Term("id", "ID", "AssociatedDocumentLineDocument/LineID"),
+    Term("parent", "", "AssociatedDocumentLineDocument/ParentLineID"),
+    Term("status", "", "AssociatedDocumentLineDocument/LineStatusReasonCode"),
     Term("note", "Note", "AssociatedDocumentLineDocument/IncludedNote/Content"),
+    Term("subject:unprinted", "", "AssociatedDocumentLineDocument/IncludedNote/SubjectCode"),
     Term("name", "Item/Name", f"{_PRODUCT}/Name"),
     Term("description", "Item/Description", f"{_PRODUCT}/Description"),
     Term("item", "Item/SellersItemIdentification/ID", f"{_PRODUCT}/SellerAssignedID"),
     Term("buyer-item", "Item/BuyersItemIdentification/ID", f"{_PRODUCT}/BuyerAssignedID"),
-    Term("standard-item", "Item/StandardItemIdentification/ID", f"{_PRODUCT}/GlobalID"),
+    Term("standard-item:id", "Item/StandardItemIdentification/ID", f"{_PRODUCT}/GlobalID"),
     Term(
-        "class",
+        "class:id",
         "Item/CommodityClassification/ItemClassificationCode",
         f"{_PRODUCT}/DesignatedProductClassification/ClassCode",
     ),
@@ -87,15 +102,20 @@ _LINE = (
         f"{_PRODUCT}/ApplicableProductCharacteristic",
         (Term("name", "Name", "Description"), Term("value", "Value", "Value")),
     ),
+    Term("order", "OrderLineReference/OrderReference/ID", f"{_PRICES}/BuyerOrderReferencedDocument/IssuerAssignedID"),
     Term("order-line", "OrderLineReference/LineID", f"{_PRICES}/BuyerOrderReferencedDocument/LineID"),
-    Term("object", "DocumentReference/ID", f"{_SETTLED}/AdditionalReferencedDocument/IssuerAssignedID"),
+    Term("object:id", "DocumentReference/ID", f"{_SETTLED}/AdditionalReferencedDocument/IssuerAssignedID"),
     Term("account", "AccountingCost", f"{_SETTLED}/ReceivableSpecifiedTradeAccountingAccount/ID"),
     Term("quantity:number", "InvoicedQuantity|CreditedQuantity", _BILLED),
     Term("unit", "InvoicedQuantity@unitCode|CreditedQuantity@unitCode", f"{_BILLED}@unitCode"),
     Term("price:money", "Price/PriceAmount", f"{_NET}/ChargeAmount"),
     Term("per:number", "Price/BaseQuantity", f"{_NET}/BasisQuantity"),
-    Term("list-price:money", "Price/AllowanceCharge/BaseAmount", f"{_GROSS}/ChargeAmount"),
-    Term("price-discount:money", "Price/AllowanceCharge/Amount", f"{_GROSS}/AppliedTradeAllowanceCharge/ActualAmount"),
+    Term("per-unit", "Price/BaseQuantity@unitCode", f"{_NET}/BasisQuantity@unitCode"),
+    Term("list-price:money", "", f"{_GROSS}/ChargeAmount"),
+    Term("list-per:number", "", f"{_GROSS}/BasisQuantity"),
+    Term("list-per-unit", "", f"{_GROSS}/BasisQuantity@unitCode"),
+    Term("price-adjustments", "Price/AllowanceCharge", f"{_GROSS}/AppliedTradeAllowanceCharge", _ADJUSTMENT),
+    Term("category", "Item/ClassifiedTaxCategory/ID", f"{_SETTLED}/ApplicableTradeTax/CategoryCode"),
     Term("rate:number", "Item/ClassifiedTaxCategory/Percent", f"{_SETTLED}/ApplicableTradeTax/RateApplicablePercent"),
     Term("adjustments", "AllowanceCharge", f"{_SETTLED}/SpecifiedTradeAllowanceCharge", _ADJUSTMENT),
     Term(
@@ -110,11 +130,13 @@ _LINE = (
 _TAX = (
     Term("base:money", "TaxableAmount", "BasisAmount"),
     Term("amount:money", "TaxAmount", "CalculatedAmount"),
+    Term("scheme", "TaxCategory/TaxScheme/ID", "TypeCode"),
     Term("category", "TaxCategory/ID", "CategoryCode"),
     Term("rate:number", "TaxCategory/Percent", "RateApplicablePercent"),
     Term("reason", "TaxCategory/TaxExemptionReason", "ExemptionReason"),
     Term("reason-code", "TaxCategory/TaxExemptionReasonCode", "ExemptionReasonCode"),
-    Term("tax-date:date", "", "TaxPointDate/DateString"),
+    Term("tax-date:date", "", "TaxPointDate"),
+    Term("tax-date-code", "", "DueDateTypeCode"),
 )
 
 _CREDITOR = "PayeePartyCreditorFinancialAccount"
@@ -134,13 +156,41 @@ _PAYMENT = (
     Term("debited", "PaymentMandate/PayerFinancialAccount/ID", "PayerPartyDebtorFinancialAccount/IBANID"),
 )
 
+_DISCOUNT = (
+    Term("percent:number", "", "CalculationPercent"),
+    Term("base:money", "", "BasisAmount"),
+    Term("amount:money", "", "ActualDiscountAmount|ActualPenaltyAmount"),
+    Term("days:number", "", "BasisPeriodMeasure"),
+    Term("unit", "", "BasisPeriodMeasure@unitCode"),
+    Term("from:date", "", "BasisDateTime"),
+)
+_PAYMENT_TERMS = (
+    Term("text", "Note", "Description"),
+    Term("due:date", "PaymentDueDate|InstallmentDueDate", "DueDateDateTime"),
+    Term("amount:money", "Amount", "PartialPaymentAmount"),
+    Term("percent:number", "PaymentPercent", ""),
+    Term("mandate", "", "DirectDebitMandateID"),
+    Term("discounts", "", "ApplicableTradePaymentDiscountTerms", _DISCOUNT),
+    Term("penalties", "", "ApplicableTradePaymentPenaltyTerms", _DISCOUNT),
+    # UBL has no element of their own for these two, so `payment` makes groups of them.
+    Term("skonto-percent:number", "SettlementDiscountPercent", ""),
+    Term("skonto-amount:money", "SettlementDiscountAmount", ""),
+    Term("skonto-days:number", "SettlementPeriod/DurationMeasure", ""),
+    Term("skonto-unit", "SettlementPeriod/DurationMeasure@unitCode", ""),
+    Term("skonto-from:date", "SettlementPeriod/StartDate", ""),
+    Term("skonto-until:date", "SettlementPeriod/EndDate", ""),
+    Term("verzug-percent:number", "PenaltySurchargePercent", ""),
+    Term("verzug-amount:money", "PenaltyAmount", ""),
+    Term("verzug-from:date", "PenaltyPeriod/StartDate", ""),
+)
+
 _FILE = "Attachment/EmbeddedDocumentBinaryObject"
 _ENCLOSURE = (
-    Term("id", "ID", "IssuerAssignedID"),
+    Term("id:id", "ID", "IssuerAssignedID"),
     Term("code", "DocumentTypeCode", "TypeCode"),
     Term("description", "DocumentDescription", "Name"),
     Term("address", "Attachment/ExternalReference/URI", "URIID"),
-    Term("file:base64", _FILE, "AttachmentBinaryObject"),
+    Term("file:unprinted", _FILE, "AttachmentBinaryObject"),
     Term("filename", f"{_FILE}@filename", "AttachmentBinaryObject@filename"),
     Term("media-type", f"{_FILE}@mimeCode", "AttachmentBinaryObject@mimeCode"),
 )
@@ -148,48 +198,62 @@ _ENCLOSURE = (
 _HEAD, _TRADE = "ExchangedDocument", "SupplyChainTradeTransaction"
 _AGREED, _SHIPPED = f"{_TRADE}/ApplicableHeaderTradeAgreement", f"{_TRADE}/ApplicableHeaderTradeDelivery"
 _DUE = f"{_TRADE}/ApplicableHeaderTradeSettlement"
-_TERMS, _SUMS = f"{_DUE}/SpecifiedTradePaymentTerms", f"{_DUE}/SpecifiedTradeSettlementHeaderMonetarySummation"
+_SUMS = f"{_DUE}/SpecifiedTradeSettlementHeaderMonetarySummation"
+
+PARTIES = (
+    Term("seller", "AccountingSupplierParty/Party", f"{_AGREED}/SellerTradeParty", _PARTY),
+    Term("buyer", "AccountingCustomerParty/Party", f"{_AGREED}/BuyerTradeParty", _PARTY),
+    Term("ship-to", "Delivery", f"{_SHIPPED}/ShipToTradeParty", _SHIP_TO),
+    Term("payee", "PayeeParty", f"{_DUE}/PayeeTradeParty", _PARTY),
+    Term("representative", "TaxRepresentativeParty", f"{_AGREED}/SellerTaxRepresentativeTradeParty", _PARTY),
+    Term("invoicer", "", f"{_DUE}/InvoicerTradeParty", _PARTY),
+    Term("invoicee", "", f"{_DUE}/InvoiceeTradeParty", _PARTY),
+    Term("payer", "", f"{_DUE}/PayerTradeParty", _PARTY),
+    Term("ship-from", "", f"{_SHIPPED}/ShipFromTradeParty", _PARTY),
+    Term("final-recipient", "", f"{_SHIPPED}/UltimateShipToTradeParty", _PARTY),
+    Term("end-user", "", f"{_AGREED}/ProductEndUserTradeParty", _PARTY),
+    Term("seller-agent", "", f"{_AGREED}/SalesAgentTradeParty", _PARTY),
+    Term("buyer-agent", "", f"{_AGREED}/BuyerAgentTradeParty", _PARTY),
+    Term("buyer-representative", "", f"{_AGREED}/BuyerTaxRepresentativeTradeParty", _PARTY),
+)
+
 INVOICE = (
     Term("profile", "CustomizationID", "ExchangedDocumentContext/GuidelineSpecifiedDocumentContextParameter/ID"),
+    Term("process", "ProfileID", "ExchangedDocumentContext/BusinessProcessSpecifiedDocumentContextParameter/ID"),
+    Term("version:unprinted", "UBLVersionID", ""),
+    Term("test:flag", "", "ExchangedDocumentContext/TestIndicator"),
+    Term("copy:flag", "CopyIndicator", f"{_HEAD}/CopyIndicator"),
+    Term("name", "InvoiceTypeCode@name|CreditNoteTypeCode@name", f"{_HEAD}/Name"),
     Term("number", "ID", f"{_HEAD}/ID"),
     Term("type", "InvoiceTypeCode|CreditNoteTypeCode", f"{_HEAD}/TypeCode"),
-    Term("date:date", "IssueDate", f"{_HEAD}/IssueDateTime/DateTimeString"),
-    Term("due:date", "DueDate", f"{_TERMS}/DueDateDateTime/DateTimeString"),
+    Term("date:date", "IssueDate", f"{_HEAD}/IssueDateTime"),
+    Term("due:date", "DueDate", ""),
     Term("tax-date:date", "TaxPointDate", ""),
+    Term("tax-date-code", "InvoicePeriod/DescriptionCode", ""),
     Term("note", "Note", f"{_HEAD}/IncludedNote/Content"),
+    Term("subject:unprinted", "", f"{_HEAD}/IncludedNote/SubjectCode"),
     Term("currency", "DocumentCurrencyCode", f"{_DUE}/InvoiceCurrencyCode"),
+    Term("tax-currency", "TaxCurrencyCode", f"{_DUE}/TaxCurrencyCode"),
     Term("buyer-reference", "BuyerReference", f"{_AGREED}/BuyerReference"),
     Term("order", "OrderReference/ID", f"{_AGREED}/BuyerOrderReferencedDocument/IssuerAssignedID"),
     Term("sales-order", "OrderReference/SalesOrderID", f"{_AGREED}/SellerOrderReferencedDocument/IssuerAssignedID"),
+    Term("quotation", "", f"{_AGREED}/QuotationReferencedDocument/IssuerAssignedID"),
     Term("contract", "ContractDocumentReference/ID", f"{_AGREED}/ContractReferencedDocument/IssuerAssignedID"),
     Term("project", "ProjectReference/ID", f"{_AGREED}/SpecifiedProcuringProject/ID"),
     Term("tender", "OriginatorDocumentReference/ID", ""),
     Term("despatch", "DespatchDocumentReference/ID", f"{_SHIPPED}/DespatchAdviceReferencedDocument/IssuerAssignedID"),
+    Term("delivery-note", "", f"{_SHIPPED}/DeliveryNoteReferencedDocument/IssuerAssignedID"),
     Term("receipt", "ReceiptDocumentReference/ID", f"{_SHIPPED}/ReceivingAdviceReferencedDocument/IssuerAssignedID"),
     Term("account", "AccountingCost", f"{_DUE}/ReceivableSpecifiedTradeAccountingAccount/ID"),
     Term(
         "preceding",
         "BillingReference/InvoiceDocumentReference",
         f"{_DUE}/InvoiceReferencedDocument",
-        (Term("id", "ID", "IssuerAssignedID"), Term("date:date", "IssueDate", "FormattedIssueDateTime/DateTimeString")),
+        (Term("id", "ID", "IssuerAssignedID"), Term("date:date", "IssueDate", "FormattedIssueDateTime")),
     ),
     Term("enclosures", "AdditionalDocumentReference", f"{_AGREED}/AdditionalReferencedDocument", _ENCLOSURE),
-    Term("seller", "AccountingSupplierParty/Party", f"{_AGREED}/SellerTradeParty", _PARTY),
-    Term("buyer", "AccountingCustomerParty/Party", f"{_AGREED}/BuyerTradeParty", _PARTY),
-    Term("payee", "PayeeParty", f"{_DUE}/PayeeTradeParty", _PARTY),
-    Term("representative", "TaxRepresentativeParty", f"{_AGREED}/SellerTaxRepresentativeTradeParty", _PARTY),
-    Term(
-        "ship-to",
-        "Delivery",
-        f"{_SHIPPED}/ShipToTradeParty",
-        (
-            Term("name", "DeliveryParty/PartyName/Name", "Name"),
-            Term("id", "DeliveryLocation/ID", "ID|GlobalID"),
-            Term("delivered:date", "ActualDeliveryDate", ""),
-            *_address("DeliveryLocation/Address"),
-        ),
-    ),
-    Term("delivered:date", "", f"{_SHIPPED}/ActualDeliverySupplyChainEvent/OccurrenceDateTime/DateTimeString"),
+    *PARTIES,
+    Term("delivered:date", "", f"{_SHIPPED}/ActualDeliverySupplyChainEvent/OccurrenceDateTime"),
     *_period(_DUE),
     Term("lines", "InvoiceLine|CreditNoteLine", f"{_TRADE}/IncludedSupplyChainTradeLineItem", _LINE),
     Term("adjustments", "AllowanceCharge", f"{_DUE}/SpecifiedTradeAllowanceCharge", _ADJUSTMENT),
@@ -201,6 +265,7 @@ INVOICE = (
             Term("reason", "", "Description"),
             Term("amount:money", "", "AppliedAmount"),
             Term("rate:number", "", "AppliedTradeTax/RateApplicablePercent"),
+            Term("category", "", "AppliedTradeTax/CategoryCode"),
         ),
     ),
     Term("taxes", "TaxTotal/TaxSubtotal", f"{_DUE}/ApplicableTradeTax", _TAX),
@@ -208,7 +273,7 @@ INVOICE = (
         "tax-totals",
         "TaxTotal/TaxAmount",
         f"{_SUMS}/TaxTotalAmount",
-        (Term("amount:money", ".", "."), Term("currency", ".@currencyID", ".@currencyID")),
+        (Term("amount:amount", ".", "."), Term("currency", ".@currencyID", ".@currencyID")),
     ),
     Term("line-total:money", "LegalMonetaryTotal/LineExtensionAmount", f"{_SUMS}/LineTotalAmount"),
     Term("allowance-total:money", "LegalMonetaryTotal/AllowanceTotalAmount", f"{_SUMS}/AllowanceTotalAmount"),
@@ -221,12 +286,33 @@ INVOICE = (
     Term(
         "third-party",
         "PrepaidPayment",
-        "",
-        (Term("id", "ID", ""), Term("reason", "InstructionID", ""), Term("amount:money", "PaidAmount", "")),
+        f"{_DUE}/SpecifiedFinancialAdjustment",
+        (
+            Term("id", "ID", ""),
+            Term("reason", "InstructionID", "Reason"),
+            Term("amount:money", "PaidAmount", "ActualAmount"),
+        ),
     ),
     Term("payments", "PaymentMeans", f"{_DUE}/SpecifiedTradeSettlementPaymentMeans", _PAYMENT),
-    Term("terms", "PaymentTerms/Note", f"{_TERMS}/Description"),
+    Term("payment-terms", "PaymentTerms", f"{_DUE}/SpecifiedTradePaymentTerms", _PAYMENT_TERMS),
     Term("remittance", "", f"{_DUE}/PaymentReference"),
-    Term("mandate", "", f"{_TERMS}/DirectDebitMandateID"),
     Term("creditor", "", f"{_DUE}/CreditorReferenceID"),
 )
+
+ZUGFERD_1 = {
+    "ExchangedDocumentContext": "SpecifiedExchangedDocumentContext",
+    "ExchangedDocument": "HeaderExchangedDocument",
+    "SupplyChainTradeTransaction": "SpecifiedSupplyChainTradeTransaction",
+    "ApplicableHeaderTradeAgreement": "ApplicableSupplyChainTradeAgreement",
+    "ApplicableHeaderTradeDelivery": "ApplicableSupplyChainTradeDelivery",
+    "ApplicableHeaderTradeSettlement": "ApplicableSupplyChainTradeSettlement",
+    "SpecifiedLineTradeAgreement": "SpecifiedSupplyChainTradeAgreement",
+    "SpecifiedLineTradeDelivery": "SpecifiedSupplyChainTradeDelivery",
+    "SpecifiedLineTradeSettlement": "SpecifiedSupplyChainTradeSettlement",
+    "SpecifiedTradeSettlementHeaderMonetarySummation": "SpecifiedTradeSettlementMonetarySummation",
+    "SpecifiedTradeSettlementLineMonetarySummation": "SpecifiedTradeSettlementMonetarySummation",
+    "RateApplicablePercent": "ApplicablePercent",
+    "IssuerAssignedID": "ID",
+    "FormattedIssueDateTime": "IssueDateTime",
+}
+"""ZUGFeRD 1 is an older CII. These are its names for the elements that were later renamed."""
