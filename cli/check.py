@@ -31,6 +31,7 @@ def doctor(topology: OptionalTopology = None, json: Json = False) -> None:
         rows: list[tuple[str, ...]] = []
         for path, survey in surveys.items():
             note = survey.missing or " ".join(sorted(survey.languages or ()))
-            rows.append((path, "missing" if survey.missing else "ok", survey.version, note))
+            state = "ok" if not survey.missing else "optional" if survey.optional else "missing"
+            rows.append((path, state, survey.version, note))
         show.print_table(("Device", "State", "Version", ""), rows)
-    raise typer.Exit(any(survey.missing for survey in surveys.values()))
+    raise typer.Exit(any(survey.missing and not survey.optional for survey in surveys.values()))

@@ -52,6 +52,8 @@ class Stage(Struct, frozen=True, omit_defaults=True):
     labels: frozenset[str] = frozenset()
     attempts: int = 3
     fallback: str = ""
+    fallback_on: tuple[str, ...] = ()
+    """The codes of the failures after which the fallback is tried. Empty means all."""
     keep_failed: bool = False
     alone: Literal["", "input", "document"] = "document"
     """The smallest part of a task that gives the same result alone: what a failed task is retried in."""

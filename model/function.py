@@ -97,6 +97,8 @@ class Survey:
     languages: frozenset[str] | None = None
     missing: str = ""
     """What to install, if the function cannot work here."""
+    optional: bool = False
+    """The default flows can do without the function, so that it is no error if it is missing."""
 
 
 @dataclass(frozen=True)
