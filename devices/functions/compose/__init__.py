@@ -15,6 +15,6 @@ FUNCTION = Function(
         Operation("compose", f"{__name__}.converters:compose", ComposeParams, gives=CONVERTED_FACTS),
         Operation("notice", f"{__name__}.notice:notice", gives=CONVERTED_FACTS),
     ),
-    survey=lambda settings: survey("chardet", "pillow", "pikepdf", "typst", "weasyprint"),
+    survey=lambda settings: survey("chardet", "factur-x", "pillow", "pikepdf", "typst", "weasyprint"),
     tasks_per_engine=5_000,
 )

@@ -29,7 +29,7 @@ _CONVERTERS = dict.fromkeys(RASTER_TYPES, "image") | {
     "text/csv": "table",
     "text/calendar": "cards",
     "text/vcard": "cards",
-    E_INVOICE: "text",
+    E_INVOICE: "invoice",
     EPUB: "book",
     XPS: "book",
 }
@@ -47,4 +47,4 @@ def compose(document: Document, params: ComposeParams, work: Work) -> Document:
         findings = [*source.findings, *check_glyphs(source.text, pdf, document.name)]
         if source.text:
             findings += check_text(source.text, text_of(pdf.pages()), document.name, source.tolerance)
-        return converted(document, pdf, converter, findings, work)
+        return converted(document, pdf, converter, findings, work).with_facts(**source.facts)

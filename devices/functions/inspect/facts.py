@@ -10,8 +10,9 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from . import PDF, InspectParams, SelectParams
+from .e_invoice import has_enclosures
 from .embedded import has_parts
-from .media import media_type_of, route_of
+from .media import E_INVOICE, media_type_of, route_of
 from .office_files import has_files
 from .pages import ranges
 from .pdf import facts_of, is_encrypted, is_plain, kept_open, open_pdf, reading_pages
@@ -33,6 +34,8 @@ def inspect(document: Document, params: InspectParams, work: Work) -> Document:
 def inspect_file(document: Document, params: InspectParams, work: Work) -> Document:
     document = _identify(document, work)
     if document.facts["route"] == "office" and params.embedded == "convert" and has_files(document, work):
+        return document.with_facts(route="unpack")
+    if document.media_type == E_INVOICE and params.embedded == "convert" and has_enclosures(document, work):
         return document.with_facts(route="unpack")
     return inspect_pdf(document, params, work) if document.media_type == PDF else document
 

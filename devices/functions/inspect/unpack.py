@@ -18,7 +18,7 @@ from ....model.naming import shortened
 from ..office import FILTERS
 from . import PDF, InspectParams
 from .facts import inspect_file, inspect_pdf
-from .media import COMPRESSED, MAIL, MAILBOX, MAILS, OUTLOOK, RAR, SEVEN_ZIP, TAR, ZIP, route_of
+from .media import COMPRESSED, E_INVOICE, MAIL, MAILBOX, MAILS, OUTLOOK, RAR, SEVEN_ZIP, TAR, ZIP, route_of
 from .part import Part, Reader
 
 _READERS = dict.fromkeys(COMPRESSED, "archives:compressed_parts") | {
@@ -30,6 +30,7 @@ _READERS = dict.fromkeys(COMPRESSED, "archives:compressed_parts") | {
     MAILBOX: "mail:mailbox_parts",
     OUTLOOK: "outlook:parts",
     PDF: "embedded:parts",
+    E_INVOICE: "e_invoice:parts",
     **dict.fromkeys(FILTERS, "office_files:parts"),
 }
 """By name, so that an engine loads only the libraries that it needs."""
