@@ -106,7 +106,7 @@ class StageRun:
         if self.stage.keeps:
             result = shares.with_kept_facts(share.documents, result, self.stage)
         failure = finish.failure or next(filter(None, map(_failure_of, result)), None)
-        again = self._again(share, finish.failure, now) if failure else None
+        again = self._again(share, finish.failure, failure.code, now) if failure else None
         checkpoints: list[Checkpoint] = []
         if again is not None:
             self.unsent += again
@@ -169,7 +169,7 @@ class StageRun:
             return [self._share(self.stage.fallback, share.documents, share.ready)]
         return []
 
-    def _again(self, share: Share, failure: Failure | None, now: float) -> list[Share] | None:
+    def _again(self, share: Share, failure: Failure | None, code: str, now: float) -> list[Share] | None:
         """What to try after a failure of the task, or without one, of some of its documents. None if nothing."""
         share.failures += 1
         share.ready = now
@@ -177,6 +177,8 @@ class StageRun:
         if failure and failure.blame == "passing" and len(alternatives) < 2 and share.failures < self.stage.attempts:
             share.ready = now + BACK_OFF[min(share.failures, len(BACK_OFF)) - 1]
             return [share]
+        if len(alternatives) == 1 and self.stage.fallback_on and code not in self.stage.fallback_on:
+            return None
         # An engine that fails a range does not say for which page. A sub-flow has had its own second tries.
         by_page = self.stage.per and self.stage.per.unit == "page" and self.stage.alone == "document"
         if not alternatives or not (failure or by_page or self.stage.fallback):

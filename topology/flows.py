@@ -170,6 +170,7 @@ class FlowReader:
             labels=labels,
             attempts=section.attempts,
             fallback=section.fallback,
+            fallback_on=section.fallback_on,
             keep_failed=section.on_failure == "keep",
             alone=targets[0].alone,
             effects=effects_of(params, targets),

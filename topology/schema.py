@@ -36,12 +36,15 @@ class StageSection(Section, frozen=True):
     timeout: tuple[Timeout, ...] = ()
     attempts: Count = 3
     fallback: str = ""
+    fallback_on: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     on_failure: Literal["fail", "keep"] = "fail"
 
     def __post_init__(self) -> None:
         if bool(self.run) == bool(self.call) or (self.call and self.after):
             raise ValueError("it needs either 'run', or 'call' without 'after'")
+        if self.fallback_on and not self.fallback:
+            raise ValueError("'fallback-on' needs a 'fallback'")
 
     @property
     def operation(self) -> str:

@@ -185,6 +185,16 @@ def test_passing_faults_back_off_and_then_the_fallback_runs():
     assert script.ends[1].documents == [document("x")]
 
 
+def test_a_fallback_can_be_kept_for_some_errors():
+    script = Script(Stage("s", "a", fallback="b", fallback_on=("absent",)), leaf=slot("a", "b"))
+    script.submit(1, document("x"))
+    script.answer(bad := Failure("bad", "It is bad."))
+    assert script.ends[1].documents == [document("x").failed(bad)]
+    script.submit(2, document("y"))
+    script.answer(Failure("absent", "It is not installed."))
+    assert script.answer()[1].operation == "b"
+
+
 def test_a_bad_input_is_not_tried_again_but_can_be_kept():
     script = Script(
         Stage("s", "a", keep_failed=True), Stage("t", "b", when=Rule("error == 'bad'")), leaf=slot("a", "b")

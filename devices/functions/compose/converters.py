@@ -10,7 +10,7 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect import PDF
 from ..inspect.fidelity import check_glyphs, check_text, text_of
-from ..inspect.media import E_INVOICE, EPUB, XPS, describe
+from ..inspect.media import E_INVOICE, EPUB, MARKDOWN, XPS, describe
 from ..inspect.pdf import converted, open_pdf
 from ..inspect.raster import RASTER_TYPES
 from . import ComposeParams
@@ -22,10 +22,10 @@ Converter = Callable[[Document, Path, ComposeParams, Work], Source]
 _CONVERTERS = dict.fromkeys(RASTER_TYPES, "image") | {
     PDF: "rewrite",
     "text/html": "html",
+    MARKDOWN: "html",
     "image/svg+xml": "svg",
     "text/plain": "text",
     "text/xml": "text",
-    "text/markdown": "text",
     "text/csv": "table",
     "text/calendar": "cards",
     "text/vcard": "cards",

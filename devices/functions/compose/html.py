@@ -1,14 +1,15 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""HTML through WeasyPrint. It runs no script and fetches nothing: a page has its own data and the job's assets."""
+"""HTML and Markdown through WeasyPrint, for hosts without Chromium. It runs no script and fetches nothing."""
 
+import math
 import re
 import sys
-from collections.abc import Generator, Iterator
+import time
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 import weasyprint
@@ -20,16 +21,19 @@ from weasyprint.urls import URLFetcher, URLFetcherResponse
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
+from ....model.paper import A4, PageSetup, Sides, Size
 from ..inspect.fidelity import RESTYLED
+from ..inspect.media import MARKDOWN
 from . import ComposeParams
 from .source import Source
-from .text import read
+from .webpage import AROUND_HEADER, HEADER_FONT, IN_MAIL, Assets, read_header, read_html, scripts_not_run
 
 BASE = "file:///assets/"
-_A4, _MARGIN = (793.7, 1122.5), 60  # In CSS pixels.
-_WIDEST = 4
+_PIXEL, _MARGIN = 0.75, 45  # In points.
+_WIDEST = 10
 """How many times the page's width content may have, and still be shrunk to fit."""
 _UNSEEN = {"head", "title", "script", "style", "template", "select", "datalist", "desc", "metadata", "object", "xml"}
+_IMPORT = re.compile(r"""@import\s*(url\([^()]*\)|"[^"]*"|'[^']*')[^;{}@]*;?""")
 
 ImageFile.LOAD_TRUNCATED_IMAGES = False  # Importing WeasyPrint has set it for the whole process.
 
@@ -45,55 +49,63 @@ html, body { height: auto !important; overflow: visible !important }
 [style*="overflow"][style*="auto"], [style*="overflow"][style*="scroll"] {
   height: auto !important; max-height: none !important; overflow: visible !important }
 """
+_PAGE_NUMBERS = ".pageNumber::after { content: counter(page) } .totalPages::after { content: counter(pages) }"
+_RUNNING_HEADERS = f"""
+oakgall-header {{ display: block; font: {HEADER_FONT}; color: black; {_PAGE_NUMBERS} }}
+oakgall-header[side=top] {{ position: running(oakgall-top) }}
+oakgall-header[side=bottom] {{ position: running(oakgall-bottom) }}
+@page {{ @top-center {{ content: element(oakgall-top); width: 100%; text-align: left }}
+  @bottom-center {{ content: element(oakgall-bottom); width: 100%; text-align: left }} }}
+"""
 
 
-class Assets(URLFetcher):
-    """Answers from the mail's images, the job's assets and `data:` addresses, and notes what else was asked for."""
+class AssetFetcher(URLFetcher):
+    """Answers from the page's assets and from `data:` addresses, and notes what else was asked for."""
 
-    def __init__(self, document: Document, work: Work) -> None:
+    def __init__(self, assets: Assets) -> None:
         super().__init__(allowed_protocols={"data"})
-        self._document, self._work = document, work
-        self._refused: dict[str, None] = {}
+        self._assets = assets
 
     def fetch(self, url: str, headers: Any = None) -> URLFetcherResponse:
         if url.lower().startswith("data:"):
             return super().fetch(url, headers)
-        address = unquote(url.removeprefix(BASE))
-        if file := self._document.annexes.get(f"assets/{address}") or self._work.assets.get(address):
-            # A style sheet is used only under this type. Images and fonts are told by their content.
-            return URLFetcherResponse(url, self._work.path(file).read_bytes(), {"Content-Type": "text/css"})
-        self.refuse(address)
-        raise ValueError("Nothing is fetched.")
-
-    def refuse(self, address: str) -> None:
-        self._refused[address[:200]] = None
-
-    def findings(self) -> Iterator[Finding]:
-        if self._refused:
-            listed = ", ".join(list(self._refused)[:5]) + (" and more" if len(self._refused) > 5 else "")
-            yield Finding("link-not-fetched", f"'{self._document.name}' links to files that are not shown: {listed}.")
+        address = url.removeprefix(BASE)
+        if (content := self._assets.read(address)) is None:
+            # WeasyPrint skips an empty file of any kind. It does not survive an exception for a colour profile.
+            self._assets.refuse(address)
+        # A style sheet is used only under this type. Images and fonts are told by their content.
+        return URLFetcherResponse(url, content or b"", {"Content-Type": "text/css"})
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
-    assets = Assets(document, work)
-    source = read(document, params, work)
+    assets, source = Assets(document, work), read_html(document, params, work)
+    headers = {"top": read_header(params.header, work), "bottom": read_header(params.footer, work)}
     fonts = FontConfiguration() if "@font-face" in source.text else system_fonts()
     try:
         with as_tolerant_as_a_browser():
-            html = weasyprint.HTML(string=source.text, base_url=BASE, url_fetcher=assets)
-            _print(html, fonts, target)
+            html = weasyprint.HTML(string=source.text, base_url=BASE, url_fetcher=AssetFetcher(assets))
+            root = html.etree_element
+            text = "\n".join(_text(root))
+            _drop_what_cannot_load(root, assets)
+            margins = _add_headers(html, headers, fonts, params.page_setup.margins)
+            _print(html, fonts, params.page_setup, margins, target)
     except RecursionError:
         message = f"The elements of '{document.name}' are nested too deeply to be laid out."
         raise Fault("limit-exceeded", message, "Close its tags, or print it to PDF in a browser.") from None
-    root = html.etree_element
     for frame in (*root.iterfind(".//frame[@src]"), *root.iterfind(".//iframe[@src]")):
         assets.refuse(frame.attrib["src"])
-    findings = [*source.findings, *assets.findings()]
-    text = " ".join(_text(root))
-    if not text.strip() and root.find(".//script") is not None:
-        message = f"'{document.name}' has no text but what its scripts would write; none is run."
-        findings.append(Finding("text-missing", message))
-    return Source(text, findings, tolerance=RESTYLED)
+    scripts = list(_scripts(root, document, params))
+    if scripts and not text.strip():
+        scripts.append(Finding("text-missing", f"'{document.name}' has no text but what its scripts would write."))
+    return Source(text, [*source.findings, *assets.findings(), *scripts], RESTYLED)
+
+
+def drop_imports(styles: Iterable[Any], assets: Assets) -> None:
+    """WeasyPrint draws nothing of an SVG that imports a style sheet, as drawing tools do for web fonts."""
+    for style in styles:
+        for address in _IMPORT.findall(style.text or ""):
+            assets.refuse(address.removeprefix("url").strip("()'\" "))
+        style.text = _IMPORT.sub("", style.text or "")
 
 
 @contextmanager
@@ -115,23 +127,77 @@ def system_fonts() -> FontConfiguration:
     return FontConfiguration()
 
 
-def _print(html: weasyprint.HTML, fonts: FontConfiguration, target: Path) -> None:
-    """Content that is too wide is laid out again on a larger page, which is then shrunk to A4."""
+def _drop_what_cannot_load(root: Element, assets: Assets) -> None:
+    for drawing in root.iterfind(".//{*}svg"):
+        drop_imports(drawing.iterfind(".//{*}style"), assets)
+    for link in root.iterfind(".//*[@rel][@href]"):
+        address = link.attrib["href"]
+        if "attachment" in link.attrib["rel"].lower() and not (address.startswith("data:") or assets.find(address)):
+            del link.attrib["rel"]  # It would be attached to the PDF as an empty file.
+            assets.refuse(address)
 
-    def lay_out(page_rule: str) -> Any:
-        style = weasyprint.CSS(string=page_rule + _DEFAULTS + _UNCLIP)
+
+def _scripts(root: Element, document: Document, params: ComposeParams) -> Iterator[Finding]:
+    has_scripts = root.find(".//*[@onload]") is not None or any(
+        "json" not in script.get("type", "") for script in root.iterfind(".//{*}script")
+    )
+    if document.facts.get("in_mail"):
+        if has_scripts:
+            yield scripts_not_run(document.name, IN_MAIL)
+    elif has_scripts or (params.wait_for and document.media_type != MARKDOWN):
+        ignored = ", so 'wait-for' had no effect" if params.wait_for else ""
+        yield scripts_not_run(document.name, f"it was converted without Chromium{ignored}")
+
+
+def _add_headers(
+    html: weasyprint.HTML, headers: Mapping[str, str], fonts: FontConfiguration, given: Sides | None
+) -> dict[str, float]:
+    """Adds each as a running element, and returns the margins that overrule the document's, in points."""
+    margins = given._asdict() if given else {}
+    if not any(headers.values()) or (body := html.etree_element.find("body")) is None:
+        return margins
+    title = html.etree_element.findtext(".//title", "")
+    for side, markup in headers.items():
+        if not markup:
+            continue
+        header = weasyprint.HTML(string=markup, base_url=BASE, url_fetcher=html.url_fetcher)
+        for name, value in ("title", title), ("date", time.strftime("%x %H:%M")):
+            for field in header.wrapper_element.query_all(f".{name}"):
+                field.etree_element.text = value
+        alone = weasyprint.CSS(string=f"html {{ font: {HEADER_FONT} }} body {{ margin: 0 }} {_PAGE_NUMBERS}")
+        height = header.render(font_config=fonts, stylesheets=[alone]).pages[0]._page_box.children[0].height
+        margins[side] = max(margins.get(side, 0), height * _PIXEL + AROUND_HEADER)
+        running = Element("oakgall-header", side=side)
+        content = header.etree_element.find("body")
+        if content is not None:
+            running.text, running[:] = content.text, list(content)
+        running.tail, body.text = body.text, None
+        body.insert(0, running)
+    return margins
+
+
+def _print(
+    html: weasyprint.HTML, fonts: FontConfiguration, setup: PageSetup, margins: Mapping[str, float], target: Path
+) -> None:
+    """Content that is too wide is laid out again on a larger page, which is then shrunk to the paper."""
+
+    def lay_out(size: Size, forces_size: bool = False, scale: float = 1) -> Any:
+        sides = dict.fromkeys(Sides._fields, _MARGIN) | dict(margins)
+        rules = [f"size: {size.width * scale}pt {size.height * scale}pt {'!important' * forces_size}"]
+        for side, length in sides.items():
+            rules.append(f"margin-{side}: {length * scale}pt {'!important' * (side in margins or scale > 1)}")
+        style = weasyprint.CSS(string=f"@page {{ {'; '.join(rules)} }} {_DEFAULTS} {_UNCLIP} {_RUNNING_HEADERS}")
         return html.render(font_config=fonts, stylesheets=[style], presentational_hints=True)
 
-    pages = lay_out(_page_rule())
+    pages = lay_out(setup.size(A4))
+    sizes = [Size(page.width * _PIXEL, page.height * _PIXEL) for page in pages.pages]
+    paper = setup.size(sizes[0])
+    if any(math.dist(size, setup.size(size)) > 1 for size in sizes):
+        pages = lay_out(paper, forces_size=True)
     if (scale := min(_overflow(pages), _WIDEST)) > 1.02:
-        lay_out(_page_rule(scale, priority="!important")).write_pdf(target, zoom=1 / scale)
+        lay_out(paper, forces_size=True, scale=scale).write_pdf(target, zoom=1 / scale)
     else:
         pages.write_pdf(target)
-
-
-def _page_rule(scale: float = 1, priority: str = "") -> str:
-    width, height = (side * scale for side in _A4)
-    return f"@page {{ size: {width}px {height}px {priority}; margin: {_MARGIN * scale}px {priority} }}"
 
 
 def _overflow(pages: Any) -> float:

@@ -14,12 +14,12 @@ from ....model.function import Work
 from ..inspect.faults import damaged
 from ..inspect.fidelity import RESTYLED
 from . import ComposeParams
-from .html import BASE, Assets, as_tolerant_as_a_browser, system_fonts
+from .html import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, system_fonts
 from .source import Source
+from .webpage import Assets
 
 _PIXELS = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "mm": 96 / 25.4, "cm": 96 / 2.54, "em": 16}
 _NUMBER = r"\d*\.?\d+(?:[eE][-+]?\d+)?"
-_IMPORT = re.compile(r"""@import\s*(url\([^()]*\)|"[^"]*"|'[^']*')[^;{}@]*;?""")
 _DEFAULT_SIZE = (800.0, 600.0)
 _LONGEST = 19_200  # In pixels, the longest side of a page that PDF viewers accept.
 
@@ -27,7 +27,7 @@ _LONGEST = 19_200  # In pixels, the longest side of a page that PDF viewers acce
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     root = xml.parse(work.path(document.file).read_bytes(), f"'{document.name}'")
     assets = Assets(document, work)
-    _drop_imports(root, assets)
+    drop_imports(root.iter("{*}style"), assets)
     box = _view_box(root)
     width, height = _size(root, box)
     # WeasyPrint fails on a box that browsers would ignore.
@@ -41,20 +41,12 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     )
     try:
         with as_tolerant_as_a_browser():
-            html = weasyprint.HTML(string=page, base_url=BASE, url_fetcher=assets)
+            html = weasyprint.HTML(string=page, base_url=BASE, url_fetcher=AssetFetcher(assets))
             html.write_pdf(target, font_config=system_fonts())
     except ValueError as error:
         raise damaged(document.name, "SVG file", error) from None
     text = " ".join("".join(element.itertext()) for element in root.iter("{*}text", "{*}foreignObject"))
     return Source(text, list(assets.findings()), tolerance=RESTYLED)
-
-
-def _drop_imports(root: xml.Element, assets: Assets) -> None:
-    """WeasyPrint draws nothing of an SVG that imports a style sheet, as drawing tools do for web fonts."""
-    for style in root.iter("{*}style"):
-        for address in _IMPORT.findall(style.text or ""):
-            assets.refuse(address.removeprefix("url").strip("()'\" "))
-        style.text = _IMPORT.sub("", style.text or "")
 
 
 def _view_box(root: xml.Element) -> list[float]:

@@ -1,7 +1,8 @@
 """Starts a program that can read only the files that it is given, and can open no network socket.
 
 LibreOffice follows some kinds of link in a document whatever its settings say. It would fetch an address, or print
-any file of the host on the page. Linux's Landlock and seccomp stop every such kind, known or not.
+any file of the host on the page. Linux's Landlock and seccomp stop every such kind, known or not. For Chromium they
+are a second line of defence.
 """
 
 import ctypes
@@ -22,6 +23,13 @@ _Started = TypeVar("_Started")
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION, _PATH_BENEATH, _READ_FILE = 1, 1, 1 << 2
 
+_SYSTEM_FILES = """
+    /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/share /usr/local/lib /usr/local/lib64 /usr/local/share
+    /etc/ld.so.cache /etc/fonts /var/cache/fontconfig /etc/localtime /dev/null /dev/urandom /proc/cpuinfo
+    /sys/devices/system/cpu /sys/kernel/mm /proc/sys/vm
+"""
+"""Not all of /usr is listed, since data is often kept in /usr/src/app or /usr/local/var."""
+
 UNCONFINED = "This system lacks Landlock, so an office file can have LibreOffice print other files of this host."
 
 
@@ -37,6 +45,12 @@ def confined(start: Callable[[], _Started], readable: Iterable[Path]) -> _Starte
 
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(restrict_and_start).result()
+
+
+def system_files() -> list[Path]:
+    """What any program must read to run. One outside the system's packages may need LD_LIBRARY_PATH."""
+    libraries = filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    return list(map(Path, (*_SYSTEM_FILES.split(), *libraries)))
 
 
 def can_limit_reading() -> bool:

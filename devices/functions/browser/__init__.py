@@ -1,0 +1,58 @@
+"""Prints HTML and Markdown with a headless Chromium that each engine keeps warm.
+
+convert.py    the operation: chooses the page, prints, and checks the result
+tab.py        loads one document after another, and keeps them apart (clock.js and layout.js run in the page)
+requests.py   answers what a page asks for, from its assets alone
+chromium.py   starts the confined program
+devtools.py   speaks the DevTools protocol with it
+"""
+
+import shutil
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ....model.function import Function, Operation, Survey
+from ..compose import ComposeParams
+from ..inspect import CONVERTED_FACTS, survey
+
+INSTALL = "Install Chromium, so that HTML prints as in a browser: apt-get install chromium-headless-shell"
+_NAMES = ("chromium-headless-shell", "chromium")
+_DEBIAN_FOLDER = "/usr/lib/chromium"
+
+
+def find_program(settings: Mapping[str, Any]) -> Path | None:
+    names = [str(settings["chromium"])] if "chromium" in settings else _NAMES
+    found = next(filter(None, map(shutil.which, names)), None)
+    if not found:
+        return None
+    program = Path(found).resolve()
+    if program.name == "snap":  # Ubuntu's Chromium is a snap, which cannot start in our confinement.
+        return None
+    if program.parent == Path("/usr/bin"):  # Debian's launcher is a script that adds the options of a desktop.
+        return Path(shutil.which(program.name, path=_DEBIAN_FOLDER) or program)
+    return program
+
+
+def _survey(settings: Mapping[str, Any]) -> Survey:
+    """Chromium has no file that states its version, but it prints it within a few hundredths of a second."""
+    if program := find_program(settings):
+        with suppress(OSError, subprocess.SubprocessError, IndexError):
+            printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=True, timeout=30)
+            version = [word for word in printed.stdout.split() if word[0].isdigit()][0]  # noqa: RUF015
+            return Survey(f"chromium-{version}+{survey('chardet', 'markdown-it-py').version}")
+    return Survey("", missing=INSTALL, optional=True)
+
+
+FUNCTION = Function(
+    "browser",
+    (
+        Operation(
+            "browser", f"{__name__}.convert:convert", ComposeParams, ("text/html", "text/markdown"), CONVERTED_FACTS
+        ),
+    ),
+    survey=_survey,
+    tasks_per_engine=2_000,
+)

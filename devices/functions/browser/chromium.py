@@ -1,0 +1,146 @@
+"""This engine's Chromium. It is the engine's child, and is killed with it.
+
+Every request of a page comes to `requests.py`. Behind that, Chromium resolves no host name or address, and behind that
+it runs confined: it can open no network socket, and can read only its installation, the fonts and its own profile.
+"""
+
+import atexit
+import math
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ....model.failure import Fault
+from ..office.confinement import confined, system_files
+from ..office.fonts import font_files
+from . import INSTALL, find_program
+from .devtools import Crashed, DevTools
+from .tab import Tab
+
+_STARTING_SECONDS = 60
+_OPTIONS = [
+    "--headless",
+    "--remote-debugging-pipe",
+    "--no-first-run",
+    "--no-startup-window",
+    "--hide-scrollbars",
+    "--mute-audio",
+    "--disable-dev-shm-usage",  # It is tiny in a container.
+    "--font-render-hinting=none",  # Hinting spaces letters for a screen's pixels.
+    "--blink-settings=lazyLoadEnabled=false",
+    # A tab keeps one process for all its pages and frames, and no page that it has left.
+    "--disable-site-isolation-trials",
+    "--disable-features=BackForwardCache,RenderDocument,ProactivelySwapBrowsingInstance,IsolateSandboxedIframes,"
+    "OriginAgentClusterDefaultEnabled,SpareRendererForSitePerProcess,PaintHolding,HttpsUpgrades,Translate",
+    "--disable-background-timer-throttling",  # Our windows are minimized.
+    "--disable-renderer-backgrounding",
+    "--disable-backgrounding-occluded-windows",
+    "--js-flags=--min-semi-space-size=32 --no-flush-bytecode --no-memory-reducer",
+    "--enable-features=NetworkServiceInProcess2",
+    "--disable-gpu",
+    "--in-process-gpu",
+]
+_NO_CONNECTIONS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-breakpad",
+    "--disable-extensions",
+    "--disable-sync",
+]
+_PIPE_ON_3_AND_4 = ["/bin/sh", "-c", 'exec "$@" 3<&0 4<&0 </dev/null', "sh"]
+"""Chromium reads commands from descriptor 3 and answers on 4. `subprocess` can only hand it standard input."""
+_ALSO_READ = ("/proc", "/sys/devices", "/etc/chromium", "/etc/passwd", "/etc/nsswitch.conf")
+"""Chromium's own sandbox needs /proc. Landlock still hides the memory, variables and files of other processes."""
+
+
+class Chromium:
+    def __init__(self, program: Path, *options: str) -> None:
+        self._folder = Path(tempfile.mkdtemp())
+        self._tabs: dict[bool, Tab] = {}
+        ours, theirs = socket.socketpair()
+        self._devtools = DevTools(ours)
+        profile = f"--user-data-dir={self._folder}/profile"
+        command = [*_PIPE_ON_3_AND_4, program, *_OPTIONS, *_NO_CONNECTIONS, *options, profile]
+        variables = os.environ | dict.fromkeys(("HOME", "TMPDIR"), str(self._folder))
+        variables |= dict.fromkeys(("DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"), "disabled:")
+        readable = [*system_files(), *map(Path, _ALSO_READ), program.parent, *font_files(), self._folder]
+        quiet = subprocess.DEVNULL
+        with theirs:
+            self._process = confined(
+                lambda: subprocess.Popen(command, env=variables, stdin=theirs.fileno(), stdout=quiet, stderr=quiet),
+                readable,
+            )
+        atexit.register(self.stop)
+        try:
+            self._devtools.deadline = time.monotonic() + _STARTING_SECONDS
+            # Given to the browser and not to a tab, this also holds the requests of frames and workers.
+            self._devtools.call("Fetch.enable")
+            self._devtools.deadline = math.inf
+        except BaseException:
+            self.stop()
+            raise
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def tab(self, scripts: bool) -> Tab:
+        """Pages with and without scripts have a tab each, and so a process each."""
+        if scripts not in self._tabs:
+            self._tabs[scripts] = Tab(self._devtools, scripts)
+        return self._tabs[scripts]
+
+    def stop(self) -> None:
+        if self.alive:
+            for child in psutil.Process(self._process.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
+        self._process.kill()
+        self._process.wait()
+        self._devtools.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        atexit.unregister(self.stop)
+
+
+_current: Chromium | None = None
+
+
+def running(settings: Mapping[str, Any]) -> Chromium:
+    global _current
+    if _current and not _current.alive:
+        _current.stop()
+        _current = None
+    _current = _current or _start(find_program(settings))
+    return _current
+
+
+def _start(program: Path | None) -> Chromium:
+    """Chromium's own sandbox needs user namespaces, which many containers forbid, and it refuses to run as root."""
+    if program and os.geteuid() != 0:
+        with suppress(Crashed):
+            return Chromium(program)
+    if program:
+        with suppress(Crashed):
+            chromium = Chromium(program, "--no-sandbox")
+            _warn("Chromium runs without its own sandbox, which needs user namespaces and a user other than root.")
+            return chromium
+    raise Fault("missing-program", "Chromium is not installed, or does not start.", INSTALL, "system")
+
+
+@cache
+def _warn(message: str) -> None:
+    print(f"Warning: {message}", file=sys.stderr)

@@ -1,0 +1,184 @@
+// Prepares a loaded page for paper, and measures it. This runs in an isolated world: it sees the page's elements, but
+// the page's scripts cannot see or change it.
+
+// Elements whose children are not drawn as text.
+const OPAQUE = new Set(["canvas", "video", "audio", "object", "iframe", "select", "textarea", "progress", "meter",
+  "defs", "symbol", "clipPath", "mask", "pattern", "marker", "title", "desc", "metadata", "style", "script"]);
+const WIDEST_FRAME = 20000;
+const ownSheet = new CSSStyleSheet();
+
+// Whether the markup sets something that Chromium keeps in the page when the elements are gone.
+function hasLastingSettings() {
+  const harmless = /^(content-type|x-ua-compatible|viewport|description|keywords|author|generator|robots|)$/i;
+  const lasting = "base, style[title], link[title], body[link], body[vlink], body[alink], iframe, frame, object, embed";
+  return document.querySelector(lasting) !== null
+    || [...document.querySelectorAll("meta")].some((meta) => !harmless.test(meta.httpEquiv) || !harmless.test(meta.name));
+}
+
+function setStyle(css) {
+  ownSheet.replaceSync(css);
+  const others = document.adoptedStyleSheets.filter((sheet) => sheet !== ownSheet);
+  document.adoptedStyleSheets = css ? [...others, ownSheet] : others;
+}
+
+// Returns the text that must be on the pages, the width of the content, and the addresses of what is not shown.
+function prepare(css) {
+  setStyle(css);
+  const found = { text: [], notShown: [] };
+  const width = prepareDocument(document, found);
+  return {
+    text: found.text.join("").toWellFormed(),
+    width,
+    notShown: found.notShown.map((address) => address.toWellFormed()),
+    hasScripts: Boolean(document.querySelector("script:not([type*=json i])")),
+    hasRelativeLinks: [...document.links].some((link) => link.origin === location.origin && link.getAttribute("href")[0] !== "#"),
+  };
+}
+
+function prepareDocument(page, found) {
+  const root = page.documentElement;
+  if (!root) return 0;
+  if (page.body?.localName === "frameset") stackFrames(page);
+  for (const details of page.querySelectorAll("details:not([open])")) {
+    details.removeAttribute("name");  // Of several with one name, only one can be open.
+    details.open = true;
+  }
+  for (const animation of page.getAnimations()) {
+    if (Number.isFinite(animation.effect?.getComputedTiming().endTime) && animation.playbackRate) animation.finish();
+  }
+  const refresh = page.querySelector("meta[http-equiv=refresh i]")?.content.match(/url\s*=\s*['"]?([^'"]+)/i);
+  if (refresh) found.notShown.push(refresh[1]);
+
+  const scroller = page.scrollingElement ?? root;
+  const isTooWide = () => scroller.scrollWidth > page.defaultView.innerWidth + 1;
+  const boxes = { clipping: [], frames: [], code: [] };
+  visit(root, found, boxes);  // It only reads, so that the page is laid out once.
+
+  for (const frame of boxes.frames) growFrame(frame, found);
+  const cutOff = boxes.code.filter((code) => code.scrollWidth > code.clientWidth + 1);
+  for (const code of cutOff) {
+    for (const each of [code, ...code.querySelectorAll("code")]) {
+      force(each, { "white-space": "pre-wrap", "overflow-wrap": "anywhere" });
+    }
+  }
+  const unrolled = new Set();
+  for (const { box, sideways, down } of boxes.clipping.map(scrollingOf)) {
+    if (sideways || down) unroll(box, down, unrolled);
+  }
+  if (isTooWide()) root.style.overflowWrap = "break-word";
+  return scroller.scrollWidth;
+}
+
+// Collects the visible text below an element, and the boxes that may cut it off.
+function visit(element, found, boxes) {
+  const style = getComputedStyle(element);
+  const display = style.display;
+  if (display === "none" || isHiddenOnPurpose(element, style)) return;
+  const name = element.localName;
+  if (style.overflow !== "visible") boxes.clipping.push(element);
+  if (name === "pre") boxes.code.push(element);
+  if (name === "iframe" && element.contentDocument) boxes.frames.push(element);
+  if (name === "textarea") found.text.push("\n", element.value, "\n");
+  if (name === "img" && element.complete && !element.naturalWidth && element.currentSrc) {
+    found.notShown.push(element.currentSrc.slice(0, element.currentSrc.startsWith("data:") ? 30 : 300));
+  }
+  if (OPAQUE.has(name) || (name === "noscript" && !element.firstElementChild)) return;
+
+  const separator = display === "inline" ? "" : "\n";
+  found.text.push(name === "br" ? "\n" : separator);
+  let showsText;
+  for (const child of childrenOf(element)) {
+    if (child.nodeType === Node.ELEMENT_NODE) visit(child, found, boxes);
+    else if (child.nodeType !== Node.TEXT_NODE) continue;
+    else if (!/\S/.test(child.data)) found.text.push(" ");
+    else if (showsText ??= drawsText(element, style)) found.text.push(child.data.replace(/\s+/g, " "));
+  }
+  found.text.push(separator);
+}
+
+function* childrenOf(element) {
+  if (element.localName === "slot" && element.assignedNodes?.().length) return yield* element.assignedNodes();
+  for (let child = (element.shadowRoot ?? element).firstChild; child; child = child.nextSibling) yield child;
+}
+
+// The usual ways to hide a tooltip, a mail's preview line, or a label that is meant for screen readers.
+function isHiddenOnPurpose(element, style) {
+  if (style.opacity === "0") return true;
+  if (style.overflow !== "visible" && style.display !== "inline" && element.parentElement?.parentElement) {
+    if (element.clientWidth <= 1 || element.clientHeight <= 1) return true;
+  }
+  if (style.position !== "absolute" && style.position !== "fixed") return false;
+  if (style.clip !== "auto") return true;
+  const box = element.getBoundingClientRect();
+  const isOutside = box.right + scrollX < 0 || box.bottom + scrollY < 0 || (box.right <= 0 && box.width > 0);
+  return isOutside || (style.position === "fixed" && (box.left >= innerWidth || box.top >= innerHeight));
+}
+
+function drawsText(element, style) {
+  return style.visibility === "visible" && parseFloat(style.fontSize) >= 2 && !(parseFloat(style.textIndent) < -500)
+    && style.color !== "rgba(0, 0, 0, 0)" && (style.display === "contents" || element.checkVisibility());
+}
+
+// A box that hides its overflow is cropped on purpose. The page itself is not, since it would end after one sheet.
+function scrollingOf(box) {
+  const { overflowX, overflowY } = getComputedStyle(box);
+  const scrolls = (overflow) => overflow === "auto" || overflow === "scroll";
+  const isPage = box.localName === "html" || box.localName === "body";
+  return {
+    box,
+    sideways: scrolls(overflowX) && box.scrollWidth > box.clientWidth + 1,
+    down: (isPage || scrolls(overflowY)) && box.scrollHeight > box.clientHeight + 1,
+  };
+}
+
+// Paper cannot scroll, so a box that scrolls grows to its content, and so do the boxes around it.
+function unroll(box, down, unrolled) {
+  if (box.localName === "textarea") return force(box, { height: `${box.scrollHeight + 4}px`, "max-height": "none" });
+  for (let each = box; each && !(unrolled.has(each) && each !== box); each = each.parentElement ?? each.getRootNode().host) {
+    force(each, { overflow: "visible" });
+    if (!down) continue;
+    unrolled.add(each);
+    const style = getComputedStyle(each);
+    if (style.position === "fixed") force(each, { position: "absolute" });
+    if (style.position === "absolute") force(each, { bottom: "auto" });
+    if (each.parentElement && getComputedStyle(each.parentElement).flexDirection === "column") {
+      force(each, { "flex-basis": "auto", "flex-shrink": "0" });
+    }
+    force(each, { height: "auto", "max-height": "none" });
+  }
+}
+
+// A frameset cannot be longer than one page, so its frames follow each other instead.
+function stackFrames(page) {
+  const body = page.createElement("body");
+  for (const { src } of page.querySelectorAll("frame[src]")) {
+    body.append(Object.assign(page.createElement("iframe"), { src, style: "display: block; width: 100%; border: 0" }));
+  }
+  page.body = body;
+}
+
+function growFrame(frame, found) {
+  const page = frame.contentDocument;
+  const width = prepareDocument(page, found);
+  if (width > frame.clientWidth + 1) force(frame, { width: `${Math.min(width, WIDEST_FRAME)}px`, "max-width": "none" });
+  const height = page.scrollingElement?.scrollHeight ?? 0;
+  if (height > frame.clientHeight + 1) force(frame, { height: `${height + 4}px`, "max-height": "none" });
+}
+
+function force(element, properties) {
+  for (const [name, value] of Object.entries(properties)) element.style?.setProperty(name, value, "important");
+}
+
+// The height of a header or a footer, in pixels. A shadow root keeps its styles and the page's apart.
+async function measureHeader(html) {
+  const host = document.createElement("div");
+  host.style.cssText = "all: initial; position: fixed; width: 100vw";
+  const shadow = host.attachShadow({ mode: "closed" });
+  shadow.innerHTML = html;
+  for (const field of shadow.querySelectorAll(".pageNumber, .totalPages, .title, .date")) field.textContent = "0";
+  document.documentElement.append(host);
+  await Promise.allSettled([...shadow.querySelectorAll("img")].map((image) => image.decode()));
+  const height = host.offsetHeight;
+  host.remove();
+  return height;
+}

@@ -1,0 +1,252 @@
+"""A tab that prints one document after another, so that none can see anything of the one before.
+
+A new tab costs several times as much as printing a short page. So the tab waits on an empty page, and each document is
+written into that page. Afterwards the tab moves to a new empty page of a new origin. That ends the document's scripts
+and workers, and leaves its storage behind. Only a document that ran no script and loaded no file leaves nothing in the
+page, and then the tab stays where it is.
+"""
+
+import base64
+import json
+import math
+import secrets
+import time
+from collections import Counter
+from collections.abc import Generator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..compose.webpage import Assets
+from . import requests
+from .devtools import CommandFailed, Crashed, DevTools, Message
+
+_CLOCK = Path(__file__).with_name("clock.js").read_text()
+_LAYOUT = Path(__file__).with_name("layout.js").read_text()
+_WITH_SCRIPTS = "sandbox allow-same-origin allow-scripts"
+_WITHOUT_SCRIPTS = "sandbox allow-same-origin; script-src 'none'"
+"""Content security policies. The sandbox forbids pop-ups, dialogs, downloads and sending forms."""
+_RESET_SECONDS = 20
+_POLL_SECONDS = 0.02
+_MOST_STEPS = 300
+"""A page that keeps asking for files is printed after so many rounds of them."""
+_MOST_REFUSALS = 10
+"""Then an image is answered with an empty one. A page whose `onerror` asks for it again would never finish loading."""
+_REQUEST_SECONDS = 1
+"""How long to wait for a request that has its answer. The end of some is never reported, such as a worker's script."""
+
+
+class ScriptError(Exception):
+    """An expression that we evaluated in the page threw an exception."""
+
+
+class NavigatedAway(Exception):
+    """The document put another page in its place."""
+
+
+class Tab:
+    def __init__(self, devtools: DevTools, scripts: bool) -> None:
+        self._devtools, self._scripts = devtools, scripts
+        self.base = ""
+        """The address of the page, against which the document's relative addresses are resolved."""
+        self.script_error = ""
+        """The first error that the document's scripts did not catch."""
+        self._assets: Assets | None = None
+        self._loading: dict[str, str] = {}
+        """The address of each request that is not complete, by its id."""
+        self._refusals = Counter[str]()
+        self._loaded = self._used = False
+        self._width = self._world = 0
+        # A context has its own process, and keeps its storage in memory.
+        context = devtools.call("Target.createBrowserContext")
+        self._frame = devtools.call("Target.createTarget", url="about:blank", **context)["targetId"]
+        self._session = devtools.call("Target.attachToTarget", targetId=self._frame, flatten=True)["sessionId"]
+        self._send("Page.enable")
+        self._send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0)
+        self._send("Network.setCacheDisabled", cacheDisabled=True)
+        self._send("Emulation.setDocumentCookieDisabled", disabled=True)
+        self._send("Emulation.setEmulatedMedia", media="print")
+        if scripts:
+            self._send("Page.addScriptToEvaluateOnNewDocument", source=_CLOCK)
+        self._window = devtools.call("Browser.getWindowForTarget", targetId=self._frame)["windowId"]
+        self._draws_frames = True
+        self._used = True
+        self.reset()
+
+    def reset(self) -> None:
+        """Leaves the tab on an empty page that has nothing of the last document."""
+        self._assets = None
+        self._devtools.on_event = self._handle
+        with self.time_limit(_RESET_SECONDS):
+            self.draw_frames(False)
+            if self._used:
+                self._move_to_new_origin()
+            else:
+                self._call("Page.setDocumentContent", frameId=self._frame, html="")
+        self._loading.clear()
+        self._refusals.clear()
+        self.script_error = ""
+
+    @contextmanager
+    def time_limit(self, seconds: float) -> Generator[None]:
+        self._devtools.deadline = time.monotonic() + seconds
+        try:
+            yield
+        finally:
+            self._devtools.deadline = math.inf
+
+    def set_viewport(self, width: int) -> None:
+        """Scripts and our own measurements should see the width that the content has on paper."""
+        if width != self._width:
+            self._width = width
+            height = round(width * math.sqrt(2))
+            self._send(
+                "Emulation.setDeviceMetricsOverride",
+                width=width,
+                height=height,
+                deviceScaleFactor=1,
+                mobile=False,
+            )
+
+    def load(self, html: str, assets: Assets) -> None:
+        self._assets, self._loaded = assets, False
+        self._used = self._scripts
+        self._devtools.on_event = self._handle
+        if self._scripts:
+            self._evaluate(f"oakgall.load({json.dumps(html, ensure_ascii=False)})")
+        else:
+            self._call("Page.setDocumentContent", frameId=self._frame, html=html)
+        self._devtools.wait(lambda: self._loaded)
+        self._used = self._used or self._evaluate("hasLastingSettings()", contextId=self._world)
+
+    def wait_until(self, expression: str) -> None:
+        """Waits until a JavaScript expression is true. It may throw until then."""
+        test = f"(async () => Boolean(await (\n{expression.rstrip('; ')}\n)))().catch(() => false)"
+        while not self._evaluate(test):
+            self.draw_frames(True)
+            self._read_report()
+            self._devtools.wait(lambda: False, at_most=_POLL_SECONDS)
+
+    def finish_scripts(self) -> None:
+        """Lets the page's timers and animations run to their end, without waiting for them. See clock.js."""
+        self._wait_for_requests()
+        for _ in range(_MOST_STEPS):
+            if (state := self._evaluate("oakgall.skipAhead()")) == "done" and not self._loading:
+                break
+            if state == "needs frames":
+                self.draw_frames(True)
+            self._wait_for_requests()
+        self._read_report()
+
+    def lay_out(self, function: str, *arguments: object) -> Any:
+        """Calls a function of layout.js. It is called again if its changes made the page load a font or an image."""
+        call = f"{function}(...{json.dumps(arguments)})"
+        result = self._evaluate(call, contextId=self._world)
+        if self._loading:
+            self._wait_for_requests()
+            return self._evaluate(call, contextId=self._world)
+        return result
+
+    def print(self, target: Path, **options: Any) -> None:
+        handle = self._call("Page.printToPDF", transferMode="ReturnAsStream", **options)["stream"]
+        with target.open("wb") as pdf:
+            chunk: Message = {}
+            while not chunk.get("eof"):
+                chunk = self._call("IO.read", handle=handle, size=4 << 20)
+                pdf.write(base64.b64decode(chunk["data"]) if chunk.get("base64Encoded") else chunk["data"].encode())
+        self._send("IO.close", handle=handle)
+
+    def _move_to_new_origin(self) -> None:
+        self.base = f"http://{secrets.token_hex(12)}.oakgall.invalid/"
+        self._loaded = False
+        if "errorText" in (answer := self._call("Page.navigate", url=self.base)):
+            raise CommandFailed(answer["errorText"])
+        self._devtools.wait(lambda: self._loaded)
+        self._send("Page.resetNavigationHistory")
+        self._world = self._call("Page.createIsolatedWorld", frameId=self._frame, worldName="layout")[
+            "executionContextId"
+        ]
+        self._send("Runtime.evaluate", expression=_LAYOUT, contextId=self._world)
+        self._used = False
+
+    def draw_frames(self, draws: bool) -> None:
+        """Drawing for a screen is a fifth of the work, and few pages depend on it. A minimized window draws nothing."""
+        if draws != self._draws_frames:
+            self._draws_frames = draws
+            bounds = {"windowState": "normal" if draws else "minimized"}
+            self._devtools.call("Browser.setWindowBounds", windowId=self._window, bounds=bounds)
+
+    def _read_report(self) -> None:
+        report = self._evaluate("oakgall.report()")
+        self.script_error = report["error"].replace(self.base, "")
+        for url in report["refused"]:
+            self._refuse(url)
+
+    def _wait_for_requests(self) -> None:
+        self._devtools.wait(lambda: not self._loading, at_most=_REQUEST_SECONDS)
+        self._loading.clear()
+
+    def _evaluate(self, expression: str, **options: Any) -> Any:
+        answer = self._call("Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True, **options)
+        if "exceptionDetails" in answer:
+            raise ScriptError(answer["result"].get("description", "").partition("\n")[0])
+        return answer["result"].get("value")
+
+    def _send(self, method: str, **params: Any) -> None:
+        self._devtools.send(method, self._session, **params)
+
+    def _call(self, method: str, **params: Any) -> Message:
+        return self._devtools.call(method, self._session, **params)
+
+    def _handle(self, event: Message) -> None:
+        if event.get("sessionId", self._session) != self._session:
+            return
+        params = event["params"]
+        match event["method"]:
+            case "Fetch.requestPaused":
+                self._answer(params)
+            case "Page.loadEventFired":
+                self._loaded = True
+            case "Network.requestWillBeSent" if not params["request"]["url"].startswith(("data:", "blob:")):
+                self._loading[params["requestId"]] = params["request"]["url"]
+                self._used = True
+            case "Network.loadingFinished":
+                self._loading.pop(params["requestId"], None)
+            case "Network.loadingFailed":
+                # This is the only sign of an address that Chromium refuses by itself, such as a local file's.
+                url = self._loading.pop(params["requestId"], "")
+                if url and not url.startswith("http"):
+                    self._refuse(url)
+            case "Network.webSocketCreated":
+                self._refuse(params["url"])
+            case "Page.frameNavigated" if self._assets and params["frame"]["id"] == self._frame:
+                raise NavigatedAway
+            case "Inspector.targetCrashed" | "Inspector.detached":
+                raise Crashed
+            case _:
+                pass
+
+    def _refuse(self, url: str) -> None:
+        if self._assets:
+            self._assets.refuse(url.removeprefix(self.base))
+
+    def _answer(self, request: Message) -> None:
+        url = request["request"]["url"]
+        is_navigation = request["resourceType"] == "Document" and request["frameId"] == self._frame
+        response = None
+        if self._assets:
+            self._used = True
+            response = None if is_navigation else requests.response_to(request, self._assets, self.base)
+            if not response and not requests.is_optional(request, self.base):
+                self._refuse(url)
+                self._refusals[url] += 1
+                if request["resourceType"] == "Image" and self._refusals[url] > _MOST_REFUSALS:
+                    response = requests.EMPTY_IMAGE
+        elif is_navigation and url == self.base:
+            policy = _WITH_SCRIPTS if self._scripts else _WITHOUT_SCRIPTS
+            headers = {"Content-Type": "text/html; charset=utf-8", "Content-Security-Policy": policy}
+            response = requests.response(b"<!doctype html>", headers)
+        if response:
+            self._devtools.send("Fetch.fulfillRequest", requestId=request["requestId"], **response)
+        else:  # For any other reason, Chromium would show an error page in place of a frame.
+            self._devtools.send("Fetch.failRequest", requestId=request["requestId"], errorReason="Aborted")
