@@ -8,7 +8,7 @@ from pathlib import Path
 from . import page
 
 NAMES = [
-    *("ocr", "typeset", "convert", "scheduler"),  # Beside peers.
+    *("ocr", "typeset", "convert", "html", "scheduler"),  # Beside peers.
     *("sweep", "doors", "cluster", "renditions", "queue_table", "console"),
     *("ocr_scale", "typeset_growth", "convert_memory", "scaling", "stalls"),
     *("simulation", "chaos", "chaos_delivery", "namespaces"),  # Under faults.

@@ -3,11 +3,38 @@ devices:
     flows:
       # Any input to one PDF. `inspect` finds the route by the file's content; a plain PDF has none.
       convert:
-        params: {password: {}, embedded: {}, encoding: {}}
+        params:
+          password: {}
+          embedded: {}
+          encoding: {}
+          paper: {}
+          landscape: {}
+          margins: {}
+          header: {}
+          footer: {}
+          wait-for: {}
+          script-timeout: {}
         stages:
           - {run: inspect, per: 1 document, with: {password: $password, embedded: $embedded}}
           - {run: office, when: route == 'office', per: 1 document, timeout: 5m, with: {password: $password}}
-          - {run: compose, when: route == 'compose', per: 1 document, with: {password: $password, encoding: $encoding}}
+          # Where no host has Chromium, `compose` converts HTML and Markdown without it.
+          - &browser
+            run: browser
+            when: route == 'compose' and (media_type == 'text/html' or media_type == 'text/markdown')
+            per: 1 document
+            fallback: compose
+            fallback-on: [missing-program, no-device]
+            with: &composing
+              password: $password
+              encoding: $encoding
+              paper: $paper
+              landscape: $landscape
+              margins: $margins
+              header: $header
+              footer: $footer
+              wait-for: $wait-for
+              script-timeout: $script-timeout
+          - {run: compose, when: route == 'compose', per: 1 document, with: *composing}
           # A mail or an archive goes on as its parts. One that fails becomes a page that says so.
           - run: unpack
             when: route == 'unpack'
@@ -20,26 +47,51 @@ devices:
             timeout: 5m
             with: {password: $password}
             on-failure: keep
+          - {<<: *browser, name: browser-parts, on-failure: keep}
           - name: compose-parts
             run: compose
-            when: route == 'compose'
+            when: route == 'compose' and error == ''
             per: 1 document
-            with: {password: $password, encoding: $encoding}
+            with: *composing
             on-failure: keep
           - {run: notice, when: error != '', per: 16 documents}
           - {run: bind, when: container != '', per: 1 input}
     devices:
       inspector: {function: inspect}
       office: {function: office}
+      browser: {function: browser}
       composer: {function: compose}
       renderer: {function: render}
       exporter: {function: export}
 
 flows:
   convert:
-    params: {format: {}, password: {}, embedded: convert, encoding: {}}
+    params:
+      format: {}
+      password: {}
+      embedded: convert
+      encoding: {}
+      paper: {}
+      landscape: {}
+      margins: {}
+      header: {}
+      footer: {}
+      wait-for: {}
+      script-timeout: {}
     stages:
-      - {run: convert, per: 1 input, with: {password: $password, embedded: $embedded, encoding: $encoding}}
+      - run: convert
+        per: 1 input
+        with:
+          password: $password
+          embedded: $embedded
+          encoding: $encoding
+          paper: $paper
+          landscape: $landscape
+          margins: $margins
+          header: $header
+          footer: $footer
+          wait-for: $wait-for
+          script-timeout: $script-timeout
       - {run: export, when: format != 'pdf', per: 1 document, with: {format: $format}}
 
   render:

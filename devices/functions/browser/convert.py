@@ -70,7 +70,8 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
         findings += check_glyphs(page.text, pdf, document.name)
         texts = [text_of([each]) for each in pdf.pages()]
         findings += check_text(page.text, "".join(texts), document.name, RESTYLED)
-        return converted(document, pdf, "html", findings, work)
+        full_of_text = {index for index, text in enumerate(texts) if len(text) > _FULL_OF_TEXT}
+        return converted(document, pdf, "html", findings, work, full_of_text)
 
 
 @contextmanager

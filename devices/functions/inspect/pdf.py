@@ -3,7 +3,7 @@
 
 import mmap
 import re
-from collections.abc import Generator, Iterable
+from collections.abc import Container, Generator, Iterable
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -89,21 +89,27 @@ def is_signed(pdf: pymupdf.Document) -> bool:
     return any(pdf.xref_get_key(field, key)[0] != "null" for field in fields for key in keys)
 
 
-def facts_of(pdf: pymupdf.Document) -> dict[str, Value]:
+def facts_of(pdf: pymupdf.Document, full_of_text: Container[int] = ()) -> dict[str, Value]:
+    """`full_of_text` has the indexes of pages that the caller has read already, which need no second look."""
     return {
         "media_type": PDF,
         "page_count": pdf.page_count,
-        "pages_without_text": sum(lacks_text(page) for page in pdf),
+        "pages_without_text": sum(lacks_text(pdf[index]) for index in range(len(pdf)) if index not in full_of_text),
         "signed": is_signed(pdf),
     }
 
 
 def converted(
-    source: Document, pdf: pymupdf.Document, converter: str, findings: Iterable[Finding], work: Work
+    source: Document,
+    pdf: pymupdf.Document,
+    converter: str,
+    findings: Iterable[Finding],
+    work: Work,
+    full_of_text: Container[int] = (),
 ) -> Document:
     """Stores a PDF that was made from `source`, and gives its document with the findings of the conversion."""
     with reading_pages(source.name):
-        facts = facts_of(pdf) | {"source_type": source.media_type, "converter": converter}
+        facts = facts_of(pdf, full_of_text) | {"source_type": source.media_type, "converter": converter}
     file = work.keep(Path(str(pdf.name)))
     if "container" not in source.facts:
         return source.derive(f"{source.stem}.pdf", file, **facts).with_findings(*findings)
