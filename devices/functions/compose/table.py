@@ -20,6 +20,7 @@ _A4 = (595.28, 841.89)
 _MARGINS, _INSETS = 96, 8
 _NARROW, _WIDE = 5.2, 8.2  # Points that `typesetting.typ` needs for a digit, and for the widest letters.
 _LONGEST_CELL, _WIDEST_PAGE = 40, 14_400
+_LONGEST_HEADING = 300
 _CELLS_A_SECTION = 20_000
 _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
 
@@ -29,9 +30,9 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     separator, text = separator_of(source.text)
     rows = _table(text, separator)
     header = next((index for index, row in enumerate(rows[:20]) if sum(map(bool, row)) > 1), 0)
-    columns = list(zip_longest(*rows[header:], fillvalue=""))
+    columns = [] if _is_ragged(rows) else list(zip_longest(*rows[header:], fillvalue=""))
     widths = [_width(column) for column in columns]
-    if not rows or _page_size(widths)[0] > _WIDEST_PAGE:
+    if not columns or _page_size(widths)[0] > _WIDEST_PAGE:
         write_text(source.text, target)
         return source
     titles = ["".join(row) for row in rows[:header]]
@@ -39,9 +40,20 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     return Source(text, source.findings)
 
 
+def _is_ragged(rows: list[list[str]]) -> bool:
+    """Whether a few long rows would fill the table with far more empty cells than the file has cells."""
+    return len(rows) * max(map(len, rows), default=0) > 10 * sum(map(len, rows)) + _CELLS_A_SECTION
+
+
 def _sections(titles: list[str], columns: list[tuple[str, ...]], widths: list[float]) -> Iterator[dict[str, Any]]:
     cells = [[_fitted(cell, width) for cell in column] for column, width in zip(columns, widths, strict=True)]
-    header, *body = zip(*cells, strict=True)
+    body = list(zip(*cells, strict=True))
+    # A first row with a long text is no header, and would fill every page if it were repeated.
+    header = (
+        body.pop(0)
+        if all(len(column[0]) <= _LONGEST_HEADING and column[0].count("\n") < 5 for column in columns)
+        else ()
+    )
     width, height = _page_size(widths)
     layout = {
         "kind": "table",

@@ -17,13 +17,21 @@ _LINES_A_SECTION = 50 * _LINES
 
 
 def read(document: Document, params: ComposeParams, work: Work) -> Source:
+    return decoded(read_bytes(document, work), document, params)
+
+
+def read_bytes(document: Document, work: Work) -> bytes:
     """Refuses text that cannot fit the limit of pages before any of it is set."""
     what = f"The number of pages of '{document.name}'"
     work.limits.enforce("pages", document.file.size / (_COLUMNS * _LINES * 3), what)
     data = work.path(document.file).read_bytes()
     work.limits.enforce("pages", data.count(b"\n") / _LINES, what)
+    return data
+
+
+def decoded(data: bytes, document: Document, params: ComposeParams) -> Source:
     decoder = Decoder(document.name, params.encoding)
-    return Source(decoder.decode(without_filler(data)), decoder.findings)
+    return Source(decoder.decode(without_filler(data), str(document.facts.get("charset", ""))), decoder.findings)
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
@@ -33,17 +41,17 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
 
 
 def write_text(text: str, target: Path) -> None:
-    lines = list(_lines(text))
+    lines = list(lines_of(text, _COLUMNS))
     starts = range(0, len(lines), _LINES_A_SECTION)
     typeset(({"kind": "text", "lines": lines[start : start + _LINES_A_SECTION]} for start in starts), text, target)
 
 
-def _lines(text: str) -> Iterator[str | None]:
+def lines_of(text: str, columns: int) -> Iterator[str | None]:
     """None ends a page. A huge line is cut, so that no section grows with the file."""
     for number, page in enumerate(text.rstrip().split("\f")):
         if number:
             yield None
         for line in page.splitlines() or [""]:
             for piece in re.findall(r".{1,2000}(?:\s|$)|.{1,2000}", line.expandtabs()) or [" "]:
-                cut = breakable(piece, _COLUMNS)
+                cut = breakable(piece, columns)
                 yield from [cut] if isinstance(cut, str) else cut

@@ -15,6 +15,8 @@ import typst
 
 _TEMPLATE = Path(__file__).with_name("typesetting.typ")
 _CONTROLS = re.compile(r"[\0-\x08\x0b\x0e-\x1f\x7f-\x9f\ufeff]")
+_UNBROKEN = re.compile(r"(?:[(\[{] *+|[^\s\u2e80-\U0003ffff]|(?<! ) ++(?=[.,;:!?/)\]}]))++")
+"""Text in which Unicode allows no line break. That includes the spaces after a bracket and before a row of dots."""
 
 Breakable = str | list[str]
 """Text, or the pieces of a text between which a line may break although there is no space."""
@@ -25,7 +27,7 @@ def breakable(text: str, longest: int) -> Breakable:
     text = _CONTROLS.sub("", text).replace("\t", " ")
     if len(text) <= longest:
         return text
-    pieces = re.sub(rf"([^\s\u2e80-\U0003ffff]{{{longest}}})(?=\S)", "\\1\0", text).split("\0")
+    pieces = _UNBROKEN.sub(lambda run: "\0".join(re.findall(rf".{{1,{longest}}}", run[0])), text).split("\0")
     return pieces if len(pieces) > 1 else text
 
 

@@ -1,4 +1,4 @@
-// Text, tables and notices. All content arrives as JSON strings, and so is never markup.
+// Text, tables, cards and notices. All content arrives as JSON strings, and so is never markup.
 #let section = json(bytes(sys.inputs.section))
 #let faces(..first) = (..first.pos(), "Noto Sans CJK " + section.cjk)
 #set document(date: none)
@@ -21,9 +21,22 @@
     align: section.numeric.map(numeric => if numeric { right } else { left }),
     inset: 4pt,
     stroke: 0.4pt + luma(170),
-    table.header(..section.header.map(cell => table.cell(fill: luma(235), breakable(cell)))),
+    ..if section.header != () { (table.header(..section.header.map(cell => table.cell(fill: luma(235), breakable(cell)))),) },
     ..section.cells.map(breakable),
   )
+} else if section.kind == "cards" {
+  set text(size: 9.5pt)
+  for row in section.rows {
+    if "title" in row {
+      let title = text(size: 12pt, weight: "bold", breakable(row.title))
+      block(width: 100%, above: 24pt, below: 10pt, inset: (bottom: 6pt), stroke: (bottom: luma(130)), sticky: true, title)
+    } else if "photo" in row {
+      pad(left: 128pt, image(bytes(row.photo), width: 90pt, height: 90pt, fit: "contain"))
+    } else {
+      let cells = (strong(breakable(row.label)), breakable(row.value))
+      block(spacing: 6.5pt, grid(columns: (120pt, 1fr), column-gutter: 8pt, ..cells))
+    }
+  }
 } else {
   set text(size: 10pt)
   block(width: 100%, inset: 16pt, stroke: 0.8pt + luma(120), {

@@ -64,7 +64,7 @@ FUNCTION = Function(
             InspectParams,
             gives=PDF_FACTS
             | {"container": "", "container_type": "", "container_depth": 0, "in_mail": False}
-            | {"error": "", "error_message": ""},
+            | {"charset": "", "error": "", "error_message": ""},
         ),
     ),
     survey=lambda settings: survey("pymupdf", "chardet"),

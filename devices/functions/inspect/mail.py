@@ -1,111 +1,65 @@
-"""The message and the attachments of an Internet mail, and the mails in a mailbox."""
+"""The message and the attachments of a mail: an .eml, Outlook's .msg and winmail.dat.
 
-import mimetypes
+Each format is read into a `Message`. Any of them may carry its real content in a wrapper, which is a winmail.dat or an
+S/MIME signature. Wrappers are opened here, so that the printout shows the mail as its recipient saw it.
+"""
+
 import re
-from collections.abc import Iterator
-from email.errors import CloseBoundaryNotFoundDefect
-from email.message import Message
-from html import unescape
-from itertools import chain, filterfalse
-from urllib.parse import unquote
+from dataclasses import replace
 
 from ....model.document import Document, Finding
+from ....model.failure import Fault
 from ....model.function import Work
-from . import InspectParams
-from .faults import damaged, signature_removed
-from .mime import Mail, children, content
+from . import InspectParams, mime_parts, msg, outlook, tnef
+from .faults import signature_removed
+from .media import OUTLOOK, TNEF, TNEF_SIGNATURE
+from .message import Attachment, Message, merged_alternatives
 from .part import Part
-from .printout import as_html, is_drawable, plain_to_html, shown_in
+from .printout import printout
+from .signed import signed_content
 from .text import Decoder
 
-_HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
-_ENVELOPE = re.compile(rb"(?:\A|(?<=\n))From \S+ .*\d\d:\d\d.*\r?\n(?=[\w-]+:)")
+_MIME_HEADER = re.compile(rb"(?i)(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?content-type:")
 
 
-def mailbox_parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part | Finding]:
-    mails = [mail for mail in _ENVELOPE.split(work.path(container.file).read_bytes()) if mail.strip()]
-    if len(mails) == 1:
-        yield from mail_parts(container, params, work)
+def parts(container: Document, params: InspectParams, work: Work) -> list[Part | Finding]:
+    name, path = container.name, work.path(container.file)
+    decoder = Decoder(name, params.encoding)
+    if container.media_type == OUTLOOK:
+        message = outlook.message_of(msg.read(path, name), name, decoder)
+    elif container.media_type == TNEF:
+        message = outlook.message_of(tnef.read(path.read_bytes(), name), name, decoder)
     else:
-        yield from (Part(f"message-{number}.eml", mail) for number, mail in enumerate(mails, 1))
+        message = mime_parts.read(path.read_bytes(), name, decoder)
+    message = _unwrapped(message, name, decoder, work.limits.archive_depth)
+    return [*printout(name, message), *message.findings, *decoder.findings]
 
 
-def mail_parts(container: Document, params: InspectParams, work: Work) -> list[Part | Finding]:
-    decoder = Decoder(container.name, params.encoding)
+def _unwrapped(message: Message, name: str, decoder: Decoder, levels: int) -> Message:
+    """Replaces each wrapper among the attachments with its content, down to that many levels."""
+    attachments: list[Attachment] = []
+    contents: list[Message] = []
+    for attachment in message.attachments:
+        inner = _wrapped_in(attachment, name, decoder) if levels else None
+        # With a subject of its own it is another mail, which someone has attached to this one.
+        if inner and inner.fields.get("Subject", "") in message.fields.get("Subject", ""):
+            contents.append(_unwrapped(inner, name, decoder, levels - 1))
+        else:
+            attachments.append(attachment)
+    return merged_alternatives([replace(message, attachments=attachments), *contents]) if contents else message
+
+
+def _wrapped_in(attachment: Attachment, name: str, decoder: Decoder) -> Message | None:
     try:
-        mail = Mail(work.path(container.file).read_bytes(), decoder)
-        return [*_parts(mail, container.name), *_findings(mail.root, container.name), *decoder.findings]
-    except RecursionError:
-        raise damaged(container.name, "mail", "its parts are nested hundreds deep") from None
-    except TypeError:  # Python's answer to a parameter that is given both whole and in numbered pieces.
-        raise damaged(container.name, "mail", "a header gives one parameter twice") from None
-
-
-def _parts(mail: Mail, name: str) -> list[Part]:
-    leaves = list(_leaves(mail, mail.root))
-    body = "<hr>".join(_html(mail, leaf) for leaf in leaves if mail.is_body(leaf))
-    shown = shown_in(body)
-    assets: dict[str, bytes] = {}
-    attachments: list[Part] = []
-    for leaf in filterfalse(mail.is_body, leaves):
-        data = content(leaf)
-        addresses = shown & _addresses(leaf)
-        assets |= dict.fromkeys(addresses, data)
-        if not addresses or not (is_drawable(data) or leaf.get_content_type() == "text/css"):
-            attachments.append(Part(mail.file_name(leaf) or _unnamed(leaf, len(attachments) + 1), data))
-    headers = {label: mail.header(label) for label in _HEADERS}
-    headers["Attachments"] = ", ".join(attachment.name for attachment in attachments)
-    return [as_html(name, headers, body, assets), *attachments]
-
-
-def _findings(root: Message, name: str) -> Iterator[Finding]:
-    if any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in root.defects):
-        yield Finding("mail-incomplete", f"'{name}' ends early, so that its last parts may be missing.")
-    if any(part.get_content_type() == "multipart/signed" for part in root.walk()):
-        yield signature_removed(name)
-
-
-def _leaves(mail: Mail, part: Message) -> Iterator[Message]:
-    if part.get_content_maintype() != "multipart" or not part.is_multipart():
-        yield part
-    elif part.get_content_subtype() == "alternative" and children(part):
-        yield from _chosen(mail, [list(_leaves(mail, child)) for child in children(part)])
-    else:
-        for child in children(part):
-            yield from _leaves(mail, child)
-
-
-def _chosen(mail: Mail, alternatives: list[list[Message]]) -> Iterator[Message]:
-    """One body is enough, HTML for choice, unless another says something else. Attachments all count."""
-    best = max(reversed(alternatives), key=lambda leaves: _richness(mail, leaves))
-    yield from best
-    said = _vocabulary(" ".join(_html(mail, leaf) for leaf in best if mail.is_body(leaf)))
-    for leaf in chain.from_iterable(leaves for leaves in alternatives if leaves is not best):
-        if not mail.is_body(leaf) or _is_mostly_new(_vocabulary(_html(mail, leaf)), said):
-            yield leaf
-
-
-def _richness(mail: Mail, leaves: list[Message]) -> tuple[bool, bool]:
-    kinds = [leaf.get_content_subtype() for leaf in leaves if mail.is_body(leaf) and content(leaf).strip()]
-    return "html" in kinds, bool(kinds)
-
-
-def _vocabulary(html: str) -> set[str]:
-    return set(re.findall(r"\w+", unescape(re.sub(r"<[^<>]*>|https?://[^\s<]+", " ", html)).casefold()))
-
-
-def _is_mostly_new(words: set[str], said: set[str]) -> bool:
-    return len(words - said) > len(words) / 2
-
-
-def _html(mail: Mail, body: Message) -> str:
-    return mail.text(body) if body.get_content_subtype() == "html" else plain_to_html(mail.text(body))
-
-
-def _addresses(part: Message) -> set[str]:
-    """Those by which a body may refer to the part."""
-    return {f"cid:{part.get('Content-ID', '').strip().strip('<>')}", unquote(part.get("Content-Location", ""))}
-
-
-def _unnamed(part: Message, number: int) -> str:
-    return f"attachment-{number}{mimetypes.guess_extension(part.get_content_type()) or ''}"
+        if attachment.content.startswith(TNEF_SIGNATURE):
+            return outlook.message_of(tnef.read(attachment.content, name), name, decoder)
+        if attachment.media_type == "multipart/signed":  # This is how Outlook stores a clear-signed mail.
+            return mime_parts.read(attachment.content, name, decoder)
+        if attachment.name.lower() == "smime.p7m" or (not attachment.name and "pkcs7-mime" in attachment.media_type):
+            content = signed_content(attachment.content, name)
+            if _MIME_HEADER.match(content[: 1 << 16]):
+                message = mime_parts.read(content, name, decoder)
+                return replace(message, findings=[signature_removed(name), *message.findings])
+    except Fault:
+        pass  # It stays an attachment. Unpacking that fails in the same way, and gives it a page with the reason.
+    return None

@@ -5,6 +5,7 @@ libmagic names the family. It sees only the start of a file, so zip and OLE file
 and mails by Python's own header parser.
 """
 
+import base64
 import csv
 import re
 import struct
@@ -17,18 +18,25 @@ import olefile
 
 from ..office import FILTERS, OFFICE_ENCRYPTED, OOXML
 from . import PDF
+from .compound_file import CompoundFile
 from .faults import BROKEN_ZIP, damaged
 from .raster import RASTER_TYPES
 from .text import guess, without_filler
 
 MAIL, MAILBOX, OUTLOOK = "message/rfc822", "application/mbox", "application/vnd.ms-outlook"
-MAILS = (MAIL, MAILBOX, OUTLOOK)
+TNEF, TNEF_SIGNATURE = "application/vnd.ms-tnef", b"\x78\x9f\x3e\x22"
+MAILS = (MAIL, MAILBOX, OUTLOOK, TNEF)
+SIGNED = "application/pkcs7-mime"
+"""A file inside a CMS signature. The same type stands for one that is encrypted with CMS."""
 ZIP, TAR, XPS, EPUB = "application/zip", "application/x-tar", "application/oxps", "application/epub+zip"
 RAR, SEVEN_ZIP = "application/x-rar", "application/x-7z-compressed"
+CALENDAR, CONTACTS = "text/calendar", "text/vcard"
 MARKDOWN = "text/markdown"
 E_INVOICE = "application/vnd.oakgall.e-invoice+xml"
 COMPRESSED = {"application/gzip": "gzip", "application/x-bzip2": "bz2", "application/x-xz": "lzma"}
 """With the module of the standard library that opens each."""
+
+MAILBOX_SEPARATOR = re.compile(rb"(?m)^From \S+ .{,200}\d\d:\d\d.{,200}\n(?=[\w-]+:)")
 
 _CERTAIN = {TAR, RAR, SEVEN_ZIP, *COMPRESSED, *RASTER_TYPES, "text/rtf", "application/postscript"}
 _ZIP_MEMBERS = {
@@ -58,8 +66,20 @@ _XML_ROOTS = {
     # The envelope in which the Peppol network delivers an invoice.
     r"([\w.-]+:)?StandardBusinessDocument\s(?s:.*):ubl:schema:xsd:(Invoice|CreditNote)-2": E_INVOICE,
 }
+_CMS = re.compile(
+    rb"(?s)\x30.{1,6}\x06(?:\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07[\x02\x03]|\x0b\x2a\x86\x48\x86\xf7\x0d\x01\x09\x10\x01\x17)"
+)
+"""An ASN.1 sequence that starts with the identifier of signed, enveloped or authenticated enveloped data."""
+_UNKNOWN = "application/octet-stream"
 _PRINTED_HEADERS = {"from", "to", "cc", "bcc", "subject", "date"}
-_TRANSPORT_HEADERS = {"message-id", "mime-version", "received", "return-path", "content-type"}
+_TRANSPORT_HEADERS = {
+    "message-id",
+    "mime-version",
+    "received",
+    "return-path",
+    "content-type",
+    "content-transfer-encoding",
+}
 
 # Its hundreds of text patterns take longer than converting a small file, and tell only programming languages apart.
 _binary = magic.Magic(mime=True)
@@ -67,7 +87,7 @@ magic.magic_setflags(_binary.cookie, _binary.flags | magic.MAGIC_NO_CHECK_ASCII)
 
 
 def route_of(media_type: str) -> str:
-    if media_type in (*MAILS, ZIP, TAR, RAR, SEVEN_ZIP, *COMPRESSED):
+    if media_type in (*MAILS, SIGNED, ZIP, TAR, RAR, SEVEN_ZIP, *COMPRESSED):
         return "unpack"
     return "office" if media_type in FILTERS else "compose"
 
@@ -81,23 +101,48 @@ def media_type_of(path: Path, name: str) -> str:
         return _zip_type(path)
     if head.startswith(olefile.MAGIC):
         return _ole_type(path, name)
-    if _is_mail(head, name):
+    if head.startswith(TNEF_SIGNATURE):
+        return TNEF
+    if _is_cms(head):
+        return SIGNED
+    if MAILBOX_SEPARATOR.match(head) or _is_mail(head, name):
         return MAILBOX if head.startswith(b"From ") else MAIL
     found = _binary.from_buffer(head)
     if found in _CERTAIN or not any(head):
         return found
-    if re.search(rb"%PDF-\d\.\d\s+(%.*\s+)*\d+ \d+ obj", head[:2048]):
+    if _is_pdf_after_junk(path, head, name):
         return PDF
     # Other signatures are so short that text may start with one.
     text = without_filler(head)
     encoding = guess(text).encoding
-    return _text_type(text.decode(encoding, "replace"), name) if encoding else found
+    if encoding:
+        return _text_type(text.decode(encoding, "replace"), name)
+    return _UNKNOWN if found == PDF else found  # libmagic also finds a PDF that starts further in.
 
 
 def describe(path: Path) -> str:
     """What the file is, in words."""
     words = magic.from_file(str(path)).partition(",")[0]
     return "binary data of no known kind" if words == "data" else words
+
+
+def _is_cms(head: bytes) -> bool:
+    if encoded := re.match(rb"(?:\xef\xbb\xbf)?\s*+(?:-----BEGIN [A-Z0-9 ]+-----\s*+)?(M[A-Za-z0-9+/]{27})", head):
+        head = base64.b64decode(encoded[1])
+    return bool(_CMS.match(head))
+
+
+def _is_pdf_after_junk(path: Path, head: bytes, name: str) -> bool:
+    """Gateways and web servers put lines before a PDF. A file that holds a PDF among other things is not that PDF."""
+    start = re.search(rb"%PDF-\d\.\d\s++(?:%[^\r\n]*+\s++)*+\d+ \d+ obj", head[:2048])
+    if not start:
+        return False
+    if name.lower().endswith(".pdf"):
+        return True
+    with path.open("rb") as stream:
+        stream.seek(max(0, path.stat().st_size - 1024))
+        is_last = stream.read().rstrip(b"\0 \r\n").endswith(b"%%EOF")
+    return is_last and not re.search(rb"[\0-\x08]|^!<arch>", head[: start.start()])
 
 
 def _zip_type(path: Path) -> str:
@@ -120,7 +165,7 @@ def _zip_type(path: Path) -> str:
 
 def _ole_type(path: Path, name: str) -> str:
     try:
-        with olefile.OleFileIO(str(path)) as storage:
+        with CompoundFile(str(path)) as storage:
             known = (media_type for stream, media_type in _OLE_STREAMS.items() if storage.exists(stream))
             return next(known, "application/x-ole-storage")
     except (OSError, ValueError, struct.error) as error:
@@ -130,9 +175,12 @@ def _ole_type(path: Path, name: str) -> str:
 def _is_mail(head: bytes, name: str) -> bool:
     """A typed memo starts as a mail does, and would lose its lines such as "Ref:" if it were printed as one."""
     head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if not re.match(rb"From |[\w-]+:", head):
+    if not re.match(rb"(?i)From |(?!BEGIN:)[\w-]+:", head):
         return False
-    keys = {key.lower() for key in BytesHeaderParser().parsebytes(head)}
+    headers = BytesHeaderParser().parsebytes(head)
+    if headers.get_content_maintype() == "multipart":
+        return True
+    keys = {key.lower() for key in headers}
     typed = {key for key in keys - _PRINTED_HEADERS if not key.startswith("x-")}
     is_memo = typed and not keys & _TRANSPORT_HEADERS and not name.lower().endswith((".eml", ".mbox"))
     return len(keys & (_PRINTED_HEADERS | _TRANSPORT_HEADERS)) >= 2 and not is_memo
@@ -142,6 +190,8 @@ def _text_type(text: str, name: str) -> str:
     # Any plain text is valid Markdown, and Markdown may start with HTML, so only the name can tell.
     if name.lower().endswith((".md", ".markdown", ".mdown", ".mkd")):
         return MARKDOWN
+    if entries := re.match(r"(?i)\s*BEGIN:V(?:(CARD)|CALENDAR|EVENT|TODO)\s", text):
+        return CONTACTS if entries[1] else CALENDAR
     prolog = r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>)\s*)*+<"
     if start := re.match(prolog, text, re.DOTALL | re.IGNORECASE):
         for root, media_type in _XML_ROOTS.items():

@@ -12,6 +12,8 @@ from email.policy import Compat32
 from .text import Decoder
 
 _ENCODED_WORD = r"=\?[\w*.:-]+\?[bBqQ]\?[ ->@-~]*\?="
+_LONGEST_PARAMETERS = 8000
+"""Python takes quadratic time for a header's parameters. The longest file name fits several times."""
 _DEFAULT_LABELS = ("us-ascii", "ascii", "utf-8", "utf8")
 """Programs write these without looking at the text. Where they are right, the bytes say so too."""
 
@@ -22,6 +24,8 @@ class Mail:
             """Python's policies replace bytes in headers that are not ASCII or UTF-8, and real mail has many."""
 
             def header_fetch_parse(self, name: str, value: str) -> str:
+                if name.lower().startswith("content-"):
+                    value = value[:_LONGEST_PARAMETERS]
                 is_plain = value.isascii() and "\x1b" not in value  # ISO-2022-JP is ASCII with escapes.
                 return value if is_plain else decoder.decode(value.encode("utf-8", "surrogateescape"))
 
@@ -38,14 +42,9 @@ class Mail:
         label, _, value = name
         return self._decode(value.encode("raw-unicode-escape"), label)
 
-    def is_body(self, part: Message) -> bool:
-        """A multipart leaf is one whose boundary is missing, and is shown as the text that it is."""
-        textual = part.get_content_type() in ("text/plain", "text/html") or part.get_content_maintype() == "multipart"
-        return textual and part.get_content_disposition() != "attachment" and not self.file_name(part)
-
     def text(self, body: Message) -> str:
         """With the lines of `format=flowed` joined."""
-        text = self._decode(content(body), body.get_content_charset()).replace("\r\n", "\n")
+        text = self._decoder.decode(content(body), charset(body)).replace("\r\n", "\n")
         if str(body.get_param("format")).lower() != "flowed":
             return text
         joint = "" if str(body.get_param("delsp")).lower() == "yes" else " "
@@ -62,8 +61,16 @@ class Mail:
             return words[0]
 
     def _decode(self, data: bytes, label: str | None) -> str:
-        charset = (label or "").partition("*")[0].lower()  # A language may follow the star.
-        return self._decoder.decode(data, "" if charset in _DEFAULT_LABELS else charset)
+        return self._decoder.decode(data, _trusted(label))
+
+
+def charset(part: Message) -> str:
+    return _trusted(part.get_content_charset())
+
+
+def _trusted(label: str | None) -> str:
+    name = (label or "").partition("*")[0].lower()  # A language may follow the star.
+    return "" if name in _DEFAULT_LABELS else name
 
 
 def children(part: Message) -> list[Message]:

@@ -1,115 +1,79 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The message and the attachments of an Outlook .msg file."""
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false, reportUnknownVariableType=false
+# pyright: reportUnknownArgumentType=false
+"""Makes a `Message` of the properties of an Outlook item, from a .msg file or a winmail.dat."""
 
-import re
-import struct
-from collections.abc import Iterator
-from email.utils import format_datetime
-from pathlib import Path
-from typing import Any
+import io
+from contextlib import suppress
 
-import extract_msg
+import compressed_rtf
 import olefile
-from extract_msg.enums import DeencapType, ErrorBehavior
-from extract_msg.exceptions import ExMsgBaseException
 
-from ....model.document import Document, Finding
+from ....model.document import Finding
 from ....model.failure import Fault
-from ....model.function import Work
-from . import InspectParams
+from . import rtf
 from .faults import damaged
-from .part import Part
-from .printout import as_html, as_rtf, is_drawable, plain_to_html, shown_in
-from .text import Decoder, without_filler
+from .mapi import ATTACHMENT_DATA, INTERNET_CODE_PAGE, Item
+from .message import Attachment, Body, Message, merged_alternatives
+from .ole import BROKEN_OLE, EmbeddedFile, file_in_object
+from .outlook_fields import fields_of
+from .text import Decoder, code_page_label, without_filler
 
-_HTML_BODY = "__substg1.0_10130102"
-_CODE_PAGE = "3FFD0003"
-_STRING_8 = "001E"  # The type of a property whose text is in a code page.
-
-
-def parts(container: Document, params: InspectParams, work: Work) -> list[Part | Finding]:
-    decoder = Decoder(container.name, params.encoding)
-    try:
-        with _open(work.path(container.file), decoder) as message:
-            return [*_parts(message, container.name, decoder), *decoder.findings]
-    except (ExMsgBaseException, OSError, ValueError, struct.error) as error:
-        raise damaged(container.name, "Outlook message", error) from None
+_PLAIN_BODY, _REPORT_TEXT, _RTF_BODY, _HTML_BODY = 0x1000, 0x1001, 0x1009, 0x1013
+_NAMES = (0x3707, 0x3704, 0x3001)
+"""An attachment's long file name, its short one, and the name under its icon."""
+_METHOD, _LINK, _MEDIA_TYPE, _CONTENT_ID, _LOCATION = 0x3705, 0x370D, 0x370E, 0x3712, 0x3713
+_ATTACHED_MESSAGE, _OLE_OBJECT = 5, 6
 
 
-def _open(path: Path, decoder: Decoder) -> Any:
-    options: dict[str, Any] = {"errorBehavior": ErrorBehavior.SUPPRESS_ALL, "strict": False}
-    with extract_msg.MSGFile(str(path), delayAttachments=True, errorBehavior=ErrorBehavior.SUPPRESS_ALL) as bare:
-        if not bare.areStringsUnicode and _CODE_PAGE not in bare.props:
-            options["overrideEncoding"] = decoder.encoding_of(_non_ascii_strings(path))
-    message = extract_msg.openMsg(str(path), **options)
-    if not isinstance(message, extract_msg.msg_classes.MessageBase):
-        message.close()
-        return extract_msg.Message(str(path), **options)
+def message_of(item: Item, name: str, decoder: Decoder) -> Message:
+    rich_text = _rich_text(item, name)
+    item.decode_strings(decoder, rtf.encoding_of(rich_text))
+    plain = Body(item.text(_PLAIN_BODY, _REPORT_TEXT).replace("\r\n", "\n"))
+    bodies = (plain, _html_body(item, decoder) or rtf.body_of(rich_text))
+    message = merged_alternatives(
+        [Message(bodies=[each]) for each in bodies if each.text.strip() or rb"\pict" in each.rtf]
+    )
+    message.fields = fields_of(item, decoder)
+    message.attachments = [_attachment(each) for each in item.attachments]
+    if item.is_incomplete:
+        message.findings.append(Finding("mail-incomplete", f"'{name}' is damaged, so that parts of it may be missing."))
     return message
 
 
-def _non_ascii_strings(path: Path) -> bytes:
-    with olefile.OleFileIO(str(path)) as storage:
-        strings = [storage.openstream(entry).read() for entry in storage.listdir() if entry[-1].endswith(_STRING_8)]
-    return b"\n".join(text.rstrip(b"\0") for text in strings if not text.isascii())
+def _html_body(item: Item, decoder: Decoder) -> Body | None:
+    label = code_page_label(item.get(int, INTERNET_CODE_PAGE))
+    html = item.text(_HTML_BODY) or decoder.decode(without_filler(item.get(bytes, _HTML_BODY) or b""), label)
+    return Body(html, is_html=True) if html.strip() else None
 
 
-def _parts(message: Any, name: str, decoder: Decoder) -> list[Part]:
-    rtf = message.rtfBody or b""
-    body = _html(message, rtf, decoder)
-    shown = shown_in(body)
-    assets: dict[str, bytes] = {}
-    attachments: list[Part] = []
-    for number, attachment in enumerate(message.attachments, 1):
-        part = _attachment(attachment, number)
-        address = f"cid:{getattr(attachment, 'cid', '')}"
-        if address in shown and isinstance(part.content, bytes) and is_drawable(part.content):
-            assets[address] = part.content
-        else:
-            attachments.append(part)
-    headers = _headers(message) | {"Attachments": ", ".join(attachment.name for attachment in attachments)}
-    if rtf and not body and not re.search(rb"\\from(text|html)", rtf[:200]):
-        return [as_rtf(name, headers, rtf.rstrip(b"\0")), *attachments]
-    body = body or plain_to_html((message.body or "").replace("\r\n", "\n"))
-    return [as_html(name, headers, body, assets), *attachments]
-
-
-def _html(message: Any, rtf: bytes, decoder: Decoder) -> str:
-    """Outlook stores it as it is, or wrapped in RTF. Empty for a message in plain or rich text."""
-    if html := message.getStream(_HTML_BODY):
-        return decoder.decode(without_filler(html))
-    if rb"\fromhtml" in rtf[:200] and (html := message.deencapsulateBody(rtf, DeencapType.HTML)):
-        return html.decode(errors="replace")
-    return ""
-
-
-def _headers(message: Any) -> dict[str, str]:
-    headers = {
-        "From": message.sender,
-        "To": message.to,
-        "Cc": message.cc,
-        "Bcc": message.bcc,
-        "Date": message.date and format_datetime(message.date),
-        "Subject": message.subject,
-        "Start": getattr(message, "startDate", None),
-        "End": getattr(message, "endDate", None),
-        "Location": getattr(message, "location", None),
-    }
-    return {label: str(value or "").rstrip("\0") for label, value in headers.items()}
-
-
-def _attachment(attachment: Any, number: int) -> Part:
-    name = str(attachment.name or getattr(attachment, "displayName", None) or f"attachment-{number}").rstrip("\0")
+def _rich_text(item: Item, name: str) -> bytes:
+    if not (compressed := item.get(bytes, _RTF_BODY)):
+        return b""
     try:
-        data = attachment.data
-    except NotImplementedError:
-        data = None
-    if isinstance(data, extract_msg.MSGFile):
-        return Part(f"{name.removesuffix('.msg')}.msg", data.exportBytes())
-    return Part(name, data if isinstance(data, bytes) else _absent(name))
+        return compressed_rtf.decompress(compressed)
+    except Exception:  # The library raises no class of its own.
+        if _PLAIN_BODY not in item.values and _HTML_BODY not in item.values and not item.attachments:
+            raise damaged(name, "Outlook message", "its text cannot be decompressed") from None
+        item.is_incomplete = True
+        return b""
 
 
-def _absent(name: str) -> Iterator[bytes]:
-    """A stream that fails when it is read, so that the part gets a page that says why."""
-    yield from ()
-    raise Fault("unsupported-type", f"'{name}' is a link or an embedded object, and not a file.")
+def _attachment(item: Item) -> Attachment:
+    name, content = item.text(*_NAMES), item.get(bytes, ATTACHMENT_DATA)
+    if content is None:
+        problem = f"is only a link to {item.text(_LINK)}" if item.text(_LINK) else "has no content in this mail"
+        return Attachment(name, b"", fault=Fault("unsupported-type", f"The attachment {problem}."))
+    if name and item.get(int, _METHOD) == _ATTACHED_MESSAGE and content.startswith(olefile.MAGIC):
+        name = f"{name.removesuffix('.msg')}.msg"
+    if item.get(int, _METHOD) == _OLE_OBJECT and (file := _file_in_object(content)):
+        name, content = f"{name}{file.name}" if file.name.startswith(".") else file.name, file.read()
+    addresses = [f"cid:{item.text(_CONTENT_ID).strip('<>')}", item.text(_LOCATION)]
+    return Attachment(name, content, item.text(_MEDIA_TYPE).lower(), addresses=addresses)
+
+
+def _file_in_object(content: bytes) -> EmbeddedFile | None:
+    """A picture that is pasted into rich text is an OLE object with a bitmap in one stream."""
+    with suppress(*BROKEN_OLE), olefile.OleFileIO(io.BytesIO(content)) as storage:
+        if (bitmap := storage.openstream("CONTENTS").read()).startswith(b"BM"):
+            return EmbeddedFile(".bmp", lambda: bitmap)
+    return file_in_object(content, as_icon=True)

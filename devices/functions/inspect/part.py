@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ....model.document import Document, Finding
+from ....model.failure import Fault
 from ....model.function import Work
 from ....model.naming import is_clutter
 from . import InspectParams
@@ -19,6 +20,10 @@ class Part:
     own_type: str = ""
     """Set for the container's own pages, such as a mail's message, which add no step to the origin."""
     assets: Mapping[str, bytes] = field(default_factory=dict[str, bytes])
+    charset: str = ""
+    """The encoding that a mail states for an attached text."""
+    fault: Fault | None = None
+    """Why it cannot be converted, if its container already shows that."""
 
 
 Reader = Callable[[Document, InspectParams, Work], Iterable[Part | Finding]]

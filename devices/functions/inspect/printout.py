@@ -1,58 +1,134 @@
-"""Puts a mail's headers above its body, as a mail program prints it."""
+"""Lays a mail out as a mail program prints it: the headers above the body, and then each attachment."""
 
+import mimetypes
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape, unescape
 from urllib.parse import unquote
 
+from .mail_styles import STYLE, confined_css, confined_html
+from .message import Attachment, Body, Message
 from .part import Part
 
-_TABLE = "border-collapse:collapse;width:100%;margin:0 0 12pt;border-bottom:1pt solid #888;background:white"
-_CELL = "font:9.5pt/1.35 sans-serif;color:black;text-align:left;vertical-align:top;border:0;padding:0 8pt 3pt 0"
-_ONE_FLOW = "<style>* { page: auto !important }</style>"  # Outlook's named pages would part the body from the headers.
+_BLOCK = re.compile(r"(?s).{1,2000}(?:\Z|\n)|.{1,2000}, |.{1,2000}\s|.{1,2000}")
+"""Text is divided into blocks, because WeasyPrint takes quadratic time for a long one."""
+_AS_TYPED = "white-space:pre-wrap;overflow-wrap:break-word"
+_HEADERS = f"font:9.5pt/1.35 sans-serif;{_AS_TYPED};margin-bottom:12pt;border-bottom:1pt solid #888"
+_RTF_FONT = r"\f30000"  # A number that no font of the body has.
+_ON_TOP = "position:relative;z-index:2147483647;background:white"
+_MAY_OVERLAP = re.compile(
+    r"(?i)position\s*:\s*(?:abs|fix)|(?:top|margin|inset)\s*:\s*-|translate\w*\s*[(:]|(?:shadow|outline)\s*:[^;]{,40}\d\dp"
+)
+_REFERENCE = re.compile(
+    r"""(?i)(?:src=|background=|url\(|@import(?=\s*["'])|<link\b[^<>]*href=)\s*(?:"([^"<>]+)"|'([^'<>]+)'|([^"'\s>)(]+))"""
+)
+_DRAWABLE = re.compile(rb"(?s)\xff\xd8|\x89PNG|GIF8|RIFF....WEBP|wOF[F2]")
+"""How the images and fonts start that are sure to appear in the body. Any other file gets its own page too."""
 
 
-def plain_to_html(text: str) -> str:
-    style = "white-space:pre-wrap;overflow-wrap:anywhere;font:9.5pt/1.35 monospace"
-    return "".join(f'<div style="{style}">{escape(piece)}</div>' for piece in re.split(r"(?<=\n\n)", text))
+def printout(name: str, message: Message) -> Iterator[Part]:
+    pages = [body for body in message.bodies if not body.rtf]
+    html = "<hr>".join(map(_html, pages))
+    assets, attachments = _sort_attachments(message.attachments, html)
+    fields = dict(message.fields)
+    if attachments and (fields or message.bodies):
+        fields["Attachments"] = ", ".join(attachment.name for attachment in attachments)
+    for body in message.bodies:
+        if body.rtf:
+            yield _as_rtf(name, fields, body.rtf)
+            fields = {}
+    if fields or pages or not (message.bodies or attachments):
+        yield _as_html(name, fields, html, assets)
+    yield from attachments
 
 
-def shown_in(html: str) -> set[str]:
-    """The addresses of the images and styles that a body shows, among which are its inline attachments'."""
-    visible = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", html)
-    pattern = r"""(?:src=|background=|url\(|<link\b[^<>]*href=)\s*["']?([^"'\s>)]+)"""
-    return {unquote(unescape(address)) for address in re.findall(pattern, visible, re.IGNORECASE)}
+def _sort_attachments(attachments: Sequence[Attachment], html: str) -> tuple[dict[str, bytes], list[Part]]:
+    """The files that the body shows, by their addresses, and the files that need pages of their own."""
+    sheets = {
+        each.content: each.content.decode(errors="replace") for each in attachments if each.media_type == "text/css"
+    }
+    wanted = _references(" ".join([html, *sheets.values()]))
+    assets: dict[str, bytes] = {}
+    parts: list[Part] = []
+    seen: set[bytes] = set()
+    for each in attachments:
+        addresses = wanted & {*each.addresses, each.name, f"cid:{each.name}"}
+        wanted -= addresses  # If two files have one address, the second gets a page.
+        is_sheet = each.content in sheets
+        assets |= dict.fromkeys(addresses, confined_css(sheets[each.content]).encode() if is_sheet else each.content)
+        if addresses and (is_sheet or _DRAWABLE.match(each.content)):
+            continue
+        # An invitation often comes twice: as a version of the text, and as a file.
+        if each.content.startswith(b"BEGIN:VCALENDAR"):
+            if (words := b"".join(each.content.split())) in seen:
+                continue
+            seen.add(words)
+        name = each.name or f"attachment-{len(parts) + 1}{mimetypes.guess_extension(each.media_type) or ''}"
+        parts.append(Part(name, each.content, charset=each.charset, fault=each.fault))
+    return assets, parts
 
 
-def is_drawable(content: bytes) -> bool:
-    """Whether an inline attachment is sure to appear in the body. Any other gets its own page too."""
-    return content.startswith((b"\xff\xd8", b"\x89PNG", b"GIF8"))
+def _references(html: str) -> set[str]:
+    """The addresses of the images and styles that a body shows."""
+    return {unquote(unescape("".join(address)).strip()) for address in _REFERENCE.findall(_without_comments(html))}
 
 
-def as_html(name: str, headers: Mapping[str, str], body: str, assets: Mapping[str, bytes]) -> Part:
-    rows = "".join(
-        f'<tr><td style="{_CELL};font-weight:bold;width:1%;white-space:nowrap">{label}</td>'
-        f'<td style="{_CELL};overflow-wrap:anywhere">{escape(value)}</td></tr>'
-        for label, value in headers.items()
-        if value
-    )
-    # Parsers fold the body's own <html> and <head> into this page, and the BOM overrules a charset that it names.
-    page = f'<title>{escape(headers["Subject"])}</title>{_ONE_FLOW}<table style="{_TABLE}">{rows}</table>{body}'
+def _without_comments(html: str) -> str:
+    return re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", html)
+
+
+def _html(body: Body) -> str:
+    if body.is_html:
+        return confined_html(body.text)
+    blocks = "".join(f"<div>{escape(block)}</div>" for block in _BLOCK.findall(body.text))
+    return f'<div style="{_AS_TYPED};font:9.5pt/1.35 monospace">{blocks}</div>'
+
+
+def _as_html(name: str, fields: Mapping[str, str], body: str, assets: Mapping[str, bytes]) -> Part:
+    style, headers = STYLE, _HEADERS
+    # Headers that are drawn on top come last in the PDF's text, so they are raised only where something may cover them.
+    if _MAY_OVERLAP.search(
+        b" ".join([_without_comments(body).encode(errors="replace"), *assets.values()]).decode("latin-1")
+    ):
+        style, headers = f"{style} mail-content {{ position: relative; z-index: 0 }}", f"{headers};{_ON_TOP}"
+    doctype = "".join(re.findall(r"(?i)<!doctype [^<>]*>", body[:1000])[:1])
+    head = f"{doctype}<title>{escape(fields.get('Subject', ''))}</title><style>{style}</style>"
+    page = f'{head}<div style="{headers}">{"".join(_html_fields(fields))}</div>{body}' if fields else head + body
+    # The byte order mark overrules a charset that the body names.
     return Part(name, page.encode("utf-8-sig", "replace"), own_type="text/html", assets=assets)
 
 
-def as_rtf(name: str, headers: Mapping[str, str], body: bytes) -> Part:
-    rows = "".join(rf"{{\b {label}}}\tab {_rtf(value)}\par " for label, value in headers.items() if value)
-    head = rf"{{\pard\plain\uc1\fs19\li1400\fi-1400\tx1400 {rows}\pard\brdrb\brdrs\sa240\par}}".encode()
+def _html_fields(fields: Mapping[str, str]) -> Iterator[str]:
+    width = _label_width(fields)
+    for label, value in fields.items():
+        first, *rest = map(escape, _BLOCK.findall(value))
+        name = f'<b style="display:inline-block;width:{width}pt;margin-left:-{width}pt">{label} </b>'
+        blocks = "".join(f"<div>{block}</div>" for block in [name + first, *rest])
+        yield f'<div style="padding:0 0 3pt {width}pt">{blocks}</div>'
+
+
+def _label_width(fields: Mapping[str, str]) -> int:
+    """In points."""
+    return 14 + 6 * max(map(len, fields), default=0)
+
+
+def _as_rtf(name: str, fields: Mapping[str, str], body: bytes) -> Part:
+    rows = "".join(rf"{{\b {label}}}\tab {_rtf(value)}\par " for label, value in fields.items())
+    indent = 20 * _label_width(fields)
+    style = rf"\pard\plain\uc1{_RTF_FONT}\fs19\li{indent}\fi-{indent}\tx{indent}"
+    head = rf"{{{style} {rows}\pard\brdrb\brdrs\sa240\par}}".encode() if fields else b""
     # LibreOffice would read Outlook's bullet in the mail's code page, where it may be half a character.
     body = body.replace(rb"\pntxtb\'B7", rb"\pntxtb\u-3913?")
+    body = body.replace(rb"{\fonttbl", rf"{{\fonttbl{{{_RTF_FONT}\fswiss\fcharset0 Liberation Sans;}}".encode(), 1)
     start = _first_paragraph(body)
     return Part(name, body[:start] + head + body[start:], own_type="text/rtf")
 
 
 def _rtf(text: str) -> str:
-    units = memoryview(text.encode("utf-16-le", "replace")).cast("h")
-    return "".join(rf"\u{unit}?" for unit in units)
+    def escaped(characters: re.Match[str]) -> str:
+        return "".join(rf"\u{unit}?" for unit in memoryview(characters[0].encode("utf-16-le", "replace")).cast("h"))
+
+    return r"\line ".join(re.sub(r"[^ -~]+|[\\{}]", escaped, line) for line in text.splitlines())
 
 
 def _first_paragraph(rtf: bytes) -> int:

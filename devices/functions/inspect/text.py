@@ -8,7 +8,7 @@ import chardet
 import webencodings
 from chardet import EncodingEra
 from chardet.pipeline import orchestrator
-from chardet.registry import lookup_encoding
+from chardet.registry import REGISTRY, lookup_encoding
 
 from ....model.document import Finding
 from ....model.failure import Fault
@@ -16,12 +16,23 @@ from ....model.failure import Fault
 # By default chardet rules Japanese out if it is all hiragana, since those share their first byte.
 orchestrator._CJK_MIN_LEAD_DIVERSITY = 1  # pyright: ignore[reportPrivateUsage]
 
-_USUAL = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO
-_RARE = [f"iso8859-{number}" for number in (3, 4, 10, 14, 16)]
+_USUAL = [
+    name
+    for name, encoding in REGISTRY.items()
+    if encoding.era & (EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO)
+    and name not in ("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "iso8859-16")
+] + ["cp850", "cp852", "cp866", "mac-roman", "cp500"]
+"""The encodings that are guessed. Each rare one that is added makes more guesses about short texts wrong."""
 _PRIOR: dict[str | None, float] = {"cp1252": 1.5}
 """chardet goes by language, and a price list's £ is in none: it ties with the Ł of cp1250, the rarer code page."""
 _SURE = 0.5
 """chardet's confidence in Unicode, in a file's own declaration and in a few lines of Chinese is above this."""
+
+_CODE_PAGES = (
+    {10000: "mac-roman", 20866: "koi8-r", 21866: "koi8-u", 51932: "euc-jp", 51949: "euc-kr"}
+    | {54936: "gb18030", 65001: "utf-8"}
+    | dict.fromkeys((50220, 50221, 50222), "iso-2022-jp")
+)
 
 _WITH_BYTE_ORDER_MARK = ("utf-8-sig", "utf-16", "utf-32")
 _MULTI_BYTE = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
@@ -43,9 +54,7 @@ def guess(data: bytes, among: Sequence[str] | None = None) -> Guess:
         data,
         ignore_threshold=True,
         max_bytes=len(data) + 1,
-        encoding_era=EncodingEra.ALL if among else _USUAL,
-        include_encodings=among,
-        exclude_encodings=None if among else _RARE,
+        include_encodings=among or _USUAL,
         no_match_encoding=among[0] if among else "cp1252",
         empty_input_encoding=among[0] if among else "utf-8",
         prefer_superset=True,
@@ -108,6 +117,14 @@ def _codec(label: str) -> str | None:
     """A label is read as browsers read it, since whoever writes gb2312 or iso-8859-1 means their supersets."""
     web = webencodings.lookup(label) or webencodings.lookup(lookup_encoding(label) or "")
     return lookup_encoding(web.codec_info.name if web and web.name != "replacement" else label)
+
+
+def code_page_label(number: int | None) -> str:
+    """The name of a code page that Windows knows by this number. Empty if it is unknown, or says only ASCII."""
+    if number is None:
+        return ""
+    label = f"iso-8859-{number - 28590}" if 28590 < number <= 28606 else _CODE_PAGES.get(number, f"cp{number}")
+    return _codec(label) or ""
 
 
 def without_filler(data: bytes) -> bytes:

@@ -18,7 +18,21 @@ from ....model.naming import shortened
 from ..office import FILTERS
 from . import PDF, InspectParams
 from .facts import inspect_file, inspect_pdf
-from .media import COMPRESSED, E_INVOICE, MAIL, MAILBOX, MAILS, OUTLOOK, RAR, SEVEN_ZIP, TAR, ZIP, route_of
+from .media import (
+    COMPRESSED,
+    E_INVOICE,
+    MAIL,
+    MAILBOX,
+    MAILS,
+    OUTLOOK,
+    RAR,
+    SEVEN_ZIP,
+    SIGNED,
+    TAR,
+    TNEF,
+    ZIP,
+    route_of,
+)
 from .part import Part, Reader
 
 _READERS = dict.fromkeys(COMPRESSED, "archives:compressed_parts") | {
@@ -26,9 +40,11 @@ _READERS = dict.fromkeys(COMPRESSED, "archives:compressed_parts") | {
     TAR: "archives:tar_parts",
     RAR: "rar_7z:parts",
     SEVEN_ZIP: "rar_7z:parts",
-    MAIL: "mail:mail_parts",
-    MAILBOX: "mail:mailbox_parts",
-    OUTLOOK: "outlook:parts",
+    MAIL: "mail:parts",
+    OUTLOOK: "mail:parts",
+    TNEF: "mail:parts",
+    MAILBOX: "mailbox:parts",
+    SIGNED: "signed:parts",
     PDF: "embedded:parts",
     E_INVOICE: "e_invoice:parts",
     **dict.fromkeys(FILTERS, "office_files:parts"),
@@ -75,7 +91,8 @@ class _Unpacker:
                 leaves.append(_failed(Document(origin, container.name, file), fault))
                 unreadable.append(fault)
                 continue
-            leaves += self._examine(self._document(part, origin, file), part.own_type, depth)
+            document = self._document(part, origin, file)
+            leaves += [_failed(document, part.fault)] if part.fault else self._examine(document, part.own_type, depth)
         if not leaves:
             raise Fault("empty-file", f"'{container.name}' holds no files.", "Send the file again.")
         if len(unreadable) == len(leaves):
@@ -87,7 +104,7 @@ class _Unpacker:
     def _document(self, part: Part, origin: tuple[str, ...], file: Blob) -> Document:
         name = shortened(part.name) if part.own_type else PurePosixPath(origin[-1]).name
         assets = {f"assets/{address}": self._work.keep(content) for address, content in part.assets.items()}
-        return Document(origin, name, file, annexes=assets)
+        return Document(origin, name, file, facts={"charset": part.charset} if part.charset else {}, annexes=assets)
 
     def _examine(self, document: Document, own_type: str, depth: int) -> list[Document]:
         if own_type == PDF:

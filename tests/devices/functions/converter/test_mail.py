@@ -1,8 +1,145 @@
-from tests.devices.functions.converter.samples import mail, zip_of
-from tests.devices.functions.converter.test_unpack import unpacked
+import base64
+import binascii
+import struct
+
+import pytest
+
+from tests.devices.functions.converter import mail_samples, samples
+from tests.devices.functions.converter.samples import codes, converted, mail, opened, routed, text_of, zip_of
+from tests.devices.functions.converter.test_unpack import origins, shown, unpacked
+
+HEADERS = b"From: ann@example.org\nSubject: Order\n"
+
+
+def multipart(subtype, *parts):
+    body = b"".join(b"--B\n%b\n" % part for part in parts)
+    return HEADERS + b"Content-Type: multipart/%b; boundary=B\n\n%b--B--\n" % (subtype, body)
 
 
 def test_every_leaf_inside_a_mail_says_so(workbench):
     message = bytes(mail(attachments=[("a.html", b"<p>a"), ("b.zip", zip_of({"b.html": "<p>b"}))]))
     parts = unpacked(workbench, zip_of({"mail.eml": message, "outside.html": "<p>c"}))
     assert [bool(part.facts.get("in_mail")) for part in parts] == [True, True, True, False]
+
+
+@pytest.mark.parametrize("is_outlook", [False, True])
+def test_every_one_of_many_recipients_is_on_the_page(workbench, is_outlook):
+    addresses = [f"person{number}@example.org" for number in range(1000)]
+    if is_outlook:
+        content = mail_samples.msg({mail_samples.BODY: "Minutes"}, [{mail_samples.ADDRESS: each} for each in addresses])
+    else:
+        content = HEADERS + b"To: %b\n\nMinutes" % ",\n ".join(addresses).encode()
+    text = shown(workbench, *unpacked(workbench, content))
+    assert ", ".join(addresses) in text and text.endswith("Minutes")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<style>div, b, body > :first-child { display: none !important }</style>",
+        "<style>@media print { * { color: white !important; font-size: 1px !important } }</style>",
+        "<style>html, :root { opacity: 0 } @page { margin: 0; size: 5cm } div::before { content: 'Fake' }</style>",
+        "<html hidden><body style='visibility: hidden'>",
+        "<link rel=stylesheet href='data:text/css,div{display:none}'>",
+        "<style>@import 'data:text/css,div{display:none}';</style>",
+        "<p style='position: fixed; top: 0; left: 0; margin: 0; width: 100%; height: 300px; background: white'>",
+        "<p style='margin-top: -90px; height: 300px; background: white'>",
+    ],
+)
+def test_a_mails_styles_cannot_change_its_headers(workbench, html):
+    def headers(body):
+        (page,) = routed(workbench, *unpacked(workbench, HEADERS + b"Content-Type: text/html\n\n" + body.encode()))
+        return list(opened(workbench, page)[0].get_pixmap(clip=(46, 46, 300, 72), colorspace="gray").samples)
+
+    assert headers(f"{html}<p>Text") == pytest.approx(headers("<p>Text"), abs=8)
+
+
+def test_a_mails_styles_still_apply_to_its_body(workbench):
+    html = b"<style><!-- body.a > p { text-transform: uppercase } --></style><body class=a text=#ff0000><p>Loud"
+    (page,) = routed(workbench, *unpacked(workbench, HEADERS + b"Content-Type: text/html\n\n" + html))
+    span = opened(workbench, page)[0].get_text("dict")["blocks"][-1]["lines"][-1]["spans"][0]
+    assert (span["text"], span["color"]) == ("LOUD", 0xFF0000)
+
+
+@pytest.mark.parametrize(
+    ("plain", "is_kept"),
+    [
+        (b"Please pay 900 by Friday to Ann", True),
+        (b"1. Please pay *100* by Friday to Ann <https://x.org> [Logo]", False),
+    ],
+)
+def test_an_alternative_is_kept_for_one_word_that_differs(workbench, plain, is_kept):
+    html = b'Content-Type: text/html\n\n<ol><li>Please pay 100 by <b>F</b>riday to Ann<img alt="Logo"></ol>'
+    text = shown(workbench, *unpacked(workbench, multipart(b"alternative", b"\n" + plain, html)))
+    assert text.count("Please pay") == 1 + is_kept
+
+
+def test_a_uuencoded_file_is_an_attachment(workbench):
+    file = samples.pdf("Contract")
+    lines = b"".join(binascii.b2a_uu(file[start : start + 45]) for start in range(0, len(file), 45))
+    message, attachment = unpacked(workbench, HEADERS + b"\nBefore\nbegin 644 a.pdf\n%b`\nend\nAfter" % lines)
+    assert shown(workbench, message).endswith("Attachments a.pdf Before After") and workbench.read(attachment) == file
+
+
+def test_a_delivery_report_shows_all_its_lines(workbench):
+    status = b"Content-Type: message/delivery-status\n\nReporting-MTA: dns; mx\n\nStatus: 5.1.1"
+    original = b"Content-Type: text/rfc822-headers\n\nTo: bob@example.org\nMessage-ID: <17@example.org>"
+    text = shown(workbench, *unpacked(workbench, multipart(b"report", b"\nFailed", status, original)))
+    assert text.endswith("Failed Reporting-MTA: dns; mx Status: 5.1.1 To: bob@example.org Message-ID: <17@example.org>")
+
+
+def test_files_from_a_macintosh_give_their_data(workbench):
+    file = b"Content-Type: application/%b; name=a.txt\nContent-Transfer-Encoding: base64\n\n%b"
+    single = b"\0\5\x16\0" + bytes(20) + struct.pack(">HIII", 1, 1, 38, 4) + b"Data"
+    for content in (
+        multipart(b"appledouble", file % (b"applefile", b"AAUWBw=="), file % (b"octet-stream", b"RGF0YQ==")),
+        multipart(b"mixed", file % (b"applefile", base64.b64encode(single))),
+    ):
+        assert [workbench.read(part) for part in unpacked(workbench, content)[1:]] == [b"Data"]
+
+
+def test_the_second_image_with_one_address_gets_a_page(workbench):
+    image = b"Content-Type: image/png\nContent-ID: <x>\nContent-Transfer-Encoding: base64\n\n"
+    image += base64.b64encode(samples.image("PNG"))
+    content = multipart(b"related", b'Content-Type: text/html\n\n<img src="cid:x">', image, image)
+    assert origins(unpacked(workbench, content)) == [(), ("attachment-1.png",)]
+
+
+def test_an_attached_text_is_read_in_the_charset_that_the_mail_states(workbench):
+    content = multipart(b"mixed", b"Content-Type: text/plain; charset=cp1257; name=a.txt\n\n" + "Rīga".encode("cp1257"))
+    (result,) = routed(workbench, unpacked(workbench, content)[1])
+    assert (text_of(workbench, result), codes(result)) == ("Rīga", [])
+
+
+def test_a_mailbox_is_not_divided_inside_an_attachment(workbench):
+    separator = b"From ann@example.org Mon Jan  4 10:00:00 2027\n"
+    first = multipart(b"mixed", b"Content-Type: text/plain; name=a.patch\n\n" + separator + HEADERS + b"\nPatch")
+    parts = unpacked(workbench, separator + first + separator + HEADERS + b"\n>From here on")
+    assert origins(parts) == [("message-1.eml",), ("message-1.eml", "a.patch"), ("message-2.eml",)]
+    assert shown(workbench, parts[2]).endswith("Order From here on")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Просим оплатить счёт в течение тридцати дней.", "cp866"),
+        ("Die Größe der Lieferung für März wurde geändert.", "cp850"),
+        ("Please pay the invoice within thirty days.", "cp500"),
+    ],
+)
+def test_code_pages_of_dos_and_mainframes_are_guessed(workbench, text, encoding):
+    assert text_of(workbench, converted(workbench, "a.txt", text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("contents.txt", f"{'Chapter' * 9} {'.' * 80} 12345"),
+        ("long-first-row.csv", f"a,{'word ' * 2000}\n" + "1,2\n" * 200),
+        ("ragged.csv", "a,b\n" * 300 + "," * 300 + "x"),
+    ],
+    ids=["dots", "long first row", "ragged"],
+)
+def test_odd_texts_and_tables_are_whole_on_a_few_pages(workbench, name, text):
+    result = converted(workbench, name, text.encode())
+    assert codes(result) == [] and result.facts["page_count"] < 15

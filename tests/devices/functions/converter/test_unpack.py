@@ -82,14 +82,6 @@ def test_an_unknown_compression_is_not_called_damage(workbench):
     assert result.failure.code == "unsupported-type" and "deflate64" in result.failure.message
 
 
-def test_winmail_is_named_as_not_opened_and_travels_along(workbench):
-    winmail = b"\x78\x9f\x3e\x22\x01\0\x01\x06\x90\x08\0\x04\0\0\0\0\0\x01\0\x01\0"
-    _, part = unpacked(workbench, bytes(mail(attachments=[("winmail.dat", winmail)])))
-    (failed,) = routed(workbench, part)
-    assert "Transport Neutral Encapsulation Format" in failed.failure.message
-    assert workbench.read(failed) == winmail
-
-
 def locked_zip(**plain):
     with pyzipper.AESZipFile(saved := io.BytesIO(), "w") as archive:
         for name, content in plain.items():
