@@ -4,9 +4,12 @@ import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from ....model.function import Function, Operation, Params, Survey
+from ....model.paper import Landscape, Margins, Paper
 from ..inspect import CONVERTED_FACTS, Password
 
 OOXML = "application/vnd.openxmlformats-officedocument"
@@ -43,9 +46,26 @@ _COMPONENTS = {
 }
 """Each with its library. All are needed, since any document can hold a table, a drawing or an equation of another."""
 
+Fit = Annotated[
+    Literal["", "width", "page"],
+    Meta(description="Scales each sheet down to one page's width, or to one page. By default the workbook decides."),
+]
+Locale = Annotated[
+    str,
+    Meta(
+        pattern=r"^(|[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3})$",
+        description="The language and region whose formats for dates and numbers are used, such as de-DE.",
+    ),
+]
+
 
 class OfficeParams(Params, frozen=True):
     password: Password = ""
+    locale: Locale = ""
+    fit: Fit = ""
+    paper: Paper = ""
+    landscape: Landscape = ""
+    margins: Margins = ""
 
 
 def program_folder(settings: Mapping[str, Any]) -> Path | None:

@@ -14,7 +14,7 @@ import uuid
 from collections.abc import Generator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from .confinement import UNCONFINED, can_limit_reading, confined
 from .fonts import font_files
 
 _STARTING_SECONDS = 60
+_DEFAULT_LOCALE = "en-US"  # What LibreOffice makes of C.UTF-8.
 _NEVER = 0  # Of both MacroExecMode and UpdateDocMode.
 _RESTART = 81  # The status with which LibreOffice asks to be started again, once it has made its profile.
 _SYSTEM_FILES = """
@@ -54,13 +55,13 @@ class Unreadable(Exception):
 
 
 class LibreOffice:
-    def __init__(self, program: Path) -> None:
+    def __init__(self, program: Path, locale: str) -> None:
         self._uno = _bridge(program)
         self._folder = Path(tempfile.mkdtemp())
         """Its profile, its temporary files, and the one document that it works on."""
         self._readable = [*_system_files(), program.parent, *font_files(), self._folder]
         (self._folder / "user").mkdir()
-        shutil.copyfile(Path(__file__).with_name("profile.xcu"), self._folder / "user/registrymodifications.xcu")
+        (self._folder / "user/registrymodifications.xcu").write_text(_profile(locale))
         (self._folder / ".config/fontconfig").mkdir(parents=True)
         shutil.copyfile(Path(__file__).with_name("fonts.conf"), self._folder / ".config/fontconfig/fonts.conf")
         pipe = f"oakgall-{uuid.uuid4().hex}"
@@ -72,10 +73,10 @@ class LibreOffice:
         ]
         self._process = self._launch()
         atexit.register(self.stop)
-        context = self._connect(pipe)
+        self._context = context = self._connect(pipe)
         _forget_remote_schemes(context)
-        self._desktop = context.ServiceManager.createInstanceWithContext("com.sun.star.frame.Desktop", context)
-        self.toolkit = context.ServiceManager.createInstanceWithContext("com.sun.star.awt.Toolkit", context)
+        self._desktop = self.service("com.sun.star.frame.Desktop")
+        self.toolkit = self.service("com.sun.star.awt.Toolkit")
         self._requests = _request_recorder()
         self._closer = ThreadPoolExecutor(1)
         self._closing: Future[None] | None = None
@@ -86,7 +87,14 @@ class LibreOffice:
             self.stop()
         return self._process.poll() is None
 
+    @cached_property
+    def locales(self) -> list[str]:
+        """The tags of those that it has formats for, such as `de-DE`."""
+        installed = self.service("com.sun.star.i18n.LocaleData").getAllInstalledLocaleNames()
+        return sorted(each.Variant or f"{each.Language}-{each.Country}".rstrip("-") for each in installed)
+
     def stop(self) -> None:
+        atexit.unregister(self.stop)
         self._process.kill()
         self._process.wait()
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -107,7 +115,7 @@ class LibreOffice:
             finally:
                 # Closing takes a tenth of the time, and the caller need not wait for it.
                 self._closing = self._closer.submit(model.close, True)
-        except (Unreadable, OSError):
+        except (Unreadable, Fault, OSError):
             raise
         except Exception as error:  # The bridge cannot be relied on to raise UNO's exceptions as what they are.
             traceback.print_exc()
@@ -125,8 +133,31 @@ class LibreOffice:
         shutil.move(made, target)
 
     def properties(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
-        make = self._uno.getClass("com.sun.star.beans.PropertyValue")
+        make = self.structure("com.sun.star.beans.PropertyValue")
         return tuple(make(Name=name, Value=value) for name, value in values.items())
+
+    def structure(self, name: str) -> Any:
+        """The class of one of UNO's structures."""
+        return self._uno.getClass(name)
+
+    def font(self, name: str, height: int, weight: float, is_italic: bool) -> Any:
+        """The font in which LibreOffice would draw, as an object that measures text."""
+        slant = self._uno.Enum("com.sun.star.awt.FontSlant", "ITALIC" if is_italic else "NONE")
+        wanted = self.structure("com.sun.star.awt.FontDescriptor")()
+        wanted.Name, wanted.Height, wanted.Weight, wanted.Slant = name, height, weight, slant
+        return self._device.getFont(wanted)
+
+    def number_formatter(self, model: Any) -> Any:
+        formatter = self.service("com.sun.star.util.NumberFormatter")
+        formatter.attachNumberFormatsSupplier(model)
+        return formatter
+
+    @cached_property
+    def _device(self) -> Any:
+        return self.toolkit.createScreenCompatibleDevice(1, 1)
+
+    def service(self, name: str) -> Any:
+        return self._context.ServiceManager.createInstanceWithContext(name, self._context)
 
     def _load(self, path: Path, options: Mapping[str, Any]) -> Any:
         frame = self._desktop.findFrame("_blank", 0)
@@ -178,6 +209,12 @@ class LibreOffice:
                 Path(path).unlink(missing_ok=True)
 
 
+def _profile(locale: str) -> str:
+    setting = f'<prop oor:name="ooSetupSystemLocale" oor:op="fuse"><value>{locale}</value></prop>'
+    item = f'<item oor:path="/org.openoffice.Setup/L10N">{setting}</item>'
+    return Path(__file__).with_name("profile.xcu").read_text().replace("</oor:items>", f"{item}</oor:items>")
+
+
 def _system_files() -> list[Path]:
     """An installation outside the system's packages may find its libraries through LD_LIBRARY_PATH."""
     libraries = filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
@@ -221,16 +258,30 @@ def _request_recorder() -> Any:
     return Recorder()
 
 
-_current: LibreOffice | None = None
+_running: dict[str, LibreOffice] = {}
+"""By locale: the one with the default locale, whose key is empty, and the one that was last asked for."""
 
 
-def running(settings: Mapping[str, Any]) -> LibreOffice:
-    global _current
-    if not _current or not _current.alive:
+def running(settings: Mapping[str, Any], locale: str = "") -> LibreOffice:
+    """Another locale gets a LibreOffice of its own, so that nothing of it can stay behind for other jobs."""
+    if locale:
+        locale = _known_locale(locale, running(settings).locales)
+    if locale not in _running or not _running[locale].alive:
         program = program_folder(settings)
         if not program:
             raise Fault("missing-program", "LibreOffice is not installed.", "Run 'oakgall doctor'.", "system")
         if not can_limit_reading():
             print(f"Warning: {UNCONFINED}", file=sys.stderr)
-        _current = LibreOffice(program)
-    return _current
+        for earlier in [each for each in _running if each and locale]:
+            _running.pop(earlier).stop()
+        _running[locale] = LibreOffice(program, locale)
+    return _running[locale]
+
+
+def _known_locale(locale: str, known: list[str]) -> str:
+    wanted = locale.replace("_", "-").lower()
+    if found := next((each for each in known if each.lower() == wanted), None):
+        return "" if found == _DEFAULT_LOCALE else found
+    similar = [each for each in known if each.partition("-")[0] == wanted.partition("-")[0]]
+    remedy = f"Give a language and a region, such as {', '.join(similar or ['de-DE', 'en-GB'])}."
+    raise Fault("bad-parameter", f"The locale '{locale}' is not known.", remedy)

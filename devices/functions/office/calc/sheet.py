@@ -1,0 +1,139 @@
+"""The cells of a loaded sheet, and which of them the author chose to print.
+
+A call to LibreOffice takes a tenth of a millisecond, and one that gives a new object takes several times as long.
+So cells are read in blocks.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Self
+
+Value = str | float | None
+"""None stands for an error, such as #DIV/0!."""
+Columns = dict[int, dict[int, Value]]
+"""The cells that are not empty, by column and then by row."""
+
+_SMALL_BLOCK, _LARGEST_BLOCK = 20_000, 500_000
+_LEAST_DENSITY = 0.05
+_COUNT = 3  # Of GeneralFunction.
+_ANY_CONTENT = 1 | 2 | 4 | 16  # Of CellFlags: numbers, dates, texts and formulas.
+
+
+class Area(NamedTuple):
+    """A rectangle of cells, counted from zero, with its last row and column."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @classmethod
+    def of(cls, address: Any) -> Self:
+        return cls(address.StartRow, address.StartColumn, address.EndRow, address.EndColumn)
+
+    @property
+    def rows(self) -> range:
+        return range(self.top, self.bottom + 1)
+
+    @property
+    def columns(self) -> range:
+        return range(self.left, self.right + 1)
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) * len(self.columns)
+
+    def halves(self) -> tuple[Self, Self]:
+        if len(self.rows) > len(self.columns):
+            middle = (self.top + self.bottom) // 2
+            return self._replace(bottom=middle), self._replace(top=middle + 1)
+        middle = (self.left + self.right) // 2
+        return self._replace(right=middle), self._replace(left=middle + 1)
+
+
+class Sheet:
+    def __init__(self, api: Any, name: str) -> None:
+        self.api, self.name = api, name
+        """`api` is LibreOffice's object for the sheet."""
+        cursor = api.createCursor()
+        cursor.gotoStartOfUsedArea(False)
+        cursor.gotoEndOfUsedArea(True)
+        address = cursor.getRangeAddress()
+        self.index: int = address.Sheet
+        self.used = Area.of(address)
+        self.cells: Columns = defaultdict(dict)
+        self._read(self.used, cursor)
+
+        self.print_areas: list[Area] = []
+        self.printed: Columns = {}
+        self.hidden_rows: set[int] = set()
+        self.hidden_columns: set[int] = set()
+        """Both hold only those that have content."""
+        self.has_cells_outside = False
+        """Whether a cell that is not hidden lies outside the print areas."""
+        if self.cells:
+            self.print_areas = [Area.of(each) for each in api.getPrintAreas()]
+            self._find_printed([Area.of(each) for each in cursor.queryVisibleCells().getRangeAddresses()])
+
+    def range(self, area: Area) -> Any:
+        return self.api.getCellRangeByPosition(area.left, area.top, area.right, area.bottom)
+
+    def texts(self) -> Iterator[str]:
+        """Of the printed cells. Numbers are left out, since their formats change the digits."""
+        return (value for cells in self.printed.values() for value in cells.values() if isinstance(value, str))
+
+    def _read(self, area: Area, block: Any) -> None:
+        """A large area is read in parts, which leaves out the empty stretches before a stray cell."""
+        if area.size > _SMALL_BLOCK:
+            visible = block.computeFunction(_COUNT)
+            if not visible and not block.queryContentCells(_ANY_CONTENT).getCount():
+                return
+            if area.size > min(visible / _LEAST_DENSITY, _LARGEST_BLOCK):
+                for half in area.halves():
+                    self._read(half, self.range(half))
+                return
+        for column, values in enumerate(zip(*block.getDataArray(), strict=True), area.left):
+            if found := {row: value for row, value in enumerate(values, area.top) if value != ""}:
+                self.cells[column].update(found)
+
+    def _find_printed(self, visible: list[Area]) -> None:
+        visible_rows = _union({area.rows for area in visible})
+        visible_columns = _union({area.columns for area in visible})
+        areas = self._printed_areas()
+        for column, cells in self.cells.items():
+            if column not in visible_columns and visible:
+                self.hidden_columns.add(column)
+                continue
+            self.hidden_rows.update(row for row in cells if row not in visible_rows)
+            spans = [area.rows for area in areas if column in area.columns]
+            shown = [row for row in cells if row in visible_rows]
+            if printed := {row: cells[row] for span in spans for row in shown if row in span}:
+                self.printed[column] = printed
+            self.has_cells_outside |= len(printed) < len(shown)
+
+    def _printed_areas(self) -> list[Area]:
+        if not self.print_areas:
+            return [self.used] if self.api.getPropertyValue("AutomaticPrintArea") else []
+        areas = list(self.print_areas)
+        if self.api.getPrintTitleRows():
+            titles = Area.of(self.api.getTitleRows())
+            areas += [area._replace(top=titles.top, bottom=titles.bottom) for area in areas if titles.top < area.top]
+        if self.api.getPrintTitleColumns():
+            titles = Area.of(self.api.getTitleColumns())
+            areas += [area._replace(left=titles.left, right=titles.right) for area in areas if titles.left < area.left]
+        return areas
+
+
+def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    """The first and the last of each run of consecutive numbers."""
+    found: list[tuple[int, int]] = []
+    for number in sorted(numbers):
+        if found and found[-1][1] == number - 1:
+            found[-1] = found[-1][0], number
+        else:
+            found.append((number, number))
+    return found
+
+
+def _union(spans: Iterable[range]) -> set[int]:
+    return {number for span in spans for number in span}
