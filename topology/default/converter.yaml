@@ -10,13 +10,26 @@ devices:
           paper: {}
           landscape: {}
           margins: {}
+          fit: {}
+          locale: {}
           header: {}
           footer: {}
           wait-for: {}
           script-timeout: {}
         stages:
           - {run: inspect, per: 1 document, with: {password: $password, embedded: $embedded}}
-          - {run: office, when: route == 'office', per: 1 document, timeout: 5m, with: {password: $password}}
+          - &office
+            run: office
+            when: route == 'office'
+            per: 1 document
+            timeout: 5m
+            with:
+              password: $password
+              paper: $paper
+              landscape: $landscape
+              margins: $margins
+              fit: $fit
+              locale: $locale
           # Where no host has Chromium, `compose` converts HTML and Markdown without it.
           - &browser
             run: browser
@@ -40,13 +53,7 @@ devices:
             when: route == 'unpack'
             per: 1 document
             with: {password: $password, embedded: $embedded, encoding: $encoding}
-          - name: office-parts
-            run: office
-            when: route == 'office'
-            per: 1 document
-            timeout: 5m
-            with: {password: $password}
-            on-failure: keep
+          - {<<: *office, name: office-parts, on-failure: keep}
           - {<<: *browser, name: browser-parts, on-failure: keep}
           - name: compose-parts
             run: compose
@@ -74,6 +81,8 @@ flows:
       paper: {}
       landscape: {}
       margins: {}
+      fit: {}
+      locale: {}
       header: {}
       footer: {}
       wait-for: {}
@@ -88,6 +97,8 @@ flows:
           paper: $paper
           landscape: $landscape
           margins: $margins
+          fit: $fit
+          locale: $locale
           header: $header
           footer: $footer
           wait-for: $wait-for

@@ -5,7 +5,7 @@ import mimetypes
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from ....model.document import Document, Finding
 from ....model.failure import Fault
@@ -15,10 +15,11 @@ from ..inspect.fidelity import RESTYLED, check_glyphs, check_text, text_of
 from ..inspect.office_files import check_files
 from ..inspect.pdf import converted, open_pdf
 from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
+from .calc.export import check_numbers, export_workbook
 from .encryption import decrypted
 from .fonts import FontUse, recording_font_use, substitutions, uses_colour_font
 from .libreoffice import Unreadable, running
-from .loaded import Loaded, export_filter_of, read_loaded
+from .loaded import CALC, Loaded, export_filter_of, read_loaded
 from .repair import repaired
 from .source import read_source
 
@@ -41,12 +42,19 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     fonts: FontUse = {}
 
     def export(password: str) -> Loaded:
-        office = running(work.settings)
+        office = running(work.settings, params.locale)
         with office.opened(path, FILTERS[document.media_type], password, named.name) as model:
             export_filter = export_filter_of(model)
-            # One page past the limit is enough to refuse a sheet that would print a million.
-            with recording_font_use(office.toolkit, fonts):
-                office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
+
+            def write_pdf() -> Path:
+                # One page past the limit is enough to refuse a sheet that would print a million.
+                with recording_font_use(office.toolkit, fonts):
+                    office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
+                return target
+
+            if export_filter == CALC:
+                return export_workbook(model, office, write_pdf, params, document.name)
+            write_pdf()
             return read_loaded(model, export_filter, with_text=not source.text.strip())
 
     loaded = _with_password_if_needed(export, document, params.password)
@@ -54,7 +62,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
         from .emoji import draw_emoji  # Its libraries would slow down the start of every engine.
 
         repair_findings += draw_emoji(target, document.name)
-    expected = source.text.strip() or loaded.text
+    expected = loaded.text if loaded.has_cells else source.text.strip() or loaded.text
     with open_pdf(target, document.name, work.limits) as pdf:
         shown = text_of(pdf.pages())
         findings = [
@@ -64,7 +72,8 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
             *source.findings,
             *check_files(path, document, work.limits),
             *repair_findings,
-            *_check_sheets(loaded, shown, document.name),
+            *loaded.findings,
+            *check_numbers(loaded, shown, document.name),
             *_check_slides(loaded, len(pdf), document.name),
         ]
         made = converted(document, pdf, "libreoffice", findings, work)
@@ -95,13 +104,6 @@ def _file_name(document: Document) -> PurePath:
 
 def _unspaced(text: str) -> str:
     return "".join(text.casefold().split())
-
-
-def _check_sheets(loaded: Loaded, shown: str, name: str) -> Iterator[Finding]:
-    if hidden := [sheet for sheet, visible in loaded.sheets.items() if not visible]:
-        yield Finding("sheets-hidden", f"Hidden sheets of '{name}' have no page: {', '.join(hidden)}.")
-    if loaded.sheets and "###" in shown:
-        yield Finding("text-missing", f"Columns of '{name}' are too narrow for their numbers, and show ### instead.")
 
 
 def _check_slides(loaded: Loaded, pages: int, name: str) -> Iterator[Finding]:

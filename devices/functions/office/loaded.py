@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-_WRITER, _CALC, _IMPRESS = "writer_pdf_Export", "calc_pdf_Export", "impress_pdf_Export"
+from ....model.document import Finding
+
+_WRITER, CALC, _IMPRESS = "writer_pdf_Export", "calc_pdf_Export", "impress_pdf_Export"
 _EXPORT_FILTERS = {
     "com.sun.star.text.TextDocument": _WRITER,
-    "com.sun.star.sheet.SpreadsheetDocument": _CALC,
+    "com.sun.star.sheet.SpreadsheetDocument": CALC,
     "com.sun.star.presentation.PresentationDocument": _IMPRESS,
     "com.sun.star.drawing.DrawingDocument": "draw_pdf_Export",
 }
-_MOST_CELLS = 200_000
-"""Of each sheet, so many are compared."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,9 @@ class Loaded:
     text: str = ""
     slides: list[bool] = field(default_factory=list[bool])
     """Whether each is shown."""
-    sheets: dict[str, bool] = field(default_factory=dict[str, bool])
-    """The same, by name."""
+    has_cells: bool = False
+    """It is a workbook, and `text` is that of the cells that are to be printed."""
+    findings: list[Finding] = field(default_factory=list[Finding])
 
 
 def export_filter_of(model: Any) -> str:
@@ -31,25 +32,11 @@ def export_filter_of(model: Any) -> str:
 
 def read_loaded(model: Any, export_filter: str, with_text: bool) -> Loaded:
     """Asking for the text is slow, so `with_text` is only for formats that `source.py` cannot read."""
-    if export_filter == _CALC:
-        sheets = [(sheet, sheet.IsVisible) for sheet in model.getSheets()]
-        texts = [text for sheet, visible in sheets if with_text and visible for text in _cell_texts(sheet)]
-        return Loaded(" ".join(texts), sheets={sheet.getName(): visible for sheet, visible in sheets})
     if export_filter == _IMPRESS:
         slides = [(slide, slide.Visible) for slide in model.getDrawPages()]
         texts = [text for slide, visible in slides if with_text and visible for text in _shape_texts(slide)]
         return Loaded(" ".join(texts), slides=[visible for _, visible in slides])
     return Loaded(model.getText().getString() if with_text and export_filter == _WRITER else "")
-
-
-def _cell_texts(sheet: Any) -> list[str]:
-    """Numbers are left out, since their formats change the digits."""
-    cursor = sheet.createCursor()
-    cursor.gotoEndOfUsedArea(False)
-    end = cursor.getRangeAddress()
-    last_row = min(end.EndRow, _MOST_CELLS // (end.EndColumn + 1))
-    rows = sheet.getCellRangeByPosition(0, 0, end.EndColumn, last_row).getDataArray()
-    return [cell for row in rows for cell in row if isinstance(cell, str)]
 
 
 def _shape_texts(shapes: Iterable[Any]) -> Iterator[str]:

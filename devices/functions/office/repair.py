@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ....model.document import Document, Finding
 from ....model.function import Work
+from .calc.stored import keep_stored_values_in_package, with_stored_values
 from .package import Package, opened_package
 
 
@@ -13,7 +14,10 @@ def repaired(path: Path, document: Document, work: Work) -> tuple[Path, list[Fin
     with opened_package(path, document, work.limits) as package:
         if package:
             _remove_signatures(package)
+            keep_stored_values_in_package(package)
             path = package.saved(work.scratch)
+        else:
+            path = with_stored_values(path, document.media_type, work.scratch)
     return path, findings
 
 

@@ -255,7 +255,7 @@ def test_text_outside_the_printed_area_of_an_old_format_is_a_finding(workbench, 
     content = content.replace(b"</table:table>", row + b"</table:table>")
     content = content.replace(b"</draw:page>", box + b"</draw:frame></draw:page>")
     findings = converted(workbench, "a", saved_as(tmp_path, content, export_filter)).findings
-    assert ["Outside" in finding.message for finding in findings if finding.code == "text-missing"] == [True]
+    assert ["outside" in finding.message.lower() for finding in findings if finding.code == "text-missing"] == [True]
 
 
 def test_damaged_files_are_refused(workbench, tmp_path):
@@ -323,19 +323,3 @@ def test_what_a_pdf_cannot_carry_is_a_finding(workbench, member, content, code):
     with zipfile.ZipFile(saved := io.BytesIO(docx("Words")), "a") as package:
         package.writestr(member, content)
     assert codes(converted(workbench, "a", saved.getvalue())) == [code]
-
-
-def test_a_hidden_sheet_and_a_number_too_wide_for_its_column_are_findings(workbench):
-    styles = (
-        '<office:automatic-styles><style:style style:name="hidden" style:family="table">'
-        '<style:table-properties table:display="false"/></style:style>'
-        '<style:style style:name="narrow" style:family="table-column">'
-        '<style:table-column-properties style:column-width="7mm"/></style:style></office:automatic-styles>'
-    )
-    row = '<table:table-row><table:table-cell office:value-type="float" office:value="123456789"/></table:table-row>'
-    body = (
-        f'<table:table table:name="Sums"><table:table-column table:style-name="narrow"/>{row}</table:table>'
-        f'<table:table table:name="Rates" table:style-name="hidden">{row}</table:table>'
-    )
-    result = converted(workbench, "a", samples.flat_odf("spreadsheet", body, styles))
-    assert codes(result) == ["sheets-hidden", "text-missing"] and "Rates" in result.findings[0].message

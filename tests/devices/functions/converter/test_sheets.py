@@ -1,0 +1,300 @@
+import io
+import struct
+import zipfile
+
+import pymupdf
+import pytest
+
+from oakgall.devices.functions.office.libreoffice import running
+from tests.devices.functions.converter.samples import (
+    codes,
+    flat_odf,
+    inspected,
+    needs_office,
+    opened,
+    routed,
+    zip_of,
+)
+from tests.devices.functions.converter.workbooks import (
+    AMOUNT,
+    CENTRED,
+    MAIN,
+    RELATIONSHIPS,
+    RIGHT,
+    SHORT_DATE,
+    UPRIGHT,
+    WRAPPED,
+    cell,
+    formula,
+    print_area,
+    relationships,
+    row,
+    sheet,
+    xlsb_with_today,
+    xlsx,
+)
+
+pytestmark = needs_office
+
+SENTENCE = "Do not ship before the deposit has arrived"
+NOTE = " ".join(f"word{number}" for number in range(40))
+LOW = 'ht="13" customHeight="1"'
+NARROW = '<cols><col min="1" max="1" width="4" customWidth="1"/></cols>'
+XLS, ODS, FLAT_ODS = "MS Excel 97", "calc8", "OpenDocument Spreadsheet Flat XML"
+
+
+def converted(workbench, content, **params):
+    (result,) = routed(workbench, inspected(workbench, "Prices.xlsx", content), **params)
+    return result
+
+
+def pages_of(workbench, result):
+    """The text of each page, without what is clipped away."""
+    return [" ".join(page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP).split()) for page in opened(workbench, result)]
+
+
+def printed(workbench, content, **params):
+    result = converted(workbench, content, **params)
+    assert codes(result) == []
+    return pages_of(workbench, result)
+
+
+def saved_as(folder, content, export_filter):
+    (source := folder / "source").write_bytes(content)
+    with running({}).opened(source, "", "") as model:
+        running({}).export(model, folder / "saved", export_filter, {})
+    return (folder / "saved").read_bytes()
+
+
+def test_formulas_of_an_xlsx_keep_their_results(workbench):
+    rows = (
+        row(formula("TODAY()", 40616), formula("A1+30", 40646), formula("RAND()", 0.25)),
+        row(formula('CELL("filename")', "Old", "str"), formula("NOW()<40617", 1, "b"), formula("NOW()", "#N/A", "e")),
+        row(formula("_xlfn.UNHEARD(1)", 7), formula("[1]Other!A1", 8), formula('IF(NOW()>41000,"Late","")', "", "str")),
+        row(formula("NOW()", 1, attributes='t="shared" ref="A4:B4" si="0"'), formula("", 2, "n", 't="shared" si="0"')),
+        row(formula("NOW()+{1,2}", 3, attributes='t="array" ref="A5:B5"'), 4),
+    )
+    assert printed(workbench, xlsx(sheet(*rows))) == ["40616 40646 0.25 Old TRUE #N/A 7 8 1 2 3 4"]
+
+
+@pytest.mark.parametrize(
+    ("result", "workbook"),
+    [(None, ""), ("", ""), (0, ""), (0, '<fileVersion appName="xl"/><calcPr fullCalcOnLoad="1"/>')],
+)
+def test_formulas_without_results_are_calculated(workbench, result, workbook):
+    content = xlsx(sheet(row(20, formula("A1*2", result), formula("B1+2", result))), workbook=workbook)
+    assert printed(workbench, content) == ["20 40 42"]
+
+
+def test_a_shared_formula_is_calculated_where_it_lacks_a_result(workbench):
+    first = formula("A1*2", 2, attributes='t="shared" ref="B1:B2" si="0"')
+    content = xlsx(sheet(row(1, first), row(21, formula("", None, attributes='t="shared" si="0"'))))
+    assert printed(workbench, content) == ["1 2 21 42"]
+
+
+def test_formulas_of_an_xls_keep_their_results(workbench, tmp_path):
+    cells = formula("111+0*NOW()"), formula('IF(NOW()>0,"N"&"ew")'), formula("333"), formula("NOW()/0"), "End"
+    content = saved_as(tmp_path, xlsx(sheet(row(*cells))), XLS)
+    content = content.replace(struct.pack("<d", 111), struct.pack("<d", 222))
+    content = content.replace(struct.pack("<d", 333), b"\1\0\1\0\0\0\xff\xff")  # The result TRUE.
+    content = content.replace(b"New", b"Old").replace("New".encode("utf-16-le"), "Old".encode("utf-16-le"))
+    assert printed(workbench, content) == ["222 Old TRUE #DIV/0! End"]
+
+
+def test_formulas_of_an_xlsb_keep_their_results(workbench):
+    assert printed(workbench, xlsb_with_today(40616, "Old")) == ["40616 Old"]
+
+
+@pytest.mark.parametrize("export_filter", [ODS, FLAT_ODS])
+def test_formulas_of_opendocument_keep_their_results(workbench, tmp_path, export_filter):
+    def aged(markup):
+        return markup.replace(b'value="111"', b'value="222"').replace(b"New", b"Old")
+
+    cells = formula("111+0*NOW()"), formula('IF(NOW()>0,"N"&"ew")'), formula('IF(NOW()>0,"")'), formula("NOW()/0")
+    content = saved_as(tmp_path, xlsx(sheet(row(*cells))), export_filter)
+    if export_filter == ODS:
+        package = zipfile.ZipFile(io.BytesIO(content))
+        content = zip_of({name: aged(package.read(name)) for name in package.namelist()})
+    assert printed(workbench, aged(content) if export_filter == FLAT_ODS else content) == ["222 Old #DIV/0!"]
+
+
+def test_opendocument_formulas_without_results_are_calculated(workbench):
+    cells = '<table:table-cell table:formula="=6*7" office:value-type="float" office:value="0"/>'
+    cells += '<table:table-cell table:formula="=5*5"/>'
+    content = flat_odf("spreadsheet", f"<table:table><table:table-row>{cells}</table:table-row></table:table>")
+    assert "42 25" in printed(workbench, content)[0]
+
+
+def test_formulas_of_excel_2003_xml_keep_their_results(workbench):
+    space = "urn:schemas-microsoft-com:office:spreadsheet"
+    content = f"""<?xml version="1.0"?><?mso-application progid="Excel.Sheet"?>
+        <Workbook xmlns="{space}" xmlns:ss="{space}"><Worksheet ss:Name="S"><Table><Row>
+        <Cell ss:Formula="=TODAY()"><Data ss:Type="Number">40616</Data></Cell></Row></Table></Worksheet></Workbook>"""
+    assert "40616" in printed(workbench, content.encode())[0]
+
+
+def test_a_pivot_table_is_printed_as_it_was_saved(workbench):
+    cache = f"""<pivotCacheDefinition xmlns="{MAIN}"><cacheSource type="worksheet">
+        <worksheetSource ref="A1:B2" sheet="S1"/></cacheSource><cacheFields>
+        <cacheField name="Wood"><sharedItems><s v="Oak"/></sharedItems></cacheField>
+        <cacheField name="Price"><sharedItems containsNumber="1"/></cacheField></cacheFields></pivotCacheDefinition>"""
+    table = f"""<pivotTableDefinition xmlns="{MAIN}" name="P" cacheId="1" dataCaption="Values">
+        <location ref="A3:B4" firstHeaderRow="1" firstDataRow="1" firstDataCol="1"/><pivotFields>
+        <pivotField axis="axisRow"><items><item x="0"/></items></pivotField><pivotField dataField="1"/></pivotFields>
+        <rowFields><field x="0"/></rowFields><dataFields><dataField name="Sum" fld="1"/></dataFields>
+        </pivotTableDefinition>"""
+    members = {
+        "xl/pivotCache/cache.xml": cache,
+        "xl/pivotTables/table.xml": table,
+        "xl/worksheets/_rels/sheet1.xml.rels": relationships(("pivotTable", "../pivotTables/table.xml")),
+        "xl/_rels/workbook.xml.rels": relationships(
+            ("worksheet", "worksheets/sheet1.xml"),
+            ("styles", "styles.xml"),
+            ("pivotCacheDefinition", "pivotCache/cache.xml"),
+        ),
+    }
+    rows = row("Wood", "Price"), row("Oak", 5), row("Holz", "Summe"), row("Oak", 3)
+    caches = f'<pivotCaches><pivotCache xmlns:r="{RELATIONSHIPS}" cacheId="1" r:id="r3"/></pivotCaches>'
+    assert printed(workbench, xlsx(sheet(*rows), workbook=caches, members=members)) == [
+        "Wood Price Oak 5 Holz Summe Oak 3"
+    ]
+
+
+def test_a_header_shows_when_the_file_was_saved_and_no_path_of_this_host(workbench):
+    header = "<headerFooter><oddHeader>&amp;L&amp;A on &amp;D at &amp;T&amp;R&amp;Z&amp;F</oddHeader></headerFooter>"
+    content = xlsx(sheet(row("Oak"), after=header))
+    assert printed(workbench, content, locale="de-DE") == ["S1 on 14.03.2011 at 09:26:53 Prices.xlsx Oak"]
+
+
+CUT_OFF = {
+    "by a neighbour": (sheet(row(SENTENCE, "Oak")), SENTENCE),
+    "by a little": (sheet(row("Mahogany Co", "Oak")), "Mahogany Co"),
+    "at its start": (sheet(row("Oak", cell(SENTENCE, RIGHT))), SENTENCE),
+    "at both ends": (sheet(row(cell(SENTENCE, CENTRED))), SENTENCE),
+    "a long word": (sheet(row("DE89370400440532013000", "Oak")), "DE89370400440532013000"),
+    "by a fixed height": (sheet(row(cell(SENTENCE, WRAPPED), attributes=LOW), row("Oak")), SENTENCE),
+    "upright": (sheet(row(cell("Deposit received", UPRIGHT), attributes=LOW), row("Oak")), "Deposit received"),
+    "by a merged area": (sheet(row(SENTENCE), after='<mergeCells><mergeCell ref="A1:B1"/></mergeCells>'), SENTENCE),
+    "wrapped and merged": (
+        sheet(row(cell(NOTE, WRAPPED)), after='<mergeCells><mergeCell ref="A1:C2"/></mergeCells>'),
+        NOTE,
+    ),
+    "by the page's edge": (sheet(row(NOTE)), NOTE),
+    "wider than the page": (sheet(row(NOTE), before=NARROW.replace('"4"', '"250"')), NOTE),
+    "higher than the page": (sheet(row(" ".join([NOTE] * 40), "Oak")), " ".join([NOTE] * 40)),
+    "protected": (sheet(row(SENTENCE, "Oak"), after='<sheetProtection password="CC1A" sheet="1"/>'), SENTENCE),
+    "an amount": (sheet(row(cell(1234567.5, AMOUNT), "Oak"), before=NARROW), "1,234,567.50"),
+    "a date": (sheet(row(cell(43894, SHORT_DATE)), before=NARROW), "3/4/2020"),
+    "a plain number": (sheet(row(123456789), before=NARROW.replace('"4"', '"8"')), "123456789"),
+}
+
+
+@pytest.mark.parametrize(("content", "text"), CUT_OFF.values(), ids=CUT_OFF)
+def test_a_cell_that_is_cut_off_is_printed_whole(workbench, content, text):
+    assert any(text in page for page in printed(workbench, xlsx(content)))
+
+
+@pytest.mark.parametrize("export_filter", [XLS, ODS])
+def test_cells_are_whole_in_other_formats_even_if_the_sheet_is_protected(workbench, tmp_path, export_filter):
+    content = saved_as(tmp_path, xlsx(CUT_OFF["protected"][0]), export_filter)
+    assert SENTENCE in printed(workbench, content)[0]
+
+
+def test_a_note_that_ran_over_the_edge_leaves_no_blank_page(workbench):
+    (page,) = printed(workbench, xlsx(sheet(row(NOTE), row("Oak", 1))))
+    assert NOTE in page
+
+
+def test_a_text_is_not_cut_off_by_the_print_area(workbench):
+    assert printed(workbench, xlsx(sheet(row(SENTENCE)), workbook=print_area("$A$1:$B$1"))) == [SENTENCE]
+
+
+def test_a_long_link_is_whole_and_still_a_link(workbench):
+    address = "https://example.org/" + "/".join(NOTE.split()[:15])
+    content = sheet(row(address, "Oak"), after='<hyperlinks><hyperlink ref="A1" r:id="r1"/></hyperlinks>')
+    members = {"xl/worksheets/_rels/sheet1.xml.rels": relationships(("hyperlink", address))}
+    result = converted(workbench, xlsx(content, members=members))
+    assert address in pages_of(workbench, result)[0].replace(" ", "")
+    assert {link["uri"] for link in opened(workbench, result)[0].get_links()} == {address}
+
+
+def test_a_sheet_that_was_one_page_wide_stays_so(workbench):
+    content = xlsx(sheet(row(*(cell(123456789012 + number, AMOUNT) for number in range(8)))))
+    assert printed(workbench, content) == [" ".join(f"123,456,789,01{number}.00" for number in range(2, 10))]
+
+
+def test_making_room_for_one_cell_moves_nothing_before_it(workbench):
+    def words(last):
+        content = xlsx(sheet(row("A title that runs on"), row("Oak", 1, attributes='ht="40" customHeight="1"'), last))
+        return opened(workbench, converted(workbench, content))[0].get_text("words")[:7]
+
+    assert words(row("one two six ten", 2)) == words(row("one", 2))
+
+
+def test_every_cell_of_a_long_list_is_whole_and_filtered_rows_stay_hidden(workbench):
+    rows = [
+        row(n, SENTENCE if n % 2 else "Oak", "End", attributes=LOW + ' hidden="1"' * (n == 501)) for n in range(800)
+    ]
+    result = converted(workbench, xlsx(sheet(*rows)))
+    assert " ".join(pages_of(workbench, result)).count(SENTENCE) == 399
+    assert ["hidden or filtered rows (502)" in finding.message for finding in result.findings] == [True]
+
+
+def test_a_stray_cell_far_away_is_printed(workbench):
+    far = """<row r="900000"><c r="ZZ900000" t="inlineStr"><is><t>Stray</t></is></c></row>"""
+    assert printed(workbench, xlsx(sheet(row("Oak"), far))) == ["Oak", "Stray"]
+
+
+def test_what_the_author_chose_not_to_print_is_left_out_and_named(workbench):
+    rows = row("Shown", 11, "Also", 44), row(22, attributes='hidden="1"'), row(None, attributes='hidden="1"')
+    first = sheet(*rows, before='<cols><col min="2" max="2" width="9" hidden="1"/></cols>')
+    result = converted(workbench, xlsx(first, sheet(row("Secret")), hidden={2}, workbook=print_area("$A$1:$C$3")))
+    assert pages_of(workbench, result) == ["Shown Also"]
+    assert [(finding.code, finding.message.partition(": ")[2]) for finding in result.findings] == [
+        ("sheets-hidden", "S2."),
+        (
+            "text-missing",
+            "in the sheet 'S1', hidden or filtered rows (2), hidden columns (B), cells outside the print area.",
+        ),
+    ]
+
+
+def test_a_hidden_sheet_is_not_printed_although_it_has_a_print_area(workbench):
+    content = xlsx(sheet(row("Shown")), sheet(row("Secret")), hidden={2}, workbook=print_area("$A$1:$B$2", 2))
+    assert pages_of(workbench, converted(workbench, content)) == ["Shown"]
+
+
+def test_a_workbook_of_which_nothing_is_printed_fails(workbench):
+    failure = converted(workbench, xlsx(sheet(row(1, 2)), workbook=print_area("$F$5:$G$6"))).failure
+    assert failure.code == "text-lost" and "outside the print area" in failure.message
+
+
+BREAKS = '<rowBreaks><brk id="5" man="1"/></rowBreaks><colBreaks><brk id="3" man="1"/></colBreaks>'
+WIDE = xlsx(sheet(*(row(*range(25)) for _ in range(200)), after=BREAKS))
+
+
+@pytest.mark.parametrize(("fit", "page_counts"), [("width", {2, 3}), ("page", {1})])
+def test_fit_puts_whole_rows_on_each_page(workbench, fit, page_counts):
+    pages = printed(workbench, WIDE, fit=fit)
+    assert len(pages) in page_counts and all({"0", "24"} <= set(page.split()) for page in pages)
+
+
+def test_paper_orientation_and_margins_apply_to_every_sheet(workbench):
+    content = xlsx(sheet(row("Oak")), sheet(row("Ash")))
+    for page in opened(workbench, converted(workbench, content, paper="a5", landscape="true", margins="100pt,50pt")):
+        left, top, *_ = page.get_text("words")[0]
+        assert (page.rect.width, page.rect.height, left, top) == pytest.approx((595, 420, 51, 101), abs=3)
+    assert converted(workbench, content, paper="a6", margins="9cm").failure.code == "bad-parameter"
+
+
+def test_a_locale_holds_for_its_own_job_alone(workbench):
+    content = xlsx(sheet(row(cell(43894, SHORT_DATE), None, cell(1234.5, AMOUNT), 0.5)))
+    shown = [printed(workbench, content, locale=locale)[0] for locale in ("de_de", "", "en-GB", "en-US")]
+    american = "3/4/2020 1,234.50 0.5"
+    assert shown == ["04.03.2020 1.234,50 0,5", american, "04/03/2020 1,234.50 0.5", american]
+
+
+@pytest.mark.parametrize("locale", ["de", "de-XX"])
+def test_an_unknown_locale_is_refused(workbench, locale):
+    failure = converted(workbench, xlsx(sheet(row(1))), locale=locale).failure
+    assert failure.code == "bad-parameter" and "de-CH" in failure.remedy
