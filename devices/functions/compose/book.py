@@ -2,6 +2,8 @@
 """EPUB and XPS, which MuPDF reads itself."""
 
 import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import pymupdf
@@ -12,9 +14,15 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
 from ..inspect.faults import BROKEN_ZIP, damaged
+from ..inspect.fidelity import text_of
 from ..inspect.media import EPUB
 from . import ComposeParams
 from .source import Source
+
+_Glyph = tuple[str, int]
+"""The name of a font, and the number of a glyph in it."""
+_NAME_LENGTH = 24
+"""MuPDF cuts the names of fonts short."""
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
@@ -24,8 +32,9 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         _check_package(path, document.name, work.limits)
         with pymupdf.open(path, filetype=kind) as book:
             work.limits.enforce("pages", book.page_count, f"'{document.name}' with {book.page_count:,} pages")
-            _save_as_pdf(book, target)
-            return Source("".join(str(page.get_text()) for page in book))
+            texts = [text_of([page]) for page in book]
+            _save_as_pdf(book, texts, target)
+            return Source("".join(texts))
     except (*BROKEN_ZIP, mupdf.FzErrorBase) as error:
         raise damaged(document.name, f"{kind.upper()} file", str(error).replace(str(path), document.name)) from None
 
@@ -38,9 +47,45 @@ def _check_package(path: Path, name: str, limits: Limits) -> None:
             raise Fault("unsupported-type", f"'{name}' is an e-book under DRM.", "Send an open copy.")
 
 
-def _save_as_pdf(book: pymupdf.Document, target: Path) -> None:
+def _save_as_pdf(book: pymupdf.Document, texts: list[str], target: Path) -> None:
     with pymupdf.open("pdf", book.convert_to_pdf()) as pdf:
         pdf.set_toc([[level, title, max(1, page)] for level, title, page in book.get_toc()])
         pdf.set_metadata({key: (book.metadata or {}).get(key) or "" for key in ("title", "author")})
+        _complete_character_maps(book, texts, pdf)
         pdf.subset_fonts()
         pdf.save(target, garbage=3, deflate=True, no_new_id=True)
+
+
+def _complete_character_maps(book: pymupdf.Document, texts: list[str], pdf: pymupdf.Document) -> None:
+    """Gives each glyph the text that it has in the book, so that it can be searched and copied.
+
+    MuPDF takes a glyph's text from its font, which has none for small capitals, ligatures and joined letters.
+    """
+    additions: dict[int, dict[int, str]] = defaultdict(dict)
+    for number, page in enumerate(pdf.pages()):
+        if sorted(text_of([page]).split()) == sorted(texts[number].split()):
+            continue
+        # A glyph that starts a cluster has the text of the whole cluster, so its shortest text is its own.
+        known = dict(sorted(_glyph_texts(book[number]), key=lambda each: -len(each[1])))
+        for font, _, _, name, *_ in page.get_fonts():
+            additions[font] |= {glyph: text for (face, glyph), text in known.items() if face == name[:_NAME_LENGTH]}
+    for font, glyphs in additions.items():
+        kind, reference = pdf.xref_get_key(font, "ToUnicode")
+        if kind == "xref":
+            stream = int(reference.split()[0])
+            lines = (f"<{glyph:04x}> <{text.encode('utf-16-be', 'replace').hex()}>" for glyph, text in glyphs.items())
+            entries = "".join(f"1 beginbfchar {line} endbfchar\n" for line in sorted(lines)).encode()
+            pdf.update_stream(stream, (pdf.xref_stream(stream) or b"").replace(b"endcmap", entries + b"endcmap"))
+
+
+def _glyph_texts(page: pymupdf.Page) -> Iterator[tuple[_Glyph, str]]:
+    """The further characters of a ligature follow its glyph, and have no glyph of their own."""
+    for span in page.get_texttrace():
+        glyphs: list[tuple[int, str]] = []
+        for code, number, *_ in span["chars"]:
+            text = chr(code) if code > 0 else ""
+            if number >= 0:
+                glyphs.append((number, text))
+            elif glyphs:
+                glyphs[-1] = glyphs[-1][0], glyphs[-1][1] + text
+        yield from (((span["font"][:_NAME_LENGTH], number), text) for number, text in glyphs if number and text)

@@ -18,8 +18,15 @@ from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
 from .calc.export import check_numbers, export_workbook
 from .encryption import decrypted
 from .fonts import FontUse, recording_font_use, substitutions, uses_colour_font
+from .impress.overflow import reveal_overflow
+from .impress.slides import check_slides, prepare_slides
 from .libreoffice import Unreadable, running
+<<<<<<< HEAD
 from .loaded import CALC, Loaded, export_filter_of, read_loaded
+=======
+from .loaded import DRAW, IMPRESS, WRITER, Loaded, export_filter_of, read_loaded
+from .pictures import isolate_pictures
+>>>>>>> 77bc62f (Draw SmartArt, and keep a presentation's dates, comments and overflowing text)
 from .repair import repaired
 from .source import read_source
 
@@ -45,6 +52,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
         office = running(work.settings, params.locale)
         with office.opened(path, FILTERS[document.media_type], password, named.name) as model:
             export_filter = export_filter_of(model)
+<<<<<<< HEAD
 
             def write_pdf() -> Path:
                 # One page past the limit is enough to refuse a sheet that would print a million.
@@ -56,6 +64,19 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
                 return export_workbook(model, office, write_pdf, params, document.name)
             write_pdf()
             return read_loaded(model, export_filter, with_text=not source.text.strip())
+=======
+            if export_filter == WRITER:
+                isolate_pictures(model, path)
+            slides = prepare_slides(model, path) if export_filter in (IMPRESS, DRAW) else None
+            # One page past the limit is enough to refuse a sheet that would print a million.
+            with recording_font_use(office.toolkit, fonts):
+                office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
+            return (
+                Loaded(slides.text, slides)
+                if slides
+                else read_loaded(model, export_filter, with_text=not source.text.strip())
+            )
+>>>>>>> 77bc62f (Draw SmartArt, and keep a presentation's dates, comments and overflowing text)
 
     loaded = _with_password_if_needed(export, document, params.password)
     if uses_colour_font(fonts):
@@ -65,6 +86,8 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     expected = loaded.text if loaded.has_cells else source.text.strip() or loaded.text
     with open_pdf(target, document.name, work.limits) as pdf:
         shown = text_of(pdf.pages())
+        if loaded.slides:
+            shown = reveal_overflow(pdf, expected, shown)
         findings = [
             *check_glyphs(expected, pdf, document.name),
             *check_text(expected, shown, document.name, tolerance=RESTYLED),
@@ -72,9 +95,14 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
             *source.findings,
             *check_files(path, document, work.limits),
             *repair_findings,
+<<<<<<< HEAD
             *loaded.findings,
             *check_numbers(loaded, shown, document.name),
             *_check_slides(loaded, len(pdf), document.name),
+=======
+            *_check_sheets(loaded, shown, document.name),
+            *check_slides(loaded.slides, len(pdf), document.name),
+>>>>>>> 77bc62f (Draw SmartArt, and keep a presentation's dates, comments and overflowing text)
         ]
         made = converted(document, pdf, "libreoffice", findings, work)
     return made.with_facts(shows_name=True) if _unspaced(named.stem) in _unspaced(shown) else made
@@ -106,8 +134,16 @@ def _unspaced(text: str) -> str:
     return "".join(text.casefold().split())
 
 
+<<<<<<< HEAD
 def _check_slides(loaded: Loaded, pages: int, name: str) -> Iterator[Finding]:
     if pages < sum(loaded.slides):
         raise Fault("pages-lost", f"'{name}' has {pages} pages for {sum(loaded.slides)} slides.", blame="system")
     if hidden := [str(number) for number, visible in enumerate(loaded.slides, 1) if not visible]:
         yield Finding("slides-hidden", f"Hidden slides of '{name}' have no page: {', '.join(hidden)}.")
+=======
+def _check_sheets(loaded: Loaded, shown: str, name: str) -> Iterator[Finding]:
+    if hidden := [sheet for sheet, visible in loaded.sheets.items() if not visible]:
+        yield Finding("sheets-hidden", f"Hidden sheets of '{name}' have no page: {', '.join(hidden)}.")
+    if loaded.sheets and "###" in shown:
+        yield Finding("text-missing", f"Columns of '{name}' are too narrow for their numbers, and show ### instead.")
+>>>>>>> 77bc62f (Draw SmartArt, and keep a presentation's dates, comments and overflowing text)

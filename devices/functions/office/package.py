@@ -20,6 +20,7 @@ from ....model.limits import Limits
 from ..inspect.faults import BROKEN_ZIP, damaged
 
 _PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True)
+_RELATIONSHIP_TYPES = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,21 @@ class Package:
 
     def relationships(self, name: str) -> Iterator[Relationship]:
         """What a member of an Office Open XML file refers to. The empty name stands for the file itself."""
-        folder, file = posixpath.split(name)
-        if (listing := posixpath.join(folder, "_rels", f"{file}.rels")) not in self:
+        if (listing := _listing_of(name)) not in self:
             return
         for element in self.xml(listing).iterchildren("{*}Relationship"):
             target, external = element.get("Target", ""), element.get("TargetMode") == "External"
             if not external:
-                target = posixpath.normpath(posixpath.join("/", folder, unquote(target))).lstrip("/")
+                target = posixpath.normpath(posixpath.join("/", posixpath.dirname(name), unquote(target))).lstrip("/")
             yield Relationship(element.get("Id", ""), posixpath.basename(element.get("Type", "")), target, external)
+
+    def relate(self, name: str, kind: str, target: str) -> str:
+        """Adds a relationship to a member that has some already, and returns its identifier."""
+        root = self.xml(_listing_of(name))
+        attributes = {"Id": f"added{len(root)}", "Type": f"{_RELATIONSHIP_TYPES}/{kind}", "Target": f"/{target}"}
+        etree.SubElement(root, str(root.tag).removesuffix("s"), attributes)
+        self.write(_listing_of(name), root)
+        return attributes["Id"]
 
     def write(self, name: str, content: bytes | etree.Element) -> None:
         if not isinstance(content, bytes):
@@ -104,6 +112,11 @@ def opened_package(path: Path, document: Document, limits: Limits) -> Generator[
         size = sum(member.file_size for member in archive.infolist())
         limits.enforce("unpacked_bytes", size, f"The content of '{document.name}'")
         yield Package(path, archive, document)
+
+
+def _listing_of(name: str) -> str:
+    folder, file = posixpath.split(name)
+    return posixpath.join(folder, "_rels", f"{file}.rels")
 
 
 @contextmanager

@@ -125,3 +125,58 @@ def ooxml_with_objects(host, member, before, tag, objects):
     folder = member.partition("/")[0]
     parts = [("oleObject", f"{folder}/embeddings/oleObject{n}.bin", ole_of(each)) for n, each in enumerate(objects)]
     return with_markup(host, member, before, markup, parts)
+
+
+def with_replaced(package, member, old, new):
+    members = members_of(package)
+    assert old.encode() in members[member]
+    return zip_of(members | {member: members[member].replace(old.encode(), new.encode())})
+
+
+DRAWING = "http://schemas.openxmlformats.org/drawingml/2006"
+NAMESPACES = f'xmlns:a="{DRAWING}/main" xmlns:r="{RELATIONSHIPS}"'
+SMARTART = (
+    f'<a:graphic><a:graphicData uri="{DRAWING}/diagram">'
+    f'<dgm:relIds xmlns:dgm="{DRAWING}/diagram" r:dm="r0" r:lo="" r:qs="" r:cs=""/></a:graphicData></a:graphic>'
+)
+
+
+def smartart_parts(folder, text):
+    """One red square of 72 points, in the middle of a frame of 216 by 144."""
+    shapes = "http://schemas.microsoft.com/office/drawing/2008/diagram"
+    data = f"""<dgm:dataModel xmlns:dgm="{DRAWING}/diagram" {NAMESPACES}><dgm:ptLst><dgm:pt modelId="0" type="doc"/>
+        </dgm:ptLst><dgm:extLst><a:ext uri="{shapes}"><dsp:dataModelExt xmlns:dsp="{shapes}" relId="r1"/></a:ext>
+        </dgm:extLst></dgm:dataModel>"""
+    drawing = f"""<dsp:drawing xmlns:dsp="{shapes}" {NAMESPACES}><dsp:spTree><dsp:sp modelId="1"><dsp:spPr><a:xfrm>
+        <a:off x="914400" y="457200"/><a:ext cx="914400" cy="914400"/></a:xfrm><a:prstGeom prst="rect"/>
+        <a:solidFill><a:srgbClr val="FF0000"/></a:solidFill></dsp:spPr><dsp:txBody><a:bodyPr/>
+        <a:p><a:r><a:rPr sz="1200"/><a:t>{text}</a:t></a:r></a:p></dsp:txBody></dsp:sp></dsp:spTree></dsp:drawing>"""
+    return [
+        ("diagramData", f"{folder}/diagrams/data1.xml", data.encode()),
+        ("diagramDrawing", f"{folder}/diagrams/drawing1.xml", drawing.encode()),
+    ]
+
+
+def docx_with_graphic(host, graphic, parts):
+    inline = f"""<w:p><w:r><w:drawing><wp:inline xmlns:wp="{DRAWING}/wordprocessingDrawing" {NAMESPACES}>
+        <wp:extent cx="2743200" cy="1828800"/><wp:docPr id="1" name="a"/>{graphic}
+        </wp:inline></w:drawing></w:r></w:p>"""
+    return with_markup(host, "word/document.xml", "</w:body>", inline, parts)
+
+
+def xlsx_with_graphic(host, graphic, parts):
+    """As Excel writes it: the frame has no size of its own."""
+    drawing = f'<wsDr xmlns="{DRAWING}/spreadsheetDrawing" {NAMESPACES}></wsDr>'.encode()
+    frame = f"""<absoluteAnchor><pos x="0" y="500000"/><ext cx="2743200" cy="1828800"/><graphicFrame><nvGraphicFramePr>
+        <cNvPr id="2" name="a"/><cNvGraphicFramePr/></nvGraphicFramePr><xfrm><a:off x="0" y="0"/><a:ext cx="0" cy="0"/>
+        </xfrm>{graphic}</graphicFrame><clientData/></absoluteAnchor>"""
+    link, member = f'<drawing {NAMESPACES} r:id="r0"/>', "xl/drawings/drawing1.xml"
+    host = with_markup(host, "xl/worksheets/sheet1.xml", "</worksheet>", link, [("drawing", member, drawing)])
+    return with_markup(host, member, "</wsDr>", frame, parts)
+
+
+def pptx_with_graphic(host, graphic, parts):
+    frame = f"""<p:graphicFrame><p:nvGraphicFramePr><p:cNvPr id="99" name="a"/><p:cNvGraphicFramePr/><p:nvPr/>
+        </p:nvGraphicFramePr><p:xfrm><a:off x="0" y="2000000"/><a:ext cx="2743200" cy="1828800"/></p:xfrm>{graphic}
+        </p:graphicFrame>"""
+    return with_markup(host, "ppt/slides/slide1.xml", "</p:spTree>", frame, parts)

@@ -1,0 +1,1 @@
+"""Presentations and drawings, which LibreOffice handles with the same program."""

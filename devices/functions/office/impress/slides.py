@@ -1,0 +1,94 @@
+"""A loaded presentation: its slides, their text, and what of it has no page."""
+
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from .....model.document import Finding
+from .....model.failure import Fault
+from . import dates
+
+_MOST_NAMED = 30
+_FIELD_LABEL = re.compile("<(number|count|header|footer|date/time|slide-name)>")
+"""LibreOffice gives these for the fields whose value depends on the slide."""
+
+
+@dataclass(frozen=True)
+class Slides:
+    visible: Sequence[bool]
+    text: str = ""
+    with_notes: Sequence[int] = ()
+
+
+def prepare_slides(model: Any, path: Path) -> Slides:
+    """Sets the automatic dates, and reads what the PDF is checked against."""
+    slides = list(model.getDrawPages())
+    if not model.supportsService("com.sun.star.presentation.PresentationDocument"):
+        return Slides([True] * len(slides))  # A drawing has no hidden pages, footers or notes.
+    visible = [slide.Visible for slide in slides]
+    when = dates.saved_at(model)
+    shown = [slide for slide, is_visible in zip(slides, visible, strict=True) if is_visible]
+    if when:
+        for slide in shown:
+            dates.freeze_footer(slide, when, model)
+    # Asking for each shape is slow. In the formats that are zip archives, the file itself was read and repaired.
+    if zipfile.is_zipfile(path):
+        return Slides(visible)
+    for master in model.getMasterPages():
+        _read_texts(master, when)
+    text = "\n".join(text for slide in shown for text in _read_texts(slide, when))
+    return Slides(visible, text, [number for number, slide in enumerate(slides, 1) if _has_notes(slide)])
+
+
+def check_slides(slides: Slides | None, pages: int, name: str) -> Iterator[Finding]:
+    if not slides:
+        return
+    if pages < sum(slides.visible):
+        raise Fault("pages-lost", f"'{name}' has {pages} pages for {sum(slides.visible)} slides.", blame="system")
+    if hidden := [number for number, visible in enumerate(slides.visible, 1) if not visible]:
+        yield Finding("slides-hidden", f"Hidden slides of '{name}' have no page: {_listed(hidden)}.")
+    yield from notes_hidden(slides.with_notes, name)
+
+
+def notes_hidden(slides: Sequence[int], name: str) -> list[Finding]:
+    """Speaker notes are not meant for the audience, so they stay out of the PDF."""
+    message = f"The speaker notes of '{name}' are not on its pages. Slides with notes: {_listed(slides)}."
+    return [Finding("notes-hidden", message)] if slides else []
+
+
+def _listed(numbers: Sequence[int]) -> str:
+    more = f" and {len(numbers) - _MOST_NAMED} more" if len(numbers) > _MOST_NAMED else ""
+    return ", ".join(map(str, numbers[:_MOST_NAMED])) + more
+
+
+def _read_texts(page: Any, when: datetime | None) -> list[str]:
+    """Also sets the automatic dates in them."""
+    texts: list[str] = []
+    for text in _texts(page):
+        if dates.may_show_now(string := text.getString()) and when:
+            dates.freeze_fields(text, when)
+            string = text.getString()
+        texts.append(_FIELD_LABEL.sub(" ", string))
+    return texts
+
+
+def _texts(shapes: Iterable[Any]) -> Iterator[Any]:
+    for shape in shapes:
+        kind = shape.getShapeType()
+        if kind.endswith(".GroupShape"):
+            yield from _texts(shape)
+        elif kind.endswith(".TableShape"):
+            table = shape.Model
+            columns = range(table.ColumnCount)
+            yield from (table.getCellByPosition(column, row) for row in range(table.RowCount) for column in columns)
+        elif hasattr(shape, "getString") and not getattr(shape, "IsEmptyPresentationObject", False):
+            yield shape
+
+
+def _has_notes(slide: Any) -> bool:
+    notes = (shape for shape in slide.getNotesPage() if shape.getShapeType().endswith(".NotesShape"))
+    return any(not shape.IsEmptyPresentationObject and shape.getString().strip() for shape in notes)

@@ -1,0 +1,96 @@
+import pytest
+
+from tests.devices.functions.converter import office_objects as made
+from tests.devices.functions.converter.office_objects import saved_as, slides, text_box
+from tests.devices.functions.converter.samples import codes, converted, flat_odf, needs_office, opened, text_of
+
+pytestmark = needs_office
+
+PPTX, PPT, ODP = "Impress MS PowerPoint 2007 XML", "MS PowerPoint 97", "impress8"
+SLIDE = "ppt/slides/slide1.xml"
+SAVED_IN_2011 = """<office:meta xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:date>2011-03-14T09:30:00</dc:date>
+    </office:meta>"""
+
+
+def pptx_with_field(folder, kind, stored):
+    field = f'</a:t></a:r><a:fld id="{{0}}" type="{kind}"><a:rPr/><a:t>{stored}</a:t></a:fld><a:r><a:t>'
+    return made.with_replaced(saved_as(folder, slides(text_box(["On FIELD."])), PPTX), SLIDE, "FIELD", field)
+
+
+@pytest.mark.parametrize("kind", ["datetime1", "datetime8", "datetimeFigureOut"])
+def test_a_date_in_a_pptx_keeps_its_stored_value(workbench, tmp_path, kind):
+    result = converted(workbench, "a", pptx_with_field(tmp_path, kind, "14.03.2011"))
+    assert (text_of(workbench, result), codes(result)) == ("On 14.03.2011.", [])
+
+
+def test_slides_are_numbered_from_the_number_that_the_author_chose(workbench, tmp_path):
+    content = pptx_with_field(tmp_path, "slidenum", "#")
+    assert text_of(workbench, converted(workbench, "a", content)) == "On 1."
+    content = made.with_replaced(
+        content, "ppt/presentation.xml", "<p:presentation ", '<p:presentation firstSlideNum="7" '
+    )
+    assert text_of(workbench, converted(workbench, "a", content)) == "On 7."
+
+
+@pytest.mark.parametrize("field", ["date", "time", "file-name", "author-name"])
+def test_a_field_in_an_odp_keeps_its_stored_value(workbench, tmp_path, field):
+    content = saved_as(tmp_path, slides(text_box(["FIELD"])), ODP)
+    content = made.with_replaced(content, "content.xml", "FIELD", f"<text:{field}>As saved</text:{field}>")
+    assert text_of(workbench, converted(workbench, "a", content)) == "As saved"
+
+
+def test_a_date_without_a_stored_value_is_the_day_of_saving(workbench):
+    content = flat_odf("presentation", f"<draw:page>{text_box(['On <text:date/>.'])}</draw:page>", SAVED_IN_2011)
+    result = converted(workbench, "a", content)
+    assert (text_of(workbench, result), codes(result)) == ("On 3/14/2011.", [])
+
+
+def test_the_automatic_date_of_a_footer_is_the_day_of_saving(workbench, tmp_path):
+    footer = text_box(["<presentation:date-time/>"]).replace(
+        "<draw:frame", '<draw:frame presentation:class="date-time"'
+    )
+    head = f"""{SAVED_IN_2011}<office:automatic-styles><style:style style:name="d" style:family="drawing-page">
+        <style:drawing-page-properties presentation:display-date-time="true"/></style:style></office:automatic-styles>
+        <office:master-styles><style:master-page style:name="m">{footer}</style:master-page></office:master-styles>"""
+    body = """<presentation:date-time-decl presentation:name="now" presentation:source="current-date"/>
+        <draw:page draw:style-name="d" draw:master-page-name="m" presentation:use-date-time-name="now"/>"""
+    content = saved_as(tmp_path, flat_odf("presentation", body, head), ODP)
+    assert text_of(workbench, converted(workbench, "a", content)) == "3/14/2011"
+
+
+@pytest.mark.parametrize("export_filter", [PPTX, PPT, ODP])
+def test_text_that_runs_off_a_slide_enlarges_only_that_page(workbench, tmp_path, export_filter):
+    lines = [f"Clause{letter}" for letter in "ABCDEFGHIJKLMNOPQRST"]
+    content = slides(text_box(["Fits"]), text_box(lines, y="12cm"))
+    result = converted(workbench, "a", saved_as(tmp_path, content, export_filter))
+    assert (text_of(workbench, result), codes(result)) == (" ".join(["Fits", *lines]), [])
+    first, second = opened(workbench, result)
+    assert second.rect.width == pytest.approx(first.rect.width, abs=0.1) and second.rect.height > first.rect.height
+    (last,) = second.search_for(lines[-1])
+    assert last.y0 > first.rect.height and not second.get_pixmap(clip=last).is_unicolor
+
+
+@pytest.mark.parametrize("export_filter", [PPTX, PPT, ODP])
+def test_speaker_notes_stay_private_and_are_named(workbench, tmp_path, export_filter):
+    box = text_box(["Do not mention the price"]).replace(
+        "<draw:frame", '<draw:frame presentation:class="notes" presentation:style-name="n"'
+    )
+    notes = f'<presentation:notes><draw:page-thumbnail presentation:class="page"/>{box}</presentation:notes>'
+    content = slides(text_box(["One"]), text_box(["Two"]) + notes)
+    result = converted(workbench, "a", saved_as(tmp_path, content, export_filter))
+    assert (text_of(workbench, result), codes(result)) == ("One Two", ["notes-hidden"])
+    assert result.findings[0].message.endswith("notes: 2.")
+
+
+def test_a_threaded_comment_becomes_an_annotation(workbench, tmp_path):
+    def post(text):
+        return f"<txBody><a:p><a:r><a:t>{text}</a:t></a:r></a:p></txBody>"
+
+    spaces = f'xmlns="http://schemas.microsoft.com/office/powerpoint/2018/8/main" {made.NAMESPACES}'
+    thread = f"""<cmLst {spaces}><cm authorId="a" created="2024-05-06T07:08:09.123">
+        <replyLst><reply authorId="b">{post("Yes")}</reply></replyLst>{post("Is this final?")}</cm></cmLst>"""
+    authors = f'<authorLst {spaces}><author id="a" name="Ann"/><author id="b" name="Bob"/></authorLst>'
+    parts = [("threads", "ppt/comments/modernComment_1.xml", thread), ("authors", "ppt/authors.xml", authors)]
+    content = made.with_markup(saved_as(tmp_path, slides(text_box(["One"])), PPTX), SLIDE, "</p:sld>", "", parts)
+    page = opened(workbench, converted(workbench, "a", content))[0]
+    assert [each.info["content"].splitlines() for each in page.annots()] == [["Ann: Is this final?", "Bob: Yes"]]
