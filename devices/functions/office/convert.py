@@ -3,11 +3,11 @@
 
 import mimetypes
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from ....model.document import Document, Finding
+from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect.faults import locked
@@ -21,12 +21,8 @@ from .fonts import FontUse, recording_font_use, substitutions, uses_colour_font
 from .impress.overflow import reveal_overflow
 from .impress.slides import check_slides, prepare_slides
 from .libreoffice import Unreadable, running
-<<<<<<< HEAD
-from .loaded import CALC, Loaded, export_filter_of, read_loaded
-=======
-from .loaded import DRAW, IMPRESS, WRITER, Loaded, export_filter_of, read_loaded
+from .loaded import CALC, WRITER, Loaded, export_filter_of, read_loaded
 from .pictures import isolate_pictures
->>>>>>> 77bc62f (Draw SmartArt, and keep a presentation's dates, comments and overflowing text)
 from .repair import repaired
 from .source import read_source
 
@@ -52,7 +48,6 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
         office = running(work.settings, params.locale)
         with office.opened(path, FILTERS[document.media_type], password, named.name) as model:
             export_filter = export_filter_of(model)
-<<<<<<< HEAD
 
             def write_pdf() -> Path:
                 # One page past the limit is enough to refuse a sheet that would print a million.
@@ -62,21 +57,13 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
 
             if export_filter == CALC:
                 return export_workbook(model, office, write_pdf, params, document.name)
+            if export_filter != WRITER:
+                slides = prepare_slides(model, path)
+                write_pdf()
+                return Loaded(slides.text, slides)
+            isolate_pictures(model, path)
             write_pdf()
             return read_loaded(model, export_filter, with_text=not source.text.strip())
-=======
-            if export_filter == WRITER:
-                isolate_pictures(model, path)
-            slides = prepare_slides(model, path) if export_filter in (IMPRESS, DRAW) else None
-            # One page past the limit is enough to refuse a sheet that would print a million.
-            with recording_font_use(office.toolkit, fonts):
-                office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
-            return (
-                Loaded(slides.text, slides)
-                if slides
-                else read_loaded(model, export_filter, with_text=not source.text.strip())
-            )
->>>>>>> 77bc62f (Draw SmartArt, and keep a presentation's dates, comments and overflowing text)
 
     loaded = _with_password_if_needed(export, document, params.password)
     if uses_colour_font(fonts):
@@ -95,14 +82,9 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
             *source.findings,
             *check_files(path, document, work.limits),
             *repair_findings,
-<<<<<<< HEAD
             *loaded.findings,
             *check_numbers(loaded, shown, document.name),
-            *_check_slides(loaded, len(pdf), document.name),
-=======
-            *_check_sheets(loaded, shown, document.name),
             *check_slides(loaded.slides, len(pdf), document.name),
->>>>>>> 77bc62f (Draw SmartArt, and keep a presentation's dates, comments and overflowing text)
         ]
         made = converted(document, pdf, "libreoffice", findings, work)
     return made.with_facts(shows_name=True) if _unspaced(named.stem) in _unspaced(shown) else made
@@ -132,18 +114,3 @@ def _file_name(document: Document) -> PurePath:
 
 def _unspaced(text: str) -> str:
     return "".join(text.casefold().split())
-
-
-<<<<<<< HEAD
-def _check_slides(loaded: Loaded, pages: int, name: str) -> Iterator[Finding]:
-    if pages < sum(loaded.slides):
-        raise Fault("pages-lost", f"'{name}' has {pages} pages for {sum(loaded.slides)} slides.", blame="system")
-    if hidden := [str(number) for number, visible in enumerate(loaded.slides, 1) if not visible]:
-        yield Finding("slides-hidden", f"Hidden slides of '{name}' have no page: {', '.join(hidden)}.")
-=======
-def _check_sheets(loaded: Loaded, shown: str, name: str) -> Iterator[Finding]:
-    if hidden := [sheet for sheet, visible in loaded.sheets.items() if not visible]:
-        yield Finding("sheets-hidden", f"Hidden sheets of '{name}' have no page: {', '.join(hidden)}.")
-    if loaded.sheets and "###" in shown:
-        yield Finding("text-missing", f"Columns of '{name}' are too narrow for their numbers, and show ### instead.")
->>>>>>> 77bc62f (Draw SmartArt, and keep a presentation's dates, comments and overflowing text)

@@ -4,13 +4,10 @@ from pathlib import Path
 
 from ....model.document import Document, Finding
 from ....model.function import Work
-<<<<<<< HEAD
-from .calc.stored import keep_stored_values_in_package, with_stored_values
-=======
 from . import ODF
+from .calc.stored import keep_stored_values_in_package, with_stored_values
 from .graphics import check_charts, repair_smartart
 from .impress import odp, pptx
->>>>>>> 77bc62f (Draw SmartArt, and keep a presentation's dates, comments and overflowing text)
 from .package import Package, opened_package
 
 
@@ -20,14 +17,11 @@ def repaired(path: Path, document: Document, work: Work) -> tuple[Path, list[Fin
     with opened_package(path, document, work.limits) as package:
         if package:
             _remove_signatures(package)
-<<<<<<< HEAD
             keep_stored_values_in_package(package)
-=======
             repair_smartart(package)
             findings += [*check_charts(package, document.name), *pptx.repair(package, document.name)]
             if document.media_type in (f"{ODF}.presentation", f"{ODF}.graphics"):
                 findings += odp.repair(package, document.name)
->>>>>>> 77bc62f (Draw SmartArt, and keep a presentation's dates, comments and overflowing text)
             path = package.saved(work.scratch)
         else:
             path = with_stored_values(path, document.media_type, work.scratch)
