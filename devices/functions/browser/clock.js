@@ -7,6 +7,7 @@
 // Nothing here protects the host or other jobs. A page that works around it can only spoil its own result.
 (() => {
   window.close = () => {};  // Pages that are made for printing often call `print(); close()`.
+  window.stop = () => {};  // The page would never report that it has loaded.
   if (window !== top) return;
   window.name = "";  // It would survive from the last page.
 

@@ -4,6 +4,7 @@
 // Elements whose children are not drawn as text.
 const OPAQUE = new Set(["canvas", "video", "audio", "object", "iframe", "select", "textarea", "progress", "meter",
   "defs", "symbol", "clipPath", "mask", "pattern", "marker", "title", "desc", "metadata", "style", "script"]);
+const EMBEDS = new Set(["embed", "object", "iframe"]);
 const WIDEST_FRAME = 20000;
 const ownSheet = new CSSStyleSheet();
 
@@ -81,6 +82,9 @@ function visit(element, found, boxes) {
   if (name === "textarea") found.text.push("\n", element.value, "\n");
   if (name === "img" && element.complete && !element.naturalWidth && element.currentSrc) {
     found.notShown.push(element.currentSrc.slice(0, element.currentSrc.startsWith("data:") ? 30 : 300));
+  }
+  if (EMBEDS.has(name) && /pdf$/i.test(element.type || element.src || element.data)) {
+    found.notShown.push((element.src || element.data || "").slice(0, 300));
   }
   if (OPAQUE.has(name) || (name === "noscript" && !element.firstElementChild)) return;
 

@@ -33,7 +33,10 @@ class Page(Struct, rename="camel"):
 class Printer:
     def __init__(self, setup: PageSetup, header: str, footer: str, style: str) -> None:
         self._setup, self._style = setup, style
-        self._size = setup.size(A4)
+        self._paper = setup.size(A4)
+        """The size of the pages for which the document sets none."""
+        self._size = self._paper
+        """The size of its widest page, as far as we know it."""
         self._margins = setup.margins or _DEFAULT_MARGINS
         self._forced_sides = set[str](Sides._fields if setup.margins else ())
         """The margins that overrule those of the document."""
@@ -95,8 +98,8 @@ class Printer:
         scale = max(_SMALLEST_SCALE, min(1, _TOLERATED_WIDTH * self.content_width / max(page.width, 1)))
         tab.print(
             target,
-            paperWidth=self._size.width / _INCH,
-            paperHeight=self._size.height / _INCH,
+            paperWidth=self._paper.width / _INCH,
+            paperHeight=self._paper.height / _INCH,
             **{f"margin{side.title()}": length / _INCH for side, length in self._margins._asdict().items()},
             preferCSSPageSize=True,
             scale=scale,

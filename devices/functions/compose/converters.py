@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 
-from ....model.document import Document
+from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
+from ....model.paper import PageSetup
 from ..inspect import PDF
 from ..inspect.fidelity import check_glyphs, check_text, text_of
 from ..inspect.media import E_INVOICE, EPUB, MARKDOWN, XPS, describe
@@ -33,6 +34,8 @@ _CONVERTERS = dict.fromkeys(RASTER_TYPES, "image") | {
     EPUB: "book",
     XPS: "book",
 }
+_SET_THEIR_OWN_PAGES = ("html", "text", "rewrite")
+"""The pages of the other converters are fitted to the paper afterwards."""
 
 
 def compose(document: Document, params: ComposeParams, work: Work) -> Document:
@@ -40,9 +43,19 @@ def compose(document: Document, params: ComposeParams, work: Work) -> Document:
         kind = f"{describe(work.path(document.file))} ({document.media_type})"
         remedy = "Send a PDF, an office file, an image, a mail, an archive, HTML or text."
         raise Fault("unsupported-type", f"'{document.name}' is {kind}, which cannot be converted.", remedy)
+    has_page_setup = params.page_setup != PageSetup()
+    if has_page_setup and document.media_type == PDF:
+        message = f"'{document.name}' is a PDF and keeps its pages: 'paper', 'landscape' and 'margins' do not apply."
+        document = document.with_findings(Finding("parameter-ignored", message))
+        if not document.facts.get("route"):
+            return document
     write: Converter = resolve_name(f"{__package__}.{converter}:write")
     target = work.scratch / "composed.pdf"
     source = write(document, target, params, work)
+    if has_page_setup and converter not in _SET_THEIR_OWN_PAGES:
+        from .fitting import fit_to_paper
+
+        fit_to_paper(target, params.page_setup)
     with open_pdf(target, document.name, work.limits) as pdf:
         findings = [*source.findings, *check_glyphs(source.text, pdf, document.name)]
         if source.text:

@@ -1,8 +1,10 @@
 """What Chromium and WeasyPrint share: a web page's HTML, its header and footer, and the files that it may load."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from urllib.parse import unquote
 
 from ....model.document import Blob, Document, Finding
@@ -20,6 +22,7 @@ AROUND_HEADER = 34
 IN_MAIL = "it came in a mail"
 
 _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe)\b([^<>]*)/>", re.I)
+_ABSOLUTE = re.compile("[a-z]+:|//", re.I)
 _MOST_LISTED = 5
 
 
@@ -49,6 +52,11 @@ def scripts_not_run(name: str, reason: str) -> Finding:
     return Finding("scripts-not-run", f"The scripts of '{name}' did not run, since {reason}.")
 
 
+def _steps(path: str) -> list[str]:
+    """The file's name, and then its folders from the inside out."""
+    return [step for step in reversed(path.split("/")) if step not in ("", ".", "..")]
+
+
 class Assets:
     """The only files that a page may load: the images of its mail, and the job's assets."""
 
@@ -58,10 +66,27 @@ class Assets:
 
     def find(self, address: str) -> Blob | None:
         """`address` is absolute, or relative to the page. A query does not count, as in `a.css?v=2`."""
-        for name in map(unquote, (address, re.split("[?#]", address)[0])):
+        path = unquote(re.split("[?#]", address)[0])
+        for name in unquote(address), path:
             if file := self._document.annexes.get(f"assets/{name}") or self._work.assets.get(name):
                 return file
-        return None
+        return self._find_in_other_folder(path)
+
+    def _find_in_other_folder(self, path: str) -> Blob | None:
+        """An asset is often named from another folder than the page's: `site/img/a.png` or `a.png` for `img/a.png`."""
+        if _ABSOLUTE.match(path):
+            return None
+        wanted = _steps(path)
+        names = self._by_file_name.get(wanted[0], []) if wanted else []
+        matches = [name for name in names if all(a == b for a, b in zip(wanted, _steps(name), strict=False))]
+        return self._work.assets[matches[0]] if len(matches) == 1 else None
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[str]]:
+        index = defaultdict[str, list[str]](list)
+        for name in self._work.assets:
+            index[name.rpartition("/")[2]].append(name)
+        return index
 
     def read(self, address: str) -> bytes | None:
         file = self.find(address)

@@ -48,7 +48,7 @@ def new_chromium():
         "out.animate({opacity: [0, 1]}, {duration: 9000, delay: 9000, fill: 'both'}); show('done')",
         "Object.assign(new Image(), {src: 'a.png'}).decode().then(() => show('done'))",
         "new ResizeObserver(() => document.hidden || show('done')).observe(out)",
-        "alert('Ready'); print(); close(); localStorage.word = 'done'; show(localStorage.word)",
+        "alert('Ready'); print(); stop(); close(); localStorage.word = 'done'; show(localStorage.word)",
     ],
     ids=lambda code: code[:30],
 )

@@ -67,6 +67,24 @@ def test_assets_give_styles_fonts_and_images(workbench, function):
     assert span["font"].startswith(("Own", "Caladea"))
 
 
+@both_ways
+def test_an_asset_may_be_named_from_another_folder_unless_that_is_ambiguous(workbench, function):
+    names = "site/css/a.css", "b.css", "one/c.css", "two/c.css", "other/d.css"
+    assets = {name: f"#{name[-5]}::after {{ content: '{name[-5]}' }}" for name in names}
+    links = "".join(
+        f"<link rel=stylesheet href={link}>" for link in ("css/a.css", "../css/b.css", "c.css", "css/d.css")
+    )
+    result = printed(workbench, f"{links}<p id=a><p id=b><p id=c><p id=d>", assets, function)
+    assert (text_of(workbench, result), codes(result)) == ("a b", ["link-not-fetched"])
+
+
+@needs_chromium
+def test_an_embedded_pdf_or_a_damaged_image_is_reported(workbench):
+    assets = {"a.pdf": samples.pdf("Words"), "b.png": b"not an image"}
+    (finding,) = printed(workbench, "<embed src=a.pdf><img src=b.png>Words", assets).findings
+    assert finding.message.endswith("not shown: a.pdf, b.png.")
+
+
 @needs_chromium
 def test_a_page_does_not_get_the_asset_of_that_name_from_the_job_before(workbench):
     for word in "first", "second":
@@ -90,6 +108,13 @@ def test_a_page_does_not_get_the_asset_of_that_name_from_the_job_before(workbenc
 def test_parameters_overrule_the_page_size_of_the_document(workbench, function, own, params, size):
     result = printed(workbench, f"<style>@page {{ {own} }}</style>Words", function=function, **params)
     assert opened(workbench, result)[0].rect[2:] == pytest.approx(size, abs=1.5)
+
+
+@both_ways
+def test_a_wide_section_keeps_its_own_page_size(workbench, function):
+    html = "<style>@page wide { size: A4 landscape }</style><p>One</p><p style='page: wide; width: 950px'>Two</p>"
+    widths = [page.rect.width for page in opened(workbench, printed(workbench, html, function=function))]
+    assert widths == pytest.approx([595, 842], abs=1.5)
 
 
 @both_ways
