@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
-"""Writes an encrypted or damaged PDF anew, as a plain one."""
+"""Writes a PDF anew that not every program can read: one that is encrypted, damaged, or a dynamic XFA form."""
 
 from pathlib import Path
 
@@ -8,10 +8,14 @@ from pymupdf import mupdf
 
 from ....model.document import Document, Finding
 from ....model.function import Work
+from ..export import xfa
 from ..export.signatures import unsign
-from ..inspect.pdf import is_encrypted, is_signed, open_pdf
+from ..inspect.pdf import is_dynamic_form, is_encrypted, is_signed, open_pdf
 from . import ComposeParams
 from .source import Source
+
+_DATA_PAGE = "/OAKG_FormData"
+"""Marks the pages that list a form's data, so that converting the result again does not repeat them."""
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
@@ -22,10 +26,33 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
             findings.append(Finding("pdf-repaired", message))
         if is_encrypted(pdf):
             findings.append(Finding("encryption-removed", f"'{document.name}' was encrypted; the result is not."))
-        signed = is_signed(pdf)
+        signed, is_form = is_signed(pdf), is_dynamic_form(pdf)
         pdf.save(target, garbage=1, encryption=mupdf.PDF_ENCRYPT_NONE, no_new_id=True)
-    if signed:
+    if signed or is_form:
         with pikepdf.open(target, allow_overwriting_input=True) as rewritten:
             findings += unsign(rewritten, document.name)
-            rewritten.save()
+            if is_form:
+                findings.append(_add_form_data(rewritten, document.name, work))
+            rewritten.save(deterministic_id=True)
     return Source(findings=findings)
+
+
+def _add_form_data(pdf: pikepdf.Pdf, name: str, work: Work) -> Finding:
+    """The form itself stays in the file, for the viewers that can show it."""
+    from .text import write_text  # Typst takes long to import.
+
+    lines = xfa.filled_in(xfa.xml_of(pdf), name)
+    write_text(
+        "\n".join(["Form data", "", *(lines or ["Nothing is filled in."])]), listing := work.scratch / "data.pdf"
+    )
+    for page in [page for page in pdf.pages if _DATA_PAGE in page.obj]:
+        pdf.pages.remove(page)
+    first = len(pdf.pages) + 1
+    with pikepdf.open(listing) as data:
+        for page in data.pages:
+            page.obj[_DATA_PAGE] = True
+        pdf.add_pages_from(data)
+    if "/Perms" in pdf.Root:
+        del pdf.Root.Perms  # Adobe's usage rights are a signature, which any change breaks.
+    message = f"'{name}' is a dynamic XFA form, whose layout cannot be shown. Its data is listed from page {first} on."
+    return Finding("xfa-form", message)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ....model.document import Document
 from ....model.function import Params, Work
 from ..inspect import PDF
+from ..inspect.media import E_INVOICE
 from ..office import FILTERS
 from .merge import Merger, Section
 from .written import write
@@ -38,7 +39,7 @@ def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
 
 def _bookmark(part: Document, depth: int, parts: int) -> tuple[str, ...]:
     """A part with no step of its own is the container's own pages."""
-    own = "Document" if part.facts["container_type"] in (PDF, *FILTERS) else "Message"
+    own = "Document" if part.facts["container_type"] in (PDF, E_INVOICE, *FILTERS) else "Message"
     return part.origin[depth:] or ((own,) if parts > 1 else ())
 
 

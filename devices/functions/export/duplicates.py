@@ -2,12 +2,12 @@
 """Stores once what merged files have in common, such as the logo and the fonts of ten thousand letters."""
 
 import hashlib
-import re
 
 import pikepdf
 from pikepdf import Array, Dictionary, Name, NamePath, Object, Stream
 
-_REFERENCE = re.compile(rb"\b(\d+) (\d+) R\b")
+from .objects import REFERENCE, source_text
+
 _UNIQUE = (Name.Page, Name.OCG)  # Two of these may read the same and mean different things.
 _DEEPEST = 12
 
@@ -22,8 +22,7 @@ def remove_duplicates(pdf: pikepdf.Pdf) -> None:
             found = pdf.get_object(number)
             unique = isinstance(found, Dictionary) and found.get(Name.Type) in _UNIQUE
             if isinstance(found, Array | Dictionary | Stream) and depth < _DEEPEST and not unique:
-                text = (found.stream_dict if isinstance(found, Stream) else found).unparse(resolved=True)
-                text = _REFERENCE.sub(lambda each: digest((int(each[1]), int(each[2])), depth + 1), text)
+                text = REFERENCE.sub(lambda each: digest((int(each[1]), int(each[2])), depth + 1), source_text(found))
                 data = found.read_raw_bytes() if isinstance(found, Stream) else b""
                 digests[number] = hashlib.sha256(text + data).digest()
             elif isinstance(found, int):  # Such as a stream's length.

@@ -24,7 +24,7 @@ _STANDARD_INFO = {"/Title", "/Author", "/Subject", "/Keywords", "/Creator", "/Pr
 
 def export(documents: Sequence[Document], params: ExportParams, work: Work) -> Iterator[Document]:
     first = documents[0]
-    if len(documents) == 1 and not first.pages and params == ExportParams(bookmarks=params.bookmarks):
+    if len(documents) == 1 and _is_finished(first, params, work):
         yield first
         return
     files = _files(documents, params, work.limits)
@@ -37,14 +37,27 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
             if params.format == "pdf":
                 write(pdf, target, name)
             else:
-                from .pdfa.archive import write_archival  # Its validator takes long to import.
+                from .pdfa.archive import write_archival  # It takes long to import.
 
                 flavour = params.format.removeprefix("pdfa-")
                 parts_shown = all(document.facts.get("parts_shown") for document in documents)
-                findings += write_archival(pdf, target, name, flavour, parts_shown)
-                _check_text(sections, target, name, work)
+                editor = write_archival(pdf, target, name, flavour, parts_shown)
+                findings += editor.findings.values()
+                if editor.text_changed:
+                    _check_text(sections, target, name, work)
             made = replace(first, findings=()).derive(name, work.keep(target), **_facts(first, sections))
             yield made.with_findings(*merger.inherited_findings(sections), *findings)
+
+
+def _is_finished(document: Document, params: ExportParams, work: Work) -> bool:
+    """A file that is already what was asked for keeps its bytes, and so its signatures."""
+    if document.pages or params != ExportParams(params.format, bookmarks=params.bookmarks):
+        return False
+    if params.format == "pdf":
+        return True
+    from .pdfa.archive import conforms
+
+    return conforms(work.path(document.file).read_bytes(), params.format.removeprefix("pdfa-"))
 
 
 def _facts(first: Document, sections: list[Section]) -> dict[str, Value]:
@@ -67,7 +80,11 @@ def _check_text(sections: list[Section], made: Path, name: str, work: Work) -> N
     expected: list[str] = []
     for section in sections:
         with pymupdf.open(work.path(section.document.file), filetype="pdf") as source:
-            expected.append(text_of(source[number - 1] for number in section.pages))
+            # Annotations are left out: for one without an appearance, MuPDF makes up text such as "sign".
+            drawn = (source[number - 1].get_displaylist(annots=False) for number in section.pages)
+            expected += (
+                pymupdf.TextPage(each.get_textpage(pymupdf.TEXT_MEDIABOX_CLIP)).extractText() for each in drawn
+            )
     with pymupdf.open(made, filetype="pdf") as pdf:
         if loss := next(check_text("".join(expected), text_of(pdf.pages()), name), None):
             raise Fault("text-lost", loss.message, "Ask for the format pdf.")

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Puts pages of several PDFs into one, with their links, forms, layers, bookmarks and attachments.
+"""Puts pages of several PDFs into one, with their links, forms, layers, bookmarks, tags and attachments.
 
 qpdf copies objects and never interprets a page, so nothing is re-encoded.
 """
@@ -18,13 +18,16 @@ from pikepdf import Name
 from ....model.document import WHOLE_DOCUMENT, Document, Finding
 from ....model.function import Work
 from ..inspect.faults import damaged, locked
+from . import xfa
+from .attachments import copy_attachments
 from .bookmarks import Bookmarks
 from .duplicates import remove_duplicates
+from .objects import indirect
 from .signatures import unsign
+from .tags import MergedTags, SourceTags
 
 _PAGE_STRUCTURES = {"/AcroForm", "/Outlines", "/Names", "/Dests", "/OCProperties"}
 """What a document holds for its pages, outside them."""
-_TAGS_REMOVED = Finding("tags-removed", "Accessibility tags do not survive merging or choosing pages.")
 
 # Every source stays open until the result is written.
 _, _MOST_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -48,6 +51,7 @@ class Merger(ExitStack):
         super().__init__()
         self._work = work
         self._sources: dict[object, tuple[pikepdf.Pdf, list[Finding]]] = {}
+        self._tags: dict[int, SourceTags] = {}
         self._unplaced: dict[object, dict[int, list[Finding]]] = {}
 
     def __enter__(self) -> Self:
@@ -63,16 +67,23 @@ class Merger(ExitStack):
         bookmarks = Bookmarks(merged)
         add = _link_pages if self._are_only_pages(sections) else _add_pages
         findings: list[Finding] = []
-        for section in sections:
-            source, found = self._shared(section.document)
-            bookmarks.add(section.bookmark, add(merged, source, section.pages))
-            if section.attachments:
-                _copy_attachments(merged, source)
-            findings += found
-            if Name.StructTreeRoot in source.Root:
-                findings.append(_TAGS_REMOVED)
-        if Name.Info in (source := self._shared(first.document)[0]).trailer:
-            merged.trailer.Info = merged.copy_foreign(source.docinfo)
+        sources = [self._shared(section.document)[0] for section in sections]
+        tags = MergedTags(merged) if any(Name.StructTreeRoot in source.Root for source in sources) else None
+        for section, source in zip(sections, sources, strict=True):
+            copies = add(merged, source, section.pages)
+            bookmarks.add(section.bookmark, copies[0])
+            findings += self._shared(section.document)[1]
+            if tags:
+                originals = (source.pages[number - 1].obj for number in section.pages)
+                tags.add(self._tags_of(source), list(zip(originals, copies, strict=True)))
+        new = [(each.document.name, source) for each, source in zip(sections, sources, strict=True) if each.attachments]
+        findings += copy_attachments(merged, new)
+        for name, source in new:
+            findings += xfa.set_aside(source, merged, name)
+        if isinstance(information := sources[0].trailer.get(Name.Info), pikepdf.Dictionary):
+            merged.trailer.Info = merged.copy_foreign(indirect(sources[0], information))
+        if tags:
+            tags.write()
         bookmarks.write()
         if len(sections) > 1:
             remove_duplicates(merged)
@@ -105,6 +116,11 @@ class Merger(ExitStack):
             self._sources[key] = self._open(document)
         return self._sources[key]
 
+    def _tags_of(self, source: pikepdf.Pdf) -> SourceTags:
+        if id(source) not in self._tags:
+            self._tags[id(source)] = SourceTags(source)
+        return self._tags[id(source)]
+
     def _open(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
         try:
             pdf = self.enter_context(pikepdf.open(self._work.path(document.file)))
@@ -117,14 +133,14 @@ class Merger(ExitStack):
         return pdf, list(unsign(pdf, document.name))
 
 
-def _add_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> pikepdf.Object:
-    """Returns the first of the pages added."""
+def _add_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> list[pikepdf.Object]:
+    """Returns the copies."""
     start = len(merged.pages)
     merged.add_pages_from(source, [number - 1 for number in numbers])
-    return merged.pages[start].obj
+    return [page.obj for page in merged.pages[start:]]
 
 
-def _link_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> pikepdf.Object:
+def _link_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> list[pikepdf.Object]:
     """As `_add_pages`, which takes longer with each page that is there already, but for all pages and nothing else."""
     tree = merged.Root.Pages
     pages = [merged.copy_foreign(page.obj) for page in source.pages]
@@ -132,7 +148,7 @@ def _link_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]
         page.Parent = tree
         tree.Kids.append(page)
     tree.Count = len(tree.Kids)
-    return pages[0]
+    return pages
 
 
 def _is_whole(section: Section) -> bool:
@@ -141,17 +157,3 @@ def _is_whole(section: Section) -> bool:
 
 def _count(section: Section) -> int:
     return int(section.document.facts["page_count"])
-
-
-def _copy_attachments(merged: pikepdf.Pdf, source: pikepdf.Pdf) -> None:
-    if (tree := source.Root.get(pikepdf.NamePath.Names.EmbeddedFiles)) is None:
-        return
-    if Name.Names not in merged.Root:
-        merged.Root.Names = pikepdf.Dictionary()
-    if Name.EmbeddedFiles not in merged.Root.Names:
-        merged.Root.Names.EmbeddedFiles = pikepdf.NameTree.new(merged).obj
-    attached = pikepdf.NameTree(merged.Root.Names.EmbeddedFiles)
-    for name, specification in pikepdf.NameTree(tree).items():
-        key = f"{name} ({len(attached) + 1})" if name in attached else name
-        indirect = specification if specification.is_indirect else source.make_indirect(specification)
-        attached[key] = merged.copy_foreign(indirect)

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import pikepdf
-from pikepdf import Name, NamePath
+from pikepdf import Name
 
 from ....model.failure import Fault
 from ..inspect.faults import damaged
+from .objects import at, contents, data_of, entries
 
 
 def write(pdf: pikepdf.Pdf, target: Path, name: str, **settings: Any) -> None:
@@ -34,15 +35,8 @@ def _fingerprints(pdf: pikepdf.Pdf) -> list[tuple[list[int], list[list[str]]]]:
     """Each page's drawing instructions, and the fonts and images at their disposal. Far quicker than its text."""
     return [
         (
-            [zlib.crc32(stream.read_bytes()) for stream in contents(page.obj)],
-            [sorted(page.obj.get(NamePath.Resources(kind), {}).keys()) for kind in ("/Font", "/XObject")],
+            [zlib.crc32(data_of(stream)) for stream in contents(page.obj)],
+            [sorted(key for key, _ in entries(at(page.obj, "/Resources", kind))) for kind in ("/Font", "/XObject")],
         )
         for page in pdf.pages
-    ]
-
-
-def contents(page: pikepdf.Object) -> list[pikepdf.Stream]:
-    found = page.get(Name.Contents)
-    return [
-        part for part in (found if isinstance(found, pikepdf.Array) else [found]) if isinstance(part, pikepdf.Stream)
     ]

@@ -73,7 +73,16 @@ def _is_cut_short(path: Path) -> bool:
 
 def is_plain(pdf: pymupdf.Document) -> bool:
     """Whether any program can read the file as it is."""
-    return not pdf.is_repaired and not is_encrypted(pdf)
+    return not pdf.is_repaired and not is_encrypted(pdf) and not is_dynamic_form(pdf)
+
+
+def is_dynamic_form(pdf: pymupdf.Document) -> bool:
+    """A dynamic XFA form is laid out by the viewer. Its own page only says that the viewer cannot do that."""
+    catalog = mupdf.pdf_trailer(mupdf.pdf_specifics(pdf.this)).pdf_dict_gets("Root")
+    if not catalog.pdf_dict_getp("AcroForm/XFA").m_internal:
+        return False
+    has_fields = catalog.pdf_dict_getp("AcroForm/Fields").pdf_array_len() > 0
+    return bool(catalog.pdf_dict_gets("NeedsRendering").pdf_to_bool()) or not has_fields
 
 
 def is_encrypted(pdf: pymupdf.Document) -> bool:

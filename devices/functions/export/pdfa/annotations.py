@@ -1,81 +1,84 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""In PDF/A every annotation brings its own appearance, and none is a player or a program."""
+"""In PDF/A every annotation is printed and brings its own appearance, and none is a player or a program (6.3)."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-import pikepdf
-import pymupdf
-from pikepdf import Array, Dictionary, Name, NamePath, Object, Stream, pdfa
-from pymupdf import mupdf
+from pikepdf import Array, Dictionary, Name, Object, Stream
 
-from .....model.document import Finding
-from .objects import items, keep_only, names
+from ..objects import annotations_on, at, entries, linked, name_of, names, number, numbers
+from .actions import repair_actions
+from .editor import Editor
 
-_INVISIBLE = names("Link Popup")
-_MARKUP = names("Text Highlight Underline Squiggly StrikeOut Square Circle Line Polygon PolyLine Ink Stamp Caret")
-_KEYS = names(
-    "Type Subtype Rect Contents P NM M F AP Border C StructParent OC T CA RC CreationDate IRT Subj RT IT A Dest "
-    "H QuadPoints BS Open Name State StateModel IC BE RD L LE Vertices InkList"
+_ALLOWED = names(
+    "Text Link FreeText Line Square Circle Polygon PolyLine Highlight Underline Squiggly StrikeOut Stamp Caret Ink "
+    "Popup FileAttachment Widget PrinterMark TrapNet Watermark Redact"
 )
+_COMMON_KEYS = names("Type Subtype Rect Contents P NM M F AP AS Border C StructParent OC")
+_INVISIBLE, _HIDDEN, _PRINT, _NO_VIEW, _TOGGLE_NO_VIEW = 1, 2, 4, 32, 256
 
 
-def annotations_on(page: pikepdf.Page) -> list[Object]:
-    return [each for each in items(page.obj.get(Name.Annots)) if isinstance(each, Dictionary)]
+def lacks_appearance(annotation: Object) -> bool:
+    corners = numbers(annotation.get("/Rect"))
+    has_no_size = len(corners) == 4 and corners[:2] == corners[2:]
+    return at(annotation, "/AP", "/N") is None and not has_no_size and _kind(annotation) not in ("/Link", "/Popup")
 
 
-def lack_appearances(pdf: pikepdf.Pdf) -> bool:
-    shown = (
-        each for page in pdf.pages for each in annotations_on(page) if str(each.get(Name.Subtype)) not in _INVISIBLE
-    )
-    return any(each.get(Name.Subtype) == Name.Widget or Name.AP not in each for each in shown)
+def is_hidden(annotation: Object) -> bool:
+    return bool(int(number(annotation.get("/F"))) & (_HIDDEN | _NO_VIEW))
 
 
-def with_appearances(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
-    """A copy in which MuPDF has drawn what was left to the viewer, and made form fields part of their pages."""
-    pdf.save(source := target.with_suffix(".source"), fix_metadata_version=False)
-    with pymupdf.open(source, filetype="pdf") as copy:
-
-        def has_appearance(xref: int) -> bool:
-            return copy.xref_get_key(xref, "AP")[0] != "null"
-
-        stale = copy.xref_get_key(copy.pdf_catalog(), "AcroForm/NeedAppearances")[1] == "true"
-        for page in copy:
-            for annotation in page.annots():
-                if not has_appearance(annotation.xref):
-                    _draw(annotation.this)
-            for field in page.widgets():
-                if stale or not has_appearance(field.xref):
-                    _draw(field._annot.this)  # pyright: ignore
-        copy.bake(annots=False, widgets=True)
-        copy.save(target, garbage=1)
-    return pikepdf.open(target)
+def repair_annotations(editor: Editor, page: Object) -> None:
+    annotations = annotations_on(page)
+    kept = [each for each in annotations if _stays(editor, each)]
+    if len(kept) < len(annotations):
+        editor.set(page, "/Annots", Array(kept))
+    for annotation in kept:
+        if _kind(annotation) not in _ALLOWED:
+            editor.drop(annotation, annotation.keys() - _COMMON_KEYS)
+            editor.set(annotation, "/Subtype", Name.Stamp)
+        flags = annotation.get("/F")
+        allowed = int(number(flags)) & ~(_INVISIBLE | _TOGGLE_NO_VIEW) | _PRINT
+        if flags != allowed and not (flags is None and _kind(annotation) == "/Popup"):
+            editor.set(annotation, "/F", allowed)
+        _repair_appearance(editor, annotation)
+        repair_actions(editor, annotation)
 
 
-def _draw(annotation: mupdf.PdfAnnot) -> None:
-    mupdf.pdf_dirty_annot(annotation)
-    mupdf.pdf_update_annot(annotation)
+def appearances(page: Object) -> Iterator[Object]:
+    for annotation in annotations_on(page):
+        normal = at(annotation, "/AP", "/N")
+        yield from (form for form in (normal, *dict(entries(normal)).values()) if isinstance(form, Stream))
 
 
-def mend_annotations(pdf: pikepdf.Pdf, name: str) -> Iterator[Finding]:
-    """Links, notes and markup stay annotations. Any other kind becomes part of its page, as it looks."""
-    if hidden := pdfa.repair_annotation_flags(pdf).removed.total():
-        yield Finding("annotations-removed", f"PDF/A allows no hidden annotations; '{name}' had {hidden}.")
-    kept = [[each for each in annotations_on(page) if _stays(each)] for page in pdf.pages]
-    if any(len(staying) < len(annotations_on(page)) for page, staying in zip(pdf.pages, kept, strict=True)):
-        for page in pdf.pages:
-            page.Annots = Array(each for each in annotations_on(page) if not _stays(each))
-        pdf.flatten_annotations("all")
-        for page, staying in zip(pdf.pages, kept, strict=True):
-            page.Annots = Array(staying)
-    for annotation in (each for staying in kept for each in staying):
-        normal = annotation.get(NamePath.AP.N)
-        normal = normal.get(str(annotation.get(Name.AS, "/Off"))) if isinstance(normal, Dictionary) else normal
-        keep_only(annotation, _KEYS - {"/AP"})
-        if isinstance(normal, Stream):
-            annotation.AP = Dictionary(N=normal)
+def _kind(annotation: Object) -> str:
+    return name_of(annotation.get("/Subtype"))
 
 
-def _stays(annotation: Object) -> bool:
-    """Not pop-ups, which hold nothing: viewers make their own."""
-    return annotation.get(Name.Subtype) == Name.Link or str(annotation.get(Name.Subtype)) in _MARKUP
+def _stays(editor: Editor, annotation: Object) -> bool:
+    """One of a forbidden kind, such as a video, stays as its picture."""
+    is_forbidden = _kind(annotation) not in _ALLOWED
+    holds_something = _kind(annotation) not in ("/Popup", "/Link")
+    if is_forbidden or (is_hidden(annotation) and holds_something):
+        message = f"PDF/A allows no hidden annotations, sound, video or 3D, so those in '{editor.name}' are gone."
+        editor.report("annotations-removed", message)
+    return not is_hidden(annotation) and not (is_forbidden and lacks_appearance(annotation))
+
+
+def _repair_appearance(editor: Editor, annotation: Object) -> None:
+    """Only the normal appearance is allowed. A button has one for each of its states, and all others have just one."""
+    normal = shown = at(annotation, "/AP", "/N")
+    field_type = next((each.FT for each in linked([annotation], "/Parent") if "/FT" in each), None)
+    if _kind(annotation) == "/Widget" and field_type == Name.Btn:
+        shown = normal if entries(normal) else Dictionary(Off=_blank(editor) if normal is None else normal)
+    elif isinstance(normal, Dictionary):
+        shown = normal.get(name_of(annotation.get("/AS")) or "/Off")
+    if not isinstance(shown, Stream | Dictionary):
+        editor.drop(annotation, ["/AP"])
+        if lacks_appearance(annotation):
+            editor.set(annotation, "/AP", Dictionary(N=_blank(editor)))
+    elif shown is not normal or len(entries(annotation.AP)) > 1:
+        editor.set(annotation, "/AP", Dictionary(N=shown))
+
+
+def _blank(editor: Editor) -> Object:
+    return editor.pdf.make_stream(b"", Type=Name.XObject, Subtype=Name.Form, BBox=[0, 0, 1, 1])

@@ -1,57 +1,136 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The steps from any PDF to a PDF/A, each tried only if the gentler ones were not enough."""
+"""The steps from any PDF to a PDF/A."""
 
-import logging
-from collections.abc import Iterator
+import io
 from contextlib import ExitStack
 from pathlib import Path
-from textwrap import shorten
 
 import pikepdf
-from pikepdf import pdfa
+from pikepdf import Dictionary, Object, Stream, pdfa
 
-from .....model.document import Finding
 from .....model.failure import Fault
+from .. import xfa
+from ..attachments import embedded_stream
+from ..objects import containers, data_of, items, reachable
 from ..written import write
-from . import annotations, validation, xmp
-from .attachments import mend_attachments
-from .mend import mend
+from . import annotations, attachments, forms, metadata, syntax
+from .catalog import repair_catalog
+from .content import ContentRepair
+from .editor import Editor, UnrepairableError
+from .fonts.repair import repair_fonts
+from .limits import repair_object
+from .pages import inherit_attributes, repair_page
 
-logging.getLogger("fontTools").setLevel(logging.ERROR)  # It remarks on the date in every subset font.
+
+def conforms(data: bytes, flavour: str) -> bool:
+    """Whether a file says that it is of this flavour, and needs no repair. In doubt, the answer is no."""
+    try:
+        with pikepdf.open(io.BytesIO(data), inherit_page_attributes=False) as pdf:
+            if not metadata.claims(packet := data_of(pdf.Root.get("/Metadata")), flavour):
+                return False
+            if not (metadata.is_valid(packet, flavour) and syntax.is_well_formed(pdf, data)):
+                return False
+            if not (forms.form_conforms(pdf) and syntax.signatures_conform(pdf, data)):
+                return False
+            editor = Editor(pdf, "")
+            inherit_attributes(editor)
+            _repair_objects(editor, flavour, parts_shown=True)
+            content, faulty = _repair_pages(editor)
+            repair_fonts(editor, content.finish())
+            return not (editor.changed or faulty or pdf.get_warnings())
+    except (pikepdf.PdfError, pikepdf.PasswordError, Fault):
+        return False
 
 
-def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, parts_shown: bool) -> Iterator[Finding]:
-    extensions = xmp.read_extensions(pdf)
-
-    def attempt() -> list[pdfa.Finding]:
-        pdfa.prepare(pdf, flavour)
-        plain = pdf.Root.Metadata.read_bytes()
-        xmp.add_extensions(pdf, extensions)
-        write(pdf, target, name, **validation.save_settings(flavour))
-        return validation.problems(target, flavour, plain)
-
+def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, parts_shown: bool) -> Editor:
+    """Returns the editor, which has the findings."""
+    editor = Editor(pdf, name)
+    _set_form_aside(editor, flavour)
+    is_flattened = forms.has_fields(pdf)
     with ExitStack() as stack:
-        if annotations.lack_appearances(pdf):
-            if any(field.field_type for field in pdf.acroform.fields):
-                yield Finding("form-flattened", f"The form in '{name}' shows its values and can no longer be filled.")
-            pdf = stack.enter_context(annotations.with_appearances(pdf, target.with_name("appearances.pdf")))
-        yield from mend_attachments(pdf, name, flavour, parts_shown)
-        yield from annotations.mend_annotations(pdf, name)
-        yield from mend(pdf, name)
-        problems = attempt()
-        if problems:
-            pdf.remove_unreferenced_resources()
-            problems = attempt()
-        if problems and (faulty := validation.faulty_pages(target, flavour)):
-            from .redraw import redraw
+        if forms.needs_drawing(pdf):
+            pdf = editor.pdf = stack.enter_context(forms.drawn(pdf, target.with_name("appearances.pdf")))
+            editor.text_changed = True
+        editor.drop(pdf.Root, ["/AcroForm", "/Perms", "/Version", "/Extensions"])
+        _repair_objects(editor, flavour, parts_shown)
+        content, faulty = _repair_pages(editor)
+        if faulty:
+            _rasterize(editor, content, faulty, target)
+        repair_fonts(editor, content.finish())
+        metadata.declare(pdf, flavour, is_redrawn=is_flattened or bool(faulty))
+        write(pdf, target, name, **pdfa.resolve_save_kwargs(flavour, force_version="1.7", deterministic_id=True))
+    return editor
 
-            redraw(pdf, target, faulty)
-            yield Finding(
-                "page-rasterized",
-                f"These pages of '{name}' became images with searchable text: {', '.join(map(str, faulty))}. "
-                f"PDF/A cannot hold them as they were: {shorten(next(iter(faulty.values())).message, 120)}.",
-            )
-            problems = attempt()
-    if problems:
-        message = f"'{name}' cannot be made PDF/A-{flavour}: {problems[0].message} ({problems[0].rule})."
-        raise Fault("not-conformant", message, "Ask for the format pdf, or make the file anew from its source.")
+
+def _set_form_aside(editor: Editor, flavour: str) -> None:
+    pdf, name = editor.pdf, editor.name
+    if forms.has_fields(pdf):
+        editor.report("form-flattened", f"The form in '{name}' shows its values and can no longer be filled in.")
+    if forms.hidden_values(pdf):
+        editor.report("annotations-removed", f"PDF/A allows no hidden form fields, so those in '{name}' are gone.")
+    for finding in xfa.set_aside(pdf, pdf, name):
+        editor.report(finding.code, finding.message)
+    if flavour == "3b":
+        xfa.attach_all(pdf)
+
+
+def _repair_objects(editor: Editor, flavour: str, parts_shown: bool) -> None:
+    """The repairs for what may stand anywhere in the file."""
+    files: list[Object] = []
+    associated: list[Object] = []
+    for found, text in reachable(editor.pdf):
+        repair_object(editor, found, text)
+        if not any(key in text for key in (b"/EF", b"/AF", b"/Metadata")):
+            continue
+        for holder in (each for each in containers(found) if isinstance(each, Dictionary | Stream)):
+            associated += items(holder.get("/AF"))
+            if embedded_stream(holder) is not None:
+                files.append(holder)
+            packet = holder.get("/Metadata")
+            if (
+                isinstance(packet, Stream)
+                and holder.objgen != editor.pdf.Root.objgen
+                and not metadata.is_valid(data_of(packet), flavour)
+            ):
+                editor.drop(holder, ["/Metadata"])
+    if flavour == "3b":
+        attachments.keep_all(editor, files, associated)
+    else:
+        attachments.keep_conforming(editor, files, lambda data: conforms(data, flavour), parts_shown)
+    repair_catalog(editor)
+
+
+def _repair_pages(editor: Editor) -> tuple[ContentRepair, dict[int, UnrepairableError]]:
+    """Also returns the pages that cannot be repaired, each with the reason."""
+    content = ContentRepair(editor)
+    faulty: dict[int, UnrepairableError] = {}
+    for number, page in enumerate((each.obj for each in editor.pdf.pages), 1):
+        repair_page(editor, page)
+        annotations.repair_annotations(editor, page)
+        try:
+            content.repair_page(page)
+        except UnrepairableError as error:
+            faulty[number] = error
+        try:
+            for appearance in annotations.appearances(page):
+                content.repair_appearance(appearance, page)
+        except UnrepairableError as error:
+            message = f"'{editor.name}' cannot be made PDF/A: an annotation on page {number} has {error}."
+            raise Fault("not-conformant", message, "Ask for the format pdf, or remove the annotation.") from None
+    return content, faulty
+
+
+def _rasterize(editor: Editor, content: ContentRepair, faulty: dict[int, UnrepairableError], target: Path) -> None:
+    from .redraw import redraw  # It is seldom needed, and imports the OCR text layer.
+
+    editor.pdf.save(source := target.with_name("unrepairable.pdf"), fix_metadata_version=False)
+    redraw(editor.pdf, source, faulty)
+    for number in faulty:
+        content.repair_page(editor.pdf.pages[number - 1].obj)
+    editor.text_changed = True
+    first, reason = next(iter(faulty.items()))
+    message = (
+        f"These pages of '{editor.name}' became images with searchable text: {', '.join(map(str, faulty))}. "
+        f"Page {first} has {reason}, which PDF/A cannot hold."
+    )
+    editor.report("page-rasterized", message)

@@ -1,61 +1,64 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""PDF/A-3 holds any file. For PDF/A-2, a file is dropped only if its pages are there."""
+"""Attached files (6.8). PDF/A-3 holds any file. PDF/A-2 holds only files that are PDF/A-2 themselves."""
 
 import mimetypes
-from collections.abc import Iterator
+import re
+from collections.abc import Callable
 
-import pikepdf
-from pikepdf import Dictionary, Name, NamePath, Object, Stream
+from pikepdf import Array, Name, Object, Stream, String
 
-from .....model.document import Finding
 from .....model.failure import Fault
-from .annotations import annotations_on
-from .objects import drop, items, keep_only, names
+from ..attachments import embedded_stream, file_name
+from ..objects import at, data_of, dictionary, indirect, items, name_of, name_tree, set_name_tree
+from .editor import Editor
+
+_MEDIA_TYPE = re.compile(r"/[-\w+.]+/[-\w+.]+", re.ASCII)
 
 
-def mend_attachments(pdf: pikepdf.Pdf, name: str, flavour: str, parts_shown: bool) -> Iterator[Finding]:
-    files = _gather(pdf)
-    drop(pdf.Root, ["/AF"])
-    drop(pdf.Root.get(Name.Names, Dictionary()), ["/EmbeddedFiles"])
-    listed = ", ".join(list(files)[:10])
-    if files and flavour == "3b":
-        tree = pikepdf.NameTree.new(pdf)
-        for key, file in files.items():
-            tree[key] = _specified(pdf, key, file)
-        pdf.Root.Names = pdf.Root.get(Name.Names, Dictionary())
-        pdf.Root.Names.EmbeddedFiles = tree.obj
-    elif files and parts_shown:
-        yield Finding("attachments-removed", f"PDF/A-2 holds these files of '{name}' only as pages: {listed}.")
-    elif files:
-        message = f"'{name}' cannot be made PDF/A-{flavour} without losing its attached files: {listed}."
+def keep_all(editor: Editor, files: list[Object], associated: list[Object]) -> None:
+    """`associated` are those that already belong to some part of the document, such as a formula's MathML."""
+    pdf = editor.pdf
+    belonging = {stream.objgen for file in associated if (stream := embedded_stream(file)) is not None}
+    unassociated = [file for file in files if dictionary(embedded_stream(file)).objgen not in belonging]
+    for file in files:
+        _describe(editor, file)
+    if unassociated:
+        editor.set(pdf.Root, "/AF", Array(items(pdf.Root.get("/AF")) + [indirect(pdf, file) for file in unassociated]))
+
+
+def keep_conforming(editor: Editor, files: list[Object], conforms: Callable[[bytes], bool], parts_shown: bool) -> None:
+    """The other files are dropped if the PDF has their pages. If it does not, it is refused."""
+    others = [file for file in files if not conforms(data_of(embedded_stream(file)))]
+    listed = ", ".join(list(dict.fromkeys(map(file_name, others)))[:10])
+    if others and not parts_shown:
+        message = f"'{editor.name}' cannot be made PDF/A-2b without losing its attached files: {listed}."
         raise Fault("not-conformant", message, "Ask for the format pdfa-3b, which keeps them.")
+    for file in others:
+        editor.drop(file, ["/EF", "/RF"])
+    for file in files:
+        if "/EF" in file:
+            _name(editor, file)
+    if others:
+        root = editor.pdf.Root
+        kept = {
+            key: file for key, file in name_tree(at(root, "/Names", "/EmbeddedFiles")) if at(file, "/EF") is not None
+        }
+        set_name_tree(editor.pdf, "/EmbeddedFiles", kept)
+        editor.drop(root, ["/AF", "/Collection"])
+        editor.report("attachments-removed", f"PDF/A-2 holds these files of '{editor.name}' only as pages: {listed}.")
 
 
-def _gather(pdf: pikepdf.Pdf) -> dict[str, Object]:
-    """The files of the document and those pinned to its pages, each once and under a name of its own."""
-    tree = pdf.Root.get(NamePath.Names.EmbeddedFiles)
-    found = list(pikepdf.NameTree(tree).values()) if tree is not None else []
-    found += items(pdf.Root.get(Name.AF)) + [each.get(Name.FS) for page in pdf.pages for each in annotations_on(page)]
-    embedded = (file for file in found if isinstance(file, Dictionary) and isinstance(file.get(NamePath.EF.F), Stream))
-    files: dict[str, Object] = {}
-    for file in {file.EF.F.objgen: file for file in embedded}.values():
-        key = str(file.get(Name.UF, file.get(Name.F, ""))) or "attachment"
-        files[f"{key} ({len(files) + 1})" if key in files else key] = file
-    return files
+def _name(editor: Editor, file: Object) -> None:
+    for key in ("/F", "/UF"):
+        if not isinstance(file.get(key), String):
+            editor.set(file, key, file_name(file))
 
 
-def _specified(pdf: pikepdf.Pdf, key: str, file: Object) -> Object:
-    stream = file.EF.F
-    keep_only(stream, names("Length Filter DecodeParms Subtype Params"))
-    keep_only(stream.get(Name.Params, Dictionary()), names("Size CreationDate ModDate CheckSum"))
-    stream.Type = Name.EmbeddedFile
-    if "/" not in str(stream.get(Name.Subtype, ""))[1:]:
-        stream.Subtype = Name(f"/{mimetypes.guess_type(key)[0] or 'application/octet-stream'}")
-    described = {entry: file[entry] for entry in ("/Desc", "/AFRelationship") if entry in file}
-    own_name = str(file.get(Name.UF, key))
-    return pdf.make_indirect(
-        Dictionary(
-            {"/Type": Name.Filespec, "/F": own_name, "/UF": own_name, "/EF": Dictionary(F=stream, UF=stream)}
-            | described
-        )
-    )
+def _describe(editor: Editor, file: Object) -> None:
+    _name(editor, file)
+    if not isinstance(file.get("/AFRelationship"), Name):
+        editor.set(file, "/AFRelationship", Name.Unspecified)
+    for _, stream in dictionary(file.EF).items():
+        if isinstance(stream, Stream) and not _MEDIA_TYPE.fullmatch(name_of(stream.get("/Subtype"))):
+            guessed = mimetypes.guess_type(file_name(file))[0] or "application/octet-stream"
+            editor.set(stream, "/Subtype", Name(f"/{guessed}"))

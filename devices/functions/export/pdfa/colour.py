@@ -1,72 +1,178 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Says what CMYK means, which a file with an sRGB output intent must. No colour is converted."""
+"""The output intent and colour spaces (6.2.3, 6.2.4). Device colours get a profile; no colour is converted."""
 
-import re
 from functools import cache, cached_property
+from itertools import count
 
 import pikepdf
 import pymupdf
-from pikepdf import Array, Dictionary, Name, NamePath, Object, Stream
+from pikepdf import Array, Dictionary, Name, Object, Stream, pdfa
 from pymupdf import mupdf
 
-from ..written import contents
-from .objects import entries, items
+from ..objects import at, data_of, dictionary, entries, items, name_of, names, number
+from .bridge import as_rgb
+from .editor import Editor, UnrepairableError
+from .limits import repair_utf8, utf8_name
+from .resources import Resources
 
-_CMYK = re.compile(rb"[kK]\b(?:(?<=[\d.]\s.)|(?<=CMYK))")
+_DEVICE_SPACES = {1: Name.DeviceGray, 3: Name.DeviceRGB, 4: Name.DeviceCMYK}
+_CHANNELS = {b"GRAY": 1, b"RGB ": 3, b"Lab ": 3, b"CMYK": 4}
+_OUTPUT_CLASSES = (b"prtr", b"mntr")
+_INPUT_CLASSES = (*_OUTPUT_CLASSES, b"scnr", b"spac")
+_PROCESS_COLOURS = names("Cyan Magenta Yellow Black None")
 _BASE = {"/Indexed": 1, "/Pattern": 1, "/Separation": 2, "/DeviceN": 2}
-"""Where in each family's array the space stands that it rests on."""
+"""Where the underlying space stands in the array of each family."""
+_MOST_COLOURANTS, _DEEPEST = 32, 8
 
 
 class Colours:
-    def __init__(self, pdf: pikepdf.Pdf) -> None:
-        self._pdf = pdf
-        self._spots: dict[bytes, Object] = {}
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        self._needs_profile = names("DeviceRGB DeviceCMYK") - {_repair_output_intents(editor)}
+        self._spots: dict[str, list[Object]] = {}
+        """The different definitions that were found for each spot colour."""
+        self._checked_profiles: dict[tuple[int, int], int] = {}
+        self.has_cmyk_profile = False
+
+    def use_device(self, space: str, resources: Resources) -> None:
+        """For a device colour that drawing instructions select. A default space says what it means."""
+        if resources.find("/ColorSpace", _default(space)) is None and space in self._needs_profile:
+            resources.add("/ColorSpace", _default(space), self._profiled(space))
+        self.repair(resources.own("/ColorSpace"), _default(space), None)
+
+    def repair(self, holder: Object, key: str | int, resources: Resources | None, depth: int = 0) -> None:
+        """Repairs the colour space `holder[key]`. The default spaces of `resources` apply to it."""
+        space = holder[key] if isinstance(key, int) else holder.get(key)
+        parts = items(space) or [space]
+        family = name_of(parts[0])
+        if depth > _DEEPEST:
+            raise UnrepairableError("a colour space that is defined by itself")
+        if family in self._needs_profile:
+            if resources and resources.find("/ColorSpace", _default(family)) is not None:
+                self.use_device(family, resources)
+            else:
+                self._editor.set(holder, key, self._profiled(family))
+        elif not isinstance(space, Array):
+            return
+        elif family == "/ICCBased" and len(parts) > 1:
+            channels = int(number(at(parts[1], "/N")))
+            self.has_cmyk_profile |= channels == 4
+            if self._channels(space[1]) != channels:
+                self._editor.set(holder, key, _DEVICE_SPACES.get(channels, Name.DeviceRGB))  # As viewers show it.
+                self.repair(holder, key, None, depth + 1)
+        elif family in _BASE and len(parts) > _BASE[family]:
+            self.repair(space, _BASE[family], resources, depth + 1)
+            if family == "/Separation" and len(parts) > 3:
+                self._repair_spot(space)
+            elif family == "/DeviceN" and len(parts) > 3:
+                self._repair_colourants(space, resources, depth)
+
+    def _channels(self, profile: Object) -> int:
+        if not isinstance(profile, Stream):
+            return -1
+        if profile.objgen not in self._checked_profiles:
+            self._checked_profiles[profile.objgen] = _channels(data_of(profile), _INPUT_CLASSES) or -1
+        return self._checked_profiles[profile.objgen]
+
+    def _profiled(self, space: str) -> Object:
+        self.has_cmyk_profile |= space == "/DeviceCMYK"
+        return self._cmyk if space == "/DeviceCMYK" else self._rgb
 
     @cached_property
-    def cmyk(self) -> Object:
-        """The press that the file was made for, if it names one."""
-        intents = (intent.get(Name.DestOutputProfile) for intent in items(self._pdf.Root.get(Name.OutputIntents)))
-        own = next((each.read_bytes() for each in intents if isinstance(each, Stream) and each.get(Name.N) == 4), None)
-        return self._pdf.make_indirect(Array([Name.ICCBased, self._pdf.make_stream(own or _usual_cmyk(), N=4)]))
+    def _rgb(self) -> Object:
+        return self._editor.pdf.make_indirect(Array([Name.ICCBased, self._editor.pdf.make_stream(_srgb(), N=3)]))
 
-    def mend(self, found: Object) -> None:
-        if isinstance(found, Array):
-            self._mend_family(found)
-            return
-        for key in (Name.ColorSpace, Name.CS):
-            if found.get(key) == Name.DeviceCMYK:
-                found[key] = self.cmyk
-        if found.get(Name.OPM) == 1:
-            found.OPM = 0  # PDF/A forbids mode 1 with a CMYK profile.
-        if _paints_cmyk(found):
-            resources = found.Resources = found.get(Name.Resources, Dictionary())
-            spaces = dict(entries(resources.get(Name.ColorSpace)))
-            resources.ColorSpace = Dictionary({"/DefaultCMYK": self.cmyk} | spaces)
+    @cached_property
+    def _cmyk(self) -> Object:
+        return self._editor.pdf.make_indirect(Array([Name.ICCBased, self._editor.pdf.make_stream(_cmyk(), N=4)]))
 
-    def _mend_family(self, space: Object) -> None:
-        family = str(space[0]) if len(space) and isinstance(space[0], Name) else ""
-        base = _BASE.get(family)
-        if base and base < len(space) and space[base] == Name.DeviceCMYK:
-            space[base] = self.cmyk
-        if family == "/Separation" and len(space) == 4:
-            # A spot colour must mean one thing throughout, even in merged files.
-            first = self._spots.setdefault(space[1].unparse(), space)
-            space[2], space[3] = first[2], first[3]
+    def _repair_spot(self, space: Object) -> None:
+        """One name must mean one colour. A second definition gets a name of its own, so that it looks as before."""
+        repair_utf8(self._editor, space, 1)
+        ink = name_of(space[1])
+        for candidate in (ink if attempt == 1 else f"{ink[:100]} {attempt}" for attempt in count(1)):
+            first = self._spots.setdefault(candidate, [space[2], space[3]])
+            if first == [space[2], space[3]]:
+                if candidate != ink:
+                    self._editor.set(space, 1, Name(candidate))
+                return
+            if ink == "/None":  # It paints nothing, whatever its definition says.
+                self._editor.set(space, 2, first[0])
+                self._editor.set(space, 3, first[1])
+                return
+
+    def _repair_colourants(self, space: Object, resources: Resources | None, depth: int) -> None:
+        """Each spot colour in a mixture must also be defined alone."""
+        if len(items(space[1])) > _MOST_COLOURANTS:
+            raise UnrepairableError(f"a colour that is mixed from more than {_MOST_COLOURANTS} inks")
+        attributes = dictionary(space[4]) if len(space) > 4 else Dictionary()
+        colourants = Dictionary({utf8_name(ink): spot for ink, spot in entries(attributes.get("/Colorants"))})
+        known = _PROCESS_COLOURS | set(map(name_of, items(at(attributes, "/Process", "/Components"))))
+        for position in range(len(items(space[1]))):
+            repair_utf8(self._editor, space[1], position)
+            if (ink := name_of(space[1][position])) and ink not in known and ink not in colourants:
+                colourants[ink] = self._spot_alone(space, position)
+        for ink, _ in entries(colourants):
+            self.repair(colourants, ink, resources, depth + 1)
+        self.repair(dictionary(attributes.get("/Process")), "/ColorSpace", resources, depth + 1)
+        if colourants != attributes.get("/Colorants", Dictionary()):
+            self._editor.set(attributes, "/Colorants", colourants)
+            if len(space) == 4:
+                space.append(attributes)
+            space[4] = attributes
+
+    def _spot_alone(self, mixture: Object, position: int) -> Object:
+        ink = mixture[1][position]
+        if known := self._spots.get(name_of(ink)):
+            return Array([Name.Separation, ink, *known])
+        if not (full := as_rgb(self._editor.pdf, mixture, [0] * position + [1])):
+            raise UnrepairableError("a damaged colour space")
+        tint = Dictionary(FunctionType=2, Domain=[0, 1], C0=[1, 1, 1], C1=full, N=1)
+        return Array([Name.Separation, ink, Name.DeviceRGB, tint])
 
 
-def _paints_cmyk(found: Object) -> bool:
-    """The profile is large, so only the pages and forms that need it get it."""
-    is_form = isinstance(found, Stream) and Name.BBox in found
-    if not is_form and found.get(Name.Type) != Name.Page:
-        return False
-    if any(space == Name.DeviceCMYK for _, space in entries(found.get(NamePath.Resources.ColorSpace))):
-        return True
-    return any(_CMYK.search(stream.read_bytes()) for stream in ([found] if is_form else contents(found)))
+def _default(device_space: str) -> str:
+    return device_space.replace("/Device", "/Default")
+
+
+def _repair_output_intents(editor: Editor) -> str:
+    """Keeps the device that the file was made for, or else names sRGB. Returns that device's colour space."""
+    root = editor.pdf.Root
+    intents = [each for each in items(root.get("/OutputIntents")) if isinstance(each, Dictionary)]
+    profiles = [each.DestOutputProfile for each in intents if isinstance(each.get("/DestOutputProfile"), Stream)]
+    data = data_of(profiles[0]) if profiles else b""
+    channels = _channels(data, _OUTPUT_CLASSES) if data[16:20] != b"Lab " else 0
+    if not channels or channels != at(profiles[0], "/N"):
+        profile = editor.pdf.make_stream(_srgb(), N=3)
+        intents, channels = [Dictionary(OutputConditionIdentifier="sRGB", DestOutputProfile=profile)], 3
+    intents = [each for each in intents if isinstance(each.get("/DestOutputProfile"), Stream)]
+    if (
+        not any(each.get("/S") == Name.GTS_PDFA1 for each in intents)
+        or len({each.objgen for each in profiles}) > 1
+        or any("/DestOutputProfileRef" in dictionary(each) for each in items(root.get("/OutputIntents")))
+    ):
+        intent = Dictionary(Type=Name.OutputIntent, S=Name.GTS_PDFA1, DestOutputProfile=intents[0].DestOutputProfile)
+        intent.OutputConditionIdentifier = intents[0].get("/OutputConditionIdentifier", "Custom")
+        editor.set(root, "/OutputIntents", Array([intent]))
+    return str(_DEVICE_SPACES[channels])
+
+
+def _channels(profile: bytes, classes: tuple[bytes, ...]) -> int:
+    """The number of channels of an ICC profile, or 0 if PDF/A does not allow the profile."""
+    is_allowed = profile[36:40] == b"acsp" and profile[8] < 5 and profile[12:16] in classes
+    return _CHANNELS.get(profile[16:20], 0) if is_allowed else 0
 
 
 @cache
-def _usual_cmyk() -> bytes:
-    """MuPDF's, by which pages are rendered too."""
+def _srgb() -> bytes:
+    with pikepdf.new() as holder:
+        pdfa.prepare(holder, "2b")
+        return holder.Root.OutputIntents[0].DestOutputProfile.read_bytes()
+
+
+@cache
+def _cmyk() -> bytes:
+    """MuPDF's profile, by which pages are rendered too."""
     with pymupdf.open() as holder:
         space = mupdf.FzColorspace(mupdf.FzColorspace.Fixed_CMYK)
         written = mupdf.pdf_add_colorspace(mupdf.pdf_specifics(holder.this), space)

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The last resort for a page that cannot be mended: its picture, with its words behind it as OCR would put them."""
+"""The last resort for a page that cannot be repaired: its picture, with its words behind it as OCR would put them."""
 
 import math
 import zlib
@@ -14,7 +14,6 @@ from pikepdf import Dictionary, Name
 from ...ocr.layer import LayerWriter
 from ...ocr.page import Line, Page, Word
 from ...ocr.pdf import to_display
-from .objects import drop
 
 _DPI, _MOST_PIXELS = 300, 100e6
 
@@ -45,7 +44,8 @@ def _replace_by_picture(pdf: pikepdf.Pdf, target: pikepdf.Page, source: pymupdf.
         Filter=Name.FlateDecode,
     )
     matrix = pymupdf.Matrix(pixmap.width, 0, 0, -pixmap.height, 0, pixmap.height) * placement
-    drop(target.obj, ["/Group", "/StructParents"])
+    for key in {"/Group", "/StructParents"} & target.obj.keys():
+        del target.obj[key]
     target.Resources = Dictionary(XObject=Dictionary(Page=image))
     target.Contents = pdf.make_stream(f"q {' '.join(f'{entry:.4f}' for entry in matrix)} cm /Page Do Q".encode())
     return Page(pixmap.width, pixmap.height, placement[:], [_lines(source, zoom)], "digital")

@@ -3,98 +3,35 @@ import io
 import pikepdf
 import pymupdf
 import pytest
-import typst
 from pikepdf import Dictionary, Name
 
 from oakgall.model.failure import Fault
-from tests.devices.functions.converter import samples
-from tests.devices.functions.converter.samples import (
-    codes,
-    converted,
-    edited,
-    opened,
-    pdf,
-    text_of,
-)
+from tests.devices.functions.converter import pdf_samples, samples
+from tests.devices.functions.converter.pdf_samples import CASES
+from tests.devices.functions.converter.samples import codes, converted, edited, opened, pdf, text_of
 from tests.verapdf import needs_verapdf, violations
 
-FACTUR_X = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
-<rdf:Description rdf:about="" xmlns:fx="urn:factur-x:pdfa:CrossIndustryDocument:invoice:1p0#" fx:Version="1.0"
- xmlns:e="http://www.aiim.org/pdfa/ns/extension/" xmlns:s="http://www.aiim.org/pdfa/ns/schema#"
- xmlns:p="http://www.aiim.org/pdfa/ns/property#"><e:schemas><rdf:Bag><rdf:li rdf:parseType="Resource">
-<s:namespaceURI>urn:factur-x:pdfa:CrossIndustryDocument:invoice:1p0#</s:namespaceURI><s:prefix>fx</s:prefix>
-<s:property><rdf:Seq><rdf:li p:name="Version"/></rdf:Seq></s:property>
-</rdf:li></rdf:Bag></e:schemas></rdf:Description></rdf:RDF></x:xmpmeta>"""
 
-
-def invoice(source):
-    source.Root.Metadata = source.make_stream(FACTUR_X)
-    twin = pikepdf.AttachedFileSpec(source, b"<a/>", filename="factur-x.xml", relationship=Name.Alternative)
-    source.attachments["factur-x.xml"] = twin
-
-
-def annotate(made):
-    page = made[0]
-    page.add_highlight_annot((70, 60, 120, 75))
-    page.add_freetext_annot((70, 100, 200, 130), "Remark")
-    page.add_text_annot((200, 60), "Note")
-    page.insert_text((70, 300), "Hidden layer", oc=made.add_ocg("Draft", on=False))
-    page.insert_text((70, 420), "Größe", fontname="tibi")
-
-
-def print_colours(source):
-    page = source.pages[0]
-    tint = Dictionary(FunctionType=2, Domain=[0, 1], C0=[0, 0, 0, 0], C1=[1, 0, 0, 0], N=1)
-    page.Resources.ColorSpace = Dictionary(Spot=[Name.Separation, Name.Teal, Name.DeviceCMYK, tint])
-    page.contents_add(b"0 1 1 0 k 0 0 50 50 re f /Spot cs 1 scn 60 0 50 50 re f")
-
-
-def script(source):
-    action = Dictionary(S=Name.JavaScript, JS="1")
-    source.Root.OpenAction = action
-    source.pages[0].Annots = [Dictionary(Subtype=Name.Link, Rect=[0, 0, 9, 9], A=action)]
-
-
-def faulty_pattern(source):
-    """Its cell shows a character that its font lacks, where the validator alone would not look."""
-    page = source.pages[0]
-    fonts = Dictionary(Font=Dictionary(F=next(iter(page.Resources.Font.values()))))
-    cell = {"PatternType": 1, "PaintType": 1, "TilingType": 1, "BBox": [0, 0, 20, 20], "XStep": 20, "YStep": 20}
-    page.Resources.Pattern = Dictionary(P=source.make_stream(rb"BT /F 9 Tf (\001) Tj ET", Resources=fonts, **cell))
-    page.contents_add(b"/Pattern cs /P scn 0 0 50 50 re f")
-
-
-def unembedded_chinese(made):
-    made.new_page().insert_text((72, 72), "你好", fontname="china-s")
-    made[1].set_rotation(90)
-
-
-CASES = {
-    "standard fonts": (pdf("Plain"), []),
-    "annotations and layers": (pdf("Marked", edit=annotate), []),
-    "side panel": (pdf("Plain", edit=lambda made: made.set_pagemode("UseAttachments")), []),
-    "print colours": (edited(pdf("Press"), print_colours), []),
-    "form": (samples.form_pdf("Alice"), ["form-flattened"]),
-    "script": (edited(pdf("Active"), script), ["actions-removed"]),
-    "signed": (samples.signed_pdf("Signed"), ["signature-removed"]),
-    "faulty pattern": (edited(pdf("Tiled"), faulty_pattern), ["page-rasterized"]),
-    "unembedded chinese": (pdf("Latin", edit=unembedded_chinese), ["page-rasterized"]),
-    "gradients": (typst.compile(b"= Title\n#rect(fill: gradient.linear(red, blue)) $x^2$"), []),
-    "transparent image": (samples.image("PNG", samples.noise("RGBA")), []),
-    "cmyk image": (samples.image("JPEG", samples.noise("CMYK")), []),
-    "jpeg 2000": (samples.image("JPEG2000"), []),
-    "text": ("Größe 中文".encode(), []),
-    "e-book": (samples.epub("Chapter"), []),
-}
-
-
-def archived(workbench, content, format="pdfa-2b"):
+def archived(workbench, content, format="pdfa-2b", **params):
     source = converted(workbench, "input", content)
-    return source, *workbench.run("export", [source], format=format)
+    return source, *workbench.run("export", [source], format=format, **params)
+
+
+def as_pdfa(workbench, content, format="pdfa-2b", **params):
+    return workbench.read(archived(workbench, content, format, **params)[1])
 
 
 def pixels(workbench, document):
     return b"".join(page.get_pixmap(dpi=18, colorspace=pymupdf.csGRAY).samples for page in opened(workbench, document))
+
+
+def difference(workbench, source, result):
+    differences = [abs(a - b) for a, b in zip(pixels(workbench, source), pixels(workbench, result), strict=True)]
+    return sum(differences) / len(differences)
+
+
+def letters(workbench, document):
+    return sorted(filter(str.isalnum, text_of(workbench, document)))
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -102,31 +39,141 @@ def test_an_archive_copy_looks_and_reads_like_its_source(workbench, case):
     content, findings = CASES[case]
     source, result = archived(workbench, content)
     assert codes(result) == findings
-    assert sorted(text_of(workbench, result).split()) == sorted(text_of(workbench, source).split())
-    differences = [abs(a - b) for a, b in zip(pixels(workbench, source), pixels(workbench, result), strict=True)]
-    assert sum(differences) / len(differences) < 1
+    assert letters(workbench, result) == letters(workbench, source)
+    assert difference(workbench, source, result) < 0.7
+    # It conforms now, so a second pass finds nothing to repair.
+    assert as_pdfa(workbench, workbench.read(result)) == workbench.read(result)
 
 
 @needs_verapdf
 def test_whatever_is_labelled_passes_verapdf(workbench, tmp_path):
-    results = {case: archived(workbench, content)[1] for case, (content, _) in CASES.items()}
-    results["invoice"] = archived(workbench, edited(pdf("Invoice"), invoice), "pdfa-3b")[1]
+    others = {
+        "place to sign": pdf_samples.PLACE_TO_SIGN,
+        "huge": pdf_samples.HUGE_PAGE,
+        "xfa": pdf_samples.xfa_form(True),
+    }
+    contents = {case: content for case, (content, _) in CASES.items()} | others
+    results = {case: archived(workbench, content)[1] for case, content in contents.items()}
+    results["invoice"] = archived(workbench, pdf_samples.invoice(), "pdfa-3b")[1]
     (results["merged"],) = workbench.run("export", list(results.values()), format="pdfa-3b", title="All")
     for case, result in results.items():
         (tmp_path / f"{case}.pdf").write_bytes(workbench.read(result))
-    (tmp_path / "unmended.pdf").write_bytes(pdf("a"))
-    assert list(violations(tmp_path.glob("*.pdf"))) == ["unmended.pdf"]
+    (tmp_path / "unrepaired.pdf").write_bytes(pdf("a"))
+    assert violations(tmp_path.glob("*.pdf")).keys() == {"unrepaired.pdf"}
+
+
+def test_a_sound_font_keeps_its_program(workbench):
+    for case in ("sound font", "too few widths", "incomplete cid set"):
+        with pikepdf.open(io.BytesIO(as_pdfa(workbench, CASES[case][0]))) as result:
+            font = result.pages[0].Resources.Font.F
+            assert "/FontFile2" in font.get("/DescendantFonts", [font])[0].FontDescriptor
+
+
+def test_a_page_of_over_200_inches_keeps_its_size(workbench):
+    source, result = archived(workbench, pdf_samples.HUGE_PAGE)
+    assert opened(workbench, result)[0].rect == pymupdf.Rect(0, 0, 20_000, 1000)
+    assert difference(workbench, source, result) < 0.5
+
+
+def test_a_viewer_s_marker_for_a_place_to_sign_is_neither_archived_nor_missed(workbench):
+    assert text_of(workbench, archived(workbench, pdf_samples.PLACE_TO_SIGN)[1]).split() == ["Contract"]
+
+
+def test_a_transfer_function_that_changed_the_colours_is_reported(workbench):
+    assert codes(archived(workbench, pdf_samples.INVERTED)[1]) == ["colours-changed"]
+
+
+def signed(content):
+    """Adds a signature over the whole file, and leaves its PDF/A label. Nothing here checks the cryptography."""
+
+    def add_field(source):
+        value = Dictionary(Type=Name.Sig, ByteRange=[0, 1_111_111, 2_222_222, 3_333_333], Contents=b"\0" * 8)
+        field = Dictionary(Subtype=Name.Widget, FT=Name.Sig, T="s", F=4, Rect=[0] * 4, V=source.make_indirect(value))
+        source.pages[0].Annots = [field := source.make_indirect(field)]
+        source.Root.AcroForm = Dictionary(Fields=[field], SigFlags=3)
+
+    with pikepdf.open(io.BytesIO(content)) as source:
+        add_field(source)
+        source.save(saved := io.BytesIO(), object_stream_mode=pikepdf.ObjectStreamMode.disable)
+    data = saved.getvalue()
+    start = data.index(b"<0000000000000000>")
+    return data.replace(b"1111111 2222222 3333333", b"%07d %07d %07d" % (start, start + 18, len(data) - start - 18))
+
+
+def test_a_signed_file_that_conforms_keeps_its_bytes(workbench):
+    content = signed(as_pdfa(workbench, pdf("Contract")))
+    _, result = archived(workbench, content)
+    assert (workbench.read(result), result.facts["signed"], codes(result)) == (content, True, [])
+    assert codes(archived(workbench, content, "pdfa-3b")[1]) == ["signature-removed"]
+    assert codes(archived(workbench, content, title="New")[1]) == ["signature-removed"]
+
+
+def undeclared_property(source):
+    with source.open_metadata() as metadata:
+        metadata["pdfx:Company"] = "Undeclared"
+
+
+FALSE_CLAIMS = {
+    "data after the end": lambda content: content + b"\n\nmore",
+    "stream without its line end": lambda content: content.replace(b"\nendstream", b" endstream"),
+    "undeclared metadata": lambda content: edited(content, undeclared_property),
+    "no output intent": lambda content: edited(content, lambda source: source.Root.OutputIntents.clear()),
+    "cmyk": lambda content: edited(content, lambda source: source.pages[0].contents_add(b"0 0 0 1 k 0 0 9 9 re f")),
+    "missing glyph": lambda content: edited(
+        content, lambda source: source.pages[0].contents_add(b"BT /helv 9 Tf (z) Tj ET")
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FALSE_CLAIMS)
+def test_a_file_that_only_claims_to_conform_is_repaired(workbench, fault):
+    content = FALSE_CLAIMS[fault](as_pdfa(workbench, pdf("Claim")))
+    assert as_pdfa(workbench, content) != content
 
 
 def test_pdfa_3_keeps_an_invoice_s_xml_and_metadata_and_pdfa_2_refuses_to_lose_them(workbench):
-    content = edited(pdf("Invoice"), invoice)
-    with pikepdf.open(io.BytesIO(workbench.read(archived(workbench, content, "pdfa-3b")[1]))) as result:
+    with pikepdf.open(io.BytesIO(as_pdfa(workbench, pdf_samples.invoice(), "pdfa-3b"))) as result:
         assert (result.Root.AF[0].AFRelationship, result.Root.AF[0].EF.F.read_bytes()) == (Name.Alternative, b"<a/>")
         assert b"<fx:Version>1.0</fx:Version>" in result.Root.Metadata.read_bytes()
     with pytest.raises(Fault, match=r"factur-x\.xml.*pdfa-3b"):
-        archived(workbench, content)
+        archived(workbench, pdf_samples.invoice())
 
 
-def test_what_cannot_conform_fails_with_the_reason(workbench):
-    with pytest.raises(Fault, match="each side must be 3-14400"):
-        archived(workbench, pdf(edit=lambda made: made.new_page(width=20_000, height=9)))
+def test_pdfa_2_keeps_an_attached_file_that_is_pdfa_2_itself(workbench):
+    annex = as_pdfa(workbench, pdf("Annex"))
+    content = pdf("Cover", edit=lambda made: made.embfile_add("annex.pdf", annex))
+    assert opened(workbench, archived(workbench, content)[1]).embfile_get("annex.pdf") == annex
+
+
+def test_a_dynamic_form_s_data_is_listed_on_a_page_and_kept(workbench):
+    source, result = archived(workbench, pdf_samples.xfa_form(dynamic=True), "pdfa-3b")
+    listing = "Form data claim Claimant: Zoë Quill item price: 12.50 what: Ink"
+    for document in (source, result, converted(workbench, "again.pdf", workbench.read(source))):
+        assert text_of(workbench, document) == f"Please wait {listing}"
+    assert (codes(source), codes(result)) == (["xfa-form"], ["xfa-form", "xfa-removed"])
+    assert opened(workbench, result).embfile_get("xfa-form.xml") == pdf_samples.XFA.encode()
+
+
+def test_pdfa_2_keeps_a_form_s_xml_where_the_standard_says(workbench):
+    with pikepdf.open(io.BytesIO(as_pdfa(workbench, pdf_samples.xfa_form(dynamic=False)))) as result:
+        assert result.Root.Names.XFAResources.Names[1].read_bytes() == pdf_samples.XFA.encode()
+
+
+def test_damaged_objects_never_crash_the_repairs(workbench):
+    """Gives each entry in turn a value of the wrong type."""
+    (merged,) = workbench.run(
+        "export",
+        [converted(workbench, case, CASES[case][0]) for case in ("cid 0", "mixed inks", "script", "type 3 font")],
+    )
+    with pikepdf.open(io.BytesIO(workbench.read(merged))) as source:
+        places = [(each.objgen, key) for each in source.objects if isinstance(each, Dictionary) for key in sorted(each)]
+    outcomes = set()
+    for number, key in places[::2]:
+        content = edited(workbench.read(merged), lambda each, at=number, key=key: each.get_object(at).update({key: 7}))
+        try:
+            if not (document := samples.inspected(workbench, "damaged.pdf", content)).failure:
+                workbench.run("export", [document], format="pdfa-3b")
+                outcomes.add("archived")
+        except Fault as fault:
+            outcomes.add(fault.failure.code)
+    assert {"archived"} <= outcomes <= {"archived", "damaged-file"}

@@ -1,0 +1,185 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Follows what the pages draw, repairs each resource that they use, and notes the text that they show in each font."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pikepdf import Array, Dictionary, Name, Object, Stream, String
+
+from ..objects import at, dictionary, entries, indirect, items, name_of
+from . import instructions
+from .colour import Colours
+from .editor import Editor, UnrepairableError
+from .fonts.usage import FontUse
+from .graphics import INTENTS, repair_graphics_state, repair_image
+from .instructions import INLINE_IMAGE, instruction
+from .resources import Resources
+
+_DEVICE_SPACES = {"rg": "/DeviceRGB", "RG": "/DeviceRGB", "k": "/DeviceCMYK", "K": "/DeviceCMYK"}
+_SHOW_TEXT = frozenset(("Tj", "TJ", "'", '"'))
+_NAMING = frozenset(("Tf", "Do", "gs", "cs", "CS", "scn", "SCN", "sh", "ri", "BDC", "DP", INLINE_IMAGE))
+_INVISIBLE = 3
+_DEEPEST = 100
+
+
+@dataclass
+class _State:
+    """The part of the graphics state that decides which glyphs are drawn."""
+
+    font: FontUse
+    is_visible: bool = True
+    saved: list[tuple[FontUse, bool]] = field(default_factory=list[tuple[FontUse, bool]])
+
+
+class ContentRepair:
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        self._colours = Colours(editor)
+        self._fonts: dict[tuple[int, int], FontUse] = {}
+        self._streams: dict[tuple[int, int], FontUse | UnrepairableError] = {}
+        """For each stream that was visited, the text that it shows in the font of whatever draws it."""
+        self._states: list[Object] = []
+        self._depth = 0
+
+    def repair_page(self, page: Object) -> None:
+        self._draw(page, Resources(self._editor, page))
+
+    def repair_appearance(self, form: Object, page: Object) -> None:
+        self._form(form, Resources(self._editor, page))
+
+    def finish(self) -> list[FontUse]:
+        """Applies the rule that needs all pages seen, and returns the fonts that they use."""
+        overprints = any(state.get("/OP") is True or state.get("/op") is True for state in self._states)
+        if overprints and self._colours.has_cmyk_profile:
+            for state in self._states:
+                if state.get("/OPM"):
+                    self._editor.set(state, "/OPM", 0)  # 6.2.4.2
+        return list(self._fonts.values())
+
+    def _draw(self, owner: Object, resources: Resources) -> FontUse:
+        """Returns the text that is shown before any font is selected."""
+        self._colours.repair(dictionary(owner.get("/Group")), "/CS", resources)
+        content = instructions.read(owner, resources)
+        state = _State(inherited := FontUse(Dictionary()))
+        colours = set[str]()
+        for position, (item, operator) in enumerate(zip(content.items, content.operators, strict=True)):
+            if operator in _SHOW_TEXT:
+                shown = state.font.visible if state.is_visible else state.font.invisible
+                for operand in item.operands:
+                    parts = operand if isinstance(operand, Array) else [operand]
+                    shown.update(bytes(part) for part in parts if isinstance(part, String))
+            elif operator == "q":
+                state.saved.append((state.font, state.is_visible))
+            elif operator == "Q" and state.saved:
+                state.font, state.is_visible = state.saved.pop()
+            elif operator == "Tr":
+                state.is_visible = list(item.operands) != [_INVISIBLE]
+            elif operator in _DEVICE_SPACES:
+                colours.add(_DEVICE_SPACES[operator])
+            elif operator in _NAMING and (replacement := self._use(operator, item, resources, state)):
+                content.items[position], content.changed = replacement, True
+        for space in sorted(colours):
+            self._colours.use_device(space, resources)
+        content.save(resources)
+        return inherited
+
+    def _use(self, operator: str, item: Any, resources: Resources, state: _State) -> Any | None:
+        """Repairs what an instruction names. Returns another instruction if this one must be replaced."""
+        if operator == INLINE_IMAGE:
+            space = item.iimage.obj.get("/ColorSpace")
+            return self._colour_space(name_of(items(space)[1] if len(items(space)) > 1 else space), resources)
+        operands = item.operands
+        name = name_of(operands[0 if operator == "Tf" else -1]) if operands else ""
+        match operator:
+            case "Tf":
+                state.font = self._font(self._named_font(name, resources), resources)
+            case "Do" if isinstance(xobject := resources.find("/XObject", name), Stream):
+                if xobject.get("/Subtype") == Name.Image:
+                    self._image(xobject, resources)
+                elif xobject.get("/Subtype") == Name.PS:
+                    return instruction("n")  # Only a PostScript printer would draw it.
+                else:
+                    state.font.visible |= self._form(xobject, resources).visible
+            case "gs":
+                self._graphics_state(dictionary(resources.find("/ExtGState", name)), resources, state)
+            case "cs" | "CS":
+                self._colour_space(name, resources)
+            case "scn" | "SCN" if name:
+                self._pattern(dictionary(resources.find("/Pattern", name)), resources, state)
+            case "sh":
+                self._colours.repair(dictionary(resources.find("/Shading", name)), "/ColorSpace", resources)
+            case "BDC" | "DP":
+                resources.find("/Properties", name)
+            case "ri" if name not in INTENTS:
+                return instruction("ri", Name.RelativeColorimetric)
+            case _:
+                pass
+        return None
+
+    def _colour_space(self, name: str, resources: Resources) -> None:
+        if name in _DEVICE_SPACES.values():
+            self._colours.use_device(name, resources)
+        elif resources.find("/ColorSpace", name) is not None:
+            self._colours.repair(resources.own("/ColorSpace"), name, resources)
+
+    def _form(self, form: Object, outer: Resources) -> FontUse:
+        self._editor.drop(form, ["/OPI", "/PS", "/Subtype2", "/Ref"])
+        return self._stream(form, Resources(self._editor, form, outer))
+
+    def _stream(self, stream: Object, resources: Resources) -> FontUse:
+        """Visits each stream once, however often it is drawn."""
+        if stream.objgen not in self._streams:
+            self._streams[stream.objgen] = FontUse(Dictionary())  # In case it draws itself.
+            self._depth += 1
+            try:
+                if self._depth > _DEEPEST:
+                    raise UnrepairableError(f"forms that are nested more than {_DEEPEST} deep")
+                self._streams[stream.objgen] = self._draw(stream, resources)
+            except UnrepairableError as error:
+                self._streams[stream.objgen] = error
+            self._depth -= 1
+        if isinstance(result := self._streams[stream.objgen], UnrepairableError):
+            raise UnrepairableError(*result.args)
+        return result
+
+    def _image(self, image: Object, resources: Resources) -> None:
+        for each in (image, image.get("/SMask"), image.get("/Mask")):
+            if isinstance(each, Stream):
+                repair_image(self._editor, each)
+                self._colours.repair(each, "/ColorSpace", resources)
+
+    def _pattern(self, pattern: Object, resources: Resources, state: _State) -> None:
+        if isinstance(pattern, Stream):
+            self._stream(pattern, Resources(self._editor, pattern, resources))
+        else:
+            self._colours.repair(dictionary(pattern.get("/Shading")), "/ColorSpace", resources)
+            self._graphics_state(dictionary(pattern.get("/ExtGState")), resources, _State(state.font))
+
+    def _graphics_state(self, parameters: Object, resources: Resources, state: _State) -> None:
+        repair_graphics_state(self._editor, parameters)
+        if not {"/OP", "/op", "/OPM"}.isdisjoint(parameters.keys()):
+            self._states.append(parameters)
+        if isinstance(mask := at(parameters, "/SMask", "/G"), Stream):
+            self._form(mask, resources)
+        if (font := items(parameters.get("/Font"))) and isinstance(font[0], Dictionary):
+            state.font = self._font(font[0], resources)
+
+    def _named_font(self, name: str, resources: Resources) -> Object:
+        font = resources.find("/Font", name)
+        if not isinstance(font, Dictionary):  # Viewers show such text in a standard font.
+            font = Dictionary(Type=Name.Font, Subtype=Name.Type1, BaseFont=Name.Helvetica)
+            resources.add("/Font", name or "/Missing", font := self._editor.pdf.make_indirect(font))
+        return font
+
+    def _font(self, font: Object, outer: Resources) -> FontUse:
+        font = indirect(self._editor.pdf, font)
+        if font.objgen not in self._fonts:
+            self._fonts[font.objgen] = FontUse(font)
+            try:
+                for _, glyph in entries(font.get("/CharProcs")):
+                    if isinstance(glyph, Stream):
+                        self._stream(glyph, Resources(self._editor, font, outer))
+            except UnrepairableError:
+                del self._fonts[font.objgen]  # So that the next page that uses it fails too.
+                raise
+        return self._fonts[font.objgen]

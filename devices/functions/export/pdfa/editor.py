@@ -1,0 +1,40 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Changes a PDF, and remembers that it had to."""
+
+from collections.abc import Iterable
+
+import pikepdf
+from pikepdf import Object
+
+from .....model.document import Finding
+
+
+class UnrepairableError(Exception):
+    """A page holds something that PDF/A cannot express. The message completes the sentence 'The page has …'."""
+
+
+class Editor:
+    def __init__(self, pdf: pikepdf.Pdf, name: str) -> None:
+        self.pdf = pdf
+        self.name = name
+        """The file's name, for messages."""
+        self.changed = False
+        self.text_changed = False
+        """Whether fonts or drawing instructions were replaced, so that the pages' text should be checked."""
+        self.findings: dict[str, Finding] = {}
+        """By their codes, since one of each kind says enough."""
+
+    def set(self, holder: Object, key: str | int, value: object) -> None:
+        holder[key] = value
+        self.changed = True
+
+    def drop(self, holder: Object, keys: Iterable[str]) -> bool:
+        """Returns whether any of the keys was there."""
+        present = [key for key in keys if holder.get(key) is not None]
+        for key in present:
+            del holder[key]
+            self.changed = True
+        return bool(present)
+
+    def report(self, code: str, message: str) -> None:
+        self.findings.setdefault(code, Finding(code, message))

@@ -1,0 +1,149 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Gives a font a new program, which has just the glyphs that the pages show, as a viewer draws them."""
+
+import re
+import zlib
+from typing import Any
+
+from fontTools import agl
+from pikepdf import Array, Dictionary, Name, Object, Stream
+
+from ...objects import dictionary, name_of, number, numbers
+from ..editor import Editor
+from . import cff, cmaps
+from .loaded import Glyph, LoadedFont
+from .program import SYMBOLIC
+from .stand_in import StandIn
+from .usage import LARGEST_CID, NOTDEF, WIN_ANSI, descendant, glyph_names, is_composite
+
+_NONSYMBOLIC = 32
+_MOST_STRETCH = 1.1
+
+
+class Rebuild:
+    def __init__(self, editor: Editor, loaded: LoadedFont) -> None:
+        self._editor = editor
+        self._loaded = loaded
+        self.stand_in = None if loaded.is_embedded else StandIn(loaded)
+        self.missing: list[str] = []
+        """The visible characters for which no stand-in has a glyph."""
+
+    def run(self) -> None:
+        if is_composite(self._loaded.font):
+            self._composite()
+        else:
+            self._simple()
+        self._loaded.font.Type = Name.Font
+        self._editor.changed = self._editor.text_changed = True
+
+    def _simple(self) -> None:
+        font = self._loaded.font
+        stated = glyph_names(font)
+        charstrings: dict[str, Any] = {}
+        renamed: list[object] = []
+        for glyph in self._loaded.glyphs:
+            name = self._glyph_name(glyph, stated.get(glyph.cid))
+            unique = f"{name}.{glyph.cid}" if name in charstrings else name
+            charstrings[unique] = self._charstring(glyph)
+            renamed += [glyph.cid, Name(f"/{unique}")]
+        widths = {glyph.cid: glyph.width for glyph in self._loaded.glyphs} or {0: 0}
+        font.FontDescriptor = self._descriptor(charstrings, None)
+        font.Subtype, font.BaseFont = Name.Type1, font.FontDescriptor.FontName
+        font.FirstChar, font.LastChar = min(widths), max(widths)
+        font.Widths = Array(widths.get(code, 0) for code in range(min(widths), max(widths) + 1))
+        font.Encoding = Dictionary(Type=Name.Encoding, Differences=renamed)
+
+    def _glyph_name(self, glyph: Glyph, stated: str | None) -> str:
+        """Where a font has no map to Unicode, readers take its text from these names."""
+        loaded, character = self._loaded, self._loaded.character(glyph)
+        has_own_names = glyph.gid and loaded.font.get("/Subtype") != Name.TrueType
+        candidates = (
+            stated,
+            loaded.name_in_program(glyph) if has_own_names else None,
+            agl.UV2AGL.get(ord(character), f"u{ord(character):04X}") if character else None,
+            WIN_ANSI[glyph.cid],
+        )
+        usable = (name for name in candidates if name and name != NOTDEF and re.fullmatch(r"[!-~]{1,100}", name))
+        return next(usable, f"code{glyph.cid}")
+
+    def _composite(self) -> None:
+        font, old = self._loaded.font, descendant(self._loaded.font)
+        taken = {glyph.cid for glyph in self._loaded.glyphs}
+        spare = (cid for cid in range(LARGEST_CID, 0, -1) if cid not in taken)
+        # CID 0 is the glyph for missing characters, which no page may show. Its outline moves to an unused CID.
+        cids = {glyph.code: glyph.cid if 0 < glyph.cid <= LARGEST_CID else next(spare) for glyph in self._loaded.glyphs}
+        by_cid = dict(sorted(((cids[glyph.code], glyph) for glyph in self._loaded.glyphs), key=lambda pair: pair[0]))
+        collection = cmaps.collection_of(old)
+        if not all(re.fullmatch(r"[!-~]+", part) for part in collection[:2]):
+            collection = "Adobe", "Identity", 0
+        descriptor = self._descriptor(
+            {f"cid{cid:05}": self._charstring(glyph) for cid, glyph in by_cid.items()}, collection
+        )
+        new = Dictionary({key: old[key] for key in ("/W2", "/DW2") if key in old})
+        new.Type, new.Subtype, new.BaseFont = Name.Font, Name.CIDFontType0, descriptor.FontName
+        new.CIDSystemInfo, new.FontDescriptor = cmaps.as_dictionary(collection), descriptor
+        new.W = Array(entry for cid, glyph in by_cid.items() for entry in (cid, [glyph.width]))
+        font.BaseFont, font.DescendantFonts = descriptor.FontName, Array([self._editor.pdf.make_indirect(new)])
+        if set(by_cid) != taken or not cmaps.has_allowed_cmap(font):
+            embed_cmap(self._editor, self._loaded, cids)
+        _keep_text(self._editor, self._loaded)
+
+    def _charstring(self, glyph: Glyph) -> Any:
+        if not glyph.is_visible:
+            return cff.charstring(glyph.width)
+        if not self.stand_in:
+            return cff.charstring(glyph.width, self._loaded.program, glyph.gid)
+        program, gid = self.stand_in.find(glyph)
+        if not gid:
+            if (character := self._loaded.character(glyph)).strip() and character.isprintable():
+                self.missing.append(character)
+            return cff.charstring(glyph.width)
+        # The glyph is fitted to the width that the PDF states, so that letters do not overlap.
+        own_width = 1000 * program.fz_advance_glyph(gid, 0)
+        stretch = min(_MOST_STRETCH, glyph.width / own_width) if own_width > 0 and glyph.width > 0 else 1
+        return cff.charstring(glyph.width, program, gid, stretch)
+
+    def _descriptor(self, charstrings: dict[str, Any], collection: cmaps.Collection | None) -> Object:
+        pdf, font = self._editor.pdf, descendant(self._loaded.font)
+        old = dictionary(font.get("/FontDescriptor"))
+        family = (
+            re.sub(r"^/([A-Z]{6}\+)?|[^\w,.-]", "", name_of(font.get("/BaseFont")), flags=re.ASCII)[:100] or "Unnamed"
+        )
+        checksum = zlib.crc32(repr([(name, each.program) for name, each in charstrings.items()]).encode())
+        name = "".join(chr(ord("A") + checksum // 26**place % 26) for place in range(6)) + f"+{family}"
+        subtype = Name.CIDFontType0C if collection else Name.Type1C
+        bounds = self._loaded.program.fz_font_bbox()
+        descriptor = Dictionary(
+            Type=Name.FontDescriptor,
+            FontName=Name(f"/{name}"),
+            Flags=int(number(old.get("/Flags"))) & ~_NONSYMBOLIC | SYMBOLIC,
+            FontBBox=numbers(old.get("/FontBBox"))
+            or [round(1000 * each) for each in (bounds.x0, bounds.y0, bounds.x1, bounds.y1)],
+            FontFile3=pdf.make_stream(cff.build(name, charstrings, collection), Subtype=subtype),
+        )
+        for key, usual in {
+            "/ItalicAngle": 0,
+            "/Ascent": 750,
+            "/Descent": -250,
+            "/CapHeight": 700,
+            "/StemV": 80,
+        }.items():
+            descriptor[key] = number(old.get(key), usual)
+        return pdf.make_indirect(descriptor)
+
+
+def embed_cmap(editor: Editor, loaded: LoadedFont, cids: dict[bytes, int]) -> None:
+    font = loaded.font
+    collection = cmaps.collection_of(descendant(font))
+    descendant(font).CIDSystemInfo = cmaps.as_dictionary(collection)
+    editor.set(font, "/Encoding", cmaps.encoding(editor.pdf, cids, collection, loaded.is_vertical))
+    _keep_text(editor, loaded)
+
+
+def _keep_text(editor: Editor, loaded: LoadedFont) -> None:
+    """Without a map to Unicode, readers take the text from the old CMap or program. So the font gets such a map."""
+    font = loaded.font
+    characters = {glyph.code: character for glyph in loaded.glyphs if (character := loaded.character(glyph))}
+    if characters and not isinstance(font.get("/ToUnicode"), Stream):
+        font.ToUnicode = cmaps.to_unicode(editor.pdf, characters)
+    editor.text_changed = True

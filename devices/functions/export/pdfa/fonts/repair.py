@@ -1,0 +1,91 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Decides what each font needs, and reports the fonts that were substituted."""
+
+from pikepdf import Array, Name, Object, Stream
+
+from ...objects import dictionary, items, name_of, number
+from ..bridge import in_mupdf
+from ..editor import Editor
+from ..limits import repair_utf8, utf8_name
+from . import cmaps
+from .loaded import LoadedFont, load
+from .program import Program
+from .rebuild import Rebuild, embed_cmap
+from .type3 import repair_type3
+from .usage import FontUse, descendant, is_composite, stated_widths
+
+
+def repair_fonts(editor: Editor, uses: list[FontUse]) -> None:
+    for use in uses:
+        if use.font.get("/Subtype") == Name.Type3:
+            repair_type3(editor, use)
+            _complete(editor, use.font)
+    substituted, missing = set[str](), set[str]()
+    pending = [use for use in uses if use.font.get("/Subtype") != Name.Type3]
+    while pending:
+        current, pending = pending, []
+        with in_mupdf(editor.pdf, [use.font for use in current]) as copies:
+            for use, copy in zip(current, copies, strict=True):
+                name = utf8_name(name_of(use.font.get("/BaseFont")))[1:] or "an unnamed font"
+                with load(use, copy) as loaded:
+                    if not loaded:
+                        _replace_by_helvetica(use.font)
+                        pending.append(use)
+                    rebuild = loaded and _repair(editor, loaded)
+                is_other = not loaded or (rebuild and rebuild.stand_in and not rebuild.stand_in.is_faithful)
+                if is_other and any(text.strip() for text in use.visible):
+                    substituted.add(name)
+                missing.update(rebuild.missing if rebuild else ())
+    if substituted:
+        listed = ", ".join(sorted(substituted)[:20])
+        editor.report("font-substituted", f"'{editor.name}' does not embed these fonts, so others stand in: {listed}.")
+    if missing:
+        listed = " ".join(sorted(missing)[:20])
+        editor.report(
+            "glyph-missing", f"'{editor.name}' embeds no font for these characters, and none is installed: {listed}"
+        )
+
+
+def _repair(editor: Editor, loaded: LoadedFont) -> Rebuild | None:
+    """Returns the rebuild, if the font needed one."""
+    font, program = loaded.font, Program(loaded)
+    if not program.is_sound():
+        rebuild = Rebuild(editor, loaded)
+        rebuild.run()
+        return rebuild
+    if program.has_wrong_glyph_list():
+        editor.drop(descendant(font).FontDescriptor, ["/CIDSet", "/CharSet"])
+    if is_composite(font) and not cmaps.has_allowed_cmap(font):
+        embed_cmap(editor, loaded, {glyph.code: glyph.cid for glyph in loaded.glyphs})
+    _complete(editor, font, {glyph.cid: glyph.width for glyph in loaded.glyphs})
+    return None
+
+
+def _complete(editor: Editor, font: Object, used_widths: dict[int, float] | None = None) -> None:
+    """Adds the entries that PDF/A requires and viewers do without (6.2.11.2)."""
+    inner = descendant(font)
+    for each in (font, inner):
+        if each.get("/Type") != Name.Font:
+            editor.set(each, "/Type", Name.Font)
+        if each.get("/Subtype") != Name.Type3 and not isinstance(each.get("/BaseFont"), Name):
+            editor.set(each, "/BaseFont", Name.Unnamed)
+        repair_utf8(editor, each, "/BaseFont")
+    repair_utf8(editor, dictionary(inner.get("/FontDescriptor")), "/FontName")
+    if is_composite(font):
+        mapping = inner.get("/CIDToGIDMap")
+        if inner.Subtype == Name.CIDFontType2 and mapping != Name.Identity and not isinstance(mapping, Stream):
+            editor.set(inner, "/CIDToGIDMap", Name.Identity)
+        return
+    first, last = number(font.get("/FirstChar"), -1), number(font.get("/LastChar"), -1)
+    if first < 0 or last < first or len(items(font.get("/Widths"))) != last - first + 1:
+        widths, default = stated_widths(font)
+        widths |= used_widths or {}
+        editor.set(font, "/Widths", Array(widths.get(code, default) for code in range(256)))
+        font.FirstChar, font.LastChar = 0, 255
+
+
+def _replace_by_helvetica(font: Object) -> None:
+    """That is what MuPDF draws for a font that it cannot load."""
+    for key in font.keys():  # noqa: SIM118
+        del font[key]
+    font.Type, font.Subtype, font.BaseFont = Name.Font, Name.Type1, Name.Helvetica

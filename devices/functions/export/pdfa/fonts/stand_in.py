@@ -1,0 +1,65 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Chooses the outlines for a font that the PDF does not embed."""
+
+import re
+import subprocess
+from functools import lru_cache
+
+from pymupdf import mupdf
+
+from ....inspect.typefaces import family_key, have_same_metrics
+from ...objects import at, name_of, number, text_of
+from .loaded import Glyph, LoadedFont
+from .usage import descendant
+
+_SERIF = 2
+_LANGUAGES = {"Japan1": "ja", "GB1": "zh-cn", "CNS1": "zh-tw", "Korea1": "ko"}
+
+
+class StandIn:
+    """The font itself if it is installed, or one with the same metrics. Otherwise, the one that MuPDF draws with."""
+
+    def __init__(self, loaded: LoadedFont) -> None:
+        self._loaded = loaded
+        self._installed: mupdf.FzFont | None = None
+        self.is_faithful = not loaded.is_substitute
+        if self.is_faithful:
+            return
+        font = descendant(loaded.font)
+        name = name_of(font.get("/BaseFont"))
+        style = ":bold" * bool(re.search("Bold|Black|Heavy", name)) + ":italic" * bool(
+            re.search("Italic|Oblique", name)
+        )
+        family, path, index = _match(family_key(name) + style)
+        self.is_faithful = bool(family) and have_same_metrics(name, family)
+        language = _LANGUAGES.get(text_of(at(font, "/CIDSystemInfo", "/Ordering")))
+        if not self.is_faithful and language:
+            is_serif = int(number(at(font, "/FontDescriptor", "/Flags"))) & _SERIF
+            family, path, index = _match(f"{'serif' if is_serif else 'sans'}:lang={language}{style}")
+        # Only MuPDF knows which punctuation takes another form in vertical writing.
+        if family and (self.is_faithful or language) and not loaded.is_vertical:
+            self._installed = _open(path, index)
+
+    def find(self, glyph: Glyph) -> tuple[mupdf.FzFont, int]:
+        """A font and a glyph's number in it. The number is 0 if no font has the character."""
+        character = self._loaded.character(glyph)
+        if character and self._installed and (gid := self._installed.fz_encode_character(ord(character))):
+            return self._installed, gid
+        if glyph.gid or not character.isprintable() or not character:
+            return self._loaded.program, glyph.gid
+        gid, fallback = self._loaded.program.fz_encode_character_with_fallback(ord(character), 0, 0)  # pyright: ignore
+        return fallback, gid
+
+
+@lru_cache(maxsize=256)
+def _match(pattern: str) -> tuple[str, str, int]:
+    """The family, file and index of the installed font that fontconfig picks. The family is empty if there is none."""
+    command = ["fc-match", "--format=%{family[0]}\n%{file}\n%{index}", f"{pattern}:outline=true"]
+    answer = subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="surrogateescape")
+    family, path, index = answer.split("\n") if answer else ("", "", "0")
+    return family, path, int(index or 0)
+
+
+@lru_cache(maxsize=4)
+def _open(path: str, index: int) -> mupdf.FzFont:
+    return mupdf.fz_new_font_from_file(None, path, index, 0)

@@ -1,0 +1,83 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Makes form fields part of their pages, and draws the annotations that a file leaves to the viewer."""
+
+import warnings
+from pathlib import Path
+
+import pikepdf
+import pymupdf
+from pikepdf import Array, Name, Object
+from pymupdf import mupdf
+
+from ..objects import annotations_on, at, items, linked
+from .annotations import is_hidden, lacks_appearance
+
+_TYPED = (mupdf.PDF_WIDGET_TYPE_TEXT, mupdf.PDF_WIDGET_TYPE_COMBOBOX, mupdf.PDF_WIDGET_TYPE_LISTBOX)
+
+
+def needs_drawing(pdf: pikepdf.Pdf) -> bool:
+    return any(_is_widget(each) or lacks_appearance(each) for page in pdf.pages for each in annotations_on(page.obj))
+
+
+def has_fields(pdf: pikepdf.Pdf) -> bool:
+    return any(_is_widget(each) for page in pdf.pages for each in annotations_on(page.obj))
+
+
+def hidden_values(pdf: pikepdf.Pdf) -> bool:
+    """Whether a field that no page shows has been filled in."""
+    hidden = (each for page in pdf.pages for each in annotations_on(page.obj) if _is_widget(each) and is_hidden(each))
+    return any(field.get("/V") not in (None, "", Name.Off) for field in linked(hidden, "/Parent"))
+
+
+def form_conforms(pdf: pikepdf.Pdf) -> bool:
+    """A file that conforms otherwise may keep its form if nothing in it is left to a script or to the viewer (6.4)."""
+    form = pdf.Root.get("/AcroForm")
+    widgets = [each for page in pdf.pages for each in annotations_on(page.obj) if _is_widget(each)]
+    return (
+        at(form, "/NeedAppearances") is not True
+        and at(form, "/XFA") is None
+        and not any("/A" in each or "/AA" in each for each in linked(items(at(form, "/Fields")) + widgets, "/Kids"))
+    )
+
+
+def drawn(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
+    """A copy of the PDF, in which MuPDF has done both."""
+    for page in pdf.pages:
+        if not all(map(_is_shown, annotations := annotations_on(page.obj))):
+            page.obj.Annots = Array(filter(_is_shown, annotations))
+    is_stale = at(pdf.Root, "/AcroForm", "/NeedAppearances") is True
+    source = target.with_suffix(".source")
+    with warnings.catch_warnings(action="ignore"):  # Of fields that the form does not list, which are drawn too.
+        pdf.save(source, fix_metadata_version=False)
+    with pymupdf.open(source, filetype="pdf") as copy:
+        for page in copy:
+            own = mupdf.pdf_page_from_fz_page(page.this)
+            annotation = own.pdf_first_annot()
+            while annotation.m_internal:
+                _draw(annotation, False)
+                annotation = annotation.pdf_next_annot()
+            widget = own.pdf_first_widget()
+            while widget.m_internal:
+                _draw(widget, is_stale and widget.pdf_widget_type() in _TYPED)
+                widget = widget.pdf_next_widget()
+        copy.bake(annots=False, widgets=True)
+        copy.save(target, garbage=1)
+    return pikepdf.open(target)
+
+
+def _draw(annotation: mupdf.PdfAnnot, anew: bool) -> None:
+    if anew or not annotation.pdf_annot_obj().pdf_dict_getp("AP/N").m_internal:
+        mupdf.pdf_dirty_annot(annotation)
+        mupdf.pdf_update_annot(annotation)
+
+
+def _is_widget(annotation: Object) -> bool:
+    return annotation.get("/Subtype") == Name.Widget
+
+
+def _is_shown(annotation: Object) -> bool:
+    """For a place to sign that has no appearance, MuPDF would draw a marker of its own."""
+    if not _is_widget(annotation):
+        return True
+    is_signature = any(field.get("/FT") == Name.Sig for field in linked([annotation], "/Parent"))
+    return not is_hidden(annotation) and not (is_signature and lacks_appearance(annotation))

@@ -1,0 +1,186 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Reads drawing instructions, and repairs those that break a rule by themselves (6.1.10, 6.1.13, 6.2.2)."""
+
+import re
+import warnings
+from collections.abc import Container
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import pikepdf
+from pikepdf import Array, ContentStreamInstruction, Dictionary, Name, Object, Operator, Stream, String
+
+from ..objects import containers, contents, name_of, one_or_more
+from .editor import UnrepairableError
+from .graphics import DEPTHS, INTENTS
+from .limits import FILTERS, repair_filters, within_limits
+from .resources import Resources
+
+INLINE_IMAGE = "INLINE IMAGE"
+_STANDARD_OPERATORS = """
+    w J j M d ri i gs q Q cm m l c v y h re S s f F f* B B* b b* n W W* BT ET Tc Tw Tz TL Tf Tr Ts Td TD Tm T* Tj TJ ' "
+    d0 d1 CS cs SC SCN sc scn G g RG rg K k sh Do MP DP BMC BDC EMC BX EX
+"""
+_OPERATORS = frozenset((*_STANDARD_OPERATORS.split(), INLINE_IMAGE))
+_DEEPEST_NESTING, _LONGEST_STRING = 28, 32_766
+_MISTYPED_NUMBER = re.compile(r"([-+]*)(\d+\.?\d*|\.\d+)?[-+.\deE]*")
+_SUSPECT_VALUE = re.compile(rb"[\s\[)>-]\d{10,}(?:[\s\](</]|>>)|\d{39}\.|\.0{37}|/[^\s/<>\[\]()]{128}")
+_ODD_HEX_STRING = re.compile(rb"(?<!<)<(?:[0-9A-Fa-f]{2})*+[0-9A-Fa-f]>")
+
+
+@dataclass
+class Instructions:
+    """The content of a page, or of another stream that draws."""
+
+    owner: Object
+    items: list[Any]
+    operators: list[str]
+    changed: bool = False
+
+    def replace(self, items: list[Any]) -> None:
+        self.items, self.operators, self.changed = items, list(map(_operator, items)), True
+
+    def save(self, resources: Resources) -> None:
+        if not self.changed:
+            return
+        data = pikepdf.unparse_content_stream(self.items)
+        if isinstance(self.owner, Stream):
+            self.owner.write(data)
+        else:
+            self.owner.Contents = resources.editor.pdf.make_stream(data)
+        resources.editor.changed = resources.editor.text_changed = True
+
+
+def instruction(operator: str, *operands: object) -> Any:
+    return ContentStreamInstruction(list(operands), Operator(operator))  # pyright: ignore[reportArgumentType, reportCallIssue]
+
+
+def read(owner: Object, resources: Resources) -> Instructions:
+    """The instructions of a page or a stream, in a form that PDF/A allows."""
+    try:
+        data = b"\n".join(part.read_bytes() for part in ([owner] if isinstance(owner, Stream) else contents(owner)))
+        with warnings.catch_warnings(action="ignore"), pikepdf.new() as scratch:
+            items = pikepdf.parse_content_stream(scratch.make_stream(data))
+            is_malformed = bool(scratch.get_warnings())
+    except (pikepdf.PdfError, TypeError):
+        raise UnrepairableError("damaged drawing instructions") from None
+    content = Instructions(owner, items, list(map(_operator, items)))
+    content.changed = is_malformed or bool(_ODD_HEX_STRING.search(data) and INLINE_IMAGE not in content.operators)
+    if not _OPERATORS.issuperset(content.operators):
+        content.replace(_without_unknown_operators(content))
+    if INLINE_IMAGE in content.operators:
+        _move_forbidden_images(content, resources)
+    if _SUSPECT_VALUE.search(data):
+        _repair_values(content, _OPERATORS - {INLINE_IMAGE})
+    elif len(data) > _LONGEST_STRING:
+        _repair_values(content, ("Tj", "BDC"))
+    if content.operators.count("q") > _DEEPEST_NESTING:
+        _repair_nesting(content, resources)
+    return content
+
+
+def _operator(item: Any) -> str:
+    return item.operator.unparse().decode("latin-1")
+
+
+def _without_unknown_operators(content: Instructions) -> list[Any]:
+    """Viewers skip an unknown operator, and read a mistyped number such as `--1` or `1.2.3` as far as it goes."""
+    kept: list[Any] = []
+    carried: list[object] = []
+    for item, operator in zip(content.items, content.operators, strict=True):
+        if operator in _OPERATORS:
+            kept.append(
+                instruction(operator, *carried, *item.operands) if carried and operator != INLINE_IMAGE else item
+            )
+            carried = []
+        elif mistyped := _MISTYPED_NUMBER.fullmatch(operator):
+            carried += [*item.operands, Decimal(mistyped[1][:1] + (mistyped[2] or "0"))]
+        else:
+            carried = []
+    return kept
+
+
+def _move_forbidden_images(content: Instructions, resources: Resources) -> None:
+    """An inline image that breaks a rule becomes an XObject, and is repaired like any other."""
+    for position, operator in enumerate(content.operators):
+        if operator != INLINE_IMAGE:
+            continue
+        inline = content.items[position].iimage
+        image = inline.obj
+        if (
+            {name_of(each) for each in one_or_more(image.get("/Filter"))} <= FILTERS - {"/JBIG2Decode", "/JPXDecode"}
+            and image.get("/Interpolate") is not True
+            and name_of(image.get("/Intent", Name.Perceptual)) in INTENTS
+            and image.get("/BitsPerComponent") in DEPTHS
+        ):
+            continue
+        xobject = resources.editor.pdf.make_stream(inline.read_raw_bytes(), image)
+        xobject.Type, xobject.Subtype = Name.XObject, Name.Image
+        if (space := resources.find("/ColorSpace", name_of(image.get("/ColorSpace")))) is not None:
+            xobject.ColorSpace = space
+        repair_filters(resources.editor, xobject)
+        content.items[position] = instruction("Do", Name(resources.add_xobject(xobject)))
+        content.operators[position], content.changed = "Do", True
+
+
+def _repair_values(content: Instructions, operators: Container[str]) -> None:
+    """Looks only at instructions with these operators, since a look at all of them takes long."""
+    for position, (item, operator) in enumerate(zip(content.items, content.operators, strict=True)):
+        if operator not in operators:
+            continue
+        operands, changed = Array(item.operands), False
+        text = b"".join(bytes(each) for each in operands if isinstance(each, String))
+        if operator == "Tj" and len(text) > _LONGEST_STRING:
+            pieces = [text[start : start + _LONGEST_STRING] for start in range(0, len(text), _LONGEST_STRING)]
+            operator, operands, changed = "TJ", Array([Array(pieces)]), True
+        for container in containers(operands):
+            for key, value in list(container.items() if isinstance(container, Dictionary) else enumerate(container)):
+                if (allowed := within_limits(value)) is not None:
+                    container[key], changed = allowed, True
+        if changed:
+            content.items[position] = instruction(operator, *operands)
+            content.operators[position], content.changed = operator, True
+
+
+def _repair_nesting(content: Instructions, resources: Resources) -> None:
+    """At most 28 graphics states may be saved at once. A deeper block becomes a form, which starts counting anew."""
+    ends: dict[int, int] = {}
+    open_blocks: list[int] = []
+    deepest = 0
+    for position, operator in enumerate(content.operators):
+        if operator == "q":
+            open_blocks.append(position)
+            deepest = max(deepest, len(open_blocks))
+        elif operator == "Q" and open_blocks:
+            ends[open_blocks.pop()] = position
+    if deepest <= _DEEPEST_NESTING:
+        return
+    kept: list[Any] = []
+    position = depth = 0
+    while position < len(content.items):
+        operator = content.operators[position]
+        if operator == "q" and position not in ends:
+            pass  # A state that is never restored need not be saved.
+        elif operator == "q" and depth == _DEEPEST_NESTING:
+            kept.append(_as_form(content, slice(position + 1, ends[position]), resources))
+            position = ends[position]
+        else:
+            kept.append(content.items[position])
+            depth = max(0, depth + (operator == "q") - (operator == "Q"))
+        position += 1
+    content.replace(kept)
+
+
+def _as_form(content: Instructions, block: slice, resources: Resources) -> Any:
+    for item, operator in zip(content.items[block], content.operators[block], strict=True):
+        if operator in ("scn", "SCN") and any(isinstance(operand, Name) for operand in item.operands):
+            # A pattern is placed relative to the form that uses it, so it would move.
+            raise UnrepairableError(f"a pattern within more than {_DEEPEST_NESTING} nested graphics states")
+    form = resources.editor.pdf.make_stream(
+        pikepdf.unparse_content_stream(content.items[block]),
+        Type=Name.XObject,
+        Subtype=Name.Form,
+        BBox=[-1_000_000, -1_000_000, 1_000_000, 1_000_000],
+    )
+    return instruction("Do", Name(resources.add_xobject(form)))

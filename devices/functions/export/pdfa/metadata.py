@@ -1,0 +1,115 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""XMP metadata (6.6). pikepdf knows the predefined properties and their types; extensions are handled here."""
+
+import re
+
+import pikepdf
+from lxml import etree
+from pikepdf import Dictionary, Name, String, pdfa
+
+from .....model import xml
+from .. import xmp
+from ..attachments import attached_names
+from ..objects import data_of, entries
+
+_IDENTIFICATION = "http://www.aiim.org/pdfa/ns/id/"
+_ACCESSIBILITY = "http://www.aiim.org/pdfua/ns/id/"
+_SIMPLE_TYPES = dict.fromkeys(("Text", "URI", "URL", "ProperName", "AgentName"), "(?s).*") | {
+    "Integer": r"[-+]?\d+",
+    "Boolean": "True|False",
+    "Date": r"\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:\d\d)?)?)?)?",
+}
+_SCHEMA_FIELDS = {f"{{{xmp.SCHEMA}}}{name}" for name in ("schema", "namespaceURI", "prefix")}
+_PROPERTY_FIELDS = {f"{{{xmp.PROPERTY}}}{name}" for name in ("name", "valueType", "category", "description")}
+_MEDIA_MANAGEMENT = "{http://ns.adobe.com/xap/1.0/mm/}"
+_EVENT_FIELDS = {
+    f"{{http://ns.adobe.com/xap/1.0/sType/ResourceEvent#}}{name}"
+    for name in ("action", "instanceID", "parameters", "softwareAgent", "when")
+}
+_REFERENCE_FIELDS = {
+    f"{{http://ns.adobe.com/xap/1.0/sType/ResourceRef#}}{name}"
+    for name in ("instanceID", "documentID", "versionID", "renditionClass")
+}
+
+
+def declare(pdf: pikepdf.Pdf, flavour: str, is_redrawn: bool) -> None:
+    """Writes the metadata anew, with the PDF/A label. `is_redrawn` says that the tags no longer cover the pages."""
+    attached = attached_names(pdf)
+    extensions = [
+        each
+        for each in xmp.read_extensions(pdf)
+        if each.invoice_file in ("", *attached) and not (is_redrawn and each.namespace == _ACCESSIBILITY)
+    ]
+    information = {key: bytes(value) for key, value in entries(pdf.trailer.get("/Info")) if isinstance(value, String)}
+    # pikepdf would also walk through all the pages, so it gets the metadata alone.
+    with pikepdf.new() as holder:
+        holder.trailer.Info = holder.make_indirect(Dictionary(information))
+        holder.Root.Metadata = holder.make_stream(data_of(pdf.Root.get("/Metadata")))
+        pdfa.prepare(holder, flavour, output_intent=None)
+        pdf.trailer.Info = pdf.copy_foreign(holder.docinfo)
+        pdf.Root.Metadata = pdf.make_stream(holder.Root.Metadata.read_bytes(), Type=Name.Metadata, Subtype=Name.XML)
+    xmp.add_extensions(pdf, extensions)
+
+
+def claims(packet: bytes, flavour: str) -> bool:
+    """Levels A and U include level B."""
+    if _IDENTIFICATION.encode() not in packet or (root := xmp.parse(packet)) is None:
+        return False
+    claim = {
+        (prefix, name): value for space, prefix, name, value in xmp.simple_values(root) if space == _IDENTIFICATION
+    }
+    return claim.get(("pdfaid", "part")) == flavour[0] and claim.get(("pdfaid", "conformance")) in ("A", "B", "U")
+
+
+def is_valid(packet: bytes, flavour: str) -> bool:
+    """Whether each property is predefined or declared, and of its type. In doubt, the answer is no."""
+    if re.search(rb"<\?xpacket[^>]*\s(bytes|encoding)\s*=", packet) or (root := xmp.parse(packet)) is None:
+        return False
+    if b"\0" in packet or packet.decode(errors="ignore").encode() != packet or (types := _declared_types(root)) is None:
+        return False
+    for description in xmp.descriptions_in(root):
+        for key, value in description.items():
+            if key in types and re.fullmatch(types[key], value):
+                del description.attrib[key]
+        for element in description.findall("{*}*"):
+            is_declared = (
+                element.tag in types and not len(element) and re.fullmatch(types[str(element.tag)], element.text or "")
+            )
+            if is_declared or element.tag == f"{{{xmp.EXTENSION}}}schemas" or _is_valid_history(element):
+                description.remove(element)
+    etree.cleanup_namespaces(root)
+    with pikepdf.new() as holder:
+        holder.Root.Metadata = holder.make_stream(etree.tostring(root.getroottree(), encoding="utf-8"))
+        rest = pdfa.prepare(holder, flavour, output_intent=None)
+    return not rest.xmp_unreadable and not rest.xmp_dropped
+
+
+def _declared_types(root: xml.Element) -> dict[str, str] | None:
+    """A pattern for the value of each property that an extension schema declares, or None if a schema is faulty."""
+    prefixes = {(prefix, uri) for element in root.iter("{*}*") for prefix, uri in element.nsmap.items()}
+    if any(uri in xmp.PDFA.values() and xmp.PDFA.get(prefix or "") != uri for prefix, uri in prefixes):
+        return None
+    lists = {f"{{{xmp.EXTENSION}}}schemas": "Bag", f"{{{xmp.SCHEMA}}}property": "Seq"}
+    if any(holder.find(f"{{{xmp.RDF}}}{kind}") is None for tag, kind in lists.items() for holder in root.iter(tag)):
+        return None
+    types: dict[str, str] = {}
+    for schema in xmp.schemas_in(root):
+        if xmp.fields_of(schema).keys() - {f"{{{xmp.SCHEMA}}}property"} != _SCHEMA_FIELDS:
+            return None
+        for entry in xmp.properties_in(schema):
+            name, kind, category = (xmp.field(entry, xmp.PROPERTY, key) for key in ("name", "valueType", "category"))
+            if xmp.fields_of(entry).keys() != _PROPERTY_FIELDS or category not in ("internal", "external"):
+                return None
+            if not (pattern := _SIMPLE_TYPES.get(re.sub(r"(?i)^(open|closed) choice of ", "", kind))):
+                return None
+            types[f"{{{xmp.field(schema, xmp.SCHEMA, 'namespaceURI')}}}{name}"] = pattern
+    return types
+
+
+def _is_valid_history(element: xml.Element) -> bool:
+    """The two predefined structures that are common. pikepdf does not look into structures."""
+    if element.tag == f"{_MEDIA_MANAGEMENT}DerivedFrom":
+        return bool(fields := xmp.fields_of(element)) and fields.keys() <= _REFERENCE_FIELDS
+    if element.tag != f"{_MEDIA_MANAGEMENT}History" or (events := element.find(f"{{{xmp.RDF}}}Seq")) is None:
+        return False
+    return all(xmp.fields_of(event).keys() <= _EVENT_FIELDS for event in events.iterfind("{*}li"))

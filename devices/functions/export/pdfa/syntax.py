@@ -1,0 +1,59 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""The rules for a file's bytes and signatures (6.1.2 to 6.1.12, 6.4.3).
+
+qpdf follows them when it writes, so they only decide whether a file can be kept as it is.
+"""
+
+import re
+
+import pikepdf
+from pikepdf import Object, Stream
+
+from ..objects import at, entries, items, linked, names, numbers
+
+_EOL = rb"(?:\r\n|\r|\n)"
+_HEADER = re.compile(rb"%PDF-1\.[0-7]" + _EOL + rb"%[\x80-\xff]{4}")
+_END = re.compile(rb"%%EOF" + _EOL + rb"?\Z")
+_SPACED_XREF = re.compile(rb"[\r\n]xref(?!" + _EOL + rb"\d+ \d)")
+_OBJECT_START = re.compile(rb"(?<=[\r\n])\d+\s\d+\sobj[\r\n]")
+_DICTIONARY_END = re.compile(rb">>\s*stream(\r?\n)?|([\r\n])?endobj([\r\n])?")
+_STREAM_END = re.compile(_EOL + rb"endstream\s*[\r\n]endobj[\r\n]")
+_PERMISSIONS = names("UR3 DocMDP")
+_DIGESTS = names("DigestLocation DigestMethod DigestValue")
+
+
+def is_well_formed(pdf: pikepdf.Pdf, data: bytes) -> bool:
+    if not _HEADER.match(data) or not _END.search(data[-7:]) or _SPACED_XREF.search(data):
+        return False
+    if pdf.is_encrypted or not any(map(bytes, items(pdf.trailer.get("/ID")))):
+        return False
+    offsets = {number: entry.offset or 0 for number, entry in pdf.get_xref_table().items() if entry.type == 1}
+    return all(_is_well_delimited(pdf.get_object(number), data, offset) for number, offset in offsets.items())
+
+
+def _is_well_delimited(found: Object, data: bytes, offset: int) -> bool:
+    """The keywords around an object stand on lines of their own, and a stream is as long as it says."""
+    if not _OBJECT_START.match(data, offset) or not (end := _DICTIONARY_END.search(data, offset)):
+        return False
+    if not isinstance(found, Stream):
+        return bool(end[2] and end[3])
+    length = found.get("/Length")
+    return bool(end[1] and isinstance(length, int) and _STREAM_END.match(data, end.end() + length))
+
+
+def signatures_conform(pdf: pikepdf.Pdf, data: bytes) -> bool:
+    """Each signature covers the whole file as it was when it was signed."""
+    permissions = dict(entries(pdf.Root.get("/Perms")))
+    fields = linked(items(at(pdf.Root, "/AcroForm", "/Fields")), "/Kids")
+    for signature in (*permissions.values(), *(field.get("/V") for field in fields)):
+        if at(signature, "/ByteRange") is None:
+            continue
+        bounds = list(map(int, numbers(at(signature, "/ByteRange"))))
+        if len(bounds) != 4 or bounds[0] or not re.fullmatch(rb"<\w*>", data[bounds[1] : bounds[2]]):
+            return False
+        if (end := bounds[2] + bounds[3]) > len(data) or not _END.search(data[end - 7 : end]):
+            return False
+        references = linked(items(at(signature, "/Reference")))
+        if "/DocMDP" in permissions and any(_DIGESTS & reference.keys() for reference in references):
+            return False
+    return permissions.keys() <= _PERMISSIONS

@@ -1,0 +1,112 @@
+"""What a PDF holds beside its pages must survive merging: tags, an e-invoice's label, and a form's data."""
+
+import io
+
+import pikepdf
+import pytest
+from pikepdf import Array, Name
+
+from tests.devices.functions.converter import pdf_samples, samples
+from tests.devices.functions.converter.samples import codes, converted, pdf
+
+
+def merged(workbench, *contents, **params):
+    sources = [converted(workbench, f"{number}.pdf", content) for number, content in enumerate(contents, 1)]
+    (result,) = workbench.run("export", sources, **params)
+    return result, pikepdf.open(io.BytesIO(workbench.read(result)))
+
+
+def kids(element):
+    found = element.get("/K", Array())
+    return list(found) if isinstance(found, Array) else [found]
+
+
+def outline(document):
+    """Each element's type with the page of its content. Also checks that the content points back at the element."""
+    parents = pikepdf.NumberTree(document.Root.StructTreeRoot.ParentTree)
+
+    def walk(element):
+        for kid in kids(element):
+            if kid.get("/Type") == Name.MCR:
+                assert parents[kid.Pg.StructParents][kid.MCID].objgen == element.objgen
+            elif kid.get("/Type") == Name.OBJR:
+                assert parents[kid.Obj.StructParent].objgen == element.objgen
+                assert kid.Obj.objgen in [each.objgen for each in kid.Pg.Annots]
+            else:
+                assert kid.P.objgen == element.objgen
+                yield from walk(kid)
+                continue
+            yield str(element.S), str(element.get("/T", "")), pikepdf.Page(kid.Pg).index + 1
+
+    return list(walk(document.Root.StructTreeRoot))
+
+
+def headings(document):
+    return [(title, page) for kind, title, page in outline(document) if kind == "/H1"]
+
+
+@pytest.mark.parametrize("format", ["pdf", "pdfa-2b"])
+def test_tags_survive_merging_and_a_page_without_them_is_not_skipped(workbench, format):
+    sources = pdf_samples.tagged("One", "Two"), pdf("Untagged"), pdf_samples.tagged("Three")
+    result, document = merged(workbench, *sources, format=format)
+    assert codes(result) == []
+    assert headings(document) == [("One", 1), ("Two", 2), ("Three", 4)]
+    assert ("/Div", "", 3) in outline(document)
+    assert {page for kind, _, page in outline(document) if kind == "/Link"} == {1, 2, 4}
+    assert document.Root.MarkInfo.Marked
+
+
+def test_tags_follow_the_pages_that_are_chosen_and_leave_nothing_of_the_others(workbench):
+    _, document = merged(workbench, pdf_samples.tagged("One", "Two", "Three"), pages="3,1")
+    assert headings(document) == [("Three", 1), ("One", 2)]
+    assert not any(each.get("/T") == "Two" for each in document.objects if isinstance(each, pikepdf.Dictionary))
+
+
+def test_a_cell_still_names_its_own_table_s_header(workbench):
+    _, document = merged(workbench, pdf_samples.tagged("One"), pdf_samples.tagged("Two"))
+    identified = pikepdf.NameTree(document.Root.StructTreeRoot.IDTree)
+    cells = [each for each in document.objects if isinstance(each, pikepdf.Dictionary) and each.get("/S") == Name.TD]
+    assert len(cells) == 4  # The empty ones too.
+    for cell in cells:
+        (header,) = (identified[str(id)] for attributes in cell.A for id in attributes.get("/Headers", ()))
+        assert header.P.P.P.objgen == cell.P.P.P.objgen
+
+
+@pytest.mark.parametrize("format", ["pdf", "pdfa-3b"])
+def test_an_e_invoice_keeps_its_label_and_its_xml_s_name_among_other_pages(workbench, format):
+    cover = pdf("Cover", edit=lambda made: made.embfile_add("factur-x.xml", b"<other/>"))
+    result, document = merged(workbench, cover, pdf_samples.invoice(), format=format)
+    assert codes(result) == []
+    assert b"<fx:DocumentFileName>factur-x.xml<" in document.Root.Metadata.read_bytes()
+    assert (b"pdfaid:part" in document.Root.Metadata.read_bytes()) == (format != "pdf")
+    assert document.attachments["factur-x.xml"].get_file().read_bytes() == b"<a/>"
+    assert (str(document.Root.AF[0].UF), document.Root.AF[0].EF.F.read_bytes()) == ("factur-x.xml", b"<a/>")
+
+
+def test_two_e_invoices_in_one_result_are_both_attached_and_reported(workbench):
+    result, document = merged(workbench, pdf_samples.invoice(b"<first/>"), pdf_samples.invoice(b"<second/>"))
+    assert codes(result) == ["several-e-invoices"]
+    files = {file.filename: file.get_file().read_bytes() for file in document.attachments.values()}
+    assert files == {"factur-x.xml": b"<first/>", "factur-x (2).xml": b"<second/>"}
+
+
+def bound(workbench, *attachments):
+    mail = samples.inspected(workbench, "order.eml", samples.mail(attachments=attachments).as_bytes())
+    parts = [each for part in workbench.run("unpack", [mail]) for each in samples.routed(workbench, part)]
+    return workbench.run("bind", parts)[0]
+
+
+def test_an_e_invoice_in_a_mail_keeps_its_label_for_as_long_as_it_keeps_its_xml(workbench):
+    whole = bound(workbench, ("invoice.pdf", pdf_samples.invoice()))
+    (result,) = workbench.run("export", [whole], format="pdfa-3b")
+    assert "<fx:DocumentFileName>" in samples.opened(workbench, result).get_xml_metadata()
+    (result,) = workbench.run("export", [whole], format="pdfa-2b")
+    assert codes(result) == ["attachments-removed"]
+    assert "fx:" not in samples.opened(workbench, result).get_xml_metadata()
+
+
+def test_a_dynamic_form_in_a_mail_keeps_its_data(workbench):
+    (result,) = workbench.run("export", [bound(workbench, ("claim.pdf", pdf_samples.xfa_form(True)))], format="pdfa-3b")
+    assert codes(result) == ["xfa-form", "xfa-removed"]
+    assert "Claimant: Zoë Quill" in samples.text_of(workbench, result)
+    assert samples.opened(workbench, result).embfile_get("xfa-form.xml") == pdf_samples.XFA.encode()
