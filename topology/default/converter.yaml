@@ -57,7 +57,10 @@ devices:
           - {<<: *browser, name: browser-parts, on-failure: keep}
           - name: compose-parts
             run: compose
-            when: route == 'compose' and error == ''
+            # A plain PDF comes here only to get the finding that it keeps its own paper.
+            when: >-
+              error == '' and (route == 'compose'
+              or (media_type == 'application/pdf' and converter == '' and (paper or landscape or margins)))
             per: 1 document
             with: *composing
             on-failure: keep

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ....model.document import Document
 from ....model.function import Work
+from ....model.paper import A4, PageSetup, Sides
 from ..inspect.text import Decoder, without_filler
 from . import ComposeParams
 from .source import Source
@@ -13,6 +14,8 @@ from .typesetting import breakable, typeset
 
 _COLUMNS, _LINES = 92, 66
 """What `typesetting.typ` fits on a page."""
+_COLUMN_WIDTH, _MARGINS = 5.42, Sides(48, 48, 48, 48)  # In points.
+_A4_PAGES = PageSetup()
 _LINES_A_SECTION = 50 * _LINES
 
 
@@ -36,14 +39,16 @@ def decoded(data: bytes, document: Document, params: ComposeParams) -> Source:
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     source = read(document, params, work)
-    write_text(source.text, target)
+    write_text(source.text, target, params.page_setup)
     return source
 
 
-def write_text(text: str, target: Path) -> None:
-    lines = list(lines_of(text, _COLUMNS))
+def write_text(text: str, target: Path, setup: PageSetup = _A4_PAGES) -> None:
+    size, margins = setup.size(A4), setup.margins or _MARGINS
+    page = {"kind": "text", **size._asdict(), "margins": margins._asdict()}
+    lines = list(lines_of(text, max(1, int((size.width - margins.left - margins.right) / _COLUMN_WIDTH))))
     starts = range(0, len(lines), _LINES_A_SECTION)
-    typeset(({"kind": "text", "lines": lines[start : start + _LINES_A_SECTION]} for start in starts), text, target)
+    typeset((page | {"lines": lines[start : start + _LINES_A_SECTION]} for start in starts), text, target)
 
 
 def lines_of(text: str, columns: int) -> Iterator[str | None]:

@@ -3,6 +3,7 @@
 #let faces(..first) = (..first.pos(), "Noto Sans CJK " + section.cjk)
 #set document(date: none)
 #set page(width: section.at("width", default: 595.28) * 1pt, height: section.at("height", default: 841.89) * 1pt, margin: 48pt)
+#set page(margin: section.margins.pairs().map(((side, length)) => (side, length * 1pt)).to-dict()) if "margins" in section
 #set text(font: faces("DejaVu Sans"), size: 8pt, ligatures: false, cjk-latin-spacing: none, overhang: false)
 #set par(linebreaks: "simple")
 
