@@ -8,7 +8,8 @@ from html import unescape
 from ....model.document import Finding
 from ....model.failure import Fault
 
-_TAG = re.compile(r"<[^<>]*>")
+_TAG = re.compile(r"(?is)<(title|style|script)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)|<[^<>]*>")
+"""A tag, a comment, or an element whose text is not shown."""
 _GENERATED = re.compile(r"(?:https?|mailto|cid|tel):\S+|\[image: ")
 """What mail programs add to the plain version of a text, in place of its links and images."""
 

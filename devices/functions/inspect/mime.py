@@ -14,8 +14,13 @@ from .text import Decoder
 _ENCODED_WORD = r"=\?[\w*.:-]+\?[bBqQ]\?[ ->@-~]*\?="
 _LONGEST_PARAMETERS = 8000
 """Python takes quadratic time for a header's parameters. The longest file name fits several times."""
-_DEFAULT_LABELS = ("us-ascii", "ascii", "utf-8", "utf8")
-"""Programs write these without looking at the text. Where they are right, the bytes say so too."""
+
+
+class _Part(Message):
+    """Keeps an enclosed mail as its bytes. Python would parse it, and cannot always write it out again as it was."""
+
+    def get_content_type(self) -> str:
+        return super().get_content_type().replace("message/", "enclosed/", 1)
 
 
 class Mail:
@@ -30,7 +35,7 @@ class Mail:
                 return value if is_plain else decoder.decode(value.encode("utf-8", "surrogateescape"))
 
         self._decoder = decoder
-        self.root = message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=RawHeaders())
+        self.root = message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), _Part, policy=RawHeaders())
 
     def header(self, name: str) -> str:
         return ", ".join(map(self._with_words_decoded, self.root.get_all(name, [])))
@@ -40,11 +45,11 @@ class Mail:
         if isinstance(name, str):
             return self._with_words_decoded(name)
         label, _, value = name
-        return self._decode(value.encode("raw-unicode-escape"), label)
+        return self.decode(value.encode("raw-unicode-escape"), label)
 
     def text(self, body: Message) -> str:
         """With the lines of `format=flowed` joined."""
-        text = self._decoder.decode(content(body), charset(body)).replace("\r\n", "\n")
+        text = self.decode(content(body), body.get_content_charset()).replace("\r\n", "\n")
         if str(body.get_param("format")).lower() != "flowed":
             return text
         joint = "" if str(body.get_param("delsp")).lower() == "yes" else " "
@@ -56,21 +61,26 @@ class Mail:
 
     def _decode_words(self, words: re.Match[str]) -> str:
         try:
-            return "".join(self._decode(data, label) for data, label in decode_header(words[0]))
+            return "".join(self.decode(data, label) for data, label in decode_header(words[0]))
         except (HeaderParseError, TypeError):
             return words[0]
 
-    def _decode(self, data: bytes, label: str | None) -> str:
-        return self._decoder.decode(data, _trusted(label))
+    def decode(self, data: bytes, label: str | None = None) -> str:
+        return self._decoder.decode(data, charset(data, label))
 
 
-def charset(part: Message) -> str:
-    return _trusted(part.get_content_charset())
-
-
-def _trusted(label: str | None) -> str:
+def charset(data: bytes, label: str | None) -> str:
+    """The label, if it can be believed. Programs write ASCII and UTF-8 without looking at the text."""
     name = (label or "").partition("*")[0].lower()  # A language may follow the star.
-    return "" if name in _DEFAULT_LABELS else name
+    if name in ("utf-8", "utf8"):
+        text = data.decode(errors="replace")
+        broken = text.count("\ufffd")
+        return name if len(data) - len(text) >= 4 * broken else ""  # A few broken characters do not disprove it.
+    return "" if name in ("us-ascii", "ascii") else name
+
+
+def media_type(part: Message) -> str:
+    return Message.get_content_type(part)
 
 
 def children(part: Message) -> list[Message]:
@@ -79,11 +89,6 @@ def children(part: Message) -> list[Message]:
 
 
 def content(part: Message) -> bytes:
-    """The bytes of a leaf, or of the mail that a part encloses."""
-    if part.is_multipart():
-        enclosed = b"".join(child.as_bytes(policy=Compat32(max_line_length=None)) for child in children(part))
-        encoded = part.get("Content-Transfer-Encoding", "").strip().lower() == "base64"
-        return _from_base64(enclosed) if encoded else enclosed
     payload = part.get_payload(decode=True)
     if not isinstance(payload, bytes):
         return b""

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from ....model.document import Finding
 from .faults import damaged, signature_removed
 from .message import Attachment, Body, Message, joined, merged_alternatives
-from .mime import Mail, charset, children, content
+from .mime import Mail, charset, children, content, media_type
 from .signed import encrypted
 from .text import Decoder
 
@@ -23,6 +23,7 @@ _REPORT = re.compile(
 )
 """Parts that consist of header lines, all of which matter."""
 _SIGNATURE = re.compile(r"application/(x-)?(pkcs7|pgp)-signature")
+_NOTE_ON_MIME = re.compile(r"(?i)\bMIME\b|multi-?part|signed message")
 _PGP_MESSAGE = b"-----BEGIN PGP MESSAGE-----"
 _UUENCODED = re.compile(r"(?m)^begin [0-7]{3,4} (.+)\n((?:[ -`]*\n)++)end$")
 _APPLE_SINGLE, _DATA_FORK = b"\0\x05\x16\0", 1
@@ -53,32 +54,41 @@ def _read_part(mail: Mail, part: MimePart, name: str) -> Message:
     if kind == "appledouble" and len(parts) == 2:
         return _read_part(mail, parts[1], name)  # The first part has the file's icon and its settings in the Finder.
     messages = [_read_part(mail, child, name) for child in parts]
-    return merged_alternatives(messages) if kind == "alternative" else joined(messages)
+    message = merged_alternatives(messages) if kind == "alternative" else joined(messages)
+    return joined([_stray_text(mail, part.preamble), message, _stray_text(mail, part.epilogue)])
+
+
+def _stray_text(mail: Mail, raw: str | None) -> Message:
+    """Gateways and scripts put text before or after the parts. The usual note for programs without MIME is dropped."""
+    if not raw or len(raw.split()) < 3 or (len(raw) < 1000 and _NOTE_ON_MIME.search(raw)):
+        return Message()
+    return _read_body(mail.decode(raw.encode("utf-8", "surrogateescape")), is_html=False)
 
 
 def _read_leaf(mail: Mail, part: MimePart, name: str) -> Message:
-    media_type, file_name, data = part.get_content_type(), mail.file_name(part), content(part)
+    kind, file_name, data = media_type(part), mail.file_name(part), content(part)
     if data.lstrip().startswith(_PGP_MESSAGE):
         return Message(attachments=[Attachment(file_name or "encrypted.asc", data, fault=encrypted(name, "OpenPGP"))])
-    if media_type == "application/pgp-encrypted" and data.strip() == b"Version: 1":
+    if kind == "application/pgp-encrypted" and data.strip() == b"Version: 1":
         return Message()
     # Mailing lists and gateways move a signature out of its multipart/signed.
-    if _SIGNATURE.fullmatch(media_type) and file_name.lower() in ("", "smime.p7s", "signature.asc"):
+    if _SIGNATURE.fullmatch(kind) and file_name.lower() in ("", "smime.p7s", "signature.asc"):
         return Message(findings=[signature_removed(name)])
     if _is_body(mail, part):
-        return _read_body(mail.text(part), is_html=media_type in _HTML)
+        return _read_body(mail.text(part), is_html=kind in _HTML)
     addresses = [unquote("".join(part.get("Content-Location", "").split()))]
     addresses.append(f"cid:{unquote(part.get('Content-ID', '').strip().strip('<>'))}")
     data = _data_fork(data) if data.startswith(_APPLE_SINGLE) else data
-    return Message(attachments=[Attachment(file_name, data, media_type, charset(part), addresses)])
+    label = charset(data, part.get_content_charset())
+    return Message(attachments=[Attachment(file_name, data, kind, label, addresses)])
 
 
 def _is_body(mail: Mail, part: MimePart) -> bool:
-    media_type = part.get_content_type()
-    if _REPORT.fullmatch(media_type):
+    kind = media_type(part)
+    if _REPORT.fullmatch(kind):
         return True
     # A multipart whose boundary is missing has no parts, and is shown as the text that it is.
-    is_text = media_type in ("text/plain", *_HTML) or part.get_content_maintype() == "multipart"
+    is_text = kind in ("text/plain", *_HTML) or part.get_content_maintype() == "multipart"
     return is_text and part.get_content_disposition() != "attachment" and not mail.file_name(part)
 
 

@@ -10,6 +10,7 @@ from .mail_styles import STYLE, confined_css, confined_html
 from .message import Attachment, Body, Message
 from .part import Part
 
+_CSS = "text/css"
 _BLOCK = re.compile(r"(?s).{1,2000}(?:\Z|\n)|.{1,2000}, |.{1,2000}\s|.{1,2000}")
 """Text is divided into blocks, because WeasyPrint takes quadratic time for a long one."""
 _AS_TYPED = "white-space:pre-wrap;overflow-wrap:break-word"
@@ -19,16 +20,18 @@ _ON_TOP = "position:relative;z-index:2147483647;background:white"
 _MAY_OVERLAP = re.compile(
     r"(?i)position\s*:\s*(?:abs|fix)|(?:top|margin|inset)\s*:\s*-|translate\w*\s*[(:]|(?:shadow|outline)\s*:[^;]{,40}\d\dp"
 )
-_REFERENCE = re.compile(
-    r"""(?i)(?:src=|background=|url\(|@import(?=\s*["'])|<link\b[^<>]*href=)\s*(?:"([^"<>]+)"|'([^'<>]+)'|([^"'\s>)(]+))"""
-)
+_ADDRESS = r"""\s*+(?:"([^"<>]+)"|'([^'<>]+)'|([^"'\s>)(]+))"""
+_IMAGE = re.compile(rf"(?i)(?:<(?:img|input)\b[^<>]*?\ssrc\s*=|\sbackground\s*=|url\(){_ADDRESS}")
+_STYLE_SHEET = re.compile(rf"(?i)(?:<link\b[^<>]*?\shref\s*=|@import\s*+(?:url\()?){_ADDRESS}")
+_END_OF_BODY = "<!-- --></title></style></script></textarea></xmp></noscript></iframe></select></template><hr>"
+"""Closes whatever a body has left open that would hide the next one."""
 _DRAWABLE = re.compile(rb"(?s)\xff\xd8|\x89PNG|GIF8|RIFF....WEBP|wOF[F2]")
 """How the images and fonts start that are sure to appear in the body. Any other file gets its own page too."""
 
 
 def printout(name: str, message: Message) -> Iterator[Part]:
     pages = [body for body in message.bodies if not body.rtf]
-    html = "<hr>".join(map(_html, pages))
+    html = _END_OF_BODY.join(map(_html, pages))
     assets, attachments = _sort_attachments(message.attachments, html)
     fields = dict(message.fields)
     if attachments and (fields or message.bodies):
@@ -44,19 +47,19 @@ def printout(name: str, message: Message) -> Iterator[Part]:
 
 def _sort_attachments(attachments: Sequence[Attachment], html: str) -> tuple[dict[str, bytes], list[Part]]:
     """The files that the body shows, by their addresses, and the files that need pages of their own."""
-    sheets = {
-        each.content: each.content.decode(errors="replace") for each in attachments if each.media_type == "text/css"
-    }
-    wanted = _references(" ".join([html, *sheets.values()]))
+    html = " ".join([html, *(each.content.decode(errors="replace") for each in attachments if each.media_type == _CSS)])
+    sheets = _references(_STYLE_SHEET, html)
+    wanted = sheets | _references(_IMAGE, html)
     assets: dict[str, bytes] = {}
     parts: list[Part] = []
     seen: set[bytes] = set()
     for each in attachments:
-        addresses = wanted & {*each.addresses, each.name, f"cid:{each.name}"}
+        addresses = wanted & {*each.addresses, each.name, f"cid:{each.name}"} - {"", "cid:"}
         wanted -= addresses  # If two files have one address, the second gets a page.
-        is_sheet = each.content in sheets
-        assets |= dict.fromkeys(addresses, confined_css(sheets[each.content]).encode() if is_sheet else each.content)
-        if addresses and (is_sheet or _DRAWABLE.match(each.content)):
+        for address in addresses:
+            is_sheet = address in sheets
+            assets[address] = confined_css(each.content.decode(errors="replace")).encode() if is_sheet else each.content
+        if addresses and (each.media_type == _CSS or _DRAWABLE.match(each.content)):
             continue
         # An invitation often comes twice: as a version of the text, and as a file.
         if each.content.startswith(b"BEGIN:VCALENDAR"):
@@ -68,9 +71,8 @@ def _sort_attachments(attachments: Sequence[Attachment], html: str) -> tuple[dic
     return assets, parts
 
 
-def _references(html: str) -> set[str]:
-    """The addresses of the images and styles that a body shows."""
-    return {unquote(unescape("".join(address)).strip()) for address in _REFERENCE.findall(_without_comments(html))}
+def _references(pattern: re.Pattern[str], html: str) -> set[str]:
+    return {unquote(unescape("".join(address)).strip()) for address in pattern.findall(_without_comments(html))}
 
 
 def _without_comments(html: str) -> str:
@@ -87,9 +89,8 @@ def _html(body: Body) -> str:
 def _as_html(name: str, fields: Mapping[str, str], body: str, assets: Mapping[str, bytes]) -> Part:
     style, headers = STYLE, _HEADERS
     # Headers that are drawn on top come last in the PDF's text, so they are raised only where something may cover them.
-    if _MAY_OVERLAP.search(
-        b" ".join([_without_comments(body).encode(errors="replace"), *assets.values()]).decode("latin-1")
-    ):
+    sheets = (content.decode("latin-1") for content in assets.values() if not _DRAWABLE.match(content))
+    if any(map(_MAY_OVERLAP.search, (_without_comments(body), *sheets))):
         style, headers = f"{style} mail-content {{ position: relative; z-index: 0 }}", f"{headers};{_ON_TOP}"
     doctype = "".join(re.findall(r"(?i)<!doctype [^<>]*>", body[:1000])[:1])
     head = f"{doctype}<title>{escape(fields.get('Subject', ''))}</title><style>{style}</style>"

@@ -12,7 +12,7 @@ from oakgall.devices.functions.inspect.text import Decoder
 from oakgall.devices.functions.office.source import read_source
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
-from tests.devices.functions.converter import samples
+from tests.devices.functions.converter import mail_samples, samples
 from tests.devices.functions.converter.samples import inspected, routed
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:The recursion limit")
@@ -31,6 +31,14 @@ FILES = {
     "a.eml": MAIL,
     "a.mbox": (b"From a@example.org Mon Jan  4 10:00:00 2027\n" + MAIL) * 2,
     "a.msg": samples.outlook("Größe", "Body", [("a.txt", b"One")], "cp1252"),
+    "winmail.dat": mail_samples.winmail(
+        {0x0037: "Größe", 0x1009: mail_samples.rich_text(rb"{\rtf1\fromtext One}")},
+        [{0x3001: "Ann"}],
+        [{0x3701: b"One"}],
+    ),
+    "a.p7m": mail_samples.signed_in_chunks(b"One"),
+    "a.ics": b"BEGIN:VEVENT\nDTSTART;TZID=Europe/Berlin:20270104T100000\nRRULE:FREQ=DAILY;BYDAY=1MO\nEND:VEVENT\n",
+    "a.vcf": b"BEGIN:VCARD\nN;QUOTED-PRINTABLE:M=C3=BC;A\nPHOTO;ENCODING=b:R0lGODlh\nEND:VCARD\n",
     "a.zip": samples.zip_of(MEMBERS),
     "a.tar": samples.tar_of(MEMBERS)[:2560],
     "a.gz": gzip.compress(b"One two three", mtime=0),

@@ -7,6 +7,7 @@ import pytest
 from tests.devices.functions.converter import mail_samples, samples
 from tests.devices.functions.converter.samples import codes, converted, mail, opened, routed, text_of, zip_of
 from tests.devices.functions.converter.test_unpack import origins, shown, unpacked
+from tests.devices.functions.converter.webpages import both_ways
 
 HEADERS = b"From: ann@example.org\nSubject: Order\n"
 
@@ -39,6 +40,7 @@ def test_every_one_of_many_recipients_is_on_the_page(workbench, is_outlook):
         "<style>div, b, body > :first-child { display: none !important }</style>",
         "<style>@media print { * { color: white !important; font-size: 1px !important } }</style>",
         "<style>html, :root { opacity: 0 } @page { margin: 0; size: 5cm } div::before { content: 'Fake' }</style>",
+        "<style>p { :root:has(&) { display: none } }</style>",
         "<html hidden><body style='visibility: hidden'>",
         "<link rel=stylesheet href='data:text/css,div{display:none}'>",
         "<style>@import 'data:text/css,div{display:none}';</style>",
@@ -46,17 +48,19 @@ def test_every_one_of_many_recipients_is_on_the_page(workbench, is_outlook):
         "<p style='margin-top: -90px; height: 300px; background: white'>",
     ],
 )
-def test_a_mails_styles_cannot_change_its_headers(workbench, html):
+@both_ways
+def test_a_mails_styles_cannot_change_its_headers(workbench, function, html):
     def headers(body):
-        (page,) = routed(workbench, *unpacked(workbench, HEADERS + b"Content-Type: text/html\n\n" + body.encode()))
+        (page,) = workbench.run(function, unpacked(workbench, HEADERS + b"Content-Type: text/html\n\n" + body.encode()))
         return list(opened(workbench, page)[0].get_pixmap(clip=(46, 46, 300, 72), colorspace="gray").samples)
 
     assert headers(f"{html}<p>Text") == pytest.approx(headers("<p>Text"), abs=8)
 
 
-def test_a_mails_styles_still_apply_to_its_body(workbench):
+@both_ways
+def test_a_mails_styles_still_apply_to_its_body(workbench, function):
     html = b"<style><!-- body.a > p { text-transform: uppercase } --></style><body class=a text=#ff0000><p>Loud"
-    (page,) = routed(workbench, *unpacked(workbench, HEADERS + b"Content-Type: text/html\n\n" + html))
+    (page,) = workbench.run(function, unpacked(workbench, HEADERS + b"Content-Type: text/html\n\n" + html))
     span = opened(workbench, page)[0].get_text("dict")["blocks"][-1]["lines"][-1]["spans"][0]
     assert (span["text"], span["color"]) == ("LOUD", 0xFF0000)
 
@@ -74,11 +78,36 @@ def test_an_alternative_is_kept_for_one_word_that_differs(workbench, plain, is_k
     assert text.count("Please pay") == 1 + is_kept
 
 
+@pytest.mark.parametrize("start", [b"<title>", b"<!--", b"<style>"])
+def test_a_body_that_is_cut_short_does_not_hide_the_next(workbench, start):
+    content = multipart(b"alternative", b"\nPay on Friday", b"Content-Type: text/html\n\n" + start + b"Pay on")
+    assert shown(workbench, *unpacked(workbench, content)).endswith("Pay on Friday")
+
+
+def test_one_broken_character_does_not_overrule_the_label_utf_8(workbench):
+    content = HEADERS + b"Content-Type: text/plain; charset=utf-8\n\n\xd0 " + "Профиль компании".encode()
+    (message,) = unpacked(workbench, content)
+    assert shown(workbench, message).endswith("Профиль компании") and codes(message) == ["encoding-wrong"]
+
+
 def test_a_uuencoded_file_is_an_attachment(workbench):
     file = samples.pdf("Contract")
     lines = b"".join(binascii.b2a_uu(file[start : start + 45]) for start in range(0, len(file), 45))
     message, attachment = unpacked(workbench, HEADERS + b"\nBefore\nbegin 644 a.pdf\n%b`\nend\nAfter" % lines)
     assert shown(workbench, message).endswith("Attachments a.pdf Before After") and workbench.read(attachment) == file
+
+
+def test_an_attached_mail_with_a_broken_structure_is_shown(workbench):
+    inner = b"From:  b@example.org\r\nContent-Type: multipart/mixed; boundary=absent\r\n\r\nGr\xf6\xdfe und Ma\xdfe"
+    _, attached = unpacked(workbench, multipart(b"mixed", b"Content-Type: message/rfc822\n\n" + inner))
+    assert shown(workbench, attached) == "From b@example.org Größe und Maße"
+
+
+def test_text_after_the_last_part_is_shown(workbench):
+    content = multipart(b"mixed", b"\nBody").replace(b"--B\n", b"This is a multi-part message.\n--B\n")
+    assert shown(workbench, *unpacked(workbench, content + b"Added by a gateway")).endswith(
+        "Order Body Added by a gateway"
+    )
 
 
 def test_a_delivery_report_shows_all_its_lines(workbench):
