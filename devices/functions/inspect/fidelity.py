@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 import pymupdf
@@ -31,11 +32,25 @@ _WORD = re.compile(r"[a-z\u00f8-\u02af\u03b1-\u03c9\u0430-\u045f]+|[0-9]+|[^\W_]
 
 Other scripts may be written without spaces, and a PDF may hold their letters in another order than they are typed.
 """
-_IGNORED = re.compile("[\u0300-\u036f\u00ad\u0640\u1780-\u17ff]")
-"""Accents, and what a PDF's text often lacks although it is drawn: soft hyphens, Arabic tatweels and Khmer letters."""
+_IGNORED = re.compile("[\u0300-\u036f\u00ad\u0627\u0640\u1780-\u17ff]")
+"""Accents, soft hyphens, and letters that a PDF's text may lack although they are drawn: alef, tatweel and Khmer."""
+_SIGNS = re.compile("[™℠℡№]")
+"""Normalising would spell these out, and join them to the word beside them."""
 _NO_GLYPH = 0
 _UNUSUAL = re.compile("[^\0-\u017f\u2010-\u2027€]")
 """Characters that some font may lack."""
+
+
+@dataclass(frozen=True)
+class Loss:
+    letters: int
+    total: int
+    """How many letters and digits were expected."""
+    words: dict[str, float]
+    """For each word that is lost, the share of its occurrences that are."""
+
+    def touches(self, text: str) -> bool:
+        return any(word in self.words for word in _words(text))
 
 
 def text_of(pages: Iterable[pymupdf.Page]) -> str:
@@ -50,17 +65,22 @@ def check_text(expected: str, shown: str, name: str, tolerance: float = 0) -> It
     if not shown.strip() and any(map(str.isalnum, expected)):
         remedy = "Save it as PDF in the program that made it."
         raise Fault("text-lost", f"The text of '{name}' is not on its pages, which have no text at all.", remedy)
+    loss = compare(expected, shown)
+    if loss.letters > min(loss.total * tolerance, _MOST_TOLERATED):
+        amount = f"{loss.letters:,} of the {loss.total:,} letters and digits in '{name}'"
+        message = f"{amount} are not on its pages, such as '{_example(expected, loss.words)}'"
+        yield Finding("text-missing", f"{message}: they are hidden, cut off or outside the printed area.")
+
+
+def compare(expected: str, shown: str) -> Loss:
     wanted, found = _Words(expected), _Words(shown)
     absent, extra = wanted.counts - found.counts, found.counts - wanted.counts
     if not absent:
-        return
-    lost_words = _not_joined(_not_broken(absent, extra, found), wanted, found)
-    lost = max(_length(lost_words), (_letters(absent) - _letters(extra)).total())
-    total = len(wanted.letters)
-    if lost > min(total * tolerance, _MOST_TOLERATED):
-        example = _example(expected, lost_words or absent, wanted.counts)
-        message = f"{lost:,} of the {total:,} letters and digits in '{name}' are not on its pages, such as '{example}'"
-        yield Finding("text-missing", f"{message}: they are hidden, cut off or outside the printed area.")
+        return Loss(0, len(wanted.letters), {})
+    words = _not_joined(_not_broken(absent, extra, found), wanted, found)
+    letters = max(_length(words), (_letters(absent) - _letters(extra)).total())
+    shares = {word: count / wanted.counts[word] for word, count in (words or absent).items()}
+    return Loss(letters, len(wanted.letters), shares if letters else {})
 
 
 def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Finding]:
@@ -78,7 +98,7 @@ def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Fi
 
 def _words(text: str) -> list[str]:
     """Without the differences that styles and fonts make: case, accents, ligatures and presentation forms."""
-    folded = unicodedata.normalize("NFKD", text).upper().casefold()
+    folded = unicodedata.normalize("NFKD", _SIGNS.sub(" ", text)).upper().casefold()
     return _WORD.findall(_IGNORED.sub("", folded))
 
 
@@ -111,11 +131,11 @@ def _not_joined(absent: Counter[str], wanted: _Words, found: _Words) -> Counter[
     return +Counter({word: min(count, shortfall(word)) for word, count in islice(absent.items(), _MOST_SEARCHES)})
 
 
-def _example(expected: str, lost: Counter[str], wanted: Counter[str]) -> str:
+def _example(expected: str, lost: dict[str, float]) -> str:
     """The passage that is most likely lost. A word that also occurs elsewhere says little about where the loss is."""
 
     def weight(text: str) -> float:
-        return sum(len(word) * lost[word] / wanted[word] for word in _words(text) if word in lost)
+        return sum(len(word) * lost[word] for word in _words(text) if word in lost)
 
     passage = max(expected.splitlines(), key=weight).split()
     weights = [weight(word) for word in passage]

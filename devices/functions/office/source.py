@@ -1,91 +1,97 @@
-"""What an office file itself says it holds, read without LibreOffice, so that LibreOffice's result can be checked.
-
-Patterns pick out the text. They need not be exact, only independent and quick.
-"""
+"""What an office file itself says it holds, read without LibreOffice, so that LibreOffice's result can be checked."""
 
 import html
 import re
-import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from ....model.document import Document, Finding
 from ....model.limits import Limits
-from ..inspect.faults import BROKEN_ZIP, damaged, signature_removed
+from ..inspect.faults import signature_removed
+from . import ODF, drawingml_text, odf_text
+from .package import Package, opened_package
+from .text import Text
+from .writer import doc, docx_text, flat
+from .writer.rtf import RtfFile
+from .writer.wordml import main_part
 
 _MOST_READ = 64 << 20
-
-_TEXT = {
-    r"word/document\d*\.xml": rb"<w:t(?: [^>]*)?>([^<]+)",
-    r"ppt/slides/slide\d+\.xml": rb"<a:t>([^<]+)",
-    r"xl/sharedStrings\.xml": rb"<t(?: [^>]*)?>([^<]+)",
-    r"content\.xml": rb"<text:(?:p|h|span|a)(?: [^>]*)?(?<!/)>([^<]+)",
-}
-_NOT_PRINTED = re.compile(
-    rb"<(mc:Fallback|rPh|office:annotation|presentation:notes|text:tracked-changes)\b[^>]*(?<!/)>.*?</\1>"
-    rb'|<p:sld [^>]*show="0".*',
-    re.DOTALL,
-)
-_LINKING = re.compile(r".*\.rels|(content|styles)\.xml")
+_XML_STRING = re.compile(rb"<t(?: [^>]*)?>([^<]+)")
+_BINARY_STRING = re.compile(rb"\0\0((?:[ -~\xa0-\xff]\0){3,})")
 _LINK = re.compile(
     rb'<Relationship (?=[^>]*/image")[^>]*TargetMode="External"'
     rb'|<(?:draw:(?:image|fill-image|object|object-ole|floating-frame)|text:section-source) [^>]*?xlink:href="'
     rb"(?:\w+:|/|\.\./)"
 )
-_SIGNATURE = re.compile(r"_xmlsignatures/sig|META-INF/documentsignatures\.xml")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Source:
-    text: str = ""
-    findings: list[Finding] = field(default_factory=list[Finding])
+    text: str
+    """What the pages must show. It is empty for a format that only LibreOffice reads."""
+    findings: list[Finding]
 
 
 def read_source(path: Path, document: Document, limits: Limits) -> Source:
-    with path.open("rb") as stream:
-        head = stream.read(1 << 16)
-        stream.seek(max(0, path.stat().st_size - 1024))
-        tail = stream.read()
-    try:
-        if head.startswith(b"PK"):
-            return _read_package(path, document.name, limits)
-    except BROKEN_ZIP as error:
-        cause = "it is cut short" if "not a zip" in str(error) else error
-        raise damaged(document.name, f"office file ({document.media_type})", cause) from None
+    name = document.name
+    text = Text()
+    with opened_package(path, document, limits) as package:
+        findings = list(_check_package(package, name) if package else _check_file(path, document))
+        with suppress(RecursionError):  # Markup that is nested hundreds deep is left to LibreOffice.
+            text = _package_text(package, document) if package else _file_text(path, document)
+    if text.has_hidden_text:
+        findings.append(Finding("text-hidden", f"'{name}' has text that is formatted as hidden, which is not printed."))
+    return Source(_joined(text.shown), findings)
+
+
+def _package_text(package: Package, document: Document) -> Text:
+    if main := main_part(package):
+        return docx_text.read_text(package, main)
+    if document.media_type.startswith(ODF):
+        return Text() if document.media_type.endswith("spreadsheet") else odf_text.read_package(package)
+    if parts := package.names(r"xl/sharedStrings\.(xml|bin)"):
+        return Text([f"{text}\n" for text in _first_strings(package, parts[0])])
+    return drawingml_text.read_slides(package)
+
+
+def _first_strings(package: Package, part: str) -> list[str]:
+    """A workbook is checked against its loaded cells. These strings show that it has text even if none were loaded."""
+    start = package.read(part)[: 1 << 16]
+    if part.endswith(".bin"):
+        return [text.decode("utf-16-le") for text in _BINARY_STRING.findall(start)]
+    return [html.unescape(text.decode(errors="replace")) for text in _XML_STRING.findall(start)]
+
+
+def _file_text(path: Path, document: Document) -> Text:
+    if document.media_type == "application/msword":
+        return doc.read_text(path)
+    if document.media_type == "text/rtf":
+        return RtfFile(path.read_bytes(), document.name).text
+    if document.media_type == f"{ODF}.flat-xml" and (root := flat.parsed(path)) is not None:
+        return odf_text.read_flat(root)
+    return Text()
+
+
+def _check_package(package: Package, name: str) -> Iterator[Finding]:
+    if any(_LINK.search(package.read(part)) for part in package.names(r".*\.rels|(content|styles)\.xml")):
+        yield link_not_fetched(name)
+    if package.names(r"_xmlsignatures/sig.*|META-INF/documentsignatures\.xml"):
+        yield signature_removed(name)
+
+
+def _check_file(path: Path, document: Document) -> Iterator[Finding]:
     if document.media_type.endswith("flat-xml"):
         with path.open("rb") as stream:
-            return Source(findings=_check_links(stream.read(_MOST_READ), document.name))
-    if document.media_type == "text/rtf" and not tail.rstrip(b"\0\x1a \t\r\n").endswith(b"}"):
-        raise damaged(document.name, "RTF file", "it is cut short")
-    return Source()
+            if _LINK.search(stream.read(_MOST_READ)):
+                yield link_not_fetched(document.name)
 
 
-def _read_package(path: Path, name: str, limits: Limits) -> Source:
-    source = Source()
-    with zipfile.ZipFile(path) as package:
-        members = package.infolist()
-        limits.enforce("unpacked_bytes", sum(member.file_size for member in members), f"The content of '{name}'")
-        for member in members:
-            if member.file_size > _MOST_READ:
-                continue
-            if pattern := _pattern_for(member.filename, _TEXT):
-                source.text += " ".join(_found(pattern, _NOT_PRINTED.sub(b"", package.read(member)))) + " "
-            if _LINKING.fullmatch(member.filename):
-                source.findings = source.findings or _check_links(package.read(member), name)
-    if any(_SIGNATURE.match(member.filename) for member in members):
-        source.findings.append(signature_removed(name))
-    return source
+def link_not_fetched(name: str) -> Finding:
+    return Finding("link-not-fetched", f"'{name}' links to images or other files that are not shown.")
 
 
-def _check_links(markup: bytes, name: str) -> list[Finding]:
-    message = f"'{name}' links to images or other files that are not shown."
-    return [Finding("link-not-fetched", message)] if _LINK.search(markup) else []
-
-
-def _pattern_for(member: str, patterns: dict[str, bytes]) -> bytes | None:
-    return next((pattern for name, pattern in patterns.items() if re.fullmatch(name, member)), None)
-
-
-def _found(pattern: bytes, data: bytes) -> Iterator[str]:
-    return (html.unescape(match.decode(errors="replace")) for match in re.findall(pattern, data))
+def _joined(pieces: list[str]) -> str:
+    """RTF writes a character beyond the first 65,536 as two surrogates, which this joins."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -230,8 +230,7 @@ def test_a_substituted_font_is_a_finding(workbench, tmp_path):
 
 
 def test_text_and_slides_that_are_not_printed_are_findings(workbench):
-    (finding,) = converted(workbench, "a", docx("Shown", hidden="Concealed")).findings
-    assert finding.code == "text-missing" and "Concealed" in finding.message
+    assert codes(converted(workbench, "a", docx("Shown", hidden="Concealed"))) == ["text-hidden"]
     hidden = """<office:automatic-styles><style:style style:name="h" style:family="drawing-page">
         <style:drawing-page-properties presentation:visibility="hidden"/></style:style></office:automatic-styles>"""
     slides = SLIDE + SLIDE.replace("<draw:page>", '<draw:page draw:style-name="h">')

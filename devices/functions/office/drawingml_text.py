@@ -1,0 +1,51 @@
+"""The text of the slides, charts and SmartArt in Office Open XML files, which share the markup DrawingML."""
+
+from collections.abc import Iterator
+
+from lxml import etree
+
+from .package import Package
+from .text import SYMBOL_FONTS, Text
+
+
+def read_slides(package: Package) -> Text:
+    text = Text()
+    for part in package.names(r"ppt/slides/slide\d+\.xml"):
+        if (root := package.xml(part)).get("show") not in ("0", "false"):
+            etree.strip_elements(root, "{*}Fallback")
+            remove_word_art(root)
+            text.shown += _paragraphs(root)
+            text.shown += graphics_text(package, part, root)
+    return text
+
+
+def graphics_text(package: Package, part: str, root: etree.Element) -> Iterator[str]:
+    """The titles of the charts that `root` refers to, and the text of its SmartArt."""
+    used = {value for each in root.iter("{*}chart", "{*}relIds") for value in each.attrib.values()}
+    for related in package.relationships(part) if used else ():
+        if related.id not in used or related.target not in package:
+            continue
+        if related.kind == "diagramData":
+            for point in package.xml(related.target).iterfind("{*}ptLst/{*}pt"):
+                yield from _paragraphs(point)
+        elif related.kind == "chart":
+            for title in package.xml(related.target).iter("{*}title"):
+                if not title.xpath("../*[local-name() = 'delete'][@val = '1' or @val = 'true']"):
+                    yield from _paragraphs(title)
+
+
+def remove_word_art(root: etree.Element) -> None:
+    """Its letters are drawn as shapes, so the PDF does not have them as text."""
+    for warp in list(root.iter("{*}prstTxWarp")):
+        if warp.get("prst") != "textNoShape":
+            next(warp.iterancestors("{*}sp", "{*}wsp"), warp).clear()
+
+
+def _paragraphs(root: etree.Element) -> Iterator[str]:
+    """Fields are left out, since slide numbers and automatic dates change."""
+    for paragraph in root.iter("{*}p"):
+        for child in paragraph.iterchildren("{*}r", "{*}br", "{*}fld"):
+            font = child.find("{*}rPr/{*}latin")
+            is_symbol = font is not None and font.get("typeface", "").lower().startswith(SYMBOL_FONTS)
+            yield (child.findtext("{*}t") or "") if str(child.tag).endswith("}r") and not is_symbol else " "
+        yield "\n"

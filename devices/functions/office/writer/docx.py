@@ -1,0 +1,124 @@
+"""Repairs of a .docx file."""
+
+import re
+
+from lxml import etree
+
+from ..package import Package
+from .docx_fields import keep_stored_results
+from .wordml import (
+    attribute,
+    has_ancestor,
+    headers_and_notes,
+    is_on,
+    new_paragraph,
+    qualified,
+    related_parts,
+    relationship_id,
+    remove,
+    replace,
+)
+
+IMPORT_MARK = "\ue000import:"
+"""Begins the text that stands for an imported part. The part's name follows."""
+FILLER = "\ue000filler"
+"""The text of paragraphs that are removed once the parts are inserted. Without them, LibreOffice deletes others."""
+
+_MAY_NEED_REPAIR = re.compile(rb"fldChar|fldSimple|sdtContent|altChunk|tblpPr")
+_LINES_ON_A_PAGE, _CHARACTERS_IN_A_LINE = 40, 60
+
+
+def repair(package: Package, main: str) -> None:
+    others = headers_and_notes(package, main)
+    _move_comments_to_body(package, main, others)
+    for part in (main, *others):
+        if _MAY_NEED_REPAIR.search(content := package.read(part)):
+            root = package.xml(part)
+            link_style = _default_character_style(package, main) if b"REF " in content else ""
+            if (
+                keep_stored_values(root, link_style)
+                | _unfloat_long_tables(root)
+                | _mark_imported_parts(package, part, root)
+            ):
+                package.write(part, root)
+
+
+def keep_stored_values(root: etree.Element, link_style: str = "") -> bool:
+    """Returns whether anything was changed."""
+    return _unwrap_content_controls(root) | _choose_default_entries(root) | keep_stored_results(root, link_style)
+
+
+def _default_character_style(package: Package, main: str) -> str:
+    for part in related_parts(package, main, "styles"):
+        for style in package.xml(part).iterchildren("{*}style"):
+            if attribute(style, "type") == "character" and attribute(style, "default") in ("1", "true"):
+                return attribute(style, "styleId")
+    return ""
+
+
+def _unwrap_content_controls(root: etree.Element) -> bool:
+    """LibreOffice draws some controls as form fields, which cut long text off, and formats dates anew."""
+    controls = [control for control in root.iter("{*}sdt") if _holds_stored_value(control)]
+    for control in controls:
+        replace(control, control.findall("{*}sdtContent/*"))
+    return bool(controls)
+
+
+def _holds_stored_value(control: etree.Element) -> bool:
+    """A bound control that shows its placeholder has its value elsewhere. A building block is no value at all."""
+    is_bound = control.find("{*}sdtPr/{*}dataBinding") is not None
+    is_unfilled = is_bound and is_on(control.find("{*}sdtPr/{*}showingPlcHdr"))
+    return not is_unfilled and control.find("{*}sdtPr/{*}docPartObj") is None
+
+
+def _choose_default_entries(root: etree.Element) -> bool:
+    """A drop-down field in which nobody has chosen shows its default entry, but LibreOffice would show the first."""
+    defaults = [each.find("{*}default") for each in root.iter("{*}ddList") if each.find("{*}result") is None]
+    defaults = [default for default in defaults if default is not None]
+    for default in defaults:
+        default.tag = qualified("result", default)
+    return bool(defaults)
+
+
+def _unfloat_long_tables(root: etree.Element) -> bool:
+    """LibreOffice before 7.6 cuts a floating table off at the end of its first page."""
+    positions = [each for each in root.iter("{*}tblpPr") if _estimated_lines(each) > _LINES_ON_A_PAGE]
+    for position in positions:
+        remove(position)
+    return bool(positions)
+
+
+def _estimated_lines(position: etree.Element) -> int:
+    def lines_in(cell: etree.Element) -> int:
+        lengths = (sum(len(text.text or "") for text in each.iter("{*}t")) for each in cell.iter("{*}p"))
+        return sum(1 + length // _CHARACTERS_IN_A_LINE for length in lengths)
+
+    rows = next(position.iterancestors("{*}tbl"), position).iterchildren("{*}tr")
+    return sum(max(map(lines_in, row.iterchildren("{*}tc")), default=1) for row in rows)
+
+
+def _mark_imported_parts(package: Package, part: str, root: etree.Element) -> bool:
+    """Replaces each reference to an imported part with two paragraphs, which `imported.py` finds by their text."""
+    if not (references := list(root.iter("{*}altChunk"))):
+        return False
+    targets = {each.id: each.target for each in package.relationships(part) if each.kind == "aFChunk"}
+    for reference in references:
+        if (target := targets.get(relationship_id(reference), "")) in package:
+            replace(reference, [new_paragraph(IMPORT_MARK + target, root), new_paragraph(FILLER, root)])
+    return True
+
+
+def _move_comments_to_body(package: Package, main: str, parts: list[str]) -> None:
+    """LibreOffice cannot load a file with a comment in a header, a footer or a note."""
+    references: list[etree.Element] = []
+    for part in parts:
+        if b"commentR" in package.read(part):
+            root = package.xml(part)
+            references += [each for each in root.iter("{*}commentReference") if not has_ancestor(each, "Fallback")]
+            for each in list(root.iter("{*}commentRangeStart", "{*}commentRangeEnd", "{*}commentReference")):
+                remove(each)
+            package.write(part, root)
+    if references and (paragraph := (root := package.xml(main)).find(".//{*}p")) is not None:
+        for reference in references:
+            etree.SubElement(paragraph, qualified("r", paragraph)).append(reference)
+        package.write(main, root)

@@ -1,0 +1,99 @@
+"""The text of a .docx file."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from lxml import etree
+
+from ..drawingml_text import graphics_text, remove_word_art
+from ..package import Package
+from ..text import SYMBOL_FONTS, Text
+from .docx_fields import discard, fields_in
+from .wordml import attribute, is_on, name_of, related_parts, relationship_id
+
+_NOT_PRINTED = ("{*}Fallback", "{*}moveFrom", "{*}sectPrChange", "{*}rPrChange", "{*}phant")
+
+
+def read_text(package: Package, main: str) -> Text:
+    reader = _Reader(package, main)
+    body = package.xml(main)
+    reader.read(main, body)
+    targets = {each.id: each.target for each in package.relationships(main)}
+    for reference in _first_page_headers(body):
+        if (part := targets.get(relationship_id(reference), "")) in package:
+            reader.read(part, package.xml(part))
+    for kind in ("footnote", "endnote"):
+        used = {attribute(reference, "id") for reference in body.iter(f"{{*}}{kind}Reference")}
+        for part in related_parts(package, main, f"{kind}s") if used else ():
+            notes = package.xml(part)
+            notes[:] = [note for note in notes.iterchildren(f"{{*}}{kind}") if attribute(note, "id") in used]
+            reader.read(part, notes)
+    return reader.text
+
+
+def _first_page_headers(body: etree.Element) -> Iterator[etree.Element]:
+    """Whether any other header or footer is printed depends on where the pages break."""
+    if (section := body.find(".//{*}sectPr")) is not None:
+        kind = "first" if is_on(section.find("{*}titlePg")) else "default"
+        references = section.iterchildren("{*}headerReference", "{*}footerReference")
+        yield from (each for each in references if attribute(each, "type") == kind)
+
+
+class _Reader:
+    def __init__(self, package: Package, main: str) -> None:
+        self.text = Text()
+        self._package, self._main = package, main
+
+    def read(self, part: str, root: etree.Element) -> None:
+        _remove_unprinted(root)
+        self.text.shown += graphics_text(self._package, part, root)
+        self._read_runs(root, is_hidden=False)
+
+    def _read_runs(self, root: etree.Element, is_hidden: bool) -> None:
+        for element in root.iterchildren("{*}*"):
+            name = name_of(element)
+            if name == "r":
+                self._read_run(element, is_hidden)
+            elif name == "p":
+                style = attribute(element.find("{*}pPr/{*}pStyle")) if self._hidden_styles else ""
+                self._read_runs(element, style in self._hidden_styles)
+                self.text.add("\n")
+            elif not name.endswith("Pr"):
+                self._read_runs(element, is_hidden)
+
+    def _read_run(self, run: etree.Element, is_hidden: bool) -> None:
+        is_symbol = False
+        for element in run.iterchildren("{*}*"):
+            name = name_of(element)
+            if name == "rPr":
+                for setting in element.iterchildren("{*}rStyle", "{*}vanish", "{*}rFonts"):
+                    is_hidden = is_on(setting) if name_of(setting) == "vanish" else is_hidden
+                    is_hidden |= attribute(setting) in self._hidden_styles
+                    is_symbol |= attribute(setting, "ascii").lower().startswith(SYMBOL_FONTS)
+            elif name == "t" and not is_symbol:
+                self.text.add(element.text or "", is_hidden)
+                if str(run.tag).endswith("math}r"):  # An equation's symbols are placed one by one.
+                    self.text.add(" ")
+            elif name not in ("softHyphen", "lastRenderedPageBreak"):
+                self.text.add(" ")
+                if not is_hidden:
+                    self._read_runs(element, is_hidden=False)  # A drawing may hold text boxes.
+
+    @cached_property
+    def _hidden_styles(self) -> set[str]:
+        hidden: set[str] = set()
+        for part in related_parts(self._package, self._main, "styles"):
+            if b"vanish" in self._package.read(part):
+                for style in self._package.xml(part).iterchildren("{*}style"):
+                    switch = style.find("{*}rPr/{*}vanish")
+                    if is_on(switch) or (switch is None and attribute(style.find("{*}basedOn")) in hidden):
+                        hidden.add(attribute(style, "styleId"))
+        return hidden - {""}
+
+
+def _remove_unprinted(root: etree.Element) -> None:
+    etree.strip_elements(root, *_NOT_PRINTED)
+    if next(root.iter("{*}fldChar", "{*}fldSimple"), None) is not None:
+        for field in fields_in(root):
+            discard(field.code if field.shows_result else field.code + field.result)
+    remove_word_art(root)
