@@ -21,10 +21,13 @@ from .fonts import FontUse, recording_font_use, substitutions, uses_colour_font
 from .impress.overflow import reveal_overflow
 from .impress.slides import check_slides, prepare_slides
 from .libreoffice import Unreadable, running
-from .loaded import CALC, WRITER, Loaded, export_filter_of, read_loaded
+from .loaded import CALC, WRITER, Loaded, export_filter_of
 from .pictures import isolate_pictures
 from .repair import repaired
 from .source import read_source
+from .writer.export import export_text_document
+from .writer.flat import as_docx
+from .writer.imported import read_imports
 
 _FAITHFUL = {
     "UseLosslessCompression": True,
@@ -37,8 +40,10 @@ _FAITHFUL = {
 
 def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     path, media_type = decrypted(document, params.password, work)
+    path, media_type = as_docx(path, media_type, document.name, work.scratch)
     document, target = document.with_facts(media_type=media_type), work.scratch / "converted.pdf"
     source = read_source(path, document, work.limits)
+    imports = read_imports(path, document, work)
     path, repair_findings = repaired(path, document, work)
     named = _file_name(document)
 
@@ -60,19 +65,18 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
             if export_filter != WRITER:
                 slides = prepare_slides(model, path)
                 write_pdf()
-                return Loaded(slides.text, slides)
+                return Loaded(source.text or slides.text, slides)
             isolate_pictures(model, path)
-            write_pdf()
-            return read_loaded(model, export_filter, with_text=not source.text.strip())
+            return export_text_document(model, office, write_pdf, source.text, imports, document.name)
 
     loaded = _with_password_if_needed(export, document, params.password)
     if uses_colour_font(fonts):
         from .emoji import draw_emoji  # Its libraries would slow down the start of every engine.
 
         repair_findings += draw_emoji(target, document.name)
-    expected = loaded.text if loaded.has_cells else source.text.strip() or loaded.text
+    expected = loaded.text if loaded.has_cells else loaded.text or source.text
     with open_pdf(target, document.name, work.limits) as pdf:
-        shown = text_of(pdf.pages())
+        shown = loaded.shown or text_of(pdf.pages())
         if loaded.slides:
             shown = reveal_overflow(pdf, expected, shown)
         findings = [

@@ -22,13 +22,10 @@ class Loaded:
     has_cells: bool = False
     """It is a workbook, and `text` is that of the cells that are to be printed."""
     findings: list[Finding] = field(default_factory=list[Finding])
+    shown: str = ""
+    """The text of the PDF, if it has been read already."""
 
 
 def export_filter_of(model: Any) -> str:
     services = model.getSupportedServiceNames()
     return next(name for service, name in _EXPORT_FILTERS.items() if service in services)
-
-
-def read_loaded(model: Any, export_filter: str, with_text: bool) -> Loaded:
-    """Asking for the text is slow, so `with_text` is only for formats that `source.py` cannot read."""
-    return Loaded(model.getText().getString() if with_text and export_filter == WRITER else "")

@@ -9,6 +9,7 @@ from .calc.stored import keep_stored_values_in_package, with_stored_values
 from .graphics import check_charts, repair_smartart
 from .impress import odp, pptx
 from .package import Package, opened_package
+from .writer import repair as writer
 
 
 def repaired(path: Path, document: Document, work: Work) -> tuple[Path, list[Finding]]:
@@ -19,12 +20,14 @@ def repaired(path: Path, document: Document, work: Work) -> tuple[Path, list[Fin
             _remove_signatures(package)
             keep_stored_values_in_package(package)
             repair_smartart(package)
+            writer.repair_package(package, document)
             findings += [*check_charts(package, document.name), *pptx.repair(package, document.name)]
             if document.media_type in (f"{ODF}.presentation", f"{ODF}.graphics"):
                 findings += odp.repair(package, document.name)
             path = package.saved(work.scratch)
         else:
             path = with_stored_values(path, document.media_type, work.scratch)
+            path = writer.repaired_file(path, document, work.scratch)
     return path, findings
 
 
