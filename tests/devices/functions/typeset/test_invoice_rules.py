@@ -5,7 +5,15 @@ import re
 import pytest
 from lxml import etree
 
-from tests.devices.functions.typeset.invoices import CII, EN_16931, EXTENDED, UBL, WRONG_TOTAL, XRECHNUNG
+from tests.devices.functions.typeset.invoices import (
+    CII,
+    EN_16931,
+    EXTENDED,
+    UBL,
+    WRONG_TOTAL,
+    XRECHNUNG,
+    with_cii_lines,
+)
 from tests.devices.functions.typeset.press import template
 
 
@@ -37,6 +45,12 @@ def test_the_failure_names_the_schema_and_the_business_rules(press):
 def test_a_value_that_stops_the_schematron_is_a_failure_of_the_input(press):
     twice = CII.replace("<DuePayableAmount>", "<DuePayableAmount>1</DuePayableAmount><DuePayableAmount>")
     assert press.failure(twice, format="pdfa-3b").code == "invalid-invoice"
+
+
+@pytest.mark.parametrize(("amount", "is_named"), [(1200, False), (1100, True)])
+def test_the_rule_for_the_sum_of_a_group_still_decides_when_it_is_run_once(press, amount, is_named):
+    content = with_cii_lines(("G", "", "GROUP", amount), ("a", "G", "DETAIL", 1200))  # Too bare to be valid.
+    assert ("BR-FXEXT-08" in press.failure(content, format="pdfa-3b").message) == is_named
 
 
 def test_an_invoice_that_gets_no_label_is_not_checked(press):

@@ -40,6 +40,7 @@ _EN_16931 = "urn:cen.eu:en16931:2017"
 _LEVELS = {"minimum": "MINIMUM", "basicwl": "BASIC WL", "basic": "BASIC", "extended": "EXTENDED"}
 _ALL_OF_CII = "cii-extended-ctc-fr/CrossIndustryInvoice_100pD22B.xsd"
 _MOST_NAMED = 10
+_XSL = "{http://www.w3.org/1999/XSL/Transform}"
 _RULE_IN_TEXT = re.compile(r"\[([\w-]+)\]\s*-?\s*")
 _LOCATION_STEP = re.compile(r"/\*:([\w.-]+)\[namespace-uri\(\)='[^']*'\]\[(\d+)\]")
 
@@ -134,7 +135,19 @@ def _schema(pattern: str) -> etree.XMLSchema:
 
 @cache
 def _stylesheet(pattern: str) -> Any:
-    return _saxon().new_xslt30_processor().compile_stylesheet(stylesheet_file=str(official_file(pattern)))
+    """The official stylesheet, with two changes that save time and cannot change its verdict."""
+    file = official_file(pattern)
+    stylesheet = etree.parse(file).getroot()
+    stylesheet.base = file.as_uri()  # It reads its code lists from a file beside it.
+    # Its report would list each rule that was tried, for each line.
+    etree.strip_elements(stylesheet, "{*}fired-rule")
+    # One test is about all groups of sub-lines, yet is repeated for each line: over a minute for 1,000 lines.
+    for number, when in enumerate(list(stylesheet.iter(f"{_XSL}when"))):
+        if (test := when.get("test", "")).startswith("every $item in //ram:IncludedSupplyChainTradeLineItem["):
+            etree.SubElement(stylesheet, f"{_XSL}variable", name=f"once-{number}", select=test)
+            when.set("test", f"$once-{number}")
+    text = etree.tostring(stylesheet, encoding="unicode")
+    return _saxon().new_xslt30_processor().compile_stylesheet(stylesheet_text=text, encoding="UTF-8")
 
 
 @cache
