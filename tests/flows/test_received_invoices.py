@@ -82,6 +82,12 @@ def test_an_invalid_invoice_is_readable_and_has_a_finding(cluster, content, show
     assert not result.is_labelled
 
 
+def test_an_invoice_that_was_saved_in_a_code_page_is_readable_on_the_paper_asked_for(cluster):
+    result = Result(cluster, "invoice.xml", CII.encode("cp1252"), encoding="cp1252", paper="letter")
+    assert "1 Büttenpapier" in result.text
+    assert pymupdf.open(stream=result.content)[0].rect.width == 612
+
+
 def test_an_invoice_that_is_cut_short_is_printed_as_xml(cluster):
     result = Result(cluster, "invoice.xml", CII[:900])
     assert "<ID>R-77</ID>" in result.text

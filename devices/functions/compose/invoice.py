@@ -12,7 +12,7 @@ from .source import Source
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     try:
-        pdf, enclosures, findings = print_invoice(document, work)
+        pdf, enclosures, findings = print_invoice(document, work, paper=params.paper, encoding=params.encoding)
     except Fault as fault:
         if fault.failure.blame != "input":
             raise

@@ -18,7 +18,7 @@ from .part import Part
 Syntax = Literal["ubl", "cii", "zugferd-1"]
 
 _SYNTAXES: dict[str, Syntax] = {"CrossIndustryInvoice": "cii", "CrossIndustryDocument": "zugferd-1"}
-_FILES = ("EmbeddedDocumentBinaryObject", "AttachmentBinaryObject")
+_FILES = ("EmbeddedDocumentBinaryObject", "AttachmentBinaryObject", "IncludedBinaryObject")
 
 
 class EmbeddedFile(NamedTuple):

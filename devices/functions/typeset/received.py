@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from ....model import xml
 from ....model.document import Document, Finding
+from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect.e_invoice import without_envelope
+from ..inspect.text import Decoder
 from . import TypesetParams, choice, readers
 from .assets import Assets
 from .attachments import embed
@@ -25,11 +27,13 @@ class Printed(NamedTuple):
     findings: list[Finding]
 
 
-def print_invoice(document: Document, work: Work) -> Printed:
-    root = without_envelope(xml.parse(work.path(document.file).read_bytes(), f"'{document.name}'"))
+def print_invoice(document: Document, work: Work, *, paper: str, encoding: str) -> Printed:
+    decoder = Decoder(document.name, encoding)
+    root = without_envelope(_parse(work.path(document.file).read_bytes(), document.name, decoder))
     template = choice.shipped()["invoice"]
+    params = TypesetParams(paper="letter" if paper.lower() == "letter" else "a4")
     no_assets = Assets({}, work.limits)
-    reading = readers.Reading(TypesetParams(), no_assets, languages=template.manifest.languages, received=True)
+    reading = readers.Reading(params, no_assets, languages=template.manifest.languages, received=True)
     try:
         invoice = readers.read("invoice", root, reading)
     except RecursionError:
@@ -38,7 +42,15 @@ def print_invoice(document: Document, work: Work) -> Printed:
         reading.findings.append(Finding("invalid-invoice", f"'{document.name}' {broken}"))
     inputs = Inputs({"data": invoice}, template_params(reading, {}), no_assets, date_of(document))
     pdf = compile_pdf(template, inputs, accessible=False)
-    return Printed(pdf.data, reading.attachments, [*reading.findings, *pdf.findings])
+    return Printed(pdf.data, reading.attachments, [*decoder.findings, *reading.findings, *pdf.findings])
+
+
+def _parse(source: bytes, name: str, decoder: Decoder) -> xml.Element:
+    """An invoice that declares UTF-8 is sometimes saved in a code page, so that is tried second."""
+    try:
+        return xml.parse(source, f"'{name}'")
+    except Fault:
+        return xml.parse(source, f"'{name}'", decoder.encoding_of(source))
 
 
 def attach_original(pdf: bytes, enclosures: list[readers.Attachment], document: Document, work: Work) -> bytes:

@@ -25,6 +25,12 @@
 #let trading-name = if params.logo != none { sender.at("trading-name", default: none) }
 #let columns = (lines(sender.name, trading-name, ..sender.address), lines(..contact(sender)), lines(..identifiers(sender)))
 #let legal = sender.at("legal", default: none)
+// Counted, since a margin cannot be measured before the page is set.
+#let count-lines(text, width) = (text + "").split("\n").map(line => calc.ceil(line.len() / width)).sum()
+#let footer-lines(columns, legal) = calc.max(..columns.map(it => count-lines(it, 34))) + count-lines(legal, 115)
+// Particulars that would fill the foot of every page are printed once, after the totals.
+#let crowded = footer-lines(columns, legal) > 14
+#let (columns, legal) = if crowded { ((sender.name,), none) } else { (columns, legal) }
 #let footer = small(grid(
   columns: (1fr, 1fr, 1fr),
   column-gutter: 5mm,
@@ -32,16 +38,13 @@
   ..columns,
   ..if legal != none { (grid.cell(colspan: 3, legal),) },
 ))
-// Counted, since a margin cannot be measured before the page is set.
-#let count-lines(text, width) = (text + "").split("\n").map(line => calc.ceil(line.len() / width)).sum()
-#let footer-lines = calc.max(..columns.map(it => count-lines(it, 34))) + count-lines(legal, 115)
 #let (table-head, table-of-lines) = if "lines" in data { line-table(data.lines, currency) } else { (none, none) }
 
 #set page(
   header: table-head,
   header-ascent: 0pt,
   paper: params.paper,
-  margin: (left: 25mm, right: 20mm, top: 22mm, bottom: 22mm + footer-lines * 3.4mm),
+  margin: (left: 25mm, right: 20mm, top: 22mm, bottom: 22mm + footer-lines(columns, legal) * 3.4mm),
   footer-descent: 9mm,
   footer: {
     place(top + right, dy: -4mm, context {
@@ -98,7 +101,7 @@
   (words.at(recipient.role), particulars(recipient, id: false)),
   ..data.parties.map(it => (words.at(it.role), party(it))),
   (words.enclosures, lines(..data.enclosures.map(enclosure))),
-  (words.at(sender.role), lines(..other(sender))),
+  (words.at(sender.role), if crowded { party(sender) } else { lines(..other(sender)) }),
   (words.other, lines(..other(data))),
 ).filter(((_, body)) => body != none)
 
