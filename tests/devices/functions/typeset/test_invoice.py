@@ -233,10 +233,15 @@ def test_the_figures_of_a_line_that_fills_pages_stand_beside_its_name(press):
     assert "1,122.00" in first_page
 
 
-def test_particulars_that_are_too_long_for_the_foot_of_the_page_are_printed_once(press):
-    legal = "".join(f"Partner {number};\n" for number in range(80))
-    text = press.text(CII.replace("GmbH</Name>", f"GmbH</Name><Description>{legal}</Description>"))
-    assert re.findall(r"Partner (\d+);", text) == [str(number) for number in range(80)]
+@pytest.mark.parametrize(
+    ("before", "tag"),
+    [("GmbH</Name>", "Description"), ("papier</Name>", "Description"), ("1200</BasisAmount>", "ExemptionReason")],
+    ids=["footer", "line", "totals"],
+)
+def test_a_short_text_of_very_many_lines_is_printed_whole_and_once(press, before, tag):
+    column = "".join(f"N{number};\n" for number in range(120))
+    text = press.text(CII.replace(before, f"{before}<{tag}>{column}</{tag}>"))
+    assert re.findall(r"N(\d+);", text) == [str(number) for number in range(120)]
 
 
 def test_french_is_chosen_by_the_parameter_or_by_the_buyer(press):

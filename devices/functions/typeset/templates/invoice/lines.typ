@@ -44,7 +44,7 @@
     if line.rate == "" { "" } else { percent(line.rate) },
     // The amounts that are not in brackets add up to the sum of the lines.
     if "uncounted" in line and line.amount != "" { "(" + line.amount + ")" } else { line.amount },
-    (line.name + details).len() > 1000,
+    is-tall(line.name + details),
   )
   (row,)
   if "parts" in line { _rows(line.parts, indent: indent + "– ") }

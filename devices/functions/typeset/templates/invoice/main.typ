@@ -107,7 +107,7 @@
 
 // A section stays on one page, unless it may not fit on one.
 #for row in sections.chunks(2) {
-  block(above: 7mm, breakable: json.encode(row).len() > 1800, grid(
+  block(above: 7mm, breakable: is-tall(row), grid(
     columns: (96mm, 1fr),
     column-gutter: 6mm,
     ..row.map(((name, body)) => heading(level: 2, name) + body),

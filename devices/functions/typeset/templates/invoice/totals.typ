@@ -65,7 +65,7 @@
     label + h(1fr) + "\u{a0}" + amount
     for it in why.pos() { linebreak() + small(it) }
   }
-  let long = rows.len() > 20 or json.encode(rows).len() > 2500
+  let long = rows.len() > 20 or is-tall(rows)
   block(above: 4mm, breakable: long, width: 100%, inset: (left: 63.5mm, right: 1.5mm), {
     set par(spacing: 2.8mm)
     for it in rows { par(row(..it)) }

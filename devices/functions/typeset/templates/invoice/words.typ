@@ -23,6 +23,12 @@
 #let is-zero(amount) = amount.trim(_zeros) == ""
 #let negated(amount) = if is-zero(amount) or amount.starts-with("−") { amount.trim("−") } else { "−" + amount }
 
+/// Whether text or content may be too tall to be kept on one page. What does not fit an unbreakable block is lost.
+#let is-tall(it) = {
+  let (text, line-end) = if type(it) == str { (it, "\n") } else { (json.encode(it), "\\n") }
+  text.len() / 50 + text.matches(line-end).len() > 35
+}
+
 /// The label and value of each of the keys that the group has.
 #let known(group, ..keys) = keys.pos().filter(key => key in group).map(key => (words.at(key), group.at(key)))
 
