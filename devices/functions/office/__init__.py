@@ -47,8 +47,8 @@ _COMPONENTS = {
 """Each with its library. All are needed, since any document can hold a table, a drawing or an equation of another."""
 
 Fit = Annotated[
-    Literal["", "width", "page"],
-    Meta(description="Scales each sheet down to one page's width, or to one page. By default the workbook decides."),
+    Literal["auto", "width", "page"],
+    Meta(description="Scales each sheet down to one page's width, or to one page. With auto, the workbook decides."),
 ]
 Locale = Annotated[
     str,
@@ -62,7 +62,7 @@ Locale = Annotated[
 class OfficeParams(Params, frozen=True):
     password: Password = ""
     locale: Locale = ""
-    fit: Fit = ""
+    fit: Fit = "auto"
     paper: Paper = ""
     landscape: Landscape = ""
     margins: Margins = ""

@@ -39,7 +39,7 @@ def export_workbook(
     sheets, hidden = _read_sheets(model)
     texts = list(dict.fromkeys(text for sheet in sheets for text in sheet.texts()))
     setup = PageSetup.parse(params.paper, params.landscape, params.margins)
-    is_set_up = setup != PageSetup() or bool(params.fit)
+    is_set_up = setup != PageSetup() or params.fit != "auto"
     is_small = sum(len(cells) for sheet in sheets for cells in sheet.printed.values()) <= _SMALL_WORKBOOK
     tries_first = is_small and not is_set_up
     if not tries_first or _may_be_cut(export(), texts):

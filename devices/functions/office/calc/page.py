@@ -25,7 +25,7 @@ class Page:
         if setup.margins:
             top, right, bottom, left = (round(side * POINT) for side in setup.margins)
             self._set(TopMargin=top, RightMargin=right, BottomMargin=bottom, LeftMargin=left)
-        if fit:
+        if fit != "auto":
             self._set(ScaleToPagesX=1, ScaleToPagesY=int(fit == "page"))
             # LibreOffice would start a new page at each of the author's breaks all the same.
             if fit == "page":
