@@ -22,23 +22,15 @@ import psutil
 
 from ....model.failure import Fault
 from . import program_folder, uno_folder
-from .confinement import UNCONFINED, can_limit_reading, confined
+from .confinement import UNCONFINED, can_limit_reading, confined, system_files
 from .fonts import font_files
 
 _STARTING_SECONDS = 60
 _DEFAULT_LOCALE = "en-US"  # What LibreOffice makes of C.UTF-8.
 _NEVER = 0  # Of both MacroExecMode and UpdateDocMode.
 _RESTART = 81  # The status with which LibreOffice asks to be started again, once it has made its profile.
-_SYSTEM_FILES = """
-    /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/share /usr/local/lib /usr/local/lib64 /usr/local/share
-    /etc/ld.so.cache /etc/fonts /var/cache/fontconfig /etc/libreoffice /var/lib/libreoffice
-    /var/spool/libreoffice /etc/localtime /etc/papersize /etc/paperspecs /dev/null /dev/urandom /proc/cpuinfo
-    /sys/devices/system/cpu /sys/kernel/mm /proc/sys/vm
-"""
-"""What LibreOffice may read, besides its own installation, the fonts and its private folder.
-
-Not all of /usr is listed, since data is often kept in /usr/src/app or /usr/local/var.
-"""
+_OWN_FILES = ("/etc/libreoffice", "/var/lib/libreoffice", "/var/spool/libreoffice", "/etc/papersize", "/etc/paperspecs")
+"""What LibreOffice may read, besides the system's files, its installation, the fonts and its private folder."""
 _LOCAL_SCHEME = re.compile(r"file|private|vnd\.libreoffice\.image|vnd\.sun\.star\.(?!webdav).*")
 _VARIABLES = {
     "SAL_USE_VCLPLUGIN": "svp",
@@ -59,7 +51,7 @@ class LibreOffice:
         self._uno = _bridge(program)
         self._folder = Path(tempfile.mkdtemp())
         """Its profile, its temporary files, and the one document that it works on."""
-        self._readable = [*_system_files(), program.parent, *font_files(), self._folder]
+        self._readable = [*system_files(), *map(Path, _OWN_FILES), program.parent, *font_files(), self._folder]
         (self._folder / "user").mkdir()
         (self._folder / "user/registrymodifications.xcu").write_text(_profile(locale))
         (self._folder / ".config/fontconfig").mkdir(parents=True)
@@ -213,12 +205,6 @@ def _profile(locale: str) -> str:
     setting = f'<prop oor:name="ooSetupSystemLocale" oor:op="fuse"><value>{locale}</value></prop>'
     item = f'<item oor:path="/org.openoffice.Setup/L10N">{setting}</item>'
     return Path(__file__).with_name("profile.xcu").read_text().replace("</oor:items>", f"{item}</oor:items>")
-
-
-def _system_files() -> list[Path]:
-    """An installation outside the system's packages may find its libraries through LD_LIBRARY_PATH."""
-    libraries = filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
-    return list(map(Path, (*_SYSTEM_FILES.split(), *libraries)))
 
 
 def _bridge(program: Path) -> Any:

@@ -1,21 +1,12 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Exports a loaded workbook, with room for all its printed cells, and says what the author left off the pages.
+"""Exports a loaded workbook, with room for all its printed cells, and says what the author left off the pages."""
 
-Measuring the cells of a small workbook takes longer than exporting it. So it is exported first, and measured only if
-that PDF shows signs of a cell that is cut off. A large workbook is measured first, and exported once.
-"""
-
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
-
-import pymupdf
 
 from .....model.document import Finding
 from .....model.failure import Fault
 from .....model.paper import PageSetup
-from ...inspect.fidelity import text_of
 from .. import OfficeParams
 from ..libreoffice import LibreOffice
 from ..loaded import Loaded
@@ -24,11 +15,10 @@ from .headers import fix_header_fields
 from .page import Page
 from .room import make_room
 from .sheet import Sheet, runs
+from .trial import Trial, is_blank
 
 _SMALL_WORKBOOK = 2000
-"""In cells."""
-_NUMBER_TOO_WIDE = re.compile(r"#|\dE[+-]\d")
-_CLIP = b"W* n"
+"""Up to so many cells, a workbook is exported on trial. A larger one is measured first, and exported once."""
 _MOST_NAMED = 8
 
 
@@ -37,28 +27,23 @@ def export_workbook(
 ) -> Loaded:
     """`export` writes the PDF of the model as it then is."""
     sheets, hidden = _read_sheets(model)
-    texts = list(dict.fromkeys(text for sheet in sheets for text in sheet.texts()))
+    pages = {sheet: Page(model, sheet) for sheet in sheets}
     setup = PageSetup.parse(params.paper, params.landscape, params.margins)
-    is_set_up = setup != PageSetup() or params.fit != "auto"
-    is_small = sum(len(cells) for sheet in sheets for cells in sheet.printed.values()) <= _SMALL_WORKBOOK
-    tries_first = is_small and not is_set_up
-    if not tries_first or _may_be_cut(export(), texts):
-        pages = {sheet: Page(model, sheet) for sheet in sheets}
-        if is_set_up:
-            allow_changes(model)
-            for page in pages.values():
-                page.set_up(setup, params.fit)
-        changes = [make_room(sheet, page, model, office) for sheet, page in pages.items() if sheet.printed]
-        if any(changes):
-            _forget_text_widths(model, office)
-        styles = {page.style.getName(): page.style for page in pages.values()}
-        changes += [fix_header_fields(style, model, office) for style in styles.values()]
-        if any(changes) or not tries_first:
-            export()
+    trial = None
+    if setup != PageSetup() or params.fit != "auto":
+        allow_changes(model)
+        for page in pages.values():
+            page.set_up(setup, params.fit)
+    elif sum(len(cells) for sheet in sheets for cells in sheet.printed.values()) <= _SMALL_WORKBOOK:
+        trial = Trial(export())
+    if _repair(pages, trial, model, office) or not trial:
+        export()
+
     findings = list(_not_printed(sheets, hidden, name))
-    if findings and not any(sheet.printed for sheet in sheets) and _is_blank(export()):
+    if findings and not any(sheet.printed for sheet in sheets) and is_blank(export()):
         message = " ".join([f"Nothing in '{name}' is printed.", *(finding.message for finding in findings)])
         raise Fault("text-lost", message, "Show the sheets, rows and columns that are wanted, or clear the print area.")
+    texts = dict.fromkeys(text for sheet in sheets for text in sheet.texts())
     return Loaded("\n".join(texts), has_cells=bool(hidden) or any(sheet.cells for sheet in sheets), findings=findings)
 
 
@@ -82,26 +67,19 @@ def _read_sheets(model: Any) -> tuple[list[Sheet], list[str]]:
     return sheets, hidden
 
 
-def _may_be_cut(path: Path, texts: Iterable[str]) -> bool:
-    """LibreOffice clips each page once. It clips again for a cell that is cut off, and for a header or a footer."""
-    with pymupdf.open(path) as pdf:
-        if any(page.read_contents().count(_CLIP) > 1 for page in pdf):
-            return True
-        shown = text_of(pdf.pages())
-    lines = set(shown.splitlines())
-    unspaced = "".join(shown.split())
-    is_lost = any(text not in lines and "".join(text.split()) not in unspaced for text in texts)
-    return is_lost or bool(_NUMBER_TOO_WIDE.search(shown))
-
-
-def _forget_text_widths(model: Any, office: LibreOffice) -> None:
-    """LibreOffice 7.4 would add blank pages for texts that no longer run on. It measures again for a new printer."""
-    model.setPrinter(office.properties({"Name": "another"}))
-
-
-def _is_blank(path: Path) -> bool:
-    with pymupdf.open(path) as pdf:
-        return not any(page.get_bboxlog() for page in pdf)
+def _repair(pages: dict[Sheet, Page], trial: Trial | None, model: Any, office: LibreOffice) -> bool:
+    """Looks at all sheets, or at those that the trial gives reason to. Says whether anything was changed."""
+    has_new_layout = has_new_headers = False
+    folder = model.getURL().split("/")[-2]
+    for sheet, page in pages.items():
+        if sheet.printed and (not trial or trial.may_be_cut(sheet, page)):
+            has_new_layout |= make_room(sheet, page, model, office)
+        if not trial or trial.may_show_this_conversion(sheet, folder):
+            has_new_headers |= fix_header_fields(page, model, office)
+    if has_new_layout:
+        # LibreOffice 7.4 would add blank pages for texts that no longer run on. For a new printer it measures again.
+        model.setPrinter(office.properties({"Name": "another"}))
+    return has_new_layout or has_new_headers
 
 
 def _not_printed(sheets: list[Sheet], hidden: list[str], name: str) -> Iterator[Finding]:

@@ -87,7 +87,7 @@ class Grid:
             self._heights[row] = height = self._size(Area(row, 0, row, 0)).Height
             if (top := row - row % _ROWS_AT_ONCE) not in self._uneven_blocks:
                 block = Area(top, 0, top + _ROWS_AT_ONCE - 1, 0)
-                if abs(self._size(block).Height / _ROWS_AT_ONCE - height) <= 1:
+                if abs(self._size(block).Height / _ROWS_AT_ONCE - height) <= 3:
                     self._heights.update((each, height) for each in block.rows)
                 else:
                     self._uneven_blocks.add(top)

@@ -10,30 +10,30 @@ from typing import Any
 from urllib.parse import unquote
 
 from ..libreoffice import LibreOffice
+from .page import Page
 
 _SHORT_DATE, _TIME_WITH_SECONDS = 21, 40  # Of NumberFormatIndex.
 
 
-def fix_header_fields(style: Any, model: Any, office: LibreOffice) -> bool:
+def fix_header_fields(page: Page, model: Any, office: LibreOffice) -> bool:
     """Says whether anything in the page style was changed."""
     is_changed = False
-    for name in _contents_in_use(style):
-        content = style.getPropertyValue(name)
+    for name in _contents_in_use(page):
+        content = page.style.getPropertyValue(name)
         texts = (content.getLeftText(), content.getCenterText(), content.getRightText())
         if sum(_fix_fields(text, model, office) for text in texts):
-            style.setPropertyValue(name, content)
+            page.style.setPropertyValue(name, content)
             is_changed = True
     return is_changed
 
 
-def _contents_in_use(style: Any) -> Iterator[str]:
-    for part in ("Header", "Footer"):
-        if style.getPropertyValue(f"{part}IsOn"):
-            yield f"RightPage{part}Content"
-            if not style.getPropertyValue(f"{part}IsShared"):
-                yield f"LeftPage{part}Content"
-            if not style.getPropertyValue(f"FirstPage{part}IsShared"):
-                yield f"FirstPage{part}Content"
+def _contents_in_use(page: Page) -> Iterator[str]:
+    for part in page.headers_and_footers():
+        yield f"RightPage{part}Content"
+        if not page.style.getPropertyValue(f"{part}IsShared"):
+            yield f"LeftPage{part}Content"
+        if not page.style.getPropertyValue(f"FirstPage{part}IsShared"):
+            yield f"FirstPage{part}Content"
 
 
 def _fix_fields(text: Any, model: Any, office: LibreOffice) -> bool:

@@ -1,6 +1,7 @@
 """A sheet's page style: the caller's paper and `fit`, and the room that the page has for cells."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 from .....model.paper import PageSetup, Size
@@ -15,8 +16,16 @@ class Page:
     """Lengths are in hundredths of a millimetre. Several sheets may share one style."""
 
     def __init__(self, model: Any, sheet: Sheet) -> None:
-        self._sheet = sheet
-        self.style = model.getStyleFamilies().getByName("PageStyles").getByName(sheet.api.getPropertyValue("PageStyle"))
+        self._model, self._sheet = model, sheet
+
+    @cached_property
+    def style(self) -> Any:
+        styles = self._model.getStyleFamilies().getByName("PageStyles")
+        return styles.getByName(self._sheet.api.getPropertyValue("PageStyle"))
+
+    def headers_and_footers(self) -> list[str]:
+        """Which of `Header` and `Footer` it has."""
+        return [part for part in ("Header", "Footer") if self._get(f"{part}IsOn")]
 
     def set_up(self, setup: PageSetup, fit: Fit) -> None:
         if setup != PageSetup():
@@ -42,7 +51,7 @@ class Page:
         """How much of a sheet of this width fits on a page, measured before it is scaled."""
         width = self._get("Width") - self._get("LeftMargin") - self._get("RightMargin")
         height = self._get("Height") - self._get("TopMargin") - self._get("BottomMargin")
-        height -= sum(self._get(f"{part}Height") for part in ("Header", "Footer") if self._get(f"{part}IsOn"))
+        height -= sum(self._get(f"{part}Height") for part in self.headers_and_footers())
         if pages_across := self._get("ScaleToPagesX") or self._get("ScaleToPages"):
             scale = min(1, pages_across * width / max(content_width, 1))
         else:

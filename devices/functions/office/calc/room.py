@@ -81,7 +81,7 @@ class _Layout:
         self._grid, self._sheet, self._page = grid, grid.sheet, page
         self._ruler = cache(partial(Ruler, office))
         self._texts = list(self._read_texts())
-        areas = self._sheet.print_areas or [self._sheet.used._replace(top=0, left=0)]
+        areas = self._sheet.print_areas or [self._sheet.used]
         # A print area may be whole rows, of which LibreOffice prints only the part that is used.
         self._areas = [
             area._replace(right=self._sheet.used.right) if len(area.columns) == grid.column_count else area

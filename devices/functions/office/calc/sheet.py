@@ -56,8 +56,7 @@ class Sheet:
         self.api, self.name = api, name
         """`api` is LibreOffice's object for the sheet."""
         cursor = api.createCursor()
-        cursor.gotoStartOfUsedArea(False)
-        cursor.gotoEndOfUsedArea(True)
+        cursor.gotoEndOfUsedArea(True)  # From the first cell on.
         address = cursor.getRangeAddress()
         self.index: int = address.Sheet
         self.used = Area.of(address)
@@ -73,7 +72,7 @@ class Sheet:
         """Whether a cell that is not hidden lies outside the print areas."""
         if self.cells:
             self.print_areas = [Area.of(each) for each in api.getPrintAreas()]
-            self._find_printed([Area.of(each) for each in cursor.queryVisibleCells().getRangeAddresses()])
+            self._find_printed(self._visible_areas(cursor))
 
     def range(self, area: Area) -> Any:
         return self.api.getCellRangeByPosition(area.left, area.top, area.right, area.bottom)
@@ -95,6 +94,11 @@ class Sheet:
         for column, values in enumerate(zip(*block.getDataArray(), strict=True), area.left):
             if found := {row: value for row, value in enumerate(values, area.top) if value != ""}:
                 self.cells[column].update(found)
+
+    def _visible_areas(self, used: Any) -> list[Area]:
+        if used.computeFunction(_COUNT) == sum(map(len, self.cells.values())):  # It counts only what is visible.
+            return [self.used]
+        return [Area.of(each) for each in used.queryVisibleCells().getRangeAddresses()]
 
     def _find_printed(self, visible: list[Area]) -> None:
         visible_rows = _union({area.rows for area in visible})

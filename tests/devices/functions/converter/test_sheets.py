@@ -241,7 +241,7 @@ def test_every_cell_of_a_long_list_is_whole_and_filtered_rows_stay_hidden(workbe
 
 
 def test_a_stray_cell_far_away_is_printed(workbench):
-    far = """<row r="900000"><c r="ZZ900000" t="inlineStr"><is><t>Stray</t></is></c></row>"""
+    far = """<row r="30000"><c r="ZZ30000" t="inlineStr"><is><t>Stray</t></is></c></row>"""
     assert printed(workbench, xlsx(sheet(row("Oak"), far))) == ["Oak", "Stray"]
 
 

@@ -1,0 +1,62 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Reads from a first PDF of a workbook which of its sheets may need a repair.
+
+Measuring the cells of a small workbook takes longer than exporting it, and most sheets need nothing. A false alarm
+costs only that time.
+"""
+
+import re
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import pymupdf
+
+from ...inspect.fidelity import text_of
+from .page import Page
+from .sheet import Sheet
+
+_CLIP = b"W* n"
+_NUMBER_TOO_WIDE = re.compile(r"#|\dE[+-]\d")
+
+
+@dataclass
+class _Printout:
+    text: str = ""
+    most_clips: int = 0
+    """On any one of its pages."""
+
+
+class Trial:
+    def __init__(self, path: Path) -> None:
+        self._printouts: dict[str, _Printout] = defaultdict(_Printout)
+        with pymupdf.open(path) as pdf:
+            first_pages = {number - 1: name for _, name, number in pdf.get_toc()}  # Each sheet has a bookmark.
+            name = ""
+            for number, page in enumerate(pdf.pages()):
+                printout = self._printouts[name := first_pages.get(number, name)]
+                printout.text += text_of([page])
+                printout.most_clips = max(printout.most_clips, page.read_contents().count(_CLIP))
+
+    def may_be_cut(self, sheet: Sheet, page: Page) -> bool:
+        """LibreOffice clips once for the page, once each for its header and footer, and for each cell that it cuts."""
+        printout = self._printouts[sheet.name]
+        if not printout.text or _NUMBER_TOO_WIDE.search(printout.text):
+            return True
+        if printout.most_clips > 1 and printout.most_clips > 1 + len(page.headers_and_footers()):
+            return True
+        lines, unspaced = set(printout.text.splitlines()), "".join(printout.text.split())
+        return any(text not in lines and "".join(text.split()) not in unspaced for text in sheet.texts())
+
+    def may_show_this_conversion(self, sheet: Sheet, folder: str) -> bool:
+        """Whether the sheet's pages have a date of this year, a time, or the folder in which the file now lies."""
+        printout = self._printouts[sheet.name]
+        year = f"(?:20)?{time.strftime('%y')}"
+        now = re.compile(rf"\d[./-]{year}(?!\d)|{year}[./-]\d+[./-]|\d[:.]\d\d[:.]\d\d|{re.escape(folder)}")
+        return bool(now.search(printout.text.replace(". ", ".").replace("\n", " ")))
+
+
+def is_blank(path: Path) -> bool:
+    with pymupdf.open(path) as pdf:
+        return not any(page.get_bboxlog() for page in pdf)
