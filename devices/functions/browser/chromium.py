@@ -12,6 +12,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -25,7 +26,7 @@ from ....model.failure import Fault
 from ..office.confinement import confined, system_files
 from ..office.fonts import font_files
 from . import INSTALL, find_program
-from .devtools import Crashed, DevTools
+from .devtools import CommandFailed, Crashed, DevTools
 from .tab import Tab
 
 _STARTING_SECONDS = 60
@@ -71,6 +72,7 @@ class Chromium:
     def __init__(self, program: Path, *options: str) -> None:
         self._folder = Path(tempfile.mkdtemp())
         self._tabs: dict[bool, Tab] = {}
+        self._resetting: threading.Thread | None = None
         ours, theirs = socket.socketpair()
         self._devtools = DevTools(ours)
         profile = f"--user-data-dir={self._folder}/profile"
@@ -96,6 +98,9 @@ class Chromium:
 
     @property
     def alive(self) -> bool:
+        """Waits until the last tab that was released is ready again."""
+        if self._resetting:
+            self._resetting.join()
         return self._process.poll() is None
 
     def tab(self, scripts: bool) -> Tab:
@@ -104,8 +109,20 @@ class Chromium:
             self._tabs[scripts] = Tab(self._devtools, scripts)
         return self._tabs[scripts]
 
+    def release(self, tab: Tab) -> None:
+        """Emptying a tab takes as long as printing a short page, and the caller need not wait for it."""
+
+        def reset() -> None:
+            try:
+                tab.reset()
+            except (Crashed, CommandFailed, TimeoutError):
+                self.stop()
+
+        self._resetting = threading.Thread(target=reset)
+        self._resetting.start()
+
     def stop(self) -> None:
-        if self.alive:
+        if self._process.poll() is None:
             for child in psutil.Process(self._process.pid).children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
                     child.kill()

@@ -127,6 +127,7 @@
     if (horizon === null) {
       horizon = now() + HORIZON;
       longFrames = 8;
+      needsFrame ||= window.length > 0;  // The scripts in an iframe have the real requestAnimationFrame.
       setAlarm(Infinity);
     }
     await nextTask();

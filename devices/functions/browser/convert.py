@@ -90,10 +90,7 @@ def _tab(name: str, scripts: bool, work: Work) -> Generator[Tab]:
             message = f"Chromium crashed or gave up on '{name}'."
             raise Fault("engine-crashed", message, "The page may be too large: try it in parts.", "passing") from error
         raise
-    try:
-        tab.reset()
-    except (Crashed, CommandFailed, TimeoutError):
-        browser.stop()
+    browser.release(tab)
 
 
 @contextmanager

@@ -28,6 +28,8 @@ _WITHOUT_SCRIPTS = "sandbox allow-same-origin; script-src 'none'"
 """Content security policies. The sandbox forbids pop-ups, dialogs, downloads and sending forms."""
 _RESET_SECONDS = 20
 _POLL_SECONDS = 0.02
+_LOADING_WITHOUT_FRAMES = 0.1
+"""In seconds. Chromium holds back the load event of some pages until it has drawn a frame."""
 _MOST_STEPS = 300
 """A page that keeps asking for files is printed after so many rounds of them."""
 _MOST_REFUSALS = 10
@@ -116,7 +118,10 @@ class Tab:
             self._evaluate(f"oakgall.load({json.dumps(html, ensure_ascii=False)})")
         else:
             self._call("Page.setDocumentContent", frameId=self._frame, html=html)
-        self._devtools.wait(lambda: self._loaded)
+        self._devtools.wait(lambda: self._loaded, at_most=_LOADING_WITHOUT_FRAMES)
+        if not self._loaded:
+            self.draw_frames(True)
+            self._devtools.wait(lambda: self._loaded)
         self._used = self._used or self._evaluate("hasLastingSettings()", contextId=self._world)
 
     def wait_until(self, expression: str) -> None:

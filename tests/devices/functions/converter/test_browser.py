@@ -8,7 +8,7 @@ import psutil
 import pymupdf
 import pytest
 
-from oakgall.devices.functions.browser import chromium
+from oakgall.devices.functions.browser import chromium, tab
 from oakgall.model.failure import Fault
 from tests.cluster import Cluster, eventually
 from tests.devices.functions.converter import samples
@@ -101,6 +101,16 @@ def test_a_crash_is_tried_again_and_spares_the_next_page(workbench):
     with pytest.raises(Fault) as raised:
         printed(workbench, script(""))
     assert (raised.value.failure.code, raised.value.failure.blame) == ("engine-crashed", "passing")
+    assert text_of(workbench, printed(workbench, script("show('next')"))) == "next"
+
+
+def test_a_page_that_hangs_as_it_is_left_spares_the_next_page(workbench, monkeypatch):
+    printed(workbench, script(""))
+    chromium.running({})  # The tab is ready, so the short limit will only apply to leaving the next page.
+    monkeypatch.setattr(tab, "_RESET_SECONDS", 2)
+    assert text_of(workbench, printed(workbench, script("onpagehide = () => { while (true); }"))) == "empty"
+    chromium.running({})
+    monkeypatch.undo()
     assert text_of(workbench, printed(workbench, script("show('next')"))) == "next"
 
 

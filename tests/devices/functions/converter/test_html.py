@@ -9,6 +9,7 @@ from tests.devices.functions.converter import samples
 from tests.devices.functions.converter.samples import codes, opened, text_of
 from tests.devices.functions.converter.webpages import both_ways, needs_chromium, paragraphs, printed
 
+IN_MAIL = {"in_mail": True}
 MARKDOWN = {"media_type": "text/markdown"}
 
 
@@ -76,6 +77,13 @@ def test_an_asset_may_be_named_from_another_folder_unless_that_is_ambiguous(work
     )
     result = printed(workbench, f"{links}<p id=a><p id=b><p id=c><p id=d>", assets, function)
     assert (text_of(workbench, result), codes(result)) == ("a b", ["link-not-fetched"])
+
+
+@needs_chromium
+def test_a_page_loads_that_chromium_holds_back_until_it_has_drawn(workbench):
+    for _ in range(3):  # Whether it does depends on the order in which the requests fail.
+        result = printed(workbench, "<link rel=stylesheet href=a.css><object data=a.svg></object>Words", facts=IN_MAIL)
+        assert (text_of(workbench, result), codes(result)) == ("Words", ["link-not-fetched"])
 
 
 @needs_chromium
