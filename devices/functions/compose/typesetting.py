@@ -40,8 +40,18 @@ def typeset(sections: Iterable[dict[str, Any]], text: str, target: Path) -> None
         return
     with pikepdf.new() as pdf, ExitStack() as sources:
         for piece in pieces:
-            pdf.add_pages_from(sources.enter_context(pikepdf.open(BytesIO(piece))))
+            _append_pages(pdf, sources.enter_context(pikepdf.open(BytesIO(piece))))
         pdf.save(target, min_version="1.7", deterministic_id=True)
+
+
+def _append_pages(pdf: pikepdf.Pdf, source: pikepdf.Pdf) -> None:
+    """Extends the page tree directly, because pikepdf's own methods take longer with each page that is there."""
+    tree = pdf.Root.Pages
+    for page in source.pages:
+        copy = pdf.copy_foreign(page.obj)
+        copy.Parent = tree
+        tree.Kids.append(copy)
+    tree.Count = len(tree.Kids)
 
 
 def _cjk_region(text: str) -> str:

@@ -7,17 +7,34 @@ become `mail-html` and `mail-body`, since a parser would otherwise merge them wi
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import tinycss2
 
-STYLE = """
-mail-content, mail-html, mail-body { display: block }
+# Outlook's named pages would part the body from the headers, and paper cannot scroll.
+_STYLE = """
+mail-headers, mail-text, mail-content, mail-html, mail-body { display: block }
+mail-headers, mail-text { white-space: pre-wrap; overflow-wrap: break-word; font: 9.5pt/1.35 monospace }
+mail-headers { font-family: sans-serif; margin-bottom: 12pt; border-bottom: 1pt solid #888 }
 mail-content * { page: auto !important }
 mail-html, mail-body { height: auto !important; overflow: visible !important }
 """
-"""Outlook's named pages would part the body from the headers, and paper cannot scroll."""
+_CLIPPED_BODY = """
+@supports (clip-path: inset(0)) {
+  mail-headers ~ mail-content { display: flow-root; clip-path: inset(0 -1000000px -1000000px) }
+  mail-headers { position: static; z-index: auto }
+}
+"""
+"""Chromium cuts off whatever the body draws above its own top."""
+_RAISED_HEADERS = """
+mail-headers { position: relative; z-index: 1; background: white }
+mail-content { position: relative; z-index: 0 }
+"""
+"""WeasyPrint cannot clip, so it draws the headers last. That puts them last in the PDF's text too."""
+_MAY_OVERLAP = re.compile(
+    r"(?i)position\s*:\s*(?:abs|fix)|(?:top|margin|inset)\s*:\s*-|transform\s*:\s*\w+\(|outline\s*:[^;]{,40}\d\dp"
+)
 
 _STYLE_ELEMENT = re.compile(r"(?is)(<style\b(?:[^<>\"']|\"[^\"]*\"|'[^']*')*+>|<style\b)(.*?)(?=</style|\Z)")
 _INLINE_SHEET = re.compile(r"(?i)<link\b(?=[^<>]*data:)")
@@ -25,6 +42,11 @@ _ROOT_TAG = re.compile(r"(?i)<(/?)(html|body)(?=[\s/>])")
 _ROOT_SELECTOR = re.compile(r"(?i)(?<![\w.#=\"'-])(?:(html|body)|:root)(?![\w-])")
 _GROUPING_RULES = ("media", "supports", "layer", "container")
 _COLOURS = {"bgcolor": "background-color", "text": "color"}
+
+
+def style_for(sources: Iterable[str]) -> str:
+    """The style of the whole page, for a mail with these bodies and style sheets."""
+    return _STYLE + (_RAISED_HEADERS if any(map(_MAY_OVERLAP.search, sources)) else "") + _CLIPPED_BODY
 
 
 def confined_html(html: str) -> str:

@@ -6,20 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape, unescape
 from urllib.parse import unquote
 
-from .mail_styles import STYLE, confined_css, confined_html
+from .mail_styles import confined_css, confined_html, style_for
 from .message import Attachment, Body, Message
 from .part import Part
 
 _CSS = "text/css"
 _BLOCK = re.compile(r"(?s).{1,2000}(?:\Z|\n)|.{1,2000}, |.{1,2000}\s|.{1,2000}")
 """Text is divided into blocks, because WeasyPrint takes quadratic time for a long one."""
-_AS_TYPED = "white-space:pre-wrap;overflow-wrap:break-word"
-_HEADERS = f"font:9.5pt/1.35 sans-serif;{_AS_TYPED};margin-bottom:12pt;border-bottom:1pt solid #888"
 _RTF_FONT = r"\f30000"  # A number that no font of the body has.
-_ON_TOP = "position:relative;z-index:2147483647;background:white"
-_MAY_OVERLAP = re.compile(
-    r"(?i)position\s*:\s*(?:abs|fix)|(?:top|margin|inset)\s*:\s*-|translate\w*\s*[(:]|(?:shadow|outline)\s*:[^;]{,40}\d\dp"
-)
 _ADDRESS = r"""\s*+(?:"([^"<>]+)"|'([^'<>]+)'|([^"'\s>)(]+))"""
 _IMAGE = re.compile(rf"(?i)(?:<(?:img|input)\b[^<>]*?\ssrc\s*=|\sbackground\s*=|url\(){_ADDRESS}")
 _STYLE_SHEET = re.compile(rf"(?i)(?:<link\b[^<>]*?\shref\s*=|@import\s*+(?:url\()?){_ADDRESS}")
@@ -83,18 +77,15 @@ def _html(body: Body) -> str:
     if body.is_html:
         return confined_html(body.text)
     blocks = "".join(f"<div>{escape(block)}</div>" for block in _BLOCK.findall(body.text))
-    return f'<div style="{_AS_TYPED};font:9.5pt/1.35 monospace">{blocks}</div>'
+    return f"<mail-text>{blocks}</mail-text>"
 
 
 def _as_html(name: str, fields: Mapping[str, str], body: str, assets: Mapping[str, bytes]) -> Part:
-    style, headers = STYLE, _HEADERS
-    # Headers that are drawn on top come last in the PDF's text, so they are raised only where something may cover them.
     sheets = (content.decode("latin-1") for content in assets.values() if not _DRAWABLE.match(content))
-    if any(map(_MAY_OVERLAP.search, (_without_comments(body), *sheets))):
-        style, headers = f"{style} mail-content {{ position: relative; z-index: 0 }}", f"{headers};{_ON_TOP}"
+    style = style_for([_without_comments(body), *sheets])
     doctype = "".join(re.findall(r"(?i)<!doctype [^<>]*>", body[:1000])[:1])
     head = f"{doctype}<title>{escape(fields.get('Subject', ''))}</title><style>{style}</style>"
-    page = f'{head}<div style="{headers}">{"".join(_html_fields(fields))}</div>{body}' if fields else head + body
+    page = f"{head}<mail-headers>{''.join(_html_fields(fields))}</mail-headers>{body}" if fields else head + body
     # The byte order mark overrules a charset that the body names.
     return Part(name, page.encode("utf-8-sig", "replace"), own_type="text/html", assets=assets)
 

@@ -15,8 +15,17 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _CHARACTERS = dict.fromkeys((b"par", b"line", b"row", b"\r", b"\n"), "\n") | {
-    **{b"tab": "\t", b"cell": "\t", b"~": "\xa0", b"_": "\u2011", b"bullet": "•", b"endash": "–", b"emdash": "—"},
-    **{b"lquote": "‘", b"rquote": "’", b"ldblquote": "“", b"rdblquote": "”"},
+    b"tab": "\t",
+    b"cell": "\t",
+    b"~": "\xa0",
+    b"_": "\u2011",
+    b"bullet": "•",
+    b"endash": "–",
+    b"emdash": "—",
+    b"lquote": "‘",
+    b"rquote": "’",
+    b"ldblquote": "“",
+    b"rdblquote": "”",
 }
 _NOT_TEXT = (b"*", b"fonttbl", b"colortbl", b"stylesheet", b"info", b"pict")
 """These start a group that holds no text. A star does so unless `htmltag` follows it."""

@@ -45,6 +45,7 @@ def test_every_one_of_many_recipients_is_on_the_page(workbench, is_outlook):
         "<link rel=stylesheet href='data:text/css,div{display:none}'>",
         "<style>@import 'data:text/css,div{display:none}';</style>",
         "<p style='position: fixed; top: 0; left: 0; margin: 0; width: 100%; height: 300px; background: white'>",
+        "<p style='height: 20px; box-shadow: 0 0 0 400px white'>",
         "<p style='margin-top: -90px; height: 300px; background: white'>",
     ],
 )
@@ -172,3 +173,9 @@ def test_code_pages_of_dos_and_mainframes_are_guessed(workbench, text, encoding)
 def test_odd_texts_and_tables_are_whole_on_a_few_pages(workbench, name, text):
     result = converted(workbench, name, text.encode())
     assert codes(result) == [] and result.facts["page_count"] < 15
+
+
+def test_a_long_text_is_joined_from_its_sections_in_order(workbench):
+    lines = [f"line{number}" for number in range(7000)]
+    result = converted(workbench, "a.txt", "\n".join(lines).encode())
+    assert (text_of(workbench, result).split(), codes(result)) == (lines, [])
