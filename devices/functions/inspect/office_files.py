@@ -21,6 +21,7 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
 from ..office import ODF
+from ..office.encryption import decrypted
 from ..office.package import Package, opened_package
 from . import InspectParams
 from .faults import damaged
@@ -51,14 +52,13 @@ _RECORD_HEADER = struct.Struct("<HHI")
 _RTF_OBJECT = re.compile(rb"\\objdata\b([\s0-9a-fA-F]+)")
 
 
-def has_files(document: Document, work: Work) -> bool:
-    return next(_files(work.path(document.file), document, work.limits), None) is not None
+def has_files(document: Document, password: str, work: Work) -> bool:
+    return next(_files(_plain_copy(document, password, work), document, work.limits), None) is not None
 
 
 def parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part]:
-    path = work.path(container.file)
-    yield Part(container.name, path.read_bytes(), own_type=container.media_type)
-    for name, file in _named_files(path, container, work.limits):
+    yield Part(container.name, work.path(container.file).read_bytes(), own_type=container.media_type)
+    for name, file in _named_files(_plain_copy(container, params.password, work), container, work.limits):
         yield Part(name, _content(name, file))
 
 
@@ -70,6 +70,17 @@ def check_files(path: Path, document: Document, limits: Limits) -> Iterator[Find
         more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
         message = f"The files embedded in '{document.name}' are shown only as a picture or an icon"
         yield Finding("object-not-converted", f"{message}: {', '.join(names[:_MOST_NAMED])}{more}.")
+
+
+def _plain_copy(document: Document, password: str, work: Work) -> Path:
+    """A file that the password does not open is left as it is, for the operation `office` to refuse."""
+    original = work.path(document.file)
+    try:
+        path, _ = decrypted(document, password, work)
+    except Fault:
+        return original
+    # An embedded file may be encrypted too, and its copy must not replace this one.
+    return original if path == original else path.replace(work.scratch / document.file.sha256)
 
 
 def _content(name: str, file: EmbeddedFile) -> Iterator[bytes]:

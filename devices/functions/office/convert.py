@@ -18,6 +18,7 @@ from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
 from .calc.export import check_numbers, export_workbook
 from .encryption import decrypted
 from .fonts import FontUse, recording_font_use, substitutions, uses_colour_font
+from .glyphs import check_outlines
 from .impress.overflow import reveal_overflow
 from .impress.slides import check_slides, prepare_slides
 from .libreoffice import Unreadable, running
@@ -80,7 +81,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
         if loaded.slides:
             shown = reveal_overflow(pdf, expected, shown)
         findings = [
-            *check_glyphs(expected, pdf, document.name),
+            *(check_outlines(pdf, document.name) or check_glyphs(expected, pdf, document.name)),
             *check_text(expected, shown, document.name, tolerance=RESTYLED),
             *substitutions(fonts, pdf, document.name),
             *source.findings,

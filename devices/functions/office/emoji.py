@@ -5,7 +5,6 @@ Before version 7.5, LibreOffice embeds a colour font as if it had outlines, so i
 Such a font is replaced by a Type 3 font with a picture for each glyph. The pages and their text stay as they are.
 """
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,12 +15,12 @@ from PIL import Image, ImageDraw, ImageFont
 from ....model.document import Finding
 from ..inspect.typefaces import family_key
 from .fonts import colour_fonts
+from .glyphs import texts_of
 
 _PIXELS = 109
 """The one size in which Noto Color Emoji has pictures."""
 _UNITS = 1000
 """The font's size in the units of a glyph."""
-_MAPPING = re.compile(rb"<([0-9A-F]{2})> <((?:[0-9A-F]{4})+)>")
 
 
 def draw_emoji(path: Path, name: str) -> list[Finding]:
@@ -40,12 +39,10 @@ def draw_emoji(path: Path, name: str) -> list[Finding]:
 
 def _replace_glyphs(pdf: pikepdf.Pdf, font: Object, file: Path) -> list[str]:
     """Returns the emoji that stay blank."""
-    texts = {
-        int(code, 16): bytes.fromhex(text.decode()) for code, text in _MAPPING.findall(font.ToUnicode.read_bytes())
-    }
+    texts = texts_of(font.ToUnicode.read_bytes()) if Name.ToUnicode in font else {}
     glyphs, pictures, blank = Dictionary(), Dictionary(), list[str]()
     for code, width in enumerate(font.Widths.as_list()):
-        text = texts.get(code, b"").decode("utf-16-be", "replace")
+        text = texts.get(code, "")
         drawing = f"{width} 0 d0"
         if drawn := _picture(text, file):
             picture, descent = drawn

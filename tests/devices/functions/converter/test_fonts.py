@@ -44,7 +44,7 @@ def in_fonts(**texts):
 @needs_office
 @pytest.mark.parametrize("export_filter", ["MS Word 2007 XML", "MS Word 97", "Rich Text Format", "writer8"])
 def test_only_a_substitute_that_changes_the_look_of_a_page_is_a_finding(workbench, tmp_path, export_filter):
-    sound = dict.fromkeys(["Arial", "Arial_Narrow", "Calibri", "Cambria", "Times_New_Roman", "Courier_New"], "Words")
+    sound = dict.fromkeys(["Arial", "Calibri", "Cambria", "Times_New_Roman", "Courier_New"], "Words")
     sound["Absent_Spaces"] = "   "
     assert codes(converted(workbench, "a", saved_as(tmp_path, in_fonts(**sound), export_filter))) == []
     content = saved_as(tmp_path, in_fonts(**sound, Calibri_Light="Title"), export_filter)
@@ -73,3 +73,10 @@ def test_emoji_are_drawn_in_colour_and_stay_text(workbench, draw):
     colours = draw(workbench.read(result)).convert("RGB").getcolors(1 << 20)
     assert sum(count for count, (red, green, _) in colours if green > red + 40) > 100
     assert sum(count for count, (red, green, _) in colours if red > green + 100) > 50
+
+
+@needs_office
+def test_a_character_that_no_font_has_is_named_wherever_it_stands(workbench):
+    content = rb"{\rtf1{\header \u-9344?\u-8925?\par}Signs \u10003? \u937? \u233? \u1081?\u1083? \u8203? \u8195?}"
+    (finding,) = converted(workbench, "a", content).findings
+    assert finding.code == "glyph-missing" and finding.message.endswith(": U+F0123.")

@@ -1,6 +1,10 @@
 """The files embedded in office files."""
 
+import io
+import random
+
 import pytest
+from msoffcrypto.format.ooxml import OOXMLFile
 
 from tests.devices.functions.converter import office_objects as made
 from tests.devices.functions.converter.office_objects import letter, packaged, program, saved_as, sheet
@@ -105,8 +109,17 @@ def test_a_damaged_object_is_a_part_that_fails_alone(workbench):
     assert (host.facts["route"], part.name, part.facts["error"]) == ("office", "object-1.bin", "damaged-file")
 
 
+def test_the_files_in_an_encrypted_document_are_found_with_its_password(workbench):
+    content = docx_with([packaged("a.pdf", pdf("Scan") + random.Random(1).randbytes(5000))])
+    OOXMLFile(io.BytesIO(content)).encrypt("key", encrypted := io.BytesIO())
+    document = inspected(workbench, "host", encrypted.getvalue(), embedded="convert", password="key")
+    host, part = routed(workbench, document, password="key")
+    assert (text_of(workbench, routed(workbench, host, password="key")[0]), part.name) == ("Host", "a.pdf")
+
+
 def test_a_spreadsheet_in_an_opendocument_text_becomes_pages(workbench, tmp_path):
-    inner = sheet("Budget").decode().partition("?>")[2]
+    # LibreOffice 25 takes the type of a flat file from anywhere in its first few thousand bytes.
+    inner = " " * 5000 + sheet("Budget").decode().partition("?>")[2]
     frame = f'<draw:frame svg:width="5cm" svg:height="1cm"><draw:object>{inner}</draw:object></draw:frame>'
     result = with_parts(workbench, saved_as(tmp_path, letter(f"Host{frame}"), "writer8"))
     assert bookmarks(workbench, result) == [("Document", 1), ("object-1.ods", 2)]
