@@ -3,8 +3,8 @@ FROM debian:bookworm-slim
 
 COPY requirements /src/requirements
 RUN apt-get update \
- && sed 's/#.*//' /src/requirements/debian.txt /src/requirements/debian-optional.txt \
-  | xargs apt-get install --yes --no-install-recommends python3-venv ca-certificates tini \
+ && sed 's/#.*//' /src/requirements/debian.txt | xargs apt-get install --yes --no-install-recommends \
+      chromium-headless-shell python3-venv ca-certificates tini \
  && rm -rf /var/lib/apt/lists/*
 RUN python3 -m venv /opt/oakgall \
  && /opt/oakgall/bin/pip install --no-cache-dir --requirement /src/requirements/runtime.txt
