@@ -21,7 +21,7 @@ _MOST_READ = 64 << 20
 _XML_STRING = re.compile(rb"<t(?: [^>]*)?>([^<]+)")
 _BINARY_STRING = re.compile(rb"\0\0((?:[ -~\xa0-\xff]\0){3,})")
 _LINK = re.compile(
-    rb'<Relationship (?=[^>]*/image")[^>]*TargetMode="External"'
+    rb'<Relationship (?=[^>]*/(?:image|subDocument|aFChunk)")[^>]*TargetMode="External"'
     rb'|<(?:draw:(?:image|fill-image|object|object-ole|floating-frame)|text:section-source) [^>]*?xlink:href="'
     rb"(?:\w+:|/|\.\./)"
 )

@@ -10,6 +10,7 @@ import re
 import shutil
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -20,15 +21,17 @@ from ..text import Text
 from .fields import Field
 
 # Offsets in the header, and the numbers of the structures that it lists.
-_VERSION, _FLAGS, _STORY_LENGTHS, _STRUCTURES = 0x2, 0xB, 0x4C, 0x9A
-_WORD_97, _ENCRYPTED, _SECOND_TABLE = 0xC0, 0x1, 0x2
+_VERSION, _FLAGS = 0x2, 0xB
+_STORY_LENGTHS, _STRUCTURES = 0x4C, 0x9A
+_STORY_LENGTHS_IN_WORD_6, _STRUCTURES_IN_WORD_6 = 0x34, 0x58
+_WORD_6, _WORD_97, _ENCRYPTED, _SECOND_TABLE = 0x65, 0xC0, 0x1, 0x2
 _SECTIONS, _HEADER_STORIES, _CHARACTER_FORMATS, _PIECES = 6, 11, 12, 33
 
 # The document's characters are divided into stories, in this order.
 _BODY, _FOOTNOTES, _HEADERS, _, _COMMENTS, _ENDNOTES, _TEXT_BOXES, _HEADER_TEXT_BOXES = range(8)
 _FIELD_LISTS = {_BODY: 16, _HEADERS: 17, _FOOTNOTES: 18, _ENDNOTES: 48, _TEXT_BOXES: 57, _HEADER_TEXT_BOXES: 59}
 
-_BEGIN, _SEPARATOR, _END = "\x13", "\x14", "\x15"
+_BEGIN, _SEPARATOR, _END, _OPTIONAL_HYPHEN = "\x13", "\x14", "\x15", "\x1f"
 _PAGE, _AUTOTEXT = 33, 79
 """Types of field. LibreOffice shows the result of the second as it is, even with other fields in it."""
 _KEYWORDS = {
@@ -42,11 +45,16 @@ _INDEX_ENTRY = re.compile("\x13[^\x13-\x15]*\x15")
 """Entries for an index or a table of contents are the only fields that are not listed."""
 
 _IS_DELETED, _IS_HIDDEN, _HAS_TITLE_PAGE = 0x0800, 0x083C, 0x300A  # sprmCFRMarkDel, sprmCFVanish, sprmSFTitlePage
+_DAMAGED = (OSError, ValueError, IndexError, struct.error)
 _SHOWN, _HIDDEN, _ABSENT = range(3)
 
 
 def read_text(path: Path) -> Text:
-    return file.text() if (file := _opened(path)) else Text()
+    """Gives no text for a file that is damaged or older than Word 97. LibreOffice is then asked for it."""
+    with suppress(*_DAMAGED):
+        if (file := _opened(path)) and not file.is_word_6:
+            return file.text()
+    return Text()
 
 
 def repaired(path: Path, folder: Path) -> Path:
@@ -63,16 +71,15 @@ def repaired(path: Path, folder: Path) -> Path:
 
 
 def _opened(path: Path) -> "_DocFile | None":
-    """Gives None for a file that is left to LibreOffice: one that is encrypted, damaged, or older than Word 97."""
-    try:
-        with olefile.OleFileIO(str(path)) as storage:
-            stream = storage.openstream("WordDocument").read()
-            if struct.unpack_from("<H", stream, _VERSION)[0] < _WORD_97 or stream[_FLAGS] & _ENCRYPTED:
-                return None
+    """Gives None for a file that is encrypted, damaged, or older than Word 6."""
+    with suppress(*_DAMAGED), olefile.OleFileIO(str(path)) as storage:
+        stream = storage.openstream("WordDocument").read()
+        (version,) = struct.unpack_from("<H", stream, _VERSION)
+        if version >= _WORD_6 and not stream[_FLAGS] & _ENCRYPTED:
             table_name = "1Table" if stream[_FLAGS] & _SECOND_TABLE else "0Table"
+            table_name = "WordDocument" if version < _WORD_97 else table_name
             return _DocFile(stream, storage.openstream(table_name).read(), table_name)
-    except (OSError, ValueError, IndexError, struct.error):
-        return None
+    return None
 
 
 @dataclass(eq=False)
@@ -87,15 +94,12 @@ class _DocFile:
     def __init__(self, stream: bytes, table: bytes, table_name: str) -> None:
         self.table, self.table_name = table, table_name
         self._stream = stream
-        self._stories = list(pairwise(accumulate(struct.unpack_from("<8I", stream, _STORY_LENGTHS), initial=0)))
-        self._characters = bytearray()
-        """The whole text in UTF-16, so that a character's position (CP) is half its offset."""
-        self._visibility = bytearray()
-        """For each character, whether it is shown, hidden or absent."""
-        self._read_pieces()
-        self._fields = [field for story in _FIELD_LISTS for field in self._read_fields(story)]
-        self._printed = [self._stories[story] for story in (_BODY, _FOOTNOTES, _ENDNOTES, _TEXT_BOXES)]
-        self._printed += self._first_page_headers()
+        self.is_word_6 = table_name == "WordDocument"
+        self._structures = _STRUCTURES_IN_WORD_6 if self.is_word_6 else _STRUCTURES
+        lengths = struct.unpack_from("<8I", stream, _STORY_LENGTHS_IN_WORD_6 if self.is_word_6 else _STORY_LENGTHS)
+        self._stories = list(pairwise(accumulate(lengths, initial=0)))
+        stories = (_BODY, _FOOTNOTES, _HEADERS) if self.is_word_6 else _FIELD_LISTS
+        self._fields = [field for story in stories for field in self._read_fields(story)]
 
     def new_field_types(self) -> Iterator[tuple[int, int]]:
         for field in self._fields:
@@ -103,32 +107,35 @@ class _DocFile:
                 yield field.type_position, _PAGE if field.is_page_formula else _AUTOTEXT
 
     def text(self) -> Text:
-        visibility = self._visibility.copy()
+        characters, visibility = self._read_pieces()
         for field in self._fields:
             _fill(visibility, field.marks[0], field.marks[1 if field.shows_result else -1], _ABSENT)
-        for entry in _INDEX_ENTRY.finditer("".join(map(chr, memoryview(self._characters).cast("H")))):
+        for entry in _INDEX_ENTRY.finditer("".join(map(chr, memoryview(characters).cast("H")))):
             _fill(visibility, *entry.span(), _ABSENT)
         text = Text()
-        for start, end in self._printed:
+        stories = [self._stories[story] for story in (_BODY, _FOOTNOTES, _ENDNOTES, _TEXT_BOXES)]
+        for start, end in (*stories, *self._first_page_headers()):
             for run in re.compile(rb"\0+|\x01+").finditer(visibility, start, end):
-                characters = self._between(*run.span()).replace("\x1f", "")  # That is an optional hyphen.
-                text.add(re.sub("[\0-\x1e]", "\n", characters) + " ", is_hidden=run[0][0] == _HIDDEN)
+                words = characters[2 * run.start() : 2 * run.end()].decode("utf-16-le", "replace")
+                words = re.sub("[\0-\x1e]", "\n", words.replace(_OPTIONAL_HYPHEN, ""))
+                text.add(f"{words} ", is_hidden=run[0][0] == _HIDDEN)
         return text
 
-    def _between(self, start: int, end: int) -> str:
-        return self._characters[2 * start : 2 * end].decode("utf-16-le", "replace")
-
     def _structure(self, number: int) -> tuple[int, bytes]:
-        start, length = struct.unpack_from("<II", self._stream, _STRUCTURES + 8 * number)
+        start, length = struct.unpack_from("<II", self._stream, self._structures + 8 * number)
         return start, self.table[start : start + length]
 
-    def _read_pieces(self) -> None:
-        """The text is stored in pieces, each in UTF-16 or in cp1252 (Clx, PlcPcd, FcCompressed)."""
+    def _read_pieces(self) -> tuple[bytearray, bytearray]:
+        """The whole text in UTF-16, and for each character whether it is shown, hidden or absent.
+
+        The text is stored in pieces, each in UTF-16 or in cp1252 (Clx, PlcPcd, FcCompressed).
+        """
+        characters, visibility = bytearray(), bytearray()
         _, data = self._structure(_PIECES)
         position = 0
         while data[position] == 1:
             position += 3 + struct.unpack_from("<H", data, position + 1)[0]
-        visibility = self._read_visibility()
+        visibility_of_bytes = self._read_visibility()
         for start, end, piece in _entries(data[position + 5 :], size=8):
             (offset,) = struct.unpack_from("<I", piece, 2)
             width = 1 if offset & 1 << 30 else 2
@@ -137,8 +144,9 @@ class _DocFile:
             if not offset <= stop <= len(self._stream) or end > len(self._stream):
                 raise ValueError("A piece of text lies outside its stream.")
             stored = self._stream[offset:stop]
-            self._characters += stored.decode("cp1252", "replace").encode("utf-16-le") if width == 1 else stored
-            self._visibility += visibility[offset:stop:width]
+            characters += stored.decode("cp1252", "replace").encode("utf-16-le") if width == 1 else stored
+            visibility += visibility_of_bytes[offset:stop:width]
+        return characters, visibility
 
     def _read_visibility(self) -> bytearray:
         """For each byte of the stream. The formats of runs are kept in pages of 512 bytes (PlcBteChpx, ChpxFkp)."""

@@ -24,7 +24,8 @@ IMPORT_MARK = "\ue000import:"
 FILLER = "\ue000filler"
 """The text of paragraphs that are removed once the parts are inserted. Without them, LibreOffice deletes others."""
 
-_MAY_NEED_REPAIR = re.compile(rb"fldChar|fldSimple|sdtContent|altChunk|tblpPr")
+_MAY_NEED_REPAIR = re.compile(rb"fldChar|fldSimple|sdtContent|altChunk|tblpPr|oMath>")
+_WORD_AND_SPACE = re.compile(r"[a-z]{2} | [a-z]{2}")
 _LINES_ON_A_PAGE, _CHARACTERS_IN_A_LINE = 40, 60
 
 
@@ -35,11 +36,11 @@ def repair(package: Package, main: str) -> None:
         if _MAY_NEED_REPAIR.search(content := package.read(part)):
             root = package.xml(part)
             link_style = _default_character_style(package, main) if b"REF " in content else ""
-            if (
-                keep_stored_values(root, link_style)
-                | _unfloat_long_tables(root)
-                | _mark_imported_parts(package, part, root)
-            ):
+            changed = keep_stored_values(root, link_style)
+            changed |= _unfloat_long_tables(root)
+            changed |= _protect_words_in_equations(root)
+            changed |= _mark_imported_parts(package, part, root)
+            if changed:
                 package.write(part, root)
 
 
@@ -78,6 +79,17 @@ def _choose_default_entries(root: etree.Element) -> bool:
     for default in defaults:
         default.tag = qualified("result", default)
     return bool(defaults)
+
+
+def _protect_words_in_equations(root: etree.Element) -> bool:
+    """LibreOffice takes words such as "and", "in" and "over" for operators, unless they are marked as normal text."""
+    runs = [run for run in root.iterfind(".//{*}oMath//{*}r") if _WORD_AND_SPACE.search(run.findtext("{*}t") or "")]
+    for run in runs:
+        for properties in run.findall(qualified("rPr", run)):
+            remove(properties)
+        run.insert(0, properties := etree.Element(qualified("rPr", run)))
+        etree.SubElement(properties, qualified("nor", run))
+    return bool(runs)
 
 
 def _unfloat_long_tables(root: etree.Element) -> bool:

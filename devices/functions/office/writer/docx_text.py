@@ -1,5 +1,6 @@
 """The text of a .docx file."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -8,8 +9,8 @@ from lxml import etree
 from ..drawingml_text import graphics_text, remove_word_art
 from ..package import Package
 from ..text import SYMBOL_FONTS, Text
-from .docx_fields import discard, fields_in
-from .wordml import attribute, is_on, name_of, related_parts, relationship_id
+from .docx_fields import XmlField, discard, fields_in
+from .wordml import attribute, is_on, name_of, qualified, related_parts, relationship_id
 
 _NOT_PRINTED = ("{*}Fallback", "{*}moveFrom", "{*}sectPrChange", "{*}rPrChange", "{*}phant")
 
@@ -67,9 +68,12 @@ class _Reader:
             name = name_of(element)
             if name == "rPr":
                 for setting in element.iterchildren("{*}rStyle", "{*}vanish", "{*}rFonts"):
-                    is_hidden = is_on(setting) if name_of(setting) == "vanish" else is_hidden
-                    is_hidden |= attribute(setting) in self._hidden_styles
-                    is_symbol |= attribute(setting, "ascii").lower().startswith(SYMBOL_FONTS)
+                    if name_of(setting) == "vanish":
+                        is_hidden = is_on(setting)
+                    elif name_of(setting) == "rStyle":
+                        is_hidden |= attribute(setting) in self._hidden_styles
+                    else:
+                        is_symbol = attribute(setting, "ascii").lower().startswith(SYMBOL_FONTS)
             elif name == "t" and not is_symbol:
                 self.text.add(element.text or "", is_hidden)
                 if str(run.tag).endswith("math}r"):  # An equation's symbols are placed one by one.
@@ -81,19 +85,31 @@ class _Reader:
 
     @cached_property
     def _hidden_styles(self) -> set[str]:
+        """Their ids. The empty id stands for the default paragraph style."""
         hidden: set[str] = set()
         for part in related_parts(self._package, self._main, "styles"):
             if b"vanish" in self._package.read(part):
                 for style in self._package.xml(part).iterchildren("{*}style"):
-                    switch = style.find("{*}rPr/{*}vanish")
-                    if is_on(switch) or (switch is None and attribute(style.find("{*}basedOn")) in hidden):
+                    switch, base = style.find("{*}rPr/{*}vanish"), attribute(style.find("{*}basedOn"))
+                    if is_on(switch) or (switch is None and base and base in hidden):
                         hidden.add(attribute(style, "styleId"))
-        return hidden - {""}
+                        if attribute(style, "default") == "1":
+                            hidden.add("")
+        return hidden
 
 
 def _remove_unprinted(root: etree.Element) -> None:
     etree.strip_elements(root, *_NOT_PRINTED)
     if next(root.iter("{*}fldChar", "{*}fldSimple"), None) is not None:
         for field in fields_in(root):
+            if field.keyword == "EQ":
+                _expect_equation(field)
             discard(field.code if field.shows_result else field.code + field.result)
     remove_word_art(root)
+
+
+def _expect_equation(field: XmlField) -> None:
+    """An old equation such as `EQ \\f(12,34)` is all in its instruction, and LibreOffice draws only a few kinds."""
+    arguments = re.sub(r"\\[a-zA-Z]+ ?\d*|[(),;]", " ", field.instruction.partition("(")[2])
+    field.marks[0].addnext(text := etree.Element(qualified("t", field.marks[0])))
+    text.text = arguments

@@ -16,6 +16,8 @@ _FIELD_NAMES = (
 """Page numbers and chapter names depend on the layout. Variables stay too, since they decide what is hidden."""
 _FIELD = re.compile(rf"{re.escape(TEXT)}(?:{_FIELD_NAMES})")
 _FIELD_OR_FORMULA = re.compile(rf"<text:(?:{_FIELD_NAMES})[ >]|table:formula=".encode())
+_PLAIN_LINK_STYLE = "Index Link"
+"""One of LibreOffice's own styles, which leaves the text as it is."""
 
 
 def repair(package: Package) -> None:
@@ -40,7 +42,7 @@ def keep_stored_values(root: etree.Element) -> bool:
         field.attrib.clear()
         field.tag = f"{TEXT}a" if bookmark else f"{TEXT}span"
         if bookmark:
-            field.set(HREF, f"#{bookmark}")
+            field.attrib.update({HREF: f"#{bookmark}", f"{TEXT}style-name": _PLAIN_LINK_STYLE})
     cells = [
         cell for cell in root.iterfind(f".//{TABLE}table-cell[@{TABLE}formula]") if "".join(cell.itertext()).strip()
     ]

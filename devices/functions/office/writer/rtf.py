@@ -4,7 +4,7 @@ import codecs
 import dataclasses
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ...inspect.faults import damaged
 from ..text import SYMBOL_FONTS, Text
@@ -12,6 +12,8 @@ from .fields import Field
 
 _TOKEN = re.compile(rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|((?:[^\\{}]++|\\'[0-9a-fA-F]{2})++)|\\.|[{}]", re.DOTALL)
 """A control word with its number, a piece of text, a control symbol or a brace."""
+_SKIPPED = re.compile(rb"(?:[^\\{}]++|\\(?!bin\d).)*+", re.DOTALL)
+"""All up to the next brace or binary data. Most of a file from Word is styles and settings, which are skipped."""
 _ESCAPED_BYTE = re.compile(rb"\\'(..)|[\r\n]")
 
 _TEXT_DESTINATIONS = {b"footnote", b"shpinst", b"shptxt", b"fldinst", b"moMath", b"nesttableprops"}
@@ -68,6 +70,11 @@ class RtfFile:
         self._end = self._read()
         if not self._end:
             raise damaged(name, "RTF file", "it is cut short")
+        # Nothing after the end is shown. Stray bytes there do not matter, but paragraphs are a loss.
+        if rb"\par" in (rest := content[self._end :]):
+            self.text.add(
+                b" ".join(token[3] for token in _TOKEN.finditer(rest) if token[3]).decode("cp1252", "replace")
+            )
 
     def repaired(self) -> bytes | None:
         """With fields replaced by their results, or None if the file needs no repair.
@@ -97,14 +104,16 @@ class RtfFile:
             elif text:
                 self._on_text(text)
             elif token[0] == b"{":
-                self._groups.append(replace(self._groups[-1], start=token.start()))
+                self._groups.append(dataclasses.replace(self._groups[-1], start=token.start()))
             elif token[0] == b"}":
                 self._on_group_end(position)
                 if len(self._groups) == 1:
                     return position
-            elif self._groups[-1].destination != "nowhere":
+            else:
                 self._on_control(word or token[0], int(number or 1), token.span())
             is_optional = token[0] == b"\\*"
+            if self._groups[-1].destination == "nowhere" and (skipped := _SKIPPED.match(self._content, position)):
+                position = skipped.end()
         return 0
 
     def _on_control(self, word: bytes, number: int, span: tuple[int, int]) -> None:
@@ -189,8 +198,6 @@ class RtfFile:
 
     def _on_text(self, escaped: bytes) -> None:
         group = self._groups[-1]
-        if group.destination == "nowhere":
-            return
         data = _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex((byte[1] or b"").decode()), escaped)
         data, self._to_skip = data[self._to_skip :], max(0, self._to_skip - len(data))
         text = data.decode(self._font_code_pages.get(group.font, self._code_page), "replace")

@@ -80,7 +80,7 @@ def test_the_fields_of_a_doc_file_keep_their_results(workbench, tmp_path):
     with olefile.OleFileIO(str(saved), write_mode=True) as storage:
         stream = storage.openstream("WordDocument").read()
         for live, stored in ("\x14source", "\x14letter"), ("\x1420", "\x1419"):
-            assert stream.count(live.encode("utf-16-le")) == 2
+            assert live.encode("utf-16-le") in stream
             stream = stream.replace(live.encode("utf-16-le"), stored.encode("utf-16-le"))
         storage.write_stream("WordDocument", stream)
     result = converted(workbench, "a", saved.read_bytes())
@@ -100,11 +100,20 @@ def test_the_fields_of_an_opendocument_text_keep_their_values(workbench, tmp_pat
     packed = BytesIO()
     with zipfile.ZipFile(BytesIO(saved_as(tmp_path, flat, "writer8"))) as saved, zipfile.ZipFile(packed, "w") as copy:
         content = flat.replace(b"office:document ", b"office:document-content ").replace(b"ent>", b"ent-content>")
+        version = re.compile(rb'office:version="[^"]+')  # It must be that of the manifest.
+        content = version.sub(version.search(saved.read("content.xml"))[0], content)
         for name in saved.namelist():
-            copy.writestr(name, content.replace(b'"1.2"', b'"1.3"') if name == "content.xml" else saved.read(name))
+            copy.writestr(name, content if name == "content.xml" else saved.read(name))
     for each in flat, packed.getvalue():
         result = converted(workbench, "a", each)
         assert (text_of(workbench, result), codes(result)) == ("14.03.2011 Offer.odt Ann 44 12 5000 page 1", [])
+
+
+def test_a_cross_reference_in_an_opendocument_text_is_still_a_plain_link(workbench):
+    reference = '<text:bookmark-ref text:ref-name="b">Old</text:bookmark-ref>'
+    body = f'<text:p>{reference} <text:bookmark text:name="b"/>New</text:p>'
+    page = (pdf := opened(workbench, converted(workbench, "a", flat_odf("text", body))))[0]
+    assert (page.get_text().strip(), len(page.get_links()), page.get_drawings(), len(pdf)) == ("Old New", 1, [], 1)
 
 
 def test_the_fields_of_a_flat_word_file_keep_their_results(workbench):

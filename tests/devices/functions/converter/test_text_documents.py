@@ -77,8 +77,9 @@ def test_an_imported_part_of_an_unknown_kind_is_named(workbench):
 
 def test_an_equation_is_on_the_page(workbench):
     fraction = "<m:f><m:num><m:r><m:t>x+αβ</m:t></m:r></m:num><m:den><m:r><m:t>4711</m:t></m:r></m:den></m:f>"
-    result = converted(workbench, "a", word_file(paragraph("The dose is ", f"<m:oMath>{fraction}</m:oMath>")))
-    assert "4711" in text_of(workbench, result) and codes(result) == []
+    words = "<m:r><m:t> in drops and over days</m:t></m:r>"
+    result = converted(workbench, "a", word_file(paragraph("The dose is ", f"<m:oMath>{fraction}{words}</m:oMath>")))
+    assert "4711" in (text := text_of(workbench, result)) and "in drops and over days" in text and codes(result) == []
 
 
 @pytest.mark.parametrize("export_filter", FORMATS)
@@ -178,3 +179,21 @@ def test_an_rtf_file_ends_where_its_braces_close(workbench):
     assert text_of(workbench, converted(workbench, "a", content + b"\n\xef8\x11$DM{")) == "Whole } \\"
     for cut in content[:-1], content[:-5]:
         assert "cut short" in converted(workbench, "a", cut).failure.message
+
+
+def test_paragraphs_after_the_end_of_an_rtf_file_are_reported(workbench):
+    (finding,) = converted(workbench, "a", rb"{\rtf1 First letter\par}{\rtf1 Second one\par}").findings
+    assert finding.code == "text-missing" and "Second one" in finding.message
+
+
+def test_an_equation_field_that_is_not_drawn_is_reported(workbench):
+    (finding,) = converted(workbench, "a", word_file(paragraph("Take ", field(r"EQ \f(12,34)")))).findings
+    assert finding.code == "text-missing" and "12 34" in finding.message
+
+
+def test_symbol_fonts_hidden_styles_and_unused_notes_give_no_false_finding(workbench):
+    styles = '<w:style w:type="paragraph" w:styleId="H"><w:name w:val="H"/><w:rPr><w:vanish/></w:rPr></w:style>'
+    body = paragraph("Angles ", run("abgdqw", '<w:rFonts w:ascii="Symbol" w:hAnsi="Symbol"/>'))
+    body += paragraph('<w:pPr><w:pStyle w:val="H"/></w:pPr>', "Instructions") + paragraph("End")
+    content = word_file(body, styles=styles, footnotes=footnote(2, paragraph("Unused")))
+    assert set(codes(converted(workbench, "a", content))) - {"font-substituted"} == {"text-hidden"}
