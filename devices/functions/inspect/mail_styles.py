@@ -52,6 +52,7 @@ def style_for(sources: Iterable[str]) -> str:
 def confined_html(html: str) -> str:
     html = _STYLE_ELEMENT.sub(lambda style: f"{style[1]}{confined_css(style[2])}", html)
     html = _ROOT_TAG.sub(r"<\1mail-\2", _INLINE_SHEET.sub("<meta", html))
+    html = re.sub(r"(?i)</mail-content", "</ignored", html)
     body = re.search(r"(?i)<mail-body[^<>]*", html)
     if not body:
         return f"<mail-content><mail-html><mail-body>{html}</mail-body></mail-html></mail-content>"

@@ -49,8 +49,9 @@ def _read_part(mail: Mail, part: MimePart, name: str) -> Message:
     if part.get_content_maintype() != "multipart" or not part.is_multipart():
         return _read_leaf(mail, part, name)
     kind, parts = part.get_content_subtype(), children(part)
-    if kind == "signed" and len(parts) == 2 and not _is_body(mail, parts[1]):
-        return joined([_read_part(mail, parts[0], name), Message(findings=[signature_removed(name)])])
+    if kind == "signed":
+        signed = (_read_part(mail, child, name) for child in parts if not _SIGNATURE.fullmatch(media_type(child)))
+        return joined([*signed, Message(findings=[signature_removed(name)])])
     if kind == "appledouble" and len(parts) == 2:
         return _read_part(mail, parts[1], name)  # The first part has the file's icon and its settings in the Finder.
     messages = [_read_part(mail, child, name) for child in parts]
@@ -72,7 +73,7 @@ def _read_leaf(mail: Mail, part: MimePart, name: str) -> Message:
     if kind == "application/pgp-encrypted" and data.strip() == b"Version: 1":
         return Message()
     # Mailing lists and gateways move a signature out of its multipart/signed.
-    if _SIGNATURE.fullmatch(kind) and file_name.lower() in ("", "smime.p7s", "signature.asc"):
+    if file_name.lower() == "smime.p7s" or (_SIGNATURE.fullmatch(kind) and file_name in ("", "signature.asc")):
         return Message(findings=[signature_removed(name)])
     if _is_body(mail, part):
         return _read_body(mail.text(part), is_html=kind in _HTML)

@@ -45,6 +45,7 @@ def test_every_one_of_many_recipients_is_on_the_page(workbench, is_outlook):
         "<link rel=stylesheet href='data:text/css,div{display:none}'>",
         "<style>@import 'data:text/css,div{display:none}';</style>",
         "<p style='position: fixed; top: 0; left: 0; margin: 0; width: 100%; height: 300px; background: white'>",
+        "</mail-content><p style='position: absolute; top: 0; z-index: 9; padding: 150px; background: white'>",
         "<p style='height: 20px; box-shadow: 0 0 0 400px white'>",
         "<p style='margin-top: -90px; height: 300px; background: white'>",
     ],
