@@ -10,7 +10,9 @@ from pikepdf import Array, Object, Stream
 
 from ....model.document import Finding
 from . import xmp
-from .objects import at, indirect, items, name_tree, set_name_tree, text_of
+from .objects import annotations_on, at, indirect, items, name_of, name_tree, names, set_name_tree, text_of
+
+_SAME_CONTENT = names("Alternative Data Source")
 
 
 def embedded_stream(file: object) -> Stream | None:
@@ -26,6 +28,13 @@ def attached_files(pdf: pikepdf.Pdf) -> list[Object]:
     """The files that are attached to the document as a whole, each once."""
     listed = [file for _, file in name_tree(at(pdf.Root, "/Names", "/EmbeddedFiles"))] + items(pdf.Root.get("/AF"))
     return list({stream.objgen: file for file in listed if (stream := embedded_stream(file)) is not None}.values())
+
+
+def has_other_content(pdf: pikepdf.Pdf) -> bool:
+    """Whether an attached or pinned file says more than the pages do, which an e-invoice's XML does not."""
+    pinned = [note.get("/FS") for page in pdf.pages for note in annotations_on(page.obj)]
+    files = (file for file in attached_files(pdf) + pinned if embedded_stream(file) is not None)
+    return any(name_of(at(file, "/AFRelationship")) not in _SAME_CONTENT for file in files)
 
 
 def attached_names(pdf: pikepdf.Pdf) -> set[str]:
@@ -57,9 +66,11 @@ def copy_attachments(merged: pikepdf.Pdf, sources: list[tuple[str, pikepdf.Pdf]]
     files: list[Object] = []
     for name, source in sources:
         copies = [merged.copy_foreign(indirect(source, file)) for file in attached_files(source)]
-        names = set(map(file_name, copies))
+        attached = set(map(file_name, copies))
         label = (
-            next((each for each in xmp.read_extensions(source) if each.invoice_file in names), None) if copies else None
+            next((each for each in xmp.read_extensions(source) if each.invoice_file in attached), None)
+            if copies
+            else None
         )
         if label and not invoices:
             xmp.add_extensions(merged, [label])

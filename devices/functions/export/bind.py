@@ -9,6 +9,7 @@ from ....model.function import Params, Work
 from ..inspect import PDF
 from ..inspect.media import E_INVOICE
 from ..office import FILTERS
+from .attachments import has_other_content
 from .merge import Merger, Section
 from .written import write
 
@@ -23,6 +24,9 @@ def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
         pdf, findings = merger.merge(sections)
         write(pdf, target, whole.name)
         findings = *merger.inherited_findings(sections), *findings
+        # The files in a PDF have pages only if the PDF was unpacked, which makes it the origin of further parts.
+        unpacked = {part.origin[:length] for part in parts for length in range(len(part.origin))}
+        hides_files = any(has_other_content(merger.source(part)) for part in parts if part.origin not in unpacked)
     return whole.derive(
         f"{whole.stem}.pdf",
         work.keep(target),
@@ -33,7 +37,7 @@ def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
         source_type=first.facts["container_type"],
         converter="bind",
         shows_name=any(_shows_name(part, whole, depth) for part in parts),
-        parts_shown=all(part.facts.get("converter") != "notice" for part in parts),
+        parts_shown=not hides_files and all(part.facts.get("converter") != "notice" for part in parts),
     ).with_findings(*findings)
 
 

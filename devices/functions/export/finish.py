@@ -57,7 +57,8 @@ def _is_finished(document: Document, params: ExportParams, work: Work) -> bool:
         return True
     from .pdfa.archive import conforms
 
-    return conforms(work.path(document.file).read_bytes(), params.format.removeprefix("pdfa-"))
+    with work.path(document.file).open("rb") as file:
+        return conforms(file, params.format.removeprefix("pdfa-"))
 
 
 def _facts(first: Document, sections: list[Section]) -> dict[str, Value]:

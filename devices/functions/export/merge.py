@@ -67,7 +67,7 @@ class Merger(ExitStack):
         bookmarks = Bookmarks(merged)
         add = _link_pages if self._are_only_pages(sections) else _add_pages
         findings: list[Finding] = []
-        sources = [self._shared(section.document)[0] for section in sections]
+        sources = [self.source(section.document) for section in sections]
         tags = MergedTags(merged) if any(Name.StructTreeRoot in source.Root for source in sources) else None
         for section, source in zip(sections, sources, strict=True):
             copies = add(merged, source, section.pages)
@@ -103,11 +103,14 @@ class Merger(ExitStack):
             for old, new in zip(section.pages, new_numbers, strict=False):
                 yield from (replace(finding, page=new) for finding in by_page.pop(old, ()))
 
+    def source(self, document: Document) -> pikepdf.Pdf:
+        return self._shared(document)[0]
+
     def _are_only_pages(self, sections: Sequence[Section]) -> bool:
         """Whether each is a whole PDF, used once, with no form, outline or layer that would have to come along."""
         if not all(map(_is_whole, sections)):
             return False
-        roots = [self._shared(section.document)[0].Root for section in sections]
+        roots = [self.source(section.document).Root for section in sections]
         return len(self._sources) == len(sections) and all(_PAGE_STRUCTURES.isdisjoint(root.keys()) for root in roots)
 
     def _shared(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:

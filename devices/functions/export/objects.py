@@ -111,16 +111,23 @@ def source_text(value: Object) -> bytes:
 
 
 def reachable(pdf: pikepdf.Pdf) -> Iterator[tuple[Object, bytes]]:
-    """Each indirect object that the document uses, with its source text. Saving leaves out all others."""
+    """Each indirect dictionary, array and stream that the document uses. Saving leaves out all others.
+
+    Each comes with its source text, and that of the strings, names and numbers that it refers to.
+    """
     pending, seen = [pdf.trailer], set[tuple[bytes, bytes]]()
     while pending:
         text = source_text(found := pending.pop())
-        yield found, text
+        plain: list[bytes] = []
         for reference in REFERENCE.findall(text):
             if reference not in seen and len(reference[0]) < 10 and len(reference[1]) < 6:
                 seen.add(reference)
                 target = cast(object, pdf.get_object(int(reference[0]), int(reference[1])))
-                pending += [target] if isinstance(target, Object) else []  # A number comes as a Python value.
+                if isinstance(target, Dictionary | Array | Stream):
+                    pending.append(target)
+                else:
+                    plain.append(target.unparse(resolved=True) if isinstance(target, Object) else str(target).encode())
+        yield found, b" ".join([text, *plain])
 
 
 def containers(outer: Object) -> Iterator[Object]:

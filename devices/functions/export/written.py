@@ -14,8 +14,9 @@ from .objects import at, contents, data_of, entries
 
 
 def write(pdf: pikepdf.Pdf, target: Path, name: str, **settings: Any) -> None:
-    # A file with XMP may claim PDF/A-1, which forbids object streams.
-    mode = pikepdf.ObjectStreamMode.preserve if Name.Metadata in pdf.Root else pikepdf.ObjectStreamMode.generate
+    # A file that claims PDF/A may be of part 1, which forbids object streams.
+    claims = b"pdfaid" in data_of(pdf.Root.get(Name.Metadata))
+    mode = pikepdf.ObjectStreamMode.preserve if claims else pikepdf.ObjectStreamMode.generate
     usual: dict[str, Any] = {"object_stream_mode": mode, "deterministic_id": True}
     try:
         expected = _fingerprints(pdf)

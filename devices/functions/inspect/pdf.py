@@ -79,10 +79,15 @@ def is_plain(pdf: pymupdf.Document) -> bool:
 def is_dynamic_form(pdf: pymupdf.Document) -> bool:
     """A dynamic XFA form is laid out by the viewer. Its own page only says that the viewer cannot do that."""
     catalog = mupdf.pdf_trailer(mupdf.pdf_specifics(pdf.this)).pdf_dict_gets("Root")
-    if not catalog.pdf_dict_getp("AcroForm/XFA").m_internal:
+    if not (form := catalog.pdf_dict_getp("AcroForm/XFA")).m_internal:
         return False
+    if catalog.pdf_dict_gets("NeedsRendering").pdf_to_bool():
+        return True
+    # Older forms say so only in their XML, which is one stream or several.
+    parts = [form, *(form.pdf_array_get(index) for index in range(form.pdf_array_len()))]
+    streams = (pdf.xref_stream(part.pdf_to_num()) or b"" for part in parts if part.pdf_is_stream())
     has_fields = catalog.pdf_dict_getp("AcroForm/Fields").pdf_array_len() > 0
-    return bool(catalog.pdf_dict_gets("NeedsRendering").pdf_to_bool()) or not has_fields
+    return not has_fields and any(re.search(rb"dynamicRender\s*>\s*required", stream) for stream in streams)
 
 
 def is_encrypted(pdf: pymupdf.Document) -> bool:

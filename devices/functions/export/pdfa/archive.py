@@ -4,6 +4,7 @@
 import io
 from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 import pikepdf
 from pikepdf import Dictionary, Object, Stream, pdfa
@@ -15,6 +16,7 @@ from ..objects import containers, data_of, items, reachable
 from ..written import write
 from . import annotations, attachments, forms, metadata, syntax
 from .catalog import repair_catalog
+from .colour import add_output_intent
 from .content import ContentRepair
 from .editor import Editor, UnrepairableError
 from .fonts.repair import repair_fonts
@@ -22,12 +24,14 @@ from .limits import repair_object
 from .pages import inherit_attributes, repair_page
 
 
-def conforms(data: bytes, flavour: str) -> bool:
+def conforms(file: BinaryIO, flavour: str) -> bool:
     """Whether a file says that it is of this flavour, and needs no repair. In doubt, the answer is no."""
     try:
-        with pikepdf.open(io.BytesIO(data), inherit_page_attributes=False) as pdf:
+        with pikepdf.open(file, inherit_page_attributes=False) as pdf:
             if not metadata.claims(packet := data_of(pdf.Root.get("/Metadata")), flavour):
                 return False
+            file.seek(0)
+            data = file.read()
             if not (metadata.is_valid(packet, flavour) and syntax.is_well_formed(pdf, data)):
                 return False
             if not (forms.form_conforms(pdf) and syntax.signatures_conform(pdf, data)):
@@ -37,7 +41,7 @@ def conforms(data: bytes, flavour: str) -> bool:
             _repair_objects(editor, flavour, parts_shown=True)
             content, faulty = _repair_pages(editor)
             repair_fonts(editor, content.finish())
-            return not (editor.changed or faulty or pdf.get_warnings())
+            return not (editor.changed or faulty)
     except (pikepdf.PdfError, pikepdf.PasswordError, Fault):
         return False
 
@@ -52,6 +56,7 @@ def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, part
             pdf = editor.pdf = stack.enter_context(forms.drawn(pdf, target.with_name("appearances.pdf")))
             editor.text_changed = True
         editor.drop(pdf.Root, ["/AcroForm", "/Perms", "/Version", "/Extensions"])
+        add_output_intent(editor)
         _repair_objects(editor, flavour, parts_shown)
         content, faulty = _repair_pages(editor)
         if faulty:
@@ -96,7 +101,7 @@ def _repair_objects(editor: Editor, flavour: str, parts_shown: bool) -> None:
     if flavour == "3b":
         attachments.keep_all(editor, files, associated)
     else:
-        attachments.keep_conforming(editor, files, lambda data: conforms(data, flavour), parts_shown)
+        attachments.keep_conforming(editor, files, lambda data: conforms(io.BytesIO(data), flavour), parts_shown)
     repair_catalog(editor)
 
 
@@ -134,3 +139,5 @@ def _rasterize(editor: Editor, content: ContentRepair, faulty: dict[int, Unrepai
         f"Page {first} has {reason}, which PDF/A cannot hold."
     )
     editor.report("page-rasterized", message)
+    if "/StructTreeRoot" in editor.pdf.Root:
+        editor.report("tags-removed", f"The pages of '{editor.name}' that became images lost their accessibility tags.")

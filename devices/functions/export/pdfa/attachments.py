@@ -8,8 +8,20 @@ from collections.abc import Callable
 from pikepdf import Array, Name, Object, Stream, String
 
 from .....model.failure import Fault
-from ..attachments import embedded_stream, file_name
-from ..objects import at, data_of, dictionary, indirect, items, name_of, name_tree, set_name_tree
+from ..attachments import attach, attached_files, embedded_stream, file_name
+from ..objects import (
+    annotations_on,
+    at,
+    data_of,
+    dictionary,
+    indirect,
+    items,
+    linked,
+    name_of,
+    name_tree,
+    set_name_tree,
+)
+from .annotations import is_hidden
 from .editor import Editor
 
 _MEDIA_TYPE = re.compile(r"/[-\w+.]+/[-\w+.]+", re.ASCII)
@@ -18,12 +30,20 @@ _MEDIA_TYPE = re.compile(r"/[-\w+.]+/[-\w+.]+", re.ASCII)
 def keep_all(editor: Editor, files: list[Object], associated: list[Object]) -> None:
     """`associated` are those that already belong to some part of the document, such as a formula's MathML."""
     pdf = editor.pdf
-    belonging = {stream.objgen for file in associated if (stream := embedded_stream(file)) is not None}
-    unassociated = [file for file in files if dictionary(embedded_stream(file)).objgen not in belonging]
+    belonging = {indirect(pdf, file).objgen for file in linked(associated)}
+    unassociated = [file for file in files if indirect(pdf, file).objgen not in belonging]
     for file in files:
         _describe(editor, file)
     if unassociated:
-        editor.set(pdf.Root, "/AF", Array(items(pdf.Root.get("/AF")) + [indirect(pdf, file) for file in unassociated]))
+        # A file that is about to lose its place, such as a video or one on a hidden note, joins the attachments.
+        notes = (each for page in pdf.pages for each in annotations_on(page.obj) if not is_hidden(each))
+        listed = {file.objgen for file in linked(attached_files(pdf) + [note.get("/FS") for note in notes])}
+        editor.set(
+            pdf.Root,
+            "/AF",
+            Array(items(pdf.Root.get("/AF")) + [file for file in unassociated if file.objgen in listed]),
+        )
+        attach(pdf, [file for file in unassociated if file.objgen not in listed])
 
 
 def keep_conforming(editor: Editor, files: list[Object], conforms: Callable[[bytes], bool], parts_shown: bool) -> None:

@@ -9,13 +9,14 @@ import pymupdf
 from pikepdf import Array, Dictionary, Name, Object, Stream, pdfa
 from pymupdf import mupdf
 
-from ..objects import at, data_of, dictionary, entries, items, name_of, names, number
+from ..objects import at, data_of, dictionary, entries, items, linked, name_of, names, number
 from .bridge import as_rgb
 from .editor import Editor, UnrepairableError
 from .limits import repair_utf8, utf8_name
 from .resources import Resources
 
 _DEVICE_SPACES = {1: Name.DeviceGray, 3: Name.DeviceRGB, 4: Name.DeviceCMYK}
+DEVICE_NAMES = names("DeviceGray DeviceRGB DeviceCMYK")
 _CHANNELS = {b"GRAY": 1, b"RGB ": 3, b"Lab ": 3, b"CMYK": 4}
 _OUTPUT_CLASSES = (b"prtr", b"mntr")
 _INPUT_CLASSES = (*_OUTPUT_CLASSES, b"scnr", b"spac")
@@ -28,7 +29,9 @@ _MOST_COLOURANTS, _DEEPEST = 32, 8
 class Colours:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
-        self._needs_profile = names("DeviceRGB DeviceCMYK") - {_repair_output_intents(editor)}
+        self.device = _repair_output_intents(editor)
+        """The colour space of the output intent. A file that uses no device's colours can do without one."""
+        self._needs_profile = DEVICE_NAMES - {self.device, "/DeviceGray"} if self.device else DEVICE_NAMES
         self._spots: dict[str, list[Object]] = {}
         """The different definitions that were found for each spot colour."""
         self._checked_profiles: dict[tuple[int, int], int] = {}
@@ -76,6 +79,8 @@ class Colours:
 
     def _profiled(self, space: str) -> Object:
         self.has_cmyk_profile |= space == "/DeviceCMYK"
+        if space == "/DeviceGray":
+            return Array([Name.CalGray, Dictionary(WhitePoint=[0.9505, 1, 1.089], Gamma=2.2)])
         return self._cmyk if space == "/DeviceCMYK" else self._rgb
 
     @cached_property
@@ -135,26 +140,41 @@ def _default(device_space: str) -> str:
     return device_space.replace("/Device", "/Default")
 
 
-def _repair_output_intents(editor: Editor) -> str:
-    """Keeps the device that the file was made for, or else names sRGB. Returns that device's colour space."""
-    root = editor.pdf.Root
-    intents = [each for each in items(root.get("/OutputIntents")) if isinstance(each, Dictionary)]
-    profiles = [each.DestOutputProfile for each in intents if isinstance(each.get("/DestOutputProfile"), Stream)]
-    data = data_of(profiles[0]) if profiles else b""
-    channels = _channels(data, _OUTPUT_CLASSES) if data[16:20] != b"Lab " else 0
-    if not channels or channels != at(profiles[0], "/N"):
+def add_output_intent(editor: Editor) -> None:
+    """Names sRGB as the device that the file was made for, unless it names one itself."""
+    if not _output_intents(editor):
         profile = editor.pdf.make_stream(_srgb(), N=3)
-        intents, channels = [Dictionary(OutputConditionIdentifier="sRGB", DestOutputProfile=profile)], 3
-    intents = [each for each in intents if isinstance(each.get("/DestOutputProfile"), Stream)]
-    if (
-        not any(each.get("/S") == Name.GTS_PDFA1 for each in intents)
-        or len({each.objgen for each in profiles}) > 1
-        or any("/DestOutputProfileRef" in dictionary(each) for each in items(root.get("/OutputIntents")))
-    ):
-        intent = Dictionary(Type=Name.OutputIntent, S=Name.GTS_PDFA1, DestOutputProfile=intents[0].DestOutputProfile)
-        intent.OutputConditionIdentifier = intents[0].get("/OutputConditionIdentifier", "Custom")
-        editor.set(root, "/OutputIntents", Array([intent]))
-    return str(_DEVICE_SPACES[channels])
+        _set_output_intent(editor, Dictionary(OutputConditionIdentifier="sRGB", DestOutputProfile=profile))
+
+
+def _output_intents(editor: Editor) -> list[Object]:
+    """Those with a profile that PDF/A allows."""
+    intents = linked(items(editor.pdf.Root.get("/OutputIntents")))
+    return [each for each in intents if _is_output_profile(each.get("/DestOutputProfile"))]
+
+
+def _is_output_profile(profile: Object | None) -> bool:
+    data = data_of(profile)
+    return data[16:20] != b"Lab " and 0 < _channels(data, _OUTPUT_CLASSES) == at(profile, "/N")
+
+
+def _repair_output_intents(editor: Editor) -> str:
+    """All must share one profile. Returns the colour space of that device, if there is any."""
+    if not (stated := items(editor.pdf.Root.get("/OutputIntents"))):
+        return ""
+    add_output_intent(editor)
+    first, *_ = intents = _output_intents(editor)
+    profiles = {dictionary(at(each, "/DestOutputProfile")).objgen for each in stated} - {(0, 0)}
+    has_reference = any(at(each, "/DestOutputProfileRef") is not None for each in stated)
+    if len(profiles) > 1 or has_reference or not any(each.get("/S") == Name.GTS_PDFA1 for each in intents):
+        _set_output_intent(editor, first)
+    return str(_DEVICE_SPACES[int(first.DestOutputProfile.N)])
+
+
+def _set_output_intent(editor: Editor, like: Object) -> None:
+    intent = Dictionary(Type=Name.OutputIntent, S=Name.GTS_PDFA1, DestOutputProfile=like.DestOutputProfile)
+    intent.OutputConditionIdentifier = like.get("/OutputConditionIdentifier", "Custom")
+    editor.set(editor.pdf.Root, "/OutputIntents", Array([intent]))
 
 
 def _channels(profile: bytes, classes: tuple[bytes, ...]) -> int:

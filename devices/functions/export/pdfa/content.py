@@ -8,27 +8,37 @@ from pikepdf import Array, Dictionary, Name, Object, Stream, String
 
 from ..objects import at, dictionary, entries, indirect, items, name_of
 from . import instructions
-from .colour import Colours
+from .colour import DEVICE_NAMES, Colours, add_output_intent
 from .editor import Editor, UnrepairableError
 from .fonts.usage import FontUse
-from .graphics import INTENTS, repair_graphics_state, repair_image
+from .graphics import INTENTS, is_transparent, repair_graphics_state, repair_image
 from .instructions import INLINE_IMAGE, instruction
 from .resources import Resources
 
-_DEVICE_SPACES = {"rg": "/DeviceRGB", "RG": "/DeviceRGB", "k": "/DeviceCMYK", "K": "/DeviceCMYK"}
+_DEVICE_SPACES = {
+    "g": "/DeviceGray",
+    "G": "/DeviceGray",
+    "rg": "/DeviceRGB",
+    "RG": "/DeviceRGB",
+    "k": "/DeviceCMYK",
+    "K": "/DeviceCMYK",
+}
 _SHOW_TEXT = frozenset(("Tj", "TJ", "'", '"'))
 _NAMING = frozenset(("Tf", "Do", "gs", "cs", "CS", "scn", "SCN", "sh", "ri", "BDC", "DP", INLINE_IMAGE))
+_REPEATABLE = frozenset(("cs", "CS", "scn", "SCN", "sh"))
+"""Operators whose resource needs no second look when they name it again."""
 _INVISIBLE = 3
 _DEEPEST = 100
 
 
 @dataclass
 class _State:
-    """The part of the graphics state that decides which glyphs are drawn."""
+    """Where the reading of one stream stands. The font and the text mode decide which glyphs are drawn."""
 
     font: FontUse
     is_visible: bool = True
     saved: list[tuple[FontUse, bool]] = field(default_factory=list[tuple[FontUse, bool]])
+    repaired: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
 
 
 class ContentRepair:
@@ -40,15 +50,19 @@ class ContentRepair:
         """For each stream that was visited, the text that it shows in the font of whatever draws it."""
         self._states: list[Object] = []
         self._depth = 0
+        self._has_transparency = self._lacks_blending_space = False
 
     def repair_page(self, page: Object) -> None:
+        self._lacks_blending_space |= at(page, "/Group", "/CS") is None
         self._draw(page, Resources(self._editor, page))
 
     def repair_appearance(self, form: Object, page: Object) -> None:
         self._form(form, Resources(self._editor, page))
 
     def finish(self) -> list[FontUse]:
-        """Applies the rule that needs all pages seen, and returns the fonts that they use."""
+        """Applies the rules that depend on all pages, and returns the fonts that they use."""
+        if self._has_transparency and self._lacks_blending_space and not self._colours.device:
+            add_output_intent(self._editor)  # 6.2.10
         overprints = any(state.get("/OP") is True or state.get("/op") is True for state in self._states)
         if overprints and self._colours.has_cmyk_profile:
             for state in self._states:
@@ -78,6 +92,8 @@ class ContentRepair:
                 colours.add(_DEVICE_SPACES[operator])
             elif operator in _NAMING and (replacement := self._use(operator, item, resources, state)):
                 content.items[position], content.changed = replacement, True
+        if not self._colours.device and not isinstance(owner, Stream) and content.paints_in_initial_colour():
+            colours.add("/DeviceGray")
         for space in sorted(colours):
             self._colours.use_device(space, resources)
         content.save(resources)
@@ -90,6 +106,10 @@ class ContentRepair:
             return self._colour_space(name_of(items(space)[1] if len(items(space)) > 1 else space), resources)
         operands = item.operands
         name = name_of(operands[0 if operator == "Tf" else -1]) if operands else ""
+        if operator in _REPEATABLE:
+            if (operator, name) in state.repaired:
+                return None
+            state.repaired.add((operator, name))
         match operator:
             case "Tf":
                 state.font = self._font(self._named_font(name, resources), resources)
@@ -117,13 +137,14 @@ class ContentRepair:
         return None
 
     def _colour_space(self, name: str, resources: Resources) -> None:
-        if name in _DEVICE_SPACES.values():
+        if name in DEVICE_NAMES:
             self._colours.use_device(name, resources)
         elif resources.find("/ColorSpace", name) is not None:
             self._colours.repair(resources.own("/ColorSpace"), name, resources)
 
     def _form(self, form: Object, outer: Resources) -> FontUse:
         self._editor.drop(form, ["/OPI", "/PS", "/Subtype2", "/Ref"])
+        self._has_transparency |= "/Group" in form
         return self._stream(form, Resources(self._editor, form, outer))
 
     def _stream(self, stream: Object, resources: Resources) -> FontUse:
@@ -143,6 +164,7 @@ class ContentRepair:
         return result
 
     def _image(self, image: Object, resources: Resources) -> None:
+        self._has_transparency |= "/SMask" in image or "/SMaskInData" in image
         for each in (image, image.get("/SMask"), image.get("/Mask")):
             if isinstance(each, Stream):
                 repair_image(self._editor, each)
@@ -157,6 +179,7 @@ class ContentRepair:
 
     def _graphics_state(self, parameters: Object, resources: Resources, state: _State) -> None:
         repair_graphics_state(self._editor, parameters)
+        self._has_transparency |= is_transparent(parameters)
         if not {"/OP", "/op", "/OPM"}.isdisjoint(parameters.keys()):
             self._states.append(parameters)
         if isinstance(mask := at(parameters, "/SMask", "/G"), Stream):

@@ -7,7 +7,7 @@ import pymupdf
 from pikepdf import Array, Dictionary, Name, Object, Stream
 from pymupdf import mupdf
 
-from ..objects import dictionary, name_of, names, one_or_more
+from ..objects import dictionary, name_of, names, number, one_or_more
 from .bridge import as_rgb, in_mupdf
 from .editor import Editor, UnrepairableError
 
@@ -34,6 +34,15 @@ def repair_graphics_state(editor: Editor, state: Object) -> None:
     modes = one_or_more(state.get("/BM"))
     if any(name_of(mode) not in _BLEND_MODES for mode in modes):
         editor.set(state, "/BM", next((mode for mode in modes if name_of(mode) in _BLEND_MODES), Name.Normal))
+
+
+def is_transparent(state: Object) -> bool:
+    blends = state.get("/BM") not in (None, Name.Normal, Name.Compatible)
+    return (
+        blends
+        or isinstance(state.get("/SMask"), Dictionary)
+        or any(number(state.get(key), 1) < 1 for key in ("/ca", "/CA"))
+    )
 
 
 def _changes_colours(editor: Editor, transfer: Object) -> bool:

@@ -23,6 +23,10 @@ _STANDARD_OPERATORS = """
     d0 d1 CS cs SC SCN sc scn G g RG rg K k sh Do MP DP BMC BDC EMC BX EX
 """
 _OPERATORS = frozenset((*_STANDARD_OPERATORS.split(), INLINE_IMAGE))
+_PAINTERS = {
+    "fill": ("f", "F", "f*", "B", "B*", "b", "b*", "Tj", "TJ", "'", '"'),
+    "stroke": ("S", "s", "B", "B*", "b", "b*"),
+}
 _DEEPEST_NESTING, _LONGEST_STRING = 28, 32_766
 _MISTYPED_NUMBER = re.compile(r"([-+]*)(\d+\.?\d*|\.\d+)?[-+.\deE]*")
 _SUSPECT_VALUE = re.compile(rb"[\s\[)>-]\d{10,}(?:[\s\](</]|>>)|\d{39}\.|\.0{37}|/[^\s/<>\[\]()]{128}")
@@ -40,6 +44,20 @@ class Instructions:
 
     def replace(self, items: list[Any]) -> None:
         self.items, self.operators, self.changed = items, list(map(_operator, items)), True
+
+    def paints_in_initial_colour(self) -> bool:
+        """That colour is black in DeviceGray."""
+        chosen, saved = frozenset[str](), list[frozenset[str]]()
+        for operator in self.operators:
+            if operator == "q":
+                saved.append(chosen)
+            elif operator == "Q" and saved:
+                chosen = saved.pop()
+            elif operator.lower() in ("g", "rg", "k", "cs"):
+                chosen |= {"fill" if operator.islower() else "stroke"}
+            elif any(operator in painters and kind not in chosen for kind, painters in _PAINTERS.items()):
+                return True
+        return False
 
     def save(self, resources: Resources) -> None:
         if not self.changed:

@@ -6,7 +6,7 @@ import re
 import zlib
 from decimal import Decimal
 
-from pikepdf import Array, Dictionary, Name, Object, Stream, String
+from pikepdf import Array, Name, Object, Stream, String
 
 from ..objects import containers, data_of, name_of, names, one_or_more
 from .editor import Editor
@@ -17,11 +17,12 @@ FILTERS = names(
 _ABBREVIATIONS = {"/DCT": Name.DCTDecode, "/CCF": Name.CCITTFaxDecode}
 _LARGEST_INTEGER, _LONGEST_STRING, _LONGEST_NAME = 2**31 - 1, 32_767, 127
 _SMALLEST_REAL, _LARGEST_REAL = Decimal("1.175e-38"), Decimal("3.403e38")
+_TEXTS = names("Contents Alt ActualText Title Subject Keywords")
 _SUSPECT_NUMBER = re.compile(rb"\d{10}")
-_SUSPECT_NAME = re.compile(rb"/(?:[^\s/<>\[\]()]{128}|[^\s/<>\[\]()#]*[#\x80-\xff])")
+_SUSPECT_NAME = re.compile(rb"/[^\s/<>\[\]()]{128}")
 
 
-def may_exceed_limits(text: bytes) -> bool:
+def _may_exceed_limits(text: bytes) -> bool:
     """A quick look at source text, which spares most objects the walk through their values."""
     return len(text) > _LONGEST_STRING or bool(_SUSPECT_NUMBER.search(text) or _SUSPECT_NAME.search(text))
 
@@ -30,17 +31,17 @@ def repair_object(editor: Editor, found: Object, text: bytes) -> None:
     if isinstance(found, Stream):
         editor.drop(found, ["/F", "/FFilter", "/FDecodeParms"])
         repair_filters(editor, found)
-    if not may_exceed_limits(text):
-        return
-    if not isinstance(found, Dictionary | Array | Stream):
-        if (shorter := within_limits(found)) is not None:
-            editor.pdf._replace_object(found.objgen, shorter)  # pyright: ignore
-            editor.changed = True
+    if not _may_exceed_limits(text):
         return
     for container in containers(found):
         for key, value in list(enumerate(container) if isinstance(container, Array) else container.items()):
             if (allowed := within_limits(value)) is not None:
                 editor.set(container, key, allowed)
+                if key in _TEXTS and isinstance(value, String):
+                    message = (
+                        f"A note or description in '{editor.name}' was cut at 32,767 bytes, the most that PDF/A allows."
+                    )
+                    editor.report("text-missing", message)
             if isinstance(key, str) and (shorter := _short_name(key)):
                 editor.set(container, shorter, container[key])
                 del container[key]

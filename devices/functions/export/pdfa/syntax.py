@@ -28,7 +28,8 @@ def is_well_formed(pdf: pikepdf.Pdf, data: bytes) -> bool:
     if pdf.is_encrypted or not any(map(bytes, items(pdf.trailer.get("/ID")))):
         return False
     offsets = {number: entry.offset or 0 for number, entry in pdf.get_xref_table().items() if entry.type == 1}
-    return all(_is_well_delimited(pdf.get_object(number), data, offset) for number, offset in offsets.items())
+    is_delimited = all(_is_well_delimited(pdf.get_object(number), data, offset) for number, offset in offsets.items())
+    return is_delimited and not pdf.get_warnings()  # qpdf warns of each object that it had to repair.
 
 
 def _is_well_delimited(found: Object, data: bytes, offset: int) -> bool:

@@ -6,6 +6,7 @@ import pikepdf
 import pytest
 from pikepdf import Array, Name
 
+from oakgall.model.failure import Fault
 from tests.devices.functions.converter import pdf_samples, samples
 from tests.devices.functions.converter.samples import codes, converted, pdf
 
@@ -90,9 +91,9 @@ def test_two_e_invoices_in_one_result_are_both_attached_and_reported(workbench):
     assert files == {"factur-x.xml": b"<first/>", "factur-x (2).xml": b"<second/>"}
 
 
-def bound(workbench, *attachments):
+def bound(workbench, *attachments, **params):
     mail = samples.inspected(workbench, "order.eml", samples.mail(attachments=attachments).as_bytes())
-    parts = [each for part in workbench.run("unpack", [mail]) for each in samples.routed(workbench, part)]
+    parts = [each for part in workbench.run("unpack", [mail], **params) for each in samples.routed(workbench, part)]
     return workbench.run("bind", parts)[0]
 
 
@@ -110,3 +111,12 @@ def test_a_dynamic_form_in_a_mail_keeps_its_data(workbench):
     assert codes(result) == ["xfa-form", "xfa-removed"]
     assert "Claimant: Zoë Quill" in samples.text_of(workbench, result)
     assert samples.opened(workbench, result).embfile_get("xfa-form.xml") == pdf_samples.XFA.encode()
+
+
+def test_pdfa_2_drops_a_file_within_a_mail_s_pdf_only_if_that_file_has_pages(workbench):
+    holder = "cover.pdf", pdf("Cover", edit=lambda made: made.embfile_add("terms.txt", b"Net 30 days"))
+    with pytest.raises(Fault, match=r"terms\.txt"):
+        workbench.run("export", [bound(workbench, holder, embedded="keep")], format="pdfa-2b")
+    (result,) = workbench.run("export", [bound(workbench, holder, embedded="convert")], format="pdfa-2b")
+    assert codes(result) == ["attachments-removed"]
+    assert "Net 30 days" in samples.text_of(workbench, result)

@@ -3,6 +3,7 @@ import io
 import pikepdf
 import pymupdf
 import pytest
+from fontTools.cffLib import CFFFontSet
 from pikepdf import Dictionary, Name
 
 from oakgall.model.failure import Fault
@@ -69,6 +70,29 @@ def test_a_sound_font_keeps_its_program(workbench):
             assert "/FontFile2" in font.get("/DescendantFonts", [font])[0].FontDescriptor
 
 
+def test_a_font_that_cannot_be_read_is_named(workbench):
+    def damage(source):
+        del source.pages[0].Resources.Font.F.DescendantFonts
+
+    with pytest.raises(Fault, match=r"damaged PDF: its font AAAAAA\+Shapes cannot be read"):
+        archived(workbench, edited(CASES["cid 0"][0], damage))
+
+
+def test_a_stand_in_draws_the_character_that_a_glyph_s_name_stands_for(workbench):
+    def rename(source):
+        source.pages[0].Resources.Font.F.Encoding = Dictionary(Differences=[65, Name.uni5929])
+
+    def bounds(content):
+        with pikepdf.open(io.BytesIO(as_pdfa(workbench, content))) as result:
+            program = result.pages[0].Resources.Font.F.FontDescriptor.FontFile3.read_bytes()
+        font = CFFFontSet()
+        font.decompile(io.BytesIO(program), None)
+        return font[0].CharStrings[font[0].charset[1]].calcBounds(None)
+
+    latin = pdf_samples.unembedded("NoSuchFont", b"A")
+    assert bounds(edited(latin, rename))[1] < bounds(latin)[1] == 0  # Only the Chinese one reaches below the baseline.
+
+
 def test_a_page_of_over_200_inches_keeps_its_size(workbench):
     source, result = archived(workbench, pdf_samples.HUGE_PAGE)
     assert opened(workbench, result)[0].rect == pymupdf.Rect(0, 0, 20_000, 1000)
@@ -106,6 +130,33 @@ def test_a_signed_file_that_conforms_keeps_its_bytes(workbench):
     assert (workbench.read(result), result.facts["signed"], codes(result)) == (content, True, [])
     assert codes(archived(workbench, content, "pdfa-3b")[1]) == ["signature-removed"]
     assert codes(archived(workbench, content, title="New")[1]) == ["signature-removed"]
+
+
+def test_a_file_without_device_colours_conforms_without_an_output_intent(workbench):
+    def calibrate(source):
+        del source.Root.OutputIntents
+        grey = [Name.CalGray, Dictionary(WhitePoint=[1, 1, 1])]
+        source.pages[0].Resources.ColorSpace = Dictionary(DefaultGray=grey)
+
+    content = edited(as_pdfa(workbench, pdf("Calibrated")), calibrate)
+    assert as_pdfa(workbench, content) == content
+
+
+def test_a_note_that_is_too_long_is_cut_and_reported(workbench):
+    def lengthen(source):
+        source.pages[0].Annots[0].Contents = source.make_indirect(pikepdf.String("x" * 40_000))
+
+    _, result = archived(workbench, edited(CASES["annotation without appearance"][0], lengthen))
+    with pikepdf.open(io.BytesIO(workbench.read(result))) as written:
+        assert (codes(result), len(bytes(written.pages[0].Annots[0].Contents))) == (["text-missing"], 32_766)
+
+
+def test_pdfa_3_attaches_the_file_of_a_note_that_it_removes(workbench):
+    def pin(made):
+        made[0].add_file_annot((9, 9), b"Pinned", "pinned.txt").set_flags(pymupdf.PDF_ANNOT_IS_HIDDEN)
+
+    _, result = archived(workbench, pdf("Page", edit=pin), "pdfa-3b")
+    assert (codes(result), opened(workbench, result).embfile_get("pinned.txt")) == (["annotations-removed"], b"Pinned")
 
 
 def undeclared_property(source):

@@ -15,6 +15,10 @@ from .usage import FontUse, is_composite, stated_widths
 _NO_CHARACTER = (0, 0xFFFD)
 
 
+class UnreadableFontError(Exception):
+    pass
+
+
 @dataclass(frozen=True)
 class Glyph:
     code: bytes
@@ -42,8 +46,8 @@ class LoadedFont:
         self.glyphs: list[Glyph] = []
         for code in sorted(visible | self._codes(use.invisible)):
             cid = max(0, mupdf.ll_pdf_lookup_cmap(description.encoding, int.from_bytes(code)))
-            width = widths.get(cid, default) if has_widths else mupdf.ll_pdf_lookup_hmtx(description, cid).w
             gid = max(0, mupdf.ll_pdf_font_cid_to_gid(description, cid))
+            width = widths.get(cid, default) if has_widths or not gid else mupdf.ll_pdf_lookup_hmtx(description, cid).w
             self.glyphs.append(Glyph(code, cid, gid, width, code in visible))
 
     def name_in_program(self, glyph: Glyph) -> str:
@@ -77,13 +81,12 @@ class LoadedFont:
 
 
 @contextmanager
-def load(use: FontUse, copy: mupdf.PdfObj) -> Generator[LoadedFont | None]:
-    """`copy` is the font's dictionary in MuPDF. Gives None if it is too damaged to load."""
+def load(use: FontUse, copy: mupdf.PdfObj) -> Generator[LoadedFont]:
+    """`copy` is the font's dictionary in MuPDF."""
     try:
         description = mupdf.ll_pdf_load_font(copy.pdf_get_bound_document().m_internal, None, copy.m_internal)
-    except mupdf.FzErrorBase:
-        yield None
-        return
+    except (mupdf.FzErrorBase, TypeError):  # The binding fails with a TypeError as it builds some of MuPDF's errors.
+        raise UnreadableFontError from None
     try:
         yield LoadedFont(use, description)
     finally:

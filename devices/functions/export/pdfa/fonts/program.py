@@ -73,6 +73,8 @@ class Program:
 
     def has_wrong_glyph_list(self) -> bool:
         """The descriptor of a subset may list its glyphs, and must then list them all."""
+        if not re.match(r"/[A-Z]{6}\+", name_of(self._font.get("/BaseFont"))):
+            return False
         if is_composite(self._loaded.font):
             bits = "".join(f"{byte:08b}" for byte in data_of(self._descriptor.get("/CIDSet")))
             listed = {match.start() for match in re.finditer("1", bits)}

@@ -2,13 +2,15 @@
 """Decides what each font needs, and reports the fonts that were substituted."""
 
 from pikepdf import Array, Name, Object, Stream
+from pymupdf import mupdf
 
+from ....inspect.faults import damaged
 from ...objects import dictionary, items, name_of, number
 from ..bridge import in_mupdf
 from ..editor import Editor
 from ..limits import repair_utf8, utf8_name
 from . import cmaps
-from .loaded import LoadedFont, load
+from .loaded import LoadedFont, UnreadableFontError, load
 from .program import Program
 from .rebuild import Rebuild, embed_cmap
 from .type3 import repair_type3
@@ -21,21 +23,19 @@ def repair_fonts(editor: Editor, uses: list[FontUse]) -> None:
             repair_type3(editor, use)
             _complete(editor, use.font)
     substituted, missing = set[str](), set[str]()
-    pending = [use for use in uses if use.font.get("/Subtype") != Name.Type3]
-    while pending:
-        current, pending = pending, []
-        with in_mupdf(editor.pdf, [use.font for use in current]) as copies:
-            for use, copy in zip(current, copies, strict=True):
-                name = utf8_name(name_of(use.font.get("/BaseFont")))[1:] or "an unnamed font"
+    outlined = [use for use in uses if use.font.get("/Subtype") != Name.Type3]
+    with in_mupdf(editor.pdf, [use.font for use in outlined]) as copies:
+        for use, copy in zip(outlined, copies, strict=True):
+            name = utf8_name(name_of(use.font.get("/BaseFont")))[1:] or "(unnamed)"
+            try:
                 with load(use, copy) as loaded:
-                    if not loaded:
-                        _replace_by_helvetica(use.font)
-                        pending.append(use)
-                    rebuild = loaded and _repair(editor, loaded)
-                is_other = not loaded or (rebuild and rebuild.stand_in and not rebuild.stand_in.is_faithful)
-                if is_other and any(text.strip() for text in use.visible):
+                    rebuild = _repair(editor, loaded)
+            except (UnreadableFontError, mupdf.FzErrorBase):
+                raise damaged(editor.name, "PDF", f"its font {name} cannot be read") from None
+            if rebuild and rebuild.stand_in:
+                missing.update(rebuild.missing)
+                if not rebuild.stand_in.is_faithful and any(text.strip() for text in use.visible):
                     substituted.add(name)
-                missing.update(rebuild.missing if rebuild else ())
     if substituted:
         listed = ", ".join(sorted(substituted)[:20])
         editor.report("font-substituted", f"'{editor.name}' does not embed these fonts, so others stand in: {listed}.")
@@ -82,10 +82,3 @@ def _complete(editor: Editor, font: Object, used_widths: dict[int, float] | None
         widths |= used_widths or {}
         editor.set(font, "/Widths", Array(widths.get(code, default) for code in range(256)))
         font.FirstChar, font.LastChar = 0, 255
-
-
-def _replace_by_helvetica(font: Object) -> None:
-    """That is what MuPDF draws for a font that it cannot load."""
-    for key in font.keys():  # noqa: SIM118
-        del font[key]
-    font.Type, font.Subtype, font.BaseFont = Name.Font, Name.Type1, Name.Helvetica

@@ -7,10 +7,11 @@ from functools import lru_cache
 
 from pymupdf import mupdf
 
+from ....inspect.pdf import STANDARD_FONT
 from ....inspect.typefaces import family_key, have_same_metrics
 from ...objects import at, name_of, number, text_of
 from .loaded import Glyph, LoadedFont
-from .usage import descendant
+from .usage import descendant, glyph_names, is_composite
 
 _SERIF = 2
 _LANGUAGES = {"Japan1": "ja", "GB1": "zh-cn", "CNS1": "zh-tw", "Korea1": "ko"}
@@ -22,22 +23,24 @@ class StandIn:
     def __init__(self, loaded: LoadedFont) -> None:
         self._loaded = loaded
         self._installed: mupdf.FzFont | None = None
-        self.is_faithful = not loaded.is_substitute
-        if self.is_faithful:
-            return
+        self._names = {} if is_composite(loaded.font) else glyph_names(loaded.font)
         font = descendant(loaded.font)
         name = name_of(font.get("/BaseFont"))
+        self.is_faithful = not loaded.is_substitute
+        if self.is_faithful and STANDARD_FONT.fullmatch(name[1:]):
+            return
         style = ":bold" * bool(re.search("Bold|Black|Heavy", name)) + ":italic" * bool(
             re.search("Italic|Oblique", name)
         )
         family, path, index = _match(family_key(name) + style)
-        self.is_faithful = bool(family) and have_same_metrics(name, family)
+        is_match = bool(family) and have_same_metrics(name, family)
+        self.is_faithful |= is_match
         language = _LANGUAGES.get(text_of(at(font, "/CIDSystemInfo", "/Ordering")))
-        if not self.is_faithful and language:
+        if not is_match and language:
             is_serif = int(number(at(font, "/FontDescriptor", "/Flags"))) & _SERIF
             family, path, index = _match(f"{'serif' if is_serif else 'sans'}:lang={language}{style}")
         # Only MuPDF knows which punctuation takes another form in vertical writing.
-        if family and (self.is_faithful or language) and not loaded.is_vertical:
+        if family and (is_match or language) and not loaded.is_vertical:
             self._installed = _open(path, index)
 
     def find(self, glyph: Glyph) -> tuple[mupdf.FzFont, int]:
@@ -45,7 +48,9 @@ class StandIn:
         character = self._loaded.character(glyph)
         if character and self._installed and (gid := self._installed.fz_encode_character(ord(character))):
             return self._installed, gid
-        if glyph.gid or not character.isprintable() or not character:
+        # For a glyph name that its font lacks, MuPDF takes whatever glyph has that code.
+        is_named_glyph = self._names.get(glyph.cid) in (None, self._loaded.name_in_program(glyph))
+        if (glyph.gid and is_named_glyph) or not character or not character.isprintable():
             return self._loaded.program, glyph.gid
         gid, fallback = self._loaded.program.fz_encode_character_with_fallback(ord(character), 0, 0)  # pyright: ignore
         return fallback, gid
