@@ -1,6 +1,7 @@
 """Prints HTML and Markdown with a headless Chromium that each engine keeps warm.
 
-convert.py    the operation: chooses the page, prints, and checks the result
+convert.py    the operation: loads a page, prints it, and checks the result
+printing.py   chooses the size, margins and scale of the pages
 tab.py        loads one document after another, and keeps them apart (clock.js and layout.js run in the page)
 requests.py   answers what a page asks for, from its assets alone
 chromium.py   starts the confined program
@@ -39,9 +40,9 @@ def find_program(settings: Mapping[str, Any]) -> Path | None:
 def _survey(settings: Mapping[str, Any]) -> Survey:
     """Chromium has no file that states its version, but it prints it within a few hundredths of a second."""
     if program := find_program(settings):
-        with suppress(OSError, subprocess.SubprocessError, IndexError):
+        with suppress(OSError, subprocess.SubprocessError):
             printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=True, timeout=30)
-            version = [word for word in printed.stdout.split() if word[0].isdigit()][0]  # noqa: RUF015
+            version = next((word for word in printed.stdout.split() if word[0].isdigit()), "unknown")
             return Survey(f"chromium-{version}+{survey('chardet', 'markdown-it-py').version}")
     return Survey("", missing=INSTALL, optional=True)
 

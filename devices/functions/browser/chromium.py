@@ -98,7 +98,7 @@ class Chromium:
 
     @property
     def alive(self) -> bool:
-        """Waits until the last tab that was released is ready again."""
+        """This first waits for the tab that was released last, since Chromium is stopped if that tab hangs."""
         if self._resetting:
             self._resetting.join()
         return self._process.poll() is None
@@ -155,6 +155,7 @@ def _start(program: Path | None) -> Chromium:
             chromium = Chromium(program, "--no-sandbox")
             _warn("Chromium runs without its own sandbox, which needs user namespaces and a user other than root.")
             return chromium
+    _warn(f"Chromium ({program or 'not found'}) does not start, so the default flows convert HTML without it.")
     raise Fault("missing-program", "Chromium is not installed, or does not start.", INSTALL, "system")
 
 

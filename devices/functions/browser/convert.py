@@ -27,7 +27,7 @@ _MAIL_STYLE = """
 """
 """The defaults of a mail program. In a layer, they yield to every rule of the mail's own."""
 _CHARACTERS_PER_TIMEOUT = 20_000
-"""Printing runs scripts too, and takes longer for a longer text, so each so many characters extend its time limit."""
+"""Printing runs scripts too. Since a long text takes longer to print, so many characters add one `script-timeout`."""
 _FULL_OF_TEXT = 500
 """A page with so many characters is not a scan that needs OCR, whatever images it has."""
 
@@ -77,7 +77,10 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
 @contextmanager
 def _tab(name: str, scripts: bool, work: Work) -> Generator[Tab]:
     """An empty tab. Chromium is replaced after any failure, so that no page can cause trouble for the next."""
-    browser = chromium.running(work.settings)
+    try:
+        browser = chromium.running(work.settings)
+    except TimeoutError:
+        raise Fault("engine-crashed", "Chromium did not start in time.", "Lower the host's load.", "passing") from None
     try:
         tab = browser.tab(scripts)
         yield tab

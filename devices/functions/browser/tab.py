@@ -57,8 +57,12 @@ class Tab:
         self._loading: dict[str, str] = {}
         """The address of each request that is not complete, by its id."""
         self._refusals = Counter[str]()
-        self._loaded = self._used = False
-        self._width = self._world = 0
+        self._loaded = False
+        self._used = True
+        """Whether the page may hold something of a document, so that the next needs a new one."""
+        self._width = 0
+        self._world = 0
+        """The id of the isolated world in which layout.js runs."""
         # A context has its own process, and keeps its storage in memory.
         context = devtools.call("Target.createBrowserContext")
         self._frame = devtools.call("Target.createTarget", url="about:blank", **context)["targetId"]
@@ -72,7 +76,6 @@ class Tab:
             self._send("Page.addScriptToEvaluateOnNewDocument", source=_CLOCK)
         self._window = devtools.call("Browser.getWindowForTarget", targetId=self._frame)["windowId"]
         self._draws_frames = True
-        self._used = True
         self.reset()
 
     def reset(self) -> None:
@@ -109,6 +112,13 @@ class Tab:
                 deviceScaleFactor=1,
                 mobile=False,
             )
+
+    def draw_frames(self, draws: bool) -> None:
+        """Drawing for a screen is a fifth of the work, and few pages depend on it. A minimized window draws nothing."""
+        if draws != self._draws_frames:
+            self._draws_frames = draws
+            bounds = {"windowState": "normal" if draws else "minimized"}
+            self._devtools.call("Browser.setWindowBounds", windowId=self._window, bounds=bounds)
 
     def load(self, html: str, assets: Assets) -> None:
         self._assets, self._loaded = assets, False
@@ -164,22 +174,14 @@ class Tab:
     def _move_to_new_origin(self) -> None:
         self.base = f"http://{secrets.token_hex(12)}.oakgall.invalid/"
         self._loaded = False
-        if "errorText" in (answer := self._call("Page.navigate", url=self.base)):
-            raise CommandFailed(answer["errorText"])
+        if error := self._call("Page.navigate", url=self.base).get("errorText"):
+            raise CommandFailed(error)
         self._devtools.wait(lambda: self._loaded)
         self._send("Page.resetNavigationHistory")
-        self._world = self._call("Page.createIsolatedWorld", frameId=self._frame, worldName="layout")[
-            "executionContextId"
-        ]
+        world = self._call("Page.createIsolatedWorld", frameId=self._frame, worldName="layout")
+        self._world = world["executionContextId"]
         self._send("Runtime.evaluate", expression=_LAYOUT, contextId=self._world)
         self._used = False
-
-    def draw_frames(self, draws: bool) -> None:
-        """Drawing for a screen is a fifth of the work, and few pages depend on it. A minimized window draws nothing."""
-        if draws != self._draws_frames:
-            self._draws_frames = draws
-            bounds = {"windowState": "normal" if draws else "minimized"}
-            self._devtools.call("Browser.setWindowBounds", windowId=self._window, bounds=bounds)
 
     def _read_report(self) -> None:
         report = self._evaluate("oakgall.report()")

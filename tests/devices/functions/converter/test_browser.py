@@ -221,15 +221,23 @@ def test_a_cluster_prints_pages_and_mails_and_its_chromium_ends_with_it(tmp_path
     mail = bytes(samples.mail(attachments=[("page.html", page)]))
     archive = samples.zip_of({"good.html": page, "hung.html": script("while (true);")})
     with Cluster(tmp_path) as cluster:
+        job = cluster.run("convert", ("c.zip", archive), **{"script-timeout": 5})
+        (failed,) = (each for each in job["findings"] if each["code"] == "part-not-converted")
+        assert "'hung.html' did not end" in failed["message"]
         job = cluster.run("convert", ("a.html", page), ("b.eml", mail), paper="a5")
         alone, in_mail = (pymupdf.open("pdf", cluster.download(file)) for file in job["files"])
         assert (alone[0].get_text(), round(alone[0].rect.width), in_mail[-1].get_text()) == ("ran\n", 420, "empty\n")
-        job = cluster.run("convert", ("c.zip", archive), **{"script-timeout": 3})
-        (failed,) = (each for each in job["findings"] if each["code"] == "part-not-converted")
-        assert "'hung.html' did not end" in failed["message"]
         processes = psutil.Process(cluster.processes["main"].pid).children(recursive=True)
         assert any("chromium" in each.name() for each in processes if each.is_running())
     eventually(lambda: not any(each.is_running() and each.status() != "zombie" for each in processes))
+
+
+def test_pages_go_only_to_the_devices_that_have_chromium(tmp_path):
+    devices = "{browser: {settings: {chromium: absent}}, second: {function: browser, slots: 1}}"
+    with Cluster(tmp_path, f"extends: default\ndevices: {{converter: {{devices: {devices}}}}}") as cluster:
+        job = cluster.run("convert", *((f"{number}.html", script(f"show({number})").encode()) for number in range(4)))
+        texts = [pymupdf.open("pdf", cluster.download(file))[0].get_text() for file in job["files"]]
+        assert (texts, job["findings"]) == (["0\n", "1\n", "2\n", "3\n"], [])
 
 
 def test_a_cluster_without_chromium_converts_html_and_says_what_did_not_run(tmp_path):
