@@ -1,7 +1,7 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Draws the emoji that LibreOffice leaves blank.
 
-Before version 7.5, LibreOffice embeds a colour font as if it had outlines, so its glyphs take up room and show nothing.
+LibreOffice 7.4 embeds a colour font as if it had outlines, so its glyphs take up room and show nothing.
 Such a font is replaced by a Type 3 font with a picture for each glyph. The pages and their text stay as they are.
 """
 

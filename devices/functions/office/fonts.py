@@ -49,6 +49,12 @@ def uses_colour_font(use: FontUse) -> bool:
     return any(family_key(family) in colour_fonts() for used in use.values() for family in used)
 
 
+def fonts_in(pdf: pymupdf.Document) -> list[Any]:
+    """As `Page.get_fonts` gives them. LibreOffice's pages share their resources, which need to be read only once."""
+    pages = {pdf.xref_get_key(pdf.page_xref(number), "Resources"): number for number in range(len(pdf))}
+    return [font for number in pages.values() for font in pdf.get_page_fonts(number)]
+
+
 def _is_replaced(wanted: str, used: set[str]) -> bool:
     """`wanted` may be a list of alternatives, such as `Albany;Arial`."""
     choices = re.split("[;,]", wanted.lstrip("@"))
@@ -61,7 +67,7 @@ def _visible_families(pdf: pymupdf.Document, families: set[str]) -> set[str]:
     """Those of the families in which some page shows more than spaces."""
     if not families:
         return set()
-    embedded = {_pdf_key(font) for page in pdf for _, _, _, font, *_ in page.get_fonts()}
+    embedded = {_pdf_key(font) for _, _, _, font, *_ in fonts_in(pdf)}
     unseen = candidates = {family for family in families if _pdf_key(family) in embedded}
     for page in pdf:
         if not unseen:

@@ -14,6 +14,7 @@ from typing import Any
 import pymupdf
 
 from ....model.document import Finding
+from .fonts import fonts_in
 
 _MAPPING = re.compile(rb"<([0-9A-F]{2})> <((?:[0-9A-F]{4})+)>")
 _IN_EVERY_FONT = re.compile("[\0-\u017f\u2010-\u2027€]")
@@ -31,7 +32,7 @@ def texts_of(character_map: bytes) -> dict[int, str]:
 
 
 def check_outlines(pdf: pymupdf.Document, name: str) -> list[Finding]:
-    fonts = {font for page in range(len(pdf)) for font, _, kind, *_ in pdf.get_page_fonts(page) if kind == "TrueType"}
+    fonts = {font for font, _, kind, *_ in fonts_in(pdf) if kind == "TrueType"}
     missing = sorted({character for font in fonts for character in _without_outline(pdf, font)})
     listed = ", ".join(f"U+{ord(character):04X}" for character in missing[:_MOST_NAMED])
     message = f"No installed font has some characters of '{name}', which show as a box or a gap: {listed}."

@@ -13,6 +13,9 @@ from .....model.failure import Fault
 from . import dates
 
 _MOST_NAMED = 30
+# These save asking LibreOffice about a file that has neither. Each has the records of [MS-PPT], then flat OpenDocument.
+_DATE_FIELD = re.compile(rb"\xf7\x0f\x08\0\0\0|\xf8\x0f\x04\0\0\0|\x15\x10\x84\0\0\0|<text:(?:date|time)\b")
+_NOTES = re.compile(rb"\x9f\x0f\x04\0\0\0\x02\0\0\0\0\0[\xa0\xa8]\x0f|<presentation:notes")
 _FIELD_LABEL = re.compile("<(number|count|header|footer|date/time|slide-name)>")
 """LibreOffice gives these for the fields whose value depends on the slide."""
 
@@ -38,10 +41,12 @@ def prepare_slides(model: Any, path: Path) -> Slides:
     # Asking for each shape is slow. In the formats that are zip archives, the file itself was read and repaired.
     if zipfile.is_zipfile(path):
         return Slides(visible)
-    for master in model.getMasterPages():
+    content = path.read_bytes()
+    for master in model.getMasterPages() if _DATE_FIELD.search(content) else ():
         _read_texts(master, when)
     text = "\n".join(text for slide in shown for text in _read_texts(slide, when))
-    return Slides(visible, text, [number for number, slide in enumerate(slides, 1) if _has_notes(slide)])
+    may_have_notes = slides if _NOTES.search(content) else []
+    return Slides(visible, text, [number for number, slide in enumerate(may_have_notes, 1) if _has_notes(slide)])
 
 
 def check_slides(slides: Slides | None, pages: int, name: str) -> Iterator[Finding]:

@@ -45,7 +45,8 @@ def test_a_date_without_a_stored_value_is_the_day_of_saving(workbench):
     assert (text_of(workbench, result), codes(result)) == ("On 3/14/2011.", [])
 
 
-def test_the_automatic_date_of_a_footer_is_the_day_of_saving(workbench, tmp_path):
+@pytest.mark.parametrize("export_filter", [PPT, ODP])
+def test_the_automatic_date_of_a_footer_is_the_day_of_saving(workbench, tmp_path, export_filter):
     footer = text_box(["<presentation:date-time/>"]).replace(
         "<draw:frame", '<draw:frame presentation:class="date-time"'
     )
@@ -54,7 +55,7 @@ def test_the_automatic_date_of_a_footer_is_the_day_of_saving(workbench, tmp_path
         <office:master-styles><style:master-page style:name="m">{footer}</style:master-page></office:master-styles>"""
     body = """<presentation:date-time-decl presentation:name="now" presentation:source="current-date"/>
         <draw:page draw:style-name="d" draw:master-page-name="m" presentation:use-date-time-name="now"/>"""
-    content = saved_as(tmp_path, flat_odf("presentation", body, head), ODP)
+    content = saved_as(tmp_path, flat_odf("presentation", body, head), export_filter)
     assert text_of(workbench, converted(workbench, "a", content)) == "3/14/2011"
 
 
