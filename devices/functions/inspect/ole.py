@@ -17,8 +17,8 @@ from typing import Any
 
 import olefile
 
-BROKEN_OLE = (OSError, ValueError, IndexError, struct.error)
-"""All that `olefile` raises for a damaged file."""
+BROKEN_OLE = (OSError, ValueError, IndexError, OverflowError, RecursionError, TypeError, struct.error)
+"""All that `olefile` and `oletools` raise for a damaged file."""
 
 _PICTURE_PROGRAMS = re.compile(r"Equation|Chart|Graph|Picture|PBrush|PowerPoint\.Slide\.|Visio|Draw")
 _PICTURE_CLASSES = {"00020801", "00020803", "00020811", "00020821", "00020907", "64818D11"}
