@@ -93,6 +93,9 @@ class Grid:
                     self._uneven_blocks.add(top)
         return self._heights[row]
 
+    def height_of(self, area: Area) -> int:
+        return self._size(area._replace(right=area.left)).Height
+
     def set_width(self, column: int, width: float) -> None:
         self._begin_change()
         self._widths[column] = math.ceil(width)

@@ -2,7 +2,7 @@
 
 A cell that is a little too wide is set in smaller type. A longer text is wrapped, and its row grows. A column is
 widened only for a number, for a word that would be broken, or for a text that would take very many lines. A sheet
-that was one page wide stays so.
+that was one page wide stays so, and a form that filled one page still fits it.
 """
 
 import math
@@ -31,6 +31,7 @@ _WIDEST_COLUMN = 7000
 """No column is widened past this for the sake of looks."""
 _PAGE_SHARE = 0.85
 """The share of a page's height that one row may take. The rest is for title rows."""
+_MOST_COLUMNS_RUN_OVER = 50
 _MANY = 200
 """Merging and changing heights take a call each, so a long list is treated more plainly."""
 _STARTS_RIGHT_TO_LEFT = re.compile(r"[\W\d]*[\u0590-\u08ff]")
@@ -55,7 +56,9 @@ class _Text:
     def height(self, cell_width: float) -> float:
         line = self.ruler.line_height(self.text)
         if self.style.slope:
-            return line if self.wraps else max(line, self.width * self.style.slope)
+            lines_side_by_side = max((cell_width - self.style.padding) // line, 1) if self.wraps else 1
+            last_word = self.ruler.longest_word(self.text) if lines_side_by_side > 1 else 0
+            return max(line, min(self.width / lines_side_by_side + last_word / 2, self.width) * self.style.slope)
         return line * len(self.lines(cell_width))
 
     def lines(self, cell_width: float) -> list[str]:
@@ -182,9 +185,11 @@ class _Layout:
     def heighten_rows(self) -> None:
         too_low: set[int] = set()
         merged: list[tuple[_Text, float]] = []
+        """LibreOffice finds no height for these, nor for upright text that wraps."""
+        height_before = self._content_height()
         for cell in self._texts:
             height = self._height_on_one_page(cell)
-            if cell.area.size > 1:
+            if cell.area.size > 1 or (cell.style.slope and cell.wraps):
                 merged.append((cell, height))
             elif cell.row not in too_low and self._shortfall(cell, height):
                 too_low.add(cell.row)
@@ -194,6 +199,8 @@ class _Layout:
                 rows = [row for row in cell.area.rows if self._grid.height(row)]
                 for row in rows:
                     self._grid.set_height(row, self._grid.height(row) + shortfall / len(rows))
+        if height_before <= self._room.height < self._content_height() <= self._room.height / _SMALLEST_TYPE:
+            self._page.scale_down(self._room.height / self._content_height() / _SAFETY)
 
     def _read_texts(self) -> Iterator[_Text]:
         for column, cells in self._sheet.printed.items():
@@ -218,6 +225,9 @@ class _Layout:
     def _content_width(self) -> int:
         return max(self._grid.widths(area.columns) for area in self._areas)
 
+    def _content_height(self) -> int:
+        return max(map(self._grid.height_of, self._areas))
+
     def _paginate(self) -> None:
         """Finds the columns at which a page starts or a print area ends, since both cut off a text that runs on."""
         self._room = self._page.room(self._content_width())
@@ -229,7 +239,7 @@ class _Layout:
             is_open = area not in self._sheet.print_areas
             filled, column = 0, area.left
             # Without a print area, a text may run on past the last column, to the edge of that page.
-            while column < (self._grid.column_count if is_open else area.right + 1):
+            while column < min(area.right + 1 + (_MOST_COLUMNS_RUN_OVER if is_open else 0), self._grid.column_count):
                 filled += self._grid.width(column)
                 if column > area.right and is_one_page_wide and filled <= 1.5 * self._room.width:
                     pass  # LibreOffice makes the sheet smaller to show such a text.

@@ -21,6 +21,9 @@ _XLSX_FORMULA = re.compile(
 )
 _XLSX_PROTECTION = re.compile(rb"<((?:\w+:)?sheetProtection)\b[^<>]*?(?:/>|>\s*</\1>)")
 _XLSX_PIVOT_TABLE = re.compile(rb'<Relationship\s[^<>]*/pivotTable"[^<>]*/>')
+_XLSX_RULE = re.compile(rb"<(?:\w+:)?formula>[^<]*")
+_XLSX_CLOCK = re.compile(rb"(?:TODAY|NOW)\(\)")
+_SAVED_DAY = re.compile(rb"modified\b[^<>]*>(\d{4})-(\d\d)-(\d\d)")
 _ASKS_FOR_CALCULATION = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _SHARED_INDEX = re.compile(rb'\bsi="(\d+)"')
 _ZEROS = (None, b"", b"0", b"0.0")
@@ -86,8 +89,21 @@ def _repair_xlsx(package: Package) -> None:
                 is_from_a_library and all(cell["value"] in _ZEROS for cell in _XLSX_FORMULA.finditer(sheet))
             )
             sheet = _without_xlsx_formulas(sheet, zero_is_a_placeholder)
+        if b"cfRule" in sheet and _XLSX_CLOCK.search(sheet):
+            sheet = _with_rules_of_the_saved_day(sheet, package)
         if sheet != original:
             package.write(name, sheet)
+
+
+def _with_rules_of_the_saved_day(sheet: bytes, package: Package) -> bytes:
+    """A conditional format has no stored result. One that marks what is overdue is to mark what was overdue then."""
+    parts = (each.target for each in package.relationships("") if each.kind == "core-properties")
+    saved = next((_SAVED_DAY.search(package.read(name)) for name in parts if name in package), None)
+    if not saved:
+        return sheet
+    day = b"DATE(%s,%s,%s)" % saved.groups()
+    sheet = _XLSX_RULE.sub(lambda rule: _XLSX_CLOCK.sub(day, rule[0]), sheet)
+    return sheet.replace(b' type="timePeriod"', b' type="expression"')  # Such a rule also has its formula.
 
 
 def _without_xlsx_formulas(sheet: bytes, zero_is_a_placeholder: bool) -> bytes:

@@ -13,6 +13,8 @@ from pathlib import Path
 
 import olefile
 
+from .....model.failure import is_host_error
+
 _HEADER = struct.Struct("<HH")
 _FORMULAS = {0x0006, 0x0206, 0x0406}
 """Of Excel 5 and later, of Excel 3, and of Excel 4."""
@@ -66,7 +68,16 @@ class _Formula:
 
 
 def copy_with_stored_values(path: Path, copy: Path) -> bool:
-    """Makes no copy, and gives False, if nothing has to change."""
+    """Gives False if nothing has to change, or if the file is too irregular for anything but LibreOffice to read."""
+    try:
+        return _copy_with_stored_values(path, copy)
+    except (OSError, ValueError) as error:
+        if is_host_error(error):
+            raise
+        return False
+
+
+def _copy_with_stored_values(path: Path, copy: Path) -> bool:
     stream, original = _workbook(path)
     if not original.startswith(_FIRST_RECORDS) or (changed := _with_stored_values(original)) == original:
         return False
@@ -132,7 +143,7 @@ def _replace_with_result(workbook: bytearray, formula: _Formula) -> None:
         workbook[value : value + 2] = (formula.result[2], True)
     elif formula.result_type == _BOOLEAN:  # It becomes a text, since LibreOffice would show 1 or 0.
         word = b"TRUE" if formula.result[2] else b"FALSE"
-        encoding = b"\0" if workbook[4:6] == _EXCEL_97 else b""
+        encoding = b"\0" if workbook.startswith(_EXCEL_97, 4) else b""
         _set_type(workbook, formula.start, _LABEL)
         workbook[value : value + 2 + len(encoding + word)] = struct.pack("<H", len(word)) + encoding + word
     elif formula.result_type == _TEXT:

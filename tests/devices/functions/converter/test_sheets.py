@@ -160,6 +160,13 @@ def test_a_pivot_table_is_printed_as_it_was_saved(workbench):
     ]
 
 
+def test_a_conditional_format_marks_what_was_overdue_when_the_file_was_saved(workbench):
+    rule = '<cfRule type="expression" dxfId="0" priority="1"><formula>A1&lt;TODAY()</formula></cfRule>'
+    content = xlsx(sheet(row(40600, 40700), after=f'<conditionalFormatting sqref="A1:B1">{rule}</conditionalFormatting>'))
+    spans = opened(workbench, converted(workbench, content))[0].get_texttrace()
+    assert [span["color"] for span in spans] == [(1, 0, 0), (0, 0, 0)]
+
+
 def test_a_header_shows_when_the_file_was_saved_and_no_path_of_this_host(workbench):
     header = "<headerFooter><oddHeader>&amp;L&amp;A on &amp;D at &amp;T&amp;R&amp;Z&amp;F</oddHeader></headerFooter>"
     content = xlsx(sheet(row("Oak"), after=header))
@@ -221,6 +228,13 @@ def test_a_long_link_is_whole_and_still_a_link(workbench):
 def test_a_sheet_that_was_one_page_wide_stays_so(workbench):
     content = xlsx(sheet(row(*(cell(123456789012 + number, AMOUNT) for number in range(8)))))
     assert printed(workbench, content) == [" ".join(f"123,456,789,01{number}.00" for number in range(2, 10))]
+
+
+def test_a_form_that_filled_one_page_still_fits_it(workbench):
+    rows = [row(cell(SENTENCE, WRAPPED), attributes=LOW), *[row("Oak", attributes='ht="50" customHeight="1"')] * 13]
+    margins = '<pageMargins left="1" right="1" top="1" bottom="1" header="0" footer="0"/><pageSetup paperSize="9"/>'
+    (page,) = printed(workbench, xlsx(sheet(*rows, after=margins)))
+    assert SENTENCE in page
 
 
 def test_making_room_for_one_cell_moves_nothing_before_it(workbench):
