@@ -158,7 +158,8 @@ class _Layout:
             whole, first_part = self._grid.widths(cell.area.columns), self._grid.widths(range(cell.column, edge))
             steps = self._directions(cell)
             start = 0 if steps == (1,) else max(whole - cell.width, 0) / len(steps)
-            if start < first_part < start + min(cell.width, whole) and first_part >= whole / _MOST_LINES:
+            least = max(cell.ruler.longest_word(cell.text) * _SAFETY + cell.style.padding, whole / _MOST_LINES)
+            if start < first_part < start + min(cell.width, whole) and first_part >= least:
                 self._merge(cell, right=edge - 1)
 
     def shrink_or_wrap_texts(self) -> None:
@@ -184,17 +185,16 @@ class _Layout:
 
     def heighten_rows(self) -> None:
         too_low: set[int] = set()
-        merged: list[tuple[_Text, float]] = []
-        """LibreOffice finds no height for these, nor for upright text that wraps."""
+        measured: list[tuple[_Text, float]] = []
         height_before = self._content_height()
         for cell in self._texts:
             height = self._height_on_one_page(cell)
-            if cell.area.size > 1 or (cell.style.slope and cell.wraps):
-                merged.append((cell, height))
+            if cell.area.size > 1 or (cell.style.slope and cell.wraps):  # LibreOffice finds no height for these.
+                measured.append((cell, height))
             elif cell.row not in too_low and self._shortfall(cell, height):
                 too_low.add(cell.row)
         self._grid.fit_heights(self._joined(runs(too_low)))
-        for cell, height in merged:
+        for cell, height in measured:
             if shortfall := self._shortfall(cell, height):
                 rows = [row for row in cell.area.rows if self._grid.height(row)]
                 for row in rows:
@@ -241,9 +241,9 @@ class _Layout:
             # Without a print area, a text may run on past the last column, to the edge of that page.
             while column < min(area.right + 1 + (_MOST_COLUMNS_RUN_OVER if is_open else 0), self._grid.column_count):
                 filled += self._grid.width(column)
-                if column > area.right and is_one_page_wide and filled <= 1.5 * self._room.width:
-                    pass  # LibreOffice makes the sheet smaller to show such a text.
-                elif filled > self._room.width + 1 or column in self._manual_breaks:
+                # A sheet that is fitted to the page's width becomes smaller to show such a text, within reason.
+                room = self._room.width * (1.5 if is_one_page_wide and column > area.right else 1)
+                if filled > room + 1 or column in self._manual_breaks:
                     if column > area.right:
                         break
                     self._edges.add(column)
@@ -251,10 +251,8 @@ class _Layout:
                     filled = repeated + self._grid.width(column)
                 column += 1
             self._edges.add(column)
-        self._may_merge = True
-        self._may_merge = (
-            sum(not cell.wraps and self._is_cut(cell) and self._can_merge(cell) for cell in self._texts) <= _MANY
-        )
+        notes = sum(not cell.wraps and self._is_cut(cell) and self._runs_over_columns(cell) for cell in self._texts)
+        self._may_merge = notes <= _MANY
 
     def _is_cut(self, cell: _Text) -> bool:
         """Whether the text, which is not wrapped, finds too little room beside it."""
@@ -296,7 +294,10 @@ class _Layout:
 
     def _can_merge(self, cell: _Text) -> bool:
         """A note that runs on over several columns is wrapped across them, and not within its own."""
-        if not self._may_merge or cell.area.size > 1 or self._directions(cell) != (1,):
+        return self._may_merge and self._runs_over_columns(cell)
+
+    def _runs_over_columns(self, cell: _Text) -> bool:
+        if cell.area.size > 1 or self._directions(cell) != (1,):
             return False
         room = self._grid.width(cell.column) + self._grid.widths(self._free_columns(cell, step=1))
         return room >= max(1.5 * self._grid.width(cell.column), min(cell.width / _MOST_LINES, _WIDEST_COLUMN))

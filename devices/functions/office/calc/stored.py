@@ -10,6 +10,7 @@ The protection of sheets is removed too, since it would forbid us to make room f
 
 import re
 from pathlib import Path
+from xml.parsers import expat
 
 from ..package import Package
 from . import xls, xlsb
@@ -21,6 +22,7 @@ _XLSX_FORMULA = re.compile(
 )
 _XLSX_PROTECTION = re.compile(rb"<((?:\w+:)?sheetProtection)\b[^<>]*?(?:/>|>\s*</\1>)")
 _XLSX_PIVOT_TABLE = re.compile(rb'<Relationship\s[^<>]*/pivotTable"[^<>]*/>')
+_END_OF_CELLS = re.compile(rb"</(?:\w+:)?(?:sheetData|sst)>")
 _XLSX_RULE = re.compile(rb"<(?:\w+:)?formula>[^<]*")
 _XLSX_CLOCK = re.compile(rb"(?:TODAY|NOW)\(\)")
 _SAVED_DAY = re.compile(rb"modified\b[^<>]*>(\d{4})-(\d\d)-(\d\d)")
@@ -79,9 +81,12 @@ def _update(package: Package, name: str, content: bytes) -> None:
 def _repair_xlsx(package: Package) -> None:
     """Libraries that cannot calculate write 0 as each result, and most then ask Excel to calculate the file."""
     workbook = package.read("xl/workbook.xml")
+    for name in package.names(r"xl/[Ss]haredStrings\.xml"):
+        _refuse_if_broken(package, name, package.read(name))
     is_from_a_library = b"fileVersion" not in workbook
     for name in package.names(r"xl/(?:worksheets/[^/]+|sheet\w*)\.xml"):
         sheet = original = package.read(name)
+        _refuse_if_broken(package, name, sheet)
         if b"sheetProtection" in sheet:
             sheet = _XLSX_PROTECTION.sub(b"", sheet)
         if b"</f>" in sheet or b":f>" in sheet:
@@ -93,6 +98,16 @@ def _repair_xlsx(package: Package) -> None:
             sheet = _with_rules_of_the_saved_day(sheet, package)
         if sheet != original:
             package.write(name, sheet)
+
+
+def _refuse_if_broken(package: Package, name: str, markup: bytes) -> None:
+    """LibreOffice stops reading at an error in the XML, and prints the cells before it as if they were all."""
+    parser = expat.ParserCreate()  # It builds no tree, so it is quick.
+    try:
+        parser.Parse(markup, True)
+    except (expat.ExpatError, ValueError, LookupError):  # The last two are for encodings that it lacks.
+        if markup and not _END_OF_CELLS.search(markup, 0, parser.ErrorByteIndex):
+            package.xml(name)  # This fails, and names the error.
 
 
 def _with_rules_of_the_saved_day(sheet: bytes, package: Package) -> bytes:

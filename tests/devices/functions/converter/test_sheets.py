@@ -162,7 +162,9 @@ def test_a_pivot_table_is_printed_as_it_was_saved(workbench):
 
 def test_a_conditional_format_marks_what_was_overdue_when_the_file_was_saved(workbench):
     rule = '<cfRule type="expression" dxfId="0" priority="1"><formula>A1&lt;TODAY()</formula></cfRule>'
-    content = xlsx(sheet(row(40600, 40700), after=f'<conditionalFormatting sqref="A1:B1">{rule}</conditionalFormatting>'))
+    content = xlsx(
+        sheet(row(40600, 40700), after=f'<conditionalFormatting sqref="A1:B1">{rule}</conditionalFormatting>')
+    )
     spans = opened(workbench, converted(workbench, content))[0].get_texttrace()
     assert [span["color"] for span in spans] == [(1, 0, 0), (0, 0, 0)]
 
@@ -276,6 +278,11 @@ def test_what_the_author_chose_not_to_print_is_left_out_and_named(workbench):
 def test_a_hidden_sheet_is_not_printed_although_it_has_a_print_area(workbench):
     content = xlsx(sheet(row("Shown")), sheet(row("Secret")), hidden={2}, workbook=print_area("$A$1:$B$2", 2))
     assert pages_of(workbench, converted(workbench, content)) == ["Shown"]
+
+
+@pytest.mark.parametrize("broken", [sheet(row("One"), row("T+wo")).replace("+", "&"), sheet(row(1), row(2))[:-40]])
+def test_a_sheet_that_can_be_read_only_in_part_is_refused(workbench, broken):
+    assert converted(workbench, xlsx(sheet(row("Sound")), broken)).failure.code == "damaged-file"
 
 
 def test_a_workbook_of_which_nothing_is_printed_fails(workbench):
