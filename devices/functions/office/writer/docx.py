@@ -9,8 +9,8 @@ from .docx_fields import keep_stored_results
 from .wordml import (
     attribute,
     has_ancestor,
+    has_value_elsewhere,
     headers_and_notes,
-    is_on,
     new_paragraph,
     qualified,
     related_parts,
@@ -66,10 +66,8 @@ def _unwrap_content_controls(root: etree.Element) -> bool:
 
 
 def _holds_stored_value(control: etree.Element) -> bool:
-    """A bound control that shows its placeholder has its value elsewhere. A building block is no value at all."""
-    is_bound = control.find("{*}sdtPr/{*}dataBinding") is not None
-    is_unfilled = is_bound and is_on(control.find("{*}sdtPr/{*}showingPlcHdr"))
-    return not is_unfilled and control.find("{*}sdtPr/{*}docPartObj") is None
+    """A building block, such as a table of contents, is no value."""
+    return not has_value_elsewhere(control) and control.find("{*}sdtPr/{*}docPartObj") is None
 
 
 def _choose_default_entries(root: etree.Element) -> bool:

@@ -31,7 +31,7 @@ class XmlField(Field):
         elif self.has_result:
             self.is_empty &= name_of(content) == "t" and not content.text
         elif name_of(content) in ("instrText", "delInstrText"):
-            self.instruction += content.text or ""
+            self.extend_instruction(content.text or "")
 
 
 def fields_in(root: etree.Element) -> list[XmlField]:

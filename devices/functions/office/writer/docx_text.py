@@ -10,7 +10,7 @@ from ..drawingml_text import graphics_text, remove_word_art
 from ..package import Package
 from ..text import SYMBOL_FONTS, Text
 from .docx_fields import XmlField, discard, fields_in
-from .wordml import attribute, is_on, name_of, qualified, related_parts, relationship_id
+from .wordml import attribute, has_value_elsewhere, is_on, name_of, qualified, related_parts, relationship_id
 
 _NOT_PRINTED = ("{*}Fallback", "{*}moveFrom", "{*}sectPrChange", "{*}rPrChange", "{*}phant")
 
@@ -105,6 +105,8 @@ def _remove_unprinted(root: etree.Element) -> None:
             if field.keyword == "EQ":
                 _expect_equation(field)
             discard(field.code if field.shows_result else field.code + field.result)
+    for control in list(filter(has_value_elsewhere, root.iter("{*}sdt"))):
+        control.clear()
     remove_word_art(root)
 
 

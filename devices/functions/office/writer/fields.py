@@ -17,6 +17,8 @@ _LEFT_TO_LIBREOFFICE = {
 }
 _COMPUTED_IF_EMPTY = {"DATE", "TIME", "SEQ", "PAGEREF"}
 """Programs that generate documents leave these results empty, for the word processor to fill in."""
+_LONGEST_INSTRUCTION = 1000
+"""Only the start of an instruction matters, and citation managers store whole records there."""
 
 
 @dataclass(eq=False)
@@ -56,6 +58,10 @@ class Field:
             return False  # LibreOffice keeps these itself, so an ordinary table of contents needs no repair.
         is_computed = self.is_empty and keyword in _COMPUTED_IF_EMPTY
         return self.shows_result and keyword not in _LEFT_TO_LIBREOFFICE and not is_computed
+
+    def extend_instruction(self, text: str) -> None:
+        if len(self.instruction) < _LONGEST_INSTRUCTION:
+            self.instruction += text
 
     def end(self) -> None:
         """Tells the field around this one what it holds."""

@@ -9,8 +9,7 @@ from typing import Any
 
 from ...inspect.fidelity import Loss
 
-_FIXED_HEIGHT, _MINIMUM_HEIGHT = 1, 2  # SizeType
-_AS_CHARACTER = 1  # TextContentAnchorType
+_MINIMUM_HEIGHT = 2  # SizeType.MIN
 _FULL_WIDTH = 6  # HoriOrientation.FULL
 
 
@@ -27,8 +26,6 @@ def make_room(model: Any, loss: Loss) -> bool:
     for box in boxes:
         box.TextAutoGrowHeight = True
     for frame in frames:
-        if frame.SizeType != _FIXED_HEIGHT and _is_table(next(iter(frame))):
-            frame.AnchorType = _AS_CHARACTER  # A floating table then moves to the next page if it does not fit.
         frame.SizeType = _MINIMUM_HEIGHT
     return bool(tables or frames or boxes)
 

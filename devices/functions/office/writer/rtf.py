@@ -210,7 +210,7 @@ class RtfFile:
     def _add(self, text: str) -> None:
         group = self._groups[-1]
         if group.destination == "instruction" and group.field:
-            group.field.instruction += text
+            group.field.extend_instruction(text)
         elif group.destination == "text":
             if group.field:
                 group.field.is_empty = False

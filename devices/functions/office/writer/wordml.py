@@ -32,6 +32,11 @@ def has_ancestor(element: etree.Element, *names: str) -> bool:
     return next(element.iterancestors(*(f"{{*}}{name}" for name in names)), None) is not None
 
 
+def has_value_elsewhere(control: etree.Element) -> bool:
+    """A content control that is bound to data, and still shows its placeholder, gets its value from that data."""
+    return control.find("{*}sdtPr/{*}dataBinding") is not None and is_on(control.find("{*}sdtPr/{*}showingPlcHdr"))
+
+
 def remove(element: etree.Element) -> None:
     if (parent := element.getparent()) is not None:
         parent.remove(element)

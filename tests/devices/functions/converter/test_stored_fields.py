@@ -182,10 +182,10 @@ def test_a_cross_reference_still_leads_to_its_target_and_looks_like_the_text_aro
 
 
 def test_content_controls_show_what_was_saved_in_them(workbench):
-    binding = (
-        '<w:dataBinding w:prefixMappings="xmlns:d=\'http://purl.org/dc/elements/1.1/\'" w:xpath="//d:title" '
-        'w:storeItemID="{6C3C8BC8-F283-45AE-878A-BAB7291924A1}"/>'
-    )
+    spaces = "xmlns:d='http://purl.org/dc/elements/1.1/' "
+    spaces += "xmlns:c='http://schemas.openxmlformats.org/package/2006/metadata/core-properties' "
+    binding = f"""<w:dataBinding w:prefixMappings="{spaces}" w:xpath="/c:coreProperties[1]/d:title[1]"
+        w:storeItemID="{{6C3C8BC8-F283-45AE-878A-BAB7291924A1}}"/>"""
     controls = {
         '<w:date w:fullDate="2011-03-14T00:00:00Z"><w:dateFormat w:val="MM/dd/yy"/></w:date>': "Mid-March",
         '<w:dropDownList><w:listItem w:displayText="Red" w:value="r"/></w:dropDownList>': "Green",
@@ -194,5 +194,6 @@ def test_content_controls_show_what_was_saved_in_them(workbench):
         f"{binding}<w:text/>": "Bound",
     }
     body = "".join(paragraph(content_control(*each)) for each in controls.items())
-    result = converted(workbench, "a", word_file(body))
-    assert (text_of(workbench, result), codes(result)) == (" ".join(controls.values()), [])
+    body += paragraph(content_control(f"<w:showingPlcHdr/>{binding}<w:text/>", "[Placeholder]"))
+    result = converted(workbench, "a", word_file(body, title="Title"))
+    assert (text_of(workbench, result), codes(result)) == (" ".join([*controls.values(), "Title"]), [])

@@ -6,6 +6,7 @@ from tests.devices.functions.converter.samples import zip_of
 
 _OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006"
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
+_CORE = f"{_PACKAGE}/relationships/metadata/core-properties"
 _TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml"
 _DRAWING = "http://schemas.openxmlformats.org/drawingml/2006"
 NAMESPACES = (
@@ -19,7 +20,7 @@ PAGE_BREAK = '<w:p><w:r><w:br w:type="page"/></w:r></w:p>'
 _ROOTS = {"header": "hdr", "footer": "ftr"}
 
 
-def word_file(body, section="", imported=(), **parts):
+def word_file(body, section="", imported=(), title="", **parts):
     """`parts` holds the content of `header`, `footer`, `footnotes`, `comments`, `styles` or `settings`.
 
     `imported` holds the file names and contents of the parts that `imported_part` refers to.
@@ -35,11 +36,16 @@ def word_file(body, section="", imported=(), **parts):
         if kind in _ROOTS:
             section = f'<w:{kind}Reference w:type="default" r:id="{kind}"/>{section}'
     body += f'<w:sectPr>{section}<w:pgSz w:w="11906" w:h="16838"/></w:sectPr>'
+    core = f'<Relationship Id="c" Type="{_CORE}" Target="docProps/core.xml"/>'
     return zip_of(
         {
             "[Content_Types].xml": f'<Types xmlns="{_PACKAGE}/content-types"><Default Extension="rels" ContentType='
             f'"application/vnd.openxmlformats-package.relationships+xml"/>{types}</Types>',
-            "_rels/.rels": _relationships([("main", "officeDocument", "word/document.xml")]),
+            "_rels/.rels": _relationships([("main", "officeDocument", "word/document.xml")]).replace(
+                "</R", f"{core}</R"
+            ),
+            "docProps/core.xml": f'<coreProperties xmlns="{_PACKAGE}/metadata/core-properties">'
+            f'<title xmlns="http://purl.org/dc/elements/1.1/">{title}</title></coreProperties>',
             "word/_rels/document.xml.rels": _relationships(links),
             "word/document.xml": f"<w:document {NAMESPACES}><w:body>{body}</w:body></w:document>",
             **members,
