@@ -5,6 +5,7 @@ from pathlib import Path
 from ....model.document import Document, Finding
 from ....model.function import Work
 from . import ODF
+from .calc.sparklines import draw_sparklines_as_columns
 from .calc.stored import keep_stored_values_in_package, with_stored_values
 from .graphics import check_charts, repair_smartart
 from .impress import odp, pptx
@@ -19,6 +20,7 @@ def repaired(path: Path, document: Document, work: Work) -> tuple[Path, list[Fin
         if package:
             _remove_signatures(package)
             keep_stored_values_in_package(package)
+            findings += draw_sparklines_as_columns(package, document.name)
             repair_smartart(package)
             writer.repair_package(package, document)
             findings += [*check_charts(package, document.name), *pptx.repair(package, document.name)]
