@@ -29,7 +29,8 @@ def with_loadable_addresses(html: str, assets: Assets, base: str) -> str:
     def moved(address: str) -> str | None:
         return f"{base}{quote(address, safe='%')}" if _OTHER_SCHEME.match(address) and assets.find(address) else None
 
-    return _replace_references(html, moved) if re.search("(?i)cid:|file:", html) else html
+    lower = html.lower()
+    return _replace_references(html, moved) if "cid:" in lower or "file:" in lower else html
 
 
 def with_assets_inlined(html: str, assets: Assets) -> str:

@@ -151,6 +151,7 @@ class Tab:
             if state == "needs frames":
                 self.draw_frames(True)
             self._wait_for_requests()
+        self.draw_frames(False)
         self._read_report()
 
     def lay_out(self, function: str, *arguments: object) -> Any:
