@@ -4,11 +4,13 @@
 qpdf copies objects and never interprets a page, so nothing is re-encoded.
 """
 
+import io
 import resource
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 from typing import Self
 
 import pikepdf
@@ -125,15 +127,29 @@ class Merger(ExitStack):
         return self._tags[id(source)]
 
     def _open(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
+        path, findings = self._work.path(document.file), list[Finding]()
         try:
-            pdf = self.enter_context(pikepdf.open(self._work.path(document.file)))
+            pdf = self.enter_context(pikepdf.open(path))
         except pikepdf.PasswordError:
             raise locked(document.name, "") from None
-        except pikepdf.PdfError as error:
-            raise damaged(document.name, "PDF", str(error).rpartition(": ")[2]) from None
+        except pikepdf.PdfError:
+            message = f"The list of pages in '{document.name}' was damaged and has been repaired. Check its pages."
+            pdf, findings = (
+                self.enter_context(self._open_repaired(path, document.name)),
+                [Finding("pdf-repaired", message)],
+            )
         if len(pdf.pages) != document.facts["page_count"]:
             raise damaged(document.name, "PDF", "its page tree and its page count disagree")
-        return pdf, list(unsign(pdf, document.name))
+        return pdf, [*findings, *unsign(pdf, document.name)]
+
+    def _open_repaired(self, path: Path, name: str) -> pikepdf.Pdf:
+        """qpdf refuses some page trees that viewers take, such as one that lists an empty branch twice."""
+        from ..inspect.pdf import with_flat_page_tree  # A sound PDF needs no MuPDF.
+
+        try:
+            return pikepdf.open(io.BytesIO(with_flat_page_tree(path, name, self._work.limits)))
+        except pikepdf.PdfError:
+            raise damaged(name, "PDF", "its pages cannot be found") from None
 
 
 def _add_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> list[pikepdf.Object]:

@@ -66,6 +66,20 @@ def kept_open(path: Path, name: str, limits: Limits) -> pymupdf.Document:
     return open_pdf(path, name, limits)
 
 
+def with_flat_page_tree(path: Path, name: str, limits: Limits) -> bytes:
+    """A copy whose page tree is one list of the pages that MuPDF shows."""
+    with reading_pages(name), open_pdf(path, name, limits) as pdf:
+        document = mupdf.pdf_specifics(pdf.this)
+        pages = [mupdf.pdf_lookup_page_obj(document, number) for number in range(pdf.page_count)]
+        tree, kids = mupdf.pdf_trailer(document).pdf_dict_getp("Root/Pages"), document.pdf_new_array(len(pages))
+        for page in pages:
+            mupdf.pdf_flatten_inheritable_page_items(page)
+            page.pdf_dict_puts("Parent", tree)
+            kids.pdf_array_push(page)
+        tree.pdf_dict_puts("Kids", kids)
+        return pdf.tobytes(no_new_id=True)
+
+
 def _is_cut_short(path: Path) -> bool:
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return data.rfind(b"%%EOF") <= data.rfind(b" obj")

@@ -120,3 +120,13 @@ def test_pdfa_2_drops_a_file_within_a_mail_s_pdf_only_if_that_file_has_pages(wor
     (result,) = workbench.run("export", [bound(workbench, holder, embedded="convert")], format="pdfa-2b")
     assert codes(result) == ["attachments-removed"]
     assert "Net 30 days" in samples.text_of(workbench, result)
+
+
+def test_a_page_tree_that_lists_an_empty_branch_twice_is_repaired(workbench):
+    def add_branches(made):
+        branch, tree = made.get_new_xref(), int(made.xref_get_key(made.pdf_catalog(), "Pages")[1].split()[0])
+        made.update_object(branch, f"<</Type/Pages/Count 0/Kids[]/Parent {tree} 0 R>>")
+        made.xref_set_key(tree, "Kids", f"[{made[0].xref} 0 R {branch} 0 R {branch} 0 R]")
+
+    result, _ = merged(workbench, pdf("Left over", edit=add_branches), format="pdfa-2b")
+    assert (codes(result), samples.text_of(workbench, result)) == (["pdf-repaired"], "Left over")
