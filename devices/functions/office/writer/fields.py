@@ -54,10 +54,15 @@ class Field:
         keyword = self.keyword
         if not self.has_result:
             return keyword == "MERGEFIELD"  # LibreOffice would hide the whole paragraph.
-        if keyword == "PAGEREF" and self.parent and self.parent.keyword in ("TOC", "HYPERLINK"):
+        if keyword == "PAGEREF" and self._is_in_contents:
             return False  # LibreOffice keeps these itself, so an ordinary table of contents needs no repair.
         is_computed = self.is_empty and keyword in _COMPUTED_IF_EMPTY
         return self.shows_result and keyword not in _LEFT_TO_LIBREOFFICE and not is_computed
+
+    @property
+    def _is_in_contents(self) -> bool:
+        holder = self.parent.parent if self.parent and self.parent.keyword == "HYPERLINK" else self.parent
+        return holder is not None and holder.keyword == "TOC"
 
     def extend_instruction(self, text: str) -> None:
         if len(self.instruction) < _LONGEST_INSTRUCTION:

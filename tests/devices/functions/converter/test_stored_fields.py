@@ -134,6 +134,17 @@ def test_page_numbers_count_the_pages_of_the_pdf(workbench):
     assert (pages_of(workbench, result), codes(result)) == (["One Monday 1/2", "Two Monday 2/2"], [])
 
 
+@pytest.mark.parametrize("holders", [["HYPERLINK"], ["TOC"], ["HYPERLINK", "TOC"]], ids=" in ".join)
+def test_a_page_reference_within_a_link_or_a_table_of_contents_keeps_its_number(workbench, holders):
+    xml, rtf = run("Terms ") + field(r"PAGEREF gone \h", "42"), r"Terms {\field{\*\fldinst PAGEREF gone}{\fldrslt 42}}"
+    for keyword in holders:
+        instruction = 'HYPERLINK "#gone"' if keyword == "HYPERLINK" else keyword
+        xml = field(instruction, "RESULT").replace(run("RESULT"), xml)
+        rtf = rf"{{\field{{\*\fldinst {instruction}}}{{\fldrslt {rtf}}}}}"
+    for content in word_file(paragraph(xml) + paragraph("End")), rf"{{\rtf1 {rtf}\par End\par}}".encode():
+        assert text_of(workbench, converted(workbench, "a", content)) == "Terms 42 End"
+
+
 def test_a_formula_of_the_page_number_counts_the_pages_too(workbench):
     footer = paragraph(
         field(["=", field("PAGE", "7"), "+0"], "7"), "/", field(["=", field("NUMPAGES", "3"), "-1"], "2")
