@@ -23,6 +23,11 @@ def lacks_appearance(annotation: Object) -> bool:
     return at(annotation, "/AP", "/N") is None and not has_no_size and _kind(annotation) not in ("/Link", "/Popup")
 
 
+def inherited(widget: Object, key: str) -> Object | None:
+    """An entry of a form field, which may stand in any of the fields above it."""
+    return next((field[key] for field in linked([widget], "/Parent") if key in field), None)
+
+
 def is_hidden(annotation: Object) -> bool:
     return bool(int(number(annotation.get("/F"))) & (_HIDDEN | _NO_VIEW))
 
@@ -67,8 +72,7 @@ def _stays(editor: Editor, annotation: Object) -> bool:
 def _repair_appearance(editor: Editor, annotation: Object) -> None:
     """Only the normal appearance is allowed. A button has one for each of its states, and all others have just one."""
     normal = shown = at(annotation, "/AP", "/N")
-    field_type = next((each.FT for each in linked([annotation], "/Parent") if "/FT" in each), None)
-    if _kind(annotation) == "/Widget" and field_type == Name.Btn:
+    if _kind(annotation) == "/Widget" and inherited(annotation, "/FT") == Name.Btn:
         shown = normal if entries(normal) else Dictionary(Off=_blank(editor) if normal is None else normal)
     elif isinstance(normal, Dictionary):
         shown = normal.get(name_of(annotation.get("/AS")) or "/Off")

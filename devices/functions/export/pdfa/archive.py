@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import pikepdf
-from pikepdf import Dictionary, Object, Stream, pdfa
+from pikepdf import Dictionary, Name, Object, Stream, pdfa
 
 from .....model.failure import Fault
 from .. import xfa
@@ -85,12 +85,14 @@ def _repair_objects(editor: Editor, flavour: str, parts_shown: bool) -> None:
     associated: list[Object] = []
     for found, text in reachable(editor.pdf):
         repair_object(editor, found, text)
-        if not any(key in text for key in (b"/EF", b"/AF", b"/Metadata")):
+        if not any(key in text for key in (b"/EF", b"/AF", b"/Metadata", b"/Type /File", b"/Type /F ")):
             continue
         for holder in (each for each in containers(found) if isinstance(each, Dictionary | Stream)):
             associated += items(holder.get("/AF"))
             if embedded_stream(holder) is not None:
                 files.append(holder)
+            elif flavour == "3b" and holder.get("/Type") in (Name.Filespec, Name.F):
+                editor.drop(holder, ["/Type"])  # It only links to a file. With its type, it counts as an attachment.
             packet = holder.get("/Metadata")
             if (
                 isinstance(packet, Stream)

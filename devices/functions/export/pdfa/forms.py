@@ -9,8 +9,8 @@ import pymupdf
 from pikepdf import Array, Name, Object
 from pymupdf import mupdf
 
-from ..objects import annotations_on, at, items, linked
-from .annotations import is_hidden, lacks_appearance
+from ..objects import annotations_on, at, items, linked, numbers, one_or_more, text_of
+from .annotations import inherited, is_hidden, lacks_appearance
 
 _TYPED = (mupdf.PDF_WIDGET_TYPE_TEXT, mupdf.PDF_WIDGET_TYPE_COMBOBOX, mupdf.PDF_WIDGET_TYPE_LISTBOX)
 
@@ -45,6 +45,9 @@ def drawn(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
     for page in pdf.pages:
         if not all(map(_is_shown, annotations := annotations_on(page.obj))):
             page.obj.Annots = Array(filter(_is_shown, annotations))
+        for widget in annotations:
+            if _is_widget(widget) and inherited(widget, "/FT") == Name.Ch:
+                _show_only_chosen(widget)
     is_stale = at(pdf.Root, "/AcroForm", "/NeedAppearances") is True
     source = target.with_suffix(".source")
     with warnings.catch_warnings(action="ignore"):  # Of fields that the form does not list, which are drawn too.
@@ -65,6 +68,16 @@ def drawn(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
     return pikepdf.open(target)
 
 
+def _show_only_chosen(widget: Object) -> None:
+    """If MuPDF draws a list, it marks no option as chosen. It also shows a drop-down's code instead of its label."""
+    options = [[text_of(part) for part in one_or_more(each)] or [""] for each in items(inherited(widget, "/Opt"))]
+    labels, indices = {option[0]: option[-1] for option in options}, set(numbers(inherited(widget, "/I")))
+    by_value = [labels.get(text_of(value), text_of(value)) for value in one_or_more(inherited(widget, "/V"))]
+    if chosen := by_value or [option[-1] for index, option in enumerate(options) if index in indices]:
+        widget.V = chosen[0]
+    widget.Opt, widget.TI = Array(chosen), 0
+
+
 def _draw(annotation: mupdf.PdfAnnot, anew: bool) -> None:
     if anew or not annotation.pdf_annot_obj().pdf_dict_getp("AP/N").m_internal:
         mupdf.pdf_dirty_annot(annotation)
@@ -79,5 +92,5 @@ def _is_shown(annotation: Object) -> bool:
     """For a place to sign that has no appearance, MuPDF would draw a marker of its own."""
     if not _is_widget(annotation):
         return True
-    is_signature = any(field.get("/FT") == Name.Sig for field in linked([annotation], "/Parent"))
+    is_signature = inherited(annotation, "/FT") == Name.Sig
     return not is_hidden(annotation) and not (is_signature and lacks_appearance(annotation))

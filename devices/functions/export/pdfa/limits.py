@@ -37,7 +37,7 @@ def repair_object(editor: Editor, found: Object, text: bytes) -> None:
         for key, value in list(enumerate(container) if isinstance(container, Array) else container.items()):
             if (allowed := within_limits(value)) is not None:
                 editor.set(container, key, allowed)
-                if key in _TEXTS and isinstance(value, String):
+                if key in _TEXTS and isinstance(value, String) and "/ByteRange" not in container:
                     message = (
                         f"A note or description in '{editor.name}' was cut at 32,767 bytes, the most that PDF/A allows."
                     )

@@ -222,6 +222,7 @@ def _place_to_sign(made):
 _JPEG = samples.image("JPEG", Image.new("RGB", (48, 32), "teal"))
 _RGB = {"ColorSpace": Name.DeviceRGB, "BitsPerComponent": 8}
 _SCRIPT = Dictionary(S=Name.JavaScript, JS="1")
+_OTHER_FILE = Dictionary(S=Name.GoToR, D=[0, Name.Fit], F=Dictionary(Type=Name.Filespec, F="other.pdf"))
 _BOX = b" 0 0 300 300 re f "
 _TILED = b" /Pattern cs /P scn" + _BOX
 
@@ -292,6 +293,7 @@ CASES = {
     "annotation without appearance": (_annotation("Square", C=[1, 0, 0]), []),
     "hidden annotation": (_annotation("Text", F=2, Contents="Secret"), ["annotations-removed"]),
     "script": (_annotation("Link", A=_SCRIPT, Border=[0, 0, 0]), ["actions-removed"]),
+    "link to another file": (_annotation("Link", A=_OTHER_FILE, Border=[0, 0, 0]), []),
     "script on opening": (with_catalog(OpenAction=lambda _: _SCRIPT), ["actions-removed"]),
     "form": (samples.form_pdf("Alice"), ["form-flattened"]),
     "static xfa form": (xfa_form(dynamic=False), ["form-flattened", "xfa-removed"]),

@@ -103,6 +103,17 @@ def test_a_viewer_s_marker_for_a_place_to_sign_is_neither_archived_nor_missed(wo
     assert text_of(workbench, archived(workbench, pdf_samples.PLACE_TO_SIGN)[1]).split() == ["Contract"]
 
 
+@pytest.mark.parametrize("flags", [0, 1 << 17], ids=["list", "drop-down"])
+def test_a_choice_that_is_left_to_the_viewer_shows_the_label_of_what_was_chosen(workbench, flags):
+    def choose(source):
+        field = source.pages[0].Annots[0]
+        field.FT, field.Ff, field.V, field.Opt = Name.Ch, flags, "be", [["at", "Austria"], ["be", "Belgium"]]
+
+    text = text_of(workbench, archived(workbench, edited(samples.form_pdf(""), choose))[1])
+    assert "Belgium" in text
+    assert "Austria" not in text
+
+
 def test_a_transfer_function_that_changed_the_colours_is_reported(workbench):
     assert codes(archived(workbench, pdf_samples.INVERTED)[1]) == ["colours-changed"]
 
