@@ -34,8 +34,9 @@ _FINDINGS_OF_LOSS = {
     "glyph-missing",
     "sheets-hidden",
     "slides-hidden",
-    "cells-hidden",
-    "tracked-changes",
+    "text-hidden",
+    "notes-hidden",
+    "changes-tracked",
     "part-not-converted",
     "object-not-converted",
 }
