@@ -11,9 +11,10 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from . import InspectParams, mime_parts, msg, outlook, tnef
+from .alternatives import merged_alternatives
 from .faults import signature_removed
 from .media import OUTLOOK, TNEF, TNEF_SIGNATURE
-from .message import Attachment, Message, merged_alternatives
+from .message import Attachment, Message
 from .part import Part
 from .printout import printout
 from .signed import signed_content

@@ -18,8 +18,15 @@ mail-headers, mail-text, mail-content, mail-html, mail-body { display: block }
 mail-headers, mail-text { white-space: pre-wrap; overflow-wrap: break-word; font: 9.5pt/1.35 monospace }
 mail-headers { font-family: sans-serif; margin-bottom: 12pt; border-bottom: 1pt solid #888 }
 mail-content * { page: auto !important }
+mail-text div { unicode-bidi: plaintext }
 mail-html, mail-body { height: auto !important; overflow: visible !important }
 """
+_FITTED_IMAGES = """
+mail-content img[data-wide], mail-content img:not([width], [height], [style*=height]) {
+  max-width: 95vw; height: auto !important
+}
+"""
+"""A pasted screenshot is made to fit the page. Otherwise the whole mail would be shrunk until the screenshot fits."""
 _CLIPPED_BODY = """
 @supports (clip-path: inset(0)) {
   mail-headers ~ mail-content { display: flow-root; clip-path: inset(0 -1000000px -1000000px) }
@@ -38,6 +45,8 @@ _MAY_OVERLAP = re.compile(
 
 _STYLE_ELEMENT = re.compile(r"(?is)(<style\b(?:[^<>\"']|\"[^\"]*\"|'[^']*')*+>|<style\b)(.*?)(?=</style|\Z)")
 _INLINE_SHEET = re.compile(r"(?i)<link\b(?=[^<>]*data:)")
+_WIDE_IMAGE = re.compile(r"""(?i)<img(?=\s[^<>]*?(?<![\w-])width\s*[=:]["'\s]*(?:[7-9]\d\d|\d{4}))""")
+"""The start of an image that is 700 pixels wide or more."""
 _ROOT_TAG = re.compile(r"(?i)<(/?)(html|body)(?=[\s/>])")
 _ROOT_SELECTOR = re.compile(r"(?i)(?<![\w.#=\"'-])(?:(html|body)|:root)(?![\w-])")
 _GROUPING_RULES = ("media", "supports", "layer", "container")
@@ -46,13 +55,14 @@ _COLOURS = {"bgcolor": "background-color", "text": "color"}
 
 def style_for(sources: Iterable[str]) -> str:
     """The style of the whole page, for a mail with these bodies and style sheets."""
-    return _STYLE + (_RAISED_HEADERS if any(map(_MAY_OVERLAP.search, sources)) else "") + _CLIPPED_BODY
+    raised = _RAISED_HEADERS if any(map(_MAY_OVERLAP.search, sources)) else ""
+    return _STYLE + _FITTED_IMAGES + raised + _CLIPPED_BODY
 
 
 def confined_html(html: str) -> str:
     html = _STYLE_ELEMENT.sub(lambda style: f"{style[1]}{confined_css(style[2])}", html)
     html = _ROOT_TAG.sub(r"<\1mail-\2", _INLINE_SHEET.sub("<meta", html))
-    html = re.sub(r"(?i)</mail-content", "</ignored", html)
+    html = re.sub(r"(?i)</mail-content", "</ignored", _WIDE_IMAGE.sub("<img data-wide", html))
     body = re.search(r"(?i)<mail-body[^<>]*", html)
     if not body:
         return f"<mail-content><mail-html><mail-body>{html}</mail-body></mail-html></mail-content>"

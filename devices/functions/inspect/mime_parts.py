@@ -9,8 +9,9 @@ from email.message import Message as MimePart
 from urllib.parse import unquote
 
 from ....model.document import Finding
+from .alternatives import merged_alternatives
 from .faults import damaged, signature_removed
-from .message import Attachment, Body, Message, joined, merged_alternatives
+from .message import Attachment, Body, Message, joined
 from .mime import Mail, charset, children, content, media_type
 from .signed import encrypted
 from .text import Decoder

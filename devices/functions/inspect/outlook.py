@@ -11,9 +11,10 @@ import olefile
 from ....model.document import Finding
 from ....model.failure import Fault
 from . import rtf
+from .alternatives import merged_alternatives
 from .faults import damaged
 from .mapi import ATTACHMENT_DATA, INTERNET_CODE_PAGE, Item
-from .message import Attachment, Body, Message, merged_alternatives
+from .message import Attachment, Body, Message
 from .ole import BROKEN_OLE, EmbeddedFile, file_in_object
 from .outlook_fields import fields_of
 from .text import Decoder, code_page_label, without_filler

@@ -1,8 +1,11 @@
 import base64
 import binascii
+import io
 import struct
 
+import pymupdf
 import pytest
+from PIL import Image
 
 from tests.devices.functions.converter import mail_samples, samples
 from tests.devices.functions.converter.samples import codes, converted, mail, opened, routed, text_of, zip_of
@@ -67,17 +70,45 @@ def test_a_mails_styles_still_apply_to_its_body(workbench, function):
     assert (span["text"], span["color"]) == ("LOUD", 0xFF0000)
 
 
+def with_both_versions(workbench, plain, html):
+    header = "Content-Type: text/{}; charset=utf-8\n\n{}"
+    content = multipart(b"alternative", header.format("plain", plain).encode(), header.format("html", html).encode())
+    return shown(workbench, *unpacked(workbench, content)).partition("Order ")[2]
+
+
 @pytest.mark.parametrize(
-    ("plain", "is_kept"),
+    ("plain", "html"),
     [
-        (b"Please pay 900 by Friday to Ann", True),
-        (b"1. Please pay *100* by Friday to Ann <https://x.org> [Logo]", False),
+        ("10. Pay *100* by Friday<https://x.org> [Logo]", "<ol><li>Pay 100 by <b>F</b>riday<img alt='Logo'></ol>"),
+        ("See the share<file:///srv/New offers> [cid:image001.png@01D]", "See the <a href='#'>share</a>"),
+        ("> iii. Autumn&nbsp;news [1] [image: photo.png] <<terms.doc>>", "Au&shy;tumn news"),
+        ("我们已经收到\n您的订单", "我们已经收到您的订单"),
     ],
 )
-def test_an_alternative_is_kept_for_one_word_that_differs(workbench, plain, is_kept):
-    html = b'Content-Type: text/html\n\n<ol><li>Please pay 100 by <b>F</b>riday to Ann<img alt="Logo"></ol>'
-    text = shown(workbench, *unpacked(workbench, multipart(b"alternative", b"\n" + plain, html)))
-    assert text.count("Please pay") == 1 + is_kept
+def test_a_plain_version_that_a_program_made_is_not_printed(workbench, plain, html):
+    assert with_both_versions(workbench, plain, html) == with_both_versions(workbench, "", html)
+
+
+def test_only_those_lines_of_another_version_are_printed_that_say_more(workbench):
+    text = with_both_versions(workbench, "Dear Ann,\nplease pay 90\nby Friday", "Dear Ann, please pay 10 by Friday")
+    assert text == "Dear Ann, please pay 10 by Friday Another version of this text also says: please pay 90"
+
+
+def test_another_version_with_another_text_is_printed_whole(workbench):
+    assert with_both_versions(workbench, "Ann,\nplease pay today", "Hello Ann") == "Hello Ann Ann, please pay today"
+
+
+@pytest.mark.parametrize("size", ["", "width=2400 height=1200 style='width: 25in; height: 12.5in'"])
+@both_ways
+def test_a_wide_screenshot_is_fitted_to_the_page_and_the_text_keeps_its_size(workbench, function, size):
+    Image.new("RGB", (2400, 1200), "orange").save(png := io.BytesIO(), "PNG")
+    html = f"Content-Type: text/html\n\n<p style='font-size: 12pt'>Look<p><img src=cid:x {size}>".encode()
+    image = b"Content-ID: <x>\nContent-Type: image/png\nContent-Transfer-Encoding: base64\n\n"
+    content = multipart(b"related", html, image + base64.b64encode(png.getvalue()))
+    page = opened(workbench, *workbench.run(function, unpacked(workbench, content)))[0]
+    box = pymupdf.Rect(page.get_image_info()[0]["bbox"])
+    assert box in page.rect and box.width / box.height == pytest.approx(2, abs=0.02)
+    assert page.search_for("Look")[0].height > 12
 
 
 @pytest.mark.parametrize("start", [b"<title>", b"<!--", b"<style>"])
