@@ -53,9 +53,25 @@ def test_the_rule_for_the_sum_of_a_group_still_decides_when_it_is_run_once(press
     assert ("BR-FXEXT-08" in press.failure(content, format="pdfa-3b").message) == is_named
 
 
-def test_an_invoice_that_gets_no_label_is_not_checked(press):
+def test_an_invoice_whose_xml_is_not_embedded_is_not_checked(press):
     assert press.one(WRONG_TOTAL).findings == ()
-    assert label(press.open(press.one(UBL.replace("2358.69", "1.00"), format="pdfa-3b"))) == []
+
+
+def test_ubl_must_pass_en_16931_if_it_claims_to(press):
+    assert label(press.open(press.one(UBL, format="pdfa-3b"))) == []
+    wrong = UBL.replace("2358.69", "1.00")
+    assert "BR-CO-15" in press.failure(wrong, format="pdfa-3b").message
+    assert press.one(wrong.replace(EN_16931, "ours"), format="pdfa-3b").findings == ()
+
+
+def test_the_extension_of_xrechnung_sets_only_a_few_rules_aside(press):
+    extension = XRECHNUNG.replace("_3.0", "_3.0#conformant#urn:xeinkauf.de:kosit:extension:xrechnung_3.0")
+    message = press.failure(extension.replace(">1428<", ">1500<", 1), format="pdfa-3b").message
+    assert re.findall(r"BR-CO-\d+", message) == ["BR-CO-15"]
+
+
+def test_an_xrechnung_must_use_the_code_lists_of_en_16931(press):
+    assert "<CountryID>" in press.failure(XRECHNUNG.replace("CountryID>DE", "CountryID>QQ"), format="pdfa-3b").message
 
 
 def test_an_xrechnung_is_attached_without_a_label_and_must_pass_en_16931(press):

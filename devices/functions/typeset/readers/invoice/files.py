@@ -29,16 +29,16 @@ def attach(root: Element, reading: Reading) -> None:
 
 def _attach_source(root: Element, reading: Reading) -> None:
     source = _well_formed(reading.source, root)
+    profile = rules.profile_of(root)
     if syntax_of(root) == "ubl":
+        if profile.schematron:  # Plain UBL does not claim to follow any rules.
+            _enforce(root, profile)
         reading.attachments.append(Attachment("invoice.xml", source, "text/xml", "UBL invoice", "Alternative"))
         return
     if reading.params.merge:
         reading.findings.append(Finding("not-factur-x", "A merged PDF is no Factur-X file, which holds one invoice."))
         return
-    profile = rules.profile_of(root)
-    if broken := rules.check(root, profile):
-        remedy = "Correct the invoice. With the format pdf it is printed as it is, without its XML."
-        raise Fault("invalid-invoice", f"The invoice {broken}", remedy)
+    _enforce(root, profile)
     if profile.level:
         # The two smallest profiles hold less than the pages show.
         relationship = "Data" if profile.level in ("MINIMUM", "BASIC WL") else "Alternative"
@@ -53,6 +53,12 @@ def _attach_source(root: Element, reading: Reading) -> None:
         )
         reading.findings.append(Finding("not-factur-x", why))
     reading.attachments.append(attachment)
+
+
+def _enforce(root: Element, profile: rules.Profile) -> None:
+    if broken := rules.check(root, profile):
+        remedy = "Correct the invoice. With the format pdf it is printed as it is, without its XML."
+        raise Fault("invalid-invoice", f"The invoice {broken}", remedy)
 
 
 def _well_formed(source: bytes, root: Element) -> bytes:

@@ -26,8 +26,8 @@ class Profile(NamedTuple):
     schematron: str = ""
     level: str = ""
     """The Factur-X label that an invoice earns by passing."""
-    prefix: str = ""
-    """Only the rules whose identifiers begin with this apply."""
+    applies: str = ""
+    """Only those rules apply whose identifier and text, with a space between them, start with this pattern."""
 
 
 def _factur_x(level: str) -> Profile:
@@ -39,6 +39,14 @@ def _factur_x(level: str) -> Profile:
 _EN_16931 = "urn:cen.eu:en16931:2017"
 _LEVELS = {"minimum": "MINIMUM", "basicwl": "BASIC WL", "basic": "BASIC", "extended": "EXTENDED"}
 _ALL_OF_CII = "cii-extended-ctc-fr/CrossIndustryInvoice_100pD22B.xsd"
+_STANDARD_RULES = r"(BR-|\S+ Value of 'ram:(\w*Code|CountryID)')"
+"""The rules and code lists of EN 16931, among those of Factur-X."""
+_WAIVED = {
+    ":extension:xrechnung": "BR-CL-(10|11|21|23|24|25|26)|BR-CO-16",
+    ":xrechnung:cvd": "BR-CL-(13|21|23)",
+    ":xrechnung": "BR-CL-(21|23)",
+}
+"""The rules of EN 16931 that XRechnung's own validator does not count, by a part of the guideline."""
 _MOST_NAMED = 10
 _XSL = "{http://www.w3.org/1999/XSL/Transform}"
 _RULE_IN_TEXT = re.compile(r"\[([\w-]+)\]\s*-?\s*")
@@ -54,16 +62,18 @@ def guideline_of(root: Element) -> str:
 def profile_of(root: Element) -> Profile:
     """A national version of EN 16931, such as XRechnung, is held to the standard's own rules.
 
-    An extension (`#conformant#`) may set some of these aside, so it is held only to the schema of its syntax.
+    An unknown extension (`#conformant#`) may set any of these aside, so it is held only to the schema of its syntax.
     """
     syntax, guideline = syntax_of(root), guideline_of(root)
-    is_within_standard = guideline.startswith(_EN_16931) and "#conformant#" not in guideline
+    waived = next((rules for part, rules in _WAIVED.items() if part in guideline), "")
+    is_within_standard = guideline.startswith(_EN_16931) and (waived or "#conformant#" not in guideline)
+    not_waived = f"(?!{waived})" if waived else ""
     if syntax == "zugferd-1":
         return Profile("ZUGFeRD 1", "zugferd/ZUGFeRD1p0.xsd")
     if syntax == "ubl":
         xsd = f"ubl-2.1/maindoc/UBL-{'CreditNote' if local(root) == 'CreditNote' else 'Invoice'}-2.1.xsd"
         if is_within_standard:
-            return Profile("EN 16931", xsd, "ubl-2.1/EN16931-UBL-validation.xslt")
+            return Profile("EN 16931", xsd, "ubl-2.1/EN16931-UBL-validation.xslt", applies=not_waived)
         return Profile("UBL 2.1", xsd)
     if level := _LEVELS.get(guideline.rpartition(":")[2].lower()):
         return _factur_x(level)
@@ -71,7 +81,7 @@ def profile_of(root: Element) -> Profile:
     if not guideline.startswith(f"{_EN_16931}#"):
         return standard
     if is_within_standard:
-        return Profile("EN 16931", _ALL_OF_CII, standard.schematron, prefix="BR-")
+        return Profile("EN 16931", _ALL_OF_CII, standard.schematron, applies=not_waived + _STANDARD_RULES)
     return Profile("CII", _ALL_OF_CII)
 
 
@@ -106,7 +116,7 @@ def _failed_rules(root: Element, profile: Profile) -> Iterator[tuple[str, str, s
         rule, text = result.get("id", ""), " ".join(result.findtext("{*}text", "").split())
         if named := _RULE_IN_TEXT.match(text):
             rule, text = named[1], text[named.end() :]
-        if result.get("flag") not in ("warning", "information") and rule.startswith(profile.prefix):
+        if result.get("flag") not in ("warning", "information") and re.match(profile.applies, f"{rule} {text}"):
             yield rule, text, result.get("location", "")
 
 
