@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pikepdf
 from pikepdf import Array, Dictionary, Name, Object, Stream, String
 
-from .objects import annotations_on, at, dictionary, entries, indirect, items, names, one_or_more
+from .objects import annotations_on, at, dictionary, entries, indirect, items, names, one_or_more, text_of
 
 _LINKS = names("K P Pg ID Ref")
 """The entries of an element that point at other parts of its document."""
@@ -49,7 +49,7 @@ class SourceTags:
                     seen.add(kid.objgen)
                     element = _Element(kid, parent)
                     pending += [(each, element, page) for each in reversed(one_or_more(kid.get("/K")) or [None])]
-            elif parent:
+            elif parent and (kid is None or isinstance(page, Dictionary)):  # The page may have been deleted.
                 latest, order = page.objgen if isinstance(page, Dictionary) else latest, order + 1
                 self.leaves[latest].append(_Leaf(order, parent, kid if isinstance(kid, Dictionary | int) else None))
 
@@ -69,8 +69,8 @@ class MergedTags:
         """Takes each page of the source with its copy."""
         self._sections += 1
         source = tags.pdf
-        if Name.Lang in source.Root and Name.Lang not in self._pdf.Root:
-            self._pdf.Root.Lang = String(str(source.Root.Lang))
+        if (language := text_of(source.Root.get("/Lang"))) and "/Lang" not in self._pdf.Root:
+            self._pdf.Root.Lang = language
         for key, merged in self._maps.items():
             if isinstance(own := at(source.Root, "/StructTreeRoot", key), Dictionary):
                 self._maps[key] = dict(entries(self._pdf.copy_foreign(indirect(source, own)))) | merged
@@ -122,7 +122,7 @@ class MergedTags:
             copy.P.K.append(copy)
             self._make_ids_unique(each.source, copy)
             if not each.parent:
-                copy.S = Name.Part if Name.Document == copy.S else copy.S
+                copy.S = Name.Part if copy.get("/S") == Name.Document else copy.S
                 if isinstance(language := source.Root.get("/Lang"), String) and "/Lang" not in copy:
                     copy.Lang = String(bytes(language))
         return copies[element]

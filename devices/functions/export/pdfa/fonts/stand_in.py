@@ -2,6 +2,7 @@
 """Chooses the outlines for a font that the PDF does not embed."""
 
 import re
+import shutil
 import subprocess
 from functools import lru_cache
 
@@ -14,6 +15,7 @@ from .loaded import Glyph, LoadedFont
 from .usage import descendant, glyph_names, is_composite
 
 _SERIF = 2
+_STYLES = {"bold": "Bold|Black|Heavy", "italic": "Italic|Oblique"}
 _LANGUAGES = {"Japan1": "ja", "GB1": "zh-cn", "CNS1": "zh-tw", "Korea1": "ko"}
 
 
@@ -29,9 +31,7 @@ class StandIn:
         self.is_faithful = not loaded.is_substitute
         if self.is_faithful and STANDARD_FONT.fullmatch(name[1:]):
             return
-        style = ":bold" * bool(re.search("Bold|Black|Heavy", name)) + ":italic" * bool(
-            re.search("Italic|Oblique", name)
-        )
+        style = "".join(f":{style}" for style, words in _STYLES.items() if re.search(words, name))
         family, path, index = _match(family_key(name) + style)
         is_match = bool(family) and have_same_metrics(name, family)
         self.is_faithful |= is_match
@@ -59,8 +59,10 @@ class StandIn:
 @lru_cache(maxsize=256)
 def _match(pattern: str) -> tuple[str, str, int]:
     """The family, file and index of the installed font that fontconfig picks. The family is empty if there is none."""
+    if not shutil.which("fc-match"):  # A host that only exports needs no fonts of its own.
+        return "", "", 0
     command = ["fc-match", "--format=%{family[0]}\n%{file}\n%{index}", f"{pattern}:outline=true"]
-    answer = subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="surrogateescape")
+    answer = subprocess.run(command, capture_output=True, check=False).stdout.decode(errors="surrogateescape")
     family, path, index = answer.split("\n") if answer else ("", "", "0")
     return family, path, int(index or 0)
 
