@@ -1,114 +1,101 @@
-# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
-"""The operation `office`."""
+"""The operation `office`: repairs a file, has LibreOffice export it, and checks the PDF against the file."""
 
 import mimetypes
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import contextmanager
 from pathlib import Path, PurePath
+from typing import Any
 
 from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect.faults import locked
-from ..inspect.fidelity import RESTYLED, check_glyphs, check_text, text_of
+from ..inspect.fidelity import RESTYLED, check_glyphs, check_text
 from ..inspect.office_files import check_files
-from ..inspect.pdf import converted, open_pdf
+from ..inspect.pdf import converted
 from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
-from .calc.export import check_numbers, export_workbook
+from .calc.export import export_workbook
 from .encryption import decrypted
-from .fonts import FontUse, recording_font_use, substitutions, uses_colour_font
+from .fonts import substitutions, uses_colour_font
 from .glyphs import check_outlines
-from .impress.overflow import reveal_overflow
-from .impress.slides import check_slides, prepare_slides
-from .libreoffice import Unreadable, running
-from .loaded import CALC, WRITER, Loaded, export_filter_of
-from .pictures import isolate_pictures
+from .impress.export import export_presentation
+from .libreoffice import LibreOffice, Unreadable, running
+from .loaded import Exported, Loaded
 from .repair import repaired
 from .source import read_source
 from .writer.export import export_text_document
 from .writer.flat import as_docx
-from .writer.imported import read_imports
+from .writer.imported import Imports, read_imports
 
-_FAITHFUL = {
-    "UseLosslessCompression": True,
-    "ReduceImageResolution": False,
-    "ExportFormFields": False,  # Their values are drawn on the page.
-    "ExportNotes": True,
-    "ExportBookmarks": True,
+_WRITER, _CALC = "writer_pdf_Export", "calc_pdf_Export"
+_EXPORT_FILTERS = {
+    "com.sun.star.text.TextDocument": _WRITER,
+    "com.sun.star.sheet.SpreadsheetDocument": _CALC,
+    "com.sun.star.presentation.PresentationDocument": "impress_pdf_Export",
+    "com.sun.star.drawing.DrawingDocument": "draw_pdf_Export",
 }
 
 
 def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     path, media_type = decrypted(document, params.password, work)
     path, media_type = as_docx(path, media_type, document.name, work.scratch)
-    document, target = document.with_facts(media_type=media_type), work.scratch / "converted.pdf"
+    document, name = document.with_facts(media_type=media_type), document.name
     source = read_source(path, document, work.limits)
     imports = read_imports(path, document, work)
     path, repair_findings = repaired(path, document, work)
-    named = _file_name(document)
 
-    fonts: FontUse = {}
-
-    def export(password: str) -> Loaded:
-        office = running(work.settings, params.locale)
-        with office.opened(path, FILTERS[document.media_type], password, named.name) as model:
-            export_filter = export_filter_of(model)
-
-            def write_pdf() -> Path:
-                # One page past the limit is enough to refuse a sheet that would print a million.
-                with recording_font_use(office.toolkit, fonts):
-                    office.export(model, target, export_filter, _FAITHFUL | {"PageRange": f"1-{work.limits.pages + 1}"})
-                return target
-
-            if export_filter == CALC:
-                return export_workbook(model, office, write_pdf, params, document.name)
-            if export_filter != WRITER:
-                slides = prepare_slides(model, path)
-                write_pdf()
-                return Loaded(source.text or slides.text, slides)
-            isolate_pictures(model, path)
-            return export_text_document(model, office, write_pdf, source.text, imports, document.name)
-
-    loaded = _with_password_if_needed(export, document, params.password)
-    if uses_colour_font(fonts):
+    office = running(work.settings, params.locale)
+    with _opened(office, path, document, params.password) as model:
+        loaded = Loaded(model, office, path, name, source.text, _export_filter_of(model), params, work)
+        exported = _export(loaded, imports)
+    if uses_colour_font(loaded.fonts):
         from .emoji import draw_emoji  # Its libraries would slow down the start of every engine.
 
-        repair_findings += draw_emoji(target, document.name)
-    expected = loaded.text if loaded.has_cells else loaded.text or source.text
-    with open_pdf(target, document.name, work.limits) as pdf:
-        shown = loaded.shown or text_of(pdf.pages())
-        if loaded.slides:
-            shown = reveal_overflow(pdf, expected, shown)
+        repair_findings += draw_emoji(loaded.target, name)
+
+    with loaded.open_pdf() as pdf:
         findings = [
-            *(check_outlines(pdf, document.name) or check_glyphs(expected, pdf, document.name)),
-            *check_text(expected, shown, document.name, tolerance=RESTYLED),
-            *substitutions(fonts, pdf, document.name),
+            *(check_outlines(pdf, name) or check_glyphs(exported.expected, pdf, name)),
+            *check_text(exported.expected, exported.shown, name, tolerance=RESTYLED),
+            *substitutions(loaded.fonts, pdf, name),
             *source.findings,
             *check_files(path, document, work.limits),
             *repair_findings,
-            *loaded.findings,
-            *check_numbers(loaded, shown, document.name),
-            *check_slides(loaded.slides, len(pdf), document.name),
+            *exported.findings,
         ]
         made = converted(document, pdf, "libreoffice", findings, work)
-    return made.with_facts(shows_name=True) if _unspaced(named.stem) in _unspaced(shown) else made
+    shows_name = _unspaced(_file_name(document).stem) in _unspaced(exported.shown)
+    return made.with_facts(shows_name=True) if shows_name else made
 
 
-def _with_password_if_needed(export: Callable[[str], Loaded], document: Document, password: str) -> Loaded:
-    """The password is given only to a file that asks for it: a job has one for all its files."""
-    if document.media_type != OFFICE_ENCRYPTED:
+@contextmanager
+def _opened(office: LibreOffice, path: Path, document: Document, password: str) -> Generator[Any]:
+    """A job has one password for all its files, so the password is given only to a file that asks for it."""
+    is_encrypted, model = document.media_type == OFFICE_ENCRYPTED, None
+    for attempt in dict.fromkeys(("", password)):
         try:
-            return export("")
+            with office.opened(path, FILTERS[document.media_type], attempt, _file_name(document).name) as model:
+                yield model
+            return
         except Unreadable as error:
-            if not error.wants_password:
+            is_encrypted |= error.wants_password
+            if model is not None or not is_encrypted:
                 message = f"LibreOffice cannot read '{document.name}'. It is damaged, or written in an unusual way."
                 remedy = "Save it again, or as PDF, from the program that made it."
                 raise Fault("damaged-file", message, remedy) from None
-    with suppress(Unreadable):
-        if password:
-            return export(password)
     raise locked(document.name, password)
+
+
+def _export_filter_of(model: Any) -> str:
+    services = model.getSupportedServiceNames()
+    return next(name for service, name in _EXPORT_FILTERS.items() if service in services)
+
+
+def _export(loaded: Loaded, imports: Imports) -> Exported:
+    if loaded.export_filter == _WRITER:
+        return export_text_document(loaded, imports)
+    return export_workbook(loaded) if loaded.export_filter == _CALC else export_presentation(loaded)
 
 
 def _file_name(document: Document) -> PurePath:

@@ -1,15 +1,13 @@
 """Exports a loaded workbook, with room for all its printed cells, and says what the author left off the pages."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 from .....model.document import Finding
 from .....model.failure import Fault
 from .....model.paper import PageSetup
-from .. import OfficeParams
 from ..libreoffice import LibreOffice
-from ..loaded import Loaded
+from ..loaded import Exported, Loaded
 from .grid import allow_changes
 from .headers import fix_header_fields
 from .page import Page
@@ -22,10 +20,8 @@ _SMALL_WORKBOOK = 2000
 _MOST_NAMED = 8
 
 
-def export_workbook(
-    model: Any, office: LibreOffice, export: Callable[[], Path], params: OfficeParams, name: str
-) -> Loaded:
-    """`export` writes the PDF of the model as it then is."""
+def export_workbook(loaded: Loaded) -> Exported:
+    model, office, export, params, name = loaded.model, loaded.office, loaded.export, loaded.params, loaded.name
     sheets, hidden = _read_sheets(model)
     pages = {sheet: Page(model, sheet) for sheet in sheets}
     setup = PageSetup.parse(params.paper, params.landscape, params.margins)
@@ -43,13 +39,13 @@ def export_workbook(
     if findings and not any(sheet.printed for sheet in sheets) and is_blank(export()):
         message = " ".join([f"Nothing in '{name}' is printed.", *(finding.message for finding in findings)])
         raise Fault("text-lost", message, "Show the sheets, rows and columns that are wanted, or clear the print area.")
+    has_cells = hidden or any(sheet.cells for sheet in sheets)
     texts = dict.fromkeys(text for sheet in sheets for text in sheet.texts())
-    return Loaded("\n".join(texts), has_cells=bool(hidden) or any(sheet.cells for sheet in sheets), findings=findings)
-
-
-def check_numbers(loaded: Loaded, shown: str, name: str) -> Iterator[Finding]:
-    if loaded.has_cells and "###" in shown and "###" not in loaded.text:
-        yield Finding("text-missing", f"Some numbers of '{name}' do not fit their cells, which show ### instead.")
+    expected, shown = "\n".join(texts) if has_cells else loaded.stored_text, loaded.shown_text()
+    if has_cells and "###" in shown and "###" not in expected:
+        message = f"Some numbers of '{name}' do not fit their cells, which show ### instead."
+        findings.append(Finding("text-missing", message))
+    return Exported(expected, shown, findings)
 
 
 def _read_sheets(model: Any) -> tuple[list[Sheet], list[str]]:

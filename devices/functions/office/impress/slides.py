@@ -49,9 +49,7 @@ def prepare_slides(model: Any, path: Path) -> Slides:
     return Slides(visible, text, [number for number, slide in enumerate(may_have_notes, 1) if _has_notes(slide)])
 
 
-def check_slides(slides: Slides | None, pages: int, name: str) -> Iterator[Finding]:
-    if not slides:
-        return
+def check_slides(slides: Slides, pages: int, name: str) -> Iterator[Finding]:
     if pages < sum(slides.visible):
         raise Fault("pages-lost", f"'{name}' has {pages} pages for {sum(slides.visible)} slides.", blame="system")
     if hidden := [number for number, visible in enumerate(slides.visible, 1) if not visible]:
