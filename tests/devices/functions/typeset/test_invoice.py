@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.devices.functions.typeset.invoices import CII, UBL, day, replaced, with_cii_lines, with_terms
+from tests.devices.functions.typeset.invoices import CII, EXTENDED, UBL, day, replaced, with_cii_lines, with_terms
 from tests.devices.functions.typeset.press import image, template
 
 
@@ -32,7 +32,7 @@ def test_cii_is_german_for_a_german_speaking_buyer(press):
         "02.03.2026",
         "1010 Wien Österreich",
         "Erster Hinweis Zweiter Hinweis",
-        "Einzelpreis je 100 Stk. · Farbe: Chamois Nachlass: Treue −34,56 10.000 Stk. 12,3456 19 % 1.200,00",
+        "Einzelpreis je 100 Stk. · Farbe: Chamois Nachlass: Treue −34,56 10.000 Stk. 12,3456 / 100 19 % 1.200,00",
         "Bruttobetrag 1.428,00 Bereits gezahlt −400,00 Zahlbetrag 1.028,00 EUR",
         "2 % Skonto bei Zahlung innerhalb von 7 Tagen.",
     ):
@@ -49,7 +49,7 @@ def test_the_language_parameter_overrules_the_buyer(press, content, language, ex
 def test_parts_of_a_line_are_numbered_under_it(press):
     part = """<cac:SubInvoiceLine><cbc:LineExtensionAmount>48</cbc:LineExtensionAmount>
         <cac:Item><cbc:Description>Bottles</cbc:Description></cac:Item></cac:SubInvoiceLine></cac:InvoiceLine>"""
-    assert "348.00 1.1 – Bottles (48.00) 2 Laid" in press.text(UBL.replace("</cac:InvoiceLine>", part, 1))
+    assert "348.00 1.1 – Bottles [48.00] 2 Laid" in press.text(UBL.replace("</cac:InvoiceLine>", part, 1))
 
 
 def test_a_table_that_begins_on_a_later_page_has_one_head(press):
@@ -200,15 +200,15 @@ def test_every_discount_and_surcharge_on_a_price_is_printed(press):
     [
         (
             [("a", "G", "DETAIL", 200), ("G", "", "GROUP", 1200), ("b", "G", "DETAIL", 1000)],
-            "G Item G 1,200.00 a – Item a (200.00) b – Item b (1,000.00)",
+            "G Item G 1,200.00 a – Item a [200.00] b – Item b [1,000.00]",
         ),
         (
             [("G", "", "GROUP", ""), ("a", "G", "DETAIL", 1200), ("i", "a", "INFORMATION", 7)],
-            "G Item G a – Item a 1,200.00 i – – Item i (7.00)",
+            "G Item G a – Item a 1,200.00 i – – Item i [7.00]",
         ),
         (
             [("a", "", "DETAIL", 200), ("b", "a", "DETAIL", 1000), ("S", "", "GROUP", 1200)],
-            "a Item a 200.00 b – Item b 1,000.00 S Item S (1,200.00)",
+            "a Item a 200.00 b – Item b 1,000.00 S Item S [1,200.00]",
         ),
         (
             [("a", "b", "DETAIL", 200), ("b", "a", "DETAIL", 900), ("c", "x", "DETAIL", 100)],
@@ -219,6 +219,28 @@ def test_every_discount_and_surcharge_on_a_price_is_printed(press):
 )
 def test_sub_lines_stand_under_their_parent_and_count_once(press, lines, expected):
     assert expected in press.text(with_cii_lines(*lines), language="en")
+
+
+def test_the_sum_of_the_allowances_follows_them_and_is_no_amount_of_its_own(press):
+    adjustments = "".join(
+        f"""<SpecifiedTradeAllowanceCharge><ChargeIndicator><udt:Indicator>{is_charge}</udt:Indicator></ChargeIndicator>
+        <ActualAmount>{amount}</ActualAmount></SpecifiedTradeAllowanceCharge>"""
+        for is_charge, amount in (("false", 1), ("true", 3), ("false", 2))
+    )
+    content = CII.replace("<SpecifiedTradePaymentTerms>", f"{adjustments}<SpecifiedTradePaymentTerms>")
+    content = content.replace("<TaxBasisT", "<AllowanceTotalAmount>3</AllowanceTotalAmount><TaxBasisT")
+    assert "Allowance −1.00 Allowance −2.00 Total allowances: −3.00 Charge 3.00" in press.text(content, language="en")
+
+
+def test_advance_payments_stand_below_the_amount_paid(press):
+    advance = "<SpecifiedAdvancePayment><PaidAmount>400</PaidAmount></SpecifiedAdvancePayment>"
+    text = press.text(EXTENDED.replace("Summation>\n    </App", f"Summation>{advance}</App"), language="en")
+    assert "Already paid −400.00 Advance payment: 400.00 Amount due" in text and "Further details" not in text
+
+
+def test_an_invoice_that_says_nothing_of_payment_has_no_heading_for_it(press):
+    content = replaced(with_terms(), "SpecifiedTradeSettlementPaymentMeans", "")
+    assert "Payment" not in press.text(content, language="en")
 
 
 def test_no_page_has_a_table_head_without_rows(press):

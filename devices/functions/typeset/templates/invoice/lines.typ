@@ -40,10 +40,10 @@
     line.position,
     if details == none { name } else if name == "" { details } else { name + "\n" + small(details) },
     (line.quantity + " " + units.at(line.unit, default: line.unit)).trim(),
-    line.price,
+    if line.at("per", default: "1") == "1" { line.price } else { line.price + " / " + line.per },
     if line.rate == "" { "" } else { percent(line.rate) },
-    // The amounts that are not in brackets add up to the sum of the lines.
-    if "uncounted" in line and line.amount != "" { "(" + line.amount + ")" } else { line.amount },
+    // The amounts that are not in brackets add up to the sum of the lines. Round brackets would mean a negative amount.
+    if "uncounted" in line and line.amount != "" { "[" + line.amount + "]" } else { line.amount },
     is-tall(line.name + details),
   )
   (row,)

@@ -2,8 +2,10 @@
 #import "lines.typ": line-table
 #import "parties.typ": contact, identifiers, particulars
 #import "payment.typ": payment
-#import "totals.typ": totals
+#import "totals.typ": totals, with-advances
 #import "words.typ": *
+
+#let data = with-advances(data)
 
 // A self-billed invoice is written by the buyer and sent to the sender.
 #let (sender, recipient) = if data.self-billed { (data.buyer, data.seller) } else { (data.seller, data.buyer) }

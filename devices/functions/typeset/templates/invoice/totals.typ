@@ -1,6 +1,8 @@
 // The sums below the table of lines.
 #import "words.typ": *
 
+#let _filled(data, key) = key in data and not is-zero(data.at(key))
+
 #let _tax(tax) = {
   let scheme = tax.at("scheme", default: "VAT")
   let label = spaced(
@@ -19,26 +21,27 @@
   (label, tax.at("amount", default: ""), ..if why != none { (why.split("\n").dedup().join(" · "),) })
 }
 
-/// A sum gets a row unless it is zero, or repeats the only amount that it sums up.
-#let _is-news(sum, amounts) = sum != none and not is-zero(sum) and amounts != (sum,)
-
-#let _adjustments(data) = {
-  let amounts(charge) = data
-    .adjustments
-    .filter(it => it.at("charge", default: false) == charge)
-    .map(it => it.at("amount", default: none))
-  let rows = data.adjustments.map(adjustment)
-  if _is-news(data.at("allowance-total", default: none), amounts(false)) {
-    rows.push((words.allowance-total, negated(data.allowance-total)))
-  }
-  if _is-news(data.at("charge-total", default: none), amounts(true)) { rows += known(data, "charge-total") }
+/// The allowances or the charges. Their sum is a note below them, so that the column of amounts adds up.
+#let _adjustments(data, charge: false) = {
+  let rows = data.adjustments.filter(it => it.at("charge", default: false) == charge).map(adjustment)
+  let key = if charge { "charge-total" } else { "allowance-total" }
+  if not _filled(data, key) { return rows }
+  let sum = (words.at(key), if charge { data.at(key) } else { negated(data.at(key)) })
+  if rows == () { return (sum,) }
+  if rows.map(array.last) != (sum.last(),) { rows.last().push(sum.join(words.colon)) }
   rows
 }
 
+/// Takes the single advance payments out of `other`, since they belong below the amount that has been paid.
+#let with-advances(data) = {
+  let all = data.at("other", default: ())
+  let is-advance(it) = it.name in ("SpecifiedAdvancePayment", "PrepaidPayment") and _filled(data, "prepaid")
+  data + (advances: (other: all.filter(is-advance)), other: all.filter(it => not is-advance(it)))
+}
+
 #let totals(data, currency) = {
-  let filled(key) = key in data and not is-zero(data.at(key))
   let taxes = data.at("taxes", default: ())
-  let rows = _adjustments(data)
+  let rows = _adjustments(data) + _adjustments(data, charge: true)
   if rows != () or data.at("line-total", default: none) != data.at("net", default: none) {
     rows = known(data, "line-total") + rows
   }
@@ -52,8 +55,8 @@
     }
   }
   if data.at("gross", default: data.payable) != data.payable { rows += known(data, "gross") }
-  if filled("prepaid") { rows.push((words.prepaid, negated(data.prepaid))) }
-  if filled("rounding") { rows += known(data, "rounding") }
+  if _filled(data, "prepaid") { rows.push((words.prepaid, negated(data.prepaid), ..other(data.advances))) }
+  if _filled(data, "rounding") { rows += known(data, "rounding") }
   for it in data.at("third-party", default: ()) {
     rows.push((lines(it.at("id", default: none), it.at("reason", default: none)), it.at("amount", default: "")))
   }

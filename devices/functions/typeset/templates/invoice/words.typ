@@ -32,7 +32,7 @@
 /// The label and value of each of the keys that the group has.
 #let known(group, ..keys) = keys.pos().filter(key => key in group).map(key => (words.at(key), group.at(key)))
 
-#let pairs(width, rows) = {
+#let pairs(width, rows) = if rows != () {
   set par(spacing: 0.6em, hanging-indent: width)
   for (label, value) in rows {
     if value != none { par(box(width: width, text(fill: grey, label)) + value) }
