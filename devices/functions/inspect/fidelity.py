@@ -43,6 +43,9 @@ _UNUSUAL = re.compile("[^\0-\u017f\u2010-\u2027€]")
 
 @dataclass(frozen=True)
 class Loss:
+    expected: str
+    is_blank: bool
+    """Whether the pages have no text at all."""
     letters: int
     total: int
     """How many letters and digits were expected."""
@@ -58,39 +61,41 @@ def text_of(pages: Iterable[pymupdf.Page]) -> str:
 
 
 def check_text(expected: str, shown: str, name: str, tolerance: float = 0) -> Iterator[Finding]:
-    """Fails if the pages have no text at all, and reports any smaller loss that `tolerance` does not excuse.
+    return check_loss(compare(expected, shown), name, tolerance)
 
-    `expected` should have a line for each paragraph or cell, so that the finding can quote the one that is missing.
-    """
-    if not shown.strip() and any(map(str.isalnum, expected)):
+
+def check_loss(loss: Loss, name: str, tolerance: float = 0) -> Iterator[Finding]:
+    """Fails if the pages have no text at all, and reports any smaller loss that `tolerance` does not excuse."""
+    if loss.is_blank and any(map(str.isalnum, loss.expected)):
         remedy = "Save it as PDF in the program that made it."
         raise Fault("text-lost", f"The text of '{name}' is not on its pages, which have no text at all.", remedy)
-    loss = compare(expected, shown)
     if loss.letters > min(loss.total * tolerance, _MOST_TOLERATED):
         amount = f"{loss.letters:,} of the {loss.total:,} letters and digits in '{name}'"
-        message = f"{amount} are not on its pages, such as '{_example(expected, loss.words)}'"
+        message = f"{amount} are not on its pages, such as '{_example(loss.expected, loss.words)}'"
         yield Finding("text-missing", f"{message}: they are hidden, cut off or outside the printed area.")
 
 
 def compare(expected: str, shown: str) -> Loss:
+    """`expected` should have a line for each paragraph or cell, so that a finding can quote the one that is missing."""
     wanted, found = _Words(expected), _Words(shown)
     absent, extra = wanted.counts - found.counts, found.counts - wanted.counts
     if not absent:
-        return Loss(0, len(wanted.letters), {})
+        return Loss(expected, not shown.strip(), 0, len(wanted.letters), {})
     words = _not_joined(_not_broken(absent, extra, found), wanted, found)
     letters = max(_length(words), (_letters(absent) - _letters(extra)).total())
     shares = {word: count / wanted.counts[word] for word, count in (words or absent).items()}
-    return Loss(letters, len(wanted.letters), shares if letters else {})
+    return Loss(expected, not shown.strip(), letters, len(wanted.letters), shares if letters else {})
 
 
 def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Finding]:
     if not _UNUSUAL.search(expected):
         return
     for number, page in enumerate(pdf.pages(), 1):
+        fonts = {
+            span["font"] for span in page.get_texttrace() for _, glyph, _, _ in span["chars"] if glyph == _NO_GLYPH
+        }
         # Colour emoji come as Type 3 fonts, whose first glyph is one like any other.
-        type_3 = {font for _, _, kind, font, *_ in page.get_fonts() if kind == "Type3"}
-        spans = (span for span in page.get_texttrace() if span["font"] not in type_3)
-        if any(glyph == _NO_GLYPH for span in spans for _, glyph, _, _ in span["chars"]):
+        if fonts and fonts - {font for _, _, kind, font, *_ in page.get_fonts() if kind == "Type3"}:
             message = f"No installed font has some characters on page {number} of '{name}'."
             yield Finding("glyph-missing", message)  # Of the whole document, since later pages may lack them too.
             return

@@ -11,7 +11,7 @@ from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect.faults import locked
-from ..inspect.fidelity import RESTYLED, check_glyphs, check_text
+from ..inspect.fidelity import RESTYLED, check_glyphs, check_loss
 from ..inspect.office_files import check_files
 from ..inspect.pdf import converted
 from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
@@ -22,6 +22,7 @@ from .glyphs import check_outlines
 from .impress.export import export_presentation
 from .libreoffice import LibreOffice, Unreadable, running
 from .loaded import Exported, Loaded
+from .package import opened_package
 from .repair import repaired
 from .source import read_source
 from .writer.export import export_text_document
@@ -41,9 +42,10 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     path, media_type = decrypted(document, params.password, work)
     path, media_type = as_docx(path, media_type, document.name, work.scratch)
     document, name = document.with_facts(media_type=media_type), document.name
-    source = read_source(path, document, work.limits)
-    imports = read_imports(path, document, work)
-    path, repair_findings = repaired(path, document, work)
+    with opened_package(path, document, work.limits) as package:
+        source = read_source(path, package, document)
+        imports = read_imports(package, document, work)
+        path, repair_findings = repaired(path, package, document, work)
 
     office = running(work.settings, params.locale)
     with _opened(office, path, document, params.password) as model:
@@ -52,19 +54,20 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     if uses_colour_font(loaded.fonts):
         from .emoji import draw_emoji  # Its libraries would slow down the start of every engine.
 
+        loaded.close_pdf()
         repair_findings += draw_emoji(loaded.target, name)
 
     with loaded.open_pdf() as pdf:
         findings = [
             *(check_outlines(pdf, name) or check_glyphs(exported.expected, pdf, name)),
-            *check_text(exported.expected, exported.shown, name, tolerance=RESTYLED),
+            *check_loss(exported.loss, name, tolerance=RESTYLED),
             *substitutions(loaded.fonts, pdf, name),
             *source.findings,
             *check_files(path, document, work.limits),
             *repair_findings,
             *exported.findings,
         ]
-        made = converted(document, pdf, "libreoffice", findings, work)
+        made = converted(document, pdf, "libreoffice", findings, work, loaded.full_of_text)
     shows_name = _unspaced(_file_name(document).stem) in _unspaced(exported.shown)
     return made.with_facts(shows_name=True) if shows_name else made
 

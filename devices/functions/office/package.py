@@ -7,7 +7,7 @@ import posixpath
 import re
 import shutil
 import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +39,7 @@ class Package:
         self._stored = {member.filename.replace("\\", "/"): member for member in archive.infolist()}
         self._changed: dict[str, bytes] = {}
         self._removed = False
+        self._relationships: dict[str, list[Relationship]] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._stored or name in self._changed
@@ -58,15 +59,14 @@ class Package:
         with _reading(self._document):
             return etree.fromstring(self.read(name), _PARSER)
 
-    def relationships(self, name: str) -> Iterator[Relationship]:
+    def relationships(self, name: str) -> list[Relationship]:
         """What a member of an Office Open XML file refers to. The empty name stands for the file itself."""
         if (listing := _listing_of(name)) not in self:
-            return
-        for element in self.xml(listing).iterchildren("{*}Relationship"):
-            target, external = element.get("Target", ""), element.get("TargetMode") == "External"
-            if not external:
-                target = posixpath.normpath(posixpath.join("/", posixpath.dirname(name), unquote(target))).lstrip("/")
-            yield Relationship(element.get("Id", ""), posixpath.basename(element.get("Type", "")), target, external)
+            return []
+        if listing not in self._relationships:
+            elements = self.xml(listing).iterchildren("{*}Relationship")
+            self._relationships[listing] = [_relationship(element, name) for element in elements]
+        return self._relationships[listing]
 
     def relate(self, name: str, kind: str, target: str) -> str:
         """Adds a relationship to a member that has some already, and returns its identifier."""
@@ -80,6 +80,7 @@ class Package:
         if not isinstance(content, bytes):
             content = etree.tostring(content, xml_declaration=True, encoding="UTF-8", standalone=True)
         self._changed[name] = content
+        self._relationships.pop(name, None)
 
     def remove(self, name: str) -> None:
         self._stored.pop(name, None)
@@ -112,6 +113,13 @@ def opened_package(path: Path, document: Document, limits: Limits) -> Generator[
         size = sum(member.file_size for member in archive.infolist())
         limits.enforce("unpacked_bytes", size, f"The content of '{document.name}'")
         yield Package(path, archive, document)
+
+
+def _relationship(element: etree.Element, source: str) -> Relationship:
+    target, external = element.get("Target", ""), element.get("TargetMode") == "External"
+    if not external:
+        target = posixpath.normpath(posixpath.join("/", posixpath.dirname(source), unquote(target))).lstrip("/")
+    return Relationship(element.get("Id", ""), posixpath.basename(element.get("Type", "")), target, external)
 
 
 def _listing_of(name: str) -> str:

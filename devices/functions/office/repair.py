@@ -9,28 +9,24 @@ from .calc.sparklines import draw_sparklines_as_columns
 from .calc.stored import keep_stored_values_in_package, with_stored_values
 from .graphics import check_charts, repair_smartart
 from .impress import odp, pptx
-from .package import Package, opened_package
+from .package import Package
 from .writer import repair as writer
 
 
-def repaired(path: Path, document: Document, work: Work) -> tuple[Path, list[Finding]]:
+def repaired(path: Path, package: Package | None, document: Document, work: Work) -> tuple[Path, list[Finding]]:
     """Gives the file that LibreOffice is to load, and the findings of the repairs."""
-    findings: list[Finding] = []
-    with opened_package(path, document, work.limits) as package:
-        if package:
-            _remove_signatures(package)
-            keep_stored_values_in_package(package)
-            findings += draw_sparklines_as_columns(package, document.name)
-            repair_smartart(package)
-            writer.repair_package(package, document)
-            findings += [*check_charts(package, document.name), *pptx.repair(package, document.name)]
-            if document.media_type in (f"{ODF}.presentation", f"{ODF}.graphics"):
-                findings += odp.repair(package, document.name)
-            path = package.saved(work.scratch)
-        else:
-            path = with_stored_values(path, document.media_type, work.scratch)
-            path = writer.repaired_file(path, document, work.scratch)
-    return path, findings
+    if not package:
+        path = with_stored_values(path, document.media_type, work.scratch)
+        return writer.repaired_file(path, document, work.scratch), []
+    _remove_signatures(package)
+    keep_stored_values_in_package(package)
+    findings = [*draw_sparklines_as_columns(package, document.name)]
+    repair_smartart(package)
+    writer.repair_package(package, document)
+    findings += [*check_charts(package, document.name), *pptx.repair(package, document.name)]
+    if document.media_type in (f"{ODF}.presentation", f"{ODF}.graphics"):
+        findings += odp.repair(package, document.name)
+    return package.saved(work.scratch), findings
 
 
 def _remove_signatures(package: Package) -> None:

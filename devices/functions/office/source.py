@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....model.document import Document, Finding
-from ....model.limits import Limits
 from ..inspect.faults import signature_removed
 from . import ODF, drawingml_text, odf_text
-from .package import Package, opened_package
+from .package import Package
 from .text import Text
 from .writer import doc, docx_text, flat
 from .writer.rtf import RtfFile
@@ -34,13 +33,12 @@ class Source:
     findings: list[Finding]
 
 
-def read_source(path: Path, document: Document, limits: Limits) -> Source:
+def read_source(path: Path, package: Package | None, document: Document) -> Source:
     name = document.name
     text = Text()
-    with opened_package(path, document, limits) as package:
-        findings = list(_check_package(package, name) if package else _check_file(path, document))
-        with suppress(RecursionError):  # Markup that is nested hundreds deep is left to LibreOffice.
-            text = _package_text(package, document) if package else _file_text(path, document)
+    findings = list(_check_package(package, name) if package else _check_file(path, document))
+    with suppress(RecursionError):  # Markup that is nested hundreds deep is left to LibreOffice.
+        text = _package_text(package, document) if package else _file_text(path, document)
     if text.has_hidden_text:
         findings.append(Finding("text-hidden", f"'{name}' has text that is formatted as hidden, which is not printed."))
     return Source(_joined(text.shown), findings)

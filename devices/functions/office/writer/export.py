@@ -1,6 +1,5 @@
 """Exports a loaded text document, with its imported parts and with room for all its text."""
 
-from ...inspect.fidelity import compare
 from ..loaded import Exported, Loaded
 from ..pictures import isolate_pictures
 from .imported import Imports, insert_imports
@@ -15,12 +14,13 @@ def export_text_document(loaded: Loaded, imports: Imports) -> Exported:
     expected = loaded.stored_text + imports.text or model.getText().getString()
     findings = [*imports.findings, *check_revisions(model, loaded.name)]
     path = loaded.export()
-    shown = loaded.shown_text()
-    if (loss := compare(expected, shown)).letters and make_room(model, loss):
-        first = path.rename(path.with_suffix(".first"))
+    first = Exported(expected, loaded.shown_text(), findings)
+    if first.loss.letters and make_room(model, first.loss):
+        kept = path.rename(path.with_suffix(".first"))
         loaded.export()
-        if compare(expected, shown_again := loaded.shown_text()).letters < loss.letters:
-            shown = shown_again
-        else:
-            first.rename(path)
-    return Exported(expected, shown, findings)
+        if (second := Exported(expected, loaded.shown_text(), findings)).loss.letters < first.loss.letters:
+            return second
+        loaded.close_pdf()
+        kept.rename(path)
+        loaded.full_of_text.clear()
+    return first

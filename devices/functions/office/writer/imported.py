@@ -22,7 +22,7 @@ from ...inspect.media import MAIL, media_type_of
 from ...inspect.text import Decoder
 from .. import FILTERS
 from ..libreoffice import LibreOffice
-from ..package import opened_package
+from ..package import Package, opened_package
 from ..repair import repaired
 from ..source import link_not_fetched, read_source
 from .docx import FILLER, IMPORT_MARK
@@ -49,18 +49,17 @@ class _Part:
     imports: Imports = field(default_factory=Imports)
 
 
-def read_imports(path: Path, document: Document, work: Work, depth: int = 0) -> Imports:
+def read_imports(package: Package | None, document: Document, work: Work, depth: int = 0) -> Imports:
     imports = Imports()
-    with opened_package(path, document, work.limits) as package:
-        if not package or not (main := main_part(package)):
-            return imports
-        stories = (main, *headers_and_notes(package, main))
-        for name in dict.fromkeys(name for story in stories for name in related_parts(package, story, "aFChunk")):
-            work.limits.enforce("archive_depth", depth + 1, f"The nesting of the parts that '{document.name}' imports")
-            (part := Path(tempfile.mkdtemp(dir=work.scratch), "part")).write_bytes(package.read(name))
-            imports.parts[name] = None
-            if part.stat().st_size:
-                _add(imports, name, part, document, work, depth)
+    if not package or not (main := main_part(package)):
+        return imports
+    stories = (main, *headers_and_notes(package, main))
+    for name in dict.fromkeys(name for story in stories for name in related_parts(package, story, "aFChunk")):
+        work.limits.enforce("archive_depth", depth + 1, f"The nesting of the parts that '{document.name}' imports")
+        (part := Path(tempfile.mkdtemp(dir=work.scratch), "part")).write_bytes(package.read(name))
+        imports.parts[name] = None
+        if part.stat().st_size:
+            _add(imports, name, part, document, work, depth)
     imports.findings = list(dict.fromkeys(imports.findings))
     return imports
 
@@ -100,8 +99,9 @@ def _add(imports: Imports, name: str, path: Path, document: Document, work: Work
     media_type = media_type_of(path, name)
     if media_type in FILTERS:
         document = document.with_facts(media_type=media_type)
-        source, nested = read_source(path, document, work.limits), read_imports(path, document, work, depth + 1)
-        copy, findings = repaired(path, document, work)
+        with opened_package(path, document, work.limits) as package:
+            source, nested = read_source(path, package, document), read_imports(package, document, work, depth + 1)
+            copy, findings = repaired(path, package, document, work)
         copy.replace(path)  # The next repair would overwrite the copy.
         path = _with_fillers(path, document, work)
         imports.parts[name] = _Part(path, {"FilterName": FILTERS[media_type]}, nested)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from oakgall.devices.functions.inspect import Pages
 from oakgall.devices.functions.inspect.pages import ranges
 from oakgall.devices.functions.inspect.text import Decoder
+from oakgall.devices.functions.office.package import opened_package
 from oakgall.devices.functions.office.source import read_source
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
@@ -80,7 +81,8 @@ def test_a_damaged_package_is_read_or_refused(workbench, tmp_path, content):
     document = workbench.document("a.docx", content)
     (path := tmp_path / "a.docx").write_bytes(content)
     try:
-        assert read_source(path, document, workbench.limits).text.split() in ([], ["One"])
+        with opened_package(path, document, workbench.limits) as package:
+            assert read_source(path, package, document).text.split() in ([], ["One"])
     except Fault as fault:
         assert fault.failure.blame == "input"
 

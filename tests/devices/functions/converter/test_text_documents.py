@@ -5,6 +5,7 @@ from email.message import EmailMessage
 import pytest
 
 from oakgall.devices.functions.inspect.fidelity import RESTYLED, check_text
+from oakgall.devices.functions.office.package import opened_package
 from oakgall.devices.functions.office.source import read_source
 from oakgall.devices.functions.office.writer import flat
 from tests.devices.functions.converter import samples
@@ -146,7 +147,8 @@ def test_a_sentence_is_expected_wherever_it_stands(tmp_path, workbench, place, e
     content[place] += paragraph("Zahlen Sie ", run("größte", "<w:b/>"), "nteils bar")
     content["footnotes"] = footnote(2, content["footnotes"])
     document = inspected(workbench, "a", in_format(tmp_path, word_file(**content), export_filter))
-    expected = read_source(workbench.store.path(document.file.sha256), document, workbench.limits).text
+    with opened_package(path := workbench.store.path(document.file.sha256), document, workbench.limits) as package:
+        expected = read_source(path, package, document).text
     assert list(check_text(expected, "Head Body Note Zahlen Sie größtenteils bar", "a")) == []
     (finding,) = check_text(expected, "Head Body Note", "a", RESTYLED)
     assert "'Zahlen Sie größte" in finding.message
