@@ -1,5 +1,9 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Reads the properties of an Outlook .msg file, which has a stream for each long one. See [MS-OXMSG]."""
+"""Reads the properties of an Outlook .msg file, which has a stream for each long one. See [MS-OXMSG].
+
+olefile opens the streams. extract-msg is not used to read them, because it refuses a whole file for one broken
+character or one odd stream, and takes ten times as long.
+"""
 
 import io
 import re

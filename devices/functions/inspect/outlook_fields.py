@@ -192,7 +192,10 @@ def _member(entry: bytes) -> str:
 
 def _day(midnight: datetime | None) -> str:
     """Outlook stores a day as its midnight in a time zone that it need not name, so the nearest day is meant."""
-    return format_day(midnight + timedelta(hours=13)) if midnight else ""
+    if midnight is None:
+        return ""
+    is_the_day_itself = (midnight.hour, midnight.minute) == (11, 59)  # This is how Exchange stores a birthday.
+    return format_day(midnight if is_the_day_itself else midnight + timedelta(hours=13))
 
 
 def _time(time: datetime | None, appointment: Item) -> str:

@@ -1,4 +1,7 @@
-"""The text of an RTF body. For a mail written in HTML, Outlook hides the HTML source in it. See [MS-OXRTFEX]."""
+"""The text of an RTF body. For a mail written in HTML, Outlook hides the HTML source in it. See [MS-OXRTFEX].
+
+The library RTFDE is not used, because it takes about 30 times as long and cannot give the text of ordinary RTF.
+"""
 
 import re
 from collections.abc import Iterator

@@ -27,6 +27,15 @@ _PROPERTIES = {
     TNEF.ATTATTACHDATA: (ATTACHMENT_DATA, BINARY),
 }
 """The records that stand for one property each, with its number and type. A property list overrules them."""
+_CLASSES = {
+    b"IPM.Microsoft Mail.Note": b"IPM.Note",
+    b"IPM.Microsoft Schedule.MtgReq": b"IPM.Schedule.Meeting.Request",
+    b"IPM.Microsoft Schedule.MtgCncl": b"IPM.Schedule.Meeting.Canceled",
+    b"IPM.Microsoft Schedule.MtgRespP": b"IPM.Schedule.Meeting.Resp.Pos",
+    b"IPM.Microsoft Schedule.MtgRespA": b"IPM.Schedule.Meeting.Resp.Tent",
+    b"IPM.Microsoft Schedule.MtgRespN": b"IPM.Schedule.Meeting.Resp.Neg",
+}
+"""The record of the message class has older names for these classes."""
 _TIMES = {TNEF.ATTDATESENT: 0x0039, TNEF.ATTDATESTART: 0x0060, TNEF.ATTDATEEND: 0x0061}
 
 
@@ -49,6 +58,8 @@ def read(data: bytes, name: str) -> Item:
 
 def _read_record(record: Any, message: Item) -> None:
     data = bytes(record.data)
+    if record.name == TNEF.ATTMESSAGECLASS:
+        data = _CLASSES.get(data.rstrip(b"\0"), data)
     is_of_attachment = record.level == TNEF.LVL_ATTACHMENT
     if record.name == TNEF.ATTATTACHRENDDATA or (is_of_attachment and not message.attachments):
         message.attachments.append(Item())

@@ -72,6 +72,17 @@ def test_a_meeting_request_shows_its_times_in_their_zone(workbench, item_of):
     )
 
 
+def test_a_winmail_says_that_a_meeting_was_declined_in_its_older_words(workbench):
+    name = b"IPM.Microsoft Schedule.MtgRespN\0"
+    winmail = m.winmail({m.SUBJECT: "Review"}) + struct.pack("<BII", 1, 0x78008, len(name)) + name + bytes(2)
+    assert shown(workbench, *unpacked(workbench, winmail)) == "Type Meeting declined Subject Review"
+
+
+def test_a_birthday_from_exchange_stays_on_its_day(workbench):
+    contact = m.msg({m.CLASS: "IPM.Contact", 0x3A42: datetime(1980, 5, 17, 11, 59, tzinfo=UTC)})
+    assert shown(workbench, *unpacked(workbench, contact)) == "Type Contact Birthday Saturday, 17 May 1980"
+
+
 MIDNIGHT_IN_BERLIN = datetime(2027, 1, 3, 23, tzinfo=UTC)
 
 
