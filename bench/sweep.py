@@ -59,7 +59,11 @@ class Report:
 
 
 def convert(cluster: Cluster, source: Path, target: Path, report: Report, **params: str) -> bool:
-    job = cluster.run("convert", source, **params)
+    job = cluster.settled(cluster.run("convert", source, mode="async", **params))
+    if not job["ended"]:
+        cluster.steer(job, "cancel")
+        report.crashes.append("It had not ended after 150 seconds.")
+        return False
     if error := job["error"]:
         failures = report.refusals if error["blame"] == "input" else report.crashes
         failures.append(f"{error['code']}: {error['message']}")
@@ -114,7 +118,7 @@ def rows(reports: list[Report]) -> Iterator[Row]:
     archived = [each for each in reports if each.archived]
     pdfs = [each for each in archived if each.name.endswith(".pdf")]
     compared = [each for each in reports if each.text_compared]
-    yield count("Crashes", reports, [each for each in reports if each.crashes])
+    yield count("Crashes and hangs", reports, [each for each in reports if each.crashes])
     yield count("Refused", reports, [each for each in reports if each.refusals], 0.01)
     yield count("PDF/A files that veraPDF rejects", archived, [each for each in archived if each.violations])
     yield count("PDFs with a rasterised page", pdfs, [each for each in pdfs if each.rasterised], 0.02)
