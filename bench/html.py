@@ -1,7 +1,7 @@
 """HTML to PDF.
 
 Oakgall is called over HTTP with its cache off, gets new bytes each time, and answers with the result's bytes. Its times
-include the check of the text, and its PDFs have tags and bookmarks. Playwright drives the same Chromium from a running
+include the check of the text. Neither side makes tags or bookmarks. Playwright drives the same Chromium from a running
 Python process, with one warm browser for each caller. For each document it opens a new page (`browser.new_page()`),
 sets its content, prints it on A4 with backgrounds, and closes it. Both sides have one caller for each core, and take
 turns. Each figure is a median. The CPU times count all processes of a side, its callers included.

@@ -14,6 +14,7 @@ devices:
           locale: {}
           header: {}
           footer: {}
+          tags: {}
           wait-for: {}
           script-timeout: {}
         stages:
@@ -45,6 +46,7 @@ devices:
               margins: $margins
               header: $header
               footer: $footer
+              tags: $tags
               wait-for: $wait-for
               script-timeout: $script-timeout
           - {run: compose, when: route == 'compose', per: 1 document, with: *composing}
@@ -88,6 +90,7 @@ flows:
       locale: {}
       header: {}
       footer: {}
+      tags: {}
       wait-for: {}
       script-timeout: {}
     stages:
@@ -104,6 +107,7 @@ flows:
           locale: $locale
           header: $header
           footer: $footer
+          tags: $tags
           wait-for: $wait-for
           script-timeout: $script-timeout
       - {run: export, when: format != 'pdf', per: 1 document, with: {format: $format}}

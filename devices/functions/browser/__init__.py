@@ -2,7 +2,7 @@
 
 convert.py    the operation: loads a page, prints it, and checks the result
 printing.py   chooses the size, margins and scale of the pages
-tab.py        loads one document after another, and keeps them apart (clock.js and layout.js run in the page)
+tab.py        loads one document after another, and keeps them apart (the .js files run in the page)
 requests.py   answers what a page asks for, from its assets alone
 chromium.py   starts the confined program
 devtools.py   speaks the DevTools protocol with it

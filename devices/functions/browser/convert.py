@@ -11,7 +11,7 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ..compose import ComposeParams
 from ..compose.webpage import IN_MAIL, Assets, read_header, read_html, scripts_not_run
-from ..inspect.fidelity import RESTYLED, check_glyphs, check_text, text_of
+from ..inspect.fidelity import RESTYLED, check_glyphs, check_text, compare, text_of
 from ..inspect.media import MARKDOWN
 from ..inspect.pdf import converted, open_pdf
 from . import chromium
@@ -40,7 +40,8 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
     in_mail, is_markdown = bool(document.facts.get("in_mail")), document.media_type == MARKDOWN
     scripts = not (in_mail or is_markdown) and bool(params.wait_for or _MAY_RUN_SCRIPTS.search(source.text))
     header, footer = (with_assets_inlined(read_header(each, work), assets) for each in (params.header, params.footer))
-    printer = Printer(params.page_setup, header, footer, _MAIL_STYLE if in_mail and not is_markdown else "")
+    style = _MAIL_STYLE if in_mail and not is_markdown else ""
+    printer = Printer(params.page_setup, header, footer, style, tags=params.tags or is_markdown)
     target = work.scratch / "printed.pdf"
     findings = list(source.findings)
 
@@ -57,6 +58,10 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
         seconds *= 1 + len(page.text) / _CHARACTERS_PER_TIMEOUT
         with tab.time_limit(seconds), _script_timeout(f"A script of '{document.name}' did not end", seconds):
             page = printer.print(tab, page, target)
+            pdf = open_pdf(target, document.name, work.limits)
+            texts = [text_of([each]) for each in pdf.pages()]
+            shown = "".join(texts)
+            visible = tab.lay_out("visibleText") if compare(page.text, shown).letters else ""
         for address in page.not_shown:
             assets.refuse(address.removeprefix(tab.base))
         findings += assets.findings()
@@ -66,10 +71,10 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
     if in_mail and page.has_scripts:
         findings.append(scripts_not_run(document.name, IN_MAIL))
 
-    with open_pdf(target, document.name, work.limits) as pdf:
+    with pdf:
         findings += check_glyphs(page.text, pdf, document.name)
-        texts = [text_of([each]) for each in pdf.pages()]
-        findings += check_text(page.text, "".join(texts), document.name, RESTYLED)
+        if visible:
+            findings += check_text(visible, shown, document.name, RESTYLED)
         full_of_text = {index for index, text in enumerate(texts) if len(text) > _FULL_OF_TEXT}
         return converted(document, pdf, "html", findings, work, full_of_text)
 

@@ -1,10 +1,8 @@
 // Prepares a loaded page for paper, and measures it. This runs in an isolated world: it sees the page's elements, but
 // the page's scripts cannot see or change it.
 
-// Elements whose children are not drawn as text.
-const OPAQUE = new Set(["canvas", "video", "audio", "object", "iframe", "select", "textarea", "progress", "meter",
-  "defs", "symbol", "clipPath", "mask", "pattern", "marker", "title", "desc", "metadata", "style", "script"]);
-const EMBEDS = new Set(["embed", "object", "iframe"]);
+// Most elements of a long page are of these kinds. They hardly ever scroll, and looking at each would be slow.
+const TOO_MANY = "tr, td, th, span, a, b, i, em, strong, br, option, svg *";
 const WIDEST_FRAME = 20000;
 const ownSheet = new CSSStyleSheet();
 
@@ -22,13 +20,13 @@ function setStyle(css) {
   document.adoptedStyleSheets = css ? [...others, ownSheet] : others;
 }
 
-// Returns the text that must be on the pages, the width of the content, and the addresses of what is not shown.
+// Returns the text, which may include some that is hidden, the width of the content, and what could not be loaded.
 function prepare(css) {
   setStyle(css);
   const found = { text: [], notShown: [] };
   const width = prepareDocument(document, found);
   return {
-    text: found.text.join("").toWellFormed(),
+    text: found.text.join("\n").toWellFormed(),
     width,
     notShown: found.notShown.map((address) => address.toWellFormed()),
     hasScripts: Boolean(document.querySelector("script:not([type*=json i])")),
@@ -53,9 +51,10 @@ function prepareDocument(page, found) {
   const scroller = page.scrollingElement ?? root;
   const isTooWide = () => scroller.scrollWidth > page.defaultView.innerWidth + 1;
   const boxes = { clipping: [], frames: [], code: [] };
-  visit(root, found, boxes);  // It only reads, so that the page is laid out once.
+  found.text.push(root.innerText ?? root.textContent);
+  findBoxes(page, found, boxes);  // It only reads, so that the page is laid out once.
 
-  for (const frame of boxes.frames) growFrame(frame, found);
+  for (const frame of boxes.frames.filter(isShown)) growFrame(frame, found);
   const cutOff = boxes.code.filter((code) => code.scrollWidth > code.clientWidth + 1);
   for (const code of cutOff) {
     for (const each of [code, ...code.querySelectorAll("code")]) {
@@ -63,64 +62,35 @@ function prepareDocument(page, found) {
     }
   }
   const unrolled = new Set();
-  for (const { box, sideways, down } of boxes.clipping.map(scrollingOf)) {
-    if (sideways || down) unroll(box, down, unrolled);
-  }
+  const scrolling = boxes.clipping.map(scrollingOf).filter(({ box, sideways, down }) => (sideways || down) && isShown(box));
+  for (const { box, down } of scrolling) unroll(box, down, unrolled);
   if (isTooWide()) root.style.overflowWrap = "break-word";
   return scroller.scrollWidth;
 }
 
-// Collects the visible text below an element, and the boxes that may cut it off.
-function visit(element, found, boxes) {
-  const style = getComputedStyle(element);
-  const display = style.display;
-  if (display === "none" || isHiddenOnPurpose(element, style)) return;
-  const name = element.localName;
-  if (style.overflow !== "visible") boxes.clipping.push(element);
-  if (name === "pre") boxes.code.push(element);
-  if (name === "iframe" && element.contentDocument) boxes.frames.push(element);
-  if (name === "textarea") found.text.push("\n", element.value, "\n");
-  if (name === "img" && element.complete && !element.naturalWidth && element.currentSrc) {
-    found.notShown.push(element.currentSrc.slice(0, element.currentSrc.startsWith("data:") ? 30 : 300));
+// Collects the boxes that may cut off their content, the text that `innerText` leaves out, and what did not load.
+function findBoxes(root, found, boxes) {
+  for (const element of root.querySelectorAll(`:not(${TOO_MANY})`)) {
+    const name = element.localName;
+    if (getComputedStyle(element).overflow !== "visible") boxes.clipping.push(element);
+    if (name === "pre") boxes.code.push(element);
+    if (name === "iframe" && element.contentDocument) boxes.frames.push(element);
+    if (name === "textarea") found.text.push(element.value);
+    const address = undrawnAddress(element);
+    if (address && isShown(element)) found.notShown.push(address.slice(0, address.startsWith("data:") ? 30 : 300));
+    if (element.shadowRoot) {
+      found.text.push(element.shadowRoot.textContent);
+      findBoxes(element.shadowRoot, found, boxes);
+    }
   }
-  if (EMBEDS.has(name) && /pdf$/i.test(element.type || element.src || element.data)) {
-    found.notShown.push((element.src || element.data || "").slice(0, 300));
-  }
-  if (OPAQUE.has(name) || (name === "noscript" && !element.firstElementChild)) return;
-
-  const separator = display === "inline" ? "" : "\n";
-  found.text.push(name === "br" ? "\n" : separator);
-  let showsText;
-  for (const child of childrenOf(element)) {
-    if (child.nodeType === Node.ELEMENT_NODE) visit(child, found, boxes);
-    else if (child.nodeType !== Node.TEXT_NODE) continue;
-    else if (!/\S/.test(child.data)) found.text.push(" ");
-    else if (showsText ??= drawsText(element, style)) found.text.push(child.data.replace(/\s+/g, " "));
-  }
-  found.text.push(separator);
 }
 
-function* childrenOf(element) {
-  if (element.localName === "slot" && element.assignedNodes?.().length) return yield* element.assignedNodes();
-  for (let child = (element.shadowRoot ?? element).firstChild; child; child = child.nextSibling) yield child;
-}
-
-// The usual ways to hide a tooltip, a mail's preview line, or a label that is meant for screen readers.
-function isHiddenOnPurpose(element, style) {
-  if (style.opacity === "0") return true;
-  if (style.overflow !== "visible" && style.display !== "inline" && element.parentElement?.parentElement) {
-    if (element.clientWidth <= 1 || element.clientHeight <= 1) return true;
-  }
-  if (style.position !== "absolute" && style.position !== "fixed") return false;
-  if (style.clip !== "auto") return true;
-  const box = element.getBoundingClientRect();
-  const isOutside = box.right + scrollX < 0 || box.bottom + scrollY < 0 || (box.right <= 0 && box.width > 0);
-  return isOutside || (style.position === "fixed" && (box.left >= innerWidth || box.top >= innerHeight));
-}
-
-function drawsText(element, style) {
-  return style.visibility === "visible" && parseFloat(style.fontSize) >= 2 && !(parseFloat(style.textIndent) < -500)
-    && style.color !== "rgba(0, 0, 0, 0)" && (style.display === "contents" || element.checkVisibility());
+// The address of an image that is missing or damaged, or of an embedded PDF, which Chromium does not print.
+function undrawnAddress(element) {
+  if (element.localName === "img") return element.complete && !element.naturalWidth && element.currentSrc;
+  if (!["embed", "object", "iframe"].includes(element.localName)) return "";
+  const address = element.src || element.data;
+  return /pdf$/i.test(element.type || address) && address;
 }
 
 // A box that hides its overflow is cropped on purpose. The page itself is not, since it would end after one sheet.
@@ -138,7 +108,7 @@ function scrollingOf(box) {
 // Paper cannot scroll, so a box that scrolls grows to its content, and so do the boxes around it.
 function unroll(box, down, unrolled) {
   if (box.localName === "textarea") return force(box, { height: `${box.scrollHeight + 4}px`, "max-height": "none" });
-  for (let each = box; each && !(unrolled.has(each) && each !== box); each = each.parentElement ?? each.getRootNode().host) {
+  for (let each = box; each && !(unrolled.has(each) && each !== box); each = parentOf(each)) {
     force(each, { overflow: "visible" });
     if (!down) continue;
     unrolled.add(each);

@@ -23,6 +23,7 @@ class Page(Struct, rename="camel"):
     """What layout.js finds."""
 
     text: str
+    """All that is laid out, including what the page hides on purpose by other means."""
     width: float
     """Of the content, in CSS pixels."""
     not_shown: list[str]
@@ -31,8 +32,8 @@ class Page(Struct, rename="camel"):
 
 
 class Printer:
-    def __init__(self, setup: PageSetup, header: str, footer: str, style: str) -> None:
-        self._setup, self._style = setup, style
+    def __init__(self, setup: PageSetup, header: str, footer: str, style: str, tags: bool) -> None:
+        self._setup, self._style, self._tags = setup, style, tags
         self._paper = setup.size(A4)
         """The size of the pages for which the document sets none."""
         self._size = self._paper
@@ -104,8 +105,8 @@ class Printer:
             preferCSSPageSize=True,
             scale=scale,
             printBackground=True,
-            generateTaggedPDF=True,
-            generateDocumentOutline=True,
+            generateTaggedPDF=self._tags,
+            generateDocumentOutline=self._tags,  # Chromium makes the bookmarks from the tags.
             displayHeaderFooter=bool(self._headers),
             # In place of an empty template, Chromium would print the date and the address.
             headerTemplate=self._headers.get("top", "<span></span>"),

@@ -22,7 +22,7 @@ from . import requests
 from .devtools import CommandFailed, Crashed, DevTools, Message
 
 _CLOCK = Path(__file__).with_name("clock.js").read_text()
-_LAYOUT = Path(__file__).with_name("layout.js").read_text()
+_LAYOUT = "".join(Path(__file__).with_name(name).read_text() for name in ("text.js", "layout.js"))
 _WITH_SCRIPTS = "sandbox allow-same-origin allow-scripts"
 _WITHOUT_SCRIPTS = "sandbox allow-same-origin; script-src 'none'"
 """Content security policies. The sandbox forbids pop-ups, dialogs, downloads and sending forms."""
@@ -155,7 +155,7 @@ class Tab:
         self._read_report()
 
     def lay_out(self, function: str, *arguments: object) -> Any:
-        """Calls a function of layout.js. It is called again if its changes made the page load a font or an image."""
+        """Calls a function of layout.js or text.js, and again if that made the page load a font or an image."""
         call = f"{function}(...{json.dumps(arguments)})"
         result = self._evaluate(call, contextId=self._world)
         if self._loading:

@@ -21,6 +21,9 @@ class ComposeParams(Params, frozen=True):
         str, Meta(description="HTML for the top of each page of HTML or Markdown, or the name of an asset that has it.")
     ] = ""
     footer: Annotated[str, Meta(description="The same as 'header', for the bottom of each page.")] = ""
+    tags: Annotated[
+        bool, Meta(description="Gives HTML accessibility tags and bookmarks. Long tables then take longer to print.")
+    ] = False
     wait_for: Annotated[
         str, Meta(description="A JavaScript expression, such as window.ready. HTML is printed once it is true.")
     ] = ""

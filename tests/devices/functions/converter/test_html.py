@@ -44,7 +44,8 @@ def test_an_emoji_has_a_transparent_ground(workbench):
 def test_the_pdf_has_a_title_tags_bookmarks_and_links_without_our_address(workbench):
     html = """<title>Terms</title><h1>One</h1><a href="#two">in</a> <a href="other.html">beside</a>
         <a href="https://example.org/">out</a><h2 id=two>Two</h2>"""
-    pdf = opened(workbench, printed(workbench, html))
+    plain, pdf = (opened(workbench, printed(workbench, html, tags=tags)) for tags in (False, True))
+    assert plain.xref_get_key(plain.pdf_catalog(), "StructTreeRoot")[0] == "null"
     assert (pdf.metadata["title"], pdf.get_toc()) == ("Terms", [[1, "One", 1], [2, "Two", 1]])
     assert pdf.xref_get_key(pdf.pdf_catalog(), "StructTreeRoot")[0] == "xref"
     addresses = [pdf.xref_get_key(link, "A/URI")[1] for link, *_ in pdf[0].annot_xrefs()]
