@@ -12,7 +12,7 @@ import time
 import traceback
 import uuid
 from collections.abc import Generator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -27,6 +27,7 @@ from .fonts import font_files
 
 _STARTING_SECONDS = 60
 _DEFAULT_LOCALE = "en-US"  # What LibreOffice makes of C.UTF-8.
+_MOST_OTHER_LOCALES = 3  # Each has a LibreOffice, which takes 40 MB or more of its own.
 _NEVER = 0  # Of both MacroExecMode and UpdateDocMode.
 _RESTART = 81  # The status with which LibreOffice asks to be started again, once it has made its profile.
 _OWN_FILES = ("/etc/libreoffice", "/var/lib/libreoffice", "/var/spool/libreoffice", "/etc/papersize", "/etc/paperspecs")
@@ -39,6 +40,8 @@ _VARIABLES = {
     "SAL_DISABLE_CUPS": "1",  # These two keep it from asking print servers for their printers.
     "SAL_DISABLE_CPD": "1",
 }
+_NEEDS_NO_WINDOW = {"Calc MS Excel 2007 XML", "Calc MS Excel 2007 Binary", "calc8"}
+"""Import filters. A hidden window costs 8 ms, but Writer cannot export without one, and Impress sets text otherwise."""
 
 
 class Unreadable(Exception):
@@ -70,7 +73,9 @@ class LibreOffice:
         self._desktop = self.service("com.sun.star.frame.Desktop")
         self.toolkit = self.service("com.sun.star.awt.Toolkit")
         self._requests = _request_recorder()
-        self._closer = ThreadPoolExecutor(1)
+        self._background = ThreadPoolExecutor(1)
+        """It closes each document and makes the window for the next, so that no caller waits for either."""
+        self._window: Any = None
         self._closing: Future[None] | None = None
 
     @property
@@ -98,15 +103,15 @@ class LibreOffice:
         optional = {"FilterName": import_filter, "Password": password}
         options |= {key: value for key, value in optional.items() if value} | {"InteractionHandler": self._requests}
         self._requests.seen.clear()
+        wait([self._closing] if self._closing else [])
         copy = Path(tempfile.mkdtemp(dir=self._folder), name or path.name)
         shutil.copyfile(path, copy)
         try:
-            model = self._load(copy, options)
+            model = self._load_without_window(copy, options) or self._load_in_window(copy, options)
             try:
                 yield model
             finally:
-                # Closing takes a tenth of the time, and the caller need not wait for it.
-                self._closing = self._closer.submit(model.close, True)
+                self._closing = self._background.submit(self._close, model)
         except (Unreadable, Fault, OSError):
             raise
         except Exception as error:  # The bridge cannot be relied on to raise UNO's exceptions as what they are.
@@ -151,9 +156,20 @@ class LibreOffice:
     def service(self, name: str) -> Any:
         return self._context.ServiceManager.createInstanceWithContext(name, self._context)
 
-    def _load(self, path: Path, options: Mapping[str, Any]) -> Any:
-        frame = self._desktop.findFrame("_blank", 0)
-        frame.setPropertyValue("LayoutManager", None)  # It would build menus and toolbars, even for a hidden window.
+    def _load_without_window(self, path: Path, options: Mapping[str, Any]) -> Any:
+        """Gives None if the file needs a window, or if the filter fails. In a window, LibreOffice may try another."""
+        if options.get("FilterName") not in _NEEDS_NO_WINDOW:
+            return None
+        model = self.service("com.sun.star.sheet.SpreadsheetDocument")
+        try:
+            model.load(self.properties({**options, "URL": path.as_uri()}))
+        except Exception:
+            model.close(True)
+            return None
+        return model
+
+    def _load_in_window(self, path: Path, options: Mapping[str, Any]) -> Any:
+        frame, self._window = self._window or self._new_window(), None
         model = None
         try:
             model = frame.loadComponentFromURL(path.as_uri(), "_self", 0, self.properties(options))
@@ -163,6 +179,15 @@ class LibreOffice:
         if model is None:
             raise Unreadable(any("Password" in answer for answer in self._requests.seen))
         return model
+
+    def _new_window(self) -> Any:
+        frame = self._desktop.findFrame("_blank", 0)
+        frame.setPropertyValue("LayoutManager", None)  # It would build menus and toolbars, even for a hidden window.
+        return frame
+
+    def _close(self, model: Any) -> None:
+        model.close(True)
+        self._window = self._window or self._new_window()
 
     def _answers(self) -> bool:
         with suppress(Exception):
@@ -245,23 +270,25 @@ def _request_recorder() -> Any:
 
 
 _running: dict[str, LibreOffice] = {}
-"""By locale: the one with the default locale, whose key is empty, and the one that was last asked for."""
+"""By locale, with the one that was last used at the end. The default locale has the empty key."""
 
 
 def running(settings: Mapping[str, Any], locale: str = "") -> LibreOffice:
     """Another locale gets a LibreOffice of its own, so that nothing of it can stay behind for other jobs."""
     if locale:
         locale = _known_locale(locale, running(settings).locales)
-    if locale not in _running or not _running[locale].alive:
+    office = _running.pop(locale, None)
+    if not office or not office.alive:
         program = program_folder(settings)
         if not program:
             raise Fault("missing-program", "LibreOffice is not installed.", "Run 'oakgall doctor'.", "system")
         if not can_limit_reading():
             print(f"Warning: {UNCONFINED}", file=sys.stderr)
-        for earlier in [each for each in _running if each and locale]:
-            _running.pop(earlier).stop()
-        _running[locale] = LibreOffice(program, locale)
-    return _running[locale]
+        office = LibreOffice(program, locale)
+    _running[locale] = office
+    for unused in [each for each in _running if each][:-_MOST_OTHER_LOCALES]:
+        _running.pop(unused).stop()
+    return office
 
 
 def _known_locale(locale: str, known: list[str]) -> str:

@@ -34,14 +34,17 @@ def export_workbook(loaded: Loaded) -> Exported:
         trial = Trial(export())
     if _repair(pages, trial, model, office) or not trial:
         export()
+        shown = loaded.shown_text()
+    else:
+        shown = trial.text
 
     findings = list(_not_printed(sheets, hidden, name))
-    if findings and not any(sheet.printed for sheet in sheets) and is_blank(export()):
+    if findings and not any(sheet.printed for sheet in sheets) and is_blank(loaded.target):
         message = " ".join([f"Nothing in '{name}' is printed.", *(finding.message for finding in findings)])
         raise Fault("text-lost", message, "Show the sheets, rows and columns that are wanted, or clear the print area.")
     has_cells = hidden or any(sheet.cells for sheet in sheets)
     texts = dict.fromkeys(text for sheet in sheets for text in sheet.texts())
-    expected, shown = "\n".join(texts) if has_cells else loaded.stored_text, loaded.shown_text()
+    expected = "\n".join(texts) if has_cells else loaded.stored_text
     if has_cells and "###" in shown and "###" not in expected:
         message = f"Some numbers of '{name}' do not fit their cells, which show ### instead."
         findings.append(Finding("text-missing", message))
@@ -65,17 +68,14 @@ def _read_sheets(model: Any) -> tuple[list[Sheet], list[str]]:
 
 def _repair(pages: dict[Sheet, Page], trial: Trial | None, model: Any, office: LibreOffice) -> bool:
     """Looks at all sheets, or at those that the trial gives reason to. Says whether anything was changed."""
-    has_new_layout = has_new_headers = False
+    is_changed = False
     folder = model.getURL().split("/")[-2]
     for sheet, page in pages.items():
         if sheet.printed and (not trial or trial.may_be_cut(sheet, page)):
-            has_new_layout |= make_room(sheet, page, model, office)
+            is_changed |= make_room(sheet, page, model, office)
         if not trial or trial.may_show_this_conversion(sheet, folder):
-            has_new_headers |= fix_header_fields(page, model, office)
-    if has_new_layout:
-        # LibreOffice 7.4 would add blank pages for texts that no longer run on. For a new printer it measures again.
-        model.setPrinter(office.properties({"Name": "another"}))
-    return has_new_layout or has_new_headers
+            is_changed |= fix_header_fields(page, model, office)
+    return is_changed
 
 
 def _not_printed(sheets: list[Sheet], hidden: list[str], name: str) -> Iterator[Finding]:
@@ -84,7 +84,7 @@ def _not_printed(sheets: list[Sheet], hidden: list[str], name: str) -> Iterator[
     left_out = {sheet.name: ", ".join(_places_left_out(sheet)) for sheet in sheets}
     if places := [f"in the sheet '{sheet}', {what}" for sheet, what in left_out.items() if what]:
         message = f"'{name}' has cells that its author chose not to print: {_listed(places, '; ')}."
-        yield Finding("text-missing", message)
+        yield Finding("text-hidden", message)
 
 
 def _places_left_out(sheet: Sheet) -> Iterator[str]:

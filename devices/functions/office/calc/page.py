@@ -10,6 +10,7 @@ from .ruler import POINT
 from .sheet import Sheet
 
 _SMALLEST_SCALE = 10
+_OTHER_STYLE = "Oakgall"
 
 
 class Page:
@@ -20,8 +21,11 @@ class Page:
 
     @cached_property
     def style(self) -> Any:
-        styles = self._model.getStyleFamilies().getByName("PageStyles")
-        return styles.getByName(self._sheet.api.getPropertyValue("PageStyle"))
+        return self._styles.getByName(self._sheet.api.getPropertyValue("PageStyle"))
+
+    @cached_property
+    def _styles(self) -> Any:
+        return self._model.getStyleFamilies().getByName("PageStyles")
 
     def headers_and_footers(self) -> list[str]:
         """Which of `Header` and `Footer` it has."""
@@ -62,6 +66,14 @@ class Page:
     def scale_down(self, factor: float) -> None:
         if not any(map(self._get, ("ScaleToPages", "ScaleToPagesX", "ScaleToPagesY"))):
             self._set(PageScale=max(math.floor((self._get("PageScale") or 100) * factor), _SMALLEST_SCALE))
+
+    def forget_text_widths(self) -> None:
+        """LibreOffice would add blank pages for texts that no longer run on. At another scale it measures again."""
+        if not self._styles.hasByName(_OTHER_STYLE):
+            self._styles.insertByName(_OTHER_STYLE, self._model.createInstance("com.sun.star.style.PageStyle"))
+        self._styles.getByName(_OTHER_STYLE).setPropertyValue("PageScale", 99 if self._get("PageScale") == 100 else 100)
+        for name in _OTHER_STYLE, self._sheet.api.getPropertyValue("PageStyle"):
+            self._sheet.api.setPropertyValue("PageStyle", name)
 
     def manual_breaks(self) -> set[int]:
         """The columns at which the author starts a new page."""

@@ -76,6 +76,8 @@ def make_room(sheet: Sheet, page: Page, model: Any, office: LibreOffice) -> bool
     layout.shrink_or_wrap_texts()
     layout.wrap_links()
     layout.heighten_rows()
+    if grid.is_changed:
+        page.forget_text_widths()
     return grid.is_changed
 
 

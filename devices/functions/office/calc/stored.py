@@ -28,6 +28,10 @@ _XLSX_CLOCK = re.compile(rb"(?:TODAY|NOW)\(\)")
 _SAVED_DAY = re.compile(rb"modified\b[^<>]*>(\d{4})-(\d\d)-(\d\d)")
 _ASKS_FOR_CALCULATION = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _SHARED_INDEX = re.compile(rb'\bsi="(\d+)"')
+_SHEET_SETTINGS = {
+    *(b"worksheet", b"sheetPr", b"dimension", b"sheetViews", b"sheetView", b"selection", b"sheetFormatPr"),
+    *(b"sheetData", b"phoneticPr", b"pageMargins", b"pageSetup", b"headerFooter"),
+}
 _ZEROS = (None, b"", b"0", b"0.0")
 
 _ODF_FORMULA_CELL = re.compile(rb"<table:(?:covered-)?table-cell\s[^<>]*?\btable:formula=(?:\"[^\"]*\"|'[^']*')[^<>]*>")
@@ -84,8 +88,11 @@ def _repair_xlsx(package: Package) -> None:
     for name in package.names(r"xl/[Ss]haredStrings\.xml"):
         _refuse_if_broken(package, name, package.read(name))
     is_from_a_library = b"fileVersion" not in workbook
-    for name in package.names(r"xl/(?:worksheets/[^/]+|sheet\w*)\.xml"):
+    for number, name in enumerate(sorted(package.names(r"xl/(?:worksheets/[^/]+|sheet\w*)\.xml"))):
         sheet = original = package.read(name)
+        if number and _is_bare(sheet):
+            package.remove(name)  # LibreOffice takes 8 ms to read an empty sheet, and makes one of a missing part.
+            continue
         _refuse_if_broken(package, name, sheet)
         if b"sheetProtection" in sheet:
             sheet = _XLSX_PROTECTION.sub(b"", sheet)
@@ -98,6 +105,11 @@ def _repair_xlsx(package: Package) -> None:
             sheet = _with_rules_of_the_saved_day(sheet, package)
         if sheet != original:
             package.write(name, sheet)
+
+
+def _is_bare(sheet: bytes) -> bool:
+    """Whether the sheet has nothing but settings, like the second and third of a new workbook of Excel 2010."""
+    return b"<sheetData/>" in sheet and _SHEET_SETTINGS.issuperset(re.findall(rb"<(\w+)", sheet))
 
 
 def _refuse_if_broken(package: Package, name: str, markup: bytes) -> None:

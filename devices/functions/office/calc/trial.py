@@ -39,6 +39,10 @@ class Trial:
                 printout.text += text_of([page])
                 printout.most_clips = max(printout.most_clips, page.read_contents().count(_CLIP))
 
+    @property
+    def text(self) -> str:
+        return "".join(printout.text for printout in self._printouts.values())
+
     def may_be_cut(self, sheet: Sheet, page: Page) -> bool:
         """LibreOffice clips once for the page, once each for its header and footer, and for each cell that it cuts."""
         printout = self._printouts[sheet.name]

@@ -238,23 +238,24 @@ def test_text_and_slides_that_are_not_printed_are_findings(workbench):
 
 
 @pytest.mark.parametrize(
-    ("content", "export_filter"),
+    ("content", "export_filter", "code"),
     [
         (
             SHEET.replace(b"<table:table>", b'<table:table table:name="S" table:print-ranges="S.A1:S.A1">'),
             "MS Excel 97",
+            "text-hidden",
         ),
-        (SLIDES, "MS PowerPoint 97"),
+        (SLIDES, "MS PowerPoint 97", "text-missing"),
     ],
     ids=["xls", "ppt"],
 )
-def test_text_outside_the_printed_area_of_an_old_format_is_a_finding(workbench, tmp_path, content, export_filter):
+def test_text_outside_the_printed_area_of_an_old_format_is_a_finding(workbench, tmp_path, content, export_filter, code):
     row = ROW.replace("Größe 报告", "Outside").encode()
     box = BOX.replace("Größe 报告", "Outside").replace('svg:x="1cm"', 'svg:x="60cm"').encode()
     content = content.replace(b"</table:table>", row + b"</table:table>")
     content = content.replace(b"</draw:page>", box + b"</draw:frame></draw:page>")
     findings = converted(workbench, "a", saved_as(tmp_path, content, export_filter)).findings
-    assert ["outside" in finding.message.lower() for finding in findings if finding.code == "text-missing"] == [True]
+    assert ["outside" in finding.message.lower() for finding in findings if finding.code == code] == [True]
 
 
 def test_damaged_files_are_refused(workbench, tmp_path):

@@ -269,7 +269,7 @@ def test_what_the_author_chose_not_to_print_is_left_out_and_named(workbench):
     assert [(finding.code, finding.message.partition(": ")[2]) for finding in result.findings] == [
         ("sheets-hidden", "S2."),
         (
-            "text-missing",
+            "text-hidden",
             "in the sheet 'S1', hidden or filtered rows (2), hidden columns (B), cells outside the print area.",
         ),
     ]
@@ -288,6 +288,13 @@ def test_a_sheet_that_can_be_read_only_in_part_is_refused(workbench, broken):
 def test_a_workbook_of_which_nothing_is_printed_fails(workbench):
     failure = converted(workbench, xlsx(sheet(row(1, 2)), workbook=print_area("$F$5:$G$6"))).failure
     assert failure.code == "text-lost" and "outside the print area" in failure.message
+
+
+def test_empty_sheets_change_neither_the_pages_nor_what_refers_to_other_sheets(workbench):
+    empty = sheet().replace("<sheetData></sheetData>", "<sheetData/>")
+    last = sheet(row(formula("S2!A1+7")), row("Outside"))
+    result = converted(workbench, xlsx(empty, empty, empty, last, hidden={3}, workbook=print_area("$A$1:$A$1", 4)))
+    assert (pages_of(workbench, result), codes(result)) == (["7"], ["sheets-hidden", "text-hidden"])
 
 
 BREAKS = '<rowBreaks><brk id="5" man="1"/></rowBreaks><colBreaks><brk id="3" man="1"/></colBreaks>'
@@ -313,6 +320,13 @@ def test_a_locale_holds_for_its_own_job_alone(workbench):
     shown = [printed(workbench, content, locale=locale)[0] for locale in ("de_de", "", "en-GB", "en-US")]
     american = "3/4/2020 1,234.50 0.5"
     assert shown == ["04.03.2020 1.234,50 0,5", american, "04/03/2020 1,234.50 0.5", american]
+
+
+def test_only_the_locales_that_were_last_used_keep_their_libreoffice():
+    german, french, italian = (running({}, locale) for locale in ("de-DE", "fr-FR", "it-IT"))
+    assert running({}, "de-DE") is german
+    running({}, "en-GB")
+    assert [german.alive, french.alive, italian.alive, running({}).alive] == [True, False, True, True]
 
 
 @pytest.mark.parametrize("locale", ["de", "de-XX"])
