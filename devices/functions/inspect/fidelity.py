@@ -19,7 +19,7 @@ from ....model.document import Finding
 from ....model.failure import Fault
 
 RESTYLED = 0.02
-"""The tolerance for formats whose styles and fields may replace a few letters."""
+"""The tolerance for formats whose styles and fields may replace a few letters. It never excuses a number."""
 
 _MOST_TOLERATED = 2
 """However long a text is, a tolerance excuses no more than this many letters, so that it cannot hide a sentence."""
@@ -36,6 +36,9 @@ _IGNORED = re.compile("[\u0300-\u036f\u00ad\u0627\u0640\u1780-\u17ff]")
 """Accents, soft hyphens, and letters that a PDF's text may lack although they are drawn: alef, tatweel and Khmer."""
 _SIGNS = re.compile("[™℠℡№]")
 """Normalising would spell these out, and join them to the word beside them."""
+_RARE_LETTER = re.compile("[\u0180-\u02af\u0460-\u052f\u1e00-\u1fff]")
+"""Letters that many fonts lack, such as the Vietnamese ones. Another font draws them, apart from their words."""
+_RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0620-\u064a\u0671-\u06d3]")
 _NO_GLYPH = 0
 _UNUSUAL = re.compile("[^\0-\u017f\u2010-\u2027€]")
 """Characters that some font may lack."""
@@ -57,7 +60,17 @@ class Loss:
 
 
 def text_of(pages: Iterable[pymupdf.Page]) -> str:
-    return "".join(str(page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP)) for page in pages)
+    return "".join(map(_page_text, pages))
+
+
+def _page_text(page: pymupdf.Page) -> str:
+    """MuPDF drops some Arabic and Hebrew letters that carry vowel marks. They are added from the glyphs themselves."""
+    text = str(page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP))
+    if not _RIGHT_TO_LEFT.search(text):
+        return text
+    glyphs = str(page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_IGNORE_ACTUALTEXT))
+    drawn, read = (Counter(_RIGHT_TO_LEFT.findall(unicodedata.normalize("NFKD", each))) for each in (glyphs, text))
+    return text + "".join((drawn - read).elements())
 
 
 def check_text(expected: str, shown: str, name: str, tolerance: float = 0) -> Iterator[Finding]:
@@ -69,7 +82,7 @@ def check_loss(loss: Loss, name: str, tolerance: float = 0) -> Iterator[Finding]
     if loss.is_blank and any(map(str.isalnum, loss.expected)):
         remedy = "Save it as PDF in the program that made it."
         raise Fault("text-lost", f"The text of '{name}' is not on its pages, which have no text at all.", remedy)
-    if loss.letters > min(loss.total * tolerance, _MOST_TOLERATED):
+    if loss.letters > min(loss.total * tolerance, _MOST_TOLERATED) or any(map(str.isdigit, loss.words)):
         amount = f"{loss.letters:,} of the {loss.total:,} letters and digits in '{name}'"
         message = f"{amount} are not on its pages, such as '{_example(loss.expected, loss.words)}'"
         yield Finding("text-missing", f"{message}: they are hidden, cut off or outside the printed area.")
@@ -103,7 +116,8 @@ def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Fi
 
 def _words(text: str) -> list[str]:
     """Without the differences that styles and fonts make: case, accents, ligatures and presentation forms."""
-    folded = unicodedata.normalize("NFKD", _SIGNS.sub(" ", text)).upper().casefold()
+    separated = _RARE_LETTER.sub(r" \g<0> ", unicodedata.normalize("NFC", _SIGNS.sub(" ", text)))
+    folded = unicodedata.normalize("NFKD", separated).upper().casefold()
     return _WORD.findall(_IGNORED.sub("", folded))
 
 

@@ -11,7 +11,7 @@ from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect.faults import locked
-from ..inspect.fidelity import RESTYLED, check_glyphs, check_loss
+from ..inspect.fidelity import check_glyphs, check_loss
 from ..inspect.office_files import check_files
 from ..inspect.pdf import converted
 from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
@@ -60,7 +60,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     with loaded.open_pdf() as pdf:
         findings = [
             *(check_outlines(pdf, name) or check_glyphs(exported.expected, pdf, name)),
-            *check_loss(exported.loss, name, tolerance=RESTYLED),
+            *check_loss(exported.loss, name),
             *substitutions(loaded.fonts, pdf, name),
             *source.findings,
             *check_files(path, document, work.limits),

@@ -10,7 +10,16 @@ from ..drawingml_text import graphics_text, remove_word_art
 from ..package import Package
 from ..text import SYMBOL_FONTS, Text
 from .docx_fields import XmlField, discard, fields_in
-from .wordml import attribute, has_value_elsewhere, is_on, name_of, qualified, related_parts, relationship_id
+from .wordml import (
+    attribute,
+    has_ancestor,
+    has_value_elsewhere,
+    is_on,
+    name_of,
+    qualified,
+    related_parts,
+    relationship_id,
+)
 
 _NOT_PRINTED = ("{*}Fallback", "{*}moveFrom", "{*}sectPrChange", "{*}rPrChange", "{*}phant")
 
@@ -20,8 +29,8 @@ def read_text(package: Package, main: str) -> Text:
     body = package.xml(main)
     reader.read(main, body)
     targets = {each.id: each.target for each in package.relationships(main)}
-    for reference in _first_page_headers(body):
-        if (part := targets.get(relationship_id(reference), "")) in package:
+    for part in dict.fromkeys(targets.get(relationship_id(each), "") for each in _printed_headers(package, main, body)):
+        if part in package:
             reader.read(part, package.xml(part))
     for kind in ("footnote", "endnote"):
         used = {attribute(reference, "id") for reference in body.iter(f"{{*}}{kind}Reference")}
@@ -32,12 +41,31 @@ def read_text(package: Package, main: str) -> Text:
     return reader.text
 
 
-def _first_page_headers(body: etree.Element) -> Iterator[etree.Element]:
-    """Whether any other header or footer is printed depends on where the pages break."""
-    if (section := body.find(".//{*}sectPr")) is not None:
-        kind = "first" if is_on(section.find("{*}titlePg")) else "default"
+def _printed_headers(package: Package, main: str, body: etree.Element) -> Iterator[etree.Element]:
+    """The references to the headers and footers that are printed wherever the pages happen to break."""
+    settings = related_parts(package, main, "settings")
+    has_even_pages = any(b"evenAndOddHeaders" in package.read(part) for part in settings)
+    for number, (section, has_second_page) in enumerate(_sections(body)):
+        kinds = {"first" if is_on(section.find("{*}titlePg")) else "default"}
+        if number and (has_even_pages or attribute(section.find("{*}type")) in ("continuous", "nextColumn")):
+            continue
+        if has_second_page and not has_even_pages:
+            kinds.add("default")
         references = section.iterchildren("{*}headerReference", "{*}footerReference")
-        yield from (each for each in references if attribute(each, "type") == kind)
+        yield from (each for each in references if attribute(each, "type") in kinds)
+
+
+def _sections(body: etree.Element) -> Iterator[tuple[etree.Element, bool]]:
+    """The properties of each section, and whether it has text after a page break."""
+    has_break = has_second_page = False
+    for element in body.iter("{*}sectPr", "{*}br", "{*}t"):
+        if name_of(element) == "sectPr":
+            yield element, has_second_page
+            has_break = has_second_page = False
+        elif name_of(element) == "br":
+            has_break |= attribute(element, "type") == "page" and not has_ancestor(element, "tbl", "txbxContent")
+        else:
+            has_second_page = has_break
 
 
 class _Reader:

@@ -3,7 +3,6 @@
 import codecs
 import dataclasses
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 
 from ...inspect.faults import damaged
@@ -32,6 +31,7 @@ _CODE_PAGES = {
     **{222: "cp874", 238: "cp1250", 254: "cp437", 255: "cp850"},
 }
 """For each `\\fcharset`."""
+_CHARACTER_SETS = {b"mac": "mac_roman", b"pc": "cp437", b"pca": "cp850"}
 
 
 @dataclass(eq=False)
@@ -152,9 +152,12 @@ class RtfFile:
                 group.fallback_length = number
             case b"deff":
                 group.font = self._default_font = number
+            case b"mac" | b"pc" | b"pca":
+                self._code_page = _CHARACTER_SETS[word]
             case b"ansicpg":
-                with suppress(LookupError):
-                    self._code_page = codecs.lookup(f"cp{number}").name
+                self._code_page = _codec(number) or self._code_page
+            case b"cpg" if _codec(number):
+                self._font_code_pages[group.font] = _codec(number)
             case b"fcharset" if number in _CODE_PAGES:
                 self._font_code_pages[group.font] = _CODE_PAGES[number]
             case b"fcharset" if number == 2:
@@ -216,3 +219,11 @@ class RtfFile:
                 group.field.is_empty = False
             if group.header in self._printed_headers:
                 self.text.add(" " if group.is_deleted else text, group.is_hidden)
+
+
+def _codec(code_page: int) -> str:
+    """Gives an empty name for a code page that Python does not have."""
+    try:
+        return codecs.lookup(f"cp{code_page}").name
+    except LookupError:
+        return ""

@@ -64,8 +64,21 @@ def test_the_end_of_one_cell_lost_from_a_big_sheet_is_quoted():
         ("contract signed", "contract12 signed"),
         ("שלום עולם ٢٠٢١ سلام", "םלוע םולש ١٢٠٢ \ufeb3\ufefc\ufee1"),
         ("Donaudampfschifffahrt", "\n".join(textwrap.wrap("Donaudampfschifffahrt", 3))),
+        ("Tất cả mọi người", "T t c m i ng\ni\nấ\nả\nọ\nườ"),
     ],
-    ids=["ligatures", "capitals", "soft", "spaced", "joined", "both", "initial", "note", "right-to-left", "narrow"],
+    ids=[
+        "ligatures",
+        "capitals",
+        "soft",
+        "spaced",
+        "joined",
+        "both",
+        "initial",
+        "note",
+        "right-to-left",
+        "narrow",
+        "font",
+    ],
 )
 def test_what_layout_does_to_words_is_no_loss(expected, shown):
     assert list(check_text(expected, shown, "a")) == []
@@ -78,3 +91,9 @@ def test_without_a_tolerance_a_single_letter_counts():
 def test_blank_pages_fail_however_short_the_text_is():
     with pytest.raises(Fault, match="not on its pages"):
         messages("OK", " \n")
+
+
+@pytest.mark.parametrize("number", ["7", "42"])
+def test_no_tolerance_excuses_a_lost_number(number):
+    (message,) = messages(f"{HEADER * 9} within {number} days", f"{HEADER * 9} within days")
+    assert f"'{number}'" in message

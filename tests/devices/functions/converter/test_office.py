@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from Cryptodome.Cipher import AES
@@ -19,6 +20,7 @@ from msoffcrypto.format.ooxml import OOXMLFile
 from oakgall.devices.functions import installed
 from oakgall.devices.functions.office import program_folder
 from oakgall.devices.functions.office.confinement import can_limit_reading, confined
+from oakgall.devices.functions.office.encryption import decrypted
 from oakgall.devices.functions.office.libreoffice import running
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
@@ -120,6 +122,15 @@ def test_a_workbook_that_excel_opens_without_asking_needs_no_password(workbench,
     assert "Größe" in text_of(workbench, converted(workbench, "a", protected.getvalue(), password=password))
 
 
+def test_an_xls_file_with_the_default_password_is_decrypted_so_that_it_can_be_repaired(workbench, tmp_path):
+    content = saved_as(tmp_path, SHEET, "MS Excel 97", Password="VelvetSweatshop")
+    document = samples.inspected(workbench, "a", content)
+    work = SimpleNamespace(path=lambda file: workbench.store.path(file.sha256), scratch=tmp_path)
+    path, _ = decrypted(document, "", work)
+    assert (word := "Größe".encode("utf-16-le")) in path.read_bytes() and word not in content
+    assert "Größe" in text_of(workbench, converted(workbench, "a", content))
+
+
 @pytest.mark.parametrize("password", ["", "key"])
 def test_a_signed_file_converts_also_when_it_is_encrypted(workbench, tmp_path, password):
     with zipfile.ZipFile(io.BytesIO(saved_as(tmp_path, TEXT, "MS Word 2007 XML"))) as package:
@@ -199,7 +210,9 @@ def test_a_font_in_an_unusual_place_is_used_and_the_files_beside_it_stay_private
     script = """if True:
         import subprocess
         from pathlib import Path
-        from oakgall.devices.functions.office.libreoffice import confined, running
+from types import SimpleNamespace
+        from oakgall.devices.functions.office.encryption import decrypted
+from oakgall.devices.functions.office.libreoffice import confined, running
 
         office = running({})
         with office.opened(Path("letter.rtf"), "", "") as model:

@@ -11,7 +11,9 @@ from oakgall.devices.functions.office.writer import flat
 from tests.devices.functions.converter import samples
 from tests.devices.functions.converter.samples import codes, converted, inspected, needs_office, opened, text_of
 from tests.devices.functions.converter.test_office import saved_as
+from tests.devices.functions.converter.webpages import printed
 from tests.devices.functions.converter.word_files import (
+    PAGE_BREAK,
     field,
     footnote,
     footnote_mark,
@@ -30,6 +32,12 @@ FORMATS = ["MS Word 2007 XML", "MS Word 97", "Rich Text Format", "writer8"]
 
 def in_format(folder, content, export_filter):
     return content if export_filter == FORMATS[0] else saved_as(folder, content, export_filter)
+
+
+def expected_text(workbench, content):
+    document = inspected(workbench, "a", content)
+    with opened_package(path := workbench.store.path(document.file.sha256), document, workbench.limits) as package:
+        return read_source(path, package, document).text
 
 
 def mht():
@@ -146,9 +154,7 @@ def test_a_sentence_is_expected_wherever_it_stands(tmp_path, workbench, place, e
     content = {"body": paragraph("Body", footnote_mark(2)), "header": paragraph("Head"), "footnotes": paragraph("Note")}
     content[place] += paragraph("Zahlen Sie ", run("größte", "<w:b/>"), "nteils bar")
     content["footnotes"] = footnote(2, content["footnotes"])
-    document = inspected(workbench, "a", in_format(tmp_path, word_file(**content), export_filter))
-    with opened_package(path := workbench.store.path(document.file.sha256), document, workbench.limits) as package:
-        expected = read_source(path, package, document).text
+    expected = expected_text(workbench, in_format(tmp_path, word_file(**content), export_filter))
     assert list(check_text(expected, "Head Body Note Zahlen Sie größtenteils bar", "a")) == []
     (finding,) = check_text(expected, "Head Body Note", "a", RESTYLED)
     assert "'Zahlen Sie größte" in finding.message
@@ -199,3 +205,49 @@ def test_symbol_fonts_hidden_styles_and_unused_notes_give_no_false_finding(workb
     body += paragraph('<w:pPr><w:pStyle w:val="H"/></w:pPr>', "Instructions") + paragraph("End")
     content = word_file(body, styles=styles, footnotes=footnote(2, paragraph("Unused")))
     assert set(codes(converted(workbench, "a", content))) - {"font-substituted"} == {"text-hidden"}
+
+
+FIRST_SECTION = paragraph("<w:pPr><w:sectPr/></w:pPr>", "Cover")
+
+
+@pytest.mark.parametrize(
+    ("before", "section", "is_printed"),
+    [
+        ("", "<w:titlePg/>", False),
+        (paragraph("Cover") + PAGE_BREAK, "<w:titlePg/>", True),
+        (FIRST_SECTION, "", True),
+        (FIRST_SECTION, '<w:type w:val="continuous"/>', False),
+    ],
+    ids=["title page only", "after the title page", "second section", "section on the same page"],
+)
+def test_a_header_is_expected_if_some_page_must_show_it(workbench, before, section, is_printed):
+    content = word_file(before + paragraph("Body"), section, header=paragraph("Confidential"))
+    assert ("Confidential" in expected_text(workbench, content)) == is_printed
+    assert codes(converted(workbench, "a", content)) == []
+
+
+def test_a_short_word_that_is_lost_from_a_long_document_is_reported(workbench):
+    content = word_file("".join(map(paragraph, LINES)) + paragraph(field(r"EQ \f(n,o)")))
+    assert codes(converted(workbench, "a", content)) == ["text-missing"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tất cả mọi người sinh ra đều được tự do",
+        "כָּל בְּנֵי הָאָדָם נוֹלְדוּ בני חורין ושווים",
+        "به دنیا می\u200cآیند خانهٔ ما",
+        "सभी मनुष्यों को स्वतन्त्रता प्राप्त है",
+        "น้ำ ทำงาน สำคัญ",
+    ],
+    ids=["Vietnamese", "Hebrew", "Persian", "Hindi", "Thai"],
+)
+def test_sound_text_in_other_scripts_has_no_finding(workbench, text):
+    content = word_file(paragraph(run(f"{text} " * 9, '<w:rFonts w:ascii="Arial" w:hAnsi="Arial" w:cs="Arial"/>')))
+    assert "text-missing" not in codes(converted(workbench, "a", content))
+    assert codes(printed(workbench, f"<meta charset=utf-8><p dir=auto>{f'{text} ' * 9}")) == []
+
+
+@pytest.mark.parametrize("head", [rb"{\fonttbl{\f0\cpg1251 Arial;}}\f0", rb"\mac", rb"\pca"])
+def test_an_rtf_file_in_an_old_code_page_has_no_finding(workbench, head):
+    assert codes(converted(workbench, "a", rb"{\rtf1%s \'e8\'ec\'f1\'f2\'f3 x\par}" % head)) == []
