@@ -13,6 +13,11 @@
 
   const HORIZON = 5000;  // How many milliseconds of the page's future are played.
   const STEP = 100;  // After so many, the caller answers the page's requests.
+  // A timer with such a delay may complete the page, but it may also dismiss a message that has been read by then.
+  const LATE = 2000;
+  const SHORT_MESSAGE = 20;  // In characters. The loss of less, such as "Loading...", does not count.
+  let playsLateTimers = true, textBeforeLateTimers = null;
+  const textLength = () => document.body?.innerText.length ?? 0;
   const FRAME = 16;
   // Most animations go by the clock and last a second or two, so a few long frames end them with little drawing.
   const LONG_FRAME = 250;
@@ -67,7 +72,12 @@
   const timerFunction = (repeats) => (handler, delay, ...values) => {
     const callback = typeof handler === "function" ? () => handler.apply(window, values) : () => (0, eval)(handler);
     const wait = Math.max(delay | 0, repeats ? 4 : 1);
-    return add(callback, now() + wait, repeats ? wait : 0);
+    function late() {
+      if (horizon === null) return callback();  // Its time has really come, while we waited for the page's signal.
+      textBeforeLateTimers ??= textLength();
+      if (playsLateTimers) callback();
+    }
+    return add(wait >= LATE ? late : callback, now() + wait, repeats ? wait : 0);
   };
   window.setTimeout = timerFunction(false);
   window.setInterval = timerFunction(true);
@@ -85,6 +95,14 @@
   window.Date = new Proxy(Date, {
     construct: (target, values, type) => Reflect.construct(target, values.length ? values : [target.now()], type),
   });
+  Date.prototype.constructor = Date;
+
+  // A page that is opened from a file has this function. Ours lacks it, since its address is not a secure one.
+  crypto.randomUUID ??= () => {
+    const url = URL.createObjectURL(new Blob());  // It ends in a new UUID.
+    URL.revokeObjectURL(url);
+    return url.slice(-36);
+  };
 
   // These make progress only while the browser draws real frames, which it does only when we ask it to.
   let needsFrame = false, drawsFrames = false;
@@ -108,7 +126,8 @@
   });
 
   // Opening the document removes its listeners, so they are added in between.
-  function load(html) {
+  function load(html, withLateTimers) {
+    playsLateTimers = withLateTimers;
     document.open();
     addEventListener("error", (event) => { error ||= event.message ?? ""; });
     addEventListener("unhandledrejection", (event) => { error ||= String(event.reason); });
@@ -116,7 +135,11 @@
     document.close();
   }
 
-  const report = () => ({ error: error.slice(0, 200).toWellFormed(), refused });
+  const report = () => ({
+    error: error.slice(0, 200).toWellFormed(),
+    refused,
+    dismissedText: textBeforeLateTimers !== null && textLength() < textBeforeLateTimers - SHORT_MESSAGE,
+  });
 
   // Lets promises and messages take their turn, as they would between two timers.
   const channel = new MessageChannel();

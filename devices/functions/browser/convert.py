@@ -45,15 +45,21 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
     target = work.scratch / "printed.pdf"
     findings = list(source.findings)
 
+    def load(tab: Tab, late_timers: bool) -> None:
+        tab.load(with_loadable_addresses(source.text, assets, tab.base), assets, late_timers)
+        if scripts:
+            _wait_for_signal(tab, document.name, params)
+            tab.finish_scripts()
+
     with _tab(document.name, scripts, work) as tab:
-        tab.set_viewport(printer.content_width)
-        html = with_loadable_addresses(source.text, assets, tab.base)
+        printer.expect(source.text)
+        tab.set_viewport(*printer.room)
         seconds = params.script_timeout if scripts else math.inf
         with tab.time_limit(seconds), _script_timeout(f"A script of '{document.name}' did not end", seconds):
-            tab.load(html, assets)
-            if scripts:
-                _wait_for_signal(tab, document.name, params)
-                tab.finish_scripts()
+            load(tab, late_timers=True)
+            if tab.dismissed_text:  # A browser would have printed the page before that.
+                tab.reset()
+                load(tab, late_timers=False)
             page = printer.prepare(tab)
         seconds *= 1 + len(page.text) / _CHARACTERS_PER_TIMEOUT
         with tab.time_limit(seconds), _script_timeout(f"A script of '{document.name}' did not end", seconds):

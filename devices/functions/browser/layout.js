@@ -3,8 +3,13 @@
 
 // Most elements of a long page are of these kinds. They hardly ever scroll, and looking at each would be slow.
 const TOO_MANY = "tr, td, th, span, a, b, i, em, strong, br, option, svg *";
+const MOST_SHRINKING = 1.5;
+const READING_TIME = 3000;
 const WIDEST_FRAME = 20000;
+const SMALLEST_ZOOM = 0.1;
+const ZOOM_SLACK = 16;  // In pixels. Borders are rounded to whole pixels, so they do not shrink.
 const ownSheet = new CSSStyleSheet();
+const zoomed = new WeakSet();
 
 // Whether the markup sets something that Chromium keeps in the page when the elements are gone.
 function hasLastingSettings() {
@@ -23,11 +28,12 @@ function setStyle(css) {
 // Returns the text, which may include some that is hidden, the width of the content, and what could not be loaded.
 function prepare(css) {
   setStyle(css);
-  const found = { text: [], notShown: [] };
+  const found = { text: [], notShown: [], rightToLeft: false };
   const width = prepareDocument(document, found);
   return {
     text: found.text.join("\n").toWellFormed(),
     width,
+    isZoomed: zoomed.has(document.body),
     notShown: found.notShown.map((address) => address.toWellFormed()),
     hasScripts: Boolean(document.querySelector("script:not([type*=json i])")),
     hasRelativeLinks: [...document.links].some((link) => link.origin === location.origin && link.getAttribute("href")[0] !== "#"),
@@ -37,26 +43,22 @@ function prepare(css) {
 function prepareDocument(page, found) {
   const root = page.documentElement;
   if (!root) return 0;
+  if (zoomed.delete(page.body)) page.body.style.zoom = "";
   if (page.body?.localName === "frameset") stackFrames(page);
   for (const details of page.querySelectorAll("details:not([open])")) {
     details.removeAttribute("name");  // Of several with one name, only one can be open.
     details.open = true;
   }
-  for (const animation of page.getAnimations()) {
-    if (Number.isFinite(animation.effect?.getComputedTiming().endTime) && animation.playbackRate) animation.finish();
-  }
+  for (const animation of page.getAnimations().filter(shouldFinish)) animation.finish();
   const refresh = page.querySelector("meta[http-equiv=refresh i]")?.content.match(/url\s*=\s*['"]?([^'"]+)/i);
   if (refresh) found.notShown.push(refresh[1]);
 
-  const scroller = page.scrollingElement ?? root;
-  const isTooWide = () => scroller.scrollWidth > page.defaultView.innerWidth + 1;
   const boxes = { clipping: [], frames: [], code: [] };
   found.text.push(root.innerText ?? root.textContent);
   findBoxes(page, found, boxes);  // It only reads, so that the page is laid out once.
 
   for (const frame of boxes.frames.filter(isShown)) growFrame(frame, found);
-  const cutOff = boxes.code.filter((code) => code.scrollWidth > code.clientWidth + 1);
-  for (const code of cutOff) {
+  for (const code of boxes.code.filter(needsWrapping)) {
     for (const each of [code, ...code.querySelectorAll("code")]) {
       force(each, { "white-space": "pre-wrap", "overflow-wrap": "anywhere" });
     }
@@ -64,15 +66,35 @@ function prepareDocument(page, found) {
   const unrolled = new Set();
   const scrolling = boxes.clipping.map(scrollingOf).filter(({ box, sideways, down }) => (sideways || down) && isShown(box));
   for (const { box, down } of scrolling) unroll(box, down, unrolled);
-  if (isTooWide()) root.style.overflowWrap = "break-word";
-  return scroller.scrollWidth;
+  return fitWidth(page, found);
+}
+
+// Returns the width of the content. Chromium shrinks what overflows to the right, but not what overflows to the left.
+function fitWidth(page, found) {
+  const root = page.documentElement, scroller = page.scrollingElement ?? root, room = page.defaultView.innerWidth;
+  const isTooWide = scroller.scrollWidth > room + 1;
+  if (!isTooWide && !found.rightToLeft) return room;
+  if (isTooWide) force(root, { "overflow-wrap": "break-word" });
+  const { left, right } = extentOf(root), width = Math.max(right, room);
+  if (left >= -1 || !page.body) return Math.min(scroller.scrollWidth, width);
+  force(page.body, { zoom: Math.max(SMALLEST_ZOOM, room / (width - left + ZOOM_SLACK)) });
+  zoomed.add(page.body);
+  return room;
+}
+
+// Not one that never ends, nor one that fades out a message after the reader has had time to see it.
+function shouldFinish({ effect, playbackRate }) {
+  const timing = effect?.getComputedTiming(), end = effect?.getKeyframes().at(-1);
+  const dismisses = (end?.opacity === "0" || end?.visibility === "hidden") && timing.endTime >= READING_TIME;
+  return Number.isFinite(timing?.endTime) && playbackRate && !dismisses;
 }
 
 // Collects the boxes that may cut off their content, the text that `innerText` leaves out, and what did not load.
 function findBoxes(root, found, boxes) {
   for (const element of root.querySelectorAll(`:not(${TOO_MANY})`)) {
-    const name = element.localName;
-    if (getComputedStyle(element).overflow !== "visible") boxes.clipping.push(element);
+    const name = element.localName, style = getComputedStyle(element);
+    if (style.overflow !== "visible") boxes.clipping.push(element);
+    found.rightToLeft ||= style.direction === "rtl";
     if (name === "pre") boxes.code.push(element);
     if (name === "iframe" && element.contentDocument) boxes.frames.push(element);
     if (name === "textarea") found.text.push(element.value);
@@ -93,15 +115,22 @@ function undrawnAddress(element) {
   return /pdf$/i.test(element.type || address) && address;
 }
 
+// Wrapping would ruin a report in columns, so lines stay whole as long as Chromium can shrink the page to fit them.
+function needsWrapping(code) {
+  const room = getComputedStyle(code).overflow === "visible" ? MOST_SHRINKING * code.clientWidth : code.clientWidth;
+  return code.scrollWidth > room + 1;
+}
+
 // A box that hides its overflow is cropped on purpose. The page itself is not, since it would end after one sheet.
 function scrollingOf(box) {
   const { overflowX, overflowY } = getComputedStyle(box);
   const scrolls = (overflow) => overflow === "auto" || overflow === "scroll";
   const isPage = box.localName === "html" || box.localName === "body";
+  const hasMoreContent = () => extentOf(box).bottom > box.getBoundingClientRect().top + box.clientHeight + 1;
   return {
     box,
     sideways: scrolls(overflowX) && box.scrollWidth > box.clientWidth + 1,
-    down: (isPage || scrolls(overflowY)) && box.scrollHeight > box.clientHeight + 1,
+    down: box.scrollHeight > box.clientHeight + 1 && (isPage ? hasMoreContent() : scrolls(overflowY)),
   };
 }
 

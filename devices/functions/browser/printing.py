@@ -2,6 +2,7 @@
 """Puts a loaded page on paper: its size, margins, scale, header and footer."""
 
 import math
+import re
 from pathlib import Path
 
 import msgspec
@@ -17,6 +18,7 @@ _DEFAULT_MARGINS = Sides(*[10 * _MILLIMETRE] * 4)
 _TOLERATED_WIDTH = 1.4
 """Chromium itself shrinks content that is up to 1.5 times as wide as the room for it, and cuts off the rest."""
 _SMALLEST_SCALE = 0.1
+_LANDSCAPE_RULE = re.compile(r"@page\s*\{[^{}]{0,200}\blandscape\b", re.I)
 
 
 class Page(Struct, rename="camel"):
@@ -26,6 +28,8 @@ class Page(Struct, rename="camel"):
     """All that is laid out, including what the page hides on purpose by other means."""
     width: float
     """Of the content, in CSS pixels."""
+    is_zoomed: bool
+    """Whether layout.js has shrunk the content to the room that we told it."""
     not_shown: list[str]
     has_scripts: bool
     has_relative_links: bool
@@ -48,9 +52,16 @@ class Printer:
         self._headers = {side: f'<div style="{box}; {text}">{html}</div>' for side, html in given.items() if html}
 
     @property
-    def content_width(self) -> int:
-        """In CSS pixels."""
-        return max(1, math.ceil((self._size.width - self._margins.left - self._margins.right) / _PIXEL))
+    def room(self) -> tuple[int, int]:
+        """The width and the height between the margins, in CSS pixels."""
+        top, right, bottom, left = self._margins
+        width, height = self._size.width - left - right, self._size.height - top - bottom
+        return max(1, math.ceil(width / _PIXEL)), max(1, math.ceil(height / _PIXEL))
+
+    def expect(self, html: str) -> None:
+        """Only the PDF tells the size of the pages for certain, but a script that draws a chart needs it before."""
+        if _LANDSCAPE_RULE.search(html):
+            self._size = self._setup.size(Size(A4.height, A4.width))
 
     def prepare(self, tab: Tab) -> Page:
         return msgspec.convert(tab.lay_out("prepare", self._style), Page)
@@ -63,7 +74,7 @@ class Printer:
         if not all(_is_same(size, self._size) for size in sizes):
             self._forces_size = not all(_is_same(size, self._setup.size(size)) for size in sizes)
             self._size = self._setup.size(sizes[0]) if self._forces_size else max(sizes)
-            tab.set_viewport(self.content_width)
+            tab.set_viewport(*self.room)
             page = self.prepare(tab)
             if self._forces_size or was_too_wide or self._is_too_wide(page):
                 self._print(tab, page, target)
@@ -90,13 +101,13 @@ class Printer:
         return f"@page {{ {'; '.join(rules)} }}" if rules else ""
 
     def _is_too_wide(self, page: Page) -> bool:
-        return page.width > self._size.width / _PIXEL + 2
+        return page.is_zoomed or page.width > self._size.width / _PIXEL + 2
 
     def _print(self, tab: Tab, page: Page, target: Path) -> list[Size]:
         """Returns the sizes of the pages."""
         if rule := self._page_rule(page):
             tab.lay_out("setStyle", self._style + rule)
-        scale = max(_SMALLEST_SCALE, min(1, _TOLERATED_WIDTH * self.content_width / max(page.width, 1)))
+        scale = max(_SMALLEST_SCALE, min(1, _TOLERATED_WIDTH * self.room[0] / max(page.width, 1)))
         tab.print(
             target,
             paperWidth=self._paper.width / _INCH,

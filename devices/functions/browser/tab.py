@@ -8,7 +8,6 @@ page, and then the tab stays where it is.
 
 import base64
 import json
-import math
 import secrets
 import time
 from collections import Counter
@@ -53,6 +52,8 @@ class Tab:
         """The address of the page, against which the document's relative addresses are resolved."""
         self.script_error = ""
         """The first error that the document's scripts did not catch."""
+        self.dismissed_text = False
+        """Whether a timer with a long delay has taken text off the page."""
         self._assets: Assets | None = None
         self._loading: dict[str, str] = {}
         """The address of each request that is not complete, by its id."""
@@ -60,7 +61,7 @@ class Tab:
         self._loaded = False
         self._used = True
         """Whether the page may hold something of a document, so that the next needs a new one."""
-        self._width = 0
+        self._viewport = 0, 0
         self._world = 0
         """The id of the isolated world in which layout.js runs."""
         # A context has its own process, and keeps its storage in memory.
@@ -90,28 +91,22 @@ class Tab:
                 self._call("Page.setDocumentContent", frameId=self._frame, html="")
         self._loading.clear()
         self._refusals.clear()
-        self.script_error = ""
+        self.script_error, self.dismissed_text = "", False
 
     @contextmanager
     def time_limit(self, seconds: float) -> Generator[None]:
-        self._devtools.deadline = time.monotonic() + seconds
+        outer, self._devtools.deadline = self._devtools.deadline, time.monotonic() + seconds
         try:
             yield
         finally:
-            self._devtools.deadline = math.inf
+            self._devtools.deadline = outer
 
-    def set_viewport(self, width: int) -> None:
-        """Scripts and our own measurements should see the width that the content has on paper."""
-        if width != self._width:
-            self._width = width
-            height = round(width * math.sqrt(2))
-            self._send(
-                "Emulation.setDeviceMetricsOverride",
-                width=width,
-                height=height,
-                deviceScaleFactor=1,
-                mobile=False,
-            )
+    def set_viewport(self, width: int, height: int) -> None:
+        """Scripts and our own measurements should see the room that the content has on paper."""
+        if (width, height) != self._viewport:
+            self._viewport = width, height
+            size = {"width": width, "height": height}
+            self._send("Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=1, mobile=False)
 
     def draw_frames(self, draws: bool) -> None:
         """Drawing for a screen is a fifth of the work, and few pages depend on it. A minimized window draws nothing."""
@@ -120,12 +115,12 @@ class Tab:
             bounds = {"windowState": "normal" if draws else "minimized"}
             self._devtools.call("Browser.setWindowBounds", windowId=self._window, bounds=bounds)
 
-    def load(self, html: str, assets: Assets) -> None:
+    def load(self, html: str, assets: Assets, late_timers: bool) -> None:
         self._assets, self._loaded = assets, False
         self._used = self._scripts
         self._devtools.on_event = self._handle
         if self._scripts:
-            self._evaluate(f"oakgall.load({json.dumps(html, ensure_ascii=False)})")
+            self._evaluate(f"oakgall.load(...{json.dumps([html, late_timers], ensure_ascii=False)})")
         else:
             self._call("Page.setDocumentContent", frameId=self._frame, html=html)
         self._devtools.wait(lambda: self._loaded, at_most=_LOADING_WITHOUT_FRAMES)
@@ -187,6 +182,7 @@ class Tab:
     def _read_report(self) -> None:
         report = self._evaluate("oakgall.report()")
         self.script_error = report["error"].replace(self.base, "")
+        self.dismissed_text = report["dismissedText"]
         for url in report["refused"]:
             self._refuse(url)
 

@@ -1,4 +1,4 @@
-// Tells the text that a page means to show from the text that it hides on purpose. This runs beside layout.js.
+// Tells the content that a page means to show from what it hides on purpose. This runs beside layout.js.
 
 // Elements whose children are not drawn as text.
 const OPAQUE = new Set(["canvas", "video", "audio", "object", "iframe", "select", "textarea", "progress", "meter",
@@ -30,6 +30,34 @@ function collectText(element, text) {
     else if (showsText ??= drawsText(element, style)) text.push(child.data.replace(/\s+/g, " "));
   }
   text.push(separator);
+}
+
+// The rectangle around an element's visible content. A box without text that is placed freely is only decoration.
+// So is what reaches out to the left, unless it is written from right to left.
+function extentOf(root) {
+  const extent = { left: 0, right: 0, bottom: 0 }, range = new Range();
+  function include({ left, right, bottom }, style) {
+    if (style.direction === "rtl") extent.left = Math.min(extent.left, left);
+    extent.right = Math.max(extent.right, right);
+    extent.bottom = Math.max(extent.bottom, bottom);
+  }
+  function visit(element, inFlow) {
+    const style = getComputedStyle(element);
+    if (style.display === "none" || isHiddenOnPurpose(element, style)) return;
+    inFlow &&= element.localName === "body" || (style.position !== "absolute" && style.position !== "fixed");
+    const counts = inFlow || OPAQUE.has(element.localName);
+    if (counts && element !== root && style.visibility === "visible") include(element.getBoundingClientRect(), style);
+    if (OPAQUE.has(element.localName)) return;
+    for (const child of childrenOf(element)) {
+      if (child.nodeType === Node.ELEMENT_NODE) visit(child, inFlow);
+      else if (child.nodeType === Node.TEXT_NODE && /\S/.test(child.data) && drawsText(element, style)) {
+        range.selectNodeContents(child);
+        include(range.getBoundingClientRect(), style);
+      }
+    }
+  }
+  visit(root, true);
+  return extent;
 }
 
 function* childrenOf(element) {

@@ -71,7 +71,7 @@ class AssetFetcher(URLFetcher):
             return super().fetch(url, headers)
         address = url.removeprefix(BASE)
         # An address such as `../a.css` has left BASE.
-        if (content := self._assets.read(address) or self._assets.read(address.removeprefix("file://"))) is None:
+        if (content := self._assets.read(address) or self._assets.read(address.removeprefix("file:///"))) is None:
             # WeasyPrint skips an empty file of any kind. It does not survive an exception for a colour profile.
             self._assets.refuse(address)
         # A style sheet is used only under this type. Images and fonts are told by their content.

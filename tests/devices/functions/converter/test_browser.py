@@ -48,6 +48,9 @@ def new_chromium():
         "out.animate({opacity: [0, 1]}, {duration: 9000, delay: 9000, fill: 'both'}); show('done')",
         "Object.assign(new Image(), {src: 'a.png'}).decode().then(() => show('done'))",
         "new ResizeObserver(() => document.hidden || show('done')).observe(out)",
+        "setTimeout(() => show('done'), 3000)",
+        "show(new Date().constructor === Date && /^[0-9a-f-]{36}$/.test(crypto.randomUUID()) && 'done')",
+        "show('done'); out.animate({opacity: [1, 0]}, {duration: 500, delay: 9000, fill: 'forwards'})",
         "alert('Ready'); print(); stop(); close(); localStorage.word = 'done'; show(localStorage.word)",
     ],
     ids=lambda code: code[:30],
@@ -56,6 +59,18 @@ def test_timers_animations_and_requests_finish_before_printing(workbench, code):
     assets = {"data.json": '"done"', "module.js": "export const word = 'done'", "a.png": samples.image("PNG")}
     result = printed(workbench, script(code), assets)
     assert (text_of(workbench, result), codes(result)) == ("done", [])
+
+
+def test_a_message_that_dismisses_itself_is_printed(workbench):
+    message = "We have received your payment"
+    code = f"setTimeout(() => show('{message}'), 100); setTimeout(() => out.remove(), 3000)"
+    result = printed(workbench, script(code))
+    assert (text_of(workbench, result), codes(result)) == (message, [])
+
+
+def test_a_script_sees_the_width_of_a_landscape_page(workbench):
+    html = script("show(innerWidth > 1000)") + "<style>@page { size: A4 landscape }</style>"
+    assert text_of(workbench, printed(workbench, html)) == "true"
 
 
 def test_printing_waits_for_the_signal(workbench):

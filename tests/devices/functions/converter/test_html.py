@@ -157,6 +157,8 @@ def test_a_header_and_a_footer_are_on_every_page_and_clear_of_the_content(workbe
     [
         "<table width=4000><tr><td>line0<td align=right>line99</table>",
         "<style>@page { size: A5; margin: 30mm }</style><table width=2000><tr><td>line0<td align=right>line99</table>",
+        "<html dir=rtl><table width=2500><tr><td>line0<td align=left>line99</table>",
+        "<style>@page { size: A5; margin: 30mm }</style><div dir=rtl><table width=900><td>line0<td align=left>line99",
         "<div style='overflow-x: auto'><table width=1500><tr><td>line0<td align=right>line99</table></div>",
         f"<pre>{' '.join(f'line{number}' for number in range(100)) * 9}</pre>",
         f"<style>div {{ height: 50px; overflow: auto }}</style><div>{paragraphs(100)}</div>",
@@ -176,6 +178,32 @@ def test_what_a_screen_would_scroll_is_all_on_the_pages(workbench, html):
     result = printed(workbench, html, {"frame.html": paragraphs(100)})
     text = text_of(workbench, result)
     assert ("line0" in text, "line99" in text, codes(result)) == (True, True, [])
+
+
+@needs_chromium
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "<style>html, body { height: 100%; overflow: hidden; position: relative }</style>"
+        "<div style='position: absolute; bottom: -200px; height: 400px; width: 9px; background: red'></div>",
+        "<style>html, body { height: 100% } body { overflow-x: clip }</style>"
+        "<div style='position: absolute; right: -200px; height: 9px; width: 400px; background: red'></div>",
+    ],
+    ids=["below", "beside"],
+)
+def test_decoration_that_reaches_past_the_page_does_not_change_its_layout(workbench, extra):
+    style = (
+        "<style>@page { size: A4 landscape; margin: 0 } body { margin: 0; display: flex; align-items: center }</style>"
+    )
+    (page,) = opened(workbench, printed(workbench, f"<!doctype html>{style}{extra}Words"))
+    (words,) = page.search_for("Words")
+    assert (words.x0, words.y0) == pytest.approx((0, 291), abs=4)
+
+
+@needs_chromium
+def test_a_report_in_columns_is_shrunk_and_not_wrapped(workbench):
+    line = " ".join(["1234567890"] * 11)
+    assert opened(workbench, printed(workbench, f"<pre>{line}</pre>"))[0].get_text() == f"{line}\n"
 
 
 @needs_chromium
