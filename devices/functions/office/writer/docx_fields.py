@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from lxml import etree
 
 from .fields import Field
+from .page_fields import mark_for
 from .wordml import attribute, has_ancestor, name_of, qualified, remove, replace
 
 _LINKED_REFERENCE = re.compile(r'\s*(?:PAGE|NOTE)?REF\s+"?(\w+).*\\h', re.IGNORECASE)
@@ -74,9 +75,13 @@ def keep_stored_results(root: etree.Element, link_style: str) -> bool:
 
     A cross-reference that is a link becomes a hyperlink, which LibreOffice exports only if it has a character style.
     """
-    changed = [each for each in fields_in(root) if each.is_replaced or each.is_page_formula]
+    changed = [each for each in fields_in(root) if each.is_replaced or each.is_page_formula or _mark(each)]
     for each in changed:
-        if each.is_page_formula:
+        if mark := _mark(each):
+            _set_result(each, mark)
+            if each.is_page_formula:  # Newer versions of LibreOffice compute the others, and so drop the mark.
+                _unwrap(each)
+        elif each.is_page_formula:
             _set_instruction(each, "PAGE")
         elif link := _LINKED_REFERENCE.match(each.instruction):
             _set_instruction(each, f'HYPERLINK \\l "{link[1]}"')
@@ -102,6 +107,22 @@ def _run_content(root: etree.Element) -> Iterator[etree.Element]:
             yield element
         else:
             yield from (child for child in element if name_of(child) != "rPr")
+
+
+def _mark(each: XmlField) -> str:
+    """A mark in a text box might not be found again, and would then be printed."""
+    if not (mark := mark_for(each)) or has_ancestor(each.marks[0], "txbxContent"):
+        return ""
+    return mark if _result_texts(each) else ""
+
+
+def _result_texts(each: XmlField) -> list[etree.Element]:
+    return [item for item in each.result if not isinstance(item, XmlField) and name_of(item) == "t"]
+
+
+def _set_result(each: XmlField, text: str) -> None:
+    for element in _result_texts(each):
+        element.text, text = text, ""
 
 
 def _unwrap(each: XmlField) -> None:

@@ -4,6 +4,7 @@ from ..loaded import Exported, Loaded
 from ..pictures import isolate_pictures
 from .imported import Imports, insert_imports
 from .overflow import make_room
+from .page_fields import has_marks, insert_page_fields
 from .revisions import check_revisions
 
 
@@ -11,6 +12,8 @@ def export_text_document(loaded: Loaded, imports: Imports) -> Exported:
     model = loaded.model
     isolate_pictures(model, loaded.path)
     insert_imports(imports, loaded.office, model)
+    if imports.parts or has_marks(loaded.path):
+        insert_page_fields(model)
     expected = loaded.stored_text + imports.text or model.getText().getString()
     findings = [*imports.findings, *check_revisions(model, loaded.name)]
     path = loaded.export()

@@ -74,3 +74,5 @@ class Field:
             self.parent.is_empty = False
         elif self.parent:
             self.parent.uses_page_number |= self.uses_page_number or self.keyword == "PAGE"
+            if self.parent.keyword == "=":
+                self.parent.extend_instruction(f" {self.keyword} ")

@@ -26,6 +26,7 @@ from ..package import Package, opened_package
 from ..repair import repaired
 from ..source import link_not_fetched, read_source
 from .docx import FILLER, IMPORT_MARK
+from .search import find_all
 from .wordml import headers_and_notes, main_part, new_paragraph, related_parts
 
 _NOT_CONTENT = ("script", "link", "meta", "title", "xml", "iframe", "frame", "object", "embed", "applet", "select")
@@ -67,7 +68,7 @@ def read_imports(package: Package | None, document: Document, work: Work, depth:
 def insert_imports(imports: Imports, office: LibreOffice, model: Any) -> None:
     if imports.parts:
         _insert(imports, office, model)
-        for filler in _found(FILLER, model):
+        for filler in find_all(FILLER, model):
             paragraph = filler.createEnumeration().nextElement()
             filler.setString("")
             if not paragraph.getString():
@@ -76,7 +77,7 @@ def insert_imports(imports: Imports, office: LibreOffice, model: Any) -> None:
 
 def _insert(imports: Imports, office: LibreOffice, model: Any) -> None:
     """All the marks are cleared first, so that any that are found later came with a part."""
-    marks = [(mark, mark.getString().removeprefix(IMPORT_MARK)) for mark in _found(f"{IMPORT_MARK}.*", model)]
+    marks = [(mark, mark.getString().removeprefix(IMPORT_MARK)) for mark in find_all(f"{IMPORT_MARK}.*", model)]
     for mark, _ in marks:
         mark.setString("")
     folder = Path(unquote(urlparse(str(model.getURL())).path)).parent  # LibreOffice may read no other.
@@ -87,12 +88,6 @@ def _insert(imports: Imports, office: LibreOffice, model: Any) -> None:
             cursor.insertDocumentFromURL(copy.as_uri(), office.properties(part.options))
             if part.imports.parts:
                 _insert(part.imports, office, model)
-
-
-def _found(pattern: str, model: Any) -> list[Any]:
-    search = model.createSearchDescriptor()
-    search.SearchString, search.SearchRegularExpression = pattern, True
-    return list(model.findAll(search))
 
 
 def _add(imports: Imports, name: str, path: Path, document: Document, work: Work, depth: int) -> None:

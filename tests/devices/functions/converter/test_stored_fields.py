@@ -18,6 +18,7 @@ from tests.devices.functions.converter.word_files import (
     paragraph,
     run,
     simple_field,
+    table,
     text_box,
     word_file,
 )
@@ -151,6 +152,25 @@ def test_a_formula_of_the_page_number_counts_the_pages_too(workbench):
     )
     result = converted(workbench, "a", word_file(paragraph("One") + PAGE_BREAK + paragraph("Two"), footer=footer))
     assert (pages_of(workbench, result), codes(result)) == (["One 1/2", "Two 2/2"], [])
+
+
+@pytest.mark.parametrize("start", [paragraph("One"), table(paragraph("One")) + paragraph()], ids=["paragraph", "table"])
+def test_a_constant_is_added_to_the_page_number(workbench, start):
+    page = field("PAGE", "7")
+    footer = paragraph(field(["=", page, "- 1"], "6"), " ", field(["= 100 +", page, r"\* MERGEFORMAT"], "107"))
+    result = converted(workbench, "a", word_file(start + PAGE_BREAK + paragraph("Two"), footer=footer))
+    assert (pages_of(workbench, result), codes(result)) == (["One 0 101", "Two 1 102"], [])
+
+
+@pytest.mark.parametrize("make", [field, simple_field])
+@pytest.mark.parametrize("style", ['"Heading 1"', "1"])
+def test_a_header_names_the_chapter_of_its_page(workbench, make, style):
+    styles = '<w:style w:type="paragraph" w:styleId="H"><w:name w:val="heading 1"/><w:pPr><w:pageBreakBefore/>'
+    styles += '<w:outlineLvl w:val="0"/></w:pPr></w:style>'
+    body = "".join(paragraph('<w:pPr><w:pStyle w:val="H"/></w:pPr>', title) for title in ("Scope", "Prices"))
+    header = paragraph("In ", make(rf"STYLEREF {style} \* MERGEFORMAT", "Prices"), ":")
+    result = converted(workbench, "a", word_file(body, header=header, styles=styles))
+    assert (pages_of(workbench, result), codes(result)) == (["In Scope: Scope", "In Prices: Prices"], [])
 
 
 def test_a_drop_down_field_shows_its_choice_or_else_its_default(workbench):
