@@ -1,51 +1,83 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Enlarges the page of a slide whose text runs over its edge.
 
-LibreOffice writes all of a shape that is partly on the slide, and clips the page. It leaves out a shape that lies
-wholly beside the slide, which is where authors put what they do not want to show.
+LibreOffice writes all of a shape that touches the slide, and clips the page. Authors park what they do not want to show
+beside the slide, so a shape of which no letter is on the slide must not appear on the larger page.
 """
 
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import pymupdf
 from pymupdf import mupdf
 
 from ...inspect.fidelity import text_of
+from ..loaded import Loaded
+from .slides import shapes_in, texts_in
 
 _PAGE_CLIP = re.compile(rb"\A(.{0,40}?q )[-\d. ]+ re\s+W\* n", re.DOTALL)
 _WORD = re.compile(r"\w+")
+_POINTS = 72 / 2540
+"""For each of LibreOffice's hundredths of a millimetre."""
 _MARGIN = 6
 _FURTHEST = 4_000
 """In points. It keeps a page within the 14,400 that readers accept."""
+_LARGEST_TYPE = 120
+"""Larger letters are decoration, which designers run off the slide on purpose."""
 
 
-def reveal_overflow(pdf: pymupdf.Document, expected: str, shown: str) -> str:
-    """Returns the text that the pages show afterwards. Pages are only examined if a word is missing."""
-    missing = Counter(_WORD.findall(expected.casefold())) - Counter(_WORD.findall(shown.casefold()))
-    if not missing or not sum(_enlarge(page, missing) for page in pdf):
+def reveal_overflow(loaded: Loaded, slides: Sequence[Any], expected: str) -> str:
+    """Takes the slide of each page of the exported PDF, and returns the text that the pages show afterwards."""
+    with loaded.open_pdf() as pdf:
+        shown = text_of(pdf.pages())
+        missing = Counter(_WORD.findall(expected.casefold())) - Counter(_WORD.findall(shown.casefold()))
+        numbers = range(min(len(pdf), len(slides)) if missing else 0)
+        overflowing = [number for number in numbers if _needed_area(pdf[number], missing) != pdf[number].rect]
+        parked = [text for number in overflowing for text in _parked_texts(slides[number], pdf[number])]
+    if not overflowing:
         return shown
-    pdf.save(pdf.name, incremental=True, encryption=mupdf.PDF_ENCRYPT_KEEP, deflate=True, no_new_id=True)
-    return text_of(pdf.pages())
+    if parked:
+        for text in parked:
+            text.setString("")
+        loaded.export()
+    with loaded.open_pdf() as pdf:
+        if sum(_enlarge(pdf[number], _needed_area(pdf[number], missing)) for number in overflowing):
+            pdf.save(pdf.name, incremental=True, encryption=mupdf.PDF_ENCRYPT_KEEP, deflate=True, no_new_id=True)
+        return text_of(pdf.pages())
 
 
-def _enlarge(page: pymupdf.Page, missing: Counter[str]) -> bool:
+def _parked_texts(slide: Any, page: pymupdf.Page) -> Iterator[Any]:
+    area = page.rect
+    letters = [_centre(box) for span in page.get_texttrace() for code, _, _, box in span["chars"] if chr(code).strip()]
+    on_slide = list(filter(area.contains, letters))
+    for shape in shapes_in(slide):
+        frame = shape.BoundRect
+        bounds = pymupdf.Rect(frame.X, frame.Y, frame.X + frame.Width, frame.Y + frame.Height) * _POINTS
+        if not area.contains(bounds) and not any(map(bounds.contains, on_slide)):
+            yield from (text for text in texts_in(shape) if text.getString())
+
+
+def _needed_area(page: pymupdf.Page, missing: Counter[str]) -> pymupdf.Rect:
     slide, needed = page.rect, page.rect
     for span in page.get_texttrace():
-        if slide.contains(span["bbox"]):
+        if slide.contains(span["bbox"]) or span["size"] > _LARGEST_TYPE:
             continue
         # Other text may lie there too, such as that in the cropped part of a picture.
         text = "".join(chr(code) for code, *_ in span["chars"])
         if missing.keys().isdisjoint(_WORD.findall(unicodedata.normalize("NFKC", text).casefold())):
             continue
         for code, _, _, box in span["chars"]:
-            letter = pymupdf.Rect(box)
-            if chr(code).isalnum() and not slide.contains((letter.tl + letter.br) / 2):
-                needed |= letter + (-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)  # noqa: RUF005
-    if needed == slide or not (clip := _PAGE_CLIP.match(content := page.read_contents())):
+            if chr(code).isalnum() and not slide.contains(_centre(box)):
+                needed |= _widened(pymupdf.Rect(box), _MARGIN)
+    return needed & _widened(slide, _FURTHEST)
+
+
+def _enlarge(page: pymupdf.Page, needed: pymupdf.Rect) -> bool:
+    if needed == page.rect or not (clip := _PAGE_CLIP.match(content := page.read_contents())):
         return False
-    needed &= slide + (-_FURTHEST, -_FURTHEST, _FURTHEST, _FURTHEST)  # noqa: RUF005
     box = needed * ~pymupdf.Matrix(page.transformation_matrix)
     area = f"{box.x0:.2f} {box.y0:.2f} {box.width:.2f} {box.height:.2f} re"
     # The new area gets the slide's main colour, so that light text on a dark slide stays readable.
@@ -57,3 +89,11 @@ def _enlarge(page: pymupdf.Page, missing: Counter[str]) -> bool:
     )
     page.set_mediabox(box)
     return True
+
+
+def _centre(box: tuple[float, float, float, float]) -> pymupdf.Point:
+    return pymupdf.Point((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
+
+
+def _widened(area: pymupdf.Rect, margin: float) -> pymupdf.Rect:
+    return pymupdf.Rect(area.x0 - margin, area.y0 - margin, area.x1 + margin, area.y1 + margin)

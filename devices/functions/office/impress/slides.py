@@ -22,7 +22,9 @@ _FIELD_LABEL = re.compile("<(number|count|header|footer|date/time|slide-name)>")
 
 @dataclass(frozen=True)
 class Slides:
-    visible: Sequence[bool]
+    shown: Sequence[Any]
+    """Those that get a page."""
+    hidden: Sequence[int] = ()
     text: str = ""
     with_notes: Sequence[int] = ()
 
@@ -31,29 +33,28 @@ def prepare_slides(model: Any, path: Path) -> Slides:
     """Sets the automatic dates, and reads what the PDF is checked against."""
     slides = list(model.getDrawPages())
     if not model.supportsService("com.sun.star.presentation.PresentationDocument"):
-        return Slides([True] * len(slides))  # A drawing has no hidden pages, footers or notes.
-    visible = [slide.Visible for slide in slides]
-    when = dates.saved_at(model)
-    shown = [slide for slide, is_visible in zip(slides, visible, strict=True) if is_visible]
-    if when:
+        return Slides(slides)  # A drawing has no hidden pages, footers or notes.
+    hidden = [number for number, slide in enumerate(slides, 1) if not slide.Visible]
+    shown = [slide for number, slide in enumerate(slides, 1) if number not in hidden]
+    if when := dates.saved_at(model):
         for slide in shown:
             dates.freeze_footer(slide, when, model)
     # Asking for each shape is slow. In the formats that are zip archives, the file itself was read and repaired.
     if zipfile.is_zipfile(path):
-        return Slides(visible)
+        return Slides(shown, hidden)
     content = path.read_bytes()
     for master in model.getMasterPages() if _DATE_FIELD.search(content) else ():
         _read_texts(master, when)
     text = "\n".join(text for slide in shown for text in _read_texts(slide, when))
     may_have_notes = slides if _NOTES.search(content) else []
-    return Slides(visible, text, [number for number, slide in enumerate(may_have_notes, 1) if _has_notes(slide)])
+    return Slides(shown, hidden, text, [number for number, slide in enumerate(may_have_notes, 1) if _has_notes(slide)])
 
 
 def check_slides(slides: Slides, pages: int, name: str) -> Iterator[Finding]:
-    if pages < sum(slides.visible):
-        raise Fault("pages-lost", f"'{name}' has {pages} pages for {sum(slides.visible)} slides.", blame="system")
-    if hidden := [number for number, visible in enumerate(slides.visible, 1) if not visible]:
-        yield Finding("slides-hidden", f"Hidden slides of '{name}' have no page: {_listed(hidden)}.")
+    if pages < len(slides.shown):
+        raise Fault("pages-lost", f"'{name}' has {pages} pages for {len(slides.shown)} slides.", blame="system")
+    if slides.hidden:
+        yield Finding("slides-hidden", f"Hidden slides of '{name}' have no page: {_listed(slides.hidden)}.")
     yield from notes_hidden(slides.with_notes, name)
 
 
@@ -61,6 +62,21 @@ def notes_hidden(slides: Sequence[int], name: str) -> list[Finding]:
     """Speaker notes are not meant for the audience, so they stay out of the PDF."""
     message = f"The speaker notes of '{name}' are not on its pages. Slides with notes: {_listed(slides)}."
     return [Finding("notes-hidden", message)] if slides else []
+
+
+def shapes_in(group: Iterable[Any]) -> Iterator[Any]:
+    """The shapes of a page, with each group replaced by its members."""
+    for shape in group:
+        yield from shapes_in(shape) if shape.getShapeType().endswith(".GroupShape") else [shape]
+
+
+def texts_in(shape: Any) -> Iterator[Any]:
+    if shape.getShapeType().endswith(".TableShape"):
+        table = shape.Model
+        columns = range(table.ColumnCount)
+        yield from (table.getCellByPosition(column, row) for row in range(table.RowCount) for column in columns)
+    elif hasattr(shape, "getString") and not getattr(shape, "IsEmptyPresentationObject", False):
+        yield shape
 
 
 def _listed(numbers: Sequence[int]) -> str:
@@ -71,25 +87,12 @@ def _listed(numbers: Sequence[int]) -> str:
 def _read_texts(page: Any, when: datetime | None) -> list[str]:
     """Also sets the automatic dates in them."""
     texts: list[str] = []
-    for text in _texts(page):
+    for text in (text for shape in shapes_in(page) for text in texts_in(shape)):
         if dates.may_show_now(string := text.getString()) and when:
             dates.freeze_fields(text, when)
             string = text.getString()
         texts.append(_FIELD_LABEL.sub(" ", string))
     return texts
-
-
-def _texts(shapes: Iterable[Any]) -> Iterator[Any]:
-    for shape in shapes:
-        kind = shape.getShapeType()
-        if kind.endswith(".GroupShape"):
-            yield from _texts(shape)
-        elif kind.endswith(".TableShape"):
-            table = shape.Model
-            columns = range(table.ColumnCount)
-            yield from (table.getCellByPosition(column, row) for row in range(table.RowCount) for column in columns)
-        elif hasattr(shape, "getString") and not getattr(shape, "IsEmptyPresentationObject", False):
-            yield shape
 
 
 def _has_notes(slide: Any) -> bool:

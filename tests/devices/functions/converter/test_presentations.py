@@ -72,6 +72,18 @@ def test_text_that_runs_off_a_slide_enlarges_only_that_page(workbench, tmp_path,
 
 
 @pytest.mark.parametrize("export_filter", [PPTX, PPT, ODP])
+def test_a_shape_that_is_parked_at_the_edge_of_a_slide_stays_off_its_page(workbench, tmp_path, export_filter):
+    parked = text_box(["Confidential"], x="-14.5cm")
+    overflowing = text_box([f"Clause{letter}" for letter in "ABCDEFGHIJKLMNOPQRST"], y="12cm")
+    content = slides(text_box(["Fits"]), text_box(["Plain"]) + parked, overflowing + parked)
+    result = converted(workbench, "a", saved_as(tmp_path, content, export_filter))
+    assert codes(result) == ["text-missing"] and "Confidential" in result.findings[0].message
+    assert "Confidential" not in text_of(workbench, result) and "ClauseT" in text_of(workbench, result)
+    first, second, third = opened(workbench, result)
+    assert second.rect == first.rect and third.rect.width == pytest.approx(first.rect.width, abs=0.1)
+
+
+@pytest.mark.parametrize("export_filter", [PPTX, PPT, ODP])
 def test_speaker_notes_stay_private_and_are_named(workbench, tmp_path, export_filter):
     box = text_box(["Do not mention the price"]).replace(
         "<draw:frame", '<draw:frame presentation:class="notes" presentation:style-name="n"'
