@@ -1,14 +1,16 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Finds the file inside an OLE object, which is how Microsoft's programs embed one document in another [MS-OLEDS].
 
-An object can be a file of its own, such as a workbook or a PDF. It can also be a picture that happens to be editable,
-such as an equation, a chart or a drawing. The page shows all of the second kind, unless it shows only an icon.
+The page shows an object either as an icon or in place. Behind an icon there is always a file. An object in place can be
+a document, such as a workbook, of which the page may show only a part. It can also be a picture that happens to be
+editable, such as an equation, a chart or a drawing, and then it does not count as a file.
 """
 
 import io
 import re
 import struct
 import uuid
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +18,8 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import olefile
+
+from ....model.limits import Limits
 
 BROKEN_OLE = (OSError, ValueError, IndexError, OverflowError, RecursionError, TypeError, struct.error)
 """All that `olefile` and `oletools` raise for a damaged file."""
@@ -47,6 +51,8 @@ class EmbeddedFile:
     name: str
     """Only an extension, such as `.xlsx`, if the file has no name of its own."""
     read: Callable[[], bytes]
+    in_place: bool = False
+    """The page shows its content, or a part of it, and not an icon."""
 
 
 def is_picture(program: str) -> bool:
@@ -60,7 +66,7 @@ def file_in_object(content: bytes, as_icon: bool = False) -> EmbeddedFile | None
         storage = olefile.OleFileIO(io.BytesIO(content))
         return file_in_storage(storage, [], as_icon)
     except BROKEN_OLE:
-        return EmbeddedFile(".bin", lambda: content) if content else None
+        return EmbeddedFile(".bin", lambda: content, in_place=not as_icon) if content else None
 
 
 def file_in_storage(ole: Any, folder: list[str], as_icon: bool = False) -> EmbeddedFile | None:
@@ -80,15 +86,25 @@ def file_in_storage(ole: Any, folder: list[str], as_icon: bool = False) -> Embed
     if has("\3LinkInfo") or (not as_icon and (class_id in _PICTURE_CLASSES or is_picture(program))):
         return None
     if extension := next((extension for stream, extension in _DOCUMENT_STREAMS.items() if has(stream)), None):
-        return EmbeddedFile(extension, partial(_as_own_file, ole, folder))
+        return EmbeddedFile(extension, partial(_as_own_file, ole, folder), in_place=not as_icon)
     for content in map(read, _FILE_STREAMS):
         if content.startswith((b"PK", b"%PDF-")):
-            return EmbeddedFile(_extension_of(content), partial(bytes, content))
+            return EmbeddedFile(_extension_of(content), partial(bytes, content), in_place=not as_icon)
     if not as_icon:
         return None
     if has(_NATIVE):
         return EmbeddedFile(".bin", lambda: read(_NATIVE)[4:])
     return EmbeddedFile(".vsd" if has("VisioDocument") else ".bin", partial(_as_own_file, ole, folder))
+
+
+def inflated(compressed: bytes, limits: Limits) -> bytes:
+    """Office stores a compressed object after its size. One that is damaged is given as it is."""
+    size = int.from_bytes(compressed[:4], "little")
+    limits.enforce("file_bytes", size, "An embedded file")
+    try:
+        return zlib.decompressobj().decompress(compressed[4:], size + 1)
+    except zlib.error:
+        return compressed
 
 
 def packaged_file(native: bytes) -> EmbeddedFile | None:

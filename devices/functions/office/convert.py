@@ -12,7 +12,6 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ..inspect.faults import locked
 from ..inspect.fidelity import check_glyphs, check_loss
-from ..inspect.office_files import check_files
 from ..inspect.pdf import converted
 from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
 from .calc.export import export_workbook
@@ -22,6 +21,7 @@ from .glyphs import check_outlines
 from .impress.export import export_presentation
 from .libreoffice import LibreOffice, Unreadable, running
 from .loaded import Exported, Loaded
+from .objects import check_files
 from .package import opened_package
 from .repair import repaired
 from .source import read_source
@@ -63,7 +63,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
             *check_loss(exported.loss, name),
             *substitutions(loaded.fonts, pdf, name),
             *source.findings,
-            *check_files(path, document, work.limits),
+            *check_files(path, document, exported.shown, work),
             *repair_findings,
             *exported.findings,
         ]

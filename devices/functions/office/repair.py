@@ -10,6 +10,7 @@ from .calc.stored import keep_stored_values_in_package, with_stored_values
 from .graphics import check_charts, repair_smartart
 from .impress import odp, pptx
 from .package import Package
+from .picture_files import check_ppt_pictures, repair_pictures
 from .writer import repair as writer
 
 
@@ -17,11 +18,12 @@ def repaired(path: Path, package: Package | None, document: Document, work: Work
     """Gives the file that LibreOffice is to load, and the findings of the repairs."""
     if not package:
         path = with_stored_values(path, document.media_type, work.scratch)
-        return writer.repaired_file(path, document, work.scratch), []
+        return writer.repaired_file(path, document, work.scratch), list(check_ppt_pictures(path, document, work))
     _remove_signatures(package)
     keep_stored_values_in_package(package)
     findings = [*draw_sparklines_as_columns(package, document.name)]
     repair_smartart(package)
+    findings += repair_pictures(package, document.name, work)
     writer.repair_package(package, document)
     findings += [*check_charts(package, document.name), *pptx.repair(package, document.name)]
     if document.media_type in (f"{ODF}.presentation", f"{ODF}.graphics"):

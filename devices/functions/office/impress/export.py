@@ -10,5 +10,4 @@ def export_presentation(loaded: Loaded) -> Exported:
     expected = loaded.stored_text or slides.text
     loaded.export()
     shown = reveal_overflow(loaded, slides.shown, expected)
-    with loaded.open_pdf() as pdf:
-        return Exported(expected, shown, list(check_slides(slides, len(pdf), loaded.name)))
+    return Exported(expected, shown, list(check_slides(slides, len(loaded.open_pdf()), loaded.name)))

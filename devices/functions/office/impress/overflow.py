@@ -14,7 +14,6 @@ from typing import Any
 import pymupdf
 from pymupdf import mupdf
 
-from ...inspect.fidelity import text_of
 from ..loaded import Loaded
 from .slides import shapes_in, texts_in
 
@@ -31,22 +30,21 @@ _LARGEST_TYPE = 120
 
 def reveal_overflow(loaded: Loaded, slides: Sequence[Any], expected: str) -> str:
     """Takes the slide of each page of the exported PDF, and returns the text that the pages show afterwards."""
-    with loaded.open_pdf() as pdf:
-        shown = text_of(pdf.pages())
-        missing = Counter(_WORD.findall(expected.casefold())) - Counter(_WORD.findall(shown.casefold()))
-        numbers = range(min(len(pdf), len(slides)) if missing else 0)
-        overflowing = [number for number in numbers if _needed_area(pdf[number], missing) != pdf[number].rect]
-        parked = [text for number in overflowing for text in _parked_texts(slides[number], pdf[number])]
+    shown, pdf = loaded.shown_text(), loaded.open_pdf()
+    missing = Counter(_WORD.findall(expected.casefold())) - Counter(_WORD.findall(shown.casefold()))
+    numbers = range(min(len(pdf), len(slides)) if missing else 0)
+    overflowing = [number for number in numbers if _needed_area(pdf[number], missing) != pdf[number].rect]
     if not overflowing:
         return shown
-    if parked:
+    if parked := [text for number in overflowing for text in _parked_texts(slides[number], pdf[number])]:
         for text in parked:
             text.setString("")
         loaded.export()
-    with loaded.open_pdf() as pdf:
-        if sum(_enlarge(pdf[number], _needed_area(pdf[number], missing)) for number in overflowing):
-            pdf.save(pdf.name, incremental=True, encryption=mupdf.PDF_ENCRYPT_KEEP, deflate=True, no_new_id=True)
-        return text_of(pdf.pages())
+        pdf = loaded.open_pdf()
+    if sum(_enlarge(pdf[number], _needed_area(pdf[number], missing)) for number in overflowing):
+        pdf.save(pdf.name, incremental=True, encryption=mupdf.PDF_ENCRYPT_KEEP, deflate=True, no_new_id=True)
+        loaded.close_pdf()
+    return loaded.shown_text()
 
 
 def _parked_texts(slide: Any, page: pymupdf.Page) -> Iterator[Any]:

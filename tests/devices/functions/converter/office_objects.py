@@ -1,5 +1,6 @@
 """Office files with objects in them, made on the spot."""
 
+import base64
 import io
 import struct
 import zipfile
@@ -93,7 +94,25 @@ def ole_with_objects(host, folder, objects):
     return ole_of(streams_of(host) | added)
 
 
-def ppt_with_objects(host, objects):
+def shown_as_icon(streams):
+    """An object that the functions below place as an icon, each in the way of its format."""
+    return streams | {"icon": b""}
+
+
+def doc_with_objects(host, objects):
+    objects = [each | ({"\3ObjInfo": b"\x40\0"} if "icon" in each else {}) for each in objects]
+    return ole_with_objects(host, "ObjectPool/_{}", objects)
+
+
+def xls_with_objects(host, objects):
+    streams = streams_of(host)
+    for number, each in enumerate(objects):
+        options = struct.pack("<5HI", 8, 2, 8 if "icon" in each else 0, 9, 4, number)
+        streams["Workbook"] += struct.pack("<HH", 0x5D, len(options)) + options
+    return ole_with_objects(ole_of(streams), "MBD{:08X}", objects)
+
+
+def ppt_with_objects(host, objects, hidden=False):
     """Appends a new version of the document's record, as PowerPoint's fast save does."""
 
     def record(options, kind, body):
@@ -101,13 +120,31 @@ def ppt_with_objects(host, objects):
 
     streams = streams_of(host)
     stream, atoms, directory = streams["PowerPoint Document"], b"", b""
-    for identifier, content in enumerate(map(ole_of, objects), 100):
-        atoms += record(1, 0xFC3, struct.pack("<6I", 1, 0, identifier, 0, identifier, 0))
+    slide = record(0, 0x3F9, struct.pack("<10xH4x", 4 if hidden else 0))
+    for identifier, each in enumerate(objects, 100):
+        content = ole_of(each)
+        atoms += record(1, 0xFC3, struct.pack("<6I", 4 if "icon" in each else 1, 0, identifier, 0, identifier, 0))
+        slide += record(0, 0xBC1, struct.pack("<I", identifier))
         directory += struct.pack("<II", 1 << 20 | identifier, len(stream))
         stream += record(0x10, 0x1011, struct.pack("<I", len(content)) + zlib.compress(content))
+    directory += struct.pack("<II", 1 << 20 | 99, len(stream))
+    stream += record(0xF, 0x3EE, slide)
     directory += struct.pack("<II", 1 << 20 | 1, len(stream))
     stream += record(0xF, 0x3E8, atoms) + record(0, 0x1772, directory)
     return ole_of(streams | {"PowerPoint Document": stream})
+
+
+def metafile(text):
+    """A Windows metafile with one line of text, and the width of each letter [MS-WMF]."""
+
+    def record(function, body):
+        return struct.pack("<IH", 3 + len(body) // 2, function) + body
+
+    font = struct.pack("<5h8B32s", -100, 0, 0, 0, 400, *bytes(8), b"Liberation Sans")
+    line = struct.pack("<4h", 100, 50, len(text), 0) + text.encode() + struct.pack("<h", 60) * len(text)
+    records = record(0x20C, struct.pack("<2h", 400, 1000)) + record(0x2FB, font) + record(0x12D, bytes(2))
+    records += record(0xA32, line) + record(0, b"")
+    return struct.pack("<3HIHIH", 1, 9, 0x300, 9 + len(records) // 2, 1, 100, 0) + records
 
 
 def rtf_with_objects(text, objects):
@@ -115,16 +152,73 @@ def rtf_with_objects(text, objects):
         name = streams["\1CompObj"][32:]
         data = streams["\1Ole10Native"][4:] if "\1Ole10Native" in streams else ole_of(streams)
         header = struct.pack("<III", 0x501, 2, len(name)) + name + struct.pack("<III", 0, 0, len(data))
-        return r"{\object\objemb{\*\objdata " + (header + data).hex("\n", 39) + r"}{\result icon}}"
+        picture = metafile("IconOnly" if "icon" in streams else "Part").hex("\n", 5)
+        picture = r"{\pict\wmetafile8\picw1000\pich400\picwgoal1000\pichgoal400 " + picture + "}"
+        return r"{\object\objemb{\*\objdata " + (header + data).hex("\n", 39) + r"}{\result " + picture + "}}"
 
     return (r"{\rtf1 " + text + r"\par" + "".join(map(group, objects)) + "}").encode()
 
 
-def ooxml_with_objects(host, member, before, tag, objects):
-    markup = "".join(f'<{tag} xmlns:r="{RELATIONSHIPS}" r:id="r{number}"/>' for number in range(len(objects)))
+def ooxml_with_objects(host, member, before, tag, icon, objects):
+    markup = "".join(
+        f'<{tag} {icon if "icon" in each else ""} xmlns:r="{RELATIONSHIPS}" r:id="r{number}"/>'
+        for number, each in enumerate(objects)
+    )
     folder = member.partition("/")[0]
     parts = [("oleObject", f"{folder}/embeddings/oleObject{n}.bin", ole_of(each)) for n, each in enumerate(objects)]
     return with_markup(host, member, before, markup, parts)
+
+
+def xlsb_with_objects(objects, hidden=False):
+    """Only the records that lead to the objects."""
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    def record(kind, body):
+        return kind + bytes([len(body)]) + body
+
+    sheet = "xl/worksheets/sheet1.bin"
+    records = b"".join(
+        record(b"\xff\x04", struct.pack("<I10x", 4 if "icon" in each else 1) + text("Any") + text(f"r{number}"))
+        for number, each in enumerate(objects)
+    )
+    workbook = record(b"\x9c\x01", struct.pack("<II", hidden, 1) + text("r0") + text("Sheet"))
+    host = zip_of({"[Content_Types].xml": b"<Types/>", "xl/workbook.bin": workbook})
+    host = with_markup(host, "xl/workbook.bin", "", "", [("worksheet", sheet, records)])
+    parts = [("oleObject", f"xl/embeddings/oleObject{n}.bin", ole_of(each)) for n, each in enumerate(objects)]
+    return with_markup(host, sheet, "", "", parts)
+
+
+def word_2003_with_objects(objects):
+    contents = {f"_{number}": ole_of(each) for number, each in enumerate(objects)}
+    storage = ole_of({name: struct.pack("<I", len(each)) + zlib.compress(each) for name, each in contents.items()})
+    tags = "".join(
+        f'<o:OLEObject ObjectID="_{number}" DrawAspect="{"Icon" if "icon" in each else "Content"}"/>'
+        for number, each in enumerate(objects)
+    )
+    return f"""<?xml version="1.0"?><?mso-application progid="Word.Document"?>
+        <w:wordDocument xmlns:w="http://schemas.microsoft.com/office/word/2003/wordml"
+        xmlns:o="urn:schemas-microsoft-com:office:office"><w:docOleData><w:binData w:name="oledata.mso"
+        >{base64.b64encode(storage).decode()}</w:binData></w:docOleData>
+        <w:body><w:p><w:r><w:t>Host</w:t></w:r><w:r><w:pict>{tags}</w:pict></w:r></w:p></w:body></w:wordDocument>""".encode()
+
+
+def letter_with_objects(*objects):
+    """Takes the markup of each object, and whether it is shown as an icon."""
+    style = """<office:automatic-styles><style:style style:name="icon" style:family="graphic">
+        <style:graphic-properties draw:ole-draw-aspect="4"/></style:style></office:automatic-styles>"""
+    frames = "".join(
+        f'<draw:frame draw:style-name="{"icon" if icon else ""}" svg:width="5cm" svg:height="1cm">{markup}</draw:frame>'
+        for markup, icon in objects
+    )
+    # LibreOffice 25 takes the type of a flat file from anywhere in its first few thousand bytes.
+    return flat_odf("text", f"{' ' * 5000}<text:p>Host{frames}</text:p>", style)
+
+
+def fodt_with_objects(objects):
+    tags = "<draw:object-ole><office:binary-data>{}</office:binary-data></draw:object-ole>"
+    return letter_with_objects(*((tags.format(base64.b64encode(ole_of(e)).decode()), "icon" in e) for e in objects))
 
 
 def with_replaced(package, member, old, new):

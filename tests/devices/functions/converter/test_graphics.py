@@ -1,13 +1,22 @@
 """SmartArt, charts and vector pictures in office files."""
 
 import base64
-import struct
 
 import pytest
 
 from tests.devices.functions.converter import office_objects as made
-from tests.devices.functions.converter.office_objects import saved_as
-from tests.devices.functions.converter.samples import codes, converted, docx, flat_odf, needs_office, opened, text_of
+from tests.devices.functions.converter.office_objects import metafile, saved_as
+from tests.devices.functions.converter.samples import (
+    codes,
+    converted,
+    docx,
+    flat_odf,
+    image,
+    needs_office,
+    opened,
+    text_of,
+    zip_of,
+)
 
 pytestmark = needs_office
 
@@ -38,17 +47,41 @@ def test_a_chart_that_cannot_be_drawn_is_named(workbench, tmp_path):
     assert finding.code == "object-not-drawn" and "waterfall" in finding.message
 
 
-def metafile(text):
-    """A Windows metafile with one line of text, and the width of each letter [MS-WMF]."""
+def test_a_surface_chart_is_named(workbench, tmp_path):
+    values = "".join(f'<pt idx="{number}"><v>{number + 1}</v></pt>' for number in range(3))
+    series = f'<ser><idx val="0"/><order val="0"/><val><numLit><ptCount val="3"/>{values}</numLit></val></ser>'
+    space = f"{made.DRAWING}/chart"
+    chart = f'<chartSpace xmlns="{space}"><chart><plotArea><surface3DChart>{series}</surface3DChart></plotArea></chart>'
+    graphic = f'<a:graphic><a:graphicData uri="{space}"><chart xmlns="{space}" r:id="r0"/></a:graphicData></a:graphic>'
+    content = with_graphic(tmp_path, "word", graphic, [("chart", "word/charts/chart1.xml", f"{chart}</chartSpace>")])
+    (finding,) = converted(workbench, "a", content).findings
+    assert finding.code == "object-not-drawn" and "surface chart" in finding.message
 
-    def record(function, body):
-        return struct.pack("<IH", 3 + len(body) // 2, function) + body
 
-    font = struct.pack("<5h8B32s", -100, 0, 0, 0, 400, *bytes(8), b"Liberation Sans")
-    line = struct.pack("<4h", 100, 50, len(text), 0) + text.encode() + struct.pack("<h", 60) * len(text)
-    records = record(0x20C, struct.pack("<2h", 400, 1000)) + record(0x2FB, font) + record(0x12D, bytes(2))
-    records += record(0xA32, line) + record(0, b"")
-    return struct.pack("<3HIHIH", 1, 9, 0x300, 9 + len(records) // 2, 1, 100, 0) + records
+def slide_with_picture(folder, export_filter, picture):
+    data = f"<office:binary-data>{base64.b64encode(picture).decode()}</office:binary-data>"
+    frame = f'<draw:frame svg:width="4cm" svg:height="4cm"><draw:image>{data}</draw:image></draw:frame>'
+    return saved_as(folder, made.slides(frame), export_filter)
+
+
+@pytest.mark.parametrize("export_filter", ["Impress MS PowerPoint 2007 XML", "impress8"])
+def test_a_picture_is_either_drawn_or_named(workbench, tmp_path, export_filter):
+    members = made.members_of(slide_with_picture(tmp_path, export_filter, image("PNG")))
+    (name,) = [each for each in members if each.endswith(".png") and "Thumbnail" not in each]
+    for kind in "PNG", "GIF", "AVIF", "JPEG2000":
+        result = converted(workbench, "a", zip_of(members | {name: image(kind)}))
+        assert codes(result) == [] and opened(workbench, result)[0].get_images()
+    del members[name]
+    for picture in {}, {name: b""}, {name: b"<html>Not found</html>"}, {name: image("PNG")[:2000]}:
+        (finding,) = converted(workbench, "a", zip_of(members | picture)).findings
+        assert finding.code == "object-not-drawn" and name.rpartition("/")[2] in finding.message
+
+
+def test_a_damaged_picture_in_a_ppt_is_a_finding(workbench, tmp_path):
+    streams = made.streams_of(slide_with_picture(tmp_path, "MS PowerPoint 97", metafile("Goals")))
+    assert codes(converted(workbench, "a", made.ole_of(streams))) == []
+    streams["Pictures"] = streams["Pictures"][:-40] + bytes(40)
+    assert codes(converted(workbench, "a", made.ole_of(streams))) == ["object-not-drawn"]
 
 
 @pytest.mark.parametrize("export_filter", ["MS Word 97", "MS Word 2007 XML", "writer8"])
