@@ -12,8 +12,10 @@ from .grid import allow_changes
 from .headers import fix_header_fields
 from .page import Page
 from .room import make_room
-from .sheet import Sheet, runs
+from .sheet import Sheet, column_name, runs
 from .trial import Trial, is_blank
+from .values import check_formulas, spell_out_booleans
+from .xlsx import is_without_cells
 
 _SMALL_WORKBOOK = 2000
 """Up to so many cells, a workbook is exported on trial. A larger one is measured first, and exported once."""
@@ -23,6 +25,9 @@ _MOST_NAMED = 8
 def export_workbook(loaded: Loaded) -> Exported:
     model, office, export, params, name = loaded.model, loaded.office, loaded.export, loaded.params, loaded.name
     sheets, hidden = _read_sheets(model)
+    if model.getURL().endswith(".xls"):
+        for sheet in sheets:
+            spell_out_booleans(sheet, model, office)
     pages = {sheet: Page(model, sheet) for sheet in sheets}
     setup = PageSetup.parse(params.paper, params.landscape, params.margins)
     trial = None
@@ -39,16 +44,17 @@ def export_workbook(loaded: Loaded) -> Exported:
         shown = trial.text
 
     findings = list(_not_printed(sheets, hidden, name))
-    if findings and not any(sheet.printed for sheet in sheets) and is_blank(loaded.target):
+    if findings and not any(cells for sheet in sheets for cells in sheet.printed.values()) and is_blank(loaded.target):
         message = " ".join([f"Nothing in '{name}' is printed.", *(finding.message for finding in findings)])
         raise Fault("text-lost", message, "Show the sheets, rows and columns that are wanted, or clear the print area.")
-    has_cells = hidden or any(sheet.cells for sheet in sheets)
+    # If LibreOffice found no cells in a file that has some, the file's own strings show that text is lost.
+    is_loaded = hidden or any(sheet.cells for sheet in sheets) or is_without_cells(loaded.path)
     texts = dict.fromkeys(text for sheet in sheets for text in sheet.texts())
-    expected = "\n".join(texts) if has_cells else loaded.stored_text
-    if has_cells and "###" in shown and "###" not in expected:
+    expected = "\n".join(texts) if is_loaded else loaded.stored_text
+    if "###" in shown and "###" not in expected:
         message = f"Some numbers of '{name}' do not fit their cells, which show ### instead."
         findings.append(Finding("text-missing", message))
-    return Exported(expected, shown, findings)
+    return Exported(expected, shown, [*findings, *check_formulas(sheets, shown, name)])
 
 
 def _read_sheets(model: Any) -> tuple[list[Sheet], list[str]]:
@@ -91,7 +97,9 @@ def _places_left_out(sheet: Sheet) -> Iterator[str]:
     if sheet.hidden_rows:
         yield f"hidden or filtered rows ({_spans(sheet.hidden_rows, lambda row: str(row + 1))})"
     if sheet.hidden_columns:
-        yield f"hidden columns ({_spans(sheet.hidden_columns, _column_name)})"
+        yield f"hidden columns ({_spans(sheet.hidden_columns, column_name)})"
+    if sheet.has_invisible_text:
+        yield "texts whose number format hides them"
     if sheet.has_cells_outside:
         yield "cells outside the print area" if sheet.print_areas else "all cells"
 
@@ -104,8 +112,3 @@ def _spans(numbers: set[int], name_of: Callable[[int], str]) -> str:
 def _listed(items: list[str], separator: str) -> str:
     more = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
     return separator.join(items[:_MOST_NAMED]) + more
-
-
-def _column_name(column: int) -> str:
-    before, letter = divmod(column, 26)
-    return (_column_name(before - 1) if before else "") + chr(ord("A") + letter)

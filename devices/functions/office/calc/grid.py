@@ -166,11 +166,7 @@ class Grid:
             self._begin_change()
             ranges = self._model.createInstance("com.sun.star.sheet.SheetCellRanges")
             ranges.addRangeAddresses(addresses, False)
-            # Otherwise LibreOffice would choose new heights for all the rows between the first cell and the last.
-            self._model.setPropertyValue("IsAdjustHeightEnabled", False)
-            for name, value in properties.items():
-                ranges.setPropertyValue(name, value)
-            self._model.setPropertyValue("IsAdjustHeightEnabled", True)
+            format_cells(self._model, ranges, **properties)
 
     def _begin_change(self) -> None:
         if not self.is_changed:
@@ -228,3 +224,11 @@ def allow_changes(model: Any) -> None:
     """The file is open for reading only, which would forbid them."""
     model.setPropertyValue("IsChangeReadOnlyEnabled", True)
     model.setPropertyValue("IsUndoEnabled", False)
+
+
+def format_cells(model: Any, ranges: Any, **properties: object) -> None:
+    # Otherwise LibreOffice would choose new heights for all the rows between the first cell and the last.
+    model.setPropertyValue("IsAdjustHeightEnabled", False)
+    for name, value in properties.items():
+        ranges.setPropertyValue(name, value)
+    model.setPropertyValue("IsAdjustHeightEnabled", True)

@@ -17,7 +17,9 @@ _EPOCH, _LAST_DAY = date(1899, 12, 30), 2_900_000
 class NumberTexts:
     def __init__(self, model: Any, office: LibreOffice) -> None:
         self._formats = model.getNumberFormats()
-        self._text = cache(office.number_formatter(model).convertNumberToString)
+        self._formatter = office.number_formatter(model)
+        self._text = cache(self._formatter.convertNumberToString)
+        self.hides_text = cache(self._ask_hides_text)
         self._is_date = cache(self._ask_is_date)
 
     def is_general(self, number_format: int) -> bool:
@@ -35,6 +37,9 @@ class NumberTexts:
         if len(numbers) > 2 and self._is_date(number_format):
             samples |= {*{_kind_of_day(number): number for number in numbers if 0 < number < _LAST_DAY}.values()}
         return texts + [self._text(number_format, number) for number in samples]
+
+    def _ask_hides_text(self, number_format: int) -> bool:
+        return not self.is_general(number_format) and "Text" not in self._formatter.formatString(number_format, "Text")
 
     def _ask_is_date(self, number_format: int) -> bool:
         return bool(self._formats.getByKey(number_format).getPropertyValue("Type") & _DATE)

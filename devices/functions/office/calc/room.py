@@ -68,8 +68,10 @@ class _Text:
 def make_room(sheet: Sheet, page: Page, model: Any, office: LibreOffice) -> bool:
     """Says whether anything was changed."""
     grid = Grid(sheet, model, office)
+    numbers = NumberTexts(model, office)
+    _leave_out_invisible_texts(grid, numbers)
     layout = _Layout(grid, page, office)
-    layout.measure_numbers(NumberTexts(model, office))
+    layout.measure_numbers(numbers)
     layout.measure_texts()
     layout.widen_columns()
     layout.end_merged_areas_at_page_edges()
@@ -79,6 +81,14 @@ def make_room(sheet: Sheet, page: Page, model: Any, office: LibreOffice) -> bool
     if grid.is_changed:
         page.forget_text_widths()
     return grid.is_changed
+
+
+def _leave_out_invisible_texts(grid: Grid, numbers: NumberTexts) -> None:
+    for column, cells in grid.sheet.printed.items():
+        for row in [row for row, value in cells.items() if isinstance(value, str)]:
+            if numbers.hides_text(grid.style(row, column).number_format):
+                del cells[row]
+                grid.sheet.has_invisible_text = True
 
 
 class _Layout:

@@ -68,6 +68,8 @@ class Sheet:
         self.hidden_rows: set[int] = set()
         self.hidden_columns: set[int] = set()
         """Both hold only those that have content."""
+        self.has_invisible_text = False
+        """Whether a text was taken out of `printed` because its number format, such as `;;;`, shows nothing."""
         self.has_cells_outside = False
         """Whether a cell that is not hidden lies outside the print areas."""
         if self.cells:
@@ -137,6 +139,11 @@ def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
         else:
             found.append((number, number))
     return found
+
+
+def column_name(column: int) -> str:
+    before, letter = divmod(column, 26)
+    return (column_name(before - 1) if before else "") + chr(ord("A") + letter)
 
 
 def _union(spans: Iterable[range]) -> set[int]:

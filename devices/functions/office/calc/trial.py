@@ -18,7 +18,7 @@ from .page import Page
 from .sheet import Sheet
 
 _CLIP = b"W* n"
-_NUMBER_TOO_WIDE = re.compile(r"#|\dE[+-]\d")
+_NUMBER_TOO_WIDE = re.compile(r"##|\dE[+-]\d")
 
 
 @dataclass

@@ -18,6 +18,7 @@ from tests.devices.functions.converter.samples import (
 from tests.devices.functions.converter.workbooks import (
     AMOUNT,
     CENTRED,
+    INVISIBLE,
     MAIN,
     RELATIONSHIPS,
     RIGHT,
@@ -90,6 +91,50 @@ def test_a_shared_formula_is_calculated_where_it_lacks_a_result(workbench):
     first = formula("A1*2", 2, attributes='t="shared" ref="B1:B2" si="0"')
     content = xlsx(sheet(row(1, first), row(21, formula("", None, attributes='t="shared" si="0"'))))
     assert printed(workbench, content) == ["1 2 21 42"]
+
+
+@pytest.mark.parametrize(
+    ("build", "asks", "shown"), [(27328, 1, "20 40 42 5 7"), (27328, 0, "20 2 4 5 7"), (4505, 1, "20 2 4 5 7")]
+)
+def test_plain_formulas_are_calculated_in_a_workbook_that_a_program_filled_in(workbench, build, asks, shown):
+    first = formula("SUM(A1,$A1)", 2, attributes='t="shared" ref="B1:B2" si="0"')
+    cells = row(20, first, formula("B1+2", 4), formula("A1+0*NOW()", 5), formula("[1]Other!A1", 7))
+    settings = f'<fileVersion appName="xl" rupBuild="{build}"/><calcPr fullCalcOnLoad="{asks}"/>'
+    content = xlsx(sheet(cells, row(1, formula("", 2, attributes='t="shared" si="0"'))), workbook=settings)
+    assert printed(workbench, content) == [f"{shown} 1 2"]
+
+
+def test_a_formula_that_cannot_be_calculated_is_named_but_a_saved_error_is_not(workbench):
+    cells = row(formula("UNHEARD(1)", "#NAME?", "e"), formula("UNHEARD(2)"), formula("1/0"))
+    (finding,) = converted(workbench, xlsx(sheet(cells))).findings
+    assert finding.code == "formula-not-calculated" and "such as S1!B1. " in finding.message
+
+
+def test_the_total_of_a_table_is_calculated_although_it_does_not_name_the_table(workbench):
+    table = f"""<table xmlns="{MAIN}" id="1" name="Sales" displayName="Sales" ref="A1:A4" totalsRowCount="1">
+        <tableColumns><tableColumn id="1" name="Price"/></tableColumns></table>"""
+    members = {
+        "xl/tables/table1.xml": table,
+        "xl/worksheets/_rels/sheet1.xml.rels": relationships(("table", "../tables/table1.xml")),
+    }
+    rows = row("Price"), row(20), row(22), row('<c r="A4"><f>SUBTOTAL(109,[Price])</f><v>0</v></c>')
+    content = xlsx(sheet(*rows, after='<tableParts><tablePart r:id="r1"/></tableParts>'), members=members)
+    assert printed(workbench, content) == ["Price 20 22 42"]
+
+
+def test_booleans_of_an_xls_are_words(workbench, tmp_path):
+    content = saved_as(tmp_path, xlsx(sheet(row(1, 0, 1.2345678, 2.3456789))), XLS)
+    for number, boolean in (1.2345678, b"\1\0"), (2.3456789, b"\0\0"):  # A NUMBER record becomes a BOOLERR.
+        at = content.index(struct.pack("<d", number))
+        content = content[: at - 10] + b"\5\2" + content[at - 8 : at] + boolean + content[at + 2 :]
+    assert printed(workbench, content) == ["1 0 TRUE FALSE"]
+
+
+def test_opendocument_dates_and_booleans_without_a_style_are_not_numbers(workbench):
+    cells = '<table:table-cell office:value-type="date" office:date-value="2020-03-04"/>'
+    cells += '<table:table-cell office:value-type="boolean" office:boolean-value="true"/>'
+    content = flat_odf("spreadsheet", f"<table:table><table:table-row>{cells}</table:table-row></table:table>")
+    assert "03/04/20 12:00 AM TRUE" in printed(workbench, content)[0]
 
 
 def test_formulas_of_an_xls_keep_their_results(workbench, tmp_path):
@@ -273,6 +318,16 @@ def test_what_the_author_chose_not_to_print_is_left_out_and_named(workbench):
             "in the sheet 'S1', hidden or filtered rows (2), hidden columns (B), cells outside the print area.",
         ),
     ]
+
+
+def test_a_text_that_its_number_format_hides_is_the_authors_choice(workbench):
+    result = converted(workbench, xlsx(sheet(row(cell(SENTENCE, INVISIBLE), "Oak"))))
+    assert (pages_of(workbench, result), codes(result)) == (["Oak"], ["text-hidden"])
+
+
+def test_an_empty_workbook_may_still_list_the_strings_of_deleted_cells(workbench):
+    members = {"xl/sharedStrings.xml": f'<sst xmlns="{MAIN}"><si><t>Deleted</t></si></sst>'}
+    assert printed(workbench, xlsx(sheet(), members=members)) == [""]
 
 
 def test_a_hidden_sheet_is_not_printed_although_it_has_a_print_area(workbench):

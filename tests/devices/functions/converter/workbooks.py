@@ -9,12 +9,13 @@ MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 
-SHORT_DATE, AMOUNT, WRAPPED, RIGHT, CENTRED, UPRIGHT = range(1, 7)
-STYLES = f"""<styleSheet xmlns="{MAIN}"><fonts><font><sz val="10"/><name val="Liberation Sans"/></font></fonts>
+SHORT_DATE, AMOUNT, WRAPPED, RIGHT, CENTRED, UPRIGHT, INVISIBLE = range(1, 8)
+STYLES = f"""<styleSheet xmlns="{MAIN}"><numFmts><numFmt numFmtId="164" formatCode=";;;"/></numFmts>
+    <fonts><font><sz val="10"/><name val="Liberation Sans"/></font></fonts>
     <fills><fill/></fills><borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs><cellXfs><xf/>
     <xf numFmtId="14"/><xf numFmtId="4"/><xf><alignment wrapText="1"/></xf><xf><alignment horizontal="right"/></xf>
-    <xf><alignment horizontal="center"/></xf><xf><alignment textRotation="90"/></xf></cellXfs>
-    <dxfs><dxf><font><color rgb="FFFF0000"/></font></dxf></dxfs></styleSheet>"""
+    <xf><alignment horizontal="center"/></xf><xf><alignment textRotation="90"/></xf><xf numFmtId="164"/>
+    </cellXfs><dxfs><dxf><font><color rgb="FFFF0000"/></font></dxf></dxfs></styleSheet>"""
 
 
 def cell(value, style=0):

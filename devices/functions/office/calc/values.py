@@ -1,0 +1,50 @@
+"""Finds the values that LibreOffice shows wrongly once it has loaded a workbook."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from .....model.document import Finding
+from ..libreoffice import LibreOffice
+from .grid import allow_changes, format_cells
+from .sheet import Sheet, column_name
+
+_NOT_UNDERSTOOD = re.compile(r"#NAME\?|Err:5\d\d")
+"""How LibreOffice shows a formula with a function that it lacks, or one that it cannot read."""
+_NUMBER_RESULT = 1  # Of FormulaResult.
+_BOOLEAN = 1024  # Of util.NumberFormat.
+_MOST_ASKED, _MOST_NAMED = 500, 8
+
+
+def spell_out_booleans(sheet: Sheet, model: Any, office: LibreOffice) -> None:
+    """LibreOffice reads a boolean of an .xls file as the formula `=TRUE()` or `=FALSE()`, and shows it as 1 or 0."""
+    if not any(value in (0, 1) for cells in sheet.printed.values() for value in cells.values()):
+        return
+    formulas = sheet.api.queryFormulaCells(_NUMBER_RESULT)
+    if not formulas.hasElements():
+        return
+    search = formulas.createSearchDescriptor()
+    search.setPropertyValue("SearchRegularExpression", True)
+    search.setSearchString(r"^=(TRUE|FALSE)\(\)$")
+    if booleans := formulas.findAll(search):
+        default_locale = office.structure("com.sun.star.lang.Locale")()
+        allow_changes(model)
+        format_cells(model, booleans, NumberFormat=model.getNumberFormats().getStandardFormat(_BOOLEAN, default_locale))
+
+
+def check_formulas(sheets: list[Sheet], shown: str, name: str) -> Iterator[Finding]:
+    """Only a formula without a stored result is calculated. An error that the author saved is no finding."""
+    if not _NOT_UNDERSTOOD.search(shown):
+        return
+    if places := ", ".join(islice((place for sheet in sheets for place in _not_understood(sheet)), _MOST_NAMED)):
+        message = f"'{name}' has formulas without a stored result that LibreOffice cannot calculate, such as {places}."
+        yield Finding("formula-not-calculated", f"{message} They show an error.")
+
+
+def _not_understood(sheet: Sheet) -> Iterator[str]:
+    errors = ((row, column) for column, cells in sheet.printed.items() for row in cells if cells[row] is None)
+    for row, column in islice(errors, _MOST_ASKED):
+        cell = sheet.api.getCellByPosition(column, row)
+        if _NOT_UNDERSTOOD.match(cell.getString()) and not cell.getFormula().startswith("=#"):
+            yield f"{sheet.name}!{column_name(column)}{row + 1}"

@@ -1,0 +1,160 @@
+"""Turns the formulas of an .xlsx file into their saved results, and chooses those that have to be calculated."""
+
+import re
+import zipfile
+from html import escape, unescape
+from pathlib import Path
+from string import ascii_uppercase
+from xml.parsers import expat
+
+from ..package import Package
+
+_SHEETS = r"xl/(?:worksheets/[^/]+|sheet\w*)\.xml"
+_FORMULA = re.compile(
+    rb"(?P<cell><(?P<prefix>\w+:|)c\b[^<>]*>)\s*"
+    rb"(?P<formula><(?P=prefix)f\b(?P<attributes>[^<>]*?)(?:/>|>(?P<code>[^<]*)</(?P=prefix)f>))\s*"
+    rb"(?P<result><(?P=prefix)v\b[^<>]*?(?:/>|>(?P<value>[^<]*)</(?P=prefix)v>))?"
+)
+_SHARED_INDEX = re.compile(rb'\bsi="(\d+)"')
+_ZEROS = (None, b"", b"0", b"0.0")
+_ASKS_FOR_CALCULATION = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+_SAVED_BY_EXCEL = re.compile(rb'\brupBuild="(?!4505")')
+"""Libraries that imitate Excel all give the build number of Excel 2007."""
+_FUNCTION_OR_OTHER_WORKBOOK = re.compile(rb"[\w.]+(?=\()|\[\d+\]")
+_PLAIN_FUNCTIONS = {
+    *(b"SUM", b"SUMIF", b"SUMIFS", b"SUMPRODUCT", b"SUBTOTAL", b"PRODUCT", b"AVERAGE", b"MIN", b"MAX", b"ABS"),
+    *(b"COUNT", b"COUNTA", b"COUNTIF", b"COUNTIFS", b"ROUND", b"ROUNDUP", b"ROUNDDOWN", b"CONCATENATE"),
+    *(b"IF", b"IFERROR", b"ISBLANK", b"AND", b"OR", b"NOT", b"VLOOKUP", b"HLOOKUP", b"INDEX", b"MATCH"),
+}
+"""LibreOffice calculates these as Excel does, and their results depend only on the cells."""
+_TABLE_TOTAL = re.compile(rb'(<c r="[A-Z]+(\d+)"[^<>]*><f>SUBTOTAL\(\d+,)(\[([^\[\]<]+)\]\)</f>)')
+_PROTECTION = re.compile(rb"<((?:\w+:)?sheetProtection)\b[^<>]*?(?:/>|>\s*</\1>)")
+_END_OF_CELLS = re.compile(rb"</(?:\w+:)?(?:sheetData|sst)>")
+_CELL_CONTENT = re.compile(rb"<(?:\w+:)?(?:v|is)[\s>]")
+_RULE = re.compile(rb"<(?:\w+:)?formula>[^<]*")
+_CLOCK = re.compile(rb"(?:TODAY|NOW)\(\)")
+_SAVED_DAY = re.compile(rb"modified\b[^<>]*>(\d{4})-(\d\d)-(\d\d)")
+_SHEET_SETTINGS = {
+    *(b"worksheet", b"sheetPr", b"dimension", b"sheetViews", b"sheetView", b"selection", b"sheetFormatPr"),
+    *(b"sheetData", b"phoneticPr", b"pageMargins", b"pageSetup", b"headerFooter"),
+}
+
+
+def keep_stored_values(package: Package) -> None:
+    workbook = package.read("xl/workbook.xml")
+    for name in package.names(r"xl/[Ss]haredStrings\.xml"):
+        _refuse_if_broken(package, name, package.read(name))
+    for number, name in enumerate(sorted(package.names(_SHEETS))):
+        sheet = original = package.read(name)
+        if number and _is_bare(sheet):
+            package.remove(name)  # LibreOffice takes 8 ms to read an empty sheet, and makes one of a missing part.
+            continue
+        _refuse_if_broken(package, name, sheet)
+        if b"sheetProtection" in sheet:
+            sheet = _PROTECTION.sub(b"", sheet)
+        if b"</f>" in sheet or b":f>" in sheet:
+            sheet = _without_formulas(sheet, workbook)
+        if b"<tablePart" in sheet and b"<f>SUBTOTAL(" in sheet:
+            sheet = _with_table_names(sheet, name, package)
+        if b"cfRule" in sheet and _CLOCK.search(sheet):
+            sheet = _with_rules_of_the_saved_day(sheet, package)
+        if sheet != original:
+            package.write(name, sheet)
+
+
+def is_without_cells(path: Path) -> bool:
+    """Whether it is an .xlsx file whose sheets are all empty. It may still list the strings of deleted cells."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        sheets = list(filter(re.compile(_SHEETS).fullmatch, archive.namelist()))
+        return bool(sheets) and not any(_CELL_CONTENT.search(archive.read(name)) for name in sheets)
+
+
+def _is_bare(sheet: bytes) -> bool:
+    """Whether the sheet has nothing but settings, like the second and third of a new workbook of Excel 2010."""
+    return b"<sheetData/>" in sheet and _SHEET_SETTINGS.issuperset(re.findall(rb"<(\w+)", sheet))
+
+
+def _refuse_if_broken(package: Package, name: str, markup: bytes) -> None:
+    """LibreOffice stops reading at an error in the XML, and prints the cells before it as if they were all."""
+    parser = expat.ParserCreate()  # It builds no tree, so it is quick.
+    try:
+        parser.Parse(markup, True)
+    except (expat.ExpatError, ValueError, LookupError):  # The last two are for encodings that it lacks.
+        if markup and not _END_OF_CELLS.search(markup, 0, parser.ErrorByteIndex):
+            package.xml(name)  # This fails, and names the error.
+
+
+def _without_formulas(sheet: bytes, workbook: bytes) -> bytes:
+    """Two kinds of file have results that are not to be trusted, and most of them ask Excel for a calculation.
+
+    A library that cannot calculate writes 0 as each result. A program that fills in a workbook that Excel has saved
+    leaves the old results in it.
+    """
+    asks = bool(_ASKS_FOR_CALCULATION.search(workbook))
+    was_filled_in = asks and bool(_SAVED_BY_EXCEL.search(workbook))
+    zero_is_a_placeholder = asks or (
+        b"fileVersion" not in workbook and all(cell["value"] in _ZEROS for cell in _FORMULA.finditer(sheet))
+    )
+    # Only the first of the cells that share a formula holds its text.
+    first_cells = (cell for cell in _FORMULA.finditer(sheet) if cell["code"]) if was_filled_in else ()
+    shared = {index: cell["code"] for cell in first_cells if (index := _shared_index(cell))}
+
+    def code_of(cell: re.Match[bytes]) -> bytes:
+        return cell["code"] or shared.get(_shared_index(cell) or b"", b"")
+
+    def has_result(cell: re.Match[bytes]) -> bool:
+        if (zero_is_a_placeholder and cell["value"] in _ZEROS) or (was_filled_in and _is_plain(code_of(cell))):
+            return False
+        return bool(cell["value"] or (cell["result"] and b't="str"' in cell["cell"]))
+
+    def stays(cell: re.Match[bytes]) -> bool:
+        return not has_result(cell) or (cell["code"] or b"").startswith(b"HYPERLINK(")
+
+    still_shared = {_shared_index(cell) for cell in _FORMULA.finditer(sheet) if stays(cell)} - {None}
+
+    def replacement(cell: re.Match[bytes]) -> bytes:
+        if not has_result(cell):
+            return cell["cell"] + cell["formula"]
+        if stays(cell) or (cell["code"] and still_shared and _shared_index(cell) in still_shared):
+            return cell[0]
+        return cell["cell"] + cell["result"]
+
+    return _FORMULA.sub(replacement, sheet)
+
+
+def _shared_index(cell: re.Match[bytes]) -> bytes | None:
+    found = _SHARED_INDEX.search(cell["attributes"])
+    return found[1] if found else None
+
+
+def _is_plain(code: bytes) -> bool:
+    return bool(code) and _PLAIN_FUNCTIONS.issuperset(_FUNCTION_OR_OTHER_WORKBOOK.findall(code))
+
+
+def _with_table_names(sheet: bytes, name: str, package: Package) -> bytes:
+    """The total of a table's column may be `SUBTOTAL(109,[Price])`. LibreOffice needs `SUBTOTAL(109,Table1[Price])`."""
+    parts = [each.target for each in package.relationships(name) if each.kind == "table" and each.target in package]
+    tables = {
+        (table.get("ref", "").rpartition(":")[2].lstrip(ascii_uppercase), column.get("name")): table.get("displayName")
+        for table in map(package.xml, parts)
+        for column in table.iter("{*}tableColumn")
+    }
+
+    def with_name(total: re.Match[bytes]) -> bytes:
+        last_row, column = total[2].decode(), unescape(total[4].decode(errors="replace"))
+        return total[1] + escape(tables.get((last_row, column)) or "").encode() + total[3]
+
+    return _TABLE_TOTAL.sub(with_name, sheet)
+
+
+def _with_rules_of_the_saved_day(sheet: bytes, package: Package) -> bytes:
+    """A conditional format has no stored result. One that marks what is overdue is to mark what was overdue then."""
+    parts = (each.target for each in package.relationships("") if each.kind == "core-properties")
+    saved = next((_SAVED_DAY.search(package.read(name)) for name in parts if name in package), None)
+    if not saved:
+        return sheet
+    day = b"DATE(%s,%s,%s)" % saved.groups()
+    sheet = _RULE.sub(lambda rule: _CLOCK.sub(day, rule[0]), sheet)
+    return sheet.replace(b' type="timePeriod"', b' type="expression"')  # Such a rule also has its formula.
