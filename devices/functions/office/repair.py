@@ -7,6 +7,7 @@ from ....model.function import Work
 from . import ODF
 from .calc.sparklines import draw_sparklines_as_columns
 from .calc.stored import keep_stored_values_in_package, with_stored_values
+from .container import repair_container
 from .graphics import check_charts, repair_smartart
 from .impress import odp, pptx
 from .package import Package
@@ -19,7 +20,7 @@ def repaired(path: Path, package: Package | None, document: Document, work: Work
     if not package:
         path = with_stored_values(path, document.media_type, work.scratch)
         return writer.repaired_file(path, document, work.scratch), list(check_ppt_pictures(path, document, work))
-    _remove_signatures(package)
+    repair_container(package)
     keep_stored_values_in_package(package)
     findings = [*draw_sparklines_as_columns(package, document.name)]
     repair_smartart(package)
@@ -29,9 +30,3 @@ def repaired(path: Path, package: Package | None, document: Document, work: Work
     if document.media_type in (f"{ODF}.presentation", f"{ODF}.graphics"):
         findings += odp.repair(package, document.name)
     return package.saved(work.scratch), findings
-
-
-def _remove_signatures(package: Package) -> None:
-    """LibreOffice verifies a signature as it loads the file, and crashes where its certificate store is incomplete."""
-    for name in package.names(r"_xmlsignatures/.*|META-INF/\w*signatures\.xml"):
-        package.remove(name)

@@ -5,6 +5,7 @@ Only what holds some of the lost words is changed, so that the rest keeps its la
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from ...inspect.fidelity import Loss
@@ -21,13 +22,20 @@ def make_room(model: Any, loss: Loss) -> bool:
         return content.getName() in tables if _is_table(content) else loss.touches(content.getString())
 
     frames = [frame for frame in model.getTextFrames() if any(map(holds_lost_words, frame))]
-    boxes = [shape for shape in model.getDrawPage() if getattr(shape, "TextBox", False)]
-    boxes = [box for box in boxes if any(map(holds_lost_words, box.getText()))]
+    boxes = [box for box in _text_boxes(model.getDrawPage()) if any(map(holds_lost_words, box.getText()))]
     for box in boxes:
         box.TextAutoGrowHeight = True
     for frame in frames:
         frame.SizeType = _MINIMUM_HEIGHT
     return bool(tables or frames or boxes)
+
+
+def _text_boxes(shapes: Any) -> Iterator[Any]:
+    for shape in shapes:
+        if shape.getShapeType().endswith(".GroupShape"):
+            yield from _text_boxes(shape)
+        elif getattr(shape, "TextBox", False):
+            yield shape
 
 
 def _is_table(content: Any) -> bool:

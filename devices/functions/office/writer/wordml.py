@@ -55,7 +55,8 @@ def new_paragraph(text: str, like: etree.Element) -> etree.Element:
 
 
 def main_part(package: Package) -> str | None:
-    return next(iter(package.names(r"word/document\d*\.xml")), None)
+    """Word calls it `word/document.xml`, but other programs choose other names."""
+    return next((part for part in related_parts(package, "", "officeDocument") if part.startswith("word/")), None)
 
 
 def related_parts(package: Package, part: str, *kinds: str) -> Iterator[str]:

@@ -1,10 +1,13 @@
 """All of a text document's content reaches its pages, and the findings about it are true."""
 
+import zipfile
 from email.message import EmailMessage
+from io import BytesIO
 
 import pytest
 
 from oakgall.devices.functions.inspect.fidelity import RESTYLED, check_text
+from oakgall.devices.functions.office import OOXML
 from oakgall.devices.functions.office.package import opened_package
 from oakgall.devices.functions.office.source import read_source
 from oakgall.devices.functions.office.writer import flat
@@ -251,3 +254,40 @@ def test_sound_text_in_other_scripts_has_no_finding(workbench, text):
 @pytest.mark.parametrize("head", [rb"{\fonttbl{\f0\cpg1251 Arial;}}\f0", rb"\mac", rb"\pca"])
 def test_an_rtf_file_in_an_old_code_page_has_no_finding(workbench, head):
     assert codes(converted(workbench, "a", rb"{\rtf1%s \'e8\'ec\'f1\'f2\'f3 x\par}" % head)) == []
+
+
+def members_of(content):
+    with zipfile.ZipFile(BytesIO(content)) as package:
+        return {name: package.read(name) for name in package.namelist()}
+
+
+def test_an_opendocument_file_with_a_member_that_its_manifest_lacks_converts(workbench, tmp_path):
+    members = members_of(saved_as(tmp_path, word_file(paragraph("Words")), "writer8")) | {"Pictures/.DS_Store": b"x"}
+    assert text_of(workbench, converted(workbench, "a", samples.zip_of(members))) == "Words"
+
+
+@pytest.mark.parametrize("change", ["no content types", "lower case", "another name"])
+def test_a_docx_file_with_unusual_member_names_is_converted_and_repaired(workbench, change):
+    members = members_of(word_file(paragraph(field("DATE", "Monday"))))
+    if change == "no content types":
+        del members["[Content_Types].xml"]
+    elif change == "lower case":
+        members = {name.lower(): content for name, content in members.items()}
+    else:
+        members = {
+            name.replace("document.xml", "a.xml"): content.replace(b"/document.xml", b"/a.xml")
+            for name, content in members.items()
+        }
+    document = workbench.document("a", samples.zip_of(members), media_type=f"{OOXML}.wordprocessingml.document")
+    (result,) = workbench.run("office", [document])
+    assert text_of(workbench, result) == "Monday"
+
+
+def test_a_text_box_in_a_group_gets_room(workbench):
+    size = '<a:off x="0" y="0"/><a:ext cx="2880000" cy="360000"/>'
+    group = '<wpg:wgp xmlns:wpg="http://schemas.microsoft.com/office/word/2010/wordprocessingGroup"><wpg:cNvGrpSpPr/>'
+    group += f"<wpg:grpSpPr><a:xfrm>{size}{size.replace('a:off', 'a:chOff').replace('a:ext', 'a:chExt')}</a:xfrm>"
+    box = text_box(SHORT, centimetres=1).replace('Shape"><wps:wsp>', f'Group">{group}</wpg:grpSpPr><wps:wsp>')
+    box = box.replace("</wps:wsp>", "</wps:wsp></wpg:wgp>")
+    result = converted(workbench, "a", word_file(paragraph(box) + paragraph("End")))
+    assert (text_of(workbench, result).count("parties"), codes(result)) == (8, [])
