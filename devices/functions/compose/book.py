@@ -1,6 +1,7 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """EPUB and XPS, which MuPDF reads itself."""
 
+import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 import pymupdf
 from pymupdf import mupdf
 
-from ....model.document import Document
+from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
@@ -23,28 +24,66 @@ _Glyph = tuple[str, int]
 """The name of a font, and the number of a glyph in it."""
 _NAME_LENGTH = 24
 """MuPDF cuts the names of fonts short."""
+_DRM_FILES = {"META-INF/rights.xml", "META-INF/license.lcpl", "META-INF/sinf.xml"}
+"""Those of Adobe, Readium and Apple."""
+_STYLE = """
+    pre { white-space: pre-wrap !important }
+    body { overflow-wrap: break-word }
+    msup > * + *, msubsup > * + * + * { vertical-align: super !important; font-size: 75% }
+    msub > * + *, msubsup > * + * { vertical-align: sub; font-size: 75% }
+    annotation-xml { display: none }
+"""
+"""A page cannot be scrolled, so long lines wrap. MuPDF knows no MathML, but this much of it can be set as text."""
+_STACKED_MATH = re.compile(rb"<(?:\w+:)?m(?:frac|sqrt|root|table|under|over|underover)\b")
+_NO_CHAPTER = re.compile(r'ERROR: cannot \w+ chapter\s"(.*?)"', re.DOTALL)
+"""What MuPDF prints in place of a chapter that it cannot read."""
+_NO_IMAGE = re.compile(r"cannot load image src='(?!data:)(.*)'")
+"""One of its warnings."""
+_MARGIN = 24
+_WIDEST = 14_400
+"""In points. Readers accept no wider page."""
+_MOST_NAMED = 10
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     path = work.path(document.file)
     kind = "epub" if document.media_type == EPUB else "xps"
     try:
-        _check_package(path, document.name, work.limits)
+        findings = list(_check_package(path, document.name, work.limits))
+        pymupdf.TOOLS.reset_mupdf_warnings()
         with pymupdf.open(path, filetype=kind) as book:
+            book.apply_css(_STYLE)
             work.limits.enforce("pages", book.page_count, f"'{document.name}' with {book.page_count:,} pages")
             texts = [text_of([page]) for page in book]
+            findings += _check_parts(texts, pymupdf.TOOLS.mupdf_warnings(), document.name)
             _save_as_pdf(book, texts, target)
-            return Source("".join(texts))
+            return Source("".join(texts), findings)
     except (*BROKEN_ZIP, mupdf.FzErrorBase) as error:
         raise damaged(document.name, f"{kind.upper()} file", str(error).replace(str(path), document.name)) from None
 
 
-def _check_package(path: Path, name: str, limits: Limits) -> None:
+def _check_package(path: Path, name: str, limits: Limits) -> Iterator[Finding]:
     with zipfile.ZipFile(path) as package:
         size = sum(member.file_size for member in package.infolist())
         limits.enforce("unpacked_bytes", size, f"The content of '{name}'")
-        if {"META-INF/rights.xml", "META-INF/license.lcpl"} & set(package.namelist()):
+        if _DRM_FILES & set(package.namelist()):
             raise Fault("unsupported-type", f"'{name}' is an e-book under DRM.", "Send an open copy.")
+        chapters = (member for member in package.namelist() if member.endswith("html"))
+        if any(_STACKED_MATH.search(package.read(chapter)) for chapter in chapters):
+            message = f"The equations of '{name}' are set in one line, without fraction bars, roots and the like."
+            yield Finding("object-not-drawn", message)
+
+
+def _check_parts(texts: list[str], warnings: str, name: str) -> Iterator[Finding]:
+    chapters = [found[1].replace("\n", "") for text in texts if (found := _NO_CHAPTER.match(text))]
+    if chapters and len(chapters) == len(texts):
+        raise damaged(name, "EPUB file", "none of its chapters can be read")
+    if chapters:
+        listed = ", ".join(chapters[:_MOST_NAMED])
+        yield Finding("text-missing", f"Some chapters of '{name}' are missing or cannot be read: {listed}.")
+    if images := list(dict.fromkeys(_NO_IMAGE.findall(warnings))):
+        message = f"'{name}' has pictures that are missing, damaged or in a format that cannot be drawn"
+        yield Finding("object-not-drawn", f"{message}: {', '.join(images[:_MOST_NAMED])}.")
 
 
 def _save_as_pdf(book: pymupdf.Document, texts: list[str], target: Path) -> None:
@@ -52,8 +91,17 @@ def _save_as_pdf(book: pymupdf.Document, texts: list[str], target: Path) -> None
         pdf.set_toc([[level, title, max(1, page)] for level, title, page in book.get_toc()])
         pdf.set_metadata({key: (book.metadata or {}).get(key) or "" for key in ("title", "author")})
         _complete_character_maps(book, texts, pdf)
+        for page in pdf.pages() if book.is_reflowable else ():
+            _widen(page)
         pdf.subset_fonts()
         pdf.save(target, garbage=3, deflate=True, no_new_id=True)
+
+
+def _widen(page: pymupdf.Page) -> None:
+    """Makes room for text that cannot be wrapped, such as a table with many columns."""
+    right = max((box[2] for kind, box in page.get_bboxlog() if kind == "fill-text"), default=0)
+    if right > page.rect.width:
+        page.set_mediabox(pymupdf.Rect(0, 0, min(right + _MARGIN, _WIDEST), page.rect.height))
 
 
 def _complete_character_maps(book: pymupdf.Document, texts: list[str], pdf: pymupdf.Document) -> None:
