@@ -210,9 +210,7 @@ def test_a_font_in_an_unusual_place_is_used_and_the_files_beside_it_stay_private
     script = """if True:
         import subprocess
         from pathlib import Path
-from types import SimpleNamespace
-        from oakgall.devices.functions.office.encryption import decrypted
-from oakgall.devices.functions.office.libreoffice import confined, running
+        from oakgall.devices.functions.office.libreoffice import confined, running
 
         office = running({})
         with office.opened(Path("letter.rtf"), "", "") as model:
