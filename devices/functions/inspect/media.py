@@ -40,7 +40,7 @@ MAILBOX_SEPARATOR = re.compile(rb"(?m)^From \S+ .{,200}\d\d:\d\d.{,200}\n(?=[\w-
 
 _CERTAIN = {TAR, RAR, SEVEN_ZIP, *COMPRESSED, *RASTER_TYPES, "text/rtf", "application/postscript"}
 _ZIP_MEMBERS = {
-    r"word/document\d*\.xml": f"{OOXML}.wordprocessingml.document",
+    r"word/[^/]+\.xml": f"{OOXML}.wordprocessingml.document",
     r"xl/workbook\.xml": f"{OOXML}.spreadsheetml.sheet",
     r"xl/workbook\.bin": "application/vnd.ms-excel.sheet.binary.macroEnabled.12",
     r"ppt/presentation\.xml": f"{OOXML}.presentationml.presentation",
@@ -156,7 +156,7 @@ def _zip_type(path: Path) -> str:
                     return declared
     except BROKEN_ZIP:
         return magic.from_file(str(path), mime=True)
-    if any(name.startswith("[Content_Types].xml") for name in names):
+    if any(re.match(r"\[Content_Types]\.xml|_rels[/\\]\.rels", name) for name in names):
         for pattern, media_type in _ZIP_MEMBERS.items():
             if any(re.fullmatch(pattern, name.replace("\\", "/")) for name in names):
                 return media_type
