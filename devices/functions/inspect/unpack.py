@@ -34,6 +34,7 @@ from .media import (
     route_of,
 )
 from .part import Part, Reader
+from .saved_pages import with_their_files
 
 _READERS = dict.fromkeys(COMPRESSED, "archives:compressed_parts") | {
     ZIP: "archives:zip_parts",
@@ -97,6 +98,8 @@ class _Unpacker:
             raise Fault("empty-file", f"'{container.name}' holds no files.", "Send the file again.")
         if len(unreadable) == len(leaves):
             raise unreadable[0]
+        if container.media_type in (ZIP, TAR, RAR, SEVEN_ZIP):
+            leaves = with_their_files(leaves, len(container.origin) + 1, self._work)
         if container.media_type in MAILS:
             leaves = [leaf.with_facts(in_mail=True) for leaf in leaves]
         return [leaves[0].with_findings(*findings), *leaves[1:]]

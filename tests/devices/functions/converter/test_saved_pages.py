@@ -1,0 +1,46 @@
+"""Web pages that come in an archive with their files."""
+
+from tests.devices.functions.converter import samples
+from tests.devices.functions.converter.samples import codes, inspected, opened, text_of
+from tests.devices.functions.converter.webpages import both_ways, needs_chromium
+
+
+def unpacked(workbench, members):
+    return workbench.run("unpack", [inspected(workbench, "site.zip", samples.zip_of(members))])
+
+
+@both_ways
+def test_a_page_prints_with_its_files_and_other_members_keep_their_pages(workbench, function):
+    png = samples.image("PNG")
+    html = """<!doctype html><meta charset=utf-8><link rel=stylesheet href="../css/site.css?v=2"><p>Words
+        <img src="März files/a%20b.png"> <link rel=next href=photo.png><a href="photo.png">Photo</a><!-- <img src="old.png"> -->"""
+    members = {
+        "site/pages/a.html": html.encode(),
+        "site/pages/März files/a b.png": png,
+        "site/css/site.css": b"@import 'more/extra.css';",
+        "site/css/more/extra.css": b"p::after { content: ' styled' url(../../dot.png) }",
+        "site/dot.png": samples.image("PNG", samples.noise(size=(9, 9))),
+        "site/pages/photo.png": png,
+        "site/pages/old.png": png,
+    }
+    page, *others = unpacked(workbench, members)
+    assert [each.name for each in others] == ["photo.png", "old.png"]
+    (result,) = workbench.run(function, [page])
+    assert (text_of(workbench, result), codes(result)) == ("Words Photo styled", [])
+    assert len(opened(workbench, result)[0].get_image_info()) == 2
+
+
+@needs_chromium
+def test_scripts_and_markdown_find_their_files(workbench):
+    members = {
+        "a.html": b"<!doctype html><p id=out></p><script type=module src=js/main.js></script>",
+        "js/main.js": b"import {show} from './show.js'; fetch('data.txt').then((answer) => answer.text()).then(show)",
+        "js/show.js": b"export const show = (text) => { out.textContent = text }",
+        "data.txt": b"fetched",
+        "notes.md": b"# Notes\n\n![A dot](img/dot.png 'Title')",
+        "img/dot.png": samples.image("PNG"),
+    }
+    page, data, notes = unpacked(workbench, members)
+    page, notes = (workbench.run("browser", [each])[0] for each in (page, notes))
+    assert (text_of(workbench, page), data.name, codes(page), codes(notes)) == ("fetched", "data.txt", [], [])
+    assert len(opened(workbench, notes)[0].get_image_info()) == 1
