@@ -2,7 +2,7 @@
 
 import errno
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Literal, Self, TypeGuard
 
@@ -74,8 +74,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
     # A comparison takes more than linear time, and a caller chooses the name, and sometimes the known ones too.
     if len(name) <= _LONGEST_TYPO and (nearest := get_close_matches(name.lower(), names[:_MOST_COMPARED], n=1)):
         return f"Did you mean '{nearest[0]}'?"
-    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-    return f"Choose from: {', '.join(names[:_MOST_LISTED])}{more}." if names else "There are none to choose from."
+    return f"Choose from: {listed(names, _MOST_LISTED)}." if names else "There are none to choose from."
+
+
+def listed(names: Sequence[str], most: int = 10) -> str:
+    """Names for a message, which must stay short however many there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def abridged(text: str, longest: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ....model.document import Document, Finding
-from ....model.failure import Fault
+from ....model.failure import Fault, listed
 from ....model.function import Work
 from ....model.naming import is_clutter
 from . import InspectParams
@@ -36,5 +36,4 @@ def is_system_file(name: str) -> bool:
 
 def skipped(container: Document, names: list[str]) -> Iterator[Finding]:
     if names:
-        listed = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
-        yield Finding("part-skipped", f"Links and system files in '{container.name}' have no pages: {listed}.")
+        yield Finding("part-skipped", f"Links and system files in '{container.name}' have no pages: {listed(names)}.")

@@ -11,7 +11,8 @@ from functools import cache
 from html import unescape
 from urllib.parse import unquote
 
-from ....model.document import Document
+from ....model.document import Document, Finding
+from ....model.failure import listed
 from ....model.function import Work
 from .media import MARKDOWN
 from .text import Decoder
@@ -66,8 +67,13 @@ def with_their_files(leaves: Sequence[Document], depth: int, work: Work) -> list
     for path, page in members.items():
         if page.media_type in _PAGES:
             files = list(files_of(path))
-            changed[page.origin] = page.with_annexes({f"assets/{address}": each.file for address, each, _ in files})
-            absorbed.update(each.origin for _, each, is_loaded in files if _is_part_of_page(each, is_loaded))
+            page = page.with_annexes({f"assets/{address}": each.file for address, each, _ in files})
+            if own := {each.origin: each.name for _, each, is_loaded in files if _is_part_of_page(each, is_loaded)}:
+                # The page may hide one of them, so the caller must hear that they have no other pages.
+                message = f"The files that '{page.name}' loads have no pages of their own: {listed([*own.values()])}."
+                page = page.with_findings(Finding("part-skipped", message))
+            changed[page.origin] = page
+            absorbed.update(own)
     return [changed.get(leaf.origin, leaf) for leaf in leaves if leaf.origin in changed or leaf.origin not in absorbed]
 
 

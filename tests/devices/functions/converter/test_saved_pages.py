@@ -26,7 +26,8 @@ def test_a_page_prints_with_its_files_and_other_members_keep_their_pages(workben
     page, *others = unpacked(workbench, members)
     assert [each.name for each in others] == ["photo.png", "old.png"]
     (result,) = workbench.run(function, [page])
-    assert (text_of(workbench, result), codes(result)) == ("Words Photo styled", [])
+    assert (text_of(workbench, result), codes(result)) == ("Words Photo styled", ["part-skipped"])
+    assert all(name in result.findings[0].message for name in ("a b.png", "dot.png", "site.css", "extra.css"))
     assert len(opened(workbench, result)[0].get_image_info()) == 2
 
 
@@ -42,5 +43,6 @@ def test_scripts_and_markdown_find_their_files(workbench):
     }
     page, data, notes = unpacked(workbench, members)
     page, notes = (workbench.run("browser", [each])[0] for each in (page, notes))
-    assert (text_of(workbench, page), data.name, codes(page), codes(notes)) == ("fetched", "data.txt", [], [])
+    assert (text_of(workbench, page), data.name) == ("fetched", "data.txt")
+    assert codes(page) == codes(notes) == ["part-skipped"]
     assert len(opened(workbench, notes)[0].get_image_info()) == 1
