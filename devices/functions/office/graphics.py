@@ -25,6 +25,11 @@ _BACKDROP = f"""<sp xmlns="%s" xmlns:a="{_DRAWING}">
 _CELL_SIZE = {"col": 609_600, "row": 190_500}
 """Excel's default width of a column and height of a row, in EMU."""
 
+_CHARTS = r"\w+/charts/chart\d+\.xml"
+_MARKER = f"""<marker xmlns="http://schemas.openxmlformats.org/drawingml/2006/chart" xmlns:a="{_DRAWING}">
+<symbol val="%s"/><size val="7"/><spPr><a:solidFill><a:schemeClr val="accent%d"/></a:solidFill></spPr></marker>"""
+_SYMBOLS = ("diamond", "square", "triangle", "circle", "star")
+_ACCENT_COLOURS = 6
 _SURFACE_CHART = re.compile(rb"<(?:\w+:)?surface(?:3D)?Chart\b")
 _NEWER_CHART = b'uri="http://schemas.microsoft.com/office/drawing/2014/chartex"'
 _CHART_KINDS = {
@@ -111,11 +116,28 @@ def _number(text: str | None) -> int:
     return int(text) if text and re.fullmatch(r"-?[0-9]{1,15}", text) else 0
 
 
+def colour_scatter_points(package: Package) -> None:
+    """LibreOffice takes the colour of automatic markers from their line, so without one they can hardly be seen."""
+    for chart in package.names(_CHARTS):
+        if b"scatterChart" not in (markup := package.read(chart)) or b"noFill" not in markup:
+            continue
+        root = package.xml(chart)
+        for series in root.iterfind(".//{*}scatterChart/{*}ser"):
+            properties, index = series.find("{*}spPr"), series.find("{*}idx")
+            if properties is None or index is None or series.find("{*}marker") is not None:
+                continue
+            if properties.find("{*}ln/{*}noFill") is not None:
+                number = _number(index.get("val"))
+                marker = _MARKER % (_SYMBOLS[number % len(_SYMBOLS)], number % _ACCENT_COLOURS + 1)
+                properties.addnext(etree.fromstring(marker))
+                package.write(chart, root)
+
+
 def check_charts(package: Package, name: str) -> Iterator[Finding]:
     if kinds := sorted(set(_undrawn_charts(package))):
         message = f"'{name}' has charts of a kind that LibreOffice cannot draw, so they are not on its pages"
         yield Finding("object-not-drawn", f"{message}: {', '.join(kinds)}.")
-    if any(_SURFACE_CHART.search(package.read(chart)) for chart in package.names(r"\w+/charts/chart\d+\.xml")):
+    if any(_SURFACE_CHART.search(package.read(chart)) for chart in package.names(_CHARTS)):
         yield Finding("object-not-drawn", f"'{name}' has a surface chart, which LibreOffice draws as a column chart.")
 
 

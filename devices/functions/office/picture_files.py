@@ -4,6 +4,7 @@
 import html
 import io
 import re
+import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,7 +30,8 @@ _DRAWABLE = re.compile(
     rb"""GIF8 | BM | II\*\0 | MM\0\* | RIFF.{4}WEBP | 8BPS | \x28\0\0\0  # Rasters, the last a bare Windows bitmap.
     | .{40}\ EMF | \xd7\xcd\xc6\x9a | [\1\2]\0\x09\0 | VCLMTF | SVGDI | \x1f\x8b  # Metafiles, also compressed.
     | (?:.{512})?.{10}(?:\0\x11\x02\xff|\x11\x01)  # Mac PICT.
-    | %PDF | %!PS | \xc5\xd0\xd3\xc6 | .{0,20000}?<(?:\w+:)?svg\b""",
+    | %PDF | \xc5\xd0\xd3\xc6 | .{0,20000}?<(?:\w+:)?svg\b  # The second is EPS with a preview.
+    """,
     re.DOTALL | re.VERBOSE,
 )
 _WITHOUT_SIGNATURE = (".dxf", ".met", ".pcd", ".pcx", ".ras", ".tga", ".xbm", ".xpm")
@@ -90,6 +92,8 @@ def _pictures(package: Package) -> list[str]:
 def _is_drawable(content: bytes) -> bool:
     if end := next((end for start, end in _END_MARKS.items() if content.startswith(start)), None):
         return content.rfind(end) > 0
+    if content.startswith(b"%!PS"):
+        return bool(shutil.which("gs"))  # Without Ghostscript, LibreOffice draws a frame with the file's title.
     return bool(_DRAWABLE.match(content)) and _NEEDS_QUICKTIME not in content
 
 

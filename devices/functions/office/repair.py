@@ -8,7 +8,7 @@ from . import ODF
 from .calc.sparklines import draw_sparklines_as_columns
 from .calc.stored import keep_stored_values_in_package, with_stored_values
 from .container import repair_container
-from .graphics import check_charts, repair_smartart
+from .graphics import check_charts, colour_scatter_points, repair_smartart
 from .impress import odp, pptx
 from .package import Package
 from .picture_files import check_ppt_pictures, repair_pictures
@@ -24,6 +24,7 @@ def repaired(path: Path, package: Package | None, document: Document, work: Work
     keep_stored_values_in_package(package)
     findings = [*draw_sparklines_as_columns(package, document.name)]
     repair_smartart(package)
+    colour_scatter_points(package)
     findings += repair_pictures(package, document.name, work)
     writer.repair_package(package, document)
     findings += [*check_charts(package, document.name), *pptx.repair(package, document.name)]

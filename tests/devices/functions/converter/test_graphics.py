@@ -47,15 +47,28 @@ def test_a_chart_that_cannot_be_drawn_is_named(workbench, tmp_path):
     assert finding.code == "object-not-drawn" and "waterfall" in finding.message
 
 
-def test_a_surface_chart_is_named(workbench, tmp_path):
-    values = "".join(f'<pt idx="{number}"><v>{number + 1}</v></pt>' for number in range(3))
-    series = f'<ser><idx val="0"/><order val="0"/><val><numLit><ptCount val="3"/>{values}</numLit></val></ser>'
+def with_chart(folder, host, kind, series):
+    """`series` has a gap for each list of three numbers."""
+    numbers = "".join(f'<pt idx="{number}"><v>{number + 1}</v></pt>' for number in range(3))
+    series = series.replace("{}", f'<numLit><ptCount val="3"/>{numbers}</numLit>')
     space = f"{made.DRAWING}/chart"
-    chart = f'<chartSpace xmlns="{space}"><chart><plotArea><surface3DChart>{series}</surface3DChart></plotArea></chart>'
-    graphic = f'<a:graphic><a:graphicData uri="{space}"><chart xmlns="{space}" r:id="r0"/></a:graphicData></a:graphic>'
-    content = with_graphic(tmp_path, "word", graphic, [("chart", "word/charts/chart1.xml", f"{chart}</chartSpace>")])
-    (finding,) = converted(workbench, "a", content).findings
+    chart = f"""<chartSpace xmlns="{space}" {made.NAMESPACES}><chart><plotArea><{kind}><varyColors val="0"/>
+        <ser><idx val="0"/><order val="0"/>{series}</ser></{kind}></plotArea></chart></chartSpace>"""
+    graphic = f"""<a:graphic><a:graphicData uri="{space}"><chart xmlns="{space}" {made.NAMESPACES} r:id="r0"/>
+        </a:graphicData></a:graphic>"""
+    return with_graphic(folder, host, graphic, [("chart", f"{host}/charts/chart1.xml", chart)])
+
+
+def test_a_surface_chart_is_named(workbench, tmp_path):
+    (finding,) = converted(workbench, "a", with_chart(tmp_path, "word", "surface3DChart", "<val>{}</val>")).findings
     assert finding.code == "object-not-drawn" and "surface chart" in finding.message
+
+
+def test_the_points_of_a_scatter_chart_without_lines_can_be_seen(workbench, tmp_path):
+    series = "<spPr><a:ln><a:noFill/></a:ln></spPr><xVal>{}</xVal><yVal>{}</yVal>"
+    page = opened(workbench, converted(workbench, "a", with_chart(tmp_path, "ppt", "scatterChart", series)))[0]
+    points = [each for each in page.get_drawings() if each["fill"] and 6 < each["rect"].width < 8]
+    assert len(points) == 3 and all(sum(each["fill"]) < 2 for each in points)
 
 
 def slide_with_picture(folder, export_filter, picture):
