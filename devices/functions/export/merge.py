@@ -24,6 +24,7 @@ from . import xfa
 from .attachments import copy_attachments
 from .bookmarks import Bookmarks
 from .duplicates import remove_duplicates
+from .links import resolve_links
 from .objects import indirect
 from .signatures import unsign
 from .tags import MergedTags, SourceTags
@@ -119,6 +120,7 @@ class Merger(ExitStack):
         key = (document.origin, document.file)
         if key not in self._sources:
             self._sources[key] = self._open(document)
+            resolve_links(self._sources[key][0])
         return self._sources[key]
 
     def _tags_of(self, source: pikepdf.Pdf) -> SourceTags:

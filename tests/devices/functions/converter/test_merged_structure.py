@@ -4,7 +4,7 @@ import io
 
 import pikepdf
 import pytest
-from pikepdf import Array, Name
+from pikepdf import Array, Dictionary, Name
 
 from oakgall.model.failure import Fault
 from tests.devices.functions.converter import pdf_samples, samples
@@ -130,3 +130,31 @@ def test_a_page_tree_that_lists_an_empty_branch_twice_is_repaired(workbench):
 
     result, _ = merged(workbench, pdf("Left over", edit=add_branches), format="pdfa-2b")
     assert (codes(result), samples.text_of(workbench, result)) == (["pdf-repaired"], "Left over")
+
+
+LINKS = {
+    "name in an unsorted tree": {"Dest": "a"},
+    "name that is not UTF-8": {"Dest": pikepdf.Object.parse(b"/Gr#F6sse")},
+    "index of a page": {"Dest": [1, Name.Fit]},
+    "action with a malformed type": {"A": Dictionary(S=Dictionary(), D="a")},
+}
+
+
+@pytest.mark.parametrize("kind", LINKS)
+def test_a_link_and_a_bookmark_lead_to_the_page_of_their_own_source(workbench, kind):
+    def link(source):
+        def target():
+            return pikepdf.Object.parse(Dictionary(**LINKS[kind]).unparse())
+
+        second = [source.pages[1].obj, Name.Fit]
+        source.Root.Names = Dictionary(Dests=Dictionary(Names=["z", second, "y", second, "a", second]))
+        source.Root.Dests = Dictionary()
+        source.Root.Dests[pikepdf.Object.parse(b"/Gr#F6sse")] = second
+        annotation, bookmark = source.make_indirect(target()), source.make_indirect(target())
+        annotation.Subtype, annotation.Rect, bookmark.Title = Name.Link, [0, 0, 9, 9], "Second"
+        source.pages[0].Annots, source.Root.Outlines = [annotation], Dictionary(First=bookmark, Last=bookmark)
+
+    content = samples.edited(pdf("a", "b"), link)
+    result = samples.opened(workbench, merged(workbench, content, content)[0])
+    assert [result[number].get_links()[0]["page"] for number in (0, 2)] == [1, 3]
+    assert [page for _, title, page in result.get_toc() if title == "Second"] == [2, 4]
