@@ -13,6 +13,7 @@ from ..export.signatures import unsign
 from ..inspect.pdf import is_dynamic_form, is_encrypted, is_signed, open_pdf
 from . import ComposeParams
 from .source import Source
+from .xfa_data import filled_in
 
 _DATA_PAGE = "/OAKG_FormData"
 """Marks the pages that list a form's data, so that converting the result again does not repeat them."""
@@ -41,7 +42,7 @@ def _add_form_data(pdf: pikepdf.Pdf, name: str, work: Work) -> Finding:
     """The form itself stays in the file, for the viewers that can show it."""
     from .text import write_text  # Typst takes long to import.
 
-    lines = xfa.filled_in(xfa.xml_of(pdf), name)
+    lines = filled_in(xfa.xml_of(pdf), name)
     write_text(
         "\n".join(["Form data", "", *(lines or ["Nothing is filled in."])]), listing := work.scratch / "data.pdf"
     )
