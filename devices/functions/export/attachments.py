@@ -16,12 +16,12 @@ _SAME_CONTENT = names("Alternative Data Source")
 
 
 def embedded_stream(file: object) -> Stream | None:
-    streams = (at(file, "/EF", key) for key in ("/F", "/UF"))
+    streams = (at(file, "/EF", key) for key in ("/F", "/UF", "/Unix", "/DOS", "/Mac"))
     return next((stream for stream in streams if isinstance(stream, Stream)), None)
 
 
 def file_name(file: Object) -> str:
-    return text_of(file.get("/UF")) or text_of(file.get("/F")) or "attachment"
+    return next(filter(None, (text_of(file.get(key)) for key in ("/UF", "/F", "/Unix", "/DOS", "/Mac"))), "attachment")
 
 
 def attached_files(pdf: pikepdf.Pdf) -> list[Object]:

@@ -43,7 +43,7 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
                 parts_shown = all(document.facts.get("parts_shown") for document in documents)
                 editor = write_archival(pdf, target, name, flavour, parts_shown)
                 findings += editor.findings.values()
-                if editor.text_changed:
+                if editor.text_changed and not editor.has_unreadable_text:
                     _check_text(sections, target, name, work)
             made = replace(first, findings=()).derive(name, work.keep(target), **_facts(first, sections))
             yield made.with_findings(*merger.inherited_findings(sections), *findings)

@@ -121,9 +121,9 @@ def reachable(pdf: pikepdf.Pdf) -> Iterator[tuple[Object, bytes]]:
         plain: list[bytes] = []
         for reference in REFERENCE.findall(text):
             if reference not in seen and len(reference[0]) < 10 and len(reference[1]) < 6:
-                seen.add(reference)
                 target = cast(object, pdf.get_object(int(reference[0]), int(reference[1])))
                 if isinstance(target, Dictionary | Array | Stream):
+                    seen.add(reference)
                     pending.append(target)
                 else:
                     plain.append(target.unparse(resolved=True) if isinstance(target, Object) else str(target).encode())

@@ -5,6 +5,9 @@ PDF/A allows them only with an extension schema. Schemas are written anew from t
 so conform whatever they were.
 """
 
+import copy
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pikepdf
@@ -21,7 +24,12 @@ PDFA = {
     for kind, end in (("extension", "/"), ("schema", "#"), ("property", "#"))
 }
 EXTENSION, SCHEMA, PROPERTY = PDFA.values()
-_NOT_EXTENSIONS = ("http://www.aiim.org/pdfa/", "http://ns.adobe.com/", "http://purl.org/dc/", RDF)
+_NOT_EXTENSIONS = re.compile(
+    r"$|http://(www\.aiim\.org/pdfa/|purl\.org/dc/elements/|www\.w3\.org/(1999/02|XML)/|www\.npes\.org/pdfx/"
+    r"|ns\.adobe\.com/(?!pdfx/))"
+)
+"""What PDF/A predefines, a claim to be PDF/X, and the working notes of Adobe's programs. `pdfx` has the user's own."""
+_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _E_INVOICES = ("urn:factur-x:pdfa:", "urn:zugferd:pdfa:", "urn:ferd:pdfa:")
 """How the namespaces of Factur-X, Order-X and each version of ZUGFeRD start."""
 _EMPTY = f"""<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
@@ -29,17 +37,23 @@ _EMPTY = f"""<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 
 
 @dataclass(frozen=True)
+class Property:
+    description: str
+    element: xml.Element
+
+
+@dataclass(frozen=True)
 class Extension:
     title: str
     namespace: str
     prefix: str
-    properties: dict[str, tuple[str, str]]
-    """The description and the value of each."""
+    properties: dict[str, Property]
 
     @property
     def invoice_file(self) -> str:
         """The name of the attached XML, if this extension says that the PDF is an e-invoice."""
-        return self.properties.get("DocumentFileName", ("", ""))[1] if self.namespace.startswith(_E_INVOICES) else ""
+        name = self.properties.get("DocumentFileName") if self.namespace.startswith(_E_INVOICES) else None
+        return (name.element.text or "").strip() if name else ""
 
 
 def parse(packet: bytes) -> xml.Element | None:
@@ -50,9 +64,8 @@ def parse(packet: bytes) -> xml.Element | None:
 
 
 def read_extensions(pdf: pikepdf.Pdf) -> list[Extension]:
-    """The properties that the file declares, and those of an e-invoice even if it does not."""
-    packet = data_of(pdf.Root.get("/Metadata"))
-    if (b"pdfa:" not in packet and EXTENSION.encode() not in packet) or (root := parse(packet)) is None:
+    """The properties that PDF/A does not predefine, whether or not the file declares them."""
+    if (root := parse(data_of(pdf.Root.get("/Metadata")))) is None:
         return []
     titles: dict[str, str] = {}
     descriptions: dict[tuple[str, str], str] = {}
@@ -62,15 +75,28 @@ def read_extensions(pdf: pikepdf.Pdf) -> list[Extension]:
         for entry in properties_in(schema):
             descriptions[namespace, field(entry, PROPERTY, "name")] = field(entry, PROPERTY, "description")
     extensions: dict[str, Extension] = {}
-    for namespace, prefix, name, value in simple_values(root):
-        is_declared = (namespace, name) in descriptions and not namespace.startswith(_NOT_EXTENSIONS)
-        if is_declared or namespace.startswith(_E_INVOICES):
+    for element in document_properties(root):
+        namespace, name = etree.QName(element).namespace or "", etree.QName(element).localname
+        if not _NOT_EXTENSIONS.match(namespace):
+            prefix = element.prefix or "ext"
             new = Extension(titles.get(namespace) or prefix, namespace, prefix, {})
-            extensions.setdefault(namespace, new).properties[name] = descriptions.get((namespace, name)) or name, value
+            found = Property(descriptions.get((namespace, name)) or name, element)
+            extensions.setdefault(namespace, new).properties[name] = found
     return list(extensions.values())
 
 
+def value_type(element: xml.Element) -> str | None:
+    """The type of a property that is text or a list of texts, as an extension schema names it. A structure has none."""
+    if not len(element):
+        return "Text" if set(element.keys()) <= {_LANGUAGE, f"{{{RDF}}}resource"} else None
+    kind = str(element[0].tag).removeprefix(f"{{{RDF}}}")
+    if len(element) > 1 or kind not in ("Bag", "Seq", "Alt") or any(value_type(item) != "Text" for item in element[0]):
+        return None
+    return "Lang Alt" if kind == "Alt" and all(item.get(_LANGUAGE) for item in element[0]) else f"{kind} Text"
+
+
 def add_extensions(pdf: pikepdf.Pdf, extensions: list[Extension]) -> None:
+    """Leaves out the properties that are structures."""
     if not extensions:
         return
     root = xml.parse(data_of(pdf.Root.get("/Metadata")) or _EMPTY, "The metadata")
@@ -80,9 +106,12 @@ def add_extensions(pdf: pikepdf.Pdf, extensions: list[Extension]) -> None:
         values = etree.SubElement(rdf, f"{{{RDF}}}Description", about, {each.prefix: each.namespace})
         schema = _entry(schemas, SCHEMA, schema=each.title, namespaceURI=each.namespace, prefix=each.prefix)
         declared = _list(schema, SCHEMA, "property", "Seq")
-        for name, (description, value) in each.properties.items():
-            _entry(declared, PROPERTY, name=name, valueType="Text", category="external", description=description)
-            etree.SubElement(values, f"{{{each.namespace}}}{name}").text = value
+        for name, own in each.properties.items():
+            if kind := value_type(own.element):
+                _entry(declared, PROPERTY, name=name, valueType=kind, category="external", description=own.description)
+                value = etree.SubElement(values, own.element.tag)
+                value.text = (own.element.text or own.element.get(f"{{{RDF}}}resource", "")).strip()
+                value.extend(map(copy.deepcopy, own.element))
     packet = etree.tostring(root.getroottree(), encoding="utf-8")
     pdf.Root.Metadata = pdf.make_stream(packet, Type=Name.Metadata, Subtype=Name.XML)
 
@@ -91,17 +120,14 @@ def descriptions_in(root: xml.Element) -> list[xml.Element]:
     return [each for rdf in root.iter(f"{{{RDF}}}RDF") for each in rdf.iterfind(f"{{{RDF}}}Description")]
 
 
-def simple_values(root: xml.Element) -> list[tuple[str, str, str, str]]:
-    """The namespace, prefix, name and value of each property of the document that is plain text."""
-    found: list[tuple[str, str, str, str]] = []
+def document_properties(root: xml.Element) -> Iterator[xml.Element]:
+    """Each property as an element, although RDF may also write it as an attribute."""
     for description in descriptions_in(root):
-        values = [(description, key, value) for key, value in description.items()]
-        values += [(each, str(each.tag), each.text or "") for each in description.iterfind("{*}*") if not len(each)]
-        for element, key, value in values:
-            name = etree.QName(key)
-            prefix = next((prefix for prefix, uri in element.nsmap.items() if uri == name.namespace and prefix), "ext")
-            found.append((name.namespace or "", prefix, name.localname, value.strip()))
-    return found
+        for key, value in description.items():
+            element = etree.Element(key, nsmap=description.nsmap)
+            element.text = value
+            yield element
+        yield from description.iterfind("{*}*")
 
 
 def schemas_in(root: xml.Element) -> list[xml.Element]:

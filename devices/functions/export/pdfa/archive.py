@@ -62,7 +62,7 @@ def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, part
         if faulty:
             _rasterize(editor, content, faulty, target)
         repair_fonts(editor, content.finish())
-        metadata.declare(pdf, flavour, is_redrawn=is_flattened or bool(faulty))
+        metadata.declare(editor, flavour, is_redrawn=is_flattened or bool(faulty))
         write(pdf, target, name, **pdfa.resolve_save_kwargs(flavour, force_version="1.7", deterministic_id=True))
     return editor
 
@@ -91,8 +91,9 @@ def _repair_objects(editor: Editor, flavour: str, parts_shown: bool) -> None:
             associated += items(holder.get("/AF"))
             if embedded_stream(holder) is not None:
                 files.append(holder)
-            elif flavour == "3b" and holder.get("/Type") in (Name.Filespec, Name.F):
-                editor.drop(holder, ["/Type"])  # It only links to a file. With its type, it counts as an attachment.
+            elif holder.get("/Type") in (Name.Filespec, Name.F):
+                # It only links to a file. In PDF/A-3, its type alone would make it count as an attachment.
+                editor.drop(holder, ["/EF", "/Type"] if flavour == "3b" else ["/EF"])
             packet = holder.get("/Metadata")
             if (
                 isinstance(packet, Stream)

@@ -41,6 +41,8 @@ def _repair_tags(editor: Editor, tree: Object) -> None:
     roles = entries(tree.get("/RoleMap"))
     if any(utf8_name(kind) != kind for kind, _ in roles):
         editor.set(tree, "/RoleMap", Dictionary({utf8_name(kind): role for kind, role in roles}))
+    for kind, _ in entries(tree.get("/RoleMap")):
+        repair_utf8(editor, tree.RoleMap, kind)
 
 
 def _repair_layers(editor: Editor, layers: Object) -> None:
@@ -48,8 +50,8 @@ def _repair_layers(editor: Editor, layers: Object) -> None:
     groups = [group for group in items(layers.get("/OCGs")) if isinstance(group, Dictionary)]
     taken = {""}
     for number, configuration in enumerate(linked([layers.get("/D"), *items(layers.get("/Configs"))]), 1):
-        if text_of(configuration.get("/Name")) in taken:
-            editor.set(configuration, "/Name", f"Configuration {number}")
+        while (name := text_of(configuration.get("/Name"))) in taken:
+            editor.set(configuration, "/Name", f"{name or 'Configuration'} {number}")
         taken.add(text_of(configuration.Name))
         for automatic in items(configuration.get("/AS")):
             if at(automatic, "/Event") == Name.View:

@@ -4,15 +4,15 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pikepdf import Array, Dictionary, Name, Object, Stream, String
+from pikepdf import Dictionary, Name, Object, Stream
 
 from ..objects import at, dictionary, entries, indirect, items, name_of
 from . import instructions
 from .colour import DEVICE_NAMES, Colours, add_output_intent
 from .editor import Editor, UnrepairableError
 from .fonts.usage import FontUse
-from .graphics import INTENTS, is_transparent, repair_graphics_state, repair_image
-from .instructions import INLINE_IMAGE, instruction
+from .graphics import INTENTS, is_transparent, repair_deep_mask, repair_graphics_state, repair_image
+from .instructions import INLINE_IMAGE, SHOW_TEXT, instruction
 from .resources import Resources
 
 _DEVICE_SPACES = {
@@ -23,7 +23,6 @@ _DEVICE_SPACES = {
     "k": "/DeviceCMYK",
     "K": "/DeviceCMYK",
 }
-_SHOW_TEXT = frozenset(("Tj", "TJ", "'", '"'))
 _NAMING = frozenset(("Tf", "Do", "gs", "cs", "CS", "scn", "SCN", "sh", "ri", "BDC", "DP", INLINE_IMAGE))
 _REPEATABLE = frozenset(("cs", "CS", "scn", "SCN", "sh"))
 """Operators whose resource needs no second look when they name it again."""
@@ -77,11 +76,12 @@ class ContentRepair:
         state = _State(inherited := FontUse(Dictionary()))
         colours = set[str]()
         for position, (item, operator) in enumerate(zip(content.items, content.operators, strict=True)):
-            if operator in _SHOW_TEXT:
-                shown = state.font.visible if state.is_visible else state.font.invisible
-                for operand in item.operands:
-                    parts = operand if isinstance(operand, Array) else [operand]
-                    shown.update(bytes(part) for part in parts if isinstance(part, String))
+            if operator in SHOW_TEXT:
+                strings, code_length = instructions.shown_strings(item), 2 if state.font.has_two_byte_codes else 1
+                if instructions.has_faulty_string(strings, code_length):
+                    content.items[position], content.changed = instructions.repair_strings(item, code_length), True
+                    strings = instructions.shown_strings(content.items[position])
+                (state.font.visible if state.is_visible else state.font.invisible).update(strings)
             elif operator == "q":
                 state.saved.append((state.font, state.is_visible))
             elif operator == "Q" and state.saved:
@@ -165,6 +165,8 @@ class ContentRepair:
 
     def _image(self, image: Object, resources: Resources) -> None:
         self._has_transparency |= "/SMask" in image or "/SMaskInData" in image
+        if isinstance(mask := image.get("/Mask"), Stream) and mask.get("/BitsPerComponent") not in (None, 1):
+            repair_deep_mask(self._editor, image, mask)
         for each in (image, image.get("/SMask"), image.get("/Mask")):
             if isinstance(each, Stream):
                 repair_image(self._editor, each)

@@ -21,6 +21,8 @@ class Editor:
         self.changed = False
         self.text_changed = False
         """Whether fonts or drawing instructions were replaced, so that the pages' text should be checked."""
+        self.has_unreadable_text = False
+        """Whether MuPDF misreads the source's text, so that there is nothing to check the result against."""
         self.findings: dict[str, Finding] = {}
         """By their codes, since one of each kind says enough."""
 

@@ -1,7 +1,9 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Makes form fields part of their pages, and draws the annotations that a file leaves to the viewer."""
 
+import unicodedata
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import pikepdf
@@ -9,7 +11,7 @@ import pymupdf
 from pikepdf import Array, Name, Object
 from pymupdf import mupdf
 
-from ..objects import annotations_on, at, items, linked, numbers, one_or_more, text_of
+from ..objects import annotations_on, at, items, linked, name_of, number, numbers, one_or_more, text_of
 from .annotations import inherited, is_hidden, lacks_appearance
 
 _TYPED = (mupdf.PDF_WIDGET_TYPE_TEXT, mupdf.PDF_WIDGET_TYPE_COMBOBOX, mupdf.PDF_WIDGET_TYPE_LISTBOX)
@@ -20,19 +22,25 @@ def needs_drawing(pdf: pikepdf.Pdf) -> bool:
 
 
 def has_fields(pdf: pikepdf.Pdf) -> bool:
-    return any(_is_widget(each) for page in pdf.pages for each in annotations_on(page.obj))
+    return bool(_widgets(pdf))
 
 
 def hidden_values(pdf: pikepdf.Pdf) -> bool:
     """Whether a field that no page shows has been filled in."""
-    hidden = (each for page in pdf.pages for each in annotations_on(page.obj) if _is_widget(each) and is_hidden(each))
-    return any(field.get("/V") not in (None, "", Name.Off) for field in linked(hidden, "/Parent"))
+    widgets = _widgets(pdf)
+    shown = {field.objgen for field in linked((each for each in widgets if not is_hidden(each)), "/Parent")}
+    fields = [*linked(items(at(pdf.Root, "/AcroForm", "/Fields")), "/Kids"), *linked(widgets, "/Parent")]
+    return any(
+        field.objgen not in shown
+        and field.get("/V") not in (None, "", Name.Off)
+        and inherited(field, "/FT") != Name.Sig
+        for field in fields
+    )
 
 
 def form_conforms(pdf: pikepdf.Pdf) -> bool:
     """A file that conforms otherwise may keep its form if nothing in it is left to a script or to the viewer (6.4)."""
-    form = pdf.Root.get("/AcroForm")
-    widgets = [each for page in pdf.pages for each in annotations_on(page.obj) if _is_widget(each)]
+    form, widgets = pdf.Root.get("/AcroForm"), _widgets(pdf)
     return (
         at(form, "/NeedAppearances") is not True
         and at(form, "/XFA") is None
@@ -45,9 +53,8 @@ def drawn(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
     for page in pdf.pages:
         if not all(map(_is_shown, annotations := annotations_on(page.obj))):
             page.obj.Annots = Array(filter(_is_shown, annotations))
-        for widget in annotations:
-            if _is_widget(widget) and inherited(widget, "/FT") == Name.Ch:
-                _show_only_chosen(widget)
+    for widget in _widgets(pdf):
+        _prepare(widget)
     is_stale = at(pdf.Root, "/AcroForm", "/NeedAppearances") is True
     source = target.with_suffix(".source")
     with warnings.catch_warnings(action="ignore"):  # Of fields that the form does not list, which are drawn too.
@@ -62,10 +69,25 @@ def drawn(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
             widget = own.pdf_first_widget()
             while widget.m_internal:
                 _draw(widget, is_stale and widget.pdf_widget_type() in _TYPED)
+                if widget.pdf_widget_type() == mupdf.PDF_WIDGET_TYPE_TEXT and not _shows_its_value(widget):
+                    _keep_value_as_note(own, widget)
                 widget = widget.pdf_next_widget()
         copy.bake(annots=False, widgets=True)
         copy.save(target, garbage=1)
     return pikepdf.open(target)
+
+
+def _prepare(widget: Object) -> None:
+    """Changes a field so that MuPDF draws what other viewers show."""
+    kind, value, flags = inherited(widget, "/FT"), inherited(widget, "/V"), int(number(inherited(widget, "/Ff")))
+    if kind == Name.Ch:
+        _show_only_chosen(widget)
+    elif kind == Name.Tx and flags & mupdf.PDF_TX_FIELD_IS_PASSWORD:
+        widget.V = "*" * len(text_of(value))
+    elif kind == Name.Btn and "/AS" not in widget and isinstance(value, Name):
+        is_bare_check_box = "/AP" not in widget and not flags & mupdf.PDF_BTN_FIELD_IS_RADIO
+        if is_bare_check_box or at(widget, "/AP", "/N", name_of(value)) is not None:
+            widget.AS = value
 
 
 def _show_only_chosen(widget: Object) -> None:
@@ -82,6 +104,33 @@ def _draw(annotation: mupdf.PdfAnnot, anew: bool) -> None:
     if anew or not annotation.pdf_annot_obj().pdf_dict_getp("AP/N").m_internal:
         mupdf.pdf_dirty_annot(annotation)
         mupdf.pdf_update_annot(annotation)
+
+
+def _shows_its_value(widget: mupdf.PdfAnnot) -> bool:
+    """A viewer lets the reader scroll through a value that is too long for its field, but a page cannot."""
+    if not (value := _letters(widget.pdf_annot_field_value())):
+        return True
+    options = mupdf.FzStextOptions(mupdf.FZ_STEXT_CLIP)
+    return value <= _letters(pymupdf.TextPage(mupdf.FzStextPage(widget, options)).extractText())
+
+
+def _letters(text: str) -> Counter[str]:
+    return Counter(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
+
+
+def _keep_value_as_note(page: mupdf.PdfPage, widget: mupdf.PdfAnnot) -> None:
+    """The note covers the field. It gets a blank appearance later, so the page looks as before."""
+    document, field = page.doc(), widget.pdf_annot_obj()
+    note = document.pdf_add_new_dict(4)
+    note.pdf_dict_puts("Subtype", mupdf.pdf_new_name("Text"))
+    note.pdf_dict_puts("Rect", field.pdf_dict_gets("Rect"))
+    note.pdf_dict_puts("T", mupdf.pdf_new_text_string(mupdf.pdf_field_label(field)))
+    note.pdf_dict_puts("Contents", mupdf.pdf_new_text_string(widget.pdf_annot_field_value()))
+    page.obj().pdf_dict_gets("Annots").pdf_array_push(note)
+
+
+def _widgets(pdf: pikepdf.Pdf) -> list[Object]:
+    return [each for page in pdf.pages for each in annotations_on(page.obj) if _is_widget(each)]
 
 
 def _is_widget(annotation: Object) -> bool:

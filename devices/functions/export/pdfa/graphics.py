@@ -1,6 +1,7 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Graphics states and images (6.2.5 to 6.2.10)."""
 
+import re
 import struct
 
 import pymupdf
@@ -17,8 +18,9 @@ _BLEND_MODES = names(
     "Normal Compatible Multiply Screen Overlay Darken Lighten ColorDodge ColorBurn HardLight SoftLight Difference "
     "Exclusion Hue Saturation Color Luminosity"
 )
-_SRGB, _GREY, _SYCC, _CMYK = 16, 17, 18, 12
+_SRGB, _GREY, _SYCC = 16, 17, 18
 """Colour spaces, as JPEG 2000 numbers them."""
+_CMYK_BOX = re.compile(rb"colr\x01..\0\0\0\x0c", re.DOTALL)
 
 
 def repair_graphics_state(editor: Editor, state: Object) -> None:
@@ -63,17 +65,33 @@ def repair_image(editor: Editor, image: Object) -> None:
     if image.get("/Interpolate") is True:
         editor.drop(image, ["/Interpolate"])
     repair_intent(editor, image, "/Intent")
-    depth = image.get("/BitsPerComponent")
+    depth, is_jpeg_2000 = image.get("/BitsPerComponent"), Name.JPXDecode in one_or_more(image.get("/Filter"))
+    if is_jpeg_2000 and "/ColorSpace" not in image and _CMYK_BOX.search(_boxes(image)):
+        editor.set(image, "/ColorSpace", Name.DeviceCMYK)  # So that it gets a profile, like any other device colour.
     if image.get("/ImageMask") is True:
         if depth not in (None, 1):
             editor.set(image, "/BitsPerComponent", 1)
-    elif depth not in DEPTHS or (Name.JPXDecode in one_or_more(image.get("/Filter")) and not _is_baseline(image)):
+    elif depth not in DEPTHS or (is_jpeg_2000 and not _is_baseline(image)):
         _store_as_pixels(editor, image)
+
+
+def repair_deep_mask(editor: Editor, image: Object, mask: Object) -> None:
+    """A mask must have one bit for each pixel. A grey image in its place becomes a soft mask, which may have more."""
+    if mask.get("/ImageMask") is True:
+        return
+    if "/SMask" not in image:
+        image.SMask = mask
+    editor.drop(image, ["/Mask"])
+
+
+def _boxes(image: Object) -> bytes:
+    """The part of a JPEG 2000 file that describes its pixels."""
+    return image.read_raw_bytes()[:65536].partition(b"jp2c")[0]
 
 
 def _is_baseline(image: Object) -> bool:
     """JPEG 2000 must have 1, 3 or 4 channels of one depth, and one usual colour space unless the PDF names it."""
-    head = image.read_raw_bytes()[:65536].partition(b"jp2c")[0]
+    head = _boxes(image)
     header, colours = head.partition(b"ihdr")[2], head.split(b"colr")[1:]
     if len(header) < 11 or b"bpcc" in head:
         return False
@@ -85,7 +103,7 @@ def _is_baseline(image: Object) -> bool:
     if len(colours) != 1 or len(colours[0]) < 7:
         return False
     method, space = struct.unpack_from(">B2xI", colours[0])
-    return method == 2 or (method == 1 and space in (_SRGB, _GREY, _SYCC, _CMYK))
+    return method == 2 or (method == 1 and space in (_SRGB, _GREY, _SYCC))
 
 
 def _store_as_pixels(editor: Editor, image: Object) -> None:

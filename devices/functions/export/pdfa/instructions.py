@@ -14,7 +14,7 @@ from pikepdf import Array, ContentStreamInstruction, Dictionary, Name, Object, O
 from ..objects import containers, contents, name_of, one_or_more
 from .editor import UnrepairableError
 from .graphics import DEPTHS, INTENTS
-from .limits import FILTERS, repair_filters, within_limits
+from .limits import FILTERS, has_odd_hex_string, repair_filters, within_limits
 from .resources import Resources
 
 INLINE_IMAGE = "INLINE IMAGE"
@@ -22,15 +22,15 @@ _STANDARD_OPERATORS = """
     w J j M d ri i gs q Q cm m l c v y h re S s f F f* B B* b b* n W W* BT ET Tc Tw Tz TL Tf Tr Ts Td TD Tm T* Tj TJ ' "
     d0 d1 CS cs SC SCN sc scn G g RG rg K k sh Do MP DP BMC BDC EMC BX EX
 """
+SHOW_TEXT = frozenset(("Tj", "TJ", "'", '"'))
 _OPERATORS = frozenset((*_STANDARD_OPERATORS.split(), INLINE_IMAGE))
 _PAINTERS = {
-    "fill": ("f", "F", "f*", "B", "B*", "b", "b*", "Tj", "TJ", "'", '"'),
+    "fill": ("f", "F", "f*", "B", "B*", "b", "b*", *SHOW_TEXT),
     "stroke": ("S", "s", "B", "B*", "b", "b*"),
 }
 _DEEPEST_NESTING, _LONGEST_STRING = 28, 32_766
 _MISTYPED_NUMBER = re.compile(r"([-+]*)(\d+\.?\d*|\.\d+)?[-+.\deE]*")
-_SUSPECT_VALUE = re.compile(rb"[\s\[)>-]\d{10,}(?:[\s\](</]|>>)|\d{39}\.|\.0{37}|/[^\s/<>\[\]()]{128}")
-_ODD_HEX_STRING = re.compile(rb"(?<!<)<(?:[0-9A-Fa-f]{2})*+[0-9A-Fa-f]>")
+_SUSPECT_VALUE = re.compile(rb"[\s\[)>+-]\d{10,}(?:[\s\](</]|>>)|\d{39}\.|\.0{37}|/[^\s/<>\[\]()]{128}")
 
 
 @dataclass
@@ -77,14 +77,15 @@ def instruction(operator: str, *operands: object) -> Any:
 def read(owner: Object, resources: Resources) -> Instructions:
     """The instructions of a page or a stream, in a form that PDF/A allows."""
     try:
-        data = b"\n".join(part.read_bytes() for part in ([owner] if isinstance(owner, Stream) else contents(owner)))
+        parts = [owner] if isinstance(owner, Stream) else contents(owner)
+        data = b"".join(b"\n" + part.read_bytes() for part in parts)
         with warnings.catch_warnings(action="ignore"), pikepdf.new() as scratch:
             items = pikepdf.parse_content_stream(scratch.make_stream(data))
             is_malformed = bool(scratch.get_warnings())
     except (pikepdf.PdfError, TypeError):
         raise UnrepairableError("damaged drawing instructions") from None
     content = Instructions(owner, items, list(map(_operator, items)))
-    content.changed = is_malformed or bool(_ODD_HEX_STRING.search(data) and INLINE_IMAGE not in content.operators)
+    content.changed = is_malformed or _has_odd_hex_string(content, data)
     if not _OPERATORS.issuperset(content.operators):
         content.replace(_without_unknown_operators(content))
     if INLINE_IMAGE in content.operators:
@@ -92,10 +93,44 @@ def read(owner: Object, resources: Resources) -> Instructions:
     if _SUSPECT_VALUE.search(data):
         _repair_values(content, _OPERATORS - {INLINE_IMAGE})
     elif len(data) > _LONGEST_STRING:
-        _repair_values(content, ("Tj", "BDC"))
+        _repair_values(content, ("BDC",))
     if content.operators.count("q") > _DEEPEST_NESTING:
         _repair_nesting(content, resources)
     return content
+
+
+def shown_strings(item: Any) -> list[bytes]:
+    """The strings of an instruction that shows text."""
+    return [bytes(part) for operand in item.operands[-1:] for part in one_or_more(operand) if isinstance(part, String)]
+
+
+def has_faulty_string(strings: list[bytes], code_length: int) -> bool:
+    return any(len(each) > _LONGEST_STRING or len(each) % code_length for each in strings)
+
+
+def repair_strings(item: Any, code_length: int) -> Any:
+    """Splits strings that are too long, and completes half a code to 0, the missing character that it shows."""
+    pieces: list[object] = []
+    for part in one_or_more(item.operands[-1]):
+        if isinstance(part, String):
+            text = bytes(part)
+            if len(text) % code_length:
+                text = text[:-1] + bytes(code_length)
+            pieces += [text[start : start + _LONGEST_STRING] for start in range(0, len(text), _LONGEST_STRING)]
+        else:
+            pieces.append(part)
+    if _operator(item) in ("Tj", "TJ"):
+        return instruction("TJ", Array(pieces))
+    return instruction(_operator(item), *item.operands[:-1], pieces[0] if pieces else b"")
+
+
+def _has_odd_hex_string(content: Instructions, data: bytes) -> bool:
+    if not has_odd_hex_string(data):
+        return False
+    for item, operator in zip(content.items, content.operators, strict=True):
+        if operator == INLINE_IMAGE and has_odd_hex_string(pixels := item.iimage.read_raw_bytes()):
+            data = data.replace(pixels, b"", 1)  # Pixels may look like anything.
+    return has_odd_hex_string(data)
 
 
 def _operator(item: Any) -> str:
@@ -148,17 +183,13 @@ def _repair_values(content: Instructions, operators: Container[str]) -> None:
         if operator not in operators:
             continue
         operands, changed = Array(item.operands), False
-        text = b"".join(bytes(each) for each in operands if isinstance(each, String))
-        if operator == "Tj" and len(text) > _LONGEST_STRING:
-            pieces = [text[start : start + _LONGEST_STRING] for start in range(0, len(text), _LONGEST_STRING)]
-            operator, operands, changed = "TJ", Array([Array(pieces)]), True
         for container in containers(operands):
             for key, value in list(container.items() if isinstance(container, Dictionary) else enumerate(container)):
-                if (allowed := within_limits(value)) is not None:
+                is_shown = operator in SHOW_TEXT and isinstance(value, String)  # `repair_strings` keeps all of it.
+                if not is_shown and (allowed := within_limits(value)) is not None:
                     container[key], changed = allowed, True
         if changed:
-            content.items[position] = instruction(operator, *operands)
-            content.operators[position], content.changed = operator, True
+            content.items[position], content.changed = instruction(operator, *operands), True
 
 
 def _repair_nesting(content: Instructions, resources: Resources) -> None:

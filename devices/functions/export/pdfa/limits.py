@@ -20,6 +20,13 @@ _SMALLEST_REAL, _LARGEST_REAL = Decimal("1.175e-38"), Decimal("3.403e38")
 _TEXTS = names("Contents Alt ActualText Title Subject Keywords")
 _SUSPECT_NUMBER = re.compile(rb"\d{10}")
 _SUSPECT_NAME = re.compile(rb"/[^\s/<>\[\]()]{128}")
+_ODD_HEX_STRING = re.compile(rb"<(?<!<<)(?:\s*+[0-9A-Fa-f]\s*+[0-9A-Fa-f])*+\s*+[0-9A-Fa-f]\s*+>")
+_LITERAL_STRING = re.compile(rb"\((?:\\.|[^\\()])*+\)", re.DOTALL)
+
+
+def has_odd_hex_string(text: bytes) -> bool:
+    """A hexadecimal string must have an even number of digits (6.1.6). qpdf adds the missing one as it writes."""
+    return bool(_ODD_HEX_STRING.search(text) and _ODD_HEX_STRING.search(_LITERAL_STRING.sub(b"", text)))
 
 
 def _may_exceed_limits(text: bytes) -> bool:

@@ -5,12 +5,13 @@ import re
 
 import pikepdf
 from lxml import etree
-from pikepdf import Dictionary, Name, String, pdfa
+from pikepdf import Dictionary, Name, Object, String, pdfa
 
 from .....model import xml
 from .. import xmp
 from ..attachments import attached_names
 from ..objects import data_of, entries
+from .editor import Editor
 
 _IDENTIFICATION = "http://www.aiim.org/pdfa/ns/id/"
 _ACCESSIBILITY = "http://www.aiim.org/pdfua/ns/id/"
@@ -19,31 +20,42 @@ _SIMPLE_TYPES = dict.fromkeys(("Text", "URI", "URL", "ProperName", "AgentName"),
     "Boolean": "True|False",
     "Date": r"\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:\d\d)?)?)?)?",
 }
+_LIST_TYPES = ("Bag Text", "Seq Text", "Alt Text", "Lang Alt")
+_INFORMATION_KEYS = {
+    f"{{http://purl.org/dc/elements/1.1/}}{name}": key
+    for name, key in (("title", "/Title"), ("creator", "/Author"), ("description", "/Subject"))
+}
 _SCHEMA_FIELDS = {f"{{{xmp.SCHEMA}}}{name}" for name in ("schema", "namespaceURI", "prefix")}
 _PROPERTY_FIELDS = {f"{{{xmp.PROPERTY}}}{name}" for name in ("name", "valueType", "category", "description")}
 _MEDIA_MANAGEMENT = "{http://ns.adobe.com/xap/1.0/mm/}"
-_EVENT_FIELDS = {
-    f"{{http://ns.adobe.com/xap/1.0/sType/ResourceEvent#}}{name}"
-    for name in ("action", "instanceID", "parameters", "softwareAgent", "when")
-}
+_EVENT = "{http://ns.adobe.com/xap/1.0/sType/ResourceEvent#}"
+_EVENT_FIELDS = {f"{_EVENT}{name}" for name in ("action", "instanceID", "parameters", "softwareAgent", "when")}
 _REFERENCE_FIELDS = {
     f"{{http://ns.adobe.com/xap/1.0/sType/ResourceRef#}}{name}"
     for name in ("instanceID", "documentID", "versionID", "renditionClass")
 }
 
 
-def declare(pdf: pikepdf.Pdf, flavour: str, is_redrawn: bool) -> None:
+def declare(editor: Editor, flavour: str, is_redrawn: bool) -> None:
     """Writes the metadata anew, with the PDF/A label. `is_redrawn` says that the tags no longer cover the pages."""
+    pdf = editor.pdf
     attached = attached_names(pdf)
     extensions = [
         each
         for each in xmp.read_extensions(pdf)
         if each.invoice_file in ("", *attached) and not (is_redrawn and each.namespace == _ACCESSIBILITY)
     ]
-    information = {key: bytes(value) for key, value in entries(pdf.trailer.get("/Info")) if isinstance(value, String)}
+    if structures := [
+        f"{each.prefix}:{name}"
+        for each in extensions
+        for name, own in each.properties.items()
+        if not xmp.value_type(own.element)
+    ]:
+        message = f"These XMP properties of '{editor.name}' are structures, and are gone: {', '.join(structures[:20])}."
+        editor.report("metadata-removed", message)
     # pikepdf would also walk through all the pages, so it gets the metadata alone.
     with pikepdf.new() as holder:
-        holder.trailer.Info = holder.make_indirect(Dictionary(information))
+        holder.trailer.Info = holder.make_indirect(_information(pdf))
         holder.Root.Metadata = holder.make_stream(data_of(pdf.Root.get("/Metadata")))
         pdfa.prepare(holder, flavour, output_intent=None)
         pdf.trailer.Info = pdf.copy_foreign(holder.docinfo)
@@ -51,14 +63,33 @@ def declare(pdf: pikepdf.Pdf, flavour: str, is_redrawn: bool) -> None:
     xmp.add_extensions(pdf, extensions)
 
 
+def _information(pdf: pikepdf.Pdf) -> Object:
+    """pikepdf drops an XMP title or author that is plain text instead of a list, and takes those of this dictionary."""
+    root = xmp.parse(data_of(pdf.Root.get("/Metadata")))
+    information = Dictionary()
+    for element in xmp.document_properties(root) if root is not None else ():
+        if (key := _INFORMATION_KEYS.get(str(element.tag))) and (text := "".join(element.itertext()).strip()):
+            information[key] = text
+    for key, value in entries(pdf.trailer.get("/Info")):
+        if isinstance(value, String) and (bytes(value) or key not in information):
+            information[key] = String(bytes(value))
+    return information
+
+
 def claims(packet: bytes, flavour: str) -> bool:
     """Levels A and U include level B."""
     if _IDENTIFICATION.encode() not in packet or (root := xmp.parse(packet)) is None:
         return False
     claim = {
-        (prefix, name): value for space, prefix, name, value in xmp.simple_values(root) if space == _IDENTIFICATION
+        f"{element.prefix}:{etree.QName(element).localname}": (element.text or "").strip()
+        for element in xmp.document_properties(root)
+        if etree.QName(element).namespace == _IDENTIFICATION
     }
-    return claim.get(("pdfaid", "part")) == flavour[0] and claim.get(("pdfaid", "conformance")) in ("A", "B", "U")
+    return (
+        claim.keys() <= {"pdfaid:part", "pdfaid:conformance", "pdfaid:amd", "pdfaid:corr"}
+        and claim.get("pdfaid:part") == flavour[0]
+        and claim.get("pdfaid:conformance") in ("A", "B", "U")
+    )
 
 
 def is_valid(packet: bytes, flavour: str) -> bool:
@@ -69,12 +100,11 @@ def is_valid(packet: bytes, flavour: str) -> bool:
         return False
     for description in xmp.descriptions_in(root):
         for key, value in description.items():
-            if key in types and re.fullmatch(types[key], value):
+            if _is_of_type(value, types.get(key)):
                 del description.attrib[key]
         for element in description.findall("{*}*"):
-            is_declared = (
-                element.tag in types and not len(element) and re.fullmatch(types[str(element.tag)], element.text or "")
-            )
+            declared, found = types.get(str(element.tag)), xmp.value_type(element)
+            is_declared = _is_of_type(element.text or "", declared) if found == "Text" else found and found == declared
             if is_declared or element.tag == f"{{{xmp.EXTENSION}}}schemas" or _is_valid_history(element):
                 description.remove(element)
     etree.cleanup_namespaces(root)
@@ -84,8 +114,12 @@ def is_valid(packet: bytes, flavour: str) -> bool:
     return not rest.xmp_unreadable and not rest.xmp_dropped
 
 
+def _is_of_type(text: str, kind: str | None) -> bool:
+    return kind in _SIMPLE_TYPES and bool(re.fullmatch(_SIMPLE_TYPES[kind], text))
+
+
 def _declared_types(root: xml.Element) -> dict[str, str] | None:
-    """A pattern for the value of each property that an extension schema declares, or None if a schema is faulty."""
+    """The type of each property that an extension schema declares, or None if a schema is faulty."""
     prefixes = {(prefix, uri) for element in root.iter("{*}*") for prefix, uri in element.nsmap.items()}
     if any(uri in xmp.PDFA.values() and xmp.PDFA.get(prefix or "") != uri for prefix, uri in prefixes):
         return None
@@ -100,9 +134,10 @@ def _declared_types(root: xml.Element) -> dict[str, str] | None:
             name, kind, category = (xmp.field(entry, xmp.PROPERTY, key) for key in ("name", "valueType", "category"))
             if xmp.fields_of(entry).keys() != _PROPERTY_FIELDS or category not in ("internal", "external"):
                 return None
-            if not (pattern := _SIMPLE_TYPES.get(re.sub(r"(?i)^(open|closed) choice of ", "", kind))):
+            kind = re.sub(r"(?i)^(open|closed) choice of ", "", kind)
+            if kind not in _SIMPLE_TYPES and kind not in _LIST_TYPES:
                 return None
-            types[f"{{{xmp.field(schema, xmp.SCHEMA, 'namespaceURI')}}}{name}"] = pattern
+            types[f"{{{xmp.field(schema, xmp.SCHEMA, 'namespaceURI')}}}{name}"] = kind
     return types
 
 
@@ -112,4 +147,7 @@ def _is_valid_history(element: xml.Element) -> bool:
         return bool(fields := xmp.fields_of(element)) and fields.keys() <= _REFERENCE_FIELDS
     if element.tag != f"{_MEDIA_MANAGEMENT}History" or (events := element.find(f"{{{xmp.RDF}}}Seq")) is None:
         return False
-    return all(xmp.fields_of(event).keys() <= _EVENT_FIELDS for event in events.iterfind("{*}li"))
+    return all(
+        fields and fields.keys() <= _EVENT_FIELDS and _is_of_type(fields.get(f"{_EVENT}when", "2000"), "Date")
+        for fields in map(xmp.fields_of, events.iterfind("{*}li"))
+    )

@@ -10,6 +10,7 @@ import pikepdf
 from pikepdf import Object, Stream
 
 from ..objects import at, entries, items, linked, names, numbers
+from .limits import has_odd_hex_string
 
 _EOL = rb"(?:\r\n|\r|\n)"
 _HEADER = re.compile(rb"%PDF-1\.[0-7]" + _EOL + rb"%[\x80-\xff]{4}")
@@ -35,6 +36,8 @@ def is_well_formed(pdf: pikepdf.Pdf, data: bytes) -> bool:
 def _is_well_delimited(found: Object, data: bytes, offset: int) -> bool:
     """The keywords around an object stand on lines of their own, and a stream is as long as it says."""
     if not _OBJECT_START.match(data, offset) or not (end := _DICTIONARY_END.search(data, offset)):
+        return False
+    if has_odd_hex_string(data[offset : end.start()]):
         return False
     if not isinstance(found, Stream):
         return bool(end[2] and end[3])

@@ -17,6 +17,8 @@ from tests.devices.functions.converter.samples import edited, pdf
 FACTUR_X = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
 <rdf:Description rdf:about="" xmlns:fx="urn:factur-x:pdfa:CrossIndustryDocument:invoice:1p0#" fx:Version="1.0">
 <fx:DocumentFileName>factur-x.xml</fx:DocumentFileName></rdf:Description></rdf:RDF></x:xmpmeta>"""
+OWN_PROPERTIES = """<dc:creator>Ann</dc:creator><acme:Case>A-42</acme:Case>
+<acme:Tags><rdf:Bag><rdf:li>urgent</rdf:li></rdf:Bag></acme:Tags>"""
 XFA = """<xdp:xdp xmlns:xdp="http://ns.adobe.com/xdp/"><template xmlns="http://www.xfa.org/schema/xfa-template/3.3/">
 <subform name="claim"><field name="who"><caption><value><text>Claimant:</text></value></caption></field></subform>
 </template><d:datasets xmlns:d="http://www.xfa.org/schema/xfa-data/1.0/"><d:data>
@@ -59,9 +61,9 @@ def invoice(xml=b"<a/>"):
     return edited(pdf("Invoice"), edit)
 
 
-def xfa_form(dynamic):
+def xfa_form(dynamic, xml=XFA):
     def edit(source):
-        head, tail = XFA.encode().split(b"<d:datasets")
+        head, tail = xml.encode().split(b"<d:datasets")
         packets = ["template", source.make_stream(head), "datasets", source.make_stream(b"<d:datasets" + tail)]
         source.Root.AcroForm = source.Root.get("/AcroForm", Dictionary(Fields=[]))
         source.Root.AcroForm.XFA, source.Root.NeedsRendering = packets, dynamic
@@ -73,6 +75,19 @@ def tagged(*headings):
     """A page for each heading, with a link and a table whose cells name their headers."""
     body = '#link("https://example.org")[Link] #table(columns: 2, table.header[A][B], [1], [])'
     return typst.compile("\n#pagebreak()\n".join(f"= {heading}\n{body}" for heading in headings).encode())
+
+
+def with_xmp(properties, content=None):
+    """Adds these properties, which may use the prefixes dc, acme, xmpMM and stEvt."""
+    description = f"""<rdf:Description rdf:about="" xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:acme="urn:acme:"
+    xmlns:xmpMM="http://ns.adobe.com/xap/1.0/mm/" xmlns:stEvt="http://ns.adobe.com/xap/1.0/sType/ResourceEvent#"
+    >{properties}</rdf:Description></rdf:RDF>"""
+
+    def edit(source):
+        packet = source.Root.Metadata.read_bytes() if "/Metadata" in source.Root else FACTUR_X
+        source.Root.Metadata = source.make_stream(packet.replace(b"</rdf:RDF>", description.encode()))
+
+    return edited(content or pdf("Sample"), edit)
 
 
 def _true_type(source):
@@ -181,6 +196,20 @@ def _picture(data, size=(48, 32), **entries):
     return drawing(b"q 300 0 0 300 0 0 cm /Picture Do Q", resources)
 
 
+def _grey_mask(source):
+    common = {"Subtype": Name.Image, "Width": 2, "Height": 1, "BitsPerComponent": 8, "ColorSpace": Name.DeviceGray}
+    return {"XObject": {"Picture": source.make_stream(b"\0\0", Mask=source.make_stream(b"\0\xff", **common), **common)}}
+
+
+def _layers(source):
+    layer = source.make_indirect(Dictionary(Type=Name.OCG, Name="Layer"))
+    return Dictionary(OCGs=[layer], D=Dictionary(Name="Configuration 2"), Configs=[Dictionary(Order=[])])
+
+
+def _without_descendant(source):
+    del source.pages[0].Resources.Font.F.DescendantFonts
+
+
 def _lzw(data):
     """Nine-bit codes without any compression: a clear code before each byte, and the end code."""
     bits = "".join(f"100000000{byte:09b}" for byte in data) + "100000001"
@@ -240,6 +269,9 @@ CASES = {
     "cid 0": (composite_font(b"000100000001"), []),
     "wrong cid widths": (composite_font(b"00010001", width=800), []),
     "incomplete cid set": (composite_font(b"0001", cid_set=b"\x80"), []),
+    "half a character code": (composite_font(b"000100"), []),
+    "font that cannot be read": (edited(composite_font(b"4142"), _without_descendant), ["pdf-repaired"]),
+    "unused font that cannot be read": (edited(composite_font(b""), _without_descendant), []),
     "type 3 font": (drawing(b"BT /F 200 Tf 50 300 Td (aba) Tj ET", _type_3), []),
     "font inherited by a pattern": (drawing(_TILED, _pattern), []),
     "cmyk": (drawing(b"0 1 1 0 k" + _BOX), []),
@@ -260,6 +292,11 @@ CASES = {
         _picture(samples.image("JPEG2000", Image.new("LA", (48, 32), (90, 255))), Filter=Name.JPXDecode),
         [],
     ),
+    "cmyk jpeg 2000": (
+        _picture(samples.image("JPEG2000", Image.new("CMYK", (48, 32), "teal")), Filter=Name.JPXDecode),
+        [],
+    ),
+    "grey image as a mask": (drawing(b"q 300 0 0 300 0 0 cm /Picture Do Q", _grey_mask), []),
     "stamp image": (
         _picture(
             zlib.compress(_JPEG), Filter=[Name.FlateDecode, Name.DCTDecode], BBox=[0, 0, 1, 1], Interpolate=True, **_RGB
@@ -280,6 +317,14 @@ CASES = {
         drawing(b"/Span <</A 3000000000>> DP" + _BOX, Odd=Array([2**40, "x" * 40_000, Name("/" + "n" * 200)])),
         [],
     ),
+    "large number with a sign": (drawing(b"+3000000000 M"), []),
+    "long string": (drawing(b"BT /helv 1 Tf [(%b)] TJ ET" % (b" " * 33_000)), []),
+    "odd hex string": (drawing(b"/Span <</A <12 3>>> DP"), []),
+    "text that looks like an odd hex string": (drawing(b"BT /helv 9 Tf 50 50 Td (<a>) Tj ET"), []),
+    "layer configurations": (with_catalog(OCProperties=_layers), []),
+    "own metadata": (with_xmp(OWN_PROPERTIES), []),
+    "structured metadata": (with_xmp('<acme:Owner acme:name="Ann"/>'), ["metadata-removed"]),
+    "attachment without data": (_annotation("FileAttachment", FS=Dictionary(Type=Name.Filespec, F="a", EF={})), []),
     "deep nesting": (drawing(b"q 1 0 0 1 2 2 cm " * 70 + _BOX + b"Q " * 70), []),
     "states never restored": (drawing(b"q " * 40 + _TILED, _pattern), []),
     "pattern nested too deeply": (drawing(b"q " * 40 + _TILED + b"Q " * 40, _gradient), ["page-rasterized"]),

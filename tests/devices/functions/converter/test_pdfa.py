@@ -2,6 +2,7 @@ import io
 
 import pikepdf
 import pymupdf
+import pypdfium2
 import pytest
 from fontTools.cffLib import CFFFontSet
 from pikepdf import Dictionary, Name
@@ -70,14 +71,6 @@ def test_a_sound_font_keeps_its_program(workbench):
             assert "/FontFile2" in font.get("/DescendantFonts", [font])[0].FontDescriptor
 
 
-def test_a_font_that_cannot_be_read_is_named(workbench):
-    def damage(source):
-        del source.pages[0].Resources.Font.F.DescendantFonts
-
-    with pytest.raises(Fault, match=r"damaged PDF: its font AAAAAA\+Shapes cannot be read"):
-        archived(workbench, edited(CASES["cid 0"][0], damage))
-
-
 def test_a_stand_in_draws_the_character_that_a_glyph_s_name_stands_for(workbench):
     def rename(source):
         source.pages[0].Resources.Font.F.Encoding = Dictionary(Differences=[65, Name.uni5929])
@@ -91,6 +84,21 @@ def test_a_stand_in_draws_the_character_that_a_glyph_s_name_stands_for(workbench
 
     latin = pdf_samples.unembedded("NoSuchFont", b"A")
     assert bounds(edited(latin, rename))[1] < bounds(latin)[1] == 0  # Only the Chinese one reaches below the baseline.
+
+
+def test_pdfium_still_reads_invisible_letters_that_stand_alone(workbench):
+    """OCR programs often place the last letter of each word by itself."""
+    recognised = pdf_samples.drawing(b"BT /helv 9 Tf 3 Tr 50 300 Td (Wor) Tj 16 0 Td (d) Tj ET")
+    page = pypdfium2.PdfDocument(as_pdfa(workbench, recognised))[0]
+    assert page.get_textpage().get_text_range().split() == ["Sample", "Word"]
+
+
+def test_a_composite_font_needs_no_descriptor(workbench):
+    def strip(source):
+        del source.pages[0].Resources.Font.japan.DescendantFonts[0].FontDescriptor
+
+    content = pdf("Latin", edit=lambda made: made[0].insert_text((72, 200), "、", fontname="japan"))
+    assert text_of(workbench, archived(workbench, edited(content, strip))[1]) == "Latin 、"
 
 
 def test_a_page_of_over_200_inches_keeps_its_size(workbench):
@@ -112,6 +120,51 @@ def test_a_choice_that_is_left_to_the_viewer_shows_the_label_of_what_was_chosen(
     text = text_of(workbench, archived(workbench, edited(samples.form_pdf(""), choose))[1])
     assert "Belgium" in text
     assert "Austria" not in text
+
+
+def archived_field(workbench, **entries):
+    """The page of a PDF/A that was made of a form with one field."""
+
+    def change(source):
+        for key, value in entries.items():
+            source.pages[0].Annots[0][f"/{key}"] = value
+
+    return opened(workbench, archived(workbench, edited(samples.form_pdf(""), change))[1])[0]
+
+
+@pytest.mark.parametrize(("value", "notes"), [("Short", 0), ("Too long for its field. " * 9, 1)])
+def test_a_value_that_its_field_cuts_off_is_kept_as_a_note(workbench, value, notes):
+    page = archived_field(workbench, V=value, DA="/Helv 11 Tf")
+    assert [note.info["content"] for note in page.annots()] == [value] * notes
+
+
+def test_a_password_is_not_printed(workbench):
+    page = archived_field(workbench, V="secret", Ff=1 << 13)
+    assert (page.get_text().split(), list(page.annots())) == (["Form", "******"], [])
+
+
+def test_a_check_box_without_an_appearance_shows_its_value(workbench):
+    def picture(value):
+        def change(source):
+            field = source.pages[0].Annots[0]
+            field.FT, field.V = Name.Btn, value
+            del field.AP
+
+        return pixels(workbench, archived(workbench, edited(samples.form_pdf(""), change))[1])
+
+    assert picture(Name.Ja) != picture(Name.Off)
+
+
+def test_the_value_of_a_field_that_is_on_no_page_is_reported(workbench):
+    form = pdf_samples.with_catalog(AcroForm=lambda _: Dictionary(Fields=[Dictionary(FT=Name.Tx, T="id", V="42")]))
+    assert codes(archived(workbench, form)[1]) == ["annotations-removed"]
+
+
+def test_a_file_s_own_metadata_is_kept_although_it_is_not_declared(workbench):
+    with pikepdf.open(io.BytesIO(as_pdfa(workbench, CASES["own metadata"][0]))) as result:
+        metadata = result.open_metadata()
+        found = metadata["dc:creator"], metadata["{urn:acme:}Case"], metadata["{urn:acme:}Tags"]
+    assert found == (["Ann"], "A-42", {"urgent"})
 
 
 def test_a_transfer_function_that_changed_the_colours_is_reported(workbench):
@@ -179,6 +232,9 @@ FALSE_CLAIMS = {
     "data after the end": lambda content: content + b"\n\nmore",
     "stream without its line end": lambda content: content.replace(b"\nendstream", b" endstream"),
     "undeclared metadata": lambda content: edited(content, undeclared_property),
+    "history without a date": lambda content: pdf_samples.with_xmp(
+        '<xmpMM:History><rdf:Seq><rdf:li stEvt:when="Monday"/></rdf:Seq></xmpMM:History>', content
+    ),
     "no output intent": lambda content: edited(content, lambda source: source.Root.OutputIntents.clear()),
     "cmyk": lambda content: edited(content, lambda source: source.pages[0].contents_add(b"0 0 0 1 k 0 0 9 9 re f")),
     "missing glyph": lambda content: edited(
@@ -214,6 +270,23 @@ def test_a_dynamic_form_s_data_is_listed_on_a_page_and_kept(workbench):
         assert text_of(workbench, document) == f"Please wait {listing}"
     assert (codes(source), codes(result)) == (["xfa-form"], ["xfa-form", "xfa-removed"])
     assert opened(workbench, result).embfile_get("xfa-form.xml") == pdf_samples.XFA.encode()
+
+
+def test_a_dynamic_form_s_data_is_listed_as_its_fields_show_it(workbench):
+    template = """<field name="land"><items><text>Belgium</text></items><items save="1"><text>2</text></items></field>
+    <exclGroup name="pay"><field><caption><value><text>Cash</text></value></caption>
+    <items><text>1</text></items></field>
+    </exclGroup><field name="pin"><ui><passwordEdit/></ui></field><field name="photo"><ui><imageEdit/></ui></field>
+    <field name="Text1"><caption><value><text>Town</text></value></caption><bind ref="$.home.place"/></field>"""
+    data = """<land>2</land><pay>1</pay><pin>1234</pin><photo>AAAA</photo><home>Flat<place>Ghent</place></home>
+    <note><body xmlns="http://www.w3.org/1999/xhtml">Lead<p>One<br/>T<b>wo</b></p><ul><li>Three</li></ul></body></note>"""
+    state = '<form><field name="unbound"><value override="1"><text>Typed</text></value></field></form>'
+    xml = pdf_samples.XFA.replace("</subform>", template + "</subform>").replace("</claim>", data + "</claim>")
+    form = pdf_samples.xfa_form(True, xml.replace("</xdp:xdp>", state + "</xdp:xdp>"))
+    assert text_of(workbench, converted(workbench, "form.pdf", form)).endswith(
+        "land: Belgium (2) pay: Cash (1) pin: **** photo: (a picture, which is kept in the form's XML) "
+        "home: Flat Town: Ghent note: Lead One Two Three unbound: Typed"
+    )
 
 
 def test_pdfa_2_keeps_a_form_s_xml_where_the_standard_says(workbench):

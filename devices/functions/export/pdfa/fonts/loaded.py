@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from pikepdf import Name
 from pymupdf import mupdf
 
 from .usage import FontUse, is_composite, stated_widths
@@ -33,6 +32,7 @@ class Glyph:
 class LoadedFont:
     def __init__(self, use: FontUse, description: Any) -> None:
         self._description = description
+        self._has_two_byte_codes = use.has_two_byte_codes
         self.font = use.font
         self.program = mupdf.FzFont(mupdf.ll_fz_keep_font(description.font))
         self.is_embedded = bool(description.is_embedded)
@@ -68,7 +68,7 @@ class LoadedFont:
     def _codes(self, strings: Iterable[bytes]) -> set[bytes]:
         if not is_composite(self.font):
             return {bytes([code]) for code in set(b"".join(strings))}
-        if self.font.get("/Encoding") in (Name("/Identity-H"), Name("/Identity-V")):
+        if self._has_two_byte_codes:
             return {text[start : start + 2] for text in strings for start in range(0, len(text) - 1, 2)}
         codes = set[bytes]()
         for text in map(memoryview, strings):

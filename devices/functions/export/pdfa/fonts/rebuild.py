@@ -89,13 +89,12 @@ class Rebuild:
         _keep_text(self._editor, self._loaded)
 
     def _charstring(self, glyph: Glyph) -> Any:
-        if not glyph.is_visible:
-            return cff.charstring(glyph.width)
+        """Invisible text needs its outlines too: PDFium skips a letter that stands alone and has none."""
         if not self.stand_in:
             return cff.charstring(glyph.width, self._loaded.program, glyph.gid)
         program, gid = self.stand_in.find(glyph)
         if not gid:
-            if (character := self._loaded.character(glyph)).strip() and character.isprintable():
+            if glyph.is_visible and (character := self._loaded.character(glyph)).strip() and character.isprintable():
                 self.missing.append(character)
             return cff.charstring(glyph.width)
         # The glyph is fitted to the width that the PDF states, so that letters do not overlap.

@@ -1,17 +1,19 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Decides what each font needs, and reports the fonts that were substituted."""
 
-from pikepdf import Array, Name, Object, Stream
+from collections.abc import Iterator
+
+from pikepdf import Array, Dictionary, Name, Object, Stream
 from pymupdf import mupdf
 
 from ....inspect.faults import damaged
-from ...objects import dictionary, items, name_of, number
+from ...objects import dictionary, entries, items, name_of, number
 from ..bridge import in_mupdf
 from ..editor import Editor
 from ..limits import repair_utf8, utf8_name
 from . import cmaps
 from .loaded import LoadedFont, UnreadableFontError, load
-from .program import Program
+from .program import SYMBOLIC, Program
 from .rebuild import Rebuild, embed_cmap
 from .type3 import repair_type3
 from .usage import FontUse, descendant, is_composite, stated_widths
@@ -24,18 +26,11 @@ def repair_fonts(editor: Editor, uses: list[FontUse]) -> None:
             _complete(editor, use.font)
     substituted, missing = set[str](), set[str]()
     outlined = [use for use in uses if use.font.get("/Subtype") != Name.Type3]
-    with in_mupdf(editor.pdf, [use.font for use in outlined]) as copies:
-        for use, copy in zip(outlined, copies, strict=True):
-            name = utf8_name(name_of(use.font.get("/BaseFont")))[1:] or "(unnamed)"
-            try:
-                with load(use, copy) as loaded:
-                    rebuild = _repair(editor, loaded)
-            except (UnreadableFontError, mupdf.FzErrorBase):
-                raise damaged(editor.name, "PDF", f"its font {name} cannot be read") from None
-            if rebuild and rebuild.stand_in:
-                missing.update(rebuild.missing)
-                if not rebuild.stand_in.is_faithful and any(text.strip() for text in use.visible):
-                    substituted.add(name)
+    for name, use, rebuild in _repair_outlined(editor, outlined):
+        if rebuild.stand_in:
+            missing.update(rebuild.missing)
+            if not rebuild.stand_in.is_faithful and any(text.strip() for text in use.visible):
+                substituted.add(name)
     if substituted:
         listed = ", ".join(sorted(substituted)[:20])
         editor.report("font-substituted", f"'{editor.name}' does not embed these fonts, so others stand in: {listed}.")
@@ -44,6 +39,39 @@ def repair_fonts(editor: Editor, uses: list[FontUse]) -> None:
         editor.report(
             "glyph-missing", f"'{editor.name}' embeds no font for these characters, and none is installed: {listed}"
         )
+
+
+def _repair_outlined(editor: Editor, uses: list[FontUse]) -> Iterator[tuple[str, FontUse, Rebuild]]:
+    """Gives each font that was rebuilt, with the name that it had."""
+    replaced: list[FontUse] = []
+    with in_mupdf(editor.pdf, [use.font for use in uses]) as copies:
+        for use, copy in zip(uses, copies, strict=True):
+            name = utf8_name(name_of(use.font.get("/BaseFont")))[1:] or "(unnamed)"
+            try:
+                with load(use, copy) as loaded:
+                    if rebuild := _repair(editor, loaded):
+                        yield name, use, rebuild
+            except UnreadableFontError:
+                _replace_unreadable(editor, use, name)
+                replaced.append(use)
+            except mupdf.FzErrorBase:
+                raise damaged(editor.name, "PDF", f"its font {name} cannot be read") from None
+    if replaced:
+        yield from _repair_outlined(editor, replaced)
+
+
+def _replace_unreadable(editor: Editor, use: FontUse, name: str) -> None:
+    """Other viewers do without a descriptor. Where more is wrong, MuPDF shows the text in Times."""
+    inner = descendant(use.font)
+    if is_composite(use.font) and entries(inner) and not isinstance(inner.get("/FontDescriptor"), Dictionary):
+        editor.set(inner, "/FontDescriptor", Dictionary(Type=Name.FontDescriptor, Flags=SYMBOLIC))
+    else:
+        editor.drop(use.font, use.font.keys())
+        use.font.Subtype, use.font.BaseFont = Name.Type1, Name("/Times-Roman")
+    if any(use.visible | use.invisible):
+        message = f"The font {name} in '{editor.name}' is damaged, so another stands in. Its text may be wrong."
+        editor.report("pdf-repaired", message)
+        editor.has_unreadable_text = True
 
 
 def _repair(editor: Editor, loaded: LoadedFont) -> Rebuild | None:

@@ -2,6 +2,7 @@
 """What the pages show in a font, and what the font's dictionary says about each character code."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from fontTools import agl
 from fontTools.encodings.MacRoman import MacRoman
@@ -26,6 +27,10 @@ class FontUse:
     """The strings that are drawn in the font."""
     invisible: set[bytes] = field(default_factory=set[bytes])
     """The strings that are only there to be searched, such as recognised text behind a scan."""
+
+    @cached_property
+    def has_two_byte_codes(self) -> bool:
+        return is_composite(self.font) and name_of(self.font.get("/Encoding")) in ("/Identity-H", "/Identity-V")
 
 
 def is_composite(font: Object) -> bool:
