@@ -59,10 +59,12 @@ devices:
           - {<<: *browser, name: browser-parts, on-failure: keep}
           - name: compose-parts
             run: compose
-            # A plain PDF comes here only to get the finding that it keeps its own paper.
+            # A plain PDF or a converted office file comes here only to get the finding `parameter-ignored`.
             when: >-
               error == '' and (route == 'compose'
-              or (media_type == 'application/pdf' and converter == '' and (paper or landscape or margins)))
+              or (media_type == 'application/pdf' and converter == '' and (paper or landscape or margins))
+              or (media_type == 'application/pdf' and (converter == '' or converter == 'libreoffice')
+              and (header or footer)))
             per: 1 document
             with: *composing
             on-failure: keep

@@ -1,7 +1,7 @@
 # pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
 """Picks the converter for a media type. Each loads its libraries on first use, since most engines need only one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -43,21 +43,27 @@ def compose(document: Document, params: ComposeParams, work: Work) -> Document:
         kind = f"{describe(work.path(document.file))} ({document.media_type})"
         remedy = "Send a PDF, an office file, an image, a mail, an archive, HTML or text."
         raise Fault("unsupported-type", f"'{document.name}' is {kind}, which cannot be converted.", remedy)
-    has_page_setup = params.page_setup != PageSetup()
-    if has_page_setup and document.media_type == PDF:
-        message = f"'{document.name}' is a PDF and keeps its pages: 'paper', 'landscape' and 'margins' do not apply."
-        document = document.with_findings(Finding("parameter-ignored", message))
-        if not document.facts.get("route"):
-            return document
+    ignored = list(_ignored_parameters(document, params, converter))
+    if ignored and document.media_type == PDF and not document.facts.get("route"):  # It came only for these findings.
+        return document.with_findings(*ignored)
     write: Converter = resolve_name(f"{__package__}.{converter}:write")
     target = work.scratch / "composed.pdf"
     source = write(document, target, params, work)
-    if has_page_setup and converter not in _SET_THEIR_OWN_PAGES:
+    if params.page_setup != PageSetup() and converter not in _SET_THEIR_OWN_PAGES:
         from .fitting import fit_to_paper
 
         fit_to_paper(target, params.page_setup)
     with open_pdf(target, document.name, work.limits) as pdf:
-        findings = [*source.findings, *check_glyphs(source.text, pdf, document.name)]
+        findings = [*ignored, *source.findings, *check_glyphs(source.text, pdf, document.name)]
         if source.text:
             findings += check_text(source.text, text_of(pdf.pages()), document.name, source.tolerance)
         return converted(document, pdf, converter, findings, work).with_facts(**source.facts)
+
+
+def _ignored_parameters(document: Document, params: ComposeParams, converter: str) -> Iterator[Finding]:
+    if params.page_setup != PageSetup() and document.media_type == PDF and not document.facts.get("converter"):
+        message = f"'{document.name}' is a PDF and keeps its pages: 'paper', 'landscape' and 'margins' do not apply."
+        yield Finding("parameter-ignored", message)
+    if (params.header or params.footer) and converter != "html":
+        message = f"'header' and 'footer' apply only to HTML, Markdown and mails, so '{document.name}' has neither."
+        yield Finding("parameter-ignored", message)

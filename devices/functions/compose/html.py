@@ -3,20 +3,15 @@
 
 import math
 import re
-import sys
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import weasyprint
-from PIL import ImageFile
 from weasyprint.formatting_structure.boxes import ReplacedBox, TableBox, TextBox
 from weasyprint.text.fonts import FontConfiguration
-from weasyprint.urls import URLFetcher, URLFetcherResponse
 
 from ....model.document import Document, Finding
 from ....model.failure import Fault
@@ -26,16 +21,13 @@ from ..inspect.fidelity import RESTYLED
 from ..inspect.media import MARKDOWN
 from . import ComposeParams
 from .source import Source
+from .weasy import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, system_fonts
 from .webpage import AROUND_HEADER, HEADER_FONT, IN_MAIL, Assets, read_header, read_html, scripts_not_run
 
-BASE = "file:///assets/"
 _PIXEL, _MARGIN = 0.75, 45  # In points.
 _WIDEST = 10
 """How many times the page's width content may have, and still be shrunk to fit."""
 _UNSEEN = {"head", "title", "script", "style", "template", "select", "datalist", "desc", "metadata", "object", "xml"}
-_IMPORT = re.compile(r"""@import\s*(url\([^()]*\)|"[^"]*"|'[^']*')[^;{}@]*;?""")
-
-ImageFile.LOAD_TRUNCATED_IMAGES = False  # Importing WeasyPrint has set it for the whole process.
 
 _DEFAULTS = """
 html { font-family: sans-serif; font-size: 14px; overflow-wrap: break-word }
@@ -59,25 +51,6 @@ oakgall-header[side=bottom] {{ position: running(oakgall-bottom) }}
 """
 
 
-class AssetFetcher(URLFetcher):
-    """Answers from the page's assets and from `data:` addresses, and notes what else was asked for."""
-
-    def __init__(self, assets: Assets) -> None:
-        super().__init__(allowed_protocols={"data"})
-        self._assets = assets
-
-    def fetch(self, url: str, headers: Any = None) -> URLFetcherResponse:
-        if url.lower().startswith("data:"):
-            return super().fetch(url, headers)
-        address = url.removeprefix(BASE)
-        # An address such as `../a.css` has left BASE.
-        if (content := self._assets.read(address) or self._assets.read(address.removeprefix("file:///"))) is None:
-            # WeasyPrint skips an empty file of any kind. It does not survive an exception for a colour profile.
-            self._assets.refuse(address)
-        # A style sheet is used only under this type. Images and fonts are told by their content.
-        return URLFetcherResponse(url, content or b"", {"Content-Type": "text/css"})
-
-
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     assets, source = Assets(document, work), read_html(document, params, work)
     headers = {"top": read_header(params.header, work), "bottom": read_header(params.footer, work)}
@@ -99,33 +72,6 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     if scripts and not text.strip():
         scripts.append(Finding("text-missing", f"'{document.name}' has no text but what its scripts would write."))
     return Source(text, [*source.findings, *assets.findings(), *scripts], RESTYLED)
-
-
-def drop_imports(styles: Iterable[Any], assets: Assets) -> None:
-    """WeasyPrint draws nothing of an SVG that imports a style sheet, as drawing tools do for web fonts."""
-    for style in styles:
-        for address in _IMPORT.findall(style.text or ""):
-            assets.refuse(address.removeprefix("url").strip("()'\" "))
-        style.text = _IMPORT.sub("", style.text or "")
-
-
-@contextmanager
-def as_tolerant_as_a_browser() -> Generator[None]:
-    """An image that is cut short is shown as far as it goes, and elements may be nested hundreds deep."""
-    depth = sys.getrecursionlimit()
-    sys.setrecursionlimit(10_000)  # Layout takes about ten calls for each level.
-    ImageFile.LOAD_TRUNCATED_IMAGES = True
-    try:
-        yield
-    finally:
-        ImageFile.LOAD_TRUNCATED_IMAGES = False
-        sys.setrecursionlimit(depth)
-
-
-@cache
-def system_fonts() -> FontConfiguration:
-    """Shared by the pages that bring no fonts of their own, and so leave nothing in it."""
-    return FontConfiguration()
 
 
 def _drop_what_cannot_load(root: Element, assets: Assets) -> None:

@@ -14,8 +14,8 @@ from ....model.function import Work
 from ..inspect.faults import damaged
 from ..inspect.fidelity import RESTYLED
 from . import ComposeParams
-from .html import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, system_fonts
 from .source import Source
+from .weasy import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, system_fonts
 from .webpage import Assets
 
 _PIXELS = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "mm": 96 / 25.4, "cm": 96 / 2.54, "em": 16}

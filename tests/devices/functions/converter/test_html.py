@@ -32,9 +32,17 @@ def test_modern_css_backgrounds_and_a_canvas_are_printed(workbench):
     assert colour_at(page, 25, 75) == (0, 0, 0)
 
 
-@needs_chromium
-def test_an_emoji_has_a_transparent_ground(workbench):
-    result = printed(workbench, "<body style='margin: 0; font-size: 100px; line-height: 1'>😀", margins="0")
+@both_ways
+def test_a_decorative_font_that_is_absent_is_replaced_by_one_with_letters(workbench, function):
+    html = "<p style='font-family: Impact'>One<p style='font-family: Papyrus, fantasy'>Two"
+    (page,) = opened(workbench, printed(workbench, html, function=function))
+    assert {"Liberation" in span["font"] for span in page.get_texttrace()} == {True}
+
+
+@both_ways
+def test_an_emoji_has_a_transparent_ground(workbench, function):
+    html = "<body style='margin: 0; font-size: 100px; line-height: 1'>😀"
+    result = printed(workbench, html, function=function, margins="0")
     (page,) = opened(workbench, result)
     assert (colour_at(page, 6, 6), codes(result)) == ((255, 255, 255), [])
     assert colour_at(page, 60, 15)[2] < 150

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.cluster import Cluster
 from tests.devices.functions.converter import samples
 from tests.devices.functions.converter.samples import codes, inspected, opened
 
@@ -37,3 +38,11 @@ def test_landscape_gives_text_longer_lines(workbench):
 def test_a_pdf_keeps_its_bytes_and_says_so(workbench):
     result = composed(workbench, "a.pdf", content := samples.pdf("Words"), paper="a5")
     assert (workbench.read(result), codes(result)) == (content, ["parameter-ignored"])
+
+
+def test_each_file_that_cannot_have_a_footer_says_so_once(tmp_path):
+    files = {"a.pdf": samples.pdf("Words"), "b.txt": b"Words", "c.docx": samples.docx("Words"), "d.md": b"Words"}
+    with Cluster(tmp_path) as cluster:
+        findings = cluster.run("convert", *files.items(), footer="Draft")["findings"]
+    assert [each["code"] for each in findings] == ["parameter-ignored"] * 3
+    assert sorted(each["message"].split("'")[5][0] for each in findings) == ["a", "b", "c"]
