@@ -19,7 +19,6 @@ _PROPERTIES = (  # LibreOffice wants them in alphabetical order.
     *("Orientation", "ParaIndent", "ParaLeftMargin", "ParaRightMargin", "RotateAngle", "ShrinkToFit"),
 )
 _ROWS_AT_ONCE = 32
-_FORMULA_OR_FORMATTED = 16 | 512  # Of CellFlags.
 
 Alignment = Literal["STANDARD", "LEFT", "CENTER", "RIGHT", "BLOCK", "REPEAT"]
 
@@ -97,12 +96,12 @@ class Grid:
         return self._size(area._replace(right=area.left)).Height
 
     def set_width(self, column: int, width: float) -> None:
-        self._begin_change()
+        self.begin_change()
         self._widths[column] = math.ceil(width)
         self._columns.getByIndex(column).setPropertyValue("Width", self._widths[column])
 
     def set_height(self, row: int, height: float) -> None:
-        self._begin_change()
+        self.begin_change()
         self._heights[row] = math.ceil(height)
         self._rows.getByIndex(row).setPropertyValue("Height", self._heights[row])
 
@@ -110,7 +109,7 @@ class Grid:
         """Lets LibreOffice choose the heights of these runs of rows. It ignores merged cells, and shows hidden rows."""
         if not spans:
             return
-        self._begin_change()
+        self.begin_change()
         self._heights.clear()
         # By default it measures text for a screen, on which a cell may take a line less than on paper.
         settings = self._office.service("com.sun.star.sheet.GlobalSheetSettings")
@@ -122,37 +121,10 @@ class Grid:
             settings.setPropertyValue("UsePrinterMetrics", False)
 
     def merge(self, area: Area, instead_of: Area) -> None:
-        self._begin_change()
+        self.begin_change()
         if instead_of.size > 1:
             self.sheet.range(instead_of).merge(False)
         self.sheet.range(area).merge(True)
-
-    def possible_links(self, column: int) -> set[int]:
-        """The rows whose cell is a formula or has formatted text. A link is one of those."""
-        cells = self.sheet.range(self.sheet.used._replace(left=column, right=column))
-        found = cells.queryContentCells(_FORMULA_OR_FORMATTED).getRangeAddresses()
-        return {row for address in found for row in Area.of(address).rows}
-
-    def break_link(self, row: int, column: int, lines: list[str]) -> None:
-        """LibreOffice does not wrap a link. So if the cell is one, each of its lines becomes a link of its own."""
-        cell = self.sheet.api.getCellByPosition(column, row)
-        if cell.getFormula().startswith("=HYPERLINK("):
-            self._begin_change()
-            cell.setString(cell.getString())  # Its address cannot be asked for.
-            return
-        links = list(cell.getTextFields())
-        if len(links) != 1 or getattr(links[0], "Representation", None) != cell.getString():
-            return
-        self._begin_change()
-        address = links[0].URL
-        cell.setString("")
-        end = cell.createTextCursor()
-        for number, line in enumerate(lines):
-            link = self._model.createInstance("com.sun.star.text.TextField.URL")
-            link.URL, link.Representation = address, line
-            if number:
-                cell.insertString(end, "\n", False)
-            cell.insertTextContent(end, link, False)
 
     def set_format(self, cells: Mapping[int, Iterable[int]], **properties: object) -> None:
         """Changes many cells in one call. `cells` has the rows for each column."""
@@ -163,12 +135,12 @@ class Grid:
             for top, bottom in runs(rows)
         )
         if addresses:
-            self._begin_change()
+            self.begin_change()
             ranges = self._model.createInstance("com.sun.star.sheet.SheetCellRanges")
             ranges.addRangeAddresses(addresses, False)
             format_cells(self._model, ranges, **properties)
 
-    def _begin_change(self) -> None:
+    def begin_change(self) -> None:
         if not self.is_changed:
             allow_changes(self._model)
         self.is_changed = True

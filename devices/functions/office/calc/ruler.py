@@ -8,6 +8,8 @@ from ..libreoffice import LibreOffice
 
 POINT = 2540 / 72
 """In hundredths of a millimetre."""
+SAFETY = 1.02
+"""Allows for the error of our estimates."""
 
 _MEASURED_SIZE = 1000
 _WIDE = "\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef"

@@ -46,5 +46,6 @@ def _not_understood(sheet: Sheet) -> Iterator[str]:
     errors = ((row, column) for column, cells in sheet.printed.items() for row in cells if cells[row] is None)
     for row, column in islice(errors, _MOST_ASKED):
         cell = sheet.api.getCellByPosition(column, row)
-        if _NOT_UNDERSTOOD.match(cell.getString()) and not cell.getFormula().startswith("=#"):
+        # A saved error is loaded as a formula that is that error or, from an .xls file, as an empty formula.
+        if _NOT_UNDERSTOOD.match(cell.getString()) and cell.getFormula()[:2] not in ("=#", "="):
             yield f"{sheet.name}!{column_name(column)}{row + 1}"

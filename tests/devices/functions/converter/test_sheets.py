@@ -110,6 +110,12 @@ def test_a_formula_that_cannot_be_calculated_is_named_but_a_saved_error_is_not(w
     assert finding.code == "formula-not-calculated" and "such as S1!B1. " in finding.message
 
 
+def test_an_error_that_is_saved_in_an_xls_is_no_finding(workbench, tmp_path):
+    content = saved_as(tmp_path, xlsx(sheet(row(formula("333")))), XLS)
+    content = content.replace(struct.pack("<d", 333), b"\2\0\x1d\0\0\0\xff\xff")  # The result #NAME?.
+    assert printed(workbench, content) == ["#NAME?"]
+
+
 def test_the_total_of_a_table_is_calculated_although_it_does_not_name_the_table(workbench):
     table = f"""<table xmlns="{MAIN}" id="1" name="Sales" displayName="Sales" ref="A1:A4" totalsRowCount="1">
         <tableColumns><tableColumn id="1" name="Price"/></tableColumns></table>"""
@@ -252,6 +258,12 @@ def test_a_cell_that_is_cut_off_is_printed_whole(workbench, content, text):
 def test_cells_are_whole_in_other_formats_even_if_the_sheet_is_protected(workbench, tmp_path, export_filter):
     content = saved_as(tmp_path, xlsx(CUT_OFF["protected"][0]), export_filter)
     assert SENTENCE in printed(workbench, content)[0]
+
+
+@pytest.mark.parametrize("count", [600, 1000])
+def test_a_text_of_very_many_lines_loses_none_of_them(workbench, count):
+    content = xlsx(sheet(row("Oak"), row("1234567890 " * count, "End")))
+    assert " ".join(printed(workbench, content)).count("1234567890") == count
 
 
 def test_a_note_that_ran_over_the_edge_leaves_no_blank_page(workbench):
