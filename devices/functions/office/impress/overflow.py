@@ -8,7 +8,8 @@ beside the slide, so a shape of which no letter is on the slide must not appear 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pymupdf
@@ -28,53 +29,71 @@ _LARGEST_TYPE = 120
 """Larger letters are decoration, which designers run off the slide on purpose."""
 
 
+_Point = tuple[float, float]
+_Box = tuple[float, float, float, float]
+"""PyMuPDF's own points and rectangles are too slow to make one for each letter."""
+
+
+@dataclass(frozen=True)
+class _Overflow:
+    needed: pymupdf.Rect
+    letters_on_slide: list[_Point]
+
+
 def reveal_overflow(loaded: Loaded, slides: Sequence[Any], expected: str) -> str:
     """Takes the slide of each page of the exported PDF, and returns the text that the pages show afterwards."""
     shown, pdf = loaded.shown_text(), loaded.open_pdf()
     missing = Counter(_WORD.findall(expected.casefold())) - Counter(_WORD.findall(shown.casefold()))
-    numbers = range(min(len(pdf), len(slides)) if missing else 0)
-    overflowing = [number for number in numbers if _needed_area(pdf[number], missing) != pdf[number].rect]
-    if not overflowing:
+    overflows = _overflows(pdf, range(min(len(pdf), len(slides))), missing) if missing else {}
+    if not overflows:
         return shown
-    if parked := [text for number in overflowing for text in _parked_texts(slides[number], pdf[number])]:
+    parked = [text for page, each in overflows.items() for text in _parked_texts(slides[page], pdf[page], each)]
+    if parked:
         for text in parked:
             text.setString("")
         loaded.export()
-        pdf = loaded.open_pdf()
-    if sum(_enlarge(pdf[number], _needed_area(pdf[number], missing)) for number in overflowing):
+        overflows = _overflows(pdf := loaded.open_pdf(), overflows, missing)
+    if sum(_enlarge(pdf[page], each.needed) for page, each in overflows.items()):
         pdf.save(pdf.name, incremental=True, encryption=mupdf.PDF_ENCRYPT_KEEP, deflate=True, no_new_id=True)
-        loaded.close_pdf()
     return loaded.shown_text()
 
 
-def _parked_texts(slide: Any, page: pymupdf.Page) -> Iterator[Any]:
-    area = page.rect
-    letters = [_centre(box) for span in page.get_texttrace() for code, _, _, box in span["chars"] if chr(code).strip()]
-    on_slide = list(filter(area.contains, letters))
-    for shape in shapes_in(slide):
-        frame = shape.BoundRect
-        bounds = pymupdf.Rect(frame.X, frame.Y, frame.X + frame.Width, frame.Y + frame.Height) * _POINTS
-        if not area.contains(bounds) and not any(map(bounds.contains, on_slide)):
-            yield from (text for text in texts_in(shape) if text.getString())
+def _overflows(pdf: pymupdf.Document, pages: Iterable[int], missing: Counter[str]) -> dict[int, _Overflow]:
+    return {page: overflow for page in pages if (overflow := _overflow(pdf[page], missing))}
 
 
-def _needed_area(page: pymupdf.Page, missing: Counter[str]) -> pymupdf.Rect:
-    slide, needed = page.rect, page.rect
-    for span in page.get_texttrace():
-        if slide.contains(span["bbox"]) or span["size"] > _LARGEST_TYPE:
+def _overflow(page: pymupdf.Page, missing: Counter[str]) -> _Overflow | None:
+    slide: _Box = (0, 0, page.rect.width, page.rect.height)
+    spans = page.get_texttrace()
+    outside: list[_Box] = []
+    for span in spans:
+        if _covers(slide, span["bbox"]) or span["size"] > _LARGEST_TYPE:
             continue
         # Other text may lie there too, such as that in the cropped part of a picture.
         text = "".join(chr(code) for code, *_ in span["chars"])
         if missing.keys().isdisjoint(_WORD.findall(unicodedata.normalize("NFKC", text).casefold())):
             continue
-        for code, _, _, box in span["chars"]:
-            if chr(code).isalnum() and not slide.contains(_centre(box)):
-                needed |= _widened(pymupdf.Rect(box), _MARGIN)
-    return needed & _widened(slide, _FURTHEST)
+        outside += [box for code, _, _, box in span["chars"] if chr(code).isalnum() and not _holds(slide, _centre(box))]
+    if not outside:
+        return None
+    lefts, tops, rights, bottoms = zip(*outside, strict=True)
+    needed = page.rect | _widened(pymupdf.Rect(min(lefts), min(tops), max(rights), max(bottoms)), _MARGIN)
+    letters = (_centre(box) for span in spans for code, _, _, box in span["chars"] if chr(code).strip())
+    return _Overflow(needed & _widened(page.rect, _FURTHEST), [each for each in letters if _holds(slide, each)])
+
+
+def _parked_texts(slide: Any, page: pymupdf.Page, overflow: _Overflow) -> Iterator[Any]:
+    area: _Box = (0, 0, page.rect.width, page.rect.height)
+    for shape in shapes_in(slide):
+        frame = shape.BoundRect
+        left, top = frame.X * _POINTS, frame.Y * _POINTS
+        bounds = (left, top, left + frame.Width * _POINTS, top + frame.Height * _POINTS)
+        if not _covers(area, bounds) and not any(_holds(bounds, letter) for letter in overflow.letters_on_slide):
+            yield from (text for text in texts_in(shape) if text.getString())
 
 
 def _enlarge(page: pymupdf.Page, needed: pymupdf.Rect) -> bool:
-    if needed == page.rect or not (clip := _PAGE_CLIP.match(content := page.read_contents())):
+    if not (clip := _PAGE_CLIP.match(content := page.read_contents())):
         return False
     box = needed * ~pymupdf.Matrix(page.transformation_matrix)
     area = f"{box.x0:.2f} {box.y0:.2f} {box.width:.2f} {box.height:.2f} re"
@@ -89,8 +108,16 @@ def _enlarge(page: pymupdf.Page, needed: pymupdf.Rect) -> bool:
     return True
 
 
-def _centre(box: tuple[float, float, float, float]) -> pymupdf.Point:
-    return pymupdf.Point((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
+def _centre(box: _Box) -> _Point:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def _holds(box: _Box, point: _Point) -> bool:
+    return box[0] <= point[0] <= box[2] and box[1] <= point[1] <= box[3]
+
+
+def _covers(box: _Box, other: _Box) -> bool:
+    return _holds(box, other[:2]) and _holds(box, other[2:])
 
 
 def _widened(area: pymupdf.Rect, margin: float) -> pymupdf.Rect:

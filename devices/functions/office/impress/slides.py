@@ -97,4 +97,5 @@ def _read_texts(page: Any, when: datetime | None) -> list[str]:
 
 def _has_notes(slide: Any) -> bool:
     notes = (shape for shape in slide.getNotesPage() if shape.getShapeType().endswith(".NotesShape"))
-    return any(not shape.IsEmptyPresentationObject and shape.getString().strip() for shape in notes)
+    texts = {shape.getString().strip() for shape in notes if not shape.IsEmptyPresentationObject}
+    return bool(texts - {"", str(slide.Number)})  # In old files, the notes may hold just the number of their page.
