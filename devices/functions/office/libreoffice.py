@@ -70,6 +70,7 @@ class LibreOffice:
         atexit.register(self.stop)
         self._context = context = self._connect(pipe)
         _forget_remote_schemes(context)
+        _forget_media_player(context)
         self._desktop = self.service("com.sun.star.frame.Desktop")
         self.toolkit = self.service("com.sun.star.awt.Toolkit")
         self._requests = _request_recorder()
@@ -252,6 +253,12 @@ def _forget_remote_schemes(context: Any) -> None:
     for each in broker.queryContentProviders():
         if not _LOCAL_SCHEME.fullmatch(each.Scheme):
             broker.deregisterContentProvider(each.ContentProvider, each.Scheme)
+
+
+def _forget_media_player(context: Any) -> None:
+    """LibreOffice would play each sound and video to get a picture of it, and wait 20 seconds for one."""
+    if "com.sun.star.comp.avmedia.Manager_GStreamer" in context.ServiceManager.getAvailableServiceNames():
+        context.ServiceManager.remove("com.sun.star.comp.media.Manager_GStreamer")
 
 
 def _request_recorder() -> Any:

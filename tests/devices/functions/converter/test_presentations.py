@@ -1,5 +1,7 @@
+import psutil
 import pytest
 
+from oakgall.devices.functions.office.libreoffice import running
 from tests.devices.functions.converter import office_objects as made
 from tests.devices.functions.converter.office_objects import saved_as, slides, text_box
 from tests.devices.functions.converter.samples import codes, converted, flat_odf, needs_office, opened, text_of
@@ -107,3 +109,12 @@ def test_a_threaded_comment_becomes_an_annotation(workbench, tmp_path):
     content = made.with_markup(saved_as(tmp_path, slides(text_box(["One"])), PPTX), SLIDE, "</p:sld>", "", parts)
     page = opened(workbench, converted(workbench, "a", content))[0]
     assert [each.info["content"].splitlines() for each in page.annots()] == [["Ann: Is this final?", "Bob: Yes"]]
+
+
+def test_a_video_is_not_played(workbench, tmp_path):
+    video = """<draw:frame svg:width="4cm" svg:height="3cm">
+        <draw:plugin xlink:href="Media/a.avi" draw:mime-type="application/vnd.sun.star.media"/></draw:frame>"""
+    members = made.members_of(saved_as(tmp_path, slides(text_box(["Film"])), ODP))
+    members["content.xml"] = members["content.xml"].replace(b"<draw:frame", video.encode() + b"<draw:frame", 1)
+    assert text_of(workbench, converted(workbench, "a", made.zip_of(members | {"Media/a.avi": b"RIFF"}))) == "Film"
+    assert not [each for each in psutil.Process(running({})._process.pid).memory_maps() if "avmediagst" in each.path]
