@@ -16,7 +16,7 @@ from pathlib import Path
 import magic
 import olefile
 
-from ..office import FILTERS, OFFICE_ENCRYPTED, OOXML
+from ..office import FILTERS, OFFICE_ENCRYPTED, OLD_POWERPOINT, OOXML
 from . import PDF
 from .compound_file import CompoundFile
 from .faults import BROKEN_ZIP, damaged
@@ -52,7 +52,10 @@ _OLE_STREAMS = {
     "WordDocument": "application/msword",
     "Workbook": "application/vnd.ms-excel",
     "Book": "application/vnd.ms-excel",
+    "PP97_DUALSTORAGE": "application/vnd.ms-powerpoint",  # Saved for both PowerPoint 95 and 97.
+    "PersistentStorage Directory": OLD_POWERPOINT,
     "PowerPoint Document": "application/vnd.ms-powerpoint",
+    "PP40": OLD_POWERPOINT,
     "VisioDocument": "application/vnd.visio",
     "__properties_version1.0": OUTLOOK,
 }

@@ -15,6 +15,8 @@ from ..inspect import CONVERTED_FACTS, Password
 OOXML = "application/vnd.openxmlformats-officedocument"
 ODF = "application/vnd.oasis.opendocument"
 OFFICE_ENCRYPTED = "application/x-ooxml-encrypted"
+OLD_POWERPOINT = "application/x-ms-powerpoint-95"
+"""PowerPoint 4 and 95, whose format has nothing in common with that of PowerPoint 97."""
 
 FILTERS = {
     f"{OOXML}.wordprocessingml.document": "MS Word 2007 XML",
@@ -26,6 +28,7 @@ FILTERS = {
     f"{ODF}.graphics": "draw8",
     "text/rtf": "Rich Text Format",
     "application/vnd.ms-powerpoint": "MS PowerPoint 97",
+    OLD_POWERPOINT: "PowerPoint 3",
     "application/vnd.ms-excel.sheet.binary.macroEnabled.12": "Calc MS Excel 2007 Binary",
     "application/vnd.ms-visio.drawing": "Visio Document",
     "application/vnd.visio": "Visio Document",

@@ -16,6 +16,8 @@ _MOST_NAMED = 30
 # These save asking LibreOffice about a file that has neither. Each has the records of [MS-PPT], then flat OpenDocument.
 _DATE_FIELD = re.compile(rb"\xf7\x0f\x08\0\0\0|\xf8\x0f\x04\0\0\0|\x15\x10\x84\0\0\0|<text:(?:date|time)\b")
 _NOTES = re.compile(rb"\x9f\x0f\x04\0\0\0\x02\0\0\0\0\0[\xa0\xa8]\x0f|<presentation:notes")
+_OLD_STREAMS = [name.encode("utf-16-le") for name in ("PersistentStorage", "PP40")]
+"""PowerPoint 95 and 4 have other records."""
 _FIELD_LABEL = re.compile("<(number|count|header|footer|date/time|slide-name)>")
 """LibreOffice gives these for the fields whose value depends on the slide."""
 
@@ -46,7 +48,7 @@ def prepare_slides(model: Any, path: Path) -> Slides:
     for master in model.getMasterPages() if _DATE_FIELD.search(content) else ():
         _read_texts(master, when)
     text = "\n".join(text for slide in shown for text in _read_texts(slide, when))
-    may_have_notes = slides if _NOTES.search(content) else []
+    may_have_notes = slides if _NOTES.search(content) or any(each in content for each in _OLD_STREAMS) else []
     return Slides(shown, hidden, text, [number for number, slide in enumerate(may_have_notes, 1) if _has_notes(slide)])
 
 

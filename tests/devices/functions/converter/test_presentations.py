@@ -4,7 +4,15 @@ import pytest
 from oakgall.devices.functions.office.libreoffice import running
 from tests.devices.functions.converter import office_objects as made
 from tests.devices.functions.converter.office_objects import saved_as, slides, text_box
-from tests.devices.functions.converter.samples import codes, converted, flat_odf, needs_office, opened, text_of
+from tests.devices.functions.converter.samples import (
+    codes,
+    converted,
+    flat_odf,
+    inspected,
+    needs_office,
+    opened,
+    text_of,
+)
 
 pytestmark = needs_office
 
@@ -118,3 +126,9 @@ def test_a_video_is_not_played(workbench, tmp_path):
     members["content.xml"] = members["content.xml"].replace(b"<draw:frame", video.encode() + b"<draw:frame", 1)
     assert text_of(workbench, converted(workbench, "a", made.zip_of(members | {"Media/a.avi": b"RIFF"}))) == "Film"
     assert not [each for each in psutil.Process(running({})._process.pid).memory_maps() if "avmediagst" in each.path]
+
+
+@pytest.mark.parametrize("streams", [["PP40"], ["PowerPoint Document", "PersistentStorage Directory"]])
+def test_files_of_powerpoint_4_and_95_go_to_their_own_filter(workbench, streams):
+    facts = inspected(workbench, "a.ppt", made.ole_of(dict.fromkeys(streams, b"x"))).facts
+    assert (facts["media_type"], facts["route"]) == ("application/x-ms-powerpoint-95", "office")
