@@ -34,8 +34,11 @@ Pages = Annotated[
     ),
 ]
 Embedded = Annotated[
-    Literal["keep", "convert"],
-    Meta(description="'convert' adds the files embedded in a PDF or an office file as pages. A PDF's stay attached."),
+    Literal["keep", "convert", "all"],
+    Meta(
+        description="'convert' adds the files embedded in a PDF or an office file as pages. A PDF's stay attached. "
+        "'all' also adds those whose content an office file draws in place."
+    ),
 ]
 
 

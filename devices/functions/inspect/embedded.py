@@ -19,7 +19,7 @@ _SAME_CONTENT = ("Alternative", "Data", "Source")
 def has_parts(pdf: pymupdf.Document, embedded: str) -> bool:
     """A portfolio's own page is only a cover, so its files always count."""
     is_portfolio = pdf.xref_get_key(pdf.pdf_catalog(), "Collection")[0] != "null"
-    return (is_portfolio or embedded == "convert") and next(_files(pdf), None) is not None
+    return (is_portfolio or embedded != "keep") and next(_files(pdf), None) is not None
 
 
 def parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part]:

@@ -34,9 +34,9 @@ def inspect(document: Document, params: InspectParams, work: Work) -> Document:
 def inspect_file(document: Document, params: InspectParams, work: Work) -> Document:
     document = _identify(document, work)
     is_office_file = document.facts["route"] == "office"
-    if is_office_file and params.embedded == "convert" and has_files(document, params, work):
+    if is_office_file and params.embedded != "keep" and has_files(document, params, work):
         return document.with_facts(route="unpack")
-    if document.media_type == E_INVOICE and params.embedded == "convert" and has_enclosures(document, work):
+    if document.media_type == E_INVOICE and params.embedded != "keep" and has_enclosures(document, work):
         return document.with_facts(route="unpack")
     return inspect_pdf(document, params, work) if document.media_type == PDF else document
 

@@ -47,7 +47,7 @@ def embedded_files(path: Path, document: Document, limits: Limits) -> Iterator[E
 
 def _files_for_pages(document: Document, params: InspectParams, work: Work) -> Iterator[EmbeddedFile]:
     files = embedded_files(_plain_copy(document, params.password, work), document, work.limits)
-    return (file for file in files if not file.in_place)
+    return (file for file in files if params.embedded == "all" or not file.in_place)
 
 
 def _plain_copy(document: Document, password: str, work: Work) -> Path:

@@ -113,7 +113,7 @@ class _Unpacker:
         if own_type == PDF:
             return [inspect_pdf(document, self._params, self._work, unpacked=True)]
         if own_type in FILTERS:
-            return [document.with_facts(media_type=own_type, route="office", unpacked=True)]
+            return [document.with_facts(media_type=own_type, route="office", unpacked=self._params.embedded)]
         if own_type:
             return [document.with_facts(media_type=own_type, route=route_of(own_type))]
         try:

@@ -37,6 +37,8 @@ _Cell = tuple[int, int]
 
 
 def check_files(path: Path, document: Document, shown: str, work: Work) -> Iterator[Finding]:
+    if document.facts.get("unpacked") == "all":
+        return
     icons, partial = list[str](), list[str]()
     for file in embedded_files(path, document, work.limits):
         if not file.in_place:

@@ -66,9 +66,9 @@ def part_names(workbench, content):
     return [part.name for part in routed(workbench, document)[1:]] if document.facts["route"] == "unpack" else []
 
 
-def with_parts(workbench, content):
+def with_parts(workbench, content, embedded="convert"):
     """What the flow `convert` does with a container."""
-    parts = routed(workbench, inspected(workbench, "host", content, embedded="convert"), embedded="convert")
+    parts = routed(workbench, inspected(workbench, "host", content, embedded=embedded), embedded=embedded)
     parts = [routed(workbench, part)[0] for part in parts]
     (bound,) = workbench.run("bind", parts)
     return bound
@@ -108,6 +108,11 @@ def test_the_object_of_another_program_is_a_file_only_if_the_page_shows_just_its
     molecule = program("Molecules.Document") | {"Contents": b"atoms"}
     assert codes(with_default(workbench, docx_with([molecule]))) == []
     assert part_names(workbench, docx_with([shown_as_icon(molecule)])) == ["object-1.bin"]
+
+
+def test_a_file_drawn_in_place_gets_pages_on_request(workbench):
+    result = with_parts(workbench, docx_with([{"Package": docx("Minutes")}]), embedded="all")
+    assert (text_of(workbench, result), codes(result)) == ("Host Minutes", [])
 
 
 def test_the_files_in_an_xlsb_are_found(workbench):
