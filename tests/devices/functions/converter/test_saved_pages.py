@@ -13,7 +13,8 @@ def unpacked(workbench, members):
 def test_a_page_prints_with_its_files_and_other_members_keep_their_pages(workbench, function):
     png = samples.image("PNG")
     html = """<!doctype html><link rel=stylesheet href="../css/site.css?v=2"><link rel=next href=photo.png><p>Words
-        <img src="März files/a%20b.png"> <a href="photo.png">Photo</a><!-- <img src="old.png"> -->"""
+        <img src="März files/a%20b.png"> <a href="photo.png">Photo</a>
+        <!-- <img src="old.png"> -->"""
     members = {
         "site/pages/a.html": html.encode(),
         "site/pages/März files/a b.png": png,
