@@ -12,7 +12,7 @@ from .grid import allow_changes
 from .headers import fix_header_fields
 from .page import Page
 from .room import make_room
-from .sheet import Sheet, column_name, runs
+from .sheet import Sheet, column_name, is_marked_for_printing, runs
 from .trial import Trial, is_blank
 from .values import check_formulas, spell_out_booleans
 from .xlsx import is_without_cells
@@ -25,9 +25,8 @@ _MOST_NAMED = 8
 def export_workbook(loaded: Loaded) -> Exported:
     model, office, export, params, name = loaded.model, loaded.office, loaded.export, loaded.params, loaded.name
     sheets, hidden = _read_sheets(model)
-    if model.getURL().endswith(".xls"):
-        for sheet in sheets:
-            spell_out_booleans(sheet, model, office)
+    for sheet in sheets:
+        spell_out_booleans(sheet, model, office)
     pages = {sheet: Page(model, sheet) for sheet in sheets}
     setup = PageSetup.parse(params.paper, params.landscape, params.margins)
     trial = None
@@ -59,17 +58,15 @@ def export_workbook(loaded: Loaded) -> Exported:
 
 def _read_sheets(model: Any) -> tuple[list[Sheet], list[str]]:
     """The sheets that are shown, and the names of those that are hidden."""
-    sheets: list[Sheet] = []
-    hidden: list[str] = []
     container = model.getSheets()
-    for index, name in enumerate(container.getElementNames()):
-        if (api := container.getByIndex(index)).getPropertyValue("IsVisible"):
-            sheets.append(Sheet(api, name))
-        else:
-            hidden.append(name)
-            if api.getPrintAreas():
-                api.setPrintAreas(())  # LibreOffice would print them, although their sheet is hidden.
-    return sheets, hidden
+    sheets = {name: container.getByIndex(index) for index, name in enumerate(container.getElementNames())}
+    hidden = [name for name, api in sheets.items() if not api.getPropertyValue("IsVisible")]
+    for name in hidden:
+        if sheets[name].getPrintAreas():
+            sheets[name].setPrintAreas(())  # LibreOffice would print them, although their sheet is hidden.
+    # Old versions of OpenOffice mark no sheet for printing. LibreOffice then prints them all.
+    none_is_marked = not any(map(is_marked_for_printing, sheets.values()))
+    return [Sheet(api, name, none_is_marked) for name, api in sheets.items() if name not in hidden], hidden
 
 
 def _repair(pages: dict[Sheet, Page], trial: Trial | None, model: Any, office: LibreOffice) -> bool:

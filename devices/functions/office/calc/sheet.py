@@ -52,9 +52,10 @@ class Area(NamedTuple):
 
 
 class Sheet:
-    def __init__(self, api: Any, name: str) -> None:
+    def __init__(self, api: Any, name: str, is_printed_anyway: bool) -> None:
         self.api, self.name = api, name
         """`api` is LibreOffice's object for the sheet."""
+        self._is_printed_anyway = is_printed_anyway
         cursor = api.createCursor()
         cursor.gotoEndOfUsedArea(True)  # From the first cell on.
         address = cursor.getRangeAddress()
@@ -119,7 +120,7 @@ class Sheet:
 
     def _printed_areas(self) -> list[Area]:
         if not self.print_areas:
-            return [self.used] if self.api.getPropertyValue("AutomaticPrintArea") else []
+            return [self.used] if self._is_printed_anyway or is_marked_for_printing(self.api) else []
         areas = list(self.print_areas)
         if self.api.getPrintTitleRows():
             titles = Area.of(self.api.getTitleRows())
@@ -128,6 +129,10 @@ class Sheet:
             titles = Area.of(self.api.getTitleColumns())
             areas += [area._replace(left=titles.left, right=titles.right) for area in areas if titles.left < area.left]
         return areas
+
+
+def is_marked_for_printing(api: Any) -> bool:
+    return bool(api.getPropertyValue("AutomaticPrintArea") or api.getPrintAreas())
 
 
 def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:

@@ -18,7 +18,7 @@ _MOST_ASKED, _MOST_NAMED = 500, 8
 
 
 def spell_out_booleans(sheet: Sheet, model: Any, office: LibreOffice) -> None:
-    """LibreOffice reads a boolean of an .xls file as the formula `=TRUE()` or `=FALSE()`, and shows it as 1 or 0."""
+    """LibreOffice reads Excel's booleans as the formulas `=TRUE()` and `=FALSE()`, and may show them as numbers."""
     if not any(value in (0, 1) for cells in sheet.printed.values() for value in cells.values()):
         return
     formulas = sheet.api.queryFormulaCells(_NUMBER_RESULT)

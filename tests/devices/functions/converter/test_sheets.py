@@ -128,6 +128,11 @@ def test_the_total_of_a_table_is_calculated_although_it_does_not_name_the_table(
     assert printed(workbench, content) == ["Price 20 22 42"]
 
 
+def test_booleans_of_an_xlsx_are_words_whatever_their_format(workbench):
+    cells = (f'<c t="b" s="{style}">{code}<v>1</v></c>' for style in (0, AMOUNT) for code in ("", "<f>1=1</f>"))
+    assert printed(workbench, xlsx(sheet(row(*cells)))) == ["TRUE TRUE TRUE TRUE"]
+
+
 def test_booleans_of_an_xls_are_words(workbench, tmp_path):
     content = saved_as(tmp_path, xlsx(sheet(row(1, 0, 1.2345678, 2.3456789))), XLS)
     for number, boolean in (1.2345678, b"\1\0"), (2.3456789, b"\0\0"):  # A NUMBER record becomes a BOOLERR.
@@ -260,9 +265,9 @@ def test_cells_are_whole_in_other_formats_even_if_the_sheet_is_protected(workben
     assert SENTENCE in printed(workbench, content)[0]
 
 
-@pytest.mark.parametrize("count", [600, 1000])
+@pytest.mark.parametrize("count", [700, 1500])
 def test_a_text_of_very_many_lines_loses_none_of_them(workbench, count):
-    content = xlsx(sheet(row("Oak"), row("1234567890 " * count, "End")))
+    content = xlsx(sheet(row("Oak"), row("1234567890 " * count), row("End")))
     assert " ".join(printed(workbench, content)).count("1234567890") == count
 
 
@@ -340,6 +345,15 @@ def test_a_text_that_its_number_format_hides_is_the_authors_choice(workbench):
 def test_an_empty_workbook_may_still_list_the_strings_of_deleted_cells(workbench):
     members = {"xl/sharedStrings.xml": f'<sst xmlns="{MAIN}"><si><t>Deleted</t></si></sst>'}
     assert printed(workbench, xlsx(sheet(), members=members)) == [""]
+
+
+@pytest.mark.parametrize(("first", "findings"), [("false", []), ("true", ["text-hidden"])])
+def test_sheets_that_are_all_marked_as_not_printed_are_all_printed(workbench, first, findings):
+    """Old versions of OpenOffice mark every sheet so."""
+    cells = "<table:table-row><table:table-cell><text:p>{}</text:p></table:table-cell></table:table-row>"
+    table = f'<table:table table:print="{{}}">{cells}</table:table>'
+    result = converted(workbench, flat_odf("spreadsheet", table.format(first, "Oak") + table.format("false", "Ash")))
+    assert (codes(result), "Ash" in "".join(pages_of(workbench, result))) == (findings, not findings)
 
 
 def test_a_hidden_sheet_is_not_printed_although_it_has_a_print_area(workbench):
