@@ -47,7 +47,10 @@ _OPTIONS = [
     "--disable-background-timer-throttling",  # Our windows are minimized.
     "--disable-renderer-backgrounding",
     "--disable-backgrounding-occluded-windows",
-    "--js-flags=--min-semi-space-size=32 --no-flush-bytecode --no-memory-reducer",
+    "--window-size=16,16",  # A page has a viewport of its own size, and nobody sees the frames that are drawn.
+    # Nobody notices a pause, so garbage is collected seldom, and in the way that is the least work.
+    "--js-flags=--min-semi-space-size=32 --no-flush-bytecode --no-memory-reducer --no-incremental-marking "
+    "--single-threaded-gc",
     "--enable-features=NetworkServiceInProcess2",
     "--disable-gpu",
     "--in-process-gpu",

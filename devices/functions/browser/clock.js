@@ -10,6 +10,10 @@
   window.stop = () => {};  // The page would never report that it has loaded.
   if (window !== top) return;
   window.name = "";  // It would survive from the last page.
+  Object.defineProperties(window, {  // The real window is tiny.
+    outerWidth: { get: () => innerWidth, configurable: true },
+    outerHeight: { get: () => innerHeight, configurable: true },
+  });
 
   const HORIZON = 5000;  // How many milliseconds of the page's future are played.
   const STEP = 100;  // After so many, the caller answers the page's requests.
@@ -17,7 +21,7 @@
   const LATE = 2000;
   const SHORT_MESSAGE = 20;  // In characters. The loss of less, such as "Loading...", does not count.
   let playsLateTimers = true, textBeforeLateTimers = null;
-  const textLength = () => document.body?.innerText.length ?? 0;
+  const currentText = () => document.body?.innerText ?? "";
   const FRAME = 16;
   // Most animations go by the clock and last a second or two, so a few long frames end them with little drawing.
   const LONG_FRAME = 250;
@@ -74,7 +78,7 @@
     const wait = Math.max(delay | 0, repeats ? 4 : 1);
     function late() {
       if (horizon === null) return callback();  // Its time has really come, while we waited for the page's signal.
-      textBeforeLateTimers ??= textLength();
+      textBeforeLateTimers ??= currentText();
       if (playsLateTimers) callback();
     }
     return add(wait >= LATE ? late : callback, now() + wait, repeats ? wait : 0);
@@ -135,11 +139,14 @@
     document.close();
   }
 
-  const report = () => ({
-    error: error.slice(0, 200).toWellFormed(),
-    refused,
-    dismissedText: textBeforeLateTimers !== null && textLength() < textBeforeLateTimers - SHORT_MESSAGE,
-  });
+  // Whether the late timers took text away and added none.
+  function dismissedText() {
+    if (textBeforeLateTimers === null) return false;
+    const text = currentText(), wordsBefore = new Set(textBeforeLateTimers.split(/\s+/)).add("");
+    return text.length < textBeforeLateTimers.length - SHORT_MESSAGE && text.split(/\s+/).every((word) => wordsBefore.has(word));
+  }
+
+  const report = () => ({ error: error.slice(0, 200).toWellFormed(), refused, dismissedText: dismissedText() });
 
   // Lets promises and messages take their turn, as they would between two timers.
   const channel = new MessageChannel();

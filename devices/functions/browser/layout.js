@@ -2,7 +2,7 @@
 // the page's scripts cannot see or change it.
 
 // Most elements of a long page are of these kinds. They hardly ever scroll, and looking at each would be slow.
-const TOO_MANY = "tr, td, th, span, a, b, i, em, strong, br, option, svg *";
+const TOO_MANY = "tr, td, th, b, i, em, strong, br, option, svg *";
 const MOST_SHRINKING = 1.5;
 const READING_TIME = 3000;
 const WIDEST_FRAME = 20000;
@@ -91,13 +91,13 @@ function shouldFinish({ effect, playbackRate }) {
 
 // Collects the boxes that may cut off their content, the text that `innerText` leaves out, and what did not load.
 function findBoxes(root, found, boxes) {
-  for (const element of root.querySelectorAll(`:not(${TOO_MANY})`)) {
+  for (const element of root.querySelectorAll(`:not(${TOO_MANY}), [style*=overflow]`)) {
     const name = element.localName, style = getComputedStyle(element);
     if (style.overflow !== "visible") boxes.clipping.push(element);
     found.rightToLeft ||= style.direction === "rtl";
     if (name === "pre") boxes.code.push(element);
     if (name === "iframe" && element.contentDocument) boxes.frames.push(element);
-    if (name === "textarea") found.text.push(element.value);
+    if (isTextField(element)) found.text.push(element.value);
     const address = undrawnAddress(element);
     if (address && isShown(element)) found.notShown.push(address.slice(0, address.startsWith("data:") ? 30 : 300));
     if (element.shadowRoot) {

@@ -105,8 +105,16 @@ class Tab:
         """Scripts and our own measurements should see the room that the content has on paper."""
         if (width, height) != self._viewport:
             self._viewport = width, height
-            size = {"width": width, "height": height}
-            self._send("Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=1, mobile=False)
+            self._send(
+                "Emulation.setDeviceMetricsOverride",
+                width=width,
+                height=height,
+                screenWidth=1920,
+                screenHeight=1080,
+                deviceScaleFactor=1,
+                mobile=False,
+                dontSetVisibleSize=True,
+            )
 
     def draw_frames(self, draws: bool) -> None:
         """Drawing for a screen is a fifth of the work, and few pages depend on it. A minimized window draws nothing."""

@@ -17,7 +17,7 @@ function collectText(element, text) {
   if (style.display === "none" || isHiddenOnPurpose(element, style)) return;
   const name = element.localName;
   if (name === "iframe") collectText(element.contentDocument?.documentElement, text);
-  if (name === "textarea") text.push("\n", element.value, "\n");
+  if (isTextField(element) && drawsText(element, style)) text.push("\n", element.value, "\n");
   if (OPAQUE.has(name) || (name === "noscript" && !element.firstElementChild)) return;
 
   const separator = style.display === "inline" ? "" : "\n";
@@ -83,6 +83,7 @@ function drawsText(element, style) {
     && style.color !== "rgba(0, 0, 0, 0)" && (style.display === "contents" || element.checkVisibility());
 }
 
+const isTextField = (element) => element.localName === "textarea" || (element.localName === "input" && element.type === "text");
 const parentOf = (element) => element.parentElement ?? element.getRootNode().host;
 
 function isShown(element) {

@@ -48,7 +48,7 @@ def new_chromium():
         "out.animate({opacity: [0, 1]}, {duration: 9000, delay: 9000, fill: 'both'}); show('done')",
         "Object.assign(new Image(), {src: 'a.png'}).decode().then(() => show('done'))",
         "new ResizeObserver(() => document.hidden || show('done')).observe(out)",
-        "setTimeout(() => show('done'), 3000)",
+        "show('Please wait while the report is put together'); setTimeout(() => show('done'), 3000)",
         "show(new Date().constructor === Date && /^[0-9a-f-]{36}$/.test(crypto.randomUUID()) && 'done')",
         "show('done'); out.animate({opacity: [1, 0]}, {duration: 500, delay: 9000, fill: 'forwards'})",
         "alert('Ready'); print(); stop(); close(); localStorage.word = 'done'; show(localStorage.word)",

@@ -174,6 +174,7 @@ def test_a_header_and_a_footer_are_on_every_page_and_clear_of_the_content(workbe
         "<body style='height: 100vh; overflow: hidden; display: flex; flex-direction: column'>"
         f"<main style='flex: 1; overflow: auto'>{paragraphs(100)}</main>",
         f"<div style='position: fixed; inset: 0; overflow: auto'>{paragraphs(100)}</div>",
+        f"<style>span {{ display: block; height: 50px; overflow: auto }}</style><span>{paragraphs(100)}</span>",
         f"<textarea>line0{chr(10) * 30}line99</textarea>",
         f"<details><summary>More</summary>{paragraphs(100)}</details>",
         "<iframe src=frame.html></iframe>",
@@ -218,6 +219,7 @@ def test_a_report_in_columns_is_shrunk_and_not_wrapped(workbench):
 def test_text_that_is_cut_off_is_a_finding_and_text_that_is_hidden_on_purpose_is_not(workbench):
     cropped = f"<div style='height: 50px; overflow: hidden'>{paragraphs(100)}</div>"
     assert codes(printed(workbench, cropped)) == ["text-missing"]
+    assert codes(printed(workbench, "Name <input size=5 value='Bartholomew Featherstonehaugh'>")) == ["text-missing"]
     ways = "display: none", "opacity: 0", "max-height: 0; overflow: hidden", "position: absolute; left: -9999px"
     hidden = "".join(f"<div style='{way}'>Nobody is meant to read these words</div>" for way in ways)
     assert codes(printed(workbench, f"{hidden}<p>Shown")) == []
