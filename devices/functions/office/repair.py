@@ -21,7 +21,7 @@ def repaired(path: Path, package: Package | None, document: Document, work: Work
         path = with_stored_values(path, document.media_type, work.scratch)
         return writer.repaired_file(path, document, work.scratch), list(check_ppt_pictures(path, document, work))
     repair_container(package)
-    keep_stored_values_in_package(package)
+    keep_stored_values_in_package(package, work.limits)
     findings = [*draw_sparklines_as_columns(package, document.name)]
     repair_smartart(package)
     colour_scatter_points(package)

@@ -11,6 +11,7 @@ The protection of sheets is removed too, since it would forbid us to make room f
 import re
 from pathlib import Path
 
+from .....model.limits import Limits
 from ..package import Package
 from . import xls, xlsb, xlsx
 
@@ -33,9 +34,9 @@ _EXCEL_2003_FORMULA = re.compile(rb'\s(?:ss:)?Formula="(?!=HYPERLINK\()[^"]*"(?=
 _EXCEL_2003_OTHERS = re.compile(rb'\s(?:ss:)?(?:ArrayRange="[^"<>]*"|Protected="1")(?=[^<>]*>)')
 
 
-def keep_stored_values_in_package(package: Package) -> None:
+def keep_stored_values_in_package(package: Package, limits: Limits) -> None:
     if "xl/workbook.xml" in package:
-        xlsx.keep_stored_values(package)
+        xlsx.keep_stored_values(package, limits)
     elif "xl/workbook.bin" in package:
         for name in package.names(r"xl/worksheets/(?!binaryIndex)[^/]+\.bin"):
             _update(package, name, xlsb.with_stored_values(package.read(name)))

@@ -7,6 +7,7 @@ from pathlib import Path
 from string import ascii_uppercase
 from xml.parsers import expat
 
+from .....model.limits import Limits
 from ..package import Package
 
 _SHEETS = r"xl/(?:worksheets/[^/]+|sheet\w*)\.xml"
@@ -30,6 +31,8 @@ _PLAIN_FUNCTIONS = {
 _TABLE_TOTAL = re.compile(rb'(<c r="[A-Z]+(\d+)"[^<>]*><f>SUBTOTAL\(\d+,)(\[([^\[\]<]+)\]\)</f>)')
 _PROTECTION = re.compile(rb"<((?:\w+:)?sheetProtection)\b[^<>]*?(?:/>|>\s*</\1>)")
 _END_OF_CELLS = re.compile(rb"</(?:\w+:)?(?:sheetData|sst)>")
+_END_OF_STRING = re.compile(rb"</(?:\w+:)?si>")
+_USE_OF_STRING = re.compile(rb't="s"[^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<')
 _CELL_CONTENT = re.compile(rb"<(?:\w+:)?(?:v|is)[\s>]")
 _RULE = re.compile(rb"<(?:\w+:)?formula>[^<]*")
 _CLOCK = re.compile(rb"(?:TODAY|NOW)\(\)")
@@ -40,16 +43,21 @@ _SHEET_SETTINGS = {
 }
 
 
-def keep_stored_values(package: Package) -> None:
+def keep_stored_values(package: Package, limits: Limits) -> None:
     workbook = package.read("xl/workbook.xml")
+    strings, text_size = b"", 0
     for name in package.names(r"xl/[Ss]haredStrings\.xml"):
-        _refuse_if_broken(package, name, package.read(name))
+        _refuse_if_broken(package, name, strings := package.read(name))
+    string_sizes = list(map(len, _END_OF_STRING.split(strings)))
     for number, name in enumerate(sorted(package.names(_SHEETS))):
         sheet = original = package.read(name)
         if number and _is_bare(sheet):
             package.remove(name)  # LibreOffice takes 8 ms to read an empty sheet, and makes one of a missing part.
             continue
         _refuse_if_broken(package, name, sheet)
+        # A small file can use one long string in thousands of cells.
+        text_size += sum(string_sizes[n] for n in map(int, _USE_OF_STRING.findall(sheet)) if n < len(string_sizes))
+        limits.enforce("unpacked_bytes", text_size, "The text in the workbook's cells")
         if b"sheetProtection" in sheet:
             sheet = _PROTECTION.sub(b"", sheet)
         if b"</f>" in sheet or b":f>" in sheet:

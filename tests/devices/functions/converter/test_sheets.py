@@ -366,6 +366,12 @@ def test_a_sheet_that_can_be_read_only_in_part_is_refused(workbench, broken):
     assert converted(workbench, xlsx(sheet(row("Sound")), broken)).failure.code == "damaged-file"
 
 
+def test_one_long_string_in_thousands_of_cells_counts_as_unpacked_bytes(workbench):
+    members = {"xl/sharedStrings.xml": f'<sst xmlns="{MAIN}"><si><t>{"Oak " * 250_000}</t></si></sst>'}
+    content = xlsx(sheet(*[row('<c t="s"><v>0</v></c>')] * 10_000), members=members)
+    assert converted(workbench, content).failure.code == "limit-exceeded"
+
+
 def test_a_workbook_of_which_nothing_is_printed_fails(workbench):
     failure = converted(workbench, xlsx(sheet(row(1, 2)), workbook=print_area("$F$5:$G$6"))).failure
     assert failure.code == "text-lost" and "outside the print area" in failure.message
