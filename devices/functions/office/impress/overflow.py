@@ -18,7 +18,8 @@ from pymupdf import mupdf
 from ..loaded import Loaded
 from .slides import shapes_in, texts_in
 
-_PAGE_CLIP = re.compile(rb"\A(.{0,40}?q )[-\d. ]+ re\s+W\* n", re.DOTALL)
+_PAGE_CLIP = re.compile(rb".{0,40}?(q [-\d. ]+ re\s+W\* n)", re.DOTALL)
+"""A page starts with it, and repeats it after each shape that has a clip of its own."""
 _WORD = re.compile(r"\w+")
 _POINTS = 72 / 2540
 """For each of LibreOffice's hundredths of a millimetre."""
@@ -101,9 +102,7 @@ def _enlarge(page: pymupdf.Page, needed: pymupdf.Rect) -> bool:
     _, colour = page.get_pixmap(dpi=9, annots=False).color_topusage()
     background = f"/Artifact BMC q {' '.join(f'{each / 255:.3f}' for each in colour)} rg {area} f Q EMC\n"
     pdf: pymupdf.Document = page.parent  # pyright: ignore[reportAssignmentType]
-    pdf.update_stream(
-        page.get_contents()[0], background.encode() + clip[1] + f"{area} W* n".encode() + content[clip.end() :]
-    )
+    pdf.update_stream(page.get_contents()[0], background.encode() + content.replace(clip[1], f"q {area} W* n".encode()))
     page.set_mediabox(box)
     return True
 

@@ -90,11 +90,19 @@ def _read_texts(page: Any, when: datetime | None) -> list[str]:
     """Also sets the automatic dates in them."""
     texts: list[str] = []
     for text in (text for shape in shapes_in(page) for text in texts_in(shape)):
-        if dates.may_show_now(string := text.getString()) and when:
+        if not (string := text.getString()) or _is_word_art(text):
+            continue
+        if dates.may_show_now(string) and when:
             dates.freeze_fields(text, when)
             string = text.getString()
         texts.append(_FIELD_LABEL.sub(" ", string))
     return texts
+
+
+def _is_word_art(shape: Any) -> bool:
+    """Its letters are drawn as outlines, so the PDF does not have them as text."""
+    geometry = {each.Name: each.Value for each in getattr(shape, "CustomShapeGeometry", ())}
+    return any(option.Name == "TextPath" and option.Value for option in geometry.get("TextPath", ()))
 
 
 def _has_notes(slide: Any) -> bool:

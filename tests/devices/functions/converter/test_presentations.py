@@ -1,3 +1,5 @@
+import base64
+
 import psutil
 import pytest
 
@@ -8,6 +10,7 @@ from tests.devices.functions.converter.samples import (
     codes,
     converted,
     flat_odf,
+    image,
     inspected,
     needs_office,
     opened,
@@ -79,6 +82,25 @@ def test_text_that_runs_off_a_slide_enlarges_only_that_page(workbench, tmp_path,
     assert second.rect.width == pytest.approx(first.rect.width, abs=0.1) and second.rect.height > first.rect.height
     (last,) = second.search_for(lines[-1])
     assert last.y0 > first.rect.height and not second.get_pixmap(clip=last).is_unicolor
+
+
+def test_text_that_runs_off_a_slide_is_drawn_after_a_shape_with_a_clip_of_its_own(workbench):
+    tile = f"<office:binary-data>{base64.b64encode(image('PNG')).decode()}</office:binary-data>"
+    head = f"""<office:styles><draw:fill-image draw:name="tile">{tile}</draw:fill-image></office:styles>
+        <office:automatic-styles><style:style style:name="t" style:family="graphic"><style:graphic-properties
+        draw:fill="bitmap" draw:fill-image-name="tile"/></style:style></office:automatic-styles>"""
+    tiled = '<draw:ellipse draw:style-name="t" svg:width="3cm" svg:height="3cm" svg:x="17cm"/>'
+    box = text_box([f"Clause{letter}" for letter in "ABCDEFGHIJKLMNOPQRST"], y="12cm")
+    result = converted(workbench, "a", flat_odf("presentation", f"<draw:page>{tiled}{box}</draw:page>", head))
+    page = opened(workbench, result)[0]
+    assert codes(result) == [] and not page.get_pixmap(clip=page.search_for("ClauseT")[0]).is_unicolor
+
+
+def test_word_art_in_a_ppt_is_not_missing_text(workbench, tmp_path):
+    art = """<draw:custom-shape svg:width="9cm" svg:height="3cm" svg:y="6cm"><text:p>Finish</text:p>
+        <draw:enhanced-geometry draw:type="fontwork-plain-text" draw:text-path="true"/></draw:custom-shape>"""
+    result = converted(workbench, "a", saved_as(tmp_path, slides(text_box(["Plain"]) + art), PPT))
+    assert (text_of(workbench, result), codes(result)) == ("Plain", [])
 
 
 @pytest.mark.parametrize("export_filter", [PPTX, PPT, ODP])
