@@ -1,9 +1,11 @@
 """The text of an OpenDocument file (OpenDocument 1.3, part 3)."""
 
 import posixpath
+from contextlib import suppress
 
 from lxml import etree
 
+from ....model.failure import Fault
 from .package import Package
 from .text import Text
 
@@ -103,7 +105,8 @@ class _Reader:
         """Of an embedded object, the symbols of an equation and the titles of a chart."""
         member = posixpath.normpath(posixpath.join(element.get(HREF, "").lstrip("#"), "content.xml"))
         if element.get(HREF) and self._package and member in self._package:
-            element = self._package.xml(member)
+            with suppress(Fault):  # The page shows the stored picture of a damaged object.
+                element = self._package.xml(member)
         for each in element.iter("{*}mi", "{*}mn", "{*}mtext", _URN % "chart" + "title"):
             self.text.add(" ".join(map(str, each.itertext())) + "\n")
 

@@ -19,7 +19,8 @@ from ....model.document import Document
 from ....model.limits import Limits
 from ..inspect.faults import BROKEN_ZIP, damaged
 
-_PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True)
+_PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True, collect_ids=False)
+"""LibreOffice sometimes gives two elements the same `xml:id`, which would be an error if they were collected."""
 _RELATIONSHIP_TYPES = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
 

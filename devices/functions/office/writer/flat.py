@@ -18,7 +18,7 @@ _TYPES = "http://schemas.openxmlformats.org/package/2006/content-types"
 def parsed(path: Path) -> etree.Element | None:
     """Gives None for a file that is not well-formed. LibreOffice then decides whether it can be read."""
     try:
-        return etree.parse(path, etree.XMLParser(resolve_entities=False, huge_tree=True)).getroot()
+        return etree.parse(path, etree.XMLParser(resolve_entities=False, huge_tree=True, collect_ids=False)).getroot()
     except etree.XMLSyntaxError:
         return None
 

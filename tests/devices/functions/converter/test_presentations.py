@@ -154,3 +154,12 @@ def test_a_video_is_not_played(workbench, tmp_path):
 def test_files_of_powerpoint_4_and_95_go_to_their_own_filter(workbench, streams):
     facts = inspected(workbench, "a.ppt", made.ole_of(dict.fromkeys(streams, b"x"))).facts
     assert (facts["media_type"], facts["route"]) == ("application/x-ms-powerpoint-95", "office")
+
+
+def test_a_repeated_identifier_or_a_damaged_object_does_not_make_a_file_damaged(workbench, tmp_path):
+    content = saved_as(tmp_path, slides(text_box(["One", "Two"])), ODP)
+    content = made.with_replaced(content, "content.xml", "<text:p>", '<text:p xml:id="same">')
+    damaged = '<draw:frame><draw:object xlink:href="./Object 1"/></draw:frame></draw:page>'
+    members = made.members_of(made.with_replaced(content, "content.xml", "</draw:page>", damaged))
+    result = converted(workbench, "a", made.zip_of(members | {"Object 1/content.xml": b"<cut"}))
+    assert text_of(workbench, result).startswith("One Two")
