@@ -45,7 +45,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
     with opened_package(path, document, work.limits) as package:
         source = read_source(path, package, document)
         imports = read_imports(package, document, work)
-        path, repair_findings = repaired(path, package, document, work)
+        path, repair_findings = repaired(path, package, source, document, work)
 
     office = running(work.settings, params.locale)
     with _opened(office, path, document, params.password) as model:

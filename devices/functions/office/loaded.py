@@ -21,6 +21,7 @@ _FAITHFUL = {
     "UseLosslessCompression": True,
     "ReduceImageResolution": False,
     "ExportFormFields": False,  # Their values are drawn on the page.
+    "ExportPlaceholders": True,  # The prompts of a text document's template, which Word prints too.
     "ExportNotes": True,
     "ExportBookmarks": True,
 }

@@ -12,14 +12,19 @@ from .graphics import check_charts, colour_scatter_points, repair_smartart
 from .impress import odp, pptx
 from .package import Package
 from .picture_files import check_ppt_pictures, repair_pictures
+from .source import Source
 from .writer import repair as writer
 
 
-def repaired(path: Path, package: Package | None, document: Document, work: Work) -> tuple[Path, list[Finding]]:
+def repaired(
+    path: Path, package: Package | None, source: Source, document: Document, work: Work
+) -> tuple[Path, list[Finding]]:
     """Gives the file that LibreOffice is to load, and the findings of the repairs."""
     if not package:
         path = with_stored_values(path, document.media_type, work.scratch)
-        return writer.repaired_file(path, document, work.scratch), list(check_ppt_pictures(path, document, work))
+        return writer.repaired_file(path, source.rtf, document, work.scratch), list(
+            check_ppt_pictures(path, document, work)
+        )
     repair_container(package)
     keep_stored_values_in_package(package, work.limits)
     findings = [*draw_sparklines_as_columns(package, document.name)]

@@ -3,7 +3,6 @@
 import html
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,17 +30,25 @@ class Source:
     text: str
     """What the pages must show. It is empty for a format that only LibreOffice reads."""
     findings: list[Finding]
+    rtf: RtfFile | None
+    """Reading an RTF file is slow, so its repair uses the same reading."""
 
 
 def read_source(path: Path, package: Package | None, document: Document) -> Source:
     name = document.name
-    text = Text()
+    rtf = RtfFile(path.read_bytes(), name) if document.media_type == "text/rtf" else None
     findings = list(_check_package(package, name) if package else _check_file(path, document))
-    with suppress(RecursionError):  # Markup that is nested hundreds deep is left to LibreOffice.
-        text = _package_text(package, document) if package else _file_text(path, document)
+    text = rtf.text if rtf else _read_text(path, package, document)
     if text.has_hidden_text:
         findings.append(Finding("text-hidden", f"'{name}' has text that is formatted as hidden, which is not printed."))
-    return Source(_joined(text.shown), findings)
+    return Source(_joined(text.shown), findings, rtf)
+
+
+def _read_text(path: Path, package: Package | None, document: Document) -> Text:
+    try:
+        return _package_text(package, document) if package else _file_text(path, document)
+    except RecursionError:  # Markup that is nested hundreds deep is left to LibreOffice.
+        return Text()
 
 
 def _package_text(package: Package, document: Document) -> Text:
@@ -65,8 +72,6 @@ def _first_strings(package: Package, part: str) -> list[str]:
 def _file_text(path: Path, document: Document) -> Text:
     if document.media_type == "application/msword":
         return doc.read_text(path)
-    if document.media_type == "text/rtf":
-        return RtfFile(path.read_bytes(), document.name).text
     if document.media_type == f"{ODF}.flat-xml" and (root := flat.parsed(path)) is not None:
         return odf_text.read_flat(root)
     return Text()

@@ -96,7 +96,7 @@ def _add(imports: Imports, name: str, path: Path, document: Document, work: Work
         document = document.with_facts(media_type=media_type)
         with opened_package(path, document, work.limits) as package:
             source, nested = read_source(path, package, document), read_imports(package, document, work, depth + 1)
-            copy, findings = repaired(path, package, document, work)
+            copy, findings = repaired(path, package, source, document, work)
         copy.replace(path)  # The next repair would overwrite the copy.
         path = _with_fillers(path, document, work)
         imports.parts[name] = _Part(path, {"FilterName": FILTERS[media_type]}, nested)

@@ -44,6 +44,8 @@ def _is_table(content: Any) -> bool:
 
 def _grow_table(table: Any, model: Any, loss: Loss) -> bool:
     """A cell's name holds the number of its row, as in `B12` or, for a part of a split cell, `B12.1.2`."""
+    if not _may_hold_lost_words(table, loss):
+        return False
     names = [name for name in table.getCellNames() if loss.touches(table.getCellByName(name).getString())]
     if not names:
         return False
@@ -56,3 +58,12 @@ def _grow_table(table: Any, model: Any, loss: Loss) -> bool:
     if table.Width > page.Width - page.LeftMargin:
         table.HoriOrient = _FULL_WIDTH
     return True
+
+
+def _may_hold_lost_words(table: Any, loss: Loss) -> bool:
+    """Asking for each cell is slow, and a table without merged cells can be read with one call."""
+    try:
+        values = [value for row in table.getDataArray() for value in row]
+    except Exception:  # The bridge cannot be relied on to raise UNO's exceptions as what they are.
+        return True
+    return not all(isinstance(value, str) for value in values) or loss.touches("\n".join(values))

@@ -20,13 +20,13 @@ def repair_package(package: Package, document: Document) -> None:
         package.write("meta.xml", root)
 
 
-def repaired_file(path: Path, document: Document, folder: Path) -> Path:
+def repaired_file(path: Path, rtf: RtfFile | None, document: Document, folder: Path) -> Path:
     """For the formats that are not zip archives. Gives a repaired copy, or the file itself if it needs no repair."""
     content = None
     if document.media_type == "application/msword":
         return doc.repaired(path, folder)
-    if document.media_type == "text/rtf":
-        content = RtfFile(path.read_bytes(), document.name).repaired()
+    if rtf:
+        content = rtf.repaired()
     elif document.media_type.endswith("flat-xml"):
         content = flat.repaired(path)
     if content is None:

@@ -291,3 +291,9 @@ def test_a_text_box_in_a_group_gets_room(workbench):
     box = box.replace("</wps:wsp>", "</wps:wsp></wpg:wgp>")
     result = converted(workbench, "a", word_file(paragraph(box) + paragraph("End")))
     assert (text_of(workbench, result).count("parties"), codes(result)) == (8, [])
+
+
+def test_a_placeholder_of_a_template_is_printed(workbench):
+    body = '<text:p>Dear <text:placeholder text:placeholder-type="text">&lt;Customer&gt;</text:placeholder></text:p>'
+    result = converted(workbench, "a", samples.flat_odf("text", body))
+    assert (text_of(workbench, result), codes(result)) == ("Dear <Customer>", [])
