@@ -294,6 +294,6 @@ def test_a_text_box_in_a_group_gets_room(workbench):
 
 
 def test_a_placeholder_of_a_template_is_printed(workbench):
-    body = '<text:p>Dear <text:placeholder text:placeholder-type="text">&lt;Customer&gt;</text:placeholder></text:p>'
+    body = '<text:p>Dear <text:placeholder text:placeholder-type="text">&lt;NAME&gt;</text:placeholder></text:p>'
     result = converted(workbench, "a", samples.flat_odf("text", body))
-    assert (text_of(workbench, result), codes(result)) == ("Dear <Customer>", [])
+    assert (text_of(workbench, result), codes(result)) == ("Dear <NAME>", [])
