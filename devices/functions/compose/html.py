@@ -21,7 +21,7 @@ from ..inspect.fidelity import RESTYLED
 from ..inspect.media import MARKDOWN
 from . import ComposeParams
 from .source import Source
-from .weasy import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, system_fonts
+from .weasy import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, new_fonts, system_fonts
 from .webpage import AROUND_HEADER, HEADER_FONT, IN_MAIL, Assets, read_header, read_html, scripts_not_run
 
 _PIXEL, _MARGIN = 0.75, 45  # In points.
@@ -54,7 +54,7 @@ oakgall-header[side=bottom] {{ position: running(oakgall-bottom) }}
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     assets, source = Assets(document, work), read_html(document, params, work)
     headers = {"top": read_header(params.header, work), "bottom": read_header(params.footer, work)}
-    fonts = FontConfiguration() if "@font-face" in source.text else system_fonts()
+    fonts = new_fonts() if "@font-face" in source.text else system_fonts()
     try:
         with as_tolerant_as_a_browser():
             html = weasyprint.HTML(string=source.text, base_url=BASE, url_fetcher=AssetFetcher(assets))

@@ -24,12 +24,8 @@ _IMPORT = re.compile(r"""@import\s*(url\([^()]*\)|"[^"]*"|'[^']*')[^;{}@]*;?""")
 ImageFile.LOAD_TRUNCATED_IMAGES = False  # Importing WeasyPrint has set it for the whole process.
 
 
-# Debian's substitute for Impact and `fantasy` is a font of dingbats. Pango takes substitutes from the process's
-# configuration, and not from that of a `FontConfiguration`.
-ffi.ffi.cdef("FcConfig *FcConfigGetCurrent(void);")
 _fontconfig = cast(Any, ffi.fontconfig)
-_fontconfig.FcConfigParseAndLoadFromMemory(_fontconfig.FcConfigGetCurrent(), _SUBSTITUTES.read_bytes(), True)
-
+ffi.ffi.cdef("FcConfig *FcConfigGetCurrent(void);")
 _rotate = images.rotate_pillow_image
 
 
@@ -86,4 +82,18 @@ def as_tolerant_as_a_browser() -> Generator[None]:
 @cache
 def system_fonts() -> FontConfiguration:
     """Shared by the pages that bring no fonts of their own, and so leave nothing in it."""
-    return FontConfiguration()
+    return new_fonts()
+
+
+def new_fonts() -> FontConfiguration:
+    """With our substitutes for absent fonts. Debian's substitute for Impact and `fantasy` is a font of dingbats."""
+    fonts: Any = FontConfiguration()
+    _add_substitutes(fonts._config)
+    return fonts
+
+
+def _add_substitutes(configuration: object) -> None:
+    _fontconfig.FcConfigParseAndLoadFromMemory(configuration, _SUBSTITUTES.read_bytes(), True)
+
+
+_add_substitutes(_fontconfig.FcConfigGetCurrent())  # Debian 12's Pango takes them from the process's configuration.
