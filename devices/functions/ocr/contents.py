@@ -41,6 +41,14 @@ def is_invisible(span: dict[str, Any]) -> bool:
     return span["type"] == _INVISIBLE_MODE or span["opacity"] == 0
 
 
+def _covered(boxes: list[tuple[float, float, float, float]], area: pymupdf.Rect) -> float:
+    """In plain numbers, because `Rect` is slow and a tiled background has thousands of images."""
+    left, top, right, bottom = area.x0, area.y0, area.x1, area.y1
+    return sum(
+        max(0, min(x1, right) - max(x0, left)) * max(0, min(y1, bottom) - max(y0, top)) for x0, y0, x1, y1 in boxes
+    )
+
+
 @dataclass
 class _Characters:
     count: int = 0
@@ -54,8 +62,8 @@ class Contents:
         self._text = text
         self._area = area = page.rect * page.derotation_matrix
         drawn: list[tuple[str, tuple[float, float, float, float]]] = page.get_bboxlog()
-        images = [pymupdf.Rect(box) & area for kind, box in drawn if kind in ("fill-image", "fill-imgmask")]
-        self._image_share = sum(image.get_area() for image in images) / area.get_area()
+        images = [box for kind, box in drawn if kind in ("fill-image", "fill-imgmask")]
+        self._image_share = _covered(images, area) / area.get_area()
         kinds = [kind for kind, _ in drawn]
         self.is_one_image = [kind for kind in kinds if not kind.endswith("-text")] == ["fill-image"]
         self.has_text = any(kind.endswith("-text") for kind in kinds)
