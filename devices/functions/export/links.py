@@ -12,7 +12,7 @@ _VIEWS = names("XYZ Fit FitH FitV FitR FitB FitBH FitBV")
 
 
 def resolve_links(pdf: pikepdf.Pdf) -> None:
-    """Makes each point straight at its page, and removes those that lead nowhere.
+    """Makes each link and bookmark point straight at its page, or nowhere if there is none.
 
     Most name their destination, and in a merged PDF that name could be one of another source's.
     """
@@ -20,6 +20,9 @@ def resolve_links(pdf: pikepdf.Pdf) -> None:
     named |= {name.removeprefix("/"): target for name, target in entries(pdf.Root.get("/Dests"))}
     bookmarks = linked([at(pdf.Root, "/Outlines", "/First")], "/First", "/Next")
     pages = [page.obj for page in pdf.pages]
+    for page in pages:
+        if "/Annots" in page:
+            page.Annots = Array(annotations_on(page))  # pikepdf fails on anything else in this list.
     for holder in (*bookmarks, *(each for page in pages for each in annotations_on(page))):
         for owner, key in _places_of_destinations(holder):
             if isinstance(target := owner.get(key), Name | String):

@@ -24,6 +24,7 @@ from . import xfa
 from .attachments import copy_attachments
 from .bookmarks import Bookmarks
 from .duplicates import remove_duplicates
+from .fields import copy_fields
 from .links import resolve_links
 from .objects import indirect
 from .signatures import unsign
@@ -68,25 +69,28 @@ class Merger(ExitStack):
             return self._open(first.document)  # Whole, it also keeps its tags, page labels and metadata.
         merged = self.enter_context(pikepdf.new())
         bookmarks = Bookmarks(merged)
-        add = _link_pages if self._are_only_pages(sections) else _add_pages
+        are_only_pages = self._are_only_pages(sections)
         findings: list[Finding] = []
         sources = [self.source(section.document) for section in sections]
-        tags = MergedTags(merged) if any(Name.StructTreeRoot in source.Root for source in sources) else None
+        copied: list[tuple[pikepdf.Pdf, list[tuple[pikepdf.Object, pikepdf.Object]]]] = []
         for section, source in zip(sections, sources, strict=True):
-            copies = add(merged, source, section.pages)
+            copies = _link_pages(merged, source) if are_only_pages else _add_pages(merged, source, section.pages)
             bookmarks.add(section.bookmark, copies[0])
             findings += self._shared(section.document)[1]
-            if tags:
-                originals = (source.pages[number - 1].obj for number in section.pages)
-                tags.add(self._tags_of(source), list(zip(originals, copies, strict=True)))
+            originals = (source.pages[number - 1].obj for number in section.pages)
+            copied.append((source, list(zip(originals, copies, strict=True))))
+        copy_fields(merged, copied)
+        if any(Name.StructTreeRoot in source.Root for source in sources):
+            tags = MergedTags(merged)
+            for source, pages in copied:
+                tags.add(self._tags_of(source), pages)
+            tags.write()
         new = [(each.document.name, source) for each, source in zip(sections, sources, strict=True) if each.attachments]
         findings += copy_attachments(merged, new)
         for name, source in new:
             findings += xfa.set_aside(source, merged, name)
         if isinstance(information := sources[0].trailer.get(Name.Info), pikepdf.Dictionary):
             merged.trailer.Info = merged.copy_foreign(indirect(sources[0], information))
-        if tags:
-            tags.write()
         bookmarks.write()
         if len(sections) > 1:
             remove_duplicates(merged)
@@ -155,13 +159,13 @@ class Merger(ExitStack):
 
 
 def _add_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> list[pikepdf.Object]:
-    """Returns the copies."""
-    start = len(merged.pages)
-    merged.add_pages_from(source, [number - 1 for number in numbers])
+    """Returns the copies. Their form fields are left to `copy_fields`."""
+    start, indexes = len(merged.pages), [number - 1 for number in numbers]
+    merged.add_pages_from(source, indexes, forms="strip" if source.acroform.exists else "preserve")
     return [page.obj for page in merged.pages[start:]]
 
 
-def _link_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> list[pikepdf.Object]:
+def _link_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf) -> list[pikepdf.Object]:
     """As `_add_pages`, which takes longer with each page that is there already, but for all pages and nothing else."""
     tree = merged.Root.Pages
     pages = [merged.copy_foreign(page.obj) for page in source.pages]

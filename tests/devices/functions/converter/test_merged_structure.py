@@ -132,6 +132,14 @@ def test_a_page_tree_that_lists_an_empty_branch_twice_is_repaired(workbench):
     assert (codes(result), samples.text_of(workbench, result)) == (["pdf-repaired"], "Left over")
 
 
+def test_a_form_merges_although_its_list_of_annotations_has_a_gap(workbench):
+    form = samples.edited(samples.form_pdf("Alice"), lambda source: source.pages[0].Annots.append(None))
+    _, result = merged(workbench, form, form, form)
+    fields = [page.Annots[0].Parent for page in result.pages]
+    assert [str(field.T) for field in fields] == ["name", "name+1", "name+2"]
+    assert [field.objgen for field in result.Root.AcroForm.Fields] == [field.objgen for field in fields]
+
+
 LINKS = {
     "name in an unsorted tree": {"Dest": "a"},
     "name that is not UTF-8": {"Dest": pikepdf.Object.parse(b"/Gr#F6sse")},
