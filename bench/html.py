@@ -2,15 +2,15 @@
 
 Oakgall is called over HTTP with its cache off, gets new bytes each time, and answers with the result's bytes. Its times
 include the check of the text. Neither side makes tags or bookmarks. Playwright drives the same Chromium from a running
-Python process, with one warm browser for each caller. For each document it opens a new page (`browser.new_page()`),
-sets its content, prints it on A4 with backgrounds, and closes it. Both sides have one caller for each core, and take
-turns. Each figure is a median. The CPU times count all processes of a side, its callers included.
+Python process, with one warm browser for each core. For each document it opens a new page (`browser.new_page()`), sets
+its content, prints it on A4 with backgrounds, and closes it. Both sides have two callers for each core, so that no core
+waits for a request, and take turns. Each figure is a median. The CPU times count all processes of a side, its callers
+included.
 """
 
 import asyncio
 import base64
 import io
-import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -26,11 +26,11 @@ from playwright.async_api import Browser, async_playwright
 from oakgall.devices.functions.browser import find_program
 from tests.cluster import Cluster
 
-from .convert import call
+from .convert import CORES, call
 from .harness import Row, timed
 
-CALLERS = os.cpu_count() or 1
-BATCH, ROUNDS, TARGET = 10 * CALLERS, 5, 2
+CALLERS = 2 * CORES
+BATCH, ROUNDS, TARGET = 6 * CALLERS, 5, 2
 _numbers = count()
 _STYLE = """<style>
 body { font: 14px system-ui, sans-serif } table { width: 100%; border-collapse: collapse }
@@ -86,12 +86,12 @@ def playwright(program: Path) -> Iterator[Callable[[str], None]]:
             await page.close()
 
     async def print_batch(html: str) -> None:
-        await asyncio.gather(*(print_share(browser, html) for browser in browsers))
+        await asyncio.gather(*(print_share(browser, html) for browser in browsers * 2))
 
     with asyncio.Runner() as runner:
         driver = runner.run(async_playwright().start())
         options = {"executable_path": program, "args": ["--host-resolver-rules=MAP * ~NOTFOUND"]}
-        browsers = [runner.run(driver.chromium.launch(**options)) for _ in range(CALLERS)]
+        browsers = [runner.run(driver.chromium.launch(**options)) for _ in range(CORES)]
         try:
             yield lambda html: runner.run(print_batch(html))
         finally:

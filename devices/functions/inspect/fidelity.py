@@ -90,6 +90,8 @@ def check_loss(loss: Loss, name: str, tolerance: float = 0) -> Iterator[Finding]
 
 def compare(expected: str, shown: str) -> Loss:
     """`expected` should have a line for each paragraph or cell, so that a finding can quote the one that is missing."""
+    if (unspaced := "".join(shown.split())) == "".join(expected.split()):  # The usual case needs no counting.
+        return Loss(expected, not unspaced, 0, len(unspaced), {})
     wanted, found = _Words(expected), _Words(shown)
     absent, extra = wanted.counts - found.counts, found.counts - wanted.counts
     if not absent:
