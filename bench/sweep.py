@@ -32,6 +32,8 @@ from .harness import Row
 _FINDINGS_OF_LOSS = {
     "text-missing",
     "glyph-missing",
+    "formula-not-calculated",
+    "object-not-drawn",
     "sheets-hidden",
     "slides-hidden",
     "text-hidden",

@@ -77,9 +77,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Choose from: {listed(names, _MOST_LISTED)}." if names else "There are none to choose from."
 
 
-def listed(names: Sequence[str], most: int = 10) -> str:
-    """Names for a message, which must stay short however many there are."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+def listed(names: Sequence[object], most: int = 10, separator: str = ", ") -> str:
+    """Names or numbers for a message, which must stay short however many there are."""
+    return separator.join(map(str, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def abridged(text: str, longest: int) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 import pymupdf
 
 from ....model.document import Finding
+from ....model.failure import listed
 from ..inspect.typefaces import family_key, have_same_metrics
 
 FontUse = dict[str, set[str]]
@@ -42,7 +43,7 @@ def substitutions(use: FontUse, pdf: pymupdf.Document, name: str) -> Iterator[Fi
     pairs = [f"{font} by {' and '.join(sorted(used & visible))}" for font, used in replaced.items() if used & visible]
     if pairs:
         message = f"'{name}' uses fonts that are not installed, which were replaced"
-        yield Finding("font-substituted", f"{message}: {', '.join(sorted(pairs)[:_MOST_NAMED])}.")
+        yield Finding("font-substituted", f"{message}: {listed(sorted(pairs), _MOST_NAMED)}.")
 
 
 def uses_colour_font(use: FontUse) -> bool:

@@ -14,13 +14,13 @@ from typing import Any
 import pymupdf
 
 from ....model.document import Finding
+from ....model.failure import listed
 from .fonts import fonts_in
 
 _MAPPING = re.compile(rb"<([0-9A-F]{2})> <((?:[0-9A-F]{4})+)>")
 _IN_EVERY_FONT = re.compile("[\0-\u017f\u2010-\u2027€]")
 _MEANT_TO_BE_BLANK = "\u2800\u3164\uf020\ufffc"
 """Besides spaces and control characters: two fillers, the space of symbol fonts, and the stand-in for an object."""
-_MOST_NAMED = 10
 
 logging.getLogger("fontTools").setLevel(logging.ERROR)  # It warns of the dates in every font that LibreOffice embeds.
 
@@ -34,8 +34,8 @@ def texts_of(character_map: bytes) -> dict[int, str]:
 def check_outlines(pdf: pymupdf.Document, name: str) -> list[Finding]:
     fonts = {font for font, _, kind, *_ in fonts_in(pdf) if kind == "TrueType"}
     missing = sorted({character for font in fonts for character in _without_outline(pdf, font)})
-    listed = ", ".join(f"U+{ord(character):04X}" for character in missing[:_MOST_NAMED])
-    message = f"No installed font has some characters of '{name}', which show as a box or a gap: {listed}."
+    codes = listed([f"U+{ord(character):04X}" for character in missing])
+    message = f"No installed font has some characters of '{name}', which show as a box or a gap: {codes}."
     return [Finding("glyph-missing", message)] if missing else []
 
 

@@ -10,19 +10,18 @@ import olefile
 from lxml import etree
 
 from ....model.document import Document, Finding
-from ....model.failure import Fault
+from ....model.failure import Fault, listed
 from ....model.function import Work
 from ..inspect.fidelity import compare
 from ..inspect.media import media_type_of
 from ..inspect.office_files import embedded_files
 from ..inspect.ole import BROKEN_OLE, EmbeddedFile
 from . import FILTERS, ODF
-from .calc.xls import _records  # pyright: ignore[reportPrivateUsage]
+from .calc.xls import records
 from .package import Package, opened_package
 from .source import read_source
 from .writer import flat
 
-_MOST_NAMED = 10
 _MOST_EXAMINED = 1 << 20
 """In bytes. A larger file is taken to hold more than fits on a page."""
 
@@ -47,14 +46,10 @@ def check_files(path: Path, document: Document, shown: str, work: Work) -> Itera
             partial.append(file.name)
     if icons and not document.facts.get("unpacked"):
         message = f"The files embedded in '{document.name}' are shown only as an icon"
-        yield Finding("object-not-converted", f"{message}: {_listed(icons)}.")
+        yield Finding("object-not-converted", f"{message}: {listed(icons)}.")
     if partial:
         message = f"The files embedded in '{document.name}' may hold more than its pages show of them"
-        yield Finding("object-not-converted", f"{message}: {_listed(partial)}.")
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")
+        yield Finding("object-not-converted", f"{message}: {listed(partial)}.")
 
 
 def _is_shown_whole(file: EmbeddedFile, document: Document, shown: str, work: Work) -> bool:
@@ -106,7 +101,7 @@ def _is_xls_shown_whole(content: bytes) -> bool:
         workbook = ole.openstream("Workbook").read()
     sheets: list[list[_Cell]] = []
     shown, is_worksheet = None, False
-    for kind, start, end in _records(workbook):
+    for kind, start, end in records(workbook):
         data = workbook[start + 4 : end]
         if kind == _START and (is_worksheet := data[2:4] == _SHEET):
             sheets.append([])

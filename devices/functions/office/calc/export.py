@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .....model.document import Finding
-from .....model.failure import Fault
+from .....model.failure import Fault, listed
 from .....model.paper import PageSetup
 from ..libreoffice import LibreOffice
 from ..loaded import Exported, Loaded
@@ -86,7 +86,7 @@ def _not_printed(sheets: list[Sheet], hidden: list[str], name: str) -> Iterator[
         yield Finding("sheets-hidden", f"Hidden sheets of '{name}' have no page: {', '.join(hidden)}.")
     left_out = {sheet.name: ", ".join(_places_left_out(sheet)) for sheet in sheets}
     if places := [f"in the sheet '{sheet}', {what}" for sheet, what in left_out.items() if what]:
-        message = f"'{name}' has cells that its author chose not to print: {_listed(places, '; ')}."
+        message = f"'{name}' has cells that its author chose not to print: {listed(places, _MOST_NAMED, '; ')}."
         yield Finding("text-hidden", message)
 
 
@@ -103,9 +103,4 @@ def _places_left_out(sheet: Sheet) -> Iterator[str]:
 
 def _spans(numbers: set[int], name_of: Callable[[int], str]) -> str:
     spans = [name_of(first) if first == last else f"{name_of(first)}-{name_of(last)}" for first, last in runs(numbers)]
-    return _listed(spans, ", ")
-
-
-def _listed(items: list[str], separator: str) -> str:
-    more = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
-    return separator.join(items[:_MOST_NAMED]) + more
+    return listed(spans, _MOST_NAMED)

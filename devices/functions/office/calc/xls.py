@@ -103,7 +103,7 @@ def _with_stored_values(original: bytes) -> bytes:
     workbook = bytearray(original)
     formulas: list[_Formula] = []
     follows_formula = False
-    for kind, start, end in _records(original):
+    for kind, start, end in records(original):
         if kind == _ENCRYPTION:
             return original
         if follows_formula and kind in (_SHARED_FORMULA, _ARRAY_FORMULA, _DATA_TABLE, _STRING):
@@ -121,7 +121,7 @@ def _with_stored_values(original: bytes) -> bytes:
     return bytes(workbook)
 
 
-def _records(workbook: bytes) -> Iterator[tuple[int, int, int]]:
+def records(workbook: bytes) -> Iterator[tuple[int, int, int]]:
     """Each record's type, start and end."""
     start = 0
     while start + _HEADER.size <= len(workbook):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .....model.document import Finding
-from .....model.failure import Fault
+from .....model.failure import Fault, listed
 from . import dates
 
 _MOST_NAMED = 30
@@ -56,13 +56,13 @@ def check_slides(slides: Slides, pages: int, name: str) -> Iterator[Finding]:
     if pages < len(slides.shown):
         raise Fault("pages-lost", f"'{name}' has {pages} pages for {len(slides.shown)} slides.", blame="system")
     if slides.hidden:
-        yield Finding("slides-hidden", f"Hidden slides of '{name}' have no page: {_listed(slides.hidden)}.")
+        yield Finding("slides-hidden", f"Hidden slides of '{name}' have no page: {listed(slides.hidden, _MOST_NAMED)}.")
     yield from notes_hidden(slides.with_notes, name)
 
 
 def notes_hidden(slides: Sequence[int], name: str) -> list[Finding]:
     """Speaker notes are not meant for the audience, so they stay out of the PDF."""
-    message = f"The speaker notes of '{name}' are not on its pages. Slides with notes: {_listed(slides)}."
+    message = f"The speaker notes of '{name}' are not on its pages. Slides with notes: {listed(slides, _MOST_NAMED)}."
     return [Finding("notes-hidden", message)] if slides else []
 
 
@@ -79,11 +79,6 @@ def texts_in(shape: Any) -> Iterator[Any]:
         yield from (table.getCellByPosition(column, row) for row in range(table.RowCount) for column in columns)
     elif hasattr(shape, "getString") and not getattr(shape, "IsEmptyPresentationObject", False):
         yield shape
-
-
-def _listed(numbers: Sequence[int]) -> str:
-    more = f" and {len(numbers) - _MOST_NAMED} more" if len(numbers) > _MOST_NAMED else ""
-    return ", ".join(map(str, numbers[:_MOST_NAMED])) + more
 
 
 def _read_texts(page: Any, when: datetime | None) -> list[str]:
