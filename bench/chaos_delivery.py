@@ -23,8 +23,8 @@ from typing import Any
 import pymupdf
 
 from tests.cluster import Cluster, eventually, free_port
-from tests.devices.functions.converter import samples
 from tests.devices.functions.ocr import scans
+from tests.samples import files
 
 from .chaos import kill_and_restart, strike, submit
 from .harness import Row
@@ -59,12 +59,12 @@ Order = tuple[str, dict[str, bytes]]
 def order(number: int) -> Order:
     """No two orders share an input, so that the cache answers none."""
     text = f"This is order number {number} for the warehouse."
-    rtf, docx, pdf = rb"{\rtf1 %b}" % text.encode(), samples.docx(text), samples.pdf(text, "Second page")
+    rtf, docx, pdf = rb"{\rtf1 %b}" % text.encode(), files.docx(text), files.pdf(text, "Second page")
     match number % 5:
         case 0:
             return "convert", {"offer.rtf": rtf, "offer.docx": docx}
         case 1:
-            mails = (samples.mail(f"Order {number}", text, [each]) for each in (("a.rtf", rtf), ("b.pdf", pdf)))
+            mails = (files.mail(f"Order {number}", text, [each]) for each in (("a.rtf", rtf), ("b.pdf", pdf)))
             return "convert", dict(zip(("first.eml", "second.eml"), map(bytes, mails), strict=True))
         case 2:
             pictures = [scans.picture(f"{text} Sheet {sheet}.") for sheet in range(3)]

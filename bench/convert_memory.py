@@ -13,7 +13,7 @@ import pikepdf
 import typst
 
 from tests.cluster import Cluster
-from tests.devices.functions.converter.samples import docx
+from tests.samples.files import docx
 
 from .convert import CORES, call
 from .harness import Row, megabytes

@@ -26,14 +26,15 @@ import psutil
 from msgspec.structs import astuple
 from sqlalchemy import create_engine
 
+from oakgall.controller.cache import entries
 from oakgall.controller.database import bulk
-from oakgall.controller.renditions import entries, objects
+from oakgall.controller.renditions import objects
 from oakgall.controller.renditions.rendition_set import RenditionSet
 from oakgall.model.document import Blob, Document
 from oakgall.model.renditions import RenditionParams
 from tests.cluster import TOKEN, Cluster, eventually, free_port
-from tests.devices.functions.converter import samples
 from tests.devices.functions.ocr import scans
+from tests.samples import files
 from tests.workbench import CORPUS
 
 from .harness import Row, timed
@@ -87,7 +88,7 @@ def fill(cluster: Cluster) -> list[tuple[str, str]]:
     """Returns each object's versioned URL, and its thumbnail's hash."""
     chance = random.Random(1)
     pages = ("\n".join(" ".join(chance.choices(WORDS, k=12)) for _ in range(45)) for _ in range(FILES))
-    job = cluster.run("render", ("pages.pdf", samples.pdf(*pages)), width=256)
+    job = cluster.run("render", ("pages.pdf", files.pdf(*pages)), width=256)
     (static := cluster.folder / "static").mkdir()
     for file in job["files"]:
         (static / file["sha256"]).write_bytes(cluster.download(file))
@@ -158,7 +159,7 @@ def quick_preview(folder: Path) -> Iterator[Row]:
 
 def crowd(folder: Path) -> Iterator[Row]:
     with archive(folder) as cluster, ThreadPoolExecutor(100) as callers:
-        (folder / "docs" / "new.docx").write_bytes(samples.docx("A new document that everybody wants to see."))
+        (folder / "docs" / "new.docx").write_bytes(files.docx("A new document that everybody wants to see."))
         list(callers.map(lambda kind: get(cluster, "new.docx", kind), ["pdf", "thumbnail", "pagecount", "text"] * 25))
         steps = (step for job in cluster.http.get("/v1/jobs").json() for step in cluster.history(job))
         count = sum(step["operation"] == "office" for step in steps)

@@ -38,7 +38,7 @@ def cluster(url: str | None, topology: Path | None = None) -> Generator["Client"
     if url:
         yield connect_patiently(url)
         return
-    from .hosting import embedded
+    from .host.hosting import embedded
 
     with embedded(topology) as (address, token):
         try:

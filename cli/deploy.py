@@ -34,9 +34,9 @@ def deploy(
     """Write Kubernetes manifests for a topology. They hold the hosts' private keys."""
     from importlib.metadata import version
 
-    from .manifests import Manifests
-    from .pod import tree_service
-    from .topologies import read_topology
+    from .host.topologies import read_topology
+    from .kubernetes.manifests import Manifests
+    from .kubernetes.pod import tree_service
 
     checked = read_topology(topology)
     for host in checked.hosts:

@@ -55,7 +55,7 @@ def _flows(url: str | None, topology: Path | None = None) -> "list[FlowView]":
 
     if url:
         return connect(url).request(list[FlowView], "GET", "/v1/flows", timeout=10)
-    from ..controller.doors.flow_views import flow_views
+    from ..controller.api.flow_views import flow_views
     from ..devices.functions import installed
     from ..topology.tree import load
 

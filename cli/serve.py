@@ -52,7 +52,7 @@ def up(
     ] = "",
 ) -> None:
     """Run the controller and the devices of its host. SIGHUP reloads the topology; SIGTERM or Ctrl-C drains."""
-    from . import hosting
+    from .host import hosting
 
     options = hosting.HttpOptions(http, http_timeout, tls_certificate, tls_key, peers)
     hosting.up(topology, data or _DATA, options, database, storage, health)
@@ -67,7 +67,7 @@ def join(
     health: Health = "",
 ) -> None:
     """Run the devices that the topology places on another host. Run it again elsewhere for a replica."""
-    from . import hosting
+    from .host import hosting
 
     hosting.join(topology, host, data or _DATA / "hosts" / host, storage, health)
 
@@ -75,7 +75,7 @@ def join(
 @app.command()
 def certificates(topology: TopologyFile) -> None:
     """Make the certificates that the topology's hosts lack. A host needs ca.pem, and its own .pem and .key."""
-    from .topologies import certify, read_topology
+    from .host.topologies import certify, read_topology
 
     for path in certify(read_topology(topology)):
         print(path)

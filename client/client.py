@@ -20,7 +20,7 @@ from ..model.failure import Fault
 from ..model.job import Job, ResultFile
 from . import local
 from .connection import connect, raise_refusal, timeout_after
-from .upload import Part, Upload
+from .upload import Upload, UploadPart
 
 T = TypeVar("T")
 
@@ -77,8 +77,8 @@ class Client:
         asked = {name.strip().lower(): text.strip().lower() for name, text in fields.items()}
         polls = "wait" not in asked and asked.get("mode") != "async"
         fields = {"cmd_id": cmd_id or uuid.uuid4().hex} | ({"wait": str(_POLL)} if polls else {}) | fields
-        parts = [Part("file", path.name, path) for path in map(Path, files)]
-        parts += [Part("asset", path.as_posix(), path) for path in map(Path, assets)]
+        parts = [UploadPart("file", path.name, path) for path in map(Path, files)]
+        parts += [UploadPart("asset", path.as_posix(), path) for path in map(Path, assets)]
         form = Upload(fields, parts, lambda sent, size: on_progress(Progress("uploading", sent, size)))
         route = f"/v1/flows/{quote(flow, safe='')}"
         timeout = timeout_after(None if "wait" in asked else _SILENCE)

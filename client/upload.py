@@ -8,7 +8,7 @@ from typing import NamedTuple
 _CHUNK = 1 << 20
 
 
-class Part(NamedTuple):
+class UploadPart(NamedTuple):
     field: str
     filename: str
     path: Path
@@ -17,7 +17,9 @@ class Part(NamedTuple):
 class Upload:
     """The body of a request, which can be sent more than once. `on_sent` hears the bytes sent, and of how many."""
 
-    def __init__(self, fields: Mapping[str, str], parts: Sequence[Part], on_sent: Callable[[int, int], None]) -> None:
+    def __init__(
+        self, fields: Mapping[str, str], parts: Sequence[UploadPart], on_sent: Callable[[int, int], None]
+    ) -> None:
         boundary = uuid.uuid4().hex
         opening = f"--{boundary}\r\nContent-Disposition: form-data; name="
         self._pieces: list[bytes | Path] = []

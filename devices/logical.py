@@ -13,7 +13,7 @@ from .duty import report
 from .leaf import STATUS_DELAY
 
 
-class Logical:
+class LogicalDevice:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.statuses: dict[str, Status] = {}
@@ -27,7 +27,7 @@ class Logical:
 
     @property
     def busy(self) -> int:
-        return len(self.node.held)
+        return len(self.node.active)
 
     def parent_found(self, tell: Callable[[list[Up]], None]) -> None:
         self.node.parent_lost()  # Forgets what it offered to nobody in the meantime.

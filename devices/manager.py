@@ -19,14 +19,14 @@ from ..topology.tree import Device, Topology
 from .duty import Duty, report, running
 from .engine.protocol import Setup
 from .leaf import Leaf
-from .logical import Logical
-from .resources import Resources
+from .logical import LogicalDevice
+from .resources import HostResources
 
 
-class Manager:
+class DeviceManager:
     """All its devices share this process, and each has its own messenger."""
 
-    def __init__(self, topology: Topology, host: str, resources: Resources) -> None:
+    def __init__(self, topology: Topology, host: str, resources: HostResources) -> None:
         self.topology = topology
         self.store = resources.store
         self.store.on_error = lambda error, sha256: report(error, "collection", file=sha256)
@@ -39,7 +39,9 @@ class Manager:
 
     @asynccontextmanager
     async def running(self, controller: Parent | None = None) -> AsyncGenerator[None]:
-        parents: dict[str, Parent] = {path: each for path, each in self._devices.items() if isinstance(each, Logical)}
+        parents: dict[str, Parent] = {
+            path: each for path, each in self._devices.items() if isinstance(each, LogicalDevice)
+        }
         if controller:
             parents[""] = controller
         server = Server(self._network, self.store, self._health, parents)
@@ -78,9 +80,9 @@ class Manager:
             self._network.addresses(host)
             self._network.identity()
 
-    def _build(self, device: Device) -> Leaf | Logical:
+    def _build(self, device: Device) -> Leaf | LogicalDevice:
         if not (function := device.function):
-            return Logical(Node(device.flows, (child.name for child in device.children), device.labels))
+            return LogicalDevice(Node(device.flows, (child.name for child in device.children), device.labels))
         setup = Setup(
             function=function.name,
             store=str(self.store.root),

@@ -18,14 +18,14 @@ _LONGEST_FOLDER = 80
 
 
 @dataclass(frozen=True)
-class Resources:
+class HostResources:
     store: Store
     socket: Path
     health: Health = field(default_factory=Health)
 
 
 @contextmanager
-def open_resources(data: Path, storage: str = "") -> Generator[Resources]:
+def open_resources(data: Path, storage: str = "") -> Generator[HostResources]:
     """`storage` is the store's address. Without one, and for a bucket's local copies, files are kept in `data`."""
     files = _folder_for_files(data, storage).resolve()
     with ExitStack() as stack:
@@ -41,9 +41,9 @@ def open_resources(data: Path, storage: str = "") -> Generator[Resources]:
         if storage.startswith("s3://"):
             from ..storage.bucket import Bucket  # Slow to import.
 
-            yield Resources(Bucket(storage, files, scratch), sockets / "tree")
+            yield HostResources(Bucket(storage, files, scratch), sockets / "tree")
         else:
-            yield Resources(Store(files, scratch), sockets / "tree")
+            yield HostResources(Store(files, scratch), sockets / "tree")
 
 
 def _folder_for_files(data: Path, storage: str) -> Path:

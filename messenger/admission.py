@@ -44,7 +44,7 @@ def is_remote(context: Context) -> bool:
     return not context.peer().startswith("unix:")
 
 
-class Admission:
+class ChildAdmission:
     def __init__(self, network: Network, parents: Collection[str], bucket: str) -> None:
         """`parents` are the paths of this host's inner nodes."""
         edges = network.topology.root.edges()

@@ -14,7 +14,7 @@ from ..model.failure import OUT_OF_RESOURCES, Fault, disk_failure
 from ..model.messages import Up
 from ..proto.tree_pb2 import Batch, Chunk, File, Presence
 from ..storage.store import SHA256, Store
-from .admission import Admission, Context, is_remote
+from .admission import ChildAdmission, Context, is_remote
 from .chunks import chunks_of, store_chunks
 from .health import Health
 from .link import Link
@@ -39,7 +39,7 @@ class Server:
         self._network = network
         self._store = store
         self._parents = parents
-        self._admission = Admission(network, parents, store.bucket)
+        self._admission = ChildAdmission(network, parents, store.bucket)
         self._server = grpc.aio.server(options=server_options(1 / 4))
         health.add_to(self._server)
 

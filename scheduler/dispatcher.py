@@ -14,9 +14,9 @@ from typing import Generic
 
 from ..model.failure import Failure
 from ..model.messages import Offer, Offers, Queue, Task
+from .fair_queue import FairQueue, T
 from .needs import Need, need_of, refusal
 from .pools import Child, Pool
-from .turns import T, Turns
 from .usage import Usage
 
 _Order = tuple[int, tuple[int, float], str, int, int]
@@ -26,7 +26,7 @@ class Dispatcher(Generic[T]):
     def __init__(self) -> None:
         self.children: dict[str, Child] = {}
         self.priorities: dict[str, int] = {}
-        self._queues: dict[Need, dict[str, Turns[T]]] = {}  # By widened need and project. None is empty.
+        self._queues: dict[Need, dict[str, FairQueue[T]]] = {}  # By widened need and project. None is empty.
         self._fitting: dict[Need, list[Pool]] = {}  # By widened need.
         self._languages: set[frozenset[str]] = set()  # Of every offer that has been made.
         self._usages = defaultdict[object, Usage](Usage)
@@ -66,7 +66,7 @@ class Dispatcher(Generic[T]):
         need, project = need_of(item.task).widened(self._languages), item.task.project
         projects = self._queues.setdefault(need, {})
         if project not in projects:
-            projects[project] = Turns(project, next(self._turns))
+            projects[project] = FairQueue(project, next(self._turns))
         projects[project].push(item)
         if not self.fitting(need):
             self._maybe_stuck[item] = None
@@ -140,16 +140,16 @@ class Dispatcher(Generic[T]):
                 jobs = frozenset(chain(*(queue.jobs for queue in projects.values())))
                 yield Queue(need.operation, depth, since, self._why_stuck(need), jobs)
 
-    def _candidates(self, now: float) -> list[tuple[_Order, Need, Turns[T], list[Pool]]]:
+    def _candidates(self, now: float) -> list[tuple[_Order, Need, FairQueue[T], list[Pool]]]:
         """A heap of the queues for which some pool may have room, each with those pools."""
-        heap: list[tuple[_Order, Need, Turns[T], list[Pool]]] = []
+        heap: list[tuple[_Order, Need, FairQueue[T], list[Pool]]] = []
         for need, projects in self._queues.items():
             if pools := [pool for pool in self.fitting(need) if pool.has_room(now)]:
                 heap += [(self._order(queue, pools[0]), need, queue, pools) for queue in projects.values()]
         heapq.heapify(heap)
         return heap
 
-    def _order(self, queue: Turns[T], pool: Pool) -> _Order:
+    def _order(self, queue: FairQueue[T], pool: Pool) -> _Order:
         project = queue.project
         return -self.priorities.get(project, 0), pool.usage.of(project), project, -queue.rank, queue.served
 

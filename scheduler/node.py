@@ -42,8 +42,8 @@ from .dispatcher import Dispatcher
 from .offers import offers_upward
 from .pools import Child, Pool
 from .run import Run
-from .stage_run import BACK_OFF, Share
-from .tasks import Held, Interceptor, Subtask
+from .stage_run import BACK_OFF, Shard
+from .tasks import ActiveTask, Interceptor, Subtask
 
 Arguments = TypeVarTuple("Arguments")
 
@@ -64,14 +64,14 @@ class Node:
     ) -> None:
         self.flows = flows
         self.declared = frozenset(declared)
-        self.held: dict[int, Held] = {}
+        self.active: dict[int, ActiveTask] = {}
         self.dispatcher = Dispatcher[Subtask]()
         self.interceptors: list[Interceptor] = []
         self.draining = False
         self._labels = labels
         self._outstanding: dict[str, dict[int, tuple[Subtask, Pool]]] = {}
         self._backing_off: list[tuple[float, int, Subtask]] = []
-        self._busy: dict[Held, None] = {}  # Those whose runs have more to do, in the order of their turns.
+        self._busy: dict[ActiveTask, None] = {}  # Those whose runs have more to do, in the order of their turns.
         self._numbers = count(1)
         self._offered: Offers | None = None
         self._offers_stale = True
@@ -83,14 +83,14 @@ class Node:
             case Task():
                 self._admit(message, now)
             case Committed():
-                if (held := self.held.get(message.attempt)) and not held.withdrawn:
+                if (held := self.active.get(message.attempt)) and not held.withdrawn:
                     self._contained(held, self._committed, held, now)
             case Withdraw():
-                if held := self.held.get(message.attempt):
+                if held := self.active.get(message.attempt):
                     self._withdraw(held, message.gently)
             case Drain(device=""):
                 self.draining, self._offers_stale = message.draining, True
-                for held in list(self.held.values()) if self.draining else ():
+                for held in list(self.active.values()) if self.draining else ():
                     self._withdraw(held, gently=True)
             case Drain():
                 link, _, rest = message.device.partition("/")
@@ -103,9 +103,9 @@ class Node:
 
     def parent_lost(self) -> None:
         """The parent has given this node's tasks to others by now, and must never hear of them again."""
-        for held in list(self.held.values()):
+        for held in list(self.active.values()):
             self._withdraw(held, gently=False)
-        self.held.clear()
+        self.active.clear()
         self._actions.up.clear()
         self._offered, self._offers_stale = None, True
 
@@ -156,9 +156,9 @@ class Node:
             self.dispatcher.remove(subtask)
             self._finish(subtask, Finish(0), now)
 
-    def fail(self, held: Held, failure: Failure) -> None:
+    def fail(self, held: ActiveTask, failure: Failure) -> None:
         """End a task now, and stop whatever work it has under way."""
-        if self.held.get(held.task.attempt) is held:
+        if self.active.get(held.task.attempt) is held:
             self._answer(held, Finish(held.task.attempt, failure=failure))
             self._withdraw(held, gently=False)
 
@@ -194,7 +194,7 @@ class Node:
         """Among them are withdrawn jobs whose subtasks run on for others."""
         return {subtask.task.job for sent in self._outstanding.values() for subtask, _ in sent.values()}
 
-    def waiting_for(self, held: Held, now: float) -> str:
+    def waiting_for(self, held: ActiveTask, now: float) -> str:
         """Why a task has nothing outstanding."""
         if held.next_attempt > now:
             return f"another attempt, in {held.next_attempt - now:.1f} s"
@@ -207,7 +207,7 @@ class Node:
         if self.draining:
             self._actions.up.append(Finish(task.attempt))
             return
-        held = self.held[task.attempt] = Held(task)
+        held = self.active[task.attempt] = ActiveTask(task)
         try:
             if flow := self.flows.get(task.operation):
                 held.run = Run(task, flow, now)
@@ -217,18 +217,18 @@ class Node:
         except Exception as error:
             self._fail_unexpectedly(held, error)
 
-    def _contained(self, held: Held, work: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
+    def _contained(self, held: ActiveTask, work: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
         """`_admit` and `_finish` do the same without this call, which would add a few percent to every task."""
         try:
             work(*arguments)
         except Exception as error:
             self._fail_unexpectedly(held, error)
 
-    def _fail_unexpectedly(self, held: Held, error: Exception) -> None:
+    def _fail_unexpectedly(self, held: ActiveTask, error: Exception) -> None:
         self._actions.errors.append((held.task.job, error))
         self.fail(held, INTERNAL_ERROR)
 
-    def _advance(self, held: Held, now: float) -> None:
+    def _advance(self, held: ActiveTask, now: float) -> None:
         run = held.run
         assert run
         self._busy.pop(held, None)
@@ -252,14 +252,14 @@ class Node:
         held.committing += (subtask,)
         self._actions.up.append(Commit(held.task.attempt, checkpoints))
 
-    def _committed(self, held: Held, now: float) -> None:
+    def _committed(self, held: ActiveTask, now: float) -> None:
         waiter, held.committing = held.committing[0], held.committing[1:]
         if waiter is None:
             self._advance(held, now)
         elif waiter.task.attempt in held.outstanding:
             self._actions.down[waiter.link].append(Committed(waiter.task.attempt))
 
-    def _queue(self, held: Held, run: Run, shares: list[Share], now: float) -> None:
+    def _queue(self, held: ActiveTask, run: Run, shares: list[Shard], now: float) -> None:
         for share in shares:
             subtask = Subtask(held, share, run.current.task_for(share), share.ready)
             if share.ready > now:
@@ -286,7 +286,7 @@ class Node:
         if subtask.listener:
             subtask.listener(report)
         held = subtask.held
-        if self.held.get(held.task.attempt) is not held:
+        if self.active.get(held.task.attempt) is not held:
             return
         if held.run and subtask.share:
             report = held.run.current.relay(subtask.share, report)
@@ -304,7 +304,7 @@ class Node:
         if subtask.listener:
             subtask.listener(finish)
         held, run, share = subtask.held, subtask.held.run, subtask.share
-        if self.held.get(held.task.attempt) is not held:
+        if self.active.get(held.task.attempt) is not held:
             return
         if not (run and share):
             finish.attempt = held.task.attempt
@@ -321,11 +321,11 @@ class Node:
             work = run.advance(now)
             self._answer(held, work if isinstance(work, Finish) else Finish(held.task.attempt))
 
-    def _answer(self, held: Held, finish: Finish) -> None:
-        del self.held[held.task.attempt]
+    def _answer(self, held: ActiveTask, finish: Finish) -> None:
+        del self.active[held.task.attempt]
         self._actions.up.append(finish)
 
-    def _withdraw(self, held: Held, gently: bool) -> None:
+    def _withdraw(self, held: ActiveTask, gently: bool) -> None:
         held.withdrawn = True
         self._busy.pop(held, None)
         for interceptor in self.interceptors:
@@ -335,7 +335,7 @@ class Node:
                 self.dispatcher.remove(subtask)
         for attempt, subtask in held.outstanding.items():
             self._actions.down[subtask.link].append(Withdraw(attempt, gently))
-        if not held.outstanding and self.held.get(held.task.attempt) is held:
+        if not held.outstanding and self.active.get(held.task.attempt) is held:
             self._answer(held, Finish(held.task.attempt))
 
     def _clear_stuck(self, now: float) -> None:

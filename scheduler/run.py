@@ -18,17 +18,17 @@ from ..model.document import NO_FILE, Document
 from ..model.failure import Failure, Fault
 from ..model.flow import Flow, Stage
 from ..model.messages import Checkpoint, Finish, Task
-from . import shares
+from . import shards
 from .carry_over import carry_over, numbered, unnumbered
 from .recorded import Recorded, input_checkpoint
 from .rules import Evaluator
-from .stage_run import Share, StageRun
+from .stage_run import Shard, StageRun
 
 _STEPS_AT_ONCE = 200
 _MOST_PAGES = 1_000_000
 """In all the documents of a stage that works on pages. The limit `pages` bounds only each of them."""
 
-_Step = Share | Checkpoint | Finish | Literal["waiting"] | None
+_Step = Shard | Checkpoint | Finish | Literal["waiting"] | None
 """What one step of a run gives: a share to send, a batch to commit, its end, word that it waits, or nothing yet."""
 
 
@@ -53,15 +53,15 @@ class Run:
         """Whether a share of any stage has failed for good."""
         return self._failed_earlier or self.current.failed > 0
 
-    def advance(self, now: float) -> list[Share] | Checkpoint | Finish:
+    def advance(self, now: float) -> list[Shard] | Checkpoint | Finish:
         """Move on as far as one call may, and return the shares to send next or the run's end.
 
         A checkpoint is the input of a stage with side effects. It must be committed before the next call.
         """
         self._now, self.busy = now, False
-        work: list[Share] = []
+        work: list[Shard] = []
         for step in islice(self._steps, _STEPS_AT_ONCE):
-            if isinstance(step, Share):
+            if isinstance(step, Shard):
                 work.append(step)
             elif isinstance(step, str):
                 return work
@@ -121,7 +121,7 @@ class Run:
         if without_files:
             documents = [replace(each, file=NO_FILE) if each.number in without_files else each for each in documents]
         if stage.per:
-            for part in shares.split(documents, stage.per, self._flow.copies_findings):
+            for part in shards.split(documents, stage.per, self._flow.copies_findings):
                 current.add_share(part, self._now)
                 yield None
         else:
@@ -133,10 +133,10 @@ class Run:
             yield current.unsent.popleft() if current.unsent else "waiting"
         results: list[Document] = []
         made = current.results()
-        for document in shares.join(made, stage) if made else ():
+        for document in shards.join(made, stage) if made else ():
             results.append(document)
             yield None
-        self._batch = results if all(chosen) else shares.weave(self._batch, chosen, results)
+        self._batch = results if all(chosen) else shards.weave(self._batch, chosen, results)
 
     def _choose(self, rule: Evaluator | None, chosen: list[bool]) -> Iterator[None]:
         """Note which documents the stage's rule holds for. One on which it cannot be evaluated fails."""

@@ -16,7 +16,7 @@ from ..model.failure import Failure
 from ..model.flow import HOOK, Flow, Per
 from ..model.keys import first_value, key_of
 from ..model.messages import Checkpoint, Finish, Report, Step, Task
-from . import shares
+from . import shards
 from .recorded import Recorded
 
 BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
@@ -25,7 +25,7 @@ _failure_of: Callable[[Document], Failure | None] = attrgetter("failure")
 
 
 @dataclass(slots=True, eq=False)
-class Share:
+class Shard:
     """Some documents on their way through one stage."""
 
     operation: str
@@ -35,7 +35,7 @@ class Share:
     """When it may be dispatched: at once, or after a back-off."""
     failures: int = 0
     result: Sequence[Document] = ()
-    parts: "Sequence[Share]" = ()
+    parts: "Sequence[Shard]" = ()
     """The shares that took its place: smaller ones, or one for the fallback."""
 
     def results(self) -> Sequence[Document]:
@@ -46,8 +46,8 @@ class StageRun:
     def __init__(self, task: Task, flow: Flow, position: int, params: dict[str, Value], recorded: Recorded) -> None:
         """`params` are the flow's."""
         self.stage = stage = flow.stages[position]
-        self.shares: list[Share] = []
-        self.unsent: deque[Share] = deque()
+        self.shares: list[Shard] = []
+        self.unsent: deque[Shard] = deque()
         self.done = self.total = self.failed = 0
         """How many shares have their result, how many there are, and how many have failed for good."""
         self.failure: Failure | None = None
@@ -70,7 +70,7 @@ class StageRun:
     def results(self) -> list[Document]:
         return [document for share in self.shares for document in share.results()]
 
-    def task_for(self, share: Share) -> Task:
+    def task_for(self, share: Shard) -> Task:
         task, params = self._task, self._params
         return Task(
             attempt=0,  # Numbered when it is sent.
@@ -88,23 +88,23 @@ class StageRun:
             assets=task.assets,
         )
 
-    def relay(self, share: Share, report: Report) -> Report:
+    def relay(self, share: Shard, report: Report) -> Report:
         """A sub-flow's report on a share, as this run tells it."""
         step = replace(report.step, stage=f"{self.stage.name}/{report.step.stage}")
         return Report(self._task.attempt, step, self.nest(share, report.checkpoints))
 
-    def nest(self, share: Share, checkpoints: list[Checkpoint]) -> list[Checkpoint]:
+    def nest(self, share: Shard, checkpoints: list[Checkpoint]) -> list[Checkpoint]:
         """A sub-flow's checkpoints as those of this run. If the share is sent again, it takes them along."""
         self._nested[share.key] += checkpoints
         return [Checkpoint((share.key, *each.trail), each.documents) for each in checkpoints]
 
-    def settle(self, share: Share, finish: Finish, now: float) -> Report:
+    def settle(self, share: Shard, finish: Finish, now: float) -> Report:
         """Take the outcome of an attempt. What is to be tried in the share's place is added to `unsent`."""
         waited = max(0.0, now - share.ready - finish.ran)
         attempt = share.failures + 1
         result = finish.documents or []
         if self.stage.keeps:
-            result = shares.with_kept_facts(share.documents, result, self.stage)
+            result = shards.with_kept_facts(share.documents, result, self.stage)
         failure = finish.failure or next(filter(None, map(_failure_of, result)), None)
         again = self._again(share, finish.failure, failure.code, now) if failure else None
         checkpoints: list[Checkpoint] = []
@@ -141,12 +141,12 @@ class StageRun:
         repeats = sum((each.run, each.params) == (stage.run, stage.params) for each in flow.stages[:position])
         return params | {f"{HOOK}repeat": repeats} if repeats and stage.effects != "none" else params
 
-    def _share(self, operation: str, documents: list[Document], now: float) -> Share:
-        return Share(operation, documents, key_of(operation, documents, self._key_params), now)
+    def _share(self, operation: str, documents: list[Document], now: float) -> Shard:
+        return Shard(operation, documents, key_of(operation, documents, self._key_params), now)
 
-    def _open(self, new: Sequence[Share]) -> list[Share]:
+    def _open(self, new: Sequence[Shard]) -> list[Shard]:
         """Count shares in, and return those that no checkpoint answers."""
-        work: list[Share] = []
+        work: list[Shard] = []
         for share in new:
             if saved := self._results.get(share.key):
                 share.result = saved.pop()
@@ -160,16 +160,16 @@ class StageRun:
             self.total += 1
         return work
 
-    def _alternatives(self, share: Share) -> list[Share]:
+    def _alternatives(self, share: Shard) -> list[Shard]:
         """What may be tried in place of a share: its single units, or else the fallback."""
-        parts = shares.singles(share.documents, self.stage, self._copies_findings)
+        parts = shards.singles(share.documents, self.stage, self._copies_findings)
         if len(parts) > 1:
             return [self._share(share.operation, part, share.ready) for part in parts]
         if self.stage.fallback not in ("", share.operation):
             return [self._share(self.stage.fallback, share.documents, share.ready)]
         return []
 
-    def _again(self, share: Share, failure: Failure | None, code: str, now: float) -> list[Share] | None:
+    def _again(self, share: Shard, failure: Failure | None, code: str, now: float) -> list[Shard] | None:
         """What to try after a failure of the task, or without one, of some of its documents. None if nothing."""
         share.failures += 1
         share.ready = now
@@ -187,14 +187,14 @@ class StageRun:
         self.total -= 1
         return self._open(alternatives)
 
-    def _given_up(self, share: Share, failure: Failure | None, result: list[Document]) -> list[Document]:
+    def _given_up(self, share: Shard, failure: Failure | None, result: list[Document]) -> list[Document]:
         if failure:
             result = [document.failed(_naming_page(failure, document)) for document in share.documents]
             if not result and not self.stage.keep_failed:
                 self.failure = failure
         return [_kept(document) for document in result] if self.stage.keep_failed else result
 
-    def _checkpoints(self, share: Share, result: list[Document], failure: Failure | None) -> list[Checkpoint]:
+    def _checkpoints(self, share: Shard, result: list[Document], failure: Failure | None) -> list[Checkpoint]:
         """Once a document has failed, a retry will cut the batch differently, so each input is saved by itself."""
         spoiled = failure or (len(share.documents) > 1 and self.batch_has_failures)
         if not (spoiled and self.stage.alone):
@@ -204,7 +204,7 @@ class StageRun:
             made[document.origin[:1]].append(document)
         return [
             Checkpoint((key_of(share.operation, part, self._key_params),), made[part[0].origin[:1]])
-            for part in shares.split(share.documents, Per(1, "input"))
+            for part in shards.split(share.documents, Per(1, "input"))
             if part and not any(document.failure for document in made[part[0].origin[:1]])
         ]
 

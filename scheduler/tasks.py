@@ -6,11 +6,11 @@ from typing import Protocol
 
 from ..model.messages import Finish, Report, Task
 from .run import Run
-from .stage_run import Share
+from .stage_run import Shard
 
 
 @dataclass(slots=True, eq=False)
-class Held:
+class ActiveTask:
     """A task from above that is not answered yet."""
 
     task: Task
@@ -28,8 +28,8 @@ class Held:
 class Subtask:
     """A task for a child: one share of a run, or the whole of a task that passes through."""
 
-    held: Held
-    share: Share | None
+    held: ActiveTask
+    share: Shard | None
     task: Task
     since: float
     link: str = ""
@@ -45,6 +45,6 @@ class Interceptor(Protocol):
         """If it does, it must call `from_interceptor` for it: later, and not from within this call."""
         ...
 
-    def forget(self, held: Held) -> None:
+    def forget(self, held: ActiveTask) -> None:
         """The job's task was withdrawn, and its subtasks need no answer."""
         ...

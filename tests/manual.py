@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-DOCS = Path(__file__).parents[1] / "docs"
+from tests.paths import DOCS
 
 
 def examples(page, *languages):

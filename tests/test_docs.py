@@ -1,7 +1,6 @@
 """The manual's examples work, and its links lead somewhere."""
 
 import re
-from pathlib import Path
 
 import pytest
 from lxml import etree
@@ -10,9 +9,9 @@ from oakgall.controller.doors.command_xml import XSD
 from oakgall.devices.functions import installed
 from oakgall.topology.tree import load
 from tests.manual import examples, run_examples
+from tests.paths import DOCS, ROOT
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((DOCS).glob("*.md"))]
 
 
 def test_the_first_steps_work_in_order(cluster, tmp_path):
@@ -38,5 +37,5 @@ def test_topologies_load_commands_are_valid_and_links_exist(page, tmp_path):
 
 
 def test_the_tour_of_the_code_names_files_that_exist():
-    named = re.findall(r"`(\w+/[\w/.]*)`", (ROOT / "docs/architecture.md").read_text())
+    named = re.findall(r"`(\w+/[\w/.]*)`", (DOCS / "architecture.md").read_text())
     assert named and [path for path in named if not (ROOT / path).exists()] == []

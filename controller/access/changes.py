@@ -13,7 +13,7 @@ from sqlalchemy import Connection, select
 from ...model.access import Change
 from ..database import bulk
 from ..database.connection import Database
-from .tables import changes
+from ..database.tables import changes
 
 log = structlog.get_logger()
 

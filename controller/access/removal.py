@@ -7,8 +7,7 @@ from sqlalchemy import Connection, func, select
 
 from ...model.failure import Fault
 from ...model.template import SAMPLE_FLOW
-from ..database.tables import callbacks, jobs, metadata, projects, templates
-from .tables import changes
+from ..database.tables import callbacks, changes, jobs, metadata, projects, templates
 
 
 def remove_project(connection: Connection, name: str) -> None:

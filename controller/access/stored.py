@@ -9,9 +9,8 @@ from sqlalchemy import Connection, select
 
 from ...model.access import Role
 from ..database import bulk
-from ..database.tables import projects, roles
+from ..database.tables import projects, roles, sessions, tokens
 from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester
-from .tables import sessions, tokens
 
 _FIRST = "first"
 _SESSIONS_A_TOKEN = 100

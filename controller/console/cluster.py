@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct
 from starlette.responses import Response
 
-from ..doors.routes import Call
-from ..tree_view import tree_view
+from ..api.tree_view import tree_view
+from ..web.routes import Call
 from .drawings import Plot, plot
 from .frame import Pages, render
 

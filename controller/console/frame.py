@@ -11,9 +11,9 @@ from starlette.responses import HTMLResponse, Response
 
 from ...model.failure import Failure
 from ..access import EVERY_PROJECT
-from ..doors.problems import headers_for, status_of
-from ..doors.proxy import prefix_of, route_path
-from ..doors.routes import Call, Handler, Routes
+from ..web.problems import headers_for, status_of
+from ..web.proxy import prefix_of, route_path
+from ..web.routes import Call, Handler, Routes
 from . import figures
 
 if TYPE_CHECKING:

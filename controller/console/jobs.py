@@ -13,13 +13,13 @@ from ...model.document import Document
 from ...model.failure import Fault
 from ...model.job import State
 from ...model.messages import Step
+from ..api.answers import file_response
 from ..database import jobs
 from ..database.records import JobRecord
-from ..doors.answers import file_response
-from ..doors.routes import Call
-from ..large import on_thread_if_large, size_of_jobs
+from ..jobs.offload import on_thread_if_large, size_of_jobs
+from ..jobs.views import private_id, public_id, view
 from ..renditions import direct
-from ..views import private_id, public_id, view
+from ..web.routes import Call
 from .drawings import timeline
 from .frame import Pages, project_of, render
 from .search import search

@@ -8,8 +8,8 @@ from starlette.responses import Response
 
 from ...model.schedules import DAYS, zone
 from ..access import EVERY_PROJECT, Role
-from ..doors.access import ChangesQuery
-from ..doors.routes import Call
+from ..api.access import ChangesQuery
+from ..web.routes import Call
 from .drawings import calendar
 from .frame import Pages, project_of, render
 
@@ -27,7 +27,7 @@ async def templates(call: Call) -> Response:
 @routes.page("/console/windows")
 async def windows(call: Call) -> Response:
     """The project's execution windows, as a week."""
-    times = call.controller.schedules.windows.of(project_of(call))
+    times = call.controller.windows.of(project_of(call))
     now, flows = datetime.now(zone(times.timezone)), call.controller.topology.commands
     return render(call, "windows.html", times=times, week=calendar(times.windows), days=DAYS, now=now, flows=flows)
 
@@ -35,7 +35,7 @@ async def windows(call: Call) -> Response:
 @routes.page("/console/timetables")
 async def timetables(call: Call) -> Response:
     """The project's timetables."""
-    return render(call, "timetables.html", timetables=await call.controller.schedules.timetables.of(project_of(call)))
+    return render(call, "timetables.html", timetables=await call.controller.timetables.of(project_of(call)))
 
 
 @routes.page("/console/access")

@@ -13,7 +13,7 @@ from ..database import jobs as stored
 from ..database.bulk import to_json
 from ..database.records import JobRecord
 from ..database.tables import jobs
-from ..views import private_id
+from ..jobs.views import private_id
 
 _STRETCH = 30_000
 _CANDIDATES_A_ROW = 10

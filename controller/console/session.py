@@ -6,8 +6,8 @@ from msgspec import Struct
 from starlette.responses import Response
 
 from ...model.failure import Fault
-from ..doors.identity import cookie_name, require_own_page
-from ..doors.routes import Call, Routes
+from ..web.identity import cookie_name, require_own_page
+from ..web.routes import Call, Routes
 
 routes = Routes()
 

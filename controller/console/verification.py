@@ -4,7 +4,7 @@ import time
 
 from starlette.responses import Response
 
-from ..doors.routes import Call
+from ..web.routes import Call
 from .frame import Pages, project_of, render
 
 routes = Pages()

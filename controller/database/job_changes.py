@@ -18,7 +18,7 @@ from .records import JobRecord
 _jobs = tables.jobs.c
 
 
-class Announcement(NamedTuple):
+class CallbackDelivery(NamedTuple):
     """A new row of `callbacks`."""
 
     id: str
@@ -47,7 +47,7 @@ class Progress:
     going_on: list[tuple[int, str]] = field(default_factory=list[tuple[int, str]])
     """Each job's id and stages."""
     ended: list[JobRecord] = field(default_factory=list[JobRecord])
-    announcements: list[Announcement] = field(default_factory=list[Announcement])
+    announcements: list[CallbackDelivery] = field(default_factory=list[CallbackDelivery])
 
 
 def accept(connection: Connection, new: Sequence[JobRecord], secrets: Mapping[int, dict[str, str]]) -> list[JobRecord]:
@@ -85,7 +85,7 @@ def record(connection: Connection, progress: Progress) -> set[int]:
     return end(connection, progress.ended, progress.announcements) if progress.ended else set()
 
 
-def end(connection: Connection, ended: Sequence[JobRecord], announcements: Sequence[Announcement]) -> set[int]:
+def end(connection: Connection, ended: Sequence[JobRecord], announcements: Sequence[CallbackDelivery]) -> set[int]:
     """Returns the jobs that had another ending first."""
     rows = [
         (job.id, job.state, to_json(job.stages), to_json(outcomes.as_stored(job.outcome)), job.ended, job.expires)

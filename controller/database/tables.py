@@ -160,3 +160,94 @@ templates = Table(
     Column("added_by", Text, nullable=False),
     Column("removed", Double),
 )
+
+# A revoked token has expired. Its row stays, so that a restart cannot bring the first token back.
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("requester", Text, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("id", Text, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("expires", Double),
+)
+
+# A browser that has signed in with the token of that hash.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("token", Text, nullable=False),
+    Column("expires", Double, nullable=False),
+)
+
+# The id is the microsecond of the change.
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("requester", Text, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("request", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Index("changes_by_project", "project", "id"),
+)
+
+_UNDECIDED = text("verdict IS NULL")
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("job", BigInteger, nullable=False),
+    Column("project", Text, nullable=False),
+    # Its job's rank, negated, so that the queue is in the order of an index.
+    Column("lateness", Integer, nullable=False),
+    Column("place", Integer, nullable=False),
+    Column("opened", Double, nullable=False),
+    Column("claim_seconds", Double, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("facts", Text, nullable=False),
+    # Apart from its name and facts, since with its annexes it is too large to read for a list.
+    Column("document", Text, nullable=False),
+    Column("verifier", Text),
+    Column("claim_expires", Double),
+    Column("decision", Text),
+    Column("verdict", Text),
+    Column("reason", Text),
+    Index("reviews_by_job", "job"),
+    Index("reviews_queue", "project", "lateness", "job", "place", sqlite_where=_UNDECIDED, postgresql_where=_UNDECIDED),
+    info=OF_JOB,
+)
+
+# Every version stays, since a job keeps the one that it began under. A project's newest is in force.
+windows = Table(
+    "windows",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("project", Text, nullable=False),
+    Column("definition", Text, nullable=False),
+)
+
+queue_claims = Table(
+    "queue_claims",
+    metadata,
+    Column("cmd_id", Text, primary_key=True),
+    Column("project", Text, nullable=False),
+    Column("requester", Text, nullable=False),
+    Column("claim", Text, nullable=False),
+)
+
+timetables = Table(
+    "timetables",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("definition", Text, nullable=False),
+    Column("requester", Text, nullable=False),
+    Column("due", Double, nullable=False),
+    Column("last", Text),
+)

@@ -14,9 +14,9 @@ from ...model.failure import Fault, suggest
 from ...model.limits import Limits
 from ...model.xml import Element
 from ...storage.store import Store
-from ..result_xml import NAMESPACE
-from .large_xml import parsed
-from .texts import TEXT_BYTES, check_parameter_count, check_text_size
+from ..jobs.result_xml import NAMESPACE
+from ..web.large_xml import parsed
+from ..web.texts import TEXT_BYTES, check_parameter_count, check_text_size
 
 XSD = files("oakgall.proto").joinpath("command.xsd").read_bytes()
 _CHUNK = 1 << 20

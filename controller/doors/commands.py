@@ -10,15 +10,15 @@ from starlette.responses import Response
 from ...model.command import Command, Input, JobParams
 from ...model.failure import Failure, Fault
 from ...model.job import ENDED, Job, public_id
+from ..api.answers import JOB, file_response, job_response, jobs_response, zip_response
 from ..database.records import JobRecord
-from ..large import on_thread_if_large, size_of_jobs
-from ..views import results_of
-from .answers import JOB, file_response, job_response, jobs_response, zip_response
+from ..jobs.offload import on_thread_if_large, size_of_jobs
+from ..jobs.views import results_of
+from ..web.forms import read_form
+from ..web.large_xml import run_parser
+from ..web.problems import problem
+from ..web.routes import Call, Routes
 from .command_xml import XSD, parse_commands
-from .forms import read_form
-from .large_xml import run_parser
-from .problems import problem
-from .routes import Call, Routes
 
 routes = Routes()
 

@@ -14,13 +14,13 @@ from ...model.command import Command
 from ...model.failure import Failure, Fault, suggest
 from ...model.limits import Limits
 from ...storage.store import Store
-from ..large import on_thread_if_large, size_of_jobs
-from ..result_xml import NAMESPACE, result_xml
-from ..views import view
+from ..jobs.offload import on_thread_if_large, size_of_jobs
+from ..jobs.result_xml import NAMESPACE, result_xml
+from ..jobs.views import view
+from ..web.large_xml import parsed, run_parser
+from ..web.routes import Call, Routes
 from . import soap_messages
 from .command_xml import XSD, read_commands
-from .large_xml import parsed, run_parser
-from .routes import Call, Routes
 from .soap_messages import Envelope
 
 routes = Routes()

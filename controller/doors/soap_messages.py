@@ -13,11 +13,11 @@ from starlette.responses import Response
 from ...model.command import Input
 from ...model.failure import Failure, Fault
 from ...model.xml import Element
-from ..result_xml import NAMESPACE, elements
-from .multipart import Label, read_parts
-from .problems import headers_for, status_of
-from .routes import Call
-from .streaming import GeneratedResponse
+from ..jobs.result_xml import NAMESPACE, elements
+from ..web.multipart import Label, read_parts
+from ..web.problems import headers_for, status_of
+from ..web.routes import Call
+from ..web.streaming import GeneratedResponse
 
 _SOAP = "http://schemas.xmlsoap.org/soap/envelope/"
 _XOP = "http://www.w3.org/2004/08/xop/include"

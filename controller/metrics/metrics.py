@@ -10,8 +10,8 @@ from ...model.flow import Stage
 from ...model.messages import Queue, Status, Step
 from ...model.queues import QueueView
 from ...topology.tree import Topology
-from ..core import Core
 from ..database.records import JobRecord
+from ..jobs.services import JobServices
 from .bottleneck import mark_bottleneck
 from .tally import TICK, Period, Tally
 
@@ -52,14 +52,14 @@ class _Figures:
 
 
 class Metrics:
-    def __init__(self, core: Core) -> None:
-        self._root = core.root
-        self._admission = core.admission
-        self._offers = core.topology.root.offers
+    def __init__(self, services: JobServices) -> None:
+        self._root = services.root
+        self._admission = services.admission
+        self._offers = services.topology.root.offers
         self._stages = defaultdict[str, list[str]](list)
         self._divisible: set[str] = set()
         """The operations whose tasks a smaller `per` would divide."""
-        for flow, stage in _stages_of(core.topology):
+        for flow, stage in _stages_of(services.topology):
             self._stages[stage.run].append(f"{flow}/{stage.name}")
             if stage.alone and not (stage.per and stage.per.size == 1):
                 self._divisible.add(stage.run)
@@ -80,7 +80,7 @@ class Metrics:
         await asyncio.sleep(TICK)
         for operation, queues in self._waiting().items():
             self.tallies[operation].at(time.time()).depth = sum(queue.depth for queue in queues)
-        return time.time() if self._root.backlog.residents else None
+        return time.time() if self._root.backlog.loaded_jobs else None
 
     def queues(self) -> list[QueueView]:
         now = time.time()

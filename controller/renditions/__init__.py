@@ -23,50 +23,52 @@ from ...model.failure import Fault
 from ...model.job import public_id
 from ...model.renditions import ObjectStatus, RenditionParams
 from ...topology.tree import Topology
-from ..core import Core
+from ..cache.cache import Cache
+from ..cache.stage_cache import StageCache
+from ..cache.stage_keys import StageKeys
 from ..database import settings
 from ..database.records import JobRecord
-from ..retention import Retention
+from ..jobs.retention import Retention
+from ..jobs.services import JobServices
 from . import objects, states, statuses
-from .cache import Cache
 from .deletion import Deletion
 from .links import Links
 from .objects import Address
 from .operations import Operations
 from .planner import Planner
 from .previews import Previews
-from .stage_cache import StageCache
-from .stage_keys import StageKeys
 
 
 class Renditions:
     links: Links
 
-    def __init__(self, core: Core, retention: Retention) -> None:
-        topology = core.topology
-        self._core = core
+    def __init__(self, services: JobServices, retention: Retention) -> None:
+        topology = services.topology
+        self._services = services
         self._retention = retention
         self.on_ocr: list[Callable[[str, ObjectStatus], None]] = []
         """Told the project and the object when its OCR begins."""
         self._making_flows = _flows_that_run(topology, "recall", "keep")
         self._object_flows = self._making_flows | _flows_that_run(topology, "forget")
-        self.cache = Cache(core.database, core.store, topology.declared.renditions.size)
-        self.stage_cache = StageCache(core.root.device, StageKeys(topology), self.cache, self._refreshes)
-        self.deletion = Deletion(core, self.cache, retention, self._making_flows)
-        planner = Planner(core, self.cache, self.stage_cache.flaw_of, self.on_ocr)
-        self._operations = Operations(core.root, planner, self.deletion)
-        self.previews = Previews(core, self.cache, _default_params(topology))
+        self.cache = Cache(services.database, services.store, topology.declared.renditions.size)
+        self.stage_cache = StageCache(services.root.device, StageKeys(topology), self.cache, self._refreshes)
+        self.deletion = Deletion(services, self.cache, retention, self._making_flows)
+        planner = Planner(services, self.cache, self.stage_cache.flaw_of, self.on_ocr)
+        self._operations = Operations(services.root, planner, self.deletion)
+        self.previews = Previews(services, self.cache, _default_params(topology))
         self.cache_expiry = Duty("cache expiry", self._expire_stage_results)
         self.object_states = Duty("object states", self._record_missed_endings)
 
     async def start(self) -> None:
-        core = self._core
-        self.links = Links(bytes.fromhex(await core.database.write(settings.first_value, "links", secrets.token_hex())))
-        core.root.device.node.interceptors.append(self._operations)
-        if core.topology.declared.renditions.cache:
-            core.root.device.node.interceptors.append(self.stage_cache)
-        core.admission.amendments.append(self._admit)
-        core.root.on_ended.append(self._note_ending)
+        services = self._services
+        self.links = Links(
+            bytes.fromhex(await services.database.write(settings.first_value, "links", secrets.token_hex()))
+        )
+        services.root.device.node.interceptors.append(self._operations)
+        if services.topology.declared.renditions.cache:
+            services.root.device.node.interceptors.append(self.stage_cache)
+        services.admission.amendments.append(self._admit)
+        services.root.on_ended.append(self._note_ending)
 
     async def close(self) -> None:
         self._operations.close()
@@ -79,21 +81,21 @@ class Renditions:
         def query(connection: Connection) -> list[ObjectStatus]:
             return statuses.of(connection, objects.by_keys(connection, project, source, keys), self.previews.defaults)
 
-        return {status.key: status for status in await self._core.database.write(query)}
+        return {status.key: status for status in await self._services.database.write(query)}
 
     async def listing(self, after: Address, source: str, state: str, limit: int) -> list[ObjectStatus]:
-        records = await self._core.database.write(objects.listed, after, source, state, limit)
-        return await self._core.database.read(statuses.of, records, self.previews.defaults)
+        records = await self._services.database.write(objects.listed, after, source, state, limit)
+        return await self._services.database.read(statuses.of, records, self.previews.defaults)
 
     async def _expire_stage_results(self) -> float:
         """A stage's result is a job's content, so it is kept no longer than the last job that used it."""
         await asyncio.sleep(self._retention.interval)
-        await self.cache.remove_stage_results(unused_since=time.time() - self._core.topology.declared.retention)
+        await self.cache.remove_stage_results(unused_since=time.time() - self._services.topology.declared.retention)
         return time.time()
 
     def _refreshes(self, job: int) -> bool:
         """A task that belongs to no job is never answered from the cache."""
-        resident = self._core.root.backlog.residents.get(job)
+        resident = self._services.root.backlog.loaded_jobs.get(job)
         return not resident or resident.job.command.refresh
 
     def _admit(self, job: JobRecord) -> None:
@@ -108,7 +110,7 @@ class Renditions:
     def _note_ending(self, job: JobRecord) -> None:
         if job.state != "succeeded" and job.flow in self._making_flows:
             # Queued at once, so that whoever hears of the ending and then asks for the object's status sees it.
-            write = self._core.database.write(states.record_ending, job)
+            write = self._services.database.write(states.record_ending, job)
             write.add_done_callback(partial(self._check_recorded, job.id))
 
     def _check_recorded(self, job: int, write: asyncio.Future[None]) -> None:
@@ -119,9 +121,9 @@ class Renditions:
 
     async def _record_missed_endings(self) -> None:
         """Those that a crash or an outage kept from their objects' rows."""
-        for job in await self._core.database.read(objects.unrecorded_endings):
+        for job in await self._services.database.read(objects.unrecorded_endings):
             with Guard("object states", job=public_id(job.id)):
-                await self._core.database.write(states.record_ending, job)
+                await self._services.database.write(states.record_ending, job)
 
 
 def _flows_that_run(topology: Topology, *operations: str) -> set[str]:

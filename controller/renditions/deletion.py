@@ -7,12 +7,13 @@ from sqlalchemy import Connection, select
 
 from ...devices.duty import Duty
 from ...model.failure import Fault
-from ..core import Core
+from ..cache import entries
+from ..cache.cache import Cache
 from ..database import bulk, file_uses, jobs, tables
 from ..database.records import JobRecord
-from ..retention import Retention
-from . import entries, objects
-from .cache import Cache
+from ..jobs.retention import Retention
+from ..jobs.services import JobServices
+from . import objects
 from .objects import Address, ObjectRecord
 
 _YOUNG_FILE_SECONDS = 1.5
@@ -21,8 +22,10 @@ _POLL = 0.02
 
 
 class Deletion:
-    def __init__(self, core: Core, cache: Cache, retention: Retention, making_flows: Collection[str]) -> None:
-        self._core = core
+    def __init__(
+        self, services: JobServices, cache: Cache, retention: Retention, making_flows: Collection[str]
+    ) -> None:
+        self._services = services
         self._cache = cache
         self._retention = retention
         self._making_flows = making_flows
@@ -31,15 +34,15 @@ class Deletion:
 
     async def forget(self, job: JobRecord) -> None:
         """An earlier job that is not in memory is cancelled when it next has something to record."""
-        root = self._core.root
-        running = [each for each in root.backlog.residents.values() if self._precedes(each.job, job)]
+        root = self._services.root
+        running = [each for each in root.backlog.loaded_jobs.values() if self._precedes(each.job, job)]
         await self.cancel([each.job for each in running])
         # Until its tasks are back, a cancelled job may still record a result, and would keep its files again.
-        while any(root.backlog.residents.get(each.job.id) is each for each in running):
+        while any(root.backlog.loaded_jobs.get(each.job.id) is each for each in running):
             await asyncio.sleep(_POLL)
         await root.journal.flush()
         await self._cache.flush()
-        files, earlier_jobs = await self._core.database.write(self._delete, job)
+        files, earlier_jobs = await self._services.database.write(self._delete, job)
         await self.cancel(each for each in earlier_jobs if not each.ended)
         self._released_files |= files
         self.duty.wake()
@@ -47,7 +50,7 @@ class Deletion:
     async def cancel(self, earlier_jobs: Iterable[JobRecord]) -> None:
         for job in earlier_jobs:
             try:
-                await self._core.jobs.cancel(job)
+                await self._services.jobs.cancel(job)
             except Fault as fault:
                 if fault.failure.code != "wrong-state":
                     raise

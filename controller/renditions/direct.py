@@ -8,13 +8,15 @@ from ...model.flow import Timeout
 from ...model.messages import Finish, Report, Task
 from ...scheduler.needs import need_of
 from ...storage.holds import Hold
-from ..admission import SYNC_RANK
-from ..root import Root
+from ..jobs.admission import SYNC_RANK
+from ..jobs.root_node import RootNode
 
 _TIMEOUTS = (Timeout(120),)
 
 
-async def perform(root: Root, project: str, operation: str, document: Document, params: dict[str, Value]) -> Document:
+async def perform(
+    root: RootNode, project: str, operation: str, document: Document, params: dict[str, Value]
+) -> Document:
     node, answer = root.device.node, asyncio.Future[Finish]()
     number = -id(answer)  # Negative, as no job's is.
     task = Task(

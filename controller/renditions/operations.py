@@ -11,9 +11,9 @@ from ...model.failure import INTERNAL_ERROR, Fault, disk_failure
 from ...model.job import public_id
 from ...model.messages import Finish, Task
 from ...model.renditions import RENDITION_OPERATIONS, KeepParams, RenditionParams
-from ...scheduler.tasks import Held, Subtask
+from ...scheduler.tasks import ActiveTask, Subtask
 from ..database.records import JobRecord
-from ..root import Root
+from ..jobs.root_node import RootNode
 from .deletion import Deletion
 from .planner import Planner
 from .states import DELETED
@@ -22,7 +22,7 @@ _NAMES = frozenset(operation.name for operation in RENDITION_OPERATIONS)
 
 
 class Operations:
-    def __init__(self, root: Root, planner: Planner, deletion: Deletion) -> None:
+    def __init__(self, root: RootNode, planner: Planner, deletion: Deletion) -> None:
         self._root = root
         self._planner = planner
         self._deletion = deletion
@@ -31,12 +31,12 @@ class Operations:
     def takes(self, subtask: Subtask) -> bool:
         if subtask.task.operation not in _NAMES:
             return False
-        running = asyncio.create_task(self._answer(subtask, self._root.backlog.residents[subtask.task.job].job))
+        running = asyncio.create_task(self._answer(subtask, self._root.backlog.loaded_jobs[subtask.task.job].job))
         self._running.add(running)
         running.add_done_callback(self._running.discard)
         return True
 
-    def forget(self, held: Held) -> None:
+    def forget(self, held: ActiveTask) -> None:
         """What has begun is short, and the node ignores its answer."""
 
     def close(self) -> None:

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from ...model.document import NO_FILE, Document
 from ...model.failure import Failure, Fault, suggest
 from ...model.renditions import KeepParams, ObjectStatus, RenditionParams, renditions_in
-from ..core import Core
+from ..cache.cache import Cache
+from ..cache.entries import Entry
 from ..database.records import JobRecord
-from ..root import notify
+from ..jobs.root_node import notify
+from ..jobs.services import JobServices
 from . import direct, states
-from .cache import Cache
-from .entries import Entry
 from .objects import ObjectRecord
 from .rendition_set import Kept, Kind, RenditionSet
 from .steps import next_steps, step
@@ -26,7 +26,7 @@ from .steps import next_steps, step
 
 @dataclass
 class Planner:
-    core: Core
+    services: JobServices
     cache: Cache
     flaw_of: Callable[[Document], Failure | None]
     on_ocr: Sequence[Callable[[str, ObjectStatus], None]]
@@ -36,7 +36,7 @@ class Planner:
         fetched = bool(described.file.sha256)
         if job.command.refresh and fetched:
             await self.cache.flush()  # So that all that is to be discarded is in the table.
-        record = await self.core.database.write(states.record_description, job, described)
+        record = await self.services.database.write(states.record_description, job, described)
         if not described.facts["has_file"]:
             return []
         if not record.version:
@@ -108,7 +108,7 @@ class Planner:
         page_count = len(kept["pagecount"][0].page_numbers) if "pagecount" in kept else None
         progress = states.Progress(has_text="text" in kept, in_ocr=bool(scan), page_count=page_count)
         if progress.applied_to(record, job.id) != record:
-            await self.core.database.write(states.record_progress, job, renditions.content, progress)
+            await self.services.database.write(states.record_progress, job, renditions.content, progress)
         if scan:
             status = ObjectStatus(record.source, record.key, "in-ocr", page_count=page_count)
             notify(self.on_ocr, job.id, job.project, status)
@@ -118,11 +118,13 @@ class Planner:
         self, job: JobRecord, record: ObjectRecord, content: str, scan: Document
     ) -> Document | None:
         """An earlier system knows nothing of a change, so only an object that was never seen to change is looked up."""
-        sources = self.core.topology.declared.renditions.text_sources.get(record.source)
+        sources = self.services.topology.declared.renditions.text_sources.get(record.source)
         if not sources or record.earlier or job.command.params.get("text") == "redo":
             return None
         clues = scan.derive(scan.name, NO_FILE, key=record.key, version=record.version, sha256=content)
-        found = await direct.perform(self.core.root, job.project, "find-text", clues, {"sources": ",".join(sources)})
+        found = await direct.perform(
+            self.services.root, job.project, "find-text", clues, {"sources": ",".join(sources)}
+        )
         if not (source := found.facts["text_source"]):
             return None
         return scan.derive(f"{scan.stem}.txt", found.annexes["text"], media_type="text/plain", text_source=source)
@@ -133,7 +135,7 @@ class Planner:
 
     async def _write(self, job: JobRecord, new: list[Entry], outdated: Sequence[str] = ()) -> ObjectRecord:
         await self.cache.sync_files(new)
-        record, size = await self.core.database.write(states.record_renditions, job, new, outdated)
+        record, size = await self.services.database.write(states.record_renditions, job, new, outdated)
         self.cache.add_size(size)
         return record
 

@@ -14,10 +14,11 @@ from ...model.document import NO_FILE, Document
 from ...model.failure import Fault, suggest
 from ...model.renditions import ObjectStatus, Part, RenditionParams, renditions_in
 from ..access import Requester
-from ..core import Core
+from ..cache import entries
+from ..cache.cache import Cache
 from ..database.records import JobRecord
-from . import direct, entries, objects, statuses
-from .cache import Cache
+from ..jobs.services import JobServices
+from . import direct, objects, statuses
 from .objects import Address, ObjectRecord
 from .rendition_set import Kind, RenditionSet
 
@@ -63,14 +64,14 @@ class Rendition:
 
 
 class Previews:
-    def __init__(self, core: Core, cache: Cache, defaults: RenditionParams) -> None:
-        self._core = core
+    def __init__(self, services: JobServices, cache: Cache, defaults: RenditionParams) -> None:
+        self._services = services
         self._cache = cache
         self.defaults = defaults
         self._jobs: dict[object, asyncio.Task[JobRecord]] = {}
 
     def check(self, address: Address) -> None:
-        sources = self._core.topology.declared.sources
+        sources = self._services.topology.declared.sources
         if address.source not in sources or address.project not in sources[address.source].projects:
             granted = (name for name, source in sources.items() if address.project in source.projects)
             message = f"The project '{address.project}' has no source '{address.source}'."
@@ -110,26 +111,26 @@ class Previews:
         raise Fault("not-found", "The object has changed or was deleted since that version.", "Ask without 'v'.")
 
     async def discard(self, damaged: Rendition) -> None:
-        await self._core.database.write(entries.remove, [damaged.key])
+        await self._services.database.write(entries.remove, [damaged.key])
 
     async def status(self, address: Address) -> ObjectStatus:
         """Makes nothing."""
         described = await self._identify(address)
         if not described.facts["has_file"]:
             return ObjectStatus(address.source, address.key, "none")
-        record = await self._core.database.write(objects.get, address)  # Queued behind the endings so far.
+        record = await self._services.database.write(objects.get, address)  # Queued behind the endings so far.
         failed_to_fetch = record.state == "failed" and not record.version
         if record.version == described.facts["version"] or failed_to_fetch:
-            return (await self._core.database.read(statuses.of, [record], self.defaults))[0]
+            return (await self._services.database.read(statuses.of, [record], self.defaults))[0]
         return ObjectStatus(address.source, address.key, "pending" if _wants_text(described) else "none")
 
     async def _identify(self, address: Address) -> Document:
         document = Document(("1",), "", NO_FILE, facts={"source": address.source, "key": address.key})
-        return await direct.perform(self._core.root, address.project, "identify", document, {})
+        return await direct.perform(self._services.root, address.project, "identify", document, {})
 
     async def _recorded(self, request: RenditionRequest) -> tuple[ObjectRecord, Rendition | None]:
         """As it was when the source was last asked."""
-        record, rendition = await self._core.database.read(_look_up, request)
+        record, rendition = await self._services.database.read(_look_up, request)
         if rendition:
             self._cache.touch([rendition.key])
         return record, rendition
@@ -157,7 +158,7 @@ class Previews:
             exempt=True,
         )
         # To see a rendition is a viewer's right, whether or not somebody has had it made before.
-        [job] = await self._core.jobs.submit([command], Requester(request.requester, {project: "submitter"}))
+        [job] = await self._services.jobs.submit([command], Requester(request.requester, {project: "submitter"}))
         return job
 
 

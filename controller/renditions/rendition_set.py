@@ -9,7 +9,7 @@ from typing import Literal
 from ...model.document import Document, files_of
 from ...model.keys import key_of
 from ...model.renditions import RenditionParams
-from .entries import Entry, Result
+from ..cache.entries import Entry, Result
 
 Kind = Literal[
     "preview",  # A scan as a PDF, until `pdf` takes its place.

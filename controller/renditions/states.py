@@ -10,9 +10,10 @@ from sqlalchemy import Connection
 from ...model.document import Document
 from ...model.failure import Fault
 from ...model.renditions import renditions_in
+from ..cache import entries
+from ..cache.entries import Entry
 from ..database.records import JobRecord
-from . import entries, objects
-from .entries import Entry
+from . import objects
 from .objects import Address, ObjectRecord
 
 DELETED = "object-deleted"

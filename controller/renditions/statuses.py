@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import Connection
 
 from ...model.renditions import ObjectStatus, RenditionParams
-from . import entries
-from .entries import Result
+from ..cache import entries
+from ..cache.entries import Result
 from .objects import ObjectRecord
 from .rendition_set import Kind, RenditionSet
 

@@ -15,32 +15,32 @@ from msgspec.structs import asdict
 from ...model.document import Document
 from ...model.review import Decision, Review, ReviewSummary
 from ..access import Requester, Role
-from ..core import Core
 from ..database.bulk import to_json
-from ..views import public_id
+from ..jobs.services import JobServices
+from ..jobs.views import public_id
 from . import proofs, queries
 from .queries import Outcome, ReviewRecord
 from .stage import ReviewStage
 
 
 class Reviews:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._database = core.database
-        self.stage = ReviewStage(core)
+    def __init__(self, services: JobServices) -> None:
+        self._services = services
+        self._database = services.database
+        self.stage = ReviewStage(services)
         self._turns = count(1)
         self._last_turn: dict[str, int] = {}
 
     async def start(self) -> None:
-        self._core.root.device.node.interceptors.insert(0, self.stage)
-        self._core.root.on_ended.append(self.stage.ended)
+        self._services.root.device.node.interceptors.insert(0, self.stage)
+        self._services.root.on_ended.append(self.stage.ended)
 
     async def find(self, id: str, requester: Requester, role: Role = "viewer") -> ReviewRecord:
         """Another project's review is refused just as one that does not exist."""
         review = await self._database.read(queries.find, id) if id.isprintable() else None
         if not (review and requester.may("viewer", review.project)):
             raise queries.unknown(id)
-        self._core.access.require(requester, role, review.project)
+        self._services.access.require(requester, role, review.project)
         return review
 
     async def queue(self, projects: list[str], offset: int, limit: int) -> list[ReviewSummary]:
@@ -56,7 +56,7 @@ class Reviews:
 
     async def view(self, review: ReviewRecord) -> Review:
         document, decision = await self._database.read(queries.contents, review.id)
-        pages = await asyncio.to_thread(proofs.pages_of, document, document.page_numbers, self._core.store)
+        pages = await asyncio.to_thread(proofs.pages_of, document, document.page_numbers, self._services.store)
         return Review(
             **asdict(_summary(review)),
             findings=document.findings,
@@ -98,19 +98,19 @@ class Reviews:
 
     def _in_turn(self, projects: list[str]) -> dict[str, int]:
         """With their priorities: the highest first, and among equals the one that has waited longest for a claim."""
-        priorities = {name: self._core.access.projects.get(name, 0) for name in projects}
+        priorities = {name: self._services.access.projects.get(name, 0) for name in projects}
         return dict(sorted(priorities.items(), key=lambda each: (-each[1], self._last_turn.get(each[0], 0))))
 
     async def _check(self, review: ReviewRecord, decision: Decision) -> None:
-        await asyncio.to_thread(proofs.check, decision, await self.document(review), self._core.store)
+        await asyncio.to_thread(proofs.check, decision, await self.document(review), self._services.store)
 
     async def _decide(self, review: ReviewRecord, outcome: Outcome) -> None:
-        jobs = await self._core.jobs.refreshed([review.job])
+        jobs = await self._services.jobs.refreshed([review.job])
         try:
             await self._database.write(queries.decide, review.id, outcome)
         finally:  # The commit may have gone through, even if its answer was lost.
             for job in jobs:
-                self._core.root.backlog.look_again(job.lane, job.id)
+                self._services.root.backlog.look_again(job.lane, job.id)
 
 
 def _summary(review: ReviewRecord) -> ReviewSummary:

@@ -17,7 +17,7 @@ from ...model.review import Decision, ReviewState
 from ..database import bulk, job_changes, tables
 from ..database.bulk import to_json
 from ..database.records import JobRecord
-from .table import reviews
+from ..database.tables import reviews
 
 _reviews, _jobs = reviews.c, tables.jobs.c
 _IN_A_PROJECT = _reviews.lateness, _reviews.job, _reviews.place

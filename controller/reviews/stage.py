@@ -19,10 +19,10 @@ from ...model.keys import key_of
 from ...model.messages import Finish, Task
 from ...model.review import DECISION, REVIEW, Decision, ReviewParams, neighbour_annex
 from ...scheduler.stage_run import StageRun
-from ...scheduler.tasks import Held, Subtask
-from ..core import Core
+from ...scheduler.tasks import ActiveTask, Subtask
 from ..database.records import JobRecord
-from ..views import public_id
+from ..jobs.services import JobServices
+from ..jobs.views import public_id
 from . import queries
 from .queries import Arrival, Outcome
 
@@ -37,9 +37,9 @@ _SLICE = 200
 
 
 class ReviewStage:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._subtasks: dict[Held, list[Subtask]] = {}
+    def __init__(self, services: JobServices) -> None:
+        self._services = services
+        self._subtasks: dict[ActiveTask, list[Subtask]] = {}
         self._rejected: set[int] = set()
         self.duty = Duty("reviews", self._serve)
 
@@ -50,7 +50,7 @@ class ReviewStage:
         self.duty.wake()
         return True
 
-    def forget(self, held: Held) -> None:
+    def forget(self, held: ActiveTask) -> None:
         self._subtasks.pop(held, None)
 
     def ended(self, job: JobRecord) -> None:
@@ -68,12 +68,12 @@ class ReviewStage:
             await self._serve_jobs(complete)
         return time.time() + _LOOK_AGAIN if more_to_come else None
 
-    async def _serve_jobs(self, waiting: list[Held]) -> None:
+    async def _serve_jobs(self, waiting: list[ActiveTask]) -> None:
         # The job's checkpoints hold the files that a verifier sees, and must be safe before one sees them.
-        await self._core.root.journal.flush()
+        await self._services.root.journal.flush()
         for job in list(self._rejected):
             with Guard("reviews", job=public_id(job)):
-                await self._core.database.write(queries.forget_rejections, job)
+                await self._services.database.write(queries.forget_rejections, job)
             self._rejected.discard(job)
         for held in waiting:
             if subtasks := list(self._subtasks.get(held, ())):
@@ -82,21 +82,21 @@ class ReviewStage:
                 if guard.failure:
                     await self._answer(held, subtasks, [Finish(0, failure=guard.failure) for _ in subtasks])
 
-    async def _answer_or_set_aside(self, held: Held, subtasks: list[Subtask]) -> None:
+    async def _answer_or_set_aside(self, held: ActiveTask, subtasks: list[Subtask]) -> None:
         assert held.run
         task, stage = held.task, held.run.current.stage.name
         earlier = await self._earlier_reviews(task.job, held.run.current)
         arrivals = await asyncio.to_thread(lambda: [_arrivals(each.task, stage, earlier) for each in subtasks])
         everything = [arrival for some in arrivals for arrival in some]
-        outcomes, set_aside = await self._core.database.write(queries.arrive, task, everything, time.time())
+        outcomes, set_aside = await self._services.database.write(queries.arrive, task, everything, time.time())
         if outcomes is None:
             if held in self._subtasks:
-                self._core.root.withdraw([task.job], gently=True)
+                self._services.root.withdraw([task.job], gently=True)
             for job in set_aside:
-                self._core.jobs.watches.tell(job)
+                self._services.jobs.waiters.tell(job)
                 log.info("job awaits review", job=public_id(job.id), flow=job.flow)
             return
-        with self._core.store.hold():
+        with self._services.store.hold():
             finishes = await asyncio.to_thread(
                 lambda: [
                     Finish(0, [self._decided(each.document, outcomes[each.id]) for each in some]) for some in arrivals
@@ -113,14 +113,14 @@ class ReviewStage:
         documents = await asyncio.to_thread(
             lambda: {_id(job, stage, each): each for share in shares for each in share.documents}
         )
-        approved = await self._core.database.read(queries.approved_apart_from, job, documents)
+        approved = await self._services.database.read(queries.approved_apart_from, job, documents)
         return await asyncio.to_thread(_match_approvals, documents, approved, job, stage) if approved else {}
 
-    async def _answer(self, held: Held, subtasks: list[Subtask], finishes: list[Finish]) -> None:
+    async def _answer(self, held: ActiveTask, subtasks: list[Subtask], finishes: list[Finish]) -> None:
         # More may have come meanwhile, and the answers may bring the job to another `review` stage.
         if later := self._subtasks.pop(held, [])[len(subtasks) :]:
             self._subtasks[held] = later
-        device = self._core.root.device
+        device = self._services.root.device
         for number, (subtask, finish) in enumerate(zip(subtasks, finishes, strict=True), 1):
             device.node.from_interceptor(subtask, finish, time.time())
             if number % _SLICE == 0:
@@ -132,7 +132,7 @@ class ReviewStage:
         if outcome.verdict == "rejected":
             message = f"'{outcome.verifier}' rejected '{document.name}': {outcome.reason}"
             return document.failed(Failure(_REJECTED, message, "Scan it again, or retry the job for another review."))
-        decision = self._core.store.put(outcome.decision.encode())
+        decision = self._services.store.put(outcome.decision.encode())
         return document.with_annexes({DECISION: decision}).with_facts(verified_by=outcome.verifier)
 
 

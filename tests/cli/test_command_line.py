@@ -13,8 +13,7 @@ import pymupdf
 import pytest
 
 from tests.cluster import OAKGALL, Cluster
-
-ROOT = Path(__file__).parents[2]
+from tests.paths import ROOT
 
 
 def test_a_folder_keeps_its_shape_and_no_input_is_overwritten(cluster, tmp_path):

@@ -63,9 +63,9 @@ def fail_when_armed(target):
 
 
 if {"up", "join"} & set(sys.orig_argv):
-    resolve_name("oakgall.cli.hosting")  # It sets gRPC up before that is imported.
+    resolve_name("oakgall.cli.host.hosting")  # It sets gRPC up before that is imported.
     fail_first_rounds(resolve_name("oakgall.devices.duty:Duty"))
 if "up" in sys.orig_argv:
-    resolve_name("oakgall.controller.retention")._LONGEST_INTERVAL = 0.1
+    resolve_name("oakgall.controller.jobs.retention")._LONGEST_INTERVAL = 0.1
     for each in (HERE / "targets.txt").read_text().split():
         fail_when_armed(each)

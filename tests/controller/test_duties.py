@@ -18,9 +18,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from oakgall.model.schedules import DAYS
 from tests.cluster import Cluster, eventually, free_port
+from tests.paths import ROOT
 from tests.rig import SECRET, Receiver
 
-SOURCE = Path(__file__).parents[2].resolve()
+SOURCE = ROOT.resolve()
 TOPOLOGY = """
 extends: default
 hosts: {main: {address: "127.0.0.1:PORT"}}
@@ -166,7 +167,7 @@ def test_a_job_that_cannot_be_scheduled_fails(cluster, arm):
     arm.logged(job=job["id"])
 
 
-@injects("backlog", "controller.backlog._task")
+@injects("backlog", "controller.jobs.backlog._task")
 def test_a_job_that_cannot_be_paged_in_fails_and_the_next_of_its_lane_runs(cluster, arm):
     never = {"windows": [{"days": [DAYS[time.gmtime().tm_wday - 3]], "start": "00:00", "end": "00:01"}]}
     cluster.http.put("/v1/projects/default/windows", json=never).raise_for_status()
@@ -198,7 +199,7 @@ def test_a_listener_harms_neither_its_job_nor_the_listeners_after_it(cluster, ar
     eventually((cluster.folder / f"jobs-results/{POISON}-heard.result.xml").exists)
 
 
-@injects("callbacks", "controller.callbacks._Endpoint._signed")
+@injects("callbacks", "controller.jobs.callbacks._Endpoint._signed")
 def test_a_callback_is_given_up_and_the_next_is_heard(cluster, arm):
     cluster.send("probe", "first", callback="erp")
     arm("erp-poison")
@@ -222,7 +223,7 @@ def test_a_job_whose_review_cannot_be_opened_fails_and_the_next_gets_its_own(clu
     arm.logged(job=job["id"])
 
 
-@injects("cache", "controller.renditions.entries.put")
+@injects("cache", "controller.cache.entries.put")
 def test_an_entry_that_cannot_be_cached_is_dropped_alone(cluster, arm):
     arm()
     assert [cluster.send("inspect", name)["state"] for name in (POISON, "cached")] == ["succeeded"] * 2
@@ -231,7 +232,7 @@ def test_an_entry_that_cannot_be_cached_is_dropped_alone(cluster, arm):
         eventually(lambda: tasks.execute("SELECT 1 FROM cache WHERE body LIKE '%cached.txt%'").fetchall())
 
 
-@injects("stage cache", "controller.renditions.stage_cache.renamed")
+@injects("stage cache", "controller.cache.stage_cache.renamed")
 def test_a_job_that_cannot_be_given_a_cached_result_fails(cluster, arm):
     cluster.run("inspect", ("first.txt", b"the same"))
     arm()
@@ -267,7 +268,7 @@ def test_deletion_goes_on(cluster, arm):
 
 
 @injects(
-    "jobs folder", "controller.intake.folder.commands._stored", "controller.intake.folder.outbox.Outbox._write_results"
+    "jobs folder", "controller.doors.folder.commands._stored", "controller.intake.folder.outbox.Outbox._write_results"
 )
 def test_an_input_that_cannot_be_read_or_answered_is_returned(cluster, arm):
     arm()
@@ -282,7 +283,7 @@ def test_an_input_that_cannot_be_read_or_answered_is_returned(cluster, arm):
         assert any(label in error.get("path", "") for error in arm.logged())
 
 
-@injects("queue table", "controller.intake.queue.service.QueueService._serve_object")
+@injects("queue table", "controller.doors.queue.service.QueueService._serve_object")
 def test_a_row_that_cannot_be_served_fails_and_the_next_is_served(cluster, arm):
     arm()
     for key in f"{POISON}-row", "sound-row":
@@ -293,7 +294,7 @@ def test_a_row_that_cannot_be_served_fails_and_the_next_is_served(cluster, arm):
     arm.logged(key=f"{POISON}-row")
 
 
-@injects("windows", "controller.schedules.windows.next_span")
+@injects("windows", "controller.jobs.windows.next_span")
 def test_windows_that_cannot_be_worked_out_stop_no_other_project(cluster, arm):
     arm("Asia/Tokyo")
     cluster.http.put("/v1/projects/tokyo").raise_for_status()
@@ -303,7 +304,7 @@ def test_windows_that_cannot_be_worked_out_stop_no_other_project(cluster, arm):
     assert cluster.send("probe", "elsewhere")["state"] == "succeeded"
 
 
-@injects("timetables", "controller.schedules.timetables.Timetables._command")
+@injects("timetables", "controller.doors.timetable.service.Timetables._command")
 def test_a_timetable_says_that_its_run_has_failed_and_the_next_is_sent(cluster, arm):
     url = "/v1/projects/default/timetables"
     table = {"cron": "* * * * * *", "command": "<Command><CmdName>probe</CmdName></Command>"}
@@ -332,7 +333,7 @@ def test_the_expiry_of_jobs_goes_on(arm):
     arm.see_it_go_on()
 
 
-@injects("cache expiry", "controller.renditions.entries.stage_results_last_used")
+@injects("cache expiry", "controller.cache.entries.stage_results_last_used")
 def test_the_expiry_of_cached_results_goes_on(arm):
     arm.once()
     arm.see_it_go_on()
@@ -356,7 +357,7 @@ def test_a_joined_host_outlives_a_failed_eviction(cluster, arm):
     assert cluster.send("far", "far")["state"] == "succeeded"
 
 
-@injects("accept connections", "controller.doors.server._Server._make_room")
+@injects("accept connections", "controller.web.listener._Server._make_room")
 def test_the_next_connection_is_accepted(cluster, arm):
     arm.once()
     with suppress(httpx.TransportError):
@@ -364,13 +365,13 @@ def test_the_next_connection_is_accepted(cluster, arm):
     assert httpx.get(f"{cluster.url}/healthz", timeout=60).is_success
 
 
-@injects("connection deadlines", "controller.doors.server._Server.check_deadlines")
+@injects("connection deadlines", "controller.web.listener._Server.check_deadlines")
 def test_deadlines_are_checked_again(arm):
     arm.once()
     arm.see_it_go_on()
 
 
-@injects("relay", "cli.relay.Relay._find_leader")
+@injects("relay", "cli.host.relay.Relay._find_leader")
 def test_the_search_for_the_active_controller_goes_on(arm):
     arm.once()
     arm.see_it_go_on()

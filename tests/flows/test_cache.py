@@ -2,7 +2,7 @@
 
 import signal
 
-from tests.devices.functions.converter import samples
+from tests.samples import files
 
 
 def devices(job):
@@ -11,7 +11,7 @@ def devices(job):
 
 
 def test_the_same_bytes_under_another_name_cost_nothing(cluster):
-    picture = samples.image("PNG", samples.noise(size=(57, 31)))
+    picture = files.image("PNG", files.noise(size=(57, 31)))
     first, second = (cluster.run("convert", (name, picture)) for name in ("one.png", "two.png"))
     assert (devices(first), devices(second)) == ({"convert": "converter"}, {"convert": "cache"})
     assert second["files"][0]["name"] == "two.pdf"
@@ -23,20 +23,20 @@ def test_the_same_bytes_under_another_name_cost_nothing(cluster):
 
 
 def test_merged_inputs_keep_their_own_bookmarks(cluster):
-    pdfs = samples.pdf("Left"), samples.pdf("Right")
+    pdfs = files.pdf("Left"), files.pdf("Right")
     jobs = (cluster.run("export", *zip(names, pdfs, strict=True)) for names in (["a.pdf", "b.pdf"], ["a.pdf", "c.pdf"]))
     assert [devices(job)["export"] for job in jobs] == ["converter/exporter"] * 2
 
 
 def test_a_result_behind_a_password_needs_that_password(cluster):
-    locked = "locked.pdf", samples.locked_pdf("For the cache", "sesame")
+    locked = "locked.pdf", files.locked_pdf("For the cache", "sesame")
     assert cluster.run("convert", locked, password="sesame")["state"] == "succeeded"
     assert cluster.run("convert", locked)["error"]["code"] == "password-required"
     assert cluster.run("convert", locked, password="barley")["error"]["code"] == "wrong-password"
 
 
 def test_the_cache_outlives_a_restart_and_can_be_turned_off(start_cluster):
-    cluster, file = start_cluster(), ("a.pdf", samples.pdf("Kept"))
+    cluster, file = start_cluster(), ("a.pdf", files.pdf("Kept"))
     cluster.run("convert", file)
     for settings, device in ("", "cache"), ("renditions: {cache: false}", "converter"):
         cluster.kill(how=signal.SIGTERM)
@@ -46,6 +46,6 @@ def test_the_cache_outlives_a_restart_and_can_be_turned_off(start_cluster):
 
 
 def test_an_archive_under_another_name_costs_nothing(cluster):
-    members = samples.zip_of({"a.pdf": samples.pdf("Packed for the cache"), "b.pdf": samples.pdf("And more")})
+    members = files.zip_of({"a.pdf": files.pdf("Packed for the cache"), "b.pdf": files.pdf("And more")})
     _, again = (cluster.run("convert", (name, members)) for name in ("a.zip", "b.zip"))
     assert (devices(again), again["files"][0]["name"]) == ({"convert": "cache"}, "b.pdf")

@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 from datetime import datetime
-from pathlib import Path
 
 import httpx
 import pymupdf
@@ -20,6 +19,7 @@ from tests.devices.functions.capture.batches import (
     texts,
     with_barcode,
 )
+from tests.paths import DOCS
 
 
 def verifier(cluster, name, project="default", role="verifier"):
@@ -242,7 +242,7 @@ def test_the_manuals_examples_send_a_batch_and_verify_it(cluster, tmp_path):
     grant = {"requester": "reader", "project": "manual", "role": "administrator"}
     token = cluster.http.post("/v1/tokens", json=grant).json()["token"]
     job = in_review(cluster, "apples", verify="always", project="manual")
-    manual = (Path(__file__).parents[2] / "docs/capture.md").read_text()
+    manual = (DOCS / "capture.md").read_text()
     send, verify = re.findall(r"^```sh\n(.*?)^```", manual, re.M | re.S)
     env = cluster.env | {"OAKGALL_URL": cluster.url}
     subprocess.run(["bash", "-euc", verify], env=env | {"OAKGALL_TOKEN": token}, check=True)

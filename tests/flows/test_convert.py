@@ -10,9 +10,9 @@ import pymupdf
 import pytest
 from PIL import Image
 
-from tests.devices.functions.converter import samples
-from tests.devices.functions.converter.samples import needs_office
 from tests.manual import DOCS, examples, run_example
+from tests.samples import files
+from tests.samples.files import needs_office
 from tests.verapdf import needs_verapdf, violations
 from tests.workbench import CORPUS, needs_corpus
 
@@ -26,8 +26,8 @@ def texts(pdf):
 
 
 def test_each_input_gives_a_pdf_and_a_bad_one_fails_alone(cluster):
-    plain = samples.signed_pdf("As it was")
-    job = cluster.run("convert", ("plain", plain), ("cut.pdf", plain[:400]), ("photo.txt", samples.image("JPEG")))
+    plain = files.signed_pdf("As it was")
+    job = cluster.run("convert", ("plain", plain), ("cut.pdf", plain[:400]), ("photo.txt", files.image("JPEG")))
     assert [file["name"] for file in job["files"]] == ["plain.pdf", "photo.pdf"]
     assert cluster.download(job["files"][0]) == plain
     assert job["files"][1]["facts"].items() >= {"source_type": "image/jpeg", "converter": "image"}.items()
@@ -37,9 +37,9 @@ def test_each_input_gives_a_pdf_and_a_bad_one_fails_alone(cluster):
 
 @needs_office
 def test_a_mail_gives_all_its_parts_in_order_and_accounts_for_the_one_that_fails(cluster):
-    archive = samples.zip_of({"a.txt": "Member", "data.bin": bytes(100), "b.docx": samples.docx("Contract")})
-    inner = samples.mail("Fwd", "Inner body", [("all.zip", archive)])
-    message = samples.mail(text="Outer body", attachments=[("fwd.eml", inner), ("last.pdf", samples.pdf("Last"))])
+    archive = files.zip_of({"a.txt": "Member", "data.bin": bytes(100), "b.docx": files.docx("Contract")})
+    inner = files.mail("Fwd", "Inner body", [("all.zip", archive)])
+    message = files.mail(text="Outer body", attachments=[("fwd.eml", inner), ("last.pdf", files.pdf("Last"))])
     job = cluster.run("convert", ("order.eml", bytes(message)), format="pdfa-3b")
     pdf = pdf_of(cluster, *job["files"])
     expected = ["Outer body", "Inner body", "Member", "could not be converted", "Contract", "Last"]
@@ -54,10 +54,10 @@ def test_a_mail_gives_all_its_parts_in_order_and_accounts_for_the_one_that_fails
 
 def test_a_password_opens_every_part_and_is_kept_nowhere(start_cluster):
     cluster, password = start_cluster(), "sesame-4711"
-    locked = samples.locked_pdf("Opened", password)
+    locked = files.locked_pdf("Opened", password)
     refused = cluster.post("convert", ("a.pdf", locked))
     assert (refused.status_code, refused.json()["error"]["code"]) == (422, "password-required")
-    job = cluster.run("convert", ("a.zip", samples.zip_of({"a.pdf": locked})), password=password)
+    job = cluster.run("convert", ("a.zip", files.zip_of({"a.pdf": locked})), password=password)
     assert texts(pdf_of(cluster, *job["files"])) == ["Opened"]
     assert cluster.run("render", ("a.pdf", locked), password=password)["state"] == "succeeded"
     assert password not in f"{job}{cluster.history(job)}{cluster.log()}"
@@ -65,7 +65,7 @@ def test_a_password_opens_every_part_and_is_kept_nowhere(start_cluster):
 
 
 def test_the_parameter_encoding_reaches_the_members_of_an_archive(cluster):
-    archive = ("a.zip", samples.zip_of({"a.txt": "4 £1.20".encode("cp1252")}))
+    archive = ("a.zip", files.zip_of({"a.txt": "4 £1.20".encode("cp1252")}))
     assert [finding["code"] for finding in cluster.run("convert", archive)["findings"]] == ["encoding-guessed"]
     job = cluster.run("export", archive, encoding="cp1252")
     assert (texts(pdf_of(cluster, *job["files"])), job["findings"]) == (["4 £1.20"], [])
@@ -74,10 +74,10 @@ def test_the_parameter_encoding_reaches_the_members_of_an_archive(cluster):
 @needs_office
 def test_the_examples_in_the_manual_work(cluster, tmp_path):
     inputs = {
-        "report.docx": samples.docx("Report"),
-        "order.eml": bytes(samples.mail()),
-        "scans.zip": samples.zip_of({"a.png": samples.image("PNG")}),
-        "cover.png": samples.image("PNG"),
+        "report.docx": files.docx("Report"),
+        "order.eml": bytes(files.mail()),
+        "scans.zip": files.zip_of({"a.png": files.image("PNG")}),
+        "cover.png": files.image("PNG"),
         "prices.csv": "Tea,£3".encode("cp1252"),
     }
     for name, content in inputs.items():
@@ -88,15 +88,15 @@ def test_the_examples_in_the_manual_work(cluster, tmp_path):
 
 
 def test_render_takes_any_input_and_spreads_its_pages(cluster):
-    job = cluster.run("render", ("a.pdf", samples.pdf(*"a" * 30)), ("b.txt", b"1\f2\f3"), pages="2-20", width=90)
+    job = cluster.run("render", ("a.pdf", files.pdf(*"a" * 30)), ("b.txt", b"1\f2\f3"), pages="2-20", width=90)
     assert [file["name"] for file in job["files"]] == [*(f"a-{n:02}.jpg" for n in range(2, 21)), "b-2.jpg", "b-3.jpg"]
     assert Image.open(io.BytesIO(cluster.download(job["files"][0]))).width == 90
-    assert cluster.run("render", ("a.pdf", samples.pdf("a")), pages=2)["error"]["code"] == "no-such-page"
-    assert cluster.post("render", ("a.pdf", samples.pdf("a")), pages="first").status_code in (400, 422)
+    assert cluster.run("render", ("a.pdf", files.pdf("a")), pages=2)["error"]["code"] == "no-such-page"
+    assert cluster.post("render", ("a.pdf", files.pdf("a")), pages="first").status_code in (400, 422)
 
 
 def test_export_merges_inputs_of_any_kind(cluster):
-    job = cluster.run("export", ("a.txt", b"One"), ("b.pdf", samples.pdf("Two", "Three")), pages="1,3", title="Both")
+    job = cluster.run("export", ("a.txt", b"One"), ("b.pdf", files.pdf("Two", "Three")), pages="1,3", title="Both")
     pdf = pdf_of(cluster, *job["files"])
     assert (texts(pdf), pdf.metadata["title"], pdf.get_toc()) == (["One", "Three"], "Both", [[1, "a", 1], [1, "b", 2]])
 
@@ -108,12 +108,12 @@ def test_a_hung_libreoffice_is_killed_and_only_its_job_fails(start_cluster):
         devices: {converter: {devices: {office: {slots: 1}}}}
         flows: {hurried: [{run: inspect}, {run: office, timeout: 1s, attempts: 1}]}
     """)
-    assert cluster.run("convert", ("a.docx", samples.docx("One")))["state"] == "succeeded"
+    assert cluster.run("convert", ("a.docx", files.docx("One")))["state"] == "succeeded"
     children = psutil.Process(cluster.processes["main"].pid).children(recursive=True)
     (office,) = [child for child in children if child.name() == "soffice.bin"]
     office.suspend()
-    assert cluster.run("hurried", ("b.docx", samples.docx("Two")))["error"]["code"] == "timeout"
-    assert texts(pdf_of(cluster, *cluster.run("convert", ("c.docx", samples.docx("Three")))["files"])) == ["Three"]
+    assert cluster.run("hurried", ("b.docx", files.docx("Two")))["error"]["code"] == "timeout"
+    assert texts(pdf_of(cluster, *cluster.run("convert", ("c.docx", files.docx("Three")))["files"])) == ["Three"]
     with suppress(psutil.NoSuchProcess):
         assert office.status() == psutil.STATUS_ZOMBIE
 
@@ -123,7 +123,7 @@ def test_without_libreoffice_only_office_files_are_refused(start_cluster):
         "extends: default\ndevices: {converter: {devices: {office: {settings: {soffice: no-such}}}}}"
     )
     assert cluster.run("convert", ("a.txt", b"Text"))["state"] == "succeeded"
-    assert "Install LibreOffice" in cluster.post("convert", ("a.docx", samples.docx("One"))).text
+    assert "Install LibreOffice" in cluster.post("convert", ("a.docx", files.docx("One"))).text
 
 
 @pytest.fixture(scope="module")

@@ -11,14 +11,14 @@ import msgspec
 import pymupdf
 import pytest
 
-from oakgall.controller.catalogue import Catalogue
+from oakgall.controller.jobs.catalogue import Catalogue
 from oakgall.devices.functions import installed
 from oakgall.model.flow import Flow
 from oakgall.topology.tree import load
 from tests.cluster import Cluster, eventually
 from tests.devices.functions.capture.batches import batch, blank, letter, subjects
-from tests.devices.functions.converter import samples
 from tests.flows.test_capture import decide
+from tests.samples import files
 
 STEPS = '''
 import os, signal, time, uuid
@@ -274,9 +274,9 @@ def test_a_job_whose_results_are_stored_in_pages_keeps_their_names(cluster, orde
 
 
 def test_an_input_that_failed_may_later_give_several_results(order):
-    order.supply("b.pdf", samples.pdf("b1", "b2"))
+    order.supply("b.pdf", files.pdf("b1", "b2"))
     first = order.send("render", ["a.pdf", "b.pdf"], "{n}.{ext}", deliver="fail", dpi=20)
-    order.supply("a.pdf", samples.pdf("a1", "a2", "a3"))
+    order.supply("a.pdf", files.pdf("a1", "a2", "a3"))
     second = order.retry()
     assert list(second) == ["3.jpg", "4.jpg", "5.jpg", "1.jpg", "2.jpg"]
     assert first.items() < second.items() == order.delivered().items()
@@ -316,9 +316,9 @@ def test_the_documents_of_a_batch_keep_their_names_and_approvals_when_an_input_b
 
 
 def test_pages_that_are_split_off_keep_their_names(order):
-    order.supply("b.pdf", samples.pdf("b1", "b2"))
+    order.supply("b.pdf", files.pdf("b1", "b2"))
     first = order.send("export", ["a.pdf", "b.pdf"], "{n}.{ext}", deliver="fail", split=1)
-    order.supply("a.pdf", samples.pdf("a1"))
+    order.supply("a.pdf", files.pdf("a1"))
     second = order.retry()
     assert first.items() < second.items() == order.delivered().items()
     assert [pymupdf.open(stream=second[f"{n}.pdf"])[0].get_text().strip() for n in (1, 2, 3)] == ["b1", "b2", "a1"]
@@ -367,10 +367,10 @@ def test_a_delivery_in_the_middle_of_a_flow_keeps_its_names_too(cluster, order):
 
 
 def test_a_merged_result_is_completed_under_its_name(order):
-    order.supply("b.pdf", samples.pdf("b"))
-    order.supply("c.pdf", samples.pdf("c"))
+    order.supply("b.pdf", files.pdf("b"))
+    order.supply("c.pdf", files.pdf("c"))
     [name] = order.send("export", ["a.pdf", "b.pdf", "c.pdf"], "{name}.{ext}", deliver="replace")
-    order.supply("a.pdf", samples.pdf("a"))
+    order.supply("a.pdf", files.pdf("a"))
     assert order.retry() == order.delivered()
     assert [page.get_text().strip() for page in pymupdf.open(stream=order.results()[name])] == ["a", "b", "c"]
     assert list(order.results()) == [name]
@@ -378,8 +378,8 @@ def test_a_merged_result_is_completed_under_its_name(order):
 
 @pytest.mark.parametrize("flow", ["convert", "text", "export"])
 def test_each_retry_may_bring_the_password_of_another_input(order, flow):
-    order.supply("one.pdf", samples.locked_pdf("One", "first"))
-    order.supply("two.pdf", samples.locked_pdf("Two", "second"))
+    order.supply("one.pdf", files.locked_pdf("One", "first"))
+    order.supply("two.pdf", files.locked_pdf("Two", "second"))
     order.supply("plain.txt", b"Plain")
     order.send(flow, ["one.pdf", "two.pdf", "plain.txt"], "{name}.{ext}", deliver="replace")
     first = order.retry(password="first")
@@ -393,7 +393,7 @@ def test_each_retry_may_bring_the_password_of_another_input(order, flow):
 
 
 def test_a_password_given_with_a_retry_opens_nothing_for_a_job_with_the_earlier_one(cluster):
-    locked = ("locked.pdf", samples.locked_pdf("Private", "right"))
+    locked = ("locked.pdf", files.locked_pdf("Private", "right"))
     job = cluster.run("convert", locked, password="guess")
     cluster.steer(job, "retry", password="right")
     assert cluster.settled(job)["state"] == "succeeded"

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import pymupdf
 import pytest
@@ -11,6 +10,7 @@ from PIL import Image
 from oakgall.devices.functions.ocr import tessdata
 from tests.devices.functions.ocr import scans
 from tests.devices.functions.ocr.scans import ENGLISH, GERMAN, encoded, mupdf_text, picture, scan, words
+from tests.paths import DOCS
 from tests.verapdf import needs_verapdf, violations
 
 
@@ -90,7 +90,7 @@ def test_the_manuals_examples(cluster, tmp_path):
     for name in "scan.pdf", "photo.jpg", "fax.tif":
         picture().save(tmp_path / name, dpi=(300, 300))
     (tmp_path / "order.eml").write_text("From: ann@example.org\nSubject: Pepper\n\nSeven barrels, please.\n")
-    for line in re.findall(r"^oakgall (run .*)", (Path(__file__).parents[2] / "docs/ocr.md").read_text(), re.M):
+    for line in re.findall(r"^oakgall (run .*)", (DOCS / "ocr.md").read_text(), re.M):
         cluster.command(*shlex.split(line, comments=True), cwd=tmp_path, check=True)
     assert words(mupdf_text((tmp_path / "out/photo.pdf").read_bytes())) == words(ENGLISH)
     assert words((tmp_path / "fax.txt").read_text()) == words(ENGLISH)

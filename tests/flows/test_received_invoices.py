@@ -5,8 +5,8 @@ import base64
 import pymupdf
 import pytest
 
-from tests.devices.functions.converter.samples import mail, pdf, zip_of
 from tests.devices.functions.typeset.invoices import CII, UBL, WRONG_TOTAL, XRECHNUNG
+from tests.samples.files import mail, pdf, zip_of
 from tests.verapdf import needs_verapdf, violations
 
 SHEET = pdf("Time sheet for March")

@@ -10,7 +10,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from itertools import count
-from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
@@ -19,8 +18,9 @@ import pytest
 from PIL import Image
 
 from tests.cluster import Cluster, eventually
-from tests.devices.functions.converter import samples
 from tests.devices.functions.ocr import scans
+from tests.paths import DOCS
+from tests.samples import files
 
 TOPOLOGY = """
 extends: default
@@ -93,7 +93,7 @@ def archive(tmp_path_factory, database_options):
 
 
 def test_renditions_are_made_once_for_the_same_bytes(archive):
-    archive.put("a/first.pdf", content := samples.pdf("Alpha", "Beta"))
+    archive.put("a/first.pdf", content := files.pdf("Alpha", "Beta"))
     archive.put("second.pdf", content)
 
     assert archive.act("rendition", "a/first.pdf") == {"fetch", "convert", "render", "transcribe"}
@@ -113,7 +113,7 @@ def test_renditions_are_made_once_for_the_same_bytes(archive):
 
 
 def test_pages_are_drawn_on_demand(archive):
-    archive.put("pages.pdf", samples.pdf("One", "Two, which is longer"))
+    archive.put("pages.pdf", files.pdf("One", "Two, which is longer"))
     first, second = (archive.get("pages.pdf", "page", page=page, width=300) for page in (1, 2))
     assert Image.open(io.BytesIO(second.content)).width == 300
     assert first.content != second.content
@@ -123,9 +123,9 @@ def test_pages_are_drawn_on_demand(archive):
 
 
 def test_a_changed_object_is_never_served_stale(archive):
-    archive.put("changing.pdf", samples.pdf("Before"))
+    archive.put("changing.pdf", files.pdf("Before"))
     before = archive.get("changing.pdf", "text")
-    archive.put("changing.pdf", samples.pdf("Afterwards"))
+    archive.put("changing.pdf", files.pdf("Afterwards"))
 
     assert archive.status("changing.pdf")["state"] == "pending"
     after = archive.get("changing.pdf", "text", headers={"If-None-Match": before.headers["ETag"]})
@@ -134,7 +134,7 @@ def test_a_changed_object_is_never_served_stale(archive):
 
 
 def test_the_versioned_url_does_not_ask_the_source(archive):
-    archive.put("größe & co.pdf", content := samples.pdf("Versioned"))
+    archive.put("größe & co.pdf", content := files.pdf("Versioned"))
     first = archive.get("größe & co.pdf", "pdf")
     assert first.headers["Cache-Control"] == "private, no-cache"
     (archive.folder / "docs" / "größe & co.pdf").unlink()
@@ -150,18 +150,18 @@ def test_the_versioned_url_does_not_ask_the_source(archive):
 
 
 def test_spaces_at_the_ends_belong_to_a_key_and_may_stand_in_a_part(archive):
-    archive.put(" box.zip", samples.zip_of({" one.pdf": samples.pdf("Spaced")}))
+    archive.put(" box.zip", files.zip_of({" one.pdf": files.pdf("Spaced")}))
     [part] = archive.get("%20box.zip", "parts").json()
     assert "Spaced" in archive.get("%20box.zip", "text", part=part["part"]).text
 
 
 def test_the_manuals_first_example_works(start_cluster):
-    manual = (Path(__file__).parents[2] / "docs/renditions.md").read_text()
+    manual = (DOCS / "renditions.md").read_text()
     topology, shell, script = (re.search(rf"```{kind}\n(.*?)```", manual, re.S)[1] for kind in ("yaml", "sh", "python"))
     cluster = start_cluster(topology)
     (cluster.folder / "documents/2024").mkdir(parents=True)
     for name in "contract.pdf", "R&D.pdf":
-        (cluster.folder / "documents/2024" / name).write_bytes(samples.pdf(name))
+        (cluster.folder / "documents/2024" / name).write_bytes(files.pdf(name))
     for program in ["bash", "-ec", shell], [sys.executable, "-c", script]:
         subprocess.run(program, cwd=cluster.folder, env=cluster.env | {"OAKGALL_URL": cluster.url}, check=True)
     assert "contract" in (cluster.folder / "contract.txt").read_text()
@@ -169,7 +169,7 @@ def test_the_manuals_first_example_works(start_cluster):
 
 
 def test_a_signed_link_needs_no_token_until_it_expires(archive):
-    archive.put("linked.pdf", samples.pdf("Linked"))
+    archive.put("linked.pdf", files.pdf("Linked"))
 
     def link(kind, seconds):
         signed = archive.http.post("/v1/documents/docs/linked.pdf", params={"as": kind, "expires_in": seconds})
@@ -191,7 +191,7 @@ def test_a_links_lifetime_in_the_body_is_refused_and_not_ignored(archive):
 
 
 def test_an_encrypted_object_is_not_told_to_send_a_password(archive):
-    with pymupdf.open(stream=samples.pdf("Secret")) as pdf:
+    with pymupdf.open(stream=files.pdf("Secret")) as pdf:
         archive.put("secret.pdf", pdf.tobytes(encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="open"))
     refused = archive.get("secret.pdf", "pdf").json()
     assert refused["code"] == "password-required"
@@ -245,7 +245,7 @@ def test_text_is_looked_for_before_ocr(archive):
 
 
 def test_shared_bytes_go_with_their_last_key(archive):
-    archive.put("left.pdf", content := samples.pdf("Shared secret"))
+    archive.put("left.pdf", content := files.pdf("Shared secret"))
     archive.put("right.pdf", content)
     made = [archive.get(key, "text") for key in ("left.pdf", "right.pdf")]
     thumbnail = archive.get("left.pdf", "thumbnail").content
@@ -263,7 +263,7 @@ def test_shared_bytes_go_with_their_last_key(archive):
 def test_delete_removes_the_text_of_earlier_versions(archive):
     texts = []
     for words in "First draft", "Second draft":
-        archive.put("drafts.pdf", samples.pdf(words))
+        archive.put("drafts.pdf", files.pdf(words))
         texts.append(archive.get("drafts.pdf", "text").content)
     assert all(map(archive.stores, texts))
     archive.act("delete", "drafts.pdf")
@@ -313,8 +313,8 @@ def test_the_source_says_what_it_wants(archive):
 
 
 def test_parts_are_addressable(archive):
-    inner = samples.zip_of({"deep/two.pdf": samples.pdf("Deep", "Deeper")})
-    archive.put("box.zip", samples.zip_of({"one.pdf": samples.pdf("Shallow"), "inner.zip": inner}))
+    inner = files.zip_of({"deep/two.pdf": files.pdf("Deep", "Deeper")})
+    archive.put("box.zip", files.zip_of({"one.pdf": files.pdf("Shallow"), "inner.zip": inner}))
 
     assert [each["part"] for each in archive.get("box.zip", "parts").json()] == ["one.pdf", "inner.zip/deep/two.pdf"]
     text = archive.get("box.zip", "text", part="inner.zip/deep/two.pdf").text
@@ -326,18 +326,18 @@ def test_parts_are_addressable(archive):
     lacking = archive.get("box.zip", "pdf", part="on.pdf")
     assert (lacking.status_code, lacking.json()["remedy"]) == (404, "Did you mean 'one.pdf'?")
 
-    archive.put("odd.zip", odd := samples.zip_of({"one.pdf": samples.pdf("Sound"), "empty.doc": b""}))
+    archive.put("odd.zip", odd := files.zip_of({"one.pdf": files.pdf("Sound"), "empty.doc": b""}))
     notice = archive.get("odd.zip", "text").text
     assert "empty.doc" in notice
     assert hashlib.sha256(odd).hexdigest()[:12] not in notice
     assert archive.get("odd.zip", "pdf", part="empty.doc").status_code == 422
 
-    archive.put("plain.pdf", samples.pdf("No parts"))
+    archive.put("plain.pdf", files.pdf("No parts"))
     assert archive.get("plain.pdf", "parts").json() == []
 
 
 def test_simultaneous_requests_cause_one_conversion(archive):
-    archive.put("crowd.png", samples.image("PNG"))
+    archive.put("crowd.png", files.image("PNG"))
     before = {job["id"] for job in archive.jobs()}
     with ThreadPoolExecutor(30) as pool:
         answers = pool.map(lambda n: archive.get("crowd.png", "thumbnail", width=50 + n % 5), range(30))
@@ -346,7 +346,7 @@ def test_simultaneous_requests_cause_one_conversion(archive):
 
 
 def test_a_damaged_rendition_is_made_again(archive):
-    archive.put("rot.pdf", samples.pdf("Bit rot"))
+    archive.put("rot.pdf", files.pdf("Bit rot"))
     sound = archive.get("rot.pdf", "thumbnail").content
     next(archive.data.rglob(hashlib.sha256(sound).hexdigest())).write_bytes(b"x" * len(sound))
     assert archive.get("rot.pdf", "thumbnail").content == sound
@@ -382,7 +382,7 @@ def test_a_bad_request_names_its_cause(archive, path, status, code):
 
 
 def test_the_flows_take_only_an_object(archive):
-    assert archive.post("rendition", ("a.pdf", samples.pdf("Sent"))).json()["code"] == "bad-command"
+    assert archive.post("rendition", ("a.pdf", files.pdf("Sent"))).json()["code"] == "bad-command"
 
 
 def test_eviction_and_upgrades_spare_recognised_text(tmp_path):
@@ -409,7 +409,7 @@ def test_eviction_and_upgrades_spare_recognised_text(tmp_path):
 
 def test_an_earlier_job_does_not_undo_a_delete(archive):
     earlier = archive.run("rendition", source="docs", key="late.pdf")
-    archive.put("late.pdf", samples.pdf("Too late"))
+    archive.put("late.pdf", files.pdf("Too late"))
     archive.act("delete", "late.pdf")
     archive.steer(earlier, "retry").raise_for_status()
     assert archive.settled(earlier)["state"] == "cancelled"
@@ -417,7 +417,7 @@ def test_an_earlier_job_does_not_undo_a_delete(archive):
 
 
 def test_previews_by_url_are_exempt_from_windows(archive):
-    archive.put("night.pdf", samples.pdf("By day"))
+    archive.put("night.pdf", files.pdf("By day"))
     closed = {"timezone": "UTC", "windows": [{"days": [DAY_AFTER_TOMORROW], "start": "12:00", "end": "12:01"}]}
     archive.http.put("/v1/projects/default/windows", json=closed).raise_for_status()
     try:

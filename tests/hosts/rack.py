@@ -10,8 +10,9 @@ from pathlib import Path
 import httpx
 
 from tests.cluster import eventually, free_port
+from tests.paths import DOCS
 
-PAGE = (Path(__file__).parents[2] / "docs" / "hosts.md").read_text()
+PAGE = (DOCS / "hosts.md").read_text()
 
 FLOWS = """
 flows:

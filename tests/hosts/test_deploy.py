@@ -13,7 +13,6 @@ import sys
 from contextlib import suppress
 from http.client import HTTPResponse
 from importlib.metadata import version
-from pathlib import Path
 
 import grpc
 import httpx
@@ -23,15 +22,16 @@ import yaml
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from oakgall.cli.portable import Portable
-from oakgall.cli.relay import Relay
-from oakgall.cli.topologies import certify, read_topology
+from oakgall.cli.host.relay import Relay
+from oakgall.cli.host.topologies import certify, read_topology
+from oakgall.cli.kubernetes.portable import Portable
 from oakgall.messenger.health import Health
 from oakgall.model.failure import Fault
 from tests.cluster import OAKGALL, TOKEN, Cluster, eventually, free_port
 from tests.hosts.rack import ONE_HOST, inputs, results, run_example, status
+from tests.paths import ROOT
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
+DEPLOY = ROOT / "deploy"
 TOPOLOGY = """
 devices:
   carrier: {function: transfer, slots: 1}

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from oakgall.cli.topologies import certify, read_topology
+from oakgall.cli.host.topologies import certify, read_topology
 from oakgall.messenger.admission import Claims
 from oakgall.messenger.carriers import OverEdge
 from oakgall.messenger.health import Health

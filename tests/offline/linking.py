@@ -2,7 +2,7 @@
 
 import pikepdf
 
-from tests.devices.functions.converter import samples
+from tests.samples import files
 
 _OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
@@ -11,20 +11,20 @@ _DRAWING = "http://schemas.openxmlformats.org/drawingml/2006"
 
 def documents(url):
     """By their file names. Every link begins with `url`."""
-    mail = samples.mail(attachments=[("attached.rtf", _rtf(url))])
+    mail = files.mail(attachments=[("attached.rtf", _rtf(url))])
     mail.add_attachment(_html(url).decode(), "html", disposition="inline")
     return {
         "page.html": _html(url),
         "drawing.svg": _svg(url),
         "mail.eml": bytes(mail),
-        "book.epub": samples.epub(f'Words <img src="{url}/a.png"/>'),
+        "book.epub": files.epub(f'Words <img src="{url}/a.png"/>'),
         "data.xml": with_external_dtd(b"<note>Words</note>", url),
-        "links.pdf": samples.edited(samples.pdf("Words"), lambda pdf: _add_links(pdf, url)),
+        "links.pdf": files.edited(files.pdf("Words"), lambda pdf: _add_links(pdf, url)),
         "letter.rtf": _rtf(url),
         "letter.docx": _docx(url),
-        "letter.fodt": samples.flat_odf("text", _odf_text(url)),
-        "sheet.fods": samples.flat_odf("spreadsheet", _odf_sheet(url)),
-        "slides.fodp": samples.flat_odf("presentation", f"<draw:page>{_odf_frames(url)}</draw:page>", _odf_fill(url)),
+        "letter.fodt": files.flat_odf("text", _odf_text(url)),
+        "sheet.fods": files.flat_odf("spreadsheet", _odf_sheet(url)),
+        "slides.fodp": files.flat_odf("presentation", f"<draw:page>{_odf_frames(url)}</draw:page>", _odf_fill(url)),
     }
 
 
@@ -81,7 +81,7 @@ def _docx(url):
     <o:OLEObject Type="Link" ProgID="Excel.Sheet.12" ShapeID="s" r:id="oleObject" UpdateMode="Always"/></w:object></w:r>
     </w:p><w:altChunk r:id="aFChunk"/>"""
     far = f'Target="{url}/a" TargetMode="External"'
-    return samples.zip_of(
+    return files.zip_of(
         {
             "[Content_Types].xml": f'<Types xmlns="{_PACKAGE}/content-types"><Default Extension="rels" ContentType='
             '"application/vnd.openxmlformats-package.relationships+xml"/><Override PartName="/word/document.xml" '

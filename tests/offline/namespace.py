@@ -3,7 +3,8 @@
 import os
 import re
 import subprocess
-from pathlib import Path
+
+from tests.paths import ROOT
 
 # Only loopback exists here. Names are looked up at a port of it, and a resolver's Unix socket in /run is hidden.
 _SET_UP = """
@@ -27,7 +28,7 @@ def attempts_of(command, folder):
     traced = [*_STRACE.split(), "--trace=connect,sendto,sendmsg,sendmmsg", f"--output={trace}", *command]
     as_root = ["--map-root-user"] if os.geteuid() else []
     isolated = [*_UNSHARE.split(), *as_root, "sh", "-ec", _SET_UP, folder, *traced]
-    done = subprocess.run(isolated, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    done = subprocess.run(isolated, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     attempts = {}
     for call in trace.read_text().splitlines():

@@ -1,7 +1,6 @@
 import subprocess
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests.paths import ROOT
 
 
 def test_the_stubs_are_not_stale(tmp_path):

@@ -229,14 +229,14 @@ class Controller(Inner):
 
     def note(self, message, delay):
         """As in the journal, progress is written a moment later, and a kill before that loses it."""
-        self.unwritten.append((message, self.node.held.get(message.attempt)))
+        self.unwritten.append((message, self.node.active.get(message.attempt)))
         self.world.soon(delay, self.write)
 
     def write(self):
         written, self.unwritten = self.unwritten, []
         for message, held in written:
             self.checkpoints[message.attempt] += message.checkpoints
-            if isinstance(message, Commit) and held and self.node.held.get(message.attempt) is held:
+            if isinstance(message, Commit) and held and self.node.active.get(message.attempt) is held:
                 self.from_parent([Committed(message.attempt)])
 
     def finish(self, job, finish):
@@ -276,7 +276,7 @@ def check_books(node, now):
     waiting = [subtask for _, queue in queues for subtask in queue]
     alive = {subtask.held for subtask in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}
     alive |= node._busy.keys()
-    assert all(held in alive or held.committing for held in node.held.values()), "a task waits for nothing"
+    assert all(held in alive or held.committing for held in node.active.values()), "a task waits for nothing"
     for need, queue in queues:
         pools = dispatcher.fitting(need)
         assert not any(pool.admits(queue.project, queue.rank, now) for pool in pools), "a slot idles beside work"
@@ -421,7 +421,9 @@ class World:
         self.start()
         self.run_until(math.inf)
         assert self.controller.endings.keys() == self.controller.jobs.keys(), "a job never ended"
-        assert not any(device.node.held for device in self.devices if isinstance(device, Inner)), "a task was left over"
+        assert not any(device.node.active for device in self.devices if isinstance(device, Inner)), (
+            "a task was left over"
+        )
 
 
 def simulate(seed):

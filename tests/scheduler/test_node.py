@@ -245,7 +245,7 @@ def test_an_exception_while_a_stage_starts_fails_only_its_job(documents):
         pass
     assert script.answer()[1].job == 2
     assert (script.ends[1].failure.code, script.ends[2].documents) == ("internal-error", [document("x")])
-    assert not (script.node.held or script.sent)
+    assert not (script.node.active or script.sent)
 
 
 def test_an_exception_over_one_result_stops_the_rest_of_its_job_and_no_other(monkeypatch):
@@ -262,7 +262,7 @@ def test_an_exception_over_one_result_stops_the_rest_of_its_job_and_no_other(mon
     del script.sent[0]
     assert [script.answer()[1].job for _ in range(2)] == [1, 2]
     assert (script.ends[1].failure.code, script.ends[2].documents) == ("internal-error", [document("x")])
-    assert not (script.node.held or script.sent)
+    assert not (script.node.active or script.sent)
 
 
 def test_a_delivery_that_its_rule_skips_leaves_no_numbers_on_the_documents():

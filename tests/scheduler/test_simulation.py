@@ -3,7 +3,7 @@ from contextlib import suppress
 import pytest
 
 from oakgall.model.messages import Priorities
-from oakgall.scheduler import pools, run, shares, usage
+from oakgall.scheduler import pools, run, shards, usage
 from oakgall.scheduler.dispatcher import Dispatcher
 from oakgall.scheduler.node import Node
 from oakgall.scheduler.recorded import Recorded
@@ -36,12 +36,12 @@ def forgets_what_a_lost_child_held(patch):
 
 
 def joins_only_the_first_range(patch):
-    reunite = shares._reunite
-    patch.setattr(shares, "_reunite", lambda ranges, stage: reunite(ranges[:1], stage))
+    reunite = shards._reunite
+    patch.setattr(shards, "_reunite", lambda ranges, stage: reunite(ranges[:1], stage))
 
 
 def fails_a_whole_batch(patch):
-    patch.setattr(shares, "singles", lambda documents, *_: [documents])
+    patch.setattr(shards, "singles", lambda documents, *_: [documents])
 
 
 def leaks_credit(patch):

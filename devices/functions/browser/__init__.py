@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ....model.function import Function, Operation, Survey
-from ..compose import ComposeParams
-from ..inspect import CONVERTED_FACTS, survey
+from ...formats.declarations import CONVERTED_FACTS, ComposeParams, survey
 
 INSTALL = "Install Chromium, so that HTML prints as in a browser: apt-get install chromium-headless-shell"
 _NAMES = ("chromium-headless-shell", "chromium")

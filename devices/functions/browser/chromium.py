@@ -23,7 +23,7 @@ from typing import Any
 import psutil
 
 from ....model.failure import Fault
-from ..office.confinement import confined, system_files
+from ...engine.sandbox import confined, system_files
 from ..office.fonts import font_files
 from . import INSTALL, find_program
 from .devtools import CommandFailed, Crashed, DevTools

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ..compose import ComposeParams
+from ...formats.declarations import ComposeParams
+from ...formats.media_types import MARKDOWN
+from ...formats.pdf.opening import converted, open_pdf
+from ...formats.text_check import RESTYLED, check_glyphs, check_text, compare, text_of
 from ..compose.webpage import IN_MAIL, Assets, read_header, read_html, scripts_not_run
-from ..inspect.fidelity import RESTYLED, check_glyphs, check_text, compare, text_of
-from ..inspect.media import MARKDOWN
-from ..inspect.pdf import converted, open_pdf
 from . import chromium
 from .devtools import CommandFailed, Crashed
 from .printing import Printer

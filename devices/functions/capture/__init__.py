@@ -15,7 +15,7 @@ from msgspec import Meta
 
 from ....model.document import Value
 from ....model.function import Function, Operation, Params
-from ..inspect import PDF, survey
+from ...formats.declarations import PDF, survey
 
 Separate = Annotated[Literal["none", "blank", "barcode"], Meta(description="The sheets that part the documents.")]
 Pattern = Annotated[

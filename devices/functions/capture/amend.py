@@ -13,8 +13,8 @@ from ....model.document import WHOLE_DOCUMENT, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Params, Work
 from ....model.review import DECISION, PAGE_PARTS, Decision, PageDecision
-from ..ocr.page import Page
-from ..ocr.pdf import opened
+from ...formats.pdf.display import opened
+from ...formats.words.page import Page
 from .binder import Binder, LoosePage, by_source, describe, pages_of
 from .corrections import corrected, with_typed
 

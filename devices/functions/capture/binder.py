@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from ....model.document import Blob, Document
 from ....model.failure import Fault
 from ....model.function import Work
-from ..export.merge import Merger, Section
-from ..export.written import write
+from ...formats.pdf.merging.merge import Merger, Section
+from ...formats.pdf.written import write
 from .marks import Marks, marks_on
 
 

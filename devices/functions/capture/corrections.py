@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from pymupdf import Matrix
 
 from ....model.review import Correction
-from ..ocr.page import Box, Line, Page, Word, with_words
-from ..ocr.pdf import to_display
+from ...formats.pdf.display import to_display
+from ...formats.words.page import Box, Line, Page, Word, with_words
 from ..ocr.sheet import as_placement
 
 _ZOOM = 300 / 72

@@ -14,11 +14,11 @@ from PIL import Image
 from ....model.document import Blob, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ..ocr.blank import is_blank
-from ..ocr.contents import lacks_text
-from ..ocr.ink import ink_of
-from ..ocr.page import Page, words_of, words_on
-from ..ocr.pdf import opened
+from ...formats.pdf.contents import lacks_text
+from ...formats.pdf.display import opened
+from ...formats.words.blank import is_blank
+from ...formats.words.ink import ink_of
+from ...formats.words.page import Page, words_of, words_on
 from . import ExamineParams
 from .marks import Marks, marks_annex
 from .picture import picture_of

@@ -6,7 +6,7 @@ from msgspec import Struct
 from ....model.document import Document
 from ....model.function import Work
 from ....model.review import Doubt
-from ..ocr.page import Page
+from ...formats.words.page import Page
 
 
 class Marks(Struct, frozen=True, omit_defaults=True):

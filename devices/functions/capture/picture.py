@@ -7,7 +7,7 @@ import io
 import pymupdf
 from PIL import Image
 
-from ..render.drawing import draw
+from ...formats.pdf.drawing import draw
 
 
 def picture_of(page: pymupdf.Page, *, dpi: float, longest: int) -> Image.Image:

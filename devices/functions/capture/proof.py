@@ -11,8 +11,8 @@ from pymupdf import Matrix, Rect
 from ....model.document import Blob, Document
 from ....model.function import Work
 from ....model.review import Proof, ProofWord, page_annex
-from ..ocr.page import Page, words_on
-from ..ocr.pdf import opened, to_display
+from ...formats.pdf.display import opened, to_display
+from ...formats.words.page import Page, words_on
 from . import ProofParams
 from .marks import confidence_in, doubt_of, marks_on
 from .picture import as_jpeg, picture_of

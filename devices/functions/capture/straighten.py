@@ -9,10 +9,10 @@ from pikepdf import Matrix, Name, Rectangle
 
 from ....model.document import Blob, Document
 from ....model.function import Work
-from ..export.signatures import unsign
-from ..export.written import write
-from ..ocr.layer import quarter_turns
-from ..ocr.page import Line, Page, annex_name, words_of, words_on
+from ...formats.pdf.signatures import unsign
+from ...formats.pdf.written import write
+from ...formats.words.page import Line, Page, annex_name, words_of, words_on
+from ...formats.words.text_layer import quarter_turns
 from . import StraightenParams
 
 _VISIBLE_SKEW = 0.4

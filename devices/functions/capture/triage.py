@@ -7,8 +7,8 @@ from PIL import Image
 from ....model.document import Blob, Document
 from ....model.function import Work
 from ....model.review import neighbour_annex
-from ..ocr.page import words_on
-from ..ocr.pdf import opened
+from ...formats.pdf.display import opened
+from ...formats.words.page import words_on
 from . import TriageParams
 from .marks import confidence_in, doubt_of, marks_on
 from .picture import as_jpeg, picture_of

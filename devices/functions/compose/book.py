@@ -14,10 +14,10 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
-from ..inspect.faults import BROKEN_ZIP, damaged
-from ..inspect.fidelity import text_of
-from ..inspect.media import EPUB
-from . import ComposeParams
+from ...formats.declarations import ComposeParams
+from ...formats.faults import BROKEN_ZIP, damaged
+from ...formats.media_types import EPUB
+from ...formats.text_check import text_of
 from .source import Source
 
 _Glyph = tuple[str, int]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from html import unescape
 
-from ..inspect.times import format_day, format_recurrence, format_time, zone_named
+from ...formats.appointment_times import format_day, format_recurrence, format_time, zone_named
 from .content_lines import Component, Property, unescaped
 
 _KINDS = {"VEVENT": "Appointment", "VTODO": "Task", "VJOURNAL": "Journal entry", "VFREEBUSY": "Free and busy times"} | {

@@ -17,7 +17,8 @@ from PIL import Image
 
 from ....model.document import Document, Finding
 from ....model.function import Work
-from . import ComposeParams, card_fields
+from ...formats.declarations import ComposeParams
+from . import card_fields
 from .card_fields import Card
 from .content_lines import components_of
 from .source import Source

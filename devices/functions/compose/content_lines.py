@@ -15,7 +15,7 @@ from typing import Self
 
 from vobject.base import ParseError, getLogicalLines, parseLine
 
-from ..inspect.text import Decoder
+from ...formats.encodings import Decoder
 
 _ENCODINGS = ("QUOTED-PRINTABLE", "BASE64", "B", "8BIT", "7BIT")
 

@@ -9,12 +9,11 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.paper import PageSetup
-from ..inspect import PDF
-from ..inspect.fidelity import check_glyphs, check_text, text_of
-from ..inspect.media import E_INVOICE, EPUB, MARKDOWN, XPS, describe
-from ..inspect.pdf import converted, open_pdf
-from ..inspect.raster import RASTER_TYPES
-from . import ComposeParams
+from ...formats.declarations import PDF, ComposeParams
+from ...formats.images import RASTER_TYPES
+from ...formats.media_types import E_INVOICE, EPUB, MARKDOWN, XPS, describe
+from ...formats.pdf.opening import converted, open_pdf
+from ...formats.text_check import check_glyphs, check_text, text_of
 from .source import Source
 
 Converter = Callable[[Document, Path, ComposeParams, Work], Source]

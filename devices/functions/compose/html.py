@@ -17,9 +17,9 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.paper import A4, PageSetup, Sides, Size
-from ..inspect.fidelity import RESTYLED
-from ..inspect.media import MARKDOWN
-from . import ComposeParams
+from ...formats.declarations import ComposeParams
+from ...formats.media_types import MARKDOWN
+from ...formats.text_check import RESTYLED
 from .source import Source
 from .weasy import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, new_fonts, system_fonts
 from .webpage import AROUND_HEADER, HEADER_FONT, IN_MAIL, Assets, read_header, read_html, scripts_not_run

@@ -16,8 +16,8 @@ from PIL import ExifTags, Image, TiffImagePlugin
 
 from ....model.document import Document, Finding
 from ....model.function import Work
-from ..inspect.raster import frames, opened
-from . import ComposeParams
+from ...formats.declarations import ComposeParams
+from ...formats.images import frames, opened
 from .source import Source
 
 Tag = ExifTags.Base

@@ -5,8 +5,9 @@ from pathlib import Path
 from ....model.document import Document, Finding, Value
 from ....model.failure import Fault
 from ....model.function import Work
+from ...formats.declarations import ComposeParams
 from ..typeset.received import attach_original, print_invoice
-from . import ComposeParams, text
+from . import text
 from .source import Source
 
 

@@ -5,7 +5,7 @@ import pikepdf
 
 from ....model.document import Document, Finding
 from ....model.function import Params, Work
-from ..inspect.pdf import converted, open_pdf
+from ...formats.pdf.opening import converted, open_pdf
 from .typesetting import breakable, typeset
 
 

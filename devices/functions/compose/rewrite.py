@@ -8,10 +8,10 @@ from pymupdf import mupdf
 
 from ....model.document import Document, Finding
 from ....model.function import Work
-from ..export import xfa
-from ..export.signatures import unsign
-from ..inspect.pdf import is_dynamic_form, is_encrypted, is_signed, open_pdf
-from . import ComposeParams
+from ...formats.declarations import ComposeParams
+from ...formats.pdf import xfa
+from ...formats.pdf.opening import is_dynamic_form, is_encrypted, is_signed, open_pdf
+from ...formats.pdf.signatures import unsign
 from .source import Source
 from .xfa_data import filled_in
 

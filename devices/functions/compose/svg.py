@@ -11,9 +11,9 @@ from lxml import etree
 from ....model import xml
 from ....model.document import Document
 from ....model.function import Work
-from ..inspect.faults import damaged
-from ..inspect.fidelity import RESTYLED
-from . import ComposeParams
+from ...formats.declarations import ComposeParams
+from ...formats.faults import damaged
+from ...formats.text_check import RESTYLED
 from .source import Source
 from .weasy import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, system_fonts
 from .webpage import Assets

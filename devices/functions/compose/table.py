@@ -10,8 +10,8 @@ from typing import Any
 
 from ....model.document import Document
 from ....model.function import Work
-from ..inspect.separator import separator_of
-from . import ComposeParams
+from ...formats.csv_separator import separator_of
+from ...formats.declarations import ComposeParams
 from .source import Source
 from .text import read, write_text
 from .typesetting import Breakable, breakable, typeset

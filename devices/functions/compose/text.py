@@ -7,8 +7,8 @@ from pathlib import Path
 from ....model.document import Document
 from ....model.function import Work
 from ....model.paper import A4, PageSetup, Sides
-from ..inspect.text import Decoder, without_filler
-from . import ComposeParams
+from ...formats.declarations import ComposeParams
+from ...formats.encodings import Decoder, without_filler
 from .source import Source
 from .typesetting import breakable, typeset
 

@@ -10,9 +10,9 @@ from urllib.parse import unquote
 from ....model.document import Blob, Document, Finding
 from ....model.failure import Fault, suggest
 from ....model.function import Work
-from ..inspect.media import MARKDOWN
-from ..inspect.text import Decoder
-from . import ComposeParams
+from ...formats.declarations import ComposeParams
+from ...formats.encodings import Decoder
+from ...formats.media_types import MARKDOWN
 from .source import Source
 from .text import read
 

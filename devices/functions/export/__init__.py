@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from ....model.function import Function, Operation, Params
-from ..inspect import CONVERTED_FACTS, PDF, PDF_FACTS, Pages, survey
+from ...formats.declarations import CONVERTED_FACTS, PDF, PDF_FACTS, Pages, survey
 
 Metadata = Annotated[str, Meta(max_length=2000, description="For the PDF's metadata.")]
 

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from ....model.document import Document
 from ....model.function import Params, Work
-from ..inspect import PDF
-from ..inspect.media import E_INVOICE
-from ..office import FILTERS
-from .attachments import has_other_content
-from .merge import Merger, Section
-from .written import write
+from ...formats.declarations import PDF
+from ...formats.media_types import E_INVOICE
+from ...formats.office.media_types import FILTERS
+from ...formats.pdf.attachments import has_other_content
+from ...formats.pdf.merging.merge import Merger, Section
+from ...formats.pdf.written import write
 
 
 def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:

@@ -13,11 +13,11 @@ from ....model.document import Document, Value
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
-from ..inspect import PDF
-from ..inspect.pages import ranges
+from ...formats.declarations import PDF
+from ...formats.page_ranges import ranges
+from ...formats.pdf.merging.merge import Merger, Section
+from ...formats.pdf.written import write
 from . import ExportParams
-from .merge import Merger, Section
-from .written import write
 
 _STANDARD_INFO = {"/Title", "/Author", "/Subject", "/Keywords", "/Creator", "/Producer", "/CreationDate", "/ModDate"}
 
@@ -76,7 +76,7 @@ def _check_text(sections: list[Section], made: Path, name: str, work: Work) -> N
     """Making a PDF/A may redraw forms, fonts and pages, so its text is compared with its sources'."""
     import pymupdf  # A plain merge needs no MuPDF.
 
-    from ..inspect.fidelity import check_text, text_of
+    from ...formats.text_check import check_text, text_of
 
     expected: list[str] = []
     for section in sections:

@@ -12,11 +12,11 @@ import pyzipper
 from ....model.document import Document, Finding
 from ....model.function import Work
 from ....model.limits import Limits
+from ...formats.encodings import Decoder
+from ...formats.faults import BROKEN_ZIP, damaged, locked, not_unpacked
+from ...formats.media_types import COMPRESSED
 from . import InspectParams
-from .faults import BROKEN_ZIP, damaged, locked, not_unpacked
-from .media import COMPRESSED
-from .part import Part, is_system_file, skipped
-from .text import Decoder
+from .part import ContainerPart, is_system_file, skipped
 
 _BROKEN = (*BROKEN_ZIP, pyzipper.BadZipFile, tarfile.TarError)
 _CODE_PAGES = ("utf-8", "cp850", "cp852", "cp866", "cp932", "gb18030", "cp949", "big5hkscs")
@@ -26,7 +26,7 @@ _UNICODE_PATH = 0x7075
 _TAR_MAGIC = slice(257, 262)
 
 
-def zip_parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part | Finding]:
+def zip_parts(container: Document, params: InspectParams, work: Work) -> Iterator[ContainerPart | Finding]:
     try:
         archive = pyzipper.AESZipFile(work.path(container.file))
     except _BROKEN:
@@ -41,7 +41,7 @@ def zip_parts(container: Document, params: InspectParams, work: Work) -> Iterato
         work.limits.enforce("unpacked_bytes", size, f"The content of '{container.name}'")
         for name, member in files:
             if not is_system_file(name):
-                yield Part(name, _zip_content(archive, member, name, params.password), member.file_size)
+                yield ContainerPart(name, _zip_content(archive, member, name, params.password), member.file_size)
     yield from skipped(container, [name for name, _ in files if is_system_file(name)])
     yield from decoder.findings
 
@@ -83,7 +83,7 @@ def _zip_content(archive: Any, member: Any, name: str, password: str) -> Iterato
         raise damaged(name, "member of a zip archive", error) from None
 
 
-def tar_parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part | Finding]:
+def tar_parts(container: Document, params: InspectParams, work: Work) -> Iterator[ContainerPart | Finding]:
     try:
         with tarfile.open(work.path(container.file), encoding="utf-8") as archive:
             members = _tar_members(archive, container.name, work.limits)
@@ -103,14 +103,14 @@ def _tar_members(archive: tarfile.TarFile, name: str, limits: Limits) -> list[ta
 
 def _tar_files(
     archive: tarfile.TarFile, members: list[tarfile.TarInfo], container: Document, decoder: Decoder
-) -> Iterator[Part | Finding]:
+) -> Iterator[ContainerPart | Finding]:
     raw_names = [member.name.encode(errors="surrogateescape") for member in members]
     encoding = decoder.encoding_of(_non_ascii(raw_names))
     left_out: list[str] = []
     for member, raw_name in zip(members, raw_names, strict=True):
         name = raw_name.decode(encoding, "replace")
         if member.isfile() and not is_system_file(name) and (stream := archive.extractfile(member)):
-            yield Part(name, _chunks(stream), member.size)
+            yield ContainerPart(name, _chunks(stream), member.size)
         else:
             left_out.append(name)
     yield from skipped(container, left_out)
@@ -127,7 +127,7 @@ def _check_end(archive: tarfile.TarFile, name: str) -> Iterator[Finding]:
         yield Finding("archive-incomplete", f"'{name}' has no end mark, so that its last members may be missing.")
 
 
-def compressed_parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part | Finding]:
+def compressed_parts(container: Document, params: InspectParams, work: Work) -> Iterator[ContainerPart | Finding]:
     def content(size: int) -> Iterator[bytes]:
         try:
             with import_module(COMPRESSED[container.media_type]).open(work.path(container.file)) as stream:
@@ -138,7 +138,7 @@ def compressed_parts(container: Document, params: InspectParams, work: Work) -> 
     if next(content(tarfile.BLOCKSIZE), b"")[_TAR_MAGIC] == b"ustar":
         yield from tar_parts(container, params, work)
     else:
-        yield Part(container.stem, content(1 << 20))
+        yield ContainerPart(container.stem, content(1 << 20))
 
 
 def _chunks(stream: IO[bytes], size: int = 1 << 20) -> Iterator[bytes]:

@@ -8,9 +8,10 @@ from pymupdf import mupdf
 
 from ....model.document import Document
 from ....model.function import Work
-from . import PDF, InspectParams
-from .part import Part
-from .pdf import open_pdf
+from ...formats.declarations import PDF
+from ...formats.pdf.opening import open_pdf
+from . import InspectParams
+from .part import ContainerPart
 
 _SAME_CONTENT = ("Alternative", "Data", "Source")
 """Relationships of a file that says what the pages say, as the XML in a Factur-X invoice does."""
@@ -22,12 +23,12 @@ def has_parts(pdf: pymupdf.Document, embedded: str) -> bool:
     return (is_portfolio or embedded != "keep") and next(_files(pdf), None) is not None
 
 
-def parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part]:
+def parts(container: Document, params: InspectParams, work: Work) -> Iterator[ContainerPart]:
     path = work.path(container.file)
-    yield Part(container.name, path.read_bytes(), own_type=PDF)
+    yield ContainerPart(container.name, path.read_bytes(), own_type=PDF)
     with open_pdf(path, container.name, work.limits, params.password) as pdf:
         for name, stream in _files(pdf):
-            yield Part(name, pdf.xref_stream(stream) or b"")
+            yield ContainerPart(name, pdf.xref_stream(stream) or b"")
 
 
 def _files(pdf: pymupdf.Document) -> Iterator[tuple[str, int]]:

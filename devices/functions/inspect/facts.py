@@ -9,14 +9,15 @@ from msgspec.structs import replace
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from . import PDF, InspectParams, SelectParams
+from ...formats.declarations import PDF
+from ...formats.images import RASTER_TYPES, count_frames
+from ...formats.media_types import E_INVOICE, media_type_of, route_of
+from ...formats.page_ranges import ranges
+from ...formats.pdf.opening import facts_of, is_encrypted, is_plain, kept_open, open_pdf, reading_pages
+from . import InspectParams, SelectParams
 from .e_invoice import has_enclosures
 from .embedded import has_parts
-from .media import E_INVOICE, media_type_of, route_of
 from .office_files import has_files
-from .pages import ranges
-from .pdf import facts_of, is_encrypted, is_plain, kept_open, open_pdf, reading_pages
-from .raster import RASTER_TYPES, count_frames
 
 _MOST_REPEATS = 100
 """How many more pages `select` may give than a document has. Without a bound, small inputs could make a huge job."""

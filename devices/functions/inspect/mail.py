@@ -10,20 +10,21 @@ from dataclasses import replace
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from . import InspectParams, mime_parts, msg, outlook, tnef
-from .alternatives import merged_alternatives
-from .faults import signature_removed
-from .media import OUTLOOK, TNEF, TNEF_SIGNATURE
-from .message import Attachment, Message
-from .part import Part
+from ...formats.encodings import Decoder
+from ...formats.faults import signature_removed
+from ...formats.mail import mime_parts, msg, outlook, tnef
+from ...formats.mail.alternatives import merged_alternatives
+from ...formats.mail.message import Attachment, Message
+from ...formats.media_types import OUTLOOK, TNEF, TNEF_SIGNATURE
+from . import InspectParams
+from .part import ContainerPart
 from .printout import printout
 from .signed import signed_content
-from .text import Decoder
 
 _MIME_HEADER = re.compile(rb"(?i)(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?content-type:")
 
 
-def parts(container: Document, params: InspectParams, work: Work) -> list[Part | Finding]:
+def parts(container: Document, params: InspectParams, work: Work) -> list[ContainerPart | Finding]:
     name, path = container.name, work.path(container.file)
     decoder = Decoder(name, params.encoding)
     if container.media_type == OUTLOOK:

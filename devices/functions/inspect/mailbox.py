@@ -5,23 +5,23 @@ from collections.abc import Iterator
 
 from ....model.document import Document, Finding
 from ....model.function import Work
+from ...formats.media_types import MAILBOX_SEPARATOR
 from . import InspectParams, mail
-from .media import MAILBOX_SEPARATOR
-from .part import Part
+from .part import ContainerPart
 
 _BOUNDARY = re.compile(rb'(?im)^content-type:\s*multipart/(?:.|\n[ \t]){,300}?boundary="?([^"\r\n;]+)')
 _LOOK_AHEAD = 1 << 20
 """How many bytes past a separator a multipart may end, so that a mailbox of unfinished mails takes linear time."""
 
 
-def parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part | Finding]:
+def parts(container: Document, params: InspectParams, work: Work) -> Iterator[ContainerPart | Finding]:
     mails = [each for each in _mails(work.path(container.file).read_bytes()) if each.strip()]
     if len(mails) == 1:
         yield from mail.parts(container, params, work)
         return
     for number, each in enumerate(mails, 1):
         # A mailbox quotes the lines of a mail that would look like a separator.
-        yield Part(f"message-{number}.eml", re.sub(rb"\n>(>*From )", rb"\n\1", each))
+        yield ContainerPart(f"message-{number}.eml", re.sub(rb"\n>(>*From )", rb"\n\1", each))
 
 
 def _mails(data: bytes) -> Iterator[bytes]:

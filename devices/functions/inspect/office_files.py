@@ -16,23 +16,24 @@ from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
-from ..office.encryption import decrypted
-from ..office.package import opened_package
+from ...formats.faults import damaged
+from ...formats.office import binary_objects, xml_objects
+from ...formats.office.encryption import decrypted
+from ...formats.office.ole import BROKEN_OLE, EmbeddedFile
+from ...formats.office.package import opened_package
 from ..office.writer import flat
-from . import InspectParams, binary_objects, xml_objects
-from .faults import damaged
-from .ole import BROKEN_OLE, EmbeddedFile
-from .part import Part
+from . import InspectParams
+from .part import ContainerPart
 
 
 def has_files(document: Document, params: InspectParams, work: Work) -> bool:
     return any(_files_for_pages(document, params, work))
 
 
-def parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part]:
-    yield Part(container.name, work.path(container.file).read_bytes(), own_type=container.media_type)
+def parts(container: Document, params: InspectParams, work: Work) -> Iterator[ContainerPart]:
+    yield ContainerPart(container.name, work.path(container.file).read_bytes(), own_type=container.media_type)
     for file in _files_for_pages(container, params, work):
-        yield Part(file.name, _content(file))
+        yield ContainerPart(file.name, _content(file))
 
 
 def embedded_files(path: Path, document: Document, limits: Limits) -> Iterator[EmbeddedFile]:

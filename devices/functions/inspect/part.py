@@ -11,7 +11,7 @@ from . import InspectParams
 
 
 @dataclass(frozen=True)
-class Part:
+class ContainerPart:
     name: str
     content: bytes | Iterator[bytes]
     """A stream raises `Fault` if this part alone cannot be read."""
@@ -26,7 +26,7 @@ class Part:
     """Why it cannot be converted, if its container already shows that."""
 
 
-Reader = Callable[[Document, InspectParams, Work], Iterable[Part | Finding]]
+Reader = Callable[[Document, InspectParams, Work], Iterable[ContainerPart | Finding]]
 
 
 def is_system_file(name: str) -> bool:

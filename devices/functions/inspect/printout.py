@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape, unescape
 from urllib.parse import unquote
 
-from .mail_styles import confined_css, confined_html, style_for
-from .message import Attachment, Body, Message
-from .part import Part
+from ...formats.mail.message import Attachment, Body, Message
+from ...formats.mail.styles import confined_css, confined_html, style_for
+from .part import ContainerPart
 
 _CSS = "text/css"
 _BLOCK = re.compile(r"(?s).{1,2000}(?:\Z|\n)|.{1,2000}, |.{1,2000}\s|.{1,2000}")
@@ -23,7 +23,7 @@ _DRAWABLE = re.compile(rb"(?s)\xff\xd8|\x89PNG|GIF8|RIFF....WEBP|wOF[F2]")
 """How the images and fonts start that are sure to appear in the body. Any other file gets its own page too."""
 
 
-def printout(name: str, message: Message) -> Iterator[Part]:
+def printout(name: str, message: Message) -> Iterator[ContainerPart]:
     pages = [body for body in message.bodies if not body.rtf]
     html = _END_OF_BODY.join(map(_html, pages))
     assets, attachments = _sort_attachments(message.attachments, html)
@@ -39,13 +39,13 @@ def printout(name: str, message: Message) -> Iterator[Part]:
     yield from attachments
 
 
-def _sort_attachments(attachments: Sequence[Attachment], html: str) -> tuple[dict[str, bytes], list[Part]]:
+def _sort_attachments(attachments: Sequence[Attachment], html: str) -> tuple[dict[str, bytes], list[ContainerPart]]:
     """The files that the body shows, by their addresses, and the files that need pages of their own."""
     html = " ".join([html, *(each.content.decode(errors="replace") for each in attachments if each.media_type == _CSS)])
     sheets = _references(_STYLE_SHEET, html)
     wanted = sheets | _references(_IMAGE, html)
     assets: dict[str, bytes] = {}
-    parts: list[Part] = []
+    parts: list[ContainerPart] = []
     seen: set[bytes] = set()
     for each in attachments:
         addresses = wanted & {*each.addresses, each.name, f"cid:{each.name}"} - {"", "cid:"}
@@ -61,7 +61,7 @@ def _sort_attachments(attachments: Sequence[Attachment], html: str) -> tuple[dic
                 continue
             seen.add(words)
         name = each.name or f"attachment-{len(parts) + 1}{mimetypes.guess_extension(each.media_type) or ''}"
-        parts.append(Part(name, each.content, charset=each.charset, fault=each.fault))
+        parts.append(ContainerPart(name, each.content, charset=each.charset, fault=each.fault))
     return assets, parts
 
 
@@ -80,14 +80,14 @@ def _html(body: Body) -> str:
     return f"<mail-text>{blocks}</mail-text>"
 
 
-def _as_html(name: str, fields: Mapping[str, str], body: str, assets: Mapping[str, bytes]) -> Part:
+def _as_html(name: str, fields: Mapping[str, str], body: str, assets: Mapping[str, bytes]) -> ContainerPart:
     sheets = (content.decode("latin-1") for content in assets.values() if not _DRAWABLE.match(content))
     style = style_for([_without_comments(body), *sheets])
     doctype = "".join(re.findall(r"(?i)<!doctype [^<>]*>", body[:1000])[:1])
     head = f"{doctype}<title>{escape(fields.get('Subject', ''))}</title><style>{style}</style>"
     page = f"{head}<mail-headers>{''.join(_html_fields(fields))}</mail-headers>{body}" if fields else head + body
     # The byte order mark overrules a charset that the body names.
-    return Part(name, page.encode("utf-8-sig", "replace"), own_type="text/html", assets=assets)
+    return ContainerPart(name, page.encode("utf-8-sig", "replace"), own_type="text/html", assets=assets)
 
 
 def _html_fields(fields: Mapping[str, str]) -> Iterator[str]:
@@ -104,7 +104,7 @@ def _label_width(fields: Mapping[str, str]) -> int:
     return 14 + 6 * max(map(len, fields), default=0)
 
 
-def _as_rtf(name: str, fields: Mapping[str, str], body: bytes) -> Part:
+def _as_rtf(name: str, fields: Mapping[str, str], body: bytes) -> ContainerPart:
     rows = "".join(rf"{{\b {label}}}\tab {_rtf(value)}\par " for label, value in fields.items())
     indent = 20 * _label_width(fields)
     style = rf"\pard\plain\uc1{_RTF_FONT}\fs19\li{indent}\fi-{indent}\tx{indent}"
@@ -113,7 +113,7 @@ def _as_rtf(name: str, fields: Mapping[str, str], body: bytes) -> Part:
     body = body.replace(rb"\pntxtb\'B7", rb"\pntxtb\u-3913?")
     body = body.replace(rb"{\fonttbl", rf"{{\fonttbl{{{_RTF_FONT}\fswiss\fcharset0 Liberation Sans;}}".encode(), 1)
     start = _first_paragraph(body)
-    return Part(name, body[:start] + head + body[start:], own_type="text/rtf")
+    return ContainerPart(name, body[:start] + head + body[start:], own_type="text/rtf")
 
 
 def _rtf(text: str) -> str:

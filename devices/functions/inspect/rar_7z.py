@@ -11,12 +11,12 @@ import libarchive
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
+from ...formats.faults import damaged, not_unpacked
 from . import InspectParams
-from .faults import damaged, not_unpacked
-from .part import Part, is_system_file, skipped
+from .part import ContainerPart, is_system_file, skipped
 
 
-def parts(container: Document, params: InspectParams, work: Work) -> Iterator[Part | Finding]:
+def parts(container: Document, params: InspectParams, work: Work) -> Iterator[ContainerPart | Finding]:
     left_out: list[str] = []
     unpacked = 0
     try:
@@ -28,7 +28,7 @@ def parts(container: Document, params: InspectParams, work: Work) -> Iterator[Pa
                 work.limits.enforce("archive_parts", count, f"The number of parts in '{container.name}'")
                 name = member.pathname if isinstance(member.pathname, str) else ""
                 if member.isreg and not member.islnk and not is_system_file(name):
-                    yield Part(name, _content(member, name), member.size or 0)
+                    yield ContainerPart(name, _content(member, name), member.size or 0)
                 elif not member.isdir:
                     left_out.append(name)
     except libarchive.ArchiveError as error:

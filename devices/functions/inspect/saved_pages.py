@@ -14,8 +14,8 @@ from urllib.parse import unquote
 from ....model.document import Document, Finding
 from ....model.failure import listed
 from ....model.function import Work
-from .media import MARKDOWN
-from .text import Decoder
+from ...formats.encodings import Decoder
+from ...formats.media_types import MARKDOWN
 
 _PAGES = ("text/html", MARKDOWN)
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/svg+xml", "image/webp", "image/avif", "image/bmp")

@@ -9,15 +9,15 @@ from typing import Any
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
+from ...formats.faults import damaged, signature_removed
 from . import InspectParams
-from .faults import damaged, signature_removed
-from .part import Part
+from .part import ContainerPart
 
 
-def parts(container: Document, params: InspectParams, work: Work) -> list[Part | Finding]:
+def parts(container: Document, params: InspectParams, work: Work) -> list[ContainerPart | Finding]:
     content = signed_content(work.path(container.file).read_bytes(), container.name)
     name = re.sub(r"(?i)(?<=.)\.p7[ms]$", "", container.name)
-    return [Part(name, content), signature_removed(container.name)]
+    return [ContainerPart(name, content), signature_removed(container.name)]
 
 
 def signed_content(data: bytes, name: str) -> bytes:

@@ -15,10 +15,8 @@ from ....model.document import Blob, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.naming import shortened
-from ..office import FILTERS
-from . import PDF, InspectParams
-from .facts import inspect_file, inspect_pdf
-from .media import (
+from ...formats.declarations import PDF
+from ...formats.media_types import (
     COMPRESSED,
     E_INVOICE,
     MAIL,
@@ -33,7 +31,10 @@ from .media import (
     ZIP,
     route_of,
 )
-from .part import Part, Reader
+from ...formats.office.media_types import FILTERS
+from . import InspectParams
+from .facts import inspect_file, inspect_pdf
+from .part import ContainerPart, Reader
 from .saved_pages import with_their_files
 
 _READERS = dict.fromkeys(COMPRESSED, "archives:compressed_parts") | {
@@ -104,7 +105,7 @@ class _Unpacker:
             leaves = [leaf.with_facts(in_mail=True) for leaf in leaves]
         return [leaves[0].with_findings(*findings), *leaves[1:]]
 
-    def _document(self, part: Part, origin: tuple[str, ...], file: Blob) -> Document:
+    def _document(self, part: ContainerPart, origin: tuple[str, ...], file: Blob) -> Document:
         name = shortened(part.name) if part.own_type else PurePosixPath(origin[-1]).name
         assets = {f"assets/{address}": self._work.keep(content) for address, content in part.assets.items()}
         return Document(origin, name, file, facts={"charset": part.charset} if part.charset else {}, annexes=assets)
@@ -128,7 +129,7 @@ class _Unpacker:
             _raise_if_limit(fault)
             return [_failed(document, fault)]
 
-    def _store(self, part: Part) -> Blob:
+    def _store(self, part: ContainerPart) -> Blob:
         self._parts += 1
         self._work.limits.enforce("archive_parts", self._parts, f"The number of parts in '{self._name}'")
         self._admit(part, part.size)
@@ -140,7 +141,7 @@ class _Unpacker:
             self._bytes += written.tell()
         return self._work.keep(target)
 
-    def _admit(self, part: Part, size: int) -> None:
+    def _admit(self, part: ContainerPart, size: int) -> None:
         self._work.limits.enforce("file_bytes", size, f"'{part.name}' in '{self._name}'")
         self._work.limits.enforce("unpacked_bytes", self._bytes + size, f"The content of '{self._name}'")
 

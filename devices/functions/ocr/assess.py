@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ....model.document import Finding
-from .blank import is_blank
-from .contents import Contents
+from ...formats.pdf.contents import Contents
+from ...formats.words.blank import is_blank
+from ...formats.words.page import UNSPACED, Block, Page, confidence_of, words_of
 from .fast.language import load
 from .fast.traineddata import Unsupported
 from .junk import LONG_LINE, letter_count
-from .page import UNSPACED, Block, Page, confidence_of, words_of
 from .reading import Reading
 
 _ILLEGIBLE = 0.7

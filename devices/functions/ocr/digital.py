@@ -13,11 +13,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 from pymupdf import Matrix
 
-from .contents import is_invisible
-from .page import Block, Box, Line, Page, Word, has_middle_of, is_right_to_left, keep_words, with_words, words_of
-from .pdf import to_display
+from ...formats.pdf.contents import is_invisible
+from ...formats.pdf.display import to_display
+from ...formats.pdf.undecodable import UNKNOWN, has_textless_glyphs, is_garbled
+from ...formats.words.page import (
+    Block,
+    Box,
+    Line,
+    Page,
+    Word,
+    has_middle_of,
+    is_right_to_left,
+    keep_words,
+    with_words,
+    words_of,
+)
 from .sheet import as_placement
-from .undecodable import UNKNOWN, has_textless_glyphs, is_garbled
 
 _DPI = 300
 """For a page that has no scan to go by."""

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from .page import Block, Line, confidence_of
+from ...formats.words.page import Block, Line, confidence_of
 
 LONG_LINE = 16
 """Letters. A line that has as many, in the page's usual size, is text however badly it was read."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from .page import Page, Word, words_of
+from ...formats.words.page import Page, Word, words_of
 from .sheet import Sheet
 
 _MOST_MISSED = 0.1

@@ -16,17 +16,17 @@ from pymupdf import mupdf
 from ....model.document import Document, Finding
 from ....model.failure import Fault, without_paths
 from ....model.function import Work
+from ...formats.pdf.contents import Contents
+from ...formats.pdf.display import damage, opened
+from ...formats.words.page import Page, annex_name
 from . import RecognizeParams, digital, tessdata
 from .assess import assess
-from .contents import Contents
 from .fast.reader import FastReader
 from .fast.traineddata import Unsupported
 from .junk import without_junk
-from .page import Page, annex_name
-from .pdf import damage, opened
 from .reading import Reading
 from .sheet import Sheet, sheet_of
-from .stock import StockReader
+from .tesseract import StockReader
 from .upright import read_upright
 
 _SCAN_AGAIN = "Scan the page again."

@@ -13,9 +13,9 @@ from PIL import Image
 from pymupdf import Matrix
 
 from ....model.limits import Limits
-from .contents import Contents
-from .page import Block, Page, Placement
-from .pdf import render, to_display
+from ...formats.pdf.contents import Contents
+from ...formats.pdf.display import render, to_display
+from ...formats.words.page import Block, Page, Placement
 
 _DPI = 300
 """For text that is drawn, and not scanned."""

@@ -11,11 +11,11 @@ from lxml.builder import E
 from ....model.document import Document, Finding
 from ....model.function import Work
 from ....model.xml import Element
+from ...formats.pdf.display import opened
+from ...formats.pdf.undecodable import UNKNOWN
+from ...formats.words.page import Block, Box, Line, Page, enclosing, words_of, words_on
 from . import TranscribeParams
 from .digital import all_lines, all_text
-from .page import Block, Box, Line, Page, enclosing, words_of, words_on
-from .pdf import opened
-from .undecodable import UNKNOWN
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 

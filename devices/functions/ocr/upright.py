@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageOps
 
-from .ink import Ink, ink_of, is_negative
+from ...formats.words.ink import Ink, ink_of, is_negative
 from .reading import Reader, Reading
 from .sheet import Sheet
 

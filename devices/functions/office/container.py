@@ -2,7 +2,7 @@
 
 from lxml import etree
 
-from .package import Package
+from ...formats.office.package import Package
 
 _CONTENT_TYPES = "[Content_Types].xml"
 _DEFAULT_TYPES = (

@@ -10,19 +10,20 @@ from typing import Any
 from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
-from ..inspect.faults import locked
-from ..inspect.fidelity import check_glyphs, check_loss
-from ..inspect.pdf import converted
-from . import FILTERS, OFFICE_ENCRYPTED, OfficeParams
+from ...formats.faults import locked
+from ...formats.office.encryption import decrypted
+from ...formats.office.media_types import FILTERS, OFFICE_ENCRYPTED
+from ...formats.office.package import opened_package
+from ...formats.pdf.opening import converted
+from ...formats.text_check import check_glyphs, check_loss
+from . import OfficeParams
 from .calc.export import export_workbook
-from .encryption import decrypted
 from .fonts import substitutions, uses_colour_font
 from .glyphs import check_outlines
 from .impress.export import export_presentation
 from .libreoffice import LibreOffice, Unreadable, running
 from .loaded import Exported, Loaded
 from .objects import check_files
-from .package import opened_package
 from .repair import repaired
 from .source import read_source
 from .writer.export import export_text_document

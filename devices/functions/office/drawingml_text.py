@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lxml import etree
 
-from .package import Package
+from ...formats.office.package import Package
 from .text import SYMBOL_FONTS, Text
 
 

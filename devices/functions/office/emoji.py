@@ -13,7 +13,7 @@ from pikepdf import Array, Dictionary, Name, Object
 from PIL import Image, ImageDraw, ImageFont
 
 from ....model.document import Finding
-from ..inspect.typefaces import family_key
+from ...formats.typefaces import family_key
 from .fonts import colour_fonts
 from .glyphs import texts_of
 

@@ -13,7 +13,7 @@ import pymupdf
 
 from ....model.document import Finding
 from ....model.failure import listed
-from ..inspect.typefaces import family_key, have_same_metrics
+from ...formats.typefaces import family_key, have_same_metrics
 
 FontUse = dict[str, set[str]]
 """For each font that text was set in, the installed families that drew it."""

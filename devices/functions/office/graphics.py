@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from lxml import etree
 
 from ....model.document import Finding
-from .package import Package
+from ...formats.office.package import Package
 
 _HOSTS = r"(word|ppt/slides|xl/drawings)/[^/]+\.xml"
 _DRAWING = "http://schemas.openxmlformats.org/drawingml/2006/main"

@@ -21,8 +21,8 @@ from typing import Any
 import psutil
 
 from ....model.failure import Fault
+from ...engine.sandbox import UNCONFINED, can_limit_reading, confined, system_files
 from . import program_folder, uno_folder
-from .confinement import UNCONFINED, can_limit_reading, confined, system_files
 from .fonts import font_files
 
 _STARTING_SECONDS = 60

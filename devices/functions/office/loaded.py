@@ -10,8 +10,8 @@ import pymupdf
 
 from ....model.document import Finding
 from ....model.function import Work
-from ..inspect.fidelity import Loss, compare, text_of
-from ..inspect.pdf import open_pdf
+from ...formats.pdf.opening import open_pdf
+from ...formats.text_check import Loss, compare, text_of
 from . import OfficeParams
 from .fonts import FontUse, recording_font_use
 from .libreoffice import LibreOffice

@@ -12,13 +12,13 @@ from lxml import etree
 from ....model.document import Document, Finding
 from ....model.failure import Fault, listed
 from ....model.function import Work
-from ..inspect.fidelity import compare
-from ..inspect.media import media_type_of
+from ...formats.media_types import media_type_of
+from ...formats.office.media_types import FILTERS, ODF
+from ...formats.office.ole import BROKEN_OLE, EmbeddedFile
+from ...formats.office.package import Package, opened_package
+from ...formats.text_check import compare
 from ..inspect.office_files import embedded_files
-from ..inspect.ole import BROKEN_OLE, EmbeddedFile
-from . import FILTERS, ODF
 from .calc.xls import records
-from .package import Package, opened_package
 from .source import read_source
 from .writer import flat
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from lxml import etree
 
 from ....model.failure import Fault
-from .package import Package
+from ...formats.office.package import Package
 from .text import Text
 
 _URN = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"

@@ -16,10 +16,10 @@ import olefile
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ..inspect import raster
-from ..inspect.binary_objects import records
-from ..inspect.ole import BROKEN_OLE
-from .package import Package
+from ...formats import images as raster
+from ...formats.office.binary_objects import records
+from ...formats.office.ole import BROKEN_OLE
+from ...formats.office.package import Package
 
 _MOST_NAMED = 10
 _MANIFEST = "META-INF/manifest.xml"

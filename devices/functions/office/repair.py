@@ -4,13 +4,13 @@ from pathlib import Path
 
 from ....model.document import Document, Finding
 from ....model.function import Work
-from . import ODF
+from ...formats.office.media_types import ODF
+from ...formats.office.package import Package
 from .calc.sparklines import draw_sparklines_as_columns
 from .calc.stored import keep_stored_values_in_package, with_stored_values
 from .container import repair_container
 from .graphics import check_charts, colour_scatter_points, repair_smartart
 from .impress import odp, pptx
-from .package import Package
 from .picture_files import check_ppt_pictures, repair_pictures
 from .source import Source
 from .writer import repair as writer

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....model.document import Document, Finding
-from ..inspect.faults import signature_removed
-from . import ODF, drawingml_text, odf_text
-from .package import Package
+from ...formats.faults import signature_removed
+from ...formats.office.media_types import ODF
+from ...formats.office.package import Package
+from . import drawingml_text, odf_text
 from .text import Text
 from .writer import doc, docx_text, flat
 from .writer.rtf import RtfFile

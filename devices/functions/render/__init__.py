@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from ....model.function import Function, Operation, Params
-from ..inspect import PDF, PDF_FACTS, Pages, survey
+from ...formats.declarations import PDF, PDF_FACTS, Pages, survey
 
 
 class RenderParams(Params, frozen=True):

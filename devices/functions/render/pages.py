@@ -12,12 +12,12 @@ from ....model.document import WHOLE_DOCUMENT, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
+from ...formats.pdf.display import damage
+from ...formats.pdf.drawing import draw
+from ...formats.pdf.opening import STANDARD_FONT, kept_open, reading_pages
 from ..inspect import SelectParams
 from ..inspect.facts import select
-from ..inspect.pdf import STANDARD_FONT, kept_open, reading_pages
-from ..ocr.pdf import damage
 from . import PreviewParams, RenderParams
-from .drawing import draw
 
 _FEW_PAGES = 2
 _EXTENSIONS = {"jpeg": "jpg", "png": "png", "webp": "webp"}

@@ -10,8 +10,9 @@ import msgspec
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.sources import IfExists, Source, Target
+from ....storage import connectors
+from ....storage.connectors.connector import Reader, Refused, Writer
 from ....topology.reader import expand
-from .places import Reader, Refused, Writer
 
 
 def source(name: str, work: Work) -> Reader:
@@ -47,7 +48,7 @@ def _read(declaration: bytes, shape: Any) -> tuple[Any, Any]:
         place = msgspec.convert(filled, shape, dec_hook=lambda _, text: Path(text))
     except (Fault, msgspec.ValidationError) as error:
         raise Refused(error) from None
-    return place, import_module(f".{filled['type']}", __package__)
+    return place, import_module(f"{connectors.__name__}.{filled['type']}")
 
 
 def _expanded(value: Any) -> Any:

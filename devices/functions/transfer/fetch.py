@@ -11,8 +11,17 @@ from msgspec.structs import replace
 from ....model.document import NO_FILE, Blob, Document
 from ....model.failure import Fault
 from ....model.function import Params, Work
+from ....storage.connectors.connector import (
+    CONTROL_CHARACTERS,
+    Entry,
+    Lookup,
+    Missing,
+    Reader,
+    Refused,
+    blaming,
+    check_key,
+)
 from . import FetchParams, FindTextParams, declared
-from .places import CONTROL_CHARACTERS, Entry, Lookup, Missing, Reader, Refused, blaming, check_key
 
 
 def identify(document: Document, params: Params, work: Work) -> Document:

@@ -11,7 +11,7 @@ from lxml import etree
 from ....model import xml
 from ....model.document import Finding
 from ....model.failure import Fault
-from ..inspect.text import Decoder, without_filler
+from ...formats.encodings import Decoder, without_filler
 from . import spreadsheet
 from .elements import local
 from .manifest import Structure, Syntax

@@ -10,8 +10,8 @@ from ....model import xml
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ..inspect.e_invoice import without_envelope
-from ..inspect.text import Decoder
+from ...formats.e_invoice import without_envelope
+from ...formats.encodings import Decoder
 from . import TypesetParams, choice, readers
 from .assets import Assets
 from .attachments import embed

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from ....model.failure import Fault
-from ..inspect.separator import separator_of
+from ...formats.csv_separator import separator_of
 from .readers.fields import field_name
 
 _SAMPLE_ROWS = 50

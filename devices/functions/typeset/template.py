@@ -11,7 +11,7 @@ import msgspec
 
 from ....model.failure import Fault
 from ....model.template import MOST_BYTES, MOST_FILES
-from ..inspect.text import Decoder
+from ...formats.encodings import Decoder
 from . import PRELUDE
 from .manifest import MANIFEST, Manifest, read_manifest
 from .zipped import UnreadableZip, Zip, open_zip

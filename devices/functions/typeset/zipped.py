@@ -6,7 +6,7 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..inspect.faults import BROKEN_ZIP
+from ...formats.faults import BROKEN_ZIP
 
 _DAMAGE = (*BROKEN_ZIP, struct.error)
 

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from oakgall.controller.doors.http import ROUTES
+from oakgall.controller.web.application import ROUTES
 from oakgall.devices.functions.typeset import STARTER
 from tests.cluster import Cluster
 from tests.devices.functions.capture.batches import batch, blank, letter

@@ -5,7 +5,6 @@ import asyncio
 import pytest
 from sqlalchemy import select
 
-import oakgall.controller.schedules  # noqa: F401 - it declares the table of timetables.
 from oakgall.controller.access import removal, stored
 from oakgall.controller.database import job_changes, schema, tables
 from oakgall.controller.database.connection import Database

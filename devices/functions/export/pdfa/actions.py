@@ -3,7 +3,7 @@
 
 from pikepdf import Dictionary, Object
 
-from ..objects import entries, linked, name_of, names
+from ....formats.pdf.objects import entries, linked, name_of, names
 from .editor import Editor
 
 _ALLOWED = names("GoTo GoToR GoToE Thread URI SubmitForm")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pikepdf import Array, Dictionary, Name, Object, Stream
 
-from ..objects import annotations_on, at, entries, linked, name_of, names, number, numbers
+from ....formats.pdf.objects import annotations_on, at, entries, linked, name_of, names, number, numbers
 from .actions import repair_actions
 from .editor import Editor
 

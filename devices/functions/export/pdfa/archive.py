@@ -10,10 +10,10 @@ import pikepdf
 from pikepdf import Dictionary, Name, Object, Stream, pdfa
 
 from .....model.failure import Fault
-from .. import xfa
-from ..attachments import embedded_stream
-from ..objects import containers, data_of, items, reachable
-from ..written import write
+from ....formats.pdf import xfa
+from ....formats.pdf.attachments import embedded_stream
+from ....formats.pdf.objects import containers, data_of, items, reachable
+from ....formats.pdf.written import write
 from . import annotations, attachments, forms, metadata, syntax
 from .catalog import repair_catalog
 from .colour import add_output_intent

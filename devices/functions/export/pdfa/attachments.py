@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pikepdf import Array, Name, Object, Stream, String
 
 from .....model.failure import Fault
-from ..attachments import attach, attached_files, embedded_stream, file_name
-from ..objects import (
+from ....formats.pdf.attachments import attach, attached_files, embedded_stream, file_name
+from ....formats.pdf.objects import (
     annotations_on,
     at,
     data_of,

@@ -3,7 +3,7 @@
 
 from pikepdf import Array, Dictionary, Name, Object
 
-from ..objects import at, dictionary, entries, items, linked, name_tree, one_or_more, text_of
+from ....formats.pdf.objects import at, dictionary, entries, items, linked, name_tree, one_or_more, text_of
 from .actions import repair_actions, report_actions
 from .editor import Editor
 from .limits import repair_utf8, utf8_name

@@ -9,7 +9,7 @@ import pymupdf
 from pikepdf import Array, Dictionary, Name, Object, Stream, pdfa
 from pymupdf import mupdf
 
-from ..objects import at, data_of, dictionary, entries, items, linked, name_of, names, number
+from ....formats.pdf.objects import at, data_of, dictionary, entries, items, linked, name_of, names, number
 from .bridge import as_rgb
 from .editor import Editor, UnrepairableError
 from .limits import repair_utf8, utf8_name

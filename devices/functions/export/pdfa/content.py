@@ -6,7 +6,7 @@ from typing import Any
 
 from pikepdf import Dictionary, Name, Object, Stream
 
-from ..objects import at, dictionary, entries, indirect, items, name_of
+from ....formats.pdf.objects import at, dictionary, entries, indirect, items, name_of
 from . import instructions
 from .colour import DEVICE_NAMES, Colours, add_output_intent
 from .editor import Editor, UnrepairableError

@@ -11,7 +11,7 @@ import pymupdf
 from pikepdf import Array, Name, Object
 from pymupdf import mupdf
 
-from ..objects import annotations_on, at, items, linked, name_of, number, numbers, one_or_more, text_of
+from ....formats.pdf.objects import annotations_on, at, items, linked, name_of, number, numbers, one_or_more, text_of
 from .annotations import inherited, is_hidden, lacks_appearance
 
 _TYPED = (mupdf.PDF_WIDGET_TYPE_TEXT, mupdf.PDF_WIDGET_TYPE_COMBOBOX, mupdf.PDF_WIDGET_TYPE_LISTBOX)

@@ -8,7 +8,7 @@ import pymupdf
 from pikepdf import Array, Dictionary, Name, Object, Stream
 from pymupdf import mupdf
 
-from ..objects import dictionary, name_of, names, number, one_or_more
+from ....formats.pdf.objects import dictionary, name_of, names, number, one_or_more
 from .bridge import as_rgb, in_mupdf
 from .editor import Editor, UnrepairableError
 

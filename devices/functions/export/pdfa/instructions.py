@@ -11,7 +11,7 @@ from typing import Any
 import pikepdf
 from pikepdf import Array, ContentStreamInstruction, Dictionary, Name, Object, Operator, Stream, String
 
-from ..objects import containers, contents, name_of, one_or_more
+from ....formats.pdf.objects import containers, contents, name_of, one_or_more
 from .editor import UnrepairableError
 from .graphics import DEPTHS, INTENTS
 from .limits import FILTERS, has_odd_hex_string, repair_filters, within_limits

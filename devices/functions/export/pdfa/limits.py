@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from pikepdf import Array, Name, Object, Stream, String
 
-from ..objects import containers, data_of, name_of, names, one_or_more
+from ....formats.pdf.objects import containers, data_of, name_of, names, one_or_more
 from .editor import Editor
 
 FILTERS = names(

@@ -8,9 +8,9 @@ from lxml import etree
 from pikepdf import Dictionary, Name, Object, String, pdfa
 
 from .....model import xml
-from .. import xmp
-from ..attachments import attached_names
-from ..objects import data_of, entries
+from ....formats.pdf import xmp
+from ....formats.pdf.attachments import attached_names
+from ....formats.pdf.objects import data_of, entries
 from .editor import Editor
 
 _IDENTIFICATION = "http://www.aiim.org/pdfa/ns/id/"

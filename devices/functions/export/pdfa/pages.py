@@ -7,7 +7,7 @@ import math
 import pikepdf
 from pikepdf import Array, Dictionary, Matrix, Object
 
-from ..objects import annotations_on, at, dictionary, entries, items, linked, number, numbers
+from ....formats.pdf.objects import annotations_on, at, dictionary, entries, items, linked, number, numbers
 from .actions import repair_actions
 from .editor import Editor
 

@@ -11,9 +11,9 @@ import pikepdf
 import pymupdf
 from pikepdf import Dictionary, Name
 
-from ...ocr.layer import LayerWriter
-from ...ocr.page import Line, Page, Word
-from ...ocr.pdf import to_display
+from ....formats.pdf.display import to_display
+from ....formats.words.page import Line, Page, Word
+from ....formats.words.text_layer import LayerWriter
 
 _DPI, _MOST_PIXELS = 300, 100e6
 

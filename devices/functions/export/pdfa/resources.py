@@ -7,7 +7,7 @@ from typing import Self
 
 from pikepdf import Dictionary, Object
 
-from ..objects import at, dictionary
+from ....formats.pdf.objects import at, dictionary
 from .editor import Editor
 
 

@@ -9,7 +9,7 @@ import re
 import pikepdf
 from pikepdf import Object, Stream
 
-from ..objects import at, entries, items, linked, names, numbers
+from ....formats.pdf.objects import at, entries, items, linked, names, numbers
 from .limits import has_odd_hex_string
 
 _EOL = rb"(?:\r\n|\r|\n)"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..page import UNSPACED
+from ....formats.words.page import UNSPACED
 from .lexicon import Lexicon
 from .network import Floats
 from .traineddata import Model

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from ..page import UNSPACED, Word, confidence_of
+from ....formats.words.page import UNSPACED, Word, confidence_of
 from . import traineddata
 from .decode import Decoder, Glyph
 from .layout import Span

@@ -10,9 +10,9 @@ from statistics import median
 
 import numpy as np
 
-from ..ink import Ink
-from ..page import Box
-from .blobs import Blobs, find_blobs
+from ....formats.words.blobs import Blobs, find_blobs
+from ....formats.words.ink import Ink
+from ....formats.words.page import Box
 from .order import regions
 from .phrases import Phrase, PhraseFinder
 

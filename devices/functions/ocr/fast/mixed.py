@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from PIL import Image
 
-from ..page import Word
+from ....formats.words.page import Word
 from .language import Language
 from .layout import Span
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .blobs import Integers
+from ....formats.words.blobs import Integers
 from .phrases import Phrase, Reals
 
 _PROSE = 6

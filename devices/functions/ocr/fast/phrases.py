@@ -11,8 +11,8 @@ from heapq import heappop, heappush
 import numpy as np
 from numpy.typing import NDArray
 
-from ..page import Box
-from .blobs import SMALLEST_LETTER, Blobs, Integers, connect, ranges
+from ....formats.words.blobs import SMALLEST_LETTER, Blobs, Integers, connect, ranges
+from ....formats.words.page import Box
 
 Reals = NDArray[np.float64]
 

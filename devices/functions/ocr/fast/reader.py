@@ -8,11 +8,21 @@ import numpy as np
 from msgspec.structs import replace
 from PIL import Image
 
-from ..ink import Ink, ink_of
-from ..page import Block, Box, Line, Word, confidence_of, has_middle_of, join_unspaced, keep_words, words_of
+from ....formats.words.blobs import Blobs
+from ....formats.words.ink import Ink, ink_of
+from ....formats.words.page import (
+    Block,
+    Box,
+    Line,
+    Word,
+    confidence_of,
+    has_middle_of,
+    join_unspaced,
+    keep_words,
+    words_of,
+)
 from ..reading import Reading
 from ..sheet import Sheet
-from .blobs import Blobs
 from .language import load
 from .layout import Layout, Row, Span, analyse
 from .mixed import read_mixed

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..page import Box
+from ....formats.words.page import Box
 from .layout import Span
 from .network import Floats
 from .traineddata import STEP

@@ -3,7 +3,7 @@
 import re
 
 from .....model.document import Finding
-from ..package import Package
+from ....formats.office.package import Package
 
 _LINES = {
     r"xl/worksheets/[^/]+\.xml": (

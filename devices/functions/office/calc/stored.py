@@ -12,7 +12,7 @@ import re
 from pathlib import Path
 
 from .....model.limits import Limits
-from ..package import Package
+from ....formats.office.package import Package
 from . import xls, xlsb, xlsx
 
 _PIVOT_TABLE = re.compile(rb'<Relationship\s[^<>]*/pivotTable"[^<>]*/>')

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pymupdf
 
-from ...inspect.fidelity import text_of
+from ....formats.text_check import text_of
 from .page import Page
 from .sheet import Sheet
 

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from xml.parsers import expat
 
 from .....model.limits import Limits
-from ..package import Package
+from ....formats.office.package import Package
 
 _SHEETS = r"xl/(?:worksheets/[^/]+|sheet\w*)\.xml"
 _FORMULA = re.compile(

@@ -5,7 +5,7 @@ import re
 from lxml import etree
 
 from .....model.document import Finding
-from ..package import Package
+from ....formats.office.package import Package
 from .slides import notes_hidden
 
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"

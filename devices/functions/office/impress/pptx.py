@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from lxml import etree
 
 from .....model.document import Finding
-from ..package import Package
+from ....formats.office.package import Package
 from .slides import notes_hidden
 
 _PRESENTATION = "ppt/presentation.xml"

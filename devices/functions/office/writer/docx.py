@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-from ..package import Package
+from ....formats.office.package import Package
 from .docx_fields import keep_stored_results
 from .wordml import (
     attribute,

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from lxml import etree
 
+from ....formats.office.package import Package
 from ..drawingml_text import graphics_text, remove_word_art
-from ..package import Package
 from ..text import SYMBOL_FONTS, Text
 from .docx_fields import XmlField, discard, fields_in
 from .wordml import (

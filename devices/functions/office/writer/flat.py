@@ -6,8 +6,8 @@ from pathlib import Path
 
 from lxml import etree
 
-from ...inspect.faults import damaged
-from .. import OOXML
+from ....formats.faults import damaged
+from ....formats.office.media_types import OOXML
 from ..odf_text import OFFICE
 from . import docx, odt
 

@@ -18,11 +18,11 @@ from lxml import etree, html
 
 from .....model.document import Document, Finding
 from .....model.function import Work
-from ...inspect.media import MAIL, media_type_of
-from ...inspect.text import Decoder
-from .. import FILTERS
+from ....formats.encodings import Decoder
+from ....formats.media_types import MAIL, media_type_of
+from ....formats.office.media_types import FILTERS
+from ....formats.office.package import Package, opened_package
 from ..libreoffice import LibreOffice
-from ..package import Package, opened_package
 from ..repair import repaired
 from ..source import link_not_fetched, read_source
 from .docx import FILLER, IMPORT_MARK

@@ -4,8 +4,8 @@ import re
 
 from lxml import etree
 
+from ....formats.office.package import Package
 from ..odf_text import HREF, OFFICE, TABLE, TEXT
-from ..package import Package
 
 _FIELD_NAMES = (
     r"date|time|file-name|template-name|sender-[\w-]+|author-\w+|(?:initial-)?creator|title|subject|description"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...inspect.fidelity import Loss
+from ....formats.text_check import Loss
 
 _MINIMUM_HEIGHT = 2  # SizeType.MIN
 _FULL_WIDTH = 6  # HoriOrientation.FULL

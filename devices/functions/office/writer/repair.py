@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from .....model.document import Document
-from .. import ODF
-from ..package import Package
+from ....formats.office.media_types import ODF
+from ....formats.office.package import Package
 from . import doc, docx, flat, odt
 from .rtf import RtfFile
 from .wordml import main_part

@@ -5,7 +5,7 @@ import dataclasses
 import re
 from dataclasses import dataclass
 
-from ...inspect.faults import damaged
+from ....formats.faults import damaged
 from ..text import SYMBOL_FONTS, Text
 from .fields import Field
 

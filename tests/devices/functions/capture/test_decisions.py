@@ -4,7 +4,6 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from pathlib import Path
 
 import msgspec
 import pymupdf
@@ -14,11 +13,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from oakgall.controller.reviews import proofs
-from oakgall.devices.functions.ocr.page import Page
+from oakgall.devices.formats.words.page import Page
 from oakgall.model.failure import Fault
 from oakgall.model.review import DECISION, Correction, Decision, PageDecision, Proof
 from tests.devices.functions.capture.batches import letter, scribbled
 from tests.devices.functions.ocr import scans
+from tests.paths import DOCS
 from tests.workbench import Workbench
 
 texts = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]) | st.sampled_from(" \n\t\r()\\"), max_size=12)
@@ -100,6 +100,6 @@ def characters(text):
 
 @pytest.mark.parametrize(("page", "kind"), [("capture.md", Decision), ("ocr.md", Page)])
 def test_the_manuals_json_is_valid(page, kind):
-    text = (Path(__file__).parents[4] / "docs" / page).read_text()
+    text = (DOCS / page).read_text()
     [example] = re.findall(r"^```json\n(.*?)^```", text, re.M | re.S)
     assert json.loads(msgspec.json.encode(msgspec.json.decode(example, type=kind))) == json.loads(example)

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from pikepdf import Dictionary, Name
 from PIL import Image
 
-from oakgall.devices.functions.ocr.contents import lacks_text
-from oakgall.devices.functions.ocr.page import Line, Page
+from oakgall.devices.formats.pdf.contents import lacks_text
+from oakgall.devices.formats.words.page import Line, Page
 from tests.devices.functions.ocr import scans
 from tests.devices.functions.ocr.scans import (
     ENGLISH,

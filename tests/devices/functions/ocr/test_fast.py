@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from oakgall.devices.formats.words import blobs
 from oakgall.devices.functions.ocr import tessdata
-from oakgall.devices.functions.ocr.fast import blobs, network, traineddata
+from oakgall.devices.functions.ocr.fast import network, traineddata
 from oakgall.devices.functions.ocr.fast.decode import Decoder
 from oakgall.devices.functions.ocr.fast.lexicon import Lexicon
 from tests.devices.functions.ocr.scans import picture, place_of

@@ -7,9 +7,9 @@ from pathlib import Path
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 
-from oakgall.devices.functions.ocr.layer import ADVANCE, ASCENT, DESCENT
+from oakgall.devices.formats.words.text_layer import ADVANCE, ASCENT, DESCENT
 
-FONT = Path(str(files("oakgall.devices.functions.ocr") / "invisible.ttf"))
+FONT = Path(str(files("oakgall.devices.formats.words") / "invisible.ttf"))
 
 
 def build():

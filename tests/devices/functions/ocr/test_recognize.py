@@ -10,10 +10,10 @@ import pymupdf
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
+from oakgall.devices.formats.words.page import Line, Page, Word, words_of
 from oakgall.devices.functions.ocr import FUNCTION, tessdata
 from oakgall.devices.functions.ocr.assess import _has_illegible_line
 from oakgall.devices.functions.ocr.fast import layout, reader, traineddata
-from oakgall.devices.functions.ocr.page import Line, Page, Word, words_of
 from oakgall.model.limits import Limits
 from tests.devices.functions.ocr import scans
 from tests.devices.functions.ocr.scans import (

@@ -9,7 +9,7 @@ from itertools import groupby
 import pikepdf
 from pikepdf import Dictionary, Name, Object, Stream
 
-from ...objects import at, data_of, name_of, number, text_of
+from .....formats.pdf.objects import at, data_of, name_of, number, text_of
 from .usage import descendant
 
 Collection = tuple[str, str, int]

@@ -15,7 +15,7 @@ from fontTools import agl, cffLib
 from fontTools.ttLib import TTFont, TTLibError
 from pikepdf import Name, Stream
 
-from ...objects import data_of, dictionary, name_of, number, text_of
+from .....formats.pdf.objects import data_of, dictionary, name_of, number, text_of
 from .loaded import Glyph, LoadedFont
 from .usage import MAC_ROMAN, NOTDEF, base_encoding, descendant, differences, glyph_names, is_composite
 

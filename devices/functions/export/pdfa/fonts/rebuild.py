@@ -8,7 +8,7 @@ from typing import Any
 from fontTools import agl
 from pikepdf import Array, Dictionary, Name, Object, Stream
 
-from ...objects import dictionary, name_of, number, numbers
+from .....formats.pdf.objects import dictionary, name_of, number, numbers
 from ..editor import Editor
 from . import cff, cmaps
 from .loaded import Glyph, LoadedFont

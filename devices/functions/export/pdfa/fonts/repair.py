@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pikepdf import Array, Dictionary, Name, Object, Stream
 from pymupdf import mupdf
 
-from ....inspect.faults import damaged
-from ...objects import dictionary, entries, items, name_of, number
+from .....formats.faults import damaged
+from .....formats.pdf.objects import dictionary, entries, items, name_of, number
 from ..bridge import in_mupdf
 from ..editor import Editor
 from ..limits import repair_utf8, utf8_name

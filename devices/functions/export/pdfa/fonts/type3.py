@@ -5,7 +5,7 @@ import re
 
 from pikepdf import Dictionary, Name, Stream
 
-from ...objects import data_of, dictionary, numbers
+from .....formats.pdf.objects import data_of, dictionary, numbers
 from ..editor import Editor
 from .usage import NOTDEF, FontUse, glyph_names, stated_widths
 

@@ -9,7 +9,7 @@ from fontTools.encodings.MacRoman import MacRoman
 from fontTools.encodings.StandardEncoding import StandardEncoding
 from pikepdf import Array, Dictionary, Name, Object
 
-from ...objects import at, dictionary, items, name_of, number, numbers
+from .....formats.pdf.objects import at, dictionary, items, name_of, number, numbers
 
 NOTDEF = ".notdef"
 LARGEST_CID = 65_535

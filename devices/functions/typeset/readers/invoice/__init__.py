@@ -7,7 +7,7 @@ say in different ways, and `files` decides what the PDF embeds.
 import re
 
 from ......model.xml import Element
-from ....inspect.e_invoice import syntax_of
+from .....formats.e_invoice import syntax_of
 from ...elements import local
 from .. import Reading
 from . import files, lines

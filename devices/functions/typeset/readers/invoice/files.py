@@ -5,7 +5,7 @@ from lxml import etree
 from ......model.document import Finding
 from ......model.failure import Fault
 from ......model.xml import Element
-from ....inspect.e_invoice import embedded_files, syntax_of
+from .....formats.e_invoice import embedded_files, syntax_of
 from ...elements import misfit, place
 from .. import Attachment, Reading
 from . import rules

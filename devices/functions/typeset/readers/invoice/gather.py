@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from ......model.xml import Element
-from ....inspect.e_invoice import Syntax
+from .....formats.e_invoice import Syntax
 from ...elements import local, misfit, own_text, place
 from . import other
 from .terms import INVOICE, PARTIES, ZUGFERD_1, Term

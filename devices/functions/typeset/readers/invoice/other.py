@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 
 from ......model.xml import Element
-from ....inspect.e_invoice import is_file
+from .....formats.e_invoice import is_file
 from ...elements import children, local, own_text
 from .values import Group, Values, kind_of
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from ......model.xml import Element
-from ....inspect.e_invoice import syntax_of
+from .....formats.e_invoice import syntax_of
 from ...elements import local
 from ...schema import violations
 

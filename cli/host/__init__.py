@@ -1,0 +1,1 @@
+"""Runs a host: `oakgall up` and `oakgall join`, with reloads and standby."""

@@ -1,0 +1,1 @@
+"""The HTTP resources that do not submit work."""

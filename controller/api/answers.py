@@ -1,0 +1,112 @@
+"""Jobs and their files as HTTP responses."""
+
+import asyncio
+import io
+import re
+import zipfile
+from collections.abc import Generator, Mapping
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
+
+import msgspec
+from starlette.datastructures import MutableHeaders
+from starlette.responses import FileResponse, Response
+
+from ...model.document import Document
+from ...model.job import ENDED, Job
+from ..database.records import JobRecord
+from ..jobs.offload import on_thread_if_large, size_of_jobs
+from ..jobs.result_xml import result_xml, results_xml
+from ..jobs.views import view
+from ..web.routes import Call, json_response
+from ..web.streaming import GeneratedResponse
+
+JOB = {"application/json": Job, "application/xml": bytes}
+JOBS = {"application/json": list[Job], "application/xml": bytes}
+
+_SMALL = 1 << 18
+"""Bytes up to which reading a file at once costs less than handing it to a thread."""
+# A user's file is never a page of ours, whatever it holds.
+_INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
+
+
+async def job_response(call: Call, record: JobRecord, awaited: bool = False, namespace: str = "") -> Response:
+    """To a caller who `awaited` the job, its failure is the failure of the call."""
+
+    def render() -> Response:
+        job = view(record, call.prefix)
+        status, headers = (200, None) if job.state in ENDED else (202, {"Location": f"{call.prefix}/v1/jobs/{job.id}"})
+        if awaited and job.error:
+            status = 422 if job.error.blame == "input" else 500
+        if call.accept.prefers_json:
+            return json_response(job, status, headers)
+        return Response(result_xml(job, namespace), status, headers, "application/xml")
+
+    return await on_thread_if_large(size_of_jobs([record]), render)
+
+
+async def jobs_response(
+    call: Call, records: list[JobRecord], status: int, headers: Mapping[str, str] | None = None, namespace: str = ""
+) -> Response:
+    def render() -> Response:
+        prefix = call.prefix
+        jobs = (view(record, prefix) for record in records)
+        if call.accept.prefers_json:  # One at a time, since no other thread runs while a value is encoded.
+            return json_response([msgspec.Raw(msgspec.json.encode(job)) for job in jobs], status, headers)
+        return Response(results_xml(jobs, namespace), status, headers, "application/xml")
+
+    return await on_thread_if_large(size_of_jobs(records), render)
+
+
+async def file_response(
+    call: Call, name: str, document: Document, headers: Mapping[str, str] | None = None
+) -> Response:
+    store, file = call.controller.store, document.file
+    headers = {**_INERT, **_attachment(name), "ETag": f'"{file.sha256}"', **(headers or {})}
+    if not call.request.headers.get("range", "bytes=").lower().startswith("bytes="):
+        del MutableHeaders(raw=call.request.scope["headers"])["range"]  # RFC 9110 says to ignore an unknown unit.
+    if file.size <= _SMALL and "range" not in call.request.headers and store.here(file):
+        return Response(store.verified(file).read_bytes(), 200, headers, document.media_type)
+    response = FileResponse(await asyncio.to_thread(store.verified, file), 200, headers, document.media_type)
+    response.chunk_size = 1 << 20
+    return response
+
+
+async def zip_response(call: Call, name: str, results: Mapping[str, Document], headers: Mapping[str, str]) -> Response:
+    store = call.controller.store
+    paths = await asyncio.to_thread(lambda: {name: store.verified(each.file) for name, each in results.items()})
+    return GeneratedResponse(_zipped(paths), "application/zip", {**_INERT, **_attachment(name), **headers})
+
+
+def _attachment(path: str) -> dict[str, str]:
+    """As RFC 6266 advises: a plain name for clients such as curl that read no other, then the exact one."""
+    name = PurePosixPath(path).name
+    plain = re.sub(r'[^ -~]|["\\%]', "_", name)
+    exact = f"; filename*=utf-8''{quote(name)}" if plain != name else ""
+    return {"Content-Disposition": f'attachment; filename="{plain}"{exact}'}
+
+
+class _Pipe(io.RawIOBase):
+    """Collects what a zip writes. It cannot seek, so the zip never goes back to what has been sent."""
+
+    def __init__(self) -> None:
+        self.written = bytearray()
+
+    def write(self, data: bytes, /) -> int:  # pyright: ignore[reportIncompatibleMethodOverride]
+        self.written += data
+        return len(data)
+
+
+def _zipped(paths: Mapping[str, Path]) -> Generator[bytes]:
+    pipe = _Pipe()
+    # Deflated at level 0: results are compressed already, but streaming readers refuse stored entries of unknown size.
+    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=0) as archive:
+        for name, path in paths.items():
+            large = path.stat().st_size > 1 << 30
+            with path.open("rb") as source, archive.open(name, "w", force_zip64=large) as entry:
+                while chunk := source.read(1 << 20):
+                    entry.write(chunk)
+                    if len(pipe.written) >= 1 << 20:
+                        yield bytes(pipe.written)
+                        pipe.written.clear()
+    yield bytes(pipe.written)

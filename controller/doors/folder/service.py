@@ -1,0 +1,212 @@
+"""Serves a jobs folder: takes what has arrived, submits it, and answers in the folders beside it.
+
+Each step waits for the disk, so it handles a group of inputs at a time, which share those waits.
+"""
+
+import os
+import time
+from collections import defaultdict, deque
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+
+from ....devices.duty import Guard, report
+from ....model.command import Command
+from ....model.failure import INTERNAL_ERROR, Failure, Fault
+from ....storage.below import Unusable, open_folder
+from ....storage.connectors.connector import Down, Refused
+from ....topology.intake import FolderSection
+from ....topology.reader import expand
+from ...database.records import JobRecord
+from ...jobs.services import JobServices
+from ..polling import PollingService, on_thread
+from .arrivals import Arrivals, Snapshot, snapshot
+from .commands import read_commands
+from .outbox import Outbox
+from .ticket import Ticket
+
+_GROUP = 200
+_READING_SECONDS = 0.5
+"""After which a group is submitted though it is not full, so that large files do not wait for each other."""
+_THREADS = 8
+"""That wait for the disk side by side."""
+_FORESEEN = (Fault, OSError, Unusable, Down, Refused)
+
+
+class FolderService(PollingService):
+    def __init__(self, services: JobServices, section: FolderSection) -> None:
+        super().__init__(services, section)
+        self._section = section
+        self._arrivals = Arrivals(section)
+        self._outbox = Outbox(section, services.store)
+        self._next_scan = 0.0
+        self._logged: dict[Path, str] = {}
+        # Each input is in one of these, in this order.
+        self._ready = deque[tuple[Path, Snapshot]]()
+        self._unsubmitted: dict[Ticket, None] = {}
+        self._unreadable: list[Ticket] = []
+        """For a reason that may pass. They are tried again at each scan."""
+        self._by_job = defaultdict[int, list[Ticket]](list)
+        self._unanswered: list[Ticket] = []
+        self._unanswerable: list[Ticket] = []
+        """Tried again at each scan, and run anew once their results are gone."""
+
+    async def _round(self) -> float:
+        for job in self._take_endings().values():
+            for ticket in self._by_job.pop(job.id, ()):
+                self._record_ending(ticket, job)
+        if self._unanswered:
+            await on_thread(self._answer_all)
+        if not self._ready and time.monotonic() >= self._next_scan:
+            await on_thread(self._scan)
+        if self._ready and not self._unsubmitted:
+            await on_thread(self._take_group)
+        if self._unsubmitted:
+            await self._submit_group()
+        return 0 if self._ready or self._unsubmitted or self._unanswered else self._next_scan - time.monotonic()
+
+    def _scan(self) -> None:
+        if not self._next_scan:
+            self._create_folder()
+        if not (self._unsubmitted or self._unreadable or self._by_job or self._unanswerable):
+            self._unsubmitted = dict.fromkeys(Ticket.left_over(self._section))
+            self._outbox.reserve_labels(self._unsubmitted)
+        self._next_scan = time.monotonic() + self._section.poll
+        self._unsubmitted |= dict.fromkeys(self._unreadable)
+        self._unreadable.clear()
+        while self._unanswerable:
+            ticket = self._unanswerable.pop()
+            if ticket.has_expired():
+                self._unsubmitted[ticket.anew()] = None
+            else:
+                self._unanswered.append(ticket)
+        self._ready += self._arrivals.scan()
+        self._logged = {path: problem for path, problem in self._logged.items() if os.path.lexists(path)}
+        for path, error in self._arrivals.problems.items():
+            self._log_once(path, error)
+
+    def _create_folder(self) -> None:
+        section = self._section
+        for path in section.path, section.results, section.errors, section.originals:
+            expand(str(path))  # Refuses a variable that is not set.
+        section.path.mkdir(parents=True, exist_ok=True)
+
+    def _take_group(self) -> None:
+        with open_folder(self._section.path) as folder:
+            while self._ready and len(self._unsubmitted) < _GROUP:
+                path, files = self._ready.popleft()
+                with self._logging_problems(path), suppress(FileNotFoundError):
+                    if snapshot(folder, path.name, self._section.marker) == files:
+                        self._unsubmitted[Ticket.take(self._section, path)] = None
+        with ThreadPoolExecutor(_THREADS) as pool:  # Or after a loss of power an input could arrive a second time.
+            pool.map(self._sync, self._unsubmitted)
+
+    def _sync(self, ticket: Ticket) -> None:
+        with self._logging_problems(ticket.arrival):
+            ticket.sync()
+
+    async def _submit_group(self) -> None:
+        with self._services.store.hold():
+            commands, refused = await on_thread(self._read_group)
+            for ticket, failure in refused.items():
+                self._record_submission(ticket, failure)
+            async for ticket, outcome in self._submit_each(commands):
+                if isinstance(outcome, Failure) and (
+                    earlier := await self._jobs_before_crash(ticket, commands[ticket])
+                ):
+                    outcome = earlier
+                    if not all(map(_has_inputs_of, earlier, commands[ticket])):
+                        ticket.files = []  # Its jobs read something else, so it counts as changed.
+                self._record_submission(ticket, outcome)
+
+    def _read_group(self) -> tuple[dict[Ticket, list[Command]], dict[Ticket, Failure]]:
+        commands: dict[Ticket, list[Command]] = {}
+        refused: dict[Ticket, Failure] = {}
+        deadline = time.monotonic() + _READING_SECONDS
+        for ticket in list(islice(self._unsubmitted, _GROUP)):
+            try:
+                with Guard(self.duty.name, path=ascii(str(ticket.arrival))) as guard:
+                    commands[ticket] = read_commands(
+                        ticket, self._services.store, self._services.topology.declared.limits
+                    )
+                if guard.failure:
+                    refused[ticket] = guard.failure
+            except (Fault, OSError) as outage:  # It may be this file's alone, as a bad block of the disk is.
+                self._log_once(ticket.arrival, outage)
+                del self._unsubmitted[ticket]
+                self._unreadable.append(ticket)
+            if time.monotonic() > deadline:
+                break
+        return commands, refused
+
+    async def _jobs_before_crash(self, ticket: Ticket, commands: list[Command]) -> list[JobRecord]:
+        """Only CmdIds that were made up for this ticket prove that the jobs are its own."""
+        cmd_ids = [command.cmd_id or "" for command in commands]
+        if not any(cmd_id.startswith(ticket.id) for cmd_id in cmd_ids):
+            return []
+        earlier = await self._earlier_jobs(cmd_ids)
+        return [earlier[cmd_id] for cmd_id in cmd_ids] if earlier.keys() == set(cmd_ids) else []
+
+    def _record_submission(self, ticket: Ticket, outcome: list[JobRecord] | Failure) -> None:
+        del self._unsubmitted[ticket]
+        if isinstance(outcome, Failure):
+            ticket.refusal = outcome
+        else:
+            ticket.jobs = {job.id: job for job in outcome}
+            ticket.unended = {job.id for job in outcome if not job.ended}
+        for job_id in ticket.unended:
+            self._by_job[job_id].append(ticket)
+        if not ticket.unended:
+            self._unanswered.append(ticket)
+
+    def _record_ending(self, ticket: Ticket, job: JobRecord) -> None:
+        ticket.jobs[job.id] = job
+        ticket.unended.remove(job.id)
+        if not ticket.unended:
+            self._unanswered.append(ticket)
+
+    def _answer_all(self) -> None:
+        tickets, self._unanswered = self._unanswered, []
+        with ThreadPoolExecutor(_THREADS) as pool:
+            answered = list(pool.map(self._answer, tickets))
+        self._unanswerable += (ticket for ticket, done in zip(tickets, answered, strict=True) if not done)
+
+    def _answer(self, ticket: Ticket) -> bool:
+        try:
+            if not os.path.lexists(ticket.arrival):
+                self._log.warning("an input was removed before it was answered", name=ticket.name)
+            elif ticket.has_changed():
+                ticket.put_back()
+            else:
+                self._outbox.answer(ticket)
+                ticket.discard()
+        except Exception as error:
+            self._log_once(ticket.arrival, error)
+            if not isinstance(error, _FORESEEN):  # The next try returns the input to its sender.
+                ticket.refusal = INTERNAL_ERROR
+            return False
+        return True
+
+    @contextmanager
+    def _logging_problems(self, path: Path) -> Generator[None]:
+        try:
+            yield
+        except Exception as error:  # One input must not hold the others up.
+            self._log_once(path, error)
+
+    def _log_once(self, path: Path, error: Exception) -> None:
+        """The same problem is met again at each scan."""
+        if self._logged.get(path) == str(error):
+            return
+        self._logged[path] = str(error)
+        if isinstance(error, _FORESEEN):
+            self._log.error("an input stays where it is", path=ascii(str(path)), reason=str(error))
+        else:
+            report(error, self.duty.name, path=ascii(str(path)))
+
+
+def _has_inputs_of(job: JobRecord, command: Command) -> bool:
+    sent = {each.file for each in command.inputs if not each.asset}
+    return sent <= {document.file for document in job.command.documents}

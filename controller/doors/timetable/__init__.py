@@ -1,0 +1,1 @@
+"""Submits commands at the times that a cron expression gives."""

@@ -1,0 +1,185 @@
+"""Checks a command and turns it into the record of a job."""
+
+import re
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from ...model.assets import Assets
+from ...model.command import Command, Input, JobParams
+from ...model.document import Blob, Document, Value
+from ...model.failure import Fault, suggest
+from ...model.job import public_id
+from ...model.keys import key_of
+from ...model.naming import check_pattern, shortened
+from ...storage.store import Store
+from ...topology.flows import Signature
+from ...topology.tree import Topology
+from ..access import Access, Requester
+from ..database.records import JobRecord, StoredCommand
+from .catalogue import Catalogue
+from .params import mask_secrets, read_params, read_secrets
+from .templates import Templates
+
+SYNC_RANK = 10_000
+"""Added to the priority of a job whose caller waits, which puts it ahead of its project's other jobs."""
+
+_CMD_ID = re.compile(r"[^\x00-\x1f]{1,255}")
+_LONGEST_KEY = 4096
+_FEW_ASSET_USES = 2000
+
+
+class Admitted(NamedTuple):
+    job: JobRecord
+    options: JobParams
+    secrets: dict[str, str]
+
+
+class Admission:
+    def __init__(
+        self, topology: Topology, access: Access, templates: Templates, store: Store, key: bytes, last_id: int
+    ) -> None:
+        self.catalogue = Catalogue(topology)
+        self._declared = topology.declared
+        self._access = access
+        self._templates = templates
+        self._store = store
+        self._key = key
+        self._last_id = last_id
+        self.amendments: list[Callable[[JobRecord], None]] = []
+        """Each may change a new job before it is recorded, or refuse it with a `Fault`."""
+
+    def admit(self, command: Command, requester: Requester) -> Admitted:
+        flow, signature = self.catalogue.find(command.flow)
+        options, params = read_params(command.params, flow, signature)
+        self._access.require(requester, "submitter", options.project)
+        if command.cmd_id is not None and not _CMD_ID.fullmatch(command.cmd_id):
+            raise Fault("bad-command", "A CmdId is 1 to 255 characters on one line.", "Shorten it.")
+        self._check_places(options)
+        inputs = command.inputs
+        if options.source or options.key:
+            inputs = [*inputs, Input("", source=options.source, key=options.key)]
+        if not inputs and "probe" not in signature.leaves:
+            raise Fault("no-input", f"'{flow}' was sent nothing to work on.", "Add a file, or content.")
+        masks, secrets = mask_secrets(params, signature, self._key)
+        assets = self._sent_assets(inputs) if inputs else {}
+        stored = StoredCommand(
+            definition=self.catalogue.definition(flow, any(each.source for each in inputs), bool(options.deliver)),
+            params=params,
+            masks=masks,
+            documents=self._documents(inputs, command.cmd_id, options.project) if inputs else [],
+            priority=options.priority,
+            callback=options.callback,
+            filename=options.filename,
+            refresh=options.cache == "refresh",
+            exempt=command.exempt,
+        )
+        if command.cmd_id:
+            stored.fingerprint = _fingerprint(flow, stored, assets, options, signature)
+        self._last_id = max(self._last_id + 1, time.time_ns() // 1000)
+        job = JobRecord(
+            id=self._last_id,
+            project=options.project,
+            requester=requester.name,
+            flow=flow,
+            rank=options.priority + (SYNC_RANK if options.mode == "sync" else 0),
+            cmd_id=command.cmd_id,
+            state="queued",
+            command=stored,
+        )
+        self._complete(job, assets, options, signature)
+        return Admitted(job, options, secrets)
+
+    def renew_secrets(self, job: JobRecord, typed: list[tuple[str, str]]) -> dict[str, str]:
+        """Put newly given secrets into a job's command. Those that it had before must be among them."""
+        flow, signature = self.catalogue.find(job.flow)
+        params = read_secrets(typed, flow, signature)
+        if erased := next((name for name in job.command.masks if name not in params), None):
+            raise Fault("bad-parameter", f"'{erased}' was erased when the job ended.", "Give it again with the retry.")
+        job.command.masks, secrets = mask_secrets(params, signature, self._key, job.command.params)
+        job.command.params |= params
+        return secrets
+
+    def _complete(self, job: JobRecord, sent: dict[str, Blob], options: JobParams, signature: Signature) -> None:
+        """Add what the controller decides, which a repeat of the command need not match."""
+        stored = job.command
+        if options.deliver:
+            stored.params |= {"deliver": options.deliver, "filename": options.filename}
+            stored.params |= {"job-id": public_id(job.id), "cmd-id": job.cmd_id or ""}
+        templates: dict[str, Blob] = {}
+        if signature.templates:
+            templates = self._templates.pin(job.project, _template_names(signature, stored.params))
+            today = datetime.now(UTC).date().isoformat()  # A letter shows this day, however late it is typeset.
+            stored.documents = [each.with_facts(accepted_on=today) for each in stored.documents]
+        if sent or templates:
+            assets = Assets(sent, templates)
+            stored.assets, stored.asset_files = self._store.put(assets.manifest()), list(assets.files)
+        for amend in self.amendments:
+            amend(job)
+
+    def _check_places(self, options: JobParams) -> None:
+        if options.callback:
+            _granted("callback", options.callback, self._declared.callbacks, options.project)
+        if options.deliver:
+            _granted("target", options.deliver, self._declared.targets, options.project)
+        if options.filename:
+            check_pattern(options.filename)
+
+    def _sent_assets(self, inputs: list[Input]) -> dict[str, Blob]:
+        assets: dict[str, Blob] = {}
+        for each in (each for each in inputs if each.asset):
+            if each.source or not each.name:
+                raise Fault("bad-command", "An asset is sent with the command, and has a name.", "Send it by its name.")
+            if each.name in assets:
+                raise Fault("bad-command", f"Two assets have the name '{each.name}'.", "Rename one.")
+            assets[each.name] = each.file
+        return assets
+
+    def _documents(self, inputs: list[Input], cmd_id: str | None, project: str) -> list[Document]:
+        documents: list[Document] = []
+        for number, each in enumerate((each for each in inputs if not each.asset), 1):
+            facts: dict[str, Value] = {}
+            if each.source or each.key:
+                _granted("source", each.source, self._declared.sources, project)
+                if not each.key:
+                    raise Fault("bad-command", f"The input from '{each.source}' has no key.", "Add 'key'.")
+                if len(each.key) > _LONGEST_KEY:
+                    raise Fault("bad-key", f"A key may have {_LONGEST_KEY:,} characters.", "Check the key.")
+                facts = {"source": each.source, "key": each.key}
+            last_step = (each.name or each.key).replace("\\", "/").rstrip("/").rpartition("/")[2]
+            name = shortened(last_step) if last_step not in ("", ".") else f"{cmd_id or 'content'}.xml"
+            if not each.source:
+                self._declared.limits.enforce("file_bytes", each.file.size, f"'{name}'")
+            documents.append(Document((str(number),), name, each.file, facts=facts))
+        if not documents:
+            raise Fault("no-input", "The command has assets, but nothing to work on.", "Add a file, or content.")
+        return documents
+
+
+def _granted(kind: str, name: str, declared: Mapping[str, Any], project: str) -> None:
+    granted = [each for each, place in declared.items() if project in place.projects]
+    if name not in granted:
+        raise Fault(f"unknown-{kind}", f"The project '{project}' has no {kind} '{name}'.", suggest(name, granted))
+
+
+def _template_names(signature: Signature, params: Mapping[str, Value]) -> set[str]:
+    return {
+        str(params.get(name[1:], signature.parameters[name[1:]].default)) if name.startswith("$") else name
+        for name in signature.templates
+    }
+
+
+def _fingerprint(
+    flow: str, stored: StoredCommand, assets: dict[str, Blob], options: JobParams, signature: Signature
+) -> str:
+    params = {name: value for name, value in stored.params.items() if value != signature.parameters[name].default}
+    asked = (options.project, options.priority, options.callback, options.cache, options.deliver, options.filename)
+    annexes = {f"assets/{name}": file for name, file in assets.items()}
+    # Stored fingerprints have the assets on every document. Where that would take quadratic time, the first has them.
+    is_cheap = len(assets) == 1 or len(assets) * len(stored.documents) <= _FEW_ASSET_USES
+    count = len(stored.documents) if is_cheap else 1
+    documents = [replace(each, annexes=annexes) for each in stored.documents[:count]] + stored.documents[count:]
+    return key_of(flow, params, documents, asked)

@@ -1,0 +1,46 @@
+"""Finding a job's result files."""
+
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from ...model.document import Document
+from ...model.failure import Fault
+from ..access import Requester
+from ..database.records import JobRecord
+from .offload import on_thread_if_large, size_of_jobs
+from .views import private_id, results_of
+
+_MANY = 100
+_REMEMBERED = 4
+
+
+class Results:
+    """Remembers the last few jobs with many files, or fetching them one by one would read them all for each."""
+
+    def __init__(self, find: Callable[[str, Requester], Awaitable[JobRecord]]) -> None:
+        self._find = find
+        self._recent: dict[int, tuple[JobRecord, dict[str, Document]]] = {}
+
+    async def of(self, key: str, requester: Requester) -> tuple[JobRecord, dict[str, Document]]:
+        """The job, and its results by name."""
+        job, results = self._recent.get(private_id(key), (None, dict[str, Document]()))
+        if not (job and requester.may("viewer", job.project) and (job.expires or 0) > time.time()):
+            job = await self._find(key, requester)
+            results = await on_thread_if_large(size_of_jobs([job]), partial(results_of, job))
+            if job.ended and len(results) > _MANY:
+                self._recent = dict([*self._recent.items(), (job.id, (job, results))][-_REMEMBERED:])
+        return job, results
+
+    async def one(self, key: str, name: str, requester: Requester) -> tuple[str, Document]:
+        """With no name, the only one."""
+        _, results = await self.of(key, requester)
+        if not name and len(results) == 1:
+            [name] = results
+        if name not in results:
+            raise Fault("not-found", f"The job has no result '{name}'.", "Look the job up for its files.")
+        return name, results[name]
+
+    def forget(self, job: JobRecord) -> None:
+        """A retry gives a job other results."""
+        self._recent.pop(job.id, None)

@@ -1,0 +1,115 @@
+"""The projects' templates, and pinning a job to them. A version is one zip in the store, which only devices open."""
+
+import time
+from collections.abc import Set
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, func, select
+
+from ...devices.functions.typeset.manifest import shipped
+from ...model.document import Blob
+from ...model.failure import Fault, suggest
+from ...model.template import TemplateVersion, TemplateView
+from ..database import bulk, file_uses
+from ..database.connection import Database
+from ..database.tables import templates
+
+_SHIPPED = {name: TemplateView(name, each.description, each.summary) for name, each in shipped().items()}
+
+
+class Details(msgspec.Struct, frozen=True):
+    """What a device read in the template's manifest."""
+
+    description: str = ""
+    accepts: str = ""
+
+
+_ByProject = dict[str, dict[str, TemplateView]]
+
+
+class _Key(NamedTuple):
+    project: str
+    name: str
+
+
+class Templates:
+    """Kept in memory, since every typesetting job asks and only this controller writes."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._by_project: _ByProject = {}
+
+    async def start(self) -> None:
+        self._by_project = await self._database.read(_load)
+
+    def pin(self, project: str, names: Set[str]) -> dict[str, Blob]:
+        """The current zips of the project's own templates among these. An empty name stands for all of them."""
+        for name in filter(None, names):
+            self.find(project, name, "unknown-template")
+        own = self._by_project.get(project, {})
+        return {name: _file(view.versions[-1]) for name, view in own.items() if name in names or "" in names}
+
+    def available(self, project: str) -> dict[str, TemplateView]:
+        return _SHIPPED | self._by_project.get(project, {})
+
+    def find(self, project: str, name: str, code: str = "not-found") -> TemplateView:
+        if name not in (known := self.available(project)):
+            raise Fault(code, f"The project '{project}' has no template '{name}'.", suggest(name, known))
+        return known[name]
+
+    def files(self, project: str, name: str) -> dict[int, Blob]:
+        """By version."""
+        if not (versions := self.find(project, name).versions):
+            remedy = f"Copy it with `oakgall template new DIR --from {name}`."
+            raise Fault("not-found", f"The project has no '{name}' of its own, only the shipped one.", remedy)
+        return {each.version: _file(each) for each in versions}
+
+    async def add(self, project: str, name: str, file: Blob, details: Details, requester: str) -> TemplateView:
+        """The file must have been synced."""
+        self._by_project = await self._database.write(_add, _Key(project, name), file, details, requester)
+        return self.find(project, name)
+
+    async def remove(self, project: str, name: str) -> None:
+        self._by_project = await self._database.write(_remove, _Key(project, name))
+
+
+def _file(version: TemplateVersion) -> Blob:
+    return Blob(version.sha256, version.size)
+
+
+def _owner(key: _Key) -> str:
+    return f"template/{key.project}/{key.name}"
+
+
+def _load(connection: Connection) -> _ByProject:
+    by_project: _ByProject = {}
+    kept = select(templates).where(templates.c.removed.is_(None)).order_by(templates.c.name, templates.c.version)
+    for row in connection.execute(kept):
+        views = by_project.setdefault(row.project, {})
+        versions = views[row.name].versions if row.name in views else []
+        added = datetime.fromtimestamp(row.added, UTC)
+        versions.append(TemplateVersion(row.version, row.sha256, row.size, added, row.added_by))
+        details = msgspec.json.decode(row.details, type=Details)
+        views[row.name] = TemplateView(row.name, details.description, details.accepts, row.version, versions)
+    return by_project
+
+
+def _add(connection: Connection, key: _Key, file: Blob, details: Details, requester: str) -> _ByProject:
+    """The same zip again is no new version. Numbers go on after a removal, so that one never means two things."""
+    named = select(templates).filter_by(project=key.project, name=key.name)
+    last = connection.execute(named.order_by(templates.c.version.desc()).limit(1)).first()
+    if last is None or last.removed or last.sha256 != file.sha256:
+        version = last.version + 1 if last else 1
+        row = (*key, version, file.sha256, file.size, bulk.to_json(details), time.time(), requester)
+        bulk.insert(connection, templates, [row])
+        file_uses.add(connection, [(_owner(key), key.project, [file])])
+    return _load(connection)
+
+
+def _remove(connection: Connection, key: _Key) -> _ByProject:
+    removed = func.coalesce(templates.c.removed, time.time())
+    connection.execute(templates.update().filter_by(project=key.project, name=key.name).values(removed=removed))
+    file_uses.release(connection, [_owner(key)])
+    return _load(connection)

@@ -1,0 +1,1 @@
+"""What several functions know about file formats. Nothing here imports a function."""

@@ -1,0 +1,35 @@
+"""What can go wrong with any kind of file, each worded once."""
+
+import lzma
+import sys
+import zipfile
+import zlib
+
+from ...model.document import Finding
+from ...model.failure import Fault, disk_failure, is_host_error, without_paths
+
+BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+"""All that `zipfile` raises for a damaged archive."""
+
+
+def damaged(name: str, kind: str, cause: object) -> Fault:
+    """Libraries report both a damaged file and a failing machine as `OSError`. Only the first is the file's fault."""
+    if is_host_error(being_handled := sys.exception()):
+        return Fault.of(disk_failure(being_handled))
+    message = f"'{name}' is a damaged {kind}: {without_paths(cause).rstrip('.')}."
+    return Fault("damaged-file", message, "Send a complete copy, or save it again from the program that made it.")
+
+
+def not_unpacked(name: str, cause: object) -> Fault:
+    message = f"'{name}' is packed in a way that cannot be opened: {without_paths(cause).rstrip('.')}."
+    return Fault("unsupported-type", message, "Send a zip archive, compressed with Deflate. It may be encrypted.")
+
+
+def locked(name: str, password: str) -> Fault:
+    if password:
+        return Fault("wrong-password", f"The password does not open '{name}'.", "Check the parameter 'password'.")
+    return Fault("password-required", f"'{name}' is encrypted and needs a password.", "Send the parameter 'password'.")
+
+
+def signature_removed(name: str) -> Finding:
+    return Finding("signature-removed", f"'{name}' is digitally signed; the result is a copy that is not.")

@@ -1,0 +1,1 @@
+"""Reads mails: MIME, Outlook items, winmail.dat and CMS signatures."""

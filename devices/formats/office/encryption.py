@@ -1,0 +1,69 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Decrypts an office file before LibreOffice sees it, so that it is repaired and checked like any other."""
+
+import re
+import struct
+from contextlib import suppress
+from pathlib import Path
+
+from ....model.document import Document
+from ....model.function import Work
+from ..faults import damaged, locked
+from ..media_types import media_type_of
+from . import odf_encryption
+from .compound_file import CompoundFile
+from .media_types import FILTERS, ODF, OFFICE_ENCRYPTED
+from .ole import BROKEN_OLE
+
+_WORD, _EXCEL, _POWERPOINT = "application/msword", "application/vnd.ms-excel", "application/vnd.ms-powerpoint"
+_SIGNS_OF_ENCRYPTION = {
+    _EXCEL: ("Workbook", rb".{20}(?:\x86\0\0\0)?\x2f\0"),
+    _POWERPOINT: ("Current User", rb".{12}\xdf\xc4\xd1\xf3"),
+}
+"""A stream, and how it starts: with the record FilePass of [MS-XLS], or the header token of [MS-PPT]."""
+_DEFAULT_PASSWORDS = ("VelvetSweatshop", "/01Hannes Ruescher/01")
+"""Excel and PowerPoint encrypt a file with these when it is protected from changes, and open it without asking."""
+
+
+def decrypted(document: Document, password: str, work: Work) -> tuple[Path, str]:
+    """Gives a plain copy and its media type. A file that is plain, or that only LibreOffice can decrypt, is kept."""
+    path, media_type = work.path(document.file), document.media_type
+    if password and media_type.startswith(ODF):
+        return odf_encryption.decrypted(path, document.name, password, work), media_type
+    if media_type == OFFICE_ENCRYPTED or (password and media_type == _WORD) or _looks_encrypted(path, media_type):
+        path = _decrypt_microsoft(path, document, password, work)
+        media_type = media_type_of(path, document.name)
+        if media_type not in FILTERS:
+            raise damaged(document.name, "office file", "its encrypted content is not a document")
+    return path, media_type
+
+
+def _looks_encrypted(path: Path, media_type: str) -> bool:
+    """The library would read every record of a plain file to say so."""
+    if media_type not in _SIGNS_OF_ENCRYPTION:
+        return False
+    stream, sign = _SIGNS_OF_ENCRYPTION[media_type]
+    with suppress(*BROKEN_OLE), CompoundFile(str(path)) as storage:
+        return bool(re.match(sign, storage.openstream(stream).read(32), re.DOTALL))
+    return False
+
+
+def _decrypt_microsoft(path: Path, document: Document, password: str, work: Work) -> Path:
+    import msoffcrypto
+    from msoffcrypto.exceptions import DecryptionError, FileFormatError, InvalidKeyError, ParseError
+
+    target = work.scratch / "decrypted"
+    for each in filter(None, (password, *_DEFAULT_PASSWORDS)):
+        with path.open("rb") as source, target.open("w+b") as plain:
+            try:
+                file = msoffcrypto.OfficeFile(source)
+                if not file.is_encrypted():
+                    return path
+                file.load_key(password=each)
+                file.decrypt(plain)
+                return target
+            except InvalidKeyError:
+                continue
+            except (DecryptionError, FileFormatError, ParseError, struct.error, LookupError, ValueError):
+                return path  # The library lacks a few old schemes. LibreOffice reads those, or says that it cannot.
+    raise locked(document.name, password)

@@ -1,0 +1,1 @@
+"""Opens, reads, draws and writes PDFs."""

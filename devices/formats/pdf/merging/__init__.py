@@ -1,0 +1,1 @@
+"""Puts pages of several PDFs into one."""

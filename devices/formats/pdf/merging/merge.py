@@ -1,0 +1,184 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""Puts pages of several PDFs into one, with their links, forms, layers, bookmarks, tags and attachments.
+
+qpdf copies objects and never interprets a page, so nothing is re-encoded.
+"""
+
+import io
+import resource
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+import pikepdf
+from msgspec.structs import replace
+from pikepdf import Name
+
+from .....model.document import WHOLE_DOCUMENT, Document, Finding
+from .....model.function import Work
+from ...faults import damaged, locked
+from .. import xfa
+from ..attachments import copy_attachments
+from ..objects import indirect
+from ..signatures import unsign
+from .bookmarks import Bookmarks
+from .duplicates import remove_duplicates
+from .fields import copy_fields
+from .links import resolve_links
+from .tags import MergedTags, SourceTags
+
+_PAGE_STRUCTURES = {"/AcroForm", "/Outlines", "/Names", "/Dests", "/OCProperties"}
+"""What a document holds for its pages, outside them."""
+
+# Every source stays open until the result is written.
+_, _MOST_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (_MOST_FILES, _MOST_FILES))
+
+
+@dataclass(frozen=True)
+class Section:
+    document: Document
+    pages: Sequence[int]
+    """Counted from 1, over the document's file."""
+    bookmark: tuple[str, ...] = ()
+    """The titles from the top down. Sections share the bookmarks that their titles share."""
+    attachments: bool = True
+
+
+class Merger(ExitStack):
+    """Holds the sources open, each of them once however many results draw on it."""
+
+    def __init__(self, work: Work) -> None:
+        super().__init__()
+        self._work = work
+        self._sources: dict[object, tuple[pikepdf.Pdf, list[Finding]]] = {}
+        self._tags: dict[int, SourceTags] = {}
+        self._unplaced: dict[object, dict[int, list[Finding]]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def merge(self, sections: Sequence[Section]) -> tuple[pikepdf.Pdf, list[Finding]]:
+        total = sum(len(section.pages) for section in sections)
+        self._work.limits.enforce("pages", total, f"A result of {total:,} pages")
+        first = sections[0]
+        if len(sections) == 1 and not first.bookmark and _is_whole(first):
+            return self._open(first.document)  # Whole, it also keeps its tags, page labels and metadata.
+        merged = self.enter_context(pikepdf.new())
+        bookmarks = Bookmarks(merged)
+        are_only_pages = self._are_only_pages(sections)
+        findings: list[Finding] = []
+        sources = [self.source(section.document) for section in sections]
+        copied: list[tuple[pikepdf.Pdf, list[tuple[pikepdf.Object, pikepdf.Object]]]] = []
+        for section, source in zip(sections, sources, strict=True):
+            copies = _link_pages(merged, source) if are_only_pages else _add_pages(merged, source, section.pages)
+            bookmarks.add(section.bookmark, copies[0])
+            findings += self._shared(section.document)[1]
+            originals = (source.pages[number - 1].obj for number in section.pages)
+            copied.append((source, list(zip(originals, copies, strict=True))))
+        copy_fields(merged, copied)
+        if any(Name.StructTreeRoot in source.Root for source in sources):
+            tags = MergedTags(merged)
+            for source, pages in copied:
+                tags.add(self._tags_of(source), pages)
+            tags.write()
+        new = [(each.document.name, source) for each, source in zip(sections, sources, strict=True) if each.attachments]
+        findings += copy_attachments(merged, new)
+        for name, source in new:
+            findings += xfa.set_aside(source, merged, name)
+        if isinstance(information := sources[0].trailer.get(Name.Info), pikepdf.Dictionary):
+            merged.trailer.Info = merged.copy_foreign(indirect(sources[0], information))
+        bookmarks.write()
+        if len(sections) > 1:
+            remove_duplicates(merged)
+        if any(len(set(section.pages)) < _count(section) for section in sections):
+            merged.remove_unreferenced_resources()  # Or the images of pages that were left out would travel along.
+        return merged, findings
+
+    def inherited_findings(self, sections: Sequence[Section]) -> Iterator[Finding]:
+        """The sources' findings that belong to a result of these sections, by its page numbers. Each is given once."""
+        new_numbers = count(1)
+        for section in sections:
+            source = section.document
+            if (key := (source.origin, source.file, source.pages)) not in self._unplaced:
+                self._unplaced[key] = source.findings_by_page()
+            by_page = self._unplaced[key]
+            yield from by_page.pop(WHOLE_DOCUMENT, ())
+            for old, new in zip(section.pages, new_numbers, strict=False):
+                yield from (replace(finding, page=new) for finding in by_page.pop(old, ()))
+
+    def source(self, document: Document) -> pikepdf.Pdf:
+        return self._shared(document)[0]
+
+    def _are_only_pages(self, sections: Sequence[Section]) -> bool:
+        """Whether each is a whole PDF, used once, with no form, outline or layer that would have to come along."""
+        if not all(map(_is_whole, sections)):
+            return False
+        roots = [self.source(section.document).Root for section in sections]
+        return len(self._sources) == len(sections) and all(_PAGE_STRUCTURES.isdisjoint(root.keys()) for root in roots)
+
+    def _shared(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
+        key = (document.origin, document.file)
+        if key not in self._sources:
+            self._sources[key] = self._open(document)
+            resolve_links(self._sources[key][0])
+        return self._sources[key]
+
+    def _tags_of(self, source: pikepdf.Pdf) -> SourceTags:
+        if id(source) not in self._tags:
+            self._tags[id(source)] = SourceTags(source)
+        return self._tags[id(source)]
+
+    def _open(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
+        path, findings = self._work.path(document.file), list[Finding]()
+        try:
+            pdf = self.enter_context(pikepdf.open(path))
+        except pikepdf.PasswordError:
+            raise locked(document.name, "") from None
+        except pikepdf.PdfError:
+            message = f"The list of pages in '{document.name}' was damaged and has been repaired. Check its pages."
+            pdf, findings = (
+                self.enter_context(self._open_repaired(path, document.name)),
+                [Finding("pdf-repaired", message)],
+            )
+        if len(pdf.pages) != document.facts["page_count"]:
+            raise damaged(document.name, "PDF", "its page tree and its page count disagree")
+        return pdf, [*findings, *unsign(pdf, document.name)]
+
+    def _open_repaired(self, path: Path, name: str) -> pikepdf.Pdf:
+        """qpdf refuses some page trees that viewers take, such as one that lists an empty branch twice."""
+        from ..opening import with_flat_page_tree  # A sound PDF needs no MuPDF.
+
+        try:
+            return pikepdf.open(io.BytesIO(with_flat_page_tree(path, name, self._work.limits)))
+        except pikepdf.PdfError:
+            raise damaged(name, "PDF", "its pages cannot be found") from None
+
+
+def _add_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> list[pikepdf.Object]:
+    """Returns the copies. Their form fields are left to `copy_fields`."""
+    start, indexes = len(merged.pages), [number - 1 for number in numbers]
+    merged.add_pages_from(source, indexes, forms="strip" if source.acroform.exists else "preserve")
+    return [page.obj for page in merged.pages[start:]]
+
+
+def _link_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf) -> list[pikepdf.Object]:
+    """As `_add_pages`, which takes longer with each page that is there already, but for all pages and nothing else."""
+    tree = merged.Root.Pages
+    pages = [merged.copy_foreign(page.obj) for page in source.pages]
+    for page in pages:
+        page.Parent = tree
+        tree.Kids.append(page)
+    tree.Count = len(tree.Kids)
+    return pages
+
+
+def _is_whole(section: Section) -> bool:
+    return list(section.pages) == list(range(1, _count(section) + 1))
+
+
+def _count(section: Section) -> int:
+    return int(section.document.facts["page_count"])

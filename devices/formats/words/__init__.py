@@ -1,0 +1,1 @@
+"""The words of a page, and the text layer that holds them in a PDF."""

@@ -1,0 +1,131 @@
+"""A folder as a source and as a target.
+
+Links that stay inside the folder work. They are resolved first, and the resolved path is then opened without following
+any link, so that one which is swapped in meanwhile leads nowhere.
+"""
+
+import errno
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from ...model.document import Blob
+from ...model.sources import Folder, FolderSource
+from ..below import Unusable, not_plain, open_file, open_folder
+from ..store import sync_path
+from ..whole_file import write_whole
+from .connector import CHUNK, Down, Entry, Lookup, Missing, Refused, bad_key, path_for
+
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
+_LASTING = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG)
+
+
+class Reader:
+    def __init__(self, source: FolderSource) -> None:
+        self._root = source.path
+        self._pattern = source.pattern
+
+    def describe(self, lookup: Lookup) -> Entry:
+        with self._finding(lookup) as (folder, name):
+            status = _settled(folder, name)
+        return Entry(_version(status), has_file=stat.S_ISREG(status.st_mode))
+
+    @contextmanager
+    def open(self, lookup: Lookup) -> Generator[Entry]:
+        with self._finding(lookup) as (folder, name):
+            status = _settled(folder, name)
+            stream = open_file(folder, name) if stat.S_ISREG(status.st_mode) else None
+        if not stream:
+            yield Entry(has_file=False)
+            return
+        with stream:
+            yield Entry(_version(status), size=status.st_size, content=_read(stream, _version(status)))
+
+    @contextmanager
+    def _finding(self, lookup: Lookup) -> Generator[tuple[int, str]]:
+        """Gives the descriptor of the folder that the object lies in, and its name there."""
+        with _on_disk():
+            try:
+                steps = _inside(self._root, path_for(self._pattern, lookup))
+                if not steps:
+                    raise bad_key(lookup["key"], "is a link that leaves its source")
+                with open_folder(self._root, *steps[:-1], to_list=False) as folder:
+                    yield folder, steps[-1]
+            except (OSError, Unusable) as error:
+                if isinstance(error, OSError) and error.errno not in _ABSENT:
+                    raise
+                raise (Missing() if self._root.is_dir() else Down("its folder is not there")) from None
+
+
+class Writer:
+    def __init__(self, target: Folder) -> None:
+        self._root = target.path
+
+    def put(self, name: str, file: Path, *, replace: bool) -> bool:
+        subfolder, _, last = name.rpartition("/")
+        steps = _inside(self._root, subfolder) if subfolder else ()
+        if steps is None:
+            raise Refused(f"'{name}' leads through a link that leaves its folder")
+        with _on_disk(), file.open("rb") as content:
+            return write_whole(content, self._root, *steps, last, replace=replace)
+
+    def holds(self, name: str, file: Blob) -> bool:
+        steps = _inside(self._root, name)
+        with _on_disk(), suppress(Unusable, FileNotFoundError):
+            if steps:
+                with open_file(self._root, *steps) as stream:
+                    same_size = os.fstat(stream.fileno()).st_size == file.size
+                    return same_size and hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
+        return False
+
+    def sync(self, names: Iterable[str]) -> None:
+        subfolders = {folder for name in names for folder in Path(name).parents}
+        with _on_disk():
+            for subfolder in subfolders:
+                sync_path(self._root / subfolder)
+
+
+def _inside(root: Path, relative: str) -> tuple[str, ...] | None:
+    """The steps from the root to where a path really leads. None if that is outside."""
+    path, root = Path(os.path.realpath(root / relative)), Path(os.path.realpath(root))
+    return path.relative_to(root).parts or (".",) if path.is_relative_to(root) else None
+
+
+def _settled(folder: int, name: str) -> os.stat_result:
+    """A file's status, once the clock's tick is over in which a second write would leave its times as they are."""
+    status = os.lstat(name, dir_fd=folder)
+    if stat.S_ISLNK(status.st_mode):
+        raise not_plain(name)
+    tick = 0.02 if status.st_ctime_ns % 10**9 else 2
+    if 0 <= (age := time.time() - status.st_ctime) < tick:
+        time.sleep(tick - age)
+        return os.lstat(name, dir_fd=folder)
+    return status
+
+
+def _version(status: os.stat_result) -> str:
+    """With the time of change, which unlike the time of writing cannot be set back."""
+    return f"{status.st_size:x}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"
+
+
+def _read(stream: BinaryIO, version: str) -> Iterator[bytes]:
+    with _on_disk():
+        while chunk := stream.read(CHUNK):
+            yield chunk
+        if _version(os.fstat(stream.fileno())) != version:
+            raise Down("the file changed while it was read")
+
+
+@contextmanager
+def _on_disk() -> Generator[None]:
+    try:
+        yield
+    except Unusable as error:
+        raise Refused(error) from None
+    except OSError as error:
+        raise (Refused if error.errno in _LASTING else Down)(error.strerror) from None

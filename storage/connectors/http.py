@@ -1,0 +1,119 @@
+"""A web service as a source."""
+
+import re
+from collections.abc import Generator
+from contextlib import closing, contextmanager, suppress
+from email import policy
+from email.message import Message
+from typing import cast
+from urllib.parse import quote
+
+import httpx
+
+from ...model.charsets import codec_of
+from ...model.sources import PLACEHOLDER, HttpSource, status_passes
+from .connector import CHUNK, Down, Entry, Lookup, Missing, Refused, as_path
+
+_MOST_REDIRECTS = 5
+
+_Parameter = str | tuple[str | None, str | None, str]
+"""A plain value, or one with its character set and language."""
+
+
+class Reader:
+    def __init__(self, source: HttpSource) -> None:
+        self._source = source
+        try:
+            transport = httpx.HTTPTransport(proxy=source.proxy)  # With its own, a client ignores HTTP_PROXY.
+        except (httpx.InvalidURL, ValueError, ImportError):
+            raise Refused("its 'proxy' is not an http:// or https:// URL") from None
+        self._client = httpx.Client(
+            transport=transport, timeout=source.timeout, headers={"Accept-Encoding": "identity"}
+        )
+        self._home = PLACEHOLDER.split(source.url)[0]
+
+    def describe(self, lookup: Lookup) -> Entry | None:
+        with self._answer("HEAD", lookup) as answer:
+            return _entry(answer) if answer.is_success else None  # Many a service knows only GET.
+
+    @contextmanager
+    def open(self, lookup: Lookup) -> Generator[Entry]:
+        with self._answer("GET", lookup) as answer:
+            status = answer.status_code
+            if status in (404, 410):
+                raise Missing
+            if status not in (200, 203, 204):
+                raise (Down if status_passes(status) else Refused)(f"HTTP {status}")
+            yield _entry(answer)
+
+    @contextmanager
+    def _answer(self, method: str, lookup: Lookup) -> Generator[httpx.Response]:
+        try:
+            with closing(self._follow(method, httpx.URL(self._url(lookup)))) as answer:
+                yield answer
+        except (httpx.InvalidURL, httpx.LocalProtocolError):  # Their messages would quote the credentials.
+            raise Refused("its URL or one of its headers is malformed") from None
+        except httpx.RequestError as error:
+            raise Down(str(error) or type(error).__name__) from None
+
+    def _follow(self, method: str, url: httpx.URL) -> httpx.Response:
+        for _ in range(1 + _MOST_REDIRECTS):
+            headers = self._source.headers if _below(url, self._home) else None
+            answer = self._client.send(self._client.build_request(method, url, headers=headers), stream=True)
+            if not answer.has_redirect_location:
+                return answer
+            answer.close()
+            url = url.join(answer.headers["Location"])
+            if not any(_below(url, allowed) for allowed in (self._home, *self._source.redirects)):
+                raise Refused(f"it redirects to {url.host}{url.path}, which is not among its 'redirects'")
+        raise Refused("it redirects without end")
+
+    def _url(self, lookup: Lookup) -> str:
+        """A key's slashes stay slashes only where it ends the path, so that it cannot choose another route."""
+        path, mark, query = self._source.url.partition("?")
+
+        def in_path(match: re.Match[str]) -> str:
+            return quote(as_path(lookup[match[1]]), safe="/" if match.end() == len(path) else "")
+
+        def in_query(match: re.Match[str]) -> str:
+            return quote(lookup[match[1]], safe="")
+
+        return PLACEHOLDER.sub(in_path, path) + mark + PLACEHOLDER.sub(in_query, query)
+
+
+def _below(url: httpx.URL, prefix: str) -> bool:
+    base = httpx.URL(prefix)
+    same_origin = (url.scheme, url.host, url.port) == (base.scheme, base.host, base.port)
+    return same_origin and url.path.startswith(base.path) and ".." not in url.path.split("/")
+
+
+def _entry(answer: httpx.Response) -> Entry:
+    """Only a strong ETag is a version: a weak one, like Last-Modified, may stay while the bytes change."""
+    tag, size = answer.headers.get("ETag", ""), answer.headers.get("Content-Length", "")
+    return Entry(
+        version="" if tag.startswith("W/") else tag.strip('"'),
+        name=_file_name(answer.headers.get("Content-Disposition", "")),
+        wanted=answer.headers.get("Oakgall-Renditions", ""),
+        has_file=answer.status_code != 204,
+        size=int(size) if size.isdecimal() else 0,
+        content=answer.iter_bytes(CHUNK),
+    )
+
+
+def _file_name(disposition: str) -> str:
+    """By RFC 6266, `filename*` goes before `filename` wherever it stands, provided that it can be read."""
+    headers = Message()
+    headers["Content-Disposition"] = disposition
+    plain = ""
+    with suppress(TypeError, ValueError):  # The library raises these for a malformed header, which names no file.
+        for name, value in cast(list[tuple[str, _Parameter]], headers.get_params([], "Content-Disposition")):
+            match name.lower(), value:
+                case "filename", (str(charset), _, str(text)) if text and (codec := codec_of(charset)):
+                    with suppress(UnicodeError):
+                        return text.encode("latin-1").decode(codec)
+                case "filename", str(text):
+                    plain = plain or text
+                case _:
+                    pass
+        return str(policy.default.header_factory("Name", plain))  # Some services encode it as mail does.
+    return ""

@@ -1,0 +1,126 @@
+"""A prefix in an S3 bucket as a source and as a target."""
+
+import hashlib
+import mimetypes
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from obstore.exceptions import AlreadyExistsError, PermissionDeniedError
+from obstore.store import S3Store
+
+from ...model.document import Blob
+from ...model.sources import Bucket, BucketSource
+from ..s3_client import ERRORS, UPLOAD_SECONDS, BadSettings, connect, explain
+from .connector import CHUNK, Down, Entry, Lookup, Missing, Refused, path_for
+
+_LARGE = 5 << 20
+
+
+class Reader:
+    def __init__(self, source: BucketSource) -> None:
+        self._store = _connect(source, source.timeout)
+        self._pattern = source.pattern
+
+    def describe(self, lookup: Lookup) -> Entry:
+        return self._look(lookup, head=True)
+
+    @contextmanager
+    def open(self, lookup: Lookup) -> Generator[Entry]:
+        yield self._look(lookup, head=False)
+
+    def _look(self, lookup: Lookup, head: bool) -> Entry:
+        path = path_for(self._pattern, lookup)
+        if "//" in path:
+            raise Missing
+        with _talking():
+            try:
+                found = self._store.get(path, options={"head": head})
+            except (FileNotFoundError, PermissionDeniedError) as error:
+                return self._without_object(path, error)
+        meta, wanted = found.meta, found.attributes.get("renditions", "")
+        return Entry(meta["e_tag"] or "", wanted=wanted, size=meta["size"], content=_read(found))
+
+    def _without_object(self, path: str, error: Exception) -> Entry:
+        """Listing tells a folder from a missing key, and gives the cause if the bucket or our keys are wrong."""
+        denied = isinstance(error, PermissionDeniedError)
+        try:
+            is_folder = any(self._store.list(path, chunk_size=1))  # pyright: ignore[reportUnknownMemberType]
+        except ERRORS as refusal:
+            if not explain(refusal).denied:
+                raise
+            # To those who may not list a bucket, S3 gives the same answer for a missing key as for a forbidden one.
+            doubt = "Or it may not be read: without the right s3:ListBucket, the bucket does not say which."
+            raise Missing(doubt if denied else "") from None
+        if is_folder:
+            return Entry(has_file=False)
+        raise error if denied else Missing
+
+
+class Writer:
+    def __init__(self, target: Bucket) -> None:
+        self._store = _connect(target, target.timeout)
+        seconds = max(target.timeout, UPLOAD_SECONDS)
+        # For Object Lock, Amazon's manual asks for this header too. Only a request that has a checksum may carry it.
+        self._in_one_request = _connect(target, seconds, {"x-amz-sdk-checksum-algorithm": "SHA256"})
+        self._in_parts = _connect(target, seconds)
+
+    def put(self, name: str, file: Path, *, replace: bool) -> bool:
+        if not replace and self._has(name):  # Not every server that speaks S3 heeds the condition in "create".
+            return False
+        attributes = {"Content-Type": mimetypes.guess_type(name)[0] or "application/octet-stream"}
+        mode = "overwrite" if replace else "create"
+        in_parts = replace and file.stat().st_size > _LARGE  # The client cannot put parts on a condition.
+        client = self._in_parts if in_parts else self._in_one_request
+        with _talking():
+            try:
+                client.put(name, file, attributes=attributes, mode=mode, use_multipart=in_parts)
+            except AlreadyExistsError:
+                return False
+        return True
+
+    def holds(self, name: str, file: Blob) -> bool:
+        with _talking():
+            try:
+                found = self._store.get(name)
+            except FileNotFoundError:  # obstore also reports a conflict with another request as a name that is taken.
+                raise Down("another request was writing the same name") from None
+        if found.meta["size"] != file.size:
+            return False
+        digest = hashlib.sha256()
+        for chunk in _read(found):
+            digest.update(chunk)
+        return digest.hexdigest() == file.sha256
+
+    def sync(self, names: Iterable[str]) -> None:
+        """An object is durable once its put is answered."""
+
+    def _has(self, name: str) -> bool:
+        with _talking():
+            try:
+                self._store.head(name)
+            except (FileNotFoundError, PermissionDeniedError):  # The right to write is enough to deliver.
+                return False
+        return True
+
+
+def _connect(place: Bucket, seconds: float, headers: dict[str, str] | None = None) -> S3Store:
+    try:  # Further tries are left to the scheduler, which holds no slot meanwhile.
+        return connect(place, connect_within=place.timeout, answer_within=seconds, retries=1, headers=headers)
+    except BadSettings as error:
+        raise Refused(error) from None
+
+
+def _read(found: Any) -> Iterator[bytes]:
+    with _talking():
+        yield from found.stream(CHUNK)
+
+
+@contextmanager
+def _talking() -> Generator[None]:
+    try:
+        yield
+    except ERRORS as error:
+        problem = explain(error)
+        raise (Down if problem.may_pass else Refused)(problem.reason) from None
