@@ -6,26 +6,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import BigInteger, Column, Connection, Double, Index, Select, Table, Text, func, select
+from sqlalchemy import Connection, Select, func, select
 
 from ...model.document import Blob, Document, files_of
 from ...model.failure import Failure
-from ..database import bulk, file_uses
-from ..database.tables import metadata
+from ..database import bulk, file_uses, tables
 
-table = Table(
-    "cache",
-    metadata,
-    Column("key", Text, primary_key=True),
-    Column("project", Text, nullable=False),
-    Column("input", Text, nullable=False),  # The hash of the file that it was made from.
-    Column("kind", Text, nullable=False),  # Of a rendition. Empty for a stage's result.
-    Column("size", BigInteger, nullable=False),
-    Column("used", Double),  # Null for a permanent entry, such as recognised text, which is never evicted.
-    Column("body", Text, nullable=False),  # The JSON of a `Result`.
-    Index("cache_by_input", "input"),
-    Index("cache_by_use", "used", "size"),
-)
+table = tables.cache
+
 _c = table.c
 
 _SLICE = 1000

@@ -251,3 +251,38 @@ timetables = Table(
     Column("due", Double, nullable=False),
     Column("last", Text),
 )
+
+cache = Table(
+    "cache",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("project", Text, nullable=False),
+    Column("input", Text, nullable=False),  # The hash of the file that it was made from.
+    Column("kind", Text, nullable=False),  # Of a rendition. Empty for a stage's result.
+    Column("size", BigInteger, nullable=False),
+    Column("used", Double),  # Null for a permanent entry, such as recognised text, which is never evicted.
+    Column("body", Text, nullable=False),  # The JSON of a `Result`.
+    Index("cache_by_input", "input"),
+    Index("cache_by_use", "used", "size"),
+)
+
+objects = Table(
+    "objects",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("content", Text, nullable=False),
+    Column("earlier", Text, nullable=False),
+    Column("wanted", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("code", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("blame", Text, nullable=False),
+    Column("page_count", Integer),
+    Column("last_job", BigInteger, nullable=False),
+    Column("deleted_by", BigInteger, nullable=False),
+    Index("objects_by_content", "content"),
+    Index("objects_by_state", "state", "project", "source", "key"),
+)

@@ -5,33 +5,15 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
-from sqlalchemy import BigInteger, Column, Connection, Index, Integer, Table, Text, bindparam, select, tuple_
+from sqlalchemy import Connection, bindparam, select, tuple_
 
 from ...model.failure import Failure, Fault
 from ...model.renditions import TextState
 from ..database import bulk, jobs, tables
 from ..database.records import JobRecord
 
-table = Table(
-    "objects",
-    tables.metadata,
-    Column("project", Text, primary_key=True),
-    Column("source", Text, primary_key=True),
-    Column("key", Text, primary_key=True),
-    Column("version", Text, nullable=False),
-    Column("content", Text, nullable=False),
-    Column("earlier", Text, nullable=False),
-    Column("wanted", Text, nullable=False),
-    Column("state", Text, nullable=False),
-    Column("code", Text, nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("blame", Text, nullable=False),
-    Column("page_count", Integer),
-    Column("last_job", BigInteger, nullable=False),
-    Column("deleted_by", BigInteger, nullable=False),
-    Index("objects_by_content", "content"),
-    Index("objects_by_state", "state", "project", "source", "key"),
-)
+table = tables.objects
+
 _c = table.c
 
 
