@@ -11,7 +11,7 @@ app = typer.Typer()
 @app.command()
 def check(topology: TopologyFile) -> None:
     """Check a topology. A mistake is named with its file, line and remedy."""
-    from .host.topologies import read_topology
+    from .host.reload import read_topology
 
     checked = read_topology(topology)
     devices = sum(1 for _ in checked.root.edges())
@@ -21,7 +21,7 @@ def check(topology: TopologyFile) -> None:
 @app.command()
 def doctor(topology: OptionalTopology = None, json: Json = False) -> None:
     """Say what each function finds on this machine, and what to install for those that cannot work."""
-    from .host.topologies import read_topology
+    from .host.reload import read_topology
 
     devices = (device for _, device in read_topology(topology).root.edges())
     surveys = {device.path: device.function.survey(device.settings) for device in devices if device.function}

@@ -38,7 +38,7 @@ def cluster(url: str | None, topology: Path | None = None) -> Generator["Client"
     if url:
         yield connect_patiently(url)
         return
-    from .host.hosting import embedded
+    from .host.start import embedded
 
     with embedded(topology) as (address, token):
         try:

@@ -34,7 +34,7 @@ def deploy(
     """Write Kubernetes manifests for a topology. They hold the hosts' private keys."""
     from importlib.metadata import version
 
-    from .host.topologies import read_topology
+    from .host.reload import read_topology
     from .kubernetes.manifests import Manifests
     from .kubernetes.pod import tree_service
 

@@ -52,10 +52,10 @@ def up(
     ] = "",
 ) -> None:
     """Run the controller and the devices of its host. SIGHUP reloads the topology; SIGTERM or Ctrl-C drains."""
-    from .host import hosting
+    from .host import start
 
-    options = hosting.HttpOptions(http, http_timeout, tls_certificate, tls_key, peers)
-    hosting.up(topology, data or _DATA, options, database, storage, health)
+    options = start.HttpOptions(http, http_timeout, tls_certificate, tls_key, peers)
+    start.up(topology, data or _DATA, options, database, storage, health)
 
 
 @app.command()
@@ -67,15 +67,15 @@ def join(
     health: Health = "",
 ) -> None:
     """Run the devices that the topology places on another host. Run it again elsewhere for a replica."""
-    from .host import hosting
+    from .host import start
 
-    hosting.join(topology, host, data or _DATA / "hosts" / host, storage, health)
+    start.join(topology, host, data or _DATA / "hosts" / host, storage, health)
 
 
 @app.command()
 def certificates(topology: TopologyFile) -> None:
     """Make the certificates that the topology's hosts lack. A host needs ca.pem, and its own .pem and .key."""
-    from .host.topologies import certify, read_topology
+    from .host.reload import issue_certificates, read_topology
 
-    for path in certify(read_topology(topology)):
+    for path in issue_certificates(read_topology(topology)):
         print(path)

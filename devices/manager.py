@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from ..messenger.network import Network
-from ..messenger.server import Parent, Server
+from ..messenger.server import Parent, TreeServer
 from ..messenger.uplink import Uplink
 from ..model.function import Function
 from ..model.messages import Drain
@@ -44,7 +44,7 @@ class DeviceManager:
         }
         if controller:
             parents[""] = controller
-        server = Server(self._network, self.store, self._health, parents)
+        server = TreeServer(self._network, self.store, self._health, parents)
         try:
             self._check_dialling()
             await self._health.expect(self._devices)

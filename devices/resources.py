@@ -39,9 +39,9 @@ def open_resources(data: Path, storage: str = "") -> Generator[HostResources]:
         sockets = Path(tempfile.mkdtemp(prefix="oakgall-", dir=None if short else "/tmp"))
         stack.callback(Janitor(scratch, sockets).clean_up)
         if storage.startswith("s3://"):
-            from ..storage.bucket import Bucket  # Slow to import.
+            from ..storage.s3.store import BucketStore  # Slow to import.
 
-            yield HostResources(Bucket(storage, files, scratch), sockets / "tree")
+            yield HostResources(BucketStore(storage, files, scratch), sockets / "tree")
         else:
             yield HostResources(Store(files, scratch), sockets / "tree")
 

@@ -21,7 +21,7 @@ class Carrier(Protocol):
     async def push(self, file: Blob, job: int) -> None: ...
 
 
-class OverEdge:
+class GrpcCarrier:
     """The receiver hashes what arrives. So the sender checks its own copy only once that went wrong."""
 
     def __init__(self, store: Store, channel: grpc.aio.Channel, claims: Claims) -> None:
@@ -41,9 +41,9 @@ class OverEdge:
     async def push(self, file: Blob, job: int) -> None:
         if (await self._renew(File(sha256=file.sha256, size=file.size, job=job), metadata=self._metadata)).present:
             return
-        if self._store.here(file) and await self._send(file) == file.sha256:
+        if self._store.has_locally(file) and await self._send(file) == file.sha256:
             return
-        await asyncio.to_thread(self._store.verified, file)
+        await asyncio.to_thread(self._store.verified_path, file)
         raise Fault.of(_CHANGED)
 
     async def _send(self, file: Blob) -> str:
@@ -59,7 +59,7 @@ class OverEdge:
             call.cancel()
 
 
-class ThroughBucket:
+class BucketCarrier:
     """`channel` leads to a parent on another host. Only a leaf needs its files at hand."""
 
     def __init__(self, store: Store, channel: grpc.aio.Channel | None, claims: Claims, *, leaf: bool) -> None:
@@ -73,9 +73,9 @@ class ThroughBucket:
             share: Any = self._channel.unary_unary("/oakgall.Tree/Share", File.SerializeToString, File.FromString)
             await share(File(sha256=file.sha256, size=file.size), metadata=self._metadata)
         if self._leaf:
-            await asyncio.to_thread(self._store.verified, file)
+            await asyncio.to_thread(self._store.verified_path, file)
 
     async def push(self, file: Blob, job: int) -> None:
         if self._channel:
-            await asyncio.to_thread(self._store.note, job, file)
+            await asyncio.to_thread(self._store.hold_for_job, job, file)
             await asyncio.to_thread(self._store.sync, [file])

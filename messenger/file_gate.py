@@ -154,7 +154,7 @@ class FileGate:
                 self._assets.pop(attempt.job, None)
 
     def _keep(self, attempt: _Attempt, hashes: set[str]) -> None:
-        attempt.hold.enter_context(self._store.holds.keeping(Hold(hashes, {attempt.job})))
+        attempt.hold.enter_context(self._store.holds.holding(Hold(hashes, {attempt.job})))
 
     def _lacking(self, job: int, files: Collection[Blob]) -> list[Blob]:
         return [file for file in files if not self._at_hand(job, file)]
@@ -165,9 +165,9 @@ class FileGate:
             self._renewed, self._renewed_since = set(), time.time()
             self._assets.clear()
         if (job, file) in self._renewed:
-            return self._store.here(file)
+            return self._store.has_locally(file)
         self._renewed.add((job, file))
-        return self._store.renew_here(file)
+        return self._store.renew_locally(file)
 
     async def _arrive(self, task: Task, files: list[Blob]) -> None:
         if failure := await self._cross(files, self._fetch) or await self._fetch_assets(task):
@@ -247,12 +247,12 @@ class FileGate:
             return INTERNAL_ERROR
 
     async def _fetch(self, file: Blob) -> None:
-        if not self._store.here(file):  # It may have come for a sibling meanwhile.
+        if not self._store.has_locally(file):  # It may have come for a sibling meanwhile.
             await self._carrier.fetch(file)
 
     async def _verify(self, file: Blob) -> None:
         """Where there is a bucket, this also downloads the file, which a logical device's carrier does not."""
-        await asyncio.to_thread(self._store.verified, file)
+        await asyncio.to_thread(self._store.verified_path, file)
 
 
 def _saved(message: Task | Report | Commit) -> set[Blob]:

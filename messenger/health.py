@@ -37,7 +37,7 @@ class Health:
     def add_to(self, server: grpc.aio.Server) -> None:
         health_pb2_grpc.add_HealthServicer_to_server(self._servicer, server)  # pyright: ignore
 
-    async def tell(self, devices: Iterable[str], linked: bool) -> None:
+    async def set_linked(self, devices: Iterable[str], linked: bool) -> None:
         for device in devices:
             if linked:
                 self._unlinked.discard(device)
@@ -49,7 +49,7 @@ class Health:
     async def expect(self, devices: Iterable[str]) -> None:
         """The host's devices are now these, and none is linked yet."""
         self._unlinked.clear()
-        await self.tell(devices, linked=False)
+        await self.set_linked(devices, linked=False)
 
     @asynccontextmanager
     async def leading(self) -> AsyncGenerator[None]:

@@ -34,7 +34,7 @@ class Parent(Protocol):
     def child_lost(self, name: str) -> None: ...
 
 
-class Server:
+class TreeServer:
     def __init__(self, network: Network, store: Store, health: Health, parents: dict[str, Parent]) -> None:
         self._network = network
         self._store = store
@@ -76,8 +76,8 @@ class Server:
     async def _download(self, request: File, context: Context) -> AsyncIterator[Chunk]:
         async with self._file_call(context):
             file = _blob(request)
-            if request.doubted or not self._store.here(file):
-                await asyncio.to_thread(self._store.verified, file)
+            if request.doubted or not self._store.has_locally(file):
+                await asyncio.to_thread(self._store.verified_path, file)
             async for chunk in chunks_of(self._store.path(file.sha256)):
                 yield chunk
 
@@ -87,9 +87,9 @@ class Server:
 
     def _renew_if_sound(self, file: Blob, job: int) -> bool:
         """A loss of power can leave a file that was never synced cut short, under its right name."""
-        self._store.note(job, file)
+        self._store.hold_for_job(job, file)
         try:
-            return self._store.renew_here(file) and bool(self._store.verified(file))
+            return self._store.renew_locally(file) and bool(self._store.verified_path(file))
         except Fault:
             return False
 

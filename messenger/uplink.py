@@ -16,7 +16,7 @@ from ..proto.tree_pb2 import Batch
 from ..storage.store import Store
 from ..topology.tree import Device
 from .admission import Claims
-from .carriers import Carrier, OverEdge, ThroughBucket
+from .carriers import BucketCarrier, Carrier, GrpcCarrier
 from .file_gate import FileGate
 from .health import Health
 from .link import Link
@@ -98,11 +98,11 @@ class Uplink:
         gate = FileGate(carrier, self._store, self._child.from_parent, link.send, link.fail) if carrier else None
         self._gate = gate
         async with AsyncExitStack() as ending:  # Each step is taken even if another raises.
-            ending.push_async_callback(self._health.tell, [self._device.path], linked=False)
+            ending.push_async_callback(self._health.set_linked, [self._device.path], linked=False)
             if gate:
                 ending.callback(gate.close)
             ending.callback(self._child.parent_lost)
-            await self._health.tell([self._device.path], linked=True)
+            await self._health.set_linked([self._device.path], linked=True)
             self._child.parent_found(gate.up if gate else link.send)
             await link.run(gate.down if gate else self._child.from_parent)
 
@@ -110,5 +110,5 @@ class Uplink:
         """None where the child finds its files in the parent's folder."""
         leaf = bool(self._device.function)
         if self._store.bucket and (channel or leaf):
-            return ThroughBucket(self._store, channel, self._claims, leaf=leaf)
-        return OverEdge(self._store, channel, self._claims) if channel else None
+            return BucketCarrier(self._store, channel, self._claims, leaf=leaf)
+        return GrpcCarrier(self._store, channel, self._claims) if channel else None

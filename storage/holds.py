@@ -33,7 +33,7 @@ class Holds:
         self._open: set[Hold] = set()
 
     @contextmanager
-    def keeping(self, hold: Hold) -> Generator[None]:
+    def holding(self, hold: Hold) -> Generator[None]:
         self._open.add(hold)
         try:
             yield
@@ -41,11 +41,11 @@ class Holds:
             self._open.remove(hold)
 
     @contextmanager
-    def of_this_task(self) -> Generator[None]:
+    def for_current_task(self) -> Generator[None]:
         """A hold that `add` fills, from this asyncio task and from the threads and tasks that it starts."""
         token = _current.set(hold := Hold())
         try:
-            with self.keeping(hold):
+            with self.holding(hold):
                 yield
         finally:
             _current.reset(token)
@@ -54,7 +54,7 @@ class Holds:
         if (hold := _current.get()) and hold in self._open:
             hold.files.add(file.sha256)
 
-    def together(self) -> Hold:
+    def snapshot(self) -> Hold:
         """A copy of all that is held now."""
         everything = Hold()
         for hold in list(self._open):

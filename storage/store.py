@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 InUse = Callable[[list[str]], set[str]]
 
 SHA256 = re.compile("[0-9a-f]{64}")
-MARK = "cluster"
+PAIRING_FILE = "cluster"
 """The file that says which task database the store belongs to."""
 CACHE_SECONDS = 3600
 """How long a mere copy of a file is kept after a task has needed it."""
@@ -58,27 +58,27 @@ class Store:
     def __str__(self) -> str:
         return str(self.root)
 
-    def mark(self) -> str:
-        return (self.root / MARK).read_text().strip() if (self.root / MARK).exists() else ""
+    def pairing_id(self) -> str:
+        return (self.root / PAIRING_FILE).read_text().strip() if (self.root / PAIRING_FILE).exists() else ""
 
-    def set_mark(self, mark: str) -> None:
-        (partial := self.incoming / MARK).write_text(mark)
+    def set_pairing_id(self, mark: str) -> None:
+        (partial := self.incoming / PAIRING_FILE).write_text(mark)
         sync_path(partial)
-        partial.replace(self.root / MARK)
+        partial.replace(self.root / PAIRING_FILE)
         sync_path(self.root)
 
     def path(self, sha256: str) -> Path:
         return self.root / relative_path(sha256)
 
-    def here(self, file: Blob) -> bool:
+    def has_locally(self, file: Blob) -> bool:
         """Whether the file is in this host's folder."""
         return self.path(file.sha256).exists()
 
     def renew(self, file: Blob) -> bool:
         """Count a file as put just now. False if the store does not have it."""
-        return self.renew_here(file)
+        return self.renew_locally(file)
 
-    def renew_here(self, file: Blob) -> bool:
+    def renew_locally(self, file: Blob) -> bool:
         self.holds.add(file)
         try:
             os.utime(self.path(file.sha256))
@@ -86,7 +86,7 @@ class Store:
             return False
         return True
 
-    def verified(self, file: Blob) -> Path:
+    def verified_path(self, file: Blob) -> Path:
         """The path of a file that still is what its name says. A damaged one is removed, so that a put heals it."""
         path = self.path(file.sha256)
         with suppress(FileNotFoundError):
@@ -101,8 +101,8 @@ class Store:
             "passing",
         )
 
-    def writer(self) -> "Writer":
-        return Writer(self)
+    def writer(self) -> "StoreWriter":
+        return StoreWriter(self)
 
     def put(self, content: bytes) -> Blob:
         with self.writer() as writer:
@@ -116,14 +116,14 @@ class Store:
         moved = Path(shutil.move(path, self.incoming / uuid.uuid4().hex))
         with moved.open("rb") as stream:
             file = Blob(hashlib.file_digest(stream, "sha256").hexdigest(), stream.tell())
-        self.place(moved, file)
+        self.add_incoming(moved, file)
         return file
 
-    def place(self, incoming: Path, file: Blob) -> None:
+    def add_incoming(self, incoming: Path, file: Blob) -> None:
         """Give a file in `incoming` its name. A sound copy that is there stays, since it may be synced already."""
         self.holds.add(file)
         if self.job:
-            self.note(self.job, file)
+            self.hold_for_job(self.job, file)
         path = self.path(file.sha256)
         with suppress(FileNotFoundError):
             os.utime(path)
@@ -146,9 +146,9 @@ class Store:
 
     def hold(self) -> AbstractContextManager[None]:
         """Spare the files that this task puts or renews from collection, until the block ends."""
-        return self.holds.of_this_task()
+        return self.holds.for_current_task()
 
-    def note(self, job: int, file: Blob) -> None:
+    def hold_for_job(self, job: int, file: Blob) -> None:
         """Spare a file that is about to be put for a job, for as long as the collecting process holds that job."""
         note = self.root / NOTES / new_note(job, file)
         try:
@@ -161,12 +161,12 @@ class Store:
         self, before: float, in_use: InUse, only: Collection[str] | None = None, held: Hold | None = None
     ) -> None:
         """Remove the files, of all or of `only`, that are not in use, were not `held` at `before`, and are older."""
-        self._collect_here(before, in_use, only, held or self.holds.together())
+        self._collect_here(before, in_use, only, held or self.holds.snapshot())
 
     def evict_copies(self, now: float, held: Hold | None = None) -> None:
         """Remove old files from a folder that is only a cache. One that a controller has marked as its store is not."""
-        if not (self.root / MARK).exists():
-            self._collect_here(now - CACHE_SECONDS, lambda _: set(), None, held or self.holds.together())
+        if not (self.root / PAIRING_FILE).exists():
+            self._collect_here(now - CACHE_SECONDS, lambda _: set(), None, held or self.holds.snapshot())
 
     def _collect_here(self, before: float, in_use: InUse, only: Collection[str] | None, held: Hold) -> None:
         before -= 1  # File times come from a coarser clock.
@@ -205,7 +205,7 @@ class Store:
                 aside.replace(path)
 
 
-class Writer:
+class StoreWriter:
     """A file on its way into the store, hashed as it comes."""
 
     def __init__(self, store: Store) -> None:
@@ -222,7 +222,7 @@ class Writer:
     def finish(self) -> Blob:
         self._stream.close()
         file = Blob(self._hash.hexdigest(), self.size)
-        self._store.place(self._path, file)
+        self._store.add_incoming(self._path, file)
         return file
 
     def __enter__(self) -> Self:

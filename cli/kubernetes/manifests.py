@@ -11,9 +11,9 @@ import yaml
 from ...messenger import certificates
 from ...messenger.network import certificate_folder, parent_hosts
 from ...topology.tree import MAIN_HOST, Topology
-from ..host.topologies import certify
+from ..host.reload import issue_certificates
 from .pod import CERTIFICATES, HTTP_PORT, TREE_PORT, Object, Pod, labels, tree_service
-from .portable import PlainDumper, Portable
+from .portable import PlainDumper, PortableTopology
 
 
 class Manifests:
@@ -28,7 +28,7 @@ class Manifests:
             host: {"address": f"{tree_service(name, host, storage)}:{TREE_PORT}", "listen": f"0.0.0.0:{TREE_PORT}"}
             for host in sorted(parent_hosts(topology))
         }
-        portable = Portable(topology, {"hosts": hosts, "certificates": CERTIFICATES})
+        portable = PortableTopology(topology, {"hosts": hosts, "certificates": CERTIFICATES})
         self._pods = [Pod(portable, name, host, image, storage, service_account) for host in topology.hosts]
         self._files = portable.files()
 
@@ -50,7 +50,7 @@ class Manifests:
             claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "50Gi"}}}
             yield self._object("v1", "PersistentVolumeClaim", self._name, spec=claim)
         if len(self._pods) > 1:
-            certify(self._topology)
+            issue_certificates(self._topology)
         for pod in self._pods:
             yield from self._objects_of(pod)
 

@@ -7,7 +7,7 @@ from ...messenger.health import READY
 from ...messenger.network import parent_hosts
 from ...topology.reader import VARIABLE
 from ...topology.tree import MAIN_HOST, Device
-from .portable import Portable
+from .portable import PortableTopology
 
 Object = dict[str, Any]
 
@@ -28,7 +28,7 @@ def tree_service(instance: str, host: str, storage: str) -> str:
 
 @dataclass(frozen=True)
 class Pod:
-    portable: Portable
+    portable: PortableTopology
     instance: str
     """What the names of all objects begin with."""
     host: str

@@ -13,7 +13,7 @@ _SLOTS = 2
 """For a device that names none. A container would count the cores of its whole machine."""
 
 
-class Portable:
+class PortableTopology:
     def __init__(self, topology: Topology, overrides: Mapping[str, Any]) -> None:
         self.topology = topology
         self._keys = _unwrapped(read(topology.file)) | dict(overrides)

@@ -65,16 +65,16 @@ async def file_response(
     headers = {**_INERT, **_attachment(name), "ETag": f'"{file.sha256}"', **(headers or {})}
     if not call.request.headers.get("range", "bytes=").lower().startswith("bytes="):
         del MutableHeaders(raw=call.request.scope["headers"])["range"]  # RFC 9110 says to ignore an unknown unit.
-    if file.size <= _SMALL and "range" not in call.request.headers and store.here(file):
-        return Response(store.verified(file).read_bytes(), 200, headers, document.media_type)
-    response = FileResponse(await asyncio.to_thread(store.verified, file), 200, headers, document.media_type)
+    if file.size <= _SMALL and "range" not in call.request.headers and store.has_locally(file):
+        return Response(store.verified_path(file).read_bytes(), 200, headers, document.media_type)
+    response = FileResponse(await asyncio.to_thread(store.verified_path, file), 200, headers, document.media_type)
     response.chunk_size = 1 << 20
     return response
 
 
 async def zip_response(call: Call, name: str, results: Mapping[str, Document], headers: Mapping[str, str]) -> Response:
     store = call.controller.store
-    paths = await asyncio.to_thread(lambda: {name: store.verified(each.file) for name, each in results.items()})
+    paths = await asyncio.to_thread(lambda: {name: store.verified_path(each.file) for name, each in results.items()})
     return GeneratedResponse(_zipped(paths), "application/zip", {**_INERT, **_attachment(name), **headers})
 
 

@@ -10,7 +10,7 @@ import secrets
 from sqlalchemy import Connection, inspect, select
 
 from ...model.failure import Fault
-from ...storage.store import MARK, Store
+from ...storage.store import PAIRING_FILE, Store
 from . import tables
 from .connection import Database
 
@@ -19,13 +19,13 @@ _OURS = tables.settings.c.name == "store"
 
 async def check(database: Database, store: Store) -> bool:
     """False if the two are not paired yet, but may be."""
-    mark = await asyncio.to_thread(store.mark)
+    mark = await asyncio.to_thread(store.pairing_id)
     known, has_files = await database.read(_known)
     if mark and mark != known:
-        remedy = f"Check --database and --storage. To give up its files, remove {store}/{MARK}."
+        remedy = f"Check --database and --storage. To give up its files, remove {store}/{PAIRING_FILE}."
         raise Fault("wrong-store", f"The store {store} belongs to another task database.", remedy)
     if not mark and has_files:
-        remedy = f"Name the right one with --storage. To go on without them, write {known} into {store}/{MARK}."
+        remedy = f"Name the right one with --storage. To go on without them, write {known} into {store}/{PAIRING_FILE}."
         raise Fault("wrong-store", f"The task database has its files in another store than {store}.", remedy)
     return bool(mark)
 
@@ -33,7 +33,7 @@ async def check(database: Database, store: Store) -> bool:
 async def bind(database: Database, store: Store) -> None:
     if not await check(database, store):
         await database.write(_record, mark := secrets.token_hex(8))
-        await asyncio.to_thread(store.set_mark, mark)
+        await asyncio.to_thread(store.set_pairing_id, mark)
 
 
 def _known(connection: Connection) -> tuple[str | None, bool]:

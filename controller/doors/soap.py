@@ -53,7 +53,7 @@ async def call_soap(call: Call) -> Response:
             job = await controller.jobs.cancel(await controller.jobs.find(request.job, requester, "submitter"))
         case "GetFile":
             name, document = await controller.jobs.results.one(request.job, request.file, requester)
-            path = await asyncio.to_thread(controller.store.verified, document.file)
+            path = await asyncio.to_thread(controller.store.verified_path, document.file)
             return soap_messages.file_reply(name, document.media_type, path, soap_messages.is_mtom(call))
         case other:
             remedy = suggest(other, ["Command", "GetJob", "GetFile", "Cancel"])

@@ -44,7 +44,7 @@ async def perform(
             answer.set_result(message)
 
     root.direct_tasks[number] = hear
-    with root.store.holds.keeping(Hold(jobs={number})):
+    with root.store.holds.holding(Hold(jobs={number})):
         send()
         finish = await asyncio.shield(answer)
         for file in files_of(finish.documents or ()):  # From here on they are in the caller's hold.

@@ -15,7 +15,7 @@ from ...storage.store import Store
 def pages_of(document: Document, numbers: Iterable[int], store: Store) -> list[PageSummary]:
     """Empty in a flow that has no `proof` before its `review`."""
     proofs = (document.annexes.get(page_annex(number, "proof")) for number in numbers)
-    return [msgspec.json.decode(store.verified(each).read_bytes(), type=PageSummary) for each in proofs if each]
+    return [msgspec.json.decode(store.verified_path(each).read_bytes(), type=PageSummary) for each in proofs if each]
 
 
 def neighbours_of(document: Document) -> list[Side]:

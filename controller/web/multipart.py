@@ -16,7 +16,7 @@ from ...model.charsets import codec_of
 from ...model.document import Blob
 from ...model.failure import Fault
 from ...model.limits import Limits
-from ...storage.store import Store, Writer
+from ...storage.store import Store, StoreWriter
 from .routes import SMALL_BODY, Call
 from .texts import check_parameter_count, without_nul
 
@@ -82,7 +82,7 @@ class _Collector:
         self._header_name, self._header_value = bytearray(), bytearray()
         self._headers: dict[bytes, bytes] = {}
         self._label = Label()
-        self._content: Writer | bytearray = bytearray()
+        self._content: StoreWriter | bytearray = bytearray()
 
     def parser(self, boundary: str) -> MultipartParser:
         return MultipartParser(

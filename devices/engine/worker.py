@@ -52,7 +52,7 @@ class Worker:
         return self._scratch
 
     def path(self, file: Blob) -> Path:
-        return self._store.verified(file)
+        return self._store.verified_path(file)
 
     def keep(self, content: bytes | Path) -> Blob:
         return self._store.adopt(content) if isinstance(content, Path) else self._store.put(content)

@@ -19,7 +19,7 @@ Lookup = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Entry:
+class SourceObject:
     """An object, as its source tells it."""
 
     version: str = ""
@@ -33,14 +33,14 @@ class Entry:
     content: Iterable[bytes] = ()
 
 
-class Reader(Protocol):
-    def describe(self, lookup: Lookup) -> Entry | None:
+class SourceConnector(Protocol):
+    def describe(self, lookup: Lookup) -> SourceObject | None:
         """The object without its content. None if the source cannot tell it so."""
 
-    def open(self, lookup: Lookup) -> AbstractContextManager[Entry]: ...
+    def open(self, lookup: Lookup) -> AbstractContextManager[SourceObject]: ...
 
 
-class Writer(Protocol):
+class TargetConnector(Protocol):
     """Is used by many threads at once."""
 
     def put(self, name: str, file: Path, *, replace: bool) -> bool:
@@ -53,11 +53,11 @@ class Writer(Protocol):
         """Make the names of files that were put, now or by an earlier attempt, survive a loss of power."""
 
 
-class Missing(Exception):
+class ObjectMissing(Exception):
     """The source answers, and has no such object. A message, if there is one, is a sentence for the caller."""
 
 
-class Down(Exception):
+class Unavailable(Exception):
     """The place cannot answer now, and may later."""
 
 
@@ -65,20 +65,20 @@ class Refused(Exception):
     """The place answers that our credentials or our question are wrong."""
 
 
-def fault_of(error: Down | Refused, kind: str, name: str) -> Fault:
+def fault_of(error: Unavailable | Refused, kind: str, name: str) -> Fault:
     reason = str(error).strip().partition("\n")[0].rstrip(".")
-    if isinstance(error, Down):
+    if isinstance(error, Unavailable):
         return Fault(f"{kind}-down", f"The {kind} '{name}' is down: {reason}.", "Retry once it is back.", "passing")
     remedy = "Correct its declaration in the topology, or its rights."
     return Fault(f"{kind}-refused", f"The {kind} '{name}' refuses: {reason}.", remedy, "system")
 
 
 @contextmanager
-def blaming(kind: str, name: str) -> Generator[None]:
+def errors_as_faults(kind: str, name: str) -> Generator[None]:
     """Raise what goes wrong in the block as the fault of a named source or target."""
     try:
         yield
-    except (Down, Refused) as error:
+    except (Unavailable, Refused) as error:
         raise fault_of(error, kind, name) from None
 
 

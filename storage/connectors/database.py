@@ -12,7 +12,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError, StatementError
 
 from ..postgresql import create_postgresql_engine
-from .connector import Down, Refused
+from .connector import Refused, Unavailable
 
 MYSQL = ("mysql", "mariadb")
 """SQLAlchemy's names for the two dialects."""
@@ -45,7 +45,7 @@ _REFUSED_LOGIN = re.compile(
 )
 
 
-class Locked(Down):
+class Locked(Unavailable):
     """Another transaction has held a row or a table for too long."""
 
 
@@ -65,7 +65,7 @@ class ForeignDatabase:
     def connected(self) -> Generator[Connection]:
         """What the block does not commit is rolled back."""
         if self._file and not self._file.is_file():  # Connecting would make an empty one.
-            raise Down("its file is not there")
+            raise Unavailable("its file is not there")
         try:
             with self.engine.connect() as connection:
                 if connection.dialect.name == "postgresql":
@@ -74,7 +74,7 @@ class ForeignDatabase:
         except StatementError as error:
             if error_code(error) in _LOCK_TIMEOUTS:
                 raise Locked(error_text(error)) from None
-            raise (Down if _is_outage(error, self.engine.dialect.name) else Refused)(error_text(error)) from None
+            raise (Unavailable if _is_outage(error, self.engine.dialect.name) else Refused)(error_text(error)) from None
 
     def _configure(self, connection: Any, _record: object) -> None:
         if self.engine.dialect.name == "sqlite":

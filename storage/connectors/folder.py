@@ -16,35 +16,35 @@ from typing import BinaryIO
 
 from ...model.document import Blob
 from ...model.sources import Folder, FolderSource
-from ..below import Unusable, not_plain, open_file, open_folder
+from ..atomic_write import write_atomically
+from ..no_follow import UnusablePath, not_plain, open_file, open_folder
 from ..store import sync_path
-from ..whole_file import write_whole
-from .connector import CHUNK, Down, Entry, Lookup, Missing, Refused, bad_key, path_for
+from .connector import CHUNK, Lookup, ObjectMissing, Refused, SourceObject, Unavailable, bad_key, path_for
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 _LASTING = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG)
 
 
-class Reader:
+class FolderReader:
     def __init__(self, source: FolderSource) -> None:
         self._root = source.path
         self._pattern = source.pattern
 
-    def describe(self, lookup: Lookup) -> Entry:
+    def describe(self, lookup: Lookup) -> SourceObject:
         with self._finding(lookup) as (folder, name):
             status = _settled(folder, name)
-        return Entry(_version(status), has_file=stat.S_ISREG(status.st_mode))
+        return SourceObject(_version(status), has_file=stat.S_ISREG(status.st_mode))
 
     @contextmanager
-    def open(self, lookup: Lookup) -> Generator[Entry]:
+    def open(self, lookup: Lookup) -> Generator[SourceObject]:
         with self._finding(lookup) as (folder, name):
             status = _settled(folder, name)
             stream = open_file(folder, name) if stat.S_ISREG(status.st_mode) else None
         if not stream:
-            yield Entry(has_file=False)
+            yield SourceObject(has_file=False)
             return
         with stream:
-            yield Entry(_version(status), size=status.st_size, content=_read(stream, _version(status)))
+            yield SourceObject(_version(status), size=status.st_size, content=_read(stream, _version(status)))
 
     @contextmanager
     def _finding(self, lookup: Lookup) -> Generator[tuple[int, str]]:
@@ -56,13 +56,13 @@ class Reader:
                     raise bad_key(lookup["key"], "is a link that leaves its source")
                 with open_folder(self._root, *steps[:-1], to_list=False) as folder:
                     yield folder, steps[-1]
-            except (OSError, Unusable) as error:
+            except (OSError, UnusablePath) as error:
                 if isinstance(error, OSError) and error.errno not in _ABSENT:
                     raise
-                raise (Missing() if self._root.is_dir() else Down("its folder is not there")) from None
+                raise (ObjectMissing() if self._root.is_dir() else Unavailable("its folder is not there")) from None
 
 
-class Writer:
+class FolderWriter:
     def __init__(self, target: Folder) -> None:
         self._root = target.path
 
@@ -72,11 +72,11 @@ class Writer:
         if steps is None:
             raise Refused(f"'{name}' leads through a link that leaves its folder")
         with _on_disk(), file.open("rb") as content:
-            return write_whole(content, self._root, *steps, last, replace=replace)
+            return write_atomically(content, self._root, *steps, last, replace=replace)
 
     def holds(self, name: str, file: Blob) -> bool:
         steps = _inside(self._root, name)
-        with _on_disk(), suppress(Unusable, FileNotFoundError):
+        with _on_disk(), suppress(UnusablePath, FileNotFoundError):
             if steps:
                 with open_file(self._root, *steps) as stream:
                     same_size = os.fstat(stream.fileno()).st_size == file.size
@@ -118,14 +118,14 @@ def _read(stream: BinaryIO, version: str) -> Iterator[bytes]:
         while chunk := stream.read(CHUNK):
             yield chunk
         if _version(os.fstat(stream.fileno())) != version:
-            raise Down("the file changed while it was read")
+            raise Unavailable("the file changed while it was read")
 
 
 @contextmanager
 def _on_disk() -> Generator[None]:
     try:
         yield
-    except Unusable as error:
+    except UnusablePath as error:
         raise Refused(error) from None
     except OSError as error:
-        raise (Refused if error.errno in _LASTING else Down)(error.strerror) from None
+        raise (Refused if error.errno in _LASTING else Unavailable)(error.strerror) from None

@@ -12,7 +12,7 @@ import httpx
 
 from ...model.charsets import codec_of
 from ...model.sources import PLACEHOLDER, HttpSource, status_passes
-from .connector import CHUNK, Down, Entry, Lookup, Missing, Refused, as_path
+from .connector import CHUNK, Lookup, ObjectMissing, Refused, SourceObject, Unavailable, as_path
 
 _MOST_REDIRECTS = 5
 
@@ -20,7 +20,7 @@ _Parameter = str | tuple[str | None, str | None, str]
 """A plain value, or one with its character set and language."""
 
 
-class Reader:
+class HttpReader:
     def __init__(self, source: HttpSource) -> None:
         self._source = source
         try:
@@ -32,18 +32,18 @@ class Reader:
         )
         self._home = PLACEHOLDER.split(source.url)[0]
 
-    def describe(self, lookup: Lookup) -> Entry | None:
+    def describe(self, lookup: Lookup) -> SourceObject | None:
         with self._answer("HEAD", lookup) as answer:
             return _entry(answer) if answer.is_success else None  # Many a service knows only GET.
 
     @contextmanager
-    def open(self, lookup: Lookup) -> Generator[Entry]:
+    def open(self, lookup: Lookup) -> Generator[SourceObject]:
         with self._answer("GET", lookup) as answer:
             status = answer.status_code
             if status in (404, 410):
-                raise Missing
+                raise ObjectMissing
             if status not in (200, 203, 204):
-                raise (Down if status_passes(status) else Refused)(f"HTTP {status}")
+                raise (Unavailable if status_passes(status) else Refused)(f"HTTP {status}")
             yield _entry(answer)
 
     @contextmanager
@@ -54,7 +54,7 @@ class Reader:
         except (httpx.InvalidURL, httpx.LocalProtocolError):  # Their messages would quote the credentials.
             raise Refused("its URL or one of its headers is malformed") from None
         except httpx.RequestError as error:
-            raise Down(str(error) or type(error).__name__) from None
+            raise Unavailable(str(error) or type(error).__name__) from None
 
     def _follow(self, method: str, url: httpx.URL) -> httpx.Response:
         for _ in range(1 + _MOST_REDIRECTS):
@@ -87,10 +87,10 @@ def _below(url: httpx.URL, prefix: str) -> bool:
     return same_origin and url.path.startswith(base.path) and ".." not in url.path.split("/")
 
 
-def _entry(answer: httpx.Response) -> Entry:
+def _entry(answer: httpx.Response) -> SourceObject:
     """Only a strong ETag is a version: a weak one, like Last-Modified, may stay while the bytes change."""
     tag, size = answer.headers.get("ETag", ""), answer.headers.get("Content-Length", "")
-    return Entry(
+    return SourceObject(
         version="" if tag.startswith("W/") else tag.strip('"'),
         name=_file_name(answer.headers.get("Content-Disposition", "")),
         wanted=answer.headers.get("Oakgall-Renditions", ""),

@@ -12,37 +12,37 @@ from obstore.store import S3Store
 
 from ...model.document import Blob
 from ...model.sources import Bucket, BucketSource
-from ..s3_client import ERRORS, UPLOAD_SECONDS, BadSettings, connect, explain
-from .connector import CHUNK, Down, Entry, Lookup, Missing, Refused, path_for
+from ..s3.client import ERRORS, UPLOAD_SECONDS, BadSettings, connect, explain
+from .connector import CHUNK, Lookup, ObjectMissing, Refused, SourceObject, Unavailable, path_for
 
 _LARGE = 5 << 20
 
 
-class Reader:
+class S3Reader:
     def __init__(self, source: BucketSource) -> None:
         self._store = _connect(source, source.timeout)
         self._pattern = source.pattern
 
-    def describe(self, lookup: Lookup) -> Entry:
+    def describe(self, lookup: Lookup) -> SourceObject:
         return self._look(lookup, head=True)
 
     @contextmanager
-    def open(self, lookup: Lookup) -> Generator[Entry]:
+    def open(self, lookup: Lookup) -> Generator[SourceObject]:
         yield self._look(lookup, head=False)
 
-    def _look(self, lookup: Lookup, head: bool) -> Entry:
+    def _look(self, lookup: Lookup, head: bool) -> SourceObject:
         path = path_for(self._pattern, lookup)
         if "//" in path:
-            raise Missing
+            raise ObjectMissing
         with _talking():
             try:
                 found = self._store.get(path, options={"head": head})
             except (FileNotFoundError, PermissionDeniedError) as error:
                 return self._without_object(path, error)
         meta, wanted = found.meta, found.attributes.get("renditions", "")
-        return Entry(meta["e_tag"] or "", wanted=wanted, size=meta["size"], content=_read(found))
+        return SourceObject(meta["e_tag"] or "", wanted=wanted, size=meta["size"], content=_read(found))
 
-    def _without_object(self, path: str, error: Exception) -> Entry:
+    def _without_object(self, path: str, error: Exception) -> SourceObject:
         """Listing tells a folder from a missing key, and gives the cause if the bucket or our keys are wrong."""
         denied = isinstance(error, PermissionDeniedError)
         try:
@@ -52,13 +52,13 @@ class Reader:
                 raise
             # To those who may not list a bucket, S3 gives the same answer for a missing key as for a forbidden one.
             doubt = "Or it may not be read: without the right s3:ListBucket, the bucket does not say which."
-            raise Missing(doubt if denied else "") from None
+            raise ObjectMissing(doubt if denied else "") from None
         if is_folder:
-            return Entry(has_file=False)
-        raise error if denied else Missing
+            return SourceObject(has_file=False)
+        raise error if denied else ObjectMissing
 
 
-class Writer:
+class S3Writer:
     def __init__(self, target: Bucket) -> None:
         self._store = _connect(target, target.timeout)
         seconds = max(target.timeout, UPLOAD_SECONDS)
@@ -85,7 +85,7 @@ class Writer:
             try:
                 found = self._store.get(name)
             except FileNotFoundError:  # obstore also reports a conflict with another request as a name that is taken.
-                raise Down("another request was writing the same name") from None
+                raise Unavailable("another request was writing the same name") from None
         if found.meta["size"] != file.size:
             return False
         digest = hashlib.sha256()
@@ -123,4 +123,4 @@ def _talking() -> Generator[None]:
         yield
     except ERRORS as error:
         problem = explain(error)
-        raise (Down if problem.may_pass else Refused)(problem.reason) from None
+        raise (Unavailable if problem.may_pass else Refused)(problem.reason) from None

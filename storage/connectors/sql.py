@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ...model.failure import Fault
 from ...model.sources import SqlSource
-from .connector import Entry, Lookup, Missing, Refused, is_utf8
+from .connector import Lookup, ObjectMissing, Refused, SourceObject, is_utf8
 from .database import MYSQL, ForeignDatabase, error_code
 from .sql_keys import changes_key_silently, refuses_key, warns_of_key
 from .sql_values import Row, as_text, keep_values_as_written, read_rows
@@ -32,13 +32,13 @@ _MYSQL_CUT_RESULTS = (1260, 1301)
 _POSTGRESQL_BAD_ENCODING = ("22021", "22P05")
 
 
-class Reader:
+class SqlReader:
     def __init__(self, source: SqlSource) -> None:
         self._source = source
         self._database = ForeignDatabase(source.url)
         keep_values_as_written(self._database.engine)
 
-    def describe(self, lookup: Lookup) -> Entry | None:
+    def describe(self, lookup: Lookup) -> SourceObject | None:
         if not self._source.describe:
             return None
         row = self._row(self._source.describe, lookup)
@@ -47,17 +47,19 @@ class Reader:
         return _entry(row, has_file=not _FALSE.fullmatch(as_text(row.get("has_file", True)).strip()))
 
     @contextmanager
-    def open(self, lookup: Lookup) -> Generator[Entry]:
+    def open(self, lookup: Lookup) -> Generator[SourceObject]:
         # The version is read first. Should the object change in between, it looks outdated and is fetched again.
         about = self.describe(lookup)
         if about and not about.has_file:
             yield about
         elif self._source.rows:
-            yield replace(about or Entry(), content=_xml(self._source.rows, self._rows(self._source.query, lookup)))
+            yield replace(
+                about or SourceObject(), content=_xml(self._source.rows, self._rows(self._source.query, lookup))
+            )
         else:
             yield self._object(lookup, about)
 
-    def _object(self, lookup: Lookup, about: Entry | None) -> Entry:
+    def _object(self, lookup: Lookup, about: SourceObject | None) -> SourceObject:
         row = self._row(self._source.query, lookup)
         content = _content(row)
         entry = replace(_entry(row, has_file=content is not None), content=[content or b""])
@@ -78,7 +80,7 @@ class Reader:
 
         rows = rows_for(lookup["key"])
         if not rows or changes_key_silently(self._database.engine.dialect.name, query, lookup["key"], rows, rows_for):
-            raise Missing
+            raise ObjectMissing
         return rows
 
 
@@ -107,9 +109,9 @@ def _execute(connection: Connection, query: str, lookup: Lookup, key: str | Deci
     return rows
 
 
-def _entry(row: Row, has_file: bool) -> Entry:
+def _entry(row: Row, has_file: bool) -> SourceObject:
     version, name, wanted = (_utf8_text(column, row.get(column)) for column in _ABOUT)
-    return Entry(version, name, wanted, has_file)
+    return SourceObject(version, name, wanted, has_file)
 
 
 def _content(row: Row) -> bytes | None:

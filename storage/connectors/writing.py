@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from ...model.document import Blob
 from ...model.sources import IfExists
-from .connector import Writer
+from .connector import TargetConnector
 
 _MOST_THREADS = 16
 """A file mostly waits for a disk or a server, and these answer many as quickly as one."""
@@ -15,8 +15,8 @@ _MOST_BYTES_AT_ONCE = 256 << 20
 """An upload that must not overwrite is held in memory whole."""
 
 
-def place(
-    writer: Writer, files: Mapping[str, Blob], path_of: Callable[[Blob], Path], if_exists: IfExists
+def write_files(
+    writer: TargetConnector, files: Mapping[str, Blob], path_of: Callable[[Blob], Path], if_exists: IfExists
 ) -> dict[str, str | None]:
     """Put files in a target, durably. Gives for each name the one that its file has there, or None if it has none."""
 

@@ -63,7 +63,7 @@ def fail_when_armed(target):
 
 
 if {"up", "join"} & set(sys.orig_argv):
-    resolve_name("oakgall.cli.host.hosting")  # It sets gRPC up before that is imported.
+    resolve_name("oakgall.cli.host.start")  # It sets gRPC up before that is imported.
     fail_first_rounds(resolve_name("oakgall.devices.duty:Duty"))
 if "up" in sys.orig_argv:
     resolve_name("oakgall.controller.jobs.retention")._LONGEST_INTERVAL = 0.1

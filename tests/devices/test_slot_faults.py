@@ -14,7 +14,7 @@ from itertools import count
 import psutil
 import pytest
 
-from oakgall.cli.host.topologies import read_topology
+from oakgall.cli.host.reload import read_topology
 from oakgall.devices import slot
 from oakgall.devices.duty import unexpected_errors
 from oakgall.devices.engine.process import Engine, all_reaped

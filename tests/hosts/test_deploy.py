@@ -23,8 +23,8 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from oakgall.cli.host.relay import Relay
-from oakgall.cli.host.topologies import certify, read_topology
-from oakgall.cli.kubernetes.portable import Portable
+from oakgall.cli.host.reload import issue_certificates, read_topology
+from oakgall.cli.kubernetes.portable import PortableTopology
 from oakgall.messenger.health import Health
 from oakgall.model.failure import Fault
 from tests.cluster import OAKGALL, TOKEN, Cluster, eventually, free_port
@@ -210,7 +210,7 @@ def test_the_pods_get_the_modules_of_custom_steps_and_the_revoked_certificates(t
         (tmp_path / f"{name}.py").write_text("def stamp(document, params, work):\n    return document\n")
     flows = 'flows: {stamped: [{call: "steps:stamp", before: "hooks.py:stamp"}]}'
     (file := tmp_path / "topology.yaml").write_text(f"devices: {{own: {{function: custom, host: scan}}}}\n{flows}")
-    certify(read_topology(file))
+    issue_certificates(read_topology(file))
     run_example("Revoke the certificate of scan", tmp_path)
     objects, _ = deploy(file)
     assert objects["ConfigMap", "oakgall"]["data"].keys() == {"topology.yaml", "steps.py", "hooks.py"}
@@ -230,7 +230,7 @@ def test_the_deployed_topology_means_what_the_original_does(tmp_path):
         f"extends: default\ndevices: {{x: {{function: probe, settings: {settings}}}}}"
     )
     original = read_topology(file)
-    (copy := tmp_path / "b.yaml").write_text(Portable(original, {}).text())
+    (copy := tmp_path / "b.yaml").write_text(PortableTopology(original, {}).text())
     deployed = read_topology(copy)
     assert deployed.root.children[-1].settings == original.root.children[-1].settings
     assert [each.flow for each in deployed.commands.values()] == [each.flow for each in original.commands.values()]

@@ -137,11 +137,11 @@ def test_the_files_of_a_task_stay_in_the_cache_however_long_it_runs(tmp_path):
         edge.store.job = 1  # As in the engine that runs the task.
         first_page, much_later = edge.store.put(b"made early"), time.time() + 2 * CACHE_SECONDS
         edge.store.evict_copies(much_later)
-        assert edge.store.here(first_page)
+        assert edge.store.has_locally(first_page)
         edge.gate.up([Finish(1, documents(first_page))])
         await edge.parent.get()
         edge.store.evict_copies(much_later)
-        assert not edge.store.here(first_page)
+        assert not edge.store.has_locally(first_page)
 
     asyncio.run(main())
 
@@ -173,7 +173,7 @@ def test_reading_a_manifest_from_a_bucket_that_is_away_blocks_nothing_and_costs_
                 raise Fault("store-away", "No.", blame="passing")
             return edge.store.path(file.sha256)
 
-        edge.store.verified = verified
+        edge.store.verified_path = verified
         edge.gate.down([sent := task_with_asset(edge.store, 1, INPUT)])
         assert await asyncio.wait_for(edge.child.get(), 60) == sent
         assert threading.current_thread() not in threads

@@ -11,14 +11,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from oakgall.cli.host.topologies import certify, read_topology
+from oakgall.cli.host.reload import issue_certificates, read_topology
 from oakgall.messenger.admission import Claims
-from oakgall.messenger.carriers import OverEdge
+from oakgall.messenger.carriers import GrpcCarrier
 from oakgall.messenger.health import Health
 from oakgall.messenger.network import Network
-from oakgall.messenger.server import Server
+from oakgall.messenger.server import TreeServer
 from oakgall.model.failure import Fault
-from oakgall.storage.store import Store, Writer
+from oakgall.storage.store import Store, StoreWriter
 from oakgall.topology.checks import checked_address
 from tests.cluster import free_port
 from tests.hosts.rack import FLOWS, ONE_HOST, inputs, results
@@ -77,12 +77,12 @@ class Edge:
             main = f"{{address: '127.0.0.1:{port}', listen: '127.0.0.1:{self.firewall.port}'}}"
             text = f"hosts: {{main: {main}}}\nsilence: 1s\ndevices: {{far: {{function: probe, host: edge}}}}{FLOWS}"
             (file := self.folder / "topology.yaml").write_text(text)
-            certify(topology := read_topology(file))
+            issue_certificates(topology := read_topology(file))
             socket = self.folder.parent / f"{port}.socket"
-            server = Server(Network(topology, "main", socket), self.parent, Health(), {"": None})
+            server = TreeServer(Network(topology, "main", socket), self.parent, Health(), {"": None})
             await server.start()
             async with Network(topology, "edge", socket).dial("main", 0) as channel:
-                yield OverEdge(self.child, channel, Claims("", "far", ""))
+                yield GrpcCarrier(self.child, channel, Claims("", "far", ""))
             await server.stop()
 
     def run(self, use):
@@ -108,7 +108,7 @@ def test_a_connection_that_a_firewall_forgets_fails_and_is_made_anew(edge):
             await asyncio.wait_for(carrier.fetch(second), 30)
         assert outage.value.code() is grpc.StatusCode.UNAVAILABLE
         async with asyncio.timeout(30):
-            while not edge.child.here(second):
+            while not edge.child.has_locally(second):
                 with suppress(grpc.RpcError):  # The old connection may still be closing.
                     await carrier.fetch(second)
 
@@ -145,6 +145,6 @@ def test_a_child_is_told_that_its_parents_disk_is_full(edge, monkeypatch):
         with pytest.raises(grpc.RpcError, match="No space left"):
             await carrier.push(file, job=1)
 
-    monkeypatch.setattr(Writer, "write", full)
+    monkeypatch.setattr(StoreWriter, "write", full)
     edge.run(use)
     assert not list(edge.parent.incoming.iterdir())

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from oakgall.cli.host.topologies import read_topology
+from oakgall.cli.host.reload import read_topology
 from tests.offline.namespace import RESOLVER, attempts_of
 
 CURIOUS = """

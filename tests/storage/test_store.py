@@ -27,14 +27,14 @@ def test_collection_spares_the_used_the_young_and_the_renewed(tmp_path):
     store.renew(renewed)
     store.put(bytes([2]))
     store.collect(time.time() - 60, lambda _: {used.sha256})
-    assert [store.here(file) for file in (used, renewed, put_again, young, litter)] == [True] * 4 + [False]
+    assert [store.has_locally(file) for file in (used, renewed, put_again, young, litter)] == [True] * 4 + [False]
 
 
 def test_collection_can_look_at_some_files_only(tmp_path):
     store = Store(tmp_path)
     named, other = aged(store, b"named"), aged(store, b"other")
     store.collect(time.time(), nothing, [named.sha256, "0" * 64])
-    assert (store.here(named), store.here(other)) == (False, True)
+    assert (store.has_locally(named), store.has_locally(other)) == (False, True)
 
 
 def test_a_file_that_cannot_be_removed_is_reported_and_holds_no_other_up(tmp_path):
@@ -44,7 +44,7 @@ def test_a_file_that_cannot_be_removed_is_reported_and_holds_no_other_up(tmp_pat
     store.path(odd.sha256).unlink()
     store.path(odd.sha256).mkdir()
     store.collect(time.time() + 60, nothing)
-    assert reported == [odd.sha256] and not any(map(store.here, others))
+    assert reported == [odd.sha256] and not any(map(store.has_locally, others))
 
 
 def test_what_others_keep_in_the_folder_is_never_removed(tmp_path):
@@ -85,7 +85,7 @@ def test_adopting_a_stored_file_leaves_it_in_place(tmp_path):
     store = Store(tmp_path)
     file = store.put(b"original")
     store.incoming.rmdir()  # So that a move would fail.
-    assert store.adopt(store.verified(file)) == file
+    assert store.adopt(store.verified_path(file)) == file
 
 
 def test_a_damaged_file_is_refused_and_a_put_heals_it(tmp_path):
@@ -93,17 +93,17 @@ def test_a_damaged_file_is_refused_and_a_put_heals_it(tmp_path):
     file = store.put(b"sound")
     store.path(file.sha256).write_bytes(b"rotten")
     with pytest.raises(Fault, match="damaged"):
-        store.verified(file)
-    assert store.verified(store.put(b"sound")).read_bytes() == b"sound"
+        store.verified_path(file)
+    assert store.verified_path(store.put(b"sound")).read_bytes() == b"sound"
 
 
 def test_a_joined_host_evicts_from_its_cache_but_never_from_a_controllers_store(tmp_path):
     cache, shared = Store(tmp_path / "cache"), Store(tmp_path / "shared")
-    shared.set_mark("ours")
+    shared.set_pairing_id("ours")
     for store in cache, shared:
         file = aged(store, b"old")
         store.evict_copies(time.time())
-    assert (cache.here(file), shared.here(file)) == (False, True)
+    assert (cache.has_locally(file), shared.has_locally(file)) == (False, True)
 
 
 def test_scratch_folders_of_the_dead_are_swept_and_those_of_the_living_are_not(tmp_path):

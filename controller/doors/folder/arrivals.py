@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ....model.naming import is_clutter, natural_order
-from ....storage.below import Unusable, not_plain, open_file, open_folder
+from ....storage.no_follow import UnusablePath, not_plain, open_file, open_folder
 from ....topology.intake import FolderSection
 
 _UNFINISHED = re.compile(r"(?is)\..*|.*\.(tmp|part|partial|filepart|crdownload)")
@@ -91,11 +91,11 @@ def snapshot(folder: int, name: str, marker: str) -> Snapshot:
 def _files(folder: int, steps: list[str], marker: str) -> Iterator[FileState]:
     name, path = steps[-1], "/".join(steps)
     if len(steps) > _DEEPEST or len(os.fsencode(path)) > _LONGEST_PATH:
-        raise Unusable(f"'{steps[0]}' has a path of more than {_DEEPEST} levels or {_LONGEST_PATH:,} bytes")
+        raise UnusablePath(f"'{steps[0]}' has a path of more than {_DEEPEST} levels or {_LONGEST_PATH:,} bytes")
     status = os.lstat(name, dir_fd=folder)
     is_marker = len(steps) == 2 and _is_marker(name, marker)
     if _UNFINISHED.fullmatch(name) and not is_marker:
-        raise Unusable(f"'{name}' is hidden, or still being copied")
+        raise UnusablePath(f"'{name}' is hidden, or still being copied")
     if stat.S_ISDIR(status.st_mode):
         with open_folder(folder, name) as subfolder:
             for child in os.listdir(subfolder):

@@ -6,7 +6,7 @@ from pathlib import Path
 from ....model.command import Command, Input
 from ....model.failure import Fault
 from ....model.limits import Limits
-from ....storage.below import Unusable
+from ....storage.no_follow import UnusablePath
 from ....storage.store import Store
 from ..command_xml import parse_commands
 from ..unattended import unattended
@@ -28,7 +28,7 @@ def read_commands(ticket: Ticket, store: Store, limits: Limits) -> list[Command]
     try:
         ticket.files = ticket.snapshot()
         commands = _commands(ticket, store, limits)
-    except Unusable as error:
+    except UnusablePath as error:
         raise Fault("bad-command", f"{error}.", "Send the file itself.") from None
     except BlockingIOError:
         raise Fault("busy", f"A file server still holds '{ticket.name}' for its sender.", blame="passing") from None

@@ -15,11 +15,11 @@ from ....model.document import Blob
 from ....model.job import Job
 from ....model.naming import result_names
 from ....model.sources import Folder
+from ....storage.atomic_write import write_file
 from ....storage.connectors.connector import Refused
-from ....storage.connectors.folder import Writer
-from ....storage.connectors.writing import place
+from ....storage.connectors.folder import FolderWriter
+from ....storage.connectors.writing import write_files
 from ....storage.store import Store
-from ....storage.whole_file import write_file
 from ....topology.intake import FolderSection
 from ...database.records import JobRecord
 from ...jobs.result_xml import result_xml, results_xml
@@ -71,9 +71,9 @@ class Outbox:
 
     def _write_results(self, record: JobRecord, subfolder: str) -> Job:
         """Returns the job as its report shows it, with links that are paths in the results folder."""
-        job, writer = view(record), Writer(Folder(path=self._results))
+        job, writer = view(record), FolderWriter(Folder(path=self._results))
         files = {subfolder + file.name: Blob(file.sha256, file.size) for file in job.files}
-        paths = place(writer, files, self._store.verified, "keep-both")
+        paths = write_files(writer, files, self._store.verified_path, "keep-both")
         for file, (name, path) in zip(job.files, paths.items(), strict=True):
             if not path:
                 raise Refused(f"the name '{name}' is taken")

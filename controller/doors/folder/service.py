@@ -15,8 +15,8 @@ from pathlib import Path
 from ....devices.duty import Guard, report
 from ....model.command import Command
 from ....model.failure import INTERNAL_ERROR, Failure, Fault
-from ....storage.below import Unusable, open_folder
-from ....storage.connectors.connector import Down, Refused
+from ....storage.connectors.connector import Refused, Unavailable
+from ....storage.no_follow import UnusablePath, open_folder
 from ....topology.intake import FolderSection
 from ....topology.reader import expand
 from ...database.records import JobRecord
@@ -32,7 +32,7 @@ _READING_SECONDS = 0.5
 """After which a group is submitted though it is not full, so that large files do not wait for each other."""
 _THREADS = 8
 """That wait for the disk side by side."""
-_FORESEEN = (Fault, OSError, Unusable, Down, Refused)
+_FORESEEN = (Fault, OSError, UnusablePath, Unavailable, Refused)
 
 
 class FolderService(PollingService):

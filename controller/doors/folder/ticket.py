@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 from ....model.failure import Failure, Fault
-from ....storage.below import Unusable, open_file, open_folder, remove_folder
-from ....storage.whole_file import write_file
+from ....storage.atomic_write import write_file
+from ....storage.no_follow import UnusablePath, open_file, open_folder, remove_folder
 from ....topology.intake import FolderSection
 from ...database.records import JobRecord
 from .arrivals import FileState, Snapshot, snapshot
@@ -65,13 +65,13 @@ class Ticket:
         try:
             with suppress(FileNotFoundError), open_folder(section.path, _TAKEN) as taken:
                 for id in os.listdir(taken):
-                    with suppress(Unusable, FileNotFoundError, PermissionError), open_folder(taken, id) as folder:
+                    with suppress(UnusablePath, FileNotFoundError, PermissionError), open_folder(taken, id) as folder:
                         name = next((name for name in os.listdir(folder) if not name.startswith(".")), None)
                         if name and not id.endswith(_DISCARDED):
                             tickets.append(cls(section, id, name, _is_folder(folder, name)))
                         else:
                             remove_folder(taken, id)
-        except Unusable as error:
+        except UnusablePath as error:
             raise Fault("bad-command", f"In {section.path}, {error}.", "Remove it.") from None
         return tickets
 
@@ -94,7 +94,7 @@ class Ticket:
 
     def noted_label(self) -> str:
         """Whoever can write in the jobs folder could have written it."""
-        with suppress(Unusable, FileNotFoundError, PermissionError), self._open(_LABEL_NOTE) as note:
+        with suppress(UnusablePath, FileNotFoundError, PermissionError), self._open(_LABEL_NOTE) as note:
             return note.read(1024).decode(errors="replace").removesuffix("\n")
         return ""
 
@@ -105,7 +105,7 @@ class Ticket:
         """Since it was read: its sender was not done with it after all."""
         try:
             return self.snapshot() != self.files
-        except Unusable:
+        except UnusablePath:
             return True
 
     def has_expired(self) -> bool:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection
 
 from ....model.renditions import ObjectStatus
-from ....storage.connectors.connector import Refused, blaming
+from ....storage.connectors.connector import Refused, errors_as_faults
 from ....storage.connectors.database import ForeignDatabase, Locked
 from ....topology.intake import QueueSection
 from ....topology.reader import expand
@@ -20,7 +20,7 @@ class QueueDatabase:
 
     def __init__(self, section: QueueSection) -> None:
         self._section = section
-        with blaming("queue", section.table):
+        with errors_as_faults("queue", section.table):
             self._database = ForeignDatabase(expand(section.url))
 
     def open(self, service: str) -> list[str]:
@@ -72,7 +72,7 @@ class QueueDatabase:
     @contextmanager
     def _changing_rows(self) -> Generator[Connection]:
         """Commits at the end. A row that another transaction keeps locked is no outage: others can be served."""
-        with blaming("queue", self._section.table):
+        with errors_as_faults("queue", self._section.table):
             try:
                 with self._database.connected() as connection:
                     yield connection
@@ -82,5 +82,5 @@ class QueueDatabase:
 
     @contextmanager
     def _connected(self) -> Generator[Connection]:
-        with blaming("queue", self._section.table), self._database.connected() as connection:
+        with errors_as_faults("queue", self._section.table), self._database.connected() as connection:
             yield connection

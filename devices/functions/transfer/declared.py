@@ -1,7 +1,6 @@
 """The sources and targets of the topology, each opened on first use and kept, with its connections."""
 
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,15 +10,15 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ....model.sources import IfExists, Source, Target
 from ....storage import connectors
-from ....storage.connectors.connector import Reader, Refused, Writer
+from ....storage.connectors.connector import Refused, SourceConnector, TargetConnector
 from ....topology.reader import expand
 
 
-def source(name: str, work: Work) -> Reader:
+def source(name: str, work: Work) -> SourceConnector:
     return _reader(_declaration(work.settings["sources"], name))
 
 
-def target(name: str, work: Work) -> tuple[Writer, IfExists]:
+def target(name: str, work: Work) -> tuple[TargetConnector, IfExists]:
     return _writer(_declaration(work.settings["targets"], name))
 
 
@@ -30,25 +29,22 @@ def _declaration(declared: dict[str, Any], name: str) -> bytes:
 
 
 @cache
-def _reader(declaration: bytes) -> Reader:
-    place, module = _read(declaration, Source)
-    return module.Reader(place)
+def _reader(declaration: bytes) -> SourceConnector:
+    return connectors.open_source(_read(declaration, Source))
 
 
 @cache
-def _writer(declaration: bytes) -> tuple[Writer, IfExists]:
-    place, module = _read(declaration, Target)
-    return module.Writer(place), place.if_exists
+def _writer(declaration: bytes) -> tuple[TargetConnector, IfExists]:
+    target = _read(declaration, Target)
+    return connectors.open_target(target), target.if_exists
 
 
-def _read(declaration: bytes, shape: Any) -> tuple[Any, Any]:
-    """A place, and the module named for its type, so that an engine loads only the libraries that it needs."""
+def _read(declaration: bytes, shape: Any) -> Any:
     try:
         filled = _expanded(msgspec.json.decode(declaration))
-        place = msgspec.convert(filled, shape, dec_hook=lambda _, text: Path(text))
+        return msgspec.convert(filled, shape, dec_hook=lambda _, text: Path(text))
     except (Fault, msgspec.ValidationError) as error:
         raise Refused(error) from None
-    return place, import_module(f"{connectors.__name__}.{filled['type']}")
 
 
 def _expanded(value: Any) -> Any:

@@ -6,17 +6,17 @@ from ....model.document import Document, Finding
 from ....model.failure import Failure
 from ....model.function import Work
 from ....model.naming import name_results
-from ....storage.connectors.connector import blaming
-from ....storage.connectors.writing import place
+from ....storage.connectors.connector import errors_as_faults
+from ....storage.connectors.writing import write_files
 from . import DeliverParams, declared
 
 
 def deliver(documents: Sequence[Document], params: DeliverParams, work: Work) -> list[Document]:
     named = name_results(documents, params.filename, params.job_id, params.cmd_id)
     files = {name: document.file for name, document in named.items() if document.file.sha256}
-    with blaming("target", params.deliver):
+    with errors_as_faults("target", params.deliver):
         writer, if_exists = declared.target(params.deliver, work)
-        placed = place(writer, files, work.path, if_exists)
+        placed = write_files(writer, files, work.path, if_exists)
     return [
         _delivered(document, params.deliver, name, placed[name]) if name in files else document
         for name, document in named.items()

@@ -13,13 +13,13 @@ from ....model.failure import Fault
 from ....model.function import Params, Work
 from ....storage.connectors.connector import (
     CONTROL_CHARACTERS,
-    Entry,
     Lookup,
-    Missing,
-    Reader,
+    ObjectMissing,
     Refused,
-    blaming,
+    SourceConnector,
+    SourceObject,
     check_key,
+    errors_as_faults,
 )
 from . import FetchParams, FindTextParams, declared
 
@@ -52,7 +52,11 @@ def find_text(document: Document, params: FindTextParams, work: Work) -> Documen
     facts = {"sha256": document.file.sha256, **document.facts}
     lookup = {name: str(facts.get(name, "")) for name in ("key", "version", "sha256")}
     for name in _listed(params.sources):
-        with blaming("source", name), suppress(Missing), declared.source(name, work).open(lookup) as entry:
+        with (
+            errors_as_faults("source", name),
+            suppress(ObjectMissing),
+            declared.source(name, work).open(lookup) as entry,
+        ):
             content = b"".join(_limited(entry, document, work))
             try:
                 text = content.decode("utf-8-sig")
@@ -64,18 +68,18 @@ def find_text(document: Document, params: FindTextParams, work: Work) -> Documen
 
 
 @contextmanager
-def _asking(document: Document, work: Work) -> Generator[tuple[Reader, Lookup]]:
+def _asking(document: Document, work: Work) -> Generator[tuple[SourceConnector, Lookup]]:
     name, key = str(document.facts.get("source", "")), str(document.facts.get("key", ""))
     check_key(key)
     try:
-        with blaming("source", name):
+        with errors_as_faults("source", name):
             yield declared.source(name, work), {"key": key, "version": "", "sha256": ""}
-    except Missing as detail:
+    except ObjectMissing as detail:
         message = f"The source '{name}' has no '{key}'. {detail}".rstrip()
         raise Fault("missing-key", message, "Check the key.") from None
 
 
-def _limited(entry: Entry, document: Document, work: Work) -> Iterator[bytes]:
+def _limited(entry: SourceObject, document: Document, work: Work) -> Iterator[bytes]:
     what, size = f"'{document.name}'", 0
     work.limits.enforce("file_bytes", entry.size, what)
     for chunk in entry.content:
@@ -84,14 +88,14 @@ def _limited(entry: Entry, document: Document, work: Work) -> Iterator[bytes]:
         yield chunk
 
 
-def _store(entry: Entry, document: Document, work: Work) -> Blob:
+def _store(entry: SourceObject, document: Document, work: Work) -> Blob:
     path = work.scratch / "content"
     with path.open("wb") as stream:
         stream.writelines(_limited(entry, document, work))
     return work.keep(path)
 
 
-def _described(document: Document, entry: Entry, sha256: str) -> Document:
+def _described(document: Document, entry: SourceObject, sha256: str) -> Document:
     """The source's name for the object takes the place of one that was only made from the key."""
     unnamed = document.name in ("", PureWindowsPath(str(document.facts["key"])).name)
     if unnamed and (name := PureWindowsPath(entry.name).name):

@@ -18,7 +18,7 @@ from oakgall.devices.functions import installed
 from oakgall.model.failure import Failure, Fault
 from oakgall.model.limits import Limits
 from oakgall.model.naming import natural_order
-from oakgall.storage.below import Unusable
+from oakgall.storage.no_follow import UnusablePath
 from oakgall.storage.store import Store
 from oakgall.topology.intake import FolderSection
 from oakgall.topology.tree import load
@@ -281,9 +281,9 @@ def test_a_link_that_is_swapped_in_after_the_check_is_not_followed(tmp_path, swa
     with pytest.raises(Fault, match="is a link") as refusal:
         read_commands(ticket, store, Limits())
     ticket.refusal = refusal.value.failure
-    with pytest.raises(Unusable):
+    with pytest.raises(UnusablePath):
         Outbox(section, store).answer(ticket)
-    with suppress(Unusable):
+    with suppress(UnusablePath):
         ticket.discard()
     holders = [path for path in tmp_path.rglob("*") if path.is_file() and path.read_text() == "secret"]
     assert {path.resolve().relative_to(tmp_path).parts[0] for path in holders} == {"private"}
@@ -295,7 +295,7 @@ def test_a_pipe_that_is_swapped_in_is_not_waited_for(tmp_path):
     [file] = ticket.snapshot()
     ticket.arrival.unlink()
     os.mkfifo(ticket.arrival)
-    with pytest.raises(Unusable):
+    with pytest.raises(UnusablePath):
         ticket.open(file)
 
 
@@ -308,7 +308,7 @@ def test_a_link_in_the_errors_folder_is_not_written_through(tmp_path):
     ticket.files, ticket.refusal = ticket.snapshot(), Failure("bad-command", "No.")
     ticket.note_label("box")
     (tmp_path / "jobs-errors/box").symlink_to(tmp_path / "private")
-    with pytest.raises(Unusable):
+    with pytest.raises(UnusablePath):
         Outbox(section, Store(tmp_path / "files")).answer(ticket)
     assert not list((tmp_path / "private").iterdir())
 

@@ -185,7 +185,7 @@ def test_a_large_command_is_read_whole(store):
     text = b'<!DOCTYPE Command SYSTEM "a.dtd">' + COMMAND.replace(b"&amp;", rows) % base64.encodebytes(file)
     _, [command] = parse_commands(text, {}, store, Limits())
     assert command.inputs[0].file == store.put(file)
-    assert store.verified(command.inputs[1].file).read_bytes().endswith(b"<a>%s</a>" % rows)
+    assert store.verified_path(command.inputs[1].file).read_bytes().endswith(b"<a>%s</a>" % rows)
 
 
 @given(st.text(), st.text('aä发 ";=\\', min_size=1).filter(lambda name: not name.startswith("\\\\")), st.binary())
@@ -231,6 +231,6 @@ def test_the_files_of_a_command_of_any_size_are_not_collected_before_it_is_accep
         with store.hold():
             _, [command] = await run_parser(lambda: parse_commands(data, {}, store, Limits()), data)
             store.collect(time.time() + 60, in_use=lambda _: set())
-            return [store.here(each.file) for each in command.inputs]
+            return [store.has_locally(each.file) for each in command.inputs]
 
     assert asyncio.run(read_and_collect()) == [True, True]

@@ -106,7 +106,7 @@ def test_text_comes_from_the_first_source_that_has_some(place, carrier):
         place.put(f"inside/{name}/7.txt", text.encode())
     found = carrier.ask("find-text", "7", sources="none, blank, old, older")
     assert found.facts["text_source"] == "old"
-    assert carrier.workbench.store.verified(found.annexes["text"]).read_bytes() == "Grüße".encode()
+    assert carrier.workbench.store.verified_path(found.annexes["text"]).read_bytes() == "Grüße".encode()
     assert carrier.ask("find-text", "8", sources="old").facts["text_source"] == ""
 
 

@@ -15,8 +15,8 @@ import pytest
 
 from oakgall.model.failure import Fault
 from oakgall.model.sources import Bucket
-from oakgall.storage import bucket
-from oakgall.storage.s3_client import BadSettings, connect
+from oakgall.storage.s3 import store as s3_store
+from oakgall.storage.s3.client import BadSettings, connect
 
 KEYS = {"access-key": "declared-key", "secret-key": "declared-secret"}
 EMPTY_LIST = 200, "<ListBucketResult></ListBucketResult>"
@@ -134,9 +134,9 @@ def test_a_proxy_is_used_where_it_is_declared(server, other, set_variables, decl
     declare(endpoint=server.url, proxy=other.url, **{"virtual-hosted": True}, **KEYS)
     carrier.content("a")
     set_variables(**HOSTS_KEYS, AWS_ENDPOINT_URL=server.url, HTTP_PROXY=other.url)
-    bucket.Bucket("s3://direct", tmp_path).mark()
+    s3_store.BucketStore("s3://direct", tmp_path).pairing_id()
     set_variables(AWS_PROXY_URL=other.url)
-    bucket.Bucket("s3://relayed", tmp_path).mark()
+    s3_store.BucketStore("s3://relayed", tmp_path).pairing_id()
     assert [each.path for each in other.requests] == [f"{server.url}/a", f"{server.url}/relayed/cluster"]
     assert [each.path for each in server.requests] == ["/direct/cluster"]
 
@@ -163,7 +163,7 @@ def test_every_put_has_the_checksum_that_object_lock_requires(server, set_variab
     declare(endpoint=server.url, **KEYS)
     carrier.deliver(("a.pdf", b"x"))
     set_variables(**HOSTS_KEYS, AWS_ENDPOINT_URL=server.url)
-    store = bucket.Bucket("s3://it", tmp_path / "store")
+    store = s3_store.BucketStore("s3://it", tmp_path / "store")
     store.sync([store.put(b"x")])
     checksums = [each.headers["X-Amz-Checksum-Sha256"] for each in server.requests if each.command == "PUT"]
     assert checksums == [base64.b64encode(hashlib.sha256(b"x").digest()).decode()] * 2

@@ -30,7 +30,7 @@ def scanned(workbench, *pictures):
 
 def marks(workbench, picture, **params):
     [document] = through(workbench, scanned(workbench, picture), "examine", **params)
-    return msgspec.json.decode(workbench.store.verified(document.annexes["page/1/marks"]).read_bytes())
+    return msgspec.json.decode(workbench.store.verified_path(document.annexes["page/1/marks"]).read_bytes())
 
 
 def codes(document):
@@ -84,7 +84,7 @@ def test_sure_words_do_not_vouch_for_a_page_that_is_partly_illegible(workbench):
     [read] = scanned(workbench, letter("apples"), letter("pears"))
     flagged = read.with_findings(Finding("page-illegible", "Page 2 of 'scan.pdf' is partly illegible.", page=2))
     [result] = through(workbench, [flagged], "examine", "proof")
-    proofs = (workbench.store.verified(result.annexes[f"page/{n}/proof"]).read_bytes() for n in (1, 2))
+    proofs = (workbench.store.verified_path(result.annexes[f"page/{n}/proof"]).read_bytes() for n in (1, 2))
     assert [msgspec.json.decode(each, type=Proof).doubt for each in proofs] == ["", "unreadable"]
 
 
@@ -201,7 +201,9 @@ def test_a_straight_page_keeps_its_file(workbench):
 def test_a_proofs_box_holds_its_word(workbench, rotate, turn):
     read = scanned(workbench, letter("apples").rotate(93, Image.Resampling.BICUBIC, expand=True, fillcolor=255))
     [document] = through(workbench, through(workbench, read, "straighten", rotate=rotate), "proof")
-    proof, picture = (workbench.store.verified(document.annexes[f"page/1/{each}"]) for each in ("proof", "picture"))
+    proof, picture = (
+        workbench.store.verified_path(document.annexes[f"page/1/{each}"]) for each in ("proof", "picture")
+    )
     [word] = [each for each in msgspec.json.decode(proof.read_bytes(), type=Proof).words if each.text == "apples"]
     assert word.turn == turn
     sheet = Image.new("L", (400, 200), 255)

@@ -50,7 +50,7 @@ def batch(workbench):
 
 
 def annex(workbench, document, name):
-    return workbench.store.verified(document.annexes[name]).read_bytes()
+    return workbench.store.verified_path(document.annexes[name]).read_bytes()
 
 
 def expected_pages(workbench, document, decision):

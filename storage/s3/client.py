@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import S3Store
 
-from ..model.sources import Bucket, status_passes
+from ...model.sources import Bucket, status_passes
 
 ERRORS = (BaseError, FileNotFoundError)
 """What the client raises for a request that fails."""
@@ -48,7 +48,7 @@ class BadSettings(Exception):
     """The client would panic at these at its first request, or would ask a server that nobody has named."""
 
 
-class Problem(NamedTuple):
+class S3Problem(NamedTuple):
     reason: str
     """For callers, and so without the addresses that the client's own message has."""
     may_pass: bool = False
@@ -97,7 +97,7 @@ def connect(
         raise BadSettings(f"its settings are wrong: {str(error).splitlines()[0]}") from None
 
 
-def explain(error: Exception) -> Problem:
+def explain(error: Exception) -> S3Problem:
     """The client gives the server's answer only as part of a message."""
     text = str(error)
     status, code, message = (
@@ -105,19 +105,19 @@ def explain(error: Exception) -> Problem:
         for pattern in (r"status code: (\d{3})", r"<Code>(\w+)</Code>", r"<Message>([^<]+)</Message>")
     )
     if "redirect without LOCATION" in text or code in ("PermanentRedirect", "IllegalLocationConstraintException"):
-        return Problem("the bucket is in another region than the one that is set")
+        return S3Problem("the bucket is in another region than the one that is set")
     if code == "AccessDenied" or (not code and isinstance(error, PermissionDeniedError | UnauthenticatedError)):
-        return Problem("access is denied", denied=True)
+        return S3Problem("access is denied", denied=True)
     if status == "400" and not code:  # The answer to a HEAD has no body.
-        return Problem("HTTP 400, as for a wrong region or expired keys")
+        return S3Problem("HTTP 400, as for a wrong region or expired keys")
     if status:
         reason = ": ".join(filter(None, (code or f"HTTP {status}", message.rstrip("."))))
-        return Problem(reason, may_pass=status_passes(int(status)) or code == "RequestTimeout")
+        return S3Problem(reason, may_pass=status_passes(int(status)) or code == "RequestTimeout")
     if "InvalidCertificate" in text:
-        return Problem("its certificate is not trusted, has expired or is for another name")
+        return S3Problem("its certificate is not trusted, has expired or is for another name")
     if "/latest/api/token" in text:
-        return Problem("it has no keys, and the machine's metadata service does not answer", may_pass=True)
-    return Problem("no answer", may_pass=True)
+        return S3Problem("it has no keys, and the machine's metadata service does not answer", may_pass=True)
+    return S3Problem("no answer", may_pass=True)
 
 
 def _declared(place: Bucket) -> dict[str, str]:

@@ -22,7 +22,7 @@ def read_topology(file: Path | None) -> Topology:
     return load(file, installed())
 
 
-def certify(topology: Topology) -> list[Path]:
+def issue_certificates(topology: Topology) -> list[Path]:
     """Make the certificates that its hosts lack."""
     from ...messenger.certificates import issue
     from ...messenger.network import certificate_folder
@@ -34,7 +34,7 @@ def certify(topology: Topology) -> list[Path]:
         raise Fault("no-certificate", message, "Name another folder as 'certificates' in the topology.") from None
 
 
-class Topologies:
+class TopologyReloader:
     """A new topology is refused, and the old one kept, if it fails its checks or if the host cannot start on it."""
 
     def __init__(self, file: Path | None, host: str) -> None:

@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from oakgall.model.failure import Fault
-from oakgall.storage import bucket, s3
-from oakgall.storage.bucket import Bucket
 from oakgall.storage.holds import Hold
+from oakgall.storage.s3 import objects
+from oakgall.storage.s3 import store as s3_store
+from oakgall.storage.s3.store import BucketStore
 from tests.cluster import eventually, free_port
 from tests.s3 import S3
 
@@ -22,13 +23,13 @@ def server():
 def name(server, monkeypatch):
     for variable, value in server.env.items():
         monkeypatch.setenv(variable, value)
-    monkeypatch.setattr(bucket, "_FRESH", 0)
+    monkeypatch.setattr(s3_store, "_FRESH", 0)
     return server.new_bucket()
 
 
 @pytest.fixture
 def host(name, tmp_path):
-    return lambda folder: Bucket(f"s3://{name}/files", tmp_path / folder)
+    return lambda folder: BucketStore(f"s3://{name}/files", tmp_path / folder)
 
 
 def shared(store, content):
@@ -43,7 +44,7 @@ def key(file):
 @pytest.mark.parametrize("size", [0, 10, 9 << 20])
 def test_a_synced_file_is_at_hand_on_every_host(host, size):
     file, other = shared(host("one"), content := os.urandom(size)), host("other")
-    assert other.renew(file) and not other.here(file)
+    assert other.renew(file) and not other.has_locally(file)
     assert other.verified(file).read_bytes() == content
     other.path(file.sha256).write_bytes(b"rotten")
     assert other.verified(file).read_bytes() == content
@@ -53,9 +54,9 @@ def test_a_damaged_object_is_refused_and_a_put_heals_it(host, server, name):
     file = shared(host("one"), b"sound")
     server.client(name).put(key(file), b"rotten")
     with pytest.raises(Fault, match="damaged"):
-        host("other").verified(file)
+        host("other").verified_path(file)
     shared(host("one"), b"sound")
-    assert host("other").verified(file).read_bytes() == b"sound"
+    assert host("other").verified_path(file).read_bytes() == b"sound"
 
 
 def test_collection_removes_only_unused_files_of_its_own(host, server, name):
@@ -72,7 +73,7 @@ def test_collection_removes_only_unused_files_of_its_own(host, server, name):
 def test_collection_spares_a_young_file_even_if_our_clock_is_ahead_of_the_buckets(host, monkeypatch):
     began, store = time.time(), host("main")
     file = shared(store, b"young")
-    monkeypatch.setattr(bucket, "time", SimpleNamespace(time=lambda: time.time() + 600))
+    monkeypatch.setattr(s3_store, "time", SimpleNamespace(time=lambda: time.time() + 600))
     store.collect(began + 600, lambda _: set())
     assert host("other").renew(file)
 
@@ -89,19 +90,19 @@ def test_a_put_in_the_middle_of_collection_keeps_its_file(host, monkeypatch):
 
     monkeypatch.setattr(store._objects, "modified", look_then_race)
     eventually(lambda: store.collect(time.time(), lambda _: set()) or raced)
-    assert host("reader").verified(file).read_bytes() == b"wanted again"
+    assert host("reader").verified_path(file).read_bytes() == b"wanted again"
 
 
 def test_a_collection_that_was_cut_short_loses_nothing(host, server, name):
     file = shared(host("main"), b"in use")
     server.client(name).rename(key(file), f"files/aside/{file.sha256}")
-    assert host("reader").verified(file).read_bytes() == b"in use"
+    assert host("reader").verified_path(file).read_bytes() == b"in use"
     host("main").collect(time.time() + 60, set)
     assert server.client(name).head(key(file))["size"] == file.size
 
 
 def test_an_object_that_is_too_large_to_copy_is_collected_too(host, server, name, monkeypatch):
-    monkeypatch.setattr(s3, "_LARGEST_COPY", 3)
+    monkeypatch.setattr(objects, "_LARGEST_COPY", 3)
     store = host("main")
     file = shared(store, b"too large")
     server.client(name).rename(key(file), f"files/aside/{file.sha256}")
@@ -123,12 +124,12 @@ def test_a_mistyped_variable_is_named(host, monkeypatch, variable, value):
 @pytest.mark.parametrize("url", ["s3://server:9000/bucket", "s3://key:secret@bucket", "s3:///files", "s3://a//b"])
 def test_an_address_names_a_bucket_and_a_prefix_and_nothing_else(name, tmp_path, url):
     with pytest.raises(Fault, match="not the address of a bucket"):
-        Bucket(url, tmp_path)
+        BucketStore(url, tmp_path)
 
 
 def test_a_bucket_that_is_missing_or_away_says_so(host, monkeypatch, tmp_path):
     with pytest.raises(Fault, match="s3://never-made refuses: NoSuchBucket"):
-        shared(Bucket("s3://never-made", tmp_path), b"x")
+        shared(BucketStore("s3://never-made", tmp_path), b"x")
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     with pytest.raises(Fault) as refusal:
         shared(host("main"), b"x")

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from oakgall.storage.whole_file import write_whole
+from oakgall.storage.atomic_write import write_atomically
 
 DYING = """
 import io, os, signal, sys
@@ -46,17 +46,17 @@ def test_a_kill_during_the_write_leaves_nothing_on_a_local_disk(tmp_path, replac
 def test_repeating_a_write_removes_the_part_that_a_kill_left(tmp_path, at, unnamed, replace):
     kill_a_writer(tmp_path / "a.pdf", at, unnamed, replace)
     assert list(tmp_path.rglob("*.part"))
-    write_whole(io.BytesIO(b"content"), tmp_path, "a.pdf", replace=replace)
+    write_atomically(io.BytesIO(b"content"), tmp_path, "a.pdf", replace=replace)
     assert listing(tmp_path) == {"a.pdf": b"content"}
 
 
 def test_the_part_of_another_file_is_removed_only_once_it_is_old(tmp_path, monkeypatch):
     kill_a_writer(tmp_path / "a.pdf", "fsync", unnamed=False, replace=False)
-    write_whole(io.BytesIO(b"b"), tmp_path, "b.pdf", replace=False)
+    write_atomically(io.BytesIO(b"b"), tmp_path, "b.pdf", replace=False)
     assert list(tmp_path.rglob("*.part"))
     tomorrow = time.time() + 90_000
     monkeypatch.setattr(time, "time", lambda: tomorrow)
-    write_whole(io.BytesIO(b"c"), tmp_path, "c.pdf", replace=False)
+    write_atomically(io.BytesIO(b"c"), tmp_path, "c.pdf", replace=False)
     assert listing(tmp_path) == {"b.pdf": b"b", "c.pdf": b"c"}
 
 
@@ -67,7 +67,7 @@ def test_writers_that_clean_up_under_each_other_all_finish(tmp_path, monkeypatch
         monkeypatch.delattr(os, "O_TMPFILE")
 
     def write(number):
-        return write_whole(io.BytesIO(bytes([number]) * 9999), tmp_path, str(number // 8), replace=replace)
+        return write_atomically(io.BytesIO(bytes([number]) * 9999), tmp_path, str(number // 8), replace=replace)
 
     with ThreadPoolExecutor(16) as threads:
         assert sum(threads.map(write, range(160))) == (160 if replace else 20)

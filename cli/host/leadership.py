@@ -21,14 +21,14 @@ from ...devices.resources import HostResources
 from ...model.failure import Fault
 from ...topology.tree import MAIN_HOST, Topology
 from .process import Signals
-from .topologies import Topologies, certify
+from .reload import TopologyReloader, issue_certificates
 
 log = structlog.get_logger()
 
 
 @dataclass
-class Control:
-    topologies: Topologies
+class ControllerProcess:
+    topologies: TopologyReloader
     resources: HostResources
     database_url: str
     token: str
@@ -100,7 +100,7 @@ class Control:
     ) -> AsyncGenerator[Controller]:
         if len(topology.hosts) > 1:
             with suppress(Fault):  # The authority's key is kept elsewhere. Whoever lacks a certificate will say so.
-                await asyncio.to_thread(certify, topology)
+                await asyncio.to_thread(issue_certificates, topology)
         async with running(
             DeviceManager(topology, MAIN_HOST, self.resources), database, self.token, predecessor
         ) as controller:

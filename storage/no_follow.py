@@ -20,12 +20,12 @@ _PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY)
 """Opens a folder without the right to list it."""
 
 
-class Unusable(Exception):
+class UnusablePath(Exception):
     """Something below the folder that cannot be used, and is left where it is."""
 
 
-def not_plain(name: str) -> Unusable:
-    return Unusable(f"'{name}' is a link or a device, not a plain file or folder")
+def not_plain(name: str) -> UnusablePath:
+    return UnusablePath(f"'{name}' is a link or a device, not a plain file or folder")
 
 
 @contextmanager
@@ -57,10 +57,10 @@ def open_file(root: Path | int, *steps: str) -> BufferedReader:
 
 def remove_folder(parent: int, name: str) -> None:
     """As far as it can be removed. What is nested is first moved up, since `shutil.rmtree` fails on a deep tree."""
-    with suppress(OSError, Unusable), open_folder(parent, name) as top:
+    with suppress(OSError, UnusablePath), open_folder(parent, name) as top:
         pending = os.listdir(top)
         while pending:
-            with suppress(OSError, Unusable):
+            with suppress(OSError, UnusablePath):
                 _remove_entry(top, pending)
         os.rmdir(name, dir_fd=parent)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from ..model.failure import Fault
-from ..model.sources import Bucket
-from .s3_client import ERRORS, UPLOAD_SECONDS, BadSettings, connect, explain
+from ...model.failure import Fault
+from ...model.sources import Bucket
+from .client import ERRORS, UPLOAD_SECONDS, BadSettings, connect, explain
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -23,7 +23,7 @@ _LARGEST_COPY = 5_000_000_000
 _REMEDY = "Check the bucket and the AWS_ variables."
 
 
-class Objects:
+class BucketObjects:
     """A missing object raises `FileNotFoundError`. Call these within `refusals_as_faults`."""
 
     def __init__(self, url: str, scratch: Path) -> None:

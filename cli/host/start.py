@@ -26,7 +26,7 @@ from ...model.failure import Fault
 from ...topology.tree import MAIN_HOST, Topology
 from . import process
 from .process import Signals
-from .topologies import Topologies
+from .reload import TopologyReloader
 
 
 class HttpOptions(NamedTuple):
@@ -40,10 +40,10 @@ class HttpOptions(NamedTuple):
 def up(file: Path | None, data: Path, http: HttpOptions, database: str, storage: str, health: str) -> None:
     from ...controller.web.listener import Listener
     from ...controller.web.tls import Certificate
-    from .control import Control
+    from .leadership import ControllerProcess
     from .relay import Relay
 
-    topologies = Topologies(file, MAIN_HOST)
+    topologies = TopologyReloader(file, MAIN_HOST)
     if http.key and not http.certificate:
         raise Fault("bad-option", "--tls-key is given without a certificate.", "Add --tls-certificate.")
     certificate = Certificate(http.certificate, http.key or http.certificate) if http.certificate else None
@@ -57,7 +57,7 @@ def up(file: Path | None, data: Path, http: HttpOptions, database: str, storage:
     async def main() -> None:
         async with _process(data, storage, health) as (resources, signals):
             token = _token(token_file) if token_file else os.environ["OAKGALL_TOKEN"]
-            control = Control(topologies, resources, database or _sqlite(data), token, signals, ready)
+            control = ControllerProcess(topologies, resources, database or _sqlite(data), token, signals, ready)
             control.on_standby = lambda: _say(f"Oakgall stands by at {url}")
             relay = Relay(http.peers, bound.getsockname()[1], health, resources.health) if http.peers else None
             async with duty.running([relay.duty] if relay else []):
@@ -71,7 +71,7 @@ def up(file: Path | None, data: Path, http: HttpOptions, database: str, storage:
 def join(file: Path, host: str, data: Path, storage: str, health: str) -> None:
     if host == MAIN_HOST:
         raise Fault("bad-option", f"'{host}' is the controller's host.", "Start it with `oakgall up`.")
-    topologies = Topologies(file, host)
+    topologies = TopologyReloader(file, host)
 
     async def main() -> None:
         async with _process(data, storage, health) as (resources, signals):
@@ -88,9 +88,9 @@ def join(file: Path, host: str, data: Path, storage: str, health: str) -> None:
 def embedded(file: Path | None) -> Generator[tuple[str, str]]:
     """A cluster in this process that keeps nothing. Gives its address and token."""
     from ...controller.web.listener import Listener
-    from .control import Control
+    from .leadership import ControllerProcess
 
-    topologies, token, signals = Topologies(file, MAIN_HOST), secrets.token_urlsafe(), Signals()
+    topologies, token, signals = TopologyReloader(file, MAIN_HOST), secrets.token_urlsafe(), Signals()
     started = Future[asyncio.AbstractEventLoop]()
 
     async def main(data: Path) -> None:
@@ -99,7 +99,7 @@ def embedded(file: Path | None) -> Generator[tuple[str, str]]:
 
         try:
             with open_resources(data) as resources:
-                control = Control(topologies, resources, _sqlite(data), token, signals, ready, drains=False)
+                control = ControllerProcess(topologies, resources, _sqlite(data), token, signals, ready, drains=False)
                 await control.run(Listener(bound))
         except Exception as error:
             if started.done():

@@ -18,7 +18,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .below import Unusable, open_folder
+from .no_follow import UnusablePath, open_folder
 from .store import sync_path
 
 _PARTS = ".oakgall-parts"
@@ -32,12 +32,12 @@ _CHUNK = 1 << 20
 
 def write_file(content: BinaryIO, root: Path, *steps: str) -> None:
     """Have a file appear, in place of any that has its name, and survive a loss of power."""
-    write_whole(content, root, *steps, replace=True)
+    write_atomically(content, root, *steps, replace=True)
     with open_folder(root, *steps[:-1]) as folder:
         os.fsync(folder)
 
 
-def write_whole(content: BinaryIO, root: Path, *steps: str, replace: bool) -> bool:
+def write_atomically(content: BinaryIO, root: Path, *steps: str, replace: bool) -> bool:
     """False if the name is taken. The bytes are on the disk before they have the name, which itself is not synced."""
     _make_folder(root)
     with open_folder(root, *steps[:-1], create=True) as folder:
@@ -110,7 +110,7 @@ def _name_if_free(part: str, parts: int, name: str, folder: int) -> bool:
 
 def _remove_parts(folder: int, name: str) -> None:
     """Remove the parts of one file and those that are abandoned, and then their folder if it is empty."""
-    with suppress(OSError, Unusable), open_folder(folder, _PARTS) as parts:
+    with suppress(OSError, UnusablePath), open_folder(folder, _PARTS) as parts:
         for match in filter(None, map(_PART.fullmatch, os.listdir(parts))):
             if match[1] == _hash(name) or int(match[2]) < time.time() - _ABANDONED_AFTER:
                 with suppress(FileNotFoundError):

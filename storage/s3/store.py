@@ -1,6 +1,6 @@
 """S3 as the cluster's store, with a local folder in front of it for the engines, which hold no credentials.
 
-A file that is not in a host's folder is in the bucket: `sync` puts it there, and `verified` brings it back.
+A file that is not in a host's folder is in the bucket: `sync` puts it there, and `verified_path` brings it back.
 
 S3 cannot touch an object, and not every server can delete one on a condition. So a put of a known file leaves a note
 under `renewed/` and then looks whether the file is still there, while collection moves the file to `aside/` and then
@@ -15,21 +15,21 @@ from contextlib import suppress
 from itertools import chain, repeat
 from pathlib import Path
 
-from ..model.document import Blob
-from ..model.failure import Fault
-from .holds import NOTES, Hold, new_note, read_notes
-from .s3 import Objects
-from .store import MARK, SHA256, InUse, Store, relative_path
+from ...model.document import Blob
+from ...model.failure import Fault
+from ..holds import NOTES, Hold, new_note, read_notes
+from ..store import PAIRING_FILE, SHA256, InUse, Store, relative_path
+from .objects import BucketObjects
 
 _FRESH = 10
 """Seconds for which a put stands for later ones of the same file. Collection spares files for that much longer."""
 
 
-class Bucket(Store):
+class BucketStore(Store):
     def __init__(self, url: str, root: Path, incoming: Path | None = None) -> None:
         super().__init__(root, incoming)
         self.bucket = url.rstrip("/")
-        self._objects = Objects(self.bucket, self.incoming)
+        self._objects = BucketObjects(self.bucket, self.incoming)
         self._threads = ThreadPoolExecutor(16, "bucket")
         self._uploaded: dict[str, float] = {}
         self._collecting = threading.Lock()
@@ -38,38 +38,38 @@ class Bucket(Store):
     def __str__(self) -> str:
         return self.bucket
 
-    def mark(self) -> str:
+    def pairing_id(self) -> str:
         with self._objects.refusals_as_faults(), suppress(FileNotFoundError):
-            return b"".join(self._objects.read(MARK)).decode().strip()
+            return b"".join(self._objects.read(PAIRING_FILE)).decode().strip()
         return ""
 
-    def set_mark(self, mark: str) -> None:
+    def set_pairing_id(self, mark: str) -> None:
         with self._objects.refusals_as_faults():
-            self._objects.write(MARK, mark.encode())
+            self._objects.write(PAIRING_FILE, mark.encode())
 
     def renew(self, file: Blob) -> bool:
         with self._objects.refusals_as_faults():
-            return self.renew_here(file) or self._renew_there(file.sha256)
+            return self.renew_locally(file) or self._renew_there(file.sha256)
 
-    def verified(self, file: Blob) -> Path:
+    def verified_path(self, file: Blob) -> Path:
         with suppress(Fault):
-            return super().verified(file)
+            return super().verified_path(file)
         with self._lock(file), self._objects.refusals_as_faults():
-            if not self.here(file):
+            if not self.has_locally(file):
                 self._download(file)
-        return super().verified(file)
+        return super().verified_path(file)
 
     def sync(self, files: Iterable[Blob]) -> None:
-        list(self._threads.map(self._upload, filter(self.here, files)))
+        list(self._threads.map(self._upload, filter(self.has_locally, files)))
 
-    def note(self, job: int, file: Blob) -> None:
+    def hold_for_job(self, job: int, file: Blob) -> None:
         with self._objects.refusals_as_faults():
             self._objects.write(f"{NOTES}/{new_note(job, file)}")
 
     def collect(
         self, before: float, in_use: InUse, only: Collection[str] | None = None, held: Hold | None = None
     ) -> None:
-        held = held or self.holds.together()
+        held = held or self.holds.snapshot()
         with self._collecting, self._objects.refusals_as_faults():
             spared = held.files | self._noted_here(held, before - 1)
             if only is None:
@@ -134,7 +134,7 @@ class Bucket(Store):
             if now - self._uploaded.get(file.sha256, 0) < _FRESH:
                 return
             if not self._renew_there(file.sha256):
-                self._objects.upload(relative_path(file.sha256), super().verified(file))
+                self._objects.upload(relative_path(file.sha256), super().verified_path(file))
             if len(self._uploaded) > 10_000:
                 self._uploaded.clear()
             self._uploaded[file.sha256] = now
