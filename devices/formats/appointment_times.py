@@ -16,7 +16,7 @@ _ORDINALS = {"1": "first", "2": "second", "3": "third", "4": "fourth", "5": "fif
 _MONTHS = {str(number): month_name[number] for number in range(1, 13)}
 
 
-def zone_named(name: str) -> ZoneInfo | None:
+def find_time_zone(name: str) -> ZoneInfo | None:
     """The time zone with this IANA or Windows name."""
     from babel.core import get_global
 

@@ -14,7 +14,7 @@ _HINT = re.compile(r'"?sep=([^"\r\n])"?[\t;,]*(?=[\r\n])', re.IGNORECASE)
 csv.field_size_limit(1 << 30)
 
 
-def separator_of(text: str) -> tuple[str, str]:
+def detect_separator(text: str) -> tuple[str, str]:
     """The separator, and the text with Excel's `sep=` line left blank."""
     if hint := _HINT.match(text):
         return hint[1], text[hint.end() :]

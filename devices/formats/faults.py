@@ -20,12 +20,12 @@ def damaged(name: str, kind: str, cause: object) -> Fault:
     return Fault("damaged-file", message, "Send a complete copy, or save it again from the program that made it.")
 
 
-def not_unpacked(name: str, cause: object) -> Fault:
+def unsupported_archive(name: str, cause: object) -> Fault:
     message = f"'{name}' is packed in a way that cannot be opened: {without_paths(cause).rstrip('.')}."
     return Fault("unsupported-type", message, "Send a zip archive, compressed with Deflate. It may be encrypted.")
 
 
-def locked(name: str, password: str) -> Fault:
+def password_fault(name: str, password: str) -> Fault:
     if password:
         return Fault("wrong-password", f"The password does not open '{name}'.", "Check the parameter 'password'.")
     return Fault("password-required", f"'{name}' is encrypted and needs a password.", "Send the parameter 'password'.")

@@ -26,7 +26,7 @@ pi_heif.register_heif_opener()
 
 
 @contextmanager
-def opened(path: Path, name: str) -> Generator[Image.Image]:
+def open_image(path: Path, name: str) -> Generator[Image.Image]:
     try:
         with path.open("rb") as stream, Image.open(stream, formats=_FORMATS) as image:
             yield image
@@ -38,7 +38,7 @@ def opened(path: Path, name: str) -> Generator[Image.Image]:
         raise damaged(name, "image", error) from None
 
 
-def frames(image: Image.Image, name: str, limits: Limits) -> Iterator[Image.Image]:
+def page_frames(image: Image.Image, name: str, limits: Limits) -> Iterator[Image.Image]:
     """The further frames of other formats are animation, previews or depth maps."""
     paged = image.format in ("TIFF", "HEIF")
     for number, frame in enumerate(ImageSequence.Iterator(image) if paged else [image], 1):
@@ -49,5 +49,5 @@ def frames(image: Image.Image, name: str, limits: Limits) -> Iterator[Image.Imag
 
 
 def count_frames(path: Path, name: str, limits: Limits) -> int:
-    with opened(path, name) as image:
-        return sum(1 for _ in frames(image, name, limits))
+    with open_image(path, name) as image:
+        return sum(1 for _ in page_frames(image, name, limits))

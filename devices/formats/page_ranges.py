@@ -6,7 +6,7 @@ from ...model.failure import Fault
 from ...model.limits import Limits
 
 
-def ranges(pages: str, count: int, what: str, limits: Limits) -> list[range]:
+def parse_ranges(pages: str, count: int, what: str, limits: Limits) -> list[range]:
     """The ranges named, counted from 1 and in the order given. A range may reach past the end, but not start there."""
     found: list[range] = []
     for start, dash, end in re.findall(r"(\d+)\s*([-–]?)\s*(\d*)", pages.replace("last", str(count))):

@@ -18,7 +18,7 @@ import pymupdf
 from ...model.document import Finding
 from ...model.failure import Fault
 
-RESTYLED = 0.02
+STYLE_TOLERANCE = 0.02
 """The tolerance for formats whose styles and fields may replace a few letters. It never excuses a number."""
 
 _MOST_TOLERATED = 2

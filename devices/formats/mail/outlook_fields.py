@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from email.utils import format_datetime
 
-from ..appointment_times import format_day, format_time, zone_named
+from ..appointment_times import find_time_zone, format_day, format_time
 from ..encodings import Decoder
 from .mapi import PUBLIC_STRINGS, Item, Key, property_set
 from .mime import Mail
@@ -204,5 +204,5 @@ def _time(time: datetime | None, appointment: Item) -> str:
         return ""
     definition = appointment.get(bytes, (_APPOINTMENT, 0x825E), (_APPOINTMENT, 0x8260)) or b""
     name = definition[8 : 8 + 2 * int.from_bytes(definition[6:8], "little")].decode("utf-16-le", "replace")
-    zone = zone_named(name) if name and time.tzinfo else None
+    zone = find_time_zone(name) if name and time.tzinfo else None
     return format_time(time.astimezone(zone), name) if zone else format_time(time)

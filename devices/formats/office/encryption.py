@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....model.document import Document
 from ....model.function import Work
-from ..faults import damaged, locked
+from ..faults import damaged, password_fault
 from ..media_types import media_type_of
 from . import odf_encryption
 from .compound_file import CompoundFile
@@ -66,4 +66,4 @@ def _decrypt_microsoft(path: Path, document: Document, password: str, work: Work
                 continue
             except (DecryptionError, FileFormatError, ParseError, struct.error, LookupError, ValueError):
                 return path  # The library lacks a few old schemes. LibreOffice reads those, or says that it cannot.
-    raise locked(document.name, password)
+    raise password_fault(document.name, password)

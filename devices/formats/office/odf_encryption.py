@@ -14,7 +14,7 @@ from lxml import etree
 
 from ....model import xml
 from ....model.function import Work
-from ..faults import BROKEN_ZIP, damaged, locked
+from ..faults import BROKEN_ZIP, damaged, password_fault
 
 _MANIFEST = "META-INF/manifest.xml"
 _NAMESPACE = "{urn:oasis:names:tc:opendocument:xmlns:manifest:1.0}"
@@ -77,5 +77,5 @@ def _decrypt(content: bytes, scheme: dict[str, str], name: str, password: str) -
     padded = cipher.decrypt(content)
     packed = padded[: -padded[-1]]
     if digest("checksum-type", packed[:1024]) != b64decode(scheme["checksum"]):
-        raise locked(name, password)
+        raise password_fault(name, password)
     return zlib.decompressobj(-15).decompress(packed, int(scheme["size"]) + 1)

@@ -15,7 +15,7 @@ import olefile
 from lxml import etree
 
 from ....model.limits import Limits
-from ...functions.office.writer import flat
+from . import flat_xml
 from .media_types import ODF
 from .ole import BROKEN_OLE, EmbeddedFile, file_in_object, inflated, is_picture
 from .package import Package
@@ -44,7 +44,7 @@ def in_package(package: Package) -> Iterator[EmbeddedFile | None]:
 
 
 def in_flat_file(path: Path, limits: Limits) -> Iterator[EmbeddedFile | None]:
-    if not _FLAT_OBJECT.search(path.read_bytes()) or (root := flat.parsed(path)) is None:
+    if not _FLAT_OBJECT.search(path.read_bytes()) or (root := flat_xml.parsed(path)) is None:
         return
     for element, as_icon in _odf_objects(root):
         if (inner := element.find("{*}document")) is None:

@@ -16,7 +16,7 @@ from ....model.document import Document, Finding, Value
 from ....model.function import Work
 from ....model.limits import Limits
 from ..declarations import PDF
-from ..faults import damaged, locked
+from ..faults import damaged, password_fault
 from .contents import lacks_text
 
 STANDARD_FONT = re.compile(r"(Helvetica|Times|Courier)(-\w+)?|Symbol|ZapfDingbats")
@@ -36,7 +36,7 @@ def open_pdf(path: Path, name: str, limits: Limits, password: str = "") -> pymup
     except pymupdf.FileDataError:
         raise damaged(name, "PDF", "it is cut short" if _is_cut_short(path) else "it has no readable pages") from None
     if pdf.is_encrypted and not pdf.authenticate(password):
-        raise locked(name, password)
+        raise password_fault(name, password)
     try:
         count = pdf.page_count
     except (RuntimeError, mupdf.FzErrorBase):

@@ -24,7 +24,7 @@ import psutil
 
 from ....model.failure import Fault
 from ...engine.sandbox import confined, system_files
-from ..office.fonts import font_files
+from ...formats.fonts import font_files
 from . import INSTALL, find_program
 from .devtools import CommandFailed, Crashed, DevTools
 from .tab import Tab

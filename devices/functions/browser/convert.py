@@ -12,7 +12,7 @@ from ....model.function import Work
 from ...formats.declarations import ComposeParams
 from ...formats.media_types import MARKDOWN
 from ...formats.pdf.opening import converted, open_pdf
-from ...formats.text_check import RESTYLED, check_glyphs, check_text, compare, text_of
+from ...formats.text_check import STYLE_TOLERANCE, check_glyphs, check_text, compare, text_of
 from ..compose.webpage import IN_MAIL, Assets, read_header, read_html, scripts_not_run
 from . import chromium
 from .devtools import CommandFailed, Crashed
@@ -80,7 +80,7 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
     with pdf:
         findings += check_glyphs(page.text, pdf, document.name)
         if visible:
-            findings += check_text(visible, shown, document.name, RESTYLED)
+            findings += check_text(visible, shown, document.name, STYLE_TOLERANCE)
         full_of_text = {index for index, text in enumerate(texts) if len(text) > _FULL_OF_TEXT}
         return converted(document, pdf, "html", findings, work, full_of_text)
 

@@ -11,7 +11,7 @@ from ....model.document import Blob, Document
 from ....model.failure import Fault
 from ....model.function import Work
 from ...formats.pdf.merging.merge import Merger, Section
-from ...formats.pdf.written import write
+from ...formats.pdf.saving import save_verified
 from .marks import Marks, marks_on
 
 
@@ -77,7 +77,7 @@ class Binder(Merger):
             for target, page in zip(pdf.pages, pages, strict=True):
                 if page.turn:
                     target.rotate(page.turn, relative=True)
-            write(pdf, path := self._work.scratch / "bound.pdf", like.name)
+            save_verified(pdf, path := self._work.scratch / "bound.pdf", like.name)
         except Fault as fault:
             return like.failed(fault.failure)
         return replace(bound, file=self._work.keep(path)).with_facts(signed=False).with_findings(*findings)

@@ -9,8 +9,8 @@ from pikepdf import Matrix, Name, Rectangle
 
 from ....model.document import Blob, Document
 from ....model.function import Work
+from ...formats.pdf.saving import save_verified
 from ...formats.pdf.signatures import unsign
-from ...formats.pdf.written import write
 from ...formats.words.page import Line, Page, annex_name, words_of, words_on
 from ...formats.words.text_layer import quarter_turns
 from . import StraightenParams
@@ -37,7 +37,7 @@ def straighten(document: Document, params: StraightenParams, work: Work) -> Docu
         if not (turned or moved):
             return document
         findings = list(unsign(pdf, document.name))
-        write(pdf, target := work.scratch / "straight.pdf", document.name)
+        save_verified(pdf, target := work.scratch / "straight.pdf", document.name)
     document = replace(document, file=work.keep(target)).with_annexes(moved)
     return document.with_facts(signed=False).with_findings(*findings)
 

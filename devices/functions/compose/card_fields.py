@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from html import unescape
 
-from ...formats.appointment_times import format_day, format_recurrence, format_time, zone_named
+from ...formats.appointment_times import find_time_zone, format_day, format_recurrence, format_time
 from .content_lines import Component, Property, unescaped
 
 _KINDS = {"VEVENT": "Appointment", "VTODO": "Task", "VJOURNAL": "Journal entry", "VFREEBUSY": "Free and busy times"} | {
@@ -166,7 +166,7 @@ def _time(value: str, zone_name: str = "", offsets: str = "", is_exclusive: bool
         return f"{value} ({zone_name})" if zone_name else value
     if value.endswith("Z"):
         return format_time(time.replace(tzinfo=UTC))
-    if zone_name and (zone := zone_named(zone_name)):
+    if zone_name and (zone := find_time_zone(zone_name)):
         return format_time(time.replace(tzinfo=zone), zone_name)
     return format_time(time, ", ".join(filter(None, (zone_name, offsets))))
 

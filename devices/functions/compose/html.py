@@ -19,7 +19,7 @@ from ....model.function import Work
 from ....model.paper import A4, PageSetup, Sides, Size
 from ...formats.declarations import ComposeParams
 from ...formats.media_types import MARKDOWN
-from ...formats.text_check import RESTYLED
+from ...formats.text_check import STYLE_TOLERANCE
 from .source import Source
 from .weasy import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, new_fonts, system_fonts
 from .webpage import AROUND_HEADER, HEADER_FONT, IN_MAIL, Assets, read_header, read_html, scripts_not_run
@@ -71,7 +71,7 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     scripts = list(_scripts(root, document, params))
     if scripts and not text.strip():
         scripts.append(Finding("text-missing", f"'{document.name}' has no text but what its scripts would write."))
-    return Source(text, [*source.findings, *assets.findings(), *scripts], RESTYLED)
+    return Source(text, [*source.findings, *assets.findings(), *scripts], STYLE_TOLERANCE)
 
 
 def _drop_what_cannot_load(root: Element, assets: Assets) -> None:

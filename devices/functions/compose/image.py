@@ -17,7 +17,7 @@ from PIL import ExifTags, Image, TiffImagePlugin
 from ....model.document import Document, Finding
 from ....model.function import Work
 from ...formats.declarations import ComposeParams
-from ...formats.images import frames, opened
+from ...formats.images import open_image, page_frames
 from .source import Source
 
 Tag = ExifTags.Base
@@ -43,8 +43,8 @@ _TRANSPOSED = 5  # From this orientation on, width and height change places.
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     path = work.path(document.file)
-    with opened(path, document.name) as image, pikepdf.new() as pdf:
-        for frame in frames(image, document.name, work.limits):
+    with open_image(path, document.name) as image, pikepdf.new() as pdf:
+        for frame in page_frames(image, document.name, work.limits):
             _add_page(pdf, frame, path)
         pdf.save(target, min_version="1.5", deterministic_id=True, stream_decode_level=pikepdf.StreamDecodeLevel.none)
         if image.format in ("GIF", "WEBP", "PNG", "AVIF") and getattr(image, "is_animated", False):

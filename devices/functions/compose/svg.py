@@ -13,7 +13,7 @@ from ....model.document import Document
 from ....model.function import Work
 from ...formats.declarations import ComposeParams
 from ...formats.faults import damaged
-from ...formats.text_check import RESTYLED
+from ...formats.text_check import STYLE_TOLERANCE
 from .source import Source
 from .weasy import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, system_fonts
 from .webpage import Assets
@@ -46,7 +46,7 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     except ValueError as error:
         raise damaged(document.name, "SVG file", error) from None
     text = " ".join("".join(element.itertext()) for element in root.iter("{*}text", "{*}foreignObject"))
-    return Source(text, list(assets.findings()), tolerance=RESTYLED)
+    return Source(text, list(assets.findings()), tolerance=STYLE_TOLERANCE)
 
 
 def _view_box(root: xml.Element) -> list[float]:

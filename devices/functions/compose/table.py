@@ -10,7 +10,7 @@ from typing import Any
 
 from ....model.document import Document
 from ....model.function import Work
-from ...formats.csv_separator import separator_of
+from ...formats.csv_separator import detect_separator
 from ...formats.declarations import ComposeParams
 from .source import Source
 from .text import read, write_text
@@ -27,7 +27,7 @@ _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
     source = read(document, params, work)
-    separator, text = separator_of(source.text)
+    separator, text = detect_separator(source.text)
     rows = _table(text, separator)
     header = next((index for index, row in enumerate(rows[:20]) if sum(map(bool, row)) > 1), 0)
     columns = [] if _is_ragged(rows) else list(zip_longest(*rows[header:], fillvalue=""))

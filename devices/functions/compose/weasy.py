@@ -6,7 +6,6 @@ import sys
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any, cast
 
 from PIL import Image, ImageFile
@@ -15,10 +14,10 @@ from weasyprint.text import ffi
 from weasyprint.text.fonts import FontConfiguration
 from weasyprint.urls import URLFetcher, URLFetcherResponse
 
+from ...formats.fonts import SUBSTITUTES
 from .webpage import Assets
 
 BASE = "file:///assets/"
-_SUBSTITUTES = Path(__file__).parents[1] / "office/fonts.conf"
 _IMPORT = re.compile(r"""@import\s*(url\([^()]*\)|"[^"]*"|'[^']*')[^;{}@]*;?""")
 
 ImageFile.LOAD_TRUNCATED_IMAGES = False  # Importing WeasyPrint has set it for the whole process.
@@ -93,7 +92,7 @@ def new_fonts() -> FontConfiguration:
 
 
 def _add_substitutes(configuration: object) -> None:
-    _fontconfig.FcConfigParseAndLoadFromMemory(configuration, _SUBSTITUTES.read_bytes(), True)
+    _fontconfig.FcConfigParseAndLoadFromMemory(configuration, SUBSTITUTES.read_bytes(), True)
 
 
 _add_substitutes(_fontconfig.FcConfigGetCurrent())  # Debian 12's Pango takes them from the process's configuration.

@@ -11,7 +11,7 @@ from ...formats.media_types import E_INVOICE
 from ...formats.office.media_types import FILTERS
 from ...formats.pdf.attachments import has_other_content
 from ...formats.pdf.merging.merge import Merger, Section
-from ...formats.pdf.written import write
+from ...formats.pdf.saving import save_verified
 
 
 def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
@@ -22,7 +22,7 @@ def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
     target = work.scratch / "bound.pdf"
     with Merger(work) as merger:
         pdf, findings = merger.merge(sections)
-        write(pdf, target, whole.name)
+        save_verified(pdf, target, whole.name)
         findings = *merger.inherited_findings(sections), *findings
         # The files in a PDF have pages only if the PDF was unpacked, which makes it the origin of further parts.
         unpacked = {part.origin[:length] for part in parts for length in range(len(part.origin))}

@@ -14,9 +14,9 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
 from ...formats.declarations import PDF
-from ...formats.page_ranges import ranges
+from ...formats.page_ranges import parse_ranges
 from ...formats.pdf.merging.merge import Merger, Section
-from ...formats.pdf.written import write
+from ...formats.pdf.saving import save_verified
 from . import ExportParams
 
 _STANDARD_INFO = {"/Title", "/Author", "/Subject", "/Keywords", "/Creator", "/Producer", "/CreationDate", "/ModDate"}
@@ -35,7 +35,7 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
             _describe(pdf, params)
             target = work.scratch / "exported.pdf"
             if params.format == "pdf":
-                write(pdf, target, name)
+                save_verified(pdf, target, name)
             else:
                 from .pdfa.archive import write_archival  # It takes long to import.
 
@@ -95,7 +95,7 @@ def _files(documents: Sequence[Document], params: ExportParams, limits: Limits) 
     """The sections of each result. `pages` counts through all the documents, as if they were one."""
     pages = [(index, number) for index, document in enumerate(documents) for number in document.page_numbers]
     what = f"'{documents[0].name}'" if len(documents) == 1 else "the inputs together"
-    chosen = [pages[number - 1] for each in ranges(params.pages, len(pages), what, limits) for number in each]
+    chosen = [pages[number - 1] for each in parse_ranges(params.pages, len(pages), what, limits) for number in each]
     size = params.split or len(chosen)
     seen: set[int] = set()
     files: list[list[Section]] = []

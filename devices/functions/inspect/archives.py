@@ -13,7 +13,7 @@ from ....model.document import Document, Finding
 from ....model.function import Work
 from ....model.limits import Limits
 from ...formats.encodings import Decoder
-from ...formats.faults import BROKEN_ZIP, damaged, locked, not_unpacked
+from ...formats.faults import BROKEN_ZIP, damaged, password_fault, unsupported_archive
 from ...formats.media_types import COMPRESSED
 from . import InspectParams
 from .part import ContainerPart, is_system_file, skipped
@@ -75,11 +75,11 @@ def _zip_content(archive: Any, member: Any, name: str, password: str) -> Iterato
         with archive.open(member, pwd=password.encode()) as stream:
             yield from _chunks(stream)
     except NotImplementedError as error:
-        raise not_unpacked(name, error) from None
+        raise unsupported_archive(name, error) from None
     except _BROKEN as error:
         # The old cipher lets one wrong password in 256 through, to fail at the checksum.
         if member.flag_bits & _ENCRYPTED:
-            raise locked(name, password) from None
+            raise password_fault(name, password) from None
         raise damaged(name, "member of a zip archive", error) from None
 
 

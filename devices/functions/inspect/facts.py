@@ -12,7 +12,7 @@ from ....model.function import Work
 from ...formats.declarations import PDF
 from ...formats.images import RASTER_TYPES, count_frames
 from ...formats.media_types import E_INVOICE, media_type_of, route_of
-from ...formats.page_ranges import ranges
+from ...formats.page_ranges import parse_ranges
 from ...formats.pdf.opening import facts_of, is_encrypted, is_plain, kept_open, open_pdf, reading_pages
 from . import InspectParams, SelectParams
 from .e_invoice import has_enclosures
@@ -66,7 +66,7 @@ def select(document: Document, params: SelectParams, work: Work) -> Iterator[Doc
         return
     document = document.with_facts(route="", page_count=pdf.page_count)
     numbers = document.page_numbers
-    chosen = ranges(params.pages, len(numbers), f"'{document.name}'", work.limits)
+    chosen = parse_ranges(params.pages, len(numbers), f"'{document.name}'", work.limits)
     if (total := sum(map(len, chosen))) > len(numbers) + _MOST_REPEATS:
         message = f"'pages' names {total:,} pages of '{document.name}', which has only {len(numbers):,}."
         raise Fault("limit-exceeded", message, "Name each page once.")

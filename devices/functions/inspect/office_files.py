@@ -17,11 +17,10 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
 from ...formats.faults import damaged
-from ...formats.office import binary_objects, xml_objects
+from ...formats.office import binary_objects, flat_xml, xml_objects
 from ...formats.office.encryption import decrypted
 from ...formats.office.ole import BROKEN_OLE, EmbeddedFile
 from ...formats.office.package import opened_package
-from ..office.writer import flat
 from . import InspectParams
 from .part import ContainerPart
 
@@ -55,7 +54,7 @@ def _plain_copy(document: Document, password: str, work: Work) -> Path:
     """A file that cannot be opened is left as it is, for the operation `office` to refuse."""
     original = work.path(document.file)
     try:
-        path, _ = flat.as_docx(*decrypted(document, password, work), document.name, work.scratch)
+        path, _ = flat_xml.as_docx(*decrypted(document, password, work), document.name, work.scratch)
     except Fault:
         return original
     # An embedded file may need such a copy too, which must not replace this one.

@@ -11,7 +11,7 @@ import libarchive
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ...formats.faults import damaged, not_unpacked
+from ...formats.faults import damaged, unsupported_archive
 from . import InspectParams
 from .part import ContainerPart, is_system_file, skipped
 
@@ -52,5 +52,5 @@ def _content(member: Any, name: str) -> Iterator[bytes]:
 def _explained(error: libarchive.ArchiveError, name: str) -> Fault:
     cause = str(error.msg or "it is cut short")
     if re.search("encrypt|support", cause, re.IGNORECASE):
-        return not_unpacked(name, cause)
+        return unsupported_archive(name, cause)
     return damaged(name, "archive, or one volume of several", cause)

@@ -10,8 +10,9 @@ from typing import Any
 from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
-from ...formats.faults import locked
+from ...formats.faults import password_fault
 from ...formats.office.encryption import decrypted
+from ...formats.office.flat_xml import as_docx
 from ...formats.office.media_types import FILTERS, OFFICE_ENCRYPTED
 from ...formats.office.package import opened_package
 from ...formats.pdf.opening import converted
@@ -27,7 +28,6 @@ from .objects import check_files
 from .repair import repaired
 from .source import read_source
 from .writer.export import export_text_document
-from .writer.flat import as_docx
 from .writer.imported import Imports, read_imports
 
 _WRITER, _CALC = "writer_pdf_Export", "calc_pdf_Export"
@@ -88,7 +88,7 @@ def _opened(office: LibreOffice, path: Path, document: Document, password: str) 
                 message = f"LibreOffice cannot read '{document.name}'. It is damaged, or written in an unusual way."
                 remedy = "Save it again, or as PDF, from the program that made it."
                 raise Fault("damaged-file", message, remedy) from None
-    raise locked(document.name, password)
+    raise password_fault(document.name, password)
 
 
 def _export_filter_of(model: Any) -> str:

@@ -13,8 +13,7 @@ from pikepdf import Array, Dictionary, Name, Object
 from PIL import Image, ImageDraw, ImageFont
 
 from ....model.document import Finding
-from ...formats.typefaces import family_key
-from .fonts import colour_fonts
+from ...formats.fonts import colour_fonts, family_key
 from .glyphs import texts_of
 
 _PIXELS = 109

@@ -2,18 +2,15 @@
 """The fonts of this host, and which of them LibreOffice used in place of those that a file asks for."""
 
 import re
-import subprocess
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import pymupdf
 
 from ....model.document import Finding
 from ....model.failure import listed
-from ...formats.typefaces import family_key, have_same_metrics
+from ...formats.fonts import colour_fonts, family_key, have_same_metrics, installed_families
 
 FontUse = dict[str, set[str]]
 """For each font that text was set in, the installed families that drew it."""
@@ -61,7 +58,7 @@ def _is_replaced(wanted: str, used: set[str]) -> bool:
     choices = re.split("[;,]", wanted.lstrip("@"))
     if _SYMBOLS in used or any(have_same_metrics(choice, family) for choice in choices for family in used):
         return False
-    return not any(key in _GENERIC or key in _installed() for key in map(family_key, choices))
+    return not any(key in _GENERIC or key in installed_families() for key in map(family_key, choices))
 
 
 def _visible_families(pdf: pymupdf.Document, families: set[str]) -> set[str]:
@@ -82,27 +79,3 @@ def _visible_families(pdf: pymupdf.Document, families: set[str]) -> set[str]:
 def _pdf_key(font: str) -> str:
     """MuPDF cuts a font's name short, and the regional variants of a CJK font all have one name in a PDF."""
     return "".join(family_key(font.partition("-")[0]).partition("cjk")[:2])[:20]
-
-
-@cache
-def font_files() -> set[Path]:
-    """The installed fonts, and the configuration files through which fontconfig finds them. Both may be anywhere."""
-    configuration = re.findall(r"^\+ (/.*?): ", _ask("fc-conflist"), re.MULTILINE)
-    return set(map(Path, (*configuration, *_ask("fc-list", "--format=%{file}\n").splitlines())))
-
-
-@cache
-def colour_fonts() -> dict[str, Path]:
-    """The file of each installed font whose glyphs are pictures, by the key of its family."""
-    lines = _ask("fc-list", "--format=%{family[0]}\t%{file}\n", ":color=true").splitlines()
-    return {family_key(family): Path(file) for family, _, file in (line.partition("\t") for line in lines)}
-
-
-@cache
-def _installed() -> set[str]:
-    """A font has a name in each of several languages, of which LibreOffice reports one."""
-    return set(map(family_key, re.split(r"[,\n]", _ask("fc-list", "--format=%{family}\n"))))
-
-
-def _ask(*command: str) -> str:
-    return subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="surrogateescape")

@@ -22,8 +22,8 @@ import psutil
 
 from ....model.failure import Fault
 from ...engine.sandbox import UNCONFINED, can_limit_reading, confined, system_files
+from ...formats.fonts import SUBSTITUTES, font_files
 from . import program_folder, uno_folder
-from .fonts import font_files
 
 _STARTING_SECONDS = 60
 _DEFAULT_LOCALE = "en-US"  # What LibreOffice makes of C.UTF-8.
@@ -58,7 +58,7 @@ class LibreOffice:
         (self._folder / "user").mkdir()
         (self._folder / "user/registrymodifications.xcu").write_text(_profile(locale))
         (self._folder / ".config/fontconfig").mkdir(parents=True)
-        shutil.copyfile(Path(__file__).with_name("fonts.conf"), self._folder / ".config/fontconfig/fonts.conf")
+        shutil.copyfile(SUBSTITUTES, self._folder / ".config/fontconfig/fonts.conf")
         pipe = f"oakgall-{uuid.uuid4().hex}"
         self._command = [
             program / "soffice.bin",

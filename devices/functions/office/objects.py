@@ -13,6 +13,7 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault, listed
 from ....model.function import Work
 from ...formats.media_types import media_type_of
+from ...formats.office import flat_xml
 from ...formats.office.media_types import FILTERS, ODF
 from ...formats.office.ole import BROKEN_OLE, EmbeddedFile
 from ...formats.office.package import Package, opened_package
@@ -20,7 +21,6 @@ from ...formats.text_check import compare
 from ..inspect.office_files import embedded_files
 from .calc.xls import records
 from .source import read_source
-from .writer import flat
 
 _MOST_EXAMINED = 1 << 20
 """In bytes. A larger file is taken to hold more than fits on a page."""
@@ -67,7 +67,7 @@ def _is_shown_whole(file: EmbeddedFile, document: Document, shown: str, work: Wo
             if package and media_type == f"{ODF}.spreadsheet":
                 text = _cell_text(package.xml("content.xml")) if "content.xml" in package else ""
             elif file.name.endswith(".fods"):
-                text = _cell_text(flat.parsed(path))
+                text = _cell_text(flat_xml.parsed(path))
             elif media_type in FILTERS and not file.name.endswith(".xlsb"):
                 text = read_source(path, package, document.with_facts(media_type=media_type)).text
             else:

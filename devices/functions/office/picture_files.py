@@ -99,8 +99,8 @@ def _is_drawable(content: bytes) -> bool:
 
 def _as_png(content: bytes, work: Work) -> bytes:
     (path := work.scratch / "picture").write_bytes(content)
-    with raster.opened(path, path.name) as image:
-        first = next(raster.frames(image, path.name, work.limits))
+    with raster.open_image(path, path.name) as image:
+        first = next(raster.page_frames(image, path.name, work.limits))
         first.convert("RGBA" if first.has_transparency_data else "RGB").save(
             saved := io.BytesIO(), "PNG", compress_level=1
         )

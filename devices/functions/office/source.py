@@ -8,11 +8,12 @@ from pathlib import Path
 
 from ....model.document import Document, Finding
 from ...formats.faults import signature_removed
+from ...formats.office import flat_xml
 from ...formats.office.media_types import ODF
 from ...formats.office.package import Package
 from . import drawingml_text, odf_text
 from .text import Text
-from .writer import doc, docx_text, flat
+from .writer import doc, docx_text
 from .writer.rtf import RtfFile
 from .writer.wordml import main_part
 
@@ -73,7 +74,7 @@ def _first_strings(package: Package, part: str) -> list[str]:
 def _file_text(path: Path, document: Document) -> Text:
     if document.media_type == "application/msword":
         return doc.read_text(path)
-    if document.media_type == f"{ODF}.flat-xml" and (root := flat.parsed(path)) is not None:
+    if document.media_type == f"{ODF}.flat-xml" and (root := flat_xml.parsed(path)) is not None:
         return odf_text.read_flat(root)
     return Text()
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from ....model.failure import Fault
-from ...formats.csv_separator import separator_of
+from ...formats.csv_separator import detect_separator
 from .readers.fields import field_name
 
 _SAMPLE_ROWS = 50
@@ -43,7 +43,7 @@ def read(name: str, text: str) -> list[Row]:
 
 def _lines(text: str) -> list[_Line]:
     """Those that are not blank."""
-    separator, text = separator_of(text)
+    separator, text = detect_separator(text)
     # Strict, because a quote that is never closed would swallow the records after it.
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
     lines: list[_Line] = []

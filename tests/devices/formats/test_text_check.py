@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from oakgall.devices.formats.text_check import RESTYLED, check_text
+from oakgall.devices.formats.text_check import STYLE_TOLERANCE, check_text
 from oakgall.model.failure import Fault
 
 HEADER = "Supply contract between the Harbour Board and Quillfeather Joinery, who have signed below"
@@ -30,7 +30,7 @@ def laid_out(texts):
 
 
 def messages(expected, shown):
-    return [finding.message for finding in check_text(expected, shown, "a", RESTYLED)]
+    return [finding.message for finding in check_text(expected, shown, "a", STYLE_TOLERANCE)]
 
 
 def test_a_long_document_with_hyphens_and_repeated_headers_is_complete():

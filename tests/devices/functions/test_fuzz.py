@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from oakgall.devices.formats.declarations import Pages
 from oakgall.devices.formats.encodings import Decoder
 from oakgall.devices.formats.office.package import opened_package
-from oakgall.devices.formats.page_ranges import ranges
+from oakgall.devices.formats.page_ranges import parse_ranges
 from oakgall.devices.functions.office.source import read_source
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
@@ -98,7 +98,7 @@ def test_utf_8_is_read_as_such_under_any_one_byte_label(text, label):
 @given(st.from_regex(Pages.__metadata__[0].pattern, fullmatch=True))
 def test_any_pages_that_are_admitted_lie_within_the_document_or_are_refused(pages):
     try:
-        chosen = ranges(pages, 12, "it", Limits())
+        chosen = parse_ranges(pages, 12, "it", Limits())
     except Fault as fault:
         assert fault.failure.code in ("no-such-page", "bad-parameter")
     else:

@@ -19,7 +19,7 @@ from pikepdf import Name
 
 from .....model.document import WHOLE_DOCUMENT, Document, Finding
 from .....model.function import Work
-from ...faults import damaged, locked
+from ...faults import damaged, password_fault
 from .. import xfa
 from ..attachments import copy_attachments
 from ..objects import indirect
@@ -137,7 +137,7 @@ class Merger(ExitStack):
         try:
             pdf = self.enter_context(pikepdf.open(path))
         except pikepdf.PasswordError:
-            raise locked(document.name, "") from None
+            raise password_fault(document.name, "") from None
         except pikepdf.PdfError:
             message = f"The list of pages in '{document.name}' was damaged and has been repaired. Check its pages."
             pdf, findings = (

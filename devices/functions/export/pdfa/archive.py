@@ -13,7 +13,7 @@ from .....model.failure import Fault
 from ....formats.pdf import xfa
 from ....formats.pdf.attachments import embedded_stream
 from ....formats.pdf.objects import containers, data_of, items, reachable
-from ....formats.pdf.written import write
+from ....formats.pdf.saving import save_verified
 from . import annotations, attachments, forms, metadata, syntax
 from .catalog import repair_catalog
 from .colour import add_output_intent
@@ -63,7 +63,9 @@ def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, part
             _rasterize(editor, content, faulty, target)
         repair_fonts(editor, content.finish())
         metadata.declare(editor, flavour, is_redrawn=is_flattened or bool(faulty))
-        write(pdf, target, name, **pdfa.resolve_save_kwargs(flavour, force_version="1.7", deterministic_id=True))
+        save_verified(
+            pdf, target, name, **pdfa.resolve_save_kwargs(flavour, force_version="1.7", deterministic_id=True)
+        )
     return editor
 
 

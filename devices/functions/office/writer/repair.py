@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from .....model.document import Document
+from ....formats.office import flat_xml
 from ....formats.office.media_types import ODF
 from ....formats.office.package import Package
-from . import doc, docx, flat, odt
+from . import doc, docx, odt
 from .rtf import RtfFile
 from .wordml import main_part
 
@@ -28,7 +29,7 @@ def repaired_file(path: Path, rtf: RtfFile | None, document: Document, folder: P
     if rtf:
         content = rtf.repaired()
     elif document.media_type.endswith("flat-xml"):
-        content = flat.repaired(path)
+        content = flat_xml.repaired(path)
     if content is None:
         return path
     (copy := folder / "repaired").write_bytes(content)

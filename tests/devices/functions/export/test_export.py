@@ -5,7 +5,7 @@ import pymupdf
 import pytest
 from msgspec.structs import replace
 
-from oakgall.devices.formats.pdf.written import write
+from oakgall.devices.formats.pdf.saving import save_verified
 from oakgall.model.failure import Fault
 from tests.samples import files
 from tests.samples.files import codes, inspected, opened, pdf, text_of
@@ -87,7 +87,7 @@ def test_a_result_that_differs_from_what_went_in_is_refused(tmp_path, monkeypatc
     source = pikepdf.open(io.BytesIO(pdf("a", "b")))
     monkeypatch.setattr(pikepdf.Pdf, "save", lambda self, target, **settings: target.write_bytes(pdf(*written)))
     with pytest.raises(Fault) as raised:
-        write(source, tmp_path / "out.pdf", "a.pdf")
+        save_verified(source, tmp_path / "out.pdf", "a.pdf")
     assert raised.value.failure.code == code
 
 

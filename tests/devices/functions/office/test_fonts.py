@@ -6,7 +6,7 @@ import pypdfium2
 import pytest
 from PIL import Image
 
-from oakgall.devices.formats.typefaces import have_same_metrics
+from oakgall.devices.formats.fonts import have_same_metrics
 from tests.samples.files import codes, converted, docx, needs_office, text_of
 from tests.samples.office_objects import saved_as, with_markup
 

@@ -6,11 +6,11 @@ from io import BytesIO
 
 import pytest
 
+from oakgall.devices.formats.office import flat_xml
 from oakgall.devices.formats.office.media_types import OOXML
 from oakgall.devices.formats.office.package import opened_package
-from oakgall.devices.formats.text_check import RESTYLED, check_text
+from oakgall.devices.formats.text_check import STYLE_TOLERANCE, check_text
 from oakgall.devices.functions.office.source import read_source
-from oakgall.devices.functions.office.writer import flat
 from tests.devices.functions.office.test_office import saved_as
 from tests.samples import files
 from tests.samples.files import codes, converted, inspected, needs_office, opened, text_of
@@ -159,7 +159,7 @@ def test_a_sentence_is_expected_wherever_it_stands(tmp_path, workbench, place, e
     content["footnotes"] = footnote(2, content["footnotes"])
     expected = expected_text(workbench, in_format(tmp_path, word_file(**content), export_filter))
     assert list(check_text(expected, "Head Body Note Zahlen Sie größtenteils bar", "a")) == []
-    (finding,) = check_text(expected, "Head Body Note", "a", RESTYLED)
+    (finding,) = check_text(expected, "Head Body Note", "a", STYLE_TOLERANCE)
     assert "'Zahlen Sie größte" in finding.message
 
 
@@ -168,7 +168,7 @@ def test_the_name_of_a_template_is_not_searched_for(workbench, tmp_path):
     meta = 'xmlns:meta="urn:oasis:names:tc:opendocument:xmlns:meta:1.0"'
     head = f'<office:meta><meta:template {meta} xlink:title="Letter" xlink:href=""/></office:meta>'
     (path := tmp_path / "a.fodt").write_bytes(files.flat_odf("text", "<text:p>Words</text:p>", head))
-    assert b"Letter" not in flat.repaired(path)
+    assert b"Letter" not in flat_xml.repaired(path)
 
 
 def test_a_comment_in_a_header_is_kept(workbench):

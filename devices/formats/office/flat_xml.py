@@ -6,10 +6,10 @@ from pathlib import Path
 
 from lxml import etree
 
-from ....formats.faults import damaged
-from ....formats.office.media_types import OOXML
-from ..odf_text import OFFICE
-from . import docx, odt
+from ...functions.office.odf_text import OFFICE
+from ...functions.office.writer import docx, odt
+from ..faults import damaged
+from .media_types import OOXML
 
 _PACKAGE = "{http://schemas.microsoft.com/office/2006/xmlPackage}"
 _TYPES = "http://schemas.openxmlformats.org/package/2006/content-types"

@@ -1,6 +1,12 @@
 """Says whether one font can stand in for another without moving any text."""
 
 import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+SUBSTITUTES = Path(__file__).with_name("fonts.conf")
+"""A fontconfig file that names the substitutes for common fonts that are not installed."""
 
 _SAME_METRICS = (
     "Arial, Helvetica, Liberation Sans, Arimo, Albany, Albany AMT, Nimbus Sans, Nimbus Sans L, TeX Gyre Heros",
@@ -43,3 +49,27 @@ def have_same_metrics(font: str, substitute: str) -> bool:
     """Takes the names of families, as office files have them, or PostScript names, as PDFs have them."""
     first, second = family_key(font), family_key(substitute)
     return _GROUPS.get(first, first) == _GROUPS.get(second, second)
+
+
+@cache
+def font_files() -> set[Path]:
+    """The installed fonts, and the configuration files through which fontconfig finds them. Both may be anywhere."""
+    configuration = re.findall(r"^\+ (/.*?): ", _run("fc-conflist"), re.MULTILINE)
+    return set(map(Path, (*configuration, *_run("fc-list", "--format=%{file}\n").splitlines())))
+
+
+@cache
+def colour_fonts() -> dict[str, Path]:
+    """The file of each installed font whose glyphs are pictures, by the key of its family."""
+    lines = _run("fc-list", "--format=%{family[0]}\t%{file}\n", ":color=true").splitlines()
+    return {family_key(family): Path(file) for family, _, file in (line.partition("\t") for line in lines)}
+
+
+@cache
+def installed_families() -> set[str]:
+    """A font has a name in each of several languages, of which LibreOffice reports one."""
+    return set(map(family_key, re.split(r"[,\n]", _run("fc-list", "--format=%{family}\n"))))
+
+
+def _run(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="surrogateescape")

@@ -13,7 +13,7 @@ from ..faults import damaged
 from .objects import at, contents, data_of, entries
 
 
-def write(pdf: pikepdf.Pdf, target: Path, name: str, **settings: Any) -> None:
+def save_verified(pdf: pikepdf.Pdf, target: Path, name: str, **settings: Any) -> None:
     # A file that claims PDF/A may be of part 1, which forbids object streams.
     claims = b"pdfaid" in data_of(pdf.Root.get(Name.Metadata))
     mode = pikepdf.ObjectStreamMode.preserve if claims else pikepdf.ObjectStreamMode.generate
