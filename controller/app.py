@@ -90,7 +90,7 @@ async def running(
         if predecessor:
             predecessor.jobs.hand_over(controller.jobs)
         try:
-            async with duty.running(controller.duties()):
+            async with duty.run_duties(controller.duties()):
                 yield controller
         finally:
             await controller.renditions.close()

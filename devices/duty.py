@@ -61,7 +61,7 @@ class Duty:
                 if isinstance(error, Fault | OSError):
                     log.error("a duty will try again", duty=self.name, reason=str(error), **self._instance)
                 else:
-                    report(error, self.name, **self._instance)
+                    report_unexpected(error, self.name, **self._instance)
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, self._longest_pause)
             else:
@@ -72,7 +72,7 @@ class Duty:
 
 
 @asynccontextmanager
-async def running(duties: Iterable[Duty]) -> AsyncGenerator[None]:
+async def run_duties(duties: Iterable[Duty]) -> AsyncGenerator[None]:
     """Run the duties until the block ends."""
     tasks = [asyncio.create_task(duty.run(), name=duty.name) for duty in duties]
     try:
@@ -83,7 +83,7 @@ async def running(duties: Iterable[Duty]) -> AsyncGenerator[None]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-class Guard:
+class ItemGuard:
     """Surrounds the work on one item of a duty. Afterwards `failure` says why the item failed, if it did.
 
     An outage passes through, so that the duty repeats its round. `item` names the item in the log, as `job=…` does.
@@ -94,7 +94,7 @@ class Guard:
         self._item = item
         self.failure: Failure | None = None
 
-    def __enter__(self) -> "Guard":
+    def __enter__(self) -> "ItemGuard":
         return self
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> bool:
@@ -104,7 +104,7 @@ class Guard:
             log.warning("an item failed", duty=self._duty, reason=str(error), **self._item)
             self.failure = error.failure
         else:
-            report(error, self._duty, **self._item)
+            report_unexpected(error, self._duty, **self._item)
             self.failure = INTERNAL_ERROR
         return True
 
@@ -115,7 +115,7 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in _OUTAGE_ERRNOS
 
 
-def report(error: BaseException, duty: str, **item: object) -> None:
+def report_unexpected(error: BaseException, duty: str, **item: object) -> None:
     """Log and count an unexpected exception."""
     unexpected_errors[duty] += 1
     log.error("unexpected error", duty=duty, exc_info=error, **item)

@@ -17,9 +17,9 @@ from msgspec.structs import replace
 from ..model.function import Function
 from ..model.messages import Down, Drain, Finish, Offer, Offers, Status, Task, Up, Withdraw
 from ..topology.tree import Device
-from .duty import report
-from .engine.process import all_reaped
-from .engine.protocol import Setup
+from .duty import report_unexpected
+from .engine.process import wait_until_reaped
+from .engine.protocol import EngineSetup
 from .slot import Slot
 
 _SHORT, _LONG = 0.0005, 0.05
@@ -35,7 +35,7 @@ _RETRY = 1
 
 
 class Leaf:
-    def __init__(self, device: Device, function: Function, setup: Setup, scratch: Path) -> None:
+    def __init__(self, device: Device, function: Function, setup: EngineSetup, scratch: Path) -> None:
         self._device = device
         self._operations = tuple(operation.name for operation in function.operations)
         self._survey = function.survey(device.settings)
@@ -62,7 +62,7 @@ class Leaf:
         self._tell = None
         for slot in self._slots:
             slot.stop()
-        await all_reaped()
+        await wait_until_reaped()
 
     def parent_found(self, tell: Callable[[list[Up]], None]) -> None:
         self._tell = tell
@@ -108,7 +108,7 @@ class Leaf:
         try:
             self._dispatch_and_tell(tell_status)
         except Exception as error:
-            report(error, "device", device=self._device.path)
+            report_unexpected(error, "device", device=self._device.path)
             self._told_credit = self._told_status = self._told_full = None
             self._tell_status_in(_RETRY)
 

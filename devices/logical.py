@@ -9,7 +9,7 @@ from ..messenger.link import Link
 from ..model.job import public_id
 from ..model.messages import Down, Status, Up
 from ..scheduler.node import Node
-from .duty import report
+from .duty import report_unexpected
 from .leaf import STATUS_DELAY
 
 
@@ -69,7 +69,7 @@ class LogicalDevice:
         now, loop = time.time(), asyncio.get_running_loop()
         actions = self.node.actions(now)
         for job, error in actions.errors:
-            report(error, "scheduler", job=public_id(job))
+            report_unexpected(error, "scheduler", job=public_id(job))
         for name, messages in actions.down.items():
             self._links[name].send(messages)
         if self._wake:

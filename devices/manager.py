@@ -16,8 +16,8 @@ from ..model.messages import Drain
 from ..scheduler.node import Node
 from ..storage.store import CACHE_SECONDS
 from ..topology.tree import Device, Topology
-from .duty import Duty, report, running
-from .engine.protocol import Setup
+from .duty import Duty, report_unexpected, run_duties
+from .engine.protocol import EngineSetup
 from .leaf import Leaf
 from .logical import LogicalDevice
 from .resources import HostResources
@@ -29,7 +29,7 @@ class DeviceManager:
     def __init__(self, topology: Topology, host: str, resources: HostResources) -> None:
         self.topology = topology
         self.store = resources.store
-        self.store.on_error = lambda error, sha256: report(error, "collection", file=sha256)
+        self.store.on_error = lambda error, sha256: report_unexpected(error, "collection", file=sha256)
         self._health = resources.health
         self._network = Network(topology, host, resources.socket)
         self._edges = [(parent, child) for parent, child in topology.root.edges() if child.host == host]
@@ -56,7 +56,7 @@ class DeviceManager:
             duties = [Duty("link", uplink.run, device=path) for path, uplink in self._uplinks.items()]
             if not controller:
                 duties.append(Duty("eviction", self._evict_copies))
-            async with running(duties):
+            async with run_duties(duties):
                 yield
         finally:
             await server.stop()
@@ -83,7 +83,7 @@ class DeviceManager:
     def _build(self, device: Device) -> Leaf | LogicalDevice:
         if not (function := device.function):
             return LogicalDevice(Node(device.flows, (child.name for child in device.children), device.labels))
-        setup = Setup(
+        setup = EngineSetup(
             function=function.name,
             store=str(self.store.root),
             limits=self.topology.declared.limits,

@@ -16,14 +16,14 @@ import structlog
 
 from ..messenger.shortage import is_shortage, shortage
 from ..model.document import Value
-from ..model.failure import INTERNAL_ERROR, OUT_OF_RESOURCES, Failure, disk_failure
+from ..model.failure import INTERNAL_ERROR, OUT_OF_RESOURCES, Failure, host_failure
 from ..model.flow import time_allowed
 from ..model.function import Function
 from ..model.job import public_id
 from ..model.messages import Finish, Task
-from .duty import report
+from .duty import report_unexpected
 from .engine.process import Engine
-from .engine.protocol import Answer, Order, Setup
+from .engine.protocol import EngineSetup, TaskBatch, TaskResult
 
 log = structlog.get_logger()
 
@@ -54,7 +54,7 @@ def _contained(
 
 class Slot:
     def __init__(
-        self, function: Function, setup: Setup, scratch: Path, version: str, done: Callable[[list[Finish]], None]
+        self, function: Function, setup: EngineSetup, scratch: Path, version: str, done: Callable[[list[Finish]], None]
     ) -> None:
         """`done` must not raise."""
         self._function = function
@@ -81,7 +81,7 @@ class Slot:
         self._since = time.monotonic()
         if engine := self.engine or self._start_engine():
             ordered = [(task.operation, task.documents, _revealed(task), task.assets) for task in tasks]
-            engine.order(Order(ordered, self._since + _TICK, [task.job for task in tasks]))
+            engine.order(TaskBatch(ordered, self._since + _TICK, [task.job for task in tasks]))
             self._watch_in(_TICK, self._look)
 
     def withdraw(self, attempt: int) -> None:
@@ -100,7 +100,7 @@ class Slot:
     def recover(self, error: Exception) -> None:
         """Start afresh after an exception. Unless the host is short of resources, the executing task fails."""
         if not is_shortage(error):
-            report(error, "slot", engine=self._label, job=self._job)
+            report_unexpected(error, "slot", engine=self._label, job=self._job)
             self._abort(INTERNAL_ERROR)
             return
         self._kill_engine()
@@ -122,7 +122,7 @@ class Slot:
             if engine:
                 engine.kill()
         except Exception as error:
-            report(error, "slot", engine=self._label)
+            report_unexpected(error, "slot", engine=self._label)
 
     def _start_engine(self) -> Engine | None:
         """None if the system refuses, as it does on a full disk. The executing task has then failed."""
@@ -131,7 +131,7 @@ class Slot:
         except OSError as error:
             if is_shortage(error):
                 raise
-            self._abort(disk_failure(error))
+            self._abort(host_failure(error))
             return None
         self._label = f"{self._version} #{self.engine.pid}"
         self._warm, self._served = False, 0
@@ -139,7 +139,7 @@ class Slot:
         return self.engine
 
     @_contained
-    def _answered(self, answers: list[Answer]) -> None:
+    def _answered(self, answers: list[TaskResult]) -> None:
         if not self._warm:
             self._warm, answers = True, answers[1:]
         self._since = time.monotonic()

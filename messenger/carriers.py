@@ -36,7 +36,7 @@ class GrpcCarrier:
             chunks = self._download(File(sha256=file.sha256, size=file.size, doubted=doubted), metadata=self._metadata)
             if await store_chunks(self._store, chunks) == file:
                 return
-        raise Fault.of(_CHANGED)
+        raise Fault.from_failure(_CHANGED)
 
     async def push(self, file: Blob, job: int) -> None:
         if (await self._renew(File(sha256=file.sha256, size=file.size, job=job), metadata=self._metadata)).present:
@@ -44,7 +44,7 @@ class GrpcCarrier:
         if self._store.has_locally(file) and await self._send(file) == file.sha256:
             return
         await asyncio.to_thread(self._store.verified_path, file)
-        raise Fault.of(_CHANGED)
+        raise Fault.from_failure(_CHANGED)
 
     async def _send(self, file: Blob) -> str:
         """The hash of what arrived. Handed an iterator, gRPC would turn an error in reading into a cancellation."""

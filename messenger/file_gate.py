@@ -12,8 +12,8 @@ import structlog
 from msgspec.structs import replace
 
 from ..model.assets import read_manifest
-from ..model.document import Blob, files_of
-from ..model.failure import INTERNAL_ERROR, OUT_OF_RESOURCES, Failure, Fault, disk_failure
+from ..model.document import Blob, referenced_files
+from ..model.failure import INTERNAL_ERROR, OUT_OF_RESOURCES, Failure, Fault, host_failure
 from ..model.messages import Commit, Down, Finish, Report, Task, Up, Withdraw
 from ..storage.holds import Hold
 from ..storage.store import CACHE_SECONDS, Store
@@ -108,7 +108,7 @@ class FileGate:
 
     def _passes_down(self, message: Down) -> bool:
         if isinstance(message, Task):
-            brought = files_of(message.documents) | _saved(message) | {*filter(None, [message.assets])}
+            brought = referenced_files(message.documents) | _saved(message) | {*filter(None, [message.assets])}
             attempt = self._attempts[message.attempt] = _Attempt(message.job, brought)
             self._keep(attempt, {file.sha256 for file in brought})
             lacking = self._lacking(message.job, brought)
@@ -128,7 +128,7 @@ class FileGate:
         if not isinstance(message, Finish | Report | Commit):
             return True
         attempt = self._attempts[message.attempt]
-        made = files_of(message.documents or ()) if isinstance(message, Finish) else _saved(message)
+        made = referenced_files(message.documents or ()) if isinstance(message, Finish) else _saved(message)
         if (new := made - attempt.brought) or attempt.leaving:
             attempt.leaving = self._start(self._leave(message, new, after=attempt.leaving))
             return False
@@ -185,7 +185,7 @@ class FileGate:
         except Fault as fault:
             return fault.failure
         except OSError as error:
-            return disk_failure(error)
+            return host_failure(error)
         self._keep(self._attempts[task.attempt], hashes := {file.sha256 for file in assets.files})
         if not (failure := await self._cross(self._lacking(task.job, assets.files), self._fetch)):
             self._assets[task.job] = hashes
@@ -242,7 +242,7 @@ class FileGate:
             if is_shortage(error):
                 return OUT_OF_RESOURCES
             if isinstance(error, OSError):
-                return disk_failure(error)
+                return host_failure(error)
             log_unexpected(error, f"The file {file.sha256} cannot be moved between hosts")
             return INTERNAL_ERROR
 
@@ -257,4 +257,4 @@ class FileGate:
 
 def _saved(message: Task | Report | Commit) -> set[Blob]:
     """The files of its checkpoints."""
-    return files_of(document for checkpoint in message.checkpoints for document in checkpoint.documents)
+    return referenced_files(document for checkpoint in message.checkpoints for document in checkpoint.documents)

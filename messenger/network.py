@@ -11,7 +11,7 @@ import grpc
 
 from ..model.failure import Fault
 from ..topology.checks import checked_address
-from ..topology.reader import expand
+from ..topology.reader import expand_variables
 from ..topology.tree import Topology
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def parent_hosts(topology: Topology) -> set[str]:
 
 
 def certificate_folder(topology: Topology) -> Path:
-    return topology.file.parent / expand(topology.declared.certificates)
+    return topology.file.parent / expand_variables(topology.declared.certificates)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Network:
         """Several stand for a controller and its standbys, of which only the active one listens."""
         declared = self.topology.declared.hosts.get(host)
         default = f"127.0.0.1:{_FIRST_PORT + self.topology.hosts.index(host)}"
-        listed = expand(declared.address if declared else "").replace(",", " ").split()
+        listed = expand_variables(declared.address if declared else "").replace(",", " ").split()
         return [checked_address(each) for each in listed] or [default]
 
     def listen(self, server: grpc.aio.Server) -> None:
@@ -70,7 +70,7 @@ class Network:
         if self.host not in parent_hosts(self.topology):
             return
         declared = self.topology.declared.hosts.get(self.host)
-        listen = expand(declared.listen).strip() if declared else ""
+        listen = expand_variables(declared.listen).strip() if declared else ""
         addresses = [checked_address(listen)] if listen else self.addresses(self.host)
         authority, key, certificate = self.identity()
         credentials = grpc.ssl_server_credentials([(key, certificate)], authority, require_client_auth=True)

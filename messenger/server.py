@@ -10,7 +10,7 @@ import msgspec
 import structlog
 
 from ..model.document import Blob
-from ..model.failure import OUT_OF_RESOURCES, Fault, disk_failure
+from ..model.failure import OUT_OF_RESOURCES, Fault, host_failure
 from ..model.messages import Up
 from ..proto.tree_pb2 import Batch, Chunk, File, Presence
 from ..storage.store import SHA256, Store
@@ -122,7 +122,7 @@ class TreeServer:
             if is_shortage(error):
                 await context.abort(grpc.StatusCode.UNAVAILABLE, OUT_OF_RESOURCES.message)
             if isinstance(error, OSError):
-                await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, disk_failure(error).message)
+                await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, host_failure(error).message)
             raise  # gRPC logs it, and answers UNKNOWN.
 
 

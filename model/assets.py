@@ -9,7 +9,7 @@ from msgspec import Struct
 from .document import Blob
 
 
-class Assets(Struct, frozen=True, omit_defaults=True):
+class JobAssets(Struct, frozen=True, omit_defaults=True):
     sent: dict[str, Blob] = {}
     """The files that came with the command, by the names under which its documents refer to them."""
     templates: dict[str, Blob] = {}
@@ -23,4 +23,4 @@ class Assets(Struct, frozen=True, omit_defaults=True):
         return msgspec.json.encode(self, order="sorted")
 
 
-read_manifest = msgspec.json.Decoder(Assets).decode
+read_manifest = msgspec.json.Decoder(JobAssets).decode

@@ -8,7 +8,7 @@ import webencodings
 _CHUNK = 1 << 20
 
 
-def codec_of(charset: str) -> str | None:
+def find_codec(charset: str) -> str | None:
     """Python's name for a charset of the web. Python's own list also has codecs that are slow or give invalid text."""
     encoding = webencodings.lookup(charset)
     return encoding.codec_info.name if encoding and encoding.name not in ("replacement", "x-user-defined") else None

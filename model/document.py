@@ -111,6 +111,6 @@ class Document(Struct, frozen=True, omit_defaults=True, gc=False):
         return replace(self, failure=failure)
 
 
-def files_of(documents: Iterable[Document]) -> set[Blob]:
+def referenced_files(documents: Iterable[Document]) -> set[Blob]:
     """Every stored file that the documents refer to."""
     return {file for document in documents for file in (document.file, *document.annexes.values()) if file.sha256}

@@ -39,7 +39,7 @@ class Fault(Exception):
         self.failure = Failure(code, message, remedy, blame)
 
     @classmethod
-    def of(cls, failure: Failure) -> Self:
+    def from_failure(cls, failure: Failure) -> Self:
         return cls(failure.code, failure.message, failure.remedy, failure.blame)
 
 
@@ -61,7 +61,7 @@ def is_host_error(error: object) -> TypeGuard[OSError]:
     return isinstance(error, OSError) and error.errno in (*_SHORTAGES, *_DISK_FULL, errno.EIO, errno.ESTALE)
 
 
-def disk_failure(error: OSError) -> Failure:
+def host_failure(error: OSError) -> Failure:
     if error.errno in _SHORTAGES:
         return OUT_OF_RESOURCES
     code = "disk-full" if error.errno in _DISK_FULL else "disk-error"

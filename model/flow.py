@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from .document import Document, Value
 
-HOOK = "@"
+HOOK_PREFIX = "@"
 """Begins the name of a task's parameter that is not its operation's: `@before` and `@after` name an administrator's
 functions, and the others are for those. No command can give such a name."""
 

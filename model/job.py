@@ -8,7 +8,7 @@ from msgspec import Struct
 from .document import Value
 
 State = Literal["queued", "running", "paused", "review", "succeeded", "failed", "cancelled"]
-ENDED = ("succeeded", "failed", "cancelled")
+FINAL_STATES = ("succeeded", "failed", "cancelled")
 
 
 def public_id(job: int) -> str:

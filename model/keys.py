@@ -8,16 +8,16 @@ _canonical = msgspec.msgpack.Encoder(order="sorted").encode
 _REPLACES = " replaces "
 
 
-def key_of(*what: object) -> str:
+def content_key(*what: object) -> str:
     return sha256(_canonical(what)).hexdigest()[:32]
 
 
-def renewed_mask(mask: str, earlier: str) -> str:
+def replacement_mask(mask: str, earlier: str) -> str:
     """What stands for a secret that is given with a retry. It also holds the value that the job began with."""
-    first = first_value(earlier)
+    first = original_mask(earlier)
     return mask if mask == first else f"{mask}{_REPLACES}{first}"
 
 
-def first_value(mask: str) -> str:
+def original_mask(mask: str) -> str:
     """A job's checkpoints are keyed by this, so that another password does not undo the work that is finished."""
     return mask.rpartition(_REPLACES)[2]

@@ -28,7 +28,7 @@ class Windows(Struct, frozen=True, forbid_unknown_fields=True):
     flows: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        zone(self.timezone)
+        time_zone(self.timezone)
 
 
 class Timetable(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -40,7 +40,7 @@ class Timetable(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=T
     """Whether the due times that were missed each get a job, or one job together."""
 
     def __post_init__(self) -> None:
-        zone(self.timezone)
+        time_zone(self.timezone)
 
 
 class TimetableView(Struct, kw_only=True):
@@ -55,7 +55,7 @@ class TimetableView(Struct, kw_only=True):
     """The id of its latest job, or why that was refused."""
 
 
-def zone(name: str) -> ZoneInfo:
+def time_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError, TypeError, RecursionError):  # The name is tried as a file and a module.

@@ -20,15 +20,17 @@ _LOOKUP = ("key", "version", "sha256")
 """What an object is looked up by. Only a search for its text knows the last two."""
 
 
-class Place(Struct, frozen=True, kw_only=True, tag_field="type", rename="kebab", forbid_unknown_fields=True):
+class ConnectorSettings(
+    Struct, frozen=True, kw_only=True, tag_field="type", rename="kebab", forbid_unknown_fields=True
+):
     projects: tuple[str, ...] = ("default",)
 
 
-class Folder(Place, frozen=True, kw_only=True, tag="folder"):
+class FolderSettings(ConnectorSettings, frozen=True, kw_only=True, tag="folder"):
     path: Path
 
 
-class Bucket(Place, frozen=True, kw_only=True, tag="s3"):
+class BucketSettings(ConnectorSettings, frozen=True, kw_only=True, tag="s3"):
     bucket: str
     prefix: str = ""
     endpoint: str | None = None
@@ -45,14 +47,14 @@ class Bucket(Place, frozen=True, kw_only=True, tag="s3"):
             raise ValueError("'access-key' and 'secret-key' go together")
 
 
-class FolderSource(Folder, frozen=True, kw_only=True, tag="folder"):
+class FolderSource(FolderSettings, frozen=True, kw_only=True, tag="folder"):
     pattern: str = "{key}"
 
     def __post_init__(self) -> None:
         _check_lookup("pattern", PLACEHOLDER.findall(self.pattern), "{key}")
 
 
-class BucketSource(Bucket, frozen=True, kw_only=True, tag="s3"):
+class BucketSource(BucketSettings, frozen=True, kw_only=True, tag="s3"):
     pattern: str = "{key}"
 
     def __post_init__(self) -> None:
@@ -60,7 +62,7 @@ class BucketSource(Bucket, frozen=True, kw_only=True, tag="s3"):
         _check_lookup("pattern", PLACEHOLDER.findall(self.pattern), "{key}")
 
 
-class HttpSource(Place, frozen=True, kw_only=True, tag="http"):
+class HttpSource(ConnectorSettings, frozen=True, kw_only=True, tag="http"):
     url: str
     headers: dict[str, str] = {}
     redirects: tuple[str, ...] = ()
@@ -74,7 +76,7 @@ class HttpSource(Place, frozen=True, kw_only=True, tag="http"):
             raise ValueError("'url' must begin with http:// or https://, and have {key} in its path or query")
 
 
-class SqlSource(Place, frozen=True, kw_only=True, tag="sql"):
+class SqlSource(ConnectorSettings, frozen=True, kw_only=True, tag="sql"):
     url: DatabaseUrl
     query: str
     describe: str = ""
@@ -89,11 +91,11 @@ class SqlSource(Place, frozen=True, kw_only=True, tag="sql"):
             raise ValueError("'rows' must name the XML elements for all rows and for one, as in letters/letter")
 
 
-class FolderTarget(Folder, frozen=True, kw_only=True, tag="folder"):
+class FolderTarget(FolderSettings, frozen=True, kw_only=True, tag="folder"):
     if_exists: IfExists = "keep-both"
 
 
-class BucketTarget(Bucket, frozen=True, kw_only=True, tag="s3"):
+class BucketTarget(BucketSettings, frozen=True, kw_only=True, tag="s3"):
     if_exists: IfExists = "keep-both"
 
 
@@ -101,7 +103,7 @@ Source = FolderSource | BucketSource | HttpSource | SqlSource
 Target = FolderTarget | BucketTarget
 
 
-def status_passes(status: int) -> bool:
+def is_transient_status(status: int) -> bool:
     """Whether an HTTP status says that the same request may succeed later."""
     return status in (202, 408, 409, 423, 425, 429) or (status >= 500 and status != 501)
 

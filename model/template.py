@@ -6,8 +6,8 @@ from msgspec import Struct
 
 SAMPLE_FLOW = "template-sample"
 """The flow that tries a template out before it is added."""
-MOST_BYTES = 512 << 20
-MOST_FILES = 10_000
+MAX_TEMPLATE_BYTES = 512 << 20
+MAX_TEMPLATE_FILES = 10_000
 
 
 class TemplateVersion(Struct, frozen=True):

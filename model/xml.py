@@ -6,7 +6,7 @@ from json import detect_encoding
 
 from lxml import etree
 
-from .charsets import codec_of, to_utf8
+from .charsets import find_codec, to_utf8
 from .failure import Fault
 
 Element = etree._Element  # pyright: ignore[reportPrivateUsage]
@@ -53,7 +53,7 @@ def _readable(data: bytes, charset: str) -> tuple[bytes, str | None]:
     declared = match[1].lower() if (match := _DECLARED_ENCODING.match(data[:1000])) else b"utf-8"
     as_declared = data, "utf-8" if declared.startswith(b"utf-16") else None
     declares_utf8 = declared.startswith((b"utf-8", b"utf-16"))
-    codec = codec_of(charset) if marked == "utf-8" else None
+    codec = find_codec(charset) if marked == "utf-8" else None
     # HTTP libraries say ISO-8859-1 or UTF-8 by default, whatever they send.
     if not codec or codec.startswith("utf-16") or codec == ("utf-8" if declares_utf8 else "cp1252"):
         return as_declared

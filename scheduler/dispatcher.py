@@ -15,7 +15,7 @@ from typing import Generic
 from ..model.failure import Failure
 from ..model.messages import Offer, Offers, Queue, Task
 from .fair_queue import FairQueue, T
-from .needs import Need, need_of, refusal
+from .needs import Need, explain_unmet_need, need_of
 from .pools import Child, Pool
 from .usage import Usage
 
@@ -126,7 +126,7 @@ class Dispatcher(Generic[T]):
 
         @cache
         def reason(need: Need) -> Failure:
-            return refusal(need, offers)
+            return explain_unmet_need(need, offers)
 
         return [(item, reason(need_of(item.task))) for item in stuck]
 
@@ -171,7 +171,7 @@ class Dispatcher(Generic[T]):
         any_language = need._replace(languages=frozenset())
         if self.fitting(any_language):
             return f"No device that offers '{need.operation}' has the language that is asked for."
-        return refusal(any_language, self.offers()).message
+        return explain_unmet_need(any_language, self.offers()).message
 
 
 def _cheapest(pools: list[Pool], task: Task) -> Pool:

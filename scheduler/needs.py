@@ -39,7 +39,7 @@ def need_of(task: Task) -> Need:
     return Need(task.operation, task.labels, frozenset(str(language).split("+")) - {""} if language else _ANY)
 
 
-def refusal(need: Need, offered: list[Offer]) -> Failure:
+def explain_unmet_need(need: Need, offered: list[Offer]) -> Failure:
     """Why none of the offers meets a need."""
     offers = [offer for offer in offered if need.operation in offer.operations]
     usable = [offer for offer in offers if need.labels <= offer.labels and not offer.missing]

@@ -4,7 +4,7 @@ from bisect import bisect_right, insort
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ..model.document import Document, files_of
+from ..model.document import Document, referenced_files
 from ..model.messages import Offer, Offers, Task
 from .usage import PATIENCE, Usage
 
@@ -104,4 +104,4 @@ class Child:
         if self.remote:
             if len(self.files) > _FILES_REMEMBERED:
                 self.files.clear()
-            self.files.update(dict.fromkeys(file.sha256 for file in files_of(documents)))
+            self.files.update(dict.fromkeys(file.sha256 for file in referenced_files(documents)))

@@ -136,7 +136,7 @@ class Run:
         for document in shards.join(made, stage) if made else ():
             results.append(document)
             yield None
-        self._batch = results if all(chosen) else shards.weave(self._batch, chosen, results)
+        self._batch = results if all(chosen) else shards.replace_selected(self._batch, chosen, results)
 
     def _choose(self, rule: Evaluator | None, chosen: list[bool]) -> Iterator[None]:
         """Note which documents the stage's rule holds for. One on which it cannot be evaluated fails."""

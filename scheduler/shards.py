@@ -37,7 +37,7 @@ def split(documents: list[Document], per: Per | None, copy_findings: bool = Fals
             yield [document for parts in inputs[at : at + per.size] for document in parts]
 
 
-def singles(documents: list[Document], stage: Stage, copy_findings: bool) -> list[list[Document]]:
+def split_for_retry(documents: list[Document], stage: Stage, copy_findings: bool) -> list[list[Document]]:
     """A share in the next smaller units that its stage allows; the share itself if there are none."""
     if stage.per and stage.per.unit == "page":
         return list(split(documents, Per(1, "page"), copy_findings))
@@ -77,7 +77,7 @@ def with_kept_facts(inputs: list[Document], results: list[Document], stage: Stag
     return [replace(each, facts=facts_for(each.origin) | each.facts) for each in results]
 
 
-def weave(batch: list[Document], chosen: list[bool], results: list[Document]) -> list[Document]:
+def replace_selected(batch: list[Document], chosen: list[bool], results: list[Document]) -> list[Document]:
     """The batch with its chosen documents replaced by the results, each where its origin stood."""
     places = [place for place, taken in enumerate(chosen) if taken]
     if [batch[place].origin for place in places] != [result.origin for result in results]:

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from ..model.document import Document, Value
 from ..model.failure import Failure
-from ..model.flow import HOOK, Flow, Per
-from ..model.keys import first_value, key_of
+from ..model.flow import HOOK_PREFIX, Flow, Per
+from ..model.keys import content_key, original_mask
 from ..model.messages import Checkpoint, Finish, Report, Step, Task
 from . import shards
 from .recorded import Recorded
@@ -137,12 +137,12 @@ class StageRun:
     def _params_for_keys(self, flow: Flow, position: int) -> dict[str, Value]:
         """A retry with another password finds the same checkpoints. A side effect that a flow has twice does not."""
         stage, secrets = self.stage, self._task.secrets
-        params = {name: first_value(str(each)) if each in secrets else each for name, each in self._params.items()}
+        params = {name: original_mask(str(each)) if each in secrets else each for name, each in self._params.items()}
         repeats = sum((each.run, each.params) == (stage.run, stage.params) for each in flow.stages[:position])
-        return params | {f"{HOOK}repeat": repeats} if repeats and stage.effects != "none" else params
+        return params | {f"{HOOK_PREFIX}repeat": repeats} if repeats and stage.effects != "none" else params
 
     def _share(self, operation: str, documents: list[Document], now: float) -> Shard:
-        return Shard(operation, documents, key_of(operation, documents, self._key_params), now)
+        return Shard(operation, documents, content_key(operation, documents, self._key_params), now)
 
     def _open(self, new: Sequence[Shard]) -> list[Shard]:
         """Count shares in, and return those that no checkpoint answers."""
@@ -162,7 +162,7 @@ class StageRun:
 
     def _alternatives(self, share: Shard) -> list[Shard]:
         """What may be tried in place of a share: its single units, or else the fallback."""
-        parts = shards.singles(share.documents, self.stage, self._copies_findings)
+        parts = shards.split_for_retry(share.documents, self.stage, self._copies_findings)
         if len(parts) > 1:
             return [self._share(share.operation, part, share.ready) for part in parts]
         if self.stage.fallback not in ("", share.operation):
@@ -203,7 +203,7 @@ class StageRun:
         for document in result:
             made[document.origin[:1]].append(document)
         return [
-            Checkpoint((key_of(share.operation, part, self._key_params),), made[part[0].origin[:1]])
+            Checkpoint((content_key(share.operation, part, self._key_params),), made[part[0].origin[:1]])
             for part in shards.split(share.documents, Per(1, "input"))
             if part and not any(document.failure for document in made[part[0].origin[:1]])
         ]

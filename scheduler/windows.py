@@ -7,7 +7,7 @@ that the clocks skip is read as the one that long after the change.
 from datetime import datetime, time, timedelta
 from functools import lru_cache
 
-from ..model.schedules import DAYS, Windows, zone
+from ..model.schedules import DAYS, Windows, time_zone
 
 
 def next_span(windows: Windows, now: float) -> tuple[float, float]:
@@ -17,7 +17,7 @@ def next_span(windows: Windows, now: float) -> tuple[float, float]:
 
 @lru_cache(maxsize=1024)
 def _spans(windows: Windows, day_number: int) -> list[tuple[float, float]]:
-    place = zone(windows.timezone)
+    place = time_zone(windows.timezone)
     today = datetime.fromtimestamp(day_number * 86_400, place).date()
     single: list[tuple[float, float]] = []
     for day in (today + timedelta(offset) for offset in range(-2, 17)):

@@ -16,14 +16,14 @@ from ..model.naming import check_pattern
 from .flows import Signature
 from .intake import FolderSection, IntakeSection
 from .parameters import parameters_of
-from .reader import VARIABLE, Located
+from .reader import VARIABLE, YamlNode
 from .schema import TopologySection
 
 _MOST_TIMEOUT_DAYS = 10
 """Sockets and gRPC count a timeout's milliseconds in 31 bits, and gRPC is given twice the `silence`."""
 
 
-def check_sections(declared: TopologySection, commands: Mapping[str, Signature], top: Located) -> None:
+def check_sections(declared: TopologySection, commands: Mapping[str, Signature], top: YamlNode) -> None:
     _check_intakes(declared, commands, top)
     _check_text_sources(declared, top)
     _check_callbacks(declared, top)
@@ -56,7 +56,7 @@ def signing_key(callback: str, secret: str) -> bytes:
     raise Fault("bad-topology", f"The callback '{callback}' has no valid secret.", remedy)
 
 
-def _check_callbacks(declared: TopologySection, top: Located) -> None:
+def _check_callbacks(declared: TopologySection, top: YamlNode) -> None:
     for name, section in declared.callbacks.items():
         node = top.at("callbacks", name)
         for key, url in ("url", section.url), ("proxy", section.proxy or section.url):
@@ -67,7 +67,7 @@ def _check_callbacks(declared: TopologySection, top: Located) -> None:
                 signing_key(name, section.secret)
 
 
-def _check_timeouts(declared: TopologySection, top: Located) -> None:
+def _check_timeouts(declared: TopologySection, top: YamlNode) -> None:
     timeouts = {("silence",): declared.silence} | {
         (heading, name, "timeout"): getattr(place, "timeout", None)
         for heading, places in (("sources", declared.sources), ("targets", declared.targets))
@@ -79,7 +79,7 @@ def _check_timeouts(declared: TopologySection, top: Located) -> None:
             node.refuse(f"'{path[-1]}' cannot be '{node.text}'.", f"Give a time from 1ms to {_MOST_TIMEOUT_DAYS}d.")
 
 
-def _check_intakes(declared: TopologySection, commands: Mapping[str, Signature], top: Located) -> None:
+def _check_intakes(declared: TopologySection, commands: Mapping[str, Signature], top: YamlNode) -> None:
     for number, section in enumerate(declared.intake):
         node = top.at("intake", number)
         if any(section.requester == earlier.requester for earlier in declared.intake[:number]):
@@ -97,7 +97,7 @@ def _check_intakes(declared: TopologySection, commands: Mapping[str, Signature],
         _check_params(section, commands, node)
 
 
-def _check_folder(section: FolderSection, declared: TopologySection, node: Located) -> None:
+def _check_folder(section: FolderSection, declared: TopologySection, node: YamlNode) -> None:
     remedy = "Name a folder for nothing else, such as ./jobs."
     if section.path == node.file.parent.resolve():
         problem = "The jobs folder is the topology's own, whose files would be taken as inputs and removed."
@@ -121,7 +121,7 @@ def _check_folder(section: FolderSection, declared: TopologySection, node: Locat
         check_pattern(params.get("filename", ""))
 
 
-def _check_params(section: IntakeSection, commands: Mapping[str, Signature], node: Located) -> None:
+def _check_params(section: IntakeSection, commands: Mapping[str, Signature], node: YamlNode) -> None:
     """Or every input would be refused, one by one."""
     known = {name: parameter for flow in section.flows for name, parameter in commands[flow].parameters.items()}
     if isinstance(section, FolderSection):
@@ -135,7 +135,7 @@ def _check_params(section: IntakeSection, commands: Mapping[str, Signature], nod
                 known[name].read(name, text)
 
 
-def _check_text_sources(declared: TopologySection, top: Located) -> None:
+def _check_text_sources(declared: TopologySection, top: YamlNode) -> None:
     sources = declared.sources
     for name, asked in declared.renditions.text_sources.items():
         place = top.at("renditions", "text-sources", name)

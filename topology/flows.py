@@ -12,12 +12,12 @@ import msgspec
 
 from ..model.document import Value
 from ..model.failure import Fault, suggest
-from ..model.flow import HOOK, Effects, Flow, Merge, Rule, Stage
+from ..model.flow import HOOK_PREFIX, Effects, Flow, Merge, Rule, Stage
 from ..model.function import Operation
 from ..model.review import REVIEW
 from ..scheduler import rules
 from .parameters import Parameter, parameters_of
-from .reader import Located
+from .reader import YamlNode
 from .schema import FlowSection, ParamSection, StageSection
 from .typed import build
 
@@ -41,7 +41,7 @@ class Signature:
     """Those of `gives` that custom steps report. Every later stage keeps them."""
     templates: frozenset[str] = frozenset()
     """The names of the managed templates that it uses: each as it is, or as `$parameter`. An empty one means all."""
-    needs: Mapping[str, Located] = field(default_factory=dict[str, Located])
+    needs: Mapping[str, YamlNode] = field(default_factory=dict[str, YamlNode])
     """Facts that it reads but does not give itself, each with the place that reads it."""
     labels: tuple[frozenset[str], ...] = ()
     """The labels of each device that offers it. No device offers what the controller performs itself."""
@@ -67,7 +67,7 @@ def operation_signature(operation: Operation) -> Signature:
 def effects_of(params: Mapping[str, Value], targets: list[Signature]) -> Effects:
     """The side effects of a stage with these parameters, operation and fallback. A hook may do anything."""
     kinds: set[Effects] = {each.effects for each in targets}
-    if len(kinds) > 1 or any(name.startswith(HOOK) for name in params):
+    if len(kinds) > 1 or any(name.startswith(HOOK_PREFIX) for name in params):
         return "some"
     return kinds.pop() if kinds else "none"
 
@@ -76,7 +76,7 @@ class FlowReader:
     """Reads one flow. `facts` are all that any function gives, with their defaults. `folder` has the topology."""
 
     def __init__(
-        self, node: Located, offered: Mapping[str, Signature], facts: Mapping[str, Value], folder: Path
+        self, node: YamlNode, offered: Mapping[str, Signature], facts: Mapping[str, Value], folder: Path
     ) -> None:
         section = FlowSection(stages=node.value) if isinstance(node.value, list) else build(node, FlowSection, "a flow")
         if not section.stages:
@@ -89,8 +89,8 @@ class FlowReader:
         """The facts of the stages read so far."""
         self._merges: dict[str, Merge] = {}
         self._custom_facts: frozenset[str] = frozenset()
-        self._needs: dict[str, Located] = {}
-        self._stages: list[tuple[StageSection, Located]] = [
+        self._needs: dict[str, YamlNode] = {}
+        self._stages: list[tuple[StageSection, YamlNode]] = [
             (build(stage, StageSection, "a stage"), stage) for stage in section.stages
         ]
         self._parameters = {name: self._parameter(name, place) for name, place in section.params.items()}
@@ -122,12 +122,12 @@ class FlowReader:
                 parameter = target.parameters[name[1:]] if name.startswith("$") else None
                 yield str(stage.params.get(name[1:], parameter.default)) if parameter else name
 
-    def _target(self, name: str, node: Located) -> Signature:
+    def _target(self, name: str, node: YamlNode) -> Signature:
         if name not in self._offered:
             node.refuse(f"No child offers '{name}'.", suggest(name, self._offered))
         return self._offered[name]
 
-    def _parameter(self, name: str, node: Located) -> Parameter:
+    def _parameter(self, name: str, node: YamlNode) -> Parameter:
         """A flow's parameter has the type of the first that it is passed to, or else of its default."""
         section = build(node, ParamSection, f"'{name}'") if isinstance(node.value, dict) else ParamSection(default=node)
         passed_to = [
@@ -148,7 +148,7 @@ class FlowReader:
             return replace(parameter, default=_value_for(parameter, name, section.default))
         return parameter
 
-    def _stage(self, section: StageSection, node: Located) -> Stage:
+    def _stage(self, section: StageSection, node: YamlNode) -> Stage:
         targets = [self._target(section.operation, node.at("run"))]
         if section.fallback:
             targets.append(self._target(section.fallback, node.at("fallback")))
@@ -184,7 +184,7 @@ class FlowReader:
         self._track_facts(section, targets, node)
         return stage
 
-    def _track_facts(self, section: StageSection, targets: list[Signature], node: Located) -> None:
+    def _track_facts(self, section: StageSection, targets: list[Signature], node: YamlNode) -> None:
         needs = {"page_count": node.at("per")} if section.per and section.per.unit == "page" else {}
         for target in targets:
             needs |= dict.fromkeys(target.needs, node.at("run"))
@@ -201,21 +201,21 @@ class FlowReader:
 
     def _arguments(self, section: StageSection, targets: list[Signature]) -> dict[str, Value]:
         if section.call:
-            return {HOOK + name: self._argument(name, node, None) for name, node in section.with_.items()}
+            return {HOOK_PREFIX + name: self._argument(name, node, None) for name, node in section.with_.items()}
         for name, node in section.with_.items():
             for target in targets:
                 if name not in target.parameters:
                     node.refuse(f"The stage's operation takes no '{name}'.", suggest(name, target.parameters))
         return {name: self._argument(name, node, targets[0].parameters[name]) for name, node in section.with_.items()}
 
-    def _argument(self, name: str, node: Located, parameter: Parameter | None) -> Value:
+    def _argument(self, name: str, node: YamlNode, parameter: Parameter | None) -> Value:
         if not node.text.startswith("$"):
             return _value_for(parameter, name, node) if parameter else build(node, Value, f"'{name}'")
         if node.text[1:] not in self._parameters:
             node.refuse(f"The flow has no parameter '{node.text[1:]}'.", "Declare it under the flow's 'params'.")
         return node.text
 
-    def _hooks(self, section: StageSection, targets: list[Signature], node: Located) -> dict[str, Value]:
+    def _hooks(self, section: StageSection, targets: list[Signature], node: YamlNode) -> dict[str, Value]:
         """A `call` is a hook after an operation that does nothing."""
         hooks: dict[str, Value] = {}
         for key, hook in ("before", "before"), ("after", "after"), ("call", "after"):
@@ -223,10 +223,10 @@ class FlowReader:
                 if any(target.flow for target in targets):
                     problem = f"'{section.run}' is a flow, and a hook runs in the engine of an operation."
                     node.at(key).refuse(problem, "Hook a stage of that flow, or add a stage with 'call'.")
-                hooks[HOOK + hook] = _checked_function(function, node.at(key), self._folder)
+                hooks[HOOK_PREFIX + hook] = _checked_function(function, node.at(key), self._folder)
         return hooks
 
-    def _rule(self, expression: str, node: Located) -> Rule:
+    def _rule(self, expression: str, node: YamlNode) -> Rule:
         try:
             names = rules.names_in(expression) - {name.replace("-", "_") for name in self._parameters}
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:  # All that `ast.parse` may raise.
@@ -245,7 +245,7 @@ class FlowReader:
         return rule
 
 
-def _check_controllers_own(operation: str, section: StageSection, node: Located) -> None:
+def _check_controllers_own(operation: str, section: StageSection, node: YamlNode) -> None:
     """An operation that the controller performs has no engine in which a hook could run, or that could be killed."""
     performed = f"The controller performs '{operation}' itself"
     for key in "before", "after", "call":
@@ -259,13 +259,13 @@ def _check_controllers_own(operation: str, section: StageSection, node: Located)
         node.at("fallback").refuse(f"{performed}, and it cannot be a fallback.", "Give it a stage of its own.")
 
 
-def _value_for(parameter: Parameter, name: str, node: Located) -> Value:
+def _value_for(parameter: Parameter, name: str, node: YamlNode) -> Value:
     text = node.scalar(f"'{name}'")
     with node.blamed():
         return parameter.read(name, text)
 
 
-def _checked_function(name: str, node: Located, folder: Path) -> str:
+def _checked_function(name: str, node: YamlNode, folder: Path) -> str:
     """The module is looked for but not imported: it runs only in engines."""
     if not re.fullmatch(r"\w[\w.]*:\w+", name):
         node.refuse(f"'{name}' does not name a function.", "Write it like 'steps:stamp', for stamp() in steps.py.")

@@ -78,7 +78,7 @@ class Actions(Section, frozen=True):
         return {spelling.strip().lower(): action for action in get_args(Action) for spelling in getattr(self, action)}
 
 
-class Queue(Section, frozen=True):
+class QueueSettings(Section, frozen=True):
     priority: Annotated[int, Meta(ge=-1000, le=1000)] = 0
     order: Literal["newest", "oldest"] = "newest"
 
@@ -122,7 +122,7 @@ class QueueSection(_Intake, frozen=True, kw_only=True, tag="queue"):
     url: DatabaseUrl
     table: str
     source: str
-    queues: dict[str, Queue]
+    queues: dict[str, QueueSettings]
     service: str = ""
     """The name that claims rows. By default, one that the cluster makes up once."""
     unclaimed: str | None = None

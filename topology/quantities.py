@@ -4,7 +4,7 @@ import re
 from typing import Any, NewType
 
 from ..model.flow import Per, Timeout
-from .reader import Located
+from .reader import YamlNode
 
 Bytes = NewType("Bytes", int)
 """Written in the topology as `1000`, `500 MB` or `10 GiB`."""
@@ -23,32 +23,32 @@ _MOST_DAYS = 1_000_000
 _BYTES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 
 
-def seconds(node: Located) -> float:
+def seconds(node: YamlNode) -> float:
     return _seconds(node.scalar("A length of time"), node)
 
 
-def size(node: Located) -> int:
+def size(node: YamlNode) -> int:
     match = re.fullmatch(_NUMBER + r"([kmgt]i?|)b?", node.scalar("A size").strip().lower())
     if not match:
         node.refuse(f"'{node.text}' is not a size.", "Write it like 500 MB or 10 GiB.")
     return int(float(match[1]) * _BYTES[match[2]])
 
 
-def per(node: Located) -> Per:
+def per(node: YamlNode) -> Per:
     match: Any = re.fullmatch(r"([1-9]\d{0,8})?\s*(page|document|input)s?", node.scalar("'per'").strip().lower())
     if not match:
         node.refuse(f"'{node.text}' is not a task size.", "Write it like '2 pages', '1 document' or '1 input'.")
     return Per(int(match[1] or 1), match[2])
 
 
-def timeouts(node: Located) -> tuple[Timeout, ...]:
+def timeouts(node: YamlNode) -> tuple[Timeout, ...]:
     """One timeout, or a mapping from media types. The most specific type comes first."""
     by_type = node.value if isinstance(node.value, dict) else {"default": node}
     found = [_timeout(item, media_type.lower()) for media_type, item in by_type.items()]
     return tuple(sorted(found, key=lambda timeout: ("*" in timeout.media_type, -len(timeout.media_type))))
 
 
-def _timeout(node: Located, media_type: str) -> Timeout:
+def _timeout(node: YamlNode, media_type: str) -> Timeout:
     pattern = "*" if media_type == "default" else media_type
     if not re.search(r"[/*]", pattern):
         node.refuse(f"'{media_type}' is not a media type.", "Write it like application/pdf, image/* or default.")
@@ -63,7 +63,7 @@ def _timeout(node: Located, media_type: str) -> Timeout:
     return Timeout(fixed, per_page, pattern)
 
 
-def _seconds(text: str, where: Located) -> float:
+def _seconds(text: str, where: YamlNode) -> float:
     match = re.fullmatch(_NUMBER + r"(ms|[a-z]*?)s?", text.strip().lower())
     if not match or match[2] not in _SECONDS:
         where.refuse(f"'{text.strip()}' is not a length of time.", "Write it like 500ms, 20s, 5m, 2h or 7d.")

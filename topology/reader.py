@@ -21,8 +21,8 @@ _MOST_VALUES = 100_000
 
 
 @dataclass(frozen=True)
-class Located:
-    value: "dict[str, Located] | list[Located] | str | float | bool | None"
+class YamlNode:
+    value: "dict[str, YamlNode] | list[YamlNode] | str | float | bool | None"
     file: Path
     line: int
     text: str = ""
@@ -39,7 +39,7 @@ class Located:
         except Fault as fault:
             self.refuse(fault.failure.message, fault.failure.remedy)
 
-    def at(self, *steps: str | int) -> "Located":
+    def at(self, *steps: str | int) -> "YamlNode":
         """What stands at a path below, or else the nearest thing above it."""
         match self.value, steps:
             case dict() as mapping, (str() as key, *rest) if key in mapping:
@@ -49,7 +49,7 @@ class Located:
             case _:
                 return self
 
-    def items(self) -> "list[Located]":
+    def items(self) -> "list[YamlNode]":
         """One value may stand where a list is wanted."""
         return self.value if isinstance(self.value, list) else [self]
 
@@ -64,7 +64,7 @@ class Located:
         return [item.plain() for item in self.value] if isinstance(self.value, list) else self.value
 
 
-def read(file: Path, extended_by: tuple[Path, ...] = ()) -> Located:
+def read(file: Path, extended_by: tuple[Path, ...] = ()) -> YamlNode:
     """A file, merged over those that it `extends`."""
     top = _parse(file)
     if not isinstance(top.value, dict):
@@ -73,7 +73,7 @@ def read(file: Path, extended_by: tuple[Path, ...] = ()) -> Located:
         # With all below it commented out it is null, but nobody means to remove every device or flow.
         if top.at(heading).value is None:
             del top.value[heading]
-    merged = Located({}, file, 1)
+    merged = YamlNode({}, file, 1)
     if extends := top.value.pop("extends", None):
         for base in extends.items():
             path = DEFAULT if base.text == "default" else path_in(base)
@@ -83,7 +83,7 @@ def read(file: Path, extended_by: tuple[Path, ...] = ()) -> Located:
     return _merge(merged, top)
 
 
-def expand(text: str) -> str:
+def expand_variables(text: str) -> str:
     """Fill in `${NAME}`. Done where the value is used, so that only the host that needs a secret has to have it."""
 
     def look_up(match: re.Match[str]) -> str:
@@ -94,7 +94,7 @@ def expand(text: str) -> str:
     return VARIABLE.sub(look_up, text)
 
 
-def path_in(node: Located) -> Path:
+def path_in(node: YamlNode) -> Path:
     """Variables that are set are filled in now, since they may make it absolute. `expand` refuses any others."""
     text = VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), node.scalar("A path"))
     try:
@@ -103,14 +103,14 @@ def path_in(node: Located) -> Path:
         node.refuse(f"'{node.text}' is not a path: {str(error).rstrip('.')}.", "Name a file or folder.")
 
 
-def _parse(file: Path) -> Located:
-    start = Located({}, file, 1)
+def _parse(file: Path) -> YamlNode:
+    start = YamlNode({}, file, 1)
     try:
         node: Any = yaml.compose(file.read_bytes(), yaml.CSafeLoader)  # pyright: ignore[reportUnknownMemberType]
     except OSError as error:
         raise Fault("bad-topology", f"{file}: {error.strerror}.", "Name a topology file.") from None
     except yaml.MarkedYAMLError as error:
-        place = Located(None, file, error.problem_mark.line + 1 if error.problem_mark else 1)
+        place = YamlNode(None, file, error.problem_mark.line + 1 if error.problem_mark else 1)
         problem = ", ".join(filter(None, (error.context, error.problem)))
         place.refuse(f"Not YAML: {problem}.", "Quote a value that has ': ', '#' or '{' in it, and indent with spaces.")
     except yaml.YAMLError as error:
@@ -125,20 +125,20 @@ class _Locator:
         self._file = file
         self._count = 0
 
-    def locate(self, node: Any, line: int, depth: int) -> Located:
+    def locate(self, node: Any, line: int, depth: int) -> YamlNode:
         self._count += 1
         if depth > _DEEPEST or self._count > _MOST_VALUES:
             problem = f"This is past the limits of {_DEEPEST} levels and {_MOST_VALUES:,} values."
-            Located(None, self._file, line).refuse(problem, "Look for an alias that refers to itself, or to aliases.")
+            YamlNode(None, self._file, line).refuse(problem, "Look for an alias that refers to itself, or to aliases.")
         if isinstance(node, yaml.SequenceNode):
             items = [self.locate(item, item.start_mark.line + 1, depth + 1) for item in node.value]
-            return Located(items, self._file, line)
+            return YamlNode(items, self._file, line)
         if isinstance(node, yaml.MappingNode):
-            return Located(self._mapping(node.value, depth + 1), self._file, line)
-        return Located(_scalar(node), self._file, line, node.value)
+            return YamlNode(self._mapping(node.value, depth + 1), self._file, line)
+        return YamlNode(_scalar(node), self._file, line, node.value)
 
-    def _mapping(self, pairs: Any, depth: int) -> dict[str, Located]:
-        mapping: dict[str, Located] = {}
+    def _mapping(self, pairs: Any, depth: int) -> dict[str, YamlNode]:
+        mapping: dict[str, YamlNode] = {}
         for key, value in pairs:
             line = key.start_mark.line + 1
             name, item = self.locate(key, line, depth).scalar("A key"), self.locate(value, line, depth)
@@ -165,7 +165,7 @@ def _scalar(node: Any) -> str | float | bool | None:
         return text
 
 
-def _merge(base: Located | None, over: Located) -> Located:
+def _merge(base: YamlNode | None, over: YamlNode) -> YamlNode:
     if not isinstance(over.value, dict):
         return over
     merged = dict(base.value) if base and isinstance(base.value, dict) else {}
@@ -174,4 +174,4 @@ def _merge(base: Located | None, over: Located) -> Located:
             merged.pop(key, None)
         else:
             merged[key] = _merge(merged.get(key), item)
-    return Located(merged, over.file, over.line)
+    return YamlNode(merged, over.file, over.line)

@@ -13,7 +13,7 @@ from ..model.sources import Seconds, Source, Target
 from .http import HttpSection
 from .intake import IntakeSection
 from .quantities import Bytes
-from .reader import Located
+from .reader import YamlNode
 from .typed import Section
 
 Count = Annotated[int, Meta(ge=1)]
@@ -32,7 +32,7 @@ class StageSection(Section, frozen=True):
     name: str = ""
     when: str = ""
     per: Per | None = None
-    with_: dict[str, Located] = field(default_factory=dict[str, Located], name="with")
+    with_: dict[str, YamlNode] = field(default_factory=dict[str, YamlNode], name="with")
     timeout: tuple[Timeout, ...] = ()
     attempts: Count = 3
     fallback: str = ""
@@ -52,14 +52,14 @@ class StageSection(Section, frozen=True):
 
 
 class ParamSection(Section, frozen=True):
-    default: Located | None = None
+    default: YamlNode | None = None
     choices: tuple[Value, ...] = ()
     help: str = ""
 
 
 class FlowSection(Section, frozen=True):
-    stages: list[Located]
-    params: dict[str, Located] = {}
+    stages: list[YamlNode]
+    params: dict[str, YamlNode] = {}
     help: str = ""
 
 
@@ -72,8 +72,8 @@ class DeviceSection(Section, frozen=True):
     settings: dict[str, Any] = {}
     host: str = ""
     labels: tuple[str, ...] = ()
-    devices: dict[str, Located] = {}
-    flows: dict[str, Located] = {}
+    devices: dict[str, YamlNode] = {}
+    flows: dict[str, YamlNode] = {}
 
 
 class HostSection(Section, frozen=True):
@@ -102,8 +102,8 @@ class RenditionsSection(Section, frozen=True):
 
 
 class TopologySection(Section, frozen=True):
-    devices: dict[str, Located] = {}
-    flows: dict[str, Located] = {}
+    devices: dict[str, YamlNode] = {}
+    flows: dict[str, YamlNode] = {}
     hosts: dict[str, HostSection] = {}
     certificates: str = "certificates"
     sources: dict[str, Source] = {}

@@ -15,7 +15,7 @@ from ..model.renditions import RENDITION_OPERATIONS
 from ..model.review import REVIEW
 from .checks import check_sections
 from .flows import FlowReader, Signature, operation_signature
-from .reader import DEFAULT, Located, read
+from .reader import DEFAULT, YamlNode, read
 from .schema import DeviceSection, TopologySection
 from .typed import build
 
@@ -96,13 +96,13 @@ class _TreeReader:
         operations = [*_CONTROLLERS_OWN, *(each for function in functions.values() for each in function.operations)]
         self._facts = {name: default for operation in operations for name, default in operation.gives.items()}
 
-    def children(self, nodes: dict[str, Located], parent: Device) -> tuple[Device, ...]:
+    def children(self, nodes: dict[str, YamlNode], parent: Device) -> tuple[Device, ...]:
         for name, node in nodes.items():
             if not re.fullmatch(r"\w[\w.-]*", name):
                 node.refuse(f"'{name}' cannot name a device.", "Use letters, digits, '-' and '_'.")
         return tuple(self._device(node, name, parent) for name, node in nodes.items())
 
-    def command(self, node: Located, offered: Mapping[str, Signature]) -> Signature:
+    def command(self, node: YamlNode, offered: Mapping[str, Signature]) -> Signature:
         signature = self._flow(node, offered)
         for fact, place in signature.needs.items():
             givers = " or ".join(f"'{name}'" for name, each in offered.items() if fact in each.gives)
@@ -112,10 +112,10 @@ class _TreeReader:
                 node.at("params", name).refuse(f"'{name}' is a parameter of every job.", "Give it another name.")
         return signature
 
-    def _flow(self, node: Located, offered: Mapping[str, Signature]) -> Signature:
+    def _flow(self, node: YamlNode, offered: Mapping[str, Signature]) -> Signature:
         return FlowReader(node, offered, self._facts, self._folder).signature()
 
-    def _device(self, node: Located, name: str, parent: Device) -> Device:
+    def _device(self, node: YamlNode, name: str, parent: Device) -> Device:
         path = f"{parent.path}/{name}".lstrip("/")
         section: DeviceSection = build(node, DeviceSection, f"the device '{path}'")
         device = Device(path, section.host or parent.host, labels=parent.labels.union(section.labels), offers={})
@@ -125,7 +125,7 @@ class _TreeReader:
             node.refuse(f"The device '{path}' must be one of two kinds.", "Give it either 'function' or 'devices'.")
         return self._leaf(node, section, device) if section.function else self._logical(node, section, device)
 
-    def _logical(self, node: Located, section: DeviceSection, device: Device) -> Device:
+    def _logical(self, node: YamlNode, section: DeviceSection, device: Device) -> Device:
         for key in "slots", "spare-slots", "memory", "settings":
             if getattr(section, key.replace("-", "_")):
                 node.at(key).refuse(f"Only a function device has '{key}'.", "Move it to a function device.")
@@ -137,7 +137,7 @@ class _TreeReader:
         flows = {name: signature.flow for name, signature in own.items() if signature.flow}
         return replace(device, offers=offered | own, children=children, flows=flows)
 
-    def _leaf(self, node: Located, section: DeviceSection, device: Device) -> Device:
+    def _leaf(self, node: YamlNode, section: DeviceSection, device: Device) -> Device:
         if section.flows:
             node.at("flows").refuse("Only a logical device has 'flows'.", "Move it to a logical device.")
         function = self._functions.get(section.function)

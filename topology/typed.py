@@ -17,14 +17,14 @@ from ..model.sources import DatabaseUrl, Seconds
 from . import quantities
 from .parameters import Parameter
 from .quantities import Bytes
-from .reader import Located, path_in
+from .reader import YamlNode, path_in
 
 
 class Section(Struct, frozen=True, kw_only=True, rename="kebab"):
     """A mapping in the file. Its `__post_init__` may raise `ValueError` for what types cannot say."""
 
 
-def build(node: Located, kind: Any, name: str = "the topology") -> Any:
+def build(node: YamlNode, kind: Any, name: str = "the topology") -> Any:
     """`name` is what a message calls the value."""
     if reader := _READERS.get(kind):
         return reader(node)
@@ -46,15 +46,15 @@ def build(node: Located, kind: Any, name: str = "the topology") -> Any:
         return text if kind is str else Parameter.of(kind).read(name.strip("'"), text)
 
 
-def _database_url(node: Located) -> str:
+def _database_url(node: YamlNode) -> str:
     """An SQLite file is a path like any other."""
     folder = node.file.parent.resolve()
     return re.sub(r"^sqlite\b[^:]*:///(?![/$]|file:)", lambda start: f"{start[0]}{folder}/", node.scalar("A URL"))
 
 
-_READERS: dict[Any, Callable[[Located], Any]] = {
-    Located: lambda node: node,
-    Any: Located.plain,
+_READERS: dict[Any, Callable[[YamlNode], Any]] = {
+    YamlNode: lambda node: node,
+    Any: YamlNode.plain,
     Path: path_in,
     DatabaseUrl: _database_url,
     Seconds: quantities.seconds,
@@ -68,18 +68,18 @@ def _is_struct(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Struct)
 
 
-def _counts(item: Located, kind: Any) -> bool:
+def _counts(item: YamlNode, kind: Any) -> bool:
     """Null is not the text 'null', but no entry."""
     return item.value is not None or kind is not str
 
 
-def _mapping(node: Located, name: str) -> dict[str, Located]:
+def _mapping(node: YamlNode, name: str) -> dict[str, YamlNode]:
     if isinstance(node.value, dict):
         return node.value
     return {} if node.value is None else node.refuse(f"{name} must be a mapping.", "Write it like {key: value}.")
 
 
-def _member(node: Located, union: tuple[Any, ...], name: str) -> Any:
+def _member(node: YamlNode, union: tuple[Any, ...], name: str) -> Any:
     """Of an optional type, or of a union of structs that their `type` tells apart."""
     members = [member for member in union if member is not NoneType]
     if len(members) == 1:
@@ -91,7 +91,7 @@ def _member(node: Located, union: tuple[Any, ...], name: str) -> Any:
     return by_tag[tag.text.lower()]
 
 
-def _struct(node: Located, kind: Any, name: str) -> Struct:
+def _struct(node: YamlNode, kind: Any, name: str) -> Struct:
     known = _fields(kind)
     values: dict[str, Any] = {}
     for key, item in _mapping(node, name).items():

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from ...devices.duty import is_outage, report
+from ...devices.duty import is_outage, report_unexpected
 from ...model.failure import Fault
 
 log = structlog.get_logger()
@@ -54,7 +54,7 @@ class _LibraryLog(logging.Handler):
         error = record.exc_info[1] if record.exc_info else None
         library, message = record.name.partition(".")[0], record.getMessage()
         if error and not is_outage(error):
-            report(error, library, reason=message)
+            report_unexpected(error, library, reason=message)
             return
         # Without file descriptors, asyncio repeats one warning thousands of times a second. Once a minute is enough.
         warning = (message, record.created // 60)

@@ -60,7 +60,7 @@ def up(file: Path | None, data: Path, http: HttpOptions, database: str, storage:
             control = ControllerProcess(topologies, resources, database or _sqlite(data), token, signals, ready)
             control.on_standby = lambda: _say(f"Oakgall stands by at {url}")
             relay = Relay(http.peers, bound.getsockname()[1], health, resources.health) if http.peers else None
-            async with duty.running([relay.duty] if relay else []):
+            async with duty.run_duties([relay.duty] if relay else []):
                 await control.run(Listener(bound, http.timeout, certificate, relay.takes if relay else None))
 
     with process.listener(http.address) as bound:

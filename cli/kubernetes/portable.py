@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ...topology.reader import Located, read
+from ...topology.reader import YamlNode, read
 from ...topology.tree import Topology
 
 _SLOTS = 2
@@ -39,7 +39,7 @@ class PortableTopology:
         return yaml.dump(chosen, Dumper=PlainDumper, sort_keys=False, allow_unicode=True, width=1000)
 
 
-def _unwrapped(node: Located) -> Any:
+def _unwrapped(node: YamlNode) -> Any:
     if isinstance(node.value, dict):
         return {key: _unwrapped(item) for key, item in node.value.items()}
     return [_unwrapped(item) for item in node.value] if isinstance(node.value, list) else node
@@ -52,11 +52,11 @@ class PlainDumper(yaml.SafeDumper):
         return True
 
 
-def _as_typed(dumper: Any, node: Located) -> yaml.ScalarNode:
+def _as_typed(dumper: Any, node: YamlNode) -> yaml.ScalarNode:
     """Text is quoted and the rest is not, so that `1.10` and `"1.10"` both stay what they were."""
     if isinstance(node.value, str):
         return yaml.ScalarNode("tag:yaml.org,2002:str", node.value, style='"')
     return yaml.ScalarNode(dumper.resolve(yaml.ScalarNode, node.text or "null", (True, False)), node.text or "null")
 
 
-PlainDumper.add_representer(Located, _as_typed)
+PlainDumper.add_representer(YamlNode, _as_typed)

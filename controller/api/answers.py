@@ -13,7 +13,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.responses import FileResponse, Response
 
 from ...model.document import Document
-from ...model.job import ENDED, Job
+from ...model.job import FINAL_STATES, Job
 from ..database.records import JobRecord
 from ..jobs.offload import on_thread_if_large, size_of_jobs
 from ..jobs.result_xml import result_xml, results_xml
@@ -35,7 +35,9 @@ async def job_response(call: Call, record: JobRecord, awaited: bool = False, nam
 
     def render() -> Response:
         job = view(record, call.prefix)
-        status, headers = (200, None) if job.state in ENDED else (202, {"Location": f"{call.prefix}/v1/jobs/{job.id}"})
+        status, headers = (
+            (200, None) if job.state in FINAL_STATES else (202, {"Location": f"{call.prefix}/v1/jobs/{job.id}"})
+        )
         if awaited and job.error:
             status = 422 if job.error.blame == "input" else 500
         if call.accept.prefers_json:

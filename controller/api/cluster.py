@@ -25,9 +25,9 @@ async def health(call: Call) -> Response:
 async def readiness(call: Call) -> Response:
     """The controller takes jobs, and its host has the resources to run them."""
     if not call.controller.jobs.open:
-        raise Fault.of(STOPPING)
+        raise Fault.from_failure(STOPPING)
     if shortage.is_present():
-        raise Fault.of(OUT_OF_RESOURCES)
+        raise Fault.from_failure(OUT_OF_RESOURCES)
     return PlainTextResponse("ready\n")
 
 

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from ...model.document import Document
 from ...model.failure import Fault, suggest
-from ...model.job import ENDED, ResultFile, State
+from ...model.job import FINAL_STATES, ResultFile, State
 from ...model.messages import Step
 from ..database import callbacks, jobs
 from ..database.records import JobRecord
@@ -146,7 +146,7 @@ async def viewed_job(call: Call) -> JobRecord:
 
 async def _results(call: Call) -> dict[str, Document]:
     job, results = await call.controller.jobs.results.of(call.path("id"), call.requester)
-    if job.state not in ENDED:  # An empty answer would be taken for the results.
+    if job.state not in FINAL_STATES:  # An empty answer would be taken for the results.
         raise Fault("wrong-state", f"The job has not ended: its state is '{job.state}'.", "Wait for it.")
     return results
 

@@ -10,9 +10,9 @@ from starlette.responses import Response
 from ...model.command import Command, Input
 from ...model.document import Blob, Document
 from ...model.failure import Fault
-from ...model.template import MOST_BYTES, SAMPLE_FLOW, TemplateView
+from ...model.template import MAX_TEMPLATE_BYTES, SAMPLE_FLOW, TemplateView
 from ..access import EVERY_PROJECT, Role
-from ..jobs.templates import Details
+from ..jobs.templates import TemplateDetails
 from ..jobs.views import results_of, view
 from ..web.forms import read_form
 from ..web.routes import Call, Routes, json_response
@@ -82,7 +82,7 @@ async def add_template(call: Call) -> Response:
         raise Fault("wrong-state", f"The job that typesets the sample is {job.state}.", "Add the template again.")
     # The zip is synced, as the input of that job.
     [sample] = results_of(job).values()
-    details = msgspec.convert(sample.facts, Details)
+    details = msgspec.convert(sample.facts, TemplateDetails)
     return json_response(await controller.templates.add(project, name, file, details, call.requester.name))
 
 
@@ -106,7 +106,7 @@ def _permitted(call: Call, role: Role, query: InProject) -> str:
 
 async def _receive(call: Call) -> Blob:
     if not call.media_type.startswith("multipart/"):
-        return await asyncio.to_thread(call.controller.store.put, await call.body(MOST_BYTES))
+        return await asyncio.to_thread(call.controller.store.put, await call.body(MAX_TEMPLATE_BYTES))
     form = await read_form(call, lambda name: name == "file")
     if len(form.files) != 1:
         raise Fault("bad-request", "The form needs one part 'file'.", "Send the template's zip in it.")

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable
 
-from ...devices.duty import Duty, Guard, is_outage
+from ...devices.duty import Duty, ItemGuard, is_outage
 from ...storage.store import Store
 from ..database.connection import Database
 from ..database.with_files import sync_files
@@ -89,7 +89,7 @@ class Cache:
                 await self._write_or_drop(new[:half])
                 await self._write_or_drop(new[half:])
         else:
-            with Guard("cache", key=new[0].key):
+            with ItemGuard("cache", key=new[0].key):
                 await self._write(new)
 
     async def _write(self, new: list[Entry]) -> None:

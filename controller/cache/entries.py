@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Select, func, select
 
-from ...model.document import Blob, Document, files_of
+from ...model.document import Blob, Document, referenced_files
 from ...model.failure import Failure
 from ..database import bulk, file_uses, tables
 
@@ -116,7 +116,7 @@ def discard(connection: Connection, project: str, content: str, keep_permanent: 
             query = select(table).where(_c.input.in_(some), _c.project == project)
             # An attachment that is also an object of its own keeps its renditions.
             rows = connection.execute(query.where((_c.kind == "") | (_c.input == content))).all()
-            found |= {file.sha256 for row in rows for file in files_of(_decode_result(row.body).documents)}
+            found |= {file.sha256 for row in rows for file in referenced_files(_decode_result(row.body).documents)}
             remove(connection, [row.key for row in rows if not (keep_permanent and row.used is None)])
         inputs = list(found - seen)
         seen |= found

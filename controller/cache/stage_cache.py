@@ -16,9 +16,9 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from ...devices.duty import Duty, Guard
+from ...devices.duty import Duty, ItemGuard
 from ...devices.logical import LogicalDevice
-from ...model.document import Document, files_of
+from ...model.document import Document, referenced_files
 from ...model.failure import Failure, Fault
 from ...model.flow import Timeout
 from ...model.job import public_id
@@ -108,10 +108,10 @@ class StageCache:
         if self._to_look_up:
             self.duty.wake()
         found: dict[str, Result] = {}
-        with suppress(Fault, OSError), Guard("stage cache"):  # Whatever cannot be looked up is done anew.
+        with suppress(Fault, OSError), ItemGuard("stage cache"):  # Whatever cannot be looked up is done anew.
             found = await self._cache.find(work.key for work in works)
         for work in works:
-            with Guard("stage cache", key=work.key):
+            with ItemGuard("stage cache", key=work.key):
                 self._answer(work, found.get(work.key), "cache")
         self._device.act()
 
@@ -141,7 +141,7 @@ class StageCache:
     def _finished(self, work: _Work, finish: Finish) -> None:
         leader = self._dismiss_leader(work)
         task, documents = leader.task, finish.documents or []
-        files = files_of(documents) - files_of(task.documents)
+        files = referenced_files(documents) - referenced_files(task.documents)
         result = Result(documents, finish.failure, files, task.documents[0] if len(task.documents) == 1 else None)
         failures = [finish.failure, *(each.failure for each in documents)]
         repeatable = not work.flaw and all(map(_is_repeatable, failures))
@@ -223,13 +223,13 @@ class StageCache:
     def _run_deferred(self) -> None:
         actions, self._deferred = self._deferred, []
         for action in actions:
-            with Guard("stage cache"):
+            with ItemGuard("stage cache"):
                 action()
         self._device.act()
 
 
 def _result_for(subtask: Subtask, result: Result) -> Result | None:
-    with Guard("stage cache", job=public_id(subtask.task.job)) as guard:
+    with ItemGuard("stage cache", job=public_id(subtask.task.job)) as guard:
         return renamed(result, subtask.task)
     return Result(failure=guard.failure)
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from ...model.document import Document
-from ...model.flow import HOOK
-from ...model.keys import key_of
+from ...model.flow import HOOK_PREFIX
+from ...model.keys import content_key
 from ...model.messages import Task
 from ...topology.tree import Device, Topology
 
@@ -20,7 +20,7 @@ class StageKeys:
     def __init__(self, topology: Topology) -> None:
         root, release = topology.root, version("oakgall")
         self._definitions = {
-            name: key_of(release, topology.declared.limits, list(_definition(root, name, signature.leaves)))
+            name: content_key(release, topology.declared.limits, list(_definition(root, name, signature.leaves)))
             for name, signature in root.offers.items()
             if signature.pure
         }
@@ -29,12 +29,12 @@ class StageKeys:
         self._ignored_facts = _SOURCE_FACTS - read_by_rules
 
     def is_pure(self, task: Task) -> bool:
-        return task.operation in self._definitions and not any(name.startswith(HOOK) for name in task.params)
+        return task.operation in self._definitions and not any(name.startswith(HOOK_PREFIX) for name in task.params)
 
     def of(self, task: Task, engines: set[str]) -> str:
         given = self._without_name(task.documents[0]) if len(task.documents) == 1 else task.documents
         definition = self._definitions[task.operation]
-        return key_of(task.project, task.operation, definition, engines, task.params, task.assets, given)
+        return content_key(task.project, task.operation, definition, engines, task.params, task.assets, given)
 
     def _without_name(self, document: Document) -> tuple[object, ...]:
         facts = {name: "" if name in self._ignored_facts else value for name, value in document.facts.items()}

@@ -6,7 +6,7 @@ from typing import get_args
 
 from starlette.responses import Response
 
-from ...model.schedules import DAYS, zone
+from ...model.schedules import DAYS, time_zone
 from ..access import EVERY_PROJECT, Role
 from ..api.access import ChangesQuery
 from ..web.routes import Call
@@ -28,7 +28,7 @@ async def templates(call: Call) -> Response:
 async def windows(call: Call) -> Response:
     """The project's execution windows, as a week."""
     times = call.controller.windows.of(project_of(call))
-    now, flows = datetime.now(zone(times.timezone)), call.controller.topology.commands
+    now, flows = datetime.now(time_zone(times.timezone)), call.controller.topology.commands
     return render(call, "windows.html", times=times, week=calendar(times.windows), days=DAYS, now=now, flows=flows)
 
 

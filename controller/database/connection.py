@@ -83,7 +83,7 @@ class Database:
 
     def _check_open(self) -> None:
         if self._closed:
-            raise Fault.of(STOPPING)
+            raise Fault.from_failure(STOPPING)
 
     def _write_all(self) -> None:
         queued: list[_Write | None] = []

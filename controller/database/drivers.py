@@ -83,7 +83,7 @@ def with_retries(attempt: Callable[[], T]) -> T:
                 raise
             if failure.code != "database-away" or time.monotonic() > give_up:
                 log.error("the database refuses", reason=failure.message, remedy=failure.remedy)
-                raise Fault.of(failure) from None
+                raise Fault.from_failure(failure) from None
             time.sleep(0.2)
 
 

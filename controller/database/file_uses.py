@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
-from ...model.document import Blob, Document, files_of
+from ...model.document import Blob, Document, referenced_files
 from . import bulk
 from .records import JobRecord
 from .tables import file_uses
@@ -18,7 +18,7 @@ def job_owner(job: int) -> str:
 
 
 def by_job(job: JobRecord, documents: Iterable[Document]) -> Use:
-    return job_owner(job.id), job.project, files_of(documents)
+    return job_owner(job.id), job.project, referenced_files(documents)
 
 
 def add(connection: Connection, uses: Iterable[Use]) -> None:

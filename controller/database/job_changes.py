@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Executable, case, func, select
 
 from ...model.failure import Fault
-from ...model.job import ENDED, State
+from ...model.job import FINAL_STATES, State
 from ...scheduler.recorded import retry_checkpoints
 from . import bulk, file_uses, jobs, outcomes, tables
 from .bulk import to_json
@@ -146,7 +146,7 @@ def move(
     resumes: float | None = None,
 ) -> list[JobRecord]:
     """Put those of the jobs that are in a state of `starts` into one that is not an ending. Returns them."""
-    assert state not in ENDED
+    assert state not in FINAL_STATES
     statement = tables.jobs.update().where(_jobs.id.in_(ids), _jobs.state.in_(starts)).returning(_jobs.id)
     changes = {"waiting_for": waiting_for, "resumes": resumes, "outcome": None, "ended": None, "expires": None}
     moved = connection.scalars(statement.values(state=state, **changes)).all()

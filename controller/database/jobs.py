@@ -9,10 +9,10 @@ from typing import Any, get_args
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
-from ...devices.duty import Guard
+from ...devices.duty import ItemGuard
 from ...model.failure import Failure
 from ...model.flow import Flow
-from ...model.job import ENDED, StageSummary, State
+from ...model.job import FINAL_STATES, StageSummary, State
 from ...model.messages import Checkpoint, Step
 from . import bulk, outcomes
 from .records import JobRecord, Lane, Outcome, StoredCommand
@@ -61,7 +61,9 @@ def _damaged(state: State, command: str) -> tuple[State, StoredCommand, list[Sta
     remains = StoredCommand(definition="")
     with suppress(msgspec.DecodeError):
         remains.callback = msgspec.json.decode(command, type=_Callback).callback
-    return ("failed", remains, [], Outcome(failure=DAMAGED_JOB)) if state in ENDED else (state, remains, [], None)
+    return (
+        ("failed", remains, [], Outcome(failure=DAMAGED_JOB)) if state in FINAL_STATES else (state, remains, [], None)
+    )
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[JobRecord]:
@@ -126,7 +128,7 @@ def lanes(connection: Connection) -> list[Lane]:
 
 def count_unended(connection: Connection) -> Counter[str]:
     """By project."""
-    unended = jobs.c.state.in_([state for state in get_args(State) if state not in ENDED])
+    unended = jobs.c.state.in_([state for state in get_args(State) if state not in FINAL_STATES])
     rows = connection.execute(select(jobs.c.project, func.count()).where(unended).group_by(jobs.c.project))
     return Counter(dict(rows.tuples().all()))
 
@@ -139,7 +141,7 @@ def definitions(connection: Connection) -> dict[str, Flow]:
     """One that cannot be decoded is left out, and fails only the jobs that are pinned to it."""
     found: dict[str, Flow] = {}
     for row in connection.execute(select(flows)):
-        with Guard("backlog", definition=row.id):
+        with ItemGuard("backlog", definition=row.id):
             found[row.id] = msgspec.json.decode(row.definition, type=Flow)
     return found
 

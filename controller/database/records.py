@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ...model.document import Blob, Document, Value, files_of
+from ...model.document import Blob, Document, Value, referenced_files
 from ...model.failure import Failure
 from ...model.job import JobError, JobFinding, ResultFile, StageSummary, State
 
@@ -32,7 +32,7 @@ class StoredCommand(Struct, omit_defaults=True):
 
     @property
     def files(self) -> set[Blob]:
-        return files_of(self.documents) | ({self.assets, *self.asset_files} if self.assets else set[Blob]())
+        return referenced_files(self.documents) | ({self.assets, *self.asset_files} if self.assets else set[Blob]())
 
 
 class Summary(Struct):

@@ -7,7 +7,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from ...model.document import Blob
-from ...model.failure import Fault, disk_failure
+from ...model.failure import Fault, host_failure
 from ...storage.store import Store
 from .connection import Database
 
@@ -20,7 +20,7 @@ def sync_files(store: Store, files: Collection[Blob]) -> None:
     try:
         store.sync(files)
     except OSError as error:
-        raise Fault.of(disk_failure(error)) from None
+        raise Fault.from_failure(host_failure(error)) from None
 
 
 async def write_with_files(

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from ...model.command import Command, Input, JobParams
 from ...model.failure import Failure, Fault
-from ...model.job import ENDED, Job, public_id
+from ...model.job import FINAL_STATES, Job, public_id
 from ..api.answers import JOB, file_response, job_response, jobs_response, zip_response
 from ..database.records import JobRecord
 from ..jobs.offload import on_thread_if_large, size_of_jobs
@@ -54,7 +54,7 @@ async def submit_commands(call: Call) -> Response:
     namespace = root.namespace or ""
     if root.localname == "Command":
         return await job_response(call, jobs[0], awaited=admitted[0].options.mode == "sync", namespace=namespace)
-    status = 200 if all(job.state in ENDED for job in jobs) else 202
+    status = 200 if all(job.state in FINAL_STATES for job in jobs) else 202
     return await jobs_response(call, jobs, status, namespace=namespace)
 
 

@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar
 
 import structlog
 
-from ...devices.duty import Duty, Guard
+from ...devices.duty import Duty, ItemGuard
 from ...model.command import Command
 from ...model.failure import Failure
 from ...topology.intake import FolderSection, IntakeSection
@@ -58,7 +58,7 @@ class PollingService(ABC):
             return
         for request, commands in requests.items():
             its_jobs: list[JobRecord] = []
-            with Guard(self.duty.name, intake=self._requester.name, item=str(request)) as guard:
+            with ItemGuard(self.duty.name, intake=self._requester.name, item=str(request)) as guard:
                 its_jobs = await self._services.jobs.submit(commands, self._requester)
             yield request, guard.failure or its_jobs
 

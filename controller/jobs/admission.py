@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ...model.assets import Assets
+from ...model.assets import JobAssets
 from ...model.command import Command, Input, JobParams
 from ...model.document import Blob, Document, Value
 from ...model.failure import Fault, suggest
 from ...model.job import public_id
-from ...model.keys import key_of
+from ...model.keys import content_key
 from ...model.naming import check_pattern, shortened
 from ...storage.store import Store
 from ...topology.flows import Signature
@@ -115,7 +115,7 @@ class Admission:
             today = datetime.now(UTC).date().isoformat()  # A letter shows this day, however late it is typeset.
             stored.documents = [each.with_facts(accepted_on=today) for each in stored.documents]
         if sent or templates:
-            assets = Assets(sent, templates)
+            assets = JobAssets(sent, templates)
             stored.assets, stored.asset_files = self._store.put(assets.manifest()), list(assets.files)
         for amend in self.amendments:
             amend(job)
@@ -182,4 +182,4 @@ def _fingerprint(
     is_cheap = len(assets) == 1 or len(assets) * len(stored.documents) <= _FEW_ASSET_USES
     count = len(stored.documents) if is_cheap else 1
     documents = [replace(each, annexes=annexes) for each in stored.documents[:count]] + stored.documents[count:]
-    return key_of(flow, params, documents, asked)
+    return content_key(flow, params, documents, asked)

@@ -11,8 +11,8 @@ from collections.abc import Callable, Container, Iterable, Mapping
 
 from sqlalchemy import Connection
 
-from ...devices.duty import Duty, Guard
-from ...model.document import files_of
+from ...devices.duty import Duty, ItemGuard
+from ...model.document import referenced_files
 from ...model.failure import Fault
 from ...model.job import public_id
 from ...model.messages import Checkpoint, Down, Finish, Task
@@ -113,12 +113,12 @@ class Backlog:
     async def _page_in(self, lane: LaneState, after: int) -> int:
         """Returns the id after which the lane may have more jobs."""
         room = max(1, self._lanes.allowance(lane.key.project) // 2)
-        with Guard("backlog", lane=lane.key):
+        with ItemGuard("backlog", lane=lane.key):
             # Queued with the writes, so that it is woken in order with any change to these jobs.
             page, full = await self._database.write(self._load, lane.key, after, room)
             self._give_to_node(page, lane)
             return page[-1][0].id if full else _NOTHING_OLDER
-        with Guard("backlog", lane=lane.key):  # The page has failed. Taking its jobs one by one finds the cause.
+        with ItemGuard("backlog", lane=lane.key):  # The page has failed. Taking its jobs one by one finds the cause.
             ids = await self._database.write(jobs.ids_in_lane, lane.key, after, min(room, _JOBS_A_READ))
             for job in ids:
                 await self._page_in_alone(lane, job)
@@ -127,12 +127,12 @@ class Backlog:
         return _NOTHING_OLDER
 
     async def _page_in_alone(self, lane: LaneState, id: int) -> None:
-        with Guard("backlog", job=public_id(id)):
+        with ItemGuard("backlog", job=public_id(id)):
             self._give_to_node(await self._database.write(self._load_alone, id), lane)
             return
         key = lane.key
         job = JobRecord(id, key.project, key.requester, key.flow, key.rank, None, "queued", StoredCommand(""))
-        with Guard("backlog", job=public_id(id)):  # Its own record names its callback, if that much can be read.
+        with ItemGuard("backlog", job=public_id(id)):  # Its own record names its callback, if that much can be read.
             [job] = await self._database.write(jobs.by_ids, [id])
         if self.open and id not in self.loaded_jobs:
             job.command.masks = ["unknown"]  # So that its ending erases any secrets that it has.
@@ -162,14 +162,14 @@ class Backlog:
 
     def _restored(self, connection: Connection, job: JobRecord) -> Task:
         if job.command.definition not in self._definitions:
-            raise Fault.of(jobs.DAMAGED_JOB)
+            raise Fault.from_failure(jobs.DAMAGED_JOB)
         secrets = jobs.secrets_of(connection, job.id) if job.command.masks else {}
         checkpoints = jobs.checkpoints(connection, job.id) if job.stages else []
         return _task(job, secrets, list(filter(self._intact, checkpoints)))
 
     def _intact(self, checkpoint: Checkpoint) -> bool:
         """Work whose file was found damaged, and removed, is done again."""
-        return all(self._store.renew(file) for file in files_of(checkpoint.documents))
+        return all(self._store.renew(file) for file in referenced_files(checkpoint.documents))
 
     def _admit(self, job: JobRecord, lane: LaneState) -> None:
         self.loaded_jobs[job.id] = LoadedJob(job)

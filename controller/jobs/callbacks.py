@@ -9,10 +9,10 @@ import msgspec
 import structlog
 from sqlalchemy import Row
 
-from ...devices.duty import Duty, Guard
+from ...devices.duty import Duty, ItemGuard
 from ...model.job import Job
 from ...topology.checks import signing_key
-from ...topology.reader import expand
+from ...topology.reader import expand_variables
 from ...topology.schema import CallbackSection
 from ..database import callbacks
 from ..database.bulk import to_json
@@ -82,14 +82,14 @@ class _Endpoint:
         from standardwebhooks import Webhook  # With httpx, slow to import for a cluster that calls nobody back.
 
         self._name = name
-        self._url = expand(section.url)
-        self._proxy = expand(section.proxy)
+        self._url = expand_variables(section.url)
+        self._proxy = expand_variables(section.proxy)
         self._format = section.format
         self._projects = section.projects
         self._database = database
         self._client: httpx.AsyncClient | None = None
         self.duty = Duty("callbacks", self._announce_due, callback=name)
-        self._signer = Webhook(signing_key(name, expand(section.secret)))
+        self._signer = Webhook(signing_key(name, expand_variables(section.secret)))
 
     async def close(self) -> None:
         if self._client:
@@ -107,7 +107,7 @@ class _Endpoint:
         job, attempts = public_id(row.job), int(row.attempts) + 1
         heard, answer, due = False, "given up: the callback no longer serves the job's project", None
         if row.project in self._projects:
-            with Guard("callbacks", job=job, callback=self._name) as guard:
+            with ItemGuard("callbacks", job=job, callback=self._name) as guard:
                 heard, answer = await self._post(client, row)
             if guard.failure:
                 answer = f"given up: {guard.failure.code}"

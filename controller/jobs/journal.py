@@ -18,7 +18,7 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...devices.duty import Duty, is_outage, report
+from ...devices.duty import Duty, is_outage, report_unexpected
 from ...model.document import Blob
 from ...model.failure import INTERNAL_ERROR, Failure, Fault
 from ...model.job import StageSummary, public_id
@@ -203,7 +203,7 @@ class Journal:
             resident.checkpoints.clear()
             return True
         if not too_large:
-            report(error, "journal", job=public_id(job))
+            report_unexpected(error, "journal", job=public_id(job))
         if resident.unrecordable:
             asyncio.get_running_loop().call_later(_RETRY, self.note, resident, None)
             return False

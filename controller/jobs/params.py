@@ -9,7 +9,7 @@ import msgspec
 from ...model.command import JOB_PARAMETERS, JobParams
 from ...model.document import Value
 from ...model.failure import Fault, suggest
-from ...model.keys import renewed_mask
+from ...model.keys import replacement_mask
 from ...topology.flows import Signature
 from ...topology.parameters import Parameter, parameters_of
 
@@ -44,7 +44,7 @@ def mask_secrets(
         secret = str(params[name])
         mask = "hmac:" + hmac.new(key, secret.encode(), sha256).hexdigest()
         if earlier is not None:
-            mask = renewed_mask(mask, str(earlier.get(name, signature.parameters[name].default)))
+            mask = replacement_mask(mask, str(earlier.get(name, signature.parameters[name].default)))
         params[name], secrets[mask] = mask, secret
     return names, secrets
 

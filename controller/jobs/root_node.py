@@ -8,9 +8,9 @@ from typing import TypeVarTuple
 
 from msgspec.structs import replace
 
-from ...devices.duty import report
+from ...devices.duty import report_unexpected
 from ...devices.logical import LogicalDevice
-from ...model.document import files_of
+from ...model.document import referenced_files
 from ...model.failure import Failure
 from ...model.flow import Flow
 from ...model.job import StageSummary, public_id
@@ -34,7 +34,7 @@ def notify(listeners: Iterable[Callable[[*Arguments], None]], job: int, *argumen
         try:
             listener(*arguments)
         except Exception as error:
-            report(error, "listeners", job=public_id(job))
+            report_unexpected(error, "listeners", job=public_id(job))
 
 
 class RootNode:
@@ -83,7 +83,9 @@ class RootNode:
         # A result with a failure in it gets no checkpoint, and if it came from the cache it has no note either.
         failed = [each.run.documents() for each in node.active.values() if each.run and each.run.has_failed]
         await self.journal.flush()
-        held.files |= await asyncio.to_thread(lambda: {file.sha256 for each in failed for file in files_of(each)})
+        held.files |= await asyncio.to_thread(
+            lambda: {file.sha256 for each in failed for file in referenced_files(each)}
+        )
         return held
 
     def note_running(self, ids: Iterable[int]) -> None:

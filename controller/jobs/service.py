@@ -201,7 +201,7 @@ class Jobs:
         if self._reloaded:
             await self._reloaded.wait()
         if not self._successor:
-            raise Fault.of(STOPPING)
+            raise Fault.from_failure(STOPPING)
         return self._successor
 
     def _no_room(self, admitted: list[Admitted]) -> Fault | None:

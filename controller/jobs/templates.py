@@ -19,7 +19,7 @@ from ..database.tables import templates
 _SHIPPED = {name: TemplateView(name, each.description, each.summary) for name, each in shipped().items()}
 
 
-class Details(msgspec.Struct, frozen=True):
+class TemplateDetails(msgspec.Struct, frozen=True):
     """What a device read in the template's manifest."""
 
     description: str = ""
@@ -66,7 +66,7 @@ class Templates:
             raise Fault("not-found", f"The project has no '{name}' of its own, only the shipped one.", remedy)
         return {each.version: _file(each) for each in versions}
 
-    async def add(self, project: str, name: str, file: Blob, details: Details, requester: str) -> TemplateView:
+    async def add(self, project: str, name: str, file: Blob, details: TemplateDetails, requester: str) -> TemplateView:
         """The file must have been synced."""
         self._by_project = await self._database.write(_add, _Key(project, name), file, details, requester)
         return self.find(project, name)
@@ -91,12 +91,12 @@ def _load(connection: Connection) -> _ByProject:
         versions = views[row.name].versions if row.name in views else []
         added = datetime.fromtimestamp(row.added, UTC)
         versions.append(TemplateVersion(row.version, row.sha256, row.size, added, row.added_by))
-        details = msgspec.json.decode(row.details, type=Details)
+        details = msgspec.json.decode(row.details, type=TemplateDetails)
         views[row.name] = TemplateView(row.name, details.description, details.accepts, row.version, versions)
     return by_project
 
 
-def _add(connection: Connection, key: _Key, file: Blob, details: Details, requester: str) -> _ByProject:
+def _add(connection: Connection, key: _Key, file: Blob, details: TemplateDetails, requester: str) -> _ByProject:
     """The same zip again is no new version. Numbers go on after a removal, so that one never means two things."""
     named = select(templates).filter_by(project=key.project, name=key.name)
     last = connection.execute(named.order_by(templates.c.version.desc()).limit(1)).first()

@@ -7,9 +7,9 @@ from datetime import datetime
 
 import msgspec
 
-from ...devices.duty import Duty, Guard
+from ...devices.duty import Duty, ItemGuard
 from ...model.failure import Fault
-from ...model.schedules import Windows, zone
+from ...model.schedules import Windows, time_zone
 from ...scheduler.tasks import ActiveTask, Subtask
 from ...scheduler.windows import next_span
 from ..database.records import JobRecord, Lane
@@ -32,9 +32,9 @@ class ExecutionWindows:
         self._services.access.on_removed.append(self._forget_project)
         for version, project, definition in await self._services.database.read(queries.all_windows):
             self._put_in_force(version, project)
-            with Guard("windows", project=project):
+            with ItemGuard("windows", project=project):
                 self._versions[version] = msgspec.json.decode(definition, type=Windows)
-        with Guard("windows"):  # Before the backlog opens, so that fewer jobs are paged in only to be paused.
+        with ItemGuard("windows"):  # Before the backlog opens, so that fewer jobs are paged in only to be paused.
             await self._open_and_close()
 
     def of(self, project: str) -> Windows:
@@ -112,7 +112,7 @@ class ExecutionWindows:
     def _spans(self, versions: Iterable[int], now: float) -> dict[int, tuple[float, float]]:
         spans: dict[int, tuple[float, float]] = {}
         for version in versions:
-            with Guard("windows", version=version):
+            with ItemGuard("windows", version=version):
                 spans[version] = next_span(self._versions[version], now)
         return spans
 
@@ -136,4 +136,4 @@ def _closed_until(windows: Windows) -> float | None:
 
 
 def _waiting_for(windows: Windows, opens: float) -> str:
-    return f"the next execution window, at {datetime.fromtimestamp(opens, zone(windows.timezone)).isoformat()}"
+    return f"the next execution window, at {datetime.fromtimestamp(opens, time_zone(windows.timezone)).isoformat()}"

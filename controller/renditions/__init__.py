@@ -18,7 +18,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from ...devices.duty import Duty, Guard, is_outage, report
+from ...devices.duty import Duty, ItemGuard, is_outage, report_unexpected
 from ...model.failure import Fault
 from ...model.job import public_id
 from ...model.renditions import ObjectStatus, RenditionParams
@@ -117,12 +117,12 @@ class Renditions:
         if (error := write.exception()) and is_outage(error):
             self.object_states.wake()
         elif error:
-            report(error, "object states", job=public_id(job))
+            report_unexpected(error, "object states", job=public_id(job))
 
     async def _record_missed_endings(self) -> None:
         """Those that a crash or an outage kept from their objects' rows."""
         for job in await self._services.database.read(objects.unrecorded_endings):
-            with Guard("object states", job=public_id(job.id)):
+            with ItemGuard("object states", job=public_id(job.id)):
                 await self._services.database.write(states.record_ending, job)
 
 

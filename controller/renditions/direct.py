@@ -2,7 +2,7 @@
 
 import asyncio
 
-from ...model.document import Document, Value, files_of
+from ...model.document import Document, Value, referenced_files
 from ...model.failure import Fault
 from ...model.flow import Timeout
 from ...model.messages import Finish, Report, Task
@@ -47,10 +47,10 @@ async def perform(
     with root.store.holds.holding(Hold(jobs={number})):
         send()
         finish = await asyncio.shield(answer)
-        for file in files_of(finish.documents or ()):  # From here on they are in the caller's hold.
+        for file in referenced_files(finish.documents or ()):  # From here on they are in the caller's hold.
             root.store.holds.add(file)
     if failure := finish.failure or (finish.documents[0].failure if finish.documents else None):
-        raise Fault.of(failure)
+        raise Fault.from_failure(failure)
     if not finish.documents:
         raise Fault("no-device", f"No device is ready for '{operation}'.", "Try again shortly.", "passing")
     return finish.documents[0]

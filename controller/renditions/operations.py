@@ -5,9 +5,9 @@ import time
 
 import msgspec
 
-from ...devices.duty import report
+from ...devices.duty import report_unexpected
 from ...model.document import Document
-from ...model.failure import INTERNAL_ERROR, Fault, disk_failure
+from ...model.failure import INTERNAL_ERROR, Fault, host_failure
 from ...model.job import public_id
 from ...model.messages import Finish, Task
 from ...model.renditions import RENDITION_OPERATIONS, KeepParams, RenditionParams
@@ -56,9 +56,9 @@ class Operations:
         except Fault as fault:
             finish.failure = fault.failure
         except OSError as error:
-            finish.failure = disk_failure(error)
+            finish.failure = host_failure(error)
         except Exception as error:
-            report(error, "renditions", job=public_id(job.id))
+            report_unexpected(error, "renditions", job=public_id(job.id))
             finish.failure = INTERNAL_ERROR
         finish.ran = time.time() - began
         return finish

@@ -78,7 +78,7 @@ class Planner:
 
     async def _keep_pdf(self, job: JobRecord, renditions: RenditionSet, pdf: Document) -> list[Document]:
         if flaw := self.flaw_of(pdf):
-            raise Fault.of(flaw)
+            raise Fault.from_failure(flaw)
         text = (await self._find(renditions, "text")).get("text")
         awaits_ocr = pdf.facts["pages_without_text"] and not (text and "text_source" in text[0].facts)
         kinds: list[Kind] = ["preview" if awaits_ocr else "pdf", "pagecount"]

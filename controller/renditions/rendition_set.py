@@ -6,8 +6,8 @@ No key holds an engine's version, so an upgrade leaves every rendition standing.
 from dataclasses import dataclass
 from typing import Literal
 
-from ...model.document import Document, files_of
-from ...model.keys import key_of
+from ...model.document import Document, referenced_files
+from ...model.keys import content_key
 from ...model.renditions import RenditionParams
 from ..cache.entries import Entry, Result
 
@@ -33,13 +33,13 @@ class RenditionSet:
     def key(self, kind: Kind) -> str:
         part = "" if kind == "parts" else self.params.part
         picture = (self.params.page, self.params.width) if kind == "picture" else None
-        return key_of(self.project, self.content, part, kind, picture)
+        return content_key(self.project, self.content, part, kind, picture)
 
     def kinds_by_key(self, *kinds: Kind) -> dict[str, Kind]:
         return {self.key(kind): kind for kind in kinds}
 
     def entry(self, kind: Kind, *documents: Document, permanent: bool = False) -> Entry:
-        files = files_of(() if kind in ("pagecount", "parts") else documents)
+        files = referenced_files(() if kind in ("pagecount", "parts") else documents)
         if kind == "words":
             files.discard(documents[0].file)
         return Entry(self.key(kind), self.project, self.content, Result(list(documents), files=files), kind, permanent)

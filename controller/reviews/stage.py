@@ -12,10 +12,10 @@ from itertools import compress
 import msgspec
 import structlog
 
-from ...devices.duty import Duty, Guard
+from ...devices.duty import Duty, ItemGuard
 from ...model.document import Document
 from ...model.failure import Failure
-from ...model.keys import key_of
+from ...model.keys import content_key
 from ...model.messages import Finish, Task
 from ...model.review import DECISION, REVIEW, Decision, ReviewParams, neighbour_annex
 from ...scheduler.stage_run import StageRun
@@ -72,12 +72,12 @@ class ReviewStage:
         # The job's checkpoints hold the files that a verifier sees, and must be safe before one sees them.
         await self._services.root.journal.flush()
         for job in list(self._rejected):
-            with Guard("reviews", job=public_id(job)):
+            with ItemGuard("reviews", job=public_id(job)):
                 await self._services.database.write(queries.forget_rejections, job)
             self._rejected.discard(job)
         for held in waiting:
             if subtasks := list(self._subtasks.get(held, ())):
-                with Guard("reviews", job=public_id(held.task.job)) as guard:
+                with ItemGuard("reviews", job=public_id(held.task.job)) as guard:
                     await self._answer_or_set_aside(held, subtasks)
                 if guard.failure:
                     await self._answer(held, subtasks, [Finish(0, failure=guard.failure) for _ in subtasks])
@@ -144,7 +144,7 @@ def _arrivals(task: Task, stage: str, earlier: dict[str, str]) -> list[Arrival]:
 
 def _id(job: int, stage: str, document: Document) -> str:
     """A review has the same id whenever its job brings the same document to the same stage."""
-    return f"{public_id(job)}-{key_of(stage, [document], {})[:12]}"
+    return f"{public_id(job)}-{content_key(stage, [document], {})[:12]}"
 
 
 def _match_approvals(
@@ -170,4 +170,4 @@ def _match_approvals(
 
 def _content(document: Document) -> str:
     annexes = {name: file for name, file in document.annexes.items() if name not in _NEIGHBOURS}
-    return key_of(document.origin[:1], document.file, document.pages, annexes)
+    return content_key(document.origin[:1], document.file, document.pages, annexes)

@@ -144,14 +144,14 @@ class Connection(HttpToolsProtocol):
     def on_header(self, name: bytes, value: bytes) -> None:
         self._head_bytes += len(name) + len(value)
         if self._head_bytes > _HEAD_BYTES or len(self.headers) >= _HEADER_COUNT:
-            raise Fault.of(_HEAD_TOO_LARGE)
+            raise Fault.from_failure(_HEAD_TOO_LARGE)
         super().on_header(name, value)
 
     def on_headers_complete(self) -> None:
         if len(self.url) + self._head_bytes > _HEAD_BYTES:
-            raise Fault.of(_HEAD_TOO_LARGE)
+            raise Fault.from_failure(_HEAD_TOO_LARGE)
         if self.parser.get_method() == b"CONNECT":  # The parser takes it for an upgrade, whatever its headers.
-            raise Fault.of(_MALFORMED)
+            raise Fault.from_failure(_MALFORMED)
         if not self.parser.should_upgrade():
             super().on_headers_complete()
             self._reading_head, self._unreported_bytes = False, 0

@@ -12,7 +12,7 @@ from urllib.parse import unquote_to_bytes
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from ...model.charsets import codec_of
+from ...model.charsets import find_codec
 from ...model.document import Blob
 from ...model.failure import Fault
 from ...model.limits import Limits
@@ -186,7 +186,7 @@ def _plain_filename(value: bytes) -> str:
 
 
 def _decoded_filename(content: bytes, charset: str) -> str:
-    if codec := codec_of(charset):
+    if codec := find_codec(charset):
         with suppress(UnicodeError):
             return content.decode(codec)
     raise Fault("bad-request", f"A file's name cannot be read in the charset '{charset}'.", "Send the name as UTF-8.")

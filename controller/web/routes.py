@@ -12,7 +12,7 @@ from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from ...model.failure import Failure, Fault, disk_failure
+from ...model.failure import Failure, Fault, host_failure
 from ...model.limits import Limits
 from ..access import Requester
 from ..access.changes import administered
@@ -165,7 +165,7 @@ async def answer(route: Route, controller: Controller, request: Request) -> Resp
     except ClientDisconnect:
         return Response(status_code=400)
     except OSError as error:
-        return refuse(disk_failure(error))
+        return refuse(host_failure(error))
     except Exception:
         log.error("a request failed", path=request.url.path, trace=traceback.format_exc())
         return refuse(Failure("internal-error", "The controller failed.", "Its log has the details.", "system"))

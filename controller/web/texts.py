@@ -2,7 +2,7 @@
 
 from urllib.parse import parse_qsl
 
-from ...model.charsets import codec_of, to_utf8
+from ...model.charsets import find_codec, to_utf8
 from ...model.failure import Fault
 
 MOST_PARAMETERS = 1000
@@ -18,7 +18,7 @@ def without_nul(text: str, what: str) -> str:
 
 
 def decoded(data: bytes, charset: str, what: str) -> str:
-    codec = codec_of(charset) if charset else None
+    codec = find_codec(charset) if charset else None
     try:
         return without_nul((to_utf8(data, codec) if codec else data).decode(), what)
     except UnicodeError:

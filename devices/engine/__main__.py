@@ -14,7 +14,7 @@ import msgspec
 from ...model.failure import Fault
 from ...storage.store import Store
 from ..functions import find
-from .protocol import HEADER, Answer, Order, Setup, frame
+from .protocol import HEADER, EngineSetup, TaskBatch, TaskResult, frame
 from .worker import Worker
 
 
@@ -24,7 +24,7 @@ def serve(device: socket.socket) -> None:
     def read() -> bytes:
         return stream.read(int.from_bytes(stream.read(HEADER)))
 
-    setup = msgspec.msgpack.decode(read(), type=Setup)
+    setup = msgspec.msgpack.decode(read(), type=EngineSetup)
     sys.path.append(setup.code)
     function = find(setup.function)
     if function.bulk:
@@ -34,13 +34,13 @@ def serve(device: socket.socket) -> None:
     worker = Worker(store, setup.limits, setup.settings)
     if function.warm:
         resolve_name(function.warm)(setup.settings)
-    device.sendall(frame(Answer()))
+    device.sendall(frame(TaskResult()))
 
-    decode = msgspec.msgpack.Decoder(Order).decode
+    decode = msgspec.msgpack.Decoder(TaskBatch).decode
     while body := read():
         order = decode(body)
         for place, (operation, documents, params, assets) in enumerate(order.tasks):
-            answer, began = Answer(), time.monotonic()
+            answer, began = TaskResult(), time.monotonic()
             if place == 0 or began < order.begin_by:
                 store.job = order.jobs[place]
                 try:

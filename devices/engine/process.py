@@ -16,11 +16,11 @@ import msgspec
 from ...model.function import Function
 from ..janitor import Janitor
 from .process_tree import ProcessTree
-from .protocol import HEADER, Answer, Order, Setup, frame
+from .protocol import HEADER, EngineSetup, TaskBatch, TaskResult, frame
 
 # No credentials: an engine inherits only what it needs to find its code, its fonts and its language data.
 _INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "TESSDATA_PREFIX")
-_decode = msgspec.msgpack.Decoder(Answer).decode
+_decode = msgspec.msgpack.Decoder(TaskResult).decode
 _POLL = 0.02
 """Seconds between checks of whether a killed engine is gone."""
 _reaping = set[asyncio.Task[None]]()
@@ -30,9 +30,9 @@ class Engine(asyncio.Protocol):
     def __init__(
         self,
         function: Function,
-        setup: Setup,
+        setup: EngineSetup,
         scratch: Path,
-        on_answers: Callable[[list[Answer]], None],
+        on_answers: Callable[[list[TaskResult]], None],
         on_death: Callable[[], None],
     ) -> None:
         """If this raises, it leaves no process, folder or descriptor behind."""
@@ -56,7 +56,7 @@ class Engine(asyncio.Protocol):
         self._dead = False
         self._connecting = asyncio.ensure_future(asyncio.get_running_loop().create_connection(lambda: self, sock=ours))
 
-    def order(self, order: Order) -> None:
+    def order(self, order: TaskBatch) -> None:
         if self._transport:
             self._transport.write(frame(order))
         else:
@@ -96,7 +96,7 @@ class Engine(asyncio.Protocol):
             self._transport.writelines(self._unsent)
 
     def data_received(self, data: bytes) -> None:
-        received, answers, at = self._received, list[Answer](), 0
+        received, answers, at = self._received, list[TaskResult](), 0
         received += data
         while (end := at + HEADER + int.from_bytes(received[at : at + HEADER])) <= len(received):
             answers.append(_decode(received[at + HEADER : end]))
@@ -119,7 +119,7 @@ class Engine(asyncio.Protocol):
         return f"{how} {ended.si_status}"
 
 
-async def all_reaped() -> None:
+async def wait_until_reaped() -> None:
     """Wait until the engines that were killed are gone, with their files."""
     if _reaping:
         await asyncio.wait(_reaping)

@@ -13,7 +13,7 @@ HEADER = 4
 _encode = msgspec.msgpack.Encoder().encode
 
 
-class Setup(Struct):
+class EngineSetup(Struct):
     """The first frame. The engine answers it once it is warm."""
 
     function: str
@@ -24,7 +24,7 @@ class Setup(Struct):
     """The topology's folder, where an administrator's own modules are."""
 
 
-class Order(Struct, array_like=True):
+class TaskBatch(Struct, array_like=True):
     tasks: list[tuple[str, list[Document], dict[str, Value], Blob | None]]
     """Operation, documents, parameters and assets. Each is answered before the next, so a crash has one culprit."""
     begin_by: float
@@ -33,7 +33,7 @@ class Order(Struct, array_like=True):
     """The job of each task."""
 
 
-class Answer(Struct, array_like=True):
+class TaskResult(Struct, array_like=True):
     """With neither documents nor a failure, the task was not begun."""
 
     documents: list[Document] | None = None

@@ -30,10 +30,12 @@ _SYSTEM_FILES = """
 """
 """Not all of /usr is listed, since data is often kept in /usr/src/app or /usr/local/var."""
 
-UNCONFINED = "This system lacks Landlock, so an office file can have LibreOffice print other files of this host."
+NO_LANDLOCK_WARNING = (
+    "This system lacks Landlock, so an office file can have LibreOffice print other files of this host."
+)
 
 
-def confined(start: Callable[[], _Started], readable: Iterable[Path]) -> _Started:
+def start_confined(start: Callable[[], _Started], readable: Iterable[Path]) -> _Started:
     """Both restrictions hold for one thread and the processes that it starts, so `start` gets a thread of its own."""
 
     def restrict_and_start() -> _Started:

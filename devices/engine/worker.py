@@ -14,15 +14,15 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ...model.assets import Assets, read_manifest
+from ...model.assets import JobAssets, read_manifest
 from ...model.document import Blob, Document, Finding, Value
-from ...model.failure import Failure, Fault, disk_failure, is_host_error, without_paths
-from ...model.flow import HOOK
+from ...model.failure import Failure, Fault, host_failure, is_host_error, without_paths
+from ...model.flow import HOOK_PREFIX
 from ...model.function import Operation
 from ...model.limits import Limits
 from ...storage.store import Store
 
-_BEFORE, _AFTER = f"{HOOK}before", f"{HOOK}after"
+_BEFORE, _AFTER = f"{HOOK_PREFIX}before", f"{HOOK_PREFIX}after"
 _from_json = msgspec.json.Decoder(list[Document]).decode
 _load: Callable[[str], Callable[..., Document | Iterable[Document]]] = cache(resolve_name)
 
@@ -66,7 +66,7 @@ class Worker:
     ) -> list[Document]:
         """The resulting documents, failed ones among them. Raises `Fault` if the task fails as a whole."""
         self._manifest = assets
-        own = {name: value for name, value in params.items() if not name.startswith(HOOK)}
+        own = {name: value for name, value in params.items() if not name.startswith(HOOK_PREFIX)}
         try:
             typed = msgspec.convert(own, operation.params, strict=False)
         except msgspec.ValidationError as error:
@@ -83,8 +83,8 @@ class Worker:
                 results.append(document.failed(fault.failure))
         return results
 
-    def _read_assets(self, manifest: Blob | None) -> Assets:
-        return read_manifest(self.path(manifest).read_bytes()) if manifest else Assets()
+    def _read_assets(self, manifest: Blob | None) -> JobAssets:
+        return read_manifest(self.path(manifest).read_bytes()) if manifest else JobAssets()
 
     def _call(
         self, operation: Operation, documents: Sequence[Document], typed: object, params: Mapping[str, Value]
@@ -99,7 +99,7 @@ class Worker:
         except Fault:
             raise
         except Exception as error:
-            raise Fault.of(_explain(error)) from error
+            raise Fault.from_failure(_explain(error)) from error
         finally:
             if self._scratch:
                 shutil.rmtree(self._scratch, ignore_errors=True)
@@ -109,7 +109,9 @@ class Worker:
         if hook not in params:
             return list(documents)
         code = _load(str(params[hook]))
-        given = {name.removeprefix(HOOK): value for name, value in params.items() if name not in (_BEFORE, _AFTER)}
+        given = {
+            name.removeprefix(HOOK_PREFIX): value for name, value in params.items() if name not in (_BEFORE, _AFTER)
+        }
         results = (_results(each, each if each.failure else code(each, given, self)) for each in documents)
         return list(chain.from_iterable(results))
 
@@ -145,7 +147,7 @@ def _check_type(operation: Operation, document: Document) -> None:
 
 def _explain(error: Exception) -> Failure:
     if is_host_error(error):
-        return disk_failure(error)
+        return host_failure(error)
     traceback.print_exception(error)
     message = f"{type(error).__name__}: {without_paths(error)}"
     return Failure("engine-error", message, "The device's log has the details.", "system")

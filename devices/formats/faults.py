@@ -6,7 +6,7 @@ import zipfile
 import zlib
 
 from ...model.document import Finding
-from ...model.failure import Fault, disk_failure, is_host_error, without_paths
+from ...model.failure import Fault, host_failure, is_host_error, without_paths
 
 BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 """All that `zipfile` raises for a damaged archive."""
@@ -15,7 +15,7 @@ BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError,
 def damaged(name: str, kind: str, cause: object) -> Fault:
     """Libraries report both a damaged file and a failing machine as `OSError`. Only the first is the file's fault."""
     if is_host_error(being_handled := sys.exception()):
-        return Fault.of(disk_failure(being_handled))
+        return Fault.from_failure(host_failure(being_handled))
     message = f"'{name}' is a damaged {kind}: {without_paths(cause).rstrip('.')}."
     return Fault("damaged-file", message, "Send a complete copy, or save it again from the program that made it.")
 

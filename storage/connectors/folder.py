@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ...model.document import Blob
-from ...model.sources import Folder, FolderSource
+from ...model.sources import FolderSettings, FolderSource
 from ..atomic_write import write_atomically
 from ..no_follow import UnusablePath, not_plain, open_file, open_folder
 from ..store import sync_path
@@ -63,7 +63,7 @@ class FolderReader:
 
 
 class FolderWriter:
-    def __init__(self, target: Folder) -> None:
+    def __init__(self, target: FolderSettings) -> None:
         self._root = target.path
 
     def put(self, name: str, file: Path, *, replace: bool) -> bool:

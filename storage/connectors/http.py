@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import httpx
 
-from ...model.charsets import codec_of
-from ...model.sources import PLACEHOLDER, HttpSource, status_passes
+from ...model.charsets import find_codec
+from ...model.sources import PLACEHOLDER, HttpSource, is_transient_status
 from .connector import CHUNK, Lookup, ObjectMissing, Refused, SourceObject, Unavailable, as_path
 
 _MOST_REDIRECTS = 5
@@ -43,7 +43,7 @@ class HttpReader:
             if status in (404, 410):
                 raise ObjectMissing
             if status not in (200, 203, 204):
-                raise (Unavailable if status_passes(status) else Refused)(f"HTTP {status}")
+                raise (Unavailable if is_transient_status(status) else Refused)(f"HTTP {status}")
             yield _entry(answer)
 
     @contextmanager
@@ -108,7 +108,7 @@ def _file_name(disposition: str) -> str:
     with suppress(TypeError, ValueError):  # The library raises these for a malformed header, which names no file.
         for name, value in cast(list[tuple[str, _Parameter]], headers.get_params([], "Content-Disposition")):
             match name.lower(), value:
-                case "filename", (str(charset), _, str(text)) if text and (codec := codec_of(charset)):
+                case "filename", (str(charset), _, str(text)) if text and (codec := find_codec(charset)):
                     with suppress(UnicodeError):
                         return text.encode("latin-1").decode(codec)
                 case "filename", str(text):

@@ -11,7 +11,7 @@ from obstore.exceptions import AlreadyExistsError, PermissionDeniedError
 from obstore.store import S3Store
 
 from ...model.document import Blob
-from ...model.sources import Bucket, BucketSource
+from ...model.sources import BucketSettings, BucketSource
 from ..s3.client import ERRORS, UPLOAD_SECONDS, BadSettings, connect, explain
 from .connector import CHUNK, Lookup, ObjectMissing, Refused, SourceObject, Unavailable, path_for
 
@@ -59,7 +59,7 @@ class S3Reader:
 
 
 class S3Writer:
-    def __init__(self, target: Bucket) -> None:
+    def __init__(self, target: BucketSettings) -> None:
         self._store = _connect(target, target.timeout)
         seconds = max(target.timeout, UPLOAD_SECONDS)
         # For Object Lock, Amazon's manual asks for this header too. Only a request that has a checksum may carry it.
@@ -105,7 +105,7 @@ class S3Writer:
         return True
 
 
-def _connect(place: Bucket, seconds: float, headers: dict[str, str] | None = None) -> S3Store:
+def _connect(place: BucketSettings, seconds: float, headers: dict[str, str] | None = None) -> S3Store:
     try:  # Further tries are left to the scheduler, which holds no slot meanwhile.
         return connect(place, connect_within=place.timeout, answer_within=seconds, retries=1, headers=headers)
     except BadSettings as error:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import S3Store
 
-from ...model.sources import Bucket, status_passes
+from ...model.sources import BucketSettings, is_transient_status
 
 ERRORS = (BaseError, FileNotFoundError)
 """What the client raises for a request that fails."""
@@ -57,7 +57,12 @@ class S3Problem(NamedTuple):
 
 
 def connect(
-    place: Bucket, *, connect_within: float, answer_within: float, retries: int, headers: dict[str, str] | None = None
+    place: BucketSettings,
+    *,
+    connect_within: float,
+    answer_within: float,
+    retries: int,
+    headers: dict[str, str] | None = None,
 ) -> S3Store:
     """The server, the keys and the region each come whole from `place`, or else whole from the AWS_ variables."""
     variables = {name: value for name, value in os.environ.items() if _counts(name, place)}
@@ -112,7 +117,7 @@ def explain(error: Exception) -> S3Problem:
         return S3Problem("HTTP 400, as for a wrong region or expired keys")
     if status:
         reason = ": ".join(filter(None, (code or f"HTTP {status}", message.rstrip("."))))
-        return S3Problem(reason, may_pass=status_passes(int(status)) or code == "RequestTimeout")
+        return S3Problem(reason, may_pass=is_transient_status(int(status)) or code == "RequestTimeout")
     if "InvalidCertificate" in text:
         return S3Problem("its certificate is not trusted, has expired or is for another name")
     if "/latest/api/token" in text:
@@ -120,7 +125,7 @@ def explain(error: Exception) -> S3Problem:
     return S3Problem("no answer", may_pass=True)
 
 
-def _declared(place: Bucket) -> dict[str, str]:
+def _declared(place: BucketSettings) -> dict[str, str]:
     settings = {
         "bucket": place.bucket,
         "endpoint": place.endpoint,
@@ -135,7 +140,7 @@ def _declared(place: Bucket) -> dict[str, str]:
     return declared
 
 
-def _counts(variable: str, place: Bucket) -> bool:
+def _counts(variable: str, place: BucketSettings) -> bool:
     if _REGION.fullmatch(variable):
         return place.region is None
     if _CREDENTIALS.fullmatch(variable):

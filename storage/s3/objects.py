@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from ...model.failure import Fault
-from ...model.sources import Bucket
+from ...model.sources import BucketSettings
 from .client import ERRORS, UPLOAD_SECONDS, BadSettings, connect, explain
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class BucketObjects:
         self._scratch = scratch
         if not (address := re.fullmatch(r"s3://([\w.-]+)((?:/[^/]+)*)", url)):
             raise Fault("bad-option", "That is not the address of a bucket.", "Use s3://BUCKET/PREFIX.")
-        place = Bucket(bucket=address[1], prefix=unquote(address[2]))
+        place = BucketSettings(bucket=address[1], prefix=unquote(address[2]))
         try:
             self._quick = connect(place, connect_within=3, answer_within=30, retries=3)
             self._slow = connect(place, connect_within=3, answer_within=UPLOAD_SECONDS, retries=3)

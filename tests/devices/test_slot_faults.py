@@ -17,9 +17,9 @@ import pytest
 from oakgall.cli.host.reload import read_topology
 from oakgall.devices import slot
 from oakgall.devices.duty import unexpected_errors
-from oakgall.devices.engine.process import Engine, all_reaped
+from oakgall.devices.engine.process import Engine, wait_until_reaped
 from oakgall.devices.engine.process_tree import ProcessTree
-from oakgall.devices.engine.protocol import Setup
+from oakgall.devices.engine.protocol import EngineSetup
 from oakgall.devices.leaf import Leaf
 from oakgall.messenger.shortage import Shortage
 from oakgall.model.limits import Limits
@@ -67,7 +67,7 @@ async def parent_of_one_slot(folder):
     gc.collect()  # Or descriptors that earlier tests left open could be closed at any moment.
     ourselves = psutil.Process()
     descriptors, children = ourselves.num_fds(), ourselves.children()
-    leaf = Leaf(device, device.function, Setup("probe", str(folder / "files"), Limits(), {}), scratch)
+    leaf = Leaf(device, device.function, EngineSetup("probe", str(folder / "files"), Limits(), {}), scratch)
     leaf.parent_found((parent := Parent(leaf)).hear)
     yield parent
     await leaf.stop()
@@ -181,7 +181,7 @@ def test_a_task_is_withdrawn_even_if_its_engines_children_cannot_be_listed(tmp_p
             fail_once(monkeypatch, psutil.Process, "children", ZeroDivisionError())
             parent.leaf.from_parent([Withdraw(attempt, gently=False)])
             assert await parent.finishes.get() == Finish(attempt)
-            await all_reaped()
+            await wait_until_reaped()
             assert await parent.run() == "done"
 
     asyncio.run(main())

@@ -6,7 +6,7 @@ import time
 from msgspec.structs import replace
 
 from oakgall.messenger.file_gate import FileGate
-from oakgall.model.assets import Assets
+from oakgall.model.assets import JobAssets
 from oakgall.model.document import Blob, Document
 from oakgall.model.failure import Failure, Fault
 from oakgall.model.messages import Checkpoint, Commit, Finish, Report, Task, Withdraw
@@ -147,7 +147,7 @@ def test_the_files_of_a_task_stay_in_the_cache_however_long_it_runs(tmp_path):
 
 
 def task_with_asset(store, attempt, asset):
-    return replace(task(attempt), documents=[], assets=store.put(Assets({"style.css": asset}, {}).manifest()))
+    return replace(task(attempt), documents=[], assets=store.put(JobAssets({"style.css": asset}, {}).manifest()))
 
 
 def test_an_asset_that_was_damaged_in_the_cache_is_fetched_again_for_the_retry(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from oakgall.devices.engine.worker import Worker
 from oakgall.devices.functions import find
-from oakgall.model.assets import Assets
+from oakgall.model.assets import JobAssets
 
 needs_chromium = pytest.mark.skipif(bool(find("browser").survey({}).missing), reason="Chromium is absent")
 both_ways = pytest.mark.parametrize("function", [pytest.param("browser", marks=needs_chromium), "compose"])
@@ -21,7 +21,7 @@ def printed(workbench, html, assets=None, function="browser", facts=None, **para
     worker = Worker(workbench.store, workbench.limits, workbench.settings)
     params = {name.replace("_", "-"): value for name, value in params.items()}
     (result,) = worker.perform(
-        find(function).operations[0], [document], params, workbench.store.put(Assets(sent).manifest())
+        find(function).operations[0], [document], params, workbench.store.put(JobAssets(sent).manifest())
     )
     return result
 

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from oakgall.model.document import Blob, Document
 from oakgall.model.failure import Failure
 from oakgall.model.flow import Flow, Per, Rule, Stage
-from oakgall.model.keys import key_of
+from oakgall.model.keys import content_key
 from oakgall.model.messages import (
     Commit,
     Committed,
@@ -306,7 +306,7 @@ class World:
 
     def crashes(self, task):
         """Never so often that a task uses its attempts up."""
-        key = task.job, key_of(task.operation, task.documents, task.params)
+        key = task.job, content_key(task.operation, task.documents, task.params)
         self.crashed[key] += (crash := self.crashed[key] < 2 and self.random.random() < self.crash_rate)
         return crash
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from oakgall.model.failure import Fault
 from oakgall.model.flow import Per, Timeout
 from oakgall.topology import quantities
-from oakgall.topology.reader import Located
+from oakgall.topology.reader import YamlNode
 
 SPACES = st.sampled_from(["", " ", "  ", "\N{NO-BREAK SPACE}"])
 CASES = st.sampled_from([str, str.upper, str.title])
@@ -18,7 +18,7 @@ NUMBERS = st.integers(1, 10**6)
 
 
 def typed(text):
-    return Located(text, Path("t.yaml"), 1, text)
+    return YamlNode(text, Path("t.yaml"), 1, text)
 
 
 @given(NUMBERS, SPACES, CASES, st.sampled_from([("s", 1), ("", 1), ("min", 60), ("hours", 3600), ("d", 86_400)]))

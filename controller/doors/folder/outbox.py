@@ -14,7 +14,7 @@ from urllib.parse import quote
 from ....model.document import Blob
 from ....model.job import Job
 from ....model.naming import result_names
-from ....model.sources import Folder
+from ....model.sources import FolderSettings
 from ....storage.atomic_write import write_file
 from ....storage.connectors.connector import Refused
 from ....storage.connectors.folder import FolderWriter
@@ -71,7 +71,7 @@ class Outbox:
 
     def _write_results(self, record: JobRecord, subfolder: str) -> Job:
         """Returns the job as its report shows it, with links that are paths in the results folder."""
-        job, writer = view(record), FolderWriter(Folder(path=self._results))
+        job, writer = view(record), FolderWriter(FolderSettings(path=self._results))
         files = {subfolder + file.name: Blob(file.sha256, file.size) for file in job.files}
         paths = write_files(writer, files, self._store.verified_path, "keep-both")
         for file, (name, path) in zip(job.files, paths.items(), strict=True):

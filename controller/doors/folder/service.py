@@ -12,13 +12,13 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
-from ....devices.duty import Guard, report
+from ....devices.duty import ItemGuard, report_unexpected
 from ....model.command import Command
 from ....model.failure import INTERNAL_ERROR, Failure, Fault
 from ....storage.connectors.connector import Refused, Unavailable
 from ....storage.no_follow import UnusablePath, open_folder
 from ....topology.intake import FolderSection
-from ....topology.reader import expand
+from ....topology.reader import expand_variables
 from ...database.records import JobRecord
 from ...jobs.services import JobServices
 from ..polling import PollingService, on_thread
@@ -90,7 +90,7 @@ class FolderService(PollingService):
     def _create_folder(self) -> None:
         section = self._section
         for path in section.path, section.results, section.errors, section.originals:
-            expand(str(path))  # Refuses a variable that is not set.
+            expand_variables(str(path))  # Refuses a variable that is not set.
         section.path.mkdir(parents=True, exist_ok=True)
 
     def _take_group(self) -> None:
@@ -127,7 +127,7 @@ class FolderService(PollingService):
         deadline = time.monotonic() + _READING_SECONDS
         for ticket in list(islice(self._unsubmitted, _GROUP)):
             try:
-                with Guard(self.duty.name, path=ascii(str(ticket.arrival))) as guard:
+                with ItemGuard(self.duty.name, path=ascii(str(ticket.arrival))) as guard:
                     commands[ticket] = read_commands(
                         ticket, self._services.store, self._services.topology.declared.limits
                     )
@@ -204,7 +204,7 @@ class FolderService(PollingService):
         if isinstance(error, _FORESEEN):
             self._log.error("an input stays where it is", path=ascii(str(path)), reason=str(error))
         else:
-            report(error, self.duty.name, path=ascii(str(path)))
+            report_unexpected(error, self.duty.name, path=ascii(str(path)))
 
 
 def _has_inputs_of(job: JobRecord, command: Command) -> bool:

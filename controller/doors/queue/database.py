@@ -9,7 +9,7 @@ from ....model.renditions import ObjectStatus
 from ....storage.connectors.connector import Refused, errors_as_faults
 from ....storage.connectors.database import ForeignDatabase, Locked
 from ....topology.intake import QueueSection
-from ....topology.reader import expand
+from ....topology.reader import expand_variables
 from .queue_table import QueueTable, Row
 from .status_table import StatusTable
 
@@ -21,7 +21,7 @@ class QueueDatabase:
     def __init__(self, section: QueueSection) -> None:
         self._section = section
         with errors_as_faults("queue", section.table):
-            self._database = ForeignDatabase(expand(section.url))
+            self._database = ForeignDatabase(expand_variables(section.url))
 
     def open(self, service: str) -> list[str]:
         """Learn the tables as they are now, before anything else. Returns warnings for the operator."""

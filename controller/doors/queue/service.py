@@ -22,13 +22,13 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ....devices.duty import Guard, is_outage
+from ....devices.duty import ItemGuard, is_outage
 from ....model.command import Command, Input
 from ....model.failure import Failure, Fault
 from ....model.renditions import ObjectStatus
 from ....storage.connectors.connector import check_key
 from ....topology.intake import QueueSection
-from ....topology.reader import expand
+from ....topology.reader import expand_variables
 from ...database import settings
 from ...jobs.services import JobServices
 from ...renditions import Renditions
@@ -99,7 +99,7 @@ class QueueService(PollingService):
     async def _recover(self) -> None:
         tasks = self._services.database
         default_name = await tasks.write(settings.first_value, "service", f"oakgall-{secrets.token_hex(4)}")
-        self._name = expand(self._section.service) or default_name
+        self._name = expand_variables(self._section.service) or default_name
         await self._open_tables()
         rows = await on_thread(self._database.claimed)
         present = {(row.id, row.key) for row in rows}
@@ -246,8 +246,8 @@ class QueueService(PollingService):
                 failed.add(key)
         return failed
 
-    def _guard(self, key: str) -> Guard:
-        return Guard(self.duty.name, intake=self._requester.name, key=key[:200])
+    def _guard(self, key: str) -> ItemGuard:
+        return ItemGuard(self.duty.name, intake=self._requester.name, key=key[:200])
 
     def _note_ocr(self, project: str, status: ObjectStatus) -> None:
         if (project, status.source) == (self._project, self._section.source) and status.key in self._objects:

@@ -6,7 +6,7 @@ from datetime import datetime
 from cronsim import CronSim, CronSimError
 
 from ....model.failure import Fault
-from ....model.schedules import DAYS, Timetable, zone
+from ....model.schedules import DAYS, Timetable, time_zone
 
 SMALL_STEP = 60
 """Seconds by which the clock may be set back without any timetable coming due a second time."""
@@ -22,7 +22,7 @@ def next_due(timetable: Timetable, after: float) -> float:
     if fields:
         fields[-1] = ",".join(map(_unwrapped, fields[-1].split(",")))
     try:
-        times = CronSim(" ".join(fields), datetime.fromtimestamp(after, zone(timetable.timezone)))
+        times = CronSim(" ".join(fields), datetime.fromtimestamp(after, time_zone(timetable.timezone)))
         # In the second pass of a repeated hour, cronsim begins with times of the first.
         return next(due.timestamp() for due in times if due.timestamp() > after)
     except (CronSimError, StopIteration) as error:

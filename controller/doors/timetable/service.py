@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 import msgspec
 import structlog
 
-from ....devices.duty import Duty, Guard
+from ....devices.duty import Duty, ItemGuard
 from ....model.command import Command
 from ....model.failure import Fault
 from ....model.job import public_id
@@ -155,8 +155,8 @@ class Timetables:
         self._clock_offset = offset
 
 
-def _guard(key: Key) -> Guard:
-    return Guard("timetables", project=key.project, timetable=key.name)
+def _guard(key: Key) -> ItemGuard:
+    return ItemGuard("timetables", project=key.project, timetable=key.name)
 
 
 def _by_turns(keys: list[Key]) -> Iterator[Key]:

@@ -23,7 +23,7 @@ from typing import Any
 import psutil
 
 from ....model.failure import Fault
-from ...engine.sandbox import confined, system_files
+from ...engine.sandbox import start_confined, system_files
 from ...formats.fonts import font_files
 from . import INSTALL, find_program
 from .devtools import CommandFailed, Crashed, DevTools
@@ -85,7 +85,7 @@ class Chromium:
         readable = [*system_files(), *map(Path, _ALSO_READ), program.parent, *font_files(), self._folder]
         quiet = subprocess.DEVNULL
         with theirs:
-            self._process = confined(
+            self._process = start_confined(
                 lambda: subprocess.Popen(command, env=variables, stdin=theirs.fileno(), stdout=quiet, stderr=quiet),
                 readable,
             )

@@ -21,7 +21,7 @@ from typing import Any
 import psutil
 
 from ....model.failure import Fault
-from ...engine.sandbox import UNCONFINED, can_limit_reading, confined, system_files
+from ...engine.sandbox import NO_LANDLOCK_WARNING, can_limit_reading, start_confined, system_files
 from ...formats.fonts import SUBSTITUTES, font_files
 from . import program_folder, uno_folder
 
@@ -201,7 +201,7 @@ class LibreOffice:
             environment["LD_PRELOAD"] = str(allocator)  # Saves a tenth of LibreOffice's time.
         quiet = subprocess.DEVNULL
         start = partial(subprocess.Popen, self._command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet)
-        return confined(start, self._readable)
+        return start_confined(start, self._readable)
 
     def _connect(self, pipe: str) -> Any:
         local = self._uno.getComponentContext()
@@ -290,7 +290,7 @@ def running(settings: Mapping[str, Any], locale: str = "") -> LibreOffice:
         if not program:
             raise Fault("missing-program", "LibreOffice is not installed.", "Run 'oakgall doctor'.", "system")
         if not can_limit_reading():
-            print(f"Warning: {UNCONFINED}", file=sys.stderr)
+            print(f"Warning: {NO_LANDLOCK_WARNING}", file=sys.stderr)
         office = LibreOffice(program, locale)
     _running[locale] = office
     for unused in [each for each in _running if each][:-_MOST_OTHER_LOCALES]:

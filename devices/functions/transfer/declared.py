@@ -11,7 +11,7 @@ from ....model.function import Work
 from ....model.sources import IfExists, Source, Target
 from ....storage import connectors
 from ....storage.connectors.connector import Refused, SourceConnector, TargetConnector
-from ....topology.reader import expand
+from ....topology.reader import expand_variables
 
 
 def source(name: str, work: Work) -> SourceConnector:
@@ -52,4 +52,4 @@ def _expanded(value: Any) -> Any:
         return {key: _expanded(item) for key, item in cast(dict[str, Any], value).items()}
     if isinstance(value, list):
         return [_expanded(item) for item in cast(list[Any], value)]
-    return expand(value) if isinstance(value, str) else value
+    return expand_variables(value) if isinstance(value, str) else value

@@ -48,7 +48,7 @@ def typeset_sample(document: Document, params: TypesetParams, work: Work) -> Doc
     typesetter = Typesetter(sample, replace(params, template=template.name, merge=True), work)
     results = _typeset(typesetter, {template.name: template})
     if failure := next((each.failure for each in results if each.failure), None):
-        raise Fault.of(failure)
+        raise Fault.from_failure(failure)
     if len(results) > 1:
         raise template.broken("its sample cannot be set as one document; give it fewer records")
     described = results[0].with_facts(description=manifest.description, accepts=manifest.summary)

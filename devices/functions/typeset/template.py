@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from ....model.failure import Fault
-from ....model.template import MOST_BYTES, MOST_FILES
+from ....model.template import MAX_TEMPLATE_BYTES, MAX_TEMPLATE_FILES
 from ...formats.encodings import Decoder
 from . import PRELUDE
 from .manifest import MANIFEST, Manifest, read_manifest
@@ -75,8 +75,8 @@ class Template:
 
     def _members(self, archive: Zip) -> dict[str, str]:
         """By their path from the manifest, since people zip the folder as often as its files. None is hidden."""
-        if len(archive.sizes) > MOST_FILES or sum(archive.sizes.values()) > MOST_BYTES:
-            raise self.broken(f"it has more than {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB")
+        if len(archive.sizes) > MAX_TEMPLATE_FILES or sum(archive.sizes.values()) > MAX_TEMPLATE_BYTES:
+            raise self.broken(f"it has more than {MAX_TEMPLATE_FILES:,} files or {MAX_TEMPLATE_BYTES >> 20} MiB")
         members = {PurePosixPath(member.replace("\\", "/")): member for member in archive.sizes}
         if outside := next((path for path in members if path.is_absolute() or ".." in path.parts), None):
             raise self.broken(f"'{outside}' lies outside it")

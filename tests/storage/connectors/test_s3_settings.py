@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from oakgall.model.failure import Fault
-from oakgall.model.sources import Bucket
+from oakgall.model.sources import BucketSettings
 from oakgall.storage.s3 import store as s3_store
 from oakgall.storage.s3.client import BadSettings, connect
 
@@ -156,7 +156,7 @@ def test_the_machines_role_is_used_unless_that_is_turned_off(server, other, set_
 def test_the_machines_role_is_not_offered_to_a_server_that_is_not_amazons(server, monkeypatch):
     monkeypatch.delenv("AWS_METADATA_ENDPOINT")
     with pytest.raises(BadSettings, match="only for Amazon"):  # Making a client sends no request.
-        connect(Bucket(bucket="it", endpoint=server.url), connect_within=1, answer_within=1, retries=0)
+        connect(BucketSettings(bucket="it", endpoint=server.url), connect_within=1, answer_within=1, retries=0)
 
 
 def test_every_put_has_the_checksum_that_object_lock_requires(server, set_variables, declare, carrier, tmp_path):

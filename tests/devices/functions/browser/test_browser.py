@@ -195,7 +195,7 @@ def test_a_page_reads_no_local_file(workbench, tmp_path):
 @pytest.mark.parametrize("guard", ["options", "confinement"])
 def test_each_guard_alone_keeps_a_page_off_the_network(workbench, monkeypatch, guard):
     if guard == "options":
-        monkeypatch.setattr(chromium, "confined", lambda start, readable: start())
+        monkeypatch.setattr(chromium, "start_confined", lambda start, readable: start())
     else:
         monkeypatch.setattr(chromium, "_NO_CONNECTIONS", [])
     with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:

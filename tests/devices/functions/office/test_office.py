@@ -17,7 +17,7 @@ from Cryptodome.Util.Padding import pad
 from fontTools.ttLib import TTFont
 from msoffcrypto.format.ooxml import OOXMLFile
 
-from oakgall.devices.engine.sandbox import can_limit_reading, confined
+from oakgall.devices.engine.sandbox import can_limit_reading, start_confined
 from oakgall.devices.formats.office.encryption import decrypted
 from oakgall.devices.functions import installed
 from oakgall.devices.functions.office import program_folder
@@ -185,7 +185,7 @@ def test_links_that_libreoffice_follows_despite_its_settings_lead_nowhere(workbe
 def test_a_confined_program_can_open_no_connection_and_its_starter_still_can(web_server):
     fetch = [sys.executable, "-c", f"import socket; socket.create_connection({web_server.server_address})"]
     start = partial(subprocess.run, fetch, capture_output=True)
-    assert b"PermissionError" in confined(start, [Path("/")]).stderr
+    assert b"PermissionError" in start_confined(start, [Path("/")]).stderr
     assert start().returncode == 0
 
 
@@ -202,12 +202,12 @@ def test_a_font_in_an_unusual_place_is_used_and_the_files_beside_it_stay_private
     script = """if True:
         import subprocess
         from pathlib import Path
-        from oakgall.devices.functions.office.libreoffice import confined, running
+        from oakgall.devices.functions.office.libreoffice import start_confined, running
 
         office = running({})
         with office.opened(Path("letter.rtf"), "", "") as model:
             office.export(model, Path("letter.pdf"), "writer_pdf_Export", {})
-        assert confined(lambda: subprocess.call(["cat", "letter.rtf"]), office._readable) == 1
+        assert start_confined(lambda: subprocess.call(["cat", "letter.rtf"]), office._readable) == 1
     """
     env = os.environ | {"FONTCONFIG_FILE": str(tmp_path / "fonts.conf")}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, check=True)
