@@ -11,7 +11,7 @@ import pymupdf
 from pymupdf import mupdf
 
 from . import undecodable
-from .display import render
+from .drawing import draw_contents
 
 _SCAN = 0.4
 """The share of a page that images must cover to be taken for a scan, although there is text beside them."""
@@ -95,7 +95,7 @@ class Contents:
         """It looks the same without. Some programs put their OCR layer underneath the scan."""
         zoom = 800 / max(self._page.rect.width, self._page.rect.height)
         scale = pymupdf.Matrix(zoom, zoom)
-        return render(self._page, scale, with_text=True).samples == render(self._page, scale, with_text=False).samples
+        return draw_contents(self._page, scale, with_text=True) == draw_contents(self._page, scale, with_text=False)
 
     def _count_characters(self) -> tuple[_Characters, _Characters]:
         """The painted and the invisible ones. What is typed into comments and form fields is not the page's."""

@@ -13,7 +13,7 @@ from ....model.document import WHOLE_DOCUMENT, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Params, Work
 from ....model.review import DECISION, PAGE_PARTS, Decision, PageDecision
-from ...formats.pdf.display import opened
+from ...formats.pdf.opening import open_cached
 from ...formats.words.page import Page
 from .binder import Binder, LoosePage, by_source, describe, pages_of
 from .corrections import corrected, with_typed
@@ -97,7 +97,7 @@ def _amend_page(page: LoosePage, decided: PageDecision, work: Work) -> LoosePage
         if "words" in annexes:
             words = corrected(Page.decode(work.path(annexes["words"]).read_bytes()), decided.corrections)
         if decided.text.strip():
-            words = with_typed(words, decided.text, opened(work.path(page.source.file))[page.number - 1], decided.turn)
+            words = with_typed(words, decided.text, open_cached(page.source, work)[page.number - 1], decided.turn)
         if words:
             annexes["words"] = work.keep(words.encode())
     return page._replace(annexes=annexes, turn=decided.turn)

@@ -10,9 +10,8 @@ from msgspec.structs import replace
 from pymupdf import Matrix
 
 from ....model.review import Correction
-from ...formats.pdf.display import to_display
+from ...formats.pdf.drawing import to_display
 from ...formats.words.page import Box, Line, Page, Word, with_words
-from ..ocr.sheet import as_placement
 
 _ZOOM = 300 / 72
 
@@ -50,7 +49,7 @@ def _empty_page(source: pymupdf.Page, turn: int) -> Page:
     shown = Matrix(turn) * Matrix(_ZOOM, _ZOOM)
     area = source.rect * shown
     to_pixels = to_display(source) * shown * Matrix(1, 0, 0, 1, -area.x0, -area.y0)
-    return Page(round(area.width), round(area.height), as_placement(~to_pixels), [], "verifier")
+    return Page(round(area.width), round(area.height), tuple(~to_pixels), [], "verifier")
 
 
 def _spread(text: str, box: Box, turn: int = 0) -> list[Word]:

@@ -15,7 +15,7 @@ from ....model.document import Blob, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ...formats.pdf.contents import lacks_text
-from ...formats.pdf.display import opened
+from ...formats.pdf.opening import open_cached
 from ...formats.words.blank import is_blank
 from ...formats.words.ink import ink_of
 from ...formats.words.page import Page, words_of, words_on
@@ -34,7 +34,7 @@ def examine(document: Document, params: ExamineParams, work: Work) -> Document:
     error, message = str(facts.pop("error", "")), str(facts.pop("error_message", ""))
     if error and error not in _OF_ONE_PAGE:
         raise Fault(error, message, blame="system" if error in ("missing-program", "no-device") else "input")
-    pdf, findings = opened(work.path(document.file)), document.findings_by_page()
+    pdf, findings = open_cached(document, work), document.findings_by_page()
     annexes: dict[str, Blob] = {}
     for number in document.page_numbers:
         page, words = pdf[number - 1], words_on(document, number, work)

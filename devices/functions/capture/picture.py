@@ -7,7 +7,7 @@ import io
 import pymupdf
 from PIL import Image
 
-from ...formats.pdf.drawing import draw
+from ...formats.pdf.drawing import draw_page
 
 
 def picture_of(page: pymupdf.Page, *, dpi: float, longest: int) -> Image.Image:
@@ -15,7 +15,7 @@ def picture_of(page: pymupdf.Page, *, dpi: float, longest: int) -> Image.Image:
     area = page.rect
     zoom = min(dpi / 72, longest / max(area.width, area.height))
     try:
-        return draw(page, (max(1, round(area.width * zoom)), max(1, round(area.height * zoom))))
+        return draw_page(page, (max(1, round(area.width * zoom)), max(1, round(area.height * zoom))))
     finally:
         pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep hundreds of decoded pages.
 

@@ -11,7 +11,8 @@ from pymupdf import Matrix, Rect
 from ....model.document import Blob, Document
 from ....model.function import Work
 from ....model.review import Proof, ProofWord, page_annex
-from ...formats.pdf.display import opened, to_display
+from ...formats.pdf.drawing import to_display
+from ...formats.pdf.opening import open_cached
 from ...formats.words.page import Page, words_on
 from . import ProofParams
 from .marks import confidence_in, doubt_of, marks_on
@@ -22,7 +23,7 @@ _THUMBNAIL = 240
 
 
 def proof(document: Document, params: ProofParams, work: Work) -> Document:
-    pdf = opened(work.path(document.file))
+    pdf = open_cached(document, work)
     annexes: dict[str, Blob] = {}
     for number in document.page_numbers:
         page, read = pdf[number - 1], words_on(document, number, work)

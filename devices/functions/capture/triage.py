@@ -7,7 +7,7 @@ from PIL import Image
 from ....model.document import Blob, Document
 from ....model.function import Work
 from ....model.review import neighbour_annex
-from ...formats.pdf.display import opened
+from ...formats.pdf.opening import open_cached
 from ...formats.words.page import words_on
 from . import TriageParams
 from .marks import confidence_in, doubt_of, marks_on
@@ -34,4 +34,4 @@ def _preview(document: Document, index: int, work: Work) -> Blob:
     if not (words_on(document, number, work) or marks_on(document, number, work).digital):
         # Whatever defeated recognition might kill this engine too, and with it the task of the whole batch.
         return work.keep(as_jpeg(Image.new("L", (210, 297), "silver")))
-    return work.keep(as_jpeg(picture_of(opened(work.path(document.file))[number - 1], dpi=100, longest=1000)))
+    return work.keep(as_jpeg(picture_of(open_cached(document, work)[number - 1], dpi=100, longest=1000)))

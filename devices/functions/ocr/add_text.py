@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ....model.document import Document, Finding
 from ....model.function import Work
-from ...formats.pdf.signature_fields import remove_signatures
+from ...formats.pdf.signatures import remove_signatures
 from ...formats.words.page import words_on
 from ...formats.words.text_layer import LayerWriter, quarter_turns
 from . import AddTextParams, TranscribeParams

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from pymupdf import Matrix
 
 from ...formats.pdf.contents import is_invisible
-from ...formats.pdf.display import to_display
+from ...formats.pdf.drawing import to_display
 from ...formats.pdf.undecodable import UNKNOWN, has_textless_glyphs, is_garbled
 from ...formats.words.page import (
     Block,
@@ -28,7 +28,6 @@ from ...formats.words.page import (
     with_words,
     words_of,
 )
-from .sheet import as_placement
 
 _DPI = 300
 """For a page that has no scan to go by."""
@@ -66,7 +65,7 @@ def all_text(source: pymupdf.Page, read: Page | None) -> Page:
         blocks.sort(key=lambda block: block[0].box[1])
         headers = sum(block[0].box[1] < height / 2 for block in blocks)
         blocks[headers:headers] = scanned
-    return Page(width, height, as_placement(placement), blocks, read.engine if read else "none")
+    return Page(width, height, tuple(placement), blocks, read.engine if read else "none")
 
 
 def all_lines(source: pymupdf.Page, read: Page | None) -> list[list[str]]:
@@ -123,7 +122,7 @@ def _is_cut(word: Word, after: Word) -> bool:
 
 def _mover(matrix: Matrix) -> Callable[[Box], Box]:
     """PyMuPDF's `Rect * Matrix` would take longer than finding the words."""
-    a, b, c, d, e, f = as_placement(matrix)
+    a, b, c, d, e, f = matrix
 
     def move(box: Box) -> Box:
         left, top, right, bottom = box

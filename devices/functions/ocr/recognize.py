@@ -17,7 +17,8 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault, without_paths
 from ....model.function import Work
 from ...formats.pdf.contents import Contents
-from ...formats.pdf.display import damage, opened
+from ...formats.pdf.drawing import take_damage_warning
+from ...formats.pdf.opening import open_cached
 from ...formats.words.page import Page, annex_name
 from . import RecognizeParams, digital, tessdata
 from .assess import assess
@@ -39,7 +40,7 @@ class _Recognized(NamedTuple):
 
 
 def recognize(document: Document, params: RecognizeParams, work: Work) -> Document:
-    pdf = opened(work.path(document.file))
+    pdf = open_cached(document, work)
     confidence = 1.0
     for number in document.page_numbers:
         where = f"Page {number} of '{document.name}'"
@@ -61,12 +62,12 @@ def recognize(document: Document, params: RecognizeParams, work: Work) -> Docume
 def _recognize_page(source: pymupdf.Page, where: str, params: RecognizeParams, work: Work) -> _Recognized | None:
     """None if the page needs no reading."""
     models = tessdata.choose(params.language, work.settings)
-    damage()  # Forgets the warnings of earlier pages.
+    take_damage_warning()  # Forgets the warnings of earlier pages.
     contents = Contents(source)
     if not contents.needs_reading(params.redo):
         return None
     sheet = sheet_of(source, contents, work.limits, where)
-    damaged = damage()
+    damaged = take_damage_warning()
     reading, fast_failure = _read(sheet, models, params.engine, where)
     page = replace(reading.page, blocks=without_junk(reading.page.blocks))
     if damaged and not page.blocks:

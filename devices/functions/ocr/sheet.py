@@ -14,8 +14,8 @@ from pymupdf import Matrix
 
 from ....model.limits import Limits
 from ...formats.pdf.contents import Contents
-from ...formats.pdf.display import render, to_display
-from ...formats.words.page import Block, Page, Placement
+from ...formats.pdf.drawing import draw_contents, to_display
+from ...formats.words.page import Block, Page
 
 _DPI = 300
 """For text that is drawn, and not scanned."""
@@ -56,11 +56,7 @@ class Sheet:
         return Sheet(picture, back * self.placement)
 
     def page(self, blocks: list[Block], engine: str) -> Page:
-        return Page(*self.picture.size, as_placement(self.placement), blocks, engine)
-
-
-def as_placement(matrix: Matrix) -> Placement:
-    return matrix.a, matrix.b, matrix.c, matrix.d, matrix.e, matrix.f
+        return Page(*self.picture.size, tuple(self.placement), blocks, engine)
 
 
 def sheet_of(page: pymupdf.Page, contents: Contents, limits: Limits, where: str) -> Sheet:
@@ -100,8 +96,7 @@ def _resolution(image: dict[str, Any]) -> tuple[float, float]:
 
 
 def _rendered(page: pymupdf.Page, to_pixels: Matrix, contents: Contents) -> Sheet:
-    pixmap = render(page, to_pixels, with_text=contents.is_garbled)
-    picture = Image.frombytes("L", (pixmap.width, pixmap.height), pixmap.samples_mv)
+    picture = draw_contents(page, to_pixels, with_text=contents.is_garbled)
     return Sheet(picture, ~(to_display(page) * to_pixels))
 
 

@@ -11,7 +11,7 @@ from lxml.builder import E
 from ....model.document import Document, Finding
 from ....model.function import Work
 from ....model.xml import Element
-from ...formats.pdf.display import opened
+from ...formats.pdf.opening import open_cached
 from ...formats.pdf.undecodable import UNKNOWN
 from ...formats.words.page import Block, Box, Line, Page, enclosing, words_of, words_on
 from . import TranscribeParams
@@ -28,7 +28,7 @@ class _Source:
         self.undecodable: list[int] = []
         self._document = document
         self._work = work
-        self._pdf = opened(work.path(document.file))
+        self._pdf = open_cached(document, work)
 
     def page(self, number: int) -> Page:
         page = all_text(self._pdf[number - 1], words_on(self._document, number, self._work))

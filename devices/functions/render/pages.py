@@ -12,11 +12,9 @@ from ....model.document import WHOLE_DOCUMENT, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ....model.limits import Limits
-from ...formats.pdf.display import damage
-from ...formats.pdf.drawing import draw
-from ...formats.pdf.opening import STANDARD_FONT, kept_open, reading_pages
-from ..inspect import SelectParams
-from ..inspect.facts import select
+from ...formats.page_selection import select_pages
+from ...formats.pdf.drawing import STANDARD_FONT, draw_page, take_damage_warning
+from ...formats.pdf.opening import open_cached, reading_pages
 from . import PreviewParams, RenderParams
 
 _FEW_PAGES = 2
@@ -25,7 +23,7 @@ _LONGEST_SIDE = {"jpeg": 65_500, "png": 1 << 30, "webp": 16_383}
 
 
 def render(document: Document, params: RenderParams, work: Work) -> Iterator[Document]:
-    pdf = kept_open(work.path(document.file), document.name, work.limits)
+    pdf = open_cached(document, work)
     findings = document.findings_by_page()
     if params.keep:
         findings.clear()
@@ -34,8 +32,8 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
         with reading_pages(document.name):
             page = pdf[number - 1]
         size = _size(page.rect, params, f"Page {number} of '{document.name}'", work.limits)
-        damage()  # Forgets what was remarked on earlier pages.
-        image = draw(page, size)
+        take_damage_warning()  # Forgets what was remarked on earlier pages.
+        image = draw_page(page, size)
         inherited = *findings.pop(WHOLE_DOCUMENT, ()), *findings.pop(number, ())
         yield (
             replace(document, findings=inherited)
@@ -53,14 +51,14 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
 
 def preview(document: Document, params: PreviewParams, work: Work) -> list[Document]:
     """`select`; and `render` too, if so few pages are wanted that a second task would cost as much as they do."""
-    chosen = list(select(document, SelectParams(pages=params.pages), work))
+    chosen = list(select_pages(document, params.pages, work))
     if chosen[0].facts["route"] or sum(len(each.page_numbers) for each in chosen) > _FEW_PAGES:
         return chosen
     return [image for each in chosen for image in render(each, params, work)]
 
 
 def _losses(number: int, name: str) -> Iterator[Finding]:
-    if cause := damage():
+    if cause := take_damage_warning():
         message = f"Page {number} of '{name}' is damaged, and some of it may be missing: {cause}."
         yield Finding("page-damaged", message, number)
 
