@@ -15,7 +15,7 @@ from .media_types import media_type_of, route_of
 from .page_ranges import ranges
 from .pdf.embedded_files import has_parts
 from .pdf.facts import is_plain
-from .pdf.opening import open_cached, reading_pages
+from .pdf.opening import catch_page_damage, open_cached
 
 _MAX_REPEATED_PAGES = 100
 """How many more pages may be selected than a document has. Without a limit, a small input could make a huge job."""
@@ -57,5 +57,5 @@ def _open_if_plain(document: Document, work: Work) -> pymupdf.Document | None:
         if fault.failure.code == "password-required":
             return None
         raise
-    with reading_pages(document.name):
+    with catch_page_damage(document.name):
         return pdf if is_plain(pdf) and not has_parts(pdf, "keep") else None

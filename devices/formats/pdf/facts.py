@@ -13,8 +13,8 @@ from pymupdf import mupdf
 from ....model.document import Document, Finding, Value
 from ....model.function import Work
 from ..declarations import PDF
-from .contents import lacks_text
-from .opening import reading_pages
+from .opening import catch_page_damage
+from .page_contents import lacks_text
 
 
 def is_plain(pdf: pymupdf.Document) -> bool:
@@ -49,7 +49,7 @@ def is_signed(pdf: pymupdf.Document) -> bool:
     return any(pdf.xref_get_key(field, key)[0] != "null" for field in fields for key in keys)
 
 
-def facts_of(pdf: pymupdf.Document, full_of_text: Container[int] = ()) -> dict[str, Value]:
+def pdf_facts(pdf: pymupdf.Document, full_of_text: Container[int] = ()) -> dict[str, Value]:
     """Returns the PDF's facts. `full_of_text` holds the indexes of pages that the caller already knows to have text."""
     return {
         "media_type": PDF,
@@ -59,7 +59,7 @@ def facts_of(pdf: pymupdf.Document, full_of_text: Container[int] = ()) -> dict[s
     }
 
 
-def converted(
+def store_converted(
     source: Document,
     pdf: pymupdf.Document,
     converter: str,
@@ -68,8 +68,8 @@ def converted(
     full_of_text: Container[int] = (),
 ) -> Document:
     """Stores a PDF that was made from `source`, and returns its document with the findings of the conversion."""
-    with reading_pages(source.name):
-        facts = facts_of(pdf, full_of_text) | {"source_type": source.media_type, "converter": converter}
+    with catch_page_damage(source.name):
+        facts = pdf_facts(pdf, full_of_text) | {"source_type": source.media_type, "converter": converter}
     file = work.keep(Path(str(pdf.name)))
     if "container" not in source.facts:
         return source.derive(f"{source.stem}.pdf", file, **facts).with_findings(*findings)

@@ -45,7 +45,7 @@ def open_pdf(path: Path, name: str, limits: Limits, password: str = "") -> pymup
 
 
 @contextmanager
-def reading_pages(name: str) -> Generator[None]:
+def catch_page_damage(name: str) -> Generator[None]:
     """Turns the errors of a broken page tree into a fault. MuPDF raises them only when it loads a page."""
     try:
         yield
@@ -67,9 +67,9 @@ def _open_cached(path: Path, name: str, limits: Limits) -> pymupdf.Document:
     return open_pdf(path, name, limits)
 
 
-def with_flat_page_tree(path: Path, name: str, limits: Limits) -> bytes:
+def flatten_page_tree(path: Path, name: str, limits: Limits) -> bytes:
     """Returns a copy of the PDF whose page tree is a flat list of the pages that MuPDF shows."""
-    with reading_pages(name), open_pdf(path, name, limits) as pdf:
+    with catch_page_damage(name), open_pdf(path, name, limits) as pdf:
         document = mupdf.pdf_specifics(pdf.this)
         pages = [mupdf.pdf_lookup_page_obj(document, number) for number in range(pdf.page_count)]
         tree, kids = mupdf.pdf_trailer(document).pdf_dict_getp("Root/Pages"), document.pdf_new_array(len(pages))

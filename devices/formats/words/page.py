@@ -39,7 +39,7 @@ class Word(Struct, frozen=True, omit_defaults=True):
     """No space follows it. Each Chinese character is a word, so that it has a box and a confidence of its own."""
 
 
-class Line(Struct, frozen=True, omit_defaults=True):
+class TextLine(Struct, frozen=True, omit_defaults=True):
     words: list[Word]
     """In reading order."""
     turn: int = 0
@@ -54,11 +54,11 @@ class Line(Struct, frozen=True, omit_defaults=True):
         return enclosing(word.box for word in self.words)
 
 
-Block = list[Line]
+Block = list[TextLine]
 """A paragraph, a heading or a cell."""
 
 
-class Page(Struct, frozen=True):
+class PageWords(Struct, frozen=True):
     width: int
     height: int
     placement: Placement
@@ -85,10 +85,10 @@ def annex_name(number: int) -> str:
     return f"page/{number}/words"
 
 
-def words_on(document: Document, number: int, work: Work) -> Page | None:
+def words_on(document: Document, number: int, work: Work) -> PageWords | None:
     """None for a page that was not read."""
     annex = document.annexes.get(annex_name(number))
-    return Page.decode(work.path(annex).read_bytes()) if annex else None
+    return PageWords.decode(work.path(annex).read_bytes()) if annex else None
 
 
 def words_of(blocks: Iterable[Block]) -> Iterator[Word]:
@@ -133,7 +133,7 @@ def keep_words(blocks: Iterable[Block], wanted: Callable[[Word], bool]) -> list[
     return with_words(blocks, lambda line: filter(wanted, line.words))
 
 
-def with_words(blocks: Iterable[Block], new_words: Callable[[Line], Iterable[Word]]) -> list[Block]:
+def with_words(blocks: Iterable[Block], new_words: Callable[[TextLine], Iterable[Word]]) -> list[Block]:
     """Each line with other words. Lines and blocks that are left empty go."""
-    changed = ([Line(words, line.turn) for line in block if (words := [*new_words(line)])] for block in blocks)
+    changed = ([TextLine(words, line.turn) for line in block if (words := [*new_words(line)])] for block in blocks)
     return [block for block in changed if block]

@@ -10,7 +10,7 @@ import pikepdf
 from msgspec.structs import replace
 from pikepdf import Array, Dictionary, Matrix, Name
 
-from .page import Line, Page, Word, is_right_to_left
+from .page import PageWords, TextLine, Word, is_right_to_left
 
 ADVANCE, ASCENT, DESCENT = 500, 800, 200
 """The shape's measures, in thousandths of the font size."""
@@ -18,7 +18,7 @@ ADVANCE, ASCENT, DESCENT = 500, 800, 200
 _FONT_NAME = Name("/OakgallInvisible")
 
 
-class LayerWriter:
+class TextLayerWriter:
     """Call `write` for any pages, then `finish`."""
 
     def __init__(self, pdf: pikepdf.Pdf) -> None:
@@ -27,7 +27,7 @@ class LayerWriter:
         self._name = Name(f"/Ocr{self._font.objgen[0]}")
         self._codes: dict[str, str] = {}
 
-    def write(self, target: pikepdf.Page, page: Page) -> None:
+    def write(self, target: pikepdf.Page, page: PageWords) -> None:
         placement = Matrix(*page.placement)
         shown = (text for block in page.blocks for line in block for text in self._show(line, placement))
         # Drawn first, it is safe from whatever state the page's own content leaves behind.
@@ -35,7 +35,7 @@ class LayerWriter:
         target.add_resource(self._font, Name.Font, self._name)
         target.contents_add(self._stream(content.encode()), prepend=True)
 
-    def _show(self, line: Line, placement: Matrix) -> Iterator[str]:
+    def _show(self, line: TextLine, placement: Matrix) -> Iterator[str]:
         """Each word runs along an edge of the page, even on a skewed line: poppler cuts slanted words apart."""
         words = sorted((_levelled(word, line.turn) for word in line.words if word.text), key=lambda word: word.box)
         if not words:

@@ -11,7 +11,8 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ...formats.declarations import ComposeParams
 from ...formats.media_types import MARKDOWN
-from ...formats.pdf.opening import converted, open_pdf
+from ...formats.pdf.facts import store_converted
+from ...formats.pdf.opening import open_pdf
 from ...formats.text_check import STYLE_TOLERANCE, check_glyphs, check_text, compare, text_of
 from ..compose.webpage import IN_MAIL, Assets, read_header, read_html, scripts_not_run
 from . import chromium
@@ -82,7 +83,7 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
         if visible:
             findings += check_text(visible, shown, document.name, STYLE_TOLERANCE)
         full_of_text = {index for index, text in enumerate(texts) if len(text) > _FULL_OF_TEXT}
-        return converted(document, pdf, "html", findings, work, full_of_text)
+        return store_converted(document, pdf, "html", findings, work, full_of_text)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from ....model.failure import Fault
 from ....model.function import Params, Work
 from ....model.review import DECISION, PAGE_PARTS, Decision, PageDecision
 from ...formats.pdf.opening import open_cached
-from ...formats.words.page import Page
+from ...formats.words.page import PageWords
 from .binder import Binder, LoosePage, by_source, describe, pages_of
 from .corrections import corrected, with_typed
 
@@ -95,7 +95,7 @@ def _amend_page(page: LoosePage, decided: PageDecision, work: Work) -> LoosePage
     if decided.corrections or decided.text.strip():
         words = None
         if "words" in annexes:
-            words = corrected(Page.decode(work.path(annexes["words"]).read_bytes()), decided.corrections)
+            words = corrected(PageWords.decode(work.path(annexes["words"]).read_bytes()), decided.corrections)
         if decided.text.strip():
             words = with_typed(words, decided.text, open_cached(page.source, work)[page.number - 1], decided.turn)
         if words:

@@ -14,11 +14,11 @@ from PIL import Image
 from ....model.document import Blob, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ...formats.pdf.contents import lacks_text
 from ...formats.pdf.opening import open_cached
+from ...formats.pdf.page_contents import lacks_text
 from ...formats.words.blank import is_blank
 from ...formats.words.ink import ink_of
-from ...formats.words.page import Page, words_of, words_on
+from ...formats.words.page import PageWords, words_of, words_on
 from . import ExamineParams
 from .marks import Marks, marks_annex
 from .picture import picture_of
@@ -52,7 +52,7 @@ def examine(document: Document, params: ExamineParams, work: Work) -> Document:
     return replace(document, facts=facts, findings=tuple(chain(*findings.values()))).with_annexes(annexes)
 
 
-def _look_at(page: pymupdf.Page, words: Page | None, known: Marks, params: ExamineParams) -> Marks:
+def _look_at(page: pymupdf.Page, words: PageWords | None, known: Marks, params: ExamineParams) -> Marks:
     """The known marks, and whether the page is blank or a separator."""
     sure_words = [word for word in words_of(words.blocks if words else []) if word.confidence > 0.8]
     count = len(sure_words) + len(page.get_text("words"))

@@ -6,7 +6,7 @@ from msgspec import Struct
 from ....model.document import Document
 from ....model.function import Work
 from ....model.review import Doubt
-from ...formats.words.page import Page
+from ...formats.words.page import PageWords
 
 
 class Marks(Struct, frozen=True, omit_defaults=True):
@@ -28,7 +28,7 @@ def marks_on(document: Document, number: int, work: Work) -> Marks:
     return msgspec.json.decode(work.path(annex).read_bytes(), type=Marks) if annex else Marks()
 
 
-def confidence_in(words: Page | None, marks: Marks) -> float:
+def confidence_in(words: PageWords | None, marks: Marks) -> float:
     """Zero for an unreadable page: one that shows something, of which little or nothing was read."""
     if marks.blank or marks.separator:
         return 1.0

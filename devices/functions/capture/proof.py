@@ -13,7 +13,7 @@ from ....model.function import Work
 from ....model.review import Proof, ProofWord, page_annex
 from ...formats.pdf.drawing import to_display
 from ...formats.pdf.opening import open_cached
-from ...formats.words.page import Page, words_on
+from ...formats.words.page import PageWords, words_on
 from . import ProofParams
 from .marks import confidence_in, doubt_of, marks_on
 from .picture import as_jpeg, picture_of
@@ -48,7 +48,7 @@ def proof(document: Document, params: ProofParams, work: Work) -> Document:
     return document.with_annexes(annexes)
 
 
-def _placed(read: Page, to_picture: Matrix, threshold: float) -> Iterator[ProofWord]:
+def _placed(read: PageWords, to_picture: Matrix, threshold: float) -> Iterator[ProofWord]:
     move = Matrix(read.placement) * to_picture
     turn = 90 * round(math.atan2(move.b, move.a) / (math.pi / 2))
     for number, line in enumerate(line for block in read.blocks for line in block):

@@ -11,7 +11,7 @@ from ....model.document import Blob, Document
 from ....model.function import Work
 from ...formats.pdf.saving import save_verified
 from ...formats.pdf.signatures import unsign
-from ...formats.words.page import Line, Page, annex_name, words_of, words_on
+from ...formats.words.page import PageWords, TextLine, annex_name, words_of, words_on
 from ...formats.words.text_layer import quarter_turns
 from . import StraightenParams
 
@@ -42,12 +42,12 @@ def straighten(document: Document, params: StraightenParams, work: Work) -> Docu
     return document.with_facts(signed=False).with_findings(*findings)
 
 
-def _is_enough(words: Page) -> bool:
+def _is_enough(words: PageWords) -> bool:
     """To go by. A few characters that were read well may be chance, whichever way up."""
     return sum(len(word.text) for word in words_of(words.blocks) if word.confidence > 0.9) >= 12
 
 
-def _skew(words: Page) -> float:
+def _skew(words: PageWords) -> float:
     """Degrees anticlockwise by which the lines are off the page's nearest edge."""
     lines = (line for block in words.blocks for line in block if not line.turn and _is_long(line))
     a, b, c, d, _, _ = words.placement
@@ -56,12 +56,12 @@ def _skew(words: Page) -> float:
     return math.remainder(on_page, 90)
 
 
-def _is_long(line: Line) -> bool:
+def _is_long(line: TextLine) -> bool:
     left, top, right, bottom = line.box
     return len({word.box[0] + word.box[2] for word in line.words}) >= 4 and right - left > 8 * (bottom - top)
 
 
-def _slope(line: Line) -> float:
+def _slope(line: TextLine) -> float:
     boxes = [word.box for word in line.words]
     return linear_regression([(box[0] + box[2]) / 2 for box in boxes], [box[3] for box in boxes]).slope
 

@@ -12,7 +12,8 @@ from ....model.paper import PageSetup
 from ...formats.declarations import PDF, ComposeParams
 from ...formats.images import RASTER_TYPES
 from ...formats.media_types import E_INVOICE, EPUB, MARKDOWN, XPS, describe
-from ...formats.pdf.opening import converted, open_pdf
+from ...formats.pdf.facts import store_converted
+from ...formats.pdf.opening import open_pdf
 from ...formats.text_check import check_glyphs, check_text, text_of
 from .source import Source
 
@@ -56,7 +57,7 @@ def compose(document: Document, params: ComposeParams, work: Work) -> Document:
         findings = [*ignored, *source.findings, *check_glyphs(source.text, pdf, document.name)]
         if source.text:
             findings += check_text(source.text, text_of(pdf.pages()), document.name, source.tolerance)
-        return converted(document, pdf, converter, findings, work).with_facts(**source.facts)
+        return store_converted(document, pdf, converter, findings, work).with_facts(**source.facts)
 
 
 def _ignored_parameters(document: Document, params: ComposeParams, converter: str) -> Iterator[Finding]:

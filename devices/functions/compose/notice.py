@@ -5,7 +5,8 @@ import pikepdf
 
 from ....model.document import Document, Finding
 from ....model.function import Params, Work
-from ...formats.pdf.opening import converted, open_pdf
+from ...formats.pdf.facts import store_converted
+from ...formats.pdf.opening import open_pdf
 from .typesetting import breakable, typeset
 
 
@@ -26,4 +27,4 @@ def notice(document: Document, params: Params, work: Work) -> Document:
         pdf.save(target, deterministic_id=True)
     finding = Finding("part-not-converted", f"{path}: {reason}", page=1)
     with open_pdf(target, document.name, work.limits) as made:
-        return converted(document, made, "notice", [finding], work)
+        return store_converted(document, made, "notice", [finding], work)

@@ -10,7 +10,8 @@ from ....model.document import Document, Finding
 from ....model.function import Work
 from ...formats.declarations import ComposeParams
 from ...formats.pdf import xfa
-from ...formats.pdf.opening import is_dynamic_form, is_encrypted, is_signed, open_pdf
+from ...formats.pdf.facts import is_dynamic_form, is_encrypted, is_signed
+from ...formats.pdf.opening import open_pdf
 from ...formats.pdf.signatures import unsign
 from .source import Source
 from .xfa_data import filled_in

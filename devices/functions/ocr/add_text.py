@@ -9,7 +9,7 @@ from ....model.document import Document, Finding
 from ....model.function import Work
 from ...formats.pdf.signatures import remove_signatures
 from ...formats.words.page import words_on
-from ...formats.words.text_layer import LayerWriter, quarter_turns
+from ...formats.words.text_layer import TextLayerWriter, quarter_turns
 from . import AddTextParams, TranscribeParams
 from .old_layer import remove_old_layer
 from .transcribe import transcribe
@@ -24,7 +24,7 @@ def add_text(document: Document, params: AddTextParams, work: Work) -> Iterator[
 
 def _searchable(document: Document, rotate: bool, work: Work) -> Document:
     with pikepdf.open(work.path(document.file)) as pdf:
-        writer, changed = LayerWriter(pdf), False
+        writer, changed = TextLayerWriter(pdf), False
         for number, target in enumerate(pdf.pages, 1):
             page = words_on(document, number, work)
             if not (page and page.blocks):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ....model.document import Finding
-from ...formats.pdf.contents import Contents
+from ...formats.pdf.page_contents import PageContents
 from ...formats.words.blank import is_blank
-from ...formats.words.page import UNSPACED, Block, Page, confidence_of, words_of
+from ...formats.words.page import UNSPACED, Block, PageWords, confidence_of, words_of
 from .fast.language import load
 from .fast.traineddata import Unsupported
 from .junk import LONG_LINE, letter_count
@@ -20,7 +20,7 @@ _PLAIN_WORD = re.compile(r"\W*[^\W\d_]{4,10}\W*")
 
 
 def assess(
-    reading: Reading, page: Page, contents: Contents, models: Sequence[Path], where: str
+    reading: Reading, page: PageWords, contents: PageContents, models: Sequence[Path], where: str
 ) -> tuple[float, list[Finding]]:
     """The page's confidence and findings. `page` is what is left of the reading without its junk."""
     language = "+".join(model.stem for model in models)

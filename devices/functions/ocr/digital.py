@@ -13,14 +13,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 from pymupdf import Matrix
 
-from ...formats.pdf.contents import is_invisible
 from ...formats.pdf.drawing import to_display
-from ...formats.pdf.undecodable import UNKNOWN, has_textless_glyphs, is_garbled
+from ...formats.pdf.page_contents import is_invisible
+from ...formats.pdf.undecodable_text import UNKNOWN, has_textless_glyphs, is_garbled
 from ...formats.words.page import (
     Block,
     Box,
-    Line,
-    Page,
+    PageWords,
+    TextLine,
     Word,
     has_middle_of,
     is_right_to_left,
@@ -41,7 +41,7 @@ class _PdfWord(Struct):
     line: int
 
 
-def without_doubles(page: Page, source: pymupdf.Page) -> Page:
+def without_doubles(page: PageWords, source: pymupdf.Page) -> PageWords:
     """Less the words that the page has as text already, in the same place."""
     known = list(words_of(_blocks(source, _own_words(source, page), Matrix(page.placement))))
 
@@ -52,7 +52,7 @@ def without_doubles(page: Page, source: pymupdf.Page) -> Page:
     return replace(page, blocks=keep_words(page.blocks, is_new))
 
 
-def all_text(source: pymupdf.Page, read: Page | None) -> Page:
+def all_text(source: pymupdf.Page, read: PageWords | None) -> PageWords:
     """What the page has and what was read on it, in pixels of the page as it is shown."""
     zoom = 1 / _scale(Matrix(read.placement) * to_display(source)) if read else _DPI / 72
     width, height = round(source.rect.width * zoom), round(source.rect.height * zoom)
@@ -65,10 +65,10 @@ def all_text(source: pymupdf.Page, read: Page | None) -> Page:
         blocks.sort(key=lambda block: block[0].box[1])
         headers = sum(block[0].box[1] < height / 2 for block in blocks)
         blocks[headers:headers] = scanned
-    return Page(width, height, tuple(placement), blocks, read.engine if read else "none")
+    return PageWords(width, height, tuple(placement), blocks, read.engine if read else "none")
 
 
-def all_lines(source: pymupdf.Page, read: Page | None) -> list[list[str]]:
+def all_lines(source: pymupdf.Page, read: PageWords | None) -> list[list[str]]:
     """The text of `all_text`, block by block. Most pages need no boxes for that, which are half of the work."""
     words = [] if read else _own_words(source, None)
     if read or is_right_to_left("".join([word.text for word in words])):
@@ -76,7 +76,7 @@ def all_lines(source: pymupdf.Page, read: Page | None) -> list[list[str]]:
     return [[" ".join([word.text for word in line]).rstrip() for line in block] for block in _grouped(words)]
 
 
-def _own_words(source: pymupdf.Page, read: Page | None) -> list[_PdfWord]:
+def _own_words(source: pymupdf.Page, read: PageWords | None) -> list[_PdfWord]:
     """Less those for which the words that were read stand in."""
     found = cast(list[Any], source.get_text("words", flags=pymupdf.TEXT_MEDIABOX_CLIP))
     words = [_PdfWord((x0, y0, x1, y1), text, block, line) for x0, y0, x1, y1, text, block, line, _ in found]
@@ -104,11 +104,11 @@ def _grouped(words: list[_PdfWord]) -> list[list[list[_PdfWord]]]:
     return [[list(line) for _, line in groupby(block, attrgetter("line"))] for block in blocks]
 
 
-def _line(words: list[_PdfWord], move: Callable[[Box], Box]) -> Line:
+def _line(words: list[_PdfWord], move: Callable[[Box], Box]) -> TextLine:
     line = [Word(word.text, move(word.box), 1.0) for word in words]
     if is_right_to_left("".join([word.text for word in words])):
         line[:-1] = (replace(word, joined=_is_cut(word, after)) for word, after in pairwise(line))
-    return Line(line)
+    return TextLine(line)
 
 
 def _is_cut(word: Word, after: Word) -> bool:

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from ...formats.words.page import Block, Line, confidence_of
+from ...formats.words.page import Block, TextLine, confidence_of
 
 LONG_LINE = 16
 """Letters. A line that has as many, in the page's usual size, is text however badly it was read."""
@@ -15,11 +15,11 @@ def without_junk(blocks: list[Block]) -> list[Block]:
     return [block for block in kept if block]
 
 
-def letter_count(line: Line) -> int:
+def letter_count(line: TextLine) -> int:
     return sum(map(str.isalnum, line.text))
 
 
-def _is_text(line: Line, usual_height: float | None) -> bool:
+def _is_text(line: TextLine, usual_height: float | None) -> bool:
     """The shorter a line, the likelier it is chance, and the more confidence it needs."""
     letters, confidence = letter_count(line), confidence_of(line.words)
     has_usual_size = usual_height is None or 0.6 * usual_height < _height(line) < 2 * usual_height
@@ -32,6 +32,6 @@ def _is_text(line: Line, usual_height: float | None) -> bool:
     return letters > 0 and confidence >= (0.8 if has_usual_size else 0.92)
 
 
-def _height(line: Line) -> int:
+def _height(line: TextLine) -> int:
     left, top, right, bottom = line.words[0].box
     return right - left if line.turn in (90, 270) else bottom - top

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from ...formats.words.page import Page, Word, words_of
+from ...formats.words.page import PageWords, Word, words_of
 from .sheet import Sheet
 
 _MOST_MISSED = 0.1
@@ -15,7 +15,7 @@ class Reading:
     sheet: Sheet
     skew: float
     """The degrees anticlockwise that would level the sheet's lines."""
-    page: Page
+    page: PageWords
     gave_up: bool = False
     """Only a few lines were read, since those were illegible."""
     missed: float = 0

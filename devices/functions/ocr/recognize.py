@@ -16,10 +16,10 @@ from pymupdf import mupdf
 from ....model.document import Document, Finding
 from ....model.failure import Fault, without_paths
 from ....model.function import Work
-from ...formats.pdf.contents import Contents
 from ...formats.pdf.drawing import take_damage_warning
 from ...formats.pdf.opening import open_cached
-from ...formats.words.page import Page, annex_name
+from ...formats.pdf.page_contents import PageContents
+from ...formats.words.page import PageWords, annex_name
 from . import RecognizeParams, digital, tessdata
 from .assess import assess
 from .fast.reader import FastReader
@@ -34,7 +34,7 @@ _SCAN_AGAIN = "Scan the page again."
 
 
 class _Recognized(NamedTuple):
-    page: Page
+    page: PageWords
     confidence: float
     findings: list[Finding]
 
@@ -63,7 +63,7 @@ def _recognize_page(source: pymupdf.Page, where: str, params: RecognizeParams, w
     """None if the page needs no reading."""
     models = tessdata.choose(params.language, work.settings)
     take_damage_warning()  # Forgets the warnings of earlier pages.
-    contents = Contents(source)
+    contents = PageContents(source)
     if not contents.needs_reading(params.redo):
         return None
     sheet = sheet_of(source, contents, work.limits, where)

@@ -13,9 +13,9 @@ from PIL import Image
 from pymupdf import Matrix
 
 from ....model.limits import Limits
-from ...formats.pdf.contents import Contents
 from ...formats.pdf.drawing import draw_contents, to_display
-from ...formats.words.page import Block, Page
+from ...formats.pdf.page_contents import PageContents
+from ...formats.words.page import Block, PageWords
 
 _DPI = 300
 """For text that is drawn, and not scanned."""
@@ -55,11 +55,11 @@ class Sheet:
         back = ~_centre(picture) * Matrix(degrees) * _centre(self.picture)
         return Sheet(picture, back * self.placement)
 
-    def page(self, blocks: list[Block], engine: str) -> Page:
-        return Page(*self.picture.size, tuple(self.placement), blocks, engine)
+    def page(self, blocks: list[Block], engine: str) -> PageWords:
+        return PageWords(*self.picture.size, tuple(self.placement), blocks, engine)
 
 
-def sheet_of(page: pymupdf.Page, contents: Contents, limits: Limits, where: str) -> Sheet:
+def sheet_of(page: pymupdf.Page, contents: PageContents, limits: Limits, where: str) -> Sheet:
     """The page as it is shown, at its scan's own resolution. Its digital text is left out, unless that is garbled."""
     images = page.get_image_info()
     for image in images:
@@ -79,7 +79,7 @@ def _enlarged(sheet: Sheet) -> Sheet:
     return Sheet(picture, Matrix(1 / factor, 1 / factor) * sheet.placement)
 
 
-def _zoom(area: pymupdf.Rect, contents: Contents, images: list[dict[str, Any]]) -> float:
+def _zoom(area: pymupdf.Rect, contents: PageContents, images: list[dict[str, Any]]) -> float:
     """Pixels to a point: as many as the finest of the large images has, along its finer side."""
     shares = [pymupdf.Rect(image["bbox"]).get_area() / area.get_area() for image in images]
     zooms = [max(_resolution(image)) for image, share in zip(images, shares, strict=True) if share > 0.05]
@@ -95,7 +95,7 @@ def _resolution(image: dict[str, Any]) -> tuple[float, float]:
     return image["width"] / math.hypot(a, b), image["height"] / math.hypot(c, d)
 
 
-def _rendered(page: pymupdf.Page, to_pixels: Matrix, contents: Contents) -> Sheet:
+def _rendered(page: pymupdf.Page, to_pixels: Matrix, contents: PageContents) -> Sheet:
     picture = draw_contents(page, to_pixels, with_text=contents.is_garbled)
     return Sheet(picture, ~(to_display(page) * to_pixels))
 

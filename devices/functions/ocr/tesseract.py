@@ -11,7 +11,7 @@ from typing import cast
 
 from ....model import xml
 from ....model.failure import Fault
-from ...formats.words.page import Box, Line, Word, join_unspaced
+from ...formats.words.page import Box, TextLine, Word, join_unspaced
 from .reading import Reading
 from .sheet import Sheet
 
@@ -46,7 +46,7 @@ class StockReader:
         return cast(bytes, hocr)
 
 
-def _line(element: xml.Element) -> Line:
+def _line(element: xml.Element) -> TextLine:
     """Tesseract's boxes fit each word's ink. Ours are as high as the line's type."""
     line = _properties(element)
     left, top, right, bottom = line["bbox"]
@@ -65,7 +65,7 @@ def _line(element: xml.Element) -> Line:
 
     found = (("".join(map(str, word.itertext())).strip(), _properties(word)) for word in element)
     words = [Word(text, box(*word["bbox"]), word["x_wconf"][0] / 100) for text, word in found if text]
-    return Line(join_unspaced(words), turn)
+    return TextLine(join_unspaced(words), turn)
 
 
 def _properties(element: xml.Element) -> dict[str, list[float]]:

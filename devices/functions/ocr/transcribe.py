@@ -12,8 +12,8 @@ from ....model.document import Document, Finding
 from ....model.function import Work
 from ....model.xml import Element
 from ...formats.pdf.opening import open_cached
-from ...formats.pdf.undecodable import UNKNOWN
-from ...formats.words.page import Block, Box, Line, Page, enclosing, words_of, words_on
+from ...formats.pdf.undecodable_text import UNKNOWN
+from ...formats.words.page import Block, Box, PageWords, TextLine, enclosing, words_of, words_on
 from . import TranscribeParams
 from .digital import all_lines, all_text
 
@@ -30,7 +30,7 @@ class _Source:
         self._work = work
         self._pdf = open_cached(document, work)
 
-    def page(self, number: int) -> Page:
+    def page(self, number: int) -> PageWords:
         page = all_text(self._pdf[number - 1], words_on(self._document, number, self._work))
         if any(UNKNOWN in word.text for word in words_of(page.blocks)):
             self.undecodable.append(number)
@@ -85,7 +85,7 @@ def _hocr(source: _Source, file: BinaryIO) -> None:
     file.write(b"</body></html>\n")
 
 
-def _hocr_line(line: Line) -> Element:
+def _hocr_line(line: TextLine) -> Element:
     parts: list[Element | str] = []
     for word in line.words:
         details = f"; x_wconf {round(100 * word.confidence)}"
@@ -115,7 +115,7 @@ def _alto(source: _Source, file: BinaryIO) -> None:
     file.write(b"</Layout>\n</alto>\n")
 
 
-def _alto_line(line: Line) -> Element:
+def _alto_line(line: TextLine) -> Element:
     def parts() -> Iterator[Element]:
         for word in line.words:
             yield E("String", _place(word.box), CONTENT=_legal(word.text), WC=f"{word.confidence:.2f}")

@@ -15,7 +15,7 @@ from ...formats.office.encryption import decrypted
 from ...formats.office.flat_xml import as_docx
 from ...formats.office.media_types import FILTERS, OFFICE_ENCRYPTED
 from ...formats.office.package import opened_package
-from ...formats.pdf.opening import converted
+from ...formats.pdf.facts import store_converted
 from ...formats.text_check import check_glyphs, check_loss
 from . import OfficeParams
 from .calc.export import export_workbook
@@ -68,7 +68,7 @@ def convert(document: Document, params: OfficeParams, work: Work) -> Document:
             *repair_findings,
             *exported.findings,
         ]
-        made = converted(document, pdf, "libreoffice", findings, work, loaded.full_of_text)
+        made = store_converted(document, pdf, "libreoffice", findings, work, loaded.full_of_text)
     shows_name = _unspaced(_file_name(document).stem) in _unspaced(exported.shown)
     return made.with_facts(shows_name=True) if shows_name else made
 

@@ -14,7 +14,7 @@ from ....model.function import Work
 from ....model.limits import Limits
 from ...formats.page_selection import select_pages
 from ...formats.pdf.drawing import STANDARD_FONT, draw_page, take_damage_warning
-from ...formats.pdf.opening import open_cached, reading_pages
+from ...formats.pdf.opening import catch_page_damage, open_cached
 from . import PreviewParams, RenderParams
 
 _FEW_PAGES = 2
@@ -29,7 +29,7 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
         findings.clear()
         yield document
     for number in document.page_numbers or range(1, pdf.page_count + 1):
-        with reading_pages(document.name):
+        with catch_page_damage(document.name):
             page = pdf[number - 1]
         size = _size(page.rect, params, f"Page {number} of '{document.name}'", work.limits)
         take_damage_warning()  # Forgets what was remarked on earlier pages.

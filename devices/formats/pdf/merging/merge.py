@@ -150,10 +150,10 @@ class Merger(ExitStack):
 
     def _open_repaired(self, path: Path, name: str) -> pikepdf.Pdf:
         """qpdf refuses some page trees that viewers take, such as one that lists an empty branch twice."""
-        from ..opening import with_flat_page_tree  # A sound PDF needs no MuPDF.
+        from ..opening import flatten_page_tree  # A sound PDF needs no MuPDF.
 
         try:
-            return pikepdf.open(io.BytesIO(with_flat_page_tree(path, name, self._work.limits)))
+            return pikepdf.open(io.BytesIO(flatten_page_tree(path, name, self._work.limits)))
         except pikepdf.PdfError:
             raise damaged(name, "PDF", "its pages cannot be found") from None
 

@@ -11,22 +11,22 @@ import pikepdf
 import pymupdf
 from pikepdf import Dictionary, Name
 
-from ....formats.pdf.display import to_display
-from ....formats.words.page import Line, Page, Word
-from ....formats.words.text_layer import LayerWriter
+from ....formats.pdf.drawing import to_display
+from ....formats.words.page import PageWords, TextLine, Word
+from ....formats.words.text_layer import TextLayerWriter
 
 _DPI, _MOST_PIXELS = 300, 100e6
 
 
 def redraw(pdf: pikepdf.Pdf, written: Path, numbers: Iterable[int]) -> None:
-    layer = LayerWriter(pdf)
+    layer = TextLayerWriter(pdf)
     with pymupdf.open(written, filetype="pdf") as source:
         for number in numbers:
             layer.write(pdf.pages[number - 1], _replace_by_picture(pdf, pdf.pages[number - 1], source[number - 1]))
     layer.finish()
 
 
-def _replace_by_picture(pdf: pikepdf.Pdf, target: pikepdf.Page, source: pymupdf.Page) -> Page:
+def _replace_by_picture(pdf: pikepdf.Pdf, target: pikepdf.Page, source: pymupdf.Page) -> PageWords:
     """Returns the words in the picture."""
     source.set_rotation(0)
     scale = min(_DPI / 72, math.sqrt(_MOST_PIXELS / source.rect.get_area()))
@@ -48,11 +48,12 @@ def _replace_by_picture(pdf: pikepdf.Pdf, target: pikepdf.Page, source: pymupdf.
         del target.obj[key]
     target.Resources = Dictionary(XObject=Dictionary(Page=image))
     target.Contents = pdf.make_stream(f"q {' '.join(f'{entry:.4f}' for entry in matrix)} cm /Page Do Q".encode())
-    return Page(pixmap.width, pixmap.height, placement[:], [_lines(source, zoom)], "digital")
+    return PageWords(pixmap.width, pixmap.height, placement[:], [_lines(source, zoom)], "digital")
 
 
-def _lines(page: pymupdf.Page, zoom: pymupdf.Matrix) -> list[Line]:
+def _lines(page: pymupdf.Page, zoom: pymupdf.Matrix) -> list[TextLine]:
     lines = groupby(page.get_text("words"), lambda word: word[5:7])
     return [
-        Line([Word(word[4], tuple((pymupdf.Rect(word[:4]) * zoom).irect), 1) for word in words]) for _, words in lines
+        TextLine([Word(word[4], tuple((pymupdf.Rect(word[:4]) * zoom).irect), 1) for word in words])
+        for _, words in lines
     ]

@@ -13,7 +13,7 @@ from ....formats.words.ink import Ink, ink_of
 from ....formats.words.page import (
     Block,
     Box,
-    Line,
+    TextLine,
     Word,
     confidence_of,
     has_middle_of,
@@ -53,7 +53,7 @@ class FastReader:
                 blocks = [*keep_words(blocks, lambda word, box=line.box: not has_middle_of(box, word.box)), [line]]
         return Reading(sheet, skew, sheet.page(blocks, "fast"), missed=_missed(layout.letters, blocks))
 
-    def _read_sideways(self, picture: Image.Image, box: Box) -> Line | None:
+    def _read_sideways(self, picture: Image.Image, box: Box) -> TextLine | None:
         """The better of reading it upward and downward, if either is legible."""
         left, top, right, bottom = box
         margin = right - left
@@ -63,19 +63,19 @@ class FastReader:
             min(picture.width, right + margin // 2),
             min(picture.height, bottom + margin),
         )
-        lines: list[Line] = []
+        lines: list[TextLine] = []
         for turn in (90, 270):
             piece = picture.crop(box).rotate(turn, expand=True)
             layout = analyse(ink_of(piece), 0)
             for line in chain(*_blocks(layout, read_mixed(piece, layout.spans, self._languages))):
                 if confidence_of(line.words) > _LEGIBLE and len(line.text) > 3:
-                    lines.append(Line([_put_back(word, box, turn) for word in line.words], turn))
+                    lines.append(TextLine([_put_back(word, box, turn) for word in line.words], turn))
         return max(lines, key=lambda line: confidence_of(line.words) * len(line.text), default=None)
 
 
 def _blocks(layout: Layout, read: dict[Span, list[Word]]) -> list[Block]:
-    def line(row: Row) -> Line:
-        return Line([word for span in row for word in join_unspaced(read.get(span, []))])
+    def line(row: Row) -> TextLine:
+        return TextLine([word for span in row for word in join_unspaced(read.get(span, []))])
 
     return [lines for block in layout.blocks if (lines := [each for each in map(line, block) if each.words])]
 

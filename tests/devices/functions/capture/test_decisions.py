@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from oakgall.controller.reviews import proofs
-from oakgall.devices.formats.words.page import Page
+from oakgall.devices.formats.words.page import PageWords
 from oakgall.model.failure import Fault
 from oakgall.model.review import DECISION, Correction, Decision, PageDecision, Proof
 from tests.devices.functions.capture.batches import letter, scribbled
@@ -65,7 +65,7 @@ def expected_pages(workbench, document, decision):
 
 def found_pages(workbench, document):
     for page in pymupdf.open(stream=workbench.read(document)):
-        words = Page.decode(annex(workbench, document, f"page/{page.number + 1}/words"))
+        words = PageWords.decode(annex(workbench, document, f"page/{page.number + 1}/words"))
         yield " ".join(line.text for block in words.blocks for line in block).split(), page.rotation
 
 
@@ -98,7 +98,7 @@ def characters(text):
     return Counter("".join(unicodedata.normalize("NFKD", text).split()))
 
 
-@pytest.mark.parametrize(("page", "kind"), [("capture.md", Decision), ("ocr.md", Page)])
+@pytest.mark.parametrize(("page", "kind"), [("capture.md", Decision), ("ocr.md", PageWords)])
 def test_the_manuals_json_is_valid(page, kind):
     text = (DOCS / page).read_text()
     [example] = re.findall(r"^```json\n(.*?)^```", text, re.M | re.S)

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from pikepdf import Dictionary, Name
 from PIL import Image
 
-from oakgall.devices.formats.pdf.contents import lacks_text
-from oakgall.devices.formats.words.page import Line, Page
+from oakgall.devices.formats.pdf.page_contents import lacks_text
+from oakgall.devices.formats.words.page import PageWords, TextLine
 from tests.devices.functions.ocr import scans
 from tests.devices.functions.ocr.scans import (
     ENGLISH,
@@ -206,9 +206,9 @@ def test_redo_replaces_our_own_layer_and_keeps_a_stamp(workbench):
 
 def test_corrected_words_reach_the_layer(workbench):
     read = recognized(workbench, scan())
-    page = Page.decode(workbench.store.path(read.annexes["page/1/words"].sha256).read_bytes())
+    page = PageWords.decode(workbench.store.path(read.annexes["page/1/words"].sha256).read_bytes())
     first = page.blocks[0][0].words[0]
-    corrected = replace(page, blocks=[[Line([replace(first, text="Ærø)\\𠮷")])]])
+    corrected = replace(page, blocks=[[TextLine([replace(first, text="Ærø)\\𠮷")])]])
     annex = {"page/1/words": workbench.store.put(corrected.encode())}
     [result] = workbench.run("add-text", [read.with_annexes(annex)])
     assert [read(workbench.read(result)).strip() for read in READERS] == ["Ærø)\\𠮷"] * 3

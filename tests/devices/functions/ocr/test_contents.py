@@ -3,7 +3,7 @@
 import pymupdf
 import pytest
 
-from oakgall.devices.formats.pdf.contents import lacks_text
+from oakgall.devices.formats.pdf.page_contents import lacks_text
 from tests.devices.functions.ocr.scans import ENGLISH, encoded, picture
 
 WHOLE, QUARTER = (0, 0, 595, 842), (150, 200, 450, 620)

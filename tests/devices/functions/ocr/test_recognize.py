@@ -10,7 +10,7 @@ import pymupdf
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from oakgall.devices.formats.words.page import Line, Page, Word, words_of
+from oakgall.devices.formats.words.page import PageWords, TextLine, Word, words_of
 from oakgall.devices.functions.ocr import FUNCTION, tessdata
 from oakgall.devices.functions.ocr.assess import _has_illegible_line
 from oakgall.devices.functions.ocr.fast import layout, reader, traineddata
@@ -32,7 +32,7 @@ from tests.workbench import CORPUS, needs_corpus
 
 
 def page_of(workbench, document, number=1):
-    return Page.decode(workbench.store.path(document.annexes[f"page/{number}/words"].sha256).read_bytes())
+    return PageWords.decode(workbench.store.path(document.annexes[f"page/{number}/words"].sha256).read_bytes())
 
 
 def text_of(page):
@@ -283,7 +283,7 @@ def test_another_language_is_a_finding_however_sure_the_page_is(workbench, text,
 
 def test_one_doubtful_word_is_no_illegible_line():
     heading, junk = (
-        [[Line([Word(word, (0, 0, 9, 9), 0.5) for word in text.split()])]]
+        [[TextLine([Word(word, (0, 0, 9, 9), 0.5) for word in text.split()])]]
         for text in ("|Inhaltsverzeichnis", "HayanbHuk nopta 3anucbiBan")
     )
     assert (_has_illegible_line(heading), _has_illegible_line(junk)) == (False, True)

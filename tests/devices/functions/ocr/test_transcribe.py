@@ -4,7 +4,7 @@ import pymupdf
 import pytest
 from lxml import etree
 
-from oakgall.devices.formats.pdf.contents import lacks_text
+from oakgall.devices.formats.pdf.page_contents import lacks_text
 from tests.devices.functions.ocr import scans
 from tests.devices.functions.ocr.scans import ENGLISH, GERMAN, SIMPLIFIED, picture, scan, transcript, words
 

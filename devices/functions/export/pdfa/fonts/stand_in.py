@@ -9,8 +9,8 @@ from functools import lru_cache
 from pymupdf import mupdf
 
 from .....formats.fonts import family_key, have_same_metrics
+from .....formats.pdf.drawing import STANDARD_FONT
 from .....formats.pdf.objects import at, name_of, number, text_of
-from .....formats.pdf.opening import STANDARD_FONT
 from .loaded import Glyph, LoadedFont
 from .usage import descendant, glyph_names, is_composite
 

@@ -10,7 +10,7 @@ from typing import Any, cast
 import pymupdf
 from pymupdf import mupdf
 
-from . import undecodable
+from . import undecodable_text
 from .drawing import draw_contents
 
 _SCAN = 0.4
@@ -32,9 +32,9 @@ def lacks_text(page: pymupdf.Page) -> bool:
     blocks = cast(list[Any], page.get_text("blocks", flags=pymupdf.TEXT_PRESERVE_IMAGES, clip=pymupdf.INFINITE_RECT()))
     is_all_text = blocks and not any(is_image for *_, is_image in blocks)
     text = "".join(text for _, _, _, _, text, _, is_image in blocks if not is_image)
-    if is_all_text and not undecodable.is_garbled(page, text):
+    if is_all_text and not undecodable_text.is_garbled(page, text):
         return False  # Much the most common page, and Contents takes long over drawings.
-    return Contents(page, text).needs_reading()
+    return PageContents(page, text).needs_reading()
 
 
 def is_invisible(span: dict[str, Any]) -> bool:
@@ -55,7 +55,7 @@ class _Characters:
     in_body: int = 0
 
 
-class Contents:
+class PageContents:
     def __init__(self, page: pymupdf.Page, text: str | None = None) -> None:
         """`text` is the page's, if the caller has it already."""
         self._page = page
@@ -88,7 +88,7 @@ class Contents:
     def is_garbled(self) -> bool:
         if not self.has_text:
             return False
-        return undecodable.is_garbled(self._page, self._text or cast(str, self._page.get_text(flags=0)))
+        return undecodable_text.is_garbled(self._page, self._text or cast(str, self._page.get_text(flags=0)))
 
     @cached_property
     def hides_its_text(self) -> bool:
