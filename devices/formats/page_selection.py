@@ -12,7 +12,7 @@ from ...model.function import Work
 from .declarations import PDF
 from .images import RASTER_TYPES, count_frames
 from .media_types import media_type_of, route_of
-from .page_ranges import ranges
+from .page_ranges import parse_ranges
 from .pdf.embedded_files import has_parts
 from .pdf.facts import is_plain
 from .pdf.opening import catch_page_damage, open_cached
@@ -43,7 +43,7 @@ def select_pages(document: Document, pages: str, work: Work) -> Iterator[Documen
         return
     document = document.with_facts(route="", page_count=pdf.page_count)
     numbers = document.page_numbers
-    chosen = ranges(pages, len(numbers), f"'{document.name}'", work.limits)
+    chosen = parse_ranges(pages, len(numbers), f"'{document.name}'", work.limits)
     if (total := sum(map(len, chosen))) > len(numbers) + _MAX_REPEATED_PAGES:
         message = f"'pages' names {total:,} pages of '{document.name}', which has only {len(numbers):,}."
         raise Fault("limit-exceeded", message, "Name each page once.")
