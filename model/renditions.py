@@ -33,8 +33,8 @@ _STEP: dict[str, Value] = {"step": ""}
 
 RENDITION_OPERATIONS = (
     Operation("recall", "", RenditionParams, gives=_STEP, pure=False, effects="none"),
-    Operation("keep", "", KeepParams, gives=_STEP, whole=True, pure=False, effects="none"),
-    Operation("forget", "", pure=False, effects="none"),
+    Operation("keep", "", KeepParams, gives=_STEP, whole=True, pure=False, effects="none", object_use="stores"),
+    Operation("forget", "", pure=False, effects="none", object_use="deletes"),
 )
 """The controller does these itself. `recall` and `keep` give a document for each `step` that is still to be taken."""
 

@@ -28,8 +28,7 @@ class Catalogue:
         self.definitions: dict[str, Flow] = {}
         for (name, signature), fetch, deliver in product(topology.commands.items(), (False, True), (False, True)):
             assert signature.flow
-            # A flow about an object as such decides for itself whether it needs the object's file.
-            fetches = fetch and not any(stage.run in ("identify", "forget") for stage in signature.flow.stages)
+            fetches = fetch and not signature.object_uses  # Such a flow fetches the file itself, if it needs it.
             flow = Flow((_FETCH,) * fetches + signature.flow.stages + (_DELIVER,) * deliver, signature.flow.params)
             key = self._ids[name, fetch, deliver] = sha256(msgspec.json.encode(flow, order="sorted")).hexdigest()[:16]
             self.definitions[key] = flow

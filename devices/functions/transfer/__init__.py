@@ -31,7 +31,9 @@ _OBJECT: dict[str, Value] = {"source": "", "key": "", "version": "", "has_file":
 FUNCTION = Function(
     "transfer",
     (
-        Operation("identify", f"{__name__}.fetch:identify", gives=_OBJECT, pure=False, effects="none"),
+        Operation(
+            "identify", f"{__name__}.fetch:identify", gives=_OBJECT, pure=False, effects="none", object_use="identifies"
+        ),
         Operation("fetch", f"{__name__}.fetch:fetch", FetchParams, gives=_OBJECT, pure=False, effects="none"),
         Operation(
             "find-text",
