@@ -10,7 +10,7 @@ engines import that. An operation is a plain function of one of two shapes, and 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 from msgspec import Meta, Struct
 
@@ -22,6 +22,9 @@ Secret = Annotated[str, Meta(extra={"secret": True})]
 """A parameter that is kept out of logs, keys and the stored command, and erased when its job ends."""
 TemplateName = Annotated[str, Meta(extra={"resource": "template"})]
 """A parameter that names a managed template. The job gets that template or, with no name, all of its project's."""
+
+ObjectUse = Literal["identifies", "stores", "deletes"]
+"""What an operation does with an object in a source: ask for its version, store its renditions, or delete them."""
 
 
 class Params(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown_fields=True):
@@ -87,6 +90,8 @@ class Operation:
     """The same input gives the same result, so that the result may be cached."""
     effects: Effects | None = None
     """Its side effects. By default a pure operation has none, and any other has some."""
+    object_use: ObjectUse | None = field(default=None, kw_only=True)
+    """Set if it works on an object in a source and not on a file. The controller then adds no `fetch` to its flow."""
 
 
 @dataclass(frozen=True)

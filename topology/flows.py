@@ -13,7 +13,7 @@ import msgspec
 from ..model.document import Value
 from ..model.failure import Fault, suggest
 from ..model.flow import HOOK_PREFIX, Effects, Flow, Merge, Rule, Stage
-from ..model.function import Operation
+from ..model.function import ObjectUse, Operation
 from ..model.review import REVIEW
 from ..scheduler import rules
 from .parameters import Parameter, parameters_of
@@ -45,6 +45,7 @@ class Signature:
     """Facts that it reads but does not give itself, each with the place that reads it."""
     labels: tuple[frozenset[str], ...] = ()
     """The labels of each device that offers it. No device offers what the controller performs itself."""
+    object_uses: frozenset[ObjectUse] = frozenset()
     flow: Flow | None = None
     help: str = ""
 
@@ -58,6 +59,7 @@ def operation_signature(operation: Operation) -> Signature:
         keeps=frozenset(operation.keeps),
         templates=frozenset(f"${name}" for name, parameter in parameters.items() if parameter.names_template),
         leaves=frozenset([operation.name]),
+        object_uses=frozenset([operation.object_use] if operation.object_use else []),
         alone="" if operation.whole else "document",
         pure=operation.pure and operation.effects in (None, "none"),
         effects=operation.effects or ("none" if operation.pure else "some"),
@@ -108,6 +110,7 @@ class FlowReader:
             custom_facts=self._custom_facts,
             templates=frozenset(name for stage in stages for name in self._templates_of(stage)),
             leaves=frozenset(leaf for each in used for leaf in each.leaves),
+            object_uses=frozenset(use for each in used for use in each.object_uses),
             alone="" if merges_inputs else "input",
             pure=all(each.pure for each in used) and not has_effects,
             effects="some" if has_effects else "none",

@@ -61,6 +61,8 @@ class FlowSection(Section, frozen=True):
     stages: list[YamlNode]
     params: dict[str, YamlNode] = {}
     help: str = ""
+    internal: bool = False
+    """The flow is not offered, and exists only for other flows to include."""
 
 
 class DeviceSection(Section, frozen=True):

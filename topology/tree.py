@@ -15,6 +15,7 @@ from ..model.renditions import RENDITION_OPERATIONS
 from ..model.review import REVIEW
 from .checks import check_sections
 from .flows import FlowReader, Signature, operation_signature
+from .includes import expand_includes
 from .reader import DEFAULT, YamlNode, read
 from .schema import DeviceSection, TopologySection
 from .typed import build
@@ -77,7 +78,7 @@ def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
     children = reader.children(declared.devices, root)
     offered = _offered(children)
     own = {each.name: replace(operation_signature(each), leaves=frozenset[str]()) for each in _CONTROLLERS_OWN}
-    commands = {name: reader.command(node, offered | own) for name, node in declared.flows.items()}
+    commands = {name: reader.command(node, offered | own) for name, node in expand_includes(declared.flows).items()}
     if not commands:
         top.refuse("The topology has no flows.", "Add 'flows', or begin with 'extends: default'.")
     check_sections(declared, commands, top)
@@ -132,7 +133,8 @@ class _TreeReader:
         children = self.children(section.devices, device)
         offered = _offered(children)
         own = {
-            name: replace(self._flow(flow, offered), labels=(device.labels,)) for name, flow in section.flows.items()
+            name: replace(self._flow(flow, offered), labels=(device.labels,))
+            for name, flow in expand_includes(section.flows).items()
         }
         flows = {name: signature.flow for name, signature in own.items() if signature.flow}
         return replace(device, offers=offered | own, children=children, flows=flows)
