@@ -22,7 +22,7 @@ from tests.workbench import CORPUS
 from . import scheduler
 from .harness import Row, median_time, megabytes, timed
 
-INVOICE = (files("oakgall.devices") / "functions/typeset/templates/invoice/sample.xml").read_text().partition("?>")[2]
+INVOICE = (files("oakgall.devices") / "formats/templates/shipped/invoice/sample.xml").read_text().partition("?>")[2]
 BACKLOG = """
 limits: {waiting-jobs: 2000000}
 devices:

@@ -122,7 +122,7 @@ class Trial:
         if CORPUS.is_dir():
             return [(flow, (Path(name).name, (CORPUS / name).read_bytes())) for flow, name in DOCUMENTS]
         made = [
-            ("typeset", ("invoice.xml", (ROOT / "devices/functions/typeset/templates/invoice/sample.xml").read_bytes()))
+            ("typeset", ("invoice.xml", (ROOT / "devices/formats/templates/shipped/invoice/sample.xml").read_bytes()))
         ]
         for flow in "render", "ocr":
             file = self.ended(self.submit(*made[-1]))["files"][0]

@@ -23,7 +23,7 @@ _STEPS = (
 @app.command()
 def demo(output: Output = Path("oakgall-demo")) -> None:
     """Typeset an invoice, render it and OCR that image, on an embedded cluster."""
-    file = Path(str(files("oakgall.devices") / "functions/typeset/templates/invoice/sample.xml"))
+    file = Path(str(files("oakgall.devices") / "formats/templates/shipped/invoice/sample.xml"))
     with cluster(url=None) as client:
         for title, flow, params in _STEPS:
             typer.secho(f"\n{title}", bold=True)

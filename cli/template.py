@@ -37,7 +37,7 @@ def new(
     shipped: Annotated[str, typer.Option("--from", description="A shipped template to copy, such as invoice.")] = "",
 ) -> None:
     """Start a template, from a small working one or from a shipped one."""
-    from ..devices.functions.typeset import SHIPPED, STARTER
+    from ..devices.formats.templates import SHIPPED, STARTER
 
     names = [each.name for each in SHIPPED.iterdir()]
     if shipped and shipped not in names:

@@ -9,7 +9,7 @@ from lxml import etree
 from lxml.builder import E
 from PIL import Image, ImageFilter
 
-from oakgall.devices.functions.typeset import SHIPPED
+from oakgall.devices.formats.templates import SHIPPED
 
 WORDS = """acid-free archival binding board brass brush calfskin canvas card case chalk cloth copper cotton cover
     drawing durable envelope etching fine folder gilt glue graphite handmade heavy ink label laid leather light linen

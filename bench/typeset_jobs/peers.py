@@ -22,7 +22,7 @@ from fontTools.ttLib import TTCollection
 from lxml import etree
 
 from oakgall.devices.functions.typeset import TypesetParams, readers
-from oakgall.devices.functions.typeset.assets import Assets
+from oakgall.devices.functions.typeset.assets import AssetFolder
 from oakgall.model.limits import Limits
 
 from .load import Press, over_http
@@ -44,7 +44,7 @@ _LAYOUTS.globals["facts"] = lambda d: [
 def markup(language: str, kind: str, content: bytes) -> bytes:
     """The content as `fo` or `html`."""
     root = etree.fromstring(content)
-    reading = readers.Reading(TypesetParams(), Assets({}, Limits()), content)
+    reading = readers.ReaderContext(TypesetParams(), AssetFolder({}, Limits()), content)
     data = root if kind == "article" else readers.read(kind, root, reading)
     return getattr(_LAYOUTS.get_template(f"documents.{language}").module, kind)(data).strip().encode()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import Connection, func, select
 
-from ...devices.functions.typeset.manifest import shipped
+from ...devices.formats.templates.manifest import shipped
 from ...model.document import Blob
 from ...model.failure import Fault, suggest
 from ...model.template import TemplateVersion, TemplateView

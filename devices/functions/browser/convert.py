@@ -10,11 +10,11 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ...formats.declarations import ComposeParams
+from ...formats.html.page import IN_MAIL, PageAssets, read_header, read_html, scripts_not_run
 from ...formats.media_types import MARKDOWN
 from ...formats.pdf.facts import store_converted
 from ...formats.pdf.opening import open_pdf
 from ...formats.text_check import STYLE_TOLERANCE, check_glyphs, check_text, compare, text_of
-from ..compose.webpage import IN_MAIL, Assets, read_header, read_html, scripts_not_run
 from . import chromium
 from .devtools import CommandFailed, Crashed
 from .printing import Printer
@@ -37,7 +37,7 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
     if document.file.size > LARGEST_FILE:
         message = f"'{document.name}' is larger than the {LARGEST_FILE >> 20} MiB that a web page may have."
         raise Fault("limit-exceeded", message, "Send its images as assets, or split it.")
-    source, assets = read_html(document, params, work), Assets(document, work)
+    source, assets = read_html(document, params, work), PageAssets(document, work)
     in_mail, is_markdown = bool(document.facts.get("in_mail")), document.media_type == MARKDOWN
     scripts = not (in_mail or is_markdown) and bool(params.wait_for or _MAY_RUN_SCRIPTS.search(source.text))
     header, footer = (with_assets_inlined(read_header(each, work), assets) for each in (params.header, params.footer))

@@ -10,7 +10,7 @@ import pymupdf
 from msgspec import Struct
 
 from ....model.paper import A4, PageSetup, Sides, Size
-from ..compose.webpage import AROUND_HEADER, HEADER_FONT
+from ...formats.html.page import AROUND_HEADER, HEADER_FONT
 from .tab import Tab
 
 _PIXEL, _INCH, _MILLIMETRE = 0.75, 72, 72 / 25.4  # In points.

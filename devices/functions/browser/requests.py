@@ -9,7 +9,7 @@ from contextlib import suppress
 from html import unescape
 from urllib.parse import quote, urlsplit
 
-from ..compose.webpage import Assets
+from ...formats.html.page import PageAssets
 from .devtools import Message
 
 LARGEST_FILE = 64 << 20
@@ -23,7 +23,7 @@ _TYPES_BY_USE = {"Stylesheet": "text/css", "Script": "text/javascript"}
 _OTHER_SCHEME = re.compile(r"(?!https?:|data:)[a-z]+:", re.I)
 
 
-def with_loadable_addresses(html: str, assets: Assets, base: str) -> str:
+def with_loadable_addresses(html: str, assets: PageAssets, base: str) -> str:
     """A mail names its images `cid:…` or `file:…`. Chromium asks for no such address, so they move below `base`."""
 
     def moved(address: str) -> str | None:
@@ -33,7 +33,7 @@ def with_loadable_addresses(html: str, assets: Assets, base: str) -> str:
     return _replace_references(html, moved) if "cid:" in lower or "file:" in lower else html
 
 
-def with_assets_inlined(html: str, assets: Assets) -> str:
+def with_assets_inlined(html: str, assets: PageAssets) -> str:
     """Chromium loads nothing for a header or a footer, so their images and fonts become `data:` addresses."""
 
     def inlined(address: str) -> str | None:
@@ -46,7 +46,7 @@ def with_assets_inlined(html: str, assets: Assets) -> str:
     return _replace_references(html, inlined)
 
 
-def response_to(request: Message, assets: Assets, base: str) -> Message | None:
+def response_to(request: Message, assets: PageAssets, base: str) -> Message | None:
     """The parameters of `Fetch.fulfillRequest`, or None if the page may not have what it asks for."""
     url: str = request["request"]["url"]
     address = url.removeprefix(base)

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..compose.webpage import Assets
+from ...formats.html.page import PageAssets
 from . import requests
 from .devtools import CommandFailed, Crashed, DevTools, Message
 
@@ -54,7 +54,7 @@ class Tab:
         """The first error that the document's scripts did not catch."""
         self.dismissed_text = False
         """Whether a timer with a long delay has taken text off the page."""
-        self._assets: Assets | None = None
+        self._assets: PageAssets | None = None
         self._loading: dict[str, str] = {}
         """The address of each request that is not complete, by its id."""
         self._refusals = Counter[str]()
@@ -123,7 +123,7 @@ class Tab:
             bounds = {"windowState": "normal" if draws else "minimized"}
             self._devtools.call("Browser.setWindowBounds", windowId=self._window, bounds=bounds)
 
-    def load(self, html: str, assets: Assets, late_timers: bool) -> None:
+    def load(self, html: str, assets: PageAssets, late_timers: bool) -> None:
         self._assets, self._loaded = assets, False
         self._used = self._scripts
         self._devtools.on_event = self._handle

@@ -18,7 +18,7 @@ from ...formats.declarations import ComposeParams
 from ...formats.faults import BROKEN_ZIP, damaged
 from ...formats.media_types import EPUB
 from ...formats.text_check import text_of
-from .source import Source
+from .conversion import Conversion
 
 _Glyph = tuple[str, int]
 """The name of a font, and the number of a glyph in it."""
@@ -45,7 +45,7 @@ _WIDEST = 14_400
 _MOST_NAMED = 10
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
     path = work.path(document.file)
     kind = "epub" if document.media_type == EPUB else "xps"
     try:
@@ -57,7 +57,7 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
             texts = [text_of([page]) for page in book]
             findings += _check_parts(texts, pymupdf.TOOLS.mupdf_warnings(), document.name)
             _save_as_pdf(book, texts, target)
-            return Source("".join(texts), findings)
+            return Conversion("".join(texts), findings)
     except (*BROKEN_ZIP, mupdf.FzErrorBase) as error:
         raise damaged(document.name, f"{kind.upper()} file", str(error).replace(str(path), document.name)) from None
 

@@ -15,9 +15,9 @@ from ...formats.media_types import E_INVOICE, EPUB, MARKDOWN, XPS, describe
 from ...formats.pdf.facts import store_converted
 from ...formats.pdf.opening import open_pdf
 from ...formats.text_check import check_glyphs, check_text, text_of
-from .source import Source
+from .conversion import Conversion
 
-Converter = Callable[[Document, Path, ComposeParams, Work], Source]
+Converter = Callable[[Document, Path, ComposeParams, Work], Conversion]
 """Writes a document as a PDF to the path."""
 
 _CONVERTERS = dict.fromkeys(RASTER_TYPES, "image") | {
@@ -50,7 +50,7 @@ def compose(document: Document, params: ComposeParams, work: Work) -> Document:
     target = work.scratch / "composed.pdf"
     source = write(document, target, params, work)
     if params.page_setup != PageSetup() and converter not in _SET_THEIR_OWN_PAGES:
-        from .fitting import fit_to_paper
+        from .paper import fit_to_paper
 
         fit_to_paper(target, params.page_setup)
     with open_pdf(target, document.name, work.limits) as pdf:

@@ -18,11 +18,19 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ....model.paper import A4, PageSetup, Sides, Size
 from ...formats.declarations import ComposeParams
+from ...formats.html.page import (
+    AROUND_HEADER,
+    HEADER_FONT,
+    IN_MAIL,
+    PageAssets,
+    read_header,
+    read_html,
+    scripts_not_run,
+)
 from ...formats.media_types import MARKDOWN
 from ...formats.text_check import STYLE_TOLERANCE
-from .source import Source
-from .weasy import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, new_fonts, system_fonts
-from .webpage import AROUND_HEADER, HEADER_FONT, IN_MAIL, Assets, read_header, read_html, scripts_not_run
+from .conversion import Conversion
+from .weasyprint_setup import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, new_fonts, system_fonts
 
 _PIXEL, _MARGIN = 0.75, 45  # In points.
 _WIDEST = 10
@@ -51,8 +59,8 @@ oakgall-header[side=bottom] {{ position: running(oakgall-bottom) }}
 """
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
-    assets, source = Assets(document, work), read_html(document, params, work)
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
+    assets, source = PageAssets(document, work), read_html(document, params, work)
     headers = {"top": read_header(params.header, work), "bottom": read_header(params.footer, work)}
     fonts = new_fonts() if "@font-face" in source.text else system_fonts()
     try:
@@ -71,10 +79,10 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     scripts = list(_scripts(root, document, params))
     if scripts and not text.strip():
         scripts.append(Finding("text-missing", f"'{document.name}' has no text but what its scripts would write."))
-    return Source(text, [*source.findings, *assets.findings(), *scripts], STYLE_TOLERANCE)
+    return Conversion(text, [*source.findings, *assets.findings(), *scripts], STYLE_TOLERANCE)
 
 
-def _drop_what_cannot_load(root: Element, assets: Assets) -> None:
+def _drop_what_cannot_load(root: Element, assets: PageAssets) -> None:
     for drawing in root.iterfind(".//{*}svg"):
         drop_imports(drawing.iterfind(".//{*}style"), assets)
     for link in root.iterfind(".//*[@rel][@href]"):

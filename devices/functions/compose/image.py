@@ -18,7 +18,7 @@ from ....model.document import Document, Finding
 from ....model.function import Work
 from ...formats.declarations import ComposeParams
 from ...formats.images import open_image, page_frames
-from .source import Source
+from .conversion import Conversion
 
 Tag = ExifTags.Base
 
@@ -41,7 +41,7 @@ _UPRIGHT = {
 _TRANSPOSED = 5  # From this orientation on, width and height change places.
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
     path = work.path(document.file)
     with open_image(path, document.name) as image, pikepdf.new() as pdf:
         for frame in page_frames(image, document.name, work.limits):
@@ -49,8 +49,8 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         pdf.save(target, min_version="1.5", deterministic_id=True, stream_decode_level=pikepdf.StreamDecodeLevel.none)
         if image.format in ("GIF", "WEBP", "PNG", "AVIF") and getattr(image, "is_animated", False):
             message = f"'{document.name}' is animated; the page shows its first frame."
-            return Source(findings=[Finding("animation-stilled", message)])
-    return Source()
+            return Conversion(findings=[Finding("animation-stilled", message)])
+    return Conversion()
 
 
 def _add_page(pdf: pikepdf.Pdf, frame: Image.Image, path: Path) -> None:

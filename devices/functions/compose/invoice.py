@@ -8,10 +8,10 @@ from ....model.function import Work
 from ...formats.declarations import ComposeParams
 from ..typeset.received import attach_original, print_invoice
 from . import text
-from .source import Source
+from .conversion import Conversion
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
     try:
         pdf, enclosures, findings = print_invoice(document, work, paper=params.paper, encoding=params.encoding)
     except Fault as fault:
@@ -20,9 +20,11 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         shown = text.write(document, target, params, work)
         target.write_bytes(attach_original(target.read_bytes(), [], document, work))
         why = f"'{document.name}' cannot be laid out as an invoice, so its XML is printed. {fault.failure.message}"
-        return Source(shown.text, [Finding("invoice-as-source", why), *shown.findings], facts=_facts(parts_shown=True))
+        return Conversion(
+            shown.text, [Finding("invoice-as-source", why), *shown.findings], facts=_facts(parts_shown=True)
+        )
     target.write_bytes(attach_original(pdf, enclosures, document, work))
-    return Source(findings=findings, facts=_facts(parts_shown=not enclosures))
+    return Conversion(findings=findings, facts=_facts(parts_shown=not enclosures))
 
 
 def _facts(parts_shown: bool) -> dict[str, Value]:

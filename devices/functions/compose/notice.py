@@ -7,7 +7,7 @@ from ....model.document import Document, Finding
 from ....model.function import Params, Work
 from ...formats.pdf.facts import store_converted
 from ...formats.pdf.opening import open_pdf
-from .typesetting import breakable, typeset
+from .text_layout import breakable, typeset
 
 
 def notice(document: Document, params: Params, work: Work) -> Document:

@@ -13,14 +13,14 @@ from ...formats.pdf import xfa
 from ...formats.pdf.facts import is_dynamic_form, is_encrypted, is_signed
 from ...formats.pdf.opening import open_pdf
 from ...formats.pdf.signatures import unsign
-from .source import Source
+from .conversion import Conversion
 from .xfa_data import filled_in
 
 _DATA_PAGE = "/OAKG_FormData"
 """Marks the pages that list a form's data, so that converting the result again does not repeat them."""
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
     findings: list[Finding] = []
     with open_pdf(work.path(document.file), document.name, work.limits, params.password) as pdf:
         if pdf.is_repaired:
@@ -36,7 +36,7 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
             if is_form:
                 findings.append(_add_form_data(rewritten, document.name, work))
             rewritten.save(deterministic_id=True)
-    return Source(findings=findings)
+    return Conversion(findings=findings)
 
 
 def _add_form_data(pdf: pikepdf.Pdf, name: str, work: Work) -> Finding:

@@ -13,10 +13,10 @@ from ....model.document import Document
 from ....model.function import Work
 from ...formats.declarations import ComposeParams
 from ...formats.faults import damaged
+from ...formats.html.page import PageAssets
 from ...formats.text_check import STYLE_TOLERANCE
-from .source import Source
-from .weasy import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, system_fonts
-from .webpage import Assets
+from .conversion import Conversion
+from .weasyprint_setup import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, system_fonts
 
 _PIXELS = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "mm": 96 / 25.4, "cm": 96 / 2.54, "em": 16}
 _NUMBER = r"\d*\.?\d+(?:[eE][-+]?\d+)?"
@@ -24,9 +24,9 @@ _DEFAULT_SIZE = (800.0, 600.0)
 _LONGEST = 19_200  # In pixels, the longest side of a page that PDF viewers accept.
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
     root = xml.parse(work.path(document.file).read_bytes(), f"'{document.name}'")
-    assets = Assets(document, work)
+    assets = PageAssets(document, work)
     drop_imports(root.iter("{*}style"), assets)
     box = _view_box(root)
     width, height = _size(root, box)
@@ -46,7 +46,7 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     except ValueError as error:
         raise damaged(document.name, "SVG file", error) from None
     text = " ".join("".join(element.itertext()) for element in root.iter("{*}text", "{*}foreignObject"))
-    return Source(text, list(assets.findings()), tolerance=STYLE_TOLERANCE)
+    return Conversion(text, list(assets.findings()), tolerance=STYLE_TOLERANCE)
 
 
 def _view_box(root: xml.Element) -> list[float]:

@@ -12,20 +12,20 @@ from ....model.document import Document
 from ....model.function import Work
 from ...formats.csv_separator import detect_separator
 from ...formats.declarations import ComposeParams
-from .source import Source
+from .conversion import Conversion
 from .text import read, write_text
-from .typesetting import Breakable, breakable, typeset
+from .text_layout import Breakable, breakable, typeset
 
 _A4 = (595.28, 841.89)
 _MARGINS, _INSETS = 96, 8
-_NARROW, _WIDE = 5.2, 8.2  # Points that `typesetting.typ` needs for a digit, and for the widest letters.
+_NARROW, _WIDE = 5.2, 8.2  # Points that `text_layout.typ` needs for a digit, and for the widest letters.
 _LONGEST_CELL, _WIDEST_PAGE = 40, 14_400
 _LONGEST_HEADING = 300
 _CELLS_A_SECTION = 20_000
 _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
     source = read(document, params, work)
     separator, text = detect_separator(source.text)
     rows = _table(text, separator)
@@ -37,7 +37,7 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         return source
     titles = ["".join(row) for row in rows[:header]]
     typeset(_sections(titles, columns, widths), text, target)
-    return Source(text, source.findings)
+    return Conversion(text, source.findings)
 
 
 def _is_ragged(rows: list[list[str]]) -> bool:

@@ -9,17 +9,17 @@ from ....model.function import Work
 from ....model.paper import A4, PageSetup, Sides
 from ...formats.declarations import ComposeParams
 from ...formats.encodings import Decoder, without_filler
-from .source import Source
-from .typesetting import breakable, typeset
+from .conversion import Conversion
+from .text_layout import breakable, typeset
 
 _COLUMNS, _LINES = 92, 66
-"""What `typesetting.typ` fits on a page."""
+"""What `text_layout.typ` fits on a page."""
 _COLUMN_WIDTH, _MARGINS = 5.42, Sides(48, 48, 48, 48)  # In points.
 _A4_PAGES = PageSetup()
 _LINES_A_SECTION = 50 * _LINES
 
 
-def read(document: Document, params: ComposeParams, work: Work) -> Source:
+def read(document: Document, params: ComposeParams, work: Work) -> Conversion:
     return decoded(read_bytes(document, work), document, params)
 
 
@@ -32,12 +32,12 @@ def read_bytes(document: Document, work: Work) -> bytes:
     return data
 
 
-def decoded(data: bytes, document: Document, params: ComposeParams) -> Source:
+def decoded(data: bytes, document: Document, params: ComposeParams) -> Conversion:
     decoder = Decoder(document.name, params.encoding)
-    return Source(decoder.decode(without_filler(data), str(document.facts.get("charset", ""))), decoder.findings)
+    return Conversion(decoder.decode(without_filler(data), str(document.facts.get("charset", ""))), decoder.findings)
 
 
-def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Source:
+def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
     source = read(document, params, work)
     write_text(source.text, target, params.page_setup)
     return source

@@ -7,7 +7,7 @@ from ....model import xml
 from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
-from ...formats.e_invoice import embedded_files
+from ...formats.e_invoice.syntax import embedded_files
 from . import InspectParams
 from .part import ContainerPart
 

@@ -14,11 +14,7 @@ from msgspec import Meta
 
 from ....model.document import Value
 from ....model.function import Function, Operation, Params, Survey, TemplateName
-
-SHIPPED = Path(__file__).with_name("templates")
-STARTER = Path(__file__).with_name("starter")
-PRELUDE = Path(__file__).with_name("prelude")
-"""The files that every template is given to import."""
+from ...formats.templates import PRELUDE, SHIPPED
 
 
 class TypesetParams(Params, frozen=True):
@@ -66,6 +62,6 @@ FUNCTION = Function(
         Operation("typeset-sample", f"{__name__}.operations:typeset_sample", TypesetParams, gives=_GIVES),
     ),
     survey=_survey,
-    warm=f"{__name__}.compiler:warm",
+    warm=f"{__name__}.operations:warm",
     environment=_environment,
 )

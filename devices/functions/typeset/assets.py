@@ -11,14 +11,14 @@ from urllib.parse import unquote
 
 from ....model.failure import Fault
 from ....model.limits import Limits
-from .zipped import UnreadableZip, open_zip
+from ...formats.templates.zip_reader import UnreadableZip, open_zip
 
 _NATIVE = ("PNG", "JPEG", "GIF", "WEBP")
 _CONVERTED = ("TIFF", "BMP", "JPEG2000", "AVIF")
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
 
 
-class Assets:
+class AssetFolder:
     """Copies in a folder of their own, made once for all contents and records. A zip stands for the files in it."""
 
     def __init__(self, files: Mapping[str, Path], limits: Limits) -> None:

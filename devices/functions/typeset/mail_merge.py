@@ -5,10 +5,10 @@ from msgspec.structs import replace
 
 from ....model.document import Document
 from ....model.failure import Fault
-from .readers import Reading
+from ...formats.templates.template import Template
+from .content.records import Record, Share
+from .readers import ReaderContext
 from .readers.fields import field_name
-from .records import Record, Share
-from .template import Template
 from .typesetter import BYTES_PER_PAGE, Typesetter
 
 SHARE = "application/vnd.oakgall.records+json"
@@ -62,7 +62,7 @@ def _attempt(typesetter: Typesetter, template: Template, share: Share, records: 
         "data": [share.complete(record, typesetter.defaults) for record in records],
         "labels": {field_name(label): label for layer in layers for label in layer},
     }
-    reading = Reading(typesetter.params, typesetter.assets, language=share.language)
+    reading = ReaderContext(typesetter.params, typesetter.assets, language=share.language)
     try:
         return typesetter.make_pdf(template, content, reading)
     except Fault as fault:

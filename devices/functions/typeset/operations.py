@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
-from . import TypesetParams, choice, content, mail_merge, readers, records
-from .elements import too_deep
-from .manifest import Syntax
-from .structure import transform
-from .template import Template
+from ...formats.templates.compiler import warm as warm
+from ...formats.templates.manifest import Syntax
+from ...formats.templates.template import Template
+from ...formats.xml_elements import too_deep
+from . import TypesetParams, mail_merge, readers, selection
+from .content import parsing, records
+from .content.xsd_and_xslt import transform
 from .typesetter import BYTES_PER_PAGE, Typesetter
 
 _SMALL_BYTES = 1 << 20
@@ -29,11 +31,11 @@ def typeset(document: Document, params: TypesetParams, work: Work) -> list[Docum
     large = size > _SMALL_BYTES
     if large:
         document = document.with_facts(page_count=size // BYTES_PER_PAGE)
-    return _typeset(Typesetter(document, params, work), choice.available(document, work), defer=large)
+    return _typeset(Typesetter(document, params, work), selection.available(document, work), defer=large)
 
 
 def typeset_deferred(document: Document, params: TypesetParams, work: Work) -> list[Document]:
-    typesetter, templates = Typesetter(document, params, work), choice.available(document, work)
+    typesetter, templates = Typesetter(document, params, work), selection.available(document, work)
     if document.media_type != mail_merge.SHARE:
         return _typeset(typesetter, templates)
     share = msgspec.json.decode(work.path(document.file).read_bytes(), type=records.Share)
@@ -68,10 +70,10 @@ def _sample(template: Template, document: Document, work: Work) -> Document:
 
 def _typeset(typesetter: Typesetter, templates: Mapping[str, Template], defer: bool = False) -> list[Document]:
     document, params = typesetter.document, typesetter.params
-    given = content.read(document.name, typesetter.work.path(document.file).read_bytes(), params.encoding)
+    given = parsing.read(document.name, typesetter.work.path(document.file).read_bytes(), params.encoding)
     try:
-        template, structure = choice.choose(templates, params.template, given, typesetter.defaults)
-        choice.check_language(template, params.language)
+        template, structure = selection.choose(templates, params.template, given, typesetter.defaults)
+        selection.check_language(template, params.language)
         if defer and not structure.has_records:
             return [document.with_facts(deferred=True)]
         value = transform(template, structure, given.value)
@@ -79,7 +81,7 @@ def _typeset(typesetter: Typesetter, templates: Mapping[str, Template], defer: b
             made = mail_merge.spread(typesetter, template, records.split(template.name, structure, value))
             return [first.with_findings(*given.findings) for first in made[:1]] + made[1:]
         source = etree.tostring(value, encoding="UTF-8", xml_declaration=True) if structure.xslt else given.source
-        reading = readers.Reading(params, typesetter.assets, source, template.manifest.languages)
+        reading = readers.ReaderContext(params, typesetter.assets, source, template.manifest.languages)
         data = readers.read(structure.reader, value, reading) if given.syntax == "xml" else value
         return [typesetter.make_pdf(template, {"data": data}, reading)]
     except RecursionError:

@@ -10,14 +10,14 @@ from ....model import xml
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
-from ...formats.e_invoice import without_envelope
+from ...formats.e_invoice import rules
+from ...formats.e_invoice.syntax import without_envelope
 from ...formats.encodings import Decoder
-from . import TypesetParams, choice, readers
-from .assets import Assets
+from ...formats.templates.compiler import Inputs, compile_pdf
+from ...formats.xml_elements import too_deep
+from . import TypesetParams, readers, selection
+from .assets import AssetFolder
 from .attachments import embed
-from .compiler import Inputs, compile_pdf
-from .elements import too_deep
-from .readers.invoice import rules
 from .typesetter import date_of, template_params
 
 
@@ -30,10 +30,10 @@ class Printed(NamedTuple):
 def print_invoice(document: Document, work: Work, *, paper: str, encoding: str) -> Printed:
     decoder = Decoder(document.name, encoding)
     root = without_envelope(_parse(work.path(document.file).read_bytes(), document.name, decoder))
-    template = choice.shipped()["invoice"]
+    template = selection.shipped()["invoice"]
     params = TypesetParams(paper="letter" if paper.lower() == "letter" else "a4")
-    no_assets = Assets({}, work.limits)
-    reading = readers.Reading(params, no_assets, languages=template.manifest.languages, received=True)
+    no_assets = AssetFolder({}, work.limits)
+    reading = readers.ReaderContext(params, no_assets, languages=template.manifest.languages, received=True)
     try:
         invoice = readers.read("invoice", root, reading)
     except RecursionError:

@@ -7,12 +7,12 @@ from functools import cached_property, lru_cache
 from ....model.document import Blob, Document
 from ....model.failure import Fault
 from ....model.function import Work
+from ...formats.templates.compiler import Inputs, compile_pdf
+from ...formats.templates.template import Template
 from . import TypesetParams
-from .assets import Assets
-from .compiler import Inputs, compile_pdf
-from .readers import Reading
-from .records import Fields, parse_defaults
-from .template import Template
+from .assets import AssetFolder
+from .content.records import Fields, parse_defaults
+from .readers import ReaderContext
 
 BYTES_PER_PAGE = 2_000
 """For the page count of a deferred document, which only sets its deadline and so errs towards many."""
@@ -27,11 +27,11 @@ class Typesetter:
         self._date = date_of(document)
 
     @cached_property
-    def assets(self) -> Assets:
+    def assets(self) -> AssetFolder:
         """Not prepared for content that is deferred, since that may take longer than the first stage has."""
         return _assets((*self.work.assets.items(), *annexed(self.document, "assets/").items()), self.work)
 
-    def make_pdf(self, template: Template, content: Mapping[str, object], reading: Reading) -> Document:
+    def make_pdf(self, template: Template, content: Mapping[str, object], reading: ReaderContext) -> Document:
         """`content` has what the template imports as `data` and `labels`."""
         inputs = Inputs(content, template_params(reading, self.defaults), self.assets, self._date)
         pdf = compile_pdf(template, inputs, accessible=self.params.format == "pdfua-1")
@@ -46,7 +46,7 @@ class Typesetter:
         return made.with_findings(*reading.findings, *pdf.findings)
 
 
-def template_params(reading: Reading, fields: Fields) -> dict[str, object]:
+def template_params(reading: ReaderContext, fields: Fields) -> dict[str, object]:
     params = reading.params
     logo = reading.assets.find(params.logo or "logo")
     if params.logo and not logo:
@@ -74,6 +74,6 @@ def annexed(document: Document, folder: str) -> dict[str, Blob]:
 
 
 @lru_cache(maxsize=4)
-def _assets(files: tuple[tuple[str, Blob], ...], work: Work) -> Assets:
+def _assets(files: tuple[tuple[str, Blob], ...], work: Work) -> AssetFolder:
     """Kept, since all contents of a command have the same."""
-    return Assets({name: work.path(file) for name, file in files}, work.limits)
+    return AssetFolder({name: work.path(file) for name, file in files}, work.limits)

@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from oakgall.controller.web.application import ROUTES
-from oakgall.devices.functions.typeset import STARTER
+from oakgall.devices.formats.templates import STARTER
 from tests.cluster import Cluster
 from tests.devices.functions.capture.batches import batch, blank, letter
 

@@ -11,7 +11,7 @@ import pymupdf
 import pytest
 from playwright.sync_api import expect
 
-from oakgall.devices.functions.typeset import STARTER
+from oakgall.devices.formats.templates import STARTER
 from tests.browser import chromium, console  # noqa: F401
 from tests.cluster import TOKEN, Cluster
 

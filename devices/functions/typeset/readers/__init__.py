@@ -9,9 +9,9 @@ from babel import Locale, UnknownLocaleError
 
 from .....model.document import Finding
 from .....model.xml import Element
+from ....formats.xml_elements import XML_LANG
 from .. import TypesetParams
-from ..assets import Assets
-from ..elements import XML_LANG
+from ..assets import AssetFolder
 
 
 class Attachment(NamedTuple):
@@ -24,11 +24,11 @@ class Attachment(NamedTuple):
 
 
 @dataclass
-class Reading:
+class ReaderContext:
     """What a reader is given, and what it finds beside the data."""
 
     params: TypesetParams
-    assets: Assets
+    assets: AssetFolder
     source: bytes = b""
     """The XML that the reader reads, which is the XSLT's output if the template has one."""
     languages: tuple[str, ...] = ()
@@ -55,9 +55,9 @@ class Reading:
         return name
 
 
-def read(reader: str, root: Element, reading: Reading) -> object:
+def read(reader: str, root: Element, reading: ReaderContext) -> object:
     reading.language = root.get(XML_LANG) or root.get("lang") or "en"
-    return import_module(f"{__name__}.{reader}").read(root, reading)
+    return import_module(f"{__name__}.{reader}".replace(".article", ".jats.article")).read(root, reading)
 
 
 @lru_cache(maxsize=64)

@@ -6,14 +6,14 @@ from itertools import groupby
 from typing import Any
 
 from .....model.xml import Element
-from ..elements import local, misfit, place
-from . import Reading
-from .notation import Notation, notation
+from ....formats.locales import Notation, notation
+from ....formats.xml_elements import local, misfit, place
+from . import ReaderContext
 
 _DIGITS = re.compile(r"\d+")
 
 
-def read(root: Element, reading: Reading) -> dict[str, Any]:
+def read(root: Element, reading: ReaderContext) -> dict[str, Any]:
     write = notation(reading.locale[0])
     sections: list[dict[str, Any]] = []
     terms: dict[str, list[int]] = {}
@@ -37,7 +37,7 @@ def read(root: Element, reading: Reading) -> dict[str, Any]:
     }
 
 
-def _product(element: Element, write: Notation, reading: Reading) -> dict[str, Any]:
+def _product(element: Element, write: Notation, reading: ReaderContext) -> dict[str, Any]:
     product: dict[str, Any] = {"sku": element.get("sku", ""), "properties": [], "keywords": []}
     for child in element:
         name, text = local(child), _words(child.text)

@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 from .....model.xml import Element
-from ..elements import children, has_text, local, unindented
-from . import Reading
+from ....formats.xml_elements import children, has_text, local, unindented
+from . import ReaderContext
 
 
-def read(root: Element, reading: Reading) -> dict[str, Any]:
+def read(root: Element, reading: ReaderContext) -> dict[str, Any]:
     return fields_of(root)
 
 

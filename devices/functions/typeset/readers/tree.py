@@ -3,11 +3,11 @@
 from typing import Any
 
 from .....model.xml import Element
-from ..elements import local
-from . import Reading
+from ....formats.xml_elements import local
+from . import ReaderContext
 
 
-def read(root: Element, reading: Reading) -> dict[str, Any]:
+def read(root: Element, reading: ReaderContext) -> dict[str, Any]:
     children: list[Any] = [root.text]
     for child in root:
         children += [read(child, reading) if local(child) else None, child.tail]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from oakgall.devices.functions.typeset.readers.invoice.rules import official_file
+from oakgall.devices.formats.e_invoice.rules import official_file
 from tests.devices.functions.typeset.press import sample, squeezed
 
 UBL = sample("invoice")

@@ -8,7 +8,7 @@ import zipfile
 import pymupdf
 from PIL import Image
 
-from oakgall.devices.functions.typeset import SHIPPED
+from oakgall.devices.formats.templates import SHIPPED
 
 IMPORT = '#import "/oakgall.typ": *\n'
 NOTE = '[[accepts]]\nroot = "note"\n'

@@ -5,8 +5,8 @@ import pytest
 import yaml
 from lxml import etree
 
-from oakgall.devices.functions.typeset import SHIPPED
-from oakgall.devices.functions.typeset.readers.invoice import rules
+from oakgall.devices.formats.e_invoice import rules
+from oakgall.devices.formats.templates import SHIPPED
 from tests.devices.functions.typeset.invoices import CII, UBL, missing_values, with_every_element
 from tests.workbench import CORPUS, needs_corpus
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from oakgall.devices.functions.typeset import SHIPPED, STARTER
-from oakgall.devices.functions.typeset.glyphs import has_empty_box
+from oakgall.devices.formats.templates import SHIPPED, STARTER
+from oakgall.devices.formats.templates.missing_glyphs import has_empty_box
 from tests.devices.functions.typeset.press import NOTE, image, sample, sample_assets, template, zipped
 from tests.verapdf import needs_verapdf, violations
 
@@ -115,7 +115,7 @@ def test_a_template_reads_no_file_but_its_own(press, tmp_path):
 def test_a_warm_engine_can_open_no_connection():
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f"import socket; socket.create_connection({server.getsockname()})"
-        warm = "from oakgall.devices.functions.typeset.compiler import warm; warm({}); "
+        warm = "from oakgall.devices.functions.typeset.operations import warm; warm({}); "
         assert subprocess.run([sys.executable, "-c", connect]).returncode == 0
         assert b"PermissionError" in subprocess.run([sys.executable, "-c", warm + connect], capture_output=True).stderr
 

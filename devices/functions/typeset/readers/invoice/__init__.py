@@ -7,14 +7,15 @@ say in different ways, and `files` decides what the PDF embeds.
 import re
 
 from ......model.xml import Element
-from .....formats.e_invoice import syntax_of
-from ...elements import local
-from .. import Reading
-from . import files, lines
-from .gather import gather
-from .parties import settle_parties
-from .payment import settle_terms
-from .values import Group, Values
+from .....formats.e_invoice import lines
+from .....formats.e_invoice.collector import gather
+from .....formats.e_invoice.parties import settle_parties
+from .....formats.e_invoice.payment import settle_terms
+from .....formats.e_invoice.syntax import syntax_of
+from .....formats.e_invoice.values import Group, Values
+from .....formats.xml_elements import local
+from .. import ReaderContext
+from . import files
 
 _LANGUAGES = {"DE": "de", "AT": "de", "CH": "de", "LI": "de", "FR": "fr", "MC": "fr"}
 """By the buyer's country."""
@@ -28,7 +29,7 @@ _REFERENCES = {"50": "tender", "130": "object"}
 _SUBJECT_CODE = re.compile(r"^#[A-Z]{3}#", re.MULTILINE)
 
 
-def read(root: Element, reading: Reading) -> Group:
+def read(root: Element, reading: ReaderContext) -> Group:
     syntax = syntax_of(root)
     is_cii = syntax != "ubl"
     preferred = _LANGUAGES.get(root.findtext(_BUYER_COUNTRY[is_cii], "").strip().upper(), "en")

@@ -5,13 +5,13 @@ from lxml import etree
 from ......model.document import Finding
 from ......model.failure import Fault
 from ......model.xml import Element
-from .....formats.e_invoice import embedded_files, syntax_of
-from ...elements import misfit, place
-from .. import Attachment, Reading
-from . import rules
+from .....formats.e_invoice import rules
+from .....formats.e_invoice.syntax import embedded_files, syntax_of
+from .....formats.xml_elements import misfit, place
+from .. import Attachment, ReaderContext
 
 
-def attach(root: Element, reading: Reading) -> None:
+def attach(root: Element, reading: ReaderContext) -> None:
     if reading.params.format == "pdfa-3b":
         _attach_source(root, reading)
     for file in embedded_files(root):
@@ -27,7 +27,7 @@ def attach(root: Element, reading: Reading) -> None:
             reading.attachments.append(Attachment(file.name, file.content, file.media_type, file.description))
 
 
-def _attach_source(root: Element, reading: Reading) -> None:
+def _attach_source(root: Element, reading: ReaderContext) -> None:
     source = _well_formed(reading.source, root)
     profile = rules.profile_of(root)
     if syntax_of(root) == "ubl":

@@ -1,0 +1,1 @@
+"""E-invoices in UBL and CII."""

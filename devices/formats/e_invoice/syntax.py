@@ -1,0 +1,57 @@
+"""The XML of an e-invoice: its syntax, its envelope, and the files embedded in it."""
+
+import base64
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from lxml import etree
+
+from ....model.failure import Fault
+from ....model.xml import Element
+
+Syntax = Literal["ubl", "cii", "zugferd-1"]
+
+_SYNTAXES: dict[str, Syntax] = {"CrossIndustryInvoice": "cii", "CrossIndustryDocument": "zugferd-1"}
+
+_FILES = ("EmbeddedDocumentBinaryObject", "AttachmentBinaryObject", "IncludedBinaryObject")
+
+
+class EmbeddedFile(NamedTuple):
+    element: Element
+    name: str
+    media_type: str
+    description: str
+    content: bytes | None
+    """None if it is not valid Base64."""
+
+
+def syntax_of(root: Element) -> Syntax:
+    return _SYNTAXES.get(etree.QName(root).localname, "ubl")
+
+
+def without_envelope(root: Element) -> Element:
+    """The Peppol network delivers an invoice inside a `StandardBusinessDocument`."""
+    if etree.QName(root).localname != "StandardBusinessDocument":
+        return root
+    if (invoice := next(root.iterchildren("{*}Invoice", "{*}CreditNote"), None)) is None:
+        raise Fault("invalid-content", "Its envelope holds no invoice.")
+    return invoice
+
+
+def is_file(element: Element) -> bool:
+    return etree.QName(element).localname in _FILES
+
+
+def embedded_files(root: Element) -> Iterator[EmbeddedFile]:
+    """Those of the whole invoice and of its lines."""
+    for element in root.iter(*(f"{{*}}{name}" for name in _FILES)):
+        if not (text := (element.text or "").strip()):
+            continue
+        try:
+            content = base64.b64decode(text)
+        except ValueError:
+            content = None
+        name = element.get("filename", "").strip() or "attachment"
+        description = element.findtext("../{*}Name") or ""
+        media_type = element.get("mimeCode", "").strip() or "application/octet-stream"
+        yield EmbeddedFile(element, name, media_type, description, content)

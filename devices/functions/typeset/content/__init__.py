@@ -1,0 +1,1 @@
+"""The content that a job sends to be typeset."""

@@ -1,0 +1,1 @@
+"""Reads JATS articles."""
