@@ -1,1 +1,1 @@
-"""The links of the tree."""
+"""The gRPC links between the devices of the tree: streams, heartbeats, file transfer and TLS."""

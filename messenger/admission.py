@@ -1,4 +1,4 @@
-"""What a child says of itself in every call, and whether a parent believes it."""
+"""Authenticates a child. Every call says which device it comes from, and the parent checks that claim."""
 
 from collections.abc import Collection
 from importlib.metadata import version
@@ -23,7 +23,7 @@ class Claims(NamedTuple):
     version: str = VERSION
 
     def metadata(self) -> grpc.aio.Metadata:
-        """Only a key that ends in `-bin` may hold more than ASCII."""
+        """Returns the claims as gRPC metadata, in which only a key that ends in `-bin` may hold more than ASCII."""
         return grpc.aio.Metadata(
             ("parent-bin", self.parent.encode()),
             ("device-bin", self.device.encode()),
@@ -32,7 +32,7 @@ class Claims(NamedTuple):
         )
 
     @classmethod
-    def of(cls, context: Context) -> Self:
+    def from_call(cls, context: Context) -> Self:
         given = {
             key.removesuffix("-bin"): value if isinstance(value, str) else value.decode(errors="replace")
             for key, value in context.invocation_metadata() or ()
@@ -59,8 +59,8 @@ class ChildAdmission:
         self._logged: set[str] = set()
 
     async def admit(self, context: Context) -> Claims:
-        """Ends the call of any other than a declared child."""
-        claims = Claims.of(context)
+        """Returns the caller's claims, or aborts the call if the caller is not a declared child."""
+        claims = Claims.from_call(context)
         if refusal := self._refusal(claims, context):
             self._log_once(refusal, context)
             await context.abort(grpc.StatusCode.PERMISSION_DENIED, refusal)
@@ -71,7 +71,7 @@ class ChildAdmission:
             return f"The parent runs Oakgall {VERSION}, and the child {claims.version}."
         if not (placed := self._hosts.get((claims.parent, claims.device))):
             return f"'{claims.device}' is not a declared child of '{claims.parent or 'the controller'}' on this host."
-        if placed not in (proven := self._proven_hosts(context)):
+        if placed not in (proven := self._certified_hosts(context)):
             return f"'{claims.device}' belongs on the host '{placed}', but the certificate is for {', '.join(proven)}."
         if self._is_revoked(context):
             return f"This certificate of the host '{placed}' is revoked."
@@ -80,7 +80,7 @@ class ChildAdmission:
             return f"The parent keeps files in {ours}, and the child in {theirs}. Give both the same --storage."
         return ""
 
-    def _proven_hosts(self, context: Context) -> list[str]:
+    def _certified_hosts(self, context: Context) -> list[str]:
         if not is_remote(context):
             return [self._own_host]
         return [name.decode() for name in context.auth_context().get("x509_subject_alternative_name", ())]
@@ -93,7 +93,7 @@ class ChildAdmission:
         return any(key_of(pem) in self._revoked for pem in context.auth_context()["x509_pem_cert"])
 
     def _log_once(self, refusal: str, context: Context) -> None:
-        """A child that is refused asks again and again."""
+        """Logs each refusal only once, because a child that is refused keeps reconnecting."""
         if len(self._logged) > 100:
             self._logged.clear()
         if refusal not in self._logged:

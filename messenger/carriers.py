@@ -1,4 +1,4 @@
-"""The two ways by which a file gets across an edge: over the edge itself, or through the bucket."""
+"""The two ways in which a file travels between a parent and a child: over gRPC, or through the S3 bucket."""
 
 import asyncio
 from contextlib import suppress
@@ -22,7 +22,7 @@ class Carrier(Protocol):
 
 
 class GrpcCarrier:
-    """The receiver hashes what arrives. So the sender checks its own copy only once that went wrong."""
+    """The receiver hashes what arrives, so the sender checks its own copy only after a mismatch."""
 
     def __init__(self, store: Store, channel: grpc.aio.Channel, claims: Claims) -> None:
         self._download: Any = channel.unary_stream("/oakgall.Tree/Download", File.SerializeToString, Chunk.FromString)
@@ -47,7 +47,10 @@ class GrpcCarrier:
         raise Fault.from_failure(_CHANGED)
 
     async def _send(self, file: Blob) -> str:
-        """The hash of what arrived. Handed an iterator, gRPC would turn an error in reading into a cancellation."""
+        """Uploads a file and returns the hash of what arrived.
+
+        It writes chunk by chunk because gRPC, given an iterator, would report a read error as a cancellation.
+        """
         call = self._upload(metadata=self._metadata)
         try:
             with suppress(asyncio.InvalidStateError):  # The call has ended, and its status says why.
@@ -60,7 +63,7 @@ class GrpcCarrier:
 
 
 class BucketCarrier:
-    """`channel` leads to a parent on another host. Only a leaf needs its files at hand."""
+    """`channel` is set if the parent is on another host. Only a leaf needs local copies of its files."""
 
     def __init__(self, store: Store, channel: grpc.aio.Channel | None, claims: Claims, *, leaf: bool) -> None:
         self._store = store

@@ -1,4 +1,4 @@
-"""The certificates by which hosts know each other: one authority for the cluster, and one pair for each host."""
+"""The TLS certificates with which hosts authenticate: one authority for the cluster, and a key pair for each host."""
 
 import os
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ _NOTICE = timedelta(days=30)
 
 
 class Identity(NamedTuple):
-    """In PEM."""
+    """The contents of a host's three PEM files."""
 
     authority: bytes
     key: bytes
@@ -40,7 +40,7 @@ class Identity(NamedTuple):
 
 
 def issue(folder: Path, hosts: Iterable[str]) -> list[Path]:
-    """Make what the folder lacks: `ca.pem` and `ca.key`, and `HOST.pem` and `HOST.key`. Gives the new certificates."""
+    """Creates the missing ones of `ca.pem`, `ca.key`, `HOST.pem` and `HOST.key`. Returns the new certificates."""
     hosts = list(hosts)
     for host in hosts:
         if f"{host}.pem" in ("ca.pem", REVOKED):
@@ -58,7 +58,7 @@ def issue(folder: Path, hosts: Iterable[str]) -> list[Path]:
 
 
 def read(folder: Path, host: str) -> Identity:
-    """gRPC would not say what is wrong with the files, so this does."""
+    """Reads a host's files and checks them, because gRPC would not say what is wrong with them."""
     try:
         identity = Identity(*((folder / name).read_bytes() for name in ("ca.pem", f"{host}.key", f"{host}.pem")))
         problem = _problem(identity, host)
@@ -69,12 +69,12 @@ def read(folder: Path, host: str) -> Identity:
     else:
         if not problem:
             return identity
-    remedy = "Copy the right files here. `oakgall certificates TOPOLOGY` makes anew what you remove from its folder."
+    remedy = "Copy the right files here. `oakgall certificates TOPOLOGY` creates any that are missing."
     raise _refusal(f"In {folder}, {problem}.", remedy)
 
 
 def revoked_keys(folder: Path) -> set[bytes]:
-    """Keys, since a certificate's bytes can be changed without breaking its signature."""
+    """Returns public keys, because a certificate's bytes can be changed without breaking its signature."""
     file = folder / REVOKED
     try:
         pem = file.read_bytes() if file.exists() else b""

@@ -1,4 +1,4 @@
-"""A file as a stream of chunks, in either direction. The disk and the hash are kept off the event loop."""
+"""Sends and receives a file as a stream of chunks. Disk access and hashing run outside the event loop."""
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
@@ -18,7 +18,7 @@ async def chunks_of(path: Path) -> AsyncIterator[Chunk]:
 
 
 async def store_chunks(store: Store, chunks: AsyncIterable[Chunk]) -> Blob:
-    """Each chunk is hashed and written while the next one arrives."""
+    """Stores a file. Each chunk is hashed and written while the next one arrives."""
     loop = asyncio.get_running_loop()
     with store.writer() as writer:
         writing = loop.run_in_executor(None, writer.write, b"")

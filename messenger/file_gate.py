@@ -1,4 +1,7 @@
-"""The child's end of an edge that files must cross: holds each message back until its files have crossed."""
+"""Transfers a task's files between a child and a parent that do not share a folder.
+
+The gate sits at the child's end of the link. It delays each message until the files that it refers to have arrived.
+"""
 
 import asyncio
 import time
@@ -25,19 +28,19 @@ log = structlog.get_logger()
 
 _AT_ONCE = 8
 _OUTAGE_SECONDS = 300
-"""How long a bucket or a connection may be away, or the host short of resources, before that costs an attempt."""
+"""How long a transfer waits for a bucket, a connection or free resources before the attempt fails."""
 _OUTAGES = ("store-away", "host-away", OUT_OF_RESOURCES.code)
 _CODES = {
     grpc.StatusCode.DATA_LOSS: "corrupt-file",
     grpc.StatusCode.UNAVAILABLE: "host-away",
-    grpc.StatusCode.INTERNAL: "host-away",  # What a write gives when the connection ends under it.
+    grpc.StatusCode.INTERNAL: "host-away",  # A write fails with this when the connection ends.
 }
 
 _Move = Callable[[Blob], Coroutine[None, None, None]]
 
 
 class _Push(NamedTuple):
-    """The move of results up the edge. It is equal for all tasks of a job, which therefore share it."""
+    """Uploads a result to the parent. It compares equal for all tasks of a job, so that they share an upload."""
 
     carrier: Carrier
     job: int
@@ -48,18 +51,18 @@ class _Push(NamedTuple):
 
 @dataclass(slots=True)
 class _Attempt:
-    """A task, from its arrival until its `Finish` is passed on."""
+    """A task, from its arrival until its `Finish` is sent to the parent."""
 
     job: int
-    brought: set[Blob]
-    """The files that came with it, and so need not go back."""
+    received: set[Blob]
+    """The files that came with the task. The parent has them already."""
     hold: ExitStack = field(default_factory=ExitStack)
-    """Keeps its files in this host's cache, however long it runs."""
-    arriving: asyncio.Task[None] | None = None
-    leaving: asyncio.Task[None] | None = None
-    """Its latest message that had to wait. Later ones wait for that, so that they keep their order."""
+    """Keeps the task's files in this host's cache while it runs."""
+    downloading: asyncio.Task[None] | None = None
+    uploading: asyncio.Task[None] | None = None
+    """The task's latest delayed message. Later messages wait for it, so that they stay in order."""
     failure: Failure | None = None
-    """Why the files of a `Commit` did not cross. The task cannot go on then, and ends with this."""
+    """Why the files of a `Commit` could not be uploaded. The task then ends with this failure."""
 
 
 class FileGate:
@@ -71,7 +74,7 @@ class FileGate:
         to_parent: Callable[[list[Up]], None],
         on_error: Callable[[BaseException], None],
     ) -> None:
-        """`on_error` is told of an exception that may have lost a message, and must end the link."""
+        """`on_error` is called with an exception that may have lost a message, and must end the link."""
         self._on_error = on_error
         self._carrier = carrier
         self._store = store
@@ -79,8 +82,8 @@ class FileGate:
         self._to_parent = to_parent
         self._attempts: dict[int, _Attempt] = {}
         self._waiting: set[asyncio.Task[None]] = set()
-        self._crossing: dict[tuple[_Move, Blob], asyncio.Task[Failure | None]] = {}
-        self._renewed: set[tuple[int, Blob]] = set()  # With the job for which that was done.
+        self._transfers: dict[tuple[_Move, Blob], asyncio.Task[Failure | None]] = {}
+        self._renewed: set[tuple[int, Blob]] = set()  # Pairs of a job and a file.
         self._assets: dict[int, set[str]] = {}
         """The hashes of each job's assets, once all have been fetched or renewed."""
         self._renewed_since = time.time()
@@ -97,29 +100,33 @@ class FileGate:
             self._on_error(error)
 
     async def flushed(self) -> None:
-        while leaving := [each.leaving for each in self._attempts.values() if each.leaving and not each.leaving.done()]:
-            await asyncio.wait(leaving)
+        while uploading := [
+            each.uploading for each in self._attempts.values() if each.uploading and not each.uploading.done()
+        ]:
+            await asyncio.wait(uploading)
 
     def close(self) -> None:
-        for task in *self._waiting, *self._crossing.values():
+        for task in *self._waiting, *self._transfers.values():
             task.cancel()
         for attempt in self._attempts.values():
             attempt.hold.close()
 
     def _passes_down(self, message: Down) -> bool:
         if isinstance(message, Task):
-            brought = referenced_files(message.documents) | _saved(message) | {*filter(None, [message.assets])}
-            attempt = self._attempts[message.attempt] = _Attempt(message.job, brought)
-            self._keep(attempt, {file.sha256 for file in brought})
-            lacking = self._lacking(message.job, brought)
+            received = (
+                referenced_files(message.documents) | _checkpoint_files(message) | {*filter(None, [message.assets])}
+            )
+            attempt = self._attempts[message.attempt] = _Attempt(message.job, received)
+            self._keep(attempt, {file.sha256 for file in received})
+            missing = self._missing(message.job, received)
             if assets := self._assets.get(message.job):
                 self._keep(attempt, assets)
-            if lacking or (message.assets and not assets):
-                attempt.arriving = self._start(self._arrive(message, lacking))
-            return not attempt.arriving
+            if missing or (message.assets and not assets):
+                attempt.downloading = self._start(self._download_then_pass(message, missing))
+            return not attempt.downloading
         if isinstance(message, Withdraw):
             attempt = self._attempts.get(message.attempt)
-            if attempt and attempt.arriving and attempt.arriving.cancel():
+            if attempt and attempt.downloading and attempt.downloading.cancel():
                 self.up([Finish(message.attempt)])
                 return False
         return True
@@ -128,9 +135,9 @@ class FileGate:
         if not isinstance(message, Finish | Report | Commit):
             return True
         attempt = self._attempts[message.attempt]
-        made = referenced_files(message.documents or ()) if isinstance(message, Finish) else _saved(message)
-        if (new := made - attempt.brought) or attempt.leaving:
-            attempt.leaving = self._start(self._leave(message, new, after=attempt.leaving))
+        made = referenced_files(message.documents or ()) if isinstance(message, Finish) else _checkpoint_files(message)
+        if (new := made - attempt.received) or attempt.uploading:
+            attempt.uploading = self._start(self._upload_then_pass(message, new, after=attempt.uploading))
             return False
         self._forget_if_finished(message)
         return True
@@ -138,10 +145,10 @@ class FileGate:
     def _start(self, waiting: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(waiting)
         self._waiting.add(task)
-        task.add_done_callback(self._ended)
+        task.add_done_callback(self._on_done)
         return task
 
-    def _ended(self, task: asyncio.Task[None]) -> None:
+    def _on_done(self, task: asyncio.Task[None]) -> None:
         self._waiting.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self._on_error(error)
@@ -156,11 +163,11 @@ class FileGate:
     def _keep(self, attempt: _Attempt, hashes: set[str]) -> None:
         attempt.hold.enter_context(self._store.holds.holding(Hold(hashes, {attempt.job})))
 
-    def _lacking(self, job: int, files: Collection[Blob]) -> list[Blob]:
-        return [file for file in files if not self._at_hand(job, file)]
+    def _missing(self, job: int, files: Collection[Blob]) -> list[Blob]:
+        return [file for file in files if not self._is_local(job, file)]
 
-    def _at_hand(self, job: int, file: Blob) -> bool:
-        """Renews the file. That makes engines verify it anew, so it is not repeated for each of a job's pages."""
+    def _is_local(self, job: int, file: Blob) -> bool:
+        """Returns whether a file is local, and renews it once for each job: renewing makes engines hash it again."""
         if time.time() - self._renewed_since > CACHE_SECONDS / 6:
             self._renewed, self._renewed_since = set(), time.time()
             self._assets.clear()
@@ -169,8 +176,8 @@ class FileGate:
         self._renewed.add((job, file))
         return self._store.renew_locally(file)
 
-    async def _arrive(self, task: Task, files: list[Blob]) -> None:
-        if failure := await self._cross(files, self._fetch) or await self._fetch_assets(task):
+    async def _download_then_pass(self, task: Task, files: list[Blob]) -> None:
+        if failure := await self._transfer(files, self._fetch) or await self._fetch_assets(task):
             self.up([Finish(task.attempt, failure=failure)])
         else:
             self._to_child([task])
@@ -178,7 +185,7 @@ class FileGate:
     async def _fetch_assets(self, task: Task) -> Failure | None:
         if not task.assets:
             return None
-        if failure := await self._cross([task.assets], self._verify):
+        if failure := await self._transfer([task.assets], self._verify):
             return failure
         try:
             assets = read_manifest(self._store.path(task.assets.sha256).read_bytes())
@@ -187,14 +194,14 @@ class FileGate:
         except OSError as error:
             return host_failure(error)
         self._keep(self._attempts[task.attempt], hashes := {file.sha256 for file in assets.files})
-        if not (failure := await self._cross(self._lacking(task.job, assets.files), self._fetch)):
+        if not (failure := await self._transfer(self._missing(task.job, assets.files), self._fetch)):
             self._assets[task.job] = hashes
         return failure
 
-    async def _leave(
+    async def _upload_then_pass(
         self, message: Finish | Report | Commit, files: set[Blob], after: asyncio.Task[None] | None
     ) -> None:
-        failure = await self._cross(files, _Push(self._carrier, self._attempts[message.attempt].job))
+        failure = await self._transfer(files, _Push(self._carrier, self._attempts[message.attempt].job))
         if after:
             await after
         attempt = self._attempts[message.attempt]
@@ -210,15 +217,15 @@ class FileGate:
         self._forget_if_finished(message)
         self._to_parent([message])
 
-    async def _cross(self, files: Collection[Blob], move: _Move) -> Failure | None:
-        """Move files, each of them once however many messages wait for it."""
+    async def _transfer(self, files: Collection[Blob], move: _Move) -> Failure | None:
+        """Transfers files and returns the first failure. Messages that wait for the same file share one transfer."""
         for file in files:
-            if (move, file) not in self._crossing:
-                self._crossing[move, file] = asyncio.create_task(self._outlast_outages(move, file))
-        failures = await asyncio.gather(*(asyncio.shield(self._crossing[move, file]) for file in files))
+            if (move, file) not in self._transfers:
+                self._transfers[move, file] = asyncio.create_task(self._retry_during_outages(move, file))
+        failures = await asyncio.gather(*(asyncio.shield(self._transfers[move, file]) for file in files))
         return next(filter(None, failures), None)
 
-    async def _outlast_outages(self, move: _Move, file: Blob) -> Failure | None:
+    async def _retry_during_outages(self, move: _Move, file: Blob) -> Failure | None:
         give_up, pause = time.monotonic() + _OUTAGE_SECONDS, 0.25
         try:
             while (failure := await self._try(move, file)) and failure.code in _OUTAGES and time.monotonic() < give_up:
@@ -227,14 +234,14 @@ class FileGate:
                 pause = min(2 * pause, 5)
             return failure
         finally:
-            del self._crossing[move, file]
+            del self._transfers[move, file]
 
     async def _try(self, move: _Move, file: Blob) -> Failure | None:
         try:
             async with self._at_once:
                 await move(file)
         except grpc.aio.AioRpcError as error:
-            message = f"A file did not cross between hosts: {error.details()}"
+            message = f"A file could not be transferred between hosts: {error.details()}"
             return Failure(_CODES.get(error.code(), "transfer-failed"), message, "Retry.", "passing")
         except Fault as fault:
             return fault.failure
@@ -251,10 +258,9 @@ class FileGate:
             await self._carrier.fetch(file)
 
     async def _verify(self, file: Blob) -> None:
-        """Where there is a bucket, this also downloads the file, which a logical device's carrier does not."""
+        """If there is a bucket, this also downloads the file, which a logical device's carrier does not do."""
         await asyncio.to_thread(self._store.verified_path, file)
 
 
-def _saved(message: Task | Report | Commit) -> set[Blob]:
-    """The files of its checkpoints."""
+def _checkpoint_files(message: Task | Report | Commit) -> set[Blob]:
     return referenced_files(document for checkpoint in message.checkpoints for document in checkpoint.documents)

@@ -1,8 +1,8 @@
 """A host's answers to gRPC's standard health check.
 
-The empty service serves while the process does. A device's path serves while that device is linked to its parent, and
-`/` while all of the host's devices are and the host is not short of resources. `/leader` serves while the
-host is the active controller.
+The service with the empty name is healthy while the process runs. A device's path is healthy while that device is
+linked to its parent. `/` is healthy while all of the host's devices are linked and the host has enough resources.
+`/leader` is healthy while the host is the active controller.
 """
 
 from collections.abc import AsyncGenerator, Iterable
@@ -47,7 +47,7 @@ class Health:
         await self._set(READY, not self._unlinked)
 
     async def expect(self, devices: Iterable[str]) -> None:
-        """The host's devices are now these, and none is linked yet."""
+        """Sets the host's devices, none of which is linked yet."""
         self._unlinked.clear()
         await self.set_linked(devices, linked=False)
 
@@ -63,7 +63,7 @@ class Health:
 
     @asynccontextmanager
     async def serving(self, address: str) -> AsyncGenerator[None]:
-        """On a port of its own, if one is given, since the probes of Kubernetes cannot speak TLS."""
+        """Serves health checks on a separate port if one is given, because Kubernetes probes cannot use TLS."""
         if not address:
             yield
             return

@@ -10,7 +10,7 @@ from ..model.failure import INTERNAL_ERROR
 from ..model.messages import Finish, Message, Task
 from ..proto.tree_pb2 import Batch
 
-Heard = TypeVar("Heard", bound=Message)
+Received = TypeVar("Received", bound=Message)
 
 _encode = msgspec.msgpack.Encoder().encode
 _UNENCODABLE = (TypeError, ValueError, OverflowError)
@@ -21,10 +21,10 @@ class Stream(Protocol):
     async def write(self, message: Batch, /) -> None: ...
 
 
-class Link(Generic[Heard]):
-    """`silence` is how long the other end may say nothing. Within one process there is no need for heartbeats."""
+class Link(Generic[Received]):
+    """`silence` is the heartbeat timeout in seconds. It is None within one process, which needs no heartbeats."""
 
-    def __init__(self, stream: Stream, decoder: msgspec.msgpack.Decoder[list[Heard]], silence: float | None) -> None:
+    def __init__(self, stream: Stream, decoder: msgspec.msgpack.Decoder[list[Received]], silence: float | None) -> None:
         self._stream = stream
         self._decoder = decoder
         self._silence = silence
@@ -39,33 +39,33 @@ class Link(Generic[Heard]):
         self.flushed.clear()
 
     def fail(self, error: BaseException) -> None:
-        """End the link, after an error that may have lost a message. The parent then takes back all its tasks."""
+        """Ends the link after an error that may have lost a message. The parent then reschedules the link's tasks."""
         self._error = error
         self._waiting.set()
 
-    async def run(self, hear: Callable[[list[Heard]], None]) -> None:
-        """Carry messages both ways until the link ends. Raises `TimeoutError` if the other end falls silent."""
-        halves = [asyncio.create_task(self._read(hear)), asyncio.create_task(self._write(hear))]
+    async def run(self, receive: Callable[[list[Received]], None]) -> None:
+        """Carries messages both ways until the link ends. Raises `TimeoutError` if the heartbeats stop."""
+        halves = [asyncio.create_task(self._read(receive)), asyncio.create_task(self._write(receive))]
         try:
             done, _ = await asyncio.wait(halves, return_when=asyncio.FIRST_COMPLETED)
             for half in done:
-                if not half.cancelled():  # gRPC cancels the one half when the call ends under the other.
+                if not half.cancelled():  # gRPC cancels one half when the call ends during the other.
                     half.result()
         finally:
             self.flushed.set()
             for half in halves:
                 half.cancel()
 
-    async def _read(self, hear: Callable[[list[Heard]], None]) -> None:
+    async def _read(self, receive: Callable[[list[Received]], None]) -> None:
         while True:
             async with asyncio.timeout(self._silence):
                 batch = await self._stream.read()
             if not isinstance(batch, Batch):
                 return
             if messages := batch.messages:
-                hear(self._decoder.decode(messages))
+                receive(self._decoder.decode(messages))
 
-    async def _write(self, hear: Callable[[list[Heard]], None]) -> None:
+    async def _write(self, receive: Callable[[list[Received]], None]) -> None:
         loop = asyncio.get_running_loop()
         while True:
             heartbeat = loop.call_later(self._silence / 4, self._waiting.set) if self._silence else None
@@ -81,21 +81,21 @@ class Link(Generic[Heard]):
             try:
                 encoded = _encode(messages) if messages else b""
             except _UNENCODABLE:
-                encoded = _encode([sent for each in messages for sent in self._encodable(each, hear)])
+                encoded = _encode([sent for each in messages for sent in self._encodable(each, receive)])
             await self._stream.write(Batch(messages=encoded))
 
-    def _encodable(self, message: Message, hear: Callable[[list[Heard]], None]) -> list[Message]:
-        """A message that cannot be encoded fails its own task. Ending the link would only have it sent again."""
+    def _encodable(self, message: Message, receive: Callable[[list[Received]], None]) -> list[Message]:
+        """Fails the task of a message that cannot be encoded. Ending the link would only cause it to be resent."""
         try:
             _encode(message)
         except _UNENCODABLE as error:
             log_unexpected(error, f"A {type(message).__name__} message cannot be encoded")
             if isinstance(message, Task):
-                hear([cast(Heard, Finish(message.attempt, failure=INTERNAL_ERROR))])
+                receive([cast(Received, Finish(message.attempt, failure=INTERNAL_ERROR))])
             return [Finish(message.attempt, failure=INTERNAL_ERROR)] if isinstance(message, Finish) else []
         return [message]
 
 
 def log_unexpected(error: Exception, message: str) -> None:
-    """Hand an exception that was contained to the event loop's handler, through which the host logs and counts it."""
+    """Passes a caught exception to the event loop's handler, through which the host logs and counts it."""
     asyncio.get_running_loop().call_exception_handler({"message": message, "exception": error})

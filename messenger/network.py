@@ -21,8 +21,8 @@ _FIRST_PORT = 7400
 
 CLIENT_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
-    ("grpc.use_local_subchannel_pool", 1),  # Or an edge's two channels would share one connection.
-    ("grpc.http2.bdp_probe", 0),  # Or a receiver with a slow disk would buffer ever more of a file.
+    ("grpc.use_local_subchannel_pool", 1),  # Gives a link's two channels separate connections.
+    ("grpc.http2.bdp_probe", 0),  # Stops a receiver with a slow disk from buffering more and more of a file.
     ("grpc.http2.lookahead_bytes", 8 << 20),
     ("grpc.http2.max_frame_size", 1 << 20),
     ("grpc.enable_http_proxy", 0),
@@ -31,19 +31,19 @@ CLIENT_OPTIONS = [
 
 
 def server_options(share_of_open_files: float) -> list[tuple[str, int]]:
-    """Anybody can connect to a port, so its connections get only a share of the files that the process may open."""
+    """Anybody can connect to a port, so connections may use only a share of the process's file descriptors."""
     open_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     return [
         *CLIENT_OPTIONS,
-        ("grpc.so_reuseport", 0),  # Or two servers would silently share a port.
-        ("grpc.http2.max_ping_strikes", 0),  # Or it would hang up on a child for its keepalive.
+        ("grpc.so_reuseport", 0),  # Stops two servers from silently sharing a port.
+        ("grpc.http2.max_ping_strikes", 0),  # Stops it from disconnecting a child for its keepalive pings.
         ("grpc.max_allowed_incoming_connections", int(open_files * share_of_open_files)),
         ("grpc.server_handshake_timeout_ms", 10_000),
     ]
 
 
 def parent_hosts(topology: Topology) -> set[str]:
-    """The hosts that other hosts dial."""
+    """Returns the hosts that other hosts connect to."""
     return {parent.host for parent, child in topology.root.edges() if parent.host != child.host}
 
 
@@ -56,10 +56,10 @@ class Network:
     topology: Topology
     host: str
     socket: Path
-    """For the edges within this host, in a folder that only its user can enter."""
+    """The Unix socket for links within this host. Only the host's user can enter its folder."""
 
     def addresses(self, host: str) -> list[str]:
-        """Several stand for a controller and its standbys, of which only the active one listens."""
+        """A controller with standbys has several addresses. Only the active controller listens."""
         declared = self.topology.declared.hosts.get(host)
         default = f"127.0.0.1:{_FIRST_PORT + self.topology.hosts.index(host)}"
         listed = expand_variables(declared.address if declared else "").replace(",", " ").split()
@@ -75,14 +75,14 @@ class Network:
         authority, key, certificate = self.identity()
         credentials = grpc.ssl_server_credentials([(key, certificate)], authority, require_client_auth=True)
         for address in addresses:
-            with suppress(RuntimeError):  # It is taken, or another machine's.
+            with suppress(RuntimeError):  # The address is in use, or belongs to another machine.
                 server.add_secure_port(address, credentials)
                 return
         remedy = f"Free the port, or set hosts.{self.host}.address or .listen in the topology."
         raise Fault("port-taken", f"Cannot listen for other hosts on {' or '.join(addresses)}.", remedy)
 
     def dial(self, host: str, turn: int) -> grpc.aio.Channel:
-        """`turn` chooses among the host's addresses."""
+        """Opens a channel to a host. `turn` selects one of its addresses."""
         if host == self.host:
             return grpc.aio.insecure_channel(self._socket_uri, CLIENT_OPTIONS)
         addresses, silence_ms = self.addresses(host), round(self.topology.declared.silence * 1000)

@@ -1,4 +1,4 @@
-"""The parents' end of the tree's service: connects each admitted child with its parent, and serves it files."""
+"""The gRPC server of a host's parent devices. It links each admitted child to its parent, and transfers files."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -83,10 +83,10 @@ class TreeServer:
 
     async def _renew(self, request: File, context: Context) -> Presence:
         async with self._file_call(context):
-            return Presence(present=await asyncio.to_thread(self._renew_if_sound, _blob(request), request.job))
+            return Presence(present=await asyncio.to_thread(self._renew_if_intact, _blob(request), request.job))
 
-    def _renew_if_sound(self, file: Blob, job: int) -> bool:
-        """A loss of power can leave a file that was never synced cut short, under its right name."""
+    def _renew_if_intact(self, file: Blob, job: int) -> bool:
+        """Checks the hash too, because a power failure can truncate a file that was never synced."""
         self._store.hold_for_job(job, file)
         try:
             return self._store.renew_locally(file) and bool(self._store.verified_path(file))
@@ -98,7 +98,7 @@ class TreeServer:
             try:
                 file = await store_chunks(self._store, chunks)
             except OSError:
-                async for _ in chunks:  # A child that is still sending would hear "internal error", and not why.
+                async for _ in chunks:  # A child that is still sending would get "internal error" instead of the cause.
                     pass
                 raise
             return File(sha256=file.sha256, size=file.size)
@@ -110,7 +110,7 @@ class TreeServer:
 
     @asynccontextmanager
     async def _file_call(self, context: Context) -> AsyncGenerator[None]:
-        """Admits the caller, and tells it what goes wrong, by the statuses that tree.proto lists."""
+        """Admits the caller, and reports errors with the status codes that tree.proto lists."""
         await self._admission.admit(context)
         try:
             yield

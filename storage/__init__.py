@@ -1,1 +1,1 @@
-"""Files by SHA-256."""
+"""The store, which keeps files by their SHA-256, and the connectors to other systems."""

@@ -1,8 +1,8 @@
-"""Writes a file below a folder so that it appears whole, and so that a kill leaves no part of it behind.
+"""Writes a file below a folder atomically, so that a killed process leaves no partial file behind.
 
-Where the file system allows, the file has no name until it is complete, and the kernel discards it if its writer dies.
-On other file systems, such as NFS and SMB, it is written in a hidden subfolder. A part that a kill leaves there is
-removed when the write is repeated, or by any write into the same folder once the part is a day old.
+Where the file system supports O_TMPFILE, the file has no name until it is complete, and the kernel discards it if its
+writer dies. On other file systems, such as NFS and SMB, it is written in a hidden subfolder. A partial file that
+remains there is removed when the write is repeated, or by any write into the same folder once it is a day old.
 """
 
 # ruff: noqa: PTH208 - pathlib cannot list a folder by its descriptor.
@@ -22,7 +22,7 @@ from .no_follow import UnusablePath, open_folder
 from .store import sync_path
 
 _PARTS = ".oakgall-parts"
-"""Parts have a folder of their own, so that finding them does not take a listing of all that was ever written."""
+"""Partial files have their own folder, so that they can be found without listing all the finished files."""
 _PART = re.compile(r"\.(\w+)-(\d+)-\w+\.part")
 """A hash of the file's name, the time at which the write began, and a random number."""
 _ABANDONED_AFTER = 86_400
@@ -31,19 +31,19 @@ _CHUNK = 1 << 20
 
 
 def write_file(content: BinaryIO, root: Path, *steps: str) -> None:
-    """Have a file appear, in place of any that has its name, and survive a loss of power."""
+    """Writes a file, replacing any of the same name, and flushes both its content and its name to the disk."""
     write_atomically(content, root, *steps, replace=True)
     with open_folder(root, *steps[:-1]) as folder:
         os.fsync(folder)
 
 
 def write_atomically(content: BinaryIO, root: Path, *steps: str, replace: bool) -> bool:
-    """False if the name is taken. The bytes are on the disk before they have the name, which itself is not synced."""
+    """Returns False if the name is taken. The content is flushed to the disk, but the name is not."""
     _make_folder(root)
     with open_folder(root, *steps[:-1], create=True) as folder:
         try:
             for _ in range(_TRIES - 1):
-                with suppress(FileNotFoundError):  # Another writer has finished, and cleaned up under this one.
+                with suppress(FileNotFoundError):  # Another writer has removed the folder of partial files.
                     return _write(content, folder, steps[-1], replace=replace)
             return _write(content, folder, steps[-1], replace=replace)
         finally:
@@ -72,7 +72,7 @@ def _write(content: BinaryIO, folder: int, name: str, *, replace: bool) -> bool:
 
 
 def _unnamed_file(folder: int) -> BinaryIO | None:
-    with suppress(AttributeError, OSError):  # If the folder is to blame, the write of a part will say so.
+    with suppress(AttributeError, OSError):  # If the folder is at fault, the fallback reports that.
         return os.fdopen(os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o666, dir_fd=folder), "wb")
 
 
@@ -98,7 +98,7 @@ def _link(source: str, source_folder: int, name: str, folder: int, *, follow: bo
 def _name_if_free(part: str, parts: int, name: str, folder: int) -> bool:
     with suppress(OSError):
         return _link(part, parts, name, folder, follow=False)
-    # A share that has no links. Renaming overwrites, so look first, and one at a time.
+    # This file system has no hard links. A rename would overwrite, so check the name first, under a lock.
     with open_folder(folder, ".") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         with suppress(FileNotFoundError):
@@ -109,7 +109,7 @@ def _name_if_free(part: str, parts: int, name: str, folder: int) -> bool:
 
 
 def _remove_parts(folder: int, name: str) -> None:
-    """Remove the parts of one file and those that are abandoned, and then their folder if it is empty."""
+    """Removes the partial files of `name` and the abandoned ones, and then their folder if it is empty."""
     with suppress(OSError, UnusablePath), open_folder(folder, _PARTS) as parts:
         for match in filter(None, map(_PART.fullmatch, os.listdir(parts))):
             if match[1] == _hash(name) or int(match[2]) < time.time() - _ABANDONED_AFTER:

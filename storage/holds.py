@@ -1,7 +1,7 @@
-"""What keeps a file from collection between its put and the commit of its reference, however long that takes.
+"""Protects a file from garbage collection between being stored and being recorded in the task database.
 
-Within a process, a `Hold` lists such files. Other processes, such as engines, leave a note for each file that they put
-for a job. A note counts for as long as its job is held.
+Within a process, a `Hold` lists such files. Other processes, such as engines, write a note for each file that they
+store for a job. A note protects its file for as long as a `Hold` lists that job.
 """
 
 import uuid
@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 from ..model.document import Blob
 
 NOTES = "held"
-"""The folder of the notes. A note is an empty file, whose name says it all."""
+"""The folder of the notes. A note is an empty file whose name has the job's number and the file's hash."""
 
 
 @dataclass(eq=False)
 class Hold:
     files: set[str] = field(default_factory=set[str])
-    """Their hashes."""
+    """The files' hashes."""
     jobs: set[int] = field(default_factory=set[int])
 
 
@@ -27,7 +27,7 @@ _current = ContextVar[Hold | None]("hold", default=None)
 
 
 class Holds:
-    """Those of one process on one store."""
+    """The holds that one process has on one store."""
 
     def __init__(self) -> None:
         self._open: set[Hold] = set()
@@ -42,7 +42,7 @@ class Holds:
 
     @contextmanager
     def for_current_task(self) -> Generator[None]:
-        """A hold that `add` fills, from this asyncio task and from the threads and tasks that it starts."""
+        """Opens a hold that `add` fills when it is called from this asyncio task, or its threads and subtasks."""
         token = _current.set(hold := Hold())
         try:
             with self.holding(hold):
@@ -55,7 +55,7 @@ class Holds:
             hold.files.add(file.sha256)
 
     def snapshot(self) -> Hold:
-        """A copy of all that is held now."""
+        """Returns a copy of everything that is held now."""
         everything = Hold()
         for hold in list(self._open):
             everything.files |= hold.files
@@ -64,17 +64,17 @@ class Holds:
 
 
 def new_note(job: int, file: Blob) -> str:
-    """No name is used twice, so removing an old note never removes a new one."""
+    """Returns a name that is never used twice, so that removing an old note cannot remove a new one."""
     return f"{job}.{file.sha256}.{uuid.uuid4().hex[:12]}"
 
 
 def read_notes(times: Mapping[str, float], held: Hold, before: float) -> tuple[set[str], list[str]]:
-    """From when each note was made: the hashes of the files to spare, and the notes that count no more."""
-    jobs, spared, outdated = set(map(str, held.jobs)), set[str](), list[str]()
+    """Given the time of each note, returns the hashes of the files to keep and the notes that have expired."""
+    jobs, kept, expired = set(map(str, held.jobs)), set[str](), list[str]()
     for note, made in times.items():
         job, _, rest = note.partition(".")
         if job in jobs or made >= before:
-            spared.add(rest[:64])
+            kept.add(rest[:64])
         elif job.lstrip("-").isdigit():
-            outdated.append(note)
-    return spared, outdated
+            expired.append(note)
+    return kept, expired

@@ -1,8 +1,8 @@
-"""Opens what lies below a folder that other users can change at any moment, without ever following a link.
+"""Opens files below a folder that other users can change at any time, without following symbolic links.
 
-A link would let them have Oakgall read, write or remove its own files. Checking for one first is not enough,
-since it can be swapped in after the check. So each step of a path is opened from the open folder before it, in a way
-that fails on a link. Only `root`, which the topology names, is trusted.
+A link could make Oakgall read, write or remove its own files. Checking for links first is not enough, because one can
+be swapped in after the check. So each component of a path is opened relative to its parent's descriptor, with
+O_NOFOLLOW. Only `root`, which the topology names, is trusted.
 """
 
 # ruff: noqa: PTH208 - pathlib cannot list a folder by its descriptor.
@@ -21,7 +21,7 @@ _PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY)
 
 
 class UnusablePath(Exception):
-    """Something below the folder that cannot be used, and is left where it is."""
+    """A path below the folder is a link or a device. It is left where it is."""
 
 
 def not_plain(name: str) -> UnusablePath:
@@ -30,7 +30,7 @@ def not_plain(name: str) -> UnusablePath:
 
 @contextmanager
 def open_folder(root: Path | int, *steps: str, create: bool = False, to_list: bool = True) -> Generator[int]:
-    """Gives its descriptor. `root` is a path, or the descriptor of a folder that is open already."""
+    """Opens a folder and yields its descriptor. `root` is a path, or the descriptor of an open folder."""
     flags = os.O_DIRECTORY | (os.O_RDONLY if to_list else _PASS_THROUGH)
     folder = os.dup(root) if isinstance(root, int) else os.open(root, flags)
     try:
@@ -56,7 +56,7 @@ def open_file(root: Path | int, *steps: str) -> BufferedReader:
 
 
 def remove_folder(parent: int, name: str) -> None:
-    """As far as it can be removed. What is nested is first moved up, since `shutil.rmtree` fails on a deep tree."""
+    """Removes as much of a folder as it can. Nested entries are moved up first: `shutil.rmtree` fails on deep trees."""
     with suppress(OSError, UnusablePath), open_folder(parent, name) as top:
         pending = os.listdir(top)
         while pending:

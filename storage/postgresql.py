@@ -14,13 +14,13 @@ _DESTINATION = ("host", "hostaddr", "port", "dbname", "user", "options")
 
 
 def create_postgresql_engine(url: URL, defaults: Mapping[str, object], **options: Any) -> Engine:
-    """`defaults` are libpq's parameters, for where the URL has none. `options` are SQLAlchemy's."""
+    """`defaults` has values for the libpq parameters that the URL leaves out. `options` go to SQLAlchemy."""
     engine = create_engine(url.set(drivername="postgresql+psycopg"), **options)
 
     def complete(_dialect: object, _record: object, _arguments: object, parameters: dict[str, object]) -> None:
         names_server = ("host" in parameters or "hostaddr" in parameters) and "service" not in parameters
         blanks = dict.fromkeys(_DESTINATION if names_server else (), "")
-        # Without an encoding, a database in SQL_ASCII would give bytes for text.
+        # Without an encoding, a database in SQL_ASCII would return bytes for text.
         for name, value in {"client_encoding": "utf8", **blanks, **defaults}.items():
             if not (name == "password" and "service" in parameters):  # A service file may hold the password.
                 parameters.setdefault(name, value)

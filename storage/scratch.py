@@ -1,4 +1,4 @@
-"""A process's folder for unfinished files. It is locked while the process lives, so that the next can tell litter."""
+"""A process's folder for unfinished files. Its lock lets later processes tell it from a folder that was abandoned."""
 
 import fcntl
 import shutil
@@ -10,11 +10,11 @@ from pathlib import Path
 
 @contextmanager
 def scratch_folder(root: Path) -> Generator[Path]:
-    """Also removes the folders that a loss of power left behind. The new one is the caller's to remove."""
+    """Creates and locks a folder, which the caller must remove. Also removes folders that crashes left behind."""
     parent = root / "scratch"
     parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        with _locked(parent):  # Or a new folder could be swept before it is locked.
+        with _locked(parent):  # Without this, a new folder could be removed before it is locked.
             for lock in parent.glob("tmp*/lock"):
                 with suppress(OSError), _locked(lock.parent, wait=False):
                     shutil.rmtree(lock.parent, ignore_errors=True)
@@ -25,6 +25,6 @@ def scratch_folder(root: Path) -> Generator[Path]:
 
 @contextmanager
 def _locked(folder: Path, wait: bool = True) -> Generator[None]:
-    with (folder / "lock").open("w") as lock:  # For writing, or NFS would refuse the lock.
+    with (folder / "lock").open("w") as lock:  # NFS locks only files that are open for writing.
         fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield

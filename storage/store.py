@@ -1,8 +1,11 @@
-"""A folder of files named by their SHA-256.
+"""A folder of files that are named by their SHA-256.
 
-A file appears under its name whole or not at all. Writing does not wait for the disk: whoever records a reference
-calls `sync` first. A collection spares the files that were held when it began (see holds.py). A put, even of a known
-file, renews the file's time, and so the collection also spares all that is put after it began.
+A file appears under its name atomically. Storing it does not wait for the disk, so call `sync` before recording a
+reference to it.
+
+Garbage collection (`collect`) keeps the files that are in use, and those that were held when it began (see holds.py).
+Storing a file, even one that is there already, updates its modification time. So a collection also keeps every file
+that is stored while it runs.
 """
 
 import filecmp
@@ -31,7 +34,7 @@ SHA256 = re.compile("[0-9a-f]{64}")
 PAIRING_FILE = "cluster"
 """The file that says which task database the store belongs to."""
 CACHE_SECONDS = 3600
-"""How long a mere copy of a file is kept after a task has needed it."""
+"""How long a cached copy of a file is kept after a task has last needed it."""
 _FEW_SYNCS, _SYNCS_AT_ONCE = 4, 16
 
 
@@ -49,10 +52,10 @@ class Store:
         self.incoming = incoming or root / "incoming"
         self.incoming.mkdir(parents=True, exist_ok=True)
         self.job = 0
-        """In an engine, the job for which files are being put."""
+        """In an engine, this is the job whose files are being stored."""
         self.holds = Holds()
         self.on_error: Callable[[Exception, str], None] = _raise
-        """Told why a file, given by its hash, could not be removed."""
+        """Is called with the error and the hash when a file cannot be removed."""
         self._synced_folders: set[Path] = set()
 
     def __str__(self) -> str:
@@ -61,8 +64,8 @@ class Store:
     def pairing_id(self) -> str:
         return (self.root / PAIRING_FILE).read_text().strip() if (self.root / PAIRING_FILE).exists() else ""
 
-    def set_pairing_id(self, mark: str) -> None:
-        (partial := self.incoming / PAIRING_FILE).write_text(mark)
+    def set_pairing_id(self, pairing_id: str) -> None:
+        (partial := self.incoming / PAIRING_FILE).write_text(pairing_id)
         sync_path(partial)
         partial.replace(self.root / PAIRING_FILE)
         sync_path(self.root)
@@ -71,11 +74,10 @@ class Store:
         return self.root / relative_path(sha256)
 
     def has_locally(self, file: Blob) -> bool:
-        """Whether the file is in this host's folder."""
         return self.path(file.sha256).exists()
 
     def renew(self, file: Blob) -> bool:
-        """Count a file as put just now. False if the store does not have it."""
+        """Marks a file as just stored. Returns False if the store does not have it."""
         return self.renew_locally(file)
 
     def renew_locally(self, file: Blob) -> bool:
@@ -87,7 +89,7 @@ class Store:
         return True
 
     def verified_path(self, file: Blob) -> Path:
-        """The path of a file that still is what its name says. A damaged one is removed, so that a put heals it."""
+        """Checks a file's hash and returns its path. A damaged file is removed, so that it can be stored again."""
         path = self.path(file.sha256)
         with suppress(FileNotFoundError):
             status = path.stat()
@@ -96,7 +98,7 @@ class Store:
             path.unlink()
         raise Fault(
             "corrupt-file",
-            f"The stored file {file.sha256[:12]} is damaged or gone.",
+            f"The stored file {file.sha256[:12]} is damaged or missing.",
             "Check the disk, then retry the job or send the file again.",
             "passing",
         )
@@ -110,7 +112,7 @@ class Store:
             return writer.finish()
 
     def adopt(self, path: Path) -> Blob:
-        """Move a file into the store."""
+        """Moves a file into the store."""
         if path == self.path(path.name):  # Others may be reading it, and a kill in mid-move would lose it.
             return Blob(path.name, path.stat().st_size)
         moved = Path(shutil.move(path, self.incoming / uuid.uuid4().hex))
@@ -120,7 +122,7 @@ class Store:
         return file
 
     def add_incoming(self, incoming: Path, file: Blob) -> None:
-        """Give a file in `incoming` its name. A sound copy that is there stays, since it may be synced already."""
+        """Moves a file from `incoming` to its name. An identical file there stays, because it may be synced."""
         self.holds.add(file)
         if self.job:
             self.hold_for_job(self.job, file)
@@ -135,7 +137,7 @@ class Store:
         incoming.replace(path)
 
     def sync(self, files: Iterable[Blob]) -> None:
-        """Make files survive a loss of power."""
+        """Flushes files and their names to the disk."""
         paths = [self.path(file.sha256) for file in files]
         folders = {path.parent for path in paths}
         sync_paths([*paths, *folders])
@@ -145,11 +147,11 @@ class Store:
             self._synced_folders |= new
 
     def hold(self) -> AbstractContextManager[None]:
-        """Spare the files that this task puts or renews from collection, until the block ends."""
+        """Protects the files that this task stores or renews from garbage collection until the block ends."""
         return self.holds.for_current_task()
 
     def hold_for_job(self, job: int, file: Blob) -> None:
-        """Spare a file that is about to be put for a job, for as long as the collecting process holds that job."""
+        """Protects a file that is about to be stored, for as long as the collecting process holds its job."""
         note = self.root / NOTES / new_note(job, file)
         try:
             note.touch(exist_ok=False)
@@ -160,53 +162,53 @@ class Store:
     def collect(
         self, before: float, in_use: InUse, only: Collection[str] | None = None, held: Hold | None = None
     ) -> None:
-        """Remove the files, of all or of `only`, that are not in use, were not `held` at `before`, and are older."""
-        self._collect_here(before, in_use, only, held or self.holds.snapshot())
+        """Removes the files that are older than `before`, not in use and not `held`. `only` names candidates."""
+        self._collect_locally(before, in_use, only, held or self.holds.snapshot())
 
     def evict_copies(self, now: float, held: Hold | None = None) -> None:
-        """Remove old files from a folder that is only a cache. One that a controller has marked as its store is not."""
+        """Removes old files if this folder is only a cache. A folder that is paired with a database is not."""
         if not (self.root / PAIRING_FILE).exists():
-            self._collect_here(now - CACHE_SECONDS, lambda _: set(), None, held or self.holds.snapshot())
+            self._collect_locally(now - CACHE_SECONDS, lambda _: set(), None, held or self.holds.snapshot())
 
-    def _collect_here(self, before: float, in_use: InUse, only: Collection[str] | None, held: Hold) -> None:
+    def _collect_locally(self, before: float, in_use: InUse, only: Collection[str] | None, held: Hold) -> None:
         before -= 1  # File times come from a coarser clock.
-        spared = held.files | self._noted_here(held, before)
+        kept = held.files | self._held_locally(held, before)
         for batch in self._listing() if only is None else [only]:
-            old = [sha256 for sha256 in batch if sha256 not in spared and _put_before(self.path(sha256), before)]
+            old = [sha256 for sha256 in batch if sha256 not in kept and _stored_before(self.path(sha256), before)]
             for sha256 in set(old) - in_use(old) if old else ():
                 try:
                     self._remove(self.path(sha256), before)
                 except Exception as error:
                     self.on_error(error, sha256)
 
-    def _noted_here(self, held: Hold, before: float) -> set[str]:
-        """The hashes of the files whose notes still count. The other notes are removed."""
+    def _held_locally(self, held: Hold, before: float) -> set[str]:
+        """Returns the hashes of the files that notes protect, and removes the expired notes."""
         times: dict[str, float] = {}
         for note in (self.root / NOTES).glob("*.*.*"):
             with suppress(FileNotFoundError):  # Another collection has removed it.
                 times[note.name] = note.stat().st_mtime
-        spared, outdated = read_notes(times, held, before)
-        for name in outdated:
+        kept, expired = read_notes(times, held, before)
+        for name in expired:
             (self.root / NOTES / name).unlink(missing_ok=True)
-        return spared
+        return kept
 
     def _listing(self) -> Iterator[list[str]]:
-        """Folder by folder. Whatever else somebody keeps here is not the store's to remove."""
+        """Yields the hashes in each subfolder. Files with other names are not ours, and are left alone."""
         for folder in self.root.glob("[0-9a-f][0-9a-f]/"):
             yield [path.name for path in folder.iterdir() if SHA256.fullmatch(path.name)]
 
     def _remove(self, path: Path, before: float) -> None:
-        # Moved aside before the last look at its time: a put then either renewed it already, or writes it anew.
-        if _put_before(path, before):
+        # Check the time again after the move. By then a concurrent writer has renewed the file, or rewrites it.
+        if _stored_before(path, before):
             aside = path.rename(self.incoming / uuid.uuid4().hex)
-            if _put_before(aside, before):
+            if _stored_before(aside, before):
                 aside.unlink()
             else:
                 aside.replace(path)
 
 
 class StoreWriter:
-    """A file on its way into the store, hashed as it comes."""
+    """Writes a file into the store in chunks, and computes its hash on the way."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -235,13 +237,13 @@ class StoreWriter:
 
 @lru_cache(maxsize=256)
 def _digest(path: Path, version: tuple[int, int]) -> str:
-    """Remembered for each version, so that the many page tasks of one large file read it once."""
+    """The result is cached for each version, so that the many page tasks of one large file read it only once."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def sync_path(path: Path) -> None:
-    """Make a file, or the names in a folder, survive a loss of power."""
+    """Flushes a file, or the names in a folder, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -250,7 +252,7 @@ def sync_path(path: Path) -> None:
 
 
 def sync_paths(paths: Collection[Path]) -> None:
-    """Many wait for the disk side by side, which lets the file system serve them with one commit."""
+    """Flushes many paths in parallel, which lets the file system handle them in one journal commit."""
     remaining = iter(paths)  # The threads share it, since a future for each of many paths would take much memory.
 
     def sync_remaining() -> None:
@@ -266,7 +268,7 @@ def sync_paths(paths: Collection[Path]) -> None:
 
 
 def _sync_if_there(path: Path) -> None:
-    with suppress(FileNotFoundError):  # Removed, perhaps as damaged. Whoever reads it is told so.
+    with suppress(FileNotFoundError):  # It was removed. Reading it will report that.
         sync_path(path)
 
 
@@ -274,7 +276,7 @@ def _raise(error: Exception, _sha256: str) -> None:
     raise error
 
 
-def _put_before(path: Path, moment: float) -> bool:
+def _stored_before(path: Path, moment: float) -> bool:
     try:
         return path.stat().st_mtime < moment
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""What every kind of source and target does, and the ways in which one fails."""
+"""The interfaces that every source and target implements, and the errors that they raise."""
 
 import re
 from collections.abc import Generator, Iterable, Mapping
@@ -15,67 +15,67 @@ CHUNK = 1 << 20
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f]")
 
 Lookup = Mapping[str, str]
-"""What an object is looked up by: its `key`, `version` and `sha256`."""
+"""The values by which an object is looked up: its `key`, `version` and `sha256`."""
 
 
 @dataclass(frozen=True)
 class SourceObject:
-    """An object, as its source tells it."""
+    """What a source reports about an object."""
 
     version: str = ""
-    """Changes whenever the bytes do. Empty where only the bytes can tell."""
+    """Changes whenever the content does. It is empty if the source has no versions."""
     name: str = ""
     wanted: str = ""
-    """The renditions that the source asks for, as it spells them."""
+    """The renditions that the source asks for, in its own spelling."""
     has_file: bool = True
     size: int = 0
-    """As far as it is known before reading."""
+    """The size in bytes, if it is known before reading."""
     content: Iterable[bytes] = ()
 
 
 class SourceConnector(Protocol):
     def describe(self, lookup: Lookup) -> SourceObject | None:
-        """The object without its content. None if the source cannot tell it so."""
+        """Returns the object without its content, or None if the source cannot do that."""
 
     def open(self, lookup: Lookup) -> AbstractContextManager[SourceObject]: ...
 
 
 class TargetConnector(Protocol):
-    """Is used by many threads at once."""
+    """Many threads use one connector at once."""
 
     def put(self, name: str, file: Path, *, replace: bool) -> bool:
-        """Make a file appear whole, or not at all. False if the name is taken."""
+        """Writes a file atomically. Returns False if the name is taken."""
         ...
 
-    def holds(self, name: str, file: Blob) -> bool: ...
+    def has_identical(self, name: str, file: Blob) -> bool: ...
 
     def sync(self, names: Iterable[str]) -> None:
-        """Make the names of files that were put, now or by an earlier attempt, survive a loss of power."""
+        """Makes the names of files durable, including those that an earlier attempt wrote."""
 
 
 class ObjectMissing(Exception):
-    """The source answers, and has no such object. A message, if there is one, is a sentence for the caller."""
+    """The source has no such object. The message, if there is one, is a sentence for the caller."""
 
 
 class Unavailable(Exception):
-    """The place cannot answer now, and may later."""
+    """The other system cannot answer now, but may later."""
 
 
 class Refused(Exception):
-    """The place answers that our credentials or our question are wrong."""
+    """The other system rejects our credentials or our request."""
 
 
 def fault_of(error: Unavailable | Refused, kind: str, name: str) -> Fault:
     reason = str(error).strip().partition("\n")[0].rstrip(".")
     if isinstance(error, Unavailable):
         return Fault(f"{kind}-down", f"The {kind} '{name}' is down: {reason}.", "Retry once it is back.", "passing")
-    remedy = "Correct its declaration in the topology, or its rights."
+    remedy = "Correct its declaration in the topology, or its permissions."
     return Fault(f"{kind}-refused", f"The {kind} '{name}' refuses: {reason}.", remedy, "system")
 
 
 @contextmanager
 def errors_as_faults(kind: str, name: str) -> Generator[None]:
-    """Raise what goes wrong in the block as the fault of a named source or target."""
+    """Turns a connector's errors into faults that name the source or target."""
     try:
         yield
     except (Unavailable, Refused) as error:
@@ -94,12 +94,12 @@ def check_key(key: str) -> None:
 
 
 def is_utf8(text: str) -> bool:
-    """False for text from a database in which stray bytes have become surrogates."""
+    """Returns False for text from a database in which invalid bytes have become surrogates."""
     return not re.search("[\udc80-\udcff]", text)
 
 
 def as_path(key: str) -> str:
-    """A key that is safe as part of a path, whichever slash the other side honours."""
+    """Returns the key if it is safe to use in a path, with either kind of slash as the separator."""
     if key.startswith(("/", "\\")) or {".", ".."} & set(key.replace("\\", "/").split("/")):
         raise bad_key(key, "would leave its source")
     return key

@@ -1,4 +1,4 @@
-"""Another system's database: reaching it, and telling an outage from a mistake."""
+"""Connects to another system's database, and distinguishes outages from mistakes in the topology."""
 
 import re
 import sqlite3
@@ -63,8 +63,8 @@ class ForeignDatabase:
 
     @contextmanager
     def connected(self) -> Generator[Connection]:
-        """What the block does not commit is rolled back."""
-        if self._file and not self._file.is_file():  # Connecting would make an empty one.
+        """Yields a connection. Whatever the block does not commit is rolled back."""
+        if self._file and not self._file.is_file():  # Connecting would create an empty database.
             raise Unavailable("its file is not there")
         try:
             with self.engine.connect() as connection:
@@ -85,7 +85,7 @@ class ForeignDatabase:
 
 
 def error_code(error: StatementError) -> str:
-    """The error number of MariaDB and MySQL, or else the SQLSTATE, if the driver gives one."""
+    """Returns the error number of MariaDB and MySQL, or else the SQLSTATE if the driver has one."""
     match error.orig:
         case Exception(args=(int(number), *_)):
             return str(number)
@@ -117,6 +117,6 @@ def _is_outage(error: StatementError, dialect: str) -> bool:
         return code.startswith(_POSTGRESQL_OUTAGES)
     if dialect in MYSQL and code.isdecimal():
         return int(code) in _MYSQL_OUTAGES
-    if isinstance(error.orig, sqlite3.OperationalError):  # Which is also what SQLite calls a mistake in a query.
+    if isinstance(error.orig, sqlite3.OperationalError):  # SQLite raises this for mistakes in a query too.
         return getattr(error.orig, "sqlite_errorname", "SQLITE_ERROR") != "SQLITE_ERROR"
     return isinstance(error, OperationalError | InterfaceError) and not _REFUSED_LOGIN.search(str(error.orig))

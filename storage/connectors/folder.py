@@ -1,7 +1,7 @@
 """A folder as a source and as a target.
 
-Links that stay inside the folder work. They are resolved first, and the resolved path is then opened without following
-any link, so that one which is swapped in meanwhile leads nowhere.
+Symbolic links that stay inside the folder work. A path is resolved first, and then opened without following any link,
+so a link that is swapped in between the two steps is refused.
 """
 
 import errno
@@ -22,7 +22,7 @@ from ..store import sync_path
 from .connector import CHUNK, Lookup, ObjectMissing, Refused, SourceObject, Unavailable, bad_key, path_for
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
-_LASTING = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG)
+_PERMANENT = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG)
 
 
 class FolderReader:
@@ -31,14 +31,14 @@ class FolderReader:
         self._pattern = source.pattern
 
     def describe(self, lookup: Lookup) -> SourceObject:
-        with self._finding(lookup) as (folder, name):
-            status = _settled(folder, name)
+        with self._locate(lookup) as (folder, name):
+            status = _stable_status(folder, name)
         return SourceObject(_version(status), has_file=stat.S_ISREG(status.st_mode))
 
     @contextmanager
     def open(self, lookup: Lookup) -> Generator[SourceObject]:
-        with self._finding(lookup) as (folder, name):
-            status = _settled(folder, name)
+        with self._locate(lookup) as (folder, name):
+            status = _stable_status(folder, name)
             stream = open_file(folder, name) if stat.S_ISREG(status.st_mode) else None
         if not stream:
             yield SourceObject(has_file=False)
@@ -47,9 +47,9 @@ class FolderReader:
             yield SourceObject(_version(status), size=status.st_size, content=_read(stream, _version(status)))
 
     @contextmanager
-    def _finding(self, lookup: Lookup) -> Generator[tuple[int, str]]:
-        """Gives the descriptor of the folder that the object lies in, and its name there."""
-        with _on_disk():
+    def _locate(self, lookup: Lookup) -> Generator[tuple[int, str]]:
+        """Yields the descriptor of the folder that contains the object, and the object's name in it."""
+        with _disk_errors():
             try:
                 steps = _inside(self._root, path_for(self._pattern, lookup))
                 if not steps:
@@ -71,12 +71,12 @@ class FolderWriter:
         steps = _inside(self._root, subfolder) if subfolder else ()
         if steps is None:
             raise Refused(f"'{name}' leads through a link that leaves its folder")
-        with _on_disk(), file.open("rb") as content:
+        with _disk_errors(), file.open("rb") as content:
             return write_atomically(content, self._root, *steps, last, replace=replace)
 
-    def holds(self, name: str, file: Blob) -> bool:
+    def has_identical(self, name: str, file: Blob) -> bool:
         steps = _inside(self._root, name)
-        with _on_disk(), suppress(UnusablePath, FileNotFoundError):
+        with _disk_errors(), suppress(UnusablePath, FileNotFoundError):
             if steps:
                 with open_file(self._root, *steps) as stream:
                     same_size = os.fstat(stream.fileno()).st_size == file.size
@@ -85,19 +85,19 @@ class FolderWriter:
 
     def sync(self, names: Iterable[str]) -> None:
         subfolders = {folder for name in names for folder in Path(name).parents}
-        with _on_disk():
+        with _disk_errors():
             for subfolder in subfolders:
                 sync_path(self._root / subfolder)
 
 
 def _inside(root: Path, relative: str) -> tuple[str, ...] | None:
-    """The steps from the root to where a path really leads. None if that is outside."""
+    """Resolves a path and returns its components below the root, or None if it leads outside the root."""
     path, root = Path(os.path.realpath(root / relative)), Path(os.path.realpath(root))
     return path.relative_to(root).parts or (".",) if path.is_relative_to(root) else None
 
 
-def _settled(folder: int, name: str) -> os.stat_result:
-    """A file's status, once the clock's tick is over in which a second write would leave its times as they are."""
+def _stable_status(folder: int, name: str) -> os.stat_result:
+    """Returns a file's status. Waits out the file system's clock tick, in which a write would not change its times."""
     status = os.lstat(name, dir_fd=folder)
     if stat.S_ISLNK(status.st_mode):
         raise not_plain(name)
@@ -109,12 +109,12 @@ def _settled(folder: int, name: str) -> os.stat_result:
 
 
 def _version(status: os.stat_result) -> str:
-    """With the time of change, which unlike the time of writing cannot be set back."""
+    """Includes the ctime, because unlike the mtime it cannot be set back."""
     return f"{status.st_size:x}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"
 
 
 def _read(stream: BinaryIO, version: str) -> Iterator[bytes]:
-    with _on_disk():
+    with _disk_errors():
         while chunk := stream.read(CHUNK):
             yield chunk
         if _version(os.fstat(stream.fileno())) != version:
@@ -122,10 +122,10 @@ def _read(stream: BinaryIO, version: str) -> Iterator[bytes]:
 
 
 @contextmanager
-def _on_disk() -> Generator[None]:
+def _disk_errors() -> Generator[None]:
     try:
         yield
     except UnusablePath as error:
         raise Refused(error) from None
     except OSError as error:
-        raise (Refused if error.errno in _LASTING else Unavailable)(error.strerror) from None
+        raise (Refused if error.errno in _PERMANENT else Unavailable)(error.strerror) from None

@@ -24,33 +24,33 @@ class HttpReader:
     def __init__(self, source: HttpSource) -> None:
         self._source = source
         try:
-            transport = httpx.HTTPTransport(proxy=source.proxy)  # With its own, a client ignores HTTP_PROXY.
+            transport = httpx.HTTPTransport(proxy=source.proxy)  # This makes the client ignore HTTP_PROXY.
         except (httpx.InvalidURL, ValueError, ImportError):
             raise Refused("its 'proxy' is not an http:// or https:// URL") from None
         self._client = httpx.Client(
             transport=transport, timeout=source.timeout, headers={"Accept-Encoding": "identity"}
         )
-        self._home = PLACEHOLDER.split(source.url)[0]
+        self._base_url = PLACEHOLDER.split(source.url)[0]
 
     def describe(self, lookup: Lookup) -> SourceObject | None:
-        with self._answer("HEAD", lookup) as answer:
-            return _entry(answer) if answer.is_success else None  # Many a service knows only GET.
+        with self._request("HEAD", lookup) as response:
+            return _describe(response) if response.is_success else None  # Many services support only GET.
 
     @contextmanager
     def open(self, lookup: Lookup) -> Generator[SourceObject]:
-        with self._answer("GET", lookup) as answer:
-            status = answer.status_code
+        with self._request("GET", lookup) as response:
+            status = response.status_code
             if status in (404, 410):
                 raise ObjectMissing
             if status not in (200, 203, 204):
                 raise (Unavailable if is_transient_status(status) else Refused)(f"HTTP {status}")
-            yield _entry(answer)
+            yield _describe(response)
 
     @contextmanager
-    def _answer(self, method: str, lookup: Lookup) -> Generator[httpx.Response]:
+    def _request(self, method: str, lookup: Lookup) -> Generator[httpx.Response]:
         try:
-            with closing(self._follow(method, httpx.URL(self._url(lookup)))) as answer:
-                yield answer
+            with closing(self._follow(method, httpx.URL(self._url(lookup)))) as response:
+                yield response
         except (httpx.InvalidURL, httpx.LocalProtocolError):  # Their messages would quote the credentials.
             raise Refused("its URL or one of its headers is malformed") from None
         except httpx.RequestError as error:
@@ -58,18 +58,18 @@ class HttpReader:
 
     def _follow(self, method: str, url: httpx.URL) -> httpx.Response:
         for _ in range(1 + _MOST_REDIRECTS):
-            headers = self._source.headers if _below(url, self._home) else None
-            answer = self._client.send(self._client.build_request(method, url, headers=headers), stream=True)
-            if not answer.has_redirect_location:
-                return answer
-            answer.close()
-            url = url.join(answer.headers["Location"])
-            if not any(_below(url, allowed) for allowed in (self._home, *self._source.redirects)):
+            headers = self._source.headers if _is_below(url, self._base_url) else None
+            response = self._client.send(self._client.build_request(method, url, headers=headers), stream=True)
+            if not response.has_redirect_location:
+                return response
+            response.close()
+            url = url.join(response.headers["Location"])
+            if not any(_is_below(url, allowed) for allowed in (self._base_url, *self._source.redirects)):
                 raise Refused(f"it redirects to {url.host}{url.path}, which is not among its 'redirects'")
         raise Refused("it redirects without end")
 
     def _url(self, lookup: Lookup) -> str:
-        """A key's slashes stay slashes only where it ends the path, so that it cannot choose another route."""
+        """Slashes in a key are escaped unless the key ends the path, so that a key cannot select another route."""
         path, mark, query = self._source.url.partition("?")
 
         def in_path(match: re.Match[str]) -> str:
@@ -81,27 +81,27 @@ class HttpReader:
         return PLACEHOLDER.sub(in_path, path) + mark + PLACEHOLDER.sub(in_query, query)
 
 
-def _below(url: httpx.URL, prefix: str) -> bool:
+def _is_below(url: httpx.URL, prefix: str) -> bool:
     base = httpx.URL(prefix)
     same_origin = (url.scheme, url.host, url.port) == (base.scheme, base.host, base.port)
     return same_origin and url.path.startswith(base.path) and ".." not in url.path.split("/")
 
 
-def _entry(answer: httpx.Response) -> SourceObject:
+def _describe(response: httpx.Response) -> SourceObject:
     """Only a strong ETag is a version: a weak one, like Last-Modified, may stay while the bytes change."""
-    tag, size = answer.headers.get("ETag", ""), answer.headers.get("Content-Length", "")
+    tag, size = response.headers.get("ETag", ""), response.headers.get("Content-Length", "")
     return SourceObject(
         version="" if tag.startswith("W/") else tag.strip('"'),
-        name=_file_name(answer.headers.get("Content-Disposition", "")),
-        wanted=answer.headers.get("Oakgall-Renditions", ""),
-        has_file=answer.status_code != 204,
+        name=_file_name(response.headers.get("Content-Disposition", "")),
+        wanted=response.headers.get("Oakgall-Renditions", ""),
+        has_file=response.status_code != 204,
         size=int(size) if size.isdecimal() else 0,
-        content=answer.iter_bytes(CHUNK),
+        content=response.iter_bytes(CHUNK),
     )
 
 
 def _file_name(disposition: str) -> str:
-    """By RFC 6266, `filename*` goes before `filename` wherever it stands, provided that it can be read."""
+    """Returns the file name of a Content-Disposition header. A readable `filename*` wins (RFC 6266)."""
     headers = Message()
     headers["Content-Disposition"] = disposition
     plain = ""

@@ -24,17 +24,17 @@ class S3Reader:
         self._pattern = source.pattern
 
     def describe(self, lookup: Lookup) -> SourceObject:
-        return self._look(lookup, head=True)
+        return self._get(lookup, head=True)
 
     @contextmanager
     def open(self, lookup: Lookup) -> Generator[SourceObject]:
-        yield self._look(lookup, head=False)
+        yield self._get(lookup, head=False)
 
-    def _look(self, lookup: Lookup, head: bool) -> SourceObject:
+    def _get(self, lookup: Lookup, head: bool) -> SourceObject:
         path = path_for(self._pattern, lookup)
         if "//" in path:
             raise ObjectMissing
-        with _talking():
+        with _s3_errors():
             try:
                 found = self._store.get(path, options={"head": head})
             except (FileNotFoundError, PermissionDeniedError) as error:
@@ -43,7 +43,7 @@ class S3Reader:
         return SourceObject(meta["e_tag"] or "", wanted=wanted, size=meta["size"], content=_read(found))
 
     def _without_object(self, path: str, error: Exception) -> SourceObject:
-        """Listing tells a folder from a missing key, and gives the cause if the bucket or our keys are wrong."""
+        """Lists the path, which tells a folder from a missing key, and reveals a wrong bucket or keys."""
         denied = isinstance(error, PermissionDeniedError)
         try:
             is_folder = any(self._store.list(path, chunk_size=1))  # pyright: ignore[reportUnknownMemberType]
@@ -67,21 +67,21 @@ class S3Writer:
         self._in_parts = _connect(target, seconds)
 
     def put(self, name: str, file: Path, *, replace: bool) -> bool:
-        if not replace and self._has(name):  # Not every server that speaks S3 heeds the condition in "create".
+        if not replace and self._has(name):  # Some S3 servers ignore the condition in "create".
             return False
         attributes = {"Content-Type": mimetypes.guess_type(name)[0] or "application/octet-stream"}
         mode = "overwrite" if replace else "create"
         in_parts = replace and file.stat().st_size > _LARGE  # The client cannot put parts on a condition.
         client = self._in_parts if in_parts else self._in_one_request
-        with _talking():
+        with _s3_errors():
             try:
                 client.put(name, file, attributes=attributes, mode=mode, use_multipart=in_parts)
             except AlreadyExistsError:
                 return False
         return True
 
-    def holds(self, name: str, file: Blob) -> bool:
-        with _talking():
+    def has_identical(self, name: str, file: Blob) -> bool:
+        with _s3_errors():
             try:
                 found = self._store.get(name)
             except FileNotFoundError:  # obstore also reports a conflict with another request as a name that is taken.
@@ -94,10 +94,10 @@ class S3Writer:
         return digest.hexdigest() == file.sha256
 
     def sync(self, names: Iterable[str]) -> None:
-        """An object is durable once its put is answered."""
+        """An object is durable as soon as its upload has succeeded."""
 
     def _has(self, name: str) -> bool:
-        with _talking():
+        with _s3_errors():
             try:
                 self._store.head(name)
             except (FileNotFoundError, PermissionDeniedError):  # The right to write is enough to deliver.
@@ -105,22 +105,22 @@ class S3Writer:
         return True
 
 
-def _connect(place: BucketSettings, seconds: float, headers: dict[str, str] | None = None) -> S3Store:
-    try:  # Further tries are left to the scheduler, which holds no slot meanwhile.
-        return connect(place, connect_within=place.timeout, answer_within=seconds, retries=1, headers=headers)
+def _connect(bucket: BucketSettings, seconds: float, headers: dict[str, str] | None = None) -> S3Store:
+    try:  # Further retries are left to the scheduler, which does not occupy a slot while it waits.
+        return connect(bucket, connect_within=bucket.timeout, answer_within=seconds, retries=1, headers=headers)
     except BadSettings as error:
         raise Refused(error) from None
 
 
 def _read(found: Any) -> Iterator[bytes]:
-    with _talking():
+    with _s3_errors():
         yield from found.stream(CHUNK)
 
 
 @contextmanager
-def _talking() -> Generator[None]:
+def _s3_errors() -> Generator[None]:
     try:
         yield
     except ERRORS as error:
         problem = explain(error)
-        raise (Unavailable if problem.may_pass else Refused)(problem.reason) from None
+        raise (Unavailable if problem.temporary else Refused)(problem.reason) from None

@@ -1,8 +1,8 @@
-"""Finds out whether a database has changed a key in order to compare it, and so has found another key's rows.
+"""Detects when a database has converted a key in order to compare it, and so has found the rows of another key.
 
-A key is bound as text. Compared with a number or a date, PostgreSQL refuses a key that is none. MariaDB reads as much
-of it as it can, so that `12-B` is 12 and `nonsense` is 0, and leaves a warning. A few conversions leave no sign at all.
-Those are found by asking again with a slightly different key.
+A key is bound as text. When it is compared with a number or a date, PostgreSQL rejects a key that is not of that type.
+MariaDB reads as much of it as it can, so that `12-B` is 12 and `nonsense` is 0, and leaves a warning. A few conversions
+leave no trace. Those are detected by running the query again with a slightly different key.
 """
 
 import re
@@ -57,7 +57,7 @@ def changes_key_silently(
 
 
 def _quotes_key(message: str, query: str, lookup: Lookup) -> bool:
-    """Whether a complaint about a value is about a key rather than about stored data."""
+    """Returns whether an error message about a value is about a key rather than about stored data."""
     if not (quoted := _QUOTED.search(message)):
         return False
     # MariaDB cuts a long value short, and replaces or escapes some characters. Compare up to the first of those.

@@ -1,7 +1,8 @@
 """Turns the values in a query's rows into text, with the digits and the spelling that they have in the database.
 
-A driver makes Python objects of values, and some lose by that: the number 1234.50 in JSON becomes 1234.5, an interval
-of one month becomes 30 days, and a postcode loses its zeros. So the drivers are told to leave those types as text.
+A driver converts values to Python objects, and some lose information: the number 1234.50 in JSON becomes 1234.5, an
+interval of one month becomes 30 days, and a postcode loses its zeros. So the drivers are told to leave those types as
+text.
 """
 
 from collections.abc import Callable
@@ -90,13 +91,13 @@ def _configure_psycopg(connection: Any, _record: object) -> None:
     load(_Json, "json", "jsonb")
     load(str, "interval", "record", "inet", "cidr")
     load(str, *(kind.name for kind in connection.adapters.types if kind.name.endswith("range")))
-    load(partial(_moment, date), "date")
-    load(partial(_moment, time), "time", "timetz")
-    load(partial(_moment, datetime), "timestamp", "timestamptz")
+    load(partial(_parse_time, date), "date")
+    load(partial(_parse_time, time), "time", "timetz")
+    load(partial(_parse_time, datetime), "timestamp", "timestamptz")
 
 
-def _moment(kind: type[date] | type[time], text: str) -> object:
-    """Values that Python has no place for, such as `infinity` and `24:00:00`, stay text."""
+def _parse_time(kind: type[date] | type[time], text: str) -> object:
+    """Values that Python cannot represent, such as `infinity` and `24:00:00`, stay text."""
     with suppress(ValueError):
         return kind.fromisoformat(text)
     return text
@@ -105,5 +106,5 @@ def _moment(kind: type[date] | type[time], text: str) -> object:
 def _configure_pymysql(connection: Any, _record: object) -> None:
     """A type that has no decoder stays text."""
     float_, double, timestamp, datetime_ = 4, 5, 7, 12  # Their numbers in the protocol.
-    moment = partial(_moment, datetime)
+    moment = partial(_parse_time, datetime)
     connection.decoders = {float_: Decimal, double: Decimal, timestamp: moment, datetime_: moment}

@@ -9,32 +9,32 @@ from ...model.sources import IfExists
 from .connector import TargetConnector
 
 _MOST_THREADS = 16
-"""A file mostly waits for a disk or a server, and these answer many as quickly as one."""
+"""Writing a file mostly waits for a disk or a server, which handle many requests as quickly as one."""
 
 _MOST_BYTES_AT_ONCE = 256 << 20
 """An upload that must not overwrite is held in memory whole."""
 
 
 def write_files(
-    writer: TargetConnector, files: Mapping[str, Blob], path_of: Callable[[Blob], Path], if_exists: IfExists
+    target: TargetConnector, files: Mapping[str, Blob], path_of: Callable[[Blob], Path], if_exists: IfExists
 ) -> dict[str, str | None]:
-    """Put files in a target, durably. Gives for each name the one that its file has there, or None if it has none."""
+    """Writes files durably. Maps each name to the name that the file got, or to None if the name was taken."""
 
-    def place_one(name: str) -> str | None:
+    def write_one(name: str) -> str | None:
         file = files[name]
         for choice in (name, _with_hash(name, file)) if if_exists == "keep-both" else (name,):
-            if writer.put(choice, path_of(file), replace=if_exists == "replace") or writer.holds(choice, file):
+            if target.put(choice, path_of(file), replace=if_exists == "replace") or target.has_identical(choice, file):
                 return choice
         return None
 
     largest = max((file.size for file in files.values()), default=0)
     with ThreadPoolExecutor(min(_MOST_THREADS, 1 + _MOST_BYTES_AT_ONCE // (largest + 1))) as threads:
-        placed = dict(zip(files, threads.map(place_one, files), strict=True))
-    writer.sync(filter(None, placed.values()))
-    return placed
+        written = dict(zip(files, threads.map(write_one, files), strict=True))
+    target.sync(filter(None, written.values()))
+    return written
 
 
 def _with_hash(name: str, file: Blob) -> str:
-    """Unlike a counter, this needs no search, and is the same on a second attempt."""
+    """Unlike a counter, a hash needs no search for a free name, and is the same on a second attempt."""
     path = PurePosixPath(name)
     return str(path.with_stem(f"{path.stem}-{file.sha256[:12]}"))

@@ -1,8 +1,8 @@
 """Sets up the S3 client for the cluster's store and for sources and targets, and explains its errors.
 
-The client library fills in every setting from the process's variables, and has no way to be told not to. So what is
-declared would be mixed with the host's settings: the host's session token would go with declared keys, and one of its
-variables would replace a declared endpoint. The variables that must not count are hidden while a client is made.
+The client library takes every missing setting from the environment, and this cannot be turned off. A declared bucket
+would then be mixed with the host's settings: the host's session token would be sent with declared keys, and a variable
+could override a declared endpoint. So the variables that do not apply are hidden while a client is created.
 """
 
 import os
@@ -28,7 +28,7 @@ _CREDENTIALS = re.compile(
     r"AWS_(\w*ACCESS_KEY\w*|\w*TOKEN\w*|ROLE_\w+|CONTAINER_\w+|\w*METADATA_\w+|IMDS\w+|\w*STS\w*|SKIP_SIGNATURE)"
 )
 _ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
-"""The first that is set counts."""
+"""The first of these that is set is used."""
 _SOURCES_OF_KEYS = (
     ("AWS_ACCESS_KEY_ID",),
     ("AWS_SKIP_SIGNATURE",),
@@ -45,34 +45,34 @@ _changing_variables = threading.Lock()
 
 
 class BadSettings(Exception):
-    """The client would panic at these at its first request, or would ask a server that nobody has named."""
+    """With these settings the client would crash on its first request, or contact a server that nobody has named."""
 
 
 class S3Problem(NamedTuple):
     reason: str
-    """For callers, and so without the addresses that the client's own message has."""
-    may_pass: bool = False
+    """The text for callers. It leaves out the addresses that the client's own message has."""
+    temporary: bool = False
     denied: bool = False
-    """The server knows our keys, and they lack a right."""
+    """The server accepts our keys, but they lack a permission."""
 
 
 def connect(
-    place: BucketSettings,
+    bucket: BucketSettings,
     *,
     connect_within: float,
     answer_within: float,
     retries: int,
     headers: dict[str, str] | None = None,
 ) -> S3Store:
-    """The server, the keys and the region each come whole from `place`, or else whole from the AWS_ variables."""
-    variables = {name: value for name, value in os.environ.items() if _counts(name, place)}
-    declared = _declared(place)
+    """Creates a client. Endpoint, keys and region each come either from `bucket` or from the AWS_ variables."""
+    variables = {name: value for name, value in os.environ.items() if _applies(name, bucket)}
+    declared = _declared(bucket)
     _check_spelling({**variables, **{f"its {name}": value for name, value in declared.items()}})
     endpoint = declared.get("endpoint") or next((variables[name] for name in _ENDPOINTS if name in variables), "")
     settings = {
         "checksum_algorithm": "sha256",  # A bucket with Object Lock refuses a put that has no checksum.
         "endpoint": endpoint,
-        "virtual_hosted_style_request": place.virtual_hosted,
+        "virtual_hosted_style_request": bucket.virtual_hosted,
         "region": declared.get("region"),
         "access_key_id": declared.get("access-key"),
         "secret_access_key": declared.get("secret-key"),
@@ -92,8 +92,8 @@ def connect(
     try:
         with _hidden(ambient - variables.keys()):
             return S3Store(
-                place.bucket,
-                prefix=place.prefix.strip("/") or None,
+                bucket.bucket,
+                prefix=bucket.prefix.strip("/") or None,
                 config=config,
                 client_options=options,
                 retry_config={"max_retries": retries, "retry_timeout": timedelta(seconds=10)},
@@ -103,7 +103,7 @@ def connect(
 
 
 def explain(error: Exception) -> S3Problem:
-    """The client gives the server's answer only as part of a message."""
+    """Works out the cause of an error. The client reports the server's answer only inside its message."""
     text = str(error)
     status, code, message = (
         next(iter(re.findall(pattern, text)), "")
@@ -117,35 +117,35 @@ def explain(error: Exception) -> S3Problem:
         return S3Problem("HTTP 400, as for a wrong region or expired keys")
     if status:
         reason = ": ".join(filter(None, (code or f"HTTP {status}", message.rstrip("."))))
-        return S3Problem(reason, may_pass=is_transient_status(int(status)) or code == "RequestTimeout")
+        return S3Problem(reason, temporary=is_transient_status(int(status)) or code == "RequestTimeout")
     if "InvalidCertificate" in text:
         return S3Problem("its certificate is not trusted, has expired or is for another name")
     if "/latest/api/token" in text:
-        return S3Problem("it has no keys, and the machine's metadata service does not answer", may_pass=True)
-    return S3Problem("no answer", may_pass=True)
+        return S3Problem("it has no keys, and the machine's metadata service does not answer", temporary=True)
+    return S3Problem("no answer", temporary=True)
 
 
-def _declared(place: BucketSettings) -> dict[str, str]:
+def _declared(bucket: BucketSettings) -> dict[str, str]:
     settings = {
-        "bucket": place.bucket,
-        "endpoint": place.endpoint,
-        "region": place.region,
-        "access-key": place.access_key,
-        "secret-key": place.secret_key,
-        "proxy": place.proxy,
+        "bucket": bucket.bucket,
+        "endpoint": bucket.endpoint,
+        "region": bucket.region,
+        "access-key": bucket.access_key,
+        "secret-key": bucket.secret_key,
+        "proxy": bucket.proxy,
     }
     declared = {name: value.strip() for name, value in settings.items() if value is not None}
-    if empty := [name for name, value in declared.items() if not value]:  # The host's must not take its place.
+    if empty := [name for name, value in declared.items() if not value]:  # The host's value must not be used instead.
         raise BadSettings(f"its {empty[0]} is empty")
     return declared
 
 
-def _counts(variable: str, place: BucketSettings) -> bool:
+def _applies(variable: str, bucket: BucketSettings) -> bool:
     if _REGION.fullmatch(variable):
-        return place.region is None
+        return bucket.region is None
     if _CREDENTIALS.fullmatch(variable):
-        return place.access_key is None
-    return variable.startswith("AWS_") and place.endpoint is None  # All others describe the host's server.
+        return bucket.access_key is None
+    return variable.startswith("AWS_") and bucket.endpoint is None  # All others describe the host's server.
 
 
 def _check_spelling(settings: Mapping[str, str]) -> None:
@@ -157,7 +157,7 @@ def _check_spelling(settings: Mapping[str, str]) -> None:
 
 
 def _metadata_service(variables: Mapping[str, str], endpoint: str) -> str | None:
-    """Its address, if one is set. Refuses where the machine's role would be used and must not be."""
+    """Returns the metadata service's address, if one is set. Raises if the machine's role must not be used."""
     if any(all(name in variables for name in names) for names in _SOURCES_OF_KEYS):
         return None
     if variables.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true":
@@ -170,7 +170,7 @@ def _metadata_service(variables: Mapping[str, str], endpoint: str) -> str | None
 
 @contextmanager
 def _hidden(names: Iterable[str]) -> Generator[None]:
-    """From native code only: `os.environ` keeps them, for the other threads."""
+    """Hides environment variables from native code. `os.environ` keeps them, so other threads are not affected."""
     with _changing_variables:
         values = {name: os.environ[name] for name in names}
         try:

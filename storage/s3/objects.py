@@ -24,37 +24,37 @@ _REMEDY = "Check the bucket and the AWS_ variables."
 
 
 class BucketObjects:
-    """A missing object raises `FileNotFoundError`. Call these within `refusals_as_faults`."""
+    """A missing object raises `FileNotFoundError`. Call the methods inside `errors_as_faults`."""
 
     def __init__(self, url: str, scratch: Path) -> None:
         self._url = url
         self._scratch = scratch
         if not (address := re.fullmatch(r"s3://([\w.-]+)((?:/[^/]+)*)", url)):
             raise Fault("bad-option", "That is not the address of a bucket.", "Use s3://BUCKET/PREFIX.")
-        place = BucketSettings(bucket=address[1], prefix=unquote(address[2]))
+        bucket = BucketSettings(bucket=address[1], prefix=unquote(address[2]))
         try:
-            self._quick = connect(place, connect_within=3, answer_within=30, retries=3)
-            self._slow = connect(place, connect_within=3, answer_within=UPLOAD_SECONDS, retries=3)
+            self._quick = connect(bucket, connect_within=3, answer_within=30, retries=3)
+            self._slow = connect(bucket, connect_within=3, answer_within=UPLOAD_SECONDS, retries=3)
         except BadSettings as error:
             raise Fault("bad-option", f"The store {url} cannot be used: {error}.", _REMEDY) from None
 
     @contextmanager
-    def refusals_as_faults(self) -> Generator[None]:
+    def errors_as_faults(self) -> Generator[None]:
         try:
             yield
         except ERRORS as error:
-            message = f"The store {self._url} refuses: {explain(error).reason}."
+            message = f"The store {self._url} cannot be used: {explain(error).reason}."
             raise Fault("store-away", message, _REMEDY, "passing") from None
 
     def modified(self, key: str) -> float:
-        """On the bucket's clock, in whole seconds. Zero if there is no such object."""
+        """Returns when an object was modified, in whole seconds on the bucket's clock, or 0 if it does not exist."""
         try:
             return self._quick.head(key)["last_modified"].timestamp()
         except FileNotFoundError:
             return 0
 
     def listing(self, folder: str | None = None) -> Iterator[dict[str, float]]:
-        """Page by page, when each object was modified."""
+        """Yields, one page at a time, when each object was modified."""
         for page in self._quick.list(folder, chunk_size=1000):
             yield {each["path"]: each["last_modified"].timestamp() for each in page}
 
@@ -70,7 +70,7 @@ class BucketObjects:
         client.put(key, file, chunk_size=max(_PART, size // 9_999), max_concurrency=4)
 
     def move(self, key: str, to: str) -> None:
-        """Not atomic: for a moment the object has both names."""
+        """Copies an object and then deletes it. This is not atomic: for a moment the object has both names."""
         if self._quick.head(key)["size"] <= _LARGEST_COPY:
             self._slow.copy(key, to)
         else:

@@ -1,10 +1,11 @@
-"""S3 as the cluster's store, with a local folder in front of it for the engines, which hold no credentials.
+"""Keeps the cluster's files in S3. A local folder caches them for the engines, which have no credentials.
 
-A file that is not in a host's folder is in the bucket: `sync` puts it there, and `verified_path` brings it back.
+`sync` uploads a file, and `verified_path` downloads one that is not in the local folder.
 
-S3 cannot touch an object, and not every server can delete one on a condition. So a put of a known file leaves a note
-under `renewed/` and then looks whether the file is still there, while collection moves the file to `aside/` and then
-looks for a note. Whichever way they interleave, one of the two sees the other.
+Garbage collection must not delete a file that is being stored again at that moment. But S3 cannot update an object's
+time, and not every server supports conditional deletes. So a writer first creates a marker under `renewed/` and then
+checks that the file still exists, while the collector first moves the file to `aside/` and then checks for a marker.
+However these steps interleave, one of the two notices the other.
 """
 
 import threading
@@ -22,7 +23,7 @@ from ..store import PAIRING_FILE, SHA256, InUse, Store, relative_path
 from .objects import BucketObjects
 
 _FRESH = 10
-"""Seconds for which a put stands for later ones of the same file. Collection spares files for that much longer."""
+"""A file is not uploaded again within this many seconds. Garbage collection keeps files for that much longer."""
 
 
 class BucketStore(Store):
@@ -39,22 +40,22 @@ class BucketStore(Store):
         return self.bucket
 
     def pairing_id(self) -> str:
-        with self._objects.refusals_as_faults(), suppress(FileNotFoundError):
+        with self._objects.errors_as_faults(), suppress(FileNotFoundError):
             return b"".join(self._objects.read(PAIRING_FILE)).decode().strip()
         return ""
 
     def set_pairing_id(self, mark: str) -> None:
-        with self._objects.refusals_as_faults():
+        with self._objects.errors_as_faults():
             self._objects.write(PAIRING_FILE, mark.encode())
 
     def renew(self, file: Blob) -> bool:
-        with self._objects.refusals_as_faults():
-            return self.renew_locally(file) or self._renew_there(file.sha256)
+        with self._objects.errors_as_faults():
+            return self.renew_locally(file) or self._renew_in_bucket(file.sha256)
 
     def verified_path(self, file: Blob) -> Path:
         with suppress(Fault):
             return super().verified_path(file)
-        with self._lock(file), self._objects.refusals_as_faults():
+        with self._lock(file), self._objects.errors_as_faults():
             if not self.has_locally(file):
                 self._download(file)
         return super().verified_path(file)
@@ -63,48 +64,48 @@ class BucketStore(Store):
         list(self._threads.map(self._upload, filter(self.has_locally, files)))
 
     def hold_for_job(self, job: int, file: Blob) -> None:
-        with self._objects.refusals_as_faults():
+        with self._objects.errors_as_faults():
             self._objects.write(f"{NOTES}/{new_note(job, file)}")
 
     def collect(
         self, before: float, in_use: InUse, only: Collection[str] | None = None, held: Hold | None = None
     ) -> None:
         held = held or self.holds.snapshot()
-        with self._collecting, self._objects.refusals_as_faults():
-            spared = held.files | self._noted_here(held, before - 1)
+        with self._collecting, self._objects.errors_as_faults():
+            kept = held.files | self._held_locally(held, before - 1)
             if only is None:
                 self.evict_copies(before, held)
             else:
                 super().collect(before, in_use, only, held)
             self._restore_aside()
-            before = self._on_its_clock(before) - _FRESH
-            spared |= self._noted_there(held, before)
+            before = self._bucket_time(before) - _FRESH
+            kept |= self._held_in_bucket(held, before)
             for times in self._times(only):
-                old = [sha256 for sha256, put in times.items() if 0 < put < before and sha256 not in spared]
+                old = [sha256 for sha256, put in times.items() if 0 < put < before and sha256 not in kept]
                 unused = set(old) - in_use(old) if old else set[str]()
-                list(self._threads.map(self._remove_there, unused, repeat(before)))
+                list(self._threads.map(self._remove_from_bucket, unused, repeat(before)))
 
-    def _noted_there(self, held: Hold, before: float) -> set[str]:
+    def _held_in_bucket(self, held: Hold, before: float) -> set[str]:
         pages = self._objects.listing(NOTES)
         times = {key.removeprefix(f"{NOTES}/"): made for page in pages for key, made in page.items()}
-        spared, outdated = read_notes(times, held, before)
+        kept, outdated = read_notes(times, held, before)
         if outdated:
             self._objects.delete(*(f"{NOTES}/{note}" for note in outdated))
-        return spared
+        return kept
 
     def _restore_aside(self) -> None:
-        """Undo what a collection that was cut short had begun."""
+        """Moves back the files that an interrupted garbage collection left in `aside/`."""
         for key in chain.from_iterable(self._objects.listing("aside")):
             if SHA256.fullmatch(sha256 := key.removeprefix("aside/")):
                 self._objects.move(key, relative_path(sha256))
 
-    def _on_its_clock(self, moment: float) -> float:
-        """Never later than the truth, whatever the two clocks say."""
+    def _bucket_time(self, moment: float) -> float:
+        """Converts a local time to the bucket's clock. If the result is inexact, it is too early, which is safe."""
         self._objects.write("clock")
         return moment + self._objects.modified("clock") - time.time() - 1
 
     def _times(self, only: Collection[str] | None) -> Iterator[dict[str, float]]:
-        """Page by page, when each file was put."""
+        """Yields, one page of the listing at a time, when each file was stored."""
         if only is not None:
             yield {sha256: self._objects.modified(relative_path(sha256)) for sha256 in only}
             return
@@ -112,7 +113,7 @@ class BucketStore(Store):
             named = {key[-64:]: put for key, put in page.items() if key == relative_path(key[-64:])}
             yield {sha256: put for sha256, put in named.items() if SHA256.fullmatch(sha256)}
 
-    def _remove_there(self, sha256: str, before: float) -> None:
+    def _remove_from_bucket(self, sha256: str, before: float) -> None:
         note, aside = f"renewed/{sha256}", f"aside/{sha256}"
         if self._objects.modified(note) >= before:
             return
@@ -122,18 +123,18 @@ class BucketStore(Store):
         else:
             self._objects.delete(aside, note)
 
-    def _renew_there(self, sha256: str) -> bool:
+    def _renew_in_bucket(self, sha256: str) -> bool:
         if not self._objects.modified(relative_path(sha256)):
             return False
         self._objects.write(f"renewed/{sha256}")
         return bool(self._objects.modified(relative_path(sha256)))
 
     def _upload(self, file: Blob) -> None:
-        with self._lock(file), self._objects.refusals_as_faults():
+        with self._lock(file), self._objects.errors_as_faults():
             now = time.time()
             if now - self._uploaded.get(file.sha256, 0) < _FRESH:
                 return
-            if not self._renew_there(file.sha256):
+            if not self._renew_in_bucket(file.sha256):
                 self._objects.upload(relative_path(file.sha256), super().verified_path(file))
             if len(self._uploaded) > 10_000:
                 self._uploaded.clear()
@@ -141,15 +142,15 @@ class BucketStore(Store):
 
     def _download(self, file: Blob) -> None:
         own = relative_path(file.sha256)
-        for key in own, f"aside/{file.sha256}", own:  # Collection may be moving it aside, or back.
+        for key in own, f"aside/{file.sha256}", own:  # Garbage collection may be moving it.
             with suppress(FileNotFoundError), self.writer() as writer:
                 for chunk in self._objects.read(key):
                     writer.write(chunk)
-                if writer.finish() != file:  # Out of the way, so that a put heals it.
+                if writer.finish() != file:  # Move it away, so that storing the file again repairs it.
                     self._objects.move(key, f"damaged/{file.sha256}")
                     self._uploaded.pop(file.sha256, None)
                 return
 
     def _lock(self, file: Blob) -> threading.Lock:
-        """So that many who want one file move it once."""
+        """Returns the lock that makes concurrent callers upload or download a file only once."""
         return self._locks[int(file.sha256[:2], 16)]
