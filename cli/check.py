@@ -10,17 +10,17 @@ app = typer.Typer()
 
 @app.command()
 def check(topology: TopologyFile) -> None:
-    """Check a topology. A mistake is named with its file, line and remedy."""
+    """Check a topology. Each mistake is reported with its file, its line and how to fix it."""
     from .host.reload import read_topology
 
     checked = read_topology(topology)
     devices = sum(1 for _ in checked.root.edges())
-    print(f"{topology} is sound: {devices} devices on {', '.join(checked.hosts)}; flows {', '.join(checked.commands)}.")
+    print(f"{topology} is valid: {devices} devices on {', '.join(checked.hosts)}; flows {', '.join(checked.commands)}.")
 
 
 @app.command()
 def doctor(topology: OptionalTopology = None, json: Json = False) -> None:
-    """Say what each function finds on this machine, and what to install for those that cannot work."""
+    """Show what each function finds on this machine, and what to install if it cannot work."""
     from .host.reload import read_topology
 
     devices = (device for _, device in read_topology(topology).root.edges())

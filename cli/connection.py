@@ -1,4 +1,4 @@
-"""How a subcommand reaches a controller. The client is imported late, which `up`, `check` and `--help` are spared."""
+"""Connects a subcommand to a controller. The client is imported late, because `up`, `check` and `--help` need none."""
 
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -10,33 +10,33 @@ from ..model.failure import Fault
 if TYPE_CHECKING:
     from ..client import Client
 
-_PATIENCE = 60
+_RETRY_SECONDS = 60
 _UNDECLARED = ("unknown-flow", "unknown-source", "unknown-target", "unknown-callback", "unknown-template", "not-found")
 
 
 def connect(url: str | None, token: str | None = None) -> "Client":
-    """With no `url`, to the server that this user started last. If none answers, that is said at once."""
+    """Returns a client that does not retry. Without `url`, it uses the server that this user started last."""
     from ..client import Client
 
     return Client(url, token, patience=0)
 
 
-def connect_patiently(url: str | None) -> "Client":
-    """To a controller that is there now, and is waited for if it goes away."""
+def connect_with_retries(url: str | None) -> "Client":
+    """Checks that the controller answers, and returns a client that retries if it goes away later."""
     client = connect(url)
     client.request(object, "GET", "/v1/flows")
-    client.patience = _PATIENCE
+    client.patience = _RETRY_SECONDS
     return client
 
 
 @contextmanager
 def cluster(url: str | None, topology: Path | None = None) -> Generator["Client"]:
-    """The server at `url`, or else a cluster within this process."""
+    """Yields a client of the server at `url` or, without one, of a cluster that runs inside this process."""
     if url and topology:
         message = f"--topology is for an embedded cluster, but the server {url} is named."
         raise Fault("bad-option", message, "Leave out one of them. An empty --url '' overrides OAKGALL_URL.")
     if url:
-        yield connect_patiently(url)
+        yield connect_with_retries(url)
         return
     from .host.start import embedded
 

@@ -31,7 +31,7 @@ def demo(output: Output = Path("oakgall-demo")) -> None:
                 job = client.run(flow, [file], params, on_progress=report)
                 saved = save_results(client, job, output, report)
             show.print_stages(job)
-            show.print_remarks(job)
+            show.print_findings_and_errors(job)
             if code := exit_code([job]):
                 raise typer.Exit(code)
             [file] = saved

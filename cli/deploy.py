@@ -17,21 +17,25 @@ app = typer.Typer()
 def deploy(
     topology: TopologyFile,
     image: Annotated[
-        str, typer.Option(description="Built from deploy/Dockerfile.", show_default="oakgall:VERSION")
+        str, typer.Option(description="The image, built from deploy/Dockerfile.", show_default="oakgall:VERSION")
     ] = "",
-    name: Annotated[str, typer.Option(description="What the names of all objects begin with.")] = "oakgall",
+    name: Annotated[str, typer.Option(description="The prefix of all object names.")] = "oakgall",
     storage: Annotated[
-        str, typer.Option(description="s3://…, for a standby on PostgreSQL.", show_default="a volume")
+        str,
+        typer.Option(
+            description="An s3://… store. With it, the controller gets a standby and needs PostgreSQL.",
+            show_default="a volume",
+        ),
     ] = "",
-    max_replicas: Annotated[int, typer.Option(ge=1, description="How far a host may scale.")] = 10,
+    max_replicas: Annotated[int, typer.Option(ge=1, description="The most replicas that a host may scale to.")] = 10,
     service_account: Annotated[
         str, typer.Option(description="An existing service account for all pods.", show_default="the namespace's")
     ] = "",
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", description="A file, in place of standard output.")
+        Path | None, typer.Option("--output", "-o", description="Write to this file, not to standard output.")
     ] = None,
 ) -> None:
-    """Write Kubernetes manifests for a topology. They hold the hosts' private keys."""
+    """Write Kubernetes manifests for a topology. They contain the hosts' private keys."""
     from importlib.metadata import version
 
     from .host.reload import read_topology
@@ -42,10 +46,10 @@ def deploy(
     for host in checked.hosts:
         service = tree_service(name, host, storage)
         if not re.fullmatch(r"[a-z][a-z0-9-]{0,62}", service) or name.endswith("-"):
-            remedy = "Use a short --name of small letters, digits and '-'."
+            remedy = "Use a short --name of lower-case letters, digits and '-'."
             raise Fault("bad-option", f"Kubernetes cannot name a service '{service}'.", remedy)
     if service_account and not re.fullmatch(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?", service_account):
-        remedy = "Use small letters, digits, '-' and '.'."
+        remedy = "Use lower-case letters, digits, '-' and '.'."
         raise Fault("bad-option", f"'{service_account}' is not the name of a service account.", remedy)
     if storage and not storage.startswith("s3://"):
         raise Fault("bad-option", f"Pods cannot share '{storage}'.", "Use s3://…, or leave --storage out.")
@@ -60,7 +64,7 @@ def deploy(
             output.chmod(0o600)
             output.write_text(text)
         except OSError as error:
-            raise Fault("bad-option", f"Cannot write {output}: {error.strerror}.", "Choose another.") from None
+            raise Fault("bad-option", f"Cannot write {output}: {error.strerror}.", "Choose another file.") from None
     else:
         sys.stdout.write(text)
-    print(*manifests.to_do(), sep="\n", file=sys.stderr)
+    print(*manifests.manual_steps(), sep="\n", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""What the exit code tells a script."""
+"""The command's exit codes."""
 
 from collections.abc import Sequence
 from enum import IntEnum
@@ -14,11 +14,13 @@ class ExitCode(IntEnum):
     JOB_WAITS = 4
 
 
-EXPLAINED = "Exit codes: 1 a job failed, 2 refused, 3 the system failed, 4 a job is paused or awaits review."
+EXPLAINED = (
+    "Exit codes: 1 a job failed, 2 the request was refused, 3 the system failed, 4 a job is paused or awaits review."
+)
 
 
 def exit_code(jobs: Sequence[Job]) -> ExitCode:
-    """That of the worst among them."""
+    """Returns the code for the worst outcome among the jobs."""
     if any(job.error and job.error.blame == "system" for job in jobs):
         return ExitCode.SYSTEM_FAILED
     if any(job.state in ("failed", "cancelled") for job in jobs):

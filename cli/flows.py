@@ -1,4 +1,4 @@
-"""`oakgall flows`, and the same knowledge as completions for the shell."""
+"""`oakgall flows`, and shell completion of flows and their parameters."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +22,7 @@ def complete_flow(context: typer.Context) -> list[tuple[str, str]]:
 
 
 def complete_parameter(context: typer.Context) -> list[tuple[str, str]]:
-    """Each choice as `name=choice`, and any other parameter as `name=`."""
+    """Offers each choice as `name=choice`, and any other parameter as `name=`."""
     typed = context.params.get("flow"), *context.args[:1]  # After a `-p` with no value, the arguments are left unread.
     flows = [flow for flow in _flows_for_completion(context) if flow.name in typed]
     parameters = (parameter for flow in flows for parameter in flow.parameters)
@@ -31,11 +31,11 @@ def complete_parameter(context: typer.Context) -> list[tuple[str, str]]:
 
 @app.command()
 def flows(
-    flow: Annotated[str, typer.Argument(description="Only this one.", autocompletion=complete_flow)] = "",
+    flow: Annotated[str, typer.Argument(description="Show only this flow.", autocompletion=complete_flow)] = "",
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """List the flows and their parameters. With no server named, those of the default topology."""
+    """List the flows and their parameters. Without a server, list those of the default topology."""
     known = {each.name: each for each in _flows(url)}
     if flow and flow not in known:
         raise Fault("unknown-flow", f"There is no flow '{flow}'.", suggest(flow, known))
@@ -63,6 +63,6 @@ def _flows(url: str | None, topology: Path | None = None) -> "list[FlowView]":
 
 
 def _flows_for_completion(context: typer.Context) -> "list[FlowView]":
-    with suppress(Fault):  # The command will say it, once it is run.
+    with suppress(Fault):  # The error is reported when the command runs.
         return _flows(context.params.get("url"), context.params.get("topology"))
     return []

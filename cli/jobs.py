@@ -8,7 +8,7 @@ import typer
 
 from ..model.job import Job
 from . import show
-from .connection import connect, connect_patiently
+from .connection import connect, connect_with_retries
 from .exit_codes import exit_code
 from .folders import save_results
 from .options import Json, Output, Url
@@ -23,17 +23,19 @@ JobId = Annotated[str, typer.Argument(metavar="ID")]
 @jobs.callback(invoke_without_command=True)
 def list_jobs(
     context: typer.Context,
-    state: Annotated[str, typer.Option(description="Such as failed, or queued,running.")] = "",
+    state: Annotated[
+        str, typer.Option(description="Only jobs in these states, such as failed or queued,running.")
+    ] = "",
     flow: Annotated[str, typer.Option(description="Only the jobs of this flow.")] = "",
     project: Annotated[str, typer.Option(description="Only the jobs of this project.")] = "",
     cmd_id: Annotated[str, typer.Option(description="Only the jobs with this CmdId.")] = "",
-    limit: Annotated[int, typer.Option(description="Up to 1000.")] = 20,
+    limit: Annotated[int, typer.Option(description="The most jobs to list, up to 1000.")] = 20,
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """List jobs, newest first; or show, save or steer one."""
+    """List jobs, newest first. The subcommands show, save or control one job."""
     if context.invoked_subcommand:
-        if url:  # Or `jobs --url X cancel ID` would go to another server than the one that it names.
+        if url:  # Passes the option on to the subcommand in `jobs --url X cancel ID`.
             os.environ["OAKGALL_URL"] = url
         return
     found = connect(url).jobs(state=state, flow=flow, project=project, cmd_id=cmd_id, limit=limit)
@@ -53,37 +55,37 @@ def show_job(job: JobId, url: Url = None, json: Json = False) -> None:
     else:
         print(found.id, found.flow, found.state, *(file.name for file in found.files))
         show.print_stages(found)
-        show.print_remarks(found)
+        show.print_findings_and_errors(found)
 
 
 @jobs.command()
 def save(job: JobId, output: Output = Path(), url: Url = None) -> None:
     """Wait for a job, and save its results."""
-    client = connect_patiently(url)
+    client = connect_with_retries(url)
     with show.progress_bar() as report:
         found = client.wait(client.job(job), report)
         saved = save_results(client, found, output, report)
     for path in saved:
         print(path)
-    show.print_remarks(found)
+    show.print_findings_and_errors(found)
     raise typer.Exit(exit_code([found]))
 
 
 @jobs.command()
 def cancel(job: JobId, url: Url = None) -> None:
-    """End a job now."""
+    """Cancel a job."""
     print(job, connect(url).steer(job, "cancel").state)
 
 
 @jobs.command()
 def pause(job: JobId, url: Url = None) -> None:
-    """Start no more of a job's tasks."""
+    """Pause a job. Its running tasks finish, and no more are started."""
     print(job, connect(url).steer(job, "pause").state)
 
 
 @jobs.command()
 def resume(job: JobId, url: Url = None) -> None:
-    """Have a paused job go on."""
+    """Resume a paused job."""
     print(job, connect(url).steer(job, "resume").state)
 
 
@@ -91,11 +93,11 @@ def resume(job: JobId, url: Url = None) -> None:
 def retry(
     job: JobId,
     password: Annotated[
-        str, typer.Option(description="For a job that needs one: it was erased when the job ended.")
+        str, typer.Option(description="The input's password, if it has one. A job's password is erased when it ends.")
     ] = "",
     url: Url = None,
 ) -> None:
-    """Redo what a failed or cancelled job did not finish."""
+    """Run the unfinished parts of a failed or cancelled job again."""
     secrets = {"password": password} if password else {}
     print(job, connect(url).steer(job, "retry", **secrets).state)
 

@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -33,21 +33,15 @@ def oakgall(
 
 
 def main() -> None:
-    _shorten_the_start()
+    gc.set_threshold(50_000)  # Imports create many objects and no garbage.
     try:
         app()
     except Fault as fault:
         show.print_note(f"oakgall: {fault.failure.message}\n{fault.failure.remedy}".strip())
         sys.exit(ExitCode.REFUSED if fault.failure.blame == "input" else ExitCode.SYSTEM_FAILED)
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        show.print_note(f"oakgall: {place}{error.strerror or error}.")
+        path = f"{error.filename}: " if error.filename else ""
+        show.print_note(f"oakgall: {path}{error.strerror or error}.")
         sys.exit(ExitCode.SYSTEM_FAILED)
     finally:
-        gc.freeze()  # Or Python would search all the modules for cycles before it exits.
-
-
-def _shorten_the_start() -> None:
-    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
-    modules: dict[str, Any] = sys.modules
-    modules["httpx._main"] = None  # httpx's own command line, which it does without, and for which it loads Rich.
+        gc.freeze()  # Skips the search for reference cycles at exit, which takes longer than a small job.

@@ -10,7 +10,7 @@ import typer
 
 from ..model.failure import Fault
 from . import show
-from .connection import cluster, connect_patiently
+from .connection import cluster, connect_with_retries
 from .exit_codes import exit_code
 from .flows import complete_flow, complete_parameter
 from .folders import find_inputs, save_results
@@ -20,11 +20,15 @@ app = typer.Typer()
 
 Flow = Annotated[
     str,
-    typer.Argument(description="Such as typeset, convert, render, ocr, text or export.", autocompletion=complete_flow),
+    typer.Argument(
+        description="The flow, such as typeset, convert, render, ocr, text or export.", autocompletion=complete_flow
+    ),
 ]
 Files = Annotated[
     list[Path] | None,
-    typer.Argument(exists=True, metavar="FILE", description="Files, or folders with all below them."),
+    typer.Argument(
+        exists=True, metavar="FILE", description="The input files. A folder stands for all the files below it."
+    ),
 ]
 Params = Annotated[
     list[str] | None,
@@ -52,13 +56,13 @@ def run(
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """Run a flow on some files and save the results. With no server named, it runs on an embedded cluster."""
+    """Run a flow on some files and save the results. Without a server, the flow runs on an embedded cluster."""
     params = _read_params(param or ())
     cmd_id = params.pop("cmd_id", "") or params.pop("cmd-id", "") or uuid.uuid4().hex
     inputs = find_inputs(files or (), output)
     paths, assets = [each.path for each in inputs], [each.path for each in find_inputs(asset or (), output)]
-    output.mkdir(parents=True, exist_ok=True)  # If that fails, better before the work than after.
-    with cluster(url, topology) as client, _naming_the_job(cmd_id if url else ""), show.progress_bar() as report:
+    output.mkdir(parents=True, exist_ok=True)  # Fail before the work, not after it.
+    with cluster(url, topology) as client, _job_hint_on_error(cmd_id if url else ""), show.progress_bar() as report:
         job = client.run(flow, paths, params, assets=assets, cmd_id=cmd_id, on_progress=report)
         if not url:  # An embedded cluster ends with this command, so even an async job is awaited.
             job = client.wait(job, report)
@@ -68,7 +72,7 @@ def run(
     else:
         for path in saved:
             print(path)
-    show.print_remarks(job, paths)
+    show.print_findings_and_errors(job, paths)
     if not url and not job.ended:
         remedy = "Add -p verify=never, or run it on a server (`oakgall up`) and verify in its console."
         raise Fault("needs-verifier", "A document needs a verifier, and an embedded cluster has none.", remedy)
@@ -85,7 +89,7 @@ def submit(
     json: Json = False,
 ) -> None:
     """Send a <Command> or <Commands> to the controller, and show its jobs."""
-    client = connect_patiently(url)
+    client = connect_with_retries(url)
     with show.progress_bar() as report:
         answer = client.submit(command.read_bytes())
         jobs = answer if isinstance(answer, list) else [answer]
@@ -99,7 +103,7 @@ def submit(
         for job, files in zip(jobs, results, strict=True):
             print(job.id, job.state, *files)
             if job.ended:
-                show.print_remarks(job)
+                show.print_findings_and_errors(job)
     raise typer.Exit(exit_code(jobs))
 
 
@@ -114,8 +118,8 @@ def _read_params(typed: Iterable[str]) -> dict[str, str]:
 
 
 @contextmanager
-def _naming_the_job(cmd_id: str) -> Generator[None]:
-    """A job on a server outlives this command, so whoever loses sight of it is told how to find it."""
+def _job_hint_on_error(cmd_id: str) -> Generator[None]:
+    """If the connection is lost or the user interrupts, says how to find the job, which runs on."""
     try:
         yield
     except (KeyboardInterrupt, OSError, Fault) as error:

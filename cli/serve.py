@@ -15,7 +15,10 @@ Data = Annotated[
     Path | None, typer.Option(description="The folder for this host's state.", show_default="~/.local/share/oakgall")
 ]
 Storage = Annotated[
-    str, typer.Option(envvar="OAKGALL_STORAGE", description="file://… or s3://…", show_default="in --data")
+    str,
+    typer.Option(
+        envvar="OAKGALL_STORAGE", description="The store for files: file://… or s3://…", show_default="in --data"
+    ),
 ]
 
 Health = Annotated[
@@ -39,19 +42,29 @@ def up(
     ] = None,
     tls_key: Annotated[
         Path | None,
-        typer.Option(envvar="OAKGALL_TLS_KEY", description="Its private key.", show_default="in the same file"),
+        typer.Option(
+            envvar="OAKGALL_TLS_KEY", description="The certificate's private key.", show_default="in the same file"
+        ),
     ] = None,
     database: Annotated[
         str,
-        typer.Option(envvar="OAKGALL_DATABASE", description="sqlite:///… or postgresql://…", show_default="in --data"),
+        typer.Option(
+            envvar="OAKGALL_DATABASE",
+            description="The task database: sqlite:///… or postgresql://…",
+            show_default="in --data",
+        ),
     ] = "",
     storage: Storage = "",
     health: Health = "",
     peers: Annotated[
-        str, typer.Option(metavar="HOST,…", description="All controllers. A standby passes callers to the active one.")
+        str,
+        typer.Option(
+            metavar="HOST,…",
+            description="The hosts of all controllers. A standby then forwards callers to the active one.",
+        ),
     ] = "",
 ) -> None:
-    """Run the controller and the devices of its host. SIGHUP reloads the topology; SIGTERM or Ctrl-C drains."""
+    """Run the controller and its host's devices. SIGHUP reloads the topology; SIGTERM or Ctrl-C stops gracefully."""
     from .host import start
 
     options = start.HttpOptions(http, http_timeout, tls_certificate, tls_key, peers)
@@ -74,7 +87,7 @@ def join(
 
 @app.command()
 def certificates(topology: TopologyFile) -> None:
-    """Make the certificates that the topology's hosts lack. A host needs ca.pem, and its own .pem and .key."""
+    """Create the missing certificates of the topology's hosts. Each needs ca.pem and its own .pem and .key."""
     from .host.reload import issue_certificates, read_topology
 
     for path in issue_certificates(read_topology(topology)):

@@ -1,6 +1,6 @@
-"""Jobs on a terminal. Rich is imported only to draw, since that takes longer than a small job.
+"""Prints jobs and tables on a terminal. Rich is imported only when needed, since that takes longer than a small job.
 
-Names and messages are users' text, so none of it is read as markup or as a terminal's escape sequence.
+Names and messages are users' text, so none of it is interpreted as markup or as an escape sequence.
 """
 
 import re
@@ -15,8 +15,8 @@ import typer
 
 from ..model.job import Job
 
-Report = Callable[[tuple[str, int, int]], None]
-"""Hears what is being done, how much of it is done, and of how much."""
+ProgressReporter = Callable[[tuple[str, int, int]], None]
+"""Is called with the current activity, the amount done and the total."""
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNBROKEN_WIDTH = 10_000
@@ -27,7 +27,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The first column names the row, and is never broken. In a pipe, no line is."""
+    """Prints a table whose first column is never wrapped. If the output is a pipe, no column is."""
     from rich.console import Console
     from rich.table import Table
 
@@ -48,14 +48,14 @@ def print_stages(job: Job) -> None:
     print_table(("Stage", "State", "Tasks", "Devices", "Ran"), rows)
 
 
-def print_remarks(job: Job, inputs: Sequence[Path] = ()) -> None:
-    """What the caller must know beside the files. With `inputs`, a failed one is named by its path."""
+def print_findings_and_errors(job: Job, inputs: Sequence[Path] = ()) -> None:
+    """Prints a job's findings and errors, or what it waits for. With `inputs`, failures show their paths."""
     for finding in job.findings:
         print_note(f"{finding.document}: {finding.message} [{finding.code}]", "yellow")
     if job.error:
         paths: dict[tuple[str, ...], Path] = {(str(number),): path for number, path in enumerate(inputs, 1)}
         for each in job.error.documents:
-            print_note(f"{_place(each.name, paths.get(each.origin[:1]))}: {each.message}", "red")
+            print_note(f"{_location(each.name, paths.get(each.origin[:1]))}: {each.message}", "red")
         if not job.error.documents:
             print_note(job.error.message, "red")
         print_note(job.error.remedy)
@@ -67,11 +67,11 @@ def print_remarks(job: Job, inputs: Sequence[Path] = ()) -> None:
 
 def print_note(text: str, colour: str | None = None) -> None:
     if text:
-        typer.secho(_plain(text), fg=colour, err=True)
+        typer.secho(_printable(text), fg=colour, err=True)
 
 
 @contextmanager
-def progress_bar() -> Generator[Report]:
+def progress_bar() -> Generator[ProgressReporter]:
     if not sys.stderr.isatty():
         yield lambda progress: None
         return
@@ -84,13 +84,13 @@ def progress_bar() -> Generator[Report]:
 
         def report(progress: tuple[str, int, int]) -> None:
             doing, done, total = progress
-            display.update(bar, description=_plain(doing), completed=done, total=total or 1)
+            display.update(bar, description=_printable(doing), completed=done, total=total or 1)
 
         yield report
 
 
-def _place(name: str, path: Path | None) -> str:
-    """The path of a document's input, and its own name if that is another, as in an archive."""
+def _location(name: str, path: Path | None) -> str:
+    """Returns the path of a document's input, followed by its own name if that differs, as it does in an archive."""
     if not path:
         return name
     return str(path) if path.name == name else f"{path}: {name}"
@@ -99,8 +99,8 @@ def _place(name: str, path: Path | None) -> str:
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
         return f"{value.astimezone():%F %T}"
-    return "" if value is None else _plain(str(value))
+    return "" if value is None else _printable(str(value))
 
 
-def _plain(text: str) -> str:
+def _printable(text: str) -> str:
     return _CONTROL_CHARACTER.sub("\ufffd", text)

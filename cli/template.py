@@ -36,14 +36,14 @@ def new(
     folder: Annotated[Path, typer.Argument(description="A folder that is empty or does not exist yet.")],
     shipped: Annotated[str, typer.Option("--from", description="A shipped template to copy, such as invoice.")] = "",
 ) -> None:
-    """Start a template, from a small working one or from a shipped one."""
+    """Start a new template from a small example, or from a copy of a shipped template."""
     from ..devices.formats.templates import SHIPPED, STARTER
 
     names = [each.name for each in SHIPPED.iterdir()]
     if shipped and shipped not in names:
         raise Fault("unknown-template", f"No template '{shipped}' is shipped.", suggest(shipped, names))
     if folder.is_file() or any(folder.glob("*")):
-        raise Fault("bad-option", f"{folder} exists and is not an empty folder.", "Name another.")
+        raise Fault("bad-option", f"{folder} exists and is not an empty folder.", "Name another folder.")
     shutil.copytree(SHIPPED / shipped if shipped else STARTER, folder, dirs_exist_ok=True)
     print(f"Edit {folder / 'main.typ'} while `oakgall template preview {folder}` runs.")
 
@@ -51,12 +51,14 @@ def new(
 @commands.command()
 def add(
     source: Source,
-    name: Annotated[str, typer.Option(description="By default the name of the folder or zip.")] = "",
+    name: Annotated[
+        str, typer.Option(description="The template's name. The default is the name of the folder or zip.")
+    ] = "",
     project: Project = "default",
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """Typeset a template's sample on the cluster and, if that succeeds, make it the next version."""
+    """Upload a template. It becomes the next version if the cluster can typeset its sample."""
     route, archive = _route(name or _name(source), project), _zipped(source, _files(source))
     added = connect(url).request(
         TemplateView, "PUT", route, content=archive, headers={"Content-Type": "application/zip"}
@@ -82,7 +84,7 @@ def list_all(project: Project = "default", url: Url = None, json: Json = False) 
 def show_one(
     name: str,
     output: Annotated[Path | None, typer.Option("--output", "-o", description="Save its files as this zip.")] = None,
-    version: Annotated[int, typer.Option(description="The version to save. By default the current one.")] = 0,
+    version: Annotated[int, typer.Option(description="The version to save. The default is the current one.")] = 0,
     project: Project = "default",
     url: Url = None,
     json: Json = False,
@@ -105,22 +107,24 @@ def show_one(
 
 @commands.command()
 def remove(name: str, project: Project = "default", url: Url = None) -> None:
-    """Remove a template with all its versions. Jobs that were accepted before keep theirs."""
+    """Remove a template with all its versions. Jobs that were already accepted can still use it."""
     connect(url).request(type(None), "DELETE", _route(name, project))
 
 
 @commands.command()
 def preview(
     source: Source,
-    output: Annotated[Path | None, typer.Option("--output", "-o", description="By default NAME-preview.pdf.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", description="The PDF to write. The default is NAME-preview.pdf.")
+    ] = None,
     once: Annotated[bool, typer.Option("--once", description="Do not wait for changes.")] = False,
     project: Project = "default",
     url: Url = None,
 ) -> None:
-    """Typeset a template's sample, and again on each save. With no server named, it runs on an embedded cluster."""
+    """Typeset a template's sample, and again whenever a file changes. Without a server, use an embedded cluster."""
     output = (output or Path(f"{_name(source)}-preview.pdf")).resolve()
     if output.suffix.lower() != ".pdf" or not output.parent.is_dir():
-        raise Fault("bad-option", f"{output} is no place for a PDF.", "Name a .pdf file in a folder that exists.")
+        raise Fault("bad-option", f"Cannot write a PDF to {output}.", "Name a .pdf file in a folder that exists.")
     with cluster(url) as client, suppress(KeyboardInterrupt):
         for archive in _each_save(source, without=output):
             job = _typeset_sample(client, _name(source), archive, project, output)
@@ -129,7 +133,7 @@ def preview(
 
 
 def _each_save(source: Path, without: Path) -> Iterator[bytes]:
-    """The template's zip, now and whenever one of its files has changed."""
+    """Yields the template's zip, first at once and then whenever one of its files has changed."""
     seen: dict[Path, int] | None = None
     while True:
         with suppress(FileNotFoundError):  # An editor that saves by renaming takes the file away for a moment.
@@ -143,7 +147,7 @@ def _each_save(source: Path, without: Path) -> Iterator[bytes]:
 def _typeset_sample(client: "Client", name: str, archive: bytes, project: str, output: Path) -> Job:
     files = {"file": (f"{name}.zip", archive)}
     job = client.request(Job, "POST", "/v1/flows/template-sample", files=files, data={"project": project})
-    show.print_remarks(job)
+    show.print_findings_and_errors(job)
     for file in job.files:
         # Renamed into place, so that a viewer that reloads never sees half a file.
         hidden = client.download(file, output.with_name(f".{output.name}"))
@@ -181,7 +185,7 @@ def _files(source: Path) -> list[Path]:
 
 
 def _zipped(source: Path, files: list[Path]) -> bytes:
-    """With no times in it, so that the same files are the same version."""
+    """Zips the files without their times, so that the same files give the same version."""
     if source.is_file():
         return source.read_bytes()
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:

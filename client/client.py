@@ -25,14 +25,14 @@ from .upload import Upload, UploadPart
 T = TypeVar("T")
 
 _POLL = 0.5
-"""Seconds between two reports of a job's progress. Its end is reported at once."""
+"""Seconds between two progress reports. The end of a job is reported at once."""
 _SILENCE = 300
-"""Seconds without a byte after which a call that is safe to repeat takes the controller for gone."""
+"""Seconds without a response after which a call that is safe to repeat counts as failed."""
 
 
 class Progress(NamedTuple):
     doing: str
-    """`uploading`, which counts bytes; a stage's name, which counts tasks; or what the job is waiting for."""
+    """Either `uploading`, counted in bytes; or a stage's name, counted in tasks; or what the job is waiting for."""
     done: int
     total: int
 
@@ -45,10 +45,10 @@ def _ignore(progress: Progress) -> None:
 
 
 class Client:
-    """A refusal is raised as a `Fault`. A job that fails is returned like any other, with its `error`.
+    """A request that is refused raises a `Fault`. A job that fails is returned like any other, with its `error`.
 
-    For up to `patience` seconds, a call is made again if the controller is away or full. A job that is started here
-    always has a `CmdId`, so that it never runs twice.
+    If the controller is unreachable or full, a call is retried for up to `patience` seconds. A job that is started here
+    always has a `CmdId`, so that a retry cannot run it twice.
     """
 
     def __init__(self, url: str | None = None, token: str | None = None, patience: float = 60) -> None:
@@ -86,7 +86,7 @@ class Client:
         def send() -> Job:
             return self.request(Job, "POST", route, content=form, headers=form.headers, timeout=timeout)
 
-        job = self._patiently(send)
+        job = self._with_retries(send)
         return self.wait(job, on_progress) if polls else job
 
     def submit(self, command: bytes) -> Job | list[Job]:
@@ -96,17 +96,17 @@ class Client:
 
     def job(self, job_id: str, wait: float = 0) -> Job:
         route, timeout = f"/v1/jobs/{quote(job_id, safe='')}", timeout_after(wait + _SILENCE)
-        return self._patiently(lambda: self.request(Job, "GET", route, params={"wait": wait}, timeout=timeout))
+        return self._with_retries(lambda: self.request(Job, "GET", route, params={"wait": wait}, timeout=timeout))
 
     def jobs(self, **filters: Value) -> list[Job]:
-        """Newest first. Filters are `state`, `flow`, `project`, `requester`, `cmd_id`, `before` and `limit`."""
-        return self._patiently(lambda: self.request(list[Job], "GET", "/v1/jobs", params=filters))
+        """List jobs, newest first. Filters are `state`, `flow`, `project`, `requester`, `cmd_id`, `before`, `limit`."""
+        return self._with_retries(lambda: self.request(list[Job], "GET", "/v1/jobs", params=filters))
 
     def steer(self, job_id: str, action: Literal["cancel", "pause", "resume", "retry"], **secrets: str) -> Job:
         return self.request(Job, "POST", f"/v1/jobs/{quote(job_id, safe='')}/{action}", data=secrets)
 
     def wait(self, job: Job, on_progress: OnProgress = _ignore) -> Job:
-        """Until the job ends, pauses or awaits review."""
+        """Wait until the job ends, pauses or awaits review."""
         while job.state in ("queued", "running"):
             on_progress(_progress(job))
             job = self.job(job.id, wait=_POLL)
@@ -118,19 +118,19 @@ class Client:
         wanted.parent.mkdir(parents=True, exist_ok=True)
         partial = wanted.with_name(f".{uuid.uuid4().hex}.partial")
         try:
-            self._patiently(lambda: self._fetch(file, partial))
-            return partial.replace(_claim(wanted))
+            self._with_retries(lambda: self._fetch(file, partial))
+            return partial.replace(_reserve_name(wanted))
         finally:
             partial.unlink(missing_ok=True)
 
     def url_of(self, file: ResultFile) -> str:
-        """The result's address below this client's own URL, whichever prefix or host its `href` begins with."""
+        """Return a result's address below this client's URL, whatever host or prefix its `href` has."""
         route = re.search(r"/v1/(jobs|templates)/.*", file.href)
         return self.url + (route[0] if route else file.href)
 
     def request(self, kind: type[T], method: str, path: str, **arguments: Any) -> T:
-        """Any route, once, with httpx's arguments. The answer's JSON is read as `kind`."""
-        with self._answer(method, path, **arguments) as response:
+        """Call any route once, with httpx's arguments, and decode the JSON response as `kind`."""
+        with self._response(method, path, **arguments) as response:
             body = response.read()
         try:
             return msgspec.json.decode(body or b"null", type=kind)
@@ -141,17 +141,17 @@ class Client:
     def _fetch(self, file: ResultFile, to: Path) -> None:
         digest = hashlib.sha256()
         with (
-            self._answer("GET", self.url_of(file), timeout=timeout_after(_SILENCE)) as response,
+            self._response("GET", self.url_of(file), timeout=timeout_after(_SILENCE)) as response,
             to.open("wb") as stream,
         ):
             for chunk in response.iter_bytes():
                 stream.write(chunk)
                 digest.update(chunk)
         if digest.hexdigest() != file.sha256:
-            raise Fault("transfer-failed", f"'{file.name}' changed on its way here.", "Try again.", "passing")
+            raise Fault("transfer-failed", f"'{file.name}' was damaged during the download.", "Try again.", "passing")
 
     @contextmanager
-    def _answer(self, method: str, path: str, **arguments: Any) -> Generator[httpx.Response]:
+    def _response(self, method: str, path: str, **arguments: Any) -> Generator[httpx.Response]:
         try:
             with self._http.stream(method, path, **arguments) as response:
                 raise_refusal(response)
@@ -164,8 +164,8 @@ class Client:
             message = f"No controller answers at {self.url}: {str(error).rstrip('.')}."
             raise Fault("unreachable", message, remedy, "passing") from None
 
-    def _patiently(self, call: Callable[[], T]) -> T:
-        """Patience counts from the first failure, which may come after an hour's upload."""
+    def _with_retries(self, call: Callable[[], T]) -> T:
+        """Retries a call after temporary errors. The time counts from the first error, not from the start."""
         give_up, pause = None, 0.1
         while True:
             try:
@@ -180,7 +180,7 @@ class Client:
 
 
 def _progress(job: Job) -> Progress:
-    """Of the stage with the most tasks among those that have some left."""
+    """Returns the progress of the unfinished stage that has the most tasks."""
     unfinished = [stage for stage in job.stages if stage.done < stage.tasks]
     stage = max(unfinished, key=lambda stage: stage.tasks, default=None)
     if stage and (stage.done or not job.waiting_for):
@@ -188,7 +188,7 @@ def _progress(job: Job) -> Progress:
     return Progress(f"waiting for {job.waiting_for}" if job.waiting_for else job.state, 0, 0)
 
 
-def _claim(wanted: Path) -> Path:
+def _reserve_name(wanted: Path) -> Path:
     """Create an empty file of that name, or else of the first free one with a number.
 
     The file system decides what is taken, so that links, letter case and other processes all count.

@@ -1,4 +1,4 @@
-"""The HTTP connection to a controller, and its refusals as faults."""
+"""Sets up the HTTP connection to a controller, and turns its error responses into faults."""
 
 from contextlib import suppress
 
@@ -18,7 +18,7 @@ def connect(url: str, token: str) -> httpx.Client:
         raise Fault("bad-option", f"'{url}' is not a controller's address.", f"Write it like {local.DEFAULT_URL}.")
     token = token.strip()
     if not (token.isascii() and token.isprintable()):
-        raise Fault("bad-option", "The token has characters that no token has.", "Copy it again.")
+        raise Fault("bad-option", "The token contains invalid characters.", "Copy it again.")
     tls = address.scheme == "https"
     return httpx.Client(
         base_url=address,
@@ -34,7 +34,7 @@ def timeout_after(silence: float | None) -> httpx.Timeout:
 
 
 def raise_refusal(response: httpx.Response) -> None:
-    """A failed job has a status of 422 or 500 too, but comes as plain JSON."""
+    """Raises a `Fault` for an error response. A failed job also has status 422 or 500, but is plain JSON."""
     status = response.status_code
     media_type = response.headers.get("content-type", "").partition(";")[0]
     blame = "passing" if status in (408, 429, 502, 503, 504) else "input" if 400 <= status < 500 else "system"
@@ -43,4 +43,6 @@ def raise_refusal(response: httpx.Response) -> None:
             problem = msgspec.json.decode(response.read(), type=Failure)
             raise Fault(problem.code, problem.message, problem.remedy, blame)
     if status >= 300 and not (media_type == "application/json" and status in (422, 500)):
-        raise Fault("unreachable", f"{response.url} answered {status}, and not as a controller.", "Check it.", blame)
+        raise Fault(
+            "unreachable", f"{response.url} answered {status}, and is not a controller.", "Check the URL.", blame
+        )

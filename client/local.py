@@ -11,7 +11,7 @@ def _folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "oakgall"
 
 
-def announce(url: str, token_file: Path | None) -> None:
+def register_server(url: str, token_file: Path | None) -> None:
     folder = _folder()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder / "url").write_text(url)
@@ -27,6 +27,6 @@ def latest_url() -> str:
 
 
 def token_for(url: str) -> str:
-    """Only that server's own token, so that none is ever sent to another."""
+    """Returns the token of the local server at that URL, so that a token is never sent to another server."""
     link = _folder() / quote(url.replace("//localhost:", "//127.0.0.1:"), safe="")
     return link.read_text().strip() if link.exists() else ""

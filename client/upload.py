@@ -1,4 +1,4 @@
-"""A form with files as a stream, which opens one file at a time however many there are."""
+"""Streams a multipart form. It opens one file at a time, however many there are."""
 
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ class UploadPart(NamedTuple):
 
 
 class Upload:
-    """The body of a request, which can be sent more than once. `on_sent` hears the bytes sent, and of how many."""
+    """A request body that can be sent more than once. `on_sent` is called with the bytes sent and the total."""
 
     def __init__(
         self, fields: Mapping[str, str], parts: Sequence[UploadPart], on_sent: Callable[[int, int], None]

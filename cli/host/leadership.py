@@ -1,4 +1,4 @@
-"""The life of a controller's process: stand by, lead under one topology after another, and stand by again or stop."""
+"""The life cycle of a controller's process: it stands by, leads, reloads its topology, and stands by again or stops."""
 
 import asyncio
 import gc
@@ -36,13 +36,13 @@ class ControllerProcess:
     on_ready: Callable[[], None]
     on_standby: Callable[[], None] = lambda: None
     drains: bool = True
-    _front: HttpServer = field(default_factory=HttpServer)
+    _http: HttpServer = field(default_factory=HttpServer)
 
     async def run(self, listener: Listener) -> None:
-        async with self._front.serving(listener):
+        async with self._http.serving(listener):
             first = True
             while not self.signals.stop.is_set():
-                # A new one for each term, so that no write of an old term passes for one of the new.
+                # Each term as leader has its own connections, so a late write of an earlier term cannot succeed.
                 database = Database(self.database_url)
                 lease = Lease(database)
                 try:
@@ -57,7 +57,7 @@ class ControllerProcess:
                     await database.close()
 
     async def _stand_by(self, database: Database) -> None:
-        self._front.refuse()
+        self._http.refuse()
         try:
             await store_pairing.check(database, self.resources.store)
         except Fault as fault:
@@ -72,13 +72,13 @@ class ControllerProcess:
         while True:
             predecessor = controller
             async with self.topologies.running(partial(self._running, database, predecessor)) as controller:
-                self._front.open(application(controller), lambda: lease.certain)
+                self._http.open(application(controller), lambda: lease.certain)
                 if not predecessor:
                     gc.freeze()
                     self.on_ready()
-                if await self.topologies.changed(self.signals, lease.lost, check=controller.check_successor):
+                if await self.topologies.wait_for_change(self.signals, lease.lost, check=controller.check_successor):
                     await controller.drain()
-                    self._front.hold()
+                    self._http.hold()
                     controller.jobs.expect_successor()
                 else:
                     await self._step_down(controller, lease)
@@ -89,17 +89,17 @@ class ControllerProcess:
         if self.drains and not lease.lost.is_set():
             log.info("draining")
             await controller.drain()
-        self._front.refuse()
+        self._http.refuse()
         controller.jobs.waiters.close()
-        if not lease.lost.is_set():  # Otherwise the children must be let go at once.
-            await self._front.emptied()
+        if not lease.lost.is_set():  # After a lost lease, the children must be disconnected at once.
+            await self._http.emptied()
 
     @asynccontextmanager
     async def _running(
         self, database: Database, predecessor: Controller | None, topology: Topology
     ) -> AsyncGenerator[Controller]:
         if len(topology.hosts) > 1:
-            with suppress(Fault):  # The authority's key is kept elsewhere. Whoever lacks a certificate will say so.
+            with suppress(Fault):  # The authority's key may be elsewhere. A host reports its own missing certificate.
                 await asyncio.to_thread(issue_certificates, topology)
         async with running(
             DeviceManager(topology, MAIN_HOST, self.resources), database, self.token, predecessor

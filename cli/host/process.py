@@ -1,4 +1,4 @@
-"""What a host's process needs of the operating system: its log, its signals and its port."""
+"""Sets up a host's process: its log, its signal handlers and its listening socket."""
 
 import asyncio
 import gc
@@ -46,7 +46,7 @@ class _StandardError:
 
 
 class _LibraryLog(logging.Handler):
-    """Passes on what libraries log. That is where asyncio and gRPC put an exception that a callback did not catch."""
+    """Forwards libraries' log records to our log. asyncio and gRPC report uncaught exceptions that way."""
 
     _last_warning = ("", 0.0)
 
@@ -75,13 +75,13 @@ class Signals:
         loop.add_signal_handler(signal.SIGHUP, self._on_hang_up, sys.stderr.isatty())
 
     def _on_stop(self) -> None:
-        """A second signal ends the process at once, which loses nothing either."""
+        """A second signal ends the process at once. No job is lost by that."""
         if self.stop.is_set():
             os._exit(1)
         self.stop.set()
 
     def _on_hang_up(self, had_terminal: bool) -> None:
-        """SIGHUP also says that the terminal was closed."""
+        """SIGHUP asks for a reload, unless it came because the terminal was closed."""
         if had_terminal and not sys.stderr.isatty():
             os._exit(1)
         self.reload.set()
@@ -93,14 +93,14 @@ def listener(address: str) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         bound = socket.create_server((host.strip("[]") or "127.0.0.1", int(port)), family=family, backlog=2048)
     except (OSError, ValueError, OverflowError) as error:
-        remedy = "Choose another with --http HOST:PORT."
+        remedy = "Choose another address with --http HOST:PORT."
         raise Fault("bad-option", f"Cannot listen on {address}: {error}.", remedy) from None
     bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return bound
 
 
 def url_of(bound: socket.socket) -> str:
-    """As a client on this machine reaches it."""
+    """Returns the URL at which a client on this machine reaches the socket."""
     host, port = bound.getsockname()[:2]
     if host in _LOOPBACK_FOR:
         host = _LOOPBACK_FOR[host]

@@ -1,7 +1,7 @@
-"""Lets a standby pass its callers on to the active controller, so that a load balancer may send them to either.
+"""Lets a standby forward connections to the active controller, so that a load balancer may send callers to either.
 
-Kubernetes needs that: it sends callers to every pod that is ready, and a rollout ends only when all pods are.
-Whole TCP connections are passed on unread. The active controller is the peer whose health service `LEADER` serves.
+Kubernetes needs this: it sends callers to every pod that is ready, and a rollout ends only when all pods are ready.
+Whole TCP connections are forwarded unread. The active controller is the peer whose health service `LEADER` is healthy.
 """
 
 import asyncio
@@ -33,7 +33,9 @@ class Relay:
     def __init__(self, peers: str, http_port: int, health_address: str, health: Health) -> None:
         """`peers` are host names or addresses, separated by commas. All have the same two ports as this host."""
         if not health_address:
-            raise Fault("bad-option", "--peers needs --health, by which it finds the active controller.", "Add that.")
+            raise Fault(
+                "bad-option", "--peers needs --health, by which it finds the active controller.", "Add --health."
+            )
         self._peers = peers.replace(",", " ").split()
         for peer in self._peers:
             if not _HOST.fullmatch(peer):
@@ -45,16 +47,16 @@ class Relay:
         self._health = health
         self._leader: str | None = None
         self._connections: dict[asyncio.Task[None], str] = {}
-        """Each with the address that it was passed on to."""
+        """Maps each forwarding task to the leader's address at the time."""
         # Each takes two open files. The HTTP server, the health service and the database need the rest.
-        self._most_connections = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 5
+        self._max_connections = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 5
         self.duty = Duty("relay", self._find_leader)
 
-    def takes(self, accepted: socket.socket) -> bool:
-        """False if this process is to answer the caller itself, which a standby does with 503."""
-        if self._health.leads or not self._leader or len(self._connections) >= self._most_connections:
+    def forward(self, accepted: socket.socket) -> bool:
+        """Starts to forward a connection. Returns False if this process must answer it (a standby with 503)."""
+        if self._health.leads or not self._leader or len(self._connections) >= self._max_connections:
             return False
-        connection = asyncio.create_task(self._pass_on(accepted, self._leader))
+        connection = asyncio.create_task(self._pipe(accepted, self._leader))
         self._connections[connection] = self._leader
         connection.add_done_callback(self._connections.pop)
         return True
@@ -86,7 +88,7 @@ class Relay:
                 return answer.status == HealthCheckResponse.SERVING
         return False
 
-    async def _pass_on(self, accepted: socket.socket, leader: str) -> None:
+    async def _pipe(self, accepted: socket.socket, leader: str) -> None:
         with suppress(OSError):  # Either end has gone.
             from_caller, to_caller = await asyncio.open_connection(sock=accepted, limit=_CHUNK)
             with closing(to_caller):

@@ -1,4 +1,4 @@
-"""The topology that a host runs, and its change from one to the next."""
+"""Reads the topology that a host runs, and replaces it on a reload."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable
@@ -23,7 +23,7 @@ def read_topology(file: Path | None) -> Topology:
 
 
 def issue_certificates(topology: Topology) -> list[Path]:
-    """Make the certificates that its hosts lack."""
+    """Creates the certificates that the topology's hosts lack."""
     from ...messenger.certificates import issue
     from ...messenger.network import certificate_folder
 
@@ -35,7 +35,7 @@ def issue_certificates(topology: Topology) -> list[Path]:
 
 
 class TopologyReloader:
-    """A new topology is refused, and the old one kept, if it fails its checks or if the host cannot start on it."""
+    """Keeps the old topology if a new one fails its checks, or if the host cannot start with it."""
 
     def __init__(self, file: Path | None, host: str) -> None:
         self._file = file  # Not resolved, since a deployment may change where a link points.
@@ -45,7 +45,7 @@ class TopologyReloader:
 
     @asynccontextmanager
     async def running(self, run: Callable[[Topology], AbstractAsyncContextManager[T]]) -> AsyncGenerator[T]:
-        """Enter `run` with the topology that was last read, or with the current one if that fails."""
+        """Enters `run` with the topology that was read last or, if that fails, with the current one."""
         wanted, self._next = self._next, None
         async with AsyncExitStack() as stack:
             try:
@@ -61,10 +61,10 @@ class TopologyReloader:
                     log.info("topology applied")
             yield started
 
-    async def changed(
+    async def wait_for_change(
         self, signals: Signals, *ends: asyncio.Event, check: Callable[[Topology], None] = lambda _: None
     ) -> bool:
-        """Wait until a reload brings a sound topology. False if the stop, or another of the ends, comes first."""
+        """Waits for a reload with a valid topology. Returns False if a stop or one of `ends` comes first."""
         ends = (signals.stop, *ends)
         while True:
             waits = [asyncio.create_task(event.wait()) for event in (signals.reload, *ends)]
@@ -79,7 +79,7 @@ class TopologyReloader:
                 return True
 
     async def reread(self, signals: Signals, check: Callable[[Topology], None] = lambda _: None) -> bool:
-        """Whether the file is sound. The next `running` then uses it."""
+        """Reads the file again, and returns whether it is valid. The next call of `running` then uses it."""
         signals.reload.clear()
         try:
             check(topology := await asyncio.to_thread(self._read))

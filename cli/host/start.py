@@ -1,4 +1,4 @@
-"""The three ways to run a host: the controller's, one that joins it, and a whole cluster inside another command."""
+"""The three ways to start a host: as the controller's, as one that joins it, or embedded in another command."""
 
 import asyncio
 import logging
@@ -51,17 +51,17 @@ def up(file: Path | None, data: Path, http: HttpOptions, database: str, storage:
 
     def ready() -> None:
         with suppress(OSError):  # A service's user may have no home.
-            local.announce(url, token_file)
-        _say(f"Oakgall is ready at {url}" + (f", and its token is in {token_file}" if token_file else ""))
+            local.register_server(url, token_file)
+        _print_line(f"Oakgall is ready at {url}" + (f", and its token is in {token_file}" if token_file else ""))
 
     async def main() -> None:
-        async with _process(data, storage, health) as (resources, signals):
+        async with _host_process(data, storage, health) as (resources, signals):
             token = _token(token_file) if token_file else os.environ["OAKGALL_TOKEN"]
             control = ControllerProcess(topologies, resources, database or _sqlite(data), token, signals, ready)
-            control.on_standby = lambda: _say(f"Oakgall stands by at {url}")
+            control.on_standby = lambda: _print_line(f"Oakgall stands by at {url}")
             relay = Relay(http.peers, bound.getsockname()[1], health, resources.health) if http.peers else None
             async with duty.run_duties([relay.duty] if relay else []):
-                await control.run(Listener(bound, http.timeout, certificate, relay.takes if relay else None))
+                await control.run(Listener(bound, http.timeout, certificate, relay.forward if relay else None))
 
     with process.listener(http.address) as bound:
         url = process.url_of(bound).replace("http:", "https:") if certificate else process.url_of(bound)
@@ -74,19 +74,19 @@ def join(file: Path, host: str, data: Path, storage: str, health: str) -> None:
     topologies = TopologyReloader(file, host)
 
     async def main() -> None:
-        async with _process(data, storage, health) as (resources, signals):
+        async with _host_process(data, storage, health) as (resources, signals):
             await _await_certificates(certificate_folder(topologies.current), host, signals.stop)
             while not signals.stop.is_set():
                 async with topologies.running(partial(_devices, host, resources)):
-                    _say(f"Oakgall runs the devices of {host}")
-                    await topologies.changed(signals)
+                    _print_line(f"Oakgall runs the devices of {host}")
+                    await topologies.wait_for_change(signals)
 
     asyncio.run(main())
 
 
 @contextmanager
 def embedded(file: Path | None) -> Generator[tuple[str, str]]:
-    """A cluster in this process that keeps nothing. Gives its address and token."""
+    """Runs a temporary cluster on a thread of this process, and yields its address and token."""
     from ...controller.web.listener import Listener
     from .leadership import ControllerProcess
 
@@ -115,13 +115,13 @@ def embedded(file: Path | None) -> Generator[tuple[str, str]]:
             started.result()
             yield url, token
         finally:
-            with suppress(Exception):  # It never started, or has failed since and said so.
+            with suppress(Exception):  # It never started, or it has already reported its failure.
                 started.result().call_soon_threadsafe(signals.stop.set)
             thread.join()
 
 
 @asynccontextmanager
-async def _process(data: Path, storage: str, health: str) -> AsyncGenerator[tuple[HostResources, Signals]]:
+async def _host_process(data: Path, storage: str, health: str) -> AsyncGenerator[tuple[HostResources, Signals]]:
     process.prepare(logging.INFO)
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # The usual soft limit is only 1,024.
@@ -142,18 +142,18 @@ async def _devices(host: str, resources: HostResources, topology: Topology) -> A
 
 
 async def _await_certificates(folder: Path, host: str, stop: asyncio.Event) -> None:
-    """A controller that starts later may make them, or somebody may be copying them here one by one."""
+    """Waits for the host's files, which a controller may create later or somebody may be copying here."""
 
     def missing() -> list[str]:
         return [name for name in ("ca.pem", f"{host}.pem", f"{host}.key") if not os.access(folder / name, os.F_OK)]
 
     if names := missing():
-        _say(f"Oakgall waits for {', '.join(names)} in {folder}, which `oakgall certificates TOPOLOGY` makes")
+        _print_line(f"Oakgall waits for {', '.join(names)} in {folder}, which `oakgall certificates TOPOLOGY` makes")
     while missing() and not stop.is_set():
         await asyncio.sleep(0.25)
 
 
-def _say(line: str) -> None:
+def _print_line(line: str) -> None:
     with suppress(BrokenPipeError):  # Whoever started us may have waited only for the first line.
         print(line, flush=True)
 

@@ -1,4 +1,4 @@
-"""The Kubernetes objects for a topology: a deployment for each host, and what those need around them."""
+"""Builds a deployment for each host of a topology, with the services, secrets and autoscalers that it needs."""
 
 import base64
 import hashlib
@@ -35,7 +35,7 @@ class Manifests:
     def text(self) -> str:
         return yaml.dump_all(self._objects(), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
-    def to_do(self) -> Iterator[str]:
+    def manual_steps(self) -> Iterator[str]:
         keys = sorted({key for pod in self._pods for key in pod.secret_keys()})
         yield f"Create the secret '{self._name}' with the keys {', '.join(keys)}."
         if self._storage:
@@ -62,7 +62,7 @@ class Manifests:
         tls = self._tls_files(pod.host) if len(self._pods) > 1 else {}
         if tls:
             yield self._object("v1", "Secret", f"{pod.name}-tls", data=tls)
-        # So that applying a changed topology or certificate restarts the pods.
+        # The checksum makes a changed topology or certificate restart the pods.
         checksum = {"checksum/config": hashlib.sha256(repr((self._files, tls)).encode()).hexdigest()}
         template = {"metadata": {"labels": pod.labels, "annotations": checksum}, "spec": pod.spec()}
         selector = {"selector": {"matchLabels": pod.labels}}
@@ -91,7 +91,9 @@ class Manifests:
         return {name: base64.b64encode(content).decode() for name, content in files.items()}
 
     def _autoscaler(self, pod: Pod) -> Object:
-        selector = {"matchExpressions": [{"key": "operation", "operator": "In", "values": self._leading_to(pod)}]}
+        selector = {
+            "matchExpressions": [{"key": "operation", "operator": "In", "values": self._queued_operations(pod)}]
+        }
         queue = {
             "metric": {"name": "oakgall_queue_depth", "selector": selector},
             "target": {"type": "AverageValue", "averageValue": str(sum(pod.slots))},
@@ -103,8 +105,8 @@ class Manifests:
             "metrics": [{"type": "External", "external": queue}],
         }
 
-    def _leading_to(self, pod: Pod) -> list[str]:
-        """Work waits high in the tree, under the name of whatever sub-flow leads to the host's own operations."""
+    def _queued_operations(self, pod: Pod) -> list[str]:
+        """Returns the operations whose queues hold the pod's work, including the sub-flows that lead to it."""
         own = {operation for leaf in pod.leaves for operation in leaf.offers}
         operations: set[str] = set()
         for _, device in self._topology.root.edges():

@@ -22,7 +22,7 @@ def labels(instance: str, host: str = "") -> dict[str, str]:
 
 
 def tree_service(instance: str, host: str, storage: str) -> str:
-    """The name by which a host is dialled. With a standby, it has the address of each controller."""
+    """Returns the name of the service through which children reach a host. With a standby it lists both pods."""
     return f"{instance}-{host}-pods" if host == MAIN_HOST and storage else f"{instance}-{host}"
 
 
@@ -30,7 +30,7 @@ def tree_service(instance: str, host: str, storage: str) -> str:
 class Pod:
     portable: PortableTopology
     instance: str
-    """What the names of all objects begin with."""
+    """The prefix of all object names."""
     host: str
     image: str
     storage: str
@@ -97,7 +97,7 @@ class Pod:
         }
 
     def _volumes(self) -> dict[str, Object]:
-        """By the path at which each is mounted."""
+        """Returns the volumes by their mount paths."""
         volumes: dict[str, Object] = {
             _CONFIG: {"name": "topology", "configMap": {"name": self.instance}},
             _DATA: {"name": "data", "emptyDir": {}},
@@ -154,9 +154,9 @@ class Pod:
         own_mib = 1024 if self.host == MAIN_HOST else 256
         engines = ((leaf.function, self.portable.slots[leaf.path] + leaf.spare_slots) for leaf in self.leaves)
         caps = (count * function.memory for function, count in engines if function)
-        most_mib = sum(caps) >> 20
-        usual_mib = min(most_mib, 256 * sum(self.slots))
+        max_mib = sum(caps) >> 20
+        usual_mib = min(max_mib, 256 * sum(self.slots))
         return {
             "requests": {"cpu": str(max(self.slots, default=1)), "memory": f"{own_mib + usual_mib}Mi"},
-            "limits": {"cpu": str(sum(self.slots) + 1), "memory": f"{2 * own_mib + most_mib}Mi"},
+            "limits": {"cpu": str(sum(self.slots) + 1), "memory": f"{2 * own_mib + max_mib}Mi"},
         }

@@ -1,4 +1,4 @@
-"""A topology as one file that means the same on any machine."""
+"""Flattens a topology into one file that means the same on any machine."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from ...topology.reader import YamlNode, read
 from ...topology.tree import Topology
 
 _SLOTS = 2
-"""For a device that names none. A container would count the cores of its whole machine."""
+"""The slots of a device that declares none. Left to itself, a container would count the cores of its whole machine."""
 
 
 class PortableTopology:
