@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from operator import attrgetter
 
 from prometheus_client import Metric, ProcessCollector, generate_latest
-from prometheus_client.services import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from ...devices.duty import unexpected_errors
 from ...model.tree import DeviceView

@@ -9,9 +9,11 @@ from ...model.document import Document
 from ...model.failure import Fault
 from ...model.review import Decision, Proof, Rejection, Review, ReviewSummary
 from ..access import Role
+from ..app import Controller
 from ..reviews.queries import ReviewRecord
-from ..web.routes import Call, Routes, json_response
-from .answers import file_response
+from ..web.call import Call
+from ..web.responses import file_response, json_response
+from ..web.routes import Routes
 
 routes = Routes()
 
@@ -30,8 +32,8 @@ class ReviewListing(ProjectChoice):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
 
 
-@routes.add("GET", "/v1/reviews", query=ReviewListing, gives={"application/json": list[ReviewSummary]})
-async def list_reviews(call: Call) -> Response:
+@routes.add("GET", "/v1/reviews", query=ReviewListing, returns={"application/json": list[ReviewSummary]})
+async def list_reviews(call: Call[Controller]) -> Response:
     """The documents that wait for a verifier or are claimed. Projects take turns, each by priority and age."""
     listing, reviews = call.query(ReviewListing), call.controller.reviews
     if listing.job:
@@ -40,43 +42,43 @@ async def list_reviews(call: Call) -> Response:
     return json_response(await reviews.queue(_projects(call, listing, "viewer"), listing.offset, listing.limit))
 
 
-@routes.add("POST", "/v1/reviews/claim", query=ProjectChoice, gives={"application/json": Review | None})
-async def claim_next_review(call: Call) -> Response:
+@routes.add("POST", "/v1/reviews/claim", query=ProjectChoice, returns={"application/json": Review | None})
+async def claim_next_review(call: Call[Controller]) -> Response:
     """Claim the first document that nobody holds. 204 if there is none."""
     projects = _projects(call, call.query(ProjectChoice), "verifier")
     id = await call.controller.reviews.claim_next(projects, call.requester)
     return await _answer(call, id) if id else Response(status_code=204)
 
 
-@routes.add("GET", "/v1/reviews/{id}", gives=_REVIEW)
-async def get_review(call: Call) -> Response:
+@routes.add("GET", "/v1/reviews/{id}", returns=_REVIEW)
+async def get_review(call: Call[Controller]) -> Response:
     """A document's pages, with how doubtful each is, and the decision so far."""
     return await _answer(call, call.path("id"))
 
 
-@routes.add("POST", "/v1/reviews/{id}/claim", gives=_REVIEW)
-async def claim_review(call: Call) -> Response:
+@routes.add("POST", "/v1/reviews/{id}/claim", returns=_REVIEW)
+async def claim_review(call: Call[Controller]) -> Response:
     """Claim this document, or renew one's claim. 409 if somebody else holds it."""
     await call.controller.reviews.claim(await _to_verify(call), call.requester)
     return await get_review(call)
 
 
-@routes.add("POST", "/v1/reviews/{id}/release", gives=_REVIEW)
-async def release_review(call: Call) -> Response:
+@routes.add("POST", "/v1/reviews/{id}/release", returns=_REVIEW)
+async def release_review(call: Call[Controller]) -> Response:
     """Return a document to the queue, with its draft. An administrator may release anybody's claim."""
     await call.controller.reviews.release(await _to_verify(call), call.requester)
     return await get_review(call)
 
 
-@routes.add("PUT", "/v1/reviews/{id}/draft", takes=_DECISION)
-async def save_review_draft(call: Call) -> Response:
+@routes.add("PUT", "/v1/reviews/{id}/draft", body=_DECISION)
+async def save_review_draft(call: Call[Controller]) -> Response:
     """Keep the decision so far, and renew the claim."""
     await call.controller.reviews.save_draft(await _to_verify(call), call.requester, await call.json(Decision))
     return Response(status_code=204)
 
 
-@routes.add("POST", "/v1/reviews/{id}/approve", takes=_DECISION, needs_body=False)
-async def approve_review(call: Call) -> Response:
+@routes.add("POST", "/v1/reviews/{id}/approve", body=_DECISION, body_required=False)
+async def approve_review(call: Call[Controller]) -> Response:
     """Approve a claimed document with these changes; with no body, with its draft."""
     review, headers = await _to_verify(call), call.request.headers
     has_body = headers.get("content-length", "0") != "0" or "transfer-encoding" in headers
@@ -84,45 +86,45 @@ async def approve_review(call: Call) -> Response:
     return Response(status_code=204)
 
 
-@routes.add("POST", "/v1/reviews/{id}/reject", takes={"application/json": Rejection})
-async def reject_review(call: Call) -> Response:
+@routes.add("POST", "/v1/reviews/{id}/reject", body={"application/json": Rejection})
+async def reject_review(call: Call[Controller]) -> Response:
     """Fail a claimed document, for a reason that the job's error gives. The job's other documents go on."""
     await call.controller.reviews.reject(await _to_verify(call), call.requester, (await call.json(Rejection)).reason)
     return Response(status_code=204)
 
 
-@routes.add("GET", "/v1/reviews/{id}/file", gives={"*/*": bytes})
-async def get_review_file(call: Call) -> Response:
+@routes.add("GET", "/v1/reviews/{id}/file", returns={"*/*": bytes})
+async def get_review_file(call: Call[Controller]) -> Response:
     """The document as it came to the review."""
     document = await _document(call)
     return await file_response(call, document.name, document)
 
 
-@routes.add("GET", "/v1/reviews/{id}/pages/{page}", gives={"application/json": Proof})
-async def get_review_page(call: Call) -> Response:
+@routes.add("GET", "/v1/reviews/{id}/pages/{page}", returns={"application/json": Proof})
+async def get_review_page(call: Call[Controller]) -> Response:
     """A page's words, each with its confidence and its box on the page's picture."""
     return await _annex(call, f"page/{call.path('page')}/proof", "application/json")
 
 
-@routes.add("GET", "/v1/reviews/{id}/pages/{page}/picture", gives=_JPEG)
-async def get_review_picture(call: Call) -> Response:
+@routes.add("GET", "/v1/reviews/{id}/pages/{page}/picture", returns=_JPEG)
+async def get_review_picture(call: Call[Controller]) -> Response:
     """A page's picture."""
     return await _annex(call, f"page/{call.path('page')}/picture", "image/jpeg")
 
 
-@routes.add("GET", "/v1/reviews/{id}/pages/{page}/thumbnail", gives=_JPEG)
-async def get_review_thumbnail(call: Call) -> Response:
+@routes.add("GET", "/v1/reviews/{id}/pages/{page}/thumbnail", returns=_JPEG)
+async def get_review_thumbnail(call: Call[Controller]) -> Response:
     """A page's picture, small."""
     return await _annex(call, f"page/{call.path('page')}/thumbnail", "image/jpeg")
 
 
-@routes.add("GET", "/v1/reviews/{id}/neighbours/{side}", gives=_JPEG)
-async def get_review_neighbour(call: Call) -> Response:
+@routes.add("GET", "/v1/reviews/{id}/neighbours/{side}", returns=_JPEG)
+async def get_review_neighbour(call: Call[Controller]) -> Response:
     """The last page of the `previous` document in the batch, or the first of the `next`."""
     return await _annex(call, f"review/{call.path('side')}", "image/jpeg")
 
 
-def _projects(call: Call, choice: ProjectChoice, role: Role) -> list[str]:
+def _projects(call: Call[Controller], choice: ProjectChoice, role: Role) -> list[str]:
     """Those in which the caller has the role. It is refused if there are none."""
     access = call.controller.access
     named = [choice.project] if choice.project else access.visible_projects(call.requester)
@@ -132,21 +134,21 @@ def _projects(call: Call, choice: ProjectChoice, role: Role) -> list[str]:
     return allowed
 
 
-async def _to_verify(call: Call) -> ReviewRecord:
+async def _to_verify(call: Call[Controller]) -> ReviewRecord:
     return await call.controller.reviews.find(call.path("id"), call.requester, "verifier")
 
 
-async def _answer(call: Call, id: str) -> Response:
+async def _answer(call: Call[Controller], id: str) -> Response:
     reviews = call.controller.reviews
     return json_response(await reviews.view(await reviews.find(id, call.requester)))
 
 
-async def _document(call: Call) -> Document:
+async def _document(call: Call[Controller]) -> Document:
     reviews = call.controller.reviews
     return await reviews.document(await reviews.find(call.path("id"), call.requester))
 
 
-async def _annex(call: Call, name: str, media_type: str) -> Response:
+async def _annex(call: Call[Controller], name: str, media_type: str) -> Response:
     document = await _document(call)
     if not (file := document.annexes.get(name)):
         raise Fault("not-found", f"The review has no '{name}'.", "It lists its pages and neighbours.")

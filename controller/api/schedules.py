@@ -5,59 +5,62 @@ from starlette.responses import Response
 
 from ...model.schedules import Timetable, TimetableView, Windows
 from ..access import Role
+from ..app import Controller
 from ..database.bulk import to_json
-from ..web.routes import Call, Routes, json_response
+from ..web.call import Call
+from ..web.responses import json_response
+from ..web.routes import Routes
 
 routes = Routes()
 
 _WINDOWS = {"application/json": Windows}
 
 
-@routes.add("GET", "/v1/projects/{name}/windows", gives=_WINDOWS)
-async def get_windows(call: Call) -> Response:
+@routes.add("GET", "/v1/projects/{name}/windows", returns=_WINDOWS)
+async def get_windows(call: Call[Controller]) -> Response:
     """The times at which the project's jobs may run."""
     return json_response(call.controller.windows.of(_project(call, "viewer")))
 
 
-@routes.add("PUT", "/v1/projects/{name}/windows", takes=_WINDOWS, gives=_WINDOWS)
-async def put_windows(call: Call) -> Response:
+@routes.add("PUT", "/v1/projects/{name}/windows", body=_WINDOWS, returns=_WINDOWS)
+async def put_windows(call: Call[Controller]) -> Response:
     """Set the windows for new jobs. With none, jobs that were paused for a window wait for a resume."""
     project, windows = _project(call, "administrator"), await call.json(Windows)
     windows = replace(windows, flows=tuple(call.controller.admission.catalogue.find(flow)[0] for flow in windows.flows))
     await call.controller.windows.replace(project, windows)
-    call.detail = to_json(windows)
+    call.change_detail = to_json(windows)
     return json_response(windows)
 
 
-@routes.add("POST", "/v1/projects/{name}/resume", gives={"application/json": dict[str, int]})
-async def resume_project(call: Call) -> Response:
+@routes.add("POST", "/v1/projects/{name}/resume", returns={"application/json": dict[str, int]})
+async def resume_project(call: Call[Controller]) -> Response:
     """Resume all of the project's jobs that wait for a resume."""
     resumed = await call.controller.windows.resume_all(_project(call, "administrator"))
     return json_response({"resumed": resumed})
 
 
-@routes.add("GET", "/v1/projects/{name}/timetables", gives={"application/json": list[TimetableView]})
-async def list_timetables(call: Call) -> Response:
+@routes.add("GET", "/v1/projects/{name}/timetables", returns={"application/json": list[TimetableView]})
+async def list_timetables(call: Call[Controller]) -> Response:
     """The project's timetables."""
     return json_response(await call.controller.timetables.of(_project(call, "viewer")))
 
 
-@routes.add("PUT", "/v1/projects/{name}/timetables/{timetable}", takes={"application/json": Timetable})
-async def put_timetable(call: Call) -> Response:
+@routes.add("PUT", "/v1/projects/{name}/timetables/{timetable}", body={"application/json": Timetable})
+async def put_timetable(call: Call[Controller]) -> Response:
     """Store a command, to be sent at each time of a cron expression."""
     project, table = _project(call, "administrator"), await call.json(Timetable)
     await call.controller.timetables.put(project, call.path("timetable"), table, call.requester)
-    call.detail = f"{table.cron} in {table.timezone}"
+    call.change_detail = f"{table.cron} in {table.timezone}"
     return Response(status_code=204)
 
 
 @routes.add("DELETE", "/v1/projects/{name}/timetables/{timetable}")
-async def remove_timetable(call: Call) -> Response:
+async def remove_timetable(call: Call[Controller]) -> Response:
     """Remove a timetable. Its jobs stay."""
     await call.controller.timetables.remove(_project(call, "administrator"), call.path("timetable"))
     return Response(status_code=204)
 
 
-def _project(call: Call, role: Role) -> str:
+def _project(call: Call[Controller], role: Role) -> str:
     call.controller.access.require(call.requester, role, call.path("name"))
     return call.path("name")

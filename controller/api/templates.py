@@ -12,11 +12,13 @@ from ...model.document import Blob, Document
 from ...model.failure import Fault
 from ...model.template import MAX_TEMPLATE_BYTES, SAMPLE_FLOW, TemplateView
 from ..access import EVERY_PROJECT, Role
+from ..app import Controller
 from ..jobs.templates import TemplateDetails
-from ..jobs.views import results_of, view
+from ..jobs.views import job_view, named_results
+from ..web.call import Call
 from ..web.forms import read_form
-from ..web.routes import Call, Routes, json_response
-from .answers import file_response
+from ..web.responses import file_response, json_response
+from ..web.routes import Routes
 
 routes = Routes()
 
@@ -33,22 +35,22 @@ class OneVersion(InProject):
     """By default the current one."""
 
 
-@routes.add("GET", "/v1/templates", query=InProject, gives={"application/json": list[TemplateView]})
-async def list_templates(call: Call) -> Response:
+@routes.add("GET", "/v1/templates", query=InProject, returns={"application/json": list[TemplateView]})
+async def list_templates(call: Call[Controller]) -> Response:
     """The templates that the project's jobs can use: its own, and the shipped ones."""
     project = _permitted(call, "viewer", call.query(InProject))
     return json_response(list(call.controller.templates.available(project).values()))
 
 
-@routes.add("GET", "/v1/templates/{name}", query=InProject, gives=_VIEW)
-async def show_template(call: Call) -> Response:
+@routes.add("GET", "/v1/templates/{name}", query=InProject, returns=_VIEW)
+async def show_template(call: Call[Controller]) -> Response:
     """A template with its versions."""
     project = _permitted(call, "viewer", call.query(InProject))
     return json_response(call.controller.templates.find(project, call.path("name")))
 
 
-@routes.add("GET", "/v1/templates/{name}/zip", query=OneVersion, gives={"application/zip": bytes})
-async def download_template(call: Call) -> Response:
+@routes.add("GET", "/v1/templates/{name}/zip", query=OneVersion, returns={"application/zip": bytes})
+async def download_template(call: Call[Controller]) -> Response:
     """The files of one version."""
     query, name = call.query(OneVersion), call.path("name")
     files = call.controller.templates.files(_permitted(call, "viewer", query), name)
@@ -61,10 +63,10 @@ async def download_template(call: Call) -> Response:
     "PUT",
     "/v1/templates/{name}",
     query=InProject,
-    takes={"application/zip": bytes, "multipart/form-data": bytes},
-    gives=_VIEW,
+    body={"application/zip": bytes, "multipart/form-data": bytes},
+    returns=_VIEW,
 )
-async def add_template(call: Call) -> Response:
+async def add_template(call: Call[Controller]) -> Response:
     """Typeset the sample in a template's zip and, if that succeeds, make the zip the next version.
 
     The zip is the body, or the form's `file`.
@@ -76,18 +78,18 @@ async def add_template(call: Call) -> Response:
     file = await _receive(call)
     proof = Command(SAMPLE_FLOW, None, [("project", project)], [Input(f"{name}.zip", file)])
     [job] = await controller.jobs.submit([proof], call.requester)
-    if error := view(job).error:
+    if error := job_view(job).error:
         raise Fault(error.code, error.message, error.remedy, error.blame)
     if job.state != "succeeded":
         raise Fault("wrong-state", f"The job that typesets the sample is {job.state}.", "Add the template again.")
     # The zip is synced, as the input of that job.
-    [sample] = results_of(job).values()
+    [sample] = named_results(job).values()
     details = msgspec.convert(sample.facts, TemplateDetails)
     return json_response(await controller.templates.add(project, name, file, details, call.requester.name))
 
 
 @routes.add("DELETE", "/v1/templates/{name}", query=InProject)
-async def remove_template(call: Call) -> Response:
+async def remove_template(call: Call[Controller]) -> Response:
     """Remove a template with all its versions. Jobs that were accepted before keep theirs."""
     project, name = _permitted(call, "administrator", call.query(InProject)), call.path("name")
     # A job may be pinned to it that is not recorded yet, and a renewed file is spared until it is.
@@ -97,14 +99,14 @@ async def remove_template(call: Call) -> Response:
     return Response(status_code=204)
 
 
-def _permitted(call: Call, role: Role, query: InProject) -> str:
+def _permitted(call: Call[Controller], role: Role, query: InProject) -> str:
     if query.project == EVERY_PROJECT:
         raise Fault("not-found", "A template belongs to one project.", "Name it.")
     call.controller.access.require(call.requester, role, query.project)
     return query.project
 
 
-async def _receive(call: Call) -> Blob:
+async def _receive(call: Call[Controller]) -> Blob:
     if not call.media_type.startswith("multipart/"):
         return await asyncio.to_thread(call.controller.store.put, await call.body(MAX_TEMPLATE_BYTES))
     form = await read_form(call, lambda name: name == "file")

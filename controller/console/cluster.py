@@ -6,7 +6,8 @@ from msgspec import Struct
 from starlette.responses import Response
 
 from ..api.tree_view import tree_view
-from ..web.routes import Call
+from ..app import Controller
+from ..web.call import Call
 from .drawings import Plot, plot
 from .frame import Pages, render
 
@@ -21,7 +22,7 @@ class QueuesQuery(Struct):
 
 
 @routes.page("/")
-async def devices(call: Call) -> Response:
+async def devices(call: Call[Controller]) -> Response:
     """The tree, with each device's state, slots and load."""
     controller = call.controller
     tree = tree_view(controller.topology, controller.root.device.statuses)
@@ -29,7 +30,7 @@ async def devices(call: Call) -> Response:
 
 
 @routes.page("/console/queues")
-async def queues(call: Call) -> Response:
+async def queues(call: Call[Controller]) -> Response:
     """Every stage's queue, and the bottleneck."""
     metrics, minutes = call.controller.metrics, call.query(QueuesQuery).minutes
     plots: dict[str, tuple[Plot, Plot]] = {}

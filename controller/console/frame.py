@@ -11,9 +11,11 @@ from starlette.responses import HTMLResponse, Response
 
 from ...model.failure import Failure
 from ..access import EVERY_PROJECT
+from ..app import Controller
+from ..web.call import Call
 from ..web.problems import headers_for, status_of
-from ..web.proxy import prefix_of, route_path
-from ..web.routes import Call, Handler, Routes
+from ..web.proxy import path_prefix, route_path
+from ..web.routes import Handler, Routes
 from . import figures
 
 if TYPE_CHECKING:
@@ -31,10 +33,10 @@ _HEADERS = {
 
 class Pages(Routes):
     def page(self, path: str) -> Callable[[Handler], Handler]:
-        return self.add("GET", path, gives={"text/html": str}, refusal=_refusal)
+        return self.add("GET", path, returns={"text/html": str}, render_error=_refusal)
 
 
-def project_of(call: Call) -> str:
+def project_of(call: Call[Controller]) -> str:
     """The project that the page is about: the one in its address, or else the requester's first."""
     access = call.controller.access
     visible = access.visible_projects(call.requester)
@@ -44,7 +46,7 @@ def project_of(call: Call) -> str:
     return project
 
 
-def render(call: Call, template: str, project: str = "", **values: Any) -> Response:
+def render(call: Call[Controller], template: str, project: str = "", **values: Any) -> Response:
     """A page within the frame. It must be one that the requester may see."""
     project = project or project_of(call)
     frame = {
@@ -64,7 +66,7 @@ def _refusal(failure: Failure, request: Request) -> Response:
     status = status_of(failure)
     template = _environment().get_template("sign_in.html" if status == 401 else "refusal.html")
     return HTMLResponse(
-        template.render(failure=failure, prefix=prefix_of(request)), status, _HEADERS | headers_for(status)
+        template.render(failure=failure, prefix=path_prefix(request)), status, _HEADERS | headers_for(status)
     )
 
 

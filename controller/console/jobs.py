@@ -11,15 +11,16 @@ from starlette.responses import Response
 
 from ...model.document import Document
 from ...model.failure import Fault
-from ...model.job import State
+from ...model.job import State, public_id
 from ...model.messages import Step
-from ..api.answers import file_response
+from ..app import Controller
 from ..database import jobs
 from ..database.records import JobRecord
 from ..jobs.offload import on_thread_if_large, size_of_jobs
-from ..jobs.views import private_id, public_id, view
+from ..jobs.views import job_view, parse_job_id
 from ..renditions import direct
-from ..web.routes import Call
+from ..web.call import Call
+from ..web.responses import file_response
 from .drawings import timeline
 from .frame import Pages, project_of, render
 from .search import search
@@ -51,14 +52,14 @@ class PreviewQuery(Struct):
 
 
 @routes.page("/console/jobs")
-async def list_jobs(call: Call) -> Response:
+async def list_jobs(call: Call[Controller]) -> Response:
     """A project's jobs, newest first, and the form that submits one."""
     asked = call.query(JobsQuery)
     found, older = await _find(call, asked)
     return render(
         call,
         "jobs.html",
-        jobs=[(view(job), job.command.documents) for job in found],
+        jobs=[(job_view(job), job.command.documents) for job in found],
         asked=asked,
         older=older and f"?{call.request.url.include_query_params(before=public_id(older)).query}",
         states=get_args(State),
@@ -66,9 +67,9 @@ async def list_jobs(call: Call) -> Response:
     )
 
 
-async def _find(call: Call, asked: JobsQuery) -> tuple[list[JobRecord], int]:
+async def _find(call: Call[Controller], asked: JobsQuery) -> tuple[list[JobRecord], int]:
     """One page of jobs, and the id before which the next page begins, or zero."""
-    controller, before = call.controller, private_id(asked.before)
+    controller, before = call.controller, parse_job_id(asked.before)
     columns = {"project": project_of(call), "state": asked.state, "flow": asked.flow}
     wanted = {name: value for name, value in columns.items() if value}
     if text := asked.q.strip():
@@ -80,7 +81,7 @@ async def _find(call: Call, asked: JobsQuery) -> tuple[list[JobRecord], int]:
 
 
 @routes.page("/console/jobs/{id}")
-async def show_job(call: Call) -> Response:
+async def show_job(call: Call[Controller]) -> Response:
     """A job with its timeline, findings, previews and files."""
     record, results = await call.controller.jobs.results.of(call.path("id"), call.requester)
     steps = await call.controller.database.read(jobs.steps, record.id)
@@ -89,7 +90,7 @@ async def show_job(call: Call) -> Response:
     )
 
 
-def _job_page(call: Call, record: JobRecord, results: dict[str, Document], steps: list[Step]) -> Response:
+def _job_page(call: Call[Controller], record: JobRecord, results: dict[str, Document], steps: list[Step]) -> Response:
     skip = call.query(JobQuery).skip
     began, ended = record.id / 1e6, record.ended or time.time()
     pages = ((name, page) for name, each in results.items() for page in _pages(each))
@@ -99,7 +100,7 @@ def _job_page(call: Call, record: JobRecord, results: dict[str, Document], steps
         call,
         "job.html",
         record.project,
-        job=view(record),
+        job=job_view(record),
         command=record.command,
         secrets=[name for name, each in signature.parameters.items() if each.secret] if signature else [],
         seconds=ended - began,
@@ -111,8 +112,8 @@ def _job_page(call: Call, record: JobRecord, results: dict[str, Document], steps
     )
 
 
-@routes.add("GET", "/console/jobs/{id}/previews/{name:path}", query=PreviewQuery, gives={"image/*": bytes})
-async def preview(call: Call) -> Response:
+@routes.add("GET", "/console/jobs/{id}/previews/{name:path}", query=PreviewQuery, returns={"image/*": bytes})
+async def preview(call: Call[Controller]) -> Response:
     """A page of a result, as a picture."""
     job, results = await call.controller.jobs.results.of(call.path("id"), call.requester)
     document, asked = results.get(call.path("name")), call.query(PreviewQuery)

@@ -9,7 +9,8 @@ from starlette.responses import Response
 from ...model.schedules import DAYS, time_zone
 from ..access import EVERY_PROJECT, Role
 from ..api.access import ChangesQuery
-from ..web.routes import Call
+from ..app import Controller
+from ..web.call import Call
 from .drawings import calendar
 from .frame import Pages, project_of, render
 
@@ -17,7 +18,7 @@ routes = Pages()
 
 
 @routes.page("/console/templates")
-async def templates(call: Call) -> Response:
+async def templates(call: Call[Controller]) -> Response:
     """The templates that the project's jobs can use."""
     available = call.controller.templates.available(project_of(call)).values()
     without_namespaces = [(each, re.sub(r"{[^{}]*}", "", each.accepts)) for each in available]
@@ -25,7 +26,7 @@ async def templates(call: Call) -> Response:
 
 
 @routes.page("/console/windows")
-async def windows(call: Call) -> Response:
+async def windows(call: Call[Controller]) -> Response:
     """The project's execution windows, as a week."""
     times = call.controller.windows.of(project_of(call))
     now, flows = datetime.now(time_zone(times.timezone)), call.controller.topology.commands
@@ -33,13 +34,13 @@ async def windows(call: Call) -> Response:
 
 
 @routes.page("/console/timetables")
-async def timetables(call: Call) -> Response:
+async def timetables(call: Call[Controller]) -> Response:
     """The project's timetables."""
     return render(call, "timetables.html", timetables=await call.controller.timetables.of(project_of(call)))
 
 
 @routes.page("/console/access")
-async def members_and_tokens(call: Call) -> Response:
+async def members_and_tokens(call: Call[Controller]) -> Response:
     """Who has a role in the project, and the tokens that open it."""
     access, project = call.controller.access, project_of(call)
     access.require(call.requester, "administrator", project)
@@ -55,7 +56,7 @@ async def members_and_tokens(call: Call) -> Response:
 
 
 @routes.page("/console/changes")
-async def changes(call: Call) -> Response:
+async def changes(call: Call[Controller]) -> Response:
     """What administrators have changed in the project and, for those who administer it, in the cluster."""
     access, project, asked = call.controller.access, project_of(call), call.query(ChangesQuery)
     access.require(call.requester, "administrator", project)

@@ -13,7 +13,7 @@ from ..database import jobs as stored
 from ..database.bulk import to_json
 from ..database.records import JobRecord
 from ..database.tables import jobs
-from ..jobs.views import private_id
+from ..jobs.views import parse_job_id
 
 _STRETCH = 30_000
 _CANDIDATES_A_ROW = 10
@@ -45,7 +45,7 @@ def search(connection: Connection, text: str, wanted: Mapping[str, str], before:
 
 def _named(connection: Connection, text: str, wanted: Mapping[str, str]) -> list[int]:
     """The jobs whose whole id or CmdId it is, by those indexes alone, which a planner might otherwise pass over."""
-    for exact in jobs.c.id == private_id(text.lower()), jobs.c.cmd_id == text:
+    for exact in jobs.c.id == parse_job_id(text.lower()), jobs.c.cmd_id == text:
         named = reversed(stored.where(connection, exact))
         if found := [job.id for job in named if all(getattr(job, name) == value for name, value in wanted.items())]:
             return found

@@ -6,8 +6,10 @@ from msgspec import Struct
 from starlette.responses import Response
 
 from ...model.failure import Fault
+from ..app import Controller
+from ..web.call import Call
 from ..web.identity import cookie_name, require_own_page
-from ..web.routes import Call, Routes
+from ..web.routes import Routes
 
 routes = Routes()
 
@@ -21,8 +23,8 @@ class Credentials(Struct):
     token: str
 
 
-@routes.add("POST", "/console/session", public=True, takes={"application/json": Credentials})
-async def sign_in(call: Call) -> Response:
+@routes.add("POST", "/console/session", public=True, body={"application/json": Credentials})
+async def sign_in(call: Call[Controller]) -> Response:
     """Exchange a token for the cookie of a session. Needs the header `Oakgall-Console`."""
     require_own_page(call.request)
     cookie = await call.controller.access.sign_in((await call.json(Credentials, _CREDENTIALS_BYTES)).token.strip())
@@ -35,7 +37,7 @@ async def sign_in(call: Call) -> Response:
 
 
 @routes.add("DELETE", "/console/session")
-async def sign_out(call: Call) -> Response:
+async def sign_out(call: Call[Controller]) -> Response:
     """End the browser's session."""
     name = cookie_name(call.request)
     await call.controller.access.sign_out(call.request.cookies.get(name, ""))
@@ -44,8 +46,8 @@ async def sign_out(call: Call) -> Response:
     return response
 
 
-@routes.add("GET", "/console/static/{file}", public=True, gives={"*/*": bytes})
-async def static_file(call: Call) -> Response:
+@routes.add("GET", "/console/static/{file}", public=True, returns={"*/*": bytes})
+async def static_file(call: Call[Controller]) -> Response:
     """A style sheet, script or picture of the console."""
     for file in _STATIC.iterdir():
         if file.name == call.path("file"):

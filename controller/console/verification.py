@@ -4,7 +4,8 @@ import time
 
 from starlette.responses import Response
 
-from ..web.routes import Call
+from ..app import Controller
+from ..web.call import Call
 from .frame import Pages, project_of, render
 
 routes = Pages()
@@ -13,7 +14,7 @@ _SHOWN = 100
 
 
 @routes.page("/console/verification")
-async def verification_queue(call: Call) -> Response:
+async def verification_queue(call: Call[Controller]) -> Response:
     """The documents that wait for a verifier."""
     project = project_of(call)
     queue = await call.controller.reviews.queue([project], 0, _SHOWN + 1)
@@ -23,7 +24,7 @@ async def verification_queue(call: Call) -> Response:
 
 
 @routes.page("/console/verification/{id}")
-async def verification_desk(call: Call) -> Response:
+async def verification_desk(call: Call[Controller]) -> Response:
     """One document, with each doubtful word beside its piece of the scan."""
     review = await call.controller.reviews.find(call.path("id"), call.requester)
     verifies = call.requester.may("verifier", review.project)

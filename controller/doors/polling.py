@@ -38,14 +38,14 @@ class PollingService(ABC):
         services.root.on_ended.append(self._note_ending)
 
     @abstractmethod
-    async def _round(self) -> float:
+    async def _run_round(self) -> float:
         """Do what is due. Returns the seconds until the next round, which the ending of a job cuts short."""
 
     async def _serve(self) -> float:
         if not self._services.root.backlog.open:
             return time.time() + self._poll
         self._services.access.require(self._requester, "submitter", self._project)
-        pause = await self._round()
+        pause = await self._run_round()
         return time.time() + pause
 
     async def _submit_each(
@@ -73,7 +73,7 @@ class PollingService(ABC):
         found = await self._services.database.read(jobs.by_cmd_id, self._requester.name, cmd_ids)
         return {job.cmd_id: job for job in found}
 
-    def _take_endings(self) -> dict[int, JobRecord]:
+    def _take_ended_jobs(self) -> dict[int, JobRecord]:
         """The jobs that have ended since the last call, by id."""
         ended, self._ended = self._ended, {}
         return ended
@@ -84,7 +84,7 @@ class PollingService(ABC):
             self.duty.wake()
 
 
-async def on_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def finish_on_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Waited for even when cancelled, since whoever serves the intake next counts on its being over."""
     running = asyncio.ensure_future(asyncio.to_thread(work, *args, **kwargs))
     try:

@@ -9,13 +9,13 @@ from ...model.failure import Fault
 from ..access import Requester
 from ..database.records import JobRecord
 from .offload import on_thread_if_large, size_of_jobs
-from .views import private_id, results_of
+from .views import named_results, parse_job_id
 
 _MANY = 100
 _REMEMBERED = 4
 
 
-class Results:
+class ResultLookup:
     """Remembers the last few jobs with many files, or fetching them one by one would read them all for each."""
 
     def __init__(self, find: Callable[[str, Requester], Awaitable[JobRecord]]) -> None:
@@ -24,10 +24,10 @@ class Results:
 
     async def of(self, key: str, requester: Requester) -> tuple[JobRecord, dict[str, Document]]:
         """The job, and its results by name."""
-        job, results = self._recent.get(private_id(key), (None, dict[str, Document]()))
+        job, results = self._recent.get(parse_job_id(key), (None, dict[str, Document]()))
         if not (job and requester.may("viewer", job.project) and (job.expires or 0) > time.time()):
             job = await self._find(key, requester)
-            results = await on_thread_if_large(size_of_jobs([job]), partial(results_of, job))
+            results = await on_thread_if_large(size_of_jobs([job]), partial(named_results, job))
             if job.ended and len(results) > _MANY:
                 self._recent = dict([*self._recent.items(), (job.id, (job, results))][-_REMEMBERED:])
         return job, results

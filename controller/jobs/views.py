@@ -1,6 +1,7 @@
 """A job's record as callers see it."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from urllib.parse import quote
 
@@ -18,12 +19,12 @@ _LAST_DAY = datetime(9999, 12, 30, tzinfo=UTC).timestamp()
 """Release 0.2.0 stored times of expiry that are past the last date."""
 
 
-def private_id(text: str) -> int:
+def parse_job_id(text: str) -> int:
     """Zero, which no job has, for a text that is not an id."""
     return int(text, 16) if re.fullmatch(r"[0-9a-f]{14}", text) else 0
 
 
-def results_of(job: JobRecord) -> dict[str, Document]:
+def named_results(job: JobRecord) -> dict[str, Document]:
     """The good results, by the names under which they are offered."""
     if not (job.outcome and job.outcome.documents):
         return {}
@@ -33,10 +34,10 @@ def results_of(job: JobRecord) -> dict[str, Document]:
     return {name: document for name, document in named.items() if not document.failure}
 
 
-def view(job: JobRecord, base: str = "") -> Job:
+def job_view(job: JobRecord, base: str = "", results: Mapping[str, Document] | None = None) -> Job:
     """`base` stands before each link: a path prefix, or the controller's whole public address."""
     outcome = job.outcome or Outcome()
-    shown = outcome.summary if outcome.summary and not outcome.documents else _summary(job, outcome)
+    shown = outcome.summary if outcome.summary and not outcome.documents else _summary(job, outcome, results)
     return Job(
         id=public_id(job.id),
         cmd_id=job.cmd_id,
@@ -80,11 +81,11 @@ def result_file(job: str, name: str, document: Document, base: str = "") -> Resu
     )
 
 
-def _summary(job: JobRecord, outcome: Outcome) -> Summary:
+def _summary(job: JobRecord, outcome: Outcome, results: Mapping[str, Document] | None = None) -> Summary:
     if not outcome.documents:
         return Summary([], [], _error(outcome) if outcome.failure else None, 0, 0)
     key = public_id(job.id)
-    files = [result_file(key, name, document) for name, document in results_of(job).items()]
+    files = [result_file(key, name, document) for name, document in (results or named_results(job)).items()]
     findings = [
         JobFinding(finding.code, finding.message, document.name, finding.page or None, finding.part or None)
         for document in outcome.documents

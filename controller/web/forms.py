@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from ...model.command import Input
 from ...model.failure import Fault
+from ..jobs.services import JobServices
+from .call import SMALL_BODY, Call
 from .multipart import Label, read_parts
-from .routes import SMALL_BODY, Call
 from .texts import TEXT_BYTES, check_text_size, decoded, url_encoded_pairs
 
 
@@ -20,7 +21,7 @@ class Form(NamedTuple):
         return [(label.name, decoded(value, label.charset, f"'{label.name}'")) for label, value in self.fields]
 
 
-async def read_form(call: Call, is_file: Callable[[str], bool]) -> Form:
+async def read_form(call: Call[JobServices], is_file: Callable[[str], bool]) -> Form:
     """`is_file` tells by its name whether a part is a file."""
     if call.media_type != "multipart/form-data":
         return Form([(Label(name), text.encode()) for name, text in await _url_encoded_fields(call)], files=[])
@@ -33,7 +34,7 @@ async def read_form(call: Call, is_file: Callable[[str], bool]) -> Form:
     return form
 
 
-async def _url_encoded_fields(call: Call) -> list[tuple[str, str]]:
+async def _url_encoded_fields(call: Call[JobServices]) -> list[tuple[str, str]]:
     if call.media_type != "application/x-www-form-urlencoded":
         async for chunk in call.request.stream():
             if chunk:

@@ -4,7 +4,7 @@ from starlette.requests import Request
 
 from ...model.failure import Fault
 from ..access import Access, Requester
-from .proxy import prefix_of, route_path
+from .proxy import path_prefix, route_path
 
 
 def identify(access: Access, request: Request) -> Requester:
@@ -18,7 +18,7 @@ def identify(access: Access, request: Request) -> Requester:
 
 def cookie_name(request: Request) -> str:
     """Browsers share cookies between the ports and paths of a host, where several clusters may run."""
-    return f"oakgall{request.url.port or ''}{prefix_of(request).replace('/', '.')}"
+    return f"oakgall{request.url.port or ''}{path_prefix(request).replace('/', '.')}"
 
 
 def require_own_page(request: Request) -> None:

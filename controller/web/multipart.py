@@ -17,7 +17,8 @@ from ...model.document import Blob
 from ...model.failure import Fault
 from ...model.limits import Limits
 from ...storage.store import Store, StoreWriter
-from .routes import SMALL_BODY, Call
+from ..jobs.services import JobServices
+from .call import SMALL_BODY, Call
 from .texts import check_parameter_count, without_nul
 
 _BATCH = 1 << 20
@@ -41,7 +42,7 @@ class MimePart(NamedTuple):
     """Only a file is stored: any other part may be a password, or a command that holds one."""
 
 
-async def read_parts(call: Call, is_file: Callable[[Label], bool]) -> list[MimePart]:
+async def read_parts(call: Call[JobServices], is_file: Callable[[Label], bool]) -> list[MimePart]:
     with ExitStack() as open_file:
         collector = _Collector(call.controller.store, call.limits, is_file, open_file)
         try:
@@ -53,7 +54,7 @@ async def read_parts(call: Call, is_file: Callable[[Label], bool]) -> list[MimeP
     return collector.parts
 
 
-async def _feed(parser: MultipartParser, call: Call) -> None:
+async def _feed(parser: MultipartParser, call: Call[JobServices]) -> None:
     pending, size = bytearray(), 0
     async for chunk in call.request.stream():
         pending += chunk

@@ -22,7 +22,7 @@ class Accept:
         return json > xml or (json == xml > 0 and _JSON in self._weights)
 
     @property
-    def takes_only_a_job(self) -> bool:
+    def accepts_only_job(self) -> bool:
         return {kind for kind, weight in self._weights.items() if weight} in ({_JSON}, {_XML})
 
     def prefers_job_to(self, media_type: str) -> bool:

@@ -13,27 +13,32 @@ import msgspec
 from starlette.responses import Response
 
 from ...model.job import Job
+from ..jobs.services import JobServices
+from .call import Call
 from .problems import Problem
-from .routes import Call, Route, json_response
+from .responses import json_response
+from .routes import Route
 
 
-def route_describing(routes: Sequence[Route]) -> Route:
+def openapi_route(routes: Sequence[Route]) -> Route:
     """The route of the document, which describes that one too."""
 
     @cache
     def document() -> dict[str, Any]:
         return _document([*routes, route])
 
-    async def describe_api(call: Call) -> Response:
+    async def describe_api(call: Call[JobServices]) -> Response:
         """This document."""
         return json_response(document() | {"servers": [{"url": call.base_url if call.prefix else "/"}]})
 
-    route = Route("GET", "/openapi.json", describe_api, public=True, gives={"application/json": dict[str, Any]})
+    route = Route("GET", "/openapi.json", describe_api, public=True, returns={"application/json": dict[str, Any]})
     return route
 
 
 def _document(routes: Sequence[Route]) -> dict[str, Any]:
-    schemas = _Schemas(kind for route in routes for kind in (route.query, *route.takes.values(), *route.gives.values()))
+    schemas = _Schemas(
+        kind for route in routes for kind in (route.query, *route.body.values(), *route.returns.values())
+    )
     paths: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for route in routes:
         paths[route.path.replace(":path}", "}")][route.method.lower()] = _operation(route, schemas)
@@ -72,8 +77,8 @@ def _operation(route: Route, schemas: _Schemas) -> dict[str, Any]:
         "parameters": _parameters(route, schemas),
         "responses": _responses(route, schemas),
     }
-    if route.takes:
-        operation["requestBody"] = {"required": route.needs_body, "content": schemas.content(route.takes)}
+    if route.body:
+        operation["requestBody"] = {"required": route.body_required, "content": schemas.content(route.body)}
     if route.public:
         operation["security"] = []
     return operation
@@ -95,16 +100,16 @@ def _parameters(route: Route, schemas: _Schemas) -> list[dict[str, Any]]:
 
 
 def _responses(route: Route, schemas: _Schemas) -> dict[str, Any]:
-    answer = route.gives.get("application/json")
+    answer = route.returns.get("application/json")
     done, refused, refusals = "Done.", "A refusal.", {"application/problem+json": Problem}
     if answer in (Job, Job | list[Job]):
         done = "200 if the job has ended, 202 if it goes on."
         refused = "A refusal, or with 422 or 500 a sync call's failed job."
-        refusals |= {media: kind for media, kind in route.gives.items() if media != "*/*"}
-    elif route.refusal:
-        refusals |= route.gives
+        refusals |= {media: kind for media, kind in route.returns.items() if media != "*/*"}
+    elif route.render_error:
+        refusals |= route.returns
     responses: dict[str, Any] = {
-        "2XX": {"description": done, "content": schemas.content(route.gives)},
+        "2XX": {"description": done, "content": schemas.content(route.returns)},
         "default": {"description": refused, "content": schemas.content(refusals)},
     }
     if NoneType in get_args(answer):

@@ -51,7 +51,7 @@ def headers_for(status: int) -> dict[str, str]:
     return _HEADERS.get(status, {})
 
 
-def problem(failure: Failure, status: int = 0, job: str = "") -> Response:
+def problem_response(failure: Failure, status: int = 0, job: str = "") -> Response:
     status = status or status_of(failure)
     body = Problem(
         type=f"urn:oakgall:problem:{failure.code}",

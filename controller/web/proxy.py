@@ -12,19 +12,19 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...model.failure import Failure
 from ...topology.http import BaseUrl, HttpSection
-from .problems import problem
+from .problems import problem_response
 
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
 
 
-def prefix_of(request: HTTPConnection) -> str:
+def path_prefix(request: HTTPConnection) -> str:
     """What must stand before a route's path in a link. It is empty unless a proxy serves us below a path."""
     return request.scope["root_path"]
 
 
 def route_path(request: HTTPConnection) -> str:
     """The request's path without the prefix."""
-    return request.scope["path"].removeprefix(prefix_of(request))
+    return request.scope["path"].removeprefix(path_prefix(request))
 
 
 class BehindProxy:
@@ -40,7 +40,7 @@ class BehindProxy:
                 _move_below(url, scope)
         except ValueError as error:
             message = f"The proxy's forwarding headers are wrong: {error}."
-            application = problem(Failure("bad-request", message, "Correct the proxy's configuration."))
+            application = problem_response(Failure("bad-request", message, "Correct the proxy's configuration."))
         await application(scope, receive, send)
 
     def _trusts(self, scope: Scope) -> bool:

@@ -23,7 +23,7 @@ from ....storage.store import Store
 from ....topology.intake import FolderSection
 from ...database.records import JobRecord
 from ...jobs.result_xml import result_xml, results_xml
-from ...jobs.views import view
+from ...jobs.views import job_view
 from .ticket import Ticket
 
 _LONGEST_LABEL = 180
@@ -71,7 +71,7 @@ class Outbox:
 
     def _write_results(self, record: JobRecord, subfolder: str) -> Job:
         """Returns the job as its report shows it, with links that are paths in the results folder."""
-        job, writer = view(record), FolderWriter(FolderSettings(path=self._results))
+        job, writer = job_view(record), FolderWriter(FolderSettings(path=self._results))
         files = {subfolder + file.name: Blob(file.sha256, file.size) for file in job.files}
         paths = write_files(writer, files, self._store.verified_path, "keep-both")
         for file, (name, path) in zip(job.files, paths.items(), strict=True):

@@ -21,7 +21,7 @@ from ....topology.intake import FolderSection
 from ....topology.reader import expand_variables
 from ...database.records import JobRecord
 from ...jobs.services import JobServices
-from ..polling import PollingService, on_thread
+from ..polling import PollingService, finish_on_thread
 from .arrivals import Arrivals, Snapshot, snapshot
 from .commands import read_commands
 from .outbox import Outbox
@@ -53,16 +53,16 @@ class FolderService(PollingService):
         self._unanswerable: list[Ticket] = []
         """Tried again at each scan, and run anew once their results are gone."""
 
-    async def _round(self) -> float:
-        for job in self._take_endings().values():
+    async def _run_round(self) -> float:
+        for job in self._take_ended_jobs().values():
             for ticket in self._by_job.pop(job.id, ()):
                 self._record_ending(ticket, job)
         if self._unanswered:
-            await on_thread(self._answer_all)
+            await finish_on_thread(self._answer_all)
         if not self._ready and time.monotonic() >= self._next_scan:
-            await on_thread(self._scan)
+            await finish_on_thread(self._scan)
         if self._ready and not self._unsubmitted:
-            await on_thread(self._take_group)
+            await finish_on_thread(self._take_group)
         if self._unsubmitted:
             await self._submit_group()
         return 0 if self._ready or self._unsubmitted or self._unanswered else self._next_scan - time.monotonic()
@@ -109,7 +109,7 @@ class FolderService(PollingService):
 
     async def _submit_group(self) -> None:
         with self._services.store.hold():
-            commands, refused = await on_thread(self._read_group)
+            commands, refused = await finish_on_thread(self._read_group)
             for ticket, failure in refused.items():
                 self._record_submission(ticket, failure)
             async for ticket, outcome in self._submit_each(commands):

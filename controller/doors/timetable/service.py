@@ -25,7 +25,7 @@ from ....model.schedules import Timetable, TimetableView
 from ...access import Requester
 from ...database.bulk import to_json
 from ...jobs.services import JobServices
-from ...jobs.views import private_id
+from ...jobs.views import parse_job_id
 from ..command_xml import parse_commands
 from ..unattended import unattended
 from . import queries
@@ -124,7 +124,7 @@ class Timetables:
 
     async def _last_job_is_queued(self, record: TimetableRecord) -> bool:
         return any(
-            job.state == "queued" for job in await self._services.jobs.refreshed([private_id(record.last or "")])
+            job.state == "queued" for job in await self._services.jobs.refreshed([parse_job_id(record.last or "")])
         )
 
     def _command(self, record: TimetableRecord) -> Command:

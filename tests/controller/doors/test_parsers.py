@@ -16,13 +16,13 @@ from msgspec import Meta, Struct, field
 from starlette.requests import Request
 
 from oakgall.client.upload import Upload, UploadPart
-from oakgall.controller.doors import soap_messages
 from oakgall.controller.doors.command_xml import parse_commands
-from oakgall.controller.doors.soap import read_operation
+from oakgall.controller.doors.soap import messages
+from oakgall.controller.doors.soap.operations import read_operation
+from oakgall.controller.web.call import Call
 from oakgall.controller.web.forms import read_form
 from oakgall.controller.web.large_xml import run_parser
 from oakgall.controller.web.query import read_query
-from oakgall.controller.web.routes import Call
 from oakgall.model import xml
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
@@ -79,7 +79,7 @@ def form_of(store, body, content_type="multipart/form-data; boundary=x"):
 
 def soap_command_of(store, body, start="<root>"):
     call = call_with(store, f'multipart/related; boundary=x; start="{start}"', body)
-    operation = read_operation(asyncio.run(soap_messages.read_envelope(call)), store, Limits())
+    operation = read_operation(asyncio.run(messages.read_envelope(call)), store, Limits())
     if not operation.commands:
         raise Fault("bad-request", f"No operation takes <{operation.name}>.")
     return operation.commands[0]
@@ -102,7 +102,7 @@ def test_any_edit_of_a_soap_request_is_read_or_gives_a_well_formed_fault(store, 
     try:
         assert soap_command_of(store, text, start).inputs
     except Fault as fault:
-        assert etree.fromstring(soap_messages.fault(fault.failure).body).findtext(".//faultstring")
+        assert etree.fromstring(messages.fault(fault.failure).body).findtext(".//faultstring")
 
 
 @pytest.mark.parametrize("start", ["<root>", ""])

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 import pytest
 
-from oakgall.controller.web.application import ROUTES
+from oakgall.controller.routes import ROUTES
 from oakgall.model.command import JOB_PARAMETERS
 from tests.cluster import Cluster
 

@@ -17,9 +17,10 @@ from ...model.job import FINAL_STATES, Job
 from ..database.records import JobRecord
 from ..jobs.offload import on_thread_if_large, size_of_jobs
 from ..jobs.result_xml import result_xml, results_xml
-from ..jobs.views import view
-from ..web.routes import Call, json_response
-from ..web.streaming import GeneratedResponse
+from ..jobs.services import JobServices
+from ..jobs.views import job_view
+from .call import Call
+from .streaming import GeneratedResponse
 
 JOB = {"application/json": Job, "application/xml": bytes}
 JOBS = {"application/json": list[Job], "application/xml": bytes}
@@ -30,15 +31,21 @@ _SMALL = 1 << 18
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
 
 
-async def job_response(call: Call, record: JobRecord, awaited: bool = False, namespace: str = "") -> Response:
+async def job_response(
+    call: Call[JobServices],
+    record: JobRecord,
+    sync: bool = False,
+    namespace: str = "",
+    results: Mapping[str, Document] | None = None,
+) -> Response:
     """To a caller who `awaited` the job, its failure is the failure of the call."""
 
     def render() -> Response:
-        job = view(record, call.prefix)
+        job = job_view(record, call.prefix, results)
         status, headers = (
             (200, None) if job.state in FINAL_STATES else (202, {"Location": f"{call.prefix}/v1/jobs/{job.id}"})
         )
-        if awaited and job.error:
+        if sync and job.error:
             status = 422 if job.error.blame == "input" else 500
         if call.accept.prefers_json:
             return json_response(job, status, headers)
@@ -48,11 +55,15 @@ async def job_response(call: Call, record: JobRecord, awaited: bool = False, nam
 
 
 async def jobs_response(
-    call: Call, records: list[JobRecord], status: int, headers: Mapping[str, str] | None = None, namespace: str = ""
+    call: Call[JobServices],
+    records: list[JobRecord],
+    status: int,
+    headers: Mapping[str, str] | None = None,
+    namespace: str = "",
 ) -> Response:
     def render() -> Response:
         prefix = call.prefix
-        jobs = (view(record, prefix) for record in records)
+        jobs = (job_view(record, prefix) for record in records)
         if call.accept.prefers_json:  # One at a time, since no other thread runs while a value is encoded.
             return json_response([msgspec.Raw(msgspec.json.encode(job)) for job in jobs], status, headers)
         return Response(results_xml(jobs, namespace), status, headers, "application/xml")
@@ -61,7 +72,7 @@ async def jobs_response(
 
 
 async def file_response(
-    call: Call, name: str, document: Document, headers: Mapping[str, str] | None = None
+    call: Call[JobServices], name: str, document: Document, headers: Mapping[str, str] | None = None
 ) -> Response:
     store, file = call.controller.store, document.file
     headers = {**_INERT, **_attachment(name), "ETag": f'"{file.sha256}"', **(headers or {})}
@@ -74,7 +85,9 @@ async def file_response(
     return response
 
 
-async def zip_response(call: Call, name: str, results: Mapping[str, Document], headers: Mapping[str, str]) -> Response:
+async def zip_response(
+    call: Call[JobServices], name: str, results: Mapping[str, Document], headers: Mapping[str, str]
+) -> Response:
     store = call.controller.store
     paths = await asyncio.to_thread(lambda: {name: store.verified_path(each.file) for name, each in results.items()})
     return GeneratedResponse(_zipped(paths), "application/zip", {**_INERT, **_attachment(name), **headers})
@@ -112,3 +125,7 @@ def _zipped(paths: Mapping[str, Path]) -> Generator[bytes]:
                         yield bytes(pipe.written)
                         pipe.written.clear()
     yield bytes(pipe.written)
+
+
+def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(value), status, headers, "application/json")

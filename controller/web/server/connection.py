@@ -11,9 +11,9 @@ import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import Server
 
-from ...model.failure import Failure, Fault
+from ....model.failure import Failure, Fault
+from ..problems import problem_response
 from .connection_table import ConnectionTable
-from .problems import problem
 
 _HEAD_SECONDS = 20
 """For a new connection to begin a request, and again for that request's line and headers."""
@@ -92,7 +92,7 @@ class Connection(HttpToolsProtocol):
         """Close the connection. The client is told why, unless that would land in the place of another answer."""
         cycle = self.cycle
         if not self._answering() or (cycle.more_body and not cycle.response_started and not self.pipeline):
-            response = problem(failure)
+            response = problem_response(failure)
             status = f"HTTP/1.1 {response.status_code} {HTTPStatus(response.status_code).phrase}".encode()
             headers = [b": ".join(header) for header in response.raw_headers]
             self.transport.write(b"\r\n".join([status, *headers, b"connection: close", b"", response.body]))

@@ -10,14 +10,15 @@ from urllib.parse import unquote
 
 from starlette.responses import Response
 
-from ...model.command import Input
-from ...model.failure import Failure, Fault
-from ...model.xml import Element
-from ..jobs.result_xml import NAMESPACE, elements
-from ..web.multipart import Label, read_parts
-from ..web.problems import headers_for, status_of
-from ..web.routes import Call
-from ..web.streaming import GeneratedResponse
+from ....model.command import Input
+from ....model.failure import Failure, Fault
+from ....model.xml import Element
+from ...jobs.result_xml import NAMESPACE, elements
+from ...jobs.services import JobServices
+from ...web.call import Call
+from ...web.multipart import Label, read_parts
+from ...web.problems import headers_for, status_of
+from ...web.streaming import GeneratedResponse
 
 _SOAP = "http://schemas.xmlsoap.org/soap/envelope/"
 _XOP = "http://www.w3.org/2004/08/xop/include"
@@ -27,7 +28,7 @@ _INLINE_BYTES = 1 << 20
 _ENVELOPE_FAULTS = {"version-mismatch": "VersionMismatch", "must-understand": "MustUnderstand"}
 
 
-def is_mtom(call: Call) -> bool:
+def is_mtom(call: Call[JobServices]) -> bool:
     return call.media_type == "multipart/related"
 
 
@@ -37,13 +38,13 @@ class Envelope(NamedTuple):
     attachments: dict[str, Input]
 
 
-async def read_envelope(call: Call) -> Envelope:
+async def read_envelope(call: Call[JobServices]) -> Envelope:
     if is_mtom(call):
         return await _read_mtom(call)
     return Envelope(await call.command_body(), call.media_parameter("charset"), attachments={})
 
 
-async def _read_mtom(call: Call) -> Envelope:
+async def _read_mtom(call: Call[JobServices]) -> Envelope:
     root_id = call.media_parameter("start").strip("<>") or None
 
     def is_attachment(label: Label) -> bool:

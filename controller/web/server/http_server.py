@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, suppress
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ...model.failure import Failure
+from ....model.failure import Failure
+from ..problems import problem_response
 from .listener import Listener, serve
-from .problems import problem
 
 _STANDBY = Failure(
     "standby", "This controller stands by, or cannot reach its database.", "Ask the one that is ready.", "passing"
@@ -20,7 +20,7 @@ _LAST_ANSWERS = 5
 
 def _standby_answer() -> Response:
     """It ends the connection, since the caller's next one may be passed on to the active controller."""
-    answer = problem(_STANDBY)
+    answer = problem_response(_STANDBY)
     answer.headers["Connection"] = "close"
     return answer
 
@@ -34,19 +34,19 @@ class HttpServer:
         self._idle = asyncio.Event()
         self._idle.set()
 
-    def hold(self) -> None:
+    def hold_requests(self) -> None:
         """Have requests wait for the controller that is about to start."""
         self._decided.clear()
 
-    def open(self, application: ASGIApp, active: Callable[[], bool]) -> None:
+    def route_requests_to(self, application: ASGIApp, active: Callable[[], bool]) -> None:
         self._application, self._active = application, active
         self._decided.set()
 
-    def refuse(self) -> None:
+    def reject_requests(self) -> None:
         self._application = None
         self._decided.set()
 
-    async def emptied(self) -> None:
+    async def wait_until_idle(self) -> None:
         """Wait, but not for long, until no request is being answered."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_LAST_ANSWERS):
@@ -73,4 +73,4 @@ class HttpServer:
             try:
                 yield
             finally:
-                self.refuse()
+                self.reject_requests()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import structlog
 
-from ...model.failure import Fault
+from ....model.failure import Fault
 
 log = structlog.get_logger()
 

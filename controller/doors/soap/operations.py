@@ -10,39 +10,41 @@ from lxml import etree
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ...model.command import Command
-from ...model.failure import Failure, Fault, suggest
-from ...model.limits import Limits
-from ...storage.store import Store
-from ..jobs.offload import on_thread_if_large, size_of_jobs
-from ..jobs.result_xml import NAMESPACE, result_xml
-from ..jobs.views import view
-from ..web.large_xml import parsed, run_parser
-from ..web.routes import Call, Routes
-from . import soap_messages
-from .command_xml import XSD, read_commands
-from .soap_messages import Envelope
+from ....model.command import Command
+from ....model.failure import Failure, Fault, suggest
+from ....model.limits import Limits
+from ....storage.store import Store
+from ...jobs.offload import on_thread_if_large, size_of_jobs
+from ...jobs.result_xml import NAMESPACE, result_xml
+from ...jobs.services import JobServices
+from ...jobs.views import job_view
+from ...web.call import Call
+from ...web.large_xml import parsed, run_parser
+from ...web.routes import Routes
+from ..command_xml import XSD, read_commands
+from . import messages
+from .messages import Envelope
 
 routes = Routes()
 
 _ENVELOPE = {"text/xml": bytes, "multipart/related": bytes}
 
 
-@routes.add("GET", "/soap", public=True, gives={"text/xml": bytes})
-async def describe_soap(call: Call) -> Response:
+@routes.add("GET", "/soap", public=True, returns={"text/xml": bytes})
+async def describe_soap(call: Call[JobServices]) -> Response:
     """The WSDL."""
     address = escape(f"{call.base_url}/soap")
     return Response(_wsdl().replace('"ADDRESS"', f'"{address}"'), media_type="text/xml")
 
 
 def _refusal(failure: Failure, _: Request) -> Response:
-    return soap_messages.fault(failure)
+    return messages.fault(failure)
 
 
-@routes.add("POST", "/soap", takes=_ENVELOPE, gives=_ENVELOPE, refusal=_refusal)
-async def call_soap(call: Call) -> Response:
+@routes.add("POST", "/soap", body=_ENVELOPE, returns=_ENVELOPE, render_error=_refusal)
+async def call_soap(call: Call[JobServices]) -> Response:
     """The operations Submit, GetJob, GetFile and Cancel, told apart by the element in the body."""
-    controller, requester, envelope = call.controller, call.requester, await soap_messages.read_envelope(call)
+    controller, requester, envelope = call.controller, call.requester, await messages.read_envelope(call)
     request = await run_parser(partial(read_operation, envelope, controller.store, call.limits), envelope.data)
     match request.name:
         case "Command":
@@ -54,12 +56,12 @@ async def call_soap(call: Call) -> Response:
         case "GetFile":
             name, document = await controller.jobs.results.one(request.job, request.file, requester)
             path = await asyncio.to_thread(controller.store.verified_path, document.file)
-            return soap_messages.file_reply(name, document.media_type, path, soap_messages.is_mtom(call))
+            return messages.file_reply(name, document.media_type, path, messages.is_mtom(call))
         case other:
             remedy = suggest(other, ["Command", "GetJob", "GetFile", "Cancel"])
             raise Fault("bad-request", f"No operation takes <{other}>.", remedy)
-    result = await on_thread_if_large(size_of_jobs([job]), lambda: result_xml(view(job, call.prefix), NAMESPACE))
-    return soap_messages.reply(result)
+    result = await on_thread_if_large(size_of_jobs([job]), lambda: result_xml(job_view(job, call.prefix), NAMESPACE))
+    return messages.reply(result)
 
 
 class Operation(NamedTuple):
@@ -72,7 +74,7 @@ class Operation(NamedTuple):
 
 def read_operation(envelope: Envelope, store: Store, limits: Limits) -> Operation:
     with parsed(envelope.data, "The request", envelope.charset) as root:
-        body = soap_messages.body_of(root)
+        body = messages.body_of(root)
         if (name := etree.QName(body).localname) == "Command":
             return Operation(name, read_commands(body, envelope.attachments, store, limits))
         return Operation(name, [], *(body.findtext(f"{{*}}{field}", "").strip() for field in ("Id", "Name", "Wait")))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import uvicorn
 from starlette.types import ASGIApp
 
-from ...devices.duty import Duty
+from ....devices.duty import Duty
 from .connection import Connection
 from .connection_table import ConnectionTable
 from .tls import Certificate

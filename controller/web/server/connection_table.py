@@ -9,7 +9,7 @@ import time
 from collections import Counter, OrderedDict
 from typing import Generic, TypeVar
 
-from ...model.failure import Fault
+from ....model.failure import Fault
 
 C = TypeVar("C")
 

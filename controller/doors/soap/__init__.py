@@ -1,0 +1,5 @@
+"""The SOAP door."""
+
+from .operations import routes
+
+__all__ = ["routes"]
