@@ -13,9 +13,10 @@ from ...controller.app import Controller, running
 from ...controller.database import store_pairing
 from ...controller.database.connection import Database
 from ...controller.database.lease import Lease
+from ...controller.routes import ROUTES
 from ...controller.web.application import application
-from ...controller.web.http_server import HttpServer
-from ...controller.web.listener import Listener
+from ...controller.web.server.http_server import HttpServer
+from ...controller.web.server.listener import Listener
 from ...devices.manager import DeviceManager
 from ...devices.resources import HostResources
 from ...model.failure import Fault
@@ -57,7 +58,7 @@ class ControllerProcess:
                     await database.close()
 
     async def _stand_by(self, database: Database) -> None:
-        self._http.refuse()
+        self._http.reject_requests()
         try:
             await store_pairing.check(database, self.resources.store)
         except Fault as fault:
@@ -72,13 +73,13 @@ class ControllerProcess:
         while True:
             predecessor = controller
             async with self.topologies.running(partial(self._running, database, predecessor)) as controller:
-                self._http.open(application(controller), lambda: lease.certain)
+                self._http.route_requests_to(application(ROUTES, controller), lambda: lease.certain)
                 if not predecessor:
                     gc.freeze()
                     self.on_ready()
                 if await self.topologies.wait_for_change(self.signals, lease.lost, check=controller.check_successor):
                     await controller.drain()
-                    self._http.hold()
+                    self._http.hold_requests()
                     controller.jobs.expect_successor()
                 else:
                     await self._step_down(controller, lease)
@@ -89,10 +90,10 @@ class ControllerProcess:
         if self.drains and not lease.lost.is_set():
             log.info("draining")
             await controller.drain()
-        self._http.refuse()
+        self._http.reject_requests()
         controller.jobs.waiters.close()
         if not lease.lost.is_set():  # After a lost lease, the children must be disconnected at once.
-            await self._http.emptied()
+            await self._http.wait_until_idle()
 
     @asynccontextmanager
     async def _running(

@@ -38,8 +38,8 @@ class HttpOptions(NamedTuple):
 
 
 def up(file: Path | None, data: Path, http: HttpOptions, database: str, storage: str, health: str) -> None:
-    from ...controller.web.listener import Listener
-    from ...controller.web.tls import Certificate
+    from ...controller.web.server.listener import Listener
+    from ...controller.web.server.tls import Certificate
     from .leadership import ControllerProcess
     from .relay import Relay
 
@@ -87,7 +87,7 @@ def join(file: Path, host: str, data: Path, storage: str, health: str) -> None:
 @contextmanager
 def embedded(file: Path | None) -> Generator[tuple[str, str]]:
     """Runs a temporary cluster on a thread of this process, and yields its address and token."""
-    from ...controller.web.listener import Listener
+    from ...controller.web.server.listener import Listener
     from .leadership import ControllerProcess
 
     topologies, token, signals = TopologyReloader(file, MAIN_HOST), secrets.token_urlsafe(), Signals()

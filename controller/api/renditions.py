@@ -13,14 +13,16 @@ from starlette.responses import Response
 
 from ...model.failure import Failure, Fault
 from ...model.renditions import ObjectStatus, Part, TextState, Width
+from ..app import Controller
 from ..database.records import JobRecord
-from ..jobs.views import view
+from ..jobs.views import job_view
 from ..renditions.links import Grant
 from ..renditions.objects import Address
 from ..renditions.previews import Rendition, RenditionRequest
-from ..web.problems import problem
-from ..web.routes import Call, Routes, json_response
-from .answers import file_response, job_response
+from ..web.call import Call
+from ..web.problems import problem_response
+from ..web.responses import file_response, job_response, json_response
+from ..web.routes import Routes
 
 routes = Routes()
 
@@ -59,8 +61,8 @@ class ListingQuery(Struct):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
 
 
-@routes.add("GET", "/v1/documents", query=ListingQuery, gives={"application/json": list[ObjectStatus]})
-async def list_documents(call: Call) -> Response:
+@routes.add("GET", "/v1/documents", query=ListingQuery, returns={"application/json": list[ObjectStatus]})
+async def list_documents(call: Call[Controller]) -> Response:
     """List the objects seen so far, with their full-text state. The header `Link` has the next page, if any."""
     query = call.query(ListingQuery)
     call.controller.access.require(call.requester, "viewer", query.project)
@@ -75,16 +77,16 @@ async def list_documents(call: Call) -> Response:
     "GET",
     "/v1/documents/{source}/{key:path}",
     query=RenditionQuery,
-    gives={**_RENDITIONS, "application/json": ObjectStatus | list[Part]},
+    returns={**_RENDITIONS, "application/json": ObjectStatus | list[Part]},
 )
-async def get_document(call: Call) -> Response:
+async def get_document(call: Call[Controller]) -> Response:
     """An object's rendition, made now if it is missing or stale. 204 if the object has no file."""
     query = call.query(RenditionQuery)
     return await _Answer(call, _address(call, query), query, call.requester.name, max_age=_YEAR).response()
 
 
-@routes.add("POST", "/v1/documents/{source}/{key:path}", query=LinkQuery, gives={"application/json": Link})
-async def sign_link(call: Call) -> Response:
+@routes.add("POST", "/v1/documents/{source}/{key:path}", query=LinkQuery, returns={"application/json": Link})
+async def sign_link(call: Call[Controller]) -> Response:
     """A link to the same rendition that needs no token, and expires."""
     query = call.query(LinkQuery)
     if await call.body():  # Ignoring it would give a link that lives longer, or shows more, than was meant.
@@ -95,8 +97,8 @@ async def sign_link(call: Call) -> Response:
     return json_response(Link(href, datetime.fromtimestamp(expires, UTC)))
 
 
-@routes.add("GET", "/v1/links/{signed}", public=True, gives=_RENDITIONS)
-async def follow_link(call: Call) -> Response:
+@routes.add("GET", "/v1/links/{signed}", public=True, returns=_RENDITIONS)
+async def follow_link(call: Call[Controller]) -> Response:
     """The rendition that a signed link stands for."""
     grant = call.controller.renditions.links.read(call.path("signed"))
     call.reserve_connection(f"links of {grant.requester}")
@@ -107,7 +109,7 @@ async def follow_link(call: Call) -> Response:
     return response
 
 
-def _address(call: Call, query: RenditionQuery) -> Address:
+def _address(call: Call[Controller], query: RenditionQuery) -> Address:
     call.controller.access.require(call.requester, "viewer", query.project)
     address = Address(query.project, call.path("source"), call.path("key"))
     call.controller.renditions.previews.check(address)
@@ -120,7 +122,7 @@ def _address(call: Call, query: RenditionQuery) -> Address:
 class _Answer:
     """To one request for a rendition, by token or by link."""
 
-    call: Call
+    call: Call[Controller]
     address: Address
     query: RenditionQuery
     requester: str
@@ -142,7 +144,7 @@ class _Answer:
             return await self._serve(RenditionRequest(self.address, kind, params, self.requester))
         except Fault as fault:
             if fault.failure.code in _NOT_FOUND:
-                return problem(fault.failure, 404)
+                return problem_response(fault.failure, 404)
             raise
 
     async def _serve(self, request: RenditionRequest, remake_if_damaged: bool = True) -> Response:
@@ -188,16 +190,18 @@ class _Answer:
         return {"Cache-Control": "private, no-cache", "Content-Location": f"{path}?{query}"}
 
 
-async def _unmade(call: Call, record: JobRecord) -> Response:
+async def _unmade(call: Call[Controller], record: JobRecord) -> Response:
     """The answer when the job that should have made a rendition has not succeeded."""
-    job = view(record)
+    job = job_view(record)
     if error := job.error:
         status = 422 if error.blame == "input" else 500
         remedy = error.remedy
         if error.code == "password-required":
             remedy = "Renditions take no password. Use the flow 'convert', which does."
-        return problem(Failure(error.code, error.message, remedy), 404 if error.code in _NOT_FOUND else status, job.id)
+        return problem_response(
+            Failure(error.code, error.message, remedy), 404 if error.code in _NOT_FOUND else status, job.id
+        )
     if job.state == "cancelled":
-        return problem(Failure("wrong-state", "The job that made it was cancelled.", "Ask again."), job=job.id)
+        return problem_response(Failure("wrong-state", "The job that made it was cancelled.", "Ask again."), job=job.id)
     # The bearer of a link may not see the job.
     return await job_response(call, record) if call.requester.name else Response(status_code=202)

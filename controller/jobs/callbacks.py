@@ -10,7 +10,7 @@ import structlog
 from sqlalchemy import Row
 
 from ...devices.duty import Duty, ItemGuard
-from ...model.job import Job
+from ...model.job import Job, public_id
 from ...topology.checks import signing_key
 from ...topology.reader import expand_variables
 from ...topology.schema import CallbackSection
@@ -20,7 +20,7 @@ from ..database.connection import Database
 from ..database.job_changes import CallbackDelivery
 from ..database.records import JobRecord
 from .result_xml import result_xml
-from .views import public_id, view
+from .views import job_view
 
 if TYPE_CHECKING:
     import httpx
@@ -51,7 +51,7 @@ class Callbacks:
             job=job.id,
             project=job.project,
             name=job.command.callback,
-            body=to_json(view(job, self._base_url)),
+            body=to_json(job_view(job, self._base_url)),
             attempts=0,
             due=time.time(),
         )

@@ -12,7 +12,7 @@ import structlog
 
 from ...model.command import Command, JobParams
 from ...model.failure import STOPPING, Fault
-from ...model.job import State
+from ...model.job import State, public_id
 from ...model.limits import Limits
 from ...model.messages import Priorities
 from ...storage.store import Store
@@ -25,9 +25,9 @@ from .admission import Admission, Admitted
 from .callbacks import Callbacks
 from .journal import moment
 from .offload import on_thread_if_large
-from .results import Results
+from .results import ResultLookup
 from .root_node import RootNode
-from .views import private_id, public_id
+from .views import parse_job_id
 from .waiters import Waiters
 
 log = structlog.get_logger()
@@ -55,7 +55,7 @@ class Jobs:
         self._root = root
         self._callbacks = callbacks
         self.waiters = Waiters()
-        self.results = Results(self.find)
+        self.results = ResultLookup(self.find)
         self._unended = Counter[str]()  # By project.
         self.open = True
         """New jobs are accepted. They wait in the database while the backlog is closed."""
@@ -104,8 +104,8 @@ class Jobs:
 
     async def find(self, key: str, requester: Requester, role: Role = "viewer", wait: float = 0) -> JobRecord:
         """Another project's job is refused just as one that does not exist."""
-        with self.waiters.watching([private_id(key)]) as watch:
-            job = next(iter(await self.refreshed([private_id(key)])), None)
+        with self.waiters.watching([parse_job_id(key)]) as watch:
+            job = next(iter(await self.refreshed([parse_job_id(key)])), None)
             if not (job and requester.may("viewer", job.project)):
                 raise Fault("not-found", f"There is no job '{key}'.", "Check the id. Ended jobs expire.")
             self._access.require(requester, role, job.project)

@@ -13,11 +13,11 @@ from itertools import count
 from msgspec.structs import asdict
 
 from ...model.document import Document
+from ...model.job import public_id
 from ...model.review import Decision, Review, ReviewSummary
 from ..access import Requester, Role
 from ..database.bulk import to_json
 from ..jobs.services import JobServices
-from ..jobs.views import public_id
 from . import proofs, queries
 from .queries import Outcome, ReviewRecord
 from .stage import ReviewStage

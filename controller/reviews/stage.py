@@ -15,6 +15,7 @@ import structlog
 from ...devices.duty import Duty, ItemGuard
 from ...model.document import Document
 from ...model.failure import Failure
+from ...model.job import public_id
 from ...model.keys import content_key
 from ...model.messages import Finish, Task
 from ...model.review import DECISION, REVIEW, Decision, ReviewParams, neighbour_annex
@@ -22,7 +23,6 @@ from ...scheduler.stage_run import StageRun
 from ...scheduler.tasks import ActiveTask, Subtask
 from ..database.records import JobRecord
 from ..jobs.services import JobServices
-from ..jobs.views import public_id
 from . import queries
 from .queries import Arrival, Outcome
 

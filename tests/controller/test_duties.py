@@ -268,7 +268,7 @@ def test_deletion_goes_on(cluster, arm):
 
 
 @injects(
-    "jobs folder", "controller.doors.folder.commands._stored", "controller.intake.folder.outbox.Outbox._write_results"
+    "jobs folder", "controller.doors.folder.commands._stored", "controller.doors.folder.outbox.Outbox._write_results"
 )
 def test_an_input_that_cannot_be_read_or_answered_is_returned(cluster, arm):
     arm()
@@ -357,7 +357,7 @@ def test_a_joined_host_outlives_a_failed_eviction(cluster, arm):
     assert cluster.send("far", "far")["state"] == "succeeded"
 
 
-@injects("accept connections", "controller.web.listener._Server._make_room")
+@injects("accept connections", "controller.web.server.listener._Server._make_room")
 def test_the_next_connection_is_accepted(cluster, arm):
     arm.once()
     with suppress(httpx.TransportError):
@@ -365,7 +365,7 @@ def test_the_next_connection_is_accepted(cluster, arm):
     assert httpx.get(f"{cluster.url}/healthz", timeout=60).is_success
 
 
-@injects("connection deadlines", "controller.web.listener._Server.check_deadlines")
+@injects("connection deadlines", "controller.web.server.listener._Server.check_deadlines")
 def test_deadlines_are_checked_again(arm):
     arm.once()
     arm.see_it_go_on()

@@ -32,7 +32,7 @@ from ....topology.reader import expand_variables
 from ...database import settings
 from ...jobs.services import JobServices
 from ...renditions import Renditions
-from ..polling import PollingService, on_thread
+from ..polling import PollingService, finish_on_thread
 from . import claims
 from .claimed_object import ClaimedObject
 from .claims import Claim
@@ -65,11 +65,11 @@ class QueueService(PollingService):
         if section.status:
             renditions.on_ocr.append(self._note_ocr)
 
-    async def _round(self) -> float:
+    async def _run_round(self) -> float:
         completed, self._last_round_completed = self._last_round_completed, False
         if not (completed and await self._passes_audit()):
             await self._recover()
-        ended = self._take_endings()
+        ended = self._take_ended_jobs()
         for claimed in self._objects.values():
             claimed.job = claimed.job and ended.get(claimed.job.id, claimed.job)
         await self._finish()
@@ -88,10 +88,10 @@ class QueueService(PollingService):
         if all(claimed.retries for claimed in self._objects.values()):
             await self._open_tables()  # Nothing is moving. The tables may have changed, or hold rows that we ignore.
         known = {row.id for claimed in self._objects.values() for row in claimed.rows}
-        return all(row.id in known for row in await on_thread(self._database.claimed))
+        return all(row.id in known for row in await finish_on_thread(self._database.claimed))
 
     async def _open_tables(self) -> None:
-        earlier, self._warnings = self._warnings, await on_thread(self._database.open, self._name)
+        earlier, self._warnings = self._warnings, await finish_on_thread(self._database.open, self._name)
         for warning in self._warnings:
             if warning not in earlier:
                 self._log.warning(warning)
@@ -101,12 +101,12 @@ class QueueService(PollingService):
         default_name = await tasks.write(settings.first_value, "service", f"oakgall-{secrets.token_hex(4)}")
         self._name = expand_variables(self._section.service) or default_name
         await self._open_tables()
-        rows = await on_thread(self._database.claimed)
+        rows = await finish_on_thread(self._database.claimed)
         present = {(row.id, row.key) for row in rows}
         recorded = await tasks.read(claims.load, self._requester.name)
         with_rows = {claim for claim in recorded if any((row_id, claim.key) in present for row_id in claim.rows)}
         await tasks.write(claims.remove, [claim for claim in recorded if claim not in with_rows])
-        self._take_endings()  # The jobs are read anew.
+        self._take_ended_jobs()  # The jobs are read anew.
         jobs = await self._earlier_jobs([claim.cmd_id for claim in with_rows])
         self._objects = {claim.key: ClaimedObject(claim=claim, job=jobs.get(claim.cmd_id)) for claim in with_rows}
         self._add_rows(rows)
@@ -123,11 +123,11 @@ class QueueService(PollingService):
         room = self._section.rows_per_slot * max(1, self._free_slots())
         postponed = self._unclaimable.current()
         priorities = working + retrying[_MOST_RETRYING:]
-        new = await on_thread(self._database.next_objects, self._objects.keys(), priorities, room, postponed)
+        new = await finish_on_thread(self._database.next_objects, self._objects.keys(), priorities, room, postponed)
         wanted = {claimed.key: claimed.rows[0] for claimed in objects if claimed.key not in postponed} | new
 
         async def claim(keys: Collection[str]) -> None:
-            self._add_rows(await on_thread(self._database.claim, [wanted[key] for key in keys]))
+            self._add_rows(await finish_on_thread(self._database.claim, [wanted[key] for key in keys]))
 
         refused = await self._together_or_alone(claim, wanted)
         self._unclaimable.add(refused)
@@ -214,7 +214,7 @@ class QueueService(PollingService):
         if keys and (self._section.status or self._section.follow_ups):
             recorded = await self._renditions.recorded_statuses(self._project, self._section.source, keys)
         final = {key: self._final_status(key, recorded.get(key), each.failure) for key, each in reported.items()}
-        await on_thread(
+        await finish_on_thread(
             self._database.finish,
             rows=[row for claimed in finished for row in claimed.current_rows],
             follow_up=[(reported[key].rows[0], status) for key, status in recorded.items()],

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from oakgall.controller.web.application import ROUTES
+from oakgall.controller.routes import ROUTES
 from oakgall.devices.formats.templates import STARTER
 from tests.cluster import Cluster
 from tests.devices.functions.capture.batches import batch, blank, letter
@@ -94,7 +94,7 @@ def send(world, who, route, project="vault"):
     request = {"headers": {"Authorization": f"Bearer {world.tokens[who]['token']}"} if who else {}}
     if project and takes_project(route):
         request["params"] = {"project": project}
-    if kind := route.takes.get("application/json"):
+    if kind := route.body.get("application/json"):
         request["json"] = BODIES[kind.__name__]
     elif route.path == "/v1/commands":
         request["content"] = COMMAND
@@ -113,7 +113,7 @@ def soap(operation, headers):
 
 
 def takes_project(route):
-    page = "text/html" in route.gives and "{" not in route.path
+    page = "text/html" in route.returns and "{" not in route.path
     return page or "{flow}" in route.path or "project" in getattr(route.query, "__struct_fields__", ())
 
 
