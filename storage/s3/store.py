@@ -44,9 +44,9 @@ class BucketStore(Store):
             return b"".join(self._objects.read(PAIRING_FILE)).decode().strip()
         return ""
 
-    def set_pairing_id(self, mark: str) -> None:
+    def set_pairing_id(self, pairing_id: str) -> None:
         with self._objects.errors_as_faults():
-            self._objects.write(PAIRING_FILE, mark.encode())
+            self._objects.write(PAIRING_FILE, pairing_id.encode())
 
     def renew(self, file: Blob) -> bool:
         with self._objects.errors_as_faults():

@@ -15,13 +15,13 @@ from oakgall.storage.atomic_write import write_atomically
 DYING = """
 import io, os, signal, sys
 from pathlib import Path
-from oakgall.storage.whole_file import write_whole
+from oakgall.storage.atomic_write import write_atomically
 
 path, call, unnamed, replace = sys.argv[1:]
 if unnamed == "False":
     del os.O_TMPFILE
 setattr(os, call, lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL))
-write_whole(io.BytesIO(b"content"), Path(path).parent, Path(path).name, replace=replace == "True")
+write_atomically(io.BytesIO(b"content"), Path(path).parent, Path(path).name, replace=replace == "True")
 """
 
 
