@@ -1,22 +1,20 @@
-"""The controller's parts, put together and kept running."""
+"""Builds the controller from its parts, connects the parts to each other, and keeps them running."""
 
-import secrets
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 
 from ..devices import duty
 from ..devices.duty import Duty
 from ..devices.manager import DeviceManager
 from ..model.failure import Fault
+from ..model.flow import Flow
 from ..storage.store import Store
 from ..topology.intake import FolderSection
 from ..topology.tree import Topology
 from .access import Access
-from .database import jobs, schema, settings, store_pairing
+from .database import flows, schema, store_pairing
 from .database.connection import Database
 from .doors.folder.service import FolderService
-from .doors.polling import PollingService
 from .doors.queue.service import QueueService
 from .doors.timetable.service import Timetables
 from .jobs.admission import Admission
@@ -24,26 +22,81 @@ from .jobs.callbacks import Callbacks
 from .jobs.retention import Retention
 from .jobs.root_node import RootNode
 from .jobs.service import Jobs
-from .jobs.services import JobServices
 from .jobs.templates import Templates
 from .jobs.windows import ExecutionWindows
 from .metrics import Metrics
 from .renditions import Renditions
-from .reviews import Reviews
+from .reviews.service import Reviews
 
 
-@dataclass(frozen=True)
-class Controller(JobServices):
-    reviews: Reviews
-    renditions: Renditions
-    intakes: list[PollingService]
-    windows: ExecutionWindows
-    timetables: Timetables
-    metrics: Metrics
-    retention: Retention
+class Controller:
+    def __init__(self, topology: Topology, database: Database, store: Store, stored_flows: dict[str, Flow]) -> None:
+        declared = topology.declared
+        self.topology = topology
+        self.database = database
+        self.store = store
+
+        # These parts carry a job from its admission to its end. `JobServices` lists them.
+        self.access = Access(database)
+        self.templates = Templates(database)
+        self.admission = Admission(topology, database, store, self.access, self.templates)
+        self.callbacks = Callbacks(declared.callbacks, database, declared.http.base_url)
+        catalogue = self.admission.catalogue
+        definitions = catalogue.with_effects(catalogue.definitions | stored_flows)
+        self.root = RootNode(topology, definitions, database, store, self.callbacks)
+        self.jobs = Jobs(database, store, declared.limits, self.access, self.admission, self.root, self.callbacks)
+
+        # These parts build on the ones above.
+        self.retention = Retention(self)
+        self.reviews = Reviews(self)
+        self.renditions = Renditions(self, self.retention)
+        self.windows = ExecutionWindows(self)
+        self.timetables = Timetables(self)
+        self.metrics = Metrics(self)
+        self.intakes = [
+            FolderService(self, section)
+            if isinstance(section, FolderSection)
+            else QueueService(self, section, self.renditions)
+            for section in declared.intake
+        ]
+
+        self._connect_interceptors()
+        self._connect_listeners()
+
+    def _connect_interceptors(self) -> None:
+        """The root node offers each task to these in order. A task that none of them takes goes to a device."""
+        self.root.device.node.interceptors = [
+            # The windows come first, because a job outside its windows must make no progress of any kind.
+            self.windows,
+            # These two answer operations that no device can do.
+            self.reviews.stage,
+            self.renditions.operations,
+            # The cache comes last, because it assumes that a task which it lets pass is run by a device.
+            *([self.renditions.stage_cache] if self.topology.declared.renditions.cache else []),
+        ]
+
+    def _connect_listeners(self) -> None:
+        """The listeners of an event are called in order, but none of them depends on another."""
+        self.admission.on_admit = [self.renditions.job_admitted, self.windows.job_admitted, self.metrics.job_admitted]
+        self.root.on_step = [self.metrics.step_reported]
+        self.root.on_ended = [
+            self.jobs.job_ended,
+            self.reviews.stage.job_ended,
+            self.renditions.job_ended,
+            self.metrics.job_ended,
+            *(intake.job_ended for intake in self.intakes),
+        ]
+        self.access.on_priorities_changed = [self.root.set_priorities]
+        self.access.on_project_removed = [self.windows.project_removed]
+
+    async def start(self, first_token: str) -> None:
+        """Loads each part's state from the database."""
+        await self.access.start(first_token)
+        for part in self.templates, self.admission, self.renditions, self.windows, self.jobs:
+            await part.start()
 
     def duties(self) -> list[Duty]:
-        """All that the controller does in the background. The links of its host's devices are the manager's duties."""
+        """Lists the controller's background work. The device manager has its own duties, for the host's devices."""
         return [
             self.root.backlog.duty,
             self.root.journal.duty,
@@ -63,13 +116,13 @@ class Controller(JobServices):
         ]
 
     async def drain(self) -> None:
-        """Let running tasks finish and be recorded. Jobs that are accepted meanwhile wait in the database."""
+        """Lets the running tasks finish, and records them. Jobs that are accepted meanwhile wait in the database."""
         await self.root.drain(self.topology.declared.drain)
         with suppress(Fault):
             await self.root.journal.flush()
 
     def check_successor(self, topology: Topology) -> None:
-        """A job goes on under the flow that it was accepted with, so a new tree must offer what that flow runs."""
+        """Refuses a new topology that lacks an operation which the flow of a running job needs."""
         dropped = self.topology.root.offers.keys() - topology.root.offers.keys()
         for held in self.root.device.node.active.values() if dropped else ():
             flow = self.root.device.node.flows.get(held.task.operation)
@@ -82,8 +135,11 @@ class Controller(JobServices):
 async def running(
     manager: DeviceManager, database: Database, first_token: str, predecessor: Controller | None = None
 ) -> AsyncGenerator[Controller]:
-    """The controller, with the devices of its host. After a reload it takes on its predecessor's callers."""
-    controller = await _assemble(manager.topology, database, manager.store, first_token)
+    """Runs a controller and the devices of its host. After a reload, it takes over its predecessor's callers."""
+    await database.write(schema.prepare)
+    await store_pairing.bind(database, manager.store)
+    controller = Controller(manager.topology, database, manager.store, await database.read(flows.load))
+    await controller.start(first_token)
     if predecessor:
         controller.jobs.waiters = predecessor.jobs.waiters
     async with manager.running(controller.root.device):
@@ -95,47 +151,3 @@ async def running(
         finally:
             await controller.renditions.close()
             await controller.callbacks.close()
-
-
-async def _assemble(topology: Topology, database: Database, store: Store, first_token: str) -> Controller:
-    await database.write(schema.prepare)
-    await store_pairing.bind(database, store)
-    access, templates = Access(database), Templates(database)
-    await access.start(first_token)
-    await templates.start()
-    key = await database.write(settings.first_value, "key", secrets.token_hex())
-    admission = Admission(topology, access, templates, store, bytes.fromhex(key), await database.read(jobs.last_id))
-    await database.write(settings.pin, admission.catalogue.definitions)
-    callbacks = Callbacks(topology.declared.callbacks, database, topology.declared.http.base_url)
-    definitions = admission.catalogue.with_effects(await database.read(jobs.definitions))
-    root = RootNode(topology, definitions, database, store, callbacks)
-    job_service = Jobs(database, store, topology.declared.limits, access, admission, root, callbacks)
-    services = JobServices(topology, database, store, access, templates, admission, callbacks, root, job_service)
-    retention = Retention(services)
-    reviews, renditions, windows, metrics = (
-        Reviews(services),
-        Renditions(services, retention),
-        ExecutionWindows(services),
-        Metrics(services),
-    )
-    for part in reviews, renditions, windows, metrics, job_service:
-        await part.start()
-    return Controller(
-        **vars(services),
-        reviews=reviews,
-        renditions=renditions,
-        intakes=_intakes(services, renditions),
-        windows=windows,
-        timetables=Timetables(services),
-        metrics=metrics,
-        retention=retention,
-    )
-
-
-def _intakes(services: JobServices, renditions: Renditions) -> list[PollingService]:
-    return [
-        FolderService(services, section)
-        if isinstance(section, FolderSection)
-        else QueueService(services, section, renditions)
-        for section in services.topology.declared.intake
-    ]

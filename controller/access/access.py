@@ -33,9 +33,9 @@ class Access:
         self._database = database
         self._known = Snapshot(projects={}, accounts={}, tokens={}, sessions={})
         self.changes = Changes(database)
-        self.on_priorities: list[Callable[[dict[str, int]], None]] = []
+        self.on_priorities_changed: list[Callable[[dict[str, int]], None]] = []
         """Told every project's priority whenever one has changed."""
-        self.on_removed: list[Callable[[str], None]] = []
+        self.on_project_removed: list[Callable[[str], None]] = []
         """Told the name of a project that has been removed."""
 
     async def start(self, first_token: str) -> None:
@@ -91,7 +91,7 @@ class Access:
         if name == "default":
             raise Fault("wrong-state", "The project 'default' cannot be removed.", "Remove its members instead.")
         await self._write(removal.remove_project, name)
-        for listener in self.on_removed:
+        for listener in self.on_project_removed:
             listener(name)
 
     async def set_priority(self, project: str, priority: int) -> None:
@@ -165,7 +165,7 @@ class Access:
 
         loaded = await self._database.write(write_and_load)
         before, self._known = self._known, loaded
-        for listener in self.on_priorities if loaded.projects != before.projects else ():
+        for listener in self.on_priorities_changed if loaded.projects != before.projects else ():
             listener(loaded.projects)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-import msgspec
 from sqlalchemy import (
     Column,
     Connection,
@@ -24,11 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-_encode = msgspec.json.Encoder().encode
-
-
-def to_json(value: object) -> str:
-    return _encode(value).decode()
+from .rows import to_json
 
 
 def given_rows(dialect: str, columns: Sequence[Column[Any]]) -> Subquery:

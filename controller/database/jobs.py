@@ -9,14 +9,12 @@ from typing import Any, get_args
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
-from ...devices.duty import ItemGuard
 from ...model.failure import Failure
-from ...model.flow import Flow
 from ...model.job import FINAL_STATES, StageSummary, State
 from ...model.messages import Checkpoint, Step
 from . import bulk, outcomes
 from .records import JobRecord, Lane, Outcome, StoredCommand
-from .tables import UNDER_WAY, flows, history, jobs, secrets
+from .tables import UNDER_WAY, history, jobs, secrets
 
 _command = msgspec.json.Decoder(StoredCommand).decode
 _stages = msgspec.json.Decoder(list[StageSummary]).decode
@@ -135,15 +133,6 @@ def count_unended(connection: Connection) -> Counter[str]:
 
 def last_id(connection: Connection) -> int:
     return connection.scalar(select(func.max(jobs.c.id))) or 0
-
-
-def definitions(connection: Connection) -> dict[str, Flow]:
-    """One that cannot be decoded is left out, and fails only the jobs that are pinned to it."""
-    found: dict[str, Flow] = {}
-    for row in connection.execute(select(flows)):
-        with ItemGuard("backlog", definition=row.id):
-            found[row.id] = msgspec.json.decode(row.definition, type=Flow)
-    return found
 
 
 def steps(connection: Connection, job: int) -> list[Step]:

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from secrets import token_hex
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -19,6 +20,8 @@ from ...storage.store import Store
 from ...topology.flows import Signature
 from ...topology.tree import Topology
 from ..access import Access, Requester
+from ..database import flows, jobs, settings
+from ..database.connection import Database
 from ..database.records import JobRecord, StoredCommand
 from .catalogue import Catalogue
 from .params import mask_secrets, read_params, read_secrets
@@ -40,17 +43,23 @@ class Admitted(NamedTuple):
 
 class Admission:
     def __init__(
-        self, topology: Topology, access: Access, templates: Templates, store: Store, key: bytes, last_id: int
+        self, topology: Topology, database: Database, store: Store, access: Access, templates: Templates
     ) -> None:
         self.catalogue = Catalogue(topology)
         self._declared = topology.declared
         self._access = access
         self._templates = templates
         self._store = store
-        self._key = key
-        self._last_id = last_id
-        self.amendments: list[Callable[[JobRecord], None]] = []
+        self._database = database
+        self._key = b""
+        self._last_id = 0
+        self.on_admit: list[Callable[[JobRecord], None]] = []
         """Each may change a new job before it is recorded, or refuse it with a `Fault`."""
+
+    async def start(self) -> None:
+        self._key = bytes.fromhex(await self._database.write(settings.get_or_create, "key", token_hex()))
+        self._last_id = await self._database.read(jobs.last_id)
+        await self._database.write(flows.save, self.catalogue.definitions)
 
     def admit(self, command: Command, requester: Requester) -> Admitted:
         flow, signature = self.catalogue.find(command.flow)
@@ -117,8 +126,8 @@ class Admission:
         if sent or templates:
             assets = JobAssets(sent, templates)
             stored.assets, stored.asset_files = self._store.put(assets.manifest()), list(assets.files)
-        for amend in self.amendments:
-            amend(job)
+        for listener in self.on_admit:
+            listener(job)
 
     def _check_places(self, options: JobParams) -> None:
         if options.callback:

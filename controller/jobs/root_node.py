@@ -14,7 +14,7 @@ from ...model.document import referenced_files
 from ...model.failure import Failure
 from ...model.flow import Flow
 from ...model.job import StageSummary, public_id
-from ...model.messages import Commit, Committed, Drain, Finish, Report, Step, Up, Withdraw
+from ...model.messages import Commit, Committed, Drain, Finish, Priorities, Report, Step, Up, Withdraw
 from ...scheduler.node import Node
 from ...storage.holds import Hold
 from ...storage.store import Store
@@ -59,8 +59,11 @@ class RootNode:
         self._emptied = asyncio.Event()
         self.device.parent_found(self._from_node)
 
-    def announce(self, ended: JobRecord) -> None:
+    def notify_ended(self, ended: JobRecord) -> None:
         notify(self.on_ended, ended.id, ended)
+
+    def set_priorities(self, projects: dict[str, int]) -> None:
+        self.device.from_parent([Priorities(projects)])
 
     def withdraw(self, jobs: Iterable[int], gently: bool) -> None:
         self.device.from_parent([Withdraw(job, gently) for job in jobs])
@@ -152,6 +155,6 @@ class RootNode:
         for resident, ended in leaving:
             self.backlog.release(resident.job, ended is not None)
             if ended:
-                self.announce(ended)
+                self.notify_ended(ended)
         if not self.backlog.loaded_jobs:
             self._emptied.set()

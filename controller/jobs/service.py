@@ -14,7 +14,6 @@ from ...model.command import Command, JobParams
 from ...model.failure import STOPPING, Fault
 from ...model.job import State, public_id
 from ...model.limits import Limits
-from ...model.messages import Priorities
 from ...storage.store import Store
 from ..access import Access, Requester, Role
 from ..database import callbacks, job_changes, jobs
@@ -61,15 +60,12 @@ class Jobs:
         """New jobs are accepted. They wait in the database while the backlog is closed."""
         self._successor: Jobs | None = None
         self._reloaded: asyncio.Event | None = None
-        root.on_ended.append(self._ended)
 
     @property
     def unended(self) -> int:
         return self._unended.total()
 
     async def start(self) -> None:
-        self._tell_priorities(self._access.projects)
-        self._access.on_priorities.append(self._tell_priorities)
         self._unended = await self._database.read(jobs.count_unended)
         for lane in await self._database.read(jobs.lanes):
             self._root.backlog.look_again(lane)
@@ -140,7 +136,7 @@ class Jobs:
             await self._refuse(job, "cancelled")
         self._root.withdraw([job.id], gently=False)
         self._callbacks.wake(job.command.callback)
-        self._root.announce(ended)
+        self._root.notify_ended(ended)
         return ended
 
     async def pause(self, job: JobRecord) -> JobRecord:
@@ -254,10 +250,7 @@ class Jobs:
         state = next((each.state for each in await self.refreshed([job.id])), "gone")
         raise Fault("wrong-state", f"The job cannot be {done}: its state is '{state}'.", "Look the job up.")
 
-    def _tell_priorities(self, projects: dict[str, int]) -> None:
-        self._root.device.from_parent([Priorities(projects)])
-
-    def _ended(self, job: JobRecord) -> None:
+    def job_ended(self, job: JobRecord) -> None:
         self._unended[job.project] -= 1
         self.results.forget(job)
         self.waiters.tell(job)

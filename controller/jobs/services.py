@@ -1,6 +1,6 @@
-"""The parts of the controller that carry a job from door to ending, on which its other services build."""
+"""The parts of the controller that its other services may use. `Controller` in app.py provides them."""
 
-from dataclasses import dataclass
+from typing import Protocol
 
 from ...storage.store import Store
 from ...topology.tree import Topology
@@ -13,8 +13,7 @@ from .service import Jobs
 from .templates import Templates
 
 
-@dataclass(frozen=True)
-class JobServices:
+class JobServices(Protocol):
     topology: Topology
     database: Database
     store: Store

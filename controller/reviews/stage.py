@@ -53,7 +53,7 @@ class ReviewStage:
     def forget(self, held: ActiveTask) -> None:
         self._subtasks.pop(held, None)
 
-    def ended(self, job: JobRecord) -> None:
+    def job_ended(self, job: JobRecord) -> None:
         """A retry is to bring rejected documents before a verifier again."""
         documents = job.outcome.documents if job.state == "failed" and job.outcome else []
         if any(each.failure and each.failure.code == _REJECTED for each in documents):
