@@ -15,7 +15,7 @@ from ...model.access import IssuedToken, Member, Role, Token, TokenOrder
 from ...model.failure import Fault, suggest
 from ..database.connection import Database
 from . import removal, stored
-from .changes import Changes, administered
+from .changes import ChangeLog, administered_projects
 from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester, scope
 from .stored import Session, Snapshot, StoredToken
 
@@ -32,7 +32,7 @@ class Access:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._known = Snapshot(projects={}, accounts={}, tokens={}, sessions={})
-        self.changes = Changes(database)
+        self.changes = ChangeLog(database)
         self.on_priorities_changed: list[Callable[[dict[str, int]], None]] = []
         """Told every project's priority whenever one has changed."""
         self.on_project_removed: list[Callable[[str], None]] = []
@@ -50,10 +50,10 @@ class Access:
         """With the roles that it has now, which may be none."""
         return self._known.accounts.get(name) or Requester(name, {})
 
-    def requester(self, token: str) -> Requester:
+    def authenticate(self, token: str) -> Requester:
         return self._holder(_hash(token))
 
-    def signed_in(self, cookie: str) -> Requester:
+    def authenticate_session(self, cookie: str) -> Requester:
         session = self._known.sessions.get(_hash(cookie))
         return self._holder(session.token if session and time.time() < session.expires else "")
 
@@ -69,11 +69,11 @@ class Access:
             place = "every project" if project is EVERY_PROJECT else f"the project '{project}'"
             raise Fault("forbidden", f"This needs the role '{role}' in {place}.", "Ask an administrator for it.")
         if role == "administrator":
-            administered.get([]).append(project)
+            administered_projects.get([]).append(project)
 
     async def sign_in(self, token: str) -> str:
         """The secret of a new session, which ends with the token at the latest."""
-        self.requester(token)
+        self.authenticate(token)
         cookie = secrets.token_urlsafe()
         await self._write(stored.add_session, Session(_hash(cookie), _hash(token), time.time() + SESSION_SECONDS))
         return cookie

@@ -17,11 +17,11 @@ from ..database.tables import changes
 
 log = structlog.get_logger()
 
-administered: ContextVar[list[str]] = ContextVar("administered")
+administered_projects: ContextVar[list[str]] = ContextVar("administered")
 """The projects in which the present request has passed as an administrator's."""
 
 
-class Changes:
+class ChangeLog:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._last_id = 0

@@ -131,7 +131,7 @@ async def retry_job(call: Call[Controller]) -> Response:
 @routes.add("GET", "/v1/jobs/{id}/callbacks", returns={"application/json": list[dict[str, Any]]})
 async def get_callbacks(call: Call[Controller]) -> Response:
     """How the announcement of each of the job's endings has fared."""
-    return json_response(await call.controller.database.read(callbacks.of_job, (await viewed_job(call)).id))
+    return json_response(await call.controller.database.read(callbacks.for_job, (await viewed_job(call)).id))
 
 
 @routes.add("POST", "/v1/jobs/{id}/callbacks/replay", returns=JOB)

@@ -70,7 +70,7 @@ class Scrape:
             if self._requester.may("viewer", project)
         }
         yield _counter("findings", "Findings of jobs that have ended.", ["project", "code"], findings)
-        yield _gauge("jobs_unended", "Jobs that have not.", [], {(): self._controller.jobs.unended})
+        yield _gauge("jobs_unended", "Jobs that have not.", [], {(): self._controller.jobs.unfinished})
 
     def _devices(self) -> Iterator[Metric]:
         devices = list(_below(tree_view(self._controller.topology, self._controller.root.device.statuses)))

@@ -38,7 +38,7 @@ async def list_reviews(call: Call[Controller]) -> Response:
     listing, reviews = call.query(ReviewListing), call.controller.reviews
     if listing.job:
         job = await call.controller.jobs.find(listing.job, call.requester)
-        return json_response(await reviews.of_job(job.id, listing.offset, listing.limit))
+        return json_response(await reviews.for_job(job.id, listing.offset, listing.limit))
     return json_response(await reviews.queue(_projects(call, listing, "viewer"), listing.offset, listing.limit))
 
 

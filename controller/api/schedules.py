@@ -6,7 +6,7 @@ from starlette.responses import Response
 from ...model.schedules import Timetable, TimetableView, Windows
 from ..access import Role
 from ..app import Controller
-from ..database.bulk import to_json
+from ..database.rows import to_json
 from ..web.call import Call
 from ..web.responses import json_response
 from ..web.routes import Routes

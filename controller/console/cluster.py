@@ -26,7 +26,9 @@ async def devices(call: Call[Controller]) -> Response:
     """The tree, with each device's state, slots and load."""
     controller = call.controller
     tree = tree_view(controller.topology, controller.root.device.statuses)
-    return render(call, "devices.html", tree=tree, queues=controller.metrics.queues(), unended=controller.jobs.unended)
+    return render(
+        call, "devices.html", tree=tree, queues=controller.metrics.queues(), unended=controller.jobs.unfinished
+    )
 
 
 @routes.page("/console/queues")

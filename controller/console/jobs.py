@@ -74,7 +74,7 @@ async def _find(call: Call[Controller], asked: JobsQuery) -> tuple[list[JobRecor
     wanted = {name: value for name, value in columns.items() if value}
     if text := asked.q.strip():
         ids, older = await controller.database.read(search, text, wanted, before, _ROWS)
-        return (await controller.jobs.refreshed(ids, brief=True))[::-1], older
+        return (await controller.jobs.by_ids(ids, brief=True))[::-1], older
     choices = {name: [value] for name, value in wanted.items()}
     found = await controller.jobs.newest(call.requester, choices, before, _ROWS)
     return found, found[-1].id if len(found) == _ROWS else 0

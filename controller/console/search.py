@@ -10,8 +10,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from ..database import jobs as stored
-from ..database.bulk import to_json
 from ..database.records import JobRecord
+from ..database.rows import to_json
 from ..database.tables import jobs
 from ..jobs.views import parse_job_id
 

@@ -33,6 +33,6 @@ def replay(connection: Connection, job: int, now: float) -> int:
     return connection.execute(callbacks.update().where(_c.job == job).values(attempts=0, due=now)).rowcount
 
 
-def of_job(connection: Connection, job: int) -> list[dict[str, Any]]:
+def for_job(connection: Connection, job: int) -> list[dict[str, Any]]:
     rows = connection.execute(select(_c.id, _c.name, _c.attempts, _c.due, _c.answer).where(_c.job == job))
     return [dict(row) for row in rows.mappings()]

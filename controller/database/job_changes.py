@@ -11,9 +11,9 @@ from ...model.failure import Fault
 from ...model.job import FINAL_STATES, State
 from ...scheduler.recorded import retry_checkpoints
 from . import bulk, file_uses, jobs, outcomes, tables
-from .bulk import to_json
 from .connection import leave_no_trace
 from .records import JobRecord
+from .rows import to_json
 
 _jobs = tables.jobs.c
 

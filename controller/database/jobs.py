@@ -13,18 +13,18 @@ from ...model.failure import Failure
 from ...model.job import FINAL_STATES, StageSummary, State
 from ...model.messages import Checkpoint, Step
 from . import bulk, outcomes
-from .records import JobRecord, Lane, Outcome, StoredCommand
-from .tables import UNDER_WAY, history, jobs, secrets
+from .records import JobOutcome, JobRecord, Lane, StoredCommand
+from .tables import RUNNABLE, history, jobs, secrets
 
 _command = msgspec.json.Decoder(StoredCommand).decode
 _stages = msgspec.json.Decoder(list[StageSummary]).decode
-_outcome = msgspec.json.Decoder(Outcome).decode
+_outcome = msgspec.json.Decoder(JobOutcome).decode
 _JOBS_A_READ = 100
 """No other thread runs while the answer to one query is decoded."""
 _LANE = (jobs.c.flow, jobs.c.project, jobs.c.requester, jobs.c.rank)
 _IN_LANE = (
     select(jobs)
-    .where(UNDER_WAY, *(column == bindparam(column.name) for column in _LANE), jobs.c.id > bindparam("after"))
+    .where(RUNNABLE, *(column == bindparam(column.name) for column in _LANE), jobs.c.id > bindparam("after"))
     .order_by(jobs.c.id)
     .limit(bindparam("n"))
 )
@@ -54,13 +54,15 @@ def _records(
     return records
 
 
-def _damaged(state: State, command: str) -> tuple[State, StoredCommand, list[StageSummary], Outcome | None]:
+def _damaged(state: State, command: str) -> tuple[State, StoredCommand, list[StageSummary], JobOutcome | None]:
     """A job whose JSON cannot be decoded is still listed and announced. It has no definition, so it cannot run."""
     remains = StoredCommand(definition="")
     with suppress(msgspec.DecodeError):
         remains.callback = msgspec.json.decode(command, type=_Callback).callback
     return (
-        ("failed", remains, [], Outcome(failure=DAMAGED_JOB)) if state in FINAL_STATES else (state, remains, [], None)
+        ("failed", remains, [], JobOutcome(failure=DAMAGED_JOB))
+        if state in FINAL_STATES
+        else (state, remains, [], None)
     )
 
 
@@ -121,10 +123,10 @@ def ids_in_lane(connection: Connection, lane: Lane, after: int, limit: int) -> S
 
 def lanes(connection: Connection) -> list[Lane]:
     """Those with jobs under way."""
-    return [Lane(*row) for row in connection.execute(select(*_LANE).where(UNDER_WAY).distinct())]
+    return [Lane(*row) for row in connection.execute(select(*_LANE).where(RUNNABLE).distinct())]
 
 
-def count_unended(connection: Connection) -> Counter[str]:
+def count_unfinished(connection: Connection) -> Counter[str]:
     """By project."""
     unended = jobs.c.state.in_([state for state in get_args(State) if state not in FINAL_STATES])
     rows = connection.execute(select(jobs.c.project, func.count()).where(unended).group_by(jobs.c.project))

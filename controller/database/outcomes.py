@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from ...model.document import Document
 from . import bulk
-from .records import JobRecord, Outcome
+from .records import JobOutcome, JobRecord
 from .tables import outcome_pages
 
 _PAGE_SIZE = 1000
@@ -16,7 +16,7 @@ _decode = msgspec.json.Decoder(list[Document]).decode
 _pages = outcome_pages.c
 
 
-def as_stored(outcome: Outcome | None) -> Outcome | None:
+def as_stored(outcome: JobOutcome | None) -> JobOutcome | None:
     """The part that goes into the job's own row."""
     return replace(outcome, documents=[]) if outcome and outcome.summary else outcome
 

@@ -35,7 +35,7 @@ class StoredCommand(Struct, omit_defaults=True):
         return referenced_files(self.documents) | ({self.assets, *self.asset_files} if self.assets else set[Blob]())
 
 
-class Summary(Struct):
+class OutcomeSummary(Struct):
     """What callers are told of an outcome. Its lists may be cut short, and its links lack their base."""
 
     files: list[ResultFile]
@@ -45,10 +45,10 @@ class Summary(Struct):
     finding_count: int
 
 
-class Outcome(Struct, omit_defaults=True):
+class JobOutcome(Struct, omit_defaults=True):
     documents: list[Document] = []
     failure: Failure | None = None
-    summary: Summary | None = None
+    summary: OutcomeSummary | None = None
     """Only a large outcome has one. Its documents are stored in pages, which a list of jobs does not read."""
 
 
@@ -72,7 +72,7 @@ class JobRecord(Struct):
     state: State
     command: StoredCommand
     stages: list[StageSummary] = []
-    outcome: Outcome | None = None
+    outcome: JobOutcome | None = None
     waiting_for: str | None = None
     resumes: float | None = None
     """When a paused job goes on by itself."""
@@ -86,5 +86,5 @@ class JobRecord(Struct):
         return Lane(self.flow, self.project, self.requester, self.rank)
 
     @property
-    def under_way(self) -> bool:
+    def runnable(self) -> bool:
         return self.state in ("queued", "running")

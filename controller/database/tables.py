@@ -18,7 +18,7 @@ metadata = MetaData()
 Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite keeps rows in key order only for INTEGER.
 
 # Spelled out, because a partial index serves only a query that repeats its condition.
-UNDER_WAY = text("state IN ('queued', 'running')")
+RUNNABLE = text("state IN ('queued', 'running')")
 
 OF_JOB = {"of_job": True}
 """The `info` of a table whose rows expire with the job in their column `job`."""
@@ -74,7 +74,7 @@ jobs = Table(
     Column("ended", Double),
     Column("expires", Double),
     Index(
-        "jobs_backlog", "flow", "project", "requester", "rank", "id", sqlite_where=UNDER_WAY, postgresql_where=UNDER_WAY
+        "jobs_backlog", "flow", "project", "requester", "rank", "id", sqlite_where=RUNNABLE, postgresql_where=RUNNABLE
     ),
     Index("jobs_by_state", "state", "project", "id"),
     Index("jobs_by_flow", "flow", "project", "id"),

@@ -35,7 +35,6 @@ class PollingService(ABC):
         name = "jobs folder" if isinstance(section, FolderSection) else "queue table"
         self.duty = Duty(name, self._serve, longest_pause=_LONGEST_BACK_OFF, intake=section.requester)
         self._ended: dict[int, JobRecord] = {}
-        services.root.on_ended.append(self._note_ending)
 
     @abstractmethod
     async def _run_round(self) -> float:
@@ -78,7 +77,7 @@ class PollingService(ABC):
         ended, self._ended = self._ended, {}
         return ended
 
-    def _note_ending(self, job: JobRecord) -> None:
+    def job_ended(self, job: JobRecord) -> None:
         if job.requester == self._requester.name:
             self._ended[job.id] = job
             self.duty.wake()

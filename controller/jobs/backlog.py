@@ -66,13 +66,13 @@ class Backlog:
             else:
                 later[key] = job.id
         for key, first in later.items():
-            self.look_again(key, first)
+            self.rescan(key, first)
         self._to_node(tasks)
 
-    def look_again(self, key: Lane, job: int = 1) -> None:
+    def rescan(self, key: Lane, job: int = 1) -> None:
         """The database has jobs under way in this lane, from this id on, that may not be resident."""
         if self._successor:
-            self._successor.look_again(key, job)
+            self._successor.rescan(key, job)
         lane = self._lanes[key]
         lane.after = min(lane.after, job - 1) if lane.behind else job - 1
         lane.behind = True
@@ -82,7 +82,7 @@ class Backlog:
         """A request that began before a reload may commit its job after it."""
         self._successor = successor
         for key in self._lanes:
-            successor.look_again(key)
+            successor.rescan(key)
 
     def release(self, job: JobRecord, ended: bool) -> None:
         lane = self._lanes[job.lane]
@@ -91,7 +91,7 @@ class Backlog:
         if ended:
             self._update(lane)
         else:  # It was withdrawn, but may have been resumed or retried since.
-            self.look_again(lane.key, job.id)
+            self.rescan(lane.key, job.id)
 
     def _update(self, lane: LaneState) -> None:
         if self._lanes.update(lane):
@@ -101,7 +101,7 @@ class Backlog:
         for lane in self._lanes.take_due():
             if not self.open:
                 return
-            # A call of `look_again` while the page is read lowers `after` again, and so is not missed.
+            # A call of `rescan` while the page is read lowers `after` again, and so is not missed.
             after, lane.after = lane.after, _NOTHING_OLDER
             try:
                 after = await self._page_in(lane, after)
@@ -123,7 +123,7 @@ class Backlog:
             for job in ids:
                 await self._page_in_alone(lane, job)
             return max(ids, default=_NOTHING_OLDER)
-        asyncio.get_running_loop().call_later(_RETRY, self.look_again, lane.key, after + 1)
+        asyncio.get_running_loop().call_later(_RETRY, self.rescan, lane.key, after + 1)
         return _NOTHING_OLDER
 
     async def _page_in_alone(self, lane: LaneState, id: int) -> None:
@@ -158,7 +158,7 @@ class Backlog:
         return page, False
 
     def _load_alone(self, connection: Connection, id: int) -> _Page:
-        return [(job, self._restored(connection, job)) for job in jobs.by_ids(connection, [id]) if job.under_way]
+        return [(job, self._restored(connection, job)) for job in jobs.by_ids(connection, [id]) if job.runnable]
 
     def _restored(self, connection: Connection, job: JobRecord) -> Task:
         if job.command.definition not in self._definitions:

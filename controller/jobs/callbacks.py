@@ -15,10 +15,10 @@ from ...topology.checks import signing_key
 from ...topology.reader import expand_variables
 from ...topology.schema import CallbackSection
 from ..database import callbacks
-from ..database.bulk import to_json
 from ..database.connection import Database
 from ..database.job_changes import CallbackDelivery
 from ..database.records import JobRecord
+from ..database.rows import to_json
 from .result_xml import result_xml
 from .views import job_view
 

@@ -25,10 +25,10 @@ from ...model.job import StageSummary, public_id
 from ...model.messages import Checkpoint, Commit, Finish, Report, Step
 from ...storage.store import Store
 from ..database import file_uses, job_changes
-from ..database.bulk import to_json
 from ..database.connection import Database
 from ..database.job_changes import HistoryRow
-from ..database.records import JobRecord, Outcome
+from ..database.records import JobOutcome, JobRecord
+from ..database.rows import to_json
 from ..database.with_files import write_with_files
 from .callbacks import Callbacks
 from .offload import on_thread_if_large, size_of
@@ -135,13 +135,13 @@ class Journal:
                     elif self._reduce(group[0], error):
                         groups.append(group)
 
-    def ending(self, job: JobRecord, outcome: Outcome | None, now: float) -> JobRecord:
+    def ending(self, job: JobRecord, outcome: JobOutcome | None, now: float) -> JobRecord:
         """Without an outcome the job is cancelled."""
         failed = outcome and (outcome.failure or any(document.failure for document in outcome.documents))
         state = "cancelled" if not outcome else "failed" if failed else "succeeded"
         now = max(now, math.ceil(job.id / 10) / 1e5)  # Its id is its creation, and the clock may have been set back.
         expires = now + self._retention
-        outcome = outcome or Outcome()
+        outcome = outcome or JobOutcome()
         ended = replace(job, state=state, outcome=outcome, waiting_for=None, ended=now, expires=expires)
         outcome.summary = short_summary(ended)
         return ended
@@ -181,7 +181,7 @@ class Journal:
         resident, finish, job = entry.resident, entry.finish, entry.resident.job
         if finish and not finish.given_back:
             resident.ended = resident.ended or now
-            ended = self.ending(job, Outcome(finish.documents or [], finish.failure), resident.ended)
+            ended = self.ending(job, JobOutcome(finish.documents or [], finish.failure), resident.ended)
             progress.ended.append(ended)
             if job.command.callback:
                 progress.announcements.append(self._callbacks.announcement(ended))

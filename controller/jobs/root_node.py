@@ -102,7 +102,7 @@ class RootNode:
     def with_current_stage(self, job: JobRecord) -> JobRecord:
         """A record, with what only the node knows: the stage that it is in, and what that waits for."""
         held = self.device.node.active.get(job.id)
-        if not (held and held.run and job.under_way):
+        if not (held and held.run and job.runnable):
             return job
         run, subtask = held.run.current, next(iter(held.outstanding.values()), None)
         known = next((stage for stage in job.stages if stage.name == run.stage.name), None)

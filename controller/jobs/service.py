@@ -55,20 +55,20 @@ class Jobs:
         self._callbacks = callbacks
         self.waiters = Waiters()
         self.results = ResultLookup(self.find)
-        self._unended = Counter[str]()  # By project.
+        self._unfinished = Counter[str]()  # By project.
         self.open = True
         """New jobs are accepted. They wait in the database while the backlog is closed."""
         self._successor: Jobs | None = None
         self._reloaded: asyncio.Event | None = None
 
     @property
-    def unended(self) -> int:
-        return self._unended.total()
+    def unfinished(self) -> int:
+        return self._unfinished.total()
 
     async def start(self) -> None:
-        self._unended = await self._database.read(jobs.count_unended)
+        self._unfinished = await self._database.read(jobs.count_unfinished)
         for lane in await self._database.read(jobs.lanes):
-            self._root.backlog.look_again(lane)
+            self._root.backlog.rescan(lane)
 
     def expect_successor(self) -> None:
         """A reload begins. Commands that are still arriving will be the next controller's."""
@@ -95,22 +95,22 @@ class Jobs:
             return accepted
         with self.waiters.watching(list(waits)) as watch:
             await watch.wait(max(waits.values()))
-        latest = watch.settled | {job.id: job for job in await self.refreshed(watch.pending)}
+        latest = watch.settled | {job.id: job for job in await self.by_ids(watch.pending)}
         return [latest.get(job.id, job) for job in accepted]
 
     async def find(self, key: str, requester: Requester, role: Role = "viewer", wait: float = 0) -> JobRecord:
         """Another project's job is refused just as one that does not exist."""
         with self.waiters.watching([parse_job_id(key)]) as watch:
-            job = next(iter(await self.refreshed([parse_job_id(key)])), None)
+            job = next(iter(await self.by_ids([parse_job_id(key)])), None)
             if not (job and requester.may("viewer", job.project)):
                 raise Fault("not-found", f"There is no job '{key}'.", "Check the id. Ended jobs expire.")
             self._access.require(requester, role, job.project)
-            if not (wait and job.under_way):
+            if not (wait and job.runnable):
                 return job
             await watch.wait(wait)
         return watch.settled.get(job.id) or await self.find(key, requester)
 
-    async def refreshed(self, ids: Iterable[int], brief: bool = False) -> list[JobRecord]:
+    async def by_ids(self, ids: Iterable[int], brief: bool = False) -> list[JobRecord]:
         """With `brief`, a large outcome has only its summary."""
         if not (ids := list(ids)):
             return []
@@ -146,11 +146,11 @@ class Jobs:
         if not moved:
             await self._refuse(job, "paused")
         self._root.withdraw([job.id], gently=True)
-        self.waiters.tell(moved[0])
+        self.waiters.notify(moved[0])
         return moved[0]
 
     async def resume(self, job: JobRecord) -> JobRecord:
-        if job.under_way:
+        if job.runnable:
             return job
         return await self._requeue(
             job, self._database.write(job_changes.move, [job.id], ["paused"], "queued"), "resumed"
@@ -160,7 +160,7 @@ class Jobs:
         """Go on from the checkpoints. Secrets were erased at the ending, and may be given again."""
         secrets = self._admission.renew_secrets(job, typed)
         moved = await self._requeue(job, self._database.write(job_changes.retry, job, secrets), "retried")
-        self._unended[job.project] += 1
+        self._unfinished[job.project] += 1
         self.results.forget(job)
         return moved
 
@@ -201,11 +201,11 @@ class Jobs:
         return self._successor
 
     def _no_room(self, admitted: list[Admitted]) -> Fault | None:
-        if self.unended + len(admitted) > (limit := self._limits.waiting_jobs):
+        if self.unfinished + len(admitted) > (limit := self._limits.waiting_jobs):
             # Each project may have an equal part whatever the others have, so the whole stays within twice the limit.
             part = max(1, limit // len(self._access.projects))
             for project, new in Counter(each.job.project for each in admitted).items():
-                if self._unended[project] + new > part:
+                if self._unfinished[project] + new > part:
                     message = f"The backlog is at the limit 'waiting-jobs' of {limit:,}"
                     message += f", and the project '{project}' would have more than its part of {part:,}."
                     return Fault("too-many-jobs", message, "Try again later.", "passing")
@@ -225,11 +225,11 @@ class Jobs:
         except Fault as fault:
             if fault.failure.blame == "passing":  # The commit may have gone through before the connection was lost.
                 for job in new:
-                    self._root.backlog.look_again(job.lane, job.id)
+                    self._root.backlog.rescan(job.lane, job.id)
             raise
         fresh = [job for job, stands in zip(new, standing, strict=True) if job.id == stands.id]
-        self._unended.update(job.project for job in fresh)
-        self._root.backlog.add((job for job in fresh if job.under_way), secrets)
+        self._unfinished.update(job.project for job in fresh)
+        self._root.backlog.add((job for job in fresh if job.runnable), secrets)
         return standing
 
     async def _record_present(self, ids: Iterable[int]) -> None:
@@ -243,20 +243,20 @@ class Jobs:
         try:
             moved = await change
         finally:  # Whatever the answer: it may have been committed before a connection was lost.
-            self._root.backlog.look_again(job.lane, job.id)
+            self._root.backlog.rescan(job.lane, job.id)
         return moved[0] if moved else await self._refuse(job, done)
 
     async def _refuse(self, job: JobRecord, done: str) -> NoReturn:
-        state = next((each.state for each in await self.refreshed([job.id])), "gone")
+        state = next((each.state for each in await self.by_ids([job.id])), "gone")
         raise Fault("wrong-state", f"The job cannot be {done}: its state is '{state}'.", "Look the job up.")
 
     def job_ended(self, job: JobRecord) -> None:
-        self._unended[job.project] -= 1
+        self._unfinished[job.project] -= 1
         self.results.forget(job)
-        self.waiters.tell(job)
+        self.waiters.notify(job)
         if job.state != "succeeded":
             log.info(f"job {job.state}", job=public_id(job.id), flow=job.flow)
 
 
 def _waits(job: JobRecord, options: JobParams) -> bool:
-    return options.mode == "sync" and job.under_way
+    return options.mode == "sync" and job.runnable

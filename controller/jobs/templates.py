@@ -12,8 +12,9 @@ from ...devices.formats.templates.manifest import shipped
 from ...model.document import Blob
 from ...model.failure import Fault, suggest
 from ...model.template import TemplateVersion, TemplateView
-from ..database import bulk, file_uses
+from ..database import file_uses
 from ..database.connection import Database
+from ..database.rows import insert_missing, to_json
 from ..database.tables import templates
 
 _SHIPPED = {name: TemplateView(name, each.description, each.summary) for name, each in shipped().items()}
@@ -102,8 +103,17 @@ def _add(connection: Connection, key: _Key, file: Blob, details: TemplateDetails
     last = connection.execute(named.order_by(templates.c.version.desc()).limit(1)).first()
     if last is None or last.removed or last.sha256 != file.sha256:
         version = last.version + 1 if last else 1
-        row = (*key, version, file.sha256, file.size, bulk.to_json(details), time.time(), requester)
-        bulk.insert(connection, templates, [row])
+        row = {
+            "project": key.project,
+            "name": key.name,
+            "version": version,
+            "sha256": file.sha256,
+            "size": file.size,
+            "details": to_json(details),
+            "added": time.time(),
+            "added_by": requester,
+        }
+        insert_missing(connection, templates, [row])
         file_uses.add(connection, [(_owner(key), key.project, [file])])
     return _load(connection)
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...model.document import Document
 from ...model.job import FailedDocument, Job, JobError, JobFinding, ResultFile, public_id
 from ...model.naming import name_results
-from ..database.records import JobRecord, Outcome, Summary
+from ..database.records import JobOutcome, JobRecord, OutcomeSummary
 from .offload import size_of
 
 _LISTED = 100
@@ -36,7 +36,7 @@ def named_results(job: JobRecord) -> dict[str, Document]:
 
 def job_view(job: JobRecord, base: str = "", results: Mapping[str, Document] | None = None) -> Job:
     """`base` stands before each link: a path prefix, or the controller's whole public address."""
-    outcome = job.outcome or Outcome()
+    outcome = job.outcome or JobOutcome()
     shown = outcome.summary if outcome.summary and not outcome.documents else _summary(job, outcome, results)
     return Job(
         id=public_id(job.id),
@@ -59,7 +59,7 @@ def job_view(job: JobRecord, base: str = "", results: Mapping[str, Document] | N
     )
 
 
-def short_summary(job: JobRecord) -> Summary | None:
+def short_summary(job: JobRecord) -> OutcomeSummary | None:
     """What a list of jobs shows in place of a large outcome. None if the outcome is small enough to show whole."""
     if not ((outcome := job.outcome) and outcome.documents) or size_of(outcome.documents) <= _LISTED:
         return None
@@ -81,9 +81,9 @@ def result_file(job: str, name: str, document: Document, base: str = "") -> Resu
     )
 
 
-def _summary(job: JobRecord, outcome: Outcome, results: Mapping[str, Document] | None = None) -> Summary:
+def _summary(job: JobRecord, outcome: JobOutcome, results: Mapping[str, Document] | None = None) -> OutcomeSummary:
     if not outcome.documents:
-        return Summary([], [], _error(outcome) if outcome.failure else None, 0, 0)
+        return OutcomeSummary([], [], _error(outcome) if outcome.failure else None, 0, 0)
     key = public_id(job.id)
     files = [result_file(key, name, document) for name, document in (results or named_results(job)).items()]
     findings = [
@@ -91,10 +91,12 @@ def _summary(job: JobRecord, outcome: Outcome, results: Mapping[str, Document] |
         for document in outcome.documents
         for finding in document.findings
     ]
-    return Summary(files, findings, _error(outcome) if job.state == "failed" else None, len(files), len(findings))
+    return OutcomeSummary(
+        files, findings, _error(outcome) if job.state == "failed" else None, len(files), len(findings)
+    )
 
 
-def _error(outcome: Outcome) -> JobError:
+def _error(outcome: JobOutcome) -> JobError:
     failed = [(each, each.failure) for each in outcome.documents if each.failure]
     failures = [outcome.failure] if outcome.failure else [failure for _, failure in failed]
     first, message = failures[0], failures[0].message

@@ -47,10 +47,10 @@ class Waiters:
                 if not self._by_job[job]:
                     del self._by_job[job]
 
-    def watched(self) -> list[int]:
+    def job_ids(self) -> list[int]:
         return list(self._by_job)
 
-    def tell(self, job: JobRecord) -> None:
+    def notify(self, job: JobRecord) -> None:
         for watch in self._by_job.get(job.id, ()):
             watch.see(job)
 

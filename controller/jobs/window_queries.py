@@ -3,8 +3,8 @@
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from ...model.schedules import Windows
-from ..database import bulk
 from ..database.records import Lane
+from ..database.rows import insert_missing, to_json
 from ..database.tables import jobs, windows
 
 _jobs = jobs.c
@@ -17,7 +17,7 @@ def all_windows(connection: Connection) -> list[tuple[int, str, str]]:
 
 
 def add_windows(connection: Connection, version: int, project: str, definition: Windows) -> None:
-    bulk.insert(connection, windows, [(version, project, bulk.to_json(definition))])
+    insert_missing(connection, windows, [{"id": version, "project": project, "definition": to_json(definition)}])
     if not definition.windows:
         paused = jobs.update().where(*_UNDER_WINDOWS, _jobs.project == project, _jobs.state == "paused")
         connection.execute(paused.values(windows=None, resumes=None, waiting_for="a resume"))

@@ -29,9 +29,8 @@ class ExecutionWindows:
         self.duty = Duty("windows", self._open_and_close)
 
     async def start(self) -> None:
-        self._services.access.on_removed.append(self._forget_project)
         for version, project, definition in await self._services.database.read(queries.all_windows):
-            self._put_in_force(version, project)
+            self._in_force[project] = version
             with ItemGuard("windows", project=project):
                 self._versions[version] = msgspec.json.decode(definition, type=Windows)
         with ItemGuard("windows"):  # Before the backlog opens, so that fewer jobs are paged in only to be paused.
@@ -44,7 +43,7 @@ class ExecutionWindows:
         version = max([time.time_ns() // 1000, *(known + 1 for known in self._in_force.values())])
         await self._services.database.write(queries.add_windows, version, project, windows)
         self._versions[version] = windows
-        self._put_in_force(version, project)
+        self._in_force[project] = version
         self.duty.wake()
 
     async def resume_all(self, project: str) -> int:
@@ -62,13 +61,7 @@ class ExecutionWindows:
     def forget(self, held: ActiveTask) -> None:
         self._intercepted.discard(held.task.job)
 
-    def _put_in_force(self, version: int, project: str) -> None:
-        if not self._in_force:  # Until there are windows, no job pays for them.
-            self._services.root.device.node.interceptors.insert(0, self)
-            self._services.admission.amendments.append(self._admit)
-        self._in_force[project] = version
-
-    def _forget_project(self, project: str) -> None:
+    def project_removed(self, project: str) -> None:
         if project in self._in_force:
             self._versions[self._in_force[project]] = Windows()
 
@@ -78,7 +71,7 @@ class ExecutionWindows:
             raise Fault("internal-error", message, "Have an administrator set them again.", "system")
         return self._versions[version]
 
-    def _admit(self, job: JobRecord) -> None:
+    def job_admitted(self, job: JobRecord) -> None:
         if job.project not in self._in_force or job.command.exempt:
             return
         windows = self._readable(self._in_force[job.project])
@@ -119,13 +112,13 @@ class ExecutionWindows:
     async def _answer_waiting_callers(self) -> None:
         """Those whose jobs have paused."""
         jobs = self._services.jobs
-        for job in await jobs.refreshed(jobs.waiters.watched()):
-            if not job.under_way:
-                jobs.waiters.tell(job)
+        for job in await jobs.by_ids(jobs.waiters.job_ids()):
+            if not job.runnable:
+                jobs.waiters.notify(job)
 
     def _requeue(self, resumed: dict[Lane, int]) -> int:
         for lane in resumed:
-            self._services.root.backlog.look_again(lane)
+            self._services.root.backlog.rescan(lane)
         return sum(resumed.values())
 
 

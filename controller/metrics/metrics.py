@@ -54,7 +54,6 @@ class _Figures:
 class Metrics:
     def __init__(self, services: JobServices) -> None:
         self._root = services.root
-        self._admission = services.admission
         self._offers = services.topology.root.offers
         self._stages = defaultdict[str, list[str]](list)
         self._divisible: set[str] = set()
@@ -70,10 +69,8 @@ class Metrics:
         self.findings = Counter[tuple[str, str]]()
         """Those of jobs that have ended, by project and code."""
 
-    async def start(self) -> None:
-        self._root.on_step.append(self._count_step)
-        self._root.on_ended.append(self._count_ending)
-        self._admission.amendments.append(lambda job: self.duty.wake())
+    def job_admitted(self, job: JobRecord) -> None:
+        self.duty.wake()
 
     async def _note_depths(self) -> float | None:
         """Once a tick, but only while there is work."""
@@ -118,11 +115,11 @@ class Metrics:
                 by_operation.setdefault(queue.operation, []).append(queue)
         return by_operation
 
-    def _count_step(self, job: JobRecord, step: Step) -> None:
+    def step_reported(self, job: JobRecord, step: Step) -> None:
         self.tallies[step.operation].count(step, batched=step.total < len(job.command.documents))
         self.duty.wake()
 
-    def _count_ending(self, job: JobRecord) -> None:
+    def job_ended(self, job: JobRecord) -> None:
         self.ended[job.project, job.flow, job.state] += 1
         for document in job.outcome.documents if job.outcome else ():
             for finding in document.findings:

@@ -54,7 +54,7 @@ class Renditions:
         self.stage_cache = StageCache(services.root.device, StageKeys(topology), self.cache, self._refreshes)
         self.deletion = Deletion(services, self.cache, retention, self._making_flows)
         planner = Planner(services, self.cache, self.stage_cache.flaw_of, self.on_ocr)
-        self._operations = Operations(services.root, planner, self.deletion)
+        self.operations = Operations(services.root, planner, self.deletion)
         self.previews = Previews(services, self.cache, _default_params(topology))
         self.cache_expiry = Duty("cache expiry", self._expire_stage_results)
         self.object_states = Duty("object states", self._record_missed_endings)
@@ -62,16 +62,11 @@ class Renditions:
     async def start(self) -> None:
         services = self._services
         self.links = Links(
-            bytes.fromhex(await services.database.write(settings.first_value, "links", secrets.token_hex()))
+            bytes.fromhex(await services.database.write(settings.get_or_create, "links", secrets.token_hex()))
         )
-        services.root.device.node.interceptors.append(self._operations)
-        if services.topology.declared.renditions.cache:
-            services.root.device.node.interceptors.append(self.stage_cache)
-        services.admission.amendments.append(self._admit)
-        services.root.on_ended.append(self._note_ending)
 
     async def close(self) -> None:
-        self._operations.close()
+        self.operations.close()
         with suppress(Fault):  # An entry that is lost costs only the work.
             await self.cache.flush()
 
@@ -98,7 +93,7 @@ class Renditions:
         resident = self._services.root.backlog.loaded_jobs.get(job)
         return not resident or resident.job.command.refresh
 
-    def _admit(self, job: JobRecord) -> None:
+    def job_admitted(self, job: JobRecord) -> None:
         if job.flow not in self._object_flows:
             return
         if len(job.command.documents) != 1 or "key" not in job.command.documents[0].facts:
@@ -107,7 +102,7 @@ class Renditions:
         if job.flow == "reset":
             job.command.refresh = True
 
-    def _note_ending(self, job: JobRecord) -> None:
+    def job_ended(self, job: JobRecord) -> None:
         if job.state != "succeeded" and job.flow in self._making_flows:
             # Queued at once, so that whoever hears of the ending and then asks for the object's status sees it.
             write = self._services.database.write(states.record_ending, job)

@@ -15,8 +15,8 @@ from ...model.failure import Fault
 from ...model.messages import Task
 from ...model.review import Decision, ReviewState
 from ..database import bulk, job_changes, tables
-from ..database.bulk import to_json
 from ..database.records import JobRecord
+from ..database.rows import to_json
 from ..database.tables import reviews
 
 _reviews, _jobs = reviews.c, tables.jobs.c
@@ -120,7 +120,7 @@ def queue(connection: Connection, projects: Mapping[str, int], offset: int, limi
     return _records(connection, query.offset(offset).limit(limit))
 
 
-def of_job(connection: Connection, job: int, offset: int, limit: int) -> list[ReviewRecord]:
+def for_job(connection: Connection, job: int, offset: int, limit: int) -> list[ReviewRecord]:
     query = _summaries().where(_reviews.job == job).order_by(_reviews.opened, _reviews.place)
     return _records(connection, query.offset(offset).limit(limit))
 

@@ -11,7 +11,7 @@ from ...model.document import Document
 from ...model.job import public_id
 from ...model.review import Decision, Review, ReviewSummary
 from ..access import Requester, Role
-from ..database.bulk import to_json
+from ..database.rows import to_json
 from ..jobs.services import JobServices
 from . import proofs, queries
 from .queries import Outcome, ReviewRecord
@@ -38,8 +38,8 @@ class Reviews:
         found = await self._database.read(queries.queue, self._in_turn(projects), offset, limit)
         return [_summary(each) for each in found]
 
-    async def of_job(self, job: int, offset: int, limit: int) -> list[ReviewSummary]:
-        return [_summary(each) for each in await self._database.read(queries.of_job, job, offset, limit)]
+    async def for_job(self, job: int, offset: int, limit: int) -> list[ReviewSummary]:
+        return [_summary(each) for each in await self._database.read(queries.for_job, job, offset, limit)]
 
     async def document(self, review: ReviewRecord) -> Document:
         document, _ = await self._database.read(queries.contents, review.id)
@@ -96,12 +96,12 @@ class Reviews:
         await asyncio.to_thread(proofs.check, decision, await self.document(review), self._services.store)
 
     async def _decide(self, review: ReviewRecord, outcome: Outcome) -> None:
-        jobs = await self._services.jobs.refreshed([review.job])
+        jobs = await self._services.jobs.by_ids([review.job])
         try:
             await self._database.write(queries.decide, review.id, outcome)
         finally:  # The commit may have gone through, even if its answer was lost.
             for job in jobs:
-                self._services.root.backlog.look_again(job.lane, job.id)
+                self._services.root.backlog.rescan(job.lane, job.id)
 
 
 def _summary(review: ReviewRecord) -> ReviewSummary:

@@ -93,7 +93,7 @@ class ReviewStage:
             if held in self._subtasks:
                 self._services.root.withdraw([task.job], gently=True)
             for job in set_aside:
-                self._services.jobs.waiters.tell(job)
+                self._services.jobs.waiters.notify(job)
                 log.info("job awaits review", job=public_id(job.id), flow=job.flow)
             return
         with self._services.store.hold():

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...model.failure import INTERNAL_ERROR, Failure, Fault, host_failure
 from ..access import Requester
-from ..access.changes import administered
+from ..access.changes import administered_projects
 from ..jobs.services import JobServices
 from .call import Call
 from .identity import identify
@@ -74,7 +74,7 @@ class _Endpoint:
         if not route.public:
             call.reserve_connection(call.requester.name)
         projects: list[str] = []
-        administered.set(projects)
+        administered_projects.set(projects)
         with self._controller.store.hold():
             response = await route.handler(call)
         if projects and route.method != "GET" and response.status_code < 400:

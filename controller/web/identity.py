@@ -10,8 +10,8 @@ from .proxy import path_prefix, route_path
 def identify(access: Access, request: Request) -> Requester:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        return access.requester(token.strip())
-    requester = access.signed_in(request.cookies.get(cookie_name(request), ""))
+        return access.authenticate(token.strip())
+    requester = access.authenticate_session(request.cookies.get(cookie_name(request), ""))
     require_own_page(request)
     return requester
 

@@ -188,7 +188,7 @@ def test_a_job_whose_results_cannot_be_recorded_fails(cluster, arm):
 
 
 @injects(
-    "listeners", "controller.metrics.metrics.Metrics._count_step", "controller.metrics.metrics.Metrics._count_ending"
+    "listeners", "controller.metrics.metrics.Metrics.step_reported", "controller.metrics.metrics.Metrics.job_ended"
 )
 def test_a_listener_harms_neither_its_job_nor_the_listeners_after_it(cluster, arm):
     arm()

@@ -10,7 +10,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, select
 
 from ....topology.intake import Action
-from ...database import bulk
+from ...database.rows import insert_missing, to_json
 from ...database.tables import queue_claims
 
 
@@ -30,7 +30,14 @@ def load(connection: Connection, requester: str) -> list[Claim]:
 
 
 def add(connection: Connection, project: str, requester: str, claims: Sequence[Claim]) -> None:
-    bulk.insert(connection, queue_claims, [(each.cmd_id, project, requester, bulk.to_json(each)) for each in claims])
+    insert_missing(
+        connection,
+        queue_claims,
+        [
+            {"cmd_id": each.cmd_id, "project": project, "requester": requester, "claim": to_json(each)}
+            for each in claims
+        ],
+    )
 
 
 def remove(connection: Connection, claims: Sequence[Claim]) -> None:

@@ -98,7 +98,7 @@ class QueueService(PollingService):
 
     async def _recover(self) -> None:
         tasks = self._services.database
-        default_name = await tasks.write(settings.first_value, "service", f"oakgall-{secrets.token_hex(4)}")
+        default_name = await tasks.write(settings.get_or_create, "service", f"oakgall-{secrets.token_hex(4)}")
         self._name = expand_variables(self._section.service) or default_name
         await self._open_tables()
         rows = await finish_on_thread(self._database.claimed)
@@ -173,7 +173,7 @@ class QueueService(PollingService):
         elif outage and claimed.retry_at <= time.monotonic():
             claimed.retries, claimed.retry_at = claimed.retries + 1, 0
             # A job that has expired meanwhile is submitted anew.
-            job = next(iter(await self._services.jobs.refreshed([claimed.job.id])), None)
+            job = next(iter(await self._services.jobs.by_ids([claimed.job.id])), None)
             claimed.job = await self._services.jobs.retry(job, []) if job and job.state == "failed" else job
         return None
 

@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from ....model.schedules import Timetable
-from ...database import bulk
+from ...database.rows import insert_missing, to_json
 from ...database.tables import settings, timetables
 
 _c = timetables.c
@@ -45,7 +45,7 @@ class Repeat(NamedTuple):
 
 def put(connection: Connection, record: TimetableRecord) -> None:
     remove(connection, record.key)
-    bulk.insert(connection, timetables, [record])
+    insert_missing(connection, timetables, [record._asdict()])
 
 
 def remove(connection: Connection, key: Key) -> bool:
@@ -85,7 +85,7 @@ def set_back(connection: Connection, dues: Mapping[TimetableRecord, float], repe
     for record, due in dues.items():
         advance(connection, record, due, record.last)
     connection.execute(settings.delete().where(_REPEAT))
-    bulk.insert(connection, settings, [("repeated-time", bulk.to_json(repeat))])
+    insert_missing(connection, settings, [{"name": "repeated-time", "value": to_json(repeat)}])
 
 
 def _named(key: Key) -> ColumnElement[bool]:

@@ -23,7 +23,7 @@ from ....model.failure import Fault
 from ....model.job import public_id
 from ....model.schedules import Timetable, TimetableView
 from ...access import Requester
-from ...database.bulk import to_json
+from ...database.rows import to_json
 from ...jobs.services import JobServices
 from ...jobs.views import parse_job_id
 from ..command_xml import parse_commands
@@ -123,9 +123,7 @@ class Timetables:
         return 0
 
     async def _last_job_is_queued(self, record: TimetableRecord) -> bool:
-        return any(
-            job.state == "queued" for job in await self._services.jobs.refreshed([parse_job_id(record.last or "")])
-        )
+        return any(job.state == "queued" for job in await self._services.jobs.by_ids([parse_job_id(record.last or "")]))
 
     def _command(self, record: TimetableRecord) -> Command:
         xml = _XML_DECLARATION.sub("", record.timetable().command).encode()  # Whatever encoding it declares.

@@ -54,7 +54,7 @@ def test_one_projects_lanes_neither_crowd_out_nor_delay_anothers(tmp_path, monke
     async def drain():
         async with paging(tmp_path, flood + modest) as (backlog, given):
             for job in flood + modest:
-                backlog.look_again(job.lane)
+                backlog.rescan(job.lane)
             first = [await given.get() for _ in range(350)]
             assert [task.job for task in first[:60] if task.project == "modest"] == [job.id for job in modest]
             assert [task.rank for task in first if task.project == "flood"] == list(range(499, 199, -1))
