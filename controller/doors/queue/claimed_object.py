@@ -7,42 +7,42 @@ from itertools import takewhile
 from ....model.failure import Failure
 from ...database.records import JobRecord
 from .claims import Claim
-from .queue_table import Row
+from .queue_table import QueueRow
 
 _OUTAGES = ("source-down", "source-refused", "disk-full", "disk-error", "database-away", "transfer-failed")
-"""Failures that say nothing about the object. Its rows stay, and its job is retried."""
+"""The codes of failures that are not the object's fault. Its rows stay in the table, and its job is retried."""
 
 
 @dataclass
 class ClaimedObject:
-    rows: list[Row] = field(default_factory=list[Row])
-    """Oldest first."""
+    rows: list[QueueRow] = field(default_factory=list[QueueRow])
+    """The claimed rows, oldest first."""
     claim: Claim | None = None
     job: JobRecord | None = None
-    refusal: Failure | None = None
-    """Why its rows have failed without a job, or apart from it."""
+    error: Failure | None = None
+    """A failure outside the job, such as a command that was rejected."""
     retries: int = 0
     retry_at: float = 0
-    """When its job is retried, after an outage."""
+    """The time at which its job is retried after an outage."""
 
     @property
     def key(self) -> str:
         return self.rows[0].key
 
     @property
-    def current_rows(self) -> list[Row]:
-        """Those of the claim, or all if the object has failed before it had one."""
+    def current_rows(self) -> list[QueueRow]:
+        """The rows of the claim, or all rows if the object failed before it had a claim."""
         ids = set(self.claim.rows if self.claim else (row.id for row in self.rows))
         return [row for row in self.rows if row.id in ids]
 
     @property
-    def later_rows(self) -> list[Row]:
+    def later_rows(self) -> list[QueueRow]:
         ids = {row.id for row in self.current_rows}
         return [row for row in self.rows if row.id not in ids]
 
     @property
     def priority(self) -> int:
-        """Earlier rows are as urgent as any that waits behind them."""
+        """The highest priority of its rows, because an urgent row has to wait for the rows before it."""
         return max(row.priority for row in self.rows)
 
     @property
@@ -51,8 +51,8 @@ class ClaimedObject:
 
     @property
     def failure(self) -> Failure | None:
-        if self.refusal or not (self.job and self.job.state == "failed" and (outcome := self.job.outcome)):
-            return self.refusal
+        if self.error or not (self.job and self.job.state == "failed" and (outcome := self.job.outcome)):
+            return self.error
         return outcome.failure or next((each.failure for each in outcome.documents if each.failure), None)
 
     @property
@@ -63,10 +63,10 @@ class ClaimedObject:
 
     @property
     def is_finished(self) -> bool:
-        return bool(self.refusal or (self.job and self.job.ended and not self.outage))
+        return bool(self.error or (self.job and self.job.ended and not self.outage))
 
     def begin_claim(self) -> Claim:
-        """Make one claim of the oldest rows, as far as they have the same action."""
+        """Makes a claim of the oldest row and the rows directly after it that have the same action."""
         first = self.rows[0]
         alike = takewhile(lambda row: row.action == first.action, self.rows)
         cmd_id = f"row-{first.id}-{uuid.uuid4().hex[:12]}"

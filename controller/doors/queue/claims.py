@@ -1,6 +1,6 @@
-"""The table, in the task database, of which rows of a queue table became which job.
+"""Records in the task database which rows of a queue table became which job.
 
-The rows cannot tell: SQLite, for one, gives the id of a deleted row to the next new one.
+A row's id alone cannot identify its job, because some databases, such as SQLite, reuse the id of a deleted row.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from ...database.tables import queue_claims
 
 
 class Claim(Struct, frozen=True):
-    """Rows that follow one another with the same object and action."""
+    """Consecutive rows with the same object and action, which become one job."""
 
     cmd_id: str
     key: str

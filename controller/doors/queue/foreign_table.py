@@ -1,4 +1,4 @@
-"""A table of another system, whose columns and their types are known only once it is looked at."""
+"""A table of another system, whose columns and types are found by reflection."""
 
 import re
 import uuid
@@ -32,14 +32,14 @@ T = TypeVar("T")
 
 log = structlog.get_logger()
 
-_LONGEST_IN_LIST = 1000
-"""The longest that every database takes."""
+_MAX_IN_LIST = 1000
+"""The most values that every supported database accepts in one `IN` list."""
 _REFUSED_VALUES = {
     *("1267", "1270", "1271"),  # MariaDB: a letter that the column's character set lacks.
     *("1364", "3819", "4025"),  # MariaDB: a column that needs a value, and a CHECK.
     "428C9",  # PostgreSQL: a key that the table generates itself.
 }
-"""The codes of errors that one row's values cause, but that the drivers do not raise as errors of the data."""
+"""The codes of errors that one row's values cause, but that the drivers do not raise as `DataError`."""
 
 
 class ForeignTable:
@@ -53,7 +53,7 @@ class ForeignTable:
             tables = inspect(connection).get_table_names(schema or None)
             raise Refused(f"there is no table '{name}'. {suggest(bare_name, tables)}") from None
         if connection.dialect.name == "sqlite":
-            # Any of its columns can hold any value, and one that does not fit the type would fail a whole query.
+            # SQLite lets any column hold any value. Converting a value of the wrong type would fail the whole query.
             for column in self.table.c:
                 if not isinstance(column.type, Integer | String):
                     column.type = NullType()
@@ -72,16 +72,16 @@ class ForeignTable:
         return any(next(iter(index.columns), None) is column for index in indexes)
 
     def check_insertable(self, given: Iterable[str]) -> None:
-        """Found out now, since a row that cannot be inserted later is left out."""
+        """Checks that the `given` columns are enough for a new row. Otherwise every insert would be skipped later."""
         for column in self.table.c:
             filled = column.server_default is not None or column is self.table.autoincrement_column
             if not (column.nullable or filled or column.key in given):
                 raise Refused(f"new rows of '{self.table.name}' would have no '{column.name}', which needs a default")
 
-    def write_or_leave_out(
+    def write_or_skip(
         self, connection: Connection, by_key: Mapping[str, T], write: Callable[[list[T]], object]
     ) -> None:
-        """Write all at once. A row that the table refuses, such as a duplicate, is left out and logged."""
+        """Writes the rows together. A row that the table refuses, such as a duplicate, is skipped and logged."""
         if not by_key:
             return
         try:
@@ -92,10 +92,10 @@ class ForeignTable:
                 raise
             if len(by_key) > 1:
                 for key, row in by_key.items():
-                    self.write_or_leave_out(connection, {key: row}, write)
+                    self.write_or_skip(connection, {key: row}, write)
             else:
                 reason = error_text(error) if isinstance(error, DBAPIError) else str(error)
-                log.warning("a row is refused, and left out", table=self.table.name, key=min(by_key), reason=reason)
+                log.warning("a row was refused and skipped", table=self.table.name, key=min(by_key), reason=reason)
 
 
 def _refuses_value(error: DBAPIError) -> bool:
@@ -120,7 +120,7 @@ def to_value(column: Column[Any], text: str) -> Any:
 
 
 def to_text(value: object) -> str:
-    """Without the spaces with which CHAR(n) pads, and the zeros with which NUMERIC does."""
+    """Returns a stored value as text, without the trailing spaces of CHAR(n) or the decimal zeros of NUMERIC."""
     if isinstance(value, Decimal) and value == value.to_integral_value():
         return str(int(value))
     text = value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
@@ -128,11 +128,11 @@ def to_text(value: object) -> str:
 
 
 def truncated(column: Column[Any], text: str) -> str:
-    """Counted in bytes, as some databases count a column's length."""
+    """Cuts a text to the column's length, counted in bytes because some databases count it that way."""
     return text.encode()[: column.type.length].decode(errors="ignore") if isinstance(column.type, String) else text
 
 
 def in_lists(values: Iterable[T]) -> Iterator[list[T]]:
-    """The values, in lists that are short enough for `IN`."""
+    """Splits the values into lists that are short enough for `IN`."""
     listed = list(values)
-    return (listed[at : at + _LONGEST_IN_LIST] for at in range(0, len(listed), _LONGEST_IN_LIST))
+    return (listed[at : at + _MAX_IN_LIST] for at in range(0, len(listed), _MAX_IN_LIST))

@@ -1,28 +1,28 @@
 """The queries on a queue table. A service claims all the rows of an object or none, which keeps them in order.
 
-Objects are named to the database by the id of one of their rows. A key is whatever the other system wrote, and may not
-survive the way to Python and back.
+The queries identify an object by the id of one of its rows, not by its key. A key is whatever the other system wrote,
+and converting it to Python and back may change it.
 """
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, String, and_, bindparam, case, cast, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, String, and_, bindparam, case, cast, func, or_, select
 
 from ....model.renditions import ObjectStatus
 from ....topology.intake import Action, FollowUp, QueueSection
 from .foreign_table import ForeignTable, in_lists, to_text, to_value
 
 
-class Row(NamedTuple):
+class QueueRow(NamedTuple):
     id: str
     key: str
     action: Action
     priority: int
     stored_id: Any
     stored_key: Any
-    """Both with the type and the padding that they have in the table."""
+    """The id and the key exactly as the table has them, with their type and padding."""
 
 
 class QueueTable:
@@ -42,81 +42,82 @@ class QueueTable:
         # A PostgreSQL database in SQL_ASCII stores any bytes, and fails a query that would give one that is not UTF-8.
         self._reads_key_as_bytes = isinstance(self._key.type, String) and _stores_any_bytes(connection)
         spelling = func.lower(func.ltrim(func.rtrim(cast(self._action, String(100)))))
-        self._meaning = case(section.actions.by_spelling(), value=spelling)
-        self._is_understood = and_(
+        self._action_name = case(section.actions.by_spelling(), value=spelling)
+        self._is_valid = and_(
             spelling.in_(list(section.actions.by_spelling())), self._key.is_not(None), self._id.is_not(None)
         )
         self._is_served = self._queue.in_([to_value(self._queue, name) for name in section.queues])
         self._is_free = self._owner == self._unclaimed
         self._is_ours = self._owner == self._service
-        # Compared with a space, because Oracle takes an empty string for NULL.
+        # The owner is compared with a space, because Oracle takes an empty string for NULL.
         has_owner = self._owner > " " if isinstance(self._owner.type, String) else self._owner.is_not(None)
-        self._is_theirs = and_(self._rare(has_owner), ~self._is_free, ~self._is_ours)
+        self._is_theirs = and_(self._unlikely(has_owner), ~self._is_free, ~self._is_ours)
 
-        # Built once, since building these would cost more than running them.
+        # These statements are built once, because building them takes longer than running them.
         self._next_rows = {name: self._next_rows_query(name) for name in section.queues}
-        is_named = self._id.in_(bindparam("named_ids", expanding=True))
-        self._rows_of_objects = self._rows_of_objects_query(is_named)
-        self._claim = foreign.table.update().where(is_named, self._is_free).values({self._owner: self._service})
-        self._remove = foreign.table.delete().where(is_named, self._is_ours)
+        has_id = self._id.in_(bindparam("row_ids", expanding=True))
+        self._rows_of_objects = self._rows_of_objects_query(has_id)
+        self._claim = foreign.table.update().where(has_id, self._is_free).values({self._owner: self._service})
+        self._remove = foreign.table.delete().where(has_id, self._is_ours)
 
     def check_rights(self, connection: Connection) -> None:
-        """Found out now, since a refusal that comes later is taken for the fault of one row."""
+        """Checks that rows may be updated and deleted. Later on, a missing right would be blamed on a single row."""
         for statement in self._claim, self._remove:
-            connection.execute(statement, {"named_ids": []})
+            connection.execute(statement, {"row_ids": []})
 
     def warnings(self, connection: Connection) -> Iterator[str]:
-        """What the operator should know, though the service can work."""
+        """Yields the problems that the operator should know about but that do not stop the service."""
         for column in self._key, self._queue:
             if not self._foreign.is_indexed(column):
                 yield f"no index begins with the column '{column.name}', so a long table drains slowly"
         is_blank = self._owner.is_(None) | (func.rtrim(cast(self._owner, String(100))) == "")
-        strays = {
-            "rows without an id, a key or a known action": self._is_free & ~self._is_understood,
+        ignored = {
+            "rows without an id, a key or a known action": self._is_free & ~self._is_valid,
             "rows whose owner is blank, but not as 'unclaimed' says": is_blank & (_as_number(self._is_free) == 0),
         }
-        for description, condition in strays.items():
-            for stray in connection.scalars(select(self._id).where(self._is_served, condition).limit(1)):
-                yield f"{description}, such as {stray}, are left alone"
+        for description, condition in ignored.items():
+            for example in connection.scalars(select(self._id).where(self._is_served, condition).limit(1)):
+                yield f"{description}, such as {example}, are left alone"
 
-    def claimed(self, connection: Connection) -> list[Row]:
-        """The rows that bear this service's name, oldest first."""
+    def claimed(self, connection: Connection) -> list[QueueRow]:
+        """Returns the rows that this service owns, oldest first."""
         found = connection.execute(self._rows_query().where(self._is_served, self._is_ours).order_by(*self._age))
-        return [self._row(*columns) for columns in found]
+        return list(map(self._parse, found))
 
-    def next_rows(self, connection: Connection, queue: str, most: int, but: Container[str] = ()) -> list[Row]:
-        """The free rows whose turn it is, leaving out the keys `but` and the objects that another service is at."""
-        limit = most
+    def next_rows(self, connection: Connection, queue: str, count: int, skipped: Container[str] = ()) -> list[QueueRow]:
+        """Returns the next free rows, except those of the `skipped` keys and of objects that another service has."""
+        limit = count
         while True:
-            rows = [self._row(*columns) for columns in connection.execute(self._next_rows[queue], {"most": limit})]
-            wanted = [row for row in rows if row.key not in but]
-            if len(wanted) >= most or len(rows) < limit:
-                return wanted[:most]
+            rows = list(map(self._parse, connection.execute(self._next_rows[queue], {"limit": limit})))
+            wanted = [row for row in rows if row.key not in skipped]
+            if len(wanted) >= count or len(rows) < limit:
+                return wanted[:count]
             limit *= 4
 
-    def claim(self, connection: Connection, objects: Iterable[Row]) -> list[Row] | None:
-        """Take the free rows of these rows' objects, oldest first. None if another service came first: then roll back.
+    def claim(self, connection: Connection, objects: Iterable[QueueRow]) -> list[QueueRow] | None:
+        """Claims all free rows of the objects, and returns them oldest first.
 
-        Two services that go for one object both go for its oldest row, so the later one waits and then sees the other.
+        Returns None if another service claimed one first, and the caller must then roll back. Two services that want
+        the same object both update its oldest row, so the second waits for the first and then notices the conflict.
         """
-        free: list[Row] = []
+        free: list[QueueRow] = []
         their_keys: set[str] = set()
-        for ids in _named(objects):
-            for *columns, is_theirs in connection.execute(self._rows_of_objects, ids):
-                row = self._row(*columns)
-                if is_theirs:
+        for ids in _id_parameters(objects):
+            for found in connection.execute(self._rows_of_objects, ids):
+                row = self._parse(found)
+                if found.is_theirs:
                     their_keys.add(row.key)
                 else:
                     free.append(row)
         free = [row for row in free if row.key not in their_keys]
-        claimed = sum(connection.execute(self._claim, ids).rowcount for ids in _named(free))
+        claimed = sum(connection.execute(self._claim, ids).rowcount for ids in _id_parameters(free))
         return free if claimed == len(free) else None
 
-    def remove(self, connection: Connection, rows: Iterable[Row]) -> None:
-        for ids in _named(rows):
+    def remove(self, connection: Connection, rows: Iterable[QueueRow]) -> None:
+        for ids in _id_parameters(rows):
             connection.execute(self._remove, ids)
 
-    def add_follow_ups(self, connection: Connection, finished: Sequence[tuple[Row, ObjectStatus]]) -> None:
+    def add_follow_ups(self, connection: Connection, finished: Sequence[tuple[QueueRow, ObjectStatus]]) -> None:
         insert = partial(connection.execute, self._foreign.table.insert())
         for rendition, values in self._follow_ups:
             new_rows: dict[str, dict[str, object]] = {}
@@ -127,10 +128,10 @@ class QueueTable:
                 if rendition == "pagecount" and self._value is not None and status.page_count is not None:
                     new[self._value.key] = to_value(self._value, str(status.page_count))
                 new_rows[row.key] = new
-            self._foreign.write_or_leave_out(connection, new_rows, insert)
+            self._foreign.write_or_skip(connection, new_rows, insert)
 
     def _follow_up_values(self, follow_up: FollowUp) -> dict[str, object]:
-        """What all its rows have in common."""
+        """Returns the column values that all rows of this follow-up share."""
         texts = {self._queue: follow_up.queue, self._action: follow_up.action or follow_up.of}
         texts |= {self._foreign.column(name): text for name, text in follow_up.values.items()}
         values = {column.key: to_value(column, text) for column, text in texts.items()}
@@ -141,55 +142,52 @@ class QueueTable:
             values.setdefault(self._value.key, None)
         return values
 
-    def _rare(self, condition: ColumnElement[bool]) -> ColumnElement[bool]:
-        """After an ANALYZE that saw only free rows of one queue, SQLite would no longer use the index."""
+    def _unlikely(self, condition: ColumnElement[bool]) -> ColumnElement[bool]:
+        """Marks a condition as rarely true. Otherwise an ANALYZE of a uniform table makes SQLite ignore the index."""
         return func.unlikely(condition) if self._dialect == "sqlite" else condition
 
     def _rows_query(self) -> Select[Any, Any, Any, Any]:
         key = func.convert_to(self._key, "SQL_ASCII") if self._reads_key_as_bytes else self._key
-        return select(self._id, key, self._meaning, self._queue).where(self._is_understood)
+        columns = self._id.label("row_id"), key.label("row_key"), self._queue.label("row_queue")
+        return select(*columns, self._action_name.label("row_action")).where(self._is_valid)
 
-    def _row(self, stored_id: Any, stored_key: Any, action: Action, queue_name: Any) -> Row:
-        if self._reads_key_as_bytes:
-            stored_key = stored_key.decode(errors="surrogateescape")
+    def _parse(self, found: Row[*tuple[Any, ...]]) -> QueueRow:
+        key = found.row_key.decode(errors="surrogateescape") if self._reads_key_as_bytes else found.row_key
         queues = self._section.queues
         # A database that ignores letter case also finds rows that spell their queue otherwise.
-        queue = queues.get(to_text(queue_name)) or next(iter(queues.values()))
-        return Row(to_text(stored_id), to_text(stored_key), action, queue.priority, stored_id, stored_key)
+        queue = queues.get(to_text(found.row_queue)) or next(iter(queues.values()))
+        return QueueRow(to_text(found.row_id), to_text(key), found.row_action, queue.priority, found.row_id, key)
 
-    def _rows_of_objects_query(self, is_named: ColumnElement[bool]) -> Any:
-        # As a number it is hidden from planners, which would go by the queue's index and so through the whole queue.
+    def _rows_of_objects_query(self, has_id: ColumnElement[bool]) -> Any:
+        # The CASE hides this condition from the planner, which would otherwise scan the whole queue by its index.
         is_wanted = _as_number(self._is_served & or_(self._is_free, self._is_theirs)) == 1
-        rows = self._rows_query().add_columns(_as_number(self._is_theirs))
-        return rows.where(self._key.in_(select(self._key).where(is_named).correlate(None)), is_wanted).order_by(
-            *self._age
-        )
+        has_key = self._key.in_(select(self._key).where(has_id).correlate(None))
+        is_theirs = _as_number(self._is_theirs).label("is_theirs")
+        return self._rows_query().add_columns(is_theirs).where(has_key, is_wanted).order_by(*self._age)
 
     def _next_rows_query(self, queue: str) -> Select[Any, Any, Any, Any]:
-        their_keys = select(self._key).where(self._is_served, self._is_understood, self._is_theirs).correlate(None)
+        their_keys = select(self._key).where(self._is_served, self._is_valid, self._is_theirs).correlate(None)
         # To use the index and not sort, PostgreSQL needs the owner in the order, and MariaDB needs it left out.
-        turn = [self._owner, *self._age] if self._dialect == "postgresql" else self._age
+        order = [self._owner, *self._age] if self._dialect == "postgresql" else self._age
         newest_first = self._section.queues[queue].order == "newest"
         return (
             self._rows_query()
-            .where(self._rare(self._queue == to_value(self._queue, queue)), self._is_free)
+            .where(self._unlikely(self._queue == to_value(self._queue, queue)), self._is_free)
             .where(self._key.not_in(their_keys))
-            .order_by(*(column.desc() if newest_first else column for column in turn))
-            .limit(bindparam("most"))
+            .order_by(*(column.desc() if newest_first else column for column in order))
+            .limit(bindparam("limit"))
         )
 
 
 def _stores_any_bytes(connection: Connection) -> bool:
-    encodings = select(func.current_setting("server_encoding"), func.current_setting("client_encoding"))
-    return connection.dialect.name == "postgresql" and tuple(connection.execute(encodings).one()) == (
-        "SQL_ASCII",
-        "UTF8",
-    )
+    server, client = func.current_setting("server_encoding"), func.current_setting("client_encoding")
+    query = select(and_(server == "SQL_ASCII", client == "UTF8"))
+    return connection.dialect.name == "postgresql" and bool(connection.scalar(query))
 
 
 def _as_number(condition: ColumnElement[bool]) -> ColumnElement[int]:
     return case((condition, 1), else_=0)
 
 
-def _named(rows: Iterable[Row]) -> Iterator[dict[str, list[Any]]]:
-    return ({"named_ids": ids} for ids in in_lists(row.stored_id for row in rows))
+def _id_parameters(rows: Iterable[QueueRow]) -> Iterator[dict[str, list[Any]]]:
+    return ({"row_ids": ids} for ids in in_lists(row.stored_id for row in rows))

@@ -2,17 +2,18 @@
 
 A row goes through five steps, each of which is one commit:
 
-1. In the table, it gets the service's name.
-2. In the task database, it becomes part of a claim, which has a new CmdId.
-3. The claim's command is submitted.
-4. In the table, once the job has ended, the row goes and its follow-up rows and status come.
-5. In the task database, the claim goes.
+1. The service writes its name into the row's owner column.
+2. It records a claim for the row in the task database, with a new CmdId.
+3. It submits the claim's command.
+4. Once the job has ended, it deletes the row, and writes the follow-up rows and the status.
+5. It deletes the claim from the task database.
 
-After a crash or an outage, the service forgets what it knew and reads both databases. A row with its name but no
-claim goes on at 2, a claim with its rows at 3, where the CmdId joins any job, and a claim without rows at 5.
+After a crash or an outage, the service rebuilds its state from both databases. An owned row without a claim continues
+at step 2. A claim with rows continues at step 3, where its CmdId finds any existing job. A claim without rows continues
+at step 5.
 
-Each step takes all objects at once. If that fails, it takes them one by one, so that one row cannot stop the others.
-An object that cannot get a job fails. One whose rows the table will not let us claim or remove is tried again later.
+Each step handles all objects together. If that fails, it handles them one by one, so that one row cannot stop the
+others. An object whose command is rejected fails. If the table refuses to update or delete its rows, it is tried again.
 """
 
 import secrets
@@ -34,15 +35,15 @@ from ...jobs.services import JobServices
 from ...renditions import Renditions
 from ..polling import PollingService, finish_on_thread
 from . import claims
+from .back_off import BackOff, retry_time
 from .claimed_object import ClaimedObject
 from .claims import Claim
 from .database import QueueDatabase
-from .postponements import Postponements, time_of_retry
-from .queue_table import Row
+from .queue_table import QueueRow
 
 _POLLS_PER_AUDIT = 30
-_MOST_RETRYING = 500
-"""Objects that take no room while they are retried. A few must not stop the queue, nor an outage claim all of it."""
+_MAX_RETRYING = 500
+"""So many objects can wait for a retry without blocking new ones. The limit keeps an outage from claiming every row."""
 
 
 class QueueService(PollingService):
@@ -51,14 +52,12 @@ class QueueService(PollingService):
         self._section = section
         self._renditions = renditions
         self._database = QueueDatabase(section)
-        self._name = ""
-        """What it writes as the owner of a row."""
+        self._owner_name = ""
         self._objects: dict[str, ClaimedObject] = {}
-        self._unwritten: dict[str, ObjectStatus] = {}
-        """For the status table."""
-        self._unclaimable = Postponements(section.poll)
-        self._unremovable = Postponements(section.poll)
-        """The objects whose rows the table would not let us claim, or remove."""
+        self._interim_statuses: dict[str, ObjectStatus] = {}
+        """The statuses of unfinished objects that are still to be written to the status table."""
+        self._unclaimable = BackOff(section.poll)
+        self._unremovable = BackOff(section.poll)
         self._warnings: list[str] = []
         self._last_round_completed = False
         self._next_audit = 0.0
@@ -81,17 +80,17 @@ class QueueService(PollingService):
         return self._poll / 10 if contended else self._poll
 
     async def _passes_audit(self) -> bool:
-        """Now and then, look for rows that a controller has claimed in our name as it was being replaced."""
+        """Checks now and then that all owned rows are known. A controller may claim rows while it is being replaced."""
         if time.monotonic() < self._next_audit:
             return True
         self._next_audit = time.monotonic() + _POLLS_PER_AUDIT * self._poll
         if all(claimed.retries for claimed in self._objects.values()):
-            await self._open_tables()  # Nothing is moving. The tables may have changed, or hold rows that we ignore.
+            await self._open_tables()  # The service is idle. The tables may have changed, or have ignored rows.
         known = {row.id for claimed in self._objects.values() for row in claimed.rows}
         return all(row.id in known for row in await finish_on_thread(self._database.claimed))
 
     async def _open_tables(self) -> None:
-        earlier, self._warnings = self._warnings, await finish_on_thread(self._database.open, self._name)
+        earlier, self._warnings = self._warnings, await finish_on_thread(self._database.open, self._owner_name)
         for warning in self._warnings:
             if warning not in earlier:
                 self._log.warning(warning)
@@ -99,32 +98,32 @@ class QueueService(PollingService):
     async def _recover(self) -> None:
         tasks = self._services.database
         default_name = await tasks.write(settings.get_or_create, "service", f"oakgall-{secrets.token_hex(4)}")
-        self._name = expand_variables(self._section.service) or default_name
+        self._owner_name = expand_variables(self._section.service) or default_name
         await self._open_tables()
         rows = await finish_on_thread(self._database.claimed)
         present = {(row.id, row.key) for row in rows}
         recorded = await tasks.read(claims.load, self._requester.name)
         with_rows = {claim for claim in recorded if any((row_id, claim.key) in present for row_id in claim.rows)}
         await tasks.write(claims.remove, [claim for claim in recorded if claim not in with_rows])
-        self._take_ended_jobs()  # The jobs are read anew.
+        self._take_ended_jobs()  # These are discarded, because the jobs are read from the database.
         jobs = await self._earlier_jobs([claim.cmd_id for claim in with_rows])
         self._objects = {claim.key: ClaimedObject(claim=claim, job=jobs.get(claim.cmd_id)) for claim in with_rows}
         self._add_rows(rows)
 
-    def _add_rows(self, rows: Iterable[Row]) -> None:
+    def _add_rows(self, rows: Iterable[QueueRow]) -> None:
         for row in rows:
             self._objects.setdefault(row.key, ClaimedObject()).rows.append(row)
 
     async def _claim_rows(self) -> bool:
-        """Step 1. False if another service came first."""
+        """Does step 1. Returns False if another service claimed one of the objects first."""
         objects = self._objects.values()
         working = [claimed.priority for claimed in objects if not claimed.retries]
         retrying = [claimed.priority for claimed in objects if claimed.retries]
-        room = self._section.rows_per_slot * max(1, self._free_slots())
-        postponed = self._unclaimable.current()
-        priorities = working + retrying[_MOST_RETRYING:]
-        new = await finish_on_thread(self._database.next_objects, self._objects.keys(), priorities, room, postponed)
-        wanted = {claimed.key: claimed.rows[0] for claimed in objects if claimed.key not in postponed} | new
+        capacity = self._section.rows_per_slot * max(1, self._free_slots())
+        delayed = self._unclaimable.delayed_keys()
+        priorities = working + retrying[_MAX_RETRYING:]
+        new = await finish_on_thread(self._database.next_objects, self._objects.keys(), priorities, capacity, delayed)
+        wanted = {claimed.key: claimed.rows[0] for claimed in objects if claimed.key not in delayed} | new
 
         async def claim(keys: Collection[str]) -> None:
             self._add_rows(await finish_on_thread(self._database.claim, [wanted[key] for key in keys]))
@@ -140,7 +139,7 @@ class QueueService(PollingService):
         return sum(max(0, each.slots - each.busy) for each in serving)
 
     async def _serve_objects(self) -> None:
-        """Steps 2 and 3."""
+        """Does steps 2 and 3."""
         without_claim = [claimed for claimed in self._objects.values() if not claimed.claim]
         commands: dict[str, list[Command]] = {}
         for key, claimed in self._objects.items():
@@ -148,31 +147,30 @@ class QueueService(PollingService):
                 with self._guard(key) as guard:
                     if command := await self._serve_object(claimed):
                         commands[key] = [command]
-                claimed.refusal = guard.failure
+                claimed.error = guard.failure
         if new := [claimed.claim for claimed in without_claim if claimed.claim]:
             await self._services.database.write(claims.add, self._project, self._requester.name, new)
         async for key, outcome in self._submit_each(commands):
             if isinstance(outcome, Failure):
-                self._objects[key].refusal = outcome
+                self._objects[key].error = outcome
             else:
                 [self._objects[key].job] = outcome
 
     async def _serve_object(self, claimed: ClaimedObject) -> Command | None:
-        """The work on one object's rows in one round. Returns the command to submit, if they have no job yet."""
+        """Returns the command to submit if the object has no job. Otherwise cancels or retries the job as needed."""
         if not claimed.job:
             check_key(claimed.key)
             return self._command(claimed.claim or claimed.begin_claim())
         if claimed.delete_follows and not claimed.job.ended:
-            with suppress(Fault):  # It has ended meanwhile, or the next round will do.
+            with suppress(Fault):  # Either the job has just ended, or the next round tries again.
                 await self._services.jobs.cancel(claimed.job)
         elif (outage := claimed.outage) and not claimed.retry_at:
-            self._unwritten[claimed.key] = ObjectStatus(
-                self._section.source, claimed.key, "pending", reason=outage.message
-            )
-            claimed.retry_at = time_of_retry(self._poll, claimed.retries)
+            status = ObjectStatus(self._section.source, claimed.key, "pending", reason=outage.message)
+            self._interim_statuses[claimed.key] = status
+            claimed.retry_at = retry_time(self._poll, claimed.retries)
         elif outage and claimed.retry_at <= time.monotonic():
             claimed.retries, claimed.retry_at = claimed.retries + 1, 0
-            # A job that has expired meanwhile is submitted anew.
+            # A job that has expired meanwhile is submitted again.
             job = next(iter(await self._services.jobs.by_ids([claimed.job.id])), None)
             claimed.job = await self._services.jobs.retry(job, []) if job and job.state == "failed" else job
         return None
@@ -184,9 +182,9 @@ class QueueService(PollingService):
         return Command(claim.action, claim.cmd_id, params, [Input("", source=self._section.source, key=claim.key)])
 
     async def _finish(self) -> None:
-        """Steps 4 and 5."""
+        """Does steps 4 and 5."""
         finished = self._finished()
-        interim, self._unwritten = self._unwritten, {}
+        interim, self._interim_statuses = self._interim_statuses, {}
 
         async def write(keys: Collection[str]) -> None:
             statuses = {key: interim[key] for key in keys if key in interim}
@@ -195,7 +193,7 @@ class QueueService(PollingService):
         refused = finished.keys() & await self._together_or_alone(write, finished | interim)
         self._unremovable.add(refused)
         for key in refused:
-            finished.pop(key).retries += 1  # So that it takes no room.
+            finished.pop(key).retries += 1  # An object that waits for a retry does not block new ones.
         if ended := [claimed.claim for claimed in finished.values() if claimed.claim]:
             await self._services.database.write(claims.remove, ended)
         for key, claimed in finished.items():
@@ -204,13 +202,13 @@ class QueueService(PollingService):
             self._add_rows(self._objects.pop(key).later_rows)
 
     def _finished(self) -> dict[str, ClaimedObject]:
-        postponed = self._unremovable.current()
-        return {key: claimed for key, claimed in self._objects.items() if claimed.is_finished and key not in postponed}
+        delayed = self._unremovable.delayed_keys()
+        return {key: claimed for key, claimed in self._objects.items() if claimed.is_finished and key not in delayed}
 
     async def _write_results(self, finished: list[ClaimedObject], interim: dict[str, ObjectStatus]) -> None:
         reported = {claimed.key: claimed for claimed in finished if not claimed.delete_follows}
         recorded: dict[str, ObjectStatus] = {}
-        keys = [key for key, claimed in reported.items() if claimed.claim]  # The others may not be fit to look up.
+        keys = [key for key, claimed in reported.items() if claimed.claim]  # The other keys may be invalid.
         if keys and (self._section.status or self._section.follow_ups):
             recorded = await self._renditions.recorded_statuses(self._project, self._section.source, keys)
         final = {key: self._final_status(key, recorded.get(key), each.failure) for key, each in reported.items()}
@@ -223,14 +221,14 @@ class QueueService(PollingService):
 
     def _final_status(self, key: str, recorded: ObjectStatus | None, failure: Failure | None) -> ObjectStatus:
         status = recorded or ObjectStatus(self._section.source, key, "none")
-        if not failure or status.state == "done":  # A thumbnail that fails leaves the text as it is.
+        if not failure or status.state == "done":  # A failed thumbnail does not change the text's state.
             return status
         return replace(status, state="failed", reason=failure.message)
 
     async def _together_or_alone(
         self, work: Callable[[Collection[str]], Awaitable[None]], keys: Collection[str]
     ) -> set[str]:
-        """Do one transaction for all keys, or if that fails, one for each. Returns the keys for which it fails."""
+        """Runs one transaction for all keys or, if that fails, one for each. Returns the keys for which it failed."""
         if len(keys) > 1:
             try:
                 await work(keys)
@@ -251,5 +249,5 @@ class QueueService(PollingService):
 
     def _note_ocr(self, project: str, status: ObjectStatus) -> None:
         if (project, status.source) == (self._project, self._section.source) and status.key in self._objects:
-            self._unwritten[status.key] = status
+            self._interim_statuses[status.key] = status
             self.duty.wake()

@@ -1,6 +1,7 @@
-"""Tells another system each object's full-text state. The table may be its table of objects, so no row is deleted.
+"""Writes each object's full-text state to a table of another system.
 
-Only the database compares keys, since it may ignore letter case, accents or padding.
+That may be the system's own table of objects, so no row is ever deleted. Keys are compared only in the database,
+because it may ignore letter case, accents or padding.
 """
 
 from collections.abc import Iterable
@@ -40,24 +41,24 @@ class StatusTable:
         self._key, self._state = foreign.column(names.key), foreign.column(names.state)
         self._reason, self._pages = foreign.optional_column(names.reason), foreign.optional_column(names.pages)
         self._by_key = self._statements(bindparam("oakgall_key", type_=self._key.type))
-        # A key that is not UTF-8 fails, and the other system must find that under the very bytes that it wrote.
+        # An object whose key is not UTF-8 fails. Its state must be stored under the same bytes as the key had.
         raw = bindparam("oakgall_key", type_=LargeBinary)
         is_postgresql = connection.dialect.name == "postgresql"
         self._by_bytes = self._statements(func.convert_from(raw, "SQL_ASCII") if is_postgresql else cast(raw, Text))
 
     def write(self, connection: Connection, statuses: Iterable[ObjectStatus]) -> None:
         by_key = {status.key: status for status in statuses}
-        # Made first, because a state that its column cannot hold is no fault of one row.
+        # The values are converted first, because a state that its column cannot hold is not the fault of one row.
         values = {key: self._values(status) for key, status in by_key.items()}
 
         def write_some(some: list[ObjectStatus]) -> None:
             for status in some:
                 self._write_one(connection, status, values[status.key])
 
-        self._foreign.write_or_leave_out(connection, by_key, write_some)
+        self._foreign.write_or_skip(connection, by_key, write_some)
 
     def _write_one(self, connection: Connection, status: ObjectStatus, values: dict[str, object]) -> None:
-        """A table of objects may refuse every INSERT, even one of no rows, so none is sent unless it is needed."""
+        """Updates the object's row, or inserts one if it has none. No upsert is used: a table may refuse any INSERT."""
         key, statements = to_value(self._key, status.key), self._by_key
         if isinstance(key, str) and not is_utf8(key):
             key, statements = key.encode(errors="surrogateescape"), self._by_bytes
@@ -67,7 +68,7 @@ class StatusTable:
             connection.execute(statements.insert, {"oakgall_key": key, **values})
 
     def _statements(self, key: ColumnElement[Any]) -> _Statements:
-        """SQLAlchemy would take a parameter that is named like a column for a value of that column."""
+        # The parameters have a prefix, because SQLAlchemy treats one that is named like a column as its value.
         table = self._foreign.table
         columns = {"oakgall_state": self._state, "oakgall_reason": self._reason, "oakgall_pages": self._pages}
         values = {column: bindparam(name, type_=column.type) for name, column in columns.items() if column is not None}

@@ -1,6 +1,6 @@
 """Fetches objects from the declared sources and delivers results to the declared targets.
 
-This is the one function that holds credentials, so it moves bytes and never parses them.
+This is the only function that has credentials, so it only moves bytes and never parses a document.
 """
 
 from typing import Annotated, Literal
@@ -26,15 +26,20 @@ class DeliverParams(Params, frozen=True):
     cmd_id: str = ""
 
 
-_OBJECT: dict[str, Value] = {"source": "", "key": "", "version": "", "has_file": True, "wanted": ""}
+_OBJECT_FACTS: dict[str, Value] = {"source": "", "key": "", "version": "", "has_file": True, "wanted": ""}
 
 FUNCTION = Function(
     "transfer",
     (
         Operation(
-            "identify", f"{__name__}.fetch:identify", gives=_OBJECT, pure=False, effects="none", object_use="identifies"
+            "identify",
+            f"{__name__}.fetch:identify",
+            gives=_OBJECT_FACTS,
+            pure=False,
+            effects="none",
+            object_use="identifies",
         ),
-        Operation("fetch", f"{__name__}.fetch:fetch", FetchParams, gives=_OBJECT, pure=False, effects="none"),
+        Operation("fetch", f"{__name__}.fetch:fetch", FetchParams, gives=_OBJECT_FACTS, pure=False, effects="none"),
         Operation(
             "find-text",
             f"{__name__}.fetch:find_text",
@@ -53,6 +58,6 @@ FUNCTION = Function(
             effects="delivery",
         ),
     ),
-    memory=8 << 30,  # A database driver holds a file twice over.
+    memory=8 << 30,  # A database driver keeps two copies of a file in memory.
     trusted=True,
 )

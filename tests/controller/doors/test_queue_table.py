@@ -11,7 +11,7 @@ import pymupdf
 import pytest
 
 from oakgall.controller.doors.queue.database import QueueDatabase
-from oakgall.controller.doors.queue.queue_table import QueueTable, Row
+from oakgall.controller.doors.queue.queue_table import QueueRow, QueueTable
 from oakgall.controller.doors.queue.status_table import StatusTable
 from oakgall.devices.functions import installed
 from oakgall.model.failure import Fault
@@ -152,7 +152,7 @@ def test_few_rows_are_claimed_and_urgent_ones_overtake(dms, docs, start_cluster)
 
 
 @only("sqlite", "postgresql")
-def test_crashes_lose_no_row_and_double_no_job(dms, docs, start_cluster):
+def test_crashes_lose_no_row_and_duplicate_no_job(dms, docs, start_cluster):
     keys = [f"{number}.pdf" for number in range(150)]
     fill(docs, keys)
     dms.add(*(f"make {key}" for key in keys for _ in range(2)))
@@ -167,7 +167,7 @@ def test_crashes_lose_no_row_and_double_no_job(dms, docs, start_cluster):
 
 
 @only("sqlite")
-def test_work_goes_on_from_each_step_at_which_it_was_cut_off(dms, docs, start_cluster):
+def test_work_resumes_after_an_interruption_at_any_step(dms, docs, start_cluster):
     fill(docs, ["a.pdf", "b.pdf"])
     dms.sql("CREATE TRIGGER jam BEFORE DELETE ON work BEGIN SELECT RAISE(ABORT, 'jammed'); END")
     dms.add("make a.pdf")
@@ -194,7 +194,7 @@ def test_work_goes_on_from_each_step_at_which_it_was_cut_off(dms, docs, start_cl
 
 
 @only("postgresql")
-def test_the_service_outlasts_its_database_and_passes_its_parameters(dms, docs, start_cluster, postgres):
+def test_the_service_survives_a_database_outage_and_passes_its_parameters(dms, docs, start_cluster, postgres):
     fill(docs, ["a.pdf"])
     dms.add("make a.pdf")
     cluster = start_cluster(topology(dms, docs, params={"make": "pagecount", "text": "redo"}))
@@ -210,7 +210,7 @@ def test_the_service_outlasts_its_database_and_passes_its_parameters(dms, docs, 
 
 
 @only("sqlite")
-def test_a_row_outlasts_a_source_that_refuses(dms, docs, start_cluster):
+def test_a_row_is_kept_while_its_source_refuses(dms, docs, start_cluster):
     fill(docs, ["a.pdf"])
     declared = json.loads(topology(dms, docs))
     declared["sources"]["docs"] = {"type": "sql", "url": dms.url, "query": "SELECT body FROM files WHERE name = :key"}
@@ -310,8 +310,8 @@ def test_a_queue_may_go_oldest_first_and_skips_what_is_not_for_it(dms, tmp_path)
     with ForeignDatabase(dms.url).connected() as connection:
         table = QueueTable(connection, section(tmp_path, dms), "oak")
         assert [row.key for row in table.next_rows(connection, "fifo", 2)] == ["b", "c"]
-        assert [row.key for row in table.next_rows(connection, "fifo", 1, but={"b", "c"})] == ["d"]
-        assert table.claim(connection, [Row("2", "theirs", "rendition", 0, 2, "theirs")]) == []
+        assert [row.key for row in table.next_rows(connection, "fifo", 1, skipped={"b", "c"})] == ["d"]
+        assert table.claim(connection, [QueueRow("2", "theirs", "rendition", 0, 2, "theirs")]) == []
         assert "such as 3, are left alone" in " ".join(table.warnings(connection))
 
 
@@ -335,7 +335,7 @@ def test_numbers_may_stand_for_keys_actions_and_queues(dms, tmp_path):
     assert dms.sql("SELECT coded.key, action, queue, owner FROM coded ORDER BY 1") == [(1, 9, 8, ""), (4711, 9, 8, "")]
 
 
-def test_a_row_with_a_blank_owner_is_reported_and_holds_no_other_up(dms, tmp_path):
+def test_a_row_with_a_blank_owner_is_reported_and_blocks_no_other_row(dms, tmp_path):
     dms.add("make a", "make a")
     dms.sql("UPDATE work SET todo = ' Make '")
     dms.sql("UPDATE work SET worker = '' WHERE nr = 1")
@@ -400,7 +400,7 @@ def test_sqlite_may_hold_values_of_another_type_than_their_columns(dms, tmp_path
 
 
 @only("postgresql")
-def test_a_locked_row_is_no_outage_and_a_missing_right_is_no_rows_fault(dms, tmp_path, monkeypatch):
+def test_a_locked_row_is_not_an_outage_and_a_missing_right_is_found_at_the_start(dms, tmp_path, monkeypatch):
     monkeypatch.setattr(database, "_POSTGRESQL_SETTINGS", "SET LOCAL lock_timeout = 1")
     dms.add("make a")
     queue = QueueDatabase(section(tmp_path, dms))
