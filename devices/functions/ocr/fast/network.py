@@ -9,14 +9,16 @@ from typing import Any, cast
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
+from onnx import TensorProto
 
-from .graph import Graph
+from .graph import GraphBuilder
 from .traineddata import STEP, Model, Weights
 
 Floats = NDArray[np.float32]
 
 _BATCH, _BATCH_PIXELS = 16, 40_000
 """The most strips, and the most of their length, to run together."""
+_EXTENSIONS = "com.microsoft"
 _ONNX_GATES = (1, 3, 2, 0)
 """Tesseract's gates in the order that ONNX wants: input, output, forget, cell."""
 
@@ -43,29 +45,35 @@ class Network:
 
 
 def _column_graph(model: Model) -> bytes:
-    graph = Graph()
+    graph = GraphBuilder()
     weights = model.convolution.real
     kernels = weights[:, :-1].reshape(-1, 1, 3, 3).swapaxes(2, 3)
-    value = graph.add("Conv", graph.input("strip", "float32"), kernels, weights[:, -1], pads=[1, 1, 1, 1])
+    value = graph.add("Conv", graph.input("strip"), kernels, weights[:, -1], pads=[1, 1, 1, 1])
     # Tesseract applies tanh before pooling. It is monotonic, so afterwards gives the same for a ninth of the work.
     value = graph.add("Tanh", graph.add("MaxPool", value, kernel_shape=[STEP, STEP], strides=[STEP, STEP]))
     value = graph.add("Transpose", graph.add("Squeeze", value, np.array([0])), perm=[1, 2, 0])
-    return graph.model(graph.add("Squeeze", _lstm(graph, model.lstms[0], value, result=1), np.array([0])))
+    return graph.serialize(graph.add("Squeeze", _lstm(graph, model.lstms[0], value, output=1), np.array([0])))
 
 
 def _line_graph(model: Model) -> bytes:
-    graph = Graph()
-    value, lengths = graph.input("columns", "float32"), graph.input("lengths", "int32")
+    graph = GraphBuilder()
+    value, lengths = graph.input("columns"), graph.input("lengths", TensorProto.INT32)
     for gates, direction in zip(model.lstms[1:], ("forward", "reverse", "forward"), strict=True):
         value = graph.add("Squeeze", _lstm(graph, gates, value, lengths, direction), np.array([1]))
     output = model.output
     weights, zeros = _stored(output.integers[:, :-1].T), _stored(np.zeros_like(output.scales, np.int8))
-    value = graph.add("com.microsoft.DynamicQuantizeMatMul", value, weights, output.scales, zeros, output.real[:, -1])
-    return graph.model(graph.add("Softmax", value))
+    bias = output.real[:, -1]
+    value = graph.add("DynamicQuantizeMatMul", value, weights, output.scales, zeros, bias, domain=_EXTENSIONS)
+    return graph.serialize(graph.add("Softmax", value))
 
 
 def _lstm(
-    graph: Graph, gates: list[Weights], value: str, lengths: str = "", direction: str = "forward", result: int = 0
+    graph: GraphBuilder,
+    gates: list[Weights],
+    value: str,
+    lengths: str = "",
+    direction: str = "forward",
+    output: int = 0,
 ) -> str:
     """Its result 0 has the output of every step, and its result 1 that of the last."""
     integers = np.concatenate([gates[gate].integers for gate in _ONNX_GATES])
@@ -76,11 +84,12 @@ def _lstm(
     zeros = _stored(np.zeros_like(scales, np.int8))
     no_initial_states_or_peepholes = "", "", ""
     return graph.add(
-        "com.microsoft.DynamicQuantizeLSTM",
+        "DynamicQuantizeLSTM",
         *(value, _stored(fresh), _stored(recurrent), biases, lengths),
         *no_initial_states_or_peepholes,
         *(scales, zeros, scales, zeros),
-        result=result,
+        output=output,
+        domain=_EXTENSIONS,
         hidden_size=size,
         direction=direction,
     )
@@ -94,9 +103,9 @@ def _stored(weights: NDArray[np.int8]) -> NDArray[Any]:
 @cache
 def saturates() -> bool:
     """On x86 without VNNI, onnxruntime adds pairs of unsigned-by-signed products in 16 bits, which overflow."""
-    graph = Graph()
-    sums = graph.add("MatMulInteger", graph.input("bytes", "uint8"), np.full((64, 64), 127, np.int8))
-    session = _session(graph.model(graph.add("Cast", sums, to=1)))
+    graph = GraphBuilder()
+    sums = graph.add("MatMulInteger", graph.input("bytes", TensorProto.UINT8), np.full((64, 64), 127, np.int8))
+    session = _session(graph.serialize(graph.add("Cast", sums, to=TensorProto.FLOAT)))
     return bool((_run(session, bytes=np.full((16, 64), 255, np.uint8)) != 64 * 255 * 127).any())
 
 
