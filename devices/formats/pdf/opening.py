@@ -19,14 +19,10 @@ from ..faults import damaged, password_fault
 pymupdf.TOOLS.mupdf_display_errors(False)
 
 
-class _Pdf(pymupdf.Document):
-    def _loadOutline(self) -> None:
-        """PyMuPDF reads all bookmarks as it opens a file, which takes as long as drawing a thumbnail."""
-
-
 def open_pdf(path: Path, name: str, limits: Limits, password: str = "") -> pymupdf.Document:
+    """Opens and unlocks a PDF. `name` is the file's name in error messages."""
     try:
-        pdf = _Pdf(path, filetype="pdf")
+        pdf = pymupdf.open(path, filetype="pdf")
     except pymupdf.FileDataError:
         raise damaged(name, "PDF", "it is cut short" if _is_cut_short(path) else "it has no readable pages") from None
     if pdf.is_encrypted and not pdf.authenticate(password):
