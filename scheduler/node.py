@@ -16,10 +16,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from math import inf
-from typing import TypeVarTuple
+from typing import NamedTuple, TypeVarTuple
 
 from msgspec.structs import replace
 
+from ..model.document import Document
 from ..model.failure import INTERNAL_ERROR, Failure
 from ..model.flow import Flow
 from ..model.messages import (
@@ -58,6 +59,18 @@ class Actions:
     """The unexpected exceptions to log, each with the job that it failed."""
 
 
+class StageProgress(NamedTuple):
+    """How far a task has got in its current stage."""
+
+    stage: str
+    done: int
+    total: int
+    child: str
+    """The link to a child that has one of its subtasks. It is empty if no child has one."""
+    waiting_for: str | None
+    """Why no child has one of its subtasks."""
+
+
 class Node:
     def __init__(
         self, flows: Mapping[str, Flow], declared: Iterable[str], labels: frozenset[str] = frozenset()
@@ -83,15 +96,15 @@ class Node:
             case Task():
                 self._admit(message, now)
             case Committed():
-                if (held := self.active.get(message.attempt)) and not held.withdrawn:
-                    self._contained(held, self._committed, held, now)
+                if (active := self.active.get(message.attempt)) and not active.withdrawn:
+                    self._contained(active, self._committed, active, now)
             case Withdraw():
-                if held := self.active.get(message.attempt):
-                    self._withdraw(held, message.gently)
+                if active := self.active.get(message.attempt):
+                    self._withdraw(active, message.gently)
             case Drain(device=""):
                 self.draining, self._offers_stale = message.draining, True
-                for held in list(self.active.values()) if self.draining else ():
-                    self._withdraw(held, gently=True)
+                for active in list(self.active.values()) if self.draining else ():
+                    self._withdraw(active, gently=True)
             case Drain():
                 link, _, rest = message.device.partition("/")
                 if link in self._outstanding:
@@ -103,8 +116,8 @@ class Node:
 
     def parent_lost(self) -> None:
         """The parent has given this node's tasks to others by now, and must never hear of them again."""
-        for held in list(self.active.values()):
-            self._withdraw(held, gently=False)
+        for active in list(self.active.values()):
+            self._withdraw(active, gently=False)
         self.active.clear()
         self._actions.up.clear()
         self._offered, self._offers_stale = None, True
@@ -126,10 +139,10 @@ class Node:
             case Report():
                 if entry := self._outstanding[link].get(message.attempt):
                     message.step.device = below(link, message.step.device)
-                    self._contained(entry[0].held, self._report, entry[0], message)
+                    self._contained(entry[0].owner, self._report, entry[0], message)
             case Commit():
                 if entry := self._outstanding[link].get(message.attempt):
-                    self._contained(entry[0].held, self._relay_commit, entry[0], message)
+                    self._contained(entry[0].owner, self._relay_commit, entry[0], message)
             case Offers():
                 self.dispatcher.update_child(link, message)
                 self._children_changed()
@@ -138,7 +151,7 @@ class Node:
 
     def from_interceptor(self, subtask: Subtask, message: Report | Finish | None, now: float) -> None:
         """With None, the interceptor leaves the subtask to the children after all."""
-        if subtask.held.withdrawn:
+        if subtask.owner.withdrawn:
             return
         match message:
             case Report():
@@ -156,11 +169,11 @@ class Node:
             self.dispatcher.remove(subtask)
             self._finish(subtask, Finish(0), now)
 
-    def fail(self, held: ActiveTask, failure: Failure) -> None:
-        """End a task now, and stop whatever work it has under way."""
-        if self.active.get(held.task.attempt) is held:
-            self._answer(held, Finish(held.task.attempt, failure=failure))
-            self._withdraw(held, gently=False)
+    def fail(self, attempt: int, failure: Failure) -> None:
+        """Ends a task at once with a failure, and stops its subtasks."""
+        if active := self.active.get(attempt):
+            self._answer(active, Finish(attempt, failure=failure))
+            self._withdraw(active, gently=False)
 
     def child_lost(self, link: str, now: float) -> None:
         self.dispatcher.remove_child(link)
@@ -175,10 +188,10 @@ class Node:
         # A wait of more than any back-off shows that the clock has been set back.
         while self._backing_off and not now < self._backing_off[0][0] <= now + BACK_OFF[-1]:
             subtask = heapq.heappop(self._backing_off)[2]
-            if not subtask.held.withdrawn:
-                self._contained(subtask.held, self._route, subtask)
-        if held := next(iter(self._busy), None):
-            self._contained(held, self._advance, held, now)
+            if not subtask.owner.withdrawn:
+                self._contained(subtask.owner, self._route, subtask)
+        if active := next(iter(self._busy), None):
+            self._contained(active, self._advance, active, now)
         self._clear_stuck(now)
         for subtask, pool in self.dispatcher.matches(now):
             self._send(subtask, pool)
@@ -194,77 +207,101 @@ class Node:
         """Among them are withdrawn jobs whose subtasks run on for others."""
         return {subtask.task.job for sent in self._outstanding.values() for subtask, _ in sent.values()}
 
-    def waiting_for(self, held: ActiveTask, now: float) -> str:
-        """Why a task has nothing outstanding."""
-        if held.next_attempt > now:
-            return f"another attempt, in {held.next_attempt - now:.1f} s"
-        operation = held.run.current.stage.run if held.run else held.task.operation
-        if any(operation in offer.operations for offer in self.dispatcher.offers()):
-            return f"a free slot for '{operation}'"
-        return f"a device that offers '{operation}'"
+    def is_running(self, attempt: int) -> bool:
+        """Whether any of a task's subtasks is at a child."""
+        return attempt in self.active and bool(self.active[attempt].outstanding)
+
+    def progress(self, attempt: int, now: float) -> StageProgress | None:
+        """Returns how far a task has got, or None if this node is not running a flow for it."""
+        active = self.active.get(attempt)
+        if not (active and active.run):
+            return None
+        current, subtask = active.run.current, next(iter(active.outstanding.values()), None)
+        operation = current.stage.run
+        if subtask:
+            waiting_for = None
+        elif active.next_attempt > now:
+            waiting_for = f"another attempt, in {active.next_attempt - now:.1f} s"
+        elif any(operation in offer.operations for offer in self.dispatcher.offers()):
+            waiting_for = f"a free slot for '{operation}'"
+        else:
+            waiting_for = f"a device that offers '{operation}'"
+        return StageProgress(
+            current.stage.name, current.done, current.total, subtask.link if subtask else "", waiting_for
+        )
+
+    def operations_in_use(self) -> set[str]:
+        """Returns the operations of all stages of the flows that are running."""
+        names = {active.task.operation for active in self.active.values() if active.run}
+        return {stage.run for name in names for stage in self.flows[name].stages}
+
+    def batches_with_failures(self) -> list[list[Document]]:
+        """Returns the documents of each run in which a shard has failed. Their checkpoints do not list them all."""
+        return [each.run.documents() for each in self.active.values() if each.run and each.run.has_failed]
 
     def _admit(self, task: Task, now: float) -> None:
         if self.draining:
             self._actions.up.append(Finish(task.attempt))
             return
-        held = self.active[task.attempt] = ActiveTask(task)
+        active = self.active[task.attempt] = ActiveTask(task)
         try:
             if flow := self.flows.get(task.operation):
-                held.run = Run(task, flow, now)
-                self._advance(held, now)
+                active.run = Run(task, flow, now)
+                self._advance(active, now)
             else:
-                self.dispatcher.push(Subtask(held, None, replace(task), now))
+                self.dispatcher.push(Subtask(active, None, replace(task), now))
         except Exception as error:
-            self._fail_unexpectedly(held, error)
+            self._fail_unexpectedly(active, error)
 
-    def _contained(self, held: ActiveTask, work: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
+    def _contained(self, active: ActiveTask, work: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
         """`_admit` and `_finish` do the same without this call, which would add a few percent to every task."""
         try:
             work(*arguments)
         except Exception as error:
-            self._fail_unexpectedly(held, error)
+            self._fail_unexpectedly(active, error)
 
-    def _fail_unexpectedly(self, held: ActiveTask, error: Exception) -> None:
-        self._actions.errors.append((held.task.job, error))
-        self.fail(held, INTERNAL_ERROR)
+    def _fail_unexpectedly(self, active: ActiveTask, error: Exception) -> None:
+        self._actions.errors.append((active.task.job, error))
+        if self.active.get(active.task.attempt) is active:
+            self.fail(active.task.attempt, INTERNAL_ERROR)
 
-    def _advance(self, held: ActiveTask, now: float) -> None:
-        run = held.run
+    def _advance(self, active: ActiveTask, now: float) -> None:
+        run = active.run
         assert run
-        self._busy.pop(held, None)
+        self._busy.pop(active, None)
         work = run.advance(now)
         if isinstance(work, Finish):
-            self._answer(held, work)
+            self._answer(active, work)
         elif isinstance(work, Checkpoint):
-            held.committing += (None,)
-            self._actions.up.append(Commit(held.task.attempt, [work]))
+            active.committing += (None,)
+            self._actions.up.append(Commit(active.task.attempt, [work]))
         else:
             if run.busy:
-                self._busy[held] = None
-            self._queue(held, run, work, now)
+                self._busy[active] = None
+            self._queue(active, run, work, now)
 
     def _relay_commit(self, subtask: Subtask, commit: Commit) -> None:
-        held, checkpoints = subtask.held, commit.checkpoints
-        if held.withdrawn:
+        active, checkpoints = subtask.owner, commit.checkpoints
+        if active.withdrawn:
             return
-        if held.run and subtask.share:
-            checkpoints = held.run.current.nest(subtask.share, checkpoints)
-        held.committing += (subtask,)
-        self._actions.up.append(Commit(held.task.attempt, checkpoints))
+        if active.run and subtask.shard:
+            checkpoints = active.run.current.nest(subtask.shard, checkpoints)
+        active.committing += (subtask,)
+        self._actions.up.append(Commit(active.task.attempt, checkpoints))
 
-    def _committed(self, held: ActiveTask, now: float) -> None:
-        waiter, held.committing = held.committing[0], held.committing[1:]
+    def _committed(self, active: ActiveTask, now: float) -> None:
+        waiter, active.committing = active.committing[0], active.committing[1:]
         if waiter is None:
-            self._advance(held, now)
-        elif waiter.task.attempt in held.outstanding:
+            self._advance(active, now)
+        elif waiter.task.attempt in active.outstanding:
             self._actions.down[waiter.link].append(Committed(waiter.task.attempt))
 
-    def _queue(self, held: ActiveTask, run: Run, shares: list[Shard], now: float) -> None:
-        for share in shares:
-            subtask = Subtask(held, share, run.current.task_for(share), share.ready)
-            if share.ready > now:
-                held.next_attempt = share.ready
-                heapq.heappush(self._backing_off, (share.ready, next(self._numbers), subtask))
+    def _queue(self, active: ActiveTask, run: Run, shards: list[Shard], now: float) -> None:
+        for shard in shards:
+            subtask = Subtask(active, shard, run.current.task_for(shard), shard.ready)
+            if shard.ready > now:
+                active.next_attempt = shard.ready
+                heapq.heappush(self._backing_off, (shard.ready, next(self._numbers), subtask))
             else:
                 self._route(subtask)
 
@@ -277,7 +314,7 @@ class Node:
     def _send(self, subtask: Subtask, pool: Pool) -> None:
         attempt = subtask.task.attempt = next(self._numbers)
         subtask.link = pool.child.link
-        subtask.held.outstanding[attempt] = subtask
+        subtask.owner.outstanding[attempt] = subtask
         self._outstanding[subtask.link][attempt] = subtask, pool
         pool.child.remember(subtask.task.documents)
         self._actions.down[subtask.link].append(subtask.task)
@@ -285,64 +322,64 @@ class Node:
     def _report(self, subtask: Subtask, report: Report) -> None:
         if subtask.listener:
             subtask.listener(report)
-        held = subtask.held
-        if self.active.get(held.task.attempt) is not held:
+        active = subtask.owner
+        if self.active.get(active.task.attempt) is not active:
             return
-        if held.run and subtask.share:
-            report = held.run.current.relay(subtask.share, report)
-        report.attempt = held.task.attempt
+        if active.run and subtask.shard:
+            report = active.run.current.relay(subtask.shard, report)
+        report.attempt = active.task.attempt
         self._actions.up.append(report)
 
     def _finish(self, subtask: Subtask, finish: Finish, now: float) -> None:
-        subtask.held.outstanding.pop(finish.attempt, None)
+        subtask.owner.outstanding.pop(finish.attempt, None)
         try:
             self._settle(subtask, finish, now)
         except Exception as error:
-            self._fail_unexpectedly(subtask.held, error)
+            self._fail_unexpectedly(subtask.owner, error)
 
     def _settle(self, subtask: Subtask, finish: Finish, now: float) -> None:
         if subtask.listener:
             subtask.listener(finish)
-        held, run, share = subtask.held, subtask.held.run, subtask.share
-        if self.active.get(held.task.attempt) is not held:
+        active, run, shard = subtask.owner, subtask.owner.run, subtask.shard
+        if self.active.get(active.task.attempt) is not active:
             return
-        if not (run and share):
-            finish.attempt = held.task.attempt
-            self._answer(held, finish)
+        if not (run and shard):
+            finish.attempt = active.task.attempt
+            self._answer(active, finish)
             return
         if not finish.given_back:
-            self._actions.up.append(run.current.settle(share, finish, now))
-        elif not held.withdrawn:
-            self._queue(held, run, [share], now)
-        if not held.withdrawn:
-            self._advance(held, now)
-        elif not held.outstanding:
+            self._actions.up.append(run.current.settle(shard, finish, now))
+        elif not active.withdrawn:
+            self._queue(active, run, [shard], now)
+        if not active.withdrawn:
+            self._advance(active, now)
+        elif not active.outstanding:
             # If that was the last of its work, the task may as well end.
             work = run.advance(now)
-            self._answer(held, work if isinstance(work, Finish) else Finish(held.task.attempt))
+            self._answer(active, work if isinstance(work, Finish) else Finish(active.task.attempt))
 
-    def _answer(self, held: ActiveTask, finish: Finish) -> None:
-        del self.active[held.task.attempt]
+    def _answer(self, active: ActiveTask, finish: Finish) -> None:
+        del self.active[active.task.attempt]
         self._actions.up.append(finish)
 
-    def _withdraw(self, held: ActiveTask, gently: bool) -> None:
-        held.withdrawn = True
-        self._busy.pop(held, None)
+    def _withdraw(self, active: ActiveTask, gently: bool) -> None:
+        active.withdrawn = True
+        self._busy.pop(active, None)
         for interceptor in self.interceptors:
-            interceptor.forget(held)
-        for subtask in self.dispatcher.of_job(held.task):
-            if subtask.held is held:
+            interceptor.forget(active)
+        for subtask in self.dispatcher.of_job(active.task):
+            if subtask.owner is active:
                 self.dispatcher.remove(subtask)
-        for attempt, subtask in held.outstanding.items():
+        for attempt, subtask in active.outstanding.items():
             self._actions.down[subtask.link].append(Withdraw(attempt, gently))
-        if not held.outstanding and self.active.get(held.task.attempt) is held:
-            self._answer(held, Finish(held.task.attempt))
+        if not active.outstanding and self.active.get(active.task.attempt) is active:
+            self._answer(active, Finish(active.task.attempt))
 
     def _clear_stuck(self, now: float) -> None:
         """Of the tasks that no child can do, fail the hopeless, and give back those that only pass through."""
-        while stuck := self.dispatcher.take_stuck(lambda subtask: self.complete or not subtask.share):
+        while stuck := self.dispatcher.take_stuck(lambda subtask: self.complete or not subtask.shard):
             for subtask, refusal in stuck:
-                self._finish(subtask, Finish(0, failure=refusal if subtask.share else None), now)
+                self._finish(subtask, Finish(0, failure=refusal if subtask.shard else None), now)
 
     def _children_changed(self) -> None:
         children = self.dispatcher.children.values()

@@ -1,6 +1,6 @@
 """What earlier runs of a task recorded, read from the checkpoints that the task brings along.
 
-Most checkpoints hold the result of one share, under that share's key. Three kinds have a name in place of a key:
+Most checkpoints hold the result of one shard, under that shard's key. Three kinds have a name in place of a key:
 
 - `input/N` holds the whole batch as it entered stage N, which has side effects. A later run starts there, so the stage
   is given the same documents, even if one that had failed would succeed now.
@@ -21,9 +21,9 @@ class Recorded:
     def __init__(self, checkpoints: Iterable[Checkpoint]) -> None:
         """The checkpoints are in the order in which they were made."""
         self.results: defaultdict[str, list[list[Document]]] = defaultdict(list)
-        """By a share's key."""
+        """By a shard's key."""
         self.nested: defaultdict[str, list[Checkpoint]] = defaultdict(list)
-        """The checkpoints within a share's sub-flow, by the share's key."""
+        """The checkpoints within a shard's sub-flow, by the shard's key."""
         self.inputs: dict[int, list[Document]] = {}
         """The latest input of each stage with side effects, by the stage's position in the flow."""
         self.outcome: list[Document] = []

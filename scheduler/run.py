@@ -29,7 +29,7 @@ _MOST_PAGES = 1_000_000
 """In all the documents of a stage that works on pages. The limit `pages` bounds only each of them."""
 
 _Step = Shard | Checkpoint | Finish | Literal["waiting"] | None
-"""What one step of a run gives: a share to send, a batch to commit, its end, word that it waits, or nothing yet."""
+"""What one step of a run gives: a shard to send, a batch to commit, its end, word that it waits, or nothing yet."""
 
 
 class Run:
@@ -50,11 +50,11 @@ class Run:
 
     @property
     def has_failed(self) -> bool:
-        """Whether a share of any stage has failed for good."""
+        """Whether a shard of any stage has failed for good."""
         return self._failed_earlier or self.current.failed > 0
 
     def advance(self, now: float) -> list[Shard] | Checkpoint | Finish:
-        """Move on as far as one call may, and return the shares to send next or the run's end.
+        """Move on as far as one call may, and return the shards to send next or the run's end.
 
         A checkpoint is the input of a stage with side effects. It must be committed before the next call.
         """
@@ -122,10 +122,10 @@ class Run:
             documents = [replace(each, file=NO_FILE) if each.number in without_files else each for each in documents]
         if stage.per:
             for part in shards.split(documents, stage.per, self._flow.copies_findings):
-                current.add_share(part, self._now)
+                current.add_shard(part, self._now)
                 yield None
         else:
-            current.add_share(documents, self._now)
+            current.add_shard(documents, self._now)
         # The input of a first stage is the task's own, which was committed before the task was sent.
         if current.unsent and stage.effects != "none" and self._position:
             yield input_checkpoint(self._position, self._batch)

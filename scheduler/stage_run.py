@@ -1,7 +1,7 @@
-"""One stage of a run: the shares that its documents are cut into, and the attempts at each.
+"""One stage of a run: the shards that its documents are cut into, and the attempts at each.
 
-A share is tried until it has a result, in which a document that failed keeps its place. After a failure it is tried
-again, or cut into smaller shares, or given to the stage's fallback. A share that has a checkpoint is not tried at all.
+A shard is tried until it has a result, in which a document that failed keeps its place. After a failure it is tried
+again, or cut into smaller shards, or given to the stage's fallback. A shard that has a checkpoint is not tried at all.
 """
 
 from collections import defaultdict, deque
@@ -36,7 +36,7 @@ class Shard:
     failures: int = 0
     result: Sequence[Document] = ()
     parts: "Sequence[Shard]" = ()
-    """The shares that took its place: smaller ones, or one for the fallback."""
+    """The shards that took its place: smaller ones, or one for the fallback."""
 
     def results(self) -> Sequence[Document]:
         return [document for part in self.parts for document in part.results()] if self.parts else self.result
@@ -46,10 +46,10 @@ class StageRun:
     def __init__(self, task: Task, flow: Flow, position: int, params: dict[str, Value], recorded: Recorded) -> None:
         """`params` are the flow's."""
         self.stage = stage = flow.stages[position]
-        self.shares: list[Shard] = []
+        self.shards: list[Shard] = []
         self.unsent: deque[Shard] = deque()
         self.done = self.total = self.failed = 0
-        """How many shares have their result, how many there are, and how many have failed for good."""
+        """How many shards have their result, how many there are, and how many have failed for good."""
         self.failure: Failure | None = None
         """Only for a batch with no document to carry it."""
         self.batch_has_failures = False
@@ -63,14 +63,14 @@ class StageRun:
         if task.secrets or stage.effects != "none":
             self._key_params = self._params_for_keys(flow, position)
 
-    def add_share(self, documents: list[Document], now: float) -> None:
-        self.shares.append(share := self._share(self.stage.run, documents, now))
-        self.unsent += self._open([share])
+    def add_shard(self, documents: list[Document], now: float) -> None:
+        self.shards.append(shard := self._shard(self.stage.run, documents, now))
+        self.unsent += self._open([shard])
 
     def results(self) -> list[Document]:
-        return [document for share in self.shares for document in share.results()]
+        return [document for shard in self.shards for document in shard.results()]
 
-    def task_for(self, share: Shard) -> Task:
+    def task_for(self, shard: Shard) -> Task:
         task, params = self._task, self._params
         return Task(
             attempt=0,  # Numbered when it is sent.
@@ -78,47 +78,47 @@ class StageRun:
             project=task.project,
             requester=task.requester,
             rank=task.rank,
-            operation=share.operation,
-            documents=share.documents,
+            operation=shard.operation,
+            documents=shard.documents,
             params=params,
             secrets=task.secrets and {mask: each for mask, each in task.secrets.items() if mask in params.values()},
             timeouts=self.stage.timeouts or task.timeouts,
             labels=self.stage.labels,
-            checkpoints=list(self._nested.get(share.key, ())),
+            checkpoints=list(self._nested.get(shard.key, ())),
             assets=task.assets,
         )
 
-    def relay(self, share: Shard, report: Report) -> Report:
-        """A sub-flow's report on a share, as this run tells it."""
+    def relay(self, shard: Shard, report: Report) -> Report:
+        """A sub-flow's report on a shard, as this run tells it."""
         step = replace(report.step, stage=f"{self.stage.name}/{report.step.stage}")
-        return Report(self._task.attempt, step, self.nest(share, report.checkpoints))
+        return Report(self._task.attempt, step, self.nest(shard, report.checkpoints))
 
-    def nest(self, share: Shard, checkpoints: list[Checkpoint]) -> list[Checkpoint]:
-        """A sub-flow's checkpoints as those of this run. If the share is sent again, it takes them along."""
-        self._nested[share.key] += checkpoints
-        return [Checkpoint((share.key, *each.trail), each.documents) for each in checkpoints]
+    def nest(self, shard: Shard, checkpoints: list[Checkpoint]) -> list[Checkpoint]:
+        """A sub-flow's checkpoints as those of this run. If the shard is sent again, it takes them along."""
+        self._nested[shard.key] += checkpoints
+        return [Checkpoint((shard.key, *each.trail), each.documents) for each in checkpoints]
 
-    def settle(self, share: Shard, finish: Finish, now: float) -> Report:
-        """Take the outcome of an attempt. What is to be tried in the share's place is added to `unsent`."""
-        waited = max(0.0, now - share.ready - finish.ran)
-        attempt = share.failures + 1
+    def settle(self, shard: Shard, finish: Finish, now: float) -> Report:
+        """Take the outcome of an attempt. What is to be tried in the shard's place is added to `unsent`."""
+        waited = max(0.0, now - shard.ready - finish.ran)
+        attempt = shard.failures + 1
         result = finish.documents or []
         if self.stage.keeps:
-            result = shards.with_kept_facts(share.documents, result, self.stage)
+            result = shards.with_kept_facts(shard.documents, result, self.stage)
         failure = finish.failure or next(filter(None, map(_failure_of, result)), None)
-        again = self._again(share, finish.failure, failure.code, now) if failure else None
+        again = self._again(shard, finish.failure, failure.code, now) if failure else None
         checkpoints: list[Checkpoint] = []
         if again is not None:
             self.unsent += again
         else:
             self.done += 1
             self.failed += failure is not None
-            self._nested.pop(share.key, None)
-            share.result = self._given_up(share, finish.failure, result) if failure else result
-            checkpoints = [] if finish.failure else self._checkpoints(share, result, failure)
+            self._nested.pop(shard.key, None)
+            shard.result = self._given_up(shard, finish.failure, result) if failure else result
+            checkpoints = [] if finish.failure else self._checkpoints(shard, result, failure)
         step = Step(
             stage=self.stage.name,
-            operation=share.operation,
+            operation=shard.operation,
             state="failed" if failure else "succeeded",
             device=finish.device,
             engine=finish.engine,
@@ -141,70 +141,70 @@ class StageRun:
         repeats = sum((each.run, each.params) == (stage.run, stage.params) for each in flow.stages[:position])
         return params | {f"{HOOK_PREFIX}repeat": repeats} if repeats and stage.effects != "none" else params
 
-    def _share(self, operation: str, documents: list[Document], now: float) -> Shard:
+    def _shard(self, operation: str, documents: list[Document], now: float) -> Shard:
         return Shard(operation, documents, content_key(operation, documents, self._key_params), now)
 
     def _open(self, new: Sequence[Shard]) -> list[Shard]:
-        """Count shares in, and return those that no checkpoint answers."""
+        """Count shards in, and return those that no checkpoint answers."""
         work: list[Shard] = []
-        for share in new:
-            if saved := self._results.get(share.key):
-                share.result = saved.pop()
+        for shard in new:
+            if saved := self._results.get(shard.key):
+                shard.result = saved.pop()
                 self.done += 1
-            elif self._results and any(self._results.get(part.key) for part in self._alternatives(share)):
-                share.parts = self._alternatives(share)
-                work += self._open(share.parts)
+            elif self._results and any(self._results.get(part.key) for part in self._alternatives(shard)):
+                shard.parts = self._alternatives(shard)
+                work += self._open(shard.parts)
                 continue
             else:
-                work.append(share)
+                work.append(shard)
             self.total += 1
         return work
 
-    def _alternatives(self, share: Shard) -> list[Shard]:
-        """What may be tried in place of a share: its single units, or else the fallback."""
-        parts = shards.split_for_retry(share.documents, self.stage, self._copies_findings)
+    def _alternatives(self, shard: Shard) -> list[Shard]:
+        """What may be tried in place of a shard: its single units, or else the fallback."""
+        parts = shards.split_for_retry(shard.documents, self.stage, self._copies_findings)
         if len(parts) > 1:
-            return [self._share(share.operation, part, share.ready) for part in parts]
-        if self.stage.fallback not in ("", share.operation):
-            return [self._share(self.stage.fallback, share.documents, share.ready)]
+            return [self._shard(shard.operation, part, shard.ready) for part in parts]
+        if self.stage.fallback not in ("", shard.operation):
+            return [self._shard(self.stage.fallback, shard.documents, shard.ready)]
         return []
 
-    def _again(self, share: Shard, failure: Failure | None, code: str, now: float) -> list[Shard] | None:
+    def _again(self, shard: Shard, failure: Failure | None, code: str, now: float) -> list[Shard] | None:
         """What to try after a failure of the task, or without one, of some of its documents. None if nothing."""
-        share.failures += 1
-        share.ready = now
-        alternatives = self._alternatives(share)
-        if failure and failure.blame == "passing" and len(alternatives) < 2 and share.failures < self.stage.attempts:
-            share.ready = now + BACK_OFF[min(share.failures, len(BACK_OFF)) - 1]
-            return [share]
+        shard.failures += 1
+        shard.ready = now
+        alternatives = self._alternatives(shard)
+        if failure and failure.blame == "passing" and len(alternatives) < 2 and shard.failures < self.stage.attempts:
+            shard.ready = now + BACK_OFF[min(shard.failures, len(BACK_OFF)) - 1]
+            return [shard]
         if len(alternatives) == 1 and self.stage.fallback_on and code not in self.stage.fallback_on:
             return None
         # An engine that fails a range does not say for which page. A sub-flow has had its own second tries.
         by_page = self.stage.per and self.stage.per.unit == "page" and self.stage.alone == "document"
         if not alternatives or not (failure or by_page or self.stage.fallback):
             return None
-        share.parts = alternatives
+        shard.parts = alternatives
         self.total -= 1
         return self._open(alternatives)
 
-    def _given_up(self, share: Shard, failure: Failure | None, result: list[Document]) -> list[Document]:
+    def _given_up(self, shard: Shard, failure: Failure | None, result: list[Document]) -> list[Document]:
         if failure:
-            result = [document.failed(_naming_page(failure, document)) for document in share.documents]
+            result = [document.failed(_naming_page(failure, document)) for document in shard.documents]
             if not result and not self.stage.keep_failed:
                 self.failure = failure
         return [_kept(document) for document in result] if self.stage.keep_failed else result
 
-    def _checkpoints(self, share: Shard, result: list[Document], failure: Failure | None) -> list[Checkpoint]:
+    def _checkpoints(self, shard: Shard, result: list[Document], failure: Failure | None) -> list[Checkpoint]:
         """Once a document has failed, a retry will cut the batch differently, so each input is saved by itself."""
-        spoiled = failure or (len(share.documents) > 1 and self.batch_has_failures)
+        spoiled = failure or (len(shard.documents) > 1 and self.batch_has_failures)
         if not (spoiled and self.stage.alone):
-            return [] if failure else [Checkpoint((share.key,), result)]
+            return [] if failure else [Checkpoint((shard.key,), result)]
         made: defaultdict[tuple[str, ...], list[Document]] = defaultdict(list)
         for document in result:
             made[document.origin[:1]].append(document)
         return [
-            Checkpoint((content_key(share.operation, part, self._key_params),), made[part[0].origin[:1]])
-            for part in shards.split(share.documents, Per(1, "input"))
+            Checkpoint((content_key(shard.operation, part, self._key_params),), made[part[0].origin[:1]])
+            for part in shards.split(shard.documents, Per(1, "input"))
             if part and not any(document.failure for document in made[part[0].origin[:1]])
         ]
 

@@ -26,10 +26,10 @@ class ActiveTask:
 
 @dataclass(slots=True, eq=False)
 class Subtask:
-    """A task for a child: one share of a run, or the whole of a task that passes through."""
+    """A task for a child: one shard of a run, or the whole of a task that passes through."""
 
-    held: ActiveTask
-    share: Shard | None
+    owner: ActiveTask
+    shard: Shard | None
     task: Task
     since: float
     link: str = ""
@@ -45,6 +45,6 @@ class Interceptor(Protocol):
         """If it does, it must call `from_interceptor` for it: later, and not from within this call."""
         ...
 
-    def forget(self, held: ActiveTask) -> None:
+    def forget(self, active: ActiveTask) -> None:
         """The job's task was withdrawn, and its subtasks need no answer."""
         ...

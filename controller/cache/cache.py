@@ -1,21 +1,26 @@
-"""Looks entries up, writes them in the background, and keeps them within the size limit."""
+"""The cache: it finds and writes entries, and evicts the least recently used when it grows too large."""
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
+
+from sqlalchemy import Connection
 
 from ...devices.duty import Duty, ItemGuard, is_outage
 from ...storage.store import Store
 from ..database.connection import Database
 from ..database.with_files import sync_files
 from . import entries
-from .entries import Entry, Result
+from .entries import CachedResult, CacheEntry
+
+T = TypeVar("T")
 
 _WRITE_DELAY = 0.5
-"""Seconds for which an entry waits for others to share its commit. A crash meanwhile costs only the work."""
+"""Seconds for which an entry waits so that others can share its commit. A crash in that time only repeats some work."""
 _KEYS_PER_READ = 20_000
 _FILL_AFTER_EVICTION = 0.9
-"""Of the limit. The gap spares most writes an exact count."""
+"""Eviction goes down to this fraction of the limit, so that most writes need no exact count of the size."""
 
 
 class Cache:
@@ -24,20 +29,20 @@ class Cache:
         self._store = store
         self._limit = limit
         self._size = 0
-        """Never less than the truth: what is removed is noticed only by the count before an eviction."""
-        self._unwritten: dict[str, Entry] = {}
+        """An upper bound. Removed entries are only noticed by the recount before an eviction."""
+        self._unwritten: dict[str, CacheEntry] = {}
         self._touched: set[str] = set()
         self._flushing = asyncio.Lock()
-        self._stage_keys = _BloomFilter()
+        self._expiring_keys = _BloomFilter()
         self._loaded = False
         self.duty = Duty("cache", self._maintain)
 
-    def may_have(self, stage_key: str) -> bool:
-        """Tells nearly every miss without a query."""
-        return stage_key in self._stage_keys or not self._loaded
+    def may_have_expiring(self, key: str) -> bool:
+        """Rules out nearly all missing keys without a query. It knows only entries with the lifetime `retention`."""
+        return key in self._expiring_keys or not self._loaded
 
-    async def find(self, keys: Iterable[str]) -> dict[str, Result]:
-        """Those that are there with all their files, which are then safe from collection as if just put."""
+    async def find(self, keys: Iterable[str]) -> dict[str, CachedResult]:
+        """Returns the results whose files all exist, and protects those files as if they had just been stored."""
         keys = set(keys)
         found = {key: self._unwritten[key].result for key in keys if key in self._unwritten}
         if others := keys - found.keys():
@@ -48,23 +53,26 @@ class Cache:
         return found
 
     def touch(self, keys: Iterable[str]) -> None:
-        """Count some entries as used just now."""
+        """Marks entries as used just now."""
         self._touched.update(keys)
         if self._touched:
             self.duty.wake()
 
-    def put_later(self, entry: Entry) -> None:
-        self._stage_keys.add(entry.key)
-        self._unwritten[entry.key] = entry
-        self.duty.wake()
-
-    async def sync_files(self, new: Iterable[Entry]) -> None:
-        """For whoever writes entries in a transaction of its own: this before it, and `add_size` after."""
+    async def put(self, new: Collection[CacheEntry], before: Callable[[Connection], T]) -> T:
+        """Runs `before` and writes the entries, in one transaction. Returns what `before` returned."""
+        self._add_keys(new)
         if files := {file for entry in new for file in entry.result.files}:
             await asyncio.to_thread(sync_files, self._store, files)
-
-    def add_size(self, size: int) -> None:
+        returned, size = await self._database.write(lambda each: (before(each), entries.put(each, new, time.time())))
         self._size += size
+        if self._size > self._limit:
+            self.duty.wake()
+        return returned
+
+    def put_later(self, entry: CacheEntry) -> None:
+        """Adds an entry that can be found at once, and is written in the background."""
+        self._add_keys([entry])
+        self._unwritten[entry.key] = entry
         self.duty.wake()
 
     async def flush(self) -> None:
@@ -78,11 +86,33 @@ class Cache:
             if touched:
                 await self._database.write(entries.touch, list(touched), time.time())
 
-    async def _write_or_drop(self, new: list[Entry]) -> None:
-        """An entry that cannot be written is dropped, which costs only the work. Halving the group finds it."""
+    async def load(self) -> None:
+        after = ""
+        while keys := await self._database.read(entries.expiring_keys, after, _KEYS_PER_READ):
+            after = max(keys)
+            for key in keys:
+                self._expiring_keys.add(key)
+        await self._recount()
+        self._loaded = True
+
+    async def expire(self, unused_since: float) -> None:
+        """Removes the entries with the lifetime `retention` that have not been used since the given time."""
+        await self.flush()
+        start = 0.0
+        while last_uses := await self._database.read(entries.expiring_last_used, start, unused_since):
+            await self._database.write(entries.remove, list(last_uses))
+            start = max(last_uses.values())
+
+    def _add_keys(self, new: Iterable[CacheEntry]) -> None:
+        for entry in new:
+            if entry.lifetime == "retention":
+                self._expiring_keys.add(entry.key)
+
+    async def _write_or_drop(self, new: list[CacheEntry]) -> None:
+        """Writes the entries. If the database rejects them, halves the list until the bad one is found and dropped."""
         if half := len(new) // 2:
             try:
-                await self._write(new)
+                await self.put(new, lambda _: None)
             except Exception as error:
                 if is_outage(error):
                     raise
@@ -90,12 +120,7 @@ class Cache:
                 await self._write_or_drop(new[half:])
         else:
             with ItemGuard("cache", key=new[0].key):
-                await self._write(new)
-
-    async def _write(self, new: list[Entry]) -> None:
-        await self.sync_files(new)
-        size = await self._database.write(entries.put, new, time.time())
-        self._size += size
+                await self.put(new, lambda _: None)
 
     async def _maintain(self) -> None:
         if not self._loaded:
@@ -105,41 +130,25 @@ class Cache:
         if self._size > self._limit:
             await self._evict()
 
-    async def load(self) -> None:
-        after = ""
-        while keys := await self._database.read(entries.stage_keys, after, _KEYS_PER_READ):
-            after = max(keys)
-            for key in keys:
-                self._stage_keys.add(key)
-        await self._count()
-        self._loaded = True
-
-    async def remove_stage_results(self, unused_since: float) -> None:
-        await self.flush()
-        start = 0.0
-        while last_uses := await self._database.read(entries.stage_results_last_used, start, unused_since):
-            await self._database.write(entries.remove, list(last_uses))
-            start = max(last_uses.values())
-
-    async def _count(self) -> None:
-        """What is added during the count stays added."""
+    async def _recount(self) -> None:
+        """Reads the exact size, and keeps whatever is added while the query runs."""
         before = self._size
         counted = await self._database.read(entries.total_size)
         self._size += counted - before
 
     async def _evict(self) -> None:
-        await self._count()
+        await self._recount()
         while (excess := self._size - int(self._limit * _FILL_AFTER_EVICTION)) > 0:
             if not (freed := await self._database.write(entries.evict, excess)):
                 break
             self._size -= freed
 
-    def _with_all_files(self, found: dict[str, Result]) -> dict[str, Result]:
+    def _with_all_files(self, found: dict[str, CachedResult]) -> dict[str, CachedResult]:
         return {key: result for key, result in found.items() if all(map(self._store.renew, result.files))}
 
 
 class _BloomFilter:
-    """One bit for each key, which is a hash already."""
+    """A Bloom filter with one bit for each key. The keys are hashes already."""
 
     _BYTES = 4 << 20
 
@@ -147,12 +156,12 @@ class _BloomFilter:
         self._bits = bytearray(self._BYTES)
 
     def add(self, key: str) -> None:
-        byte, bit = self._place(key)
+        byte, bit = self._position(key)
         self._bits[byte] |= 1 << bit
 
     def __contains__(self, key: str) -> bool:
-        byte, bit = self._place(key)
+        byte, bit = self._position(key)
         return bool(self._bits[byte] & 1 << bit)
 
-    def _place(self, key: str) -> tuple[int, int]:
+    def _position(self, key: str) -> tuple[int, int]:
         return divmod(int(key[:8], 16) % (8 * self._BYTES), 8)

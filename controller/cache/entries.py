@@ -1,8 +1,8 @@
-"""The table of all that is cached: the results of stages, and objects' renditions."""
+"""The cache's entries, their keys, and the queries on their table."""
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -10,38 +10,50 @@ from sqlalchemy import Connection, Select, func, select
 
 from ...model.document import Blob, Document, referenced_files
 from ...model.failure import Failure
+from ...model.keys import content_key
 from ..database import bulk, file_uses, tables
 
-table = tables.cache
+_table = tables.cache
+_c = _table.c
+_KEYS_PER_STATEMENT = 1000
 
-_c = table.c
+Lifetime = Literal[
+    "retention",  # May be evicted, and expires when it has not been used for as long as jobs are kept.
+    "until-evicted",
+    "permanent",  # Is never evicted, and does not count towards the size limit.
+]
 
-_SLICE = 1000
-"""Keys in one statement."""
 
-
-class Result(Struct, omit_defaults=True):
+class CachedResult(Struct, omit_defaults=True):
     documents: list[Document] = []
     failure: Failure | None = None
     files: set[Blob] = set()
-    """Those that the entry keeps from collection. Whoever asks for it brings any others."""
+    """The files that the entry protects from garbage collection. The documents may also refer to others."""
     asked: Document | None = None
-    """What a stage was given, if that was one document."""
+    """The document that the result was made from, if the result may be reused under another name."""
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     key: str
     project: str
-    input: str
-    result: Result
-    kind: str = ""
-    permanent: bool = False
+    input_hash: str
+    """The SHA-256 of the file that the result was made from. `discard` finds entries by it."""
+    result: CachedResult
+    lifetime: Lifetime
 
 
-_decode_result = msgspec.json.Decoder(Result).decode
+def cache_key(project: str, input_hash: str, *recipe: object) -> str:
+    """Returns the key of what is made from a file. `recipe` is everything else that the result depends on.
+
+    The project is part of every key, so that no project can see another's results, or tell that they exist.
+    """
+    return content_key(project, input_hash, *recipe)
 
 
-def find(connection: Connection, keys: Iterable[str]) -> dict[str, Result]:
+_decode_result = msgspec.json.Decoder(CachedResult).decode
+
+
+def find(connection: Connection, keys: Iterable[str]) -> dict[str, CachedResult]:
     found = connection.execute(_by_keys(connection.dialect.name), {"rows": bulk.to_json([[key] for key in keys])})
     return {key: _decode_result(body) for key, body in msgspec.json.decode(found.scalar_one())}
 
@@ -52,42 +64,42 @@ def _by_keys(dialect: str) -> Select[Any]:
     return bulk.as_one_row(dialect, query)
 
 
-def stage_keys(connection: Connection, after: str, limit: int) -> list[str]:
-    query = select(_c.key).where(_c.key > after, _c.kind == "").order_by(_c.key).limit(limit)
+def expiring_keys(connection: Connection, after: str, limit: int) -> list[str]:
+    query = select(_c.key).where(_c.key > after, _c.lifetime == "retention").order_by(_c.key).limit(limit)
     found = connection.execute(bulk.as_one_row(connection.dialect.name, query))
     return [key for (key,) in msgspec.json.decode(found.scalar_one())]
 
 
-def put(connection: Connection, entries: Collection[Entry], now: float) -> int:
-    """The files must have been synced. Returns the bytes that count against the limit."""
+def put(connection: Connection, entries: Collection[CacheEntry], now: float) -> int:
+    """Writes entries whose files have been synced, and returns how many bytes count towards the size limit."""
     rows: list[tuple[str, str, str, str, int, float | None, str]] = []
     total = 0
-    for entry in entries:
-        body = bulk.to_json(entry.result)
-        size = 0 if entry.permanent else len(body) + sum(file.size for file in entry.result.files)
-        rows.append((entry.key, entry.project, entry.input, entry.kind, size, None if entry.permanent else now, body))
+    for key, project, input_hash, result, lifetime in entries:
+        body, permanent = bulk.to_json(result), lifetime == "permanent"
+        size = 0 if permanent else len(body) + sum(file.size for file in result.files)
+        rows.append((key, project, input_hash, lifetime, size, None if permanent else now, body))
         total += size
     remove(connection, [entry.key for entry in entries])
-    bulk.insert(connection, table, rows)
+    bulk.insert(connection, _table, rows)
     file_uses.add(connection, ((_owner(entry.key), entry.project, entry.result.files) for entry in entries))
     return total
 
 
 def remove(connection: Connection, keys: Sequence[str]) -> None:
     for some in _slices(keys):
-        if connection.execute(table.delete().where(_c.key.in_(some))).rowcount:
+        if connection.execute(_table.delete().where(_c.key.in_(some))).rowcount:
             file_uses.release(connection, [_owner(key) for key in some])
 
 
 def touch(connection: Connection, keys: Sequence[str], now: float) -> None:
     for some in _slices(keys):
-        connection.execute(table.update().where(_c.key.in_(some), _c.used.is_not(None)).values(used=now))
+        connection.execute(_table.update().where(_c.key.in_(some), _c.used.is_not(None)).values(used=now))
 
 
-def stage_results_last_used(connection: Connection, start: float, end: float) -> dict[str, float]:
-    """The oldest of the stages' results that were last used between two times: when that was, by their keys."""
-    query = select(_c.key, _c.used).where(_c.used.between(start, end), _c.kind == "").order_by(_c.used).limit(_SLICE)
-    return dict(connection.execute(query).tuples().all())
+def expiring_last_used(connection: Connection, start: float, end: float) -> dict[str, float]:
+    """Returns the time of last use, by key, for the oldest expiring entries that were last used between two times."""
+    query = select(_c.key, _c.used).where(_c.used.between(start, end), _c.lifetime == "retention")
+    return dict(connection.execute(query.order_by(_c.used).limit(_KEYS_PER_STATEMENT)).tuples().all())
 
 
 def total_size(connection: Connection) -> int:
@@ -95,8 +107,8 @@ def total_size(connection: Connection) -> int:
 
 
 def evict(connection: Connection, excess: int) -> int:
-    """Remove some of the least recently used, no more than make up `excess` bytes. Returns the bytes."""
-    oldest = select(_c.key, _c.size).where(_c.used.is_not(None)).order_by(_c.used).limit(_SLICE)
+    """Removes one batch of the least recently used entries, stopping at `excess` bytes. Returns the bytes freed."""
+    oldest = select(_c.key, _c.size).where(_c.used.is_not(None)).order_by(_c.used).limit(_KEYS_PER_STATEMENT)
     keys: list[str] = []
     freed = 0
     for key, size in connection.execute(oldest).all():
@@ -107,17 +119,20 @@ def evict(connection: Connection, excess: int) -> int:
     return freed
 
 
-def discard(connection: Connection, project: str, content: str, keep_permanent: bool) -> set[str]:
-    """Remove some bytes' renditions, and the stages' results that descend from them. Returns the files' hashes."""
-    seen, inputs = {content}, [content]
+def discard(connection: Connection, project: str, input_hash: str, keep_permanent: bool) -> set[str]:
+    """Removes everything that was made from a file, and returns the hashes of that file and of all its descendants.
+
+    Of the entries that were made from a descendant, only the expiring ones go. A descendant such as a mail's
+    attachment may also be an object of its own, which must keep its long-lived entries.
+    """
+    seen, inputs = {input_hash}, [input_hash]
     while inputs:
         found: set[str] = set()
         for some in _slices(inputs):
-            query = select(table).where(_c.input.in_(some), _c.project == project)
-            # An attachment that is also an object of its own keeps its renditions.
-            rows = connection.execute(query.where((_c.kind == "") | (_c.input == content))).all()
+            query = select(_table).where(_c.input.in_(some), _c.project == project)
+            rows = connection.execute(query.where((_c.lifetime == "retention") | (_c.input == input_hash))).all()
             found |= {file.sha256 for row in rows for file in referenced_files(_decode_result(row.body).documents)}
-            remove(connection, [row.key for row in rows if not (keep_permanent and row.used is None)])
+            remove(connection, [row.key for row in rows if not (keep_permanent and row.lifetime == "permanent")])
         inputs = list(found - seen)
         seen |= found
     return seen
@@ -128,4 +143,4 @@ def _owner(key: str) -> str:
 
 
 def _slices(items: Sequence[str]) -> Iterable[Sequence[str]]:
-    return (items[at : at + _SLICE] for at in range(0, len(items), _SLICE))
+    return (items[at : at + _KEYS_PER_STATEMENT] for at in range(0, len(items), _KEYS_PER_STATEMENT))

@@ -7,11 +7,10 @@ from msgspec.structs import replace
 from ...model.document import Document, Finding, Value
 from ...model.failure import Failure
 from ...model.messages import Task
-from ...model.renditions import SHOWS_NAME
-from .entries import Result
+from .entries import CachedResult
 
 
-def renamed(result: Result, task: Task) -> Result | None:
+def renamed(result: CachedResult, task: Task) -> CachedResult | None:
     """The result as this task, which has the same key, would have had it. None if that cannot be told."""
     old = result.asked
     if old is None or old == (new := task.documents[0]):
@@ -19,11 +18,11 @@ def renamed(result: Result, task: Task) -> Result | None:
     if old.name != new.name and not all(_can_be_renamed(each, old) for each in result.documents):
         return None
     renaming = _Renaming(old, new)
-    return Result([renaming.document(each) for each in result.documents], renaming.failure(result.failure))
+    return CachedResult([renaming.document(each) for each in result.documents], renaming.failure(result.failure))
 
 
 def _can_be_renamed(made: Document, old: Document) -> bool:
-    return not made.facts.get(SHOWS_NAME) and (_is_member(made, old) or _named_after(made, old))
+    return not made.facts.get("shows_name") and (_is_member(made, old) or _named_after(made, old))
 
 
 def _is_member(made: Document, old: Document) -> bool:

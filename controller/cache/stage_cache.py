@@ -26,7 +26,7 @@ from ...model.messages import Checkpoint, Finish, Report
 from ...scheduler.needs import need_of
 from ...scheduler.tasks import ActiveTask, Subtask
 from .cache import Cache
-from .entries import Entry, Result
+from .entries import CachedResult, CacheEntry
 from .renaming import renamed
 from .stage_keys import StageKeys
 
@@ -75,7 +75,7 @@ class StageCache:
         new = _Work(self._keys.of(task, engines), task.timeouts)
         work = self._works.setdefault((new.key, new.timeouts), new)
         # A refresh leads work of its own, even beside the same work for others.
-        if self._refreshes(task.job) or (work is new and not self._cache.may_have(new.key)):
+        if self._refreshes(task.job) or (work is new and not self._cache.may_have_expiring(new.key)):
             self._lead(new, subtask)
             return False
         self._wait(work, subtask)
@@ -91,9 +91,9 @@ class StageCache:
             work.waiters.pop(held, None)
             if not (leader := work.leader):
                 continue
-            if leader.held is held and not leader.link:
+            if leader.owner is held and not leader.link:
                 self._given_back(work)
-            elif leader.held is held and work.waiters and not self._node.draining:
+            elif leader.owner is held and work.waiters and not self._node.draining:
                 del held.outstanding[leader.task.attempt]
                 work.orphaned = True
             elif work.orphaned and not work.waiters:
@@ -107,7 +107,7 @@ class StageCache:
         works, self._to_look_up = self._to_look_up[:_LOOK_UPS_AT_ONCE], self._to_look_up[_LOOK_UPS_AT_ONCE:]
         if self._to_look_up:
             self.duty.wake()
-        found: dict[str, Result] = {}
+        found: dict[str, CachedResult] = {}
         with suppress(Fault, OSError), ItemGuard("stage cache"):  # Whatever cannot be looked up is done anew.
             found = await self._cache.find(work.key for work in works)
         for work in works:
@@ -116,13 +116,13 @@ class StageCache:
         self._device.act()
 
     def _wait(self, work: _Work, subtask: Subtask) -> None:
-        work.waiters.setdefault(subtask.held, []).append(subtask)
-        self._works_by_job[subtask.held].add(work)
+        work.waiters.setdefault(subtask.owner, []).append(subtask)
+        self._works_by_job[subtask.owner].add(work)
 
     def _lead(self, work: _Work, subtask: Subtask) -> None:
         work.leader, work.orphaned = subtask, False
         subtask.listener = partial(self._hear, work)
-        self._works_by_job[subtask.held].add(work)
+        self._works_by_job[subtask.owner].add(work)
 
     def _hear(self, work: _Work, message: Report | Finish) -> None:
         if isinstance(message, Report):
@@ -142,12 +142,14 @@ class StageCache:
         leader = self._dismiss_leader(work)
         task, documents = leader.task, finish.documents or []
         files = referenced_files(documents) - referenced_files(task.documents)
-        result = Result(documents, finish.failure, files, task.documents[0] if len(task.documents) == 1 else None)
+        result = CachedResult(documents, finish.failure, files, task.documents[0] if len(task.documents) == 1 else None)
         failures = [finish.failure, *(each.failure for each in documents)]
         repeatable = not work.flaw and all(map(_is_repeatable, failures))
         # What a cancelled job finished just too late must not outlive the `delete` that cancelled it.
-        if repeatable and task.documents and (work.waiters or not leader.held.withdrawn):
-            self._cache.put_later(Entry(work.key, task.project, task.documents[0].file.sha256, result))
+        if repeatable and task.documents and (work.waiters or not leader.owner.withdrawn):
+            self._cache.put_later(
+                CacheEntry(work.key, task.project, task.documents[0].file.sha256, result, "retention")
+            )
         if work.flaw or self._flaws:
             self._note_flaw(work.flaw, documents)
         self._close(work)
@@ -162,7 +164,7 @@ class StageCache:
             if flaw and not each.failure:
                 self._flaws[each.file.sha256] = flaw
 
-    def _answer(self, work: _Work, result: Result | None, device: str) -> None:
+    def _answer(self, work: _Work, result: CachedResult | None, device: str) -> None:
         """Give the waiters the result. Those that it does not serve get a leader."""
         waiters, work.waiters = work.waiters, {}
         answers: list[tuple[Subtask, Finish | None]] = []
@@ -204,7 +206,7 @@ class StageCache:
         return leader
 
     def _release(self, work: _Work, subtask: Subtask) -> None:
-        held = subtask.held
+        held = subtask.owner
         if held in self._works_by_job and held not in work.waiters:
             self._works_by_job[held].discard(work)
             if not self._works_by_job[held]:
@@ -228,10 +230,10 @@ class StageCache:
         self._device.act()
 
 
-def _result_for(subtask: Subtask, result: Result) -> Result | None:
+def _result_for(subtask: Subtask, result: CachedResult) -> CachedResult | None:
     with ItemGuard("stage cache", job=public_id(subtask.task.job)) as guard:
         return renamed(result, subtask.task)
-    return Result(failure=guard.failure)
+    return CachedResult(failure=guard.failure)
 
 
 def _is_repeatable(failure: Failure | None) -> bool:

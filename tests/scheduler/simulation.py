@@ -274,7 +274,7 @@ def check_books(node, now):
     assert slots_held == {(usage, p): n for usage in dispatcher._usages.values() for p, n in usage.held.items()}
     queues = [(need, queue) for need, projects in dispatcher._queues.items() for queue in projects.values()]
     waiting = [subtask for _, queue in queues for subtask in queue]
-    alive = {subtask.held for subtask in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}
+    alive = {subtask.owner for subtask in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}
     alive |= node._busy.keys()
     assert all(held in alive or held.committing for held in node.active.values()), "a task waits for nothing"
     for need, queue in queues:
