@@ -124,11 +124,9 @@ class Controller:
     def check_successor(self, topology: Topology) -> None:
         """Refuses a new topology that lacks an operation which the flow of a running job needs."""
         dropped = self.topology.root.offers.keys() - topology.root.offers.keys()
-        for held in self.root.device.node.active.values() if dropped else ():
-            flow = self.root.device.node.flows.get(held.task.operation)
-            for operation in dropped.intersection(stage.run for stage in flow.stages) if flow else ():
-                message = f"Jobs under way need '{operation}', which the new topology does not offer."
-                raise Fault("bad-topology", message, "Let them end or cancel them, or keep a device for it.")
+        if needed := dropped & self.root.device.node.operations_in_use():
+            message = f"Jobs under way need '{min(needed)}', which the new topology does not offer."
+            raise Fault("bad-topology", message, "Let them end or cancel them, or keep a device for it.")
 
 
 @asynccontextmanager

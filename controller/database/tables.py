@@ -258,10 +258,10 @@ cache = Table(
     Column("key", Text, primary_key=True),
     Column("project", Text, nullable=False),
     Column("input", Text, nullable=False),  # The hash of the file that it was made from.
-    Column("kind", Text, nullable=False),  # Of a rendition. Empty for a stage's result.
+    Column("lifetime", Text, nullable=False),  # 'retention', 'until-evicted' or 'permanent'.
     Column("size", BigInteger, nullable=False),
     Column("used", Double),  # Null for a permanent entry, such as recognised text, which is never evicted.
-    Column("body", Text, nullable=False),  # The JSON of a `Result`.
+    Column("body", Text, nullable=False),  # The JSON of a `CachedResult`.
     Index("cache_by_input", "input"),
     Index("cache_by_use", "used", "size"),
 )

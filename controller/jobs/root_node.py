@@ -84,7 +84,7 @@ class RootNode:
         held.jobs |= self.backlog.loaded_jobs.keys() | node.jobs_at_children()
         await asyncio.sleep(0)  # A result that has just come in reaches the jobs that have joined its work.
         # A result with a failure in it gets no checkpoint, and if it came from the cache it has no note either.
-        failed = [each.run.documents() for each in node.active.values() if each.run and each.run.has_failed]
+        failed = node.batches_with_failures()
         await self.journal.flush()
         held.files |= await asyncio.to_thread(
             lambda: {file.sha256 for each in failed for file in referenced_files(each)}
@@ -94,25 +94,22 @@ class RootNode:
     def note_running(self, ids: Iterable[int]) -> None:
         """That a job has begun is not worth a write until somebody asks."""
         for job in ids:
-            resident, held = self.backlog.loaded_jobs.get(job), self.device.node.active.get(job)
-            if resident and held and held.outstanding and resident.job.state == "queued":
+            resident = self.backlog.loaded_jobs.get(job)
+            if resident and self.device.node.is_running(job) and resident.job.state == "queued":
                 resident.job.state = "running"
                 self.journal.note(resident, None)
 
     def with_current_stage(self, job: JobRecord) -> JobRecord:
         """A record, with what only the node knows: the stage that it is in, and what that waits for."""
-        held = self.device.node.active.get(job.id)
-        if not (held and held.run and job.runnable):
+        progress = self.device.node.progress(job.id, time.time())
+        if not (progress and job.runnable):
             return job
-        run, subtask = held.run.current, next(iter(held.outstanding.values()), None)
-        known = next((stage for stage in job.stages if stage.name == run.stage.name), None)
-        present = replace(known or StageSummary(run.stage.name, "queued"), done=run.done, tasks=run.total)
-        present.state = "running" if subtask or known else "queued"
-        present.device = present.device or (subtask.link if subtask else "")
+        known = next((stage for stage in job.stages if stage.name == progress.stage), None)
+        present = replace(known or StageSummary(progress.stage, "queued"), done=progress.done, tasks=progress.total)
+        present.state = "running" if progress.child or known else "queued"
+        present.device = present.device or progress.child
         queues = (queue for status in self.device.statuses.values() for queue in status.queues)
-        waiting_for = next((f"a device: {queue.stuck}" for queue in queues if job.id in queue.jobs), None)
-        if not (waiting_for or subtask):
-            waiting_for = self.device.node.waiting_for(held, time.time())
+        waiting_for = next((f"a device: {each.stuck}" for each in queues if job.id in each.jobs), progress.waiting_for)
         return replace(
             job, stages=[*(each for each in job.stages if each is not known), present], waiting_for=waiting_for
         )
@@ -147,9 +144,8 @@ class RootNode:
         self.device.from_parent([Committed(attempt) for attempt in attempts])
 
     def _fail(self, job: int, failure: Failure) -> None:
-        if held := self.device.node.active.get(job):
-            self.device.node.fail(held, failure)
-            self.device.act()
+        self.device.node.fail(job, failure)
+        self.device.act()
 
     def _written(self, leaving: list[tuple[LoadedJob, JobRecord | None]]) -> None:
         for resident, ended in leaving:

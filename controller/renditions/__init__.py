@@ -85,7 +85,7 @@ class Renditions:
     async def _expire_stage_results(self) -> float:
         """A stage's result is a job's content, so it is kept no longer than the last job that used it."""
         await asyncio.sleep(self._retention.interval)
-        await self.cache.remove_stage_results(unused_since=time.time() - self._services.topology.declared.retention)
+        await self.cache.expire(unused_since=time.time() - self._services.topology.declared.retention)
         return time.time()
 
     def _refreshes(self, job: int) -> bool:

@@ -14,7 +14,7 @@ from ...model.document import NO_FILE, Document
 from ...model.failure import Failure, Fault, suggest
 from ...model.renditions import KeepParams, ObjectStatus, RenditionParams, renditions_in
 from ..cache.cache import Cache
-from ..cache.entries import Entry
+from ..cache.entries import CacheEntry
 from ..database.records import JobRecord
 from ..jobs.root_node import notify
 from ..jobs.services import JobServices
@@ -133,11 +133,8 @@ class Planner:
         by_key = renditions.kinds_by_key(*kinds)
         return {by_key[key]: result.documents for key, result in (await self.cache.find(by_key)).items()}
 
-    async def _write(self, job: JobRecord, new: list[Entry], outdated: Sequence[str] = ()) -> ObjectRecord:
-        await self.cache.sync_files(new)
-        record, size = await self.services.database.write(states.record_renditions, job, new, outdated)
-        self.cache.add_size(size)
-        return record
+    async def _write(self, job: JobRecord, new: list[CacheEntry], outdated: Sequence[str] = ()) -> ObjectRecord:
+        return await self.cache.put(new, lambda connection: states.record_renditions(connection, job, new, outdated))
 
 
 def _without_step(made: Document) -> Document:

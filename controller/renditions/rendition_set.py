@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...model.document import Document, referenced_files
-from ...model.keys import content_key
 from ...model.renditions import RenditionParams
-from ..cache.entries import Entry, Result
+from ..cache.entries import CachedResult, CacheEntry, cache_key
 
 Kind = Literal[
     "preview",  # A scan as a PDF, until `pdf` takes its place.
@@ -33,13 +32,14 @@ class RenditionSet:
     def key(self, kind: Kind) -> str:
         part = "" if kind == "parts" else self.params.part
         picture = (self.params.page, self.params.width) if kind == "picture" else None
-        return content_key(self.project, self.content, part, kind, picture)
+        return cache_key(self.project, self.content, part, kind, picture)
 
     def kinds_by_key(self, *kinds: Kind) -> dict[str, Kind]:
         return {self.key(kind): kind for kind in kinds}
 
-    def entry(self, kind: Kind, *documents: Document, permanent: bool = False) -> Entry:
+    def entry(self, kind: Kind, *documents: Document, permanent: bool = False) -> CacheEntry:
         files = referenced_files(() if kind in ("pagecount", "parts") else documents)
         if kind == "words":
             files.discard(documents[0].file)
-        return Entry(self.key(kind), self.project, self.content, Result(list(documents), files=files), kind, permanent)
+        result, lifetime = CachedResult(list(documents), files=files), "permanent" if permanent else "until-evicted"
+        return CacheEntry(self.key(kind), self.project, self.content, result, lifetime)

@@ -1,6 +1,5 @@
 """How an object's row changes as its jobs go on. Each `record_` function is one write in the task database."""
 
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,12 +8,13 @@ from sqlalchemy import Connection
 
 from ...model.document import Document
 from ...model.failure import Fault
-from ...model.renditions import renditions_in
+from ...model.renditions import RenditionParams, renditions_in
 from ..cache import entries
-from ..cache.entries import Entry
+from ..cache.entries import CacheEntry
 from ..database.records import JobRecord
 from . import objects
 from .objects import Address, ObjectRecord
+from .rendition_set import RenditionSet
 
 DELETED = "object-deleted"
 
@@ -61,20 +61,19 @@ def record_description(connection: Connection, job: JobRecord, described: Docume
 
 
 def record_renditions(
-    connection: Connection, job: JobRecord, new: list[Entry], outdated: Sequence[str]
-) -> tuple[ObjectRecord, int]:
-    """Returns the object, and the bytes by which the cache has grown."""
+    connection: Connection, job: JobRecord, new: list[CacheEntry], outdated: Sequence[str]
+) -> ObjectRecord:
     before = record = _undeleted(connection, job)
-    kinds = {entry.kind for entry in new}
-    if record.has(new[0].input) and not job.command.params.get("part"):
-        if "text" in kinds:
+    renditions = RenditionSet(job.project, new[0].input_hash, RenditionParams())
+    if record.has(new[0].input_hash) and not job.command.params.get("part"):
+        if new[0].key == renditions.key("text"):
             record = record.in_state("done", job.id)
-        elif kinds & {"pdf", "preview"} and record.state == "failed":
+        elif new[0].key in renditions.kinds_by_key("pdf", "preview") and record.state == "failed":
             record = record.in_state("pending", job.id)
     if record != before:
         objects.put(connection, record)
     entries.remove(connection, outdated)
-    return record, entries.put(connection, new, time.time())
+    return record
 
 
 def record_progress(connection: Connection, job: JobRecord, content: str, progress: Progress) -> None:

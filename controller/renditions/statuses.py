@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from ...model.renditions import ObjectStatus, RenditionParams
 from ..cache import entries
-from ..cache.entries import Result
+from ..cache.entries import CachedResult
 from .objects import ObjectRecord
 from .rendition_set import Kind, RenditionSet
 
@@ -29,7 +29,7 @@ def of(connection: Connection, records: Sequence[ObjectRecord], defaults: Rendit
     return [_status(record, by_key, results) for record, by_key in zip(records, kinds, strict=True)]
 
 
-def _status(record: ObjectRecord, kinds: Mapping[str, Kind], results: Mapping[str, Result]) -> ObjectStatus:
+def _status(record: ObjectRecord, kinds: Mapping[str, Kind], results: Mapping[str, CachedResult]) -> ObjectStatus:
     assert record.state != "deleted"
     made = {_SHOWN_AS[kind]: results[key].documents[0] for key, kind in kinds.items() if key in results}
     findings = dict.fromkeys(finding for document in made.values() for finding in document.findings)

@@ -46,7 +46,7 @@ class ReviewStage:
     def takes(self, subtask: Subtask) -> bool:
         if subtask.task.operation != REVIEW.name:
             return False
-        self._subtasks.setdefault(subtask.held, []).append(subtask)
+        self._subtasks.setdefault(subtask.owner, []).append(subtask)
         self.duty.wake()
         return True
 
@@ -109,9 +109,9 @@ class ReviewStage:
 
         The documents that checkpoints have answered count too, or their approvals would go to identical documents.
         """
-        stage, shares = current.stage.name, current.shares
+        stage, shards = current.stage.name, current.shards
         documents = await asyncio.to_thread(
-            lambda: {_id(job, stage, each): each for share in shares for each in share.documents}
+            lambda: {_id(job, stage, each): each for shard in shards for each in shard.documents}
         )
         approved = await self._services.database.read(queries.approved_apart_from, job, documents)
         return await asyncio.to_thread(_match_approvals, documents, approved, job, stage) if approved else {}

@@ -333,7 +333,7 @@ def test_the_expiry_of_jobs_goes_on(arm):
     arm.see_it_go_on()
 
 
-@injects("cache expiry", "controller.cache.entries.stage_results_last_used")
+@injects("cache expiry", "controller.cache.entries.expiring_last_used")
 def test_the_expiry_of_cached_results_goes_on(arm):
     arm.once()
     arm.see_it_go_on()
