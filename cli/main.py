@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -33,7 +33,7 @@ def oakgall(
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Imports create many objects and no garbage.
+    _speed_up_start()
     try:
         app()
     except Fault as fault:
@@ -45,3 +45,11 @@ def main() -> None:
         sys.exit(ExitCode.SYSTEM_FAILED)
     finally:
         gc.freeze()  # Skips the search for reference cycles at exit, which takes longer than a small job.
+
+
+def _speed_up_start() -> None:
+    gc.set_threshold(50_000)  # Imports create many objects and no garbage.
+    # httpx imports its own command line, with Click and Rich, if it can. That would add a fifth to the time of a small
+    # job, and there is no public switch. So httpx has an upper bound, and a test fails if Rich gets imported.
+    modules: dict[str, Any] = sys.modules
+    modules["httpx._main"] = None

@@ -74,7 +74,7 @@ def test_a_link_of_any_kind_counts_as_a_taken_name(cluster, tmp_path):
 def test_a_download_that_does_not_match_its_hash_leaves_nothing(cluster, tmp_path):
     client = Client(cluster.url, TOKEN, patience=0)
     [file] = client.job(cluster.run("probe", ("a.txt", b"result"))["id"]).files
-    with pytest.raises(Fault, match="changed on its way"):
+    with pytest.raises(Fault, match="damaged during the download"):
         client.download(replace(file, sha256="0" * 64), tmp_path / "a.txt")
     assert not list(tmp_path.iterdir())
 

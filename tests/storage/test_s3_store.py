@@ -45,9 +45,9 @@ def key(file):
 def test_a_synced_file_is_at_hand_on_every_host(host, size):
     file, other = shared(host("one"), content := os.urandom(size)), host("other")
     assert other.renew(file) and not other.has_locally(file)
-    assert other.verified(file).read_bytes() == content
+    assert other.verified_path(file).read_bytes() == content
     other.path(file.sha256).write_bytes(b"rotten")
-    assert other.verified(file).read_bytes() == content
+    assert other.verified_path(file).read_bytes() == content
 
 
 def test_a_damaged_object_is_refused_and_a_put_heals_it(host, server, name):
@@ -128,7 +128,7 @@ def test_an_address_names_a_bucket_and_a_prefix_and_nothing_else(name, tmp_path,
 
 
 def test_a_bucket_that_is_missing_or_away_says_so(host, monkeypatch, tmp_path):
-    with pytest.raises(Fault, match="s3://never-made refuses: NoSuchBucket"):
+    with pytest.raises(Fault, match="s3://never-made cannot be used: NoSuchBucket"):
         shared(BucketStore("s3://never-made", tmp_path), b"x")
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     with pytest.raises(Fault) as refusal:
@@ -138,7 +138,7 @@ def test_a_bucket_that_is_missing_or_away_says_so(host, monkeypatch, tmp_path):
 
 def test_a_file_that_another_host_has_noted_stays_for_as_long_as_its_job_is_held(host):
     main, edge = host("main"), host("edge")
-    edge.note(7, file := edge.put(b"not recorded yet"))
+    edge.hold_for_job(7, file := edge.put(b"not recorded yet"))
     edge.sync([file])
     main.collect(time.time() + 60, lambda _: set(), held=Hold(jobs={7}))
     assert main.renew(file)
