@@ -92,7 +92,7 @@ async def list_results(call: Call[Controller]) -> Response:
 @routes.add("GET", "/v1/jobs/{id}/files/{name:path}", returns={"*/*": bytes})
 async def get_file(call: Call[Controller]) -> Response:
     """One result."""
-    name, document = await call.controller.jobs.results.one(call.path("id"), call.path("name"), call.requester)
+    name, document = await call.controller.jobs.results.find_one(call.path("id"), call.path("name"), call.requester)
     return await file_response(call, name, document)
 
 
@@ -147,7 +147,7 @@ async def viewed_job(call: Call[Controller]) -> JobRecord:
 
 
 async def _results(call: Call[Controller]) -> dict[str, Document]:
-    job, results = await call.controller.jobs.results.of(call.path("id"), call.requester)
+    job, results = await call.controller.jobs.results.find_all(call.path("id"), call.requester)
     if job.state not in FINAL_STATES:  # An empty answer would be taken for the results.
         raise Fault("wrong-state", f"The job has not ended: its state is '{job.state}'.", "Wait for it.")
     return results

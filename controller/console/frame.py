@@ -13,7 +13,7 @@ from ...model.failure import Failure
 from ..access import EVERY_PROJECT
 from ..app import Controller
 from ..web.call import Call
-from ..web.problems import headers_for, status_of
+from ..web.problems import error_headers, status_of
 from ..web.proxy import path_prefix, route_path
 from ..web.routes import Handler, Routes
 from . import figures
@@ -66,7 +66,7 @@ def _refusal(failure: Failure, request: Request) -> Response:
     status = status_of(failure)
     template = _environment().get_template("sign_in.html" if status == 401 else "refusal.html")
     return HTMLResponse(
-        template.render(failure=failure, prefix=path_prefix(request)), status, _HEADERS | headers_for(status)
+        template.render(failure=failure, prefix=path_prefix(request)), status, _HEADERS | error_headers(status)
     )
 
 

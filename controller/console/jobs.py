@@ -83,7 +83,7 @@ async def _find(call: Call[Controller], asked: JobsQuery) -> tuple[list[JobRecor
 @routes.page("/console/jobs/{id}")
 async def show_job(call: Call[Controller]) -> Response:
     """A job with its timeline, findings, previews and files."""
-    record, results = await call.controller.jobs.results.of(call.path("id"), call.requester)
+    record, results = await call.controller.jobs.results.find_all(call.path("id"), call.requester)
     steps = await call.controller.database.read(jobs.steps, record.id)
     return await on_thread_if_large(
         len(steps) + size_of_jobs([record]), partial(_job_page, call, record, results, steps)
@@ -115,7 +115,7 @@ def _job_page(call: Call[Controller], record: JobRecord, results: dict[str, Docu
 @routes.add("GET", "/console/jobs/{id}/previews/{name:path}", query=PreviewQuery, returns={"image/*": bytes})
 async def preview(call: Call[Controller]) -> Response:
     """A page of a result, as a picture."""
-    job, results = await call.controller.jobs.results.of(call.path("id"), call.requester)
+    job, results = await call.controller.jobs.results.find_all(call.path("id"), call.requester)
     document, asked = results.get(call.path("name")), call.query(PreviewQuery)
     if not (document and asked.page in _pages(document)):
         raise Fault("not-found", "The job has no such page to show.", "Reload its page.")

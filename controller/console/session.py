@@ -8,7 +8,7 @@ from starlette.responses import Response
 from ...model.failure import Fault
 from ..app import Controller
 from ..web.call import Call
-from ..web.identity import cookie_name, require_own_page
+from ..web.identity import cookie_name, require_console_origin
 from ..web.routes import Routes
 
 routes = Routes()
@@ -26,7 +26,7 @@ class Credentials(Struct):
 @routes.add("POST", "/console/session", public=True, body={"application/json": Credentials})
 async def sign_in(call: Call[Controller]) -> Response:
     """Exchange a token for the cookie of a session. Needs the header `Oakgall-Console`."""
-    require_own_page(call.request)
+    require_console_origin(call.request)
     cookie = await call.controller.access.sign_in((await call.json(Credentials, _CREDENTIALS_BYTES)).token.strip())
     # The page knows that it came over TLS, even where a proxy hides that from us.
     secure = call.request.headers.get("origin", call.base_url).startswith("https:")

@@ -22,7 +22,7 @@ class ResultLookup:
         self._find = find
         self._recent: dict[int, tuple[JobRecord, dict[str, Document]]] = {}
 
-    async def of(self, key: str, requester: Requester) -> tuple[JobRecord, dict[str, Document]]:
+    async def find_all(self, key: str, requester: Requester) -> tuple[JobRecord, dict[str, Document]]:
         """The job, and its results by name."""
         job, results = self._recent.get(parse_job_id(key), (None, dict[str, Document]()))
         if not (job and requester.may("viewer", job.project) and (job.expires or 0) > time.time()):
@@ -32,9 +32,9 @@ class ResultLookup:
                 self._recent = dict([*self._recent.items(), (job.id, (job, results))][-_REMEMBERED:])
         return job, results
 
-    async def one(self, key: str, name: str, requester: Requester) -> tuple[str, Document]:
+    async def find_one(self, key: str, name: str, requester: Requester) -> tuple[str, Document]:
         """With no name, the only one."""
-        _, results = await self.of(key, requester)
+        _, results = await self.find_all(key, requester)
         if not name and len(results) == 1:
             [name] = results
         if name not in results:

@@ -1,4 +1,4 @@
-"""Who sent a request: the holder of a token, or a browser that has signed in to the console."""
+"""Identifies the sender of a request, by a bearer token or by the cookie of a console session."""
 
 from starlette.requests import Request
 
@@ -12,22 +12,25 @@ def identify(access: Access, request: Request) -> Requester:
     if scheme.lower() == "bearer":
         return access.authenticate(token.strip())
     requester = access.authenticate_session(request.cookies.get(cookie_name(request), ""))
-    require_own_page(request)
+    require_console_origin(request)
     return requester
 
 
 def cookie_name(request: Request) -> str:
-    """Browsers share cookies between the ports and paths of a host, where several clusters may run."""
+    """The name includes the port and the prefix, because browsers share cookies between the clusters on one host."""
     return f"oakgall{request.url.port or ''}{path_prefix(request).replace('/', '.')}"
 
 
-def require_own_page(request: Request) -> None:
-    """A browser adds its cookie to requests that other pages make, but lets only ours add a header."""
+def require_console_origin(request: Request) -> None:
+    """Rejects cross-site request forgery.
+
+    A browser also sends the cookie with requests that other sites make, but it lets only our pages add a header.
+    """
     headers = request.headers
     if request.method in ("GET", "HEAD"):
-        is_own = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+        is_same_origin = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
         is_link_to_a_page = headers.get("sec-fetch-dest") == "document" and not route_path(request).startswith("/v1")
-        allowed = is_own or is_link_to_a_page
+        allowed = is_same_origin or is_link_to_a_page
     else:
         allowed = "oakgall-console" in headers
     if not allowed:

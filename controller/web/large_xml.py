@@ -14,7 +14,7 @@ from ...model.xml import Element
 T = TypeVar("T")
 
 _SMALL = 1 << 11
-"""Bytes up to which a request is read on the event loop. Every seven of them can be a file to store."""
+"""Up to this many bytes, a request is parsed on the event loop. Every seven bytes can be a `<File/>` to store."""
 _LARGE = 4 << 20
 _NODES_AT_ONCE = 20_000
 
@@ -23,17 +23,17 @@ _large_requests = ThreadPoolExecutor(2, "large-xml")
 
 
 async def run_parser(parse: Callable[[], T], data: bytes) -> T:
-    """Call `parse`, which reads `data`, in a thread if that may take long."""
+    """Calls `parse`, in a thread if `data`, which it parses, is large enough to block the event loop."""
     if len(data) <= _SMALL:
         return parse()
     threads = _large_requests if len(data) > _LARGE else None
-    context = copy_context()  # It has the request's hold, which keeps the files that `parse` stores from collection.
+    context = copy_context()  # This carries the request's hold, so the files that `parse` stores are not collected.
     return await asyncio.get_running_loop().run_in_executor(threads, lambda: context.run(parse))
 
 
 @contextmanager
 def parsed(data: bytes, what: str, charset: str) -> Generator[Element]:
-    """The document's root, which must not be used after the block."""
+    """Parses a document and yields its root, which must not be used after the block."""
     root = xml.parse(data, what, charset)
     try:
         yield root
@@ -43,9 +43,10 @@ def parsed(data: bytes, what: str, charset: str) -> Generator[Element]:
 
 
 def _free_in_steps(root: Element) -> None:
-    """lxml frees a tree in one call, during which no other thread can run. So remove all that precedes each mark."""
-    for mark in islice(root.iter(), _NODES_AT_ONCE, None, _NODES_AT_ONCE):
-        while (parent := mark.getparent()) is not None:
-            for _ in range(parent.index(mark)):
+    """Frees a tree a few thousand nodes at a time. lxml would do it in one call, blocking all other threads."""
+    for node in islice(root.iter(), _NODES_AT_ONCE, None, _NODES_AT_ONCE):
+        # Remove everything that comes before this node in the document.
+        while (parent := node.getparent()) is not None:
+            for _ in range(parent.index(node)):
                 del parent[0]
-            mark = parent
+            node = parent

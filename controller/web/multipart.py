@@ -1,4 +1,4 @@
-"""Reads a multipart request. Its files go straight into the store, so memory stays flat."""
+"""Reads a multipart request. Its files are streamed into the store, so their size does not affect memory."""
 
 import asyncio
 import re
@@ -22,13 +22,13 @@ from .call import SMALL_BODY, Call
 from .texts import check_parameter_count, without_nul
 
 _BATCH = 1 << 20
-"""Bytes that are handed to a thread at once."""
+"""How many bytes are passed to a thread at a time."""
 _FEW_PARTS = 32
-"""Storing more files than this would hold up the event loop, however small they are."""
+"""Storing more files than this would block the event loop, however small they are."""
 
 
-class Label(NamedTuple):
-    """What a part's headers call it: in a form `name` and `filename`, in MTOM `content_id`."""
+class PartHeaders(NamedTuple):
+    """A part of a form has a `name` and perhaps a `filename`. A part of an MTOM message has a `content_id`."""
 
     name: str = ""
     filename: str = ""
@@ -37,20 +37,23 @@ class Label(NamedTuple):
 
 
 class MimePart(NamedTuple):
-    label: Label
+    headers: PartHeaders
     content: Blob | bytes
-    """Only a file is stored: any other part may be a password, or a command that holds one."""
+    """Only files go into the store. Any other part stays in memory, because it may contain a password."""
 
 
-async def read_parts(call: Call[JobServices], is_file: Callable[[Label], bool]) -> list[MimePart]:
+async def read_parts(call: Call[JobServices], is_file: Callable[[PartHeaders], bool]) -> list[MimePart]:
     with ExitStack() as open_file:
-        collector = _Collector(call.controller.store, call.limits, is_file, open_file)
+        collector = _PartCollector(call.controller.store, call.limits, is_file, open_file)
         try:
             await _feed(collector.parser(call.media_parameter("boundary")), call)
-        except FormParserError as error:
-            raise Fault("bad-request", f"The multipart request is malformed: {error}.", "Correct it.") from None
+        except FormParserError:
+            remedy = "Check the parts' headers, and that the boundary is the one that the Content-Type names."
+            raise Fault("bad-request", "The multipart request is malformed.", remedy) from None
     if not collector.complete:
-        raise Fault("bad-request", "The multipart request is cut short.", "Send it again.")
+        raise Fault(
+            "bad-request", "The multipart request is cut short: its last boundary is missing.", "Send it again."
+        )
     return collector.parts
 
 
@@ -68,10 +71,12 @@ async def _feed(parser: MultipartParser, call: Call[JobServices]) -> None:
         await asyncio.to_thread(parser.write, bytes(pending))
 
 
-class _Collector:
-    """Makes parts of the pieces that the parser reports."""
+class _PartCollector:
+    """Assembles parts from the pieces that the parser passes to its callbacks."""
 
-    def __init__(self, store: Store, limits: Limits, is_file: Callable[[Label], bool], open_file: ExitStack) -> None:
+    def __init__(
+        self, store: Store, limits: Limits, is_file: Callable[[PartHeaders], bool], open_file: ExitStack
+    ) -> None:
         self.parts: list[MimePart] = []
         self.complete = False
         self._store = store
@@ -82,15 +87,15 @@ class _Collector:
         self._parts_in_memory = 0
         self._header_name, self._header_value = bytearray(), bytearray()
         self._headers: dict[bytes, bytes] = {}
-        self._label = Label()
+        self._part = PartHeaders()
         self._content: StoreWriter | bytearray = bytearray()
 
     def parser(self, boundary: str) -> MultipartParser:
         return MultipartParser(
             boundary,
             {
-                "on_header_field": lambda data, start, end: self._keep(self._header_name, data[start:end]),
-                "on_header_value": lambda data, start, end: self._keep(self._header_value, data[start:end]),
+                "on_header_field": lambda data, start, end: self._buffer(self._header_name, data[start:end]),
+                "on_header_value": lambda data, start, end: self._buffer(self._header_value, data[start:end]),
                 "on_header_end": self._end_header,
                 "on_headers_finished": self._begin_content,
                 "on_part_data": self._add_content,
@@ -99,7 +104,7 @@ class _Collector:
             },
         )
 
-    def _keep(self, buffer: bytearray, piece: bytes) -> None:
+    def _buffer(self, buffer: bytearray, piece: bytes) -> None:
         self._bytes_in_memory += len(piece)
         self._limits.enforce("command_bytes", self._bytes_in_memory, "The command")
         buffer += piece
@@ -111,11 +116,12 @@ class _Collector:
 
     def _begin_content(self) -> None:
         encoding = self._headers.get(b"content-transfer-encoding", b"binary").lower().decode("latin-1")
-        if encoding in ("base64", "quoted-printable"):  # Or the encoded text would be taken for the file.
-            raise Fault("bad-request", f"A part has the Content-Transfer-Encoding {encoding}.", "Send it as binary.")
-        self._label = _label(self._headers)
+        if encoding in ("base64", "quoted-printable"):  # The encoded text would be mistaken for the file.
+            message = f"A part has the Content-Transfer-Encoding {encoding}, which is not supported."
+            raise Fault("bad-request", message, "Send the part as binary.")
+        self._part = _parse_headers(self._headers)
         self._headers = {}
-        if self._is_file(self._label):
+        if self._is_file(self._part):
             self._content = self._open_file.enter_context(self._store.writer())
         else:
             self._content = bytearray()
@@ -124,27 +130,27 @@ class _Collector:
 
     def _add_content(self, data: bytes, start: int, end: int) -> None:
         if isinstance(self._content, bytearray):
-            self._keep(self._content, data[start:end])
+            self._buffer(self._content, data[start:end])
         else:
-            name = self._label.filename or self._label.content_id or self._label.name
+            name = self._part.filename or self._part.content_id or self._part.name
             self._limits.enforce("file_bytes", self._content.size + end - start, f"'{name}'")
             self._content.write(data[start:end])
 
     def _end_part(self) -> None:
         content = bytes(self._content) if isinstance(self._content, bytearray) else self._content.finish()
-        self.parts.append(MimePart(self._label, content))
+        self.parts.append(MimePart(self._part, content))
         self._open_file.close()
 
     def _end(self) -> None:
         self.complete = True
 
 
-def _label(headers: dict[bytes, bytes]) -> Label:
+def _parse_headers(headers: dict[bytes, bytes]) -> PartHeaders:
     disposition = headers.get(b"content-disposition", b"")
     _, options = parse_options_header(disposition)
     _, type_options = parse_options_header(headers.get(b"content-type"))
     filename = _filename(disposition, plain=options.get(b"filename", b""))
-    return Label(
+    return PartHeaders(
         name=without_nul(options.get(b"name", b"").decode(errors="replace"), "A part's name"),
         filename=without_nul(filename, "A file's name"),
         content_id=headers.get(b"content-id", b"").decode(errors="replace").strip("<>"),
@@ -153,7 +159,7 @@ def _label(headers: dict[bytes, bytes]) -> Label:
 
 
 def _filename(disposition: bytes, plain: bytes) -> str:
-    """`filename*` goes before `filename`, provided that it can be read."""
+    """Returns `filename*` if it is present and can be decoded, and otherwise `filename`."""
     try:
         if extended := _extended_filename(disposition):
             return extended
@@ -164,29 +170,29 @@ def _filename(disposition: bytes, plain: bytes) -> str:
 
 
 def _extended_filename(disposition: bytes) -> str:
-    """The parameter `filename*` (RFC 8187). The library skips it, so it is renamed first."""
+    """Decodes the parameter `filename*` (RFC 8187). python-multipart skips it, so it is renamed before parsing."""
     renamed, found = re.subn(rb"(?i)filename\*", b"extended-filename", disposition)
     value = parse_options_header(renamed)[1].get(b"extended-filename", b"") if found else b""
     match value.split(b"'", 2):
         case charset, _, name:
-            return _decoded_filename(unquote_to_bytes(name), charset.decode("latin-1") or "utf-8")
+            return _decode_filename(unquote_to_bytes(name), charset.decode("latin-1") or "utf-8")
         case _:
             return ""
 
 
 def _plain_filename(value: bytes) -> str:
-    """.NET writes a name that is not ASCII as a mail's header would. Browsers and curl escape a quotation mark."""
+    """Decodes `filename`. .NET encodes non-ASCII names as in RFC 2047, and browsers and curl write `"` as `%22`."""
     name = value.decode(errors="replace")
     if name.startswith("=?") and name.isascii():
-        with suppress(HeaderParseError):  # Then it only looks like one.
+        with suppress(HeaderParseError):  # The name only looks as if it were encoded.
             name = "".join(
-                word if isinstance(word, str) else _decoded_filename(word, charset or "utf-8")
+                word if isinstance(word, str) else _decode_filename(word, charset or "utf-8")
                 for word, charset in decode_header(name)
             )
     return name.replace("%22", '"')
 
 
-def _decoded_filename(content: bytes, charset: str) -> str:
+def _decode_filename(content: bytes, charset: str) -> str:
     if codec := find_codec(charset):
         with suppress(UnicodeError):
             return content.decode(codec)

@@ -1,4 +1,4 @@
-"""Chooses the form of an answer by the request's `Accept` header (RFC 9110, section 12.5.1)."""
+"""Chooses the format of a response from the request's `Accept` header (RFC 9110, section 12.5.1)."""
 
 import re
 from functools import lru_cache
@@ -17,7 +17,7 @@ class Accept:
 
     @property
     def prefers_json(self) -> bool:
-        """For a job. XML is the default, unless JSON has a greater weight, or the same and is named."""
+        """Whether to send a job as JSON. That needs a greater weight than XML, or the same weight and JSON named."""
         json, xml = self._weight(_JSON), self._xml_weight()
         return json > xml or (json == xml > 0 and _JSON in self._weights)
 
@@ -26,8 +26,8 @@ class Accept:
         return {kind for kind, weight in self._weights.items() if weight} in ({_JSON}, {_XML})
 
     def prefers_job_to(self, media_type: str) -> bool:
-        """Whether to answer with the job in place of a result of that type. The result wins a tie."""
-        # A browser names XML among the formats of pages, and a caller that names JSON or XML means the job.
+        """Whether to send the job instead of a result that has this media type. The result wins a tie."""
+        # A caller that names JSON or XML wants the job, except for a browser, which lists XML along with HTML.
         job = max(self._weight(_JSON), 0 if self._weights.get("text/html") else self._xml_weight())
         return job > self._weight("application/octet-stream" if media_type in _JOB_TYPES else media_type)
 
@@ -35,7 +35,7 @@ class Accept:
         return max(self._weight(_XML), self._weights.get(_TEXT_XML, 0))
 
     def _weight(self, media_type: str) -> float:
-        """The most specific range that matches decides."""
+        """Returns the weight of the most specific media range that matches."""
         ranges = media_type, media_type.partition("/")[0] + "/*", "*/*"
         return next((self._weights[each] for each in ranges if each in self._weights), 0)
 

@@ -1,4 +1,4 @@
-"""The OpenAPI document, made from the routes' own declarations."""
+"""Builds the OpenAPI document from the declarations of the routes."""
 
 import re
 from collections import defaultdict
@@ -21,14 +21,14 @@ from .routes import Route
 
 
 def openapi_route(routes: Sequence[Route]) -> Route:
-    """The route of the document, which describes that one too."""
+    """Returns the route that serves the document. The document describes `routes` and this route itself."""
 
     @cache
     def document() -> dict[str, Any]:
         return _document([*routes, route])
 
     async def describe_api(call: Call[JobServices]) -> Response:
-        """This document."""
+        """Returns this OpenAPI document."""
         return json_response(document() | {"servers": [{"url": call.base_url if call.prefix else "/"}]})
 
     route = Route("GET", "/openapi.json", describe_api, public=True, returns={"application/json": dict[str, Any]})
@@ -47,16 +47,19 @@ def _document(routes: Sequence[Route]) -> dict[str, Any]:
         "info": {"title": "Oakgall", "version": version("oakgall")},
         "paths": paths,
         "security": [{"token": []}],
-        "components": {"schemas": schemas.named, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+        "components": {
+            "schemas": schemas.components,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
     }
 
 
 class _Schemas:
-    """The JSON schemas of some types, which share their named parts."""
+    """The JSON schemas of a set of types. They refer to shared definitions, which are in `components`."""
 
     def __init__(self, kinds: Iterable[Any]) -> None:
         typed = list(dict.fromkeys(kind for kind in (Problem, *kinds) if kind not in (None, bytes)))
-        schemas, self.named = msgspec.json.schema_components(typed, ref_template="#/components/schemas/{name}")
+        schemas, self.components = msgspec.json.schema_components(typed, ref_template="#/components/schemas/{name}")
         self._by_type = dict(zip(typed, schemas, strict=True))
 
     def content(self, by_media_type: Mapping[str, Any]) -> dict[str, Any]:
@@ -65,7 +68,7 @@ class _Schemas:
         }
 
     def fields(self, struct: type) -> dict[str, Any]:
-        return self.named[self._by_type[struct]["$ref"].rpartition("/")[2]]
+        return self.components[self._by_type[struct]["$ref"].rpartition("/")[2]]
 
 
 def _operation(route: Route, schemas: _Schemas) -> dict[str, Any]:
@@ -100,18 +103,18 @@ def _parameters(route: Route, schemas: _Schemas) -> list[dict[str, Any]]:
 
 
 def _responses(route: Route, schemas: _Schemas) -> dict[str, Any]:
-    answer = route.returns.get("application/json")
-    done, refused, refusals = "Done.", "A refusal.", {"application/problem+json": Problem}
-    if answer in (Job, Job | list[Job]):
-        done = "200 if the job has ended, 202 if it goes on."
-        refused = "A refusal, or with 422 or 500 a sync call's failed job."
-        refusals |= {media: kind for media, kind in route.returns.items() if media != "*/*"}
+    json_type = route.returns.get("application/json")
+    success, error, errors = "The request succeeded.", "The request failed.", {"application/problem+json": Problem}
+    if json_type in (Job, Job | list[Job]):
+        success = "The status is 200 if the job has ended, and 202 if it has not."
+        error = "The request failed. If the job of a sync call failed, the status is 422 or 500, with the job as body."
+        errors |= {media: kind for media, kind in route.returns.items() if media != "*/*"}
     elif route.render_error:
-        refusals |= route.returns
+        errors |= route.returns
     responses: dict[str, Any] = {
-        "2XX": {"description": done, "content": schemas.content(route.returns)},
-        "default": {"description": refused, "content": schemas.content(refusals)},
+        "2XX": {"description": success, "content": schemas.content(route.returns)},
+        "default": {"description": error, "content": schemas.content(errors)},
     }
-    if NoneType in get_args(answer):
-        responses["204"] = {"description": "There is none."}
+    if NoneType in get_args(json_type):
+        responses["204"] = {"description": "There is nothing to return."}
     return responses

@@ -1,4 +1,4 @@
-"""Refusals as RFC 9457 problems."""
+"""Turns a failure into an HTTP error response, in the format of RFC 9457 ("problem details")."""
 
 from http import HTTPStatus
 
@@ -29,7 +29,7 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503
 
 
 class Problem(Struct, omit_defaults=True):
-    """A refusal, as RFC 9457 has it."""
+    """An error, as defined by RFC 9457."""
 
     type: str
     title: str
@@ -39,15 +39,15 @@ class Problem(Struct, omit_defaults=True):
     message: str
     remedy: str
     job: str = ""
-    """The one that should have made a rendition."""
+    """The id of the job that failed to produce a rendition."""
 
 
 def status_of(failure: Failure) -> int:
     return _STATUS_BY_CODE.get(failure.code) or _STATUS_BY_BLAME[failure.blame]
 
 
-def headers_for(status: int) -> dict[str, str]:
-    """Those that a refusal has in any format."""
+def error_headers(status: int) -> dict[str, str]:
+    """Returns the headers that an error with this status needs, whatever the format of its body."""
     return _HEADERS.get(status, {})
 
 
@@ -63,4 +63,4 @@ def problem_response(failure: Failure, status: int = 0, job: str = "") -> Respon
         remedy=failure.remedy,
         job=job,
     )
-    return Response(msgspec.json.encode(body), status, headers_for(status), "application/problem+json")
+    return Response(msgspec.json.encode(body), status, error_headers(status), "application/problem+json")

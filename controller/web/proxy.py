@@ -1,6 +1,6 @@
-"""Gives each request the address that its caller used, where a reverse proxy stands in between.
+"""Restores the URL that the caller used, when the controller runs behind a reverse proxy.
 
-The address goes where ASGI keeps it, so that `request.url` is the caller's URL and `root_path` is the path prefix.
+The URL is written into the ASGI scope, so that `request.url` is the caller's URL and `root_path` is the path prefix.
 """
 
 from ipaddress import ip_address, ip_network
@@ -18,12 +18,12 @@ _DEFAULT_PORTS = {"http": "80", "https": "443"}
 
 
 def path_prefix(request: HTTPConnection) -> str:
-    """What must stand before a route's path in a link. It is empty unless a proxy serves us below a path."""
+    """Returns the prefix that every link needs. It is empty unless a proxy serves the controller under a path."""
     return request.scope["root_path"]
 
 
 def route_path(request: HTTPConnection) -> str:
-    """The request's path without the prefix."""
+    """Returns the request's path without the prefix."""
     return request.scope["path"].removeprefix(path_prefix(request))
 
 
@@ -37,9 +37,9 @@ class BehindProxy:
         application = self._application
         try:
             if url := self._url or (self._trusts(scope) and _forwarded_url(HTTPConnection(scope))):
-                _move_below(url, scope)
+                _apply_base_url(url, scope)
         except ValueError as error:
-            message = f"The proxy's forwarding headers are wrong: {error}."
+            message = f"The proxy's forwarding headers are invalid: {error}."
             application = problem_response(Failure("bad-request", message, "Correct the proxy's configuration."))
         await application(scope, receive, send)
 
@@ -49,10 +49,10 @@ class BehindProxy:
 
 
 def _forwarded_url(request: HTTPConnection) -> BaseUrl:
-    """From the usual `X-Forwarded-` headers, or else from `Forwarded` (RFC 7239)."""
+    """Builds the caller's base URL from the `X-Forwarded-` headers, or else from `Forwarded` (RFC 7239)."""
 
     def first(header: str) -> str:
-        """In a chain of proxies, the first one saw the caller's address."""
+        """Returns a header's first value. In a chain of proxies, the first one saw the caller's URL."""
         return request.headers.get(header, "").partition(",")[0].strip()
 
     _, forwarded = parse_options_header(";" + first("forwarded"))
@@ -65,8 +65,8 @@ def _forwarded_url(request: HTTPConnection) -> BaseUrl:
     return BaseUrl.parse(f"{scheme}://{host}/{prefix}")
 
 
-def _move_below(url: BaseUrl, scope: Scope) -> None:
-    """Some proxies pass the prefix on and others strip it, so a path may come either way."""
+def _apply_base_url(url: BaseUrl, scope: Scope) -> None:
+    """Rewrites the scope. Some proxies pass the prefix on and others strip it, so the path may or may not have it."""
     path: str = scope["path"]
     if f"{path}/".startswith(f"{url.prefix}/") and not path.startswith(("/v1/", "/console/")):
         path = path.removeprefix(url.prefix) or "/"

@@ -1,4 +1,4 @@
-"""Jobs and their files as HTTP responses."""
+"""Builds the responses that carry JSON, jobs, result files and zips."""
 
 import asyncio
 import io
@@ -20,15 +20,15 @@ from ..jobs.result_xml import result_xml, results_xml
 from ..jobs.services import JobServices
 from ..jobs.views import job_view
 from .call import Call
-from .streaming import GeneratedResponse
+from .streaming import GeneratorResponse
 
 JOB = {"application/json": Job, "application/xml": bytes}
 JOBS = {"application/json": list[Job], "application/xml": bytes}
 
 _SMALL = 1 << 18
-"""Bytes up to which reading a file at once costs less than handing it to a thread."""
-# A user's file is never a page of ours, whatever it holds.
-_INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
+"""Up to this many bytes, reading a file on the event loop costs less than passing the work to a thread."""
+# These headers stop a browser from running a user's file as one of our pages.
+_SANDBOX = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
 
 
 async def job_response(
@@ -38,7 +38,7 @@ async def job_response(
     namespace: str = "",
     results: Mapping[str, Document] | None = None,
 ) -> Response:
-    """To a caller who `awaited` the job, its failure is the failure of the call."""
+    """Returns a job as JSON or XML. For a `sync` call, a failed job gets an error status. See `job_view` too."""
 
     def render() -> Response:
         job = job_view(record, call.prefix, results)
@@ -64,7 +64,7 @@ async def jobs_response(
     def render() -> Response:
         prefix = call.prefix
         jobs = (job_view(record, prefix) for record in records)
-        if call.accept.prefers_json:  # One at a time, since no other thread runs while a value is encoded.
+        if call.accept.prefers_json:  # Encode one job at a time, since no other thread can run during a call.
             return json_response([msgspec.Raw(msgspec.json.encode(job)) for job in jobs], status, headers)
         return Response(results_xml(jobs, namespace), status, headers, "application/xml")
 
@@ -75,7 +75,7 @@ async def file_response(
     call: Call[JobServices], name: str, document: Document, headers: Mapping[str, str] | None = None
 ) -> Response:
     store, file = call.controller.store, document.file
-    headers = {**_INERT, **_attachment(name), "ETag": f'"{file.sha256}"', **(headers or {})}
+    headers = {**_SANDBOX, **_attachment(name), "ETag": f'"{file.sha256}"', **(headers or {})}
     if not call.request.headers.get("range", "bytes=").lower().startswith("bytes="):
         del MutableHeaders(raw=call.request.scope["headers"])["range"]  # RFC 9110 says to ignore an unknown unit.
     if file.size <= _SMALL and "range" not in call.request.headers and store.has_locally(file):
@@ -90,19 +90,19 @@ async def zip_response(
 ) -> Response:
     store = call.controller.store
     paths = await asyncio.to_thread(lambda: {name: store.verified_path(each.file) for name, each in results.items()})
-    return GeneratedResponse(_zipped(paths), "application/zip", {**_INERT, **_attachment(name), **headers})
+    return GeneratorResponse(_zip_chunks(paths), "application/zip", {**_SANDBOX, **_attachment(name), **headers})
 
 
 def _attachment(path: str) -> dict[str, str]:
-    """As RFC 6266 advises: a plain name for clients such as curl that read no other, then the exact one."""
+    """Returns a `Content-Disposition` with an ASCII name for clients such as curl, and the exact name (RFC 6266)."""
     name = PurePosixPath(path).name
     plain = re.sub(r'[^ -~]|["\\%]', "_", name)
     exact = f"; filename*=utf-8''{quote(name)}" if plain != name else ""
     return {"Content-Disposition": f'attachment; filename="{plain}"{exact}'}
 
 
-class _Pipe(io.RawIOBase):
-    """Collects what a zip writes. It cannot seek, so the zip never goes back to what has been sent."""
+class _ZipBuffer(io.RawIOBase):
+    """Collects the output of a `ZipFile`. It cannot seek, so `ZipFile` never rewrites what has already been sent."""
 
     def __init__(self) -> None:
         self.written = bytearray()
@@ -112,19 +112,19 @@ class _Pipe(io.RawIOBase):
         return len(data)
 
 
-def _zipped(paths: Mapping[str, Path]) -> Generator[bytes]:
-    pipe = _Pipe()
-    # Deflated at level 0: results are compressed already, but streaming readers refuse stored entries of unknown size.
-    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=0) as archive:
+def _zip_chunks(paths: Mapping[str, Path]) -> Generator[bytes]:
+    buffer = _ZipBuffer()
+    # Results are already compressed, but streaming readers reject stored entries of unknown size. So deflate at 0.
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=0) as archive:
         for name, path in paths.items():
             large = path.stat().st_size > 1 << 30
             with path.open("rb") as source, archive.open(name, "w", force_zip64=large) as entry:
                 while chunk := source.read(1 << 20):
                     entry.write(chunk)
-                    if len(pipe.written) >= 1 << 20:
-                        yield bytes(pipe.written)
-                        pipe.written.clear()
-    yield bytes(pipe.written)
+                    if len(buffer.written) >= 1 << 20:
+                        yield bytes(buffer.written)
+                        buffer.written.clear()
+    yield bytes(buffer.written)
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -67,7 +67,7 @@ class Outbox:
 
     def _return_input(self, ticket: Ticket, label: str, problems: list[str]) -> None:
         _copy_input(ticket, self._errors, label)
-        _write("\n".join(problems), self._errors, f"{label}.error.txt")
+        _write("\n".join(problems).encode(errors="replace"), self._errors, f"{label}.error.txt")
 
     def _write_results(self, record: JobRecord, subfolder: str) -> Job:
         """Returns the job as its report shows it, with links that are paths in the results folder."""
@@ -119,5 +119,5 @@ def _copy_input(ticket: Ticket, folder: Path, label: str) -> None:
             write_file(content, folder, label + _extension(ticket), *within_batch)
 
 
-def _write(text: str, folder: Path, name: str) -> None:
-    write_file(io.BytesIO(f"{text}\n".encode(errors="replace")), folder, name)
+def _write(content: bytes, folder: Path, name: str) -> None:
+    write_file(io.BytesIO(content + b"\n"), folder, name)

@@ -1,8 +1,7 @@
-"""The SOAP door. A job in any state is an answer; only a refusal is a fault."""
+"""The routes of the SOAP door: the WSDL, and the four operations."""
 
 import asyncio
-from functools import cache, partial
-from html import escape
+from functools import partial
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -15,79 +14,84 @@ from ....model.failure import Failure, Fault, suggest
 from ....model.limits import Limits
 from ....storage.store import Store
 from ...jobs.offload import on_thread_if_large, size_of_jobs
-from ...jobs.result_xml import NAMESPACE, result_xml
+from ...jobs.result_xml import NAMESPACE, write_result
 from ...jobs.services import JobServices
 from ...jobs.views import job_view
 from ...web.call import Call
 from ...web.large_xml import parsed, run_parser
 from ...web.routes import Routes
 from ..command_xml import XSD, read_commands
-from . import messages
-from .messages import Envelope
+from .envelopes import (
+    Envelope,
+    body_element,
+    fault_response,
+    file_content_response,
+    is_mtom,
+    read_envelope,
+    soap_response,
+)
 
 routes = Routes()
 
 _ENVELOPE = {"text/xml": bytes, "multipart/related": bytes}
 
 
-@routes.add("GET", "/soap", public=True, returns={"text/xml": bytes})
-async def describe_soap(call: Call[JobServices]) -> Response:
-    """The WSDL."""
-    address = escape(f"{call.base_url}/soap")
-    return Response(_wsdl().replace('"ADDRESS"', f'"{address}"'), media_type="text/xml")
-
-
-def _refusal(failure: Failure, _: Request) -> Response:
-    return messages.fault(failure)
-
-
-@routes.add("POST", "/soap", body=_ENVELOPE, returns=_ENVELOPE, render_error=_refusal)
-async def call_soap(call: Call[JobServices]) -> Response:
-    """The operations Submit, GetJob, GetFile and Cancel, told apart by the element in the body."""
-    controller, requester, envelope = call.controller, call.requester, await messages.read_envelope(call)
-    request = await run_parser(partial(read_operation, envelope, controller.store, call.limits), envelope.data)
-    match request.name:
-        case "Command":
-            [job] = await controller.jobs.submit(request.commands, requester)
-        case "GetJob":
-            job = await controller.jobs.find(request.job, requester, wait=_seconds(request.wait or "0"))
-        case "Cancel":
-            job = await controller.jobs.cancel(await controller.jobs.find(request.job, requester, "submitter"))
-        case "GetFile":
-            name, document = await controller.jobs.results.one(request.job, request.file, requester)
-            path = await asyncio.to_thread(controller.store.verified_path, document.file)
-            return messages.file_reply(name, document.media_type, path, messages.is_mtom(call))
-        case other:
-            remedy = suggest(other, ["Command", "GetJob", "GetFile", "Cancel"])
-            raise Fault("bad-request", f"No operation takes <{other}>.", remedy)
-    result = await on_thread_if_large(size_of_jobs([job]), lambda: result_xml(job_view(job, call.prefix), NAMESPACE))
-    return messages.reply(result)
-
-
-class Operation(NamedTuple):
-    name: str
+class SoapRequest(NamedTuple):
+    element: str
+    """The name of the element in the SOAP body, which selects the operation."""
     commands: list[Command]
     job: str = ""
     file: str = ""
     wait: str = ""
 
 
-def read_operation(envelope: Envelope, store: Store, limits: Limits) -> Operation:
+@routes.add("GET", "/soap", public=True, returns={"text/xml": bytes})
+async def describe_soap(call: Call[JobServices]) -> Response:
+    """Returns the WSDL."""
+    wsdl = etree.fromstring(files("oakgall.proto").joinpath("oakgall.wsdl").read_bytes())
+    [schema], [address] = wsdl.iter("{*}schema"), wsdl.iter("{*}address")
+    schema.extend(etree.fromstring(XSD))
+    address.set("location", f"{call.base_url}/soap")
+    return Response(etree.tostring(wsdl, encoding="utf-8", xml_declaration=True), media_type="text/xml")
+
+
+def _render_error(failure: Failure, _: Request) -> Response:
+    return fault_response(failure)
+
+
+@routes.add("POST", "/soap", body=_ENVELOPE, returns=_ENVELOPE, render_error=_render_error)
+async def call_soap(call: Call[JobServices]) -> Response:
+    """Calls Submit, GetJob, GetFile or Cancel, depending on the element in the SOAP body."""
+    jobs, store, requester = call.controller.jobs, call.controller.store, call.requester
+    envelope = await read_envelope(call)
+    request = await run_parser(partial(parse_request, envelope, store, call.limits), envelope.data)
+    match request.element:
+        case "Command":
+            [job] = await jobs.submit(request.commands, requester)
+        case "GetJob":
+            job = await jobs.find(request.job, requester, wait=_parse_wait(request.wait or "0"))
+        case "Cancel":
+            job = await jobs.cancel(await jobs.find(request.job, requester, "submitter"))
+        case "GetFile":
+            name, document = await jobs.results.find_one(request.job, request.file, requester)
+            path = await asyncio.to_thread(store.verified_path, document.file)
+            return file_content_response(name, document.media_type, path, is_mtom(call))
+        case other:
+            remedy = suggest(other, ["Command", "GetJob", "GetFile", "Cancel"])
+            raise Fault("bad-request", f"There is no SOAP operation for the element <{other}>.", remedy)
+    respond = partial(soap_response, lambda xml: write_result(xml, job_view(job, call.prefix), NAMESPACE))
+    return await on_thread_if_large(size_of_jobs([job]), respond)
+
+
+def parse_request(envelope: Envelope, store: Store, limits: Limits) -> SoapRequest:
     with parsed(envelope.data, "The request", envelope.charset) as root:
-        body = messages.body_of(root)
+        body = body_element(root)
         if (name := etree.QName(body).localname) == "Command":
-            return Operation(name, read_commands(body, envelope.attachments, store, limits))
-        return Operation(name, [], *(body.findtext(f"{{*}}{field}", "").strip() for field in ("Id", "Name", "Wait")))
+            return SoapRequest(name, read_commands(body, envelope.attachments, store, limits))
+        return SoapRequest(name, [], *(body.findtext(f"{{*}}{field}", "").strip() for field in ("Id", "Name", "Wait")))
 
 
-def _seconds(text: str) -> int:
-    if not (len(text) <= 10 and text.isdecimal()):  # As many digits as an unsignedInt has.
-        raise Fault("bad-parameter", f"'Wait' cannot be '{text}'.", "Give whole seconds.")
+def _parse_wait(text: str) -> int:
+    if not (len(text) <= 10 and text.isdecimal()):  # An xs:unsignedInt has at most ten digits.
+        raise Fault("bad-parameter", f"'Wait' cannot be '{text}'.", "Give a whole number of seconds.")
     return int(text)
-
-
-@cache
-def _wsdl() -> str:
-    """Put together as text. The schema must declare its own default namespace, which lxml would drop as redundant."""
-    types = XSD.decode().partition('elementFormDefault="qualified">')[2].partition("</xs:schema>")[0]
-    return files("oakgall.proto").joinpath("oakgall.wsdl").read_text().replace("</xs:schema>", f"{types}</xs:schema>")

@@ -1,4 +1,4 @@
-"""The HTTP server. It accepts connections itself, because uvicorn would accept them until no file could be opened."""
+"""Accepts HTTP connections. Left to itself, uvicorn would accept them until the process could open no more files."""
 
 import asyncio
 import resource
@@ -17,17 +17,17 @@ from .connection_table import ConnectionTable
 from .tls import Certificate
 
 _BATCH = 50
-"""Connections that are opened or checked between two turns of the event loop."""
+"""How many connections are opened or checked before other tasks get to run."""
 
 
 @dataclass(frozen=True)
 class Listener:
     bound: socket.socket
     timeout: float = 60
-    """Seconds for which an upload or a download may stall."""
+    """How many seconds an upload or a download may stall."""
     certificate: Certificate | None = None
     diverts: Callable[[socket.socket], bool] | None = None
-    """Is offered each new connection first, and returns whether it has taken it."""
+    """Is called with each new connection, and returns True if it has taken the connection over."""
 
 
 @asynccontextmanager
@@ -66,7 +66,7 @@ class _Server(uvicorn.Server):
         # its socket, and the file that is being uploaded or downloaded.
         open_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
         self._table = ConnectionTable[Connection](capacity=open_files * 3 // 4 // 2)
-        # Connections inherit these options. The kernel then ends one whose client has vanished or does not read.
+        # Connections inherit these options. The kernel then closes one whose client is gone or does not read.
         listener.bound.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         listener.bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(listener.timeout * 1000))
         listener.bound.setblocking(False)
@@ -87,9 +87,9 @@ class _Server(uvicorn.Server):
         return time.time()
 
     async def _make_room(self) -> None:
-        """Meanwhile, further connections wait in the kernel's queue."""
+        """Evicts connections until one more fits. Meanwhile, new connections wait in the kernel's queue."""
         while self._table.full:
-            if connection := self._table.expendable():
+            if connection := self._table.next_to_evict():
                 connection.abort()
             else:
                 await asyncio.sleep(0.02)

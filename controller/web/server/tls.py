@@ -11,11 +11,13 @@ from ....model.failure import Fault
 
 log = structlog.get_logger()
 
-sslproto.SSLProtocol.max_size = 32 << 10  # Each connection has a buffer of this size, by default 256 KiB.
+# asyncio gives each TLS connection a buffer of 256 KiB, so 2,048 clients without a token could use 512 MiB. It has no
+# public setting for this. tests/controller/web/test_library_internals.py checks that the change has an effect.
+sslproto.SSLProtocol.max_size = 32 << 10
 
 
 class Certificate:
-    """Its files are read again when they change, so a renewal needs no restart."""
+    """A certificate and its key. The files are read again when they change, so a renewal needs no restart."""
 
     def __init__(self, chain: Path, key: Path) -> None:
         self._chain, self._key = chain, key
@@ -40,6 +42,7 @@ class Certificate:
         try:
             context.load_cert_chain(self._chain, self._key, password="")  # With no password, OpenSSL would prompt.
         except OSError as error:
-            message = f"The certificate {self._chain} and the key {self._key} cannot be used: {error.strerror}."
+            cause = "they are not a valid pair" if isinstance(error, ssl.SSLError) else error.strerror
+            message = f"The certificate {self._chain} and the key {self._key} cannot be used: {cause}."
             raise Fault("bad-option", message, "Give PEM files that belong together, with no password.") from None
         return context

@@ -1,4 +1,4 @@
-"""The doors for commands, on the default topology."""
+"""The doors for XML commands and forms, on the default topology."""
 
 import base64
 import io
@@ -127,7 +127,7 @@ def test_results_follow_the_published_schema(cluster):
         ("", 400, "not well-formed"),
         ("<Command><CmdName>probe</Command>", 400, "line 1"),
         ("<Job/>", 400, "root element is <Job>"),
-        ("<Command>\n<Name>probe</Name></Command>", 400, "Line 2"),
+        ("<Command>\n<Name>probe</Name></Command>", 400, "Line 2: <Name> is not allowed in <Command>"),
         (command("", "typset"), 400, "Did you mean 'typeset'"),
         (command("", "typeset"), 400, "nothing to work on"),
         (command('<Param name="slep">1</Param>'), 400, "Did you mean 'sleep'"),
@@ -140,12 +140,12 @@ def test_results_follow_the_published_schema(cluster):
         (command("<File>not base64</File>"), 400, "base64"),
         (command("<File>data:text/plain;base64,SGVsbG8=</File>"), 400, "not base64"),
         (command("<File>SGVsbG8=é</File>"), 400, "not base64"),
-        (f'<o:Command xmlns:o="{NAMESPACE}"><CmdName/></o:Command>', 400, f"{{{NAMESPACE}}}CmdName"),
+        (f'<o:Command xmlns:o="{NAMESPACE}"><CmdName/></o:Command>', 400, "not in the namespace of its parent"),
         (command(f"<Content>{'<a>' * 300}{'</a>' * 300}</Content>"), 413, "command-depth"),
         ('<!DOCTYPE a [<!ENTITY e SYSTEM "secret.txt">]>' + command("<Content><a>&e;</a></Content>"), 400, "entities"),
         ('<!DOCTYPE a SYSTEM "a.dtd">' + command("<Content><a>&ours;</a></Content>"), 400, "entities"),
         (f"<Commands>{command('')}{command('', 'nothing')}</Commands>", 400, "Command 2"),
-        (command("<Param/>" * 500_000), 400, "'name' is required"),
+        (command("<Param/>" * 500_000), 400, "<Param> has no attribute 'name'"),
         (f"<Commands>{command('') * 200}\n<Command/></Commands>", 400, "Line 2"),
         (command('<Param name="mode">sync</Param>' * 1001), 413, "1,000 parameters"),
         (command(f'<Param name="key">{"k" * (2 << 20)}</Param>'), 413, "1,048,576 bytes"),
@@ -188,13 +188,13 @@ def test_a_file_is_named_both_for_curl_and_exactly(cluster):
     assert answer.headers["content-disposition"] == f'attachment; filename="Ma_ 5_.txt"; {exact}'
 
 
-def test_a_job_that_goes_on_offers_no_empty_zip(cluster):
+def test_an_unfinished_job_offers_no_empty_zip(cluster):
     job = cluster.run("probe", ("a.txt", b"a"), sleep=600, mode="async")
     assert cluster.http.get(f"/v1/jobs/{job['id']}/files").status_code == 409
     cluster.steer(job, "cancel")
 
 
-def test_the_token_is_wanted(cluster):
+def test_a_token_is_required(cluster):
     assert cluster.http.get("/v1/jobs", headers={"Authorization": "Bearer wrong"}).status_code == 401
     assert cluster.http.get("/healthz", headers={"Authorization": ""}).status_code == 200
 

@@ -1,4 +1,4 @@
-"""Whatever the doors are sent, they read it or refuse it with a cause."""
+"""The doors either parse a request or reject it with a message that names the cause."""
 
 import asyncio
 import base64
@@ -17,8 +17,8 @@ from starlette.requests import Request
 
 from oakgall.client.upload import Upload, UploadPart
 from oakgall.controller.doors.command_xml import parse_commands
-from oakgall.controller.doors.soap import messages
-from oakgall.controller.doors.soap.operations import read_operation
+from oakgall.controller.doors.soap import envelopes
+from oakgall.controller.doors.soap.operations import parse_request
 from oakgall.controller.web.call import Call
 from oakgall.controller.web.forms import read_form
 from oakgall.controller.web.large_xml import run_parser
@@ -79,9 +79,9 @@ def form_of(store, body, content_type="multipart/form-data; boundary=x"):
 
 def soap_command_of(store, body, start="<root>"):
     call = call_with(store, f'multipart/related; boundary=x; start="{start}"', body)
-    operation = read_operation(asyncio.run(messages.read_envelope(call)), store, Limits())
+    operation = parse_request(asyncio.run(envelopes.read_envelope(call)), store, Limits())
     if not operation.commands:
-        raise Fault("bad-request", f"No operation takes <{operation.name}>.")
+        raise Fault("bad-request", f"No operation takes <{operation.element}>.")
     return operation.commands[0]
 
 
@@ -102,7 +102,7 @@ def test_any_edit_of_a_soap_request_is_read_or_gives_a_well_formed_fault(store, 
     try:
         assert soap_command_of(store, text, start).inputs
     except Fault as fault:
-        assert etree.fromstring(messages.fault(fault.failure).body).findtext(".//faultstring")
+        assert etree.fromstring(envelopes.fault_response(fault.failure).body).findtext(".//faultstring")
 
 
 @pytest.mark.parametrize("start", ["<root>", ""])

@@ -1,0 +1,146 @@
+"""Reads and writes SOAP 1.1 envelopes, with or without MTOM attachments."""
+
+import base64
+import uuid
+from collections.abc import Callable, Generator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from starlette.responses import Response
+
+from ....model.command import Input
+from ....model.failure import Failure, Fault
+from ....model.xml import Element
+from ...jobs.result_xml import NAMESPACE
+from ...jobs.services import JobServices
+from ...jobs.xml_writer import XmlWriter, build_xml
+from ...web.call import Call
+from ...web.multipart import PartHeaders, read_parts
+from ...web.problems import error_headers, status_of
+from ...web.streaming import GeneratorResponse
+
+_SOAP = "http://schemas.xmlsoap.org/soap/envelope/"
+_XOP = "http://www.w3.org/2004/08/xop/include"
+_NEXT_ACTOR = "http://schemas.xmlsoap.org/soap/actor/next"
+_MAX_INLINE_BYTES = 1 << 20
+_ENVELOPE_FAULTS = {"version-mismatch": "VersionMismatch", "must-understand": "MustUnderstand"}
+"""SOAP allows no `detail` in these faults, because they are not about the body."""
+
+
+class Envelope(NamedTuple):
+    data: bytes
+    charset: str
+    attachments: dict[str, Input]
+
+
+def is_mtom(call: Call[JobServices]) -> bool:
+    return call.media_type == "multipart/related"
+
+
+async def read_envelope(call: Call[JobServices]) -> Envelope:
+    if not is_mtom(call):
+        return Envelope(await call.command_body(), call.media_parameter("charset"), attachments={})
+    root_id = call.media_parameter("start").strip("<>") or None
+
+    def is_attachment(headers: PartHeaders) -> bool:
+        nonlocal root_id
+        if root_id is None:  # Without `start`, the root is the first part.
+            root_id = headers.content_id
+        return headers.content_id != root_id
+
+    parts = await read_parts(call, is_attachment)
+    contents = {headers.content_id: content for headers, content in parts}
+    if len(contents) < len(parts):
+        raise Fault("bad-request", "Two parts have the same Content-ID.", "Give each part its own.")
+    attachments = {key: Input("", file) for key, file in contents.items() if not isinstance(file, bytes)}
+    for headers, content in parts:
+        if isinstance(content, bytes):
+            return Envelope(content, headers.charset, attachments)
+    remedy = "Set the parameter 'start' of the Content-Type to the Content-ID of the envelope."
+    raise Fault("bad-request", "The request has no root part.", remedy)
+
+
+def body_element(envelope: Element) -> Element:
+    """Returns the element in the SOAP body, with each XOP include replaced by a `part` attribute."""
+    if envelope.tag != f"{{{_SOAP}}}Envelope":
+        raise Fault("version-mismatch", "The request is not a SOAP 1.1 envelope.", f"Use the namespace {_SOAP}.")
+    for header in envelope.iterfind(f"{{{_SOAP}}}Header/*"):
+        is_for_us = header.get(f"{{{_SOAP}}}actor", _NEXT_ACTOR) == _NEXT_ACTOR
+        if is_for_us and header.get(f"{{{_SOAP}}}mustUnderstand") in ("1", "true"):
+            raise Fault("must-understand", f"The SOAP header {header.tag} is not supported.", "Leave it out.")
+    body = list(islice(envelope.iterfind(f"{{{_SOAP}}}Body/*"), 2))
+    if len(body) != 1:
+        raise Fault("bad-request", "The SOAP body must contain exactly one element.", "See /soap?wsdl.")
+    for file in body[0].findall("{*}Params/{*}ParamGroup/{*}File"):
+        if (include := file.find(f"{{{_XOP}}}Include")) is not None:
+            href = include.get("href", "")
+            try:
+                file.set("part", unquote(href.removeprefix("cid:")))
+            except ValueError:
+                message = f"'{href}' is not a valid Content-ID."
+                raise Fault("bad-request", message, "Remove its control characters.") from None
+            file.remove(include)
+    return body[0]
+
+
+def soap_response(write_body: Callable[[XmlWriter], None], status: int = 200) -> Response:
+    return Response(_envelope(write_body), status, error_headers(status), "text/xml")
+
+
+def fault_response(failure: Failure) -> Response:
+    """SOAP requires the status 500 for every fault. The exception is 401, which makes a client send its token."""
+    code = _ENVELOPE_FAULTS.get(failure.code) or ("Client" if failure.blame == "input" else "Server")
+
+    def write(xml: XmlWriter) -> None:
+        with xml.parent(f"{{{_SOAP}}}Fault"):
+            xml.texts(faultcode=f"soap:{code}", faultstring=f"{failure.message} {failure.remedy}".strip())
+            if failure.code not in _ENVELOPE_FAULTS:
+                with xml.parent("detail"), xml.parent("Refusal", {None: NAMESPACE}):
+                    xml.texts(Code=failure.code, Message=failure.message, Remedy=failure.remedy)
+
+    return soap_response(write, 401 if status_of(failure) == 401 else 500)
+
+
+def file_content_response(name: str, media_type: str, path: Path, mtom: bool) -> Response:
+    """A large file is sent as an attachment even without `mtom`, because base64 would need all of it in memory."""
+    inline = not mtom and path.stat().st_size <= _MAX_INLINE_BYTES
+
+    def write(xml: XmlWriter) -> None:
+        with xml.parent("FileContent", {None: NAMESPACE}):
+            xml.texts(Name=name, MediaType=media_type)
+            if inline:
+                xml.leaf("Data", base64.b64encode(path.read_bytes()).decode())
+            else:
+                with xml.parent("Data"), xml.parent(f"{{{_XOP}}}Include", {"xop": _XOP}, href="cid:file@oakgall"):
+                    pass
+
+    return soap_response(write) if inline else _mtom_response(_envelope(write), path)
+
+
+def _mtom_response(envelope: bytes, attachment: Path) -> Response:
+    boundary = uuid.uuid4().hex
+
+    def parts() -> Generator[str | bytes]:
+        yield f'--{boundary}\r\nContent-Type: application/xop+xml; charset=utf-8; type="text/xml"\r\n'
+        yield "Content-Transfer-Encoding: 8bit\r\nContent-ID: <root@oakgall>\r\n\r\n"
+        yield envelope
+        yield f"\r\n--{boundary}\r\nContent-Type: application/octet-stream\r\n"
+        # .NET needs this header. If its value is in lower case, zeep strips line breaks from the ends of the file.
+        yield "Content-Transfer-Encoding: Binary\r\nContent-ID: <file@oakgall>\r\n\r\n"
+        with attachment.open("rb") as stream:
+            while chunk := stream.read(1 << 20):
+                yield chunk
+        yield f"\r\n--{boundary}--\r\n"
+
+    options = f'type="application/xop+xml"; start="<root@oakgall>"; start-info="text/xml"; boundary="{boundary}"'
+    return GeneratorResponse(parts(), f"multipart/related; {options}")
+
+
+def _envelope(write_body: Callable[[XmlWriter], None]) -> bytes:
+    def write(xml: XmlWriter) -> None:
+        with xml.parent(f"{{{_SOAP}}}Envelope", {"soap": _SOAP}), xml.parent(f"{{{_SOAP}}}Body"):
+            write_body(xml)
+
+    return build_xml(write)
