@@ -133,7 +133,7 @@ class _Endpoint:
             return False, type(error).__name__
 
     def _signed(self, row: Row[Any]) -> tuple[bytes, dict[str, str]]:
-        body: str = row.body if self._format == "json" else result_xml(msgspec.json.decode(row.body, type=Job))
+        body: str = row.body if self._format == "json" else result_xml(msgspec.json.decode(row.body, type=Job)).decode()
         now = datetime.now(UTC)
         return body.encode(), {
             "content-type": f"application/{self._format}",
