@@ -1,13 +1,14 @@
-"""The asyncio shell around a scheduler node: it passes messages in and carries the actions out."""
+"""A logical device: it feeds messages and the time into a scheduler node, and carries out the node's actions."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 
 from ..messenger.link import Link
 from ..model.job import public_id
 from ..model.messages import Down, Status, Up
+from ..scheduler.merging import Lookup, Store
 from ..scheduler.node import Node
 from .duty import report_unexpected
 from .leaf import STATUS_DELAY
@@ -17,11 +18,13 @@ class LogicalDevice:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.statuses: dict[str, Status] = {}
-        """The latest of this device and of all below it, by their paths from here."""
+        """The latest status of this device and of each device below it, by its path from here."""
         self.complete = asyncio.Event()
-        """Set once every declared device below has been heard."""
+        """Is set once every declared device below has made its offers."""
+        self.to_cache: Callable[[Sequence[Lookup | Store]], None] | None = None
+        """Receives the node's requests to the cache. It answers lookups later, through `Node.from_cache`."""
         self._links: dict[str, Link[Up]] = {}
-        self._tell: Callable[[list[Up]], None] | None = None
+        self._send_up: Callable[[list[Up]], None] | None = None
         self._wake: asyncio.TimerHandle | None = None
         self._status_timer: asyncio.TimerHandle | None = None
 
@@ -29,14 +32,14 @@ class LogicalDevice:
     def busy(self) -> int:
         return len(self.node.active)
 
-    def parent_found(self, tell: Callable[[list[Up]], None]) -> None:
-        self.node.parent_lost()  # Forgets what it offered to nobody in the meantime.
-        self._tell = tell
-        tell(list(self.statuses.values()))
+    def parent_found(self, send: Callable[[list[Up]], None]) -> None:
+        self.node.parent_lost()  # This makes the node repeat its offers, which no parent has received.
+        self._send_up = send
+        send(list(self.statuses.values()))
         self.act()
 
     def parent_lost(self) -> None:
-        self._tell = None
+        self._send_up = None
         self.node.parent_lost()
         self.act()
 
@@ -65,22 +68,24 @@ class LogicalDevice:
         self.act()
 
     def act(self) -> None:
-        """Carry out whatever the node wants done after what it was told."""
+        """Carries out the node's actions. Call it after giving the node an event."""
         now, loop = time.time(), asyncio.get_running_loop()
         actions = self.node.actions(now)
         for job, error in actions.errors:
             report_unexpected(error, "scheduler", job=public_id(job))
         for name, messages in actions.down.items():
             self._links[name].send(messages)
+        if actions.cache and self.to_cache:
+            self.to_cache(actions.cache)
         if self._wake:
             self._wake.cancel()
         self._wake = loop.call_later(actions.wake - now, self.act) if actions.wake else None
-        self._status_timer = self._status_timer or loop.call_later(STATUS_DELAY, self._tell_status)
+        self._status_timer = self._status_timer or loop.call_later(STATUS_DELAY, self._report_status)
         if self.node.complete:
             self.complete.set()
         self._pass_up(actions.up)
 
-    def _tell_status(self) -> None:
+    def _report_status(self) -> None:
         self._status_timer = None
         status = Status(
             device="",
@@ -95,12 +100,12 @@ class LogicalDevice:
     def _pass_up(self, messages: list[Up]) -> None:
         for message in messages:
             if isinstance(message, Status):
-                self._note(message)
-        if self._tell and messages:
-            self._tell(messages)
+                self._record_status(message)
+        if self._send_up and messages:
+            self._send_up(messages)
 
-    def _note(self, status: Status) -> None:
+    def _record_status(self, status: Status) -> None:
         self.statuses[status.device] = status
-        if status.state == "gone":  # And with it, all below it.
+        if status.state == "gone":  # The devices below it are gone too.
             gone = f"{status.device}/"
             self.statuses = {path: each for path, each in self.statuses.items() if not f"{path}/".startswith(gone)}

@@ -66,6 +66,9 @@ class Task(Message):
     """What earlier attempts at this task finished."""
     assets: Blob | None = None
     """The manifest of the job's assets, if it has any. The files that it lists belong to the task too."""
+    cache: Literal["use", "refresh", "off"] = "use"
+    """With `refresh`, the task's stages are run even if the cache has their results. With `off`, they are not stored
+    either. Only the controller has a cache, so this is not passed down."""
 
 
 class Withdraw(Message):

@@ -27,7 +27,7 @@ class Dispatcher(Generic[T]):
         self.children: dict[str, Child] = {}
         self.priorities: dict[str, int] = {}
         self._queues: dict[Need, dict[str, FairQueue[T]]] = {}  # By widened need and project. None is empty.
-        self._fitting: dict[Need, list[Pool]] = {}  # By widened need.
+        self._pools_by_need: dict[Need, list[Pool]] = {}  # By widened need.
         self._languages: set[frozenset[str]] = set()  # Of every offer that has been made.
         self._usages = defaultdict[object, Usage](Usage)
         self._maybe_stuck: dict[T, None] = {}
@@ -53,13 +53,13 @@ class Dispatcher(Generic[T]):
         del self.children[link]
         self._pools_changed()
 
-    def fitting(self, need: Need) -> list[Pool]:
-        if (pools := self._fitting.get(need)) is None:
+    def pools_for(self, need: Need) -> list[Pool]:
+        if (pools := self._pools_by_need.get(need)) is None:
             need = need.widened(self._languages)
-            if need not in self._fitting:
+            if need not in self._pools_by_need:
                 every = (pool for child in self.children.values() for pool in child.pools)
-                self._fitting[need] = [pool for pool in every if need.met_by(pool.offer)]
-            pools = self._fitting[need]
+                self._pools_by_need[need] = [pool for pool in every if need.met_by(pool.offer)]
+            pools = self._pools_by_need[need]
         return pools
 
     def push(self, item: T) -> None:
@@ -68,10 +68,10 @@ class Dispatcher(Generic[T]):
         if project not in projects:
             projects[project] = FairQueue(project, next(self._turns))
         projects[project].push(item)
-        if not self.fitting(need):
+        if not self.pools_for(need):
             self._maybe_stuck[item] = None
 
-    def of_job(self, task: Task) -> list[T]:
+    def queued_for_job(self, task: Task) -> list[T]:
         """All that the task's job has waiting."""
         queues = (projects[task.project] for projects in self._queues.values() if task.project in projects)
         return [item for queue in queues for item in queue.jobs.get(task.job, ())]
@@ -104,7 +104,7 @@ class Dispatcher(Generic[T]):
         for usage in self._usages.values():
             usage.forget_if_idle()
 
-    def next_spare(self, now: float) -> float | None:
+    def next_spare_slot(self, now: float) -> float | None:
         """When a project that is waiting may next be allowed a spare slot."""
         if not self._queues:
             return None
@@ -134,7 +134,7 @@ class Dispatcher(Generic[T]):
         for need, projects in self._queues.items():
             depth = sum(map(len, projects.values()))
             since = min(next(iter(queue)).since for queue in projects.values())
-            if self.fitting(need):
+            if self.pools_for(need):
                 yield Queue(need.operation, depth, since)
             else:
                 jobs = frozenset(chain(*(queue.jobs for queue in projects.values())))
@@ -144,7 +144,7 @@ class Dispatcher(Generic[T]):
         """A heap of the queues for which some pool may have room, each with those pools."""
         heap: list[tuple[_Order, Need, FairQueue[T], list[Pool]]] = []
         for need, projects in self._queues.items():
-            if pools := [pool for pool in self.fitting(need) if pool.has_room(now)]:
+            if pools := [pool for pool in self.pools_for(need) if pool.has_room(now)]:
                 heap += [(self._order(queue, pools[0]), need, queue, pools) for queue in projects.values()]
         heapq.heapify(heap)
         return heap
@@ -162,14 +162,14 @@ class Dispatcher(Generic[T]):
             del self._queues[need]
 
     def _pools_changed(self) -> None:
-        self._fitting.clear()
-        stuck = (projects.values() for need, projects in self._queues.items() if not self.fitting(need))
+        self._pools_by_need.clear()
+        stuck = (projects.values() for need, projects in self._queues.items() if not self.pools_for(need))
         self._maybe_stuck = dict.fromkeys(item for queues in stuck for item in chain(*queues))
 
     def _why_stuck(self, need: Need) -> str:
         """The tasks of one queue may ask for different languages, so none is named."""
         any_language = need._replace(languages=frozenset())
-        if self.fitting(any_language):
+        if self.pools_for(any_language):
             return f"No device that offers '{need.operation}' has the language that is asked for."
         return explain_unmet_need(any_language, self.offers()).message
 

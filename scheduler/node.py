@@ -1,18 +1,28 @@
 """An inner node of the tree: the controller, or a logical device.
 
-A task from above names one of the node's flows, and then gets a `Run`, or something that a child offers, and then is
-passed through. Either way it is `Held` until the node answers it with one `Finish`. Its work goes down as `Subtask`s,
-each of which is in exactly one place: with an `Interceptor`, backing off, in the dispatcher's queues, or outstanding at
-a child.
+The node does no I/O and reads no clock. Its caller passes in any number of events (`from_parent`, `from_child`,
+`child_lost` and so on), then calls `actions` and carries out what that returns. `devices/logical.py` is that caller in
+production, and `tests/scheduler/simulation.py` is the caller in a simulated tree.
 
-An unexpected exception in the work for one task fails that task alone.
+A task from the parent is an `ActiveTask` until the node answers it, which it does with exactly one `Finish`. If the
+task names one of the node's flows, a `Run` takes it through the stages and cuts each stage into shards. Otherwise it
+passes through to a child unchanged. Either way, what goes down is a `Subtask`, which is always in exactly one place:
 
-Tell a node what happened, in any order and number, then ask for its `actions`.
+    backing off -> with an interceptor
+                -> waiting in the merger, for the cache or for an identical subtask
+                -> queued in the dispatcher -> outstanding at a child
+
+Wherever its `Finish` comes from, it reaches `_finish`. That hands the result to the run, reports the step to the
+parent, and lets the run go on. A `Finish` without a result gives the subtask back, and costs it no attempt. A lost
+child, a withdrawal and a drain all work that way.
+
+Only the controller's node has interceptors and a merger. An unexpected exception in the work for one task fails that
+task and no other.
 """
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from math import inf
@@ -40,6 +50,8 @@ from ..model.messages import (
     below,
 )
 from .dispatcher import Dispatcher
+from .merging import Dispatch, Lookup, Merger, Recall, Reuse, Store, WorkResult
+from .needs import need_of
 from .offers import offers_upward
 from .pools import Child, Pool
 from .run import Run
@@ -53,8 +65,10 @@ Arguments = TypeVarTuple("Arguments")
 class Actions:
     up: list[Up] = field(default_factory=list[Up])
     down: defaultdict[str, list[Down]] = field(default_factory=lambda: defaultdict[str, list[Down]](list))
+    cache: Sequence[Lookup | Store] = ()
+    """Requests to the cache, which must be started in this order."""
     wake: float | None = None
-    """When to ask again, even if nothing happens."""
+    """When to call `actions` again, even if nothing happens."""
     errors: list[tuple[int, Exception]] = field(default_factory=list[tuple[int, Exception]])
     """The unexpected exceptions to log, each with the job that it failed."""
 
@@ -80,16 +94,18 @@ class Node:
         self.active: dict[int, ActiveTask] = {}
         self.dispatcher = Dispatcher[Subtask]()
         self.interceptors: list[Interceptor] = []
+        self.merger: Merger | None = None
         self.draining = False
         self._labels = labels
         self._outstanding: dict[str, dict[int, tuple[Subtask, Pool]]] = {}
         self._backing_off: list[tuple[float, int, Subtask]] = []
-        self._busy: dict[ActiveTask, None] = {}  # Those whose runs have more to do, in the order of their turns.
+        self._busy: dict[ActiveTask, None] = {}  # The tasks whose runs have more steps to take, in turn order.
         self._numbers = count(1)
         self._offered: Offers | None = None
         self._offers_stale = True
         self._actions = Actions()
         self.complete = not self.declared
+        """Whether every declared device below this node has made its offers."""
 
     def from_parent(self, message: Down, now: float) -> None:
         match message:
@@ -115,7 +131,7 @@ class Node:
                     self._actions.down[link].append(message)
 
     def parent_lost(self) -> None:
-        """The parent has given this node's tasks to others by now, and must never hear of them again."""
+        """Drops all tasks without answering them, because the parent has given them to other children by now."""
         for active in list(self.active.values()):
             self._withdraw(active, gently=False)
         self.active.clear()
@@ -133,7 +149,7 @@ class Node:
                 if entry := self._outstanding[link].pop(message.attempt, None):
                     subtask, pool = entry
                     pool.release(subtask.task, message.ran)
-                    pool.child.remember(message.documents or [])
+                    pool.child.note_files(message.documents or [])
                     message.device = below(link, message.device)
                     self._finish(subtask, message, now)
             case Report():
@@ -149,25 +165,14 @@ class Node:
             case Status():
                 self._actions.up.append(replace(message, device=below(link, message.device)))
 
-    def from_interceptor(self, subtask: Subtask, message: Report | Finish | None, now: float) -> None:
-        """With None, the interceptor leaves the subtask to the children after all."""
-        if subtask.owner.withdrawn:
-            return
-        match message:
-            case Report():
-                self._report(subtask, message)
-            case Finish():
-                self._finish(subtask, replace(message, attempt=0), now)
-            case None:
-                self.dispatcher.push(subtask)
+    def from_interceptor(self, subtask: Subtask, finish: Finish, now: float) -> None:
+        if not subtask.owner.withdrawn:
+            self._finish(subtask, replace(finish, attempt=0), now)
 
-    def take_back(self, subtask: Subtask, gently: bool, now: float) -> None:
-        """Have a subtask that an interceptor left to the children, and that has not finished, given back."""
-        if subtask.link:
-            self._actions.down[subtask.link].append(Withdraw(subtask.task.attempt, gently))
-        else:
-            self.dispatcher.remove(subtask)
-            self._finish(subtask, Finish(0), now)
+    def from_cache(self, lookup: Lookup, result: WorkResult | None) -> None:
+        """Answers a `Lookup`. Each one needs exactly one answer, even if the cache cannot be read."""
+        assert self.merger
+        self.merger.looked_up(lookup, result)
 
     def fail(self, attempt: int, failure: Failure) -> None:
         """Ends a task at once with a failure, and stops its subtasks."""
@@ -185,7 +190,7 @@ class Node:
             self._finish(subtask, Finish(attempt), now)
 
     def actions(self, now: float) -> Actions:
-        # A wait of more than any back-off shows that the clock has been set back.
+        # A wait that is longer than any back-off means that the clock has been set back.
         while self._backing_off and not now < self._backing_off[0][0] <= now + BACK_OFF[-1]:
             subtask = heapq.heappop(self._backing_off)[2]
             if not subtask.owner.withdrawn:
@@ -193,18 +198,23 @@ class Node:
         if active := next(iter(self._busy), None):
             self._contained(active, self._advance, active, now)
         self._clear_stuck(now)
+        while self.merger and self.merger.changed:
+            self._merge(self.merger, now)
+            self._clear_stuck(now)
         for subtask, pool in self.dispatcher.matches(now):
             self._send(subtask, pool)
         if self._offers_stale:
-            self._offer()
+            self._update_offers()
         actions, self._actions = self._actions, Actions()
-        actions.wake = now if self._busy else self.dispatcher.next_spare(now)
+        if self.merger:
+            actions.cache = self.merger.take_requests()
+        actions.wake = now if self._busy else self.dispatcher.next_spare_slot(now)
         if self._backing_off:
             actions.wake = min(self._backing_off[0][0], inf if actions.wake is None else actions.wake)
         return actions
 
     def jobs_at_children(self) -> set[int]:
-        """Among them are withdrawn jobs whose subtasks run on for others."""
+        """Returns the jobs with a subtask at a child, including withdrawn jobs whose subtasks run on for others."""
         return {subtask.task.job for sent in self._outstanding.values() for subtask, _ in sent.values()}
 
     def is_running(self, attempt: int) -> bool:
@@ -236,8 +246,11 @@ class Node:
         return {stage.run for name in names for stage in self.flows[name].stages}
 
     def batches_with_failures(self) -> list[list[Document]]:
-        """Returns the documents of each run in which a shard has failed. Their checkpoints do not list them all."""
-        return [each.run.documents() for each in self.active.values() if each.run and each.run.has_failed]
+        """Returns the documents of each run with a failure. Its checkpoints do not list all of their files."""
+        runs = (
+            each.run for each in self.active.values() if each.run and (each.run.has_failed or each.transient_failure)
+        )
+        return [run.documents() for run in runs]
 
     def _admit(self, task: Task, now: float) -> None:
         if self.draining:
@@ -254,7 +267,10 @@ class Node:
             self._fail_unexpectedly(active, error)
 
     def _contained(self, active: ActiveTask, work: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
-        """`_admit` and `_finish` do the same without this call, which would add a few percent to every task."""
+        """Calls `work`, and fails the task if it raises.
+
+        `_admit` and `_finish` catch exceptions themselves, because this call would add a few percent to every task.
+        """
         try:
             work(*arguments)
         except Exception as error:
@@ -309,19 +325,45 @@ class Node:
         for interceptor in self.interceptors:
             if interceptor.takes(subtask):
                 return
+        task, merger = subtask.task, self.merger
+        if merger and merger.identity.applies_to(task) and subtask.owner.task.cache != "off":
+            # The engines' versions are part of the key, so a task has no key while no device could do it.
+            versions = {pool.offer.version for pool in self.dispatcher.pools_for(need_of(task))}
+            if versions and merger.add(subtask, versions):
+                return
         self.dispatcher.push(subtask)
+
+    def _merge(self, merger: Merger, now: float) -> None:
+        for step in merger.steps():
+            match step:
+                case Dispatch(leader):
+                    self.dispatcher.push(leader)
+                case Recall(leader, gently) if leader.link:
+                    self._actions.down[leader.link].append(Withdraw(leader.task.attempt, gently))
+                case Recall(leader):
+                    self.dispatcher.remove(leader)
+                    self._finish(leader, Finish(0), now)
+                case Reuse(waiter):
+                    self._contained(waiter.owner, self._reuse, merger, step, now)
+
+    def _reuse(self, merger: Merger, reuse: Reuse, now: float) -> None:
+        waiter, result, device = reuse
+        documents = None if result.failure else merger.identity.adapt(result, waiter.task)
+        self._finish(waiter, Finish(0, documents, result.failure, device), now)
 
     def _send(self, subtask: Subtask, pool: Pool) -> None:
         attempt = subtask.task.attempt = next(self._numbers)
         subtask.link = pool.child.link
         subtask.owner.outstanding[attempt] = subtask
         self._outstanding[subtask.link][attempt] = subtask, pool
-        pool.child.remember(subtask.task.documents)
+        pool.child.note_files(subtask.task.documents)
         self._actions.down[subtask.link].append(subtask.task)
 
     def _report(self, subtask: Subtask, report: Report) -> None:
-        if subtask.listener:
-            subtask.listener(report)
+        if (error := report.step.error) and report.step.failed and error.blame != "input":
+            subtask.transient_failure = error
+        if self.merger:
+            self.merger.reported(subtask, report)
         active = subtask.owner
         if self.active.get(active.task.attempt) is not active:
             return
@@ -338,8 +380,8 @@ class Node:
             self._fail_unexpectedly(subtask.owner, error)
 
     def _settle(self, subtask: Subtask, finish: Finish, now: float) -> None:
-        if subtask.listener:
-            subtask.listener(finish)
+        if self.merger:
+            self.merger.finished(subtask, finish)
         active, run, shard = subtask.owner, subtask.owner.run, subtask.shard
         if self.active.get(active.task.attempt) is not active:
             return
@@ -348,13 +390,16 @@ class Node:
             self._answer(active, finish)
             return
         if not finish.given_back:
-            self._actions.up.append(run.current.settle(shard, finish, now))
+            report = run.current.settle(shard, finish, now)
+            if subtask.transient_failure and not report.step.error:
+                active.transient_failure, report.checkpoints = subtask.transient_failure, []
+            self._actions.up.append(report)
         elif not active.withdrawn:
             self._queue(active, run, [shard], now)
         if not active.withdrawn:
             self._advance(active, now)
         elif not active.outstanding:
-            # If that was the last of its work, the task may as well end.
+            # If this was the last result that the run needed, the task ends normally in spite of the withdrawal.
             work = run.advance(now)
             self._answer(active, work if isinstance(work, Finish) else Finish(active.task.attempt))
 
@@ -367,31 +412,43 @@ class Node:
         self._busy.pop(active, None)
         for interceptor in self.interceptors:
             interceptor.forget(active)
-        for subtask in self.dispatcher.of_job(active.task):
+        merger = self.merger
+        if merger:
+            merger.remove_waiters(active)
+        for subtask in self.dispatcher.queued_for_job(active.task):
             if subtask.owner is active:
                 self.dispatcher.remove(subtask)
-        for attempt, subtask in active.outstanding.items():
-            self._actions.down[subtask.link].append(Withdraw(attempt, gently))
+                if merger:
+                    merger.finished(subtask, Finish(0))
+        for attempt, subtask in list(active.outstanding.items()):
+            # A drain withdraws the waiters too, and the leader's own job should get the result.
+            if merger and not self.draining and merger.adopt(subtask):
+                del active.outstanding[attempt]
+            else:
+                self._actions.down[subtask.link].append(Withdraw(attempt, gently))
         if not active.outstanding and self.active.get(active.task.attempt) is active:
             self._answer(active, Finish(active.task.attempt))
 
     def _clear_stuck(self, now: float) -> None:
-        """Of the tasks that no child can do, fail the hopeless, and give back those that only pass through."""
+        """Removes the subtasks that no child can do.
+
+        One that passes through is given back. A shard waits until all devices have made their offers, and then fails.
+        """
         while stuck := self.dispatcher.take_stuck(lambda subtask: self.complete or not subtask.shard):
             for subtask, refusal in stuck:
                 self._finish(subtask, Finish(0, failure=refusal if subtask.shard else None), now)
 
     def _children_changed(self) -> None:
         children = self.dispatcher.children.values()
-        heard = {child.device for child in children}
-        self.complete = heard >= self.declared and all(child.complete for child in children)
+        connected = {child.device for child in children}
+        self.complete = connected >= self.declared and all(child.complete for child in children)
         self._offers_stale = True
 
-    def _offer(self) -> None:
+    def _update_offers(self) -> None:
         offers = Offers(offers_upward(self.flows, self._labels, self.dispatcher.offers()), self.complete)
         if self.draining:
             offers = Offers([], complete=False)
         if offers != self._offered:
-            # First, so that the parent does not send a task that is given back straight here again.
+            # The offers go first. Otherwise the parent could send a task that is given back straight here again.
             self._actions.up.insert(0, offers)
         self._offered, self._offers_stale = offers, False

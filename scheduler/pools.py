@@ -99,7 +99,7 @@ class Child:
             pool.offer = offer
             self.pools.append(pool)
 
-    def remember(self, documents: list[Document]) -> None:
+    def note_files(self, documents: list[Document]) -> None:
         """Note files that have crossed to another host. A child of this host has no advantage: it shares our store."""
         if self.remote:
             if len(self.files) > _FILES_REMEMBERED:

@@ -1,27 +1,30 @@
-"""The tasks that a node holds, the subtasks that it makes of them, and the interceptors that may answer those."""
+"""A node's active tasks, the subtasks that it makes from them, and the interceptors that may answer a subtask."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ..model.messages import Finish, Report, Task
+from ..model.failure import Failure
+from ..model.messages import Task
 from .run import Run
 from .stage_run import Shard
 
 
 @dataclass(slots=True, eq=False)
 class ActiveTask:
-    """A task from above that is not answered yet."""
+    """A task from the parent that the node has not answered yet."""
 
     task: Task
     run: Run | None = None
-    """None if the task only passes through."""
+    """None if the task only passes through to a child."""
     outstanding: dict[int, "Subtask"] = field(default_factory=dict[int, "Subtask"])
+    """The subtasks that are at children, by their attempt numbers."""
     withdrawn: bool = False
     next_attempt: float = 0
-    """When the subtask that last began to back off is tried again."""
+    """The time at which the subtask that most recently began to back off is tried again."""
     committing: "tuple[Subtask | None, ...]" = ()
-    """Who waits for each `Commit` that has no answer yet: a child that runs a sub-flow, or None for its own run."""
+    """For each unanswered `Commit`, in order, the subtask whose sub-flow sent it, or None if `run` sent it."""
+    transient_failure: Failure | None = None
+    """The latest `Subtask.transient_failure` that one of the run's results hides."""
 
 
 @dataclass(slots=True, eq=False)
@@ -33,18 +36,22 @@ class Subtask:
     task: Task
     since: float
     link: str = ""
-    """The child that has it, once it is sent."""
-    listener: Callable[[Report | Finish], None] | None = None
-    """Hears what becomes of it among the children, even after its job has gone. It must not call the node."""
+    """The link to the child that has the subtask. It is empty until the subtask is sent."""
+    transient_failure: Failure | None = None
+    """A failure inside the subtask's sub-flow that was not the input's fault, such as a timeout.
+
+    The sub-flow may still succeed, for example with a notice page in place of a mail's attachment. Another attempt
+    could do better, so such a result is neither cached nor saved as a checkpoint.
+    """
 
 
 class Interceptor(Protocol):
-    """Something beside the controller's node that can answer a task in place of a child: the cache, or a person."""
+    """A part of the controller that may answer a subtask in place of a child, as a person's review does."""
 
     def takes(self, subtask: Subtask) -> bool:
-        """If it does, it must call `from_interceptor` for it: later, and not from within this call."""
+        """Returns True to take the subtask. It must be answered through `Node.from_interceptor` after this call."""
         ...
 
-    def forget(self, active: ActiveTask) -> None:
-        """The job's task was withdrawn, and its subtasks need no answer."""
+    def forget(self, owner: ActiveTask, /) -> None:
+        """Is called when a task is withdrawn. Its subtasks no longer need an answer."""
         ...

@@ -278,7 +278,7 @@ def check_books(node, now):
     alive |= node._busy.keys()
     assert all(held in alive or held.committing for held in node.active.values()), "a task waits for nothing"
     for need, queue in queues:
-        pools = dispatcher.fitting(need)
+        pools = dispatcher.pools_for(need)
         assert not any(pool.admits(queue.project, queue.rank, now) for pool in pools), "a slot idles beside work"
 
 

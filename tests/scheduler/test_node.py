@@ -4,48 +4,10 @@ import pytest
 
 from oakgall.model.document import Blob, Document
 from oakgall.model.failure import Failure
-from oakgall.model.flow import Flow, Per, Rule, Stage
+from oakgall.model.flow import Per, Rule, Stage
 from oakgall.model.messages import Checkpoint, Finish, Offer, Offers, Task, Withdraw
-from oakgall.scheduler.node import Node
 from oakgall.scheduler.usage import PATIENCE
-
-CRASH = Failure("engine-crashed", "It crashed.", blame="passing")
-
-
-def document(name, pages=1, **facts):
-    return Document((name,), name, Blob(name, 1), facts={"page_count": pages, **facts})
-
-
-class Script:
-    def __init__(self, *stages, **children):
-        self.node, self.now = Node({"flow": Flow(stages)}, children), 0
-        self.sent, self.ends = [], {}
-        for name, offer in children.items():
-            self.node.child_joined(name, name, remote=True)
-            if offer:
-                self.node.from_child(name, Offers([offer], True), 0)
-
-    def act(self):
-        actions = self.node.actions(self.now)
-        self.sent += ((link, task) for link, tasks in actions.down.items() for task in tasks if isinstance(task, Task))
-        self.ends |= {message.attempt: message for message in actions.up if isinstance(message, Finish)}
-        return actions
-
-    def submit(self, job, *documents, rank=0, project="p", requester="r", **params):
-        self.node.from_parent(Task(job, job, project, requester, rank, "flow", list(documents), params), self.now)
-        self.act()
-
-    def answer(self, failure=None, documents=None, ran=1):
-        link, task = self.sent.pop(0)
-        self.node.from_child(
-            link, Finish(task.attempt, None if failure else documents or task.documents, failure, ran=ran), self.now
-        )
-        self.act()
-        return link, task
-
-
-def slot(*operations, **more):
-    return Offer(operations, 1, 1, **more)
+from tests.scheduler.script import CRASH, Script, document, slot
 
 
 def test_a_small_job_takes_turns_with_a_large_one():
@@ -115,7 +77,7 @@ def test_no_spelling_of_the_languages_makes_another_queue():
             script.submit(1000 * kind + n, document("x"), language=language)
     queues = list(script.node.dispatcher.queues())
     assert sorted((queue.depth, len(queue.jobs)) for queue in queues) == [(98, 0), (98, 0), (99, 99)]
-    assert len(script.node.dispatcher._fitting) < 5
+    assert len(script.node.dispatcher._pools_by_need) < 5
     script.node.from_child("late", Offers([slot("a", languages=frozenset(["unknown7"]))], True), 0)
     script.act()
     assert (script.sent[-1][0], script.sent[-1][1].job) == ("late", 2007)

@@ -116,7 +116,7 @@ def keeps_priorities_from_its_children(patch):
 
 
 def does_not_wake_for_a_spare_slot(patch):
-    patch.setattr(Dispatcher, "next_spare", lambda self, now: None)
+    patch.setattr(Dispatcher, "next_spare_slot", lambda self, now: None)
 
 
 def gives_spare_slots_to_any_project(patch):

@@ -1,4 +1,4 @@
-"""The cache of stages at a real node, with a real database and store. The test plays the node's one child."""
+"""The stage cache with a real node, database and store. Each test acts as the node's only child."""
 
 import asyncio
 import inspect
@@ -6,11 +6,12 @@ from functools import wraps
 from itertools import count
 
 import pytest
+from msgspec.structs import replace
 
 from oakgall.controller.cache import entries
 from oakgall.controller.cache.cache import Cache
 from oakgall.controller.cache.stage_cache import StageCache
-from oakgall.controller.cache.stage_keys import StageKeys
+from oakgall.controller.cache.stage_identity import StageIdentity
 from oakgall.controller.database import schema
 from oakgall.controller.database.connection import Database
 from oakgall.devices.functions import installed
@@ -18,27 +19,26 @@ from oakgall.devices.logical import LogicalDevice
 from oakgall.model.document import Document, Finding
 from oakgall.model.failure import Failure
 from oakgall.model.flow import Flow, Stage
-from oakgall.model.messages import Checkpoint, Finish, Offer, Offers, Report, Step, Task, Withdraw
+from oakgall.model.messages import Finish, Offer, Offers, Report, Step, Task, Withdraw
 from oakgall.scheduler.node import Node
 from oakgall.storage.store import Store
 from oakgall.topology.tree import load
 
 FLOWS = {"convert": Flow((Stage("convert", "convert"),)), "probe": Flow((Stage("probe", "probe"),))}
-KEYS = StageKeys(load(None, installed()))
+IDENTITY = StageIdentity(load(None, installed()))
 
 
-class Stand:
+class Rig:
     def __init__(self, folder, limit=10**6):
         self.store = Store(folder / "store")
         self.database = Database(f"sqlite:///{folder}/tasks.db")
         self.cache = Cache(self.database, self.store, limit)
         self.device = LogicalDevice(Node(FLOWS, ["child"]))
-        self.refreshing = set()
-        self.stages = StageCache(self.device, KEYS, self.cache, self.refreshing.__contains__)
-        self.device.node.interceptors.append(self.stages)
+        self.stages = StageCache(self.device, self.cache, retention=3600, expiry_interval=3600)
+        self.stages.connect(IDENTITY)
         self.down, self.ended, self.jobs = asyncio.Queue(), {}, count(1)
         self.changed = asyncio.Event()
-        self.device.parent_found(self.hear)
+        self.device.parent_found(self.from_node)
         self.device.child_joined("child", self, remote=False)
         self.offer()
 
@@ -47,19 +47,19 @@ class Stand:
             if isinstance(message, Task | Withdraw):
                 self.down.put_nowait(message)
 
-    def hear(self, messages):
+    def from_node(self, messages):
         self.ended |= {each.attempt: each for each in messages if isinstance(each, Finish)}
         self.changed.set()
 
     def offer(self, version="1", credit=8):
-        self.tell(Offers([Offer(tuple(FLOWS), 1, credit, version=version)], True))
+        self.from_child(Offers([Offer(tuple(FLOWS), 1, credit, version=version)], True))
 
-    def tell(self, message):
+    def from_child(self, message):
         self.device.from_child("child", [message])
 
-    def submit(self, name="a.txt", content=b"words", rank=0, project="default", flow="convert"):
-        job, document = next(self.jobs), Document(("1",), name, self.store.put(content))
-        self.device.from_parent([Task(job, job, project, "caller", rank, flow, [document], {})])
+    def submit(self, name="a.txt", content=b"words", rank=0, project="default", flow="convert", cache="use", **facts):
+        job, document = next(self.jobs), Document(("1",), name, self.store.put(content), facts=facts)
+        self.device.from_parent([Task(job, job, project, "caller", rank, flow, [document], {}, cache=cache)])
         return job
 
     def cancel(self, job):
@@ -68,39 +68,39 @@ class Stand:
     def convert(self, task, *findings, **facts):
         [given] = task.documents
         made = given.derive(f"{given.stem}.pdf", self.store.put(given.file.sha256.encode() * 16), **facts)
-        self.tell(Finish(task.attempt, [made.with_findings(*findings)]))
+        self.from_child(Finish(task.attempt, [made.with_findings(*findings)]))
         return made
 
-    async def ending(self, job):
+    async def finish_of(self, job):
         while job not in self.ended:
             self.changed.clear()
             await self.changed.wait()
         return self.ended[job]
 
-    async def reaches_child(self, **submitted):
-        """If it does, the child converts it."""
-        ending = asyncio.create_task(self.ending(self.submit(**submitted)))
+    async def reaches_child(self, shows_name=False, **submitted):
+        """Submits a job, and returns whether its task reaches the child, which then converts it."""
+        finish = asyncio.create_task(self.finish_of(self.submit(**submitted)))
         sent = asyncio.create_task(self.down.get())
-        await asyncio.wait([ending, sent], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([finish, sent], return_when=asyncio.FIRST_COMPLETED)
         if reached := not sent.cancel():
-            self.convert(sent.result())
-        await ending
+            self.convert(sent.result(), shows_name=shows_name)
+        await finish
         return reached
 
 
-def on_stand(test):
+def with_rig(test):
     async def run(folder, cases):
-        stand = Stand(folder)
-        await stand.database.write(schema.prepare)
-        await stand.cache.load()
+        rig = Rig(folder)
+        await rig.database.write(schema.prepare)
+        await rig.cache.load()
         async with asyncio.timeout(60), asyncio.TaskGroup() as group:
-            services = [group.create_task(each.duty.run()) for each in (stand.cache, stand.stages)]
-            await test(stand, **cases)
-            assert stand.down.empty()
-            assert not (stand.stages._works or stand.stages._works_by_job or stand.device.node.active)
+            services = [group.create_task(each.duty.run()) for each in (rig.cache, rig.stages)]
+            await test(rig, **cases)
+            assert rig.down.empty()
+            assert not rig.device.node.active
             for service in services:
                 service.cancel()
-        await stand.database.close()
+        await rig.database.close()
 
     @wraps(test)
     def wrapped(tmp_path, **cases):
@@ -111,56 +111,93 @@ def on_stand(test):
     return wrapped
 
 
-@on_stand
-async def test_the_key_is_bytes_extension_project_and_engine(stand):
-    assert await stand.reaches_child()
-    assert not await stand.reaches_child()
-    await stand.cache.flush()
-    assert not await stand.reaches_child(name="b.txt")
-    assert await stand.reaches_child(name="a.csv")
-    assert await stand.reaches_child(content=b"other words")
-    assert await stand.reaches_child(project="other")
-    stand.offer(version="2")
-    assert await stand.reaches_child()
+@with_rig
+async def test_the_key_is_bytes_extension_project_and_engine(rig):
+    assert await rig.reaches_child()
+    assert not await rig.reaches_child()
+    await rig.cache.flush()
+    assert not await rig.reaches_child(name="b.txt")
+    assert await rig.reaches_child(name="a.csv")
+    assert await rig.reaches_child(content=b"other words")
+    assert await rig.reaches_child(project="other")
+    rig.offer(version="2")
+    assert await rig.reaches_child()
 
 
-@on_stand
-async def test_impure_and_refreshed_work_is_always_done(stand):
-    assert await stand.reaches_child(flow="probe")
-    assert await stand.reaches_child(flow="probe")
-    assert await stand.reaches_child()
-    stand.refreshing.add(4)
-    assert await stand.reaches_child()
+@with_rig
+async def test_impure_and_refreshed_work_is_always_done(rig):
+    assert await rig.reaches_child(flow="probe")
+    assert await rig.reaches_child(flow="probe")
+    assert await rig.reaches_child()
+    assert await rig.reaches_child(cache="refresh")
 
 
-@on_stand
-async def test_a_result_whose_file_is_gone_is_made_again(stand):
-    stand.submit()
-    stand.store.path(stand.convert(await stand.down.get()).file.sha256).unlink()
-    assert await stand.reaches_child()
+@with_rig
+async def test_a_task_with_the_cache_off_neither_reads_nor_writes_it(rig):
+    assert await rig.reaches_child(cache="off")
+    assert await rig.reaches_child()
+    assert await rig.reaches_child(cache="off")
 
 
-@on_stand
-async def test_joined_work_is_done_once_and_named_for_each(stand):
-    jobs = [stand.submit(f"{name}.txt") for name in ("a", "b", "c")]
-    stand.convert(await stand.down.get(), Finding("font-substituted", "'a.txt' lacks a font."))
-    [made] = (await stand.ending(jobs[2])).documents
-    assert (made.name, made.findings[0].message) == ("c.pdf", "'c.txt' lacks a font.")
+@with_rig
+async def test_a_result_whose_file_is_gone_is_made_again(rig):
+    rig.submit()
+    rig.store.path(rig.convert(await rig.down.get()).file.sha256).unlink()
+    assert await rig.reaches_child()
 
 
-@on_stand
-async def test_a_result_that_shows_its_name_serves_no_other(stand):
-    jobs = [stand.submit(f"{name}.txt") for name in "abacb"]
-    stand.convert(await stand.down.get(), shows_name=True)
-    others = [await stand.down.get(), await stand.down.get()]  # Neither waits for the other.
-    assert [task.documents[0].name for task in others] == ["b.txt", "c.txt"]
-    for task in others:
-        stand.convert(task, shows_name=True)
-    assert [(await stand.ending(job)).documents[0].name for job in jobs] == [f"{name}.pdf" for name in "abacb"]
+@with_rig
+async def test_joined_work_is_done_once_and_gets_each_inputs_name_and_source(rig):
+    jobs = [rig.submit(f"{name}.txt", key=f"in/{name}.txt") for name in ("one", "two", "three")]
+    finding = Finding("font-substituted", "A font is missing, and none is like it.")
+    rig.convert(await rig.down.get(), finding, key="in/one.txt")
+    [made] = (await rig.finish_of(jobs[2])).documents
+    assert (made.name, made.facts, made.findings) == ("three.pdf", {"key": "in/three.txt"}, (finding,))
 
 
 @pytest.mark.parametrize(
-    ("failure", "remembered"),
+    "mention",
+    [
+        lambda made: made.with_findings(Finding("font-substituted", "'one.txt' lacks a font.")),
+        lambda made: made.with_findings(Finding("text-missing", "Page 2 of one.pdf is empty.")),
+        lambda made: made.failed(Failure("damaged", "The file is damaged.", "Send 'one.txt' again.")),
+        lambda made: made.with_facts(title="one"),
+        lambda made: made.with_facts(shows_name=True),
+        lambda made: replace(made, name="copy of one.pdf"),
+    ],
+    ids=["finding", "derived name", "failure", "fact", "file", "name"],
+)
+@with_rig
+async def test_a_result_that_mentions_its_inputs_name_is_reused_only_for_that_name(rig, mention):
+    job, task = rig.submit("one.txt"), await rig.down.get()
+    made = mention(task.documents[0].derive("one.pdf", rig.store.put(b"result")))
+    rig.from_child(Finish(task.attempt, [made]))
+    assert await rig.reaches_child(name="two.txt", shows_name=True)
+    assert not await rig.reaches_child(name="one.txt")
+    assert rig.ended[job + 2].documents == [made]
+
+
+@with_rig
+async def test_a_refresh_replaces_a_result_whether_or_not_either_mentions_the_name(rig):
+    for shows_name in False, True, False:
+        rig.submit(cache="refresh")
+        made = rig.convert(await rig.down.get(), shows_name=shows_name)
+        assert (await rig.finish_of(rig.submit())).documents == [made]
+
+
+@with_rig
+async def test_a_result_that_shows_its_name_is_made_once_for_each_name(rig):
+    jobs = [rig.submit(f"{name}.txt") for name in "abacb"]
+    rig.convert(await rig.down.get(), shows_name=True)
+    others = [await rig.down.get(), await rig.down.get()]  # Neither waits for the other.
+    assert [task.documents[0].name for task in others] == ["b.txt", "c.txt"]
+    for task in others:
+        rig.convert(task, shows_name=True)
+    assert [(await rig.finish_of(job)).documents[0].name for job in jobs] == [f"{name}.pdf" for name in "abacb"]
+
+
+@pytest.mark.parametrize(
+    ("failure", "cached"),
     [
         (Failure("damaged", "It is."), True),
         (Failure("password-required", "It is."), False),
@@ -170,106 +207,34 @@ async def test_a_result_that_shows_its_name_serves_no_other(stand):
     ],
 )
 @pytest.mark.parametrize("of_task", [False, True])
-@on_stand
-async def test_only_a_documents_own_fault_is_remembered(stand, failure, remembered, of_task):
-    job = stand.submit()
-    task = await stand.down.get()
+@with_rig
+async def test_only_a_documents_own_fault_is_cached(rig, failure, cached, of_task):
+    job = rig.submit()
+    task = await rig.down.get()
     failed = (
         Finish(task.attempt, None, failure) if of_task else Finish(task.attempt, [task.documents[0].failed(failure)])
     )
-    stand.tell(failed)
-    assert await stand.reaches_child() != remembered
-    assert stand.ended[job + 1].documents[0].failure == (failure if remembered else None)
+    rig.from_child(failed)
+    assert await rig.reaches_child() != cached
+    assert rig.ended[job + 1].documents[0].failure == (failure if cached else None)
 
 
-@on_stand
-async def test_a_result_with_a_part_that_timed_out_is_not_remembered(stand):
-    stand.submit()
-    task, timeout = await stand.down.get(), Failure("timeout", "It took long.", blame="system")
-    stand.tell(Report(task.attempt, Step("parts", "office", "failed", "", "", 1, 0, 0, 0, 1, 1, 1, error=timeout), []))
-    made = stand.convert(task)
-    assert stand.stages.flaw_of(made) == timeout
-    assert await stand.reaches_child()
-    assert stand.stages.flaw_of(made) is None
+@with_rig
+async def test_a_result_with_a_part_that_timed_out_is_not_cached(rig):
+    rig.submit()
+    task, timeout = await rig.down.get(), Failure("timeout", "It took long.", blame="system")
+    rig.from_child(
+        Report(task.attempt, Step("parts", "office", "failed", "", "", 1, 0, 0, 0, 1, 1, 1, error=timeout), [])
+    )
+    rig.convert(task)
+    assert await rig.reaches_child()
+    assert not await rig.reaches_child()
 
 
-@on_stand
-async def test_a_crash_is_retried_once_for_all(stand):
-    jobs = [stand.submit() for _ in range(5)]
-    stand.tell(Finish((await stand.down.get()).attempt, None, Failure("engine-crashed", "It did.", blame="passing")))
-    stand.convert(await stand.down.get())
-    assert [(await stand.ending(job)).documents[0].name for job in jobs] == ["a.pdf"] * 5
-
-
-@on_stand
-async def test_work_runs_on_for_its_waiters(stand):
-    first, second = stand.submit("a.txt"), stand.submit("b.txt")
-    task = await stand.down.get()
-    stand.cancel(first)
-    assert (await stand.ending(first)).documents is None
-    stand.convert(task)
-    assert (await stand.ending(second)).documents[0].name == "b.pdf"
-
-
-@on_stand
-async def test_work_stops_with_its_last_waiter(stand):
-    jobs = [stand.submit() for _ in range(3)]
-    task = await stand.down.get()
-    for job in jobs:
-        assert stand.down.empty()
-        stand.cancel(job)
-        await asyncio.sleep(0)
-    assert await stand.down.get() == Withdraw(task.attempt, gently=False)
-    stand.tell(Finish(task.attempt))
-    assert await stand.reaches_child()
-
-
-@on_stand
-async def test_a_waiter_leads_when_a_queued_leader_is_cancelled(stand):
-    stand.offer(credit=0)
-    first, second = stand.submit(), stand.submit()
-    await asyncio.sleep(0)
-    stand.cancel(first)
-    stand.offer()
-    task = await stand.down.get()
-    assert task.job == second
-    stand.convert(task)
-
-
-@on_stand
-async def test_queued_work_takes_its_highest_waiters_rank(stand):
-    stand.offer(credit=0)
-    low = stand.submit()
-    stand.submit(content=b"between", rank=1)
-    high = stand.submit(rank=2)
-    await asyncio.sleep(0)  # One turn takes the leader back,
-    await asyncio.sleep(0)  # and the next queues the new one.
-    stand.offer(credit=1)
-    for rank in 2, 1:
-        task = await stand.down.get()
-        assert task.rank == rank
-        stand.convert(task)
-    assert (await stand.ending(low)).documents == (await stand.ending(high)).documents
-
-
-@on_stand
-async def test_work_at_a_child_comes_back_for_a_higher_rank_with_its_checkpoints(stand):
-    low = stand.submit()
-    task, saved = await stand.down.get(), Checkpoint(("page-1",), [])
-    stand.tell(Report(task.attempt, Step("inspect", "inspect", "succeeded", "", "", 1, 0, 0, 0, 1, 1), [saved]))
-    stand.submit(rank=5)
-    assert await stand.down.get() == Withdraw(task.attempt, gently=True)
-    stand.tell(Finish(task.attempt))
-    again = await stand.down.get()
-    assert (again.rank, again.checkpoints) == (5, [saved])
-    stand.convert(again)
-    assert (await stand.ending(low)).documents
-
-
-@on_stand
-async def test_the_least_recently_used_goes_first(stand):
+@with_rig
+async def test_the_least_recently_used_entry_is_evicted_first(rig):
     for content in b"first", b"second", b"third", b"first":
-        await stand.reaches_child(content=content)
-        await stand.cache.flush()
-    assert await stand.database.write(entries.evict, 1) > 1024
-    assert [await stand.reaches_child(content=each) for each in (b"first", b"third", b"second")] == [False, False, True]
+        await rig.reaches_child(content=content)
+        await rig.cache.flush()
+    assert await rig.database.write(entries.evict, 1) > 1024
+    assert [await rig.reaches_child(content=each) for each in (b"first", b"third", b"second")] == [False, False, True]
