@@ -12,6 +12,9 @@ from ..storage.store import Store
 from ..topology.intake import FolderSection
 from ..topology.tree import Topology
 from .access import Access
+from .cache.cache import Cache
+from .cache.stage_cache import StageCache
+from .cache.stage_identity import StageIdentity
 from .database import flows, schema, store_pairing
 from .database.connection import Database
 from .doors.folder.service import FolderService
@@ -49,7 +52,9 @@ class Controller:
         # These parts build on the ones above.
         self.retention = Retention(self)
         self.reviews = Reviews(self)
-        self.renditions = Renditions(self, self.retention)
+        self.cache = Cache(database, store, declared.renditions.size)
+        self.stage_cache = StageCache(self.root.device, self.cache, declared.retention, self.retention.interval)
+        self.renditions = Renditions(self, self.cache, self.retention)
         self.windows = ExecutionWindows(self)
         self.timetables = Timetables(self)
         self.metrics = Metrics(self)
@@ -64,16 +69,16 @@ class Controller:
         self._connect_listeners()
 
     def _connect_interceptors(self) -> None:
-        """The root node offers each task to these in order. A task that none of them takes goes to a device."""
+        """The root node offers each task to these in order. If none takes it, it goes to the cache or a device."""
         self.root.device.node.interceptors = [
             # The windows come first, because a job outside its windows must make no progress of any kind.
             self.windows,
             # These two answer operations that no device can do.
             self.reviews.stage,
             self.renditions.operations,
-            # The cache comes last, because it assumes that a task which it lets pass is run by a device.
-            *([self.renditions.stage_cache] if self.topology.declared.renditions.cache else []),
         ]
+        if self.topology.declared.renditions.cache:
+            self.stage_cache.connect(StageIdentity(self.topology))
 
     def _connect_listeners(self) -> None:
         """The listeners of an event are called in order, but none of them depends on another."""
@@ -102,9 +107,9 @@ class Controller:
             self.root.journal.duty,
             *self.callbacks.duties,
             self.reviews.stage.duty,
-            self.renditions.cache.duty,
-            self.renditions.cache_expiry,
-            self.renditions.stage_cache.duty,
+            self.cache.duty,
+            self.stage_cache.duty,
+            self.stage_cache.expiry,
             self.renditions.deletion.duty,
             self.renditions.object_states,
             *(intake.duty for intake in self.intakes),
@@ -147,5 +152,7 @@ async def running(
             async with duty.run_duties(controller.duties()):
                 yield controller
         finally:
-            await controller.renditions.close()
+            controller.renditions.close()
+            with suppress(Fault):  # If an entry is lost, its work is only done again.
+                await controller.cache.flush()
             await controller.callbacks.close()

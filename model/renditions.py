@@ -38,9 +38,6 @@ RENDITION_OPERATIONS = (
 )
 """The controller does these itself. `recall` and `keep` give a document for each `step` that is still to be taken."""
 
-SHOWS_NAME = "shows_name"
-"""The fact of a result whose content has its input's name in it, so that the cache gives it for no other name."""
-
 TextState = Literal["pending", "in-ocr", "done", "failed", "none"]
 
 

@@ -41,7 +41,7 @@ async def add_project(call: Call[Controller]) -> Response:
 async def remove_project(call: Call[Controller]) -> Response:
     """Remove a project that has no jobs, templates or timetables, with its members, tokens, windows and renditions."""
     project = _as_operator(call)
-    await call.controller.renditions.cache.flush()  # Or its last entries would be written after it has gone.
+    await call.controller.cache.flush()  # Or its last entries would be written after it has gone.
     await call.controller.access.remove_project(project)
     return Response(status_code=204)
 

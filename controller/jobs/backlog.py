@@ -190,4 +190,5 @@ def _task(job: JobRecord, secrets: dict[str, str], checkpoints: list[Checkpoint]
         secrets=secrets,
         checkpoints=checkpoints,
         assets=job.command.assets,
+        cache="refresh" if job.command.refresh else "use",
     )

@@ -82,7 +82,6 @@ class RootNode:
         """All that is needed now and that the database may not record as used by the time this returns."""
         held, node = self.store.holds.snapshot(), self.device.node
         held.jobs |= self.backlog.loaded_jobs.keys() | node.jobs_at_children()
-        await asyncio.sleep(0)  # A result that has just come in reaches the jobs that have joined its work.
         # A result with a failure in it gets no checkpoint, and if it came from the cache it has no note either.
         failed = node.batches_with_failures()
         await self.journal.flush()

@@ -1,8 +1,5 @@
 """The renditions of the sources' objects, and the cache that keeps them together with the results of stages.
 
-cache.py         the cache, on the table in entries.py
-stage_cache.py   answers the controller's stages from it, by stage_keys.py and renaming.py
-
 objects.py       the table of objects, whose rows change as states.py says and are shown by statuses.py
 operations.py    what the controller does itself in the flows `rendition` and `reset` (planner.py, steps.py) and in
                  `delete` (deletion.py)
@@ -11,9 +8,7 @@ previews.py      renditions by URL, and links.py without a token
 
 import asyncio
 import secrets
-import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 from sqlalchemy import Connection
@@ -24,8 +19,6 @@ from ...model.job import public_id
 from ...model.renditions import ObjectStatus, RenditionParams
 from ...topology.tree import Topology
 from ..cache.cache import Cache
-from ..cache.stage_cache import StageCache
-from ..cache.stage_keys import StageKeys
 from ..database import settings
 from ..database.records import JobRecord
 from ..jobs.retention import Retention
@@ -42,21 +35,17 @@ from .previews import Previews
 class Renditions:
     links: Links
 
-    def __init__(self, services: JobServices, retention: Retention) -> None:
+    def __init__(self, services: JobServices, cache: Cache, retention: Retention) -> None:
         topology = services.topology
         self._services = services
-        self._retention = retention
         self.on_ocr: list[Callable[[str, ObjectStatus], None]] = []
         """Told the project and the object when its OCR begins."""
         self._making_flows = _flows_that_run(topology, "recall", "keep")
         self._object_flows = self._making_flows | _flows_that_run(topology, "forget")
-        self.cache = Cache(services.database, services.store, topology.declared.renditions.size)
-        self.stage_cache = StageCache(services.root.device, StageKeys(topology), self.cache, self._refreshes)
-        self.deletion = Deletion(services, self.cache, retention, self._making_flows)
-        planner = Planner(services, self.cache, self.stage_cache.flaw_of, self.on_ocr)
+        self.deletion = Deletion(services, cache, retention, self._making_flows)
+        planner = Planner(services, cache, self.on_ocr)
         self.operations = Operations(services.root, planner, self.deletion)
-        self.previews = Previews(services, self.cache, _default_params(topology))
-        self.cache_expiry = Duty("cache expiry", self._expire_stage_results)
+        self.previews = Previews(services, cache, _default_params(topology))
         self.object_states = Duty("object states", self._record_missed_endings)
 
     async def start(self) -> None:
@@ -65,10 +54,8 @@ class Renditions:
             bytes.fromhex(await services.database.write(settings.get_or_create, "links", secrets.token_hex()))
         )
 
-    async def close(self) -> None:
+    def close(self) -> None:
         self.operations.close()
-        with suppress(Fault):  # An entry that is lost costs only the work.
-            await self.cache.flush()
 
     async def recorded_statuses(self, project: str, source: str, keys: Sequence[str]) -> dict[str, ObjectStatus]:
         """With no question to the source. Queued with the writes, so that it has every ending so far."""
@@ -81,17 +68,6 @@ class Renditions:
     async def listing(self, after: Address, source: str, state: str, limit: int) -> list[ObjectStatus]:
         records = await self._services.database.write(objects.listed, after, source, state, limit)
         return await self._services.database.read(statuses.of, records, self.previews.defaults)
-
-    async def _expire_stage_results(self) -> float:
-        """A stage's result is a job's content, so it is kept no longer than the last job that used it."""
-        await asyncio.sleep(self._retention.interval)
-        await self.cache.expire(unused_since=time.time() - self._services.topology.declared.retention)
-        return time.time()
-
-    def _refreshes(self, job: int) -> bool:
-        """A task that belongs to no job is never answered from the cache."""
-        resident = self._services.root.backlog.loaded_jobs.get(job)
-        return not resident or resident.job.command.refresh
 
     def job_admitted(self, job: JobRecord) -> None:
         if job.flow not in self._object_flows:

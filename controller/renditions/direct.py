@@ -29,6 +29,7 @@ async def perform(
         documents=[document],
         params=params,
         timeouts=_TIMEOUTS,
+        cache="off",
     )
 
     def send() -> None:
@@ -37,7 +38,7 @@ async def perform(
     def hear(message: Report | Finish) -> None:
         if not isinstance(message, Finish):
             return
-        if message.given_back and not node.draining and node.dispatcher.fitting(need_of(task)):
+        if message.given_back and not node.draining and node.dispatcher.pools_for(need_of(task)):
             asyncio.get_running_loop().call_soon(send)
         else:
             del root.direct_tasks[number]

@@ -45,7 +45,8 @@ class Operations:
 
     async def _answer(self, subtask: Subtask, job: JobRecord) -> None:
         with self._root.store.hold():
-            finish = await self._outcome(subtask.task, job)
+            failure = subtask.owner.transient_failure if subtask.task.params.get("made") == "pdf" else None
+            finish = Finish(0, failure=failure) if failure else await self._outcome(subtask.task, job)
             self._root.device.node.from_interceptor(subtask, finish, time.time())
             self._root.device.act()
 

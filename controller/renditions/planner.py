@@ -11,7 +11,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from ...model.document import NO_FILE, Document
-from ...model.failure import Failure, Fault, suggest
+from ...model.failure import Fault, suggest
 from ...model.renditions import KeepParams, ObjectStatus, RenditionParams, renditions_in
 from ..cache.cache import Cache
 from ..cache.entries import CacheEntry
@@ -28,7 +28,6 @@ from .steps import next_steps, step
 class Planner:
     services: JobServices
     cache: Cache
-    flaw_of: Callable[[Document], Failure | None]
     on_ocr: Sequence[Callable[[str, ObjectStatus], None]]
 
     async def recall(self, job: JobRecord, described: Document, params: RenditionParams) -> list[Document]:
@@ -77,8 +76,6 @@ class Planner:
         return await self._plan(job, record, renditions, original, new={"parts": list(parts.values())})
 
     async def _keep_pdf(self, job: JobRecord, renditions: RenditionSet, pdf: Document) -> list[Document]:
-        if flaw := self.flaw_of(pdf):
-            raise Fault.from_failure(flaw)
         text = (await self._find(renditions, "text")).get("text")
         awaits_ocr = pdf.facts["pages_without_text"] and not (text and "text_source" in text[0].facts)
         kinds: list[Kind] = ["preview" if awaits_ocr else "pdf", "pagecount"]

@@ -232,13 +232,12 @@ def test_an_entry_that_cannot_be_cached_is_dropped_alone(cluster, arm):
         eventually(lambda: tasks.execute("SELECT 1 FROM cache WHERE body LIKE '%cached.txt%'").fetchall())
 
 
-@injects("stage cache", "controller.cache.stage_cache.renamed")
-def test_a_job_that_cannot_be_given_a_cached_result_fails(cluster, arm):
-    cluster.run("inspect", ("first.txt", b"the same"))
-    arm()
-    bad, good = (cluster.run("inspect", (f"{name}.txt", b"the same")) for name in (POISON, "good"))
-    assert has_internal_error(bad) and [stage["device"] for stage in good["stages"]] == ["cache"]
-    arm.logged(job=bad["id"])
+@injects("stage cache", "controller.cache.cache.Cache.find")
+def test_a_result_that_cannot_be_looked_up_is_made_again(cluster, arm):
+    cluster.send("inspect", "twice")
+    arm.once()
+    devices = [cluster.send("inspect", "twice")["stages"][0]["device"] for _ in range(2)]
+    assert devices == ["converter/inspector", "cache"]
 
 
 @injects("renditions", "controller.renditions.planner.Planner.recall")
