@@ -1,4 +1,4 @@
-"""Text in a font that does not say which characters its glyphs stand for. MuPDF gives each such glyph as U+FFFD."""
+"""Detects text in fonts that do not map their glyphs to characters. MuPDF returns U+FFFD for each such glyph."""
 
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
@@ -10,12 +10,12 @@ import pymupdf
 UNKNOWN = "\ufffd"
 
 _GARBLED_SHARE, _GARBLED_COUNT = 1 / 3, 20
-"""Fewer are bullets and mathematical signs, which recognition would not get right either."""
+"""Fewer undecodable characters are usually bullets and mathematical signs, which OCR would not get right either."""
 _EMPTY_MAPPING = re.compile(rb">\s*<>")
 
 
 def is_garbled(page: pymupdf.Page, text: str) -> bool:
-    """Whether so much of the page's text is undecodable that the page is better read from its picture."""
+    """Returns whether so much of the page's text is undecodable that OCR would do better."""
     count = text.count(UNKNOWN)
     if count < _GARBLED_COUNT or count < _GARBLED_SHARE * len("".join(text.split())):
         return False
@@ -23,9 +23,10 @@ def is_garbled(page: pymupdf.Page, text: str) -> bool:
 
 
 def has_textless_glyphs(page: pymupdf.Page) -> bool:
-    """Whether a font maps glyphs to no text on purpose. MuPDF gives U+FFFD for those too, although nothing is lost.
+    """Returns whether a font maps glyphs to no text on purpose. MuPDF returns U+FFFD for those too.
 
-    Where an Arabic or Indic syllable takes several glyphs, some programs give all of its text to one of them.
+    Nothing is lost in that case. When an Arabic or Indic syllable takes several glyphs, some programs assign all of its
+    text to one of them.
     """
     pdf = cast(pymupdf.Document, page.parent)
     entries = (pdf.xref_get_key(xref, "ToUnicode") for xref, *_ in page.get_fonts() if xref)

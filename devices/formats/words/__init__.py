@@ -1,1 +1,1 @@
-"""The words of a page, and the text layer that holds them in a PDF."""
+"""The words of a page, the text layer that holds them in a PDF, and the image processing that finds ink."""

@@ -1,4 +1,4 @@
-"""Writes words onto PDF pages as invisible text, in a font that has one shape for every character."""
+"""Writes words onto PDF pages as invisible text, in a font that has the same glyph for every character."""
 
 import math
 import zlib
@@ -13,13 +13,13 @@ from pikepdf import Array, Dictionary, Matrix, Name
 from .page import PageWords, TextLine, Word, is_right_to_left
 
 ADVANCE, ASCENT, DESCENT = 500, 800, 200
-"""The shape's measures, in thousandths of the font size."""
+"""The glyph's metrics, in thousandths of the font size."""
 
 _FONT_NAME = Name("/OakgallInvisible")
 
 
 class TextLayerWriter:
-    """Call `write` for any pages, then `finish`."""
+    """Call `write` for each page that gets text, and then `finish` once."""
 
     def __init__(self, pdf: pikepdf.Pdf) -> None:
         self._pdf = pdf
@@ -29,15 +29,15 @@ class TextLayerWriter:
 
     def write(self, target: pikepdf.Page, page: PageWords) -> None:
         placement = Matrix(*page.placement)
-        shown = (text for block in page.blocks for line in block for text in self._show(line, placement))
-        # Drawn first, it is safe from whatever state the page's own content leaves behind.
-        content = "\n".join(["q BT 3 Tr", *shown, "ET Q\n"])
+        operators = (text for block in page.blocks for line in block for text in self._line_operators(line, placement))
+        # The text is drawn first, so that no graphics state left by the page's own content can affect it.
+        content = "\n".join(["q BT 3 Tr", *operators, "ET Q\n"])
         target.add_resource(self._font, Name.Font, self._name)
         target.contents_add(self._stream(content.encode()), prepend=True)
 
-    def _show(self, line: TextLine, placement: Matrix) -> Iterator[str]:
-        """Each word runs along an edge of the page, even on a skewed line: poppler cuts slanted words apart."""
-        words = sorted((_levelled(word, line.turn) for word in line.words if word.text), key=lambda word: word.box)
+    def _line_operators(self, line: TextLine, placement: Matrix) -> Iterator[str]:
+        """Yields the operators for a line. Words stay parallel to a page edge, because poppler splits slanted ones."""
+        words = sorted((_unrotated(word, line.turn) for word in line.words if word.text), key=lambda word: word.box)
         if not words:
             return
         to_page = Matrix().rotated(line.turn) @ placement
@@ -49,13 +49,13 @@ class TextLayerWriter:
         for word, following in zip_longest(words, words[1:]):
             left, _, right, bottom = word.box
             if word.joined and following:
-                right = following.box[0]  # Readers take any gap for a space.
+                right = following.box[0]  # PDF readers treat any gap as a space.
             length = max(1, right - left)
             middle, baseline = to_axes.transform((left + length / 2, bottom - height * DESCENT / 1000))
-            across, up = round(middle - scale * length / 2 - x, 1), round(baseline - y, 1)
-            x, y = x + across, y + up
+            dx, dy = round(middle - scale * length / 2 - x, 1), round(baseline - y, 1)
+            x, y = x + dx, y + dy
             stretch = max(1, round(100 * length / (len(word.text) * height * ADVANCE / 1000)))
-            yield f"{across:g} {up:g} Td {stretch} Tz<{self._encode(word)}>Tj"
+            yield f"{dx:g} {dy:g} Td {stretch} Tz<{self._encode(word)}>Tj"
 
     def _encode(self, word: Word) -> str:
         # PDF readers expect Arabic and Hebrew from left to right, and restore their order themselves.
@@ -64,7 +64,7 @@ class TextLayerWriter:
         return "".join(self._codes.setdefault(character, f"{len(self._codes) + 1:04x}") for character in text)
 
     def finish(self) -> None:
-        """Describe the font, now that its characters are known."""
+        """Completes the font dictionary, which depends on the characters that were written."""
         program = Path(__file__).with_name("invisible.ttf").read_bytes()
         descriptor = Dictionary(
             Type=Name.FontDescriptor,
@@ -97,7 +97,7 @@ class TextLayerWriter:
         yield "/CIDSystemInfo << /Registry (Adobe) /Ordering (UCS) /Supplement 0 >> def"
         yield "/CMapName /Adobe-Identity-UCS def /CMapType 2 def 1 begincodespacerange <0000> <ffff> endcodespacerange"
         pairs = [f"<{code}> <{character.encode('utf-16-be').hex()}>" for character, code in self._codes.items()]
-        for start in range(0, len(pairs), 100):  # The most that a section may have.
+        for start in range(0, len(pairs), 100):  # A section may have at most 100 entries.
             section = pairs[start : start + 100]
             yield from (f"{len(section)} beginbfchar", *section, "endbfchar")
         yield "endcmap CMapName currentdict /CMap defineresource pop end end"
@@ -107,12 +107,12 @@ class TextLayerWriter:
 
 
 def quarter_turns(placement: Matrix) -> int:
-    """By how many, anticlockwise, a sheet lies turned on its page."""
+    """Returns the number of anticlockwise quarter turns between a page image and its PDF page."""
     return round(math.atan2(placement.b, placement.a) / (math.pi / 2)) % 4
 
 
-def _levelled(word: Word, turn: int) -> Word:
-    """With its box as on a sheet that is turned until the word's line is level."""
+def _unrotated(word: Word, turn: int) -> Word:
+    """Returns the word with its box rotated so that its line is horizontal."""
     left, top, right, bottom = word.box
     for _ in range(turn // 90):
         left, top, right, bottom = top, -right, bottom, -left

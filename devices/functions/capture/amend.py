@@ -1,4 +1,4 @@
-"""The operation `amend`: carries the verifiers' decisions out. It takes the whole batch: a boundary has two sides."""
+"""The operation `amend`, which applies the verifiers' decisions. It takes the whole batch, as documents may join."""
 
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
@@ -15,38 +15,38 @@ from ....model.function import Params, Work
 from ....model.review import DECISION, PAGE_PARTS, Decision, PageDecision
 from ...formats.pdf.opening import open_cached
 from ...formats.words.page import PageWords
-from .binder import Binder, LoosePage, by_source, describe, pages_of
-from .corrections import corrected, with_typed
+from .binder import Binder, SourcePage, describe_pages, group_by_source, split_pages
+from .corrections import add_typed_text, apply_corrections
 
 
 @dataclass
-class _Amended:
-    """A document once its own pages are as decided."""
+class _AmendedDocument:
+    """A document after the decisions about its own pages have been applied."""
 
     document: Document
     decision: Decision
-    parts: list[list[LoosePage]]
-    """Cut where a new document starts. Empty if every page was dropped."""
+    parts: list[list[SourcePage]]
+    """Its pages, split wherever a new document starts. The list is empty if every page was dropped."""
     findings: list[Finding]
 
-    def is_next_to(self, later: "_Amended") -> bool:
-        """False if a document between them failed, or if either has no page left."""
+    def is_next_to(self, later: "_AmendedDocument") -> bool:
+        """Returns False if a document between the two failed, or if either has no page left."""
         distance = int(later.document.facts.get("place", 0)) - int(self.document.facts.get("place", 0))
         return distance == 1 and bool(self.parts and later.parts)
 
 
 @dataclass
-class _Result:
-    like: Document
-    pages: list[LoosePage]
+class _OutputDocument:
+    prototype: Document
+    pages: list[SourcePage]
     findings: list[Finding]
 
 
 def amend(documents: Sequence[Document], params: Params, work: Work) -> Iterator[Document]:
     batch = [_amend_pages(document, work) for document in documents]
-    # One entry for each boundary, the batch's two ends among them.
+    # There is one entry for each boundary, including the two ends of the batch.
     can_join = [False, *(earlier.is_next_to(later) for earlier, later in pairwise(batch)), False]
-    results: list[_Result] = []
+    results: list[_OutputDocument] = []
     for index, amended in enumerate(batch):
         before, after, decision = can_join[index], can_join[index + 1], amended.decision
         if (decision.join_previous and not before) or (decision.join_next and not after):
@@ -57,24 +57,24 @@ def amend(documents: Sequence[Document], params: Params, work: Work) -> Iterator
             results[-1].pages += parts[0]
             results[-1].findings += findings
             parts, findings = parts[1:], []
-        results += _results(parts, findings)
+        results += _number_parts(parts, findings)
     if not results:
         raise Fault("no-pages", "The verifier dropped every page.", "Scan the batch again.")
-    # The first document reports those that are gone altogether.
+    # The first result also carries the findings of the documents whose pages were all dropped.
     results[0].findings += (finding for amended in batch if not amended.parts for finding in amended.findings)
     with Binder(work) as binder:
         for result in results:
-            yield binder.bind(result.pages, _described(result))
+            yield binder.bind(result.pages, _make_prototype(result))
 
 
-def _amend_pages(document: Document, work: Work) -> _Amended:
+def _amend_pages(document: Document, work: Work) -> _AmendedDocument:
     annex = document.annexes.get(DECISION)
     decision = msgspec.json.decode(work.path(annex).read_bytes(), type=Decision) if annex else Decision()
     by_number = {each.number: each for each in decision.pages}
     annexes = {name: file for name, file in document.annexes.items() if not name.startswith("review/")}
-    parts: list[list[LoosePage]] = [[]]
-    dropped: list[LoosePage] = []
-    for page in pages_of(replace(document, annexes=annexes), work):
+    parts: list[list[SourcePage]] = [[]]
+    dropped: list[SourcePage] = []
+    for page in split_pages(replace(document, annexes=annexes), work):
         decided = by_number.get(page.number) or PageDecision(page.number)
         if decided.split:
             parts.append([])
@@ -83,41 +83,43 @@ def _amend_pages(document: Document, work: Work) -> _Amended:
         else:
             parts[-1].append(_amend_page(page, decided, work))
     parts = [part for part in parts if part]
-    # The pages that are left take the document's findings along.
+    # If any pages remain, they bring the document's findings with them.
     findings = [] if parts else document.findings_by_page()[WHOLE_DOCUMENT]
     if dropped:
-        findings.append(Finding("pages-dropped", f"The verifier left pages out: {describe(dropped)}."))
-    return _Amended(document, decision, parts, findings)
+        findings.append(Finding("pages-dropped", f"The verifier left pages out: {describe_pages(dropped)}."))
+    return _AmendedDocument(document, decision, parts, findings)
 
 
-def _amend_page(page: LoosePage, decided: PageDecision, work: Work) -> LoosePage:
+def _amend_page(page: SourcePage, decided: PageDecision, work: Work) -> SourcePage:
     annexes = {name: file for name, file in page.annexes.items() if name not in PAGE_PARTS}
     if decided.corrections or decided.text.strip():
         words = None
         if "words" in annexes:
-            words = corrected(PageWords.decode(work.path(annexes["words"]).read_bytes()), decided.corrections)
+            words = apply_corrections(PageWords.decode(work.path(annexes["words"]).read_bytes()), decided.corrections)
         if decided.text.strip():
-            words = with_typed(words, decided.text, open_cached(page.source, work)[page.number - 1], decided.turn)
+            words = add_typed_text(words, decided.text, open_cached(page.source, work)[page.number - 1], decided.turn)
         if words:
             annexes["words"] = work.keep(words.encode())
     return page._replace(annexes=annexes, turn=decided.turn)
 
 
-def _results(parts: list[list[LoosePage]], findings: list[Finding]) -> Iterator[_Result]:
-    """The parts of one document, numbered if there are several. The first has the findings."""
+def _number_parts(parts: list[list[SourcePage]], findings: list[Finding]) -> Iterator[_OutputDocument]:
+    """Yields the parts of one document, and numbers them if there are several. The first gets the findings."""
     for number, pages in enumerate(parts, 1):
-        like = pages[0].source
+        prototype = pages[0].source
         if len(parts) > 1:
-            like = replace(like, origin=(*like.origin, str(number)), name=f"{like.stem}-{number}.pdf")
-        yield _Result(like, list(pages), list(findings) if number == 1 else [])
+            prototype = replace(
+                prototype, origin=(*prototype.origin, str(number)), name=f"{prototype.stem}-{number}.pdf"
+            )
+        yield _OutputDocument(prototype, list(pages), list(findings) if number == 1 else [])
 
 
-def _described(result: _Result) -> Document:
-    like, sources = result.like, [source for source, _ in by_source(result.pages)]
-    facts = {name: fact for name, fact in like.facts.items() if name not in ("needs_review", "place")}
-    if len(sources) > 1 or len(result.pages) != like.facts["page_count"]:
-        facts.pop("source_pages", None)  # No longer true.
+def _make_prototype(result: _OutputDocument) -> Document:
+    prototype, sources = result.prototype, [source for source, _ in group_by_source(result.pages)]
+    facts = {name: fact for name, fact in prototype.facts.items() if name not in ("needs_review", "place")}
+    if len(sources) > 1 or len(result.pages) != prototype.facts["page_count"]:
+        facts.pop("source_pages", None)  # The verifier changed the pages.
     for source in sources:
         if "verified_by" in source.facts:
             facts["verified_by"] = source.facts["verified_by"]
-    return replace(like, facts=facts, findings=()).with_findings(*result.findings)
+    return replace(prototype, facts=facts, findings=()).with_findings(*result.findings)

@@ -1,4 +1,4 @@
-"""The operation `assemble`: the batch as documents, less its separator sheets and, on request, its blank pages."""
+"""The operation `assemble`, which splits a batch into documents and drops separator sheets and blank pages."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,37 +10,39 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from . import AssembleParams
-from .binder import Binder, LoosePage, describe, pages_of
+from .binder import Binder, SourcePage, describe_pages, split_pages
 
-_Sheet = list[LoosePage]
-"""A front, and its back if that was scanned."""
+_Sheet = list[SourcePage]
+"""A sheet of paper: its front page, and its back page if that was scanned."""
 
 
 @dataclass
 class _Group:
-    """The pages from one boundary to the next."""
+    """The pages between two boundaries, which become one document."""
 
     separator: str = ""
-    pages: list[LoosePage] = field(default_factory=list[LoosePage])
-    left_out: list[LoosePage] = field(default_factory=list[LoosePage])
+    pages: list[SourcePage] = field(default_factory=list[SourcePage])
+    left_out: list[SourcePage] = field(default_factory=list[SourcePage])
     findings: list[Finding] = field(default_factory=list[Finding])
 
 
 def assemble(documents: Sequence[Document], params: AssembleParams, work: Work) -> Iterator[Document]:
-    sheets = _sheets([pages_of(document, work) for document in documents], params)
-    groups = _without_empty(_cut(sheets, params))
+    sheets = _pair_sheets([split_pages(document, work) for document in documents], params)
+    groups = _drop_empty(_split_at_separators(sheets, params))
     if params.separate != "none" and not any(_is_separator(sheet, params) for sheet in sheets):
         groups[0].findings.append(Finding("no-separator", f"The batch has no {params.separate} separator sheet."))
     with Binder(work) as binder:
-        for place, group in enumerate(groups, 1):
-            like = _described(group)
+        for number, group in enumerate(groups, 1):
+            prototype = _make_prototype(group)
             if params.separate != "none":
-                like = replace(like, origin=(*like.origin, str(place)), name=f"{like.stem}-{place:03}.pdf")
-            yield binder.bind(group.pages, like)
+                prototype = replace(
+                    prototype, origin=(*prototype.origin, str(number)), name=f"{prototype.stem}-{number:03}.pdf"
+                )
+            yield binder.bind(group.pages, prototype)
 
 
-def _sheets(inputs: list[list[LoosePage]], params: AssembleParams) -> list[_Sheet]:
-    """A file of several pages starts on a front, so an odd one cannot put all later sheets out of step."""
+def _pair_sheets(inputs: list[list[SourcePage]], params: AssembleParams) -> list[_Sheet]:
+    """Groups pages into sheets. A file of several pages starts a new sheet, so an odd count shifts no later ones."""
     in_pairs = params.duplex and params.separate != "none"
     sheets: list[_Sheet] = []
     for pages in inputs:
@@ -53,7 +55,7 @@ def _sheets(inputs: list[list[LoosePage]], params: AssembleParams) -> list[_Shee
     return sheets
 
 
-def _cut(sheets: list[_Sheet], params: AssembleParams) -> list[_Group]:
+def _split_at_separators(sheets: list[_Sheet], params: AssembleParams) -> list[_Group]:
     groups = [_Group()]
     for before, sheet in pairwise([sheets[0], *sheets]):
         earlier, source = before[-1].source, sheet[0].source
@@ -79,14 +81,14 @@ def _is_separator(sheet: _Sheet, params: AssembleParams) -> bool:
 
 
 def _has_gap(earlier: Document, later: Document) -> bool:
-    """Failed documents pass a stage by, and show only as a missing number."""
+    """Detects a failed input between two documents. It skips this stage, so only its missing number shows it."""
     return int(later.origin[0]) - int(earlier.origin[0]) > 1
 
 
-def _without_empty(groups: list[_Group]) -> list[_Group]:
-    """The pages that an empty group left out are reported by the next document, or else by the last."""
+def _drop_empty(groups: list[_Group]) -> list[_Group]:
+    """Drops the groups without pages. The next document, or else the last, reports the pages that they left out."""
     kept: list[_Group] = []
-    left_out: list[LoosePage] = []
+    left_out: list[SourcePage] = []
     for group in groups:
         left_out += group.left_out
         if group.pages:
@@ -99,13 +101,14 @@ def _without_empty(groups: list[_Group]) -> list[_Group]:
     return kept
 
 
-def _described(group: _Group) -> Document:
+def _make_prototype(group: _Group) -> Document:
+    """Returns the group's document with its facts and findings, before its file is made."""
     first = group.pages[0].source
     facts = {name: fact for name, fact in first.facts.items() if name != "confidence"}
-    facts |= {"separator": group.separator, "source_pages": describe(group.pages)}
+    facts |= {"separator": group.separator, "source_pages": describe_pages(group.pages)}
     findings: list[Finding] = []
     if blanks := [page for page in group.left_out if page.marks.blank]:
-        findings.append(Finding("blank-dropped", f"Blank pages were left out: {describe(blanks)}."))
+        findings.append(Finding("blank-dropped", f"Blank pages were left out: {describe_pages(blanks)}."))
     if barcodes := [page for page in group.left_out if not page.marks.blank]:
-        findings.append(Finding("separator-dropped", f"Barcode sheets were left out: {describe(barcodes)}."))
+        findings.append(Finding("separator-dropped", f"Barcode sheets were left out: {describe_pages(barcodes)}."))
     return replace(first, facts=facts, findings=()).with_findings(*findings, *group.findings)

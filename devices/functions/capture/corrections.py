@@ -1,4 +1,4 @@
-"""Puts what a verifier typed among a page's words."""
+"""Applies a verifier's corrections and typed text to a page's words."""
 
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
@@ -11,26 +11,26 @@ from pymupdf import Matrix
 
 from ....model.review import Correction
 from ...formats.pdf.drawing import to_display
-from ...formats.words.page import Box, PageWords, TextLine, Word, with_words
+from ...formats.words.page import Box, PageWords, TextLine, Word, replace_words
 
 _ZOOM = 300 / 72
 
 
-def corrected(page: PageWords, corrections: Iterable[Correction]) -> PageWords:
-    texts, places = {each.word: each.text for each in corrections}, count()
+def apply_corrections(page: PageWords, corrections: Iterable[Correction]) -> PageWords:
+    texts, indexes = {each.word: each.text for each in corrections}, count()
 
-    def mended(line: TextLine) -> Iterator[Word]:
+    def corrected_words(line: TextLine) -> Iterator[Word]:
         for word in line.words:
-            if (text := texts.get(next(places))) is None:
+            if (text := texts.get(next(indexes))) is None:
                 yield word
-            elif words := _spread(text, word.box, line.turn):
+            elif words := _distribute(text, word.box, line.turn):
                 yield from (*words[:-1], replace(words[-1], joined=word.joined))
 
-    return replace(page, blocks=with_words(page.blocks, mended))
+    return replace(page, blocks=replace_words(page.blocks, corrected_words))
 
 
-def with_typed(page: PageWords | None, text: str, source: pymupdf.Page, turn: int) -> PageWords:
-    """Nobody knows where on the page these lines stand, so they run down it from the top, where a search finds them."""
+def add_typed_text(page: PageWords | None, text: str, source: pymupdf.Page, turn: int) -> PageWords:
+    """Adds typed lines. Their real positions are unknown, so they are stacked from the top of the page."""
     if not (page and page.blocks):
         page = _empty_page(source, turn)
     lines = [line for line in text.splitlines() if line.split()]
@@ -40,20 +40,20 @@ def with_typed(page: PageWords | None, text: str, source: pymupdf.Page, turn: in
     for number, line in enumerate(lines):
         right = min(page.width - left, left + round(len(line) * pitch * 0.4))
         box = left, round(top + number * pitch), right, round(top + (number + 0.8) * pitch)
-        block.append(TextLine(_spread(line, box)))
+        block.append(TextLine(_distribute(line, box)))
     return replace(page, blocks=[*page.blocks, block])
 
 
 def _empty_page(source: pymupdf.Page, turn: int) -> PageWords:
-    """Upright once the page is turned as the verifier decided."""
-    shown = Matrix(turn) * Matrix(_ZOOM, _ZOOM)
-    area = source.rect * shown
-    to_pixels = to_display(source) * shown * Matrix(1, 0, 0, 1, -area.x0, -area.y0)
+    """Returns a page without words that is upright after the rotation that the verifier chose."""
+    to_displayed = Matrix(turn) * Matrix(_ZOOM, _ZOOM)
+    area = source.rect * to_displayed
+    to_pixels = to_display(source) * to_displayed * Matrix(1, 0, 0, 1, -area.x0, -area.y0)
     return PageWords(round(area.width), round(area.height), tuple(~to_pixels), [], "verifier")
 
 
-def _spread(text: str, box: Box, turn: int = 0) -> list[Word]:
-    """The words of a text, each with its share of the box."""
+def _distribute(text: str, box: Box, turn: int = 0) -> list[Word]:
+    """Splits a text into words, and gives each a part of the box in proportion to its length."""
     tokens, (left, top, right, bottom) = text.split(), box
     length, start = len(" ".join(tokens)), 0
     words: list[Word] = []
@@ -61,9 +61,9 @@ def _spread(text: str, box: Box, turn: int = 0) -> list[Word]:
         near, far = start / length, (start + len(token)) / length
         near, far = (1 - far, 1 - near) if turn in (180, 270) else (near, far)
         if turn in (0, 180):
-            share = round(left + near * (right - left)), top, round(left + far * (right - left)), bottom
+            word_box = round(left + near * (right - left)), top, round(left + far * (right - left)), bottom
         else:
-            share = left, round(top + near * (bottom - top)), right, round(top + far * (bottom - top))
-        words.append(Word(token, share, 1.0))
+            word_box = left, round(top + near * (bottom - top)), right, round(top + far * (bottom - top))
+        words.append(Word(token, word_box, 1.0))
         start += len(token) + 1
     return words

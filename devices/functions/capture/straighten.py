@@ -1,4 +1,4 @@
-"""The operation `straighten`: turns and levels the pages that were read. A matrix does it, so no scan is resampled."""
+"""The operation `straighten`, which rotates and deskews recognised pages by a matrix, without resampling a scan."""
 
 import math
 from statistics import linear_regression, median
@@ -11,44 +11,44 @@ from ....model.document import Blob, Document
 from ....model.function import Work
 from ...formats.pdf.saving import save_verified
 from ...formats.pdf.signatures import unsign
-from ...formats.words.page import PageWords, TextLine, annex_name, words_of, words_on
+from ...formats.words.page import PageWords, TextLine, iter_words, load_words, words_annex
 from ...formats.words.text_layer import quarter_turns
 from . import StraightenParams
 
 _VISIBLE_SKEW = 0.4
-"""Degrees."""
+"""Pages with less skew than this, in degrees, are left as they are."""
 
 
 def straighten(document: Document, params: StraightenParams, work: Work) -> Document:
-    moved: dict[str, Blob] = {}
+    moved_words: dict[str, Blob] = {}
     turned = False
     with pikepdf.open(work.path(document.file)) as pdf:
         for number, page in enumerate(pdf.pages, 1):
-            words = words_on(document, number, work)
-            if not (words and _is_enough(words)):
+            words = load_words(document, number, work)
+            if not (words and _has_enough_text(words)):
                 continue
             upright = 90 * quarter_turns(Matrix(*words.placement))
             if params.rotate and upright != int(page.obj.get(Name.Rotate, 0)) % 360:
                 page.obj.Rotate, turned = upright, True
-            # Annotations would not move along with what they point at.
-            if params.deskew and not page.obj.get(Name.Annots) and abs(skew := _skew(words)) >= _VISIBLE_SKEW:
-                placement = Matrix(*words.placement) @ _level(page, skew)
-                moved[annex_name(number)] = work.keep(replace(words, placement=placement.shorthand).encode())
-        if not (turned or moved):
+            # Annotations would not move together with the content that they refer to.
+            if params.deskew and not page.obj.get(Name.Annots) and abs(skew := _measure_skew(words)) >= _VISIBLE_SKEW:
+                placement = Matrix(*words.placement) @ _deskew_page(page, skew)
+                moved_words[words_annex(number)] = work.keep(replace(words, placement=placement.shorthand).encode())
+        if not (turned or moved_words):
             return document
         findings = list(unsign(pdf, document.name))
         save_verified(pdf, target := work.scratch / "straight.pdf", document.name)
-    document = replace(document, file=work.keep(target)).with_annexes(moved)
+    document = replace(document, file=work.keep(target)).with_annexes(moved_words)
     return document.with_facts(signed=False).with_findings(*findings)
 
 
-def _is_enough(words: PageWords) -> bool:
-    """To go by. A few characters that were read well may be chance, whichever way up."""
-    return sum(len(word.text) for word in words_of(words.blocks) if word.confidence > 0.9) >= 12
+def _has_enough_text(words: PageWords) -> bool:
+    """Returns whether the words show the orientation. A few confident characters can be chance in any orientation."""
+    return sum(len(word.text) for word in iter_words(words.blocks) if word.confidence > 0.9) >= 12
 
 
-def _skew(words: PageWords) -> float:
-    """Degrees anticlockwise by which the lines are off the page's nearest edge."""
+def _measure_skew(words: PageWords) -> float:
+    """Returns the anticlockwise angle, in degrees, between the text lines and the nearest edge of the page."""
     lines = (line for block in words.blocks for line in block if not line.turn and _is_long(line))
     a, b, c, d, _, _ = words.placement
     slope = median([_slope(line) for line in lines] or [0])
@@ -66,13 +66,13 @@ def _slope(line: TextLine) -> float:
     return linear_regression([(box[0] + box[2]) / 2 for box in boxes], [box[3] for box in boxes]).slope
 
 
-def _level(page: pikepdf.Page, skew: float) -> Matrix:
-    """Turn the content about its middle, and shrink it just enough that no corner leaves the page."""
+def _deskew_page(page: pikepdf.Page, skew: float) -> Matrix:
+    """Rotates the content about its centre, shrinks it so that no corner leaves the page, and returns the matrix."""
     box = Rectangle(pikepdf.Array(page.cropbox))
     x, y = (box.llx + box.urx) / 2, (box.lly + box.ury) / 2
     turn = Matrix().translated(-x, -y) @ Matrix().rotated(-skew)
-    spread = turn.transform(box)
-    scale = min(box.width / spread.width, box.height / spread.height)
+    bounds = turn.transform(box)
+    scale = min(box.width / bounds.width, box.height / bounds.height)
     matrix = turn @ Matrix().scaled(scale, scale) @ Matrix().translated(x, y)
     clip = f"{box.llx:f} {box.lly:f} {box.width:f} {box.height:f} re W n"
     page.contents_add(b"q %b cm %b\n" % (matrix.encode(), clip.encode()), prepend=True)

@@ -1,19 +1,15 @@
-"""Reads scanned pages, and writes what it read as a text layer, plain text, hOCR or ALTO.
+"""Recognises scanned pages, and writes their words as a text layer, plain text, hOCR or ALTO.
 
-recognize.py    a page's way through the steps below, and the choice of engine
-  contents.py     does the page need reading? (undecodable.py: also if its fonts garble its text)
-  sheet.py        its picture, and where that lies on the page
-  upright.py      which way up the picture is, and how skewed (ink.py tells ink from paper)
-  reading.py      what an engine makes of it:
-    fast/           our layout analysis, then Tesseract's weights in batches on onnxruntime
-    stock.py        the Tesseract program
-  junk.py         drops what was only dirt
-  assess.py       its confidence and findings (blank.py)
-page.py         the words: all that passes from `recognize` to the other operations
-add_text.py     the searchable PDF (layer.py, old_layer.py, signatures.py)
-transcribe.py   text, hOCR and ALTO, of those words and of the PDF's own (digital.py)
-pdf.py          MuPDF, as these use it
-tessdata.py     where the language models are
+recognize.py      The operation `recognize`, which chooses an OCR engine and runs these steps on each page:
+  page_image.py     gets the page's image.
+  orientation.py    rotates and deskews it, and passes it to `fast/` or `tesseract.py` (`result.py` is their interface).
+  noise.py          removes the lines that were only dirt.
+  quality.py        gives the page its confidence and findings.
+add_text.py       The operation `add-text`, which makes the PDF searchable. `old_layer.py` removes an earlier OCR layer.
+transcribe.py     The operation `transcribe`. `digital_text.py` adds the text that the PDF already has.
+tessdata.py       Finds the language models.
+
+The operations exchange words only as annexes, whose format `formats/words/page.py` defines.
 """
 
 import zlib
@@ -31,7 +27,7 @@ class RecognizeParams(Params, frozen=True):
         str, Meta(pattern=r"^[\w-]+(\+[\w-]+)*$", description="The languages, the main one first: eng, deu+eng.")
     ] = "eng"
     engine: Annotated[
-        Literal["auto", "tesseract"], Meta(description="`tesseract` has the stock program read every page.")
+        Literal["auto", "tesseract"], Meta(description="`tesseract` makes the Tesseract program read every page.")
     ] = "auto"
     redo: Annotated[bool, Meta(description="Read pages that have an old OCR layer, and replace it.")] = False
 
@@ -39,16 +35,18 @@ class RecognizeParams(Params, frozen=True):
 class AddTextParams(Params, frozen=True):
     rotate: Annotated[bool, Meta(description="Turn the pages that were read so that their text is upright.")] = False
     sidecar: Annotated[
-        Literal["none", "text", "hocr", "alto"], Meta(description="Give the words in this format too.")
+        Literal["none", "text", "hocr", "alto"], Meta(description="Also return the words as a file in this format.")
     ] = "none"
 
 
 class TranscribeParams(Params, frozen=True):
-    format: Annotated[Literal["text", "hocr", "alto"], Meta(description="Plain text, or words with boxes.")] = "text"
+    format: Annotated[
+        Literal["text", "hocr", "alto"], Meta(description="Plain text, or words with their boxes as hOCR or ALTO.")
+    ] = "text"
 
 
 def _survey(settings: Mapping[str, Any]) -> Survey:
-    models = tessdata.models(settings)
+    models = tessdata.installed_models(settings)
     sizes = [(language, path.stat().st_size) for language, path in models.items()]
     return Survey(
         f"2+models.{zlib.crc32(repr(sizes).encode()):08x}",

@@ -1,4 +1,4 @@
-"""The operation `add-text`: the PDF with the words of its annexes as a text layer, and otherwise as it was."""
+"""The operation `add-text`, which writes the words of a PDF's annexes into it as a text layer."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ....model.document import Document, Finding
 from ....model.function import Work
 from ...formats.pdf.signatures import remove_signatures
-from ...formats.words.page import words_on
+from ...formats.words.page import load_words
 from ...formats.words.text_layer import TextLayerWriter, quarter_turns
 from . import AddTextParams, TranscribeParams
 from .old_layer import remove_old_layer
@@ -17,20 +17,20 @@ from .transcribe import transcribe
 
 def add_text(document: Document, params: AddTextParams, work: Work) -> Iterator[Document]:
     annexes = {name: file for name, file in document.annexes.items() if not name.endswith("/words")}
-    yield replace(_searchable(document, params.rotate, work), annexes=annexes).with_facts(pages_without_text=0)
+    yield replace(_make_searchable(document, params.rotate, work), annexes=annexes).with_facts(pages_without_text=0)
     if params.sidecar != "none":
         yield transcribe(document, TranscribeParams(format=params.sidecar), work)
 
 
-def _searchable(document: Document, rotate: bool, work: Work) -> Document:
+def _make_searchable(document: Document, rotate: bool, work: Work) -> Document:
     with pikepdf.open(work.path(document.file)) as pdf:
         writer, changed = TextLayerWriter(pdf), False
         for number, target in enumerate(pdf.pages, 1):
-            page = words_on(document, number, work)
+            page = load_words(document, number, work)
             if not (page and page.blocks):
-                continue  # A page on which nothing was read keeps even its old layer.
+                continue  # If nothing was recognised on a page, its old layer stays.
             if page.replaces != "nothing":
-                remove_old_layer(pdf, target, painted_too=page.replaces == "all")
+                remove_old_layer(pdf, target, visible_too=page.replaces == "all")
             if rotate:
                 target.obj.Rotate = 90 * quarter_turns(pikepdf.Matrix(*page.placement))
             writer.write(target, page)

@@ -1,15 +1,15 @@
-"""Takes an old OCR layer off a page."""
+"""Removes an old OCR layer from a page."""
 
 from typing import NamedTuple
 
 import pikepdf
 from pikepdf import Dictionary, Name, Object
 
-_SHOWING = ("Tj", "TJ", "'", '"')
+_TEXT_OPERATORS = ("Tj", "TJ", "'", '"')
 _INVISIBLE_MODE = 3
 
 
-class _State(NamedTuple):
+class _TextState(NamedTuple):
     """The part of the graphics state that can hide text."""
 
     mode: object = 0
@@ -20,17 +20,17 @@ class _State(NamedTuple):
         return self.mode == _INVISIBLE_MODE or (self.mode == 0 and self.opacity == 0)
 
 
-def remove_old_layer(pdf: pikepdf.Pdf, page: pikepdf.Page, *, painted_too: bool) -> None:
-    """`painted_too` is for a layer that lies underneath the scan."""
-    if (content := _without_text(page.obj, page.resources, set(), painted_too=painted_too)) is not None:
+def remove_old_layer(pdf: pikepdf.Pdf, page: pikepdf.Page, *, visible_too: bool) -> None:
+    """Removes the page's invisible text. `visible_too` removes all text, for a layer that is hidden under the scan."""
+    if (content := _remove_text(page.obj, page.resources, set(), visible_too=visible_too)) is not None:
         page.obj.Contents = pdf.make_stream(content)
 
 
-def _without_text(owner: Object, resources: Object, seen: set[tuple[int, int]], *, painted_too: bool) -> bytes | None:
-    """The content of a page or a form, or None if it had no such text."""
+def _remove_text(owner: Object, resources: Object, seen: set[tuple[int, int]], *, visible_too: bool) -> bytes | None:
+    """Returns the content stream of a page or a form XObject without that text, or None if it has none."""
     instructions = pikepdf.parse_content_stream(owner)
     kept: list[pikepdf.ContentStreamInstruction | pikepdf.ContentStreamInlineImage] = []
-    states = [_State()]
+    states = [_TextState()]
     for instruction in instructions:
         match str(instruction.operator), list(instruction.operands):
             case "q", _:
@@ -43,7 +43,7 @@ def _without_text(owner: Object, resources: Object, seen: set[tuple[int, int]], 
                 states[-1] = states[-1]._replace(opacity=settings.ca)
             case "Do", [Name() as name]:
                 _clean_form(_resource(resources, Name.XObject, name), resources, seen)
-            case operator, _ if operator in _SHOWING and (painted_too or states[-1].hides_text):
+            case operator, _ if operator in _TEXT_OPERATORS and (visible_too or states[-1].hides_text):
                 continue
             case _:
                 pass
@@ -52,10 +52,10 @@ def _without_text(owner: Object, resources: Object, seen: set[tuple[int, int]], 
 
 
 def _clean_form(form: Object, inherited: Object, seen: set[tuple[int, int]]) -> None:
-    """Only of invisible text: another page may show the same form uncovered."""
+    """Removes the invisible text of a form XObject. Its visible text stays, because another page may show it."""
     if isinstance(form, pikepdf.Stream) and form.get(Name.Subtype) == Name.Form and form.objgen not in seen:
         seen.add(form.objgen)
-        if (content := _without_text(form, form.get(Name.Resources, inherited), seen, painted_too=False)) is not None:
+        if (content := _remove_text(form, form.get(Name.Resources, inherited), seen, visible_too=False)) is not None:
             form.write(content)
 
 

@@ -1,4 +1,4 @@
-"""The operation `recognize`: the words of each page that lacks text, as annexes."""
+"""The operation `recognize`, which runs OCR on each page that lacks text and stores its words as an annex."""
 
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 
@@ -19,21 +19,21 @@ from ....model.function import Work
 from ...formats.pdf.drawing import take_damage_warning
 from ...formats.pdf.opening import open_cached
 from ...formats.pdf.page_contents import PageContents
-from ...formats.words.page import PageWords, annex_name
-from . import RecognizeParams, digital, tessdata
-from .assess import assess
-from .fast.reader import FastReader
-from .fast.traineddata import Unsupported
-from .junk import without_junk
-from .reading import Reading
-from .sheet import Sheet, sheet_of
-from .tesseract import StockReader
-from .upright import read_upright
+from ...formats.words.page import PageWords, words_annex
+from . import RecognizeParams, digital_text, tessdata
+from .fast.pipeline import FastOcr
+from .fast.traineddata import UnsupportedModel
+from .noise import remove_noise_lines
+from .orientation import recognize_upright
+from .page_image import PageImage, extract_page_image
+from .quality import assess_quality
+from .result import OcrResult
+from .tesseract import TesseractOcr
 
 _SCAN_AGAIN = "Scan the page again."
 
 
-class _Recognized(NamedTuple):
+class _RecognizedPage(NamedTuple):
     page: PageWords
     confidence: float
     findings: list[Finding]
@@ -47,63 +47,64 @@ def recognize(document: Document, params: RecognizeParams, work: Work) -> Docume
         try:
             result = _recognize_page(pdf[number - 1], where, params, work)
         except (mupdf.FzErrorBase, RuntimeError, ValueError) as error:
-            traceback.print_exc()  # MuPDF raises these for a damaged page, but so may a bug of ours.
+            traceback.print_exc()  # MuPDF raises these for a damaged page, but the cause may also be our own bug.
             raise Fault("page-failed", f"{where} could not be read: {without_paths(error)}", _SCAN_AGAIN) from error
         finally:
-            pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep hundreds of decoded pages.
+            pymupdf.TOOLS.store_shrink(100)  # MuPDF would cache hundreds of decoded pages.
         if result:
-            annex = {annex_name(number): work.keep(result.page.encode())}
+            annex = {words_annex(number): work.keep(result.page.encode())}
             findings = (replace(finding, page=number) for finding in result.findings)
             document = document.with_annexes(annex).with_findings(*findings)
             confidence = min(confidence, result.confidence)
     return document.with_facts(confidence=confidence)
 
 
-def _recognize_page(source: pymupdf.Page, where: str, params: RecognizeParams, work: Work) -> _Recognized | None:
-    """None if the page needs no reading."""
-    models = tessdata.choose(params.language, work.settings)
-    take_damage_warning()  # Forgets the warnings of earlier pages.
+def _recognize_page(source: pymupdf.Page, where: str, params: RecognizeParams, work: Work) -> _RecognizedPage | None:
+    """Returns None if the page needs no OCR. `where` names the page in messages."""
+    models = tessdata.choose_models(params.language, work.settings)
+    take_damage_warning()  # This discards the warnings of earlier pages.
     contents = PageContents(source)
-    if not contents.needs_reading(params.redo):
+    if not contents.needs_ocr(params.redo):
         return None
-    sheet = sheet_of(source, contents, work.limits, where)
+    page_image = extract_page_image(source, contents, work.limits, where)
     damaged = take_damage_warning()
-    reading, fast_failure = _read(sheet, models, params.engine, where)
-    page = replace(reading.page, blocks=without_junk(reading.page.blocks))
+    result, fast_failure = _run_ocr(page_image, models, params.engine, where)
+    page = replace(result.page, blocks=remove_noise_lines(result.page.blocks))
     if damaged and not page.blocks:
         raise Fault("page-failed", f"{where} has a damaged image: {damaged}.", _SCAN_AGAIN)
-    confidence, findings = assess(reading, page, contents, models, where)
+    confidence, findings = assess_quality(result, page, contents, models, where)
     findings += fast_failure
     if damaged:
         findings.append(Finding("page-damaged", f"{where} has a damaged image, and text may be missing: {damaged}."))
     if contents.has_text and params.redo:
         page = replace(page, replaces="all" if contents.hides_its_text else "invisible")
     if contents.has_text and not contents.is_garbled:
-        page = digital.without_doubles(page, source)
-    return _Recognized(page, confidence, findings)
+        page = digital_text.remove_duplicates(page, source)
+    return _RecognizedPage(page, confidence, findings)
 
 
-def _read(sheet: Sheet, models: Sequence[Path], engine: str, where: str) -> tuple[Reading, list[Finding]]:
-    """By the fast path where it can be used. If it fails, Tesseract reads the page, and a finding says so."""
-    stock = StockReader(models)
+def _run_ocr(page_image: PageImage, models: Sequence[Path], engine: str, where: str) -> tuple[OcrResult, list[Finding]]:
+    """Uses the fast engine if it can run the models. If it fails, Tesseract takes over and a finding reports that."""
+    tesseract = TesseractOcr(models)
     try:
-        fast = read_upright(sheet, FastReader(models)) if engine == "auto" else None
-    except Unsupported:
+        fast = recognize_upright(page_image, FastOcr(models)) if engine == "auto" else None
+    except UnsupportedModel:
         fast = None
     except Fault:
         raise
-    except Exception as error:  # A bug of ours on some odd page must not cost that page.
+    except Exception as error:  # A bug that an unusual page triggers must not lose that page.
         print(f"The fast OCR engine failed:\n{traceback.format_exc()}", end="", file=sys.stderr)
-        message = f"{where} was read by Tesseract, since the fast engine failed with {type(error).__name__}."
-        return read_upright(sheet, stock), [Finding("fast-ocr-failed", message)]
-    return _better_of(fast, stock) if fast else read_upright(sheet, stock), []
+        message = f"{where} was read by Tesseract, because the fast engine failed with {type(error).__name__}."
+        return recognize_upright(page_image, tesseract), [Finding("fast-ocr-failed", message)]
+    return _retry_if_poor(fast, tesseract) if fast else recognize_upright(page_image, tesseract), []
 
 
-def _better_of(fast: Reading, stock: StockReader) -> Reading:
-    """Tesseract gets a try only at a page of which the fast path made little."""
+def _retry_if_poor(fast: OcrResult, tesseract: TesseractOcr) -> OcrResult:
+    """Lets Tesseract try a page on which the fast engine did poorly, and returns the better result."""
     if not fast.is_poor or not shutil.which("tesseract"):
         return fast
-    second = stock.read(fast.sheet, fast.skew)
-    # Tesseract is less sure of the same words, so beside a legible reading an equal score means more words.
+    second = tesseract.recognize(fast.page_image, fast.skew)
+    # Tesseract gives the same words lower confidences. If the fast result is legible, an equal score therefore means
+    # that Tesseract found more words.
     is_better = second.beats(fast) if fast.is_mostly_illegible else second.score > fast.score
     return second if is_better else fast

@@ -1,4 +1,4 @@
-"""Where the language models are."""
+"""Finds Tesseract's language models."""
 
 import os
 from collections.abc import Mapping
@@ -20,22 +20,22 @@ _NOT_LANGUAGES = ("osd", "equ")
 
 
 def environment() -> dict[str, str]:
-    """What an engine needs in order to find the folder that its device found."""
-    return {_VARIABLE: os.path.abspath(named)} if (named := os.environ.get(_VARIABLE)) else {}  # noqa: PTH100
+    """Returns the variables that let an engine find the same folder as its device."""
+    return {_VARIABLE: os.path.abspath(configured)} if (configured := os.environ.get(_VARIABLE)) else {}  # noqa: PTH100
 
 
-def models(settings: Mapping[str, Any]) -> dict[str, Path]:
-    """The model file of each installed language."""
-    named = settings.get("tessdata") or os.environ.get(_VARIABLE)
-    for folder in [named] if named else _SYSTEM_FOLDERS:
+def installed_models(settings: Mapping[str, Any]) -> dict[str, Path]:
+    """Returns the model file of each installed language."""
+    configured = settings.get("tessdata") or os.environ.get(_VARIABLE)
+    for folder in [configured] if configured else _SYSTEM_FOLDERS:
         if files := sorted(Path(folder).glob("*.traineddata")):
             return {file.stem: file for file in files if file.stem not in _NOT_LANGUAGES}
     return {}
 
 
-def choose(languages: str, settings: Mapping[str, Any]) -> tuple[Path, ...]:
-    """The model files for `deu+eng`, in that order."""
-    installed = models(settings)
+def choose_models(languages: str, settings: Mapping[str, Any]) -> tuple[Path, ...]:
+    """Returns the model files for a value such as `deu+eng`, in the same order."""
+    installed = installed_models(settings)
     wanted = dict.fromkeys(languages.split("+"))
     for language in wanted:
         if language not in installed:

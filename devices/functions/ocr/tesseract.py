@@ -1,4 +1,4 @@
-"""The Tesseract program, for the models and the pages that the fast path cannot do as well."""
+"""Runs the Tesseract program, for the models and the pages that the fast engine cannot handle as well."""
 
 # pyright: reportUnknownMemberType=false
 
@@ -9,33 +9,33 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
+import pytesseract
+
 from ....model import xml
 from ....model.failure import Fault
 from ...formats.words.page import Box, TextLine, Word, join_unspaced
-from .reading import Reading
-from .sheet import Sheet
+from .page_image import PageImage
+from .result import OcrResult
 
 
-class StockReader:
+class TesseractOcr:
     def __init__(self, models: Sequence[Path]) -> None:
         self._languages = "+".join(model.stem for model in models)
         self._folder = models[0].parent
 
-    def read(self, sheet: Sheet, skew: float, *, may_give_up: bool = False) -> Reading:
-        paragraphs = xml.parse(self._hocr(sheet), "Tesseract's answer").iterfind(".//*[@class='ocr_par']")
-        blocks = ([line for element in paragraph if (line := _line(element)).words] for paragraph in paragraphs)
-        return Reading(sheet, skew, sheet.page([block for block in blocks if block], "tesseract"))
+    def recognize(self, page_image: PageImage, skew: float, *, may_give_up: bool = False) -> OcrResult:
+        paragraphs = xml.parse(self._run(page_image), "Tesseract's output").iterfind(".//*[@class='ocr_par']")
+        blocks = ([line for element in paragraph if (line := _parse_line(element)).words] for paragraph in paragraphs)
+        return OcrResult(page_image, skew, page_image.with_words([block for block in blocks if block], "tesseract"))
 
-    def _hocr(self, sheet: Sheet) -> bytes:
-        import pytesseract  # Most engines never get here, and need not wait for it.
-
+    def _run(self, page_image: PageImage) -> bytes:
         if not shutil.which("tesseract"):
             raise Fault(
                 "missing-program", "Tesseract is not installed.", "Install the package tesseract-ocr.", "system"
             )
         config = f"--tessdata-dir {shlex.quote(str(self._folder))}"
-        with tempfile.NamedTemporaryFile(suffix=".pgm") as file:  # Given a picture, pytesseract would compress it.
-            sheet.picture.save(file.name)
+        with tempfile.NamedTemporaryFile(suffix=".pgm") as file:  # pytesseract would compress an image object.
+            page_image.image.save(file.name)
             try:
                 hocr = pytesseract.image_to_pdf_or_hocr(file.name, self._languages, config, extension="hocr")
             except pytesseract.TesseractError as error:
@@ -46,9 +46,9 @@ class StockReader:
         return cast(bytes, hocr)
 
 
-def _line(element: xml.Element) -> TextLine:
-    """Tesseract's boxes fit each word's ink. Ours are as high as the line's type."""
-    line = _properties(element)
+def _parse_line(element: xml.Element) -> TextLine:
+    """Converts an hOCR line. Tesseract's boxes fit each word's ink, while ours have the height of the line."""
+    line = _parse_title(element)
     left, top, right, bottom = line["bbox"]
     turn = -round(line.get("textangle", [0])[0]) % 360
     if "baseline" not in line and not turn:
@@ -60,15 +60,15 @@ def _line(element: xml.Element) -> TextLine:
         if turn:
             return round(x0), round(top), round(x1), round(bottom)
         slope, offset = line["baseline"]
-        foot = bottom + offset + slope * ((x0 + x1) / 2 - left) + line["x_descenders"][0]
-        return round(x0), round(foot - line["x_size"][0]), round(x1), round(foot)
+        word_bottom = bottom + offset + slope * ((x0 + x1) / 2 - left) + line["x_descenders"][0]
+        return round(x0), round(word_bottom - line["x_size"][0]), round(x1), round(word_bottom)
 
-    found = (("".join(map(str, word.itertext())).strip(), _properties(word)) for word in element)
+    found = (("".join(map(str, word.itertext())).strip(), _parse_title(word)) for word in element)
     words = [Word(text, box(*word["bbox"]), word["x_wconf"][0] / 100) for text, word in found if text]
     return TextLine(join_unspaced(words), turn)
 
 
-def _properties(element: xml.Element) -> dict[str, list[float]]:
-    """Of a title such as `bbox 10 20 90 44; x_wconf 96`."""
+def _parse_title(element: xml.Element) -> dict[str, list[float]]:
+    """Parses an hOCR title such as `bbox 10 20 90 44; x_wconf 96`."""
     parts = (part.split() for part in element.get("title", "").split(";"))
     return {name: [float(number) for number in numbers] for name, *numbers in parts}

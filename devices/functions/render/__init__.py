@@ -1,4 +1,4 @@
-"""Pages of a PDF as images."""
+"""Renders the pages of a PDF as images."""
 
 from typing import Annotated, Literal
 
@@ -9,11 +9,11 @@ from ...formats.declarations import PDF, PDF_FACTS, Pages, survey
 
 
 class RenderParams(Params, frozen=True):
-    format: Annotated[Literal["jpeg", "png", "webp"], Meta(description="The images' format.")] = "jpeg"
-    dpi: Annotated[float, Meta(ge=1, le=2400, description="Pixels an inch.")] = 150
-    width: Annotated[int, Meta(ge=0, le=60_000, description="Pixels across, in place of dpi.")] = 0
-    quality: Annotated[int, Meta(ge=1, le=100, description="For JPEG and WebP.")] = 85
-    keep: Annotated[bool, Meta(description="Give the PDF too, before its images.")] = False
+    format: Annotated[Literal["jpeg", "png", "webp"], Meta(description="The format of the images.")] = "jpeg"
+    dpi: Annotated[float, Meta(ge=1, le=2400, description="The resolution, in pixels per inch.")] = 150
+    width: Annotated[int, Meta(ge=0, le=60_000, description="The width in pixels. It overrides dpi.")] = 0
+    quality: Annotated[int, Meta(ge=1, le=100, description="The quality of JPEG and WebP images.")] = 85
+    keep: Annotated[bool, Meta(description="Also return the PDF, before its images.")] = False
 
 
 class PreviewParams(RenderParams, frozen=True):

@@ -1,5 +1,6 @@
+"""The operations `render` and `preview`. MuPDF draws the pages, and Pillow encodes them because it is much faster."""
+
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""MuPDF draws, and Pillow encodes, which it does many times faster."""
 
 import io
 from collections.abc import Iterator
@@ -17,9 +18,9 @@ from ...formats.pdf.drawing import STANDARD_FONT, draw_page, take_damage_warning
 from ...formats.pdf.opening import catch_page_damage, open_cached
 from . import PreviewParams, RenderParams
 
-_FEW_PAGES = 2
+_MAX_PREVIEW_PAGES = 2
 _EXTENSIONS = {"jpeg": "jpg", "png": "png", "webp": "webp"}
-_LONGEST_SIDE = {"jpeg": 65_500, "png": 1 << 30, "webp": 16_383}
+_MAX_SIDE = {"jpeg": 65_500, "png": 1 << 30, "webp": 16_383}
 
 
 def render(document: Document, params: RenderParams, work: Work) -> Iterator[Document]:
@@ -31,8 +32,8 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
     for number in document.page_numbers or range(1, pdf.page_count + 1):
         with catch_page_damage(document.name):
             page = pdf[number - 1]
-        size = _size(page.rect, params, f"Page {number} of '{document.name}'", work.limits)
-        take_damage_warning()  # Forgets what was remarked on earlier pages.
+        size = _image_size(page.rect, params, f"Page {number} of '{document.name}'", work.limits)
+        take_damage_warning()  # This discards the warnings of earlier pages.
         image = draw_page(page, size)
         inherited = *findings.pop(WHOLE_DOCUMENT, ()), *findings.pop(number, ())
         yield (
@@ -45,36 +46,36 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
                 pixels_across=image.width,
                 pixels_down=image.height,
             )
-            .with_findings(*_losses(number, document.name), *_substitutions(page, document.name))
+            .with_findings(*_damage_findings(number, document.name), *_font_findings(page, document.name))
         )
 
 
 def preview(document: Document, params: PreviewParams, work: Work) -> list[Document]:
-    """`select`; and `render` too, if so few pages are wanted that a second task would cost as much as they do."""
+    """Selects pages, and renders them at once if there are so few that a second task would cost as much as they do."""
     chosen = list(select_pages(document, params.pages, work))
-    if chosen[0].facts["route"] or sum(len(each.page_numbers) for each in chosen) > _FEW_PAGES:
+    if chosen[0].facts["route"] or sum(len(each.page_numbers) for each in chosen) > _MAX_PREVIEW_PAGES:
         return chosen
     return [image for each in chosen for image in render(each, params, work)]
 
 
-def _losses(number: int, name: str) -> Iterator[Finding]:
+def _damage_findings(number: int, name: str) -> Iterator[Finding]:
     if cause := take_damage_warning():
         message = f"Page {number} of '{name}' is damaged, and some of it may be missing: {cause}."
         yield Finding("page-damaged", message, number)
 
 
-def _substitutions(page: pymupdf.Page, name: str) -> Iterator[Finding]:
+def _font_findings(page: pymupdf.Page, name: str) -> Iterator[Finding]:
     for _, program, kind, font, *_ in page.get_fonts():
         if program == "n/a" and kind != "Type3" and not STANDARD_FONT.fullmatch(font):
-            yield Finding("font-substituted", f"'{name}' does not embed the font {font}, and another stands in.")
+            yield Finding("font-substituted", f"'{name}' does not embed the font {font}, so another font was used.")
 
 
-def _size(page: pymupdf.Rect, params: RenderParams, what: str, limits: Limits) -> tuple[int, int]:
+def _image_size(page: pymupdf.Rect, params: RenderParams, what: str, limits: Limits) -> tuple[int, int]:
     scale = params.width / page.width if params.width else params.dpi / 72
     width, height = max(1, round(page.width * scale)), max(1, round(page.height * scale))
     what = f"{what} at {width} x {height} pixels"
     limits.enforce("megapixels", width * height / 1e6, what)
-    if max(width, height) > _LONGEST_SIDE[params.format]:
+    if max(width, height) > _MAX_SIDE[params.format]:
         raise Fault("limit-exceeded", f"{what} is too large for {params.format}.", "Ask for fewer pixels, or for png.")
     return width, height
 
@@ -83,6 +84,6 @@ def _encode(image: Image.Image, dpi: float, params: RenderParams) -> bytes:
     encoded = io.BytesIO()
     if image.mode == "RGBX" and params.format == "png":
         image = image.convert("RGB")
-    # PNG and WebP at their default efforts take several times as long, for files a few percent smaller.
+    # At their default settings PNG and WebP take several times as long, for files that are a few percent smaller.
     image.save(encoded, params.format, quality=params.quality, dpi=(dpi, dpi), compress_level=2, method=1)
     return encoded.getvalue()

@@ -1,39 +1,43 @@
-"""A model's word list, which its file holds as a graph with an edge for each next letter."""
+"""Looks words up in a model's word list, which is a DAWG (directed acyclic word graph).
+
+A node is the index of its first edge. Each edge is a 64-bit number that holds, from its lowest bit up, a character,
+three flags and the next node.
+"""
 
 import re
 from functools import lru_cache
 
-from .traineddata import Model
+from .traineddata import TesseractModel
 
 _LAST_EDGE, _ENDS_WORD, _FLAG_BITS = 1, 4, 3
-_AROUND = re.compile(r"^\W+|(['’]s)?\W*$")
-_BETWEEN = re.compile(r"(?<=\w)[-—](?=\w)| ")
+_PUNCTUATION = re.compile(r"^\W+|(['’]s)?\W*$")
+_WORD_SEPARATOR = re.compile(r"(?<=\w)[-—](?=\w)| ")
 _NUMBER = re.compile(r"\d+([.,:/]\d+)*")
 
 
 class Lexicon:
-    def __init__(self, model: Model) -> None:
-        self.is_empty = not len(model.word_graph)
-        self._edges = model.word_graph
+    def __init__(self, model: TesseractModel) -> None:
+        self.is_empty = not len(model.dawg)
+        self._edges = model.dawg
         self._characters = model.characters
         self._letter_bits = model.letter_bits
-        self._next = lru_cache(maxsize=20_000)(self._edges_of)
+        self._cached_edges = lru_cache(maxsize=20_000)(self._read_edges)
 
     def knows(self, text: str) -> bool:
-        """Whether this is all words and numbers, whatever punctuation stands around them."""
-        cores = (_AROUND.sub("", part) for part in _BETWEEN.split(text.strip()))
-        return all(self._lists(core) or _NUMBER.fullmatch(core) for core in cores)
+        """Returns whether the text consists of known words and numbers, ignoring the punctuation around them."""
+        words = (_PUNCTUATION.sub("", part) for part in _WORD_SEPARATOR.split(text.strip()))
+        return all(self._contains(word) or _NUMBER.fullmatch(word) for word in words)
 
-    def _lists(self, word: str) -> bool:
+    def _contains(self, word: str) -> bool:
         node, ends = 0, False
         for letter in word:
-            if node is None or letter not in (edges := self._next(node)):
+            if node is None or letter not in (edges := self._cached_edges(node)):
                 return False
             node, ends = edges[letter]
         return ends
 
-    def _edges_of(self, node: int) -> dict[str, tuple[int | None, bool]]:
-        """For each letter that may follow, the node to which it leads and whether a word may end with it."""
+    def _read_edges(self, node: int) -> dict[str, tuple[int | None, bool]]:
+        """Maps each letter that may follow a node to the next node, and to whether a word may end with that letter."""
         edges: dict[str, tuple[int | None, bool]] = {}
         for edge in map(int, self._edges[node:]):
             rest, letter = divmod(edge, 1 << self._letter_bits)

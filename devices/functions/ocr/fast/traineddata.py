@@ -1,4 +1,4 @@
-"""Reads a Tesseract model file: a table of offsets, then parts in Tesseract's own little-endian serialisation."""
+"""Parses a Tesseract `.traineddata` file: a table of offsets, followed by parts in Tesseract's little-endian format."""
 
 import struct
 from collections.abc import Iterator
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from .....model.failure import Fault
 
 STEP = 3
-"""Pixels of a line to each step of the network."""
+"""The width of one time step of the network, in pixels of a line image."""
 
-_NETWORK, _WORDS, _CHARACTERS, _RECODER = 17, 19, 21, 22
+_NETWORK, _DAWG, _UNICHARSET, _RECODER = 17, 19, 21, 22
+"""The indexes in the offset table of `lstm`, `lstm-word-dawg`, `lstm-unicharset` and `lstm-recoder`."""
 _HAS_LEARNING_RATES = 64
 _INT8_WITH_DOUBLE_SCALES = 0x81
 _RIGHT_TO_LEFT = ("1", "13")
@@ -24,66 +25,70 @@ _LAYERS = (
     *("Input", "Convolve", "Tanh", "Maxpool"),
     *("XYTranspose", "SummLSTM", "LSTM", "RTLReversed", "LSTM", "LSTM", "Softmax"),
 )
-"""The one design that Tesseract's published models share, in the order of the file."""
+"""The architecture that Tesseract's published models share, in the order of the file."""
 
 
-class Unsupported(Exception):
-    """A model that only stock Tesseract can run."""
+class UnsupportedModel(Exception):
+    """The model can only be run by the Tesseract program."""
 
 
 @dataclass(frozen=True)
 class Weights:
-    """A row for each output, which stands for its integers times its scale. The last column is the bias."""
+    """A quantised matrix with a row for each output. Each row has its own scale, and the last column is the bias."""
 
     integers: NDArray[np.int8]
     scales: NDArray[np.float32]
 
     @property
-    def real(self) -> NDArray[np.float32]:
+    def dequantised(self) -> NDArray[np.float32]:
         return self.integers * self.scales[:, None]
 
 
 @dataclass(frozen=True)
-class Model:
+class TesseractModel:
     height: int
-    """Of the line that it takes, in pixels."""
+    """The height of the line images that the network takes, in pixels."""
     convolution: Weights
     lstms: list[list[Weights]]
-    """Down each column, then forward, backward and forward along the line. Gates: cell, input, forget, output."""
+    """One LSTM down each column, then forward, backward and forward along the line.
+
+    Each has the gates cell, input, forget and output, in that order.
+    """
     output: Weights
     blank: int
-    """The code for "nothing new here". Code 0 is the space."""
+    """The output code of the CTC blank. Code 0 is the space."""
     characters: list[str]
     codes: list[tuple[int, ...]]
-    """For each character. A Chinese one takes several."""
-    word_graph: NDArray[np.uint64]
-    """The word list, as `lexicon.py` walks it."""
+    """The output codes that spell each character. A Chinese character takes several."""
+    dawg: NDArray[np.uint64]
+    """The edges of the word list, which `lexicon.py` interprets."""
 
     @property
     def letter_bits(self) -> int:
-        """How many of an edge's lowest bits name its character."""
+        """The number of low bits in a DAWG edge that hold its character."""
         return len(self.characters).bit_length()
 
 
-def read(path: Path) -> Model:
+def read_model(path: Path) -> TesseractModel:
+    """Raises a `Fault` if the file is no complete model, and `UnsupportedModel` if Tesseract may still run it."""
     data = path.read_bytes()
-    offsets = _offsets(data)
+    offsets = _read_offsets(data)
     if not offsets:
-        message = f"{path.name} is cut short, or is no Tesseract model."
+        message = f"{path.name} is cut short, or is not a Tesseract model."
         raise Fault("damaged-language", message, "Install the language again.", "system")
-    if not {_NETWORK, _CHARACTERS, _RECODER} <= offsets.keys() or path.stem.endswith("_vert"):
-        raise Unsupported
+    if not {_NETWORK, _UNICHARSET, _RECODER} <= offsets.keys() or path.stem.endswith("_vert"):
+        raise UnsupportedModel
     try:
-        model = _model({part: _Cursor(data, offset) for part, offset in offsets.items()})
+        model = _parse_model({part: _Cursor(data, offset) for part, offset in offsets.items()})
     except (struct.error, ValueError, RecursionError) as error:
-        raise Unsupported from error
-    if not _fits_together(model):
-        raise Unsupported
+        raise UnsupportedModel from error
+    if not _is_consistent(model):
+        raise UnsupportedModel
     return model
 
 
-def _offsets(data: bytes) -> dict[int, int]:
-    """Where each part starts. Empty if the file has no such table, or lacks a part that the table promises."""
+def _read_offsets(data: bytes) -> dict[int, int]:
+    """Returns where each part starts, or nothing if the table is missing or points past the end of the file."""
     table = _Cursor(data, 0)
     try:
         offsets = table.take(f"{table.count()}q")
@@ -93,30 +98,30 @@ def _offsets(data: bytes) -> dict[int, int]:
     return parts if all(offset < len(data) for offset in parts.values()) else {}
 
 
-def _model(parts: dict[int, "_Cursor"]) -> Model:
+def _parse_model(parts: dict[int, "_Cursor"]) -> TesseractModel:
     network, recoder = parts[_NETWORK], parts[_RECODER]
-    kinds, contents = zip(*_layers(network), strict=True)
+    kinds, contents = zip(*_read_layers(network), strict=True)
     if kinds != _LAYERS:
-        raise Unsupported
-    (_, height, _, depth, _), reach, convolution, pool, _, down, forward, _, backward, last, output = contents
-    if (depth, reach, pool) != (1, (1, 1), (STEP, STEP)):
-        raise Unsupported
-    network.text()  # The design again, in words.
+        raise UnsupportedModel
+    (_, height, _, depth, _), radius, convolution, pool, _, down, forward, _, backward, last, output = contents
+    if (depth, radius, pool) != (1, (1, 1), (STEP, STEP)):
+        raise UnsupportedModel
+    network.text()  # The architecture again, as a VGSL string.
     *_training, blank = network.take("4i")
-    return Model(
+    return TesseractModel(
         height=height,
         convolution=convolution,
         lstms=[down, forward, backward, last],
         output=output,
         blank=blank,
-        characters=_characters(parts[_CHARACTERS]),
+        characters=_read_characters(parts[_UNICHARSET]),
         codes=[recoder.code() for _ in range(recoder.count())],
-        word_graph=parts[_WORDS].word_graph() if _WORDS in parts else np.zeros(0, np.uint64),
+        dawg=parts[_DAWG].dawg() if _DAWG in parts else np.zeros(0, np.uint64),
     )
 
 
-def _fits_together(model: Model) -> bool:
-    """Whether each layer takes what the one before gives, and each number stands for something."""
+def _is_consistent(model: TesseractModel) -> bool:
+    """Checks that each layer's input matches the previous layer's output, and that all indexes are in range."""
     features, pixels = model.convolution.integers.shape
     for gates in model.lstms:
         size = len(gates[0].integers)
@@ -124,7 +129,7 @@ def _fits_together(model: Model) -> bool:
             return False
         features = size
     code_count, inputs = model.output.integers.shape
-    letters = model.word_graph & np.uint64((1 << model.letter_bits) - 1)
+    letters = model.dawg & np.uint64((1 << model.letter_bits) - 1)
     return (
         (pixels, inputs) == (3 * 3 + 1, features + 1)
         and model.height in range(4 * STEP, 200, STEP)
@@ -134,7 +139,7 @@ def _fits_together(model: Model) -> bool:
 
 
 class _Cursor:
-    """Raises `struct.error` or `ValueError` for what is not there."""
+    """Reads values one after the other. Raises `struct.error` or `ValueError` if the data ends or is malformed."""
 
     def __init__(self, data: bytes, position: int) -> None:
         self._data = data
@@ -163,34 +168,34 @@ class _Cursor:
         (content,) = self.take(f"{count * np.dtype(kind).itemsize}s")
         return np.frombuffer(content, kind)
 
-    def word_graph(self) -> NDArray[np.uint64]:
+    def dawg(self) -> NDArray[np.uint64]:
         _magic, _character_count, edge_count = self.take("hII")
         return self.array("<u8", edge_count)
 
     def weights(self) -> Weights:
         mode, rows, columns = self.take("BIIx")
         if mode & _INT8_WITH_DOUBLE_SCALES != _INT8_WITH_DOUBLE_SCALES:
-            raise Unsupported  # A "best" model, which its user chose for the precision of its weights.
+            raise UnsupportedModel  # A "best" model has float weights, and its user chose it for their precision.
         integers = self.array("i1", rows * columns).reshape(rows, columns)
         scales = self.array("<f8", self.count())[:rows]
         if not 0 < len(scales) == rows or not (np.abs(scales) < 1e6).all():
-            raise Unsupported
+            raise UnsupportedModel
         return Weights(integers, scales.astype(np.float32))
 
 
-def _layers(cursor: _Cursor) -> Iterator[tuple[str, Any]]:
-    """The kind and the content of a layer and of those inside it. A series is no more than its members."""
-    if cursor.take("b") != (0,):  # An older format gave the kind here, as a number.
-        raise Unsupported
+def _read_layers(cursor: _Cursor) -> Iterator[tuple[str, Any]]:
+    """Yields the kind and content of a layer and of the layers inside it. A series yields only its members."""
+    if cursor.take("b") != (0,):  # An older format stored the kind here, as a number.
+        raise UnsupportedModel
     kind = cursor.text()
     flags, *_sizes = cursor.take("2x4i")
-    cursor.text()  # Its name.
+    cursor.text()  # The layer's name.
     match kind:
         case "Series" | "XYTranspose" | "RTLReversed":
             if kind != "Series":
                 yield kind, None
             for _ in range(cursor.count()):
-                yield from _layers(cursor)
+                yield from _read_layers(cursor)
             if flags & _HAS_LEARNING_RATES:
                 cursor.array("<f4", cursor.count())
         case "Input":
@@ -200,15 +205,15 @@ def _layers(cursor: _Cursor) -> Iterator[tuple[str, Any]]:
         case "Tanh" | "Softmax":
             yield kind, cursor.weights()
         case "LSTM" | "SummLSTM":
-            cursor.count()  # Its inputs.
+            cursor.count()  # The number of inputs.
             yield kind, [cursor.weights() for _ in range(4)]
         case _:
-            raise Unsupported
+            raise UnsupportedModel
 
 
-def _characters(cursor: _Cursor) -> list[str]:
-    """A line for each, with its properties. The first three are the space and two markers that stand for no text."""
+def _read_characters(cursor: _Cursor) -> list[str]:
+    """Parses the unicharset, which has a line for each character. It starts with the space and two special markers."""
     rows = [cursor.line().split(" ") for _ in range(int(cursor.line()))][3:]
     if any(len(row) > 5 and row[5] in _RIGHT_TO_LEFT for row in rows):
-        raise Unsupported  # It gives its characters from left to right, and Tesseract knows how to reorder them.
+        raise UnsupportedModel  # The network emits characters from left to right, and only Tesseract reorders them.
     return [" ", "", "", *(row[0] for row in rows)]

@@ -10,10 +10,10 @@ import pymupdf
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from oakgall.devices.formats.words.page import PageWords, TextLine, Word, words_of
+from oakgall.devices.formats.words.page import PageWords, TextLine, Word, iter_words
 from oakgall.devices.functions.ocr import FUNCTION, tessdata
-from oakgall.devices.functions.ocr.assess import _has_illegible_line
-from oakgall.devices.functions.ocr.fast import layout, reader, traineddata
+from oakgall.devices.functions.ocr.fast import layout, pipeline, traineddata
+from oakgall.devices.functions.ocr.quality import _has_illegible_line
 from oakgall.model.limits import Limits
 from tests.devices.functions.ocr import scans
 from tests.devices.functions.ocr.scans import (
@@ -75,7 +75,7 @@ def test_a_missing_language_names_its_package(workbench):
 def test_the_survey_lists_the_languages_of_a_named_folder(tmp_path):
     assert "tesseract-ocr-eng" in FUNCTION.survey({"tessdata": str(tmp_path)}).missing
     for name in "deu", "osd":
-        (tmp_path / f"{name}.traineddata").symlink_to(tessdata.models({})["deu"])
+        (tmp_path / f"{name}.traineddata").symlink_to(tessdata.installed_models({})["deu"])
     assert FUNCTION.survey({"tessdata": str(tmp_path)}).languages == {"deu"}
 
 
@@ -88,16 +88,16 @@ def test_a_damaged_model_is_the_operators_to_mend(workbench, tmp_path, engine):
 
 
 def test_stock_tesseract_takes_a_model_that_the_fast_path_cannot(workbench, tmp_path):
-    (tmp_path / "eng_vert.traineddata").symlink_to(tessdata.models({})["eng"])
-    with pytest.raises(traineddata.Unsupported):
-        traineddata.read(tmp_path / "eng_vert.traineddata")
+    (tmp_path / "eng_vert.traineddata").symlink_to(tessdata.installed_models({})["eng"])
+    with pytest.raises(traineddata.UnsupportedModel):
+        traineddata.read_model(tmp_path / "eng_vert.traineddata")
     workbench.settings["tessdata"] = str(tmp_path)
     page = page_of(workbench, recognized(workbench, scan(), language="eng_vert"))
     assert (page.engine, words(text_of(page))) == ("tesseract", words(ENGLISH))
 
 
 def test_stock_tesseract_takes_a_page_on_which_the_fast_path_fails(workbench, monkeypatch, capsys):
-    monkeypatch.setattr(reader, "analyse", None)
+    monkeypatch.setattr(pipeline, "analyse_layout", None)
     page = page_of(workbench, result := recognized(workbench, scan()))
     assert (page.engine, words(text_of(page))) == ("tesseract", words(ENGLISH))
     assert [(finding.code, finding.page) for finding in result.findings] == [("fast-ocr-failed", 1)]
@@ -106,10 +106,10 @@ def test_stock_tesseract_takes_a_page_on_which_the_fast_path_fails(workbench, mo
 
 def test_stock_tesseract_takes_a_page_on_which_the_fast_path_overlooks_lines(workbench, monkeypatch):
     def careless(ink, skew):
-        found = layout.analyse(ink, skew)
+        found = layout.analyse_layout(ink, skew)
         return dataclasses.replace(found, blocks=[block[:1] for block in found.blocks])
 
-    monkeypatch.setattr(reader, "analyse", careless)
+    monkeypatch.setattr(pipeline, "analyse_layout", careless)
     page = page_of(workbench, recognized(workbench, scan()))
     assert (page.engine, words(text_of(page))) == ("tesseract", words(ENGLISH))
 
@@ -236,7 +236,7 @@ def test_doubt_shows_in_the_word_and_in_the_fact(workbench):
         image.crop((left, top, right, bottom)).resize((14, 5)).resize((right - left, bottom - top)), (left, top)
     )
     clean, blotted = (recognized(workbench, scan(each)) for each in (picture(), image))
-    worst = min(words_of(page_of(workbench, blotted).blocks), key=lambda word: word.confidence)
+    worst = min(iter_words(page_of(workbench, blotted).blocks), key=lambda word: word.confidence)
     assert worst.confidence < 0.8
     assert left < (worst.box[0] + worst.box[2]) / 2 < right
     assert blotted.facts["confidence"] < clean.facts["confidence"]

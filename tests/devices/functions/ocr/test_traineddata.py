@@ -14,7 +14,7 @@ from oakgall.devices.functions.ocr.fast.lexicon import Lexicon
 from oakgall.devices.functions.ocr.fast.network import Network
 from oakgall.model.failure import Fault
 
-ENGLISH = tessdata.models({})["eng"].read_bytes()
+ENGLISH = tessdata.installed_models({})["eng"].read_bytes()
 PART_STARTS = [0, *(offset for offset in struct.unpack_from("<24q", ENGLISH, 4) if offset >= 0)]
 LAYER_STARTS = [ENGLISH.index(name) for name in (b"Maxpool", b"SummLSTM", b"RTLReversed", b"Softmax")]
 
@@ -33,7 +33,7 @@ def path(tmp_path_factory):
 def test_a_file_that_is_cut_short_is_refused(path, length):
     path.write_bytes(ENGLISH[:length])
     with pytest.raises(Fault, match=r"eng\.traineddata is cut short"):
-        traineddata.read(path)
+        traineddata.read_model(path)
 
 
 @given(changes=st.dictionaries(places, garbage, min_size=1, max_size=2))
@@ -42,8 +42,8 @@ def test_a_changed_file_is_refused_or_left_to_tesseract_or_runs(path, changes):
     for place, replacement in changes.items():
         content[place : place + len(replacement)] = replacement
     path.write_bytes(content)
-    with suppress(Fault, traineddata.Unsupported):
-        model = traineddata.read(path)
+    with suppress(Fault, traineddata.UnsupportedModel):
+        model = traineddata.read_model(path)
         [(_, likelihoods)] = Network(model).run([np.ones((model.height, 30), np.float32)])
         assert likelihoods.sum(axis=1) == pytest.approx([1] * 10, abs=1e-3)
         assert not Lexicon(model).knows("hqrbxqr")
