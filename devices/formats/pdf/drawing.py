@@ -75,6 +75,10 @@ def to_display(page: pymupdf.Page) -> pymupdf.Matrix:
     return pymupdf.Matrix(matrix.a, matrix.b, matrix.c, matrix.d, matrix.e, matrix.f)
 
 
+def as_tuple(matrix: pymupdf.Matrix) -> tuple[float, float, float, float, float, float]:
+    return matrix.a, matrix.b, matrix.c, matrix.d, matrix.e, matrix.f
+
+
 def _has_colour(display_list: mupdf.FzDisplayList) -> bool:
     result = mupdf.ll_fz_new_test_device_outparams()
     device = mupdf.FzDevice(mupdf.ll_fz_new_test_device_outparams_fn(0, 0, None, result))

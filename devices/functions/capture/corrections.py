@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pymupdf import Matrix
 
 from ....model.review import Correction
-from ...formats.pdf.drawing import to_display
+from ...formats.pdf.drawing import as_tuple, to_display
 from ...formats.words.page import Box, PageWords, TextLine, Word, replace_words
 
 _ZOOM = 300 / 72
@@ -49,7 +49,7 @@ def _empty_page(source: pymupdf.Page, turn: int) -> PageWords:
     to_displayed = Matrix(turn) * Matrix(_ZOOM, _ZOOM)
     area = source.rect * to_displayed
     to_pixels = to_display(source) * to_displayed * Matrix(1, 0, 0, 1, -area.x0, -area.y0)
-    return PageWords(round(area.width), round(area.height), tuple(~to_pixels), [], "verifier")
+    return PageWords(round(area.width), round(area.height), as_tuple(~to_pixels), [], "verifier")
 
 
 def _distribute(text: str, box: Box, turn: int = 0) -> list[Word]:

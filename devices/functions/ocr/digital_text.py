@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from pymupdf import Matrix
 
-from ...formats.pdf.drawing import to_display
+from ...formats.pdf.drawing import as_tuple, to_display
 from ...formats.pdf.page_contents import is_invisible
 from ...formats.pdf.undecodable_text import UNKNOWN, has_textless_glyphs, is_garbled
 from ...formats.words.page import (
@@ -65,7 +65,7 @@ def combine_words(source: pymupdf.Page, recognized: PageWords | None) -> PageWor
         blocks.sort(key=lambda block: block[0].box[1])
         headers = sum(block[0].box[1] < height / 2 for block in blocks)
         blocks[headers:headers] = scanned
-    return PageWords(width, height, tuple(placement), blocks, recognized.engine if recognized else "none")
+    return PageWords(width, height, as_tuple(placement), blocks, recognized.engine if recognized else "none")
 
 
 def combine_lines(source: pymupdf.Page, recognized: PageWords | None) -> list[list[str]]:

@@ -13,7 +13,7 @@ from PIL import Image
 from pymupdf import Matrix
 
 from ....model.limits import Limits
-from ...formats.pdf.drawing import draw_contents, to_display
+from ...formats.pdf.drawing import as_tuple, draw_contents, to_display
 from ...formats.pdf.page_contents import PageContents
 from ...formats.words.page import Block, PageWords
 
@@ -56,7 +56,7 @@ class PageImage:
         return PageImage(image, back * self.placement)
 
     def with_words(self, blocks: list[Block], engine: str) -> PageWords:
-        return PageWords(*self.image.size, tuple(self.placement), blocks, engine)
+        return PageWords(*self.image.size, as_tuple(self.placement), blocks, engine)
 
 
 def extract_page_image(page: pymupdf.Page, contents: PageContents, limits: Limits, where: str) -> PageImage:

@@ -26,7 +26,7 @@ products of 8-bit matrices. The beam search runs only on doubtful words, and a m
 Thresholds. They are empirical, and were tuned on the single TIFF pages of the scan corpus and on generated pages. Most
 are multiples of a letter or line height, so that they hold at any resolution.
 
-Checking a change. `test_fast.py` compares the graphs with a plain numpy version of the network, and `test_recognize.py`
-has a generated page for each kind of layout and defect. A threshold that helps one page often harms another, so also
-compare word F1 and time with `python -m bench ocr`. A refactoring must leave the `page/N/words` annexes identical.
+Checking a change. `test_network.py` compares the graphs with a plain numpy network, and `test_recognize.py` has a
+generated page for each kind of layout and defect. A threshold that helps one page may harm another, so also compare
+word F1 and time with `python -m bench ocr`. A refactoring must leave the `page/N/words` annexes identical.
 """

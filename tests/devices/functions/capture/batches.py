@@ -1,4 +1,4 @@
-"""Small sheets as a scanner gives them, and what came of them."""
+"""Makes small scanned pages, and reads the documents that come out of them."""
 
 import random
 
@@ -12,7 +12,7 @@ SIZE = (1750, 833)
 
 
 def letter(word):
-    """A page that is known by one word."""
+    """Returns a page that can be identified by one word."""
     return scans.picture(f"This letter is about {word} and about nothing else, as every reader will see at once.")
 
 
@@ -26,7 +26,7 @@ def smudged():
 
 
 def blank():
-    """With what blank sheets have: grain, dust, punch holes, a streak, and a shadow along an edge."""
+    """Returns a blank page with grain, dust, punch holes, a streak, and a shadow along an edge."""
     chance = random.Random(1)
     picture = Image.frombytes("L", SIZE, chance.randbytes(SIZE[0] * SIZE[1])).point(lambda grey: 232 + grey // 24)
     pen = ImageDraw.Draw(picture)

@@ -80,7 +80,7 @@ def test_a_page_that_could_not_be_read_is_not_blank_and_goes_to_review(workbench
     assert (result.facts["needs_review"], codes(result)) == (True, ["page-unread"])
 
 
-def test_sure_words_do_not_vouch_for_a_page_that_is_partly_illegible(workbench):
+def test_a_partly_illegible_page_is_doubtful_although_its_words_are_confident(workbench):
     [read] = scanned(workbench, letter("apples"), letter("pears"))
     flagged = read.with_findings(Finding("page-illegible", "Page 2 of 'scan.pdf' is partly illegible.", page=2))
     [result] = through(workbench, [flagged], "examine", "proof")
@@ -139,7 +139,7 @@ def test_assembly_accounts_for_every_page(workbench):
     ]
 
 
-def test_no_document_is_bound_across_an_input_that_failed(workbench):
+def test_no_document_spans_an_input_that_failed(workbench):
     first, _, third = (marked(workbench, each) for each in ("a_b", "c", "d"))
     documents = through(workbench, [first, third], "assemble", separate="blank")
     assert layout_of(workbench, documents) == "a b d"
@@ -179,7 +179,7 @@ def test_a_document_that_is_dropped_whole_is_still_reported(workbench):
 
 
 @pytest.mark.parametrize("degrees", [1, -4, 92, 180])
-def test_straightening_levels_a_page_without_touching_its_scan(workbench, degrees):
+def test_straightening_deskews_a_page_without_resampling_its_scan(workbench, degrees):
     [read] = scanned(workbench, scans.picture().rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255))
     [result] = through(workbench, [read], "straighten", "add-text")
     before, after = (pymupdf.open(stream=workbench.read(each)) for each in (read, result))

@@ -1,4 +1,4 @@
-"""Any decision that the controller accepts is carried out to the letter, and any other is refused with its cause."""
+"""Every decision that the controller accepts is applied exactly, and any other is refused with a reason."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Scans whose text and word places are known, because they are pictures of typeset pages."""
+"""Makes scans whose text and word positions are known, by rendering typeset pages."""
 
 import io
 import re
@@ -37,7 +37,7 @@ def picture(html=ENGLISH, dpi=300, **size):
 
 
 def place_of(word, html=ENGLISH):
-    """In points, less the air that the font keeps above its letters."""
+    """Returns a word's box in points, without the space that the font leaves above its letters."""
     [box] = typeset(html).search_for(word)
     return pymupdf.Rect(box.x0, box.y1 - 12.5, box.x1, box.y1 - 1)
 
@@ -101,6 +101,6 @@ def words(text):
 
 
 def likeness(text, truth):
-    """Word F1."""
+    """Returns the word F1 score."""
     found, true = Counter(words(text)), Counter(words(truth))
     return 2 * (found & true).total() / (found.total() + true.total())

@@ -1,4 +1,4 @@
-"""Where the text lands in the PDF, and what else stays as it was."""
+"""The operation `add-text` puts each word in the right position, and changes nothing else."""
 
 import io
 import re
@@ -50,7 +50,7 @@ def assert_lands(found, true, within=4):
 
 
 def true_place(text, word, degrees=0):
-    """On the page of a picture that was turned anticlockwise."""
+    """Returns a word's box on the page of an image that was rotated anticlockwise."""
     page, turn = scans.typeset(text), pymupdf.Matrix(-degrees)
     box = scans.place_of(word, text)
     corner = (page.rect * turn).top_left
@@ -106,7 +106,7 @@ def test_rotate_turns_the_page_upright(workbench, turn):
     assert pymupdf.open(stream=workbench.read(result))[0].rotation == turn
 
 
-def test_all_but_the_text_stays(workbench):
+def test_everything_but_the_text_is_unchanged(workbench):
     pdf = scan(picture(), picture(), format="JPEG")
     pdf.set_toc([[1, "Second", 2]])
     pdf.set_metadata({"title": "Harbour log", "author": "The master"})
@@ -225,7 +225,7 @@ def signed(content):
     return file.getvalue()
 
 
-def test_the_copy_of_a_signed_scan_says_that_it_is_one(workbench):
+def test_the_result_of_a_signed_scan_is_marked_as_an_unsigned_copy(workbench):
     [copy] = workbench.run("add-text", [recognized(workbench, signed(scan().tobytes()))])
     assert (copy.name, copy.facts["signed"]) == ("scan.unsigned-copy.pdf", False)
     assert [finding.code for finding in copy.findings] == ["signature-removed"]

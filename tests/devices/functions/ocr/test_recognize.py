@@ -1,4 +1,4 @@
-"""What is read, from pictures of many kinds."""
+"""The operation `recognize`, on many kinds of page image."""
 
 import dataclasses
 import io
@@ -80,14 +80,14 @@ def test_the_survey_lists_the_languages_of_a_named_folder(tmp_path):
 
 
 @pytest.mark.parametrize("engine", ["auto", "tesseract"])
-def test_a_damaged_model_is_the_operators_to_mend(workbench, tmp_path, engine):
+def test_a_damaged_model_is_a_system_failure(workbench, tmp_path, engine):
     (tmp_path / "eng.traineddata").write_text("<!DOCTYPE html><title>The page that offers the download</title>")
     workbench.settings["tessdata"] = str(tmp_path)
     [result] = workbench.run("recognize", [scans.document(workbench, scan())], engine=engine)
     assert (result.failure.code, result.failure.blame) == ("damaged-language", "system")
 
 
-def test_stock_tesseract_takes_a_model_that_the_fast_path_cannot(workbench, tmp_path):
+def test_tesseract_runs_a_model_that_the_fast_engine_cannot(workbench, tmp_path):
     (tmp_path / "eng_vert.traineddata").symlink_to(tessdata.installed_models({})["eng"])
     with pytest.raises(traineddata.UnsupportedModel):
         traineddata.read_model(tmp_path / "eng_vert.traineddata")
@@ -96,7 +96,7 @@ def test_stock_tesseract_takes_a_model_that_the_fast_path_cannot(workbench, tmp_
     assert (page.engine, words(text_of(page))) == ("tesseract", words(ENGLISH))
 
 
-def test_stock_tesseract_takes_a_page_on_which_the_fast_path_fails(workbench, monkeypatch, capsys):
+def test_tesseract_takes_over_if_the_fast_engine_fails(workbench, monkeypatch, capsys):
     monkeypatch.setattr(pipeline, "analyse_layout", None)
     page = page_of(workbench, result := recognized(workbench, scan()))
     assert (page.engine, words(text_of(page))) == ("tesseract", words(ENGLISH))
@@ -104,7 +104,7 @@ def test_stock_tesseract_takes_a_page_on_which_the_fast_path_fails(workbench, mo
     assert "TypeError: 'NoneType' object is not callable" in capsys.readouterr().err
 
 
-def test_stock_tesseract_takes_a_page_on_which_the_fast_path_overlooks_lines(workbench, monkeypatch):
+def test_tesseract_takes_over_if_the_fast_engine_misses_lines(workbench, monkeypatch):
     def careless(ink, skew):
         found = layout.analyse_layout(ink, skew)
         return dataclasses.replace(found, blocks=[block[:1] for block in found.blocks])
@@ -156,7 +156,7 @@ def skewed(degrees):
         lambda image: image.point(lambda grey: 255 * (grey > 128), "1"),
     ],
 )
-def test_spoiled_pictures(workbench, spoil):
+def test_degraded_images(workbench, spoil):
     assert words(fast_text(workbench, scan(spoil(picture())))) == words(ENGLISH)
 
 
@@ -229,7 +229,7 @@ def test_a_last_line_of_small_letters(workbench):
     assert fast_text(workbench, scan(picture(f"{ENGLISH}<br>cows"))).splitlines()[-1] == "cows"
 
 
-def test_doubt_shows_in_the_word_and_in_the_fact(workbench):
+def test_a_blurred_word_lowers_its_own_and_the_documents_confidence(workbench):
     image = picture().copy()
     left, top, right, bottom = (round(each * 300 / 72) for each in scans.typeset(ENGLISH).search_for("pepper")[0])
     image.paste(
@@ -258,7 +258,7 @@ def codes(document):
 
 
 @pytest.mark.parametrize("text", [SIMPLIFIED, SIMPLIFIED[:3], RUSSIAN], ids=["Chinese", "three characters", "Russian"])
-def test_a_page_in_another_script_says_so(workbench, text):
+def test_a_page_in_another_script_is_reported_as_illegible(workbench, text):
     result = recognized(workbench, scan(picture(text)), language="eng")
     assert result.facts["confidence"] < 0.9
     assert codes(result) == ["page-illegible"]
@@ -277,11 +277,11 @@ def test_a_page_in_another_script_says_so(workbench, text):
     ],
     ids=["one Russian line", "French", "German", "German expected", "names", "addresses"],
 )
-def test_another_language_is_a_finding_however_sure_the_page_is(workbench, text, language, expected, engine):
+def test_another_language_is_a_finding_even_with_high_confidence(workbench, text, language, expected, engine):
     assert codes(recognized(workbench, scan(picture(text)), language=language, engine=engine)) == expected
 
 
-def test_one_doubtful_word_is_no_illegible_line():
+def test_one_doubtful_word_is_not_an_illegible_line():
     heading, junk = (
         [[TextLine([Word(word, (0, 0, 9, 9), 0.5) for word in text.split()])]]
         for text in ("|Inhaltsverzeichnis", "HayanbHuk nopta 3anucbiBan")

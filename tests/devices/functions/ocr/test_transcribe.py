@@ -1,4 +1,4 @@
-"""Text, hOCR and ALTO, of what was read and of what a PDF has by itself."""
+"""The operation `transcribe`: plain text, hOCR and ALTO, of recognised and of digital text."""
 
 import pymupdf
 import pytest
@@ -22,7 +22,7 @@ def place(pdf, number, text, word):
     return scans.place_of(word, text) * pdf[number].rotation_matrix * pymupdf.Matrix(300 / 72, 300 / 72)
 
 
-def test_text_parts_pages_with_a_form_feed(workbench, mixed):
+def test_text_separates_pages_with_a_form_feed(workbench, mixed):
     first, second = transcript(workbench, mixed).split("\f")
     assert (words(first), second.split()) == (words(ENGLISH), [*GERMAN.split(), "<b>&"])
 
@@ -35,6 +35,18 @@ def test_hocr(workbench, mixed):
     box, confidence = (part.split()[1:] for part in word.get("title").split(";"))
     assert list(map(int, box)) == pytest.approx(list(place(mixed, 0, ENGLISH, "warehouse")), abs=16)
     assert 90 < int(*confidence) <= 100
+
+
+def test_hocr_can_be_parsed_as_html(workbench):
+    root = etree.HTML(transcript(workbench, scans.typeset(GERMAN).parent, "hocr").encode())
+    assert [word.text for word in root.iterfind("body//span[@class='ocrx_word']")] == GERMAN.split()
+
+
+def test_an_encrypted_pdf_is_refused(workbench):
+    content = scan().tobytes(encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="secret")
+    [result] = workbench.run("transcribe", [workbench.document("scan.pdf", content, media_type="application/pdf")])
+    assert result.failure.code == "password-required"
+    assert "'scan.pdf'" in result.failure.message
 
 
 def test_alto(workbench, mixed):

@@ -1,4 +1,4 @@
-"""Which pages are read."""
+"""Which pages need OCR."""
 
 import pymupdf
 import pytest

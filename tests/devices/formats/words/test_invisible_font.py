@@ -1,4 +1,4 @@
-"""The text layer's font is made here. Run this file to write it anew."""
+"""Builds the text layer's font. Run this file to write `invisible.ttf` again."""
 
 import io
 from importlib.resources import files
@@ -13,7 +13,7 @@ FONT = Path(str(files("oakgall.devices.formats.words") / "invisible.ttf"))
 
 
 def build():
-    # A real outline, though never painted: pdfium takes a character's box from it.
+    # The glyph is never painted, but it needs an outline because pdfium takes a character's box from it.
     pen = TTGlyphPen(None)
     pen.moveTo((0, -DESCENT))
     for corner in (0, ASCENT), (ADVANCE, ASCENT), (ADVANCE, -DESCENT):
@@ -32,7 +32,7 @@ def build():
     return font.getvalue()
 
 
-def test_the_font_has_the_measures_that_the_layer_assumes():
+def test_the_font_has_the_metrics_that_the_layer_assumes():
     assert FONT.read_bytes() == build()
 
 

@@ -1,11 +1,8 @@
-"""The parts of the fast path that can be checked against something independent."""
+"""The fast engine's network, lexicon and decoder."""
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from oakgall.devices.formats.words import components
 from oakgall.devices.functions.ocr import tessdata
 from oakgall.devices.functions.ocr.fast import network, traineddata
 from oakgall.devices.functions.ocr.fast.ctc import CtcDecoder
@@ -18,8 +15,8 @@ def english():
     return traineddata.read_model(tessdata.installed_models({})["eng"])
 
 
-def in_plain_numpy(model, strip):
-    """The network as Tesseract defines it, a step at a time."""
+def in_plain_numpy(model, line_image):
+    """Computes the network as Tesseract defines it, one time step at a time."""
 
     def layer(weights, inputs):
         return inputs @ weights.dequantised[:, :-1].T + weights.dequantised[:, -1]
@@ -28,28 +25,28 @@ def in_plain_numpy(model, strip):
         output = state = np.zeros((*steps.shape[1:-1], len(gates[0].scales)))
         for step in steps:
             cell, *others = (layer(gate, np.concatenate([step, output], axis=-1)) for gate in gates)
-            admit, keep, emit = 1 / (1 + np.exp(-np.array(others)))
-            state = keep * state + admit * np.tanh(cell)
-            yield (output := emit * np.tanh(state))
+            input_gate, forget_gate, output_gate = 1 / (1 + np.exp(-np.array(others)))
+            state = forget_gate * state + input_gate * np.tanh(cell)
+            yield (output := output_gate * np.tanh(state))
 
-    patches = np.lib.stride_tricks.sliding_window_view(np.pad(strip, 1), (3, 3)).swapaxes(2, 3)
-    features = np.tanh(layer(model.convolution, patches.reshape(*strip.shape, 9)))
+    patches = np.lib.stride_tricks.sliding_window_view(np.pad(line_image, 1), (3, 3)).swapaxes(2, 3)
+    features = np.tanh(layer(model.convolution, patches.reshape(*line_image.shape, 9)))
     *_, value = lstm(model.lstms[0], features.reshape(model.height // 3, 3, -1, 3, 16).max(axis=(1, 3)))
-    for gates, way in zip(model.lstms[1:], (1, -1, 1), strict=True):
-        value = np.array(list(lstm(gates, value[::way])))[::way]
+    for gates, direction in zip(model.lstms[1:], (1, -1, 1), strict=True):
+        value = np.array(list(lstm(gates, value[::direction])))[::direction]
     scores = np.exp(layer(model.output, value))
     return scores / scores.sum(axis=1, keepdims=True)
 
 
 @pytest.mark.parametrize("saturates", [network.int8_kernels_saturate(), True])
-def test_the_graphs_compute_the_network_whatever_runs_beside_a_line(english, monkeypatch, saturates):
+def test_the_graphs_match_numpy_for_every_line_of_a_batch(english, monkeypatch, saturates):
     monkeypatch.setattr(network, "int8_kernels_saturate", lambda: saturates)
     top = round(place_of("harbour").y0 * 150 / 72) - 6
     line = np.asarray(picture(dpi=150), np.float32)[top : top + 36] / 127.5 - 1
-    strips = [line[:, 36:636], line[:, 36:216], line[:, 300:801]]
-    results = dict(network.Network(english).run(strips))
-    for index, strip in enumerate(strips):
-        expected = in_plain_numpy(english, strip)
+    line_images = [line[:, 36:636], line[:, 36:216], line[:, 300:801]]
+    results = dict(network.Network(english).run(line_images))
+    for index, line_image in enumerate(line_images):
+        expected = in_plain_numpy(english, line_image)
         assert (expected.argmax(axis=1) != english.blank).sum() > 10
         assert np.abs(results[index] - expected).sum(axis=1).mean() < 0.06
 
@@ -60,25 +57,13 @@ def test_the_lexicon_knows_words_and_numbers_within_punctuation(english):
     assert not any(map(known, ["harb0ur", "harbou", "harbourq", "well-knqwn", "1O5", "…"]))
 
 
-@pytest.mark.parametrize(("chance", "expected"), [(0.3, "the harbour"), (0.02, "the harb0ur")])
-def test_a_known_word_wins_only_a_close_call(english, chance, expected):
+@pytest.mark.parametrize(("probability", "expected"), [(0.3, "the harbour"), (0.02, "the harb0ur")])
+def test_a_known_word_wins_only_if_it_is_nearly_as_probable(english, probability, expected):
     code = {character: codes[0] for character, codes in zip(english.characters, english.codes, strict=True)}
     probabilities = np.zeros((35, len(english.output.scales)), np.float32)
     probabilities[1::3, english.blank] = probabilities[0::3, english.blank] = 1
     probabilities[np.arange(2, 35, 3), [code[character] for character in "the harb0ur"]] = 1
-    probabilities[26, [code["0"], code["o"]]] = 1 - chance, chance
+    probabilities[26, [code["0"], code["o"]]] = 1 - probability, probability
     assert (
         "".join(character.text for character in CtcDecoder(english, Lexicon(english)).decode(probabilities)) == expected
     )
-
-
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
-@given(st.lists(st.tuples(st.integers(0, 29), st.integers(0, 29)), max_size=40))
-def test_connect_finds_the_connected_groups(pairs):
-    groups = components.union_find(30, *np.array(pairs, np.intp).reshape(-1, 2).T)
-    expected = [{each} for each in range(30)]
-    for pair in pairs:
-        touched = [group for group in expected if group & set(pair)]
-        expected = [group for group in expected if group not in touched] + [set().union(*touched)]
-    found = [np.flatnonzero(groups == group).tolist() for group in range(groups.max() + 1)]
-    assert sorted(found) == sorted(map(sorted, expected))

@@ -1,4 +1,4 @@
-"""The reader of Tesseract's model files, on files that are damaged."""
+"""Parsing of damaged Tesseract model files."""
 
 import struct
 from contextlib import suppress
@@ -18,8 +18,8 @@ ENGLISH = tessdata.installed_models({})["eng"].read_bytes()
 PART_STARTS = [0, *(offset for offset in struct.unpack_from("<24q", ENGLISH, 4) if offset >= 0)]
 LAYER_STARTS = [ENGLISH.index(name) for name in (b"Maxpool", b"SummLSTM", b"RTLReversed", b"Softmax")]
 
-# Sizes, counts and names stand at the start of a part or a layer. The rest is weights, any of which is valid.
-places = st.builds(int.__add__, st.sampled_from(PART_STARTS + LAYER_STARTS), st.integers(0, 250))
+# Sizes, counts and names are at the start of a part or a layer. The rest is weights, for which any value is valid.
+positions = st.builds(int.__add__, st.sampled_from(PART_STARTS + LAYER_STARTS), st.integers(0, 250))
 garbage = st.binary(min_size=1, max_size=4) | st.sampled_from([b"\xff" * 4, b"\0" * 4, b"\xff\xff\xff\x7f"])
 
 
@@ -36,11 +36,11 @@ def test_a_file_that_is_cut_short_is_refused(path, length):
         traineddata.read_model(path)
 
 
-@given(changes=st.dictionaries(places, garbage, min_size=1, max_size=2))
+@given(changes=st.dictionaries(positions, garbage, min_size=1, max_size=2))
 def test_a_changed_file_is_refused_or_left_to_tesseract_or_runs(path, changes):
     content = bytearray(ENGLISH)
-    for place, replacement in changes.items():
-        content[place : place + len(replacement)] = replacement
+    for position, replacement in changes.items():
+        content[position : position + len(replacement)] = replacement
     path.write_bytes(content)
     with suppress(Fault, traineddata.UnsupportedModel):
         model = traineddata.read_model(path)
