@@ -103,7 +103,7 @@ def test_a_missing_language_is_refused_with_its_package(cluster):
 
 
 def test_a_task_goes_to_the_device_that_has_its_language(start_cluster, tmp_path):
-    (tmp_path / "gothic.traineddata").symlink_to(tessdata.models({})["deu"])
+    (tmp_path / "gothic.traineddata").symlink_to(tessdata.installed_models({})["deu"])
     device = f"{{function: ocr, slots: 1, settings: {{tessdata: {tmp_path}}}}}"
     cluster = start_cluster(f"extends: default\ndevices: {{scanning: {{devices: {{special: {device}}}}}}}")
     text = only_file(cluster, cluster.run("text", ("scan.png", encoded(picture(GERMAN))), language="gothic"))
