@@ -23,11 +23,11 @@ from urllib.parse import urlsplit
 
 import httpx
 import psutil
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 from sqlalchemy import create_engine
 
 from oakgall.controller.cache import entries
-from oakgall.controller.database import bulk
+from oakgall.controller.database import tables
 from oakgall.controller.renditions import objects
 from oakgall.controller.renditions.rendition_set import RenditionSet
 from oakgall.model.document import Blob, Document
@@ -97,14 +97,14 @@ def fill(cluster: Cluster) -> list[tuple[str, str]]:
     for number in range(OBJECTS):
         content, file = sha256(b"%d" % number).hexdigest(), job["files"][number % FILES]
         picture = Document(("1",), "a.jpg", Blob(file["sha256"], file["size"]), facts=file["facts"])
-        known.append(astuple(objects.ObjectRecord("default", "docs", f"{number}.pdf", "1", content)))
-        made.append(RenditionSet("default", content, RenditionParams()).entry("picture", picture))
+        known.append(asdict(objects.ObjectRecord("default", "docs", f"{number}.pdf", "1", content)))
+        made += RenditionSet("default", content, RenditionParams()).entries({"picture": [picture]})
         urls.append(
             (f"/v1/documents/docs/{number}.pdf?as=thumbnail&v={content[:16]}{file['sha256'][:16]}", file["sha256"])
         )
     engine = create_engine(f"sqlite:///{next(cluster.data.glob('*.db'))}")
     with engine.begin() as connection:
-        bulk.insert(connection, objects.table, known)
+        connection.execute(tables.objects.insert(), known)
         entries.put(connection, made, time.time())
     engine.dispose()
     cluster.up()

@@ -1,4 +1,4 @@
-"""An object's renditions: the operations by which the controller keeps them, and what callers are told of them."""
+"""The declarations of the controller's operations on renditions, and the types in which callers see an object."""
 
 import re
 from typing import Annotated, Literal, Self
@@ -8,15 +8,16 @@ from msgspec import Meta, Struct
 from .document import Document, Finding, Value
 from .function import Operation, Params
 
-_KINDS = "(pdf|thumbnail|pagecount|text)"
-Width = Annotated[int, Meta(ge=1, le=10_000, description="The picture's pixels across.")]
+_NAMES = ("pdf", "thumbnail", "pagecount", "text")
+_NAME = f"({'|'.join(_NAMES)})"
+Width = Annotated[int, Meta(ge=1, le=10_000, description="The width of the picture, in pixels.")]
 
 
 class RenditionParams(Params, frozen=True):
     make: Annotated[
         str,
         Meta(
-            pattern=rf"^(parts)?$|^ *{_KINDS}([, ]+{_KINDS})* *$",
+            pattern=rf"^(parts)?$|^ *{_NAME}([, ]+{_NAME})* *$",
             description="Some of pdf, thumbnail, pagecount and text; or parts. By default, what the source wants.",
         ),
     ] = ""
@@ -25,18 +26,23 @@ class RenditionParams(Params, frozen=True):
     width: Width = 256
 
 
-class KeepParams(RenditionParams, frozen=True):
-    made: Literal["parts", "pdf", "picture", "words", "text"] = "pdf"
+LOOKUP_FACTS: dict[str, Value] = {
+    "stored_pdf": False,  # The document is the object's stored PDF, or a page of it.
+    "lacks_thumbnail": False,  # It is a page whose picture was asked for and is not stored.
+    "stored_words": False,  # It is a scan whose recognised words are stored. They are its annexes.
+    "text_sources": "",  # It is a scan whose text these sources may have.
+}
+"""The facts by which `look-up` and `store-pdf` describe their results. They return only what is still needed."""
 
-
-_STEP: dict[str, Value] = {"step": ""}
-
+_STORED = ("parts", "pdf", "thumbnail", "words", "text", "found-text")
 RENDITION_OPERATIONS = (
-    Operation("recall", "", RenditionParams, gives=_STEP, pure=False, effects="none"),
-    Operation("keep", "", KeepParams, gives=_STEP, whole=True, pure=False, effects="none", object_use="stores"),
+    Operation("look-up", "", RenditionParams, gives=LOOKUP_FACTS, pure=False, effects="none", object_use="stores"),
+    *(
+        Operation(f"store-{what}", "", RenditionParams, whole=True, pure=False, effects="none", object_use="stores")
+        for what in _STORED
+    ),
     Operation("forget", "", pure=False, effects="none", object_use="deletes"),
 )
-"""The controller does these itself. `recall` and `keep` give a document for each `step` that is still to be taken."""
 
 TextState = Literal["pending", "in-ocr", "done", "failed", "none"]
 
@@ -45,13 +51,13 @@ class ObjectStatus(Struct):
     source: str
     key: str
     state: TextState
-    """Of the full text. `none`: the object has no file, or its source wants no text."""
+    """The state of the full text. It is `none` if the object has no file, or if its source wants no text."""
     code: str = ""
     reason: str = ""
-    """Why it failed."""
+    """In the state `failed`, these two fields say why."""
     page_count: int | None = None
     made: list[str] = []
-    """Those of pdf, thumbnail, pagecount and text that are kept now."""
+    """Which of pdf, thumbnail, pagecount and text are stored."""
     findings: list[Finding] = []
 
 
@@ -64,10 +70,10 @@ class Part(Struct):
     size: int
 
     @classmethod
-    def of(cls, unpacked: Document) -> Self:
+    def from_document(cls, unpacked: Document) -> Self:
         return cls("/".join(unpacked.origin[1:]), unpacked.name, unpacked.media_type, unpacked.file.size)
 
 
 def renditions_in(listed: str) -> set[str]:
-    """Those that a source or the parameter `make` lists. None means all."""
-    return set(re.findall(r"\w+", listed or "pdf thumbnail pagecount text"))
+    """Returns the renditions that a source or the parameter `make` lists. An empty list means all of them."""
+    return set[str](_NAMES).intersection(re.findall(r"\w+", listed) if listed else _NAMES)

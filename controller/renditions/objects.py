@@ -1,35 +1,34 @@
-"""The table of the sources' objects: which bytes each had when last seen, and how its full text stands."""
+"""The table of objects. A row has the bytes that an object had when it was last seen, and the state of its text."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from msgspec import Struct
-from msgspec.structs import asdict, astuple, replace
-from sqlalchemy import Connection, bindparam, select, tuple_
+from msgspec.structs import asdict, replace
+from sqlalchemy import Connection, CursorResult, bindparam, select, tuple_
 
 from ...model.failure import Failure, Fault
 from ...model.renditions import TextState
-from ..database import bulk, jobs, tables
+from ..database import jobs, tables
 from ..database.records import JobRecord
 
-table = tables.objects
+_table = tables.objects
+_c = _table.c
 
-_c = table.c
 
-
-class Address(NamedTuple):
+class ObjectAddress(NamedTuple):
     project: str
     source: str
     key: str
 
-    @staticmethod
-    def of(job: JobRecord) -> "Address":
+    @classmethod
+    def from_job(cls, job: JobRecord) -> Self:
         facts = job.command.documents[0].facts
-        return Address(job.project, str(facts["source"]), str(facts["key"]))
+        return cls(job.project, str(facts["source"]), str(facts["key"]))
 
     def check_key(self) -> None:
         if not 0 < len(self.key) <= 1024 or "\0" in self.key:
-            raise Fault("bad-key", "A key is 1 to 1,024 characters on one line.", "Check the key.")
+            raise Fault("bad-key", "A key must have 1 to 1,024 characters, and no NUL.", "Check the key.")
 
 
 class ObjectRecord(Struct, frozen=True):
@@ -37,87 +36,92 @@ class ObjectRecord(Struct, frozen=True):
     source: str
     key: str
     version: str = ""
-    """What the source calls the bytes `content`. It means nothing for another key. Empty once they are outdated."""
+    """The version that the source reported for `content`. It is empty once that content is known to be outdated."""
     content: str = ""
-    """Their SHA-256, by which the renditions are kept."""
+    """The SHA-256 of the object's bytes, under which its renditions are stored."""
     earlier: str = ""
-    """The contents that it had before, with spaces between them, for `delete` to find."""
+    """The hashes of its earlier contents, separated by spaces. `delete` removes their renditions too."""
     wanted: str = ""
     """The renditions that the source asks for."""
     state: TextState | Literal["deleted"] = "pending"
     code: str = ""
     reason: str = ""
     blame: str = ""
-    """These three are those of the failure, in the state `failed`."""
+    """In the state `failed`, these three fields describe the failure."""
     page_count: int | None = None
     last_job: int = 0
-    """The one that gave it its state."""
+    """The job that set the state."""
     deleted_by: int = 0
-    """Jobs up to this one may record nothing more."""
+    """The last job that deleted the object. Earlier jobs may not change it any more."""
 
     @property
-    def contents(self) -> set[str]:
+    def all_contents(self) -> set[str]:
         return set(f"{self.earlier} {self.content}".split())
 
-    def has(self, content: str) -> bool:
-        """Whether these are its bytes, for all that is known."""
+    def has_content(self, content: str) -> bool:
+        """Returns whether these are the object's current bytes, as far as is known."""
         return bool(self.version) and self.content == content
 
-    def in_state(self, state: TextState, job: int) -> "ObjectRecord":
+    def with_state(self, state: TextState, job: int) -> Self:
         return replace(self, state=state, last_job=job, code="", reason="", blame="")
 
-    def failed(self, failure: Failure, job: int) -> "ObjectRecord":
-        reason = failure.message.replace("\0", "\ufffd")  # PostgreSQL stores no NUL in a text.
-        return replace(self.in_state("failed", job), code=failure.code, reason=reason, blame=failure.blame)
+    def with_failure(self, failure: Failure, job: int) -> Self:
+        reason = failure.message.replace("\0", "\ufffd")  # PostgreSQL cannot store NUL in a text.
+        return replace(self, state="failed", last_job=job, code=failure.code, reason=reason, blame=failure.blame)
 
-    def with_content(self, version: str, content: str) -> "ObjectRecord":
+    def with_content(self, version: str, content: str) -> Self:
         if content == self.content:
             return replace(self, version=version)
-        earlier = " ".join(sorted(self.contents - {content}))
+        earlier = " ".join(sorted(self.all_contents - {content}))
         return replace(self, version=version, content=content, earlier=earlier, page_count=None)
 
 
-_AT_ADDRESS = [_c[name] == bindparam(f"at_{name}") for name in Address._fields]
-_ONE = select(table).where(*_AT_ADDRESS)
-_UPDATE = table.update().where(*_AT_ADDRESS)
+# These statements run for every job and request, and building them takes longer than running them.
+_HAS_ADDRESS = [_c[name] == bindparam(f"at_{name}") for name in ObjectAddress._fields]
+_SELECT = select(_table).where(*_HAS_ADDRESS)
+_UPDATE = _table.update().where(*_HAS_ADDRESS)
+_INSERT = _table.insert()
 
 
-def _at(address: Address | ObjectRecord) -> dict[str, str]:
-    return {"at_project": address.project, "at_source": address.source, "at_key": address.key}
-
-
-def get(connection: Connection, address: Address) -> ObjectRecord:
-    """One that was never seen has no content."""
-    row = connection.execute(_ONE, _at(address)).first()
-    return ObjectRecord(*row) if row else ObjectRecord(*address)
+def get(connection: Connection, address: ObjectAddress) -> ObjectRecord:
+    """Returns the object's record, which is a blank one if the object has never been seen."""
+    found = _records(connection.execute(_SELECT, _address_parameters(address)))
+    return found[0] if found else ObjectRecord(*address)
 
 
 def put(connection: Connection, record: ObjectRecord) -> None:
-    values = {name: value for name, value in asdict(record).items() if name not in Address._fields}
-    if not connection.execute(_UPDATE, values | _at(record)).rowcount:
-        bulk.insert(connection, table, [astuple(record)])
+    changes = {name: value for name, value in asdict(record).items() if name not in ObjectAddress._fields}
+    if not connection.execute(_UPDATE, changes | _address_parameters(record)).rowcount:
+        connection.execute(_INSERT, asdict(record))
 
 
-def has_content(connection: Connection, project: str, content: str) -> bool:
+def any_with_content(connection: Connection, project: str, content: str) -> bool:
     return bool(connection.scalar(select(_c.key).where(_c.content == content, _c.project == project).limit(1)))
 
 
 def by_keys(connection: Connection, project: str, source: str, keys: Sequence[str]) -> list[ObjectRecord]:
-    named = _c.key.in_(select(bulk.given_rows(connection.dialect.name, [_c.key])))
-    query = select(table).where(_c.project == project, _c.source == source, named, _c.state != "deleted")
-    return [ObjectRecord(*row) for row in connection.execute(query, {"rows": bulk.to_json([[key] for key in keys])})]
+    query = select(_table).where(_c.project == project, _c.source == source, _c.key.in_(keys), _c.state != "deleted")
+    return _records(connection.execute(query))
 
 
-def listed(connection: Connection, after: Address, source: str, state: str, limit: int) -> list[ObjectRecord]:
-    """In the order of sources and keys."""
-    query = select(table).where(_c.project == after.project, tuple_(_c.source, _c.key) > after[1:])
+def list_after(connection: Connection, after: ObjectAddress, source: str, state: str, limit: int) -> list[ObjectRecord]:
+    """Returns one page of a project's objects, ordered by source and key."""
+    query = select(_table).where(_c.project == after.project, tuple_(_c.source, _c.key) > (after.source, after.key))
     query = query.where(_c.state == state if state else _c.state != "deleted")
     if source:
         query = query.where(_c.source == source)
-    return [ObjectRecord(*row) for row in connection.execute(query.order_by(_c.source, _c.key).limit(limit))]
+    return _records(connection.execute(query.order_by(_c.source, _c.key).limit(limit)))
 
 
-def unrecorded_endings(connection: Connection) -> list[JobRecord]:
-    """The jobs that failed or were cancelled as the controller died, and left an object waiting for them."""
+def unrecorded_unsuccessful_jobs(connection: Connection) -> list[JobRecord]:
+    """Returns the jobs that have failed or were cancelled, but that an object's row is still waiting for."""
     awaited = select(_c.last_job).where(_c.state.in_(["pending", "in-ocr"]))
     return jobs.where(connection, tables.jobs.c.state.in_(["failed", "cancelled"]), tables.jobs.c.id.in_(awaited))
+
+
+def _address_parameters(address: ObjectAddress | ObjectRecord) -> dict[str, str]:
+    return {"at_project": address.project, "at_source": address.source, "at_key": address.key}
+
+
+def _records(rows: CursorResult[Any]) -> list[ObjectRecord]:
+    return [ObjectRecord(**row) for row in rows.mappings()]

@@ -1,6 +1,6 @@
-"""The cache's entries for the renditions of some bytes, or of one part of them.
+"""The cache entries that hold the renditions of an object's bytes, or of one part of them.
 
-No key holds an engine's version, so an upgrade leaves every rendition standing.
+Their keys contain no engine's version, so renditions stay valid after an upgrade.
 """
 
 from dataclasses import dataclass
@@ -11,15 +11,24 @@ from ...model.renditions import RenditionParams
 from ..cache.entries import CachedResult, CacheEntry, cache_key
 
 Kind = Literal[
-    "preview",  # A scan as a PDF, until `pdf` takes its place.
-    "pdf",  # The final PDF: with a text layer, if it is a scan whose words were recognised.
-    "pagecount",  # A document with that fact. Its file is not kept.
+    "preview",  # The PDF of a scan that has no text yet. `pdf` replaces it.
+    "pdf",  # The final PDF. It has a text layer if it is a scan whose words were recognised.
+    "pagecount",  # A document with the fact `page_count`. Its file is not kept.
     "picture",  # One page at one width.
-    "words",  # What OCR read, as the annexes of a document. Its file is not kept.
+    "words",  # A document whose annexes are the recognised words. Its file is not kept.
     "text",  # The full text.
-    "parts",  # The files in a mail or archive, of which only the names are kept.
+    "parts",  # The files in a mail or archive. Only their descriptions are kept.
 ]
-Kept = dict[Kind, list[Document]]
+Stored = dict[Kind, list[Document]]
+
+PUBLIC_NAMES: dict[Kind, str] = {
+    "pdf": "pdf",
+    "preview": "pdf",
+    "picture": "thumbnail",
+    "pagecount": "pagecount",
+    "text": "text",
+}
+"""The names that the parameter `make` and an object's status use."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +46,14 @@ class RenditionSet:
     def kinds_by_key(self, *kinds: Kind) -> dict[str, Kind]:
         return {self.key(kind): kind for kind in kinds}
 
-    def entry(self, kind: Kind, *documents: Document, permanent: bool = False) -> CacheEntry:
-        files = referenced_files(() if kind in ("pagecount", "parts") else documents)
-        if kind == "words":
-            files.discard(documents[0].file)
-        result, lifetime = CachedResult(list(documents), files=files), "permanent" if permanent else "until-evicted"
-        return CacheEntry(self.key(kind), self.project, self.content, result, lifetime)
+    def entries(self, new: Stored) -> list[CacheEntry]:
+        made: list[CacheEntry] = []
+        for kind, documents in new.items():
+            files = referenced_files(() if kind in ("pagecount", "parts") else documents)
+            if kind == "words":
+                files.discard(documents[0].file)
+            # The text of a scan, which is stored together with its PDF, is too costly to make again.
+            lifetime = "permanent" if kind == "words" or (kind == "text" and "pdf" in new) else "until-evicted"
+            result = CachedResult(documents, files=files)
+            made.append(CacheEntry(self.key(kind), self.project, self.content, result, lifetime))
+        return made

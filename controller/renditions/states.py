@@ -1,6 +1,6 @@
-"""How an object's row changes as its jobs go on. Each `record_` function is one write in the task database."""
+"""How jobs change an object's row. Each `record_` function is one write in the task database."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -8,19 +8,18 @@ from sqlalchemy import Connection
 
 from ...model.document import Document
 from ...model.failure import Fault
-from ...model.renditions import RenditionParams, renditions_in
+from ...model.renditions import renditions_in
 from ..cache import entries
-from ..cache.entries import CacheEntry
 from ..database.records import JobRecord
 from . import objects
-from .objects import Address, ObjectRecord
-from .rendition_set import RenditionSet
+from .objects import ObjectAddress, ObjectRecord
+from .rendition_set import Kind, RenditionSet
 
-DELETED = "object-deleted"
+OBJECT_DELETED = "object-deleted"
 
 
-class Progress(NamedTuple):
-    """How far a job has got with an object."""
+class TextProgress(NamedTuple):
+    """How far a job has got with an object's full text."""
 
     has_text: bool
     in_ocr: bool
@@ -36,67 +35,75 @@ class Progress(NamedTuple):
         else:
             state = "pending" if "text" in renditions_in(record.wanted) else "none"
         if state != record.state:
-            record = record.in_state(state, job)
+            record = record.with_state(state, job)
         return replace(record, page_count=self.page_count or record.page_count)
 
 
-def record_description(connection: Connection, job: JobRecord, described: Document) -> ObjectRecord:
-    """Of what the source has told. The object is left with no version if its file must be fetched."""
-    before = record = _undeleted(connection, job)
-    version, content, refresh = str(described.facts["version"]), described.file.sha256, job.command.refresh
-    if not described.facts["has_file"]:
-        record = record.with_content("", "").in_state("none", job.id)
+def redoes_text(job: JobRecord) -> bool:
+    return job.command.params.get("text") == "redo"
+
+
+def record_version(connection: Connection, job: JobRecord, original: Document) -> ObjectRecord:
+    """Records what the source reported. The returned record has no version if the object's bytes are not known yet.
+
+    For a reset, it also discards the renditions, once the object has been fetched.
+    """
+    before = record = _get_unless_deleted(connection, job)
+    version, content, reset = str(original.facts["version"]), original.file.sha256, job.command.refresh
+    if not original.facts["has_file"]:
+        record = record.with_content("", "").with_state("none", job.id)
     elif content:
         record = record.with_content(version, content)
-        if content != before.content or refresh:
-            record = record.in_state("pending", job.id)
-        if refresh:
-            entries.discard(connection, job.project, content, keep_permanent=job.command.params.get("text") != "redo")
-    elif version != record.version or refresh:
-        record = replace(record, version="").in_state("pending", job.id)
-    record = replace(record, wanted=str(described.facts["wanted"]))
+        if content != before.content or reset:
+            record = record.with_state("pending", job.id)
+        if reset:
+            entries.discard(connection, job.project, content, keep_permanent=not redoes_text(job))
+    elif version != record.version or reset:
+        record = replace(record, version="").with_state("pending", job.id)
+    record = replace(record, wanted=str(original.facts["wanted"]))
     if record != before:
         objects.put(connection, record)
     return record
 
 
-def record_renditions(
-    connection: Connection, job: JobRecord, new: list[CacheEntry], outdated: Sequence[str]
+def record_stored(
+    connection: Connection, job: JobRecord, renditions: RenditionSet, kinds: Collection[Kind]
 ) -> ObjectRecord:
-    before = record = _undeleted(connection, job)
-    renditions = RenditionSet(job.project, new[0].input_hash, RenditionParams())
-    if record.has(new[0].input_hash) and not job.command.params.get("part"):
-        if new[0].key == renditions.key("text"):
-            record = record.in_state("done", job.id)
-        elif new[0].key in renditions.kinds_by_key("pdf", "preview") and record.state == "failed":
-            record = record.in_state("pending", job.id)
+    """Records that renditions of these kinds are being stored. Once the text is stored, the preview is removed."""
+    before = record = _get_unless_deleted(connection, job)
+    if record.has_content(renditions.content) and not renditions.params.part:
+        if "text" in kinds:
+            record = record.with_state("done", job.id)
+        elif ("pdf" in kinds or "preview" in kinds) and record.state == "failed":
+            record = record.with_state("pending", job.id)
     if record != before:
         objects.put(connection, record)
-    entries.remove(connection, outdated)
+    if "text" in kinds:
+        entries.remove(connection, [renditions.key("preview")])
     return record
 
 
-def record_progress(connection: Connection, job: JobRecord, content: str, progress: Progress) -> None:
-    record = _undeleted(connection, job)
-    if record.has(content):
+def record_progress(connection: Connection, job: JobRecord, content: str, progress: TextProgress) -> None:
+    record = _get_unless_deleted(connection, job)
+    if record.has_content(content):
         objects.put(connection, progress.applied_to(record, job.id))
 
 
-def record_ending(connection: Connection, job: JobRecord) -> None:
-    """Of a job that failed or was cancelled. A picture or a part that fails says nothing about the full text."""
-    record, outcome = objects.get(connection, Address.of(job)), job.outcome
+def record_unsuccessful_job(connection: Connection, job: JobRecord) -> None:
+    """Records a job that failed or was cancelled. A failed thumbnail or part does not change the text's state."""
+    record, outcome = objects.get(connection, ObjectAddress.from_job(job)), job.outcome
     if not outcome or record.deleted_by > job.id or job.command.params.get("part"):
         return
-    failures = [outcome.failure, *(each.failure for each in outcome.documents if each.facts.get("step") != "render")]
+    failures = [outcome.failure, *(each.failure for each in outcome.documents if "lacks_thumbnail" not in each.facts)]
     if failure := next(filter(None, failures), None):
         if record.state != "done" or failure.code == "missing-key":
-            objects.put(connection, record.failed(failure, job.id))
+            objects.put(connection, record.with_failure(failure, job.id))
     elif record.last_job == job.id and record.state in ("pending", "in-ocr"):
-        objects.put(connection, record.in_state("pending", job=0))
+        objects.put(connection, record.with_state("pending", job=0))
 
 
-def _undeleted(connection: Connection, job: JobRecord) -> ObjectRecord:
-    record = objects.get(connection, Address.of(job))
+def _get_unless_deleted(connection: Connection, job: JobRecord) -> ObjectRecord:
+    record = objects.get(connection, ObjectAddress.from_job(job))
     if record.deleted_by > job.id:
-        raise Fault(DELETED, "A later job has deleted the object.")
+        raise Fault(OBJECT_DELETED, "A later job has deleted the object.")
     return record

@@ -1,4 +1,4 @@
-"""Objects as callers see them."""
+"""Builds the statuses that callers see of objects."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,21 +8,15 @@ from ...model.renditions import ObjectStatus, RenditionParams
 from ..cache import entries
 from ..cache.entries import CachedResult
 from .objects import ObjectRecord
-from .rendition_set import Kind, RenditionSet
-
-_SHOWN_AS: dict[Kind, str] = {
-    "pdf": "pdf",
-    "preview": "pdf",
-    "picture": "thumbnail",
-    "pagecount": "pagecount",
-    "text": "text",
-}
+from .rendition_set import PUBLIC_NAMES, Kind, RenditionSet
 
 
-def of(connection: Connection, records: Sequence[ObjectRecord], defaults: RenditionParams) -> list[ObjectStatus]:
-    """`defaults` say which picture is the thumbnail."""
+def read_statuses(
+    connection: Connection, records: Sequence[ObjectRecord], defaults: RenditionParams
+) -> list[ObjectStatus]:
+    """Returns a status for each record. The page and width in `defaults` say which picture is the thumbnail."""
     kinds = [
-        RenditionSet(record.project, record.content, defaults).kinds_by_key(*_SHOWN_AS) if record.version else {}
+        RenditionSet(record.project, record.content, defaults).kinds_by_key(*PUBLIC_NAMES) if record.version else {}
         for record in records
     ]
     results = entries.find(connection, {key for by_key in kinds for key in by_key})
@@ -31,15 +25,8 @@ def of(connection: Connection, records: Sequence[ObjectRecord], defaults: Rendit
 
 def _status(record: ObjectRecord, kinds: Mapping[str, Kind], results: Mapping[str, CachedResult]) -> ObjectStatus:
     assert record.state != "deleted"
-    made = {_SHOWN_AS[kind]: results[key].documents[0] for key, kind in kinds.items() if key in results}
-    findings = dict.fromkeys(finding for document in made.values() for finding in document.findings)
+    made = {PUBLIC_NAMES[kind]: results[key].documents[0] for key, kind in kinds.items() if key in results}
+    findings = list(dict.fromkeys(finding for document in made.values() for finding in document.findings))
     return ObjectStatus(
-        record.source,
-        record.key,
-        record.state,
-        code=record.code,
-        reason=record.reason,
-        page_count=record.page_count,
-        made=list(made),
-        findings=list(findings),
+        record.source, record.key, record.state, record.code, record.reason, record.page_count, list(made), findings
     )

@@ -218,12 +218,12 @@ def test_a_scan_is_shown_at_once_and_searchable_later(archive):
 def test_reset_keeps_recognised_text_unless_told(archive):
     scan = new_scan()
     archive.put("reset.pdf", scan.pdf)
-    everything = {"fetch", "convert", "render", "recognize", "add-text"}
+    everything = {"fetch", "convert", "render", "find-text", "recognize", "add-text"}
     assert archive.act("rendition", "reset.pdf") == everything
 
-    assert archive.act("reset", "reset.pdf") == everything - {"recognize"}
+    assert archive.act("reset", "reset.pdf") == everything - {"find-text", "recognize"}
     assert scan.word in text_in(archive.get("reset.pdf", "pdf").content)
-    assert archive.act("reset", "reset.pdf", text="redo") == everything
+    assert archive.act("reset", "reset.pdf", text="redo") == everything - {"find-text"}
     assert scan.word in archive.get("reset.pdf", "text").text
 
 

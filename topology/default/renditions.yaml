@@ -1,45 +1,20 @@
-# The controller itself does `recall`, `keep` and `forget`. The first two record what is there and give a document for
-# each `step` that is still to be taken, so a stage runs only for what is missing. What an engine makes anew has no step.
+# The renditions of an object in a source. The controller itself does `look-up`, `forget` and the `store-…` operations.
+# The facts that the rules test are described in model/renditions.py.
 flows:
   rendition:
-    help: Makes those of an object's preview, thumbnail, page count and full text that are missing.
+    help: Makes whichever of an object's preview, thumbnail, page count and full text are missing.
     params: {make: {}, part: {}, page: {}, width: {}, language: eng}
-    stages: &making
-      - {run: identify, per: 1 document, attempts: 5}
-      - {run: recall, with: &wanted {make: $make, part: $part, page: $page, width: $width}}
-      - {run: fetch, when: step == 'fetch', per: 1 document, attempts: 5, with: {no-file: keep}}
-      - {name: recall-by-content, run: recall, when: step == 'fetch', per: 1 document, with: *wanted}
-
-      - {run: inspect, when: step == 'unpack', per: 1 document}
-      - {run: unpack, when: step == 'unpack' and route == 'unpack', per: 1 document}
-      - name: keep-parts
-        run: keep
-        when: step in ('', 'unpack')
-        per: 1 input
-        with: {made: parts, make: $make, part: $part, page: $page, width: $width}
-
-      - {run: convert, when: step == 'convert', per: 1 input}
-      - name: keep-pdf
-        run: keep
-        when: step in ('', 'convert')
-        per: 1 document
-        with: {made: pdf, make: $make, part: $part, page: $page, width: $width}
-
-      - {run: render, when: step == 'render', per: 1 document, with: {width: $width}}
-      - name: keep-picture
-        run: keep
-        when: step == ''
-        per: 1 document
-        with: {made: picture, part: $part, page: $page, width: $width}
-
-      - {run: recognize, when: step == 'recognize', per: 1 page, timeout: 10m, with: {language: $language}}
-      - {name: keep-words, run: keep, when: step == 'recognize', per: 1 document, with: {made: words, part: $part}}
-      - {run: add-text, when: step == 'add-text', per: 1 document, with: {sidecar: text}}
-      - {run: transcribe, when: step == 'transcribe', per: 1 document}
-      - {name: keep-text, run: keep, per: 1 input, with: {made: text, part: $part}}
+    stages: &all
+      - include: rendition-original
+      - include: rendition-parts
+      - include: rendition-pdf
+      - include: rendition-thumbnail
+      - include: rendition-text
+      - include: rendition-text-sources
+      - include: rendition-ocr
 
   reset:
-    help: Discards an object's renditions and makes them anew.
+    help: Discards an object's renditions and makes them again.
     params:
       text: {default: keep, choices: [keep, redo], help: "`redo` discards the recognised text too."}
       make: {}
@@ -47,9 +22,62 @@ flows:
       page: {}
       width: {}
       language: eng
-    stages: *making
+    stages: *all
 
   delete:
     help: Cancels the work on an object, and removes its renditions and its text.
     stages:
       - {run: forget}
+
+  # Finds the stored PDF by the object's version, or else by its bytes. If nothing is missing, the job ends here.
+  rendition-original:
+    internal: true
+    stages:
+      - {run: identify, per: 1 document, attempts: 5}
+      - {run: look-up, per: 1 document, with: &request {make: $make, part: $part, page: $page, width: $width}}
+      - {run: fetch, when: not stored_pdf, per: 1 document, attempts: 5, with: {no-file: keep}}
+      - {name: look-up-content, run: look-up, when: not stored_pdf, per: 1 document, with: *request}
+
+  # Lists the files in a mail or archive. If one of them was asked for, it takes the original's place.
+  rendition-parts:
+    internal: true
+    stages:
+      - {run: inspect, when: &needs-parts not stored_pdf and (part or make == 'parts'), per: 1 document}
+      - {run: unpack, when: route == 'unpack', per: 1 document}
+      - {run: store-parts, when: *needs-parts, per: 1 input, with: *request}
+
+  # Makes the PDF and the page count. The other renditions are made from this PDF.
+  rendition-pdf:
+    internal: true
+    stages:
+      - {run: convert, when: not stored_pdf, per: 1 input}
+      - {run: store-pdf, when: not stored_pdf, per: 1 document, with: *request}
+
+  rendition-thumbnail:
+    internal: true
+    stages:
+      - {run: render, when: lacks_thumbnail, per: 1 document, with: {width: $width}}
+      - {run: store-thumbnail, when: media_type == 'image/jpeg', per: 1 document, with: *request}
+
+  # Extracts the text of a PDF that has text on every page.
+  rendition-text:
+    internal: true
+    stages:
+      - {run: transcribe, when: pages_without_text == 0, per: 1 document}
+      - {run: store-text, when: media_type == 'text/plain', per: 1 document, with: *request}
+
+  # Asks earlier systems for the text of a scan, which then needs no OCR.
+  rendition-text-sources:
+    internal: true
+    stages:
+      - {run: find-text, when: text_sources != '', per: 1 document, attempts: 5}
+      - {run: store-found-text, when: text_sources != '', per: 1 document, with: *request}
+
+  # Makes the text and the searchable PDF of a scan. The words are stored too, so an evicted PDF needs no second OCR.
+  rendition-ocr:
+    internal: true
+    stages:
+      - {run: recognize, when: not stored_words, per: 1 page, timeout: 10m, with: {language: $language}}
+      - {run: store-words, when: not stored_words, per: 1 document, with: *request}
+      - {run: add-text, per: 1 document, with: {sidecar: text}}
+      - {name: store-searchable, run: store-text, per: 1 input, with: *request}

@@ -32,7 +32,7 @@ from ....topology.intake import QueueSection
 from ....topology.reader import expand_variables
 from ...database import settings
 from ...jobs.services import JobServices
-from ...renditions import Renditions
+from ...renditions.service import Renditions
 from ..polling import PollingService, finish_on_thread
 from . import claims
 from .back_off import BackOff, retry_time
@@ -61,8 +61,6 @@ class QueueService(PollingService):
         self._warnings: list[str] = []
         self._last_round_completed = False
         self._next_audit = 0.0
-        if section.status:
-            renditions.on_ocr.append(self._note_ocr)
 
     async def _run_round(self) -> float:
         completed, self._last_round_completed = self._last_round_completed, False
@@ -247,7 +245,8 @@ class QueueService(PollingService):
     def _guard(self, key: str) -> ItemGuard:
         return ItemGuard(self.duty.name, intake=self._requester.name, key=key[:200])
 
-    def _note_ocr(self, project: str, status: ObjectStatus) -> None:
-        if (project, status.source) == (self._project, self._section.source) and status.key in self._objects:
+    def ocr_started(self, project: str, status: ObjectStatus) -> None:
+        is_claimed = (project, status.source) == (self._project, self._section.source) and status.key in self._objects
+        if is_claimed and self._section.status:
             self._interim_statuses[status.key] = status
             self.duty.wake()

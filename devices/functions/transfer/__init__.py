@@ -16,7 +16,7 @@ class FetchParams(Params, frozen=True):
 
 
 class FindTextParams(Params, frozen=True):
-    sources: Annotated[str, Meta(description="The sources to ask, in order, separated by commas.")] = ""
+    sources: Annotated[str, Meta(description="The sources to ask in order. By default, the fact `text_sources`.")] = ""
 
 
 class DeliverParams(Params, frozen=True):

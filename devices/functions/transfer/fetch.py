@@ -52,7 +52,7 @@ def find_text(document: Document, params: FindTextParams, work: Work) -> Documen
     """Annexes the object's text from the first source that has it. A source that is down fails the operation."""
     facts = {"sha256": document.file.sha256, **document.facts}
     lookup = {name: str(facts.get(name, "")) for name in ("key", "version", "sha256")}
-    for name in _split_list(params.sources):
+    for name in _split_list(params.sources or str(facts.get("text_sources", ""))):
         with (
             errors_as_faults("source", name),
             suppress(ObjectMissing),

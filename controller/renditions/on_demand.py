@@ -1,4 +1,4 @@
-"""Finds the rendition that a URL asks for, and has it made at once if it is missing or stale."""
+"""Finds the rendition that a URL asks for, and runs a job to make it if it is missing or stale."""
 
 import asyncio
 from dataclasses import dataclass
@@ -18,19 +18,21 @@ from ..cache import entries
 from ..cache.cache import Cache
 from ..database.records import JobRecord
 from ..jobs.services import JobServices
-from . import direct, objects, statuses
-from .objects import Address, ObjectRecord
+from ..jobs.transient import run_transient_job
+from . import objects
+from .objects import ObjectAddress, ObjectRecord
 from .rendition_set import Kind, RenditionSet
+from .statuses import read_statuses
 
 _TRIES = 3
-"""An object may change, or a rendition be evicted, between its making and its reading."""
+"""Between the making and the reading of a rendition, the object may change or the rendition may be evicted."""
 _BACKGROUND_PRIORITY = -1000
-"""Of the OCR behind a provisional preview: after all that callers wait for, and still before the backlog."""
+"""The OCR after a provisional preview runs after all other sync jobs, but still before the async ones."""
 _HASH_DIGITS = 16
 
 
 class RenditionRequest(NamedTuple):
-    address: Address
+    address: ObjectAddress
     kind: Kind
     params: RenditionParams
     requester: str
@@ -46,11 +48,11 @@ class Rendition:
 
     @property
     def body(self) -> bytes | None:
-        """Of those that are no file in the store."""
+        """The content of a rendition that is not a stored file, or None."""
         if self.kind == "pagecount":
             return b"%d" % len(self.documents[0].page_numbers)
         if self.kind == "parts":
-            return msgspec.json.encode([Part.of(document) for document in self.documents])
+            return msgspec.json.encode([Part.from_document(document) for document in self.documents])
         return None
 
     @property
@@ -59,18 +61,20 @@ class Rendition:
 
     @property
     def version(self) -> str:
-        """The `v` of its versioned URL: the first digits of the object's hash, then of its own."""
+        """The `v` of its versioned URL: the first digits of the object's hash and of its own hash."""
         return self.record.content[:_HASH_DIGITS] + self.sha256[:_HASH_DIGITS]
 
 
-class Previews:
-    def __init__(self, services: JobServices, cache: Cache, defaults: RenditionParams) -> None:
+class OnDemandRenditions:
+    def __init__(self, services: JobServices, cache: Cache) -> None:
         self._services = services
         self._cache = cache
-        self.defaults = defaults
+        flow = services.topology.commands.get("rendition")
+        width = flow.parameters["width"].default if flow and "width" in flow.parameters else None
+        self.defaults = RenditionParams(width=width) if isinstance(width, int) else RenditionParams()
         self._jobs: dict[object, asyncio.Task[JobRecord]] = {}
 
-    def check(self, address: Address) -> None:
+    def check_address(self, address: ObjectAddress) -> None:
         sources = self._services.topology.declared.sources
         if address.source not in sources or address.project not in sources[address.source].projects:
             granted = (name for name, source in sources.items() if address.project in source.projects)
@@ -79,19 +83,19 @@ class Previews:
         address.check_key()
 
     async def current(self, request: RenditionRequest) -> Rendition | JobRecord | None:
-        """None for an object with no file, and the job if that did not succeed."""
+        """Returns the current rendition, or None if the object has no file, or the job if that did not succeed."""
         for _ in range(_TRIES):
             described = await self._identify(request.address)
             if not described.facts["has_file"]:
                 return None
             version = str(described.facts["version"])
-            record, rendition = await self._recorded(request)
+            record, rendition = await self._find_stored(request)
             if not (rendition and record.version == version):
                 make = "thumbnail" if request.kind == "picture" else request.kind
                 job = await asyncio.shield(self._make(request, version, make))
                 if job.state != "succeeded":
                     return job
-                record, rendition = await self._recorded(request)
+                record, rendition = await self._find_stored(request)
             if rendition and record.version == version:
                 rendition.provisional = rendition.provisional and _wants_text(described)
                 if rendition.provisional and record.blame != "input":
@@ -100,8 +104,8 @@ class Previews:
         raise Fault("object-changing", "The object changes faster than it is rendered.", "Try again.", "passing")
 
     async def at_version(self, request: RenditionRequest, version: str) -> Rendition | JobRecord:
-        """The source is asked only if the rendition has been evicted or made anew."""
-        record, recorded = await self._recorded(request)
+        """Returns the rendition for a versioned URL. The source is asked only if it was evicted or made again."""
+        record, recorded = await self._find_stored(request)
         if recorded and recorded.version == version:
             return recorded
         if record.content.startswith(version[:_HASH_DIGITS]):
@@ -113,30 +117,30 @@ class Previews:
     async def discard(self, damaged: Rendition) -> None:
         await self._services.database.write(entries.remove, [damaged.key])
 
-    async def status(self, address: Address) -> ObjectStatus:
-        """Makes nothing."""
+    async def status(self, address: ObjectAddress) -> ObjectStatus:
+        """Returns the status of the object's current version, without making any rendition."""
         described = await self._identify(address)
         if not described.facts["has_file"]:
             return ObjectStatus(address.source, address.key, "none")
-        record = await self._services.database.write(objects.get, address)  # Queued behind the endings so far.
+        record = await self._services.database.write(objects.get, address)  # As a write, it sees all jobs that ended.
         failed_to_fetch = record.state == "failed" and not record.version
         if record.version == described.facts["version"] or failed_to_fetch:
-            return (await self._services.database.read(statuses.of, [record], self.defaults))[0]
+            return (await self._services.database.read(read_statuses, [record], self.defaults))[0]
         return ObjectStatus(address.source, address.key, "pending" if _wants_text(described) else "none")
 
-    async def _identify(self, address: Address) -> Document:
+    async def _identify(self, address: ObjectAddress) -> Document:
         document = Document(("1",), "", NO_FILE, facts={"source": address.source, "key": address.key})
-        return await direct.perform(self._services.root, address.project, "identify", document, {})
+        return await run_transient_job(self._services, address.project, "identify-object", document, {})
 
-    async def _recorded(self, request: RenditionRequest) -> tuple[ObjectRecord, Rendition | None]:
-        """As it was when the source was last asked."""
-        record, rendition = await self._services.database.read(_look_up, request)
+    async def _find_stored(self, request: RenditionRequest) -> tuple[ObjectRecord, Rendition | None]:
+        """Returns the object and its rendition as they were when the source was last asked."""
+        record, rendition = await self._services.database.read(_read_rendition, request)
         if rendition:
             self._cache.touch([rendition.key])
         return record, rendition
 
     def _make(self, request: RenditionRequest, version: str, make: str, priority: int = 0) -> asyncio.Task[JobRecord]:
-        """Requests for the same thing share one job."""
+        """Starts a job to make a rendition. Simultaneous requests for the same rendition share one job."""
         params = replace(request.params, make=make)
         key = request.address, version, params, priority
         if key not in self._jobs:
@@ -146,7 +150,7 @@ class Previews:
 
     def _forget_job(self, key: object) -> None:
         if not (job := self._jobs.pop(key)).cancelled():
-            job.exception()  # Nobody may be waiting to hear it.
+            job.exception()  # This keeps asyncio from logging the error of a job that nobody awaits.
 
     async def _submit(self, request: RenditionRequest, priority: int) -> JobRecord:
         project, source, key = request.address
@@ -157,7 +161,7 @@ class Previews:
             inputs=[Input("", source=source, key=key)],
             exempt=True,
         )
-        # To see a rendition is a viewer's right, whether or not somebody has had it made before.
+        # A viewer may see any rendition, including one that has to be made first.
         [job] = await self._services.jobs.submit([command], Requester(request.requester, {project: "submitter"}))
         return job
 
@@ -166,7 +170,7 @@ def _wants_text(described: Document) -> bool:
     return "text" in renditions_in(str(described.facts["wanted"]))
 
 
-def _look_up(connection: Connection, request: RenditionRequest) -> tuple[ObjectRecord, Rendition | None]:
+def _read_rendition(connection: Connection, request: RenditionRequest) -> tuple[ObjectRecord, Rendition | None]:
     record = objects.get(connection, request.address)
     acceptable: list[Kind] = ["pdf", "preview"] if request.kind == "pdf" else [request.kind]
     kinds = RenditionSet(record.project, record.content, request.params).kinds_by_key(*acceptable)
