@@ -28,7 +28,7 @@ from .jobs.service import Jobs
 from .jobs.templates import Templates
 from .jobs.windows import ExecutionWindows
 from .metrics import Metrics
-from .renditions import Renditions
+from .renditions.service import Renditions
 from .reviews.service import Reviews
 
 
@@ -75,7 +75,7 @@ class Controller:
             self.windows,
             # These two answer operations that no device can do.
             self.reviews.stage,
-            self.renditions.operations,
+            self.renditions.interceptor,
         ]
         if self.topology.declared.renditions.cache:
             self.stage_cache.connect(StageIdentity(self.topology))
@@ -91,6 +91,8 @@ class Controller:
             self.metrics.job_ended,
             *(intake.job_ended for intake in self.intakes),
         ]
+        queues = [intake for intake in self.intakes if isinstance(intake, QueueService)]
+        self.renditions.operations.on_ocr = [queue.ocr_started for queue in queues]
         self.access.on_priorities_changed = [self.root.set_priorities]
         self.access.on_project_removed = [self.windows.project_removed]
 
@@ -152,7 +154,7 @@ async def running(
             async with duty.run_duties(controller.duties()):
                 yield controller
         finally:
-            controller.renditions.close()
+            controller.renditions.interceptor.close()
             with suppress(Fault):  # If an entry is lost, its work is only done again.
                 await controller.cache.flush()
             await controller.callbacks.close()

@@ -17,8 +17,8 @@ from ..app import Controller
 from ..database import jobs
 from ..database.records import JobRecord
 from ..jobs.offload import on_thread_if_large, size_of_jobs
+from ..jobs.transient import run_transient_job
 from ..jobs.views import job_view, parse_job_id
-from ..renditions import direct
 from ..web.call import Call
 from ..web.responses import file_response
 from .drawings import timeline
@@ -122,7 +122,7 @@ async def preview(call: Call[Controller]) -> Response:
     if document.media_type not in _PICTURES:
         page = replace(document, pages=(asked.page, asked.page), annexes={})
         width = 360 if asked.size == "small" else 1400
-        document = await direct.perform(call.controller.root, job.project, "render", page, {"width": width})
+        document = await run_transient_job(call.controller, job.project, "render-page", page, {"width": width})
     headers = {"Cache-Control": "private, max-age=600", "Content-Disposition": "inline"}
     return await file_response(call, document.name, document, headers)
 

@@ -88,9 +88,8 @@ class Admission:
         )
         if command.cmd_id:
             stored.fingerprint = _fingerprint(flow, stored, assets, options, signature)
-        self._last_id = max(self._last_id + 1, time.time_ns() // 1000)
         job = JobRecord(
-            id=self._last_id,
+            id=self._next_id(),
             project=options.project,
             requester=requester.name,
             flow=flow,
@@ -102,6 +101,11 @@ class Admission:
         self._complete(job, assets, options, signature)
         return Admitted(job, options, secrets)
 
+    def admit_transient(self, project: str, flow: str, document: Document, params: dict[str, Value]) -> JobRecord:
+        """Returns the record of a transient job. The controller builds its command, so that needs no checks."""
+        command = StoredCommand(self.catalogue.transient[flow], params, documents=[document])
+        return JobRecord(self._next_id(), project, "", flow, SYNC_RANK, None, "running", command)
+
     def renew_secrets(self, job: JobRecord, typed: list[tuple[str, str]]) -> dict[str, str]:
         """Put newly given secrets into a job's command. Those that it had before must be among them."""
         flow, signature = self.catalogue.find(job.flow)
@@ -111,6 +115,10 @@ class Admission:
         job.command.masks, secrets = mask_secrets(params, signature, self._key, job.command.params)
         job.command.params |= params
         return secrets
+
+    def _next_id(self) -> int:
+        self._last_id = max(self._last_id + 1, time.time_ns() // 1000)
+        return self._last_id
 
     def _complete(self, job: JobRecord, sent: dict[str, Blob], options: JobParams, signature: Signature) -> None:
         """Add what the controller decides, which a repeat of the command need not match."""

@@ -9,6 +9,7 @@ A stored job that cannot be read back fails, and its lane goes on.
 import asyncio
 from collections.abc import Callable, Container, Iterable, Mapping
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from ...devices.duty import Duty, ItemGuard
@@ -68,6 +69,12 @@ class Backlog:
         for key, first in later.items():
             self.rescan(key, first)
         self._to_node(tasks)
+
+    def add_transient(self, job: JobRecord, reply: asyncio.Future[Finish]) -> None:
+        """Loads a transient job even if its lane is full, because it cannot wait in the database."""
+        self._admit(job, self._lanes[job.lane])
+        self.loaded_jobs[job.id].reply = reply
+        self._to_node([replace(_task(job, {}, []), cache="off")])
 
     def rescan(self, key: Lane, job: int = 1) -> None:
         """The database has jobs under way in this lane, from this id on, that may not be resident."""

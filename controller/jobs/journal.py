@@ -47,6 +47,8 @@ class LoadedJob:
     """A job that the controller's node has, and what is not yet written of it."""
 
     job: JobRecord
+    reply: asyncio.Future[Finish] | None = None
+    """Only a transient job has this. Its result goes here, and nothing about it is written."""
     steps: list[Step] = field(default_factory=list[Step])
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
     commits: int = 0

@@ -54,8 +54,6 @@ class RootNode:
         self.on_ended: list[Callable[[JobRecord], None]] = []
         """Told of each ending once it is committed."""
         self.on_step: list[Callable[[JobRecord, Step], None]] = []
-        self.direct_tasks: dict[int, Callable[[Report | Finish], None]] = {}
-        """Who hears of a task that is not a job, by its attempt, which is negative."""
         self._emptied = asyncio.Event()
         self.device.parent_found(self._from_node)
 
@@ -67,6 +65,16 @@ class RootNode:
 
     def withdraw(self, jobs: Iterable[int], gently: bool) -> None:
         self.device.from_parent([Withdraw(job, gently) for job in jobs])
+
+    def release(self, job: JobRecord, ended: bool = True) -> None:
+        """Unloads a job that the node is done with."""
+        self.backlog.release(job, ended)
+        if not self.backlog.loaded_jobs:
+            self._emptied.set()
+
+    def can_run(self, operation: str) -> bool:
+        """Returns whether a connected device offers the operation."""
+        return any(operation in offer.operations for offer in self.device.node.dispatcher.offers())
 
     async def drain(self, seconds: float) -> None:
         """Start nothing more, and give running tasks some time to finish and be recorded."""
@@ -128,16 +136,16 @@ class RootNode:
     def _from_node(self, messages: list[Up]) -> None:
         loaded_jobs = self.backlog.loaded_jobs
         for message in messages:
-            if not isinstance(message, Report | Commit | Finish):
+            if not (isinstance(message, Report | Commit | Finish) and (resident := loaded_jobs.get(message.attempt))):
                 continue
-            if resident := loaded_jobs.get(message.attempt):
+            if not resident.reply:
                 self.journal.note(resident, message)
                 if isinstance(message, Report):
                     notify(self.on_step, resident.job.id, resident.job, message.step)
-            elif isinstance(message, Commit):  # A task that is not a job is never resumed, so nothing is recorded.
+            elif isinstance(message, Commit):  # A transient job is never resumed, so nothing is recorded.
                 asyncio.get_running_loop().call_soon(self._committed, [message.attempt])
-            elif listener := self.direct_tasks.get(message.attempt):
-                notify([listener], message.attempt, message)
+            elif isinstance(message, Finish):
+                resident.reply.set_result(message)
 
     def _committed(self, attempts: list[int]) -> None:
         self.device.from_parent([Committed(attempt) for attempt in attempts])
@@ -148,8 +156,6 @@ class RootNode:
 
     def _written(self, leaving: list[tuple[LoadedJob, JobRecord | None]]) -> None:
         for resident, ended in leaving:
-            self.backlog.release(resident.job, ended is not None)
+            self.release(resident.job, ended is not None)
             if ended:
                 self.notify_ended(ended)
-        if not self.backlog.loaded_jobs:
-            self._emptied.set()

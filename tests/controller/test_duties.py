@@ -240,15 +240,15 @@ def test_a_result_that_cannot_be_looked_up_is_made_again(cluster, arm):
     assert devices == ["converter/inspector", "cache"]
 
 
-@injects("renditions", "controller.renditions.planner.Planner.recall")
-def test_a_job_whose_renditions_cannot_be_planned_fails(cluster, arm):
+@injects("renditions", "controller.renditions.operations.RenditionOperations.look_up")
+def test_a_job_whose_renditions_cannot_be_looked_up_fails(cluster, arm):
     arm()
     job = cluster.run("rendition", **cluster.document(POISON))
     assert has_internal_error(job)
     arm.logged(job=job["id"])
 
 
-@injects("object states", "controller.renditions.states.record_ending")
+@injects("object states", "controller.renditions.states.record_unsuccessful_job")
 def test_an_objects_failure_that_cannot_be_recorded_holds_no_other_up(cluster, arm):
     arm()
     bad, _ = (cluster.run("rendition", source="docs", key=f"missing-{name}") for name in (POISON, "too"))
