@@ -102,7 +102,7 @@ def hanging_tasks_hold_up_only_their_own_project(seed):
     world.task_seconds["modest"] = 0.05
     job = world.submit("modest", pages=3, rank=-1000)
     world.run_until(world.now + 1)
-    assert job in world.controller.endings, "a project waits for another's hanging tasks"
+    assert job in world.controller.outcomes, "a project waits for another's hanging tasks"
 
 
 CHECKS = (

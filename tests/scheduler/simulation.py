@@ -1,8 +1,9 @@
-"""The real scheduler over a random tree, with random flows, jobs and faults, all from one seed.
+"""Runs the real scheduler on a random tree, with random flows, jobs and faults that all come from one seed.
 
-Only the leaves, the links and the task database are pretended. An operation marks each page that it sees, so the right
-result of a job can be worked out without the scheduler. Like a real engine's files, the marks differ each time that
-they are made. The operation `d` has side effects, and must always be given the same marks for a page.
+Only the leaves, the links, the cache and the task database are simulated. An operation marks each page that it sees, so
+the right result of a job can be worked out without the scheduler. Like a real engine's files, the marks differ each
+time that they are made. The operation `d` has side effects, and must always be given the same marks for a page. Many
+jobs repeat the documents of earlier ones, so that their work is merged or found in the cache.
 """
 
 import heapq
@@ -34,12 +35,14 @@ from oakgall.model.messages import (
     Withdraw,
 )
 from oakgall.scheduler.node import Node
+from tests.scheduler.simulated_cache import SimulatedCache
 
-MARK = Blob("mark", 1)
 SIZES = [None, Per(1, "page"), Per(3, "page"), Per(1, "document"), Per(2, "document"), Per(1, "input")]
 
 
-def marked(document, mark, file=MARK):
+def marked(document, mark, number=0):
+    """The mark on a document with the fact `shows_name` contains the document's name."""
+    file = Blob(document.name if document.facts.get("shows_name") else "mark", number)
     return document.with_annexes({f"page/{page}/{mark}": file for page in document.page_numbers})
 
 
@@ -48,16 +51,16 @@ def is_poison(document, mark):
 
 
 class Link:
-    """Ordered, and encoded as on the wire. Each end learns of a cut at its own time."""
+    """Keeps messages in order, and encodes them as on the wire. The two ends notice a cut at different times."""
 
     def __init__(self, world, child):
         self.world, self.child, self.cut, self.last = world, child, False, 0.0
         self.name = f"{child.name}#{next(world.numbers)}"
 
-    def send(self, messages, kind, hear):
+    def send(self, messages, kind, receive):
         data = msgspec.msgpack.encode(messages)
         self.last = max(self.last, self.world.now + self.world.random.expovariate(200))
-        self.world.at(self.last, lambda: self.cut or hear(msgspec.msgpack.decode(data, type=list[kind])))
+        self.world.at(self.last, lambda: self.cut or receive(msgspec.msgpack.decode(data, type=list[kind])))
 
 
 class Device:
@@ -65,9 +68,9 @@ class Device:
         self.world, self.parent, self.link = world, parent, None
         self.name = f"d{next(world.numbers)}"
 
-    def tell(self, messages):
+    def send_up(self, messages):
         if link := self.link:
-            link.send(messages, Up, lambda heard: self.parent.from_child(link.name, heard))
+            link.send(messages, Up, lambda received: self.parent.from_child(link.name, received))
 
     def connect(self):
         self.link = link = Link(self.world, self)
@@ -93,7 +96,7 @@ class Leaf(Device):
         self.offer, self.running, self.draining = Offer(operations, slots, slots, spare_slots=spare_slots), {}, False
 
     def found(self):
-        self.tell([Offers([], False) if self.draining else Offers([self.offer], True)])
+        self.send_up([Offers([], False) if self.draining else Offers([self.offer], True)])
 
     def lost(self):
         self.running = {}
@@ -102,11 +105,11 @@ class Leaf(Device):
         for message in messages:
             match message:
                 case Task() if self.draining:
-                    self.tell([Finish(message.attempt)])
+                    self.send_up([Finish(message.attempt)])
                 case Task():
                     self.begin(message)
                 case Withdraw(gently=False) if self.running.pop(message.attempt, None):
-                    self.tell([Finish(message.attempt)])
+                    self.send_up([Finish(message.attempt)])
                 case Drain():
                     self.draining = message.draining
                     self.found()
@@ -135,20 +138,24 @@ class Leaf(Device):
         elif self.world.crashes(task):
             finish.failure = Failure("engine-crashed", "It crashed.", blame="passing")
         else:
-            bad, file = Failure("bad", "It is damaged."), Blob("mark", next(self.world.numbers))
+            bad, number = Failure("bad", "It is damaged."), next(self.world.numbers)
             finish.documents = [
-                each.failed(bad) if each in poisoned else marked(each, mark, file) for each in task.documents
+                each.failed(bad) if each in poisoned else marked(each, mark, number) for each in task.documents
             ]
-        self.tell([finish])
+        self.send_up([finish])
 
 
 class Inner(Device):
+    cache = None
+
     def __init__(self, world, parent):
         super().__init__(world, parent)
         self.children, self.flows, self.links, self.wake = [], {}, {}, None
 
     def start(self):
         self.node, self.links = Node(self.flows, [child.name for child in self.children]), {}
+        if self.cache:
+            self.cache.connect(self.node)
 
     def found(self):
         self.lost()
@@ -171,7 +178,7 @@ class Inner(Device):
         event()
         actions = self.node.actions(self.world.now)
         self.world.cpu += time.process_time() - began
-        for _, error in actions.errors:  # The node contains it, but here it is a mistake in the code or in the test.
+        for _, error in actions.errors:  # The node survives it, but here it means a bug in the code or the test.
             raise error
         for name, messages in actions.down.items():
             self.links[name].send(messages, Down, self.links[name].child.from_parent)
@@ -179,9 +186,11 @@ class Inner(Device):
             # A busy node's next turn comes after any other events that are due.
             self.world.at(actions.wake + (0.01 if actions.wake == self.world.now else 0), self.woken)
         self.wake = actions.wake
-        self.tell(actions.up)
+        if self.cache:
+            self.cache.handle(actions)
+        self.send_up(actions.up)
         if self.world.checking:
-            check_books(self.node, self.world.now)
+            check_invariants(self.node, self.cache, self.world.now)
 
     def woken(self):
         self.wake = None
@@ -194,33 +203,35 @@ class Inner(Device):
 
 
 class Controller(Inner):
-    """Its parent is the task database: `jobs`, `checkpoints`, `paused` and `endings` survive a kill."""
+    """The root, whose parent is the task database. `jobs`, `checkpoints`, `paused` and `outcomes` survive a kill."""
 
     def __init__(self, world):
         super().__init__(world, None)
-        self.jobs, self.checkpoints, self.endings, self.paused, self.resident = {}, {}, {}, set(), {}
+        self.jobs, self.checkpoints, self.outcomes, self.paused, self.loaded = {}, {}, {}, set(), {}
         self.unwritten = []
 
-    def page_in(self, jobs):
+    def load(self, jobs):
         tasks = [
             replace(self.jobs[job], checkpoints=list(self.checkpoints[job]))
             for job in jobs
-            if job not in self.endings and job not in self.paused and job not in self.resident
+            if job not in self.outcomes and job not in self.paused and job not in self.loaded
         ]
-        self.resident |= {task.job: {each.trail for each in task.checkpoints} for task in tasks}
+        self.loaded |= {task.job: {each.trail for each in task.checkpoints} for task in tasks}
         self.from_parent(tasks)
 
     def accept(self, task):
         self.jobs[task.job], self.checkpoints[task.job] = task, []
-        self.page_in([task.job])
+        self.load([task.job])
 
-    def tell(self, messages):
+    def send_up(self, messages):
         for message in messages:
             if isinstance(message, Report):
                 for checkpoint in message.checkpoints:
-                    assert checkpoint.trail not in self.resident[message.attempt] or self.world.may_repeat(
+                    assert checkpoint.trail not in self.loaded[message.attempt] or self.world.may_repeat(
                         message.attempt
                     ), "recorded work was done again"
+                reused = message.step.device in ("cache", "joined")
+                assert not reused or self.jobs[message.attempt].cache == "use", "a job got a result that it refused"
                 self.note(message, 0.5)
             elif isinstance(message, Commit):
                 self.note(message, 0.02)
@@ -234,49 +245,51 @@ class Controller(Inner):
 
     def write(self):
         written, self.unwritten = self.unwritten, []
-        for message, held in written:
+        for message, active in written:
             self.checkpoints[message.attempt] += message.checkpoints
-            if isinstance(message, Commit) and held and self.node.active.get(message.attempt) is held:
+            if isinstance(message, Commit) and active and self.node.active.get(message.attempt) is active:
                 self.from_parent([Committed(message.attempt)])
 
     def finish(self, job, finish):
-        del self.resident[job]
+        del self.loaded[job]
         assert not finish.failure, finish.failure
         if finish.documents is None:
-            self.world.soon(0, lambda: (self.write(), self.page_in([job])))
-        elif self.endings.get(job) != "cancelled":
-            assert job not in self.endings, "a job has two results"
-            self.endings[job] = finish.documents
+            self.world.soon(0, lambda: (self.write(), self.load([job])))
+        elif self.outcomes.get(job) != "cancelled":
+            assert job not in self.outcomes, "a job has two results"
+            self.outcomes[job] = finish.documents
             self.world.check_result(self.jobs[job], finish.documents)
 
     def pause(self, job):
         self.paused.add(job)
         self.from_parent([Withdraw(job, gently=True)])
-        self.world.soon(1, lambda: (self.paused.discard(job), self.write(), self.page_in([job])))
+        self.world.soon(1, lambda: (self.paused.discard(job), self.write(), self.load([job])))
 
     def cancel(self, job):
-        self.endings.setdefault(job, "cancelled")
+        self.outcomes.setdefault(job, "cancelled")
         self.from_parent([Withdraw(job, gently=False)])
 
     def kill(self):
         super().kill()
-        self.resident, self.unwritten = {}, []
-        self.page_in(self.jobs)
+        self.loaded, self.unwritten = {}, []
+        self.load(self.jobs)
 
 
-def check_books(node, now):
-    """Credit is neither lost nor made, and every task is doing something or can say what it waits for."""
+def check_invariants(node, cache, now):
+    """Credit is neither lost nor created, every task waits for something, and no slot is idle while work waits."""
     dispatcher = node.dispatcher
     outstanding = [entry for entries in node._outstanding.values() for entry in entries.values()]
-    held_on = Counter(pool for _, pool in outstanding)
-    assert all(pool.held == held_on[pool] for child in dispatcher.children.values() for pool in child.pools)
+    on_pool = Counter(pool for _, pool in outstanding)
+    assert all(pool.held == on_pool[pool] for child in dispatcher.children.values() for pool in child.pools)
     slots_held = Counter((pool.usage, subtask.task.project) for subtask, pool in outstanding if not pool.offer.queues)
     assert slots_held == {(usage, p): n for usage in dispatcher._usages.values() for p, n in usage.held.items()}
     queues = [(need, queue) for need, projects in dispatcher._queues.items() for queue in projects.values()]
     waiting = [subtask for _, queue in queues for subtask in queue]
     alive = {subtask.owner for subtask in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}
     alive |= node._busy.keys()
-    assert all(held in alive or held.committing for held in node.active.values()), "a task waits for nothing"
+    if cache:
+        alive |= {subtask.owner for subtask in cache.check(waiting, [subtask for subtask, _ in outstanding])}
+    assert all(active in alive or active.committing for active in node.active.values()), "a task waits for nothing"
     for need, queue in queues:
         pools = dispatcher.pools_for(need)
         assert not any(pool.admits(queue.project, queue.rank, now) for pool in pools), "a slot idles beside work"
@@ -290,7 +303,7 @@ class World:
         self.numbers, self.events = count(1), []
         self.devices, self.flows = [], {}
         self.hangs, self.crashed = Counter(), Counter()
-        self.crash_rate = 0
+        self.crash_rate, self.has_refreshed = 0, False
         self.given, self.aimed_kills = {}, 0
         self.controller = Controller(self)
 
@@ -305,13 +318,13 @@ class World:
         return self.random.uniform(0, 2 if self.random.random() < 0.05 else 0.1)
 
     def crashes(self, task):
-        """Never so often that a task uses its attempts up."""
-        key = task.job, content_key(task.operation, task.documents, task.params)
+        """Decides whether a task crashes. The same pages never crash so often that a job uses up its attempts."""
+        key = content_key(task.operation, [(each.file, each.pages) for each in task.documents], task.params)
         self.crashed[key] += (crash := self.crashed[key] < 2 and self.random.random() < self.crash_rate)
         return crash
 
     def grow(self, parent, depth):
-        """Give a device children and flows. Returns what it offers upward."""
+        """Gives a device random children and flows, and returns the operations that it offers its parent."""
         offered = set()
         for _ in range(self.random.randint(1, 3)):
             if depth and self.random.random() < 0.6:
@@ -334,13 +347,15 @@ class World:
         rule = self.random.choice([None, None, Rule("colour == 'red'"), Rule("page_count > 2")])
         params = {} if nested else {"mark": name}
         per, alone = self.random.choice(SIZES), "input" if nested else "document"
-        has_effects = (
-            any(each.effects != "none" for each in self.flows[operation].stages) if nested else operation == "d"
-        )
-        return Stage(name, operation, params, rule, per, alone=alone, effects="some" if has_effects else "none")
+        effects = "some" if self.has_effects(operation) else "none"
+        return Stage(name, operation, params, rule, per, alone=alone, effects=effects)
+
+    def has_effects(self, operation):
+        flow = self.flows.get(operation)
+        return any(each.effects != "none" for each in flow.stages) if flow else operation == "d"
 
     def marks(self, flow, facts=None):
-        """The marks that a document with these facts gets, in order; with no facts, all that the flow can give."""
+        """Yields the marks that a document with these facts gets, in order. Without facts, it yields all marks."""
         for stage in self.flows[flow].stages:
             if not (facts and stage.when) or eval(stage.when.expression, dict(facts)):
                 yield from self.marks(stage.run, facts) if stage.run in self.flows else [stage.name]
@@ -351,9 +366,20 @@ class World:
             pages = pick.randint(1, 5)
             facts = {"page_count": pages, "colour": pick.choice(["red", "blue"]), "hangs": pick.random() < 0.5}
             facts["poison"] = pick.choice(list(self.marks(flow))) if pick.random() < 0.15 else ""
-            facts["poison_page"] = pick.randint(1, pages)
+            facts["poison_page"], facts["shows_name"] = pick.randint(1, pages), pick.random() < 0.3
             documents.append(Document((str(number),), f"{job}-{number}", Blob(f"{job}-{number}", 9), facts=facts))
         return Task(job, job, pick.choice("pq"), pick.choice("rs"), pick.randint(0, 2), flow, documents, {})
+
+    def similar_job(self, task):
+        """Returns a new job with some of the same documents. They may be repeated, reordered or renamed."""
+        pick, job = self.random, next(self.numbers)
+        documents = task.documents
+        if pick.random() < 0.6:
+            chosen = enumerate(pick.choices(documents, k=pick.randint(1, 3)))
+            documents = [replace(each, origin=(str(n),), name=pick.choice([each.name, "x", "y"])) for n, each in chosen]
+        cache = pick.choices(["use", "refresh", "off"], [12, 1, 1])[0]
+        self.has_refreshed |= cache == "refresh"
+        return replace(task, attempt=job, job=job, rank=pick.randint(0, 2), documents=documents, cache=cache)
 
     def may_repeat(self, job):
         """Failures are not recorded, and a flow that runs a sub-flow twice asks for the same work twice."""
@@ -380,18 +406,22 @@ class World:
             if not result.failure:
                 for mark in marks:
                     document = marked(document, mark)
-                assert replace(result, annexes=dict.fromkeys(result.annexes, MARK)) == document, "a page was lost"
+                annexes = {name: replace(file, size=0) for name, file in result.annexes.items()}
+                assert replace(result, annexes=annexes) == document, "a page was lost, or has another's mark"
 
     def fault(self):
         pick, controller = self.random, self.controller
         device, job = pick.choice(self.devices), pick.choice([0, *controller.jobs])
-        match pick.choice(["cut", "kill", "controller", "pause", "cancel", "drain", "priority"]):
+        match pick.choice(["cut", "kill", "controller", "pause", "window", "cancel", "drain", "priority"]):
             case "kill" if isinstance(device, Inner):
                 device.kill()
             case "controller":
                 controller.kill()
             case "pause" if job:
                 controller.pause(job)
+            case "window":  # An execution window closes, and all loaded jobs are paused.
+                for each in list(controller.loaded):
+                    controller.pause(each)
             case "cancel" if job:
                 controller.cancel(job)
             case "priority":
@@ -420,7 +450,7 @@ class World:
     def run(self):
         self.start()
         self.run_until(math.inf)
-        assert self.controller.endings.keys() == self.controller.jobs.keys(), "a job never ended"
+        assert self.controller.outcomes.keys() == self.controller.jobs.keys(), "a job never ended"
         assert not any(device.node.active for device in self.devices if isinstance(device, Inner)), (
             "a task was left over"
         )
@@ -432,11 +462,16 @@ def simulate(seed):
     faults = world.random.choice([0, 5, 25])
     world.aimed_kills = faults // 5
     world.crash_rate = world.random.choice([0, 0.1])
-    for _ in range(world.random.randint(1, 6)):
-        task = world.job(world.random.choice(sorted(world.controller.flows)))
-        world.soon(2, lambda task=task: world.controller.accept(task))
+    merges = world.random.random() < 0.6
+    if merges:
+        world.controller.cache = SimulatedCache(world, reliable=not faults)
+    for _ in range(world.random.randint(1, 3 if merges else 6)):
+        task, start = world.job(world.random.choice(sorted(world.controller.flows))), world.random.uniform(0, 2)
+        for each in [task, *(world.similar_job(task) for _ in range(world.random.randint(1, 4) if merges else 0))]:
+            world.at(start + world.random.expovariate(5), lambda each=each: world.controller.accept(each))
     for _ in range(faults):
         world.soon(4, world.fault)
     world.run()
-    assert faults or all(times <= 1 for times in world.hangs.values()), "a bad page cost more than one deadline"
+    # A fault, or a recall for a waiter of higher rank, may repeat a timeout, because failures have no checkpoints.
+    assert faults or merges or max(world.hangs.values(), default=0) <= 1, "a bad page cost more than one timeout"
     return world

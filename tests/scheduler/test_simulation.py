@@ -5,9 +5,11 @@ import pytest
 from oakgall.model.messages import Priorities
 from oakgall.scheduler import pools, run, shards, usage
 from oakgall.scheduler.dispatcher import Dispatcher
+from oakgall.scheduler.merging import Merger, Recall
 from oakgall.scheduler.node import Node
 from oakgall.scheduler.recorded import Recorded
 from tests.scheduler.contention import CHECKS
+from tests.scheduler.simulated_cache import Identity, SimulatedCache
 from tests.scheduler.simulation import simulate
 
 
@@ -41,7 +43,7 @@ def joins_only_the_first_range(patch):
 
 
 def fails_a_whole_batch(patch):
-    patch.setattr(shards, "singles", lambda documents, *_: [documents])
+    patch.setattr(shards, "split_for_retry", lambda documents, *_: [documents])
 
 
 def leaks_credit(patch):
@@ -75,6 +77,90 @@ def test_a_planted_bug_is_found(bug, monkeypatch):
         pytest.fail("the simulation did not notice")
 
 
+def runs_every_copy(patch):
+    patch.setattr(Merger, "add", lambda merger, subtask, engine_versions: False)
+
+
+def never_looks_up(patch):
+    patch.setattr(SimulatedCache, "may_have", lambda cache, key: False)
+
+
+def forgets_waiters_when_the_leader_is_given_back(patch):
+    finished = Merger.finished
+
+    def forgetful(merger, subtask, finish):
+        changed = dict(merger.changed)
+        finished(merger, subtask, finish)
+        if finish.given_back:
+            merger.changed = changed
+
+    patch.setattr(Merger, "finished", forgetful)
+
+
+def loses_the_waiters_of_another_name(patch):
+    share = Merger._share_result
+
+    def share_with_one_name(merger, work, result):
+        for waiter in [each for each, keys in work.waiters.items() if result.key not in keys]:
+            merger._stop_waiting(work, waiter)
+        return share(merger, work, result)
+
+    patch.setattr(Merger, "_share_result", share_with_one_name)
+
+
+def keeps_withdrawn_waiters(patch):
+    patch.setattr(Merger, "remove_waiters", lambda merger, owner: None)
+
+
+def leaks_an_index_entry_for_each_job(patch):
+    def stop_waiting(merger, work, subtask):
+        del merger._waiters[subtask.owner][subtask]
+        return work.waiters.pop(subtask)
+
+    patch.setattr(Merger, "_stop_waiting", stop_waiting)
+
+
+def skip_recalls(patch, gently):
+    steps = Merger.steps
+    patch.setattr(
+        Merger,
+        "steps",
+        lambda self: (each for each in steps(self) if type(each) is not Recall or each.gently != gently),
+    )
+
+
+def ignores_the_rank_of_waiters(patch):
+    skip_recalls(patch, gently=True)
+
+
+def lets_abandoned_work_run_on(patch):
+    skip_recalls(patch, gently=False)
+
+
+def shares_results_that_show_another_name(patch):
+    patch.setattr(Identity, "needs_exact_key", lambda identity, result: False)
+
+
+@pytest.mark.parametrize(
+    ("bug", "complaint"),
+    [
+        (runs_every_copy, "runs twice at once"),
+        (never_looks_up, "whose result was cached"),
+        (forgets_waiters_when_the_leader_is_given_back, "no leader and no lookup"),
+        (loses_the_waiters_of_another_name, "waits for nothing"),
+        (keeps_withdrawn_waiters, "a withdrawn job still waits"),
+        (leaks_an_index_entry_for_each_job, "leaks jobs"),
+        (ignores_the_rank_of_waiters, "lost its rank"),
+        (lets_abandoned_work_run_on, "nobody wants"),
+        (shares_results_that_show_another_name, "another's mark"),
+    ],
+)
+def test_a_planted_bug_in_merging_is_found(bug, complaint, monkeypatch):
+    bug(monkeypatch)
+    with pytest.raises(AssertionError, match=complaint):
+        with_seeds(simulate, range(300))
+
+
 @pytest.mark.parametrize("check", CHECKS)
 def test_projects_are_treated_fairly(check):
     with_seeds(check, range(10))
@@ -104,13 +190,13 @@ def lets_one_project_use_up_a_logical_devices_credit(patch):
 
 
 def keeps_priorities_from_its_children(patch):
-    hear = Node.from_parent
+    receive = Node.from_parent
 
     def from_parent(node, message, now):
         if isinstance(message, Priorities):
             node.dispatcher.priorities = message.projects
         else:
-            hear(node, message, now)
+            receive(node, message, now)
 
     patch.setattr(Node, "from_parent", from_parent)
 
