@@ -1,4 +1,4 @@
-"""Validates XML against an XSD, and says in plain words what does not fit. libxml2's own texts are for its experts."""
+"""Validates XML against an XSD, and explains each error in plain words, because libxml2's messages are cryptic."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ from typing import cast
 from lxml import etree
 
 from ...model.xml import Element
-from .xml_elements import local
+from .xml_elements import local_name
 
-_MOST_ERRORS = 100
+_MAX_ERRORS = 100
 _NAMESPACE = re.compile(r"\{[^{}']*\}(?=[\w*])")
 _SUBJECT = re.compile(r"Element '[^']*'(?:, attribute '([^']*)')?: (.*)", re.DOTALL)
 _EXPECTED = re.compile(r"Expected is (?:one of )?\( (.*) \)")
@@ -35,13 +35,13 @@ _REASONS = {
     r"'(.*)' is not a valid value": "{subject} is '{0}', which is not {kind}",
     r"Duplicate key-sequence \[(.*)\]": "{subject} repeats {0}, which must be unique",
 }
-"""What we say for each beginning of a text of libxml2."""
+"""Our message for each pattern that a message of libxml2 begins with."""
 
 
 def violations(schema: etree.XMLSchema, root: Element) -> Iterator[tuple[Element, str]]:
-    """Each element that does not fit, and why."""
+    """Yields each element that does not fit the schema, with the reason."""
     if not schema.validate(root):
-        for error in islice(schema.error_log, _MOST_ERRORS):
+        for error in islice(schema.error_log, _MAX_ERRORS):
             element = _element_at(root, error.path or "")
             yield element, _reason(element, without_namespaces(error.message))
 
@@ -51,7 +51,7 @@ def without_namespaces(message: str) -> str:
 
 
 def _element_at(root: Element, path: str) -> Element:
-    """The path has the document's own prefixes, which may be declared anywhere in it, so they are compared as text."""
+    """Finds the element of an error. Prefixes are compared as text, since the document may declare them anywhere."""
     steps = re.sub(r"/([\w.-]+:[\w.-]+)", r"/*[name()='\1']", path)
     try:
         return cast(list[Element], root.xpath(steps))[0]
@@ -61,7 +61,7 @@ def _element_at(root: Element, path: str) -> Element:
 
 def _reason(element: Element, message: str) -> str:
     attribute, rest = parts.groups("") if (parts := _SUBJECT.match(message)) else ("", "")
-    subject = f"the attribute '{attribute}' of <{local(element)}>" if attribute else f"<{local(element)}>"
+    subject = f"the attribute '{attribute}' of <{local_name(element)}>" if attribute else f"<{local_name(element)}>"
     names = listed[1].split(", ") if (listed := _EXPECTED.search(rest)) else []
     expected = f"; the schema expects {' or '.join(f'<{name}>' for name in names)}" if names else ""
     kind = next((words for name, words in _TYPES.items() if f"'xs:{name}'" in rest), "a valid value")

@@ -1,7 +1,7 @@
 devices:
   converter:
     flows:
-      # Any input to one PDF. `inspect` finds the route by the file's content; a plain PDF has none.
+      # Converts any input to one PDF. `inspect` sets the fact `route` from the file's content. A plain PDF has none.
       convert:
         params:
           password: {}
@@ -50,7 +50,7 @@ devices:
               wait-for: $wait-for
               script-timeout: $script-timeout
           - {run: compose, when: route == 'compose', per: 1 document, with: *composing}
-          # A mail or an archive goes on as its parts. One that fails becomes a page that says so.
+          # A mail or an archive is replaced by its parts. A part that fails becomes a page that says so.
           - run: unpack
             when: route == 'unpack'
             per: 1 document

@@ -18,7 +18,7 @@ flows:
       fields: {}
       encoding: {}
     stages:
-      # Small content is finished here, so a template that runs away is soon killed.
+      # Small content is finished in this stage. Its short timeout soon kills a template that never ends.
       - run: typeset
         per: 1 input
         timeout: 30s
@@ -32,14 +32,14 @@ flows:
           color: $color
           fields: $fields
           encoding: $encoding
-      # Large content and shares of many records, each with a deadline that fits its size.
+      # Large content and batches of many records are typeset here, each with a deadline that fits its size.
       - {run: typeset-deferred, when: deferred, per: 1 document, timeout: 30s + 1s per page, with: *typesetting}
       - {name: merge, run: export, when: merge, with: {bookmarks: false}}
       - {name: pdfa-2b, run: export, when: "format == 'pdfa-2b'", per: 1 document, with: {format: pdfa-2b}}
       - {name: pdfa-3b, run: export, when: "format == 'pdfa-3b'", per: 1 document, with: {format: pdfa-3b}}
       - {name: preview, run: render, when: preview, per: 1 document, with: {keep: true}}
 
-  # Adding a template runs this first.
+  # The controller runs this flow to test a template before it adds it.
   template-sample:
     help: The sample of a template's zip, as a PDF.
     stages:

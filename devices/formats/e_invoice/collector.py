@@ -1,15 +1,15 @@
-"""Walks through an invoice's XML once, and puts each value either under its term or under `other`."""
+"""Walks through an invoice's XML once, and puts each value under its term, or else under the key `other`."""
 
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 from ....model.xml import Element
-from ..xml_elements import local, misfit, own_text, place
+from ..xml_elements import invalid_content, local_name, own_text
 from . import other_values
-from .syntax import Syntax
+from .syntax import InvoiceSyntax, syntax_of
 from .terms import INVOICE, PARTIES, ZUGFERD_1, Term
-from .values import Group, Values
+from .values import Group, ValueFormatter
 
 _REQUIRED = {
     "": ("number", "date", "seller", "buyer", "payable"),
@@ -20,105 +20,105 @@ _WITH_OWN_OTHER = {
     *("lines", "parts", "adjustments", "price-adjustments", "taxes", "payments", "payment-terms", "enclosures"),
     *(party.name for party in PARTIES),
 }
-"""The remaining groups hold nothing but their terms. Their other values go to the group around them."""
+"""The groups that have a key `other`. In all remaining groups, such values go to the enclosing group."""
 
 
 @dataclass
-class _Step:
-    """The terms as a tree of element names, so that one walk through the XML finds them all."""
+class _PathNode:
+    """A node in the tree of all the terms' paths. With this tree, one walk through the XML finds every term."""
 
     name: str = ""
     """The term that this element holds, if any."""
     kind: str = ""
-    group: "_Step | None" = None
-    """Where to go on, if the term is a group."""
+    group: "_PathNode | None" = None
+    """If the term is a group, the tree of the group's own terms."""
     attributes: dict[str, str] = field(default_factory=dict[str, str])
-    children: dict[str, "_Step"] = field(default_factory=dict[str, "_Step"])
+    children: dict[str, "_PathNode"] = field(default_factory=dict[str, "_PathNode"])
 
 
-def gather(root: Element, syntax: Syntax, values: Values, *, strict: bool) -> Group:
-    """If `strict`, a missing term or a malformed value is refused. Otherwise such a value is kept as it was typed."""
-    return _Gatherer(values, strict, syntax).group(root, _plan(INVOICE, syntax), "")
+def collect_values(root: Element, formatter: ValueFormatter, *, strict: bool) -> Group:
+    syntax = syntax_of(root)
+    return _Collector(formatter, strict, syntax).group(root, _path_tree(INVOICE, syntax), "")
 
 
 @cache
-def _plan(terms: tuple[Term, ...], syntax: Syntax) -> _Step:
-    top, renamed = _Step(), ZUGFERD_1 if syntax == "zugferd-1" else {}
+def _path_tree(terms: tuple[Term, ...], syntax: InvoiceSyntax) -> _PathNode:
+    top, renamed = _PathNode(), ZUGFERD_1 if syntax == "zugferd-1" else {}
     for term in terms:
         name, _, kind = term.name.partition(":")
         for alternative in filter(None, (term.ubl if syntax == "ubl" else term.cii).split("|")):
             path, _, attribute = alternative.partition("@")
-            step = top
+            node = top
             for tag in path.split("/") if path != "." else ():
-                step = step.children.setdefault(renamed.get(tag, tag), _Step())
+                node = node.children.setdefault(renamed.get(tag, tag), _PathNode())
             if attribute:
-                step.attributes[attribute] = name
+                node.attributes[attribute] = name
             else:
-                step.name, step.kind = name, kind or "text"
-                step.group = top if kind == "nested" else _plan(term.terms, syntax) if term.terms else None
+                node.name, node.kind = name, kind or "text"
+                node.group = top if kind == "nested" else _path_tree(term.terms, syntax) if term.terms else None
     return top
 
 
-class _Gatherer:
-    def __init__(self, values: Values, strict: bool, syntax: Syntax) -> None:
-        self._values = values
+class _Collector:
+    def __init__(self, formatter: ValueFormatter, strict: bool, syntax: InvoiceSyntax) -> None:
+        self._formatter = formatter
         self._strict = strict
         # ZUGFeRD 1 has lines that are only text, and need not state the amount due.
         self._required = {"": ("number", "date", "seller", "buyer")} if syntax == "zugferd-1" else _REQUIRED
 
-    def group(self, element: Element, plan: _Step, name: str) -> Group:
+    def group(self, element: Element, tree: _PathNode, name: str) -> Group:
         group: Group = {}
-        if rest := self._gather(element, plan, group):
+        if rest := self._collect(element, tree, group):
             group["other"] = rest
         if self._strict and group.get("status") not in ("GROUP", "INFORMATION"):
             for required in self._required.get(name, ()):
                 if required not in group:
-                    paths = " or ".join(_paths(plan, required))
-                    raise misfit(place(element), f"the {required} ({paths}) is missing")
+                    paths = " or ".join(_paths(tree, required))
+                    raise invalid_content(element, f"the {required} ({paths}) is missing")
         return group
 
-    def _gather(self, element: Element, step: _Step, into: Group) -> list[Group]:
+    def _collect(self, element: Element, node: _PathNode, into: Group) -> list[Group]:
         """Fills `into` with the terms in the element, and returns the entries for everything else in it."""
-        if step.name and not self._take(element, step, into):
-            return other_values.entries(element, self._values)
-        for attribute, name in step.attributes.items():
+        if node.name and not self._store_value(element, node, into):
+            return other_values.entries_for(element, self._formatter)
+        for attribute, name in node.attributes.items():
             if value := element.get(attribute, "").strip():
                 into.setdefault(name, value)
-        if step.name:
+        if node.name:
             return []
-        rest = other_values.leaf(element, text, self._values) if (text := own_text(element)) else []
+        rest = other_values.value_entry(element, text, self._formatter) if (text := own_text(element)) else []
         for child in element:
-            if not (name := local(child)):
+            if not (name := local_name(child)):
                 continue
-            if not (inner := step.children.get(name)):
-                rest += other_values.entries(child, self._values)
+            if not (inner := node.children.get(name)):
+                rest += other_values.entries_for(child, self._formatter)
             elif inner.group:
                 into.setdefault(inner.name, []).append(group := self.group(child, inner.group, inner.name))
                 if inner.name not in _WITH_OWN_OTHER:
-                    rest += other_values.within(child, group.pop("other", []))
-            elif found := self._gather(child, inner, into):
-                rest += found if inner.name else other_values.within(child, found)
+                    rest += other_values.nest_under(child, group.pop("other", []))
+            elif found := self._collect(child, inner, into):
+                rest += found if inner.name else other_values.nest_under(child, found)
         return rest
 
-    def _take(self, element: Element, step: _Step, into: Group) -> bool:
-        """Whether the element's value is now in the group. A term that is no text has room for only one value."""
+    def _store_value(self, element: Element, node: _PathNode, into: Group) -> bool:
+        """Returns whether the element's value is now in the group. Only a text or an id can hold several values."""
         text = (" ".join(element.itertext()) if len(element) else element.text or "").strip()
-        if not text or step.kind == "unprinted":
+        if not text or node.kind == "unprinted":
             return True
         try:
-            value: Any = getattr(self._values, step.kind)(text, element)
+            value: Any = getattr(self._formatter, node.kind)(text, element)
         except ValueError as error:
             if self._strict:
-                raise misfit(place(element), str(error)) from None
-            if step.kind == "flag":
+                raise invalid_content(element, str(error)) from None
+            if node.kind == "flag":
                 return False
-            value = self._values.text(text, element)
-        if step.name in into and step.kind in ("text", "id"):
-            into[step.name] += f"\n{value}"
+            value = self._formatter.text(text, element)
+        if node.name in into and node.kind in ("text", "id"):
+            into[node.name] += f"\n{value}"
             return True
-        return into.setdefault(step.name, value) == value
+        return into.setdefault(node.name, value) == value
 
 
-def _paths(step: _Step, name: str) -> list[str]:
-    own = [tag for tag, child in step.children.items() if child.name == name]
-    return own + [f"{tag}/{path}" for tag, child in step.children.items() for path in _paths(child, name)]
+def _paths(node: _PathNode, name: str) -> list[str]:
+    own = [tag for tag, child in node.children.items() if child.name == name]
+    return own + [f"{tag}/{path}" for tag, child in node.children.items() for path in _paths(child, name)]

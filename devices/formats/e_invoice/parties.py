@@ -1,4 +1,4 @@
-"""The parties of an invoice, with their addresses as lines."""
+"""Arranges the parties of an invoice, and writes their addresses as lines."""
 
 from collections.abc import Mapping
 from typing import cast
@@ -11,7 +11,7 @@ from .values import Group
 _POSTCODE_LAST = ("US", "CA", "AU", "GB", "IE")
 
 
-def settle_parties(invoice: Group, language: str) -> None:
+def normalize_parties(invoice: Group, language: str) -> None:
     """Puts the first party of each role under that role's name, and all that remain in the list `parties`.
 
     The country is left out if all addresses are in the same one.
@@ -19,13 +19,13 @@ def settle_parties(invoice: Group, language: str) -> None:
     for role in ("seller", "buyer"):
         invoice.setdefault(role, [{}])
     parties: list[Group] = [party | {"role": role.name} for role in PARTIES for party in invoice.pop(role.name, ())]
-    abroad = len({party["country"] for party in parties if "country" in party}) > 1
+    is_international = len({party["country"] for party in parties if "country" in party}) > 1
     for party in parties:
         trading_name = party.pop("trading-name", "")
         if party.setdefault("name", trading_name) != trading_name and trading_name:
             party["trading-name"] = trading_name
-        party["address"] = _address(party)
-        if abroad and (country := party.get("country")):
+        party["address"] = _address_lines(party)
+        if is_international and (country := party.get("country")):
             party["address"].append(cast(Mapping[str, str], Locale(language).territories).get(country, country))
         invoice.setdefault(party["role"], party)
     invoice["parties"] = [
@@ -33,7 +33,7 @@ def settle_parties(invoice: Group, language: str) -> None:
     ]
 
 
-def _address(party: Group) -> list[str]:
+def _address_lines(party: Group) -> list[str]:
     if party.get("country") in _POSTCODE_LAST:
         layout = ("building street", "street-2", "street-3", "city state postcode")
     else:

@@ -1,4 +1,4 @@
-"""The XML of an e-invoice: its syntax, its envelope, and the files embedded in it."""
+"""Tells the syntax of an e-invoice's XML, and finds its envelope and the files that are embedded in it."""
 
 import base64
 from collections.abc import Iterator
@@ -9,11 +9,11 @@ from lxml import etree
 from ....model.failure import Fault
 from ....model.xml import Element
 
-Syntax = Literal["ubl", "cii", "zugferd-1"]
+InvoiceSyntax = Literal["ubl", "cii", "zugferd-1"]
 
-_SYNTAXES: dict[str, Syntax] = {"CrossIndustryInvoice": "cii", "CrossIndustryDocument": "zugferd-1"}
+_SYNTAXES: dict[str, InvoiceSyntax] = {"CrossIndustryInvoice": "cii", "CrossIndustryDocument": "zugferd-1"}
 
-_FILES = ("EmbeddedDocumentBinaryObject", "AttachmentBinaryObject", "IncludedBinaryObject")
+_FILE_ELEMENTS = ("EmbeddedDocumentBinaryObject", "AttachmentBinaryObject", "IncludedBinaryObject")
 
 
 class EmbeddedFile(NamedTuple):
@@ -22,15 +22,15 @@ class EmbeddedFile(NamedTuple):
     media_type: str
     description: str
     content: bytes | None
-    """None if it is not valid Base64."""
+    """This is None if the element is not valid Base64."""
 
 
-def syntax_of(root: Element) -> Syntax:
+def syntax_of(root: Element) -> InvoiceSyntax:
     return _SYNTAXES.get(etree.QName(root).localname, "ubl")
 
 
 def without_envelope(root: Element) -> Element:
-    """The Peppol network delivers an invoice inside a `StandardBusinessDocument`."""
+    """Returns the invoice itself. The Peppol network delivers it inside a `StandardBusinessDocument`."""
     if etree.QName(root).localname != "StandardBusinessDocument":
         return root
     if (invoice := next(root.iterchildren("{*}Invoice", "{*}CreditNote"), None)) is None:
@@ -39,12 +39,12 @@ def without_envelope(root: Element) -> Element:
 
 
 def is_file(element: Element) -> bool:
-    return etree.QName(element).localname in _FILES
+    return etree.QName(element).localname in _FILE_ELEMENTS
 
 
 def embedded_files(root: Element) -> Iterator[EmbeddedFile]:
-    """Those of the whole invoice and of its lines."""
-    for element in root.iter(*(f"{{*}}{name}" for name in _FILES)):
+    """Yields the files that are embedded in the invoice as a whole and in its lines."""
+    for element in root.iter(*(f"{{*}}{name}" for name in _FILE_ELEMENTS)):
         if not (text := (element.text or "").strip()):
             continue
         try:

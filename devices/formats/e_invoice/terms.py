@@ -1,10 +1,10 @@
-"""Where the business terms stand in the two syntaxes of EN 16931: name, UBL path, CII path.
+"""The business terms of EN 16931, each with its name, its path in UBL and its path in CII.
 
 A path names elements without their namespace, and may end in `@attribute`; `|` separates alternatives. A name that
 ends in `:kind` is checked and formatted as that kind. A term with terms of its own is a group, which may repeat; one
-of the kind `nested` repeats the group that it stands in.
+of the kind `nested` repeats the group that contains it.
 
-An element that no term names is not lost: `gather` lists it under `other`. Only the kind `unprinted` is left out.
+An element that no term names is not lost: `collector` lists it under `other`. Only the kind `unprinted` is left out.
 """
 
 from typing import NamedTuple
@@ -172,7 +172,7 @@ _PAYMENT_TERMS = (
     Term("mandate", "", "DirectDebitMandateID"),
     Term("discounts", "", "ApplicableTradePaymentDiscountTerms", _DISCOUNT),
     Term("penalties", "", "ApplicableTradePaymentPenaltyTerms", _DISCOUNT),
-    # UBL has no element of their own for these two, so `payment` makes groups of them.
+    # UBL has no enclosing element for a discount or a penalty, so `payment` groups these terms.
     Term("skonto-percent:number", "SettlementDiscountPercent", ""),
     Term("skonto-amount:money", "SettlementDiscountAmount", ""),
     Term("skonto-days:number", "SettlementPeriod/DurationMeasure", ""),

@@ -1,4 +1,4 @@
-"""The values of an invoice's elements, written as the page's language writes them."""
+"""Formats the values of an invoice's elements for the page's language."""
 
 import re
 from contextlib import suppress
@@ -6,15 +6,15 @@ from datetime import date
 from typing import Any
 
 from ....model.xml import Element
-from ..locales import notation
-from ..xml_elements import local, unindented
+from ..locales import number_format
+from ..xml_elements import local_name, unindent
 
 Group = dict[str, Any]
 """The values of a part of the invoice, such as a line or a party, by the names of their terms."""
 
 _DATE = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[T ]?(\d\d):?(\d\d))?", re.ASCII)
 _DATE_FORMATS = {"de": "%d.%m.%Y", "fr": "%d/%m/%Y"}
-_LONGER_THAN_A_DAY = {"610": "{}-{}", "616": "{}-W{}"}
+_PERIOD_FORMATS = {"610": "{}-{}", "616": "{}-W{}"}
 """How to write a month and a week, by their format codes in UNTDID 2379."""
 _SCHEMES = {
     "0002": "SIREN",
@@ -32,36 +32,36 @@ _KINDS_BY_NAME = {
 }
 
 
-class Values:
-    """Each method reads one kind of term. It raises `ValueError` if the text is not of that kind."""
+class ValueFormatter:
+    """Each method formats the kind of term that has its name. It raises `ValueError` for a text of another kind."""
 
     def __init__(self, language: str, currency: str) -> None:
         self._language = language
         self._currency = currency
-        self.notation = notation(language)
+        self.numbers = number_format(language)
         self.days: dict[str, date] = {}
         """The day that each written date stands for, so that dates can still be compared."""
 
     def text(self, text: str, element: Element) -> str:
-        return unindented(text)
+        return unindent(text)
 
     def id(self, text: str, element: Element) -> str:
-        """An identifier or a code, with the scheme or list that gives it its meaning."""
+        """Formats an identifier or a code, with the scheme or list that gives it its meaning."""
         scheme = element.get("schemeID") or element.get("listID") or ""
         source = f"{_SCHEMES.get(scheme, scheme)} {element.get('listVersionID', '')}".strip()
-        return f"{unindented(text)} ({source})" if source else unindented(text)
+        return f"{unindent(text)} ({source})" if source else unindent(text)
 
     def number(self, text: str, element: Element) -> str:
-        return self.notation.number(text)
+        return self.numbers.number(text)
 
     def money(self, text: str, element: Element) -> str:
-        """With its currency, if that is not the invoice's."""
-        amount, currency = self.notation.money(text), element.get("currencyID", "").strip()
+        """Formats an amount, with its currency if that is not the invoice's."""
+        amount, currency = self.numbers.money(text), element.get("currencyID", "").strip()
         return amount if currency in ("", self._currency) else f"{amount}\u00a0{currency}"
 
     def amount(self, text: str, element: Element) -> str:
-        """Money whose currency is a term of its own."""
-        return self.notation.money(text)
+        """Formats an amount whose currency is a term of its own."""
+        return self.numbers.money(text)
 
     def flag(self, text: str, element: Element) -> bool:
         if text.lower() not in ("true", "1", "false", "0"):
@@ -70,8 +70,8 @@ class Values:
 
     def date(self, text: str, element: Element) -> str:
         code = next((each.get("format", "") for each in element), "")
-        if code in _LONGER_THAN_A_DAY and len(text) == 6:
-            return _LONGER_THAN_A_DAY[code].format(text[:4], text[4:])
+        if code in _PERIOD_FORMATS and len(text) == 6:
+            return _PERIOD_FORMATS[code].format(text[:4], text[4:])
         if match := _DATE.match(text):
             with suppress(ValueError):
                 day = date(*map(int, match.group(1, 2, 3)))
@@ -82,13 +82,13 @@ class Values:
                 return written
         raise ValueError(f"'{text}' is not a date such as 2026-03-31 or 20260331")
 
-    def unknown(self, text: str, element: Element) -> str:
-        """For an element that is no term. Both syntaxes end an element's name with the kind of its value."""
+    def by_element_name(self, text: str, element: Element) -> str:
+        """Formats a value that is no term. Both syntaxes end an element's name with the kind of its value."""
         with suppress(ValueError):
             return getattr(self, kind_of(element))(text, element)
         return self.id(text, element)
 
 
 def kind_of(element: Element) -> str:
-    name = local(element)
+    name = local_name(element)
     return next((kind for kind, ending in _KINDS_BY_NAME.items() if ending.search(name)), "id")

@@ -1,4 +1,4 @@
-"""Markdown as a web page: CommonMark, with the tables, footnotes and task lists that GitHub adds."""
+"""Converts Markdown to a web page. It reads CommonMark, with the tables, footnotes and task lists that GitHub adds."""
 
 import re
 from collections.abc import Sequence
@@ -16,17 +16,17 @@ _STYLE = Path(__file__).with_name("markdown.css").read_text()
 _RAW_TEXT_TAG = re.compile(r"<(?=/?(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)\b)", re.I)
 
 
-def as_html(markdown: str) -> str:
+def markdown_to_html(markdown: str) -> str:
     return f"<!doctype html><style>{_STYLE}</style><body>{_PARSER.render(markdown)}"
 
 
 def _front_matter(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
-    """The plug-in would leave it out, although it often has the title and the author."""
+    """Shows the front matter, which often has the title and the author. The plug-in would leave it out."""
     return f"<pre>{escape(tokens[index].content)}</pre>"
 
 
 def _embedded_html(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
-    """As on GitHub, the tags that would run a script or swallow the text after them are shown as text."""
+    """Shows as text the tags that would run a script or swallow the text after them, as GitHub does."""
     return _RAW_TEXT_TAG.sub("&lt;", tokens[index].content)
 
 

@@ -1,18 +1,32 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Carries attached files into a merged PDF, with the XMP that makes one of them an e-invoice."""
+"""Lists, embeds and copies a PDF's attached files, together with the XMP that labels one of them as an e-invoice."""
 
+import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
 
 import pikepdf
-from pikepdf import Array, Object, Stream
+from pikepdf import Array, Name, Object, Stream
 
 from ....model.document import Finding
 from . import xmp
 from .objects import annotations_on, at, indirect, items, name_of, name_tree, names, set_name_tree, text_of
 
 _SAME_CONTENT = names("Alternative Data Source")
+"""The relationships of an attached file that has the same content as the pages."""
+
+
+class Attachment(NamedTuple):
+    name: str
+    data: bytes
+    media_type: str = ""
+    description: str = ""
+    relationship: Literal["Supplement", "Alternative", "Data", "Source", "Unspecified"] = "Supplement"
+    factur_x_level: str = ""
+    """If this is set, the PDF is labelled as a Factur-X invoice of this profile, with this file as its XML."""
 
 
 def embedded_stream(file: object) -> Stream | None:
@@ -25,15 +39,15 @@ def file_name(file: Object) -> str:
 
 
 def attached_files(pdf: pikepdf.Pdf) -> list[Object]:
-    """The files that are attached to the document as a whole, each once."""
+    """Returns the files that are attached to the document as a whole, each once."""
     listed = [file for _, file in name_tree(at(pdf.Root, "/Names", "/EmbeddedFiles"))] + items(pdf.Root.get("/AF"))
     return list({stream.objgen: file for file in listed if (stream := embedded_stream(file)) is not None}.values())
 
 
 def has_other_content(pdf: pikepdf.Pdf) -> bool:
-    """Whether an attached or pinned file says more than the pages do, which an e-invoice's XML does not."""
-    pinned = [note.get("/FS") for page in pdf.pages for note in annotations_on(page.obj)]
-    files = (file for file in attached_files(pdf) + pinned if embedded_stream(file) is not None)
+    """Returns whether an attachment, or a file in an annotation, holds more than the pages show."""
+    in_annotations = [note.get("/FS") for page in pdf.pages for note in annotations_on(page.obj)]
+    files = (file for file in attached_files(pdf) + in_annotations if embedded_stream(file) is not None)
     return any(name_of(at(file, "/AFRelationship")) not in _SAME_CONTENT for file in files)
 
 
@@ -41,8 +55,8 @@ def attached_names(pdf: pikepdf.Pdf) -> set[str]:
     return set(map(file_name, attached_files(pdf)))
 
 
-def attach(pdf: pikepdf.Pdf, files: list[Object]) -> None:
-    """Adds files of this PDF to its list of attachments. A name that is taken gets a number."""
+def attach(pdf: pikepdf.Pdf, files: Sequence[Object]) -> None:
+    """Lists file specifications of this PDF as its attachments. A name that is taken gets a number."""
     listed = dict(name_tree(at(pdf.Root, "/Names", "/EmbeddedFiles")))
     uses = Counter[str]()
     for file in files:
@@ -60,18 +74,45 @@ def attach(pdf: pikepdf.Pdf, files: list[Object]) -> None:
         pdf.Root.AF = Array(items(pdf.Root.get("/AF")) + related)
 
 
+def embed_files(data: bytes, attachments: Sequence[Attachment], date: datetime | None = None) -> bytes:
+    """Returns the PDF with the files attached."""
+    if not attachments:
+        return data
+    pdf_date = f"D:{date:%Y%m%d%H%M%S}Z" if date else ""
+    with pikepdf.open(io.BytesIO(data)) as pdf:
+        files = [
+            pikepdf.AttachedFileSpec(
+                pdf,
+                each.data,
+                description=each.description or each.name,
+                filename=each.name,
+                mime_type=each.media_type,
+                creation_date=pdf_date,
+                mod_date=pdf_date,
+                relationship=Name(f"/{each.relationship}"),
+            ).obj
+            for each in attachments
+        ]
+        attach(pdf, files)
+        for attachment, file in zip(attachments, files, strict=True):
+            if attachment.factur_x_level:
+                xmp.add_extensions(pdf, [xmp.factur_x_extension(file_name(file), attachment.factur_x_level)])
+        pdf.save(result := io.BytesIO(), deterministic_id=True, fix_metadata_version=False)
+    return result.getvalue()
+
+
 def copy_attachments(merged: pikepdf.Pdf, sources: list[tuple[str, pikepdf.Pdf]]) -> Iterator[Finding]:
-    """Takes names and PDFs. A PDF can be only one e-invoice, so the first keeps its label and its XML's name."""
+    """Copies the attached files of each source, which is a name and a PDF, into the merged PDF.
+
+    A PDF can be only one e-invoice, so only the first e-invoice keeps its label and the name of its XML.
+    """
     invoices: list[str] = []
     files: list[Object] = []
     for name, source in sources:
         copies = [merged.copy_foreign(indirect(source, file)) for file in attached_files(source)]
         attached = set(map(file_name, copies))
-        label = (
-            next((each for each in xmp.read_extensions(source) if each.invoice_file in attached), None)
-            if copies
-            else None
-        )
+        extensions = xmp.read_extensions(source) if copies else []
+        label = next((each for each in extensions if each.invoice_file in attached), None)
         if label and not invoices:
             xmp.add_extensions(merged, [label])
             files[:0] = copies

@@ -1,4 +1,4 @@
-"""What a template says of itself in template.toml. Light to import: the controller lists the shipped ones."""
+"""Reads template.toml, in which a template declares what it accepts. This must stay quick to import."""
 
 import re
 from typing import Literal
@@ -12,14 +12,14 @@ MANIFEST = "template.toml"
 
 Syntax = Literal["xml", "json", "csv"]
 
-_MISTAKES = {
+_ERROR_MESSAGES = {
     "Object contains unknown field `(.*)`": "there is no key `{0}`",
     "Object missing required field `accepts`": "it needs an `[[accepts]]`",
     "Invalid enum value (.*)": "`{key}` cannot be {0}",
     "Expected `str`": "`{key}` takes text in quotes",
     "Expected `(?:array|object)`": "`{key}` must be a list, such as `[[accepts]]` or `needs = [...]`",
 }
-"""What we say for each of msgspec's messages."""
+"""Our message for each of msgspec's."""
 
 
 class Structure(Struct, frozen=True, forbid_unknown_fields=True):
@@ -56,7 +56,7 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     accepts: tuple[Structure, ...]
     description: str = ""
     languages: tuple[str, ...] = ()
-    """Those that the template has words for. If it lists none, it takes any."""
+    """The languages that the template has words for. If it lists none, it takes any."""
 
     def __post_init__(self) -> None:
         if not self.accepts:
@@ -68,13 +68,13 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_manifest(text: str) -> Manifest:
-    """Raises `ValueError` with what is wrong, in the terms of the file."""
+    """Parses a manifest. The message of a `ValueError` uses the file's own terms."""
     try:
         return msgspec.toml.decode(text.removeprefix("\ufeff"), type=Manifest)
     except msgspec.ValidationError as error:
         why, _, path = str(error).partition(" - at ")
         key = "".join(re.findall(r"\w+", re.sub(r"\[\d+\]", "", path))[-1:])
-        for pattern, plain in _MISTAKES.items():
+        for pattern, plain in _ERROR_MESSAGES.items():
             if match := re.match(pattern, why):
                 why = plain.format(*match.groups(), key=key)
         raise ValueError(why) from None

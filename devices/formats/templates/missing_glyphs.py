@@ -1,4 +1,4 @@
-"""Finds the empty box that Typst silently draws for a character that no font has."""
+"""Finds the empty box that Typst draws, without a warning, for a character that no font has."""
 
 import re
 import unicodedata
@@ -9,15 +9,15 @@ from ....model.failure import Fault
 _CONTENTS = re.compile(rb"/Contents (\d+) 0 R")
 _STREAM = re.compile(rb" 0 obj\n<</Length (\d+)([^\n]*)>>\nstream\n")
 _BYTE = rb"\\[0-7]{3}|\\[^0-7]"
-# Glyph 0 in a literal or hexadecimal string of two-byte glyph numbers.
+# These two match glyph 0 in a literal or a hexadecimal string of two-byte glyph numbers.
 _LITERAL_BOX = re.compile(rb"\((?:(?:%b|[^\\)])(?:%b|[^\\]))*?\\000\\000" % (_BYTE, _BYTE))
 _HEX_BOX = re.compile(rb"<(?:[0-9A-F]{4})*?0000")
-_COMPLAINT = re.compile(r'the text `"(.+?)"` could not be displayed')
+_MISSING_TEXT = re.compile(r'the text `"(.+?)"` could not be displayed')
 _ESCAPE = re.compile(r"\\u\{([0-9a-f]+)\}")
 
 
 def has_empty_box(pdf: bytes) -> bool:
-    """Looks at the drawing commands as bytes: a PDF library would take longer than the typesetting did."""
+    """Searches the drawing commands as bytes, because a PDF library would take longer than the typesetting did."""
     pages = set(_CONTENTS.findall(pdf))
     for stream in _STREAM.finditer(pdf):
         number = pdf[pdf.rfind(b"\n", 0, stream.start()) + 1 : stream.start()]
@@ -29,8 +29,8 @@ def has_empty_box(pdf: bytes) -> bool:
     return False
 
 
-def missing(diagnostic: str) -> Fault | None:
-    texts = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), "".join(_COMPLAINT.findall(diagnostic)))
+def missing_glyph_fault(diagnostic: str) -> Fault | None:
+    texts = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), "".join(_MISSING_TEXT.findall(diagnostic)))
     if not texts:
         return None
     named = [f"'{each}' (U+{ord(each):04X} {unicodedata.name(each, 'unnamed')})" for each in dict.fromkeys(texts)]

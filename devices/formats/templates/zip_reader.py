@@ -2,42 +2,30 @@
 
 import struct
 import zipfile
-from collections.abc import Generator
-from contextlib import contextmanager
 from pathlib import Path
 
 from ..faults import BROKEN_ZIP
 
-_DAMAGE = (*BROKEN_ZIP, struct.error)
-
 
 class UnreadableZip(Exception):
-    pass
+    """The zip is damaged. Its own type keeps this apart from an `OSError` in writing the unpacked files."""
 
 
-class Zip:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
-        files = (member for member in archive.infolist() if not member.filename.endswith(("/", "\\")))
+class ZipReader:
+    def __init__(self, file: Path) -> None:
+        try:
+            self._archive = zipfile.ZipFile(file)
+        except (*BROKEN_ZIP, struct.error) as error:
+            raise UnreadableZip(error) from None
+        files = (member for member in self._archive.infolist() if not member.filename.endswith(("/", "\\")))
         self.sizes = {member.filename: member.file_size for member in files}
-        """Of each file by its name. zipfile never gives more bytes than these."""
+        """The size of each file, by its name. zipfile never returns more bytes than this."""
 
     def read(self, name: str) -> bytes:
-        with _reading():
+        try:
             return self._archive.read(name)
+        except (*BROKEN_ZIP, struct.error) as error:
+            raise UnreadableZip(error) from None
 
-
-@contextmanager
-def open_zip(file: Path) -> Generator[Zip]:
-    with _reading():
-        archive = zipfile.ZipFile(file)
-    with archive:
-        yield Zip(archive)
-
-
-@contextmanager
-def _reading() -> Generator[None]:
-    try:
-        yield
-    except _DAMAGE as error:
-        raise UnreadableZip(error) from None
+    def close(self) -> None:
+        self._archive.close()

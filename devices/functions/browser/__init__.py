@@ -1,9 +1,9 @@
-"""Prints HTML and Markdown with a headless Chromium that each engine keeps warm.
+"""Prints HTML and Markdown with a headless Chromium, which each engine keeps running.
 
 convert.py    the operation: loads a page, prints it, and checks the result
 printing.py   chooses the size, margins and scale of the pages
 tab.py        loads one document after another, and keeps them apart (the .js files run in the page)
-requests.py   answers what a page asks for, from its assets alone
+requests.py   answers a page's requests from its assets, and refuses all others
 chromium.py   starts the confined program
 devtools.py   speaks the DevTools protocol with it
 """
@@ -18,7 +18,7 @@ from typing import Any
 from ....model.function import Function, Operation, Survey
 from ...formats.declarations import CONVERTED_FACTS, ComposeParams, survey
 
-INSTALL = "Install Chromium, so that HTML prints as in a browser: apt-get install chromium-headless-shell"
+INSTALL_REMEDY = "Install Chromium, so that HTML prints as in a browser: apt-get install chromium-headless-shell"
 _NAMES = ("chromium-headless-shell", "chromium")
 _DEBIAN_FOLDER = "/usr/lib/chromium"
 
@@ -37,13 +37,13 @@ def find_program(settings: Mapping[str, Any]) -> Path | None:
 
 
 def _survey(settings: Mapping[str, Any]) -> Survey:
-    """Chromium has no file that states its version, but it prints it within a few hundredths of a second."""
+    """Asks Chromium for its version, which no file states. That takes a few hundredths of a second."""
     if program := find_program(settings):
         with suppress(OSError, subprocess.SubprocessError):
             printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=True, timeout=30)
             version = next((word for word in printed.stdout.split() if word[0].isdigit()), "unknown")
             return Survey(f"chromium-{version}+{survey('chardet', 'markdown-it-py').version}")
-    return Survey("", missing=INSTALL, optional=True)
+    return Survey("", missing=INSTALL_REMEDY, optional=True)
 
 
 FUNCTION = Function(

@@ -1,7 +1,8 @@
-"""This engine's Chromium. It is the engine's child, and is killed with it.
+"""Starts and stops this engine's Chromium. It is a child of the engine, and is killed with it.
 
-Every request of a page comes to `requests.py`. Behind that, Chromium resolves no host name or address, and behind that
-it runs confined: it can open no network socket, and can read only its installation, the fonts and its own profile.
+Three layers keep a page from reaching anything. First, every request goes to `requests.py`. Second, Chromium resolves
+no host name or address. Third, it runs confined: it can open no network socket, and can read only its installation, the
+fonts and its own profile.
 """
 
 import atexit
@@ -25,7 +26,7 @@ import psutil
 from ....model.failure import Fault
 from ...engine.sandbox import start_confined, system_files
 from ...formats.fonts import font_files
-from . import INSTALL, find_program
+from . import INSTALL_REMEDY, find_program
 from .devtools import CommandFailed, Crashed, DevTools
 from .tab import Tab
 
@@ -37,10 +38,10 @@ _OPTIONS = [
     "--no-startup-window",
     "--hide-scrollbars",
     "--mute-audio",
-    "--disable-dev-shm-usage",  # It is tiny in a container.
-    "--font-render-hinting=none",  # Hinting spaces letters for a screen's pixels.
+    "--disable-dev-shm-usage",  # /dev/shm is tiny in a container.
+    "--font-render-hinting=none",  # Hinting would space the letters for a screen's pixels.
     "--blink-settings=lazyLoadEnabled=false",
-    # A tab keeps one process for all its pages and frames, and no page that it has left.
+    # With these, a tab uses one process for all its pages and frames, and does not keep the pages that it has left.
     "--disable-site-isolation-trials",
     "--disable-features=BackForwardCache,RenderDocument,ProactivelySwapBrowsingInstance,IsolateSandboxedIframes,"
     "OriginAgentClusterDefaultEnabled,SpareRendererForSitePerProcess,PaintHolding,HttpsUpgrades,Translate",
@@ -48,7 +49,7 @@ _OPTIONS = [
     "--disable-renderer-backgrounding",
     "--disable-backgrounding-occluded-windows",
     "--window-size=16,16",  # A page has a viewport of its own size, and nobody sees the frames that are drawn.
-    # Nobody notices a pause, so garbage is collected seldom, and in the way that is the least work.
+    # Pauses do not matter here, so garbage is collected seldom, and in the way that takes the least CPU.
     "--js-flags=--min-semi-space-size=32 --no-flush-bytecode --no-memory-reducer --no-incremental-marking "
     "--single-threaded-gc",
     "--enable-features=NetworkServiceInProcess2",
@@ -66,8 +67,8 @@ _NO_CONNECTIONS = [
     "--disable-sync",
 ]
 _PIPE_ON_3_AND_4 = ["/bin/sh", "-c", 'exec "$@" 3<&0 4<&0 </dev/null', "sh"]
-"""Chromium reads commands from descriptor 3 and answers on 4. `subprocess` can only hand it standard input."""
-_ALSO_READ = ("/proc", "/sys/devices", "/etc/chromium", "/etc/passwd", "/etc/nsswitch.conf")
+"""Chromium reads commands from descriptor 3 and answers on 4, but `subprocess` can only pass it standard input."""
+_ALSO_READABLE = ("/proc", "/sys/devices", "/etc/chromium", "/etc/passwd", "/etc/nsswitch.conf")
 """Chromium's own sandbox needs /proc. Landlock still hides the memory, variables and files of other processes."""
 
 
@@ -82,7 +83,7 @@ class Chromium:
         command = [*_PIPE_ON_3_AND_4, program, *_OPTIONS, *_NO_CONNECTIONS, *options, profile]
         variables = os.environ | dict.fromkeys(("HOME", "TMPDIR"), str(self._folder))
         variables |= dict.fromkeys(("DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"), "disabled:")
-        readable = [*system_files(), *map(Path, _ALSO_READ), program.parent, *font_files(), self._folder]
+        readable = [*system_files(), *map(Path, _ALSO_READABLE), program.parent, *font_files(), self._folder]
         quiet = subprocess.DEVNULL
         with theirs:
             self._process = start_confined(
@@ -92,7 +93,7 @@ class Chromium:
         atexit.register(self.stop)
         try:
             self._devtools.deadline = time.monotonic() + _STARTING_SECONDS
-            # Given to the browser and not to a tab, this also holds the requests of frames and workers.
+            # Sent to the browser and not to a tab, this also intercepts the requests of frames and workers.
             self._devtools.call("Fetch.enable")
             self._devtools.deadline = math.inf
         except BaseException:
@@ -101,19 +102,19 @@ class Chromium:
 
     @property
     def alive(self) -> bool:
-        """This first waits for the tab that was released last, since Chromium is stopped if that tab hangs."""
+        """Whether Chromium runs. This first waits for the last tab to be reset, since a tab that hangs stops it."""
         if self._resetting:
             self._resetting.join()
         return self._process.poll() is None
 
     def tab(self, scripts: bool) -> Tab:
-        """Pages with and without scripts have a tab each, and so a process each."""
+        """Returns the tab for pages with scripts or the one for pages without. Each has its own process."""
         if scripts not in self._tabs:
             self._tabs[scripts] = Tab(self._devtools, scripts)
         return self._tabs[scripts]
 
     def release(self, tab: Tab) -> None:
-        """Emptying a tab takes as long as printing a short page, and the caller need not wait for it."""
+        """Resets the tab in the background, because that takes as long as printing a short page."""
 
         def reset() -> None:
             try:
@@ -140,6 +141,7 @@ _current: Chromium | None = None
 
 
 def running(settings: Mapping[str, Any]) -> Chromium:
+    """Returns this engine's Chromium, and starts it if it is not running."""
     global _current
     if _current and not _current.alive:
         _current.stop()
@@ -149,19 +151,19 @@ def running(settings: Mapping[str, Any]) -> Chromium:
 
 
 def _start(program: Path | None) -> Chromium:
-    """Chromium's own sandbox needs user namespaces, which many containers forbid, and it refuses to run as root."""
+    """Tries Chromium's own sandbox first. That needs user namespaces, which many containers forbid, and not root."""
     if program and os.geteuid() != 0:
         with suppress(Crashed):
             return Chromium(program)
     if program:
         with suppress(Crashed):
             chromium = Chromium(program, "--no-sandbox")
-            _warn("Chromium runs without its own sandbox, which needs user namespaces and a user other than root.")
+            _warn_once("Chromium runs without its own sandbox, which needs user namespaces and a user other than root.")
             return chromium
-    _warn(f"Chromium ({program or 'not found'}) does not start, so the default flows convert HTML without it.")
-    raise Fault("missing-program", "Chromium is not installed, or does not start.", INSTALL, "system")
+    _warn_once(f"Chromium ({program or 'not found'}) does not start, so the default flows convert HTML without it.")
+    raise Fault("missing-program", "Chromium is not installed, or does not start.", INSTALL_REMEDY, "system")
 
 
 @cache
-def _warn(message: str) -> None:
+def _warn_once(message: str) -> None:
     print(f"Warning: {message}", file=sys.stderr)

@@ -7,23 +7,23 @@
 // Nothing here protects the host or other jobs. A page that works around it can only spoil its own result.
 (() => {
   window.close = () => {};  // Pages that are made for printing often call `print(); close()`.
-  window.stop = () => {};  // The page would never report that it has loaded.
+  window.stop = () => {};  // After `stop()`, the page would never report that it has loaded.
   if (window !== top) return;
-  window.name = "";  // It would survive from the last page.
+  window.name = "";  // The name would otherwise survive from the last page.
   Object.defineProperties(window, {  // The real window is tiny.
     outerWidth: { get: () => innerWidth, configurable: true },
     outerHeight: { get: () => innerHeight, configurable: true },
   });
 
-  const HORIZON = 5000;  // How many milliseconds of the page's future are played.
-  const STEP = 100;  // After so many, the caller answers the page's requests.
-  // A timer with such a delay may complete the page, but it may also dismiss a message that has been read by then.
+  const HORIZON = 5000;  // The clock is moved ahead by at most this many milliseconds.
+  const STEP = 100;  // After this many milliseconds, the caller gets a turn to answer the page's requests.
+  // A timer with at least this delay may complete the page, but it may also dismiss a message that has been read.
   const LATE = 2000;
-  const SHORT_MESSAGE = 20;  // In characters. The loss of less, such as "Loading...", does not count.
+  const SHORT_MESSAGE = 20;  // The loss of fewer characters than this, such as "Loading...", does not count.
   let playsLateTimers = true, textBeforeLateTimers = null;
   const currentText = () => document.body?.innerText ?? "";
   const FRAME = 16;
-  // Most animations go by the clock and last a second or two, so a few long frames end them with little drawing.
+  // Most animations follow the clock and last a second or two, so a few long frames finish them with little drawing.
   const LONG_FRAME = 250;
   let longFrames = 0;
 
@@ -77,7 +77,7 @@
     const callback = typeof handler === "function" ? () => handler.apply(window, values) : () => (0, eval)(handler);
     const wait = Math.max(delay | 0, repeats ? 4 : 1);
     function late() {
-      if (horizon === null) return callback();  // Its time has really come, while we waited for the page's signal.
+      if (horizon === null) return callback();  // The delay has really passed while we waited for `wait-for`.
       textBeforeLateTimers ??= currentText();
       if (playsLateTimers) callback();
     }
@@ -101,14 +101,14 @@
   });
   Date.prototype.constructor = Date;
 
-  // A page that is opened from a file has this function. Ours lacks it, since its address is not a secure one.
+  // A page that is opened from a file has this function. Our page lacks it, because its address is not a secure one.
   crypto.randomUUID ??= () => {
-    const url = URL.createObjectURL(new Blob());  // It ends in a new UUID.
+    const url = URL.createObjectURL(new Blob());  // This URL ends in a new UUID.
     URL.revokeObjectURL(url);
     return url.slice(-36);
   };
 
-  // These make progress only while the browser draws real frames, which it does only when we ask it to.
+  // The following APIs make progress only while the browser draws real frames, which it does only when we ask it to.
   let needsFrame = false, drawsFrames = false;
   Object.defineProperties(document, { hidden: { get: () => false }, visibilityState: { get: () => "visible" } });
   const decode = HTMLImageElement.prototype.decode;
@@ -129,7 +129,7 @@
     if (event.navigationType !== "reload" && refused.length < 10) refused.push(event.destination.url);
   });
 
-  // Opening the document removes its listeners, so they are added in between.
+  // Opening the document removes its listeners, so they are added after `open` and before `write`.
   function load(html, withLateTimers) {
     playsLateTimers = withLateTimers;
     document.open();
@@ -139,7 +139,7 @@
     document.close();
   }
 
-  // Whether the late timers took text away and added none.
+  // Returns whether the late timers removed text and added none.
   function dismissedText() {
     if (textBeforeLateTimers === null) return false;
     const text = currentText(), wordsBefore = new Set(textBeforeLateTimers.split(/\s+/)).add("");
@@ -152,7 +152,7 @@
   const channel = new MessageChannel();
   const nextTask = () => new Promise((resolve) => { channel.port1.onmessage = resolve; channel.port2.postMessage(0); });
 
-  // Plays one step of the page's future, and says what the caller is to do next.
+  // Moves the clock ahead by one step, runs the timers that are due, and tells the caller what to do next.
   async function skipAhead() {
     if (horizon === null) {
       horizon = now() + HORIZON;

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The operation `browser`: loads a page, lets its scripts finish, prints it, and checks the result."""
+"""The operation `browser` loads a page, lets its scripts finish, prints it, and checks the result."""
 
 import math
 import re
@@ -10,7 +10,8 @@ from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
 from ...formats.declarations import ComposeParams
-from ...formats.html.page import IN_MAIL, PageAssets, read_header, read_html, scripts_not_run
+from ...formats.html.assets import PageAssets
+from ...formats.html.page import read_header, read_html, scripts_not_run
 from ...formats.media_types import MARKDOWN
 from ...formats.pdf.facts import store_converted
 from ...formats.pdf.opening import open_pdf
@@ -18,7 +19,7 @@ from ...formats.text_check import STYLE_TOLERANCE, check_glyphs, check_text, com
 from . import chromium
 from .devtools import CommandFailed, Crashed
 from .printing import Printer
-from .requests import LARGEST_FILE, with_assets_inlined, with_loadable_addresses
+from .requests import MAX_FILE_BYTES, with_assets_inlined, with_loadable_addresses
 from .tab import NavigatedAway, ScriptError, Tab
 
 _MAY_RUN_SCRIPTS = re.compile(r"""<(?:script|noscript|canvas|i?frame|object|embed)\b|[\s"'/]on[a-z]{3,30}\s*=""", re.I)
@@ -26,49 +27,49 @@ _MAY_RUN_SCRIPTS = re.compile(r"""<(?:script|noscript|canvas|i?frame|object|embe
 _MAIL_STYLE = """
 @layer { html { font: 14px sans-serif; overflow-wrap: break-word } body { margin: 5mm } pre { white-space: pre-wrap } }
 """
-"""The defaults of a mail program. In a layer, they yield to every rule of the mail's own."""
+"""The default style of a mail program. It is in a layer, so that every rule of the mail overrides it."""
 _CHARACTERS_PER_TIMEOUT = 20_000
-"""Printing runs scripts too. Since a long text takes longer to print, so many characters add one `script-timeout`."""
+"""Printing runs scripts too, and a long text takes longer to print. This many characters add one `script-timeout`."""
 _FULL_OF_TEXT = 500
-"""A page with so many characters is not a scan that needs OCR, whatever images it has."""
+"""A page with more characters than this is not a scan that needs OCR, whatever images it has."""
 
 
 def convert(document: Document, params: ComposeParams, work: Work) -> Document:
-    if document.file.size > LARGEST_FILE:
-        message = f"'{document.name}' is larger than the {LARGEST_FILE >> 20} MiB that a web page may have."
+    if document.file.size > MAX_FILE_BYTES:
+        message = f"'{document.name}' is larger than the {MAX_FILE_BYTES >> 20} MiB that a web page may have."
         raise Fault("limit-exceeded", message, "Send its images as assets, or split it.")
-    source, assets = read_html(document, params, work), PageAssets(document, work)
+    html, findings = read_html(document, params.encoding, work)
+    assets = PageAssets(document, work)
     in_mail, is_markdown = bool(document.facts.get("in_mail")), document.media_type == MARKDOWN
-    scripts = not (in_mail or is_markdown) and bool(params.wait_for or _MAY_RUN_SCRIPTS.search(source.text))
+    scripts = not (in_mail or is_markdown) and bool(params.wait_for or _MAY_RUN_SCRIPTS.search(html))
     header, footer = (with_assets_inlined(read_header(each, work), assets) for each in (params.header, params.footer))
     style = _MAIL_STYLE if in_mail and not is_markdown else ""
     printer = Printer(params.page_setup, header, footer, style, tags=params.tags or is_markdown)
     target = work.scratch / "printed.pdf"
-    findings = list(source.findings)
 
     def load(tab: Tab, late_timers: bool) -> None:
-        tab.load(with_loadable_addresses(source.text, assets, tab.base), assets, late_timers)
+        tab.load(with_loadable_addresses(html, assets, tab.base), assets, late_timers)
         if scripts:
             _wait_for_signal(tab, document.name, params)
             tab.finish_scripts()
 
-    with _tab(document.name, scripts, work) as tab:
-        printer.expect(source.text)
-        tab.set_viewport(*printer.room)
+    with _empty_tab(document.name, scripts, work) as tab:
+        printer.guess_page_size(html)
+        tab.set_viewport(*printer.content_size)
         seconds = params.script_timeout if scripts else math.inf
-        with tab.time_limit(seconds), _script_timeout(f"A script of '{document.name}' did not end", seconds):
+        with _script_time_limit(tab, document.name, seconds):
             load(tab, late_timers=True)
-            if tab.dismissed_text:  # A browser would have printed the page before that.
+            if tab.dismissed_text:  # A user would have printed the page before a late timer removed that text.
                 tab.reset()
                 load(tab, late_timers=False)
             page = printer.prepare(tab)
         seconds *= 1 + len(page.text) / _CHARACTERS_PER_TIMEOUT
-        with tab.time_limit(seconds), _script_timeout(f"A script of '{document.name}' did not end", seconds):
+        with _script_time_limit(tab, document.name, seconds):
             page = printer.print(tab, page, target)
             pdf = open_pdf(target, document.name, work.limits)
             texts = [text_of([each]) for each in pdf.pages()]
             shown = "".join(texts)
-            visible = tab.lay_out("visibleText") if compare(page.text, shown).letters else ""
+            visible = tab.call_layout("visibleText") if compare(page.text, shown).letters else ""
         for address in page.not_shown:
             assets.refuse(address.removeprefix(tab.base))
         findings += assets.findings()
@@ -76,7 +77,7 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
             message = f"A script of '{document.name}' stopped with an error, so content may be missing"
             findings.append(Finding("script-failed", f"{message}: {tab.script_error}"))
     if in_mail and page.has_scripts:
-        findings.append(scripts_not_run(document.name, IN_MAIL))
+        findings.append(scripts_not_run(document.name))
 
     with pdf:
         findings += check_glyphs(page.text, pdf, document.name)
@@ -87,8 +88,8 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
 
 
 @contextmanager
-def _tab(name: str, scripts: bool, work: Work) -> Generator[Tab]:
-    """An empty tab. Chromium is replaced after any failure, so that no page can cause trouble for the next."""
+def _empty_tab(name: str, scripts: bool, work: Work) -> Generator[Tab]:
+    """Lends an empty tab. Chromium is replaced after any failure, so that no page can cause trouble for the next."""
     try:
         browser = chromium.running(work.settings)
     except TimeoutError:
@@ -109,12 +110,14 @@ def _tab(name: str, scripts: bool, work: Work) -> Generator[Tab]:
 
 
 @contextmanager
-def _script_timeout(problem: str, seconds: float) -> Generator[None]:
+def _script_time_limit(tab: Tab, name: str, seconds: float) -> Generator[None]:
     try:
-        yield
+        with tab.time_limit(seconds):
+            yield
     except TimeoutError:
+        message = f"A script of '{name}' did not end within {seconds:.3g} seconds."
         remedy = "Open the page in a browser to see why. If it only needs more time, raise 'script-timeout'."
-        raise Fault("script-timeout", f"{problem} within {seconds:.3g} seconds.", remedy) from None
+        raise Fault("script-timeout", message, remedy) from None
 
 
 def _wait_for_signal(tab: Tab, name: str, params: ComposeParams) -> None:

@@ -24,7 +24,7 @@ class CommandFailed(Exception):
 class DevTools:
     def __init__(self, connection: socket.socket) -> None:
         self.deadline = math.inf
-        """On the monotonic clock. Waiting past it raises `TimeoutError`."""
+        """A time on the monotonic clock. Waiting past it raises `TimeoutError`."""
         self.on_event: Callable[[Message], None] = lambda event: None
         self._socket = connection
         self._last_id = 0
@@ -34,9 +34,9 @@ class DevTools:
     def send(self, method: str, session: str = "", /, **params: Any) -> int:
         """Sends a command to a tab's session, or else to the browser, and does not wait for its answer."""
         self._last_id += 1
-        command = {"id": self._last_id, "method": method, "params": params} | (
-            {"sessionId": session} if session else {}
-        )
+        command: Message = {"id": self._last_id, "method": method, "params": params}
+        if session:
+            command["sessionId"] = session
         self._socket.settimeout(None)
         try:
             self._socket.sendall(msgspec.json.encode(command) + b"\0")

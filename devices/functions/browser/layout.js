@@ -1,9 +1,9 @@
 // Prepares a loaded page for paper, and measures it. This runs in an isolated world: it sees the page's elements, but
 // the page's scripts cannot see or change it.
 
-// Most elements of a long page are of these kinds. They hardly ever scroll, and looking at each would be slow.
-const TOO_MANY = "tr, td, th, b, i, em, strong, br, option, svg *";
-const MOST_SHRINKING = 1.5;
+// Most elements of a long page are of these kinds. They are skipped, because they hardly ever scroll and are so many.
+const SKIPPED = "tr, td, th, b, i, em, strong, br, option, svg *";
+const MAX_SHRINKING = 1.5;
 const READING_TIME = 3000;
 const WIDEST_FRAME = 20000;
 const SMALLEST_ZOOM = 0.1;
@@ -11,7 +11,7 @@ const ZOOM_SLACK = 16;  // In pixels. Borders are rounded to whole pixels, so th
 const ownSheet = new CSSStyleSheet();
 const zoomed = new WeakSet();
 
-// Whether the markup sets something that Chromium keeps in the page when the elements are gone.
+// Returns whether the markup sets something that Chromium keeps in the page after the elements are removed.
 function hasLastingSettings() {
   const harmless = /^(content-type|x-ua-compatible|viewport|description|keywords|author|generator|robots|)$/i;
   const lasting = "base, style[title], link[title], body[link], body[vlink], body[alink], iframe, frame, object, embed";
@@ -55,7 +55,7 @@ function prepareDocument(page, found) {
 
   const boxes = { clipping: [], frames: [], code: [] };
   found.text.push(root.innerText ?? root.textContent);
-  findBoxes(page, found, boxes);  // It only reads, so that the page is laid out once.
+  findBoxes(page, found, boxes);  // This changes nothing, so the page is laid out only once.
 
   for (const frame of boxes.frames.filter(isShown)) growFrame(frame, found);
   for (const code of boxes.code.filter(needsWrapping)) {
@@ -63,9 +63,9 @@ function prepareDocument(page, found) {
       force(each, { "white-space": "pre-wrap", "overflow-wrap": "anywhere" });
     }
   }
-  const unrolled = new Set();
+  const expanded = new Set();
   const scrolling = boxes.clipping.map(scrollingOf).filter(({ box, sideways, down }) => (sideways || down) && isShown(box));
-  for (const { box, down } of scrolling) unroll(box, down, unrolled);
+  for (const { box, down } of scrolling) expand(box, down, expanded);
   return fitWidth(page, found);
 }
 
@@ -82,7 +82,7 @@ function fitWidth(page, found) {
   return room;
 }
 
-// Not one that never ends, nor one that fades out a message after the reader has had time to see it.
+// An animation is finished unless it never ends, or it fades out a message after the reader has had time to see it.
 function shouldFinish({ effect, playbackRate }) {
   const timing = effect?.getComputedTiming(), end = effect?.getKeyframes().at(-1);
   const dismisses = (end?.opacity === "0" || end?.visibility === "hidden") && timing.endTime >= READING_TIME;
@@ -91,7 +91,7 @@ function shouldFinish({ effect, playbackRate }) {
 
 // Collects the boxes that may cut off their content, the text that `innerText` leaves out, and what did not load.
 function findBoxes(root, found, boxes) {
-  for (const element of root.querySelectorAll(`:not(${TOO_MANY}), [style*=overflow]`)) {
+  for (const element of root.querySelectorAll(`:not(${SKIPPED}), [style*=overflow]`)) {
     const name = element.localName, style = getComputedStyle(element);
     if (style.overflow !== "visible") boxes.clipping.push(element);
     found.rightToLeft ||= style.direction === "rtl";
@@ -107,7 +107,7 @@ function findBoxes(root, found, boxes) {
   }
 }
 
-// The address of an image that is missing or damaged, or of an embedded PDF, which Chromium does not print.
+// Returns the address of an image that is missing or damaged, or of an embedded PDF, which Chromium does not print.
 function undrawnAddress(element) {
   if (element.localName === "img") return element.complete && !element.naturalWidth && element.currentSrc;
   if (!["embed", "object", "iframe"].includes(element.localName)) return "";
@@ -117,11 +117,12 @@ function undrawnAddress(element) {
 
 // Wrapping would ruin a report in columns, so lines stay whole as long as Chromium can shrink the page to fit them.
 function needsWrapping(code) {
-  const room = getComputedStyle(code).overflow === "visible" ? MOST_SHRINKING * code.clientWidth : code.clientWidth;
+  const room = getComputedStyle(code).overflow === "visible" ? MAX_SHRINKING * code.clientWidth : code.clientWidth;
   return code.scrollWidth > room + 1;
 }
 
-// A box that hides its overflow is cropped on purpose. The page itself is not, since it would end after one sheet.
+// Returns the directions in which a box scrolls. A box that hides its overflow is cropped on purpose, and does not
+// count. The page itself always counts, because it would otherwise end after one sheet.
 function scrollingOf(box) {
   const { overflowX, overflowY } = getComputedStyle(box);
   const scrolls = (overflow) => overflow === "auto" || overflow === "scroll";
@@ -135,12 +136,12 @@ function scrollingOf(box) {
 }
 
 // Paper cannot scroll, so a box that scrolls grows to its content, and so do the boxes around it.
-function unroll(box, down, unrolled) {
+function expand(box, down, expanded) {
   if (box.localName === "textarea") return force(box, { height: `${box.scrollHeight + 4}px`, "max-height": "none" });
-  for (let each = box; each && !(unrolled.has(each) && each !== box); each = parentOf(each)) {
+  for (let each = box; each && !(expanded.has(each) && each !== box); each = parentOf(each)) {
     force(each, { overflow: "visible" });
     if (!down) continue;
-    unrolled.add(each);
+    expanded.add(each);
     const style = getComputedStyle(each);
     if (style.position === "fixed") force(each, { position: "absolute" });
     if (style.position === "absolute") force(each, { bottom: "auto" });
@@ -151,7 +152,7 @@ function unroll(box, down, unrolled) {
   }
 }
 
-// A frameset cannot be longer than one page, so its frames follow each other instead.
+// Puts the frames one below the other, because a frameset cannot be longer than one page.
 function stackFrames(page) {
   const body = page.createElement("body");
   for (const { src } of page.querySelectorAll("frame[src]")) {
@@ -172,7 +173,7 @@ function force(element, properties) {
   for (const [name, value] of Object.entries(properties)) element.style?.setProperty(name, value, "important");
 }
 
-// The height of a header or a footer, in pixels. A shadow root keeps its styles and the page's apart.
+// Returns the height of a header or a footer, in pixels. A shadow root keeps its styles and the page's apart.
 async function measureHeader(html) {
   const host = document.createElement("div");
   host.style.cssText = "all: initial; position: fixed; width: 100vw";

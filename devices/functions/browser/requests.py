@@ -9,10 +9,12 @@ from contextlib import suppress
 from html import unescape
 from urllib.parse import quote, urlsplit
 
-from ...formats.html.page import PageAssets
+from PIL import Image
+
+from ...formats.html.assets import PageAssets
 from .devtools import Message
 
-LARGEST_FILE = 64 << 20
+MAX_FILE_BYTES = 64 << 20
 """Chromium closes the connection at a message of 100 MB, and files travel in it as base64."""
 
 _REFERENCE = re.compile(
@@ -24,7 +26,7 @@ _OTHER_SCHEME = re.compile(r"(?!https?:|data:)[a-z]+:", re.I)
 
 
 def with_loadable_addresses(html: str, assets: PageAssets, base: str) -> str:
-    """A mail names its images `cid:…` or `file:…`. Chromium asks for no such address, so they move below `base`."""
+    """Moves the `cid:` and `file:` addresses of a mail's images below `base`, since Chromium does not request those."""
 
     def moved(address: str) -> str | None:
         return f"{base}{quote(address, safe='%')}" if _OTHER_SCHEME.match(address) and assets.find(address) else None
@@ -34,7 +36,7 @@ def with_loadable_addresses(html: str, assets: PageAssets, base: str) -> str:
 
 
 def with_assets_inlined(html: str, assets: PageAssets) -> str:
-    """Chromium loads nothing for a header or a footer, so their images and fonts become `data:` addresses."""
+    """Turns images and fonts into `data:` addresses, because Chromium loads nothing for a header or a footer."""
 
     def inlined(address: str) -> str | None:
         if (content := assets.read(address)) is not None:
@@ -47,11 +49,11 @@ def with_assets_inlined(html: str, assets: PageAssets) -> str:
 
 
 def response_to(request: Message, assets: PageAssets, base: str) -> Message | None:
-    """The parameters of `Fetch.fulfillRequest`, or None if the page may not have what it asks for."""
+    """Returns the parameters of `Fetch.fulfillRequest`, or None if the page may not have what it asks for."""
     url: str = request["request"]["url"]
     address = url.removeprefix(base)
     file = assets.find(address)
-    if not file or file.size > LARGEST_FILE:
+    if not file or file.size > MAX_FILE_BYTES:
         return None
     content = assets.read(address) or b""
     if request["resourceType"] == "Image" and content.startswith((b"II*\0", b"MM\0*")):
@@ -60,13 +62,13 @@ def response_to(request: Message, assets: PageAssets, base: str) -> Message | No
         "Content-Type": _TYPES_BY_USE.get(request["resourceType"]) or _media_type(address, content),
         "Access-Control-Allow-Origin": "*",
     }
-    if not url.startswith(base):  # Another job could name the same origin, so a frame of it gets no storage.
+    if not url.startswith(base):  # Another job could use the same origin, so a frame from it gets no storage.
         headers["Content-Security-Policy"] = "sandbox allow-scripts"
     return response(content, headers)
 
 
 def is_optional(request: Message, base: str) -> bool:
-    """Whether the page shows the same without an answer, as with its icon, a prefetch or a beacon."""
+    """Returns whether the page looks the same without an answer, as it does for its icon, a prefetch or a beacon."""
     unseen = ("Other", "Ping", "Prefetch", "Manifest", "CSPViolationReport")
     return request["resourceType"] in unseen or request["request"]["url"] == base
 
@@ -86,16 +88,14 @@ def _replace_references(html: str, replacement: Callable[[str], str | None]) -> 
 
 
 def _media_type(address: str, content: bytes) -> str:
-    """Chromium tells images and fonts by their content, except SVG."""
+    """Guesses a type. Chromium recognises images and fonts by their content, except SVG."""
     if named := mimetypes.guess_type(urlsplit(address).path)[0]:
         return named
     return "image/svg+xml" if b"<svg" in content[:2000] else "application/octet-stream"
 
 
 def _tiff_as_png(content: bytes) -> bytes:
-    """Apple Mail sends pasted pictures as TIFF, which Chromium cannot draw."""
-    from PIL import Image
-
+    """Converts a TIFF, which Chromium cannot draw. Apple Mail sends pasted pictures in that format."""
     with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(io.BytesIO(content)) as image:
         image.convert("RGBA").save(png := io.BytesIO(), "PNG", compress_level=1)
         return png.getvalue()

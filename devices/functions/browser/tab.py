@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ...formats.html.page import PageAssets
+from ...formats.html.assets import PageAssets
 from . import requests
 from .devtools import CommandFailed, Crashed, DevTools, Message
 
@@ -28,13 +28,13 @@ _WITHOUT_SCRIPTS = "sandbox allow-same-origin; script-src 'none'"
 _RESET_SECONDS = 20
 _POLL_SECONDS = 0.02
 _LOADING_WITHOUT_FRAMES = 0.1
-"""In seconds. Chromium holds back the load event of some pages until it has drawn a frame."""
-_MOST_STEPS = 300
-"""A page that keeps asking for files is printed after so many rounds of them."""
-_MOST_REFUSALS = 10
-"""Then an image is answered with an empty one. A page whose `onerror` asks for it again would never finish loading."""
+"""The seconds to wait before frames are drawn. Chromium holds back the load event of some pages until it draws one."""
+_MAX_STEPS = 300
+"""A page that keeps asking for files is printed after this many rounds of requests."""
+_MAX_REFUSALS = 10
+"""After this many refusals, an image gets an empty answer. Otherwise an `onerror` that asks again would never end."""
 _REQUEST_SECONDS = 1
-"""How long to wait for a request that has its answer. The end of some is never reported, such as a worker's script."""
+"""How long to wait for an answered request to finish. Chromium never reports that for some, like a worker's script."""
 
 
 class ScriptError(Exception):
@@ -53,14 +53,14 @@ class Tab:
         self.script_error = ""
         """The first error that the document's scripts did not catch."""
         self.dismissed_text = False
-        """Whether a timer with a long delay has taken text off the page."""
+        """Whether a timer with a long delay has removed text from the page."""
         self._assets: PageAssets | None = None
         self._loading: dict[str, str] = {}
         """The address of each request that is not complete, by its id."""
         self._refusals = Counter[str]()
         self._loaded = False
-        self._used = True
-        """Whether the page may hold something of a document, so that the next needs a new one."""
+        self._is_dirty = True
+        """Whether the page may hold state from a document, so that the next document needs a new page."""
         self._viewport = 0, 0
         self._world = 0
         """The id of the isolated world in which layout.js runs."""
@@ -85,7 +85,7 @@ class Tab:
         self._devtools.on_event = self._handle
         with self.time_limit(_RESET_SECONDS):
             self.draw_frames(False)
-            if self._used:
+            if self._is_dirty:
                 self._move_to_new_origin()
             else:
                 self._call("Page.setDocumentContent", frameId=self._frame, html="")
@@ -102,7 +102,7 @@ class Tab:
             self._devtools.deadline = outer
 
     def set_viewport(self, width: int, height: int) -> None:
-        """Scripts and our own measurements should see the room that the content has on paper."""
+        """Sets the viewport, so that scripts and our own measurements see the space that the content has on paper."""
         if (width, height) != self._viewport:
             self._viewport = width, height
             self._send(
@@ -117,7 +117,7 @@ class Tab:
             )
 
     def draw_frames(self, draws: bool) -> None:
-        """Drawing for a screen is a fifth of the work, and few pages depend on it. A minimized window draws nothing."""
+        """Switches drawing by minimizing the window. Drawing is a fifth of the work, and few pages depend on it."""
         if draws != self._draws_frames:
             self._draws_frames = draws
             bounds = {"windowState": "normal" if draws else "minimized"}
@@ -125,7 +125,7 @@ class Tab:
 
     def load(self, html: str, assets: PageAssets, late_timers: bool) -> None:
         self._assets, self._loaded = assets, False
-        self._used = self._scripts
+        self._is_dirty = self._scripts
         self._devtools.on_event = self._handle
         if self._scripts:
             self._evaluate(f"oakgall.load(...{json.dumps([html, late_timers], ensure_ascii=False)})")
@@ -135,7 +135,7 @@ class Tab:
         if not self._loaded:
             self.draw_frames(True)
             self._devtools.wait(lambda: self._loaded)
-        self._used = self._used or self._evaluate("hasLastingSettings()", contextId=self._world)
+        self._is_dirty = self._is_dirty or self._evaluate("hasLastingSettings()", contextId=self._world)
 
     def wait_until(self, expression: str) -> None:
         """Waits until a JavaScript expression is true. It may throw until then."""
@@ -148,7 +148,7 @@ class Tab:
     def finish_scripts(self) -> None:
         """Lets the page's timers and animations run to their end, without waiting for them. See clock.js."""
         self._wait_for_requests()
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             if (state := self._evaluate("oakgall.skipAhead()")) == "done" and not self._loading:
                 break
             if state == "needs frames":
@@ -157,7 +157,7 @@ class Tab:
         self.draw_frames(False)
         self._read_report()
 
-    def lay_out(self, function: str, *arguments: object) -> Any:
+    def call_layout(self, function: str, *arguments: object) -> Any:
         """Calls a function of layout.js or text.js, and again if that made the page load a font or an image."""
         call = f"{function}(...{json.dumps(arguments)})"
         result = self._evaluate(call, contextId=self._world)
@@ -185,7 +185,7 @@ class Tab:
         world = self._call("Page.createIsolatedWorld", frameId=self._frame, worldName="layout")
         self._world = world["executionContextId"]
         self._send("Runtime.evaluate", expression=_LAYOUT, contextId=self._world)
-        self._used = False
+        self._is_dirty = False
 
     def _read_report(self) -> None:
         report = self._evaluate("oakgall.report()")
@@ -221,7 +221,7 @@ class Tab:
                 self._loaded = True
             case "Network.requestWillBeSent" if not params["request"]["url"].startswith(("data:", "blob:")):
                 self._loading[params["requestId"]] = params["request"]["url"]
-                self._used = True
+                self._is_dirty = True
             case "Network.loadingFinished":
                 self._loading.pop(params["requestId"], None)
             case "Network.loadingFailed":
@@ -247,12 +247,12 @@ class Tab:
         is_navigation = request["resourceType"] == "Document" and request["frameId"] == self._frame
         response = None
         if self._assets:
-            self._used = True
+            self._is_dirty = True
             response = None if is_navigation else requests.response_to(request, self._assets, self.base)
             if not response and not requests.is_optional(request, self.base):
                 self._refuse(url)
                 self._refusals[url] += 1
-                if request["resourceType"] == "Image" and self._refusals[url] > _MOST_REFUSALS:
+                if request["resourceType"] == "Image" and self._refusals[url] > _MAX_REFUSALS:
                     response = requests.EMPTY_IMAGE
         elif is_navigation and url == self.base:
             policy = _WITH_SCRIPTS if self._scripts else _WITHOUT_SCRIPTS
@@ -260,5 +260,5 @@ class Tab:
             response = requests.response(b"<!doctype html>", headers)
         if response:
             self._devtools.send("Fetch.fulfillRequest", requestId=request["requestId"], **response)
-        else:  # For any other reason, Chromium would show an error page in place of a frame.
+        else:  # With any reason but "Aborted", Chromium would show an error page in place of a frame.
             self._devtools.send("Fetch.failRequest", requestId=request["requestId"], errorReason="Aborted")

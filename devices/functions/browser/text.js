@@ -1,10 +1,10 @@
-// Tells the content that a page means to show from what it hides on purpose. This runs beside layout.js.
+// Tells the content that a page means to show apart from what it hides on purpose. This runs with layout.js.
 
 // Elements whose children are not drawn as text.
 const OPAQUE = new Set(["canvas", "video", "audio", "object", "iframe", "select", "textarea", "progress", "meter",
   "defs", "symbol", "clipPath", "mask", "pattern", "marker", "title", "desc", "metadata", "style", "script"]);
 
-// This looks at every node, so it is called only if the PDF lacks some of the text that `prepare` found.
+// Returns the visible text. This looks at every node, so it is called only if the PDF lacks text that `prepare` found.
 function visibleText() {
   const text = [];
   collectText(document.documentElement, text);
@@ -32,8 +32,8 @@ function collectText(element, text) {
   text.push(separator);
 }
 
-// The rectangle around an element's visible content. A box without text that is placed freely is only decoration.
-// So is what reaches out to the left, unless it is written from right to left.
+// Returns the rectangle around an element's visible content. Positioned boxes without text count as decoration and are
+// left out. So is content that reaches out to the left, unless it is written from right to left.
 function extentOf(root) {
   const extent = { left: 0, right: 0, bottom: 0 }, range = new Range();
   function include({ left, right, bottom }, style) {
@@ -65,7 +65,7 @@ function* childrenOf(element) {
   for (let child = (element.shadowRoot ?? element).firstChild; child; child = child.nextSibling) yield child;
 }
 
-// The usual ways to hide a tooltip, a mail's preview line, or a label that is meant for screen readers.
+// Detects the usual ways to hide a tooltip, a mail's preview line, or a label that is meant for screen readers.
 function isHiddenOnPurpose(element, style) {
   if (style.opacity === "0") return true;
   if (style.overflow !== "visible" && style.display !== "inline" && element.parentElement?.parentElement) {

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""EPUB and XPS, which MuPDF reads itself."""
+"""Converts EPUB and XPS with MuPDF."""
 
 import re
 import zipfile
@@ -23,9 +23,9 @@ from .conversion import Conversion
 _Glyph = tuple[str, int]
 """The name of a font, and the number of a glyph in it."""
 _NAME_LENGTH = 24
-"""MuPDF cuts the names of fonts short."""
+"""MuPDF cuts the name of a font to this length."""
 _DRM_FILES = {"META-INF/rights.xml", "META-INF/license.lcpl", "META-INF/sinf.xml"}
-"""Those of Adobe, Readium and Apple."""
+"""The files that show the DRM of Adobe, Readium and Apple."""
 _STYLE = """
     pre { white-space: pre-wrap !important }
     body { overflow-wrap: break-word }
@@ -33,16 +33,16 @@ _STYLE = """
     msub > * + *, msubsup > * + * { vertical-align: sub; font-size: 75% }
     annotation-xml { display: none }
 """
-"""A page cannot be scrolled, so long lines wrap. MuPDF knows no MathML, but this much of it can be set as text."""
+"""Long lines wrap, because a page cannot be scrolled. MuPDF has no MathML, but CSS can raise and lower its scripts."""
 _STACKED_MATH = re.compile(rb"<(?:\w+:)?m(?:frac|sqrt|root|table|under|over|underover)\b")
 _NO_CHAPTER = re.compile(r'ERROR: cannot \w+ chapter\s"(.*?)"', re.DOTALL)
 """What MuPDF prints in place of a chapter that it cannot read."""
 _NO_IMAGE = re.compile(r"cannot load image src='(?!data:)(.*)'")
-"""One of its warnings."""
+"""MuPDF's warning about an image that it cannot read."""
 _MARGIN = 24
-_WIDEST = 14_400
-"""In points. Readers accept no wider page."""
-_MOST_NAMED = 10
+_MAX_PAGE_WIDTH = 14_400
+"""The width, in points, of the widest page that PDF viewers accept."""
+_MAX_NAMED = 10
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
@@ -79,11 +79,11 @@ def _check_parts(texts: list[str], warnings: str, name: str) -> Iterator[Finding
     if chapters and len(chapters) == len(texts):
         raise damaged(name, "EPUB file", "none of its chapters can be read")
     if chapters:
-        listed = ", ".join(chapters[:_MOST_NAMED])
+        listed = ", ".join(chapters[:_MAX_NAMED])
         yield Finding("text-missing", f"Some chapters of '{name}' are missing or cannot be read: {listed}.")
     if images := list(dict.fromkeys(_NO_IMAGE.findall(warnings))):
         message = f"'{name}' has pictures that are missing, damaged or in a format that cannot be drawn"
-        yield Finding("object-not-drawn", f"{message}: {', '.join(images[:_MOST_NAMED])}.")
+        yield Finding("object-not-drawn", f"{message}: {', '.join(images[:_MAX_NAMED])}.")
 
 
 def _save_as_pdf(book: pymupdf.Document, texts: list[str], target: Path) -> None:
@@ -101,7 +101,7 @@ def _widen(page: pymupdf.Page) -> None:
     """Makes room for text that cannot be wrapped, such as a table with many columns."""
     right = max((box[2] for kind, box in page.get_bboxlog() if kind == "fill-text"), default=0)
     if right > page.rect.width:
-        page.set_mediabox(pymupdf.Rect(0, 0, min(right + _MARGIN, _WIDEST), page.rect.height))
+        page.set_mediabox(pymupdf.Rect(0, 0, min(right + _MARGIN, _MAX_PAGE_WIDTH), page.rect.height))
 
 
 def _complete_character_maps(book: pymupdf.Document, texts: list[str], pdf: pymupdf.Document) -> None:
@@ -127,7 +127,7 @@ def _complete_character_maps(book: pymupdf.Document, texts: list[str], pdf: pymu
 
 
 def _glyph_texts(page: pymupdf.Page) -> Iterator[tuple[_Glyph, str]]:
-    """The further characters of a ligature follow its glyph, and have no glyph of their own."""
+    """Yields each glyph with its text. MuPDF lists a ligature's further characters after it, without a glyph."""
     for span in page.get_texttrace():
         glyphs: list[tuple[int, str]] = []
         for code, number, *_ in span["chars"]:

@@ -1,5 +1,9 @@
 # pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
-"""Picks the converter for a media type. Each loads its libraries on first use, since most engines need only one."""
+"""The operation `compose` picks the converter for a media type, runs it, and checks the PDF against the input.
+
+Each converter is a module with a function `write`. It is imported on first use, because most engines need only one
+and WeasyPrint alone takes a third of a second to import.
+"""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,9 +20,10 @@ from ...formats.pdf.facts import store_converted
 from ...formats.pdf.opening import open_pdf
 from ...formats.text_check import check_glyphs, check_text, text_of
 from .conversion import Conversion
+from .paper import fit_to_paper
 
 Converter = Callable[[Document, Path, ComposeParams, Work], Conversion]
-"""Writes a document as a PDF to the path."""
+"""Writes a document to the path as a PDF."""
 
 _CONVERTERS = dict.fromkeys(RASTER_TYPES, "image") | {
     PDF: "rewrite",
@@ -44,20 +49,18 @@ def compose(document: Document, params: ComposeParams, work: Work) -> Document:
         remedy = "Send a PDF, an office file, an image, a mail, an archive, HTML or text."
         raise Fault("unsupported-type", f"'{document.name}' is {kind}, which cannot be converted.", remedy)
     ignored = list(_ignored_parameters(document, params, converter))
-    if ignored and document.media_type == PDF and not document.facts.get("route"):  # It came only for these findings.
-        return document.with_findings(*ignored)
+    if ignored and document.media_type == PDF and not document.facts.get("route"):
+        return document.with_findings(*ignored)  # A plain PDF is sent here only for these findings.
     write: Converter = resolve_name(f"{__package__}.{converter}:write")
     target = work.scratch / "composed.pdf"
-    source = write(document, target, params, work)
+    conversion = write(document, target, params, work)
     if params.page_setup != PageSetup() and converter not in _SET_THEIR_OWN_PAGES:
-        from .paper import fit_to_paper
-
         fit_to_paper(target, params.page_setup)
     with open_pdf(target, document.name, work.limits) as pdf:
-        findings = [*ignored, *source.findings, *check_glyphs(source.text, pdf, document.name)]
-        if source.text:
-            findings += check_text(source.text, text_of(pdf.pages()), document.name, source.tolerance)
-        return store_converted(document, pdf, converter, findings, work).with_facts(**source.facts)
+        findings = [*ignored, *conversion.findings, *check_glyphs(conversion.text, pdf, document.name)]
+        if conversion.text:
+            findings += check_text(conversion.text, text_of(pdf.pages()), document.name, conversion.tolerance)
+        return store_converted(document, pdf, converter, findings, work).with_facts(**conversion.facts)
 
 
 def _ignored_parameters(document: Document, params: ComposeParams, converter: str) -> Iterator[Finding]:

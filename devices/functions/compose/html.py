@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""HTML and Markdown through WeasyPrint, for hosts without Chromium. It runs no script and fetches nothing."""
+"""Prints HTML and Markdown with WeasyPrint, for hosts without Chromium. It runs no script and fetches nothing."""
 
 import math
 import re
@@ -10,7 +10,6 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 import weasyprint
-from weasyprint.formatting_structure.boxes import ReplacedBox, TableBox, TextBox
 from weasyprint.text.fonts import FontConfiguration
 
 from ....model.document import Document, Finding
@@ -18,24 +17,18 @@ from ....model.failure import Fault
 from ....model.function import Work
 from ....model.paper import A4, PageSetup, Sides, Size
 from ...formats.declarations import ComposeParams
-from ...formats.html.page import (
-    AROUND_HEADER,
-    HEADER_FONT,
-    IN_MAIL,
-    PageAssets,
-    read_header,
-    read_html,
-    scripts_not_run,
-)
+from ...formats.html.assets import PageAssets
+from ...formats.html.page import HEADER_FONT, HEADER_SPACING, POINTS_PER_PIXEL, read_header, read_html, scripts_not_run
 from ...formats.media_types import MARKDOWN
 from ...formats.text_check import STYLE_TOLERANCE
 from .conversion import Conversion
-from .weasyprint_setup import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, new_fonts, system_fonts
+from .weasyprint_internals import overflow_ratio
+from .weasyprint_setup import BASE_URL, AssetFetcher, browser_tolerance, drop_imports, shared_fonts
 
-_PIXEL, _MARGIN = 0.75, 45  # In points.
-_WIDEST = 10
-"""How many times the page's width content may have, and still be shrunk to fit."""
-_UNSEEN = {"head", "title", "script", "style", "template", "select", "datalist", "desc", "metadata", "object", "xml"}
+_MARGIN = 45  # In points.
+_MAX_SHRINKING = 10
+"""Content is shrunk to fit the page, but by no more than this factor."""
+_HIDDEN = {"head", "title", "script", "style", "template", "select", "datalist", "desc", "metadata", "object", "xml"}
 
 _DEFAULTS = """
 html { font-family: sans-serif; font-size: 14px; overflow-wrap: break-word }
@@ -43,7 +36,7 @@ body { margin: 0 }
 pre { white-space: pre-wrap }
 img { image-orientation: from-image }
 """
-# A screen scrolls where paper would cut off.
+# What scrolls on a screen would be cut off on paper.
 _UNCLIP = """
 html, body { height: auto !important; overflow: visible !important }
 [style*="overflow"][style*="auto"], [style*="overflow"][style*="scroll"] {
@@ -60,14 +53,15 @@ oakgall-header[side=bottom] {{ position: running(oakgall-bottom) }}
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
-    assets, source = PageAssets(document, work), read_html(document, params, work)
+    assets = PageAssets(document, work)
+    markup, findings = read_html(document, params.encoding, work)
     headers = {"top": read_header(params.header, work), "bottom": read_header(params.footer, work)}
-    fonts = new_fonts() if "@font-face" in source.text else system_fonts()
+    fonts = FontConfiguration() if "@font-face" in markup else shared_fonts()
     try:
-        with as_tolerant_as_a_browser():
-            html = weasyprint.HTML(string=source.text, base_url=BASE, url_fetcher=AssetFetcher(assets))
+        with browser_tolerance():
+            html = weasyprint.HTML(string=markup, base_url=BASE_URL, url_fetcher=AssetFetcher(assets))
             root = html.etree_element
-            text = "\n".join(_text(root))
+            text = "\n".join(_visible_text(root))
             _drop_what_cannot_load(root, assets)
             margins = _add_headers(html, headers, fonts, params.page_setup.margins)
             _print(html, fonts, params.page_setup, margins, target)
@@ -76,10 +70,10 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         raise Fault("limit-exceeded", message, "Close its tags, or print it to PDF in a browser.") from None
     for frame in (*root.iterfind(".//frame[@src]"), *root.iterfind(".//iframe[@src]")):
         assets.refuse(frame.attrib["src"])
-    scripts = list(_scripts(root, document, params))
+    scripts = list(_script_findings(root, document, params))
     if scripts and not text.strip():
         scripts.append(Finding("text-missing", f"'{document.name}' has no text but what its scripts would write."))
-    return Conversion(text, [*source.findings, *assets.findings(), *scripts], STYLE_TOLERANCE)
+    return Conversion(text, [*findings, *assets.findings(), *scripts], STYLE_TOLERANCE)
 
 
 def _drop_what_cannot_load(root: Element, assets: PageAssets) -> None:
@@ -92,13 +86,13 @@ def _drop_what_cannot_load(root: Element, assets: PageAssets) -> None:
             assets.refuse(address)
 
 
-def _scripts(root: Element, document: Document, params: ComposeParams) -> Iterator[Finding]:
+def _script_findings(root: Element, document: Document, params: ComposeParams) -> Iterator[Finding]:
     has_scripts = root.find(".//*[@onload]") is not None or any(
         "json" not in script.get("type", "") for script in root.iterfind(".//{*}script")
     )
     if document.facts.get("in_mail"):
         if has_scripts:
-            yield scripts_not_run(document.name, IN_MAIL)
+            yield scripts_not_run(document.name)
     elif has_scripts or (params.wait_for and document.media_type != MARKDOWN):
         ignored = ", so 'wait-for' had no effect" if params.wait_for else ""
         yield scripts_not_run(document.name, f"it was converted without Chromium{ignored}")
@@ -107,21 +101,22 @@ def _scripts(root: Element, document: Document, params: ComposeParams) -> Iterat
 def _add_headers(
     html: weasyprint.HTML, headers: Mapping[str, str], fonts: FontConfiguration, given: Sides | None
 ) -> dict[str, float]:
-    """Adds each as a running element, and returns the margins that overrule the document's, in points."""
+    """Adds the header and footer as running elements. Returns the margins, in points, that override the document's."""
     margins = given._asdict() if given else {}
     if not any(headers.values()) or (body := html.etree_element.find("body")) is None:
         return margins
-    title = html.etree_element.findtext(".//title", "")
+    values = {"title": html.etree_element.findtext(".//title", ""), "date": time.strftime("%x %H:%M")}
     for side, markup in headers.items():
         if not markup:
             continue
-        header = weasyprint.HTML(string=markup, base_url=BASE, url_fetcher=html.url_fetcher)
-        for name, value in ("title", title), ("date", time.strftime("%x %H:%M")):
-            for field in header.wrapper_element.query_all(f".{name}"):
-                field.etree_element.text = value
+        header = weasyprint.HTML(string=markup, base_url=BASE_URL, url_fetcher=html.url_fetcher)
+        for field in header.etree_element.iterfind(".//*[@class]"):
+            for name in values.keys() & field.attrib["class"].split():
+                field.text = values[name]
+        header.etree_element.set("id", "oakgall-header")  # WeasyPrint reports the rectangle of an element with an id.
         alone = weasyprint.CSS(string=f"html {{ font: {HEADER_FONT} }} body {{ margin: 0 }} {_PAGE_NUMBERS}")
-        height = header.render(font_config=fonts, stylesheets=[alone]).pages[0]._page_box.children[0].height
-        margins[side] = max(margins.get(side, 0), height * _PIXEL + AROUND_HEADER)
+        _, top, _, bottom = header.render(font_config=fonts, stylesheets=[alone]).pages[0].anchors["oakgall-header"]
+        margins[side] = max(margins.get(side, 0), (bottom - top) * POINTS_PER_PIXEL + HEADER_SPACING)
         running = Element("oakgall-header", side=side)
         content = header.etree_element.find("body")
         if content is not None:
@@ -134,7 +129,7 @@ def _add_headers(
 def _print(
     html: weasyprint.HTML, fonts: FontConfiguration, setup: PageSetup, margins: Mapping[str, float], target: Path
 ) -> None:
-    """Content that is too wide is laid out again on a larger page, which is then shrunk to the paper."""
+    """Writes the PDF. Content that is too wide, as a mail often is, is laid out again on a larger page and shrunk."""
 
     def lay_out(size: Size, forces_size: bool = False, scale: float = 1) -> Any:
         sides = dict.fromkeys(Sides._fields, _MARGIN) | dict(margins)
@@ -145,35 +140,24 @@ def _print(
         return html.render(font_config=fonts, stylesheets=[style], presentational_hints=True)
 
     pages = lay_out(setup.size(A4))
-    sizes = [Size(page.width * _PIXEL, page.height * _PIXEL) for page in pages.pages]
+    sizes = [Size(page.width * POINTS_PER_PIXEL, page.height * POINTS_PER_PIXEL) for page in pages.pages]
     paper = setup.size(sizes[0])
     if any(math.dist(size, setup.size(size)) > 1 for size in sizes):
         pages = lay_out(paper, forces_size=True)
-    if (scale := min(_overflow(pages), _WIDEST)) > 1.02:
+    if (scale := min(overflow_ratio(pages), _MAX_SHRINKING)) > 1.02:
         lay_out(paper, forces_size=True, scale=scale).write_pdf(target, zoom=1 / scale)
     else:
         pages.write_pdf(target)
 
 
-def _overflow(pages: Any) -> float:
-    """By how much the widest content is wider than its page. Mail is often laid out for a wide screen."""
-    ratios = [1.0]
-    for page in (page._page_box for page in pages.pages):
-        shown = (box for box in page.descendants() if isinstance(box, (TextBox, ReplacedBox, TableBox)))
-        edge = max((box.border_box_x() + box.border_width() for box in shown), default=0)
-        if edge > page.margin_width() - page.margin_right / 2:
-            ratios.append((edge - page.margin_left) / page.width)
-    return max(ratios)
-
-
-def _text(root: Element) -> Iterator[str]:
-    """What a browser would show, in no particular order."""
+def _visible_text(root: Element) -> Iterator[str]:
+    """Yields the text that a browser would show, in no particular order."""
     pending = [root]
     while pending:
         element = pending.pop()
         hidden = "hidden" in element.attrib or re.search(r"display:\s*none", element.get("style", ""))
-        tag: object = element.tag  # A comment's is not a string.
-        if isinstance(tag, str) and tag.rpartition("}")[2] not in _UNSEEN and not hidden:  # pyright: ignore[reportUnnecessaryIsInstance]
+        tag: object = element.tag  # The tag of a comment is not a string.
+        if isinstance(tag, str) and tag.rpartition("}")[2] not in _HIDDEN and not hidden:  # pyright: ignore[reportUnnecessaryIsInstance]
             yield element.text or ""
             yield from (child.tail or "" for child in element)
             pending += reversed(element)

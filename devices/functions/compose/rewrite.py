@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
-"""Writes a PDF anew that not every program can read: one that is encrypted, damaged, or a dynamic XFA form."""
+"""Rewrites a PDF that not every program can read: one that is encrypted, damaged, or a dynamic XFA form."""
 
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from ...formats.pdf.facts import is_dynamic_form, is_encrypted, is_signed
 from ...formats.pdf.opening import open_pdf
 from ...formats.pdf.signatures import unsign
 from .conversion import Conversion
-from .xfa_data import filled_in
+from .text import write_text
+from .xfa_data import form_data_lines
 
 _DATA_PAGE = "/OAKG_FormData"
 """Marks the pages that list a form's data, so that converting the result again does not repeat them."""
@@ -40,13 +41,10 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
 
 
 def _add_form_data(pdf: pikepdf.Pdf, name: str, work: Work) -> Finding:
-    """The form itself stays in the file, for the viewers that can show it."""
-    from .text import write_text  # Typst takes long to import.
-
-    lines = filled_in(xfa.xml_of(pdf), name)
-    write_text(
-        "\n".join(["Form data", "", *(lines or ["Nothing is filled in."])]), listing := work.scratch / "data.pdf"
-    )
+    """Appends pages that list the form's data. The form itself stays in the file, for the viewers that can show it."""
+    lines = form_data_lines(xfa.xml_of(pdf), name) or ["Nothing is filled in."]
+    listing = work.scratch / "data.pdf"
+    write_text("\n".join(["Form data", "", *lines]), listing)
     for page in [page for page in pdf.pages if _DATA_PAGE in page.obj]:
         pdf.pages.remove(page)
     first = len(pdf.pages) + 1

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""An SVG as vectors, on a page of its own size. WeasyPrint draws it, since MuPDF makes gradients black."""
+"""Prints an SVG as vectors, on a page of its own size. WeasyPrint draws it, since MuPDF makes gradients black."""
 
 import base64
 import re
@@ -13,15 +13,15 @@ from ....model.document import Document
 from ....model.function import Work
 from ...formats.declarations import ComposeParams
 from ...formats.faults import damaged
-from ...formats.html.page import PageAssets
+from ...formats.html.assets import PageAssets
 from ...formats.text_check import STYLE_TOLERANCE
 from .conversion import Conversion
-from .weasyprint_setup import BASE, AssetFetcher, as_tolerant_as_a_browser, drop_imports, system_fonts
+from .weasyprint_setup import BASE_URL, AssetFetcher, browser_tolerance, drop_imports, shared_fonts
 
-_PIXELS = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "mm": 96 / 25.4, "cm": 96 / 2.54, "em": 16}
+_PIXELS_PER_UNIT = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "mm": 96 / 25.4, "cm": 96 / 2.54, "em": 16}
 _NUMBER = r"\d*\.?\d+(?:[eE][-+]?\d+)?"
 _DEFAULT_SIZE = (800.0, 600.0)
-_LONGEST = 19_200  # In pixels, the longest side of a page that PDF viewers accept.
+_MAX_SIDE = 19_200  # In pixels, the longest side of a page that PDF viewers accept.
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
@@ -30,9 +30,9 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     drop_imports(root.iter("{*}style"), assets)
     box = _view_box(root)
     width, height = _size(root, box)
-    # WeasyPrint fails on a box that browsers would ignore.
+    # The view box is always replaced, because WeasyPrint fails on an invalid one, which browsers would ignore.
     root.set("viewBox", " ".join(map(str, box or (0, 0, width, height))))
-    scale = min(1, _LONGEST / max(width, height))
+    scale = min(1, _MAX_SIDE / max(width, height))
     width, height = width * scale, height * scale
     page = (
         f"<style>@page {{ size: {width}px {height}px; margin: 0 }}"
@@ -40,9 +40,9 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
         f'<img src="data:image/svg+xml;base64,{base64.b64encode(etree.tostring(root)).decode()}">'
     )
     try:
-        with as_tolerant_as_a_browser():
-            html = weasyprint.HTML(string=page, base_url=BASE, url_fetcher=AssetFetcher(assets))
-            html.write_pdf(target, font_config=system_fonts())
+        with browser_tolerance():
+            html = weasyprint.HTML(string=page, base_url=BASE_URL, url_fetcher=AssetFetcher(assets))
+            html.write_pdf(target, font_config=shared_fonts())
     except ValueError as error:
         raise damaged(document.name, "SVG file", error) from None
     text = " ".join("".join(element.itertext()) for element in root.iter("{*}text", "{*}foreignObject"))
@@ -50,7 +50,7 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
 
 
 def _view_box(root: xml.Element) -> list[float]:
-    """Empty unless it is valid."""
+    """Returns the four numbers of the view box, or none if it is missing or invalid."""
     box = [float(number) for number in re.findall(rf"[-+]?{_NUMBER}", root.get("viewBox", ""))]
     return box if len(box) == 4 and min(box[2:]) > 0 else []
 
@@ -64,4 +64,4 @@ def _size(root: xml.Element, box: list[float]) -> tuple[float, float]:
 
 def _pixels(length: str) -> float:
     given = re.fullmatch(rf"\s*({_NUMBER})\s*([a-z]*)\s*", length)
-    return float(given[1]) * _PIXELS.get(given[2], 0) if given else 0
+    return float(given[1]) * _PIXELS_PER_UNIT.get(given[2], 0) if given else 0

@@ -1,4 +1,4 @@
-"""CSV as a table, every value as it was typed. The page widens until all columns fit."""
+"""Prints CSV as a table, with every value as it was typed. The page is widened until all columns fit."""
 
 import csv
 import io
@@ -12,48 +12,46 @@ from ....model.document import Document
 from ....model.function import Work
 from ...formats.csv_separator import detect_separator
 from ...formats.declarations import ComposeParams
+from ...formats.plain_text import read_text
 from .conversion import Conversion
-from .text import read, write_text
-from .text_layout import Breakable, breakable, typeset
+from .text import write_text
+from .text_layout import Breakable, breakable, write_sections
 
 _A4 = (595.28, 841.89)
 _MARGINS, _INSETS = 96, 8
-_NARROW, _WIDE = 5.2, 8.2  # Points that `text_layout.typ` needs for a digit, and for the widest letters.
+_NARROW, _WIDE = 5.2, 8.2  # The widths in `text_layout.typ`, in points, of a digit and of the widest letters.
 _LONGEST_CELL, _WIDEST_PAGE = 40, 14_400
 _LONGEST_HEADING = 300
-_CELLS_A_SECTION = 20_000
+_CELLS_PER_SECTION = 20_000
 _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
-    source = read(document, params, work)
-    separator, text = detect_separator(source.text)
-    rows = _table(text, separator)
+    original, findings = read_text(document, params.encoding, work)
+    separator, text = detect_separator(original)
+    rows = _parse_rows(text, separator)
     header = next((index for index, row in enumerate(rows[:20]) if sum(map(bool, row)) > 1), 0)
     columns = [] if _is_ragged(rows) else list(zip_longest(*rows[header:], fillvalue=""))
-    widths = [_width(column) for column in columns]
+    widths = [_column_width(column) for column in columns]
     if not columns or _page_size(widths)[0] > _WIDEST_PAGE:
-        write_text(source.text, target)
-        return source
+        write_text(original, target)
+        return Conversion(original, findings)
     titles = ["".join(row) for row in rows[:header]]
-    typeset(_sections(titles, columns, widths), text, target)
-    return Conversion(text, source.findings)
+    write_sections(_sections(titles, columns, widths), text, target)
+    return Conversion(text, findings)
 
 
 def _is_ragged(rows: list[list[str]]) -> bool:
-    """Whether a few long rows would fill the table with far more empty cells than the file has cells."""
-    return len(rows) * max(map(len, rows), default=0) > 10 * sum(map(len, rows)) + _CELLS_A_SECTION
+    """Returns whether a few long rows would fill the table with far more empty cells than the file has cells."""
+    return len(rows) * max(map(len, rows), default=0) > 10 * sum(map(len, rows)) + _CELLS_PER_SECTION
 
 
 def _sections(titles: list[str], columns: list[tuple[str, ...]], widths: list[float]) -> Iterator[dict[str, Any]]:
-    cells = [[_fitted(cell, width) for cell in column] for column, width in zip(columns, widths, strict=True)]
+    cells = [[_fit_cell(cell, width) for cell in column] for column, width in zip(columns, widths, strict=True)]
     body = list(zip(*cells, strict=True))
     # A first row with a long text is no header, and would fill every page if it were repeated.
-    header = (
-        body.pop(0)
-        if all(len(column[0]) <= _LONGEST_HEADING and column[0].count("\n") < 5 for column in columns)
-        else ()
-    )
+    has_header = all(len(column[0]) <= _LONGEST_HEADING and column[0].count("\n") < 5 for column in columns)
+    header = body.pop(0) if has_header else ()
     width, height = _page_size(widths)
     layout = {
         "kind": "table",
@@ -63,7 +61,7 @@ def _sections(titles: list[str], columns: list[tuple[str, ...]], widths: list[fl
         "numeric": [all(_NUMBER.fullmatch(cell.strip()) for cell in column[1:] if cell) for column in columns],
         "header": header,
     }
-    step = max(1, _CELLS_A_SECTION // len(columns))
+    step = max(1, _CELLS_PER_SECTION // len(columns))
     for start in range(0, len(body) or 1, step):
         yield layout | {
             "titles": [] if start else [breakable(title, 60) for title in titles],
@@ -72,7 +70,7 @@ def _sections(titles: list[str], columns: list[tuple[str, ...]], widths: list[fl
 
 
 def _page_size(widths: list[float]) -> tuple[float, float]:
-    """A4, or else a landscape page of its proportions."""
+    """Returns A4 if the columns fit on it, and otherwise a landscape page with the proportions of A4."""
     short, long = _A4
     needed = sum(widths) + _INSETS * len(widths) + _MARGINS
     if needed <= short:
@@ -81,26 +79,26 @@ def _page_size(widths: list[float]) -> tuple[float, float]:
     return width, width * short / long
 
 
-def _table(text: str, separator: str) -> list[list[str]]:
-    """No rows where cutting the text into cells would be a guess. It is then shown as it was typed."""
+def _parse_rows(text: str, separator: str) -> list[list[str]]:
+    """Returns no rows if cutting the text into cells would be a guess. The text is then printed as it was typed."""
     if re.fullmatch(r"[^,\n]*\n(?:\s*+-?[\d.]++(?:,\d++)?+)*+\s*+", text):
-        return []  # One column, with decimal commas.
+        return []  # This is a single column of numbers with decimal commas.
     spaced = f'{separator} "' in text
     rows = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=spaced, strict=True)
     try:
         return [row for row in rows if "".join(row).strip()]
     except csv.Error:
-        return []  # A stray quotation mark, which would swallow the rows after it.
+        return []  # A stray quotation mark would swallow the rows after it.
 
 
-def _extent(text: str) -> float:
+def _text_width(text: str) -> float:
     return len(text) * _NARROW + len(re.findall(r"[A-Zmw@%&\u0400-\U0003ffff]", text)) * (_WIDE - _NARROW)
 
 
-def _width(column: tuple[str, ...]) -> float:
-    return min(max(_WIDE, *map(_extent, column)), _LONGEST_CELL * _NARROW)
+def _column_width(column: tuple[str, ...]) -> float:
+    return min(max(_WIDE, *map(_text_width, column)), _LONGEST_CELL * _NARROW)
 
 
-def _fitted(cell: str, width: float) -> Breakable:
-    longest_word = len(cell) if _extent(cell) <= width else int(width / _WIDE)
+def _fit_cell(cell: str, width: float) -> Breakable:
+    longest_word = len(cell) if _text_width(cell) <= width else int(width / _WIDE)
     return breakable(cell, max(1, longest_word))

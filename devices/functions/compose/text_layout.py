@@ -1,29 +1,30 @@
 # pyright: reportUnknownMemberType=false
-"""Sets text with Typst, which shapes every script, finds a font for each character, and is quick about it."""
+"""Lays out text with Typst, which shapes every script, finds a font for each character, and is fast."""
 
 import re
 from collections.abc import Iterable
 from contextlib import ExitStack
-from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import pikepdf
-import typst
+
+from ...formats.typst_driver import clear_caches, new_compiler
 
 _TEMPLATE = Path(__file__).with_name("text_layout.typ")
+_LARGE_SECTION_CHARACTERS = 50_000
 _CONTROLS = re.compile(r"[\0-\x08\x0b\x0e-\x1f\x7f-\x9f\ufeff]")
 _UNBROKEN = re.compile(r"(?:[(\[{] *+|[^\s\u2e80-\U0003ffff]|(?<! ) ++(?=[.,;:!?/)\]}]))++")
-"""Text in which Unicode allows no line break. That includes the spaces after a bracket and before a row of dots."""
+"""Matches text in which Unicode allows no line break. That includes spaces after a bracket and before a row of dots."""
 
 Breakable = str | list[str]
-"""Text, or the pieces of a text between which a line may break although there is no space."""
+"""A text, or its pieces. A line may break between two pieces although there is no space."""
 
 
 def breakable(text: str, longest: int) -> Breakable:
-    """Cuts words that would run out of their column."""
+    """Cuts up the words that have over `longest` characters, and would run out of their column."""
     text = _CONTROLS.sub("", text).replace("\t", " ")
     if len(text) <= longest:
         return text
@@ -31,8 +32,11 @@ def breakable(text: str, longest: int) -> Breakable:
     return pieces if len(pieces) > 1 else text
 
 
-def typeset(sections: Iterable[dict[str, Any]], text: str, target: Path) -> None:
-    """One PDF of all sections. Long input comes as many, since Typst holds all of a section's pages in memory."""
+def write_sections(sections: Iterable[dict[str, Any]], text: str, target: Path) -> None:
+    """Writes one PDF of all sections. `text` is all their text, from which the CJK font is chosen.
+
+    Long input must come as many sections, because Typst holds all of a section's pages in memory.
+    """
     region = _cjk_region(text)
     pieces = [_compile(section | {"cjk": region}) for section in sections]
     if len(pieces) == 1:
@@ -55,22 +59,16 @@ def _append_pages(pdf: pikepdf.Pdf, source: pikepdf.Pdf) -> None:
 
 
 def _cjk_region(text: str) -> str:
-    """Japanese, Korean and Chinese fonts draw the same characters differently. Kana and Hangul tell which is meant."""
+    """Guesses the region from kana and Hangul. Japanese, Korean and Chinese fonts draw some characters differently."""
     if re.search("[\u3041-\u30ff]", text):
         return "JP"
     return "KR" if re.search("[\uac00-\ud7a3]", text) else "SC"
 
 
 def _compile(section: dict[str, Any]) -> bytes:
-    inputs = {"section": msgspec.json.encode(section).decode()}
-    made = typst.compile(_TEMPLATE, font_paths=_fonts(), sys_inputs=inputs, format="pdf", pdf_tags=False)
-    assert isinstance(made, bytes)
-    if len(inputs["section"]) > 50_000:
-        for _ in range(11):  # Typst remembers what its last ten compilations laid out.
-            typst.compile(b"", font_paths=_fonts())
-    return made
-
-
-@cache
-def _fonts() -> typst.Fonts:
-    return typst.Fonts()
+    encoded = msgspec.json.encode(section).decode()
+    pdf = new_compiler(_TEMPLATE.parent, _TEMPLATE).compile(sys_inputs={"section": encoded}, pdf_tags=False)
+    assert isinstance(pdf, bytes)
+    if len(encoded) > _LARGE_SECTION_CHARACTERS:
+        clear_caches()
+    return pdf

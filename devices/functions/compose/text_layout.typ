@@ -1,4 +1,4 @@
-// Text, tables, cards and notices. All content arrives as JSON strings, and so is never markup.
+// Lays out text, tables, cards and notices. All content arrives as JSON strings, so it is never read as markup.
 #let section = json(bytes(sys.inputs.section))
 #let faces(..first) = (..first.pos(), "Noto Sans CJK " + section.cjk)
 #set document(date: none)
@@ -7,7 +7,7 @@
 #set text(font: faces("DejaVu Sans"), size: 8pt, ligatures: false, cjk-latin-spacing: none, overhang: false)
 #set par(linebreaks: "simple")
 
-// A string is a list of pieces, between which a line may break although there is no space.
+// A text may come as a list of pieces, between which a line may break although there is no space.
 #let breakable(pieces) = if type(pieces) == str { pieces } else { pieces.map(text).join(box()) }
 
 #if section.kind == "text" {

@@ -15,7 +15,7 @@ _LINE_BREAKERS = {f"{_HTML}{name}" for name in ("p", "br", "li", "div")}
 
 
 @dataclass
-class _Field:
+class _FormField:
     """What the form's template says about a value."""
 
     caption: str = ""
@@ -25,14 +25,14 @@ class _Field:
     is_picture: bool = False
 
 
-def filled_in(form: bytes, name: str) -> list[str]:
-    """The form's data as indented lines. A value has the caption of its field, or else the name of its element."""
+def form_data_lines(form: bytes, name: str) -> list[str]:
+    """Returns the data as indented lines. A value has the caption of its field, or else the name of its element."""
     try:
         root = xml.parse(form, f"The XFA form in '{name}'")
     except Fault:
-        return form.decode(errors="replace").splitlines()  # Even so, its data can be read.
-    fields = _fields(root)
-    lines = [line for record in root.iterfind(f".//{_DATA}data/{{*}}*") for line in _lines(record, fields)]
+        return form.decode(errors="replace").splitlines()  # A person can still read the data in malformed XML.
+    fields = _fields_by_name(root)
+    lines = [line for record in root.iterfind(f".//{_DATA}data/{{*}}*") for line in _element_lines(record, fields)]
     # A field that is bound to no data has its value in the form's saved state.
     for unbound in root.iterfind("{*}form//{*}field/{*}value[@override]/.."):
         if _text(value := unbound.findall("{*}value")[0]):
@@ -40,8 +40,8 @@ def filled_in(form: bytes, name: str) -> list[str]:
     return lines
 
 
-def _lines(element: xml.Element, fields: dict[str, _Field]) -> list[str]:
-    """There are none for an element with nothing filled in."""
+def _element_lines(element: xml.Element, fields: dict[str, _FormField]) -> list[str]:
+    """Returns the lines for an element and its children. An element with nothing filled in has none."""
     children = [each for each in element.iterfind("{*}*") if not str(each.tag).startswith(_HTML)]
     inner = [
         line
@@ -49,18 +49,17 @@ def _lines(element: xml.Element, fields: dict[str, _Field]) -> list[str]:
         if not key.startswith("{") and value.strip()
         for line in _value_lines(key, value, fields)
     ]
-    inner += [line for child in children for line in _lines(child, fields)]
-    text = (
-        " ".join(filter(None, [element.text, *(each.tail for each in element)])).strip() if children else _text(element)
-    )
+    inner += [line for child in children for line in _element_lines(child, fields)]
+    own_texts = filter(None, [element.text, *(each.tail for each in element)])
+    text = " ".join(own_texts).strip() if children else _text(element)
     if not text and not inner:
         return []
     is_picture = element.get(f"{_DATA}contentType", "").startswith("image/")
     return _value_lines(etree.QName(element).localname, text, fields, is_picture) + [f"  {line}" for line in inner]
 
 
-def _value_lines(name: str, text: str, fields: dict[str, _Field], is_picture: bool = False) -> list[str]:
-    known = fields.get(name, _Field())
+def _value_lines(name: str, text: str, fields: dict[str, _FormField], is_picture: bool = False) -> list[str]:
+    known = fields.get(name, _FormField())
     if not text:
         return [known.caption or name]
     if is_picture or known.is_picture:
@@ -74,43 +73,42 @@ def _value_lines(name: str, text: str, fields: dict[str, _Field], is_picture: bo
 
 
 def _text(element: xml.Element) -> str:
-    """Formatted text is XHTML, and gets a line for each paragraph."""
-    text = "".join(_pieces(element)).strip()
+    """Returns an element's text. Formatted text is XHTML, and gets a line for each paragraph."""
+    text = "".join(_text_pieces(element)).strip()
     return re.sub(r"\s*\n\s*", "\n", text) if len(element) else text
 
 
-def _pieces(element: xml.Element) -> Iterator[str]:
+def _text_pieces(element: xml.Element) -> Iterator[str]:
     edge = "\n" if element.tag in _LINE_BREAKERS else ""
     yield edge + (element.text or "")
     for child in element:
-        if isinstance(child.tag, str):  # Not a comment.
-            yield from _pieces(child)
+        if isinstance(child.tag, str):  # This skips comments.
+            yield from _text_pieces(child)
         yield child.tail or ""
     yield edge
 
 
-def _fields(root: xml.Element) -> dict[str, _Field]:
-    """By the name of the data that each is bound to. If fields of one name differ, nothing is known of that name."""
-    fields: dict[str, _Field] = {}
+def _fields_by_name(root: xml.Element) -> dict[str, _FormField]:
+    """Returns the fields by the name of their data. Fields that share a name but differ give no caption or labels."""
+    fields: dict[str, _FormField] = {}
     for template in root.iterfind("{*}template"):
         for element in template.iter("{*}field", "{*}exclGroup"):
             reference = next((bind.get("ref") for bind in element.iterfind("{*}bind[@ref]")), None)
             name = re.sub(r".*\.|\[.*?\]", "", reference) if reference else element.get("name", "")
-            found = _Field(
+            found = _FormField(
                 _caption(element),
                 _labels(element),
                 is_password=element.find("{*}ui/{*}passwordEdit") is not None,
                 is_picture=element.find("{*}ui/{*}imageEdit") is not None,
             )
             other = fields.get(name, found)
-            fields[name] = found if other == found else _Field(is_password=other.is_password or found.is_password)
+            fields[name] = found if other == found else _FormField(is_password=other.is_password or found.is_password)
     return fields
 
 
 def _caption(element: xml.Element) -> str:
-    return " ".join(word for part in element.iterfind("{*}caption/{*}value") for word in _text(part).split()).rstrip(
-        ":"
-    )
+    words = (word for part in element.iterfind("{*}caption/{*}value") for word in _text(part).split())
+    return " ".join(words).rstrip(":")
 
 
 def _labels(element: xml.Element) -> dict[str, str]:

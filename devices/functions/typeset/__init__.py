@@ -1,12 +1,11 @@
 """Typesets content with Typst templates.
 
-A job goes through `operations`, which reads the `content`, lets `choice` pick a `template`, has one of the `readers`
-turn the content into plain data, and has the `typesetter` hand that and the job's `assets` to the `compiler`.
+For each document, `operations` parses the `content`, and `selection` picks a template. One of the `readers` turns the
+content into plain data, or `mail_merge` splits it into records. The `typesetter` then compiles the template with that
+data and the job's `assets`. The templates themselves and their compiler are in `formats/templates`.
 """
 
-import zlib
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,7 +13,8 @@ from msgspec import Meta
 
 from ....model.document import Value
 from ....model.function import Function, Operation, Params, Survey, TemplateName
-from ...formats.templates import PRELUDE, SHIPPED
+from ...formats.declarations import survey
+from ...formats.templates import shipped_checksum
 
 
 class TypesetParams(Params, frozen=True):
@@ -22,12 +22,12 @@ class TypesetParams(Params, frozen=True):
         TemplateName, Meta(description="The template's name. By default the content's structure picks it.")
     ] = ""
     format: Annotated[Literal["pdf", "pdfa-2b", "pdfa-3b", "pdfua-1"], Meta(description="The kind of PDF.")] = "pdf"
-    merge: Annotated[bool, Meta(description="One PDF for all contents and records.")] = False
+    merge: Annotated[bool, Meta(description="Makes one PDF of all contents and records.")] = False
     language: Annotated[
         str,
         Meta(
             pattern=r"^([A-Za-z]{2,3}([-_][A-Za-z]{2,4}){0,2})?$",
-            description="Such as de, en or zh-TW. By default the content says.",
+            description="The language, such as de, en or zh-TW. By default that of the content.",
         ),
     ] = ""
     paper: Annotated[Literal["a4", "letter"], Meta(description="The paper size.")] = "a4"
@@ -40,10 +40,7 @@ class TypesetParams(Params, frozen=True):
 
 
 def _survey(settings: Mapping[str, Any]) -> Survey:
-    shipped = 0
-    for file in sorted([*SHIPPED.glob("*/*.*"), *PRELUDE.iterdir()]):
-        shipped = zlib.crc32(file.read_bytes(), shipped)
-    return Survey(f"typst-{version('typst')}+factur-x-{version('factur-x')}+{shipped:08x}")
+    return Survey(f"{survey('typst', 'factur-x').version}+{shipped_checksum()}")
 
 
 def _environment() -> dict[str, str]:

@@ -1,17 +1,20 @@
-"""The files that a job sends beside its content, as Typst can read them."""
+"""Prepares the files that a job sends beside its content, so that Typst can read them."""
 
 import io
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from functools import cached_property
 from itertools import count
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+from PIL import Image, ImageOps
+
 from ....model.failure import Fault
 from ....model.limits import Limits
-from ...formats.templates.zip_reader import UnreadableZip, open_zip
+from ...formats.templates.zip_reader import UnreadableZip, ZipReader
 
 _NATIVE = ("PNG", "JPEG", "GIF", "WEBP")
 _CONVERTED = ("TIFF", "BMP", "JPEG2000", "AVIF")
@@ -19,23 +22,22 @@ _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
 
 
 class AssetFolder:
-    """Copies in a folder of their own, made once for all contents and records. A zip stands for the files in it."""
+    """Copies of the assets, made once for all contents and records. A zip stands for the files in it."""
 
     def __init__(self, files: Mapping[str, Path], limits: Limits) -> None:
         self._limits = limits
         self._temporary = tempfile.TemporaryDirectory(prefix="assets-")
-        self.folder = Path(self._temporary.name)
-        self._free_paths = (self.folder / str(number) for number in count())
-        self.files: dict[str, str] = {}
-        """The file in `folder` for each asset. A name is the caller's text, and never part of a path."""
+        self._unused_paths = (Path(self._temporary.name, str(number)) for number in count())
+        self.files: dict[str, Path] = {}
+        """The copy of each asset. An asset's name is the caller's text, so it is never part of a path."""
         for name, copy in self._copies(files):
             if name in self.files:
                 raise Fault("bad-asset", f"Two assets are called '{name}'.", "Rename one.")
-            self._convert(name, copy)
-            self.files[name] = copy.name
+            self._convert_image(name, copy)
+            self.files[name] = copy
 
     def find(self, reference: str) -> str | None:
-        """The name of the asset meant. Content often names a file without its folder or its extension."""
+        """Returns the name of the asset that is meant. Content often names a file without its folder or extension."""
         if reference in self.files:
             return reference
         for spelling in _spellings(unquote(reference)):
@@ -56,25 +58,23 @@ class AssetFolder:
             if name.lower().endswith(".zip"):
                 yield from self._unpack(name, file)
             else:
-                yield name, shutil.copyfile(file, next(self._free_paths))
+                yield name, shutil.copyfile(file, next(self._unused_paths))
 
     def _unpack(self, name: str, file: Path) -> Iterator[tuple[str, Path]]:
         try:
-            with open_zip(file) as archive:
+            with closing(ZipReader(file)) as archive:
                 self._limits.enforce("archive_parts", len(archive.sizes), f"The number of assets in '{name}'")
                 self._limits.enforce("unpacked_bytes", sum(archive.sizes.values()), f"The asset '{name}'")
                 for member, size in archive.sizes.items():
                     self._limits.enforce("file_bytes", size, f"The asset '{member}'")
-                    copy = next(self._free_paths)
+                    copy = next(self._unused_paths)
                     copy.write_bytes(archive.read(member))
                     yield member, copy
         except UnreadableZip as error:
             raise Fault("bad-asset", f"The asset '{name}' is damaged: {error}.", "Send it again.") from None
 
-    def _convert(self, name: str, file: Path) -> None:
-        """Make a PNG of an image that Typst cannot read, or whose colours PDF/A would refuse."""
-        from PIL import Image, ImageOps
-
+    def _convert_image(self, name: str, file: Path) -> None:
+        """Converts an image to PNG if Typst cannot read it, or if PDF/A would refuse its colours."""
         Image.MAX_IMAGE_PIXELS = None
         try:
             with Image.open(file, formats=_NATIVE + _CONVERTED) as image:
@@ -86,11 +86,11 @@ class AssetFolder:
                     upright = upright.convert("RGB")
                 upright.save(png := io.BytesIO(), "PNG", compress_level=1, icc_profile=None)
         except (OSError, ValueError, SyntaxError):
-            return  # An SVG, a PDF or a damaged image. Typst refuses the last, and only for content that uses it.
+            return  # It is an SVG, a PDF or a damaged image. Typst refuses a damaged one if the content uses it.
         file.write_bytes(png.getvalue())
 
 
 def _spellings(name: str) -> tuple[str, str, str]:
-    """From the most exact to the least."""
+    """Returns the ways to refer to a file, from the most exact to the least."""
     path = PurePosixPath(name.lower().replace("\\", "/"))
     return str(path), path.name, path.stem

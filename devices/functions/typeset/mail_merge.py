@@ -1,4 +1,4 @@
-"""Typesets records: a PDF for each or one for all, in shares if they are many."""
+"""Typesets records, as a PDF for each or as one for all. Many records are split into batches for a later stage."""
 
 import msgspec
 from msgspec.structs import replace
@@ -6,67 +6,68 @@ from msgspec.structs import replace
 from ....model.document import Document
 from ....model.failure import Fault
 from ...formats.templates.template import Template
-from .content.records import Record, Share
+from .content.fields import field_name
+from .content.records import Record, RecordBatch
 from .readers import ReaderContext
-from .readers.fields import field_name
 from .typesetter import BYTES_PER_PAGE, Typesetter
 
-SHARE = "application/vnd.oakgall.records+json"
+BATCH_TYPE = "application/vnd.oakgall.records+json"
 
-_PER_SHARE = 50
-_PER_MERGED_SHARE = 250  # They are one compilation, and so embed their fonts once.
-_SAME_FOR_ALL_RECORDS = ("bad-template", "missing-asset")
+_BATCH_SIZE = 50
+_MERGED_BATCH_SIZE = 250  # A merged batch is one compilation, and so embeds its fonts once.
+_ERRORS_OF_ALL_RECORDS = ("bad-template", "missing-asset")
 
 
-def spread(typesetter: Typesetter, template: Template, whole: Share) -> list[Document]:
-    """The results of a few records, or else shares of them for a later stage."""
+def typeset_or_defer(typesetter: Typesetter, template: Template, whole: RecordBatch) -> list[Document]:
+    """Returns the PDFs if the records are few, and otherwise a deferred document for each batch of them."""
     merge = typesetter.params.merge
     if merge:
         typesetter.work.limits.enforce("pages", whole.total, f"One PDF of {whole.total:,} records")
-    size = _PER_MERGED_SHARE if merge else _PER_SHARE
+    size = _MERGED_BATCH_SIZE if merge else _BATCH_SIZE
     if whole.total <= size:
-        return typeset_share(typesetter, template, whole)
-    shares = (replace(whole, records=whole.records[start : start + size]) for start in range(0, whole.total, size))
-    return [_deferred(typesetter, share) for share in shares]
+        return typeset_batch(typesetter, template, whole)
+    batches = (replace(whole, records=whole.records[start : start + size]) for start in range(0, whole.total, size))
+    return [_defer(typesetter, batch) for batch in batches]
 
 
-def typeset_share(typesetter: Typesetter, template: Template, share: Share) -> list[Document]:
+def typeset_batch(typesetter: Typesetter, template: Template, batch: RecordBatch) -> list[Document]:
     if typesetter.params.merge:
-        together = _attempt(typesetter, template, share, share.records)
-        if not together.failure:
-            return [together]
-    # One at a time, also after they failed together, so that a record fails alone and by name.
-    return [_single(typesetter, template, share, record) for record in share.records]
+        merged = _typeset_records(typesetter, template, batch, batch.records)
+        if not merged.failure:
+            return [merged]
+    # Records that failed together are tried one at a time, so that only the bad record fails and the error names it.
+    return [_typeset_record(typesetter, template, batch, record) for record in batch.records]
 
 
-def _deferred(typesetter: Typesetter, share: Share) -> Document:
-    file = typesetter.work.keep(msgspec.json.encode(share))
-    pages = len(share.records) + file.size // BYTES_PER_PAGE
-    return replace(typesetter.document, file=file).with_facts(media_type=SHARE, deferred=True, page_count=pages)
+def _defer(typesetter: Typesetter, batch: RecordBatch) -> Document:
+    file = typesetter.work.keep(msgspec.json.encode(batch))
+    pages = len(batch.records) + file.size // BYTES_PER_PAGE
+    return replace(typesetter.document, file=file).with_facts(media_type=BATCH_TYPE, deferred=True, page_count=pages)
 
 
-def _single(typesetter: Typesetter, template: Template, share: Share, record: Record) -> Document:
-    made = _attempt(typesetter, template, share, [record])
-    if share.total == 1:
-        return made
-    made = replace(made, origin=(*made.origin, str(record.number)))
-    if typesetter.params.merge and not made.failure:
-        return made  # The merged PDF is named after its first part.
-    number = str(record.number).zfill(len(str(share.total)))
-    return replace(made, name=f"{typesetter.document.stem}-{number}.pdf")
+def _typeset_record(typesetter: Typesetter, template: Template, batch: RecordBatch, record: Record) -> Document:
+    result = _typeset_records(typesetter, template, batch, [record])
+    if batch.total == 1:
+        return result
+    result = replace(result, origin=(*result.origin, str(record.number)))
+    if typesetter.params.merge and not result.failure:
+        return result  # It gets no number, because the merged PDF is named after its first part.
+    number = str(record.number).zfill(len(str(batch.total)))
+    return replace(result, name=f"{typesetter.document.stem}-{number}.pdf")
 
 
-def _attempt(typesetter: Typesetter, template: Template, share: Share, records: list[Record]) -> Document:
-    layers = (typesetter.defaults, share.shared, *(record.fields for record in records))
+def _typeset_records(typesetter: Typesetter, template: Template, batch: RecordBatch, records: list[Record]) -> Document:
+    """Returns one PDF of the records, or a failed document if they are at fault."""
+    layers = (typesetter.defaults, batch.shared, *(record.fields for record in records))
     content = {
-        "data": [share.complete(record, typesetter.defaults) for record in records],
+        "data": [batch.all_fields(record, typesetter.defaults) for record in records],
         "labels": {field_name(label): label for layer in layers for label in layer},
     }
-    reading = ReaderContext(typesetter.params, typesetter.assets, language=share.language)
+    context = ReaderContext(typesetter.params, typesetter.assets, language=batch.language)
     try:
-        return typesetter.make_pdf(template, content, reading)
+        return typesetter.make_pdf(template, content, context)
     except Fault as fault:
-        if fault.failure.blame != "input" or fault.failure.code in _SAME_FOR_ALL_RECORDS:
+        if fault.failure.blame != "input" or fault.failure.code in _ERRORS_OF_ALL_RECORDS:
             raise
-        message = f"Record {records[0].number} ({records[0].where}): {fault.failure.message}"
+        message = f"Record {records[0].number} ({records[0].location}): {fault.failure.message}"
         return typesetter.document.failed(replace(fault.failure, message=message))

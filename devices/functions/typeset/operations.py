@@ -1,8 +1,10 @@
-"""The operations. Small content is typeset at once; the rest is deferred to a stage that spreads it."""
+"""The operations. Small content is typeset at once. Large content is deferred to a stage that has more time."""
 
+import errno
+import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import msgspec
 from lxml import etree
@@ -11,16 +13,32 @@ from msgspec.structs import replace
 from ....model.document import Document
 from ....model.failure import Fault
 from ....model.function import Work
-from ...formats.templates.compiler import warm as warm
 from ...formats.templates.manifest import Syntax
 from ...formats.templates.template import Template
-from ...formats.xml_elements import too_deep
-from . import TypesetParams, mail_merge, readers, selection
-from .content import parsing, records
+from ...formats.typst_driver import installed_fonts
+from ...formats.xml_elements import nested_too_deeply
+from . import TypesetParams, mail_merge, readers
+from .content.parsing import parse_content
+from .content.records import RecordBatch, read_records
 from .content.xsd_and_xslt import transform
+from .selection import available_templates, check_language, select_template
 from .typesetter import BYTES_PER_PAGE, Typesetter
 
-_SMALL_BYTES = 1 << 20
+_MAX_SMALL_BYTES = 1 << 20
+
+
+def warm(settings: Mapping[str, Any]) -> None:
+    """Forbids the engine to open sockets, and loads the fonts.
+
+    Typst would download a package whose name a template computes, and has no option to prevent that.
+    """
+    if sys.platform == "linux":
+        import pyseccomp  # It is installed only on Linux.
+
+        offline = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+        offline.add_rule(pyseccomp.ERRNO(errno.EACCES), "socket")
+        offline.load()
+    installed_fonts()
 
 
 def typeset(document: Document, params: TypesetParams, work: Work) -> list[Document]:
@@ -28,25 +46,25 @@ def typeset(document: Document, params: TypesetParams, work: Work) -> list[Docum
         raise Fault("bad-parameter", "Merging would lose the tags that PDF/UA needs.", "Leave out 'merge'.")
     # A byte of an image is far less work than a byte of content.
     size = document.file.size + sum(file.size for file in (*work.assets.values(), *document.annexes.values())) // 10
-    large = size > _SMALL_BYTES
-    if large:
+    is_large = size > _MAX_SMALL_BYTES
+    if is_large:
         document = document.with_facts(page_count=size // BYTES_PER_PAGE)
-    return _typeset(Typesetter(document, params, work), selection.available(document, work), defer=large)
+    return _typeset(Typesetter(document, params, work), available_templates(document, work), defer=is_large)
 
 
 def typeset_deferred(document: Document, params: TypesetParams, work: Work) -> list[Document]:
-    typesetter, templates = Typesetter(document, params, work), selection.available(document, work)
-    if document.media_type != mail_merge.SHARE:
+    typesetter, templates = Typesetter(document, params, work), available_templates(document, work)
+    if document.media_type != mail_merge.BATCH_TYPE:
         return _typeset(typesetter, templates)
-    share = msgspec.json.decode(work.path(document.file).read_bytes(), type=records.Share)
-    return mail_merge.typeset_share(typesetter, templates[share.template], share)
+    batch = msgspec.json.decode(work.path(document.file).read_bytes(), type=RecordBatch)
+    return mail_merge.typeset_batch(typesetter, templates[batch.template], batch)
 
 
 def typeset_sample(document: Document, params: TypesetParams, work: Work) -> Document:
-    """Proves a template, which is the document, by typesetting the sample in it."""
+    """Tests a template by typesetting its sample. The document is the template's zip."""
     template = Template(document.stem, work.path(document.file))
     manifest = template.manifest
-    sample = _sample(template, document, work)
+    sample = _sample_document(template, document, work)
     typesetter = Typesetter(sample, replace(params, template=template.name, merge=True), work)
     results = _typeset(typesetter, {template.name: template})
     if failure := next((each.failure for each in results if each.failure), None):
@@ -57,7 +75,7 @@ def typeset_sample(document: Document, params: TypesetParams, work: Work) -> Doc
     return replace(described, name=f"{template.name}.pdf")
 
 
-def _sample(template: Template, document: Document, work: Work) -> Document:
+def _sample_document(template: Template, document: Document, work: Work) -> Document:
     candidates = (template.folder / f"sample.{syntax}" for syntax in sorted(get_args(Syntax)))
     sample = next(filter(Path.is_file, candidates), None)
     if sample is None:
@@ -70,19 +88,20 @@ def _sample(template: Template, document: Document, work: Work) -> Document:
 
 def _typeset(typesetter: Typesetter, templates: Mapping[str, Template], defer: bool = False) -> list[Document]:
     document, params = typesetter.document, typesetter.params
-    given = parsing.read(document.name, typesetter.work.path(document.file).read_bytes(), params.encoding)
+    content = parse_content(document.name, typesetter.work.path(document.file).read_bytes(), params.encoding)
     try:
-        template, structure = selection.choose(templates, params.template, given, typesetter.defaults)
-        selection.check_language(template, params.language)
+        template, structure = select_template(templates, params.template, content, typesetter.defaults)
+        check_language(template, params.language)
         if defer and not structure.has_records:
             return [document.with_facts(deferred=True)]
-        value = transform(template, structure, given.value)
+        value = transform(template, structure, content.value)
         if structure.has_records:
-            made = mail_merge.spread(typesetter, template, records.split(template.name, structure, value))
-            return [first.with_findings(*given.findings) for first in made[:1]] + made[1:]
-        source = etree.tostring(value, encoding="UTF-8", xml_declaration=True) if structure.xslt else given.source
-        reading = readers.ReaderContext(params, typesetter.assets, source, template.manifest.languages)
-        data = readers.read(structure.reader, value, reading) if given.syntax == "xml" else value
-        return [typesetter.make_pdf(template, {"data": data}, reading)]
+            records = read_records(template.name, structure, value)
+            first, *others = mail_merge.typeset_or_defer(typesetter, template, records)
+            return [first.with_findings(*content.findings), *others]
+        source = etree.tostring(value, encoding="UTF-8", xml_declaration=True) if structure.xslt else content.source
+        context = readers.ReaderContext(params, typesetter.assets, source, template.manifest.languages)
+        data = readers.read(structure.reader, value, context) if content.syntax == "xml" else value
+        return [typesetter.make_pdf(template, {"data": data}, context)]
     except RecursionError:
-        raise too_deep() from None
+        raise nested_too_deeply() from None

@@ -1,59 +1,54 @@
-"""Picks the template for a content: the one that the job names, or the only one that accepts its structure."""
+"""Selects the template for a content: the one that the job names, or else the only one that accepts its structure."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from ....model.document import Document
 from ....model.failure import Fault, suggest
 from ....model.function import Work
-from ...formats.templates import SHIPPED
+from ...formats.locales import parse_locale
 from ...formats.templates.manifest import Structure
-from ...formats.templates.template import Template
-from ...formats.xml_elements import misfit, place
-from .content import records
+from ...formats.templates.template import Template, shipped_templates
+from ...formats.xml_elements import invalid_content
+from .content.fields import Fields
 from .content.parsing import Content
+from .content.records import check_needed_fields
 from .content.xsd_and_xslt import validate
-from .readers import parse_locale
-from .typesetter import annexed
+from .typesetter import annexes_in
 
 
-class Choice(NamedTuple):
+class TemplateMatch(NamedTuple):
     template: Template
     structure: Structure
 
 
-_managed = lru_cache(maxsize=64)(Template)
+_managed_template = lru_cache(maxsize=64)(Template)
 
 
-@cache
-def shipped() -> dict[str, Template]:
-    return {folder.name: Template(folder.name, folder) for folder in sorted(SHIPPED.iterdir())}
+def available_templates(document: Document, work: Work) -> dict[str, Template]:
+    """Returns the shipped templates and the job's pinned ones. A pinned one replaces a shipped one of the same name."""
+    pinned = {**work.templates, **annexes_in(document, "templates/")}  # Stored jobs of format 1 have annexes.
+    return shipped_templates() | {name: _managed_template(name, work.path(file)) for name, file in pinned.items()}
 
 
-def available(document: Document, work: Work) -> dict[str, Template]:
-    """The shipped templates, and over them those of the project that the job is pinned to."""
-    pinned = {**work.templates, **annexed(document, "templates/")}  # Stored jobs of format 1 have annexes.
-    return shipped() | {name: _managed(name, work.path(file)) for name, file in pinned.items()}
-
-
-def choose(templates: Mapping[str, Template], name: str, content: Content, defaults: records.Fields) -> Choice:
+def select_template(templates: Mapping[str, Template], name: str, content: Content, defaults: Fields) -> TemplateMatch:
     if name and name not in templates:
         raise Fault("unknown-template", f"There is no template '{name}'.", suggest(name, templates))
-    fitting = _fitting([templates[name]] if name else templates.values(), content, defaults)
-    if content.syntax != "xml":  # With no root element, the fields that a template needs are its structure.
-        fitting = [each for each in fitting if each.structure.needs] or fitting
-    if len(fitting) == 1:
-        return fitting[0]
-    if fitting:
+    matches = _matching([templates[name]] if name else templates.values(), content, defaults)
+    if content.syntax != "xml":  # JSON and CSV have no root element, so a template that names its fields is preferred.
+        matches = [each for each in matches if each.structure.needs] or matches
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
         raise Fault(
             "ambiguous-template",
-            f"Several templates accept '{content.name}': {', '.join(each.template.name for each in fitting)}.",
+            f"Several templates accept '{content.name}': {', '.join(each.template.name for each in matches)}.",
             "Name one with the parameter 'template'.",
         )
     if name:
-        where = place(content.value) if content.syntax == "xml" else "line 1"
-        raise misfit(where, f"'{content.name}' is {content}, and '{name}' accepts {templates[name].manifest.summary}")
+        reason = f"'{content.name}' is {content}, and '{name}' accepts {templates[name].manifest.summary}"
+        raise invalid_content(content.value if content.syntax == "xml" else "line 1", reason)
     raise Fault(
         "no-template",
         f"'{content.name}' is {content}, which none of the templates accepts: {', '.join(templates)}.",
@@ -62,24 +57,24 @@ def choose(templates: Mapping[str, Template], name: str, content: Content, defau
 
 
 def check_language(template: Template, language: str) -> None:
-    spoken, locale = template.manifest.languages, parse_locale(language)
-    if language and spoken and (locale is None or locale[0] not in spoken):
-        message = f"The template '{template.name}' does not speak the language '{language}'."
-        raise Fault("bad-parameter", message, f"Use one of its languages: {', '.join(spoken)}.")
+    supported, locale = template.manifest.languages, parse_locale(language)
+    if language and supported and (locale is None or locale[0] not in supported):
+        message = f"The template '{template.name}' does not support the language '{language}'."
+        raise Fault("bad-parameter", message, f"Use one of its languages: {', '.join(supported)}.")
 
 
-def _fitting(templates: Iterable[Template], content: Content, defaults: records.Fields) -> list[Choice]:
-    """If each template for this kind of content refuses it, the last one's reason is raised."""
-    fitting: list[Choice] = []
+def _matching(templates: Iterable[Template], content: Content, defaults: Fields) -> list[TemplateMatch]:
+    """Returns the templates that accept the content. If all for its kind refuse it, the last refusal is raised."""
+    matches: list[TemplateMatch] = []
     refusal: Fault | None = None
     for template in templates:
         if structure := next(filter(content.matches, template.manifest.accepts), None):
             try:
                 validate(template, structure, content.value)
-                records.check_needs(structure, content, defaults)
-                fitting.append(Choice(template, structure))
+                check_needed_fields(structure, content, defaults)
+                matches.append(TemplateMatch(template, structure))
             except Fault as fault:
                 refusal = fault
-    if refusal and not fitting:
+    if refusal and not matches:
         raise refusal
-    return fitting
+    return matches

@@ -1,17 +1,17 @@
-// All of "/oakgall.typ" but the content. Typst evaluates a module that imports only this once for many jobs.
+// Everything in "/oakgall.typ" except the content. A module that imports only this is evaluated once for many jobs.
 
 #let _job = json("/.params.json")
 
-/// language, region, paper, logo, color, format and fields.
+/// The job's parameters: language, region, paper, logo, color, format and fields.
 #let params = _job.params
 
-/// The job's files: each one's name and its path.
+/// The path of each of the job's assets, by its name.
 #let assets = _job.assets
 
-/// The job's accent colour, or else the given one.
+/// Returns the job's accent colour, or `default` if it has none.
 #let accent-or(default) = if params.color == none { default } else { rgb(params.color) }
 
-/// Font families for the job's language, Latin first.
+// `sans` and `serif` list the font families for the job's language, with the Latin one first.
 #let _han = if params.language == "ja" { "JP" } else if params.language == "ko" { "KR" } else {
   (TW: "TC", HK: "HK").at(params.region + "", default: "SC")
 }
@@ -23,16 +23,16 @@
 #let sans = _family("Noto Sans")
 #let serif = _family("Noto Serif")
 
-/// A field as a list, whether it was absent, single or repeated.
+/// Returns a field as a list, whether it was absent, single or repeated.
 #let each(value) = if value == none { () } else if type(value) == array { value } else { (value,) }
 
-/// An image that the job sent. Takes the arguments of `image`.
+/// Shows an image that the job sent. It takes the arguments of `image`.
 #let picture(name, alt: none, ..args) = {
   if name not in assets { panic("the image '" + name + "' was not sent as an asset") }
   image(assets.at(name), alt: if alt in (none, "") { name } else { alt }, ..args)
 }
 
-// A function, so that Typst remembers the compiled pattern.
+// This is a function, so that Typst caches the compiled pattern.
 #let _long-word(length) = regex("[0-9A-Za-z_.,@+=:;()&%#*\u{a0}-\u{52f}]{" + str(length) + ",}")
 
 /// A show rule that lets a word of `length` or more characters break anywhere rather than overrun its column.

@@ -1,90 +1,84 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false, reportUnknownVariableType=false
 # pyright: reportUnknownArgumentType=false
-"""Calendars (.ics) and contacts (.vcf): a card of labelled fields for each entry.
+"""Prints calendars (.ics) and contacts (.vcf), as a card of labelled fields for each entry.
 
-A file whose structure is broken is set as text instead, so that nothing of it is lost.
+A file whose structure is broken is printed as text instead, so that nothing of it is lost.
 """
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import pikepdf
 from PIL import Image
 
 from .....model.document import Document, Finding
 from .....model.function import Work
 from ....formats.declarations import ComposeParams
+from ....formats.pdf.attachments import Attachment, embed_files
+from ....formats.plain_text import decode_text, read_within_page_limit
 from ..conversion import Conversion
-from ..text import decoded, lines_of, read_bytes, write_text
-from ..text_layout import breakable, typeset
-from . import fields
-from .content_lines import components_of
-from .fields import Card
+from ..text import split_lines, write_text
+from ..text_layout import breakable, write_sections
+from .content_lines import parse_components
+from .fields import Card, cards_of
 
 _LABEL_COLUMNS, _VALUE_COLUMNS = 16, 56
-"""The longest words that fit the columns of `text_layout.typ`."""
-_ROWS_A_SECTION = 3000
+"""The lengths of the longest words that fit the two columns in `text_layout.typ`."""
+_ROWS_PER_SECTION = 3000
 _PHOTO_PIXELS = 400
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
-    # Programs fold long lines by their bytes, and so also in the middle of a character.
-    source = decoded(re.sub(rb"\r?\n[ \t](?=[\x80-\xbf])", b"", read_bytes(document, work)), document, params)
+    # Programs fold long lines by counting bytes, and so may fold in the middle of a character.
+    data = re.sub(rb"\r?\n[ \t](?=[\x80-\xbf])", b"", read_within_page_limit(document, work))
+    original, findings = decode_text(data, document, params.encoding)
     try:
-        cards = [card for each in components_of(source.text) for card in fields.cards_of(each)]
+        cards = [card for each in parse_components(original) for card in cards_of(each)]
     except ValueError:
         cards = []
     if not cards:
-        write_text(source.text, target)
-        return source
+        write_text(original, target)
+        return Conversion(original, findings)
     text = "\n".join(chain.from_iterable((card.title, *chain.from_iterable(card.fields)) for card in cards))
-    files: list[tuple[str, bytes]] = []
+    files: list[Attachment] = []
     rows = [row for card in cards for row in _rows(card, files)]
-    starts = range(0, len(rows), _ROWS_A_SECTION)
-    typeset(({"kind": "cards", "rows": rows[start : start + _ROWS_A_SECTION]} for start in starts), text, target)
-    return Conversion(text, [*source.findings, *_attach(files, target, document.name)])
+    starts = range(0, len(rows), _ROWS_PER_SECTION)
+    write_sections(({"kind": "cards", "rows": rows[at : at + _ROWS_PER_SECTION]} for at in starts), text, target)
+    if files:
+        target.write_bytes(embed_files(target.read_bytes(), files))
+        names = ", ".join(dict.fromkeys(file.name for file in files[:10]))
+        message = f"Files inside '{document.name}' have no pages, and are attached to the PDF: {names}."
+        findings.append(Finding("part-not-converted", message))
+    return Conversion(text, findings)
 
 
-def _rows(card: Card, files: list[tuple[str, bytes]]) -> Iterator[dict[str, Any]]:
-    """Adds to `files` those of the card's files that are not pictures."""
+def _rows(card: Card, files: list[Attachment]) -> Iterator[dict[str, Any]]:
+    """Yields the card's rows, and adds to `files` those of its files that are not pictures."""
     yield {"title": breakable(card.title, _VALUE_COLUMNS)}
     for label, value in card.fields:
-        for number, line in enumerate(lines_of(value.replace("\f", "\n"), _VALUE_COLUMNS)):
+        for number, line in enumerate(split_lines(value.replace("\f", "\n"), _VALUE_COLUMNS)):
             yield {"label": "" if number else breakable(label, _LABEL_COLUMNS), "value": line}
     for name, content in card.files:
-        if photo := _small_picture(content):
+        if photo := _thumbnail(content):
             yield {"photo": list(photo)}
         else:
-            files.append((name, content))
+            files.append(Attachment(name, content, relationship="Unspecified"))
             yield {"label": "Attachment", "value": breakable(name, _VALUE_COLUMNS)}
 
 
-def _small_picture(content: bytes) -> bytes:
-    """A contact's photo as a JPEG. Empty for anything else."""
+def _thumbnail(content: bytes) -> bytes:
+    """Returns a contact's photo as a small JPEG, or no bytes if the file is not a photo."""
     try:
         with Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "GIF", "BMP")) as image:
             if max(image.size) > 10 * _PHOTO_PIXELS:
                 return b""
             image.thumbnail((_PHOTO_PIXELS, _PHOTO_PIXELS))
             white = Image.new("RGBA", image.size, "white")
-            Image.alpha_composite(white, image.convert("RGBA")).convert("RGB").save(
-                jpeg := io.BytesIO(), "JPEG", quality=90
-            )
+            flattened = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+            flattened.save(jpeg := io.BytesIO(), "JPEG", quality=90)
     except (OSError, ValueError, SyntaxError):
         return b""
     return jpeg.getvalue()
-
-
-def _attach(files: Sequence[tuple[str, bytes]], target: Path, name: str) -> Iterator[Finding]:
-    if not files:
-        return
-    with pikepdf.open(target, allow_overwriting_input=True) as pdf:
-        for number, (file_name, content) in enumerate(files, 1):
-            pdf.attachments[f"{number:05} {file_name}"] = pikepdf.AttachedFileSpec(pdf, content, filename=file_name)
-        pdf.save(target, deterministic_id=True)
-    names = ", ".join(dict.fromkeys(file_name for file_name, _ in files[:10]))
-    yield Finding("part-not-converted", f"Files inside '{name}' have no pages, and are attached to the PDF: {names}.")

@@ -2,8 +2,8 @@
 # pyright: reportUnknownArgumentType=false
 """Reads the syntax that iCalendar and vCard share: lines such as `NAME;PARAMETER=a:value`, in nested components.
 
-Only vobject's parser of lines is used. Its components refuse a whole file for one odd value, and keep the time zones
-of each file for the next.
+Only vobject's line parser is used. Its component parser refuses a whole file for one odd value, and keeps the time
+zones of each file for the next.
 """
 
 import base64
@@ -21,16 +21,16 @@ _ENCODINGS = ("QUOTED-PRINTABLE", "BASE64", "B", "8BIT", "7BIT")
 
 
 @dataclass(frozen=True)
-class Property:
+class CardProperty:
     name: str
     parameters: dict[str, str]
     value: str
-    """With its escapes, since an unescaped semicolon divides some values."""
+    """The value with its escapes, because an unescaped semicolon divides some values."""
     group: str = ""
 
     @property
     def text(self) -> str:
-        return unescaped(self.value)
+        return unescape_value(self.value)
 
     @property
     def content(self) -> bytes | None:
@@ -43,24 +43,27 @@ class Property:
 
 
 @dataclass
-class Component:
+class CardComponent:
     name: str
-    properties: list[Property] = field(default_factory=list[Property])
+    properties: list[CardProperty] = field(default_factory=list[CardProperty])
     children: list[Self] = field(default_factory=list[Self])
 
     def text(self, name: str) -> str:
         return next((each.text for each in self.properties if each.name == name), "")
 
 
-def components_of(text: str) -> list[Component]:
-    """Raises `ValueError` for text outside all components. A line that is no property is kept whole, as `OTHER`."""
-    open_components = [file := Component("")]
+def parse_components(text: str) -> list[CardComponent]:
+    """Returns the outermost components. A line that is no property is kept whole, under the name `OTHER`.
+
+    Raises `ValueError` for text outside all components.
+    """
+    open_components = [file := CardComponent("")]
     for line, _ in getLogicalLines(io.StringIO(text.replace("\r\r\n", "\n"), newline=None)):
         if not line.strip():
             continue
-        each = _property(line)
+        each = _parse_line(line)
         if each.name == "BEGIN":
-            open_components[-1].children.append(child := Component(each.value.strip().upper()))
+            open_components[-1].children.append(child := CardComponent(each.value.strip().upper()))
             open_components.append(child)
         elif len(open_components) == 1 or len(open_components) > 10:
             raise ValueError("The components are not nested properly.")
@@ -71,15 +74,15 @@ def components_of(text: str) -> list[Component]:
     return file.children
 
 
-def unescaped(value: str) -> str:
+def unescape_value(value: str) -> str:
     return re.sub(r"\\([\\,;:nN\"])", lambda escape: "\n" if escape[1] in "nN" else escape[1], value).strip()
 
 
-def _property(line: str) -> Property:
+def _parse_line(line: str) -> CardProperty:
     try:
         name, listed, value, group = parseLine(line)
     except ParseError:
-        return Property("OTHER", {}, line)
+        return CardProperty("OTHER", {}, line)
     values: dict[str, list[str]] = {}
     for key, *given in listed:
         # vCard 2.1 writes TEL;WORK for TEL;TYPE=WORK.
@@ -88,4 +91,4 @@ def _property(line: str) -> Property:
     parameters = {key: ",".join(given) for key, given in values.items()}
     if parameters.get("ENCODING", "").upper() == "QUOTED-PRINTABLE":
         value = Decoder("").decode(quopri.decodestring(value.encode()), parameters.get("CHARSET", ""))
-    return Property(name.upper(), parameters, value, group or "")
+    return CardProperty(name.upper(), parameters, value, group or "")

@@ -1,4 +1,4 @@
-"""Puts the entries of a calendar (RFC 5545) and contacts (RFC 6350) into words.
+"""Turns the entries of a calendar (RFC 5545) and contacts (RFC 6350) into labelled fields.
 
 A property that is not known here is shown under its own name, unless it is one that only programs use.
 """
@@ -10,9 +10,13 @@ from datetime import UTC, datetime, timedelta
 from html import unescape
 
 from ....formats.appointment_times import find_time_zone, format_day, format_recurrence, format_time
-from .content_lines import Component, Property, unescaped
+from .content_lines import CardComponent, CardProperty, unescape_value
 
-_KINDS = {"VEVENT": "Appointment", "VTODO": "Task", "VJOURNAL": "Journal entry", "VFREEBUSY": "Free and busy times"} | {
+_KINDS = {
+    "VEVENT": "Appointment",
+    "VTODO": "Task",
+    "VJOURNAL": "Journal entry",
+    "VFREEBUSY": "Free and busy times",
     "VCARD": "Contact",
     "VCALENDAR": "Calendar",
 }
@@ -50,14 +54,14 @@ _LABELS = {
     "X-WR-CALNAME": "Name",
     "X-WR-CALDESC": "Description",
 }
-"""In the order in which they are shown. Other properties follow, and long texts come last."""
+"""The properties are shown in this order. Other properties follow, and long texts come last."""
 _ORDER = {name: place for place, name in enumerate(_LABELS)} | dict.fromkeys(("DESCRIPTION", "X-ALT-DESC", "NOTE"), 999)
 _TIMES = ("DTSTART", "DTEND", "DUE", "COMPLETED", "RECURRENCE-ID", "RDATE", "EXDATE", "BDAY", "ANNIVERSARY")
 _FOR_PROGRAMS = re.compile(
     r"VERSION|PRODID|CALSCALE|METHOD|UID|DTSTAMP|CREATED|LAST-MODIFIED|REV|SEQUENCE|TRANSP|CLASS|CLIENTPIDMAP"
     r"|X-(MICROSOFT-(?!SKYPETEAMSMEETINGURL)|MS-OL|MOZ-|APPLE-|LIC-|LOTUS-|WR-(?!CALNAME|CALDESC)|AB(LABEL|UID|ADR)).*"
 )
-_UNSHOWN_TYPES = ("", "pref", "voice", "internet")
+_HIDDEN_TYPES = ("", "pref", "voice", "internet")
 _ATTENDANCE = {
     "OPT-PARTICIPANT": "optional",
     "CHAIR": "chair",
@@ -74,8 +78,8 @@ class Card:
     files: list[tuple[str, bytes]]
 
 
-def cards_of(outermost: Component) -> Iterator[Card]:
-    zones = {each.text("TZID"): _offsets(each) for each in outermost.children if each.name == "VTIMEZONE"}
+def cards_of(outermost: CardComponent) -> Iterator[Card]:
+    zones = {each.text("TZID"): _describe_offsets(each) for each in outermost.children if each.name == "VTIMEZONE"}
     method = _METHODS.get(outermost.text("METHOD").upper(), "")
     for component in _entries(outermost):
         card = _card(component, zones, method)
@@ -83,15 +87,15 @@ def cards_of(outermost: Component) -> Iterator[Card]:
             yield card
 
 
-def _entries(component: Component) -> Iterator[Component]:
+def _entries(component: CardComponent) -> Iterator[CardComponent]:
     if component.name not in ("VTIMEZONE", "VALARM"):
         yield component
         for child in component.children:
             yield from _entries(child)
 
 
-def _offsets(zone: Component) -> str:
-    """For a time zone that has no standard name: the latest offsets of its winter and summer time."""
+def _describe_offsets(zone: CardComponent) -> str:
+    """Describes a time zone that has no standard name by the latest offsets of its winter and summer time."""
     offsets = {
         each.name: each.text("TZOFFSETTO") for each in sorted(zone.children, key=lambda each: each.text("DTSTART"))
     }
@@ -101,7 +105,7 @@ def _offsets(zone: Component) -> str:
     return f"{winter}, or {summer} in summer" if winter and summer and winter != summer else winter or summer
 
 
-def _card(component: Component, zones: Mapping[str, str], method: str) -> Card:
+def _card(component: CardComponent, zones: Mapping[str, str], method: str) -> Card:
     kind = (method if component.name == "VEVENT" else "") or _KINDS.get(component.name, component.name.capitalize())
     name = component.text("SUMMARY") or component.text("FN")
     card = Card(f"{kind}: {name}" if name else kind, [], [])
@@ -109,10 +113,8 @@ def _card(component: Component, zones: Mapping[str, str], method: str) -> Card:
     own_labels = {each.group: each.text.strip("_$!<>") for each in component.properties if each.name == "X-ABLABEL"}
     start, description = component.text("DTSTART"), component.text("DESCRIPTION")
     for each in sorted(component.properties, key=lambda each: _ORDER.get(each.name, len(_LABELS))):
-        is_repeat = (each.name in ("SUMMARY", "FN") and each.text == name) or (
-            each.name == "X-ALT-DESC" and description
-        )
-        if is_repeat or _FOR_PROGRAMS.fullmatch(each.name):
+        repeats_title = each.name in ("SUMMARY", "FN") and each.text == name
+        if repeats_title or (each.name == "X-ALT-DESC" and description) or _FOR_PROGRAMS.fullmatch(each.name):
             continue
         if content := each.content:
             names = (each.parameters.get(key) for key in ("FILENAME", "X-FILENAME", "X-APPLE-FILENAME"))
@@ -122,32 +124,32 @@ def _card(component: Component, zones: Mapping[str, str], method: str) -> Card:
     return card
 
 
-def _label(each: Property, own_label: str) -> str:
+def _label(each: CardProperty, own_label: str) -> str:
     label = _LABELS.get(each.name) or each.name.removeprefix("X-").replace("-", " ").capitalize()
-    types = [kind for kind in each.parameters.get("TYPE", "").lower().split(",") if kind not in _UNSHOWN_TYPES]
+    types = [kind for kind in each.parameters.get("TYPE", "").lower().split(",") if kind not in _HIDDEN_TYPES]
     details = own_label or ", ".join(types)
     return f"{label} ({details})" if details else label
 
 
-def _value(each: Property, zones: Mapping[str, str], start: str) -> str:
+def _value(each: CardProperty, zones: Mapping[str, str], start: str) -> str:
     if each.name in _TIMES:
         zone = each.parameters.get("TZID", "")
         # An entry that lasts whole days ends before the day that it names.
         is_exclusive = each.name == "DTEND" and each.text != start
-        return "\n".join(_time(time, zone, zones.get(zone, ""), is_exclusive) for time in each.text.split(","))
+        return "\n".join(_describe_time(time, zone, zones.get(zone, ""), is_exclusive) for time in each.text.split(","))
     match each.name:
         case "RRULE" if "FREQ=" in each.text:
             rule = {key: value for key, _, value in (part.partition("=") for part in each.text.split(";")) if key}
-            return format_recurrence(rule | ({"UNTIL": _time(rule["UNTIL"])} if "UNTIL" in rule else {}))
+            return format_recurrence(rule | ({"UNTIL": _describe_time(rule["UNTIL"])} if "UNTIL" in rule else {}))
         case "DURATION" if amounts := re.findall(r"(\d{1,9})([WDHMS])", each.text):
             return " ".join(f"{count} {_UNITS[unit]}{'s' * (count != '1')}" for count, unit in amounts if int(count))
         case "ORGANIZER" | "ATTENDEE":
             return _person(each)
         case "N":
-            last, first, middle, title, *rest = [*_pieces(each.value), "", "", "", ""]
+            last, first, middle, title, *rest = [*_split_value(each.value), "", "", "", ""]
             return " ".join(filter(None, (title, first, middle, last, *rest)))
         case "ADR" | "ORG":
-            return "\n".join(filter(None, _pieces(each.value))) or unescaped(each.parameters.get("LABEL", ""))
+            return "\n".join(filter(None, _split_value(each.value))) or unescape_value(each.parameters.get("LABEL", ""))
         case "X-ALT-DESC":
             return " ".join(unescape(re.sub(r"<[^<>]*>", " ", each.text)).split())
         case "STATUS":
@@ -156,8 +158,8 @@ def _value(each: Property, zones: Mapping[str, str], start: str) -> str:
             return each.text.removeprefix("tel:")
 
 
-def _time(value: str, zone_name: str = "", offsets: str = "", is_exclusive: bool = False) -> str:
-    """A value that is neither a day nor a time, such as a period, is shown as it is."""
+def _describe_time(value: str, zone_name: str = "", offsets: str = "", is_exclusive: bool = False) -> str:
+    """Formats a day or a time. Any other value, such as a period, is returned as it is."""
     try:
         if re.fullmatch(r"\d{8}", value):
             return format_day(datetime.fromisoformat(value) - timedelta(days=is_exclusive))
@@ -171,8 +173,8 @@ def _time(value: str, zone_name: str = "", offsets: str = "", is_exclusive: bool
     return format_time(time, ", ".join(filter(None, (zone_name, offsets))))
 
 
-def _person(each: Property) -> str:
-    name, address = unescaped(each.parameters.get("CN", "")), re.sub(r"(?i)^mailto:", "", each.text)
+def _person(each: CardProperty) -> str:
+    name, address = unescape_value(each.parameters.get("CN", "")), re.sub(r"(?i)^mailto:", "", each.text)
     address = each.parameters.get("EMAIL", address)
     person = f"{name} <{address}>" if name and address and name != address else address or name
     stated = (each.parameters.get(key, "").upper() for key in ("ROLE", "CUTYPE", "PARTSTAT"))
@@ -180,6 +182,6 @@ def _person(each: Property) -> str:
     return f"{person} ({details})" if details else person
 
 
-def _pieces(value: str) -> list[str]:
-    """The parts of a value that semicolons divide."""
-    return [unescaped(piece) for piece in re.findall(r"((?:\\.?|[^\\;])*+)(?:;|\Z)", value)]
+def _split_value(value: str) -> list[str]:
+    """Splits a value at its unescaped semicolons."""
+    return [unescape_value(piece) for piece in re.findall(r"((?:\\.?|[^\\;])*+)(?:;|\Z)", value)]

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Attached files (6.8). PDF/A-3 holds any file. PDF/A-2 holds only files that are PDF/A-2 themselves."""
+"""Makes attached files conform (6.8). PDF/A-3 may hold any file, and PDF/A-2 only files that are PDF/A-2 too."""
 
 import mimetypes
 import re
@@ -28,26 +28,23 @@ _MEDIA_TYPE = re.compile(r"/[-\w+.]+/[-\w+.]+", re.ASCII)
 
 
 def keep_all(editor: Editor, files: list[Object], associated: list[Object]) -> None:
-    """`associated` are those that already belong to some part of the document, such as a formula's MathML."""
+    """Keeps all files, for PDF/A-3. `associated` are those that already belong to an object, such as a formula."""
     pdf = editor.pdf
     belonging = {indirect(pdf, file).objgen for file in linked(associated)}
     unassociated = [file for file in files if indirect(pdf, file).objgen not in belonging]
     for file in files:
-        _describe(editor, file)
+        _complete_specification(editor, file)
     if unassociated:
-        # A file that is about to lose its place, such as a video or one on a hidden note, joins the attachments.
+        # A file whose annotation will be removed, such as a video or a file in a hidden note, becomes an attachment.
         notes = (each for page in pdf.pages for each in annotations_on(page.obj) if not is_hidden(each))
         listed = {file.objgen for file in linked(attached_files(pdf) + [note.get("/FS") for note in notes])}
-        editor.set(
-            pdf.Root,
-            "/AF",
-            Array(items(pdf.Root.get("/AF")) + [file for file in unassociated if file.objgen in listed]),
-        )
+        additions = [file for file in unassociated if file.objgen in listed]
+        editor.set(pdf.Root, "/AF", Array(items(pdf.Root.get("/AF")) + additions))
         attach(pdf, [file for file in unassociated if file.objgen not in listed])
 
 
 def keep_conforming(editor: Editor, files: list[Object], conforms: Callable[[bytes], bool], parts_shown: bool) -> None:
-    """The other files are dropped if the PDF has their pages. If it does not, it is refused."""
+    """Keeps the files that conform, for PDF/A-2. It drops the others if the pages show them, and otherwise fails."""
     others = [file for file in files if not conforms(data_of(embedded_stream(file)))]
     listed = ", ".join(list(dict.fromkeys(map(file_name, others)))[:10])
     if others and not parts_shown:
@@ -57,7 +54,7 @@ def keep_conforming(editor: Editor, files: list[Object], conforms: Callable[[byt
         editor.drop(file, ["/EF", "/RF"])
     for file in files:
         if "/EF" in file:
-            _name(editor, file)
+            _complete_names(editor, file)
     if others:
         root = editor.pdf.Root
         kept = {
@@ -68,14 +65,14 @@ def keep_conforming(editor: Editor, files: list[Object], conforms: Callable[[byt
         editor.report("attachments-removed", f"PDF/A-2 holds these files of '{editor.name}' only as pages: {listed}.")
 
 
-def _name(editor: Editor, file: Object) -> None:
+def _complete_names(editor: Editor, file: Object) -> None:
     for key in ("/F", "/UF"):
         if not isinstance(file.get(key), String):
             editor.set(file, key, file_name(file))
 
 
-def _describe(editor: Editor, file: Object) -> None:
-    _name(editor, file)
+def _complete_specification(editor: Editor, file: Object) -> None:
+    _complete_names(editor, file)
     if not isinstance(file.get("/AFRelationship"), Name):
         editor.set(file, "/AFRelationship", Name.Unspecified)
     for _, stream in dictionary(file.EF).items():

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""XMP metadata (6.6). pikepdf knows the predefined properties and their types; extensions are handled here."""
+"""Checks and rewrites XMP metadata (6.6). pikepdf handles the predefined properties, and this file the extensions."""
 
 import re
 
@@ -37,7 +37,7 @@ _REFERENCE_FIELDS = {
 
 
 def declare(editor: Editor, flavour: str, is_redrawn: bool) -> None:
-    """Writes the metadata anew, with the PDF/A label. `is_redrawn` says that the tags no longer cover the pages."""
+    """Rewrites the metadata with the PDF/A label. `is_redrawn` says that the tags do not match the pages any more."""
     pdf = editor.pdf
     attached = attached_names(pdf)
     extensions = [
@@ -51,9 +51,10 @@ def declare(editor: Editor, flavour: str, is_redrawn: bool) -> None:
         for name, own in each.properties.items()
         if not xmp.value_type(own.element)
     ]:
-        message = f"These XMP properties of '{editor.name}' are structures, and are gone: {', '.join(structures[:20])}."
+        listed = ", ".join(structures[:20])
+        message = f"These XMP properties of '{editor.name}' are structures, and were removed: {listed}."
         editor.report("metadata-removed", message)
-    # pikepdf would also walk through all the pages, so it gets the metadata alone.
+    # pikepdf gets a file with only the metadata, because it would also walk through all the pages.
     with pikepdf.new() as holder:
         holder.trailer.Info = holder.make_indirect(_information(pdf))
         holder.Root.Metadata = holder.make_stream(data_of(pdf.Root.get("/Metadata")))
@@ -64,7 +65,10 @@ def declare(editor: Editor, flavour: str, is_redrawn: bool) -> None:
 
 
 def _information(pdf: pikepdf.Pdf) -> Object:
-    """pikepdf drops an XMP title or author that is plain text instead of a list, and takes those of this dictionary."""
+    """Returns the Info dictionary, completed from the XMP.
+
+    pikepdf drops an XMP title or author that is plain text instead of a list, and then uses those of this dictionary.
+    """
     root = xmp.parse(data_of(pdf.Root.get("/Metadata")))
     information = Dictionary()
     for element in xmp.document_properties(root) if root is not None else ():
@@ -77,7 +81,7 @@ def _information(pdf: pikepdf.Pdf) -> Object:
 
 
 def claims(packet: bytes, flavour: str) -> bool:
-    """Levels A and U include level B."""
+    """Returns whether the metadata claims this PDF/A flavour. Levels A and U include level B."""
     if _IDENTIFICATION.encode() not in packet or (root := xmp.parse(packet)) is None:
         return False
     claim = {
@@ -93,7 +97,7 @@ def claims(packet: bytes, flavour: str) -> bool:
 
 
 def is_valid(packet: bytes, flavour: str) -> bool:
-    """Whether each property is predefined or declared, and of its type. In doubt, the answer is no."""
+    """Returns whether each property is predefined or declared, and has the right type. In doubt, it returns False."""
     if re.search(rb"<\?xpacket[^>]*\s(bytes|encoding)\s*=", packet) or (root := xmp.parse(packet)) is None:
         return False
     if b"\0" in packet or packet.decode(errors="ignore").encode() != packet or (types := _declared_types(root)) is None:
@@ -119,7 +123,7 @@ def _is_of_type(text: str, kind: str | None) -> bool:
 
 
 def _declared_types(root: xml.Element) -> dict[str, str] | None:
-    """The type of each property that an extension schema declares, or None if a schema is faulty."""
+    """Returns the type of each property that an extension schema declares, or None if a schema is invalid."""
     prefixes = {(prefix, uri) for element in root.iter("{*}*") for prefix, uri in element.nsmap.items()}
     if any(uri in xmp.PDFA.values() and xmp.PDFA.get(prefix or "") != uri for prefix, uri in prefixes):
         return None
@@ -142,7 +146,7 @@ def _declared_types(root: xml.Element) -> dict[str, str] | None:
 
 
 def _is_valid_history(element: xml.Element) -> bool:
-    """The two predefined structures that are common. pikepdf does not look into structures."""
+    """Checks DerivedFrom and History, the two common predefined structures. pikepdf does not check structures."""
     if element.tag == f"{_MEDIA_MANAGEMENT}DerivedFrom":
         return bool(fields := xmp.fields_of(element)) and fields.keys() <= _REFERENCE_FIELDS
     if element.tag != f"{_MEDIA_MANAGEMENT}History" or (events := element.find(f"{{{xmp.RDF}}}Seq")) is None:

@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it: with their locale's separator, titles above the table and blank rows in it."""
+"""Reads CSV as spreadsheets save it: with their locale's separator, titles above the table, and blank rows."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .....model.failure import Fault
 from ....formats.csv_separator import detect_separator
-from ..readers.fields import field_name
+from .fields import field_name
 
 _SAMPLE_ROWS = 50
 _TOTAL = re.compile(
@@ -19,73 +19,75 @@ _TOTAL = re.compile(
 _AMOUNT = re.compile(r"([A-Z]{3})?[\W\d]+([^\W\d]{1,3}\.?)?")
 
 
-class Row(NamedTuple):
+class CsvRow(NamedTuple):
     line: int
     cells: dict[str, str]
 
 
-class _Line(NamedTuple):
+class _CsvLine(NamedTuple):
     number: int
     cells: list[str]
 
 
-class _Malformed(Exception):
+class _MalformedCsv(Exception):
     def __init__(self, why: str, remedy: str) -> None:
         self.why, self.remedy = why, remedy
 
 
-def read(name: str, text: str) -> list[Row]:
+def read_rows(name: str, text: str) -> list[CsvRow]:
     try:
-        return _table(_lines(text.removeprefix("\ufeff")))
-    except _Malformed as error:
+        return _rows_under_header(_non_blank_lines(text.removeprefix("\ufeff")))
+    except _MalformedCsv as error:
         raise Fault("malformed-csv", f"'{name}' is not XML or JSON, and as CSV it {error.why}.", error.remedy) from None
 
 
-def _lines(text: str) -> list[_Line]:
-    """Those that are not blank."""
+def _non_blank_lines(text: str) -> list[_CsvLine]:
     separator, text = detect_separator(text)
-    # Strict, because a quote that is never closed would swallow the records after it.
+    # The reader is strict, because a quote that is never closed would swallow the records after it.
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
-    lines: list[_Line] = []
+    lines: list[_CsvLine] = []
     number = 1
     try:
         for cells in reader:
-            lines.append(_Line(number, [cell.strip() for cell in cells]))
+            lines.append(_CsvLine(number, [cell.strip() for cell in cells]))
             number = reader.line_num + 1
     except csv.Error as error:
-        raise _Malformed(f"is broken in line {number}: {error}", "Close each quote at the end of its cell.") from None
+        raise _MalformedCsv(
+            f"is broken in line {number}: {error}", "Close each quote at the end of its cell."
+        ) from None
     return [line for line in lines if any(line.cells)]
 
 
-def _table(lines: list[_Line]) -> list[Row]:
-    # A title fills a cell or two; the header is the first row that is about as full as any.
+def _rows_under_header(lines: list[_CsvLine]) -> list[CsvRow]:
+    # A title fills only a cell or two. The header is the first row that is more than half as full as the fullest.
     widths = [sum(map(bool, line.cells)) for line in lines[:_SAMPLE_ROWS]]
     start = next((index for index, width in enumerate(widths) if 2 * width > max(widths)), 0)
-    body = [line for line in lines[start:] if line.cells != lines[start].cells]  # Reports repeat it on each page.
+    # Reports repeat the header on each page.
+    body = [line for line in lines[start:] if line.cells != lines[start].cells]
     if not body:
-        raise _Malformed("has no records under a row of column names", "Send a row for each record.")
+        raise _MalformedCsv("has no records under a row of column names", "Send a row for each record.")
     _check_header(lines[start])
-    _check_end(body)
+    _check_last_line(body)
     return [_row(lines[start], line) for line in body]
 
 
-def _check_header(header: _Line) -> None:
+def _check_header(header: _CsvLine) -> None:
     titles: dict[str, str] = {}
     for title in filter(None, header.cells):
         if earlier := titles.get(field_name(title)):
             why = f"has one column name twice, as both '{earlier}' and '{title}' in line {header.number}"
-            raise _Malformed(why, "Name each column once.")
+            raise _MalformedCsv(why, "Name each column once.")
         titles[field_name(title)] = title
 
 
-def _check_end(body: list[_Line]) -> None:
-    """Reports end with lines that would get a letter of their own."""
+def _check_last_line(body: list[_CsvLine]) -> None:
+    """Refuses the totals or the footer of a report, which would get a letter of their own."""
     *records, last = body
     if _is_totals(last.cells):
-        raise _Malformed(f"ends with a row of totals, in line {last.number}", "Remove it, since it is no record.")
+        raise _MalformedCsv(f"ends with a row of totals, in line {last.number}", "Remove it, since it is no record.")
     if len(last.cells) == 1 and records and all(len(each.cells) > 2 for each in records):
         why = f"ends with '{last.cells[0]}', in line {last.number}, which has none of the other columns"
-        raise _Malformed(why, "Remove it or, if it is a record, put a separator after it.")
+        raise _MalformedCsv(why, "Remove it or, if it is a record, put a separator after it.")
 
 
 def _is_totals(cells: list[str]) -> bool:
@@ -93,7 +95,7 @@ def _is_totals(cells: list[str]) -> bool:
     return bool(_TOTAL.fullmatch(label.rstrip(": \xa0")) and amounts and all(map(_AMOUNT.fullmatch, amounts)))
 
 
-def _row(header: _Line, line: _Line) -> Row:
+def _row(header: _CsvLine, line: _CsvLine) -> CsvRow:
     cells: dict[str, str] = {}
     for title, cell in zip_longest(header.cells, line.cells, fillvalue=""):
         if title:
@@ -103,5 +105,5 @@ def _row(header: _Line, line: _Line) -> Row:
                 f"Name each column in line {header.number}, or remove that line if it is a title. "
                 "Put quotes around a cell that holds the separator."
             )
-            raise _Malformed(f"has '{cell}' in line {line.number} under no column name", remedy)
-    return Row(line.number, cells)
+            raise _MalformedCsv(f"has '{cell}' in line {line.number} under no column name", remedy)
+    return CsvRow(line.number, cells)

@@ -1,4 +1,4 @@
-"""The records of a mail merge, alike whether they came as XML, JSON or CSV."""
+"""Finds the records of a mail merge, and gives them one form whether they came as XML, JSON or CSV."""
 
 from collections.abc import Iterator
 from typing import Any, cast
@@ -8,33 +8,31 @@ from msgspec import Struct
 from .....model.failure import Fault
 from .....model.xml import Element
 from ....formats.templates.manifest import Structure
-from ....formats.xml_elements import has_text, local, misfit, place
-from ..readers.fields import field_name, fields_of
-from .csv_table import Row
+from ....formats.xml_elements import has_text, invalid_content, local_name, location_of
+from .csv_table import CsvRow
+from .fields import Fields, field_name, fields_of
 from .parsing import Content, parse_json
-
-Fields = dict[str, Any]
 
 
 class Record(Struct, array_like=True):
     number: int
-    where: str
+    location: str
     fields: Fields
 
 
-class Share(Struct):
-    """Records that one task typesets."""
+class RecordBatch(Struct):
+    """The records that one task typesets. A deferred batch is stored as JSON."""
 
     template: str
     total: int
-    """The records of the whole content."""
+    """The number of records in the whole content."""
     shared: Fields
-    """What stands beside the records, for each that lacks it."""
+    """The fields beside the records, which apply to each record that lacks them."""
     records: list[Record]
     language: str = "en"
 
-    def complete(self, record: Record, defaults: Fields) -> Fields:
-        """A record under its field names. A blank cell yields to a shared value."""
+    def all_fields(self, record: Record, defaults: Fields) -> Fields:
+        """Returns a record's fields, with the shared and default ones, by normalized name. A blank one does not win."""
         fields: Fields = {}
         for layer in (defaults, self.shared, record.fields):
             for label, value in layer.items():
@@ -56,57 +54,59 @@ def parse_defaults(text: str) -> Fields:
     return cast(Fields, value)
 
 
-def split(template: str, structure: Structure, value: Any) -> Share:
-    shared, found = _find(structure, value)
+def read_records(template: str, structure: Structure, value: Any) -> RecordBatch:
+    shared, found = _find_records(structure, value)
     records = [Record(number, where, fields) for number, (where, fields) in enumerate(found, 1)]
     if not records:
-        raise misfit("line 1", "it holds no records")
-    # `xml:lang` is about the text, and is no field of it.
+        raise invalid_content("line 1", "it holds no records")
+    # `xml:lang` describes the text, so it is not kept as a field.
     language = (records[0].fields if len(records) == 1 else shared).pop("lang", None) or shared.pop("lang", "en")
-    return Share(template, len(records), shared, records, str(language))
+    return RecordBatch(template, len(records), shared, records, str(language))
 
 
-def check_needs(structure: Structure, content: Content, defaults: Fields) -> None:
-    """Judged by the first record, which is enough to tell one template's content from another's."""
+def check_needed_fields(structure: Structure, content: Content, defaults: Fields) -> None:
+    """Checks only the first record, which is enough to tell one template's content from another's."""
     if not structure.needs or structure.xslt:
         return
-    shared, found = _find(structure, content.value)
+    shared, found = _find_records(structure, content.value)
     where, fields = next(found, ("line 1", dict[str, Any]()))
     present = {field_name(label) for label in (*defaults, *shared, *fields)}
     if missing := [need for need in structure.needs if field_name(need) not in present]:
-        raise misfit(where, f"the field '{missing[0]}' is missing; there are {', '.join(sorted(present)) or 'none'}")
+        raise invalid_content(
+            where, f"the field '{missing[0]}' is missing; there are {', '.join(sorted(present)) or 'none'}"
+        )
 
 
-def _find(structure: Structure, value: Any) -> tuple[Fields, Iterator[tuple[str, Fields]]]:
-    """What stands beside the records, and each record's place and fields."""
+def _find_records(structure: Structure, value: Any) -> tuple[Fields, Iterator[tuple[str, Fields]]]:
+    """Returns the fields beside the records, and the location and fields of each record."""
     if structure.syntax == "csv":
-        return {}, ((f"line {row.line}", row.cells) for row in cast(list[Row], value))
+        return {}, ((f"line {row.line}", row.cells) for row in cast(list[CsvRow], value))
     if structure.syntax == "xml":
-        return _in_xml(structure.records, value)
+        return _xml_records(structure.records, value)
     if isinstance(value, list):
-        return {}, _objects("$", cast(list[Any], value))
+        return {}, _json_records("$", cast(list[Any], value))
     lists = (key for key in value if isinstance(value[key], list))
     key = next((key for key in lists if field_name(key) == field_name(structure.records)), None)
     if key is None:
         return {}, iter([("$", value)])
-    return {label: each for label, each in value.items() if label != key}, _objects(f"$.{key}", value[key])
+    return {label: each for label, each in value.items() if label != key}, _json_records(f"$.{key}", value[key])
 
 
-def _objects(path: str, values: list[Any]) -> Iterator[tuple[str, Fields]]:
+def _json_records(path: str, values: list[Any]) -> Iterator[tuple[str, Fields]]:
     for index, value in enumerate(values):
         if not isinstance(value, dict):
-            raise misfit(f"{path}[{index}]", "a record must be an object")
+            raise invalid_content(f"{path}[{index}]", "a record must be an object")
         yield f"{path}[{index}]", value
 
 
-def _in_xml(name: str, root: Element) -> tuple[Fields, Iterator[tuple[str, Fields]]]:
-    if not name or local(root) == name:
-        return {}, iter([(place(root), fields_of(root))])
-    if has_text(root):  # As a field, it would put the text of all records into each.
-        raise misfit(place(root), f"there is text outside the <{name}> elements")
-    elements = (child for child in root if local(child) == name)
+def _xml_records(name: str, root: Element) -> tuple[Fields, Iterator[tuple[str, Fields]]]:
+    if not name or local_name(root) == name:
+        return {}, iter([(location_of(root), fields_of(root))])
+    if has_text(root):  # Read as a shared field, this would put the text of all records into each of them.
+        raise invalid_content(root, f"there is text outside the <{name}> elements")
+    elements = (child for child in root if local_name(child) == name)
     found = (
-        (f"line {element.sourceline}, /{local(root)}/{name}[{number}]", fields_of(element))
+        (f"line {element.sourceline}, /{local_name(root)}/{name}[{number}]", fields_of(element))
         for number, element in enumerate(elements, 1)
     )
     return fields_of(root, without=name), found

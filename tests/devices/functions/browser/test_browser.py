@@ -258,9 +258,12 @@ def test_pages_go_only_to_the_devices_that_have_chromium(tmp_path):
 def test_a_cluster_without_chromium_converts_html_and_says_what_did_not_run(tmp_path):
     topology = "extends: default\ndevices: {converter: {devices: {browser: {settings: {chromium: absent}}}}}"
     with Cluster(tmp_path, topology) as cluster:
-        job = cluster.run("convert", ("a.html", script("show('ran')").encode()), paper="a5")
+        html = script("show('ran')") + "<p style='font-family: Impact'>One<p style='font-family: Papyrus, fantasy'>Two"
+        job = cluster.run("convert", ("a.html", html.encode()), paper="a5")
         (page,) = pymupdf.open("pdf", cluster.download(job["files"][0]))
-        assert (job["state"], page.get_text(), round(page.rect.width)) == ("succeeded", "empty\n", 420)
+        assert (job["state"], page.get_text(), round(page.rect.width)) == ("succeeded", "empty\nOne\nTwo\n", 420)
+        # Only an engine has the environment that gives WeasyPrint our substitutes for absent fonts.
+        assert ["Liberation" in span["font"] for span in page.get_texttrace()[-2:]] == [True, True]
         assert [each["code"] for each in job["findings"]] == ["scripts-not-run"]
         doctor = cluster.command("doctor", cluster.file)
         assert (doctor.returncode, "optional" in doctor.stdout) == (0, True)

@@ -32,10 +32,10 @@ def test_modern_css_backgrounds_and_a_canvas_are_printed(workbench):
     assert colour_at(page, 25, 75) == (0, 0, 0)
 
 
-@both_ways
-def test_a_decorative_font_that_is_absent_is_replaced_by_one_with_letters(workbench, function):
+@needs_chromium
+def test_a_decorative_font_that_is_absent_is_replaced_by_one_with_letters(workbench):
     html = "<p style='font-family: Impact'>One<p style='font-family: Papyrus, fantasy'>Two"
-    (page,) = opened(workbench, printed(workbench, html, function=function))
+    (page,) = opened(workbench, printed(workbench, html))
     assert {"Liberation" in span["font"] for span in page.get_texttrace()} == {True}
 
 

@@ -49,7 +49,7 @@ def built(tree):
 @given(st.text('ab1,;\t|"\r\n \0\ufeff\x1a'), st.sampled_from(["", "sep=;\n", 'sep="\n', "sep=", "Total,1\n"]))
 def test_any_text_is_a_table_or_is_refused(text, beginning):
     try:
-        rows = csv_table.read("list", beginning + text)
+        rows = csv_table.read_rows("list", beginning + text)
     except Fault as fault:
         assert fault.failure.code == "malformed-csv"
     else:
@@ -66,7 +66,7 @@ def test_a_table_is_read_as_it_was_written(records, separator, quoting, titles):
     records = [("Ann", "Weg 1", "Köln"), *records]
     writer = csv.writer(text := io.StringIO(), delimiter=separator, quoting=quoting)
     writer.writerows([*titles, ("Name", "Street", "City"), *records])
-    assert [tuple(row.cells.values()) for row in csv_table.read("list", text.getvalue())] == records
+    assert [tuple(row.cells.values()) for row in csv_table.read_rows("list", text.getvalue())] == records
 
 
 @quickly

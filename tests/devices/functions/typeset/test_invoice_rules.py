@@ -18,7 +18,7 @@ from tests.devices.functions.typeset.press import template
 
 
 def label(pdf):
-    return re.findall("ConformanceLevel>(.+?)<", pdf.get_xml_metadata())
+    return re.findall("<fx:ConformanceLevel>(.+?)<", pdf.get_xml_metadata())
 
 
 @pytest.mark.parametrize(("content", "level"), [(CII, "EN 16931"), (EXTENDED, "EXTENDED")], ids=["en", "extended"])

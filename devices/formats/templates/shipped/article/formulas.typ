@@ -1,4 +1,4 @@
-// MathML, as the article reader gives it, in Typst's math functions.
+// Lays out MathML, as the article reader gives it, with Typst's math functions.
 
 #let _variants = (
   normal: math.upright,

@@ -21,7 +21,7 @@
   footer: context align(center, margin-note(str(here().page()))),
 )
 #set text(font: serif, size: if chinese { 10.5pt } else { 9.5pt }, lang: params.language, region: params.region)
-// Chinese is set with wider lines, and every paragraph is indented by two characters.
+// Chinese has more space between its lines, and every paragraph is indented by two characters.
 #let leading = if chinese { 0.95em } else { 0.7em }
 #set par(
   justify: true,
@@ -47,7 +47,7 @@
 #show footnote.entry: set par(first-line-indent: 0pt)
 #set footnote.entry(indent: 0pt)
 #show quote: set block(spacing: 1.2em)
-// Chinese has no italics: it stresses with another typeface.
+// Chinese has no italics, and uses another typeface for emphasis.
 #show emph: it => if chinese { text(font: (serif.first(), sans.last()), it) } else { it }
 #show: break-long-words.with(length: 60)
 

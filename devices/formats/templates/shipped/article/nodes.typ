@@ -1,4 +1,4 @@
-// How each kind of node that the article reader gives is set.
+// Lays out each kind of node that the article reader gives.
 #import "/oakgall-params.typ": accent-or, params, picture, placeholder, sans
 #import "formulas.typ": formula
 
@@ -39,7 +39,7 @@
 #let _upright-characters = 125 // What fits across the page in a table's smallest type.
 
 #let _table(node, render) = layout(room => {
-  // Each column gets its longest word, and a share of what is left by how much more it has to say.
+  // Each column gets the width of its longest word. The remaining width is divided by how much more text each has.
   let (least, most) = (node.least.sum(), node.most.sum())
   let size = calc.min(8pt, room.width / least / 0.58)
   let spare = calc.max(0, room.width / (size * 0.58) - least) / calc.max(most - least, 1)
@@ -159,7 +159,7 @@
   math: _equation,
 )
 
-// These set nodes of their own, and are handed `render` because it is defined after them.
+// These contain further nodes. They take `render` as an argument, because it is defined after them.
 #let _branches = (
   definition: _definition,
   footnote: (node, render) => footnote(numbering: _ => node.mark, [#render(node.c)]),
@@ -171,7 +171,7 @@
   xref: (node, render) => if node.to == none { render(node.c) } else { link(label(node.to), [#render(node.c)]) },
 )
 
-/// `top` says that the nodes stand directly on the page, where they may float or turn it.
+/// `top` says that the nodes are directly on the page, where they may float or get a landscape page.
 #let render(nodes, top: false, words: words) = for node in nodes {
   if type(node) == str {
     [#node]

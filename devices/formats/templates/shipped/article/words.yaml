@@ -36,7 +36,7 @@ zh-Hant:
   colon: ：
   semicolon: ；
 
-# Front matter whose name in JATS is no name for a reader.
+# Labels for the front matter whose JATS name would mean nothing to a reader.
 names:
   article-id: Article ID
   journal-id: Journal ID

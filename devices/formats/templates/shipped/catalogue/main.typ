@@ -34,7 +34,7 @@
   footer: context align(right, text(size: 8pt, fill: grey, str(here().page()))),
 )
 
-// Each part sets its own running head. A head that asked which part it is in would cost a query on every page.
+// Each part sets its own running head. One head that looked up its part would cost a query on every page.
 #let part(name, ..args, body) = page(
   header: text(size: 8pt, fill: grey, data.title + h(1fr) + text(fill: accent, weight: "bold", name)),
   ..args,
@@ -68,7 +68,7 @@
   let long = product.at("description", default: "").len() + json.encode(product.properties).len() > 3000
   block(width: 100%, spacing: 0pt, inset: (y: 3.2mm), stroke: (top: hairline), breakable: long, {
     [#metadata(none)<product>]
-    // A stack lays its parts out once, and a grid twice; but only a grid goes on over a page's end.
+    // A stack lays out its parts once and a grid twice, but only a grid can continue on the next page.
     if long { grid(columns: (indent, 1fr, 34mm), picture, story, align(right, offer)) } else {
       stack(dir: ltr, picture, 1fr, block(width: 100% - indent - 34mm, story), block(width: 34mm, align(right, offer)))
     }
@@ -95,7 +95,7 @@
         for group in data.index {
           block(above: 1.6em, below: 0.8em, sticky: true, text(size: 10pt, weight: "bold", fill: accent, group.initial))
           for (term, products) in group.terms {
-            // A loop, because Typst would hash all the places anew for each closure that captured them.
+            // This uses a loop, because Typst would hash all the locations again for each closure that captured them.
             let (links, last) = ((), none)
             for number in products {
               let place = places.at(number)

@@ -29,7 +29,7 @@
   )
 }
 
-/// For each line and each of its parts: six cells, and whether they may be too long for one page.
+/// Returns six cells for each line and sub-line, and whether they may be too long for one page.
 #let _rows(all, indent: "") = for line in all {
   let line = _blank + line
   let details = if line.description not in ("", line.name) { line.description }
@@ -50,10 +50,10 @@
   if "parts" in line { _rows(line.parts, indent: indent + "– ") }
 }
 
-/// The table of lines, and the page header that repeats its head.
+/// Returns the table of lines, and the page header that repeats its column headings.
 #let line-table(all, currency) = {
   let rows = _rows(all)
-  // From the longest text, so that only the description ever needs a second line.
+  // Each width comes from the column's longest text, so that only the description ever needs a second line.
   let columns = array.zip(..rows, ..rows.slice(0, 1))
   let width(column, least) = calc.max(least, calc.max(..columns.at(column).map(str.len)) * 1.75mm + 4mm)
   let (position, quantity, price) = (width(0, 10mm), width(2, 18mm), width(3, 21mm))
@@ -80,7 +80,7 @@
     breakable: cells.at(6),
     {
       place(top, dx: -position, cells.at(0))
-      // What is placed after a text that runs over several pages would stand on the last of them.
+      // Anything that is placed after a text that runs over several pages would appear on the last of them.
       if not cells.at(6) [#cells.at(1)]
       place(top + right, dx: quantity, cells.at(2))
       place(top + right, dx: quantity + price, cells.at(3))
@@ -90,13 +90,13 @@
     },
   )
   let head = row((..head, false), stroke: 0.9pt + accent)
-  // On the first page nothing is asked, so that an invoice of one page is laid out once.
+  // The first page makes no query, so that an invoice of one page is laid out only once.
   let again = context if here().page() > 1 {
     let ends = query(<end-of-table>).map(end => end.location().page())
     if ends != () and ends.first() < here().page() and here().page() <= ends.last() { head }
   }
   let end = [#metadata(none)<end-of-table>]
-  // The mark is inside the last row. After it, the mark could be alone on the next page, and call for a head there.
+  // The end mark is inside the last row. After the row, it could be alone on the next page and cause headings there.
   rows.last().at(1) += end
   (again, block(sticky: true, below: 0pt, head + end) + rows.map(row).join())
 }

@@ -7,7 +7,7 @@
 
 #let data = with-advances(data)
 
-// A self-billed invoice is written by the buyer and sent to the sender.
+// A self-billed invoice is written by the buyer and sent to the seller.
 #let (sender, recipient) = if data.self-billed { (data.buyer, data.seller) } else { (data.seller, data.buyer) }
 #let currency = data.at("currency", default: "")
 #let kind = types.at(data.type, default: filled-in("unknown-type", data.type))
@@ -27,10 +27,10 @@
 #let trading-name = if params.logo != none { sender.at("trading-name", default: none) }
 #let columns = (lines(sender.name, trading-name, ..sender.address), lines(..contact(sender)), lines(..identifiers(sender)))
 #let legal = sender.at("legal", default: none)
-// Counted, since a margin cannot be measured before the page is set.
+// The lines are counted, because a margin cannot be measured before the page is laid out.
 #let count-lines(text, width) = (text + "").split("\n").map(line => calc.ceil(line.len() / width)).sum()
 #let footer-lines(columns, legal) = calc.max(..columns.map(it => count-lines(it, 34))) + count-lines(legal, 115)
-// Particulars that would fill the foot of every page are printed once, after the totals.
+// Details that are too long for the footer of every page are printed once, after the totals.
 #let crowded = footer-lines(columns, legal) > 14
 #let (columns, legal) = if crowded { ((sender.name,), none) } else { (columns, legal) }
 #let footer = small(grid(
@@ -57,7 +57,7 @@
   },
 )
 
-// The address stands where the window of a DIN 5008 envelope is.
+// The address is placed for the window of a DIN 5008 envelope.
 #block(height: 23mm, below: 0pt, width: 100%, if params.logo == none {
   text(size: 15pt, weight: "bold", fill: accent, sender.at("trading-name", default: sender.name))
 } else {

@@ -3,7 +3,7 @@
 
 #let _iban = regex("^[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}$")
 
-/// A cash discount or a penalty as a sentence.
+/// Returns a sentence that describes a cash discount or a penalty.
 #let _discount(it) = {
   let get(key, write) = if key in it { write(it.at(key)) }
   let size = if "percent" in it { percent(it.percent) } else { it.at("amount", default: "") }
@@ -22,7 +22,7 @@
 
 #let _awaits-date = regex("(?i)(\\b(by|until|on|bis|zum|am|le|au)|:)$")
 
-/// One of the payment terms: an instalment, or one way to pay. `due-above` is a date that need not be repeated.
+/// Describes one of the payment terms: an instalment, or one way to pay. The date `due-above` is not repeated.
 #let _terms(terms, due-above) = {
   let text = terms.text
   let due = terms.at("due", default: due-above)

@@ -21,7 +21,7 @@
   (label, tax.at("amount", default: ""), ..if why != none { (why.split("\n").dedup().join(" · "),) })
 }
 
-/// The allowances or the charges. Their sum is a note below them, so that the column of amounts adds up.
+/// Lists the allowances or the charges. Their sum is a note below them, so that the column of amounts adds up.
 #let _adjustments(data, charge: false) = {
   let rows = data.adjustments.filter(it => it.at("charge", default: false) == charge).map(adjustment)
   let key = if charge { "charge-total" } else { "allowance-total" }

@@ -23,13 +23,13 @@
 #let is-zero(amount) = amount.trim(_zeros) == ""
 #let negated(amount) = if is-zero(amount) or amount.starts-with("−") { amount.trim("−") } else { "−" + amount }
 
-/// Whether text or content may be too tall to be kept on one page. What does not fit an unbreakable block is lost.
+/// Returns whether content may be too tall to keep on one page. What does not fit an unbreakable block is lost.
 #let is-tall(it) = {
   let (text, line-end) = if type(it) == str { (it, "\n") } else { (json.encode(it), "\\n") }
   text.len() / 50 + text.matches(line-end).len() > 35
 }
 
-/// The label and value of each of the keys that the group has.
+/// Returns the label and value of each of these keys that the group has.
 #let known(group, ..keys) = keys.pos().filter(key => key in group).map(key => (words.at(key), group.at(key)))
 
 #let pairs(width, rows) = if rows != () {
@@ -61,10 +61,10 @@
   }
 }
 
-/// A text for each value of the group that has no place of its own on the page.
+/// Returns a text for each value of the group that has no place of its own on the page.
 #let other(group) = group.at("other", default: ()).map(_other)
 
-/// The label and the signed amount of an allowance or a charge.
+/// Returns the label and the signed amount of an allowance or a charge.
 #let adjustment(it, allowance: words.allowance, charge: words.charge) = {
   let is-charge = it.at("charge", default: false)
   let reason = it.at("reason", default: it.at("reason-code", default: none))

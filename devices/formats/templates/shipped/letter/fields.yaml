@@ -1,4 +1,4 @@
-# Each part of a letter, and the names of the fields that may hold it. The first that is filled counts.
+# Each part of a letter, and the names of the fields that may hold it. The first field that has a value is used.
 company: [company, organisation, organization, firma, 公司]
 title: [title, titel]
 name: [name, full-name, recipient, to, empfänger, 姓名, 收件人]

@@ -1,4 +1,4 @@
-// One record as a letter.
+// Lays out one record as a letter.
 #import "/oakgall-params.typ": accent-or, params, picture
 
 #let accent = accent-or(rgb("1f4e5f"))
@@ -30,14 +30,14 @@
   let parted = name.normalize().replace(regex("([a-z])([A-Z])"), it => it.captures.join(" "))
   lower(joined(parted.split(regex("[^\p{L}\p{M}\p{N}]+")), "-"))
 }
-/// A text as pairs: the words before each placeholder, and its name. Typst remembers this from letter to letter.
+/// Splits a text into pairs of the words before a placeholder and its name. Typst caches this from letter to letter.
 #let pieces(text) = {
   if "{{" not in text { return ((text, none),) }
   text.split(placeholder).zip(text.matches(placeholder).map(match => match.captures.first()) + (none,))
 }
 #let refuse(why, record) = panic(why + ", but the fields are " + record.keys().join(", "))
 
-/// A record's fields by their part in the letter, with {{placeholders}} filled in, and as `rest` those not used.
+/// Returns a record's fields by their role in the letter, with {{placeholders}} filled in. `rest` has the unused ones.
 #let sort-out(record, labels) = {
   // The recipient may come as an object of its own.
   for key in ("recipient", "to", "address") {
@@ -45,7 +45,7 @@
   }
   let (letter, rest) = ((:), record)
   for (part, names) in parts {
-    let name = none // Found by a loop, because Typst would hash the record for each call of a closure.
+    let name = none // This uses a loop, because Typst would hash the record for each call of a closure.
     for each in names.rev() { if record.at(each, default: "") != "" { name = each } }
     if name == none {
       letter.insert(part, "")
@@ -92,13 +92,13 @@
     margin: (left: 25mm, right: 22mm, top: 20mm, bottom: 24mm + footer-lines * 4mm),
     footer-descent: 8mm,
     header: context {
-      // A letter that is alone does without the counter, which would have it laid out twice.
+      // A single letter does not use the counter, which would cause a second layout pass.
       let number = if alone { here().page() } else { counter(page).get().first() }
       if number > 1 { small(recipient.split("\n").first() + h(1fr) + str(number)) }
     },
     footer: if it.footer != "" { block(width: 100%, stroke: (top: hairline), inset: (top: 2.5mm), small(it.footer)) },
   )
-  // The address stands where the window of a DIN 5008 envelope is.
+  // The address is placed for the window of a DIN 5008 envelope.
   block(height: 25mm, below: 0pt, if params.logo != none {
     picture(params.logo, alt: sender.at(0, default: none), height: 17mm)
   } else if sender != () {

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <letters>
-  <!-- What stands beside the records holds for each of them. -->
+  <!-- The fields beside the records apply to each of them. -->
   <sender>
     Example Ink &amp; Paper B.V.
     Papiermolen 12

@@ -1,4 +1,4 @@
-"""A JATS article: its front matter by role, and its text as `jats_nodes`."""
+"""Reads a JATS article: its front matter by role, and its text as `nodes`."""
 
 import re
 from itertools import groupby
@@ -8,29 +8,31 @@ from lxml import etree
 from lxml.builder import E
 
 from ......model.xml import Element
-from .....formats.xml_elements import XML_LANG, children, local
+from .....formats.xml_elements import XML_LANG, children, local_name
 from .. import ReaderContext
 from .citations import volume_and_pages
 from .nodes import Nodes, joined, node, take, text_of, tidy
 from .running_text import RunningText
 
-_OPENED = ("journal-meta", "article-meta", "history", "contrib-group", "title-group", "journal-title-group")
-_KINDS = ("date-type", "pub-type", "pub-id-type", "journal-id-type", "contrib-type")
-_NUMBERED = {"ref": "[{}]", "disp-formula": "({})", "fig": "{}", "table-wrap": "{}", "aff": "{}", "fn": "{}"}
+_METADATA_GROUPS = ("journal-meta", "article-meta", "history", "contrib-group", "title-group", "journal-title-group")
+_TYPE_ATTRIBUTES = ("date-type", "pub-type", "pub-id-type", "journal-id-type", "contrib-type")
+_LABEL_FORMATS = {"ref": "[{}]", "disp-formula": "({})", "fig": "{}", "table-wrap": "{}", "aff": "{}", "fn": "{}"}
 
 
-def read(root: Element, reading: ReaderContext) -> dict[str, Any]:
+def read(root: Element, context: ReaderContext) -> dict[str, Any]:
     _wrap_stray_text(root)
     _fill_references(root)
-    running = RunningText(root, reading)
+    running = RunningText(root, context)
     article = _article(root, running)
-    running.finish()
+    running.unlink_missing_targets()
     return article
 
 
 def _wrap_stray_text(root: Element) -> None:
-    """Where JATS allows only elements, text gets an element of its own, since only elements are looked at there."""
-    for parent in list(root.iter(*_OPENED, "front", "front-stub", "kwd-group", "alternatives", "{*}tr", "{*}row")):
+    """Wraps text in an element where JATS allows only elements, because the reader looks only at elements there."""
+    for parent in list(
+        root.iter(*_METADATA_GROUPS, "front", "front-stub", "kwd-group", "alternatives", "{*}tr", "{*}row")
+    ):
         for child in list(parent):
             tail, child.tail = child.tail, None
             if tail and tail.strip():
@@ -41,24 +43,24 @@ def _wrap_stray_text(root: Element) -> None:
 
 
 def _fill_references(root: Element) -> None:
-    """An empty cross-reference shows its target's label. Targets without labels are then numbered."""
+    """Gives each empty cross-reference its target's label. Targets that have no labels are numbered for this."""
     targets = {each.get("id"): each for each in root.iterfind(".//*[@id]")}
     for xref in root.iter("xref"):
         target = targets.get(xref.get("rid"))
         if target is None or len(xref) or (xref.text or "").strip():
             continue
-        # An author's links to funding and contributions are there for machines.
+        # An author's links to funding and contributions are meant for programs, and get no number.
         for_machines = next(xref.iterancestors("contrib"), None) is not None and target.tag != "aff"
-        if target.find("label") is None and target.tag in _NUMBERED and not for_machines:
-            _number(root, local(target))
+        if target.find("label") is None and target.tag in _LABEL_FORMATS and not for_machines:
+            _add_number_labels(root, local_name(target))
         names = target.findall("label") or ([] if for_machines else target.findall("title"))
         xref.text = " ".join(map(text_of, names)).rstrip(".")
 
 
-def _number(root: Element, tag: str) -> None:
+def _add_number_labels(root: Element, tag: str) -> None:
     for number, each in enumerate(root.iter(tag), 1):
         if each.find("label") is None:
-            each.append(E.label(_NUMBERED[tag].format(number)))
+            each.append(E.label(_LABEL_FORMATS[tag].format(number)))
 
 
 def _article(root: Element, running: RunningText) -> dict[str, Any]:
@@ -83,7 +85,7 @@ def _article(root: Element, running: RunningText) -> dict[str, Any]:
     take(front, "journal-meta//journal-title[1]")
     parts = take(root, "sub-article") + take(root, "response")
     article["body"] = running.text(root)
-    article["information"] = _information(front, running)
+    article["information"] = _remaining_front_matter(front, running)
     running.level += 1
     article["parts"] = [_article(part, running) | {"anchor": running.anchor(part)} for part in parts]
     running.level -= 1
@@ -99,7 +101,7 @@ def _issue(meta: Element, running: RunningText) -> Nodes:
 def _authors(meta: Element, running: RunningText) -> dict[str, Any]:
     authors: list[dict[str, Any]] = []
     for person in meta.findall("contrib-group/contrib"):
-        names = [each for each in person if local(each) in ("name", "string-name", "name-alternatives", "collab")]
+        names = [each for each in person if local_name(each) in ("name", "string-name", "name-alternatives", "collab")]
         if person.get("contrib-type", "author") != "author" or not names:
             continue
         # A group's members are too many for the byline.
@@ -109,7 +111,7 @@ def _authors(meta: Element, running: RunningText) -> dict[str, Any]:
         name = tidy(running.element(names[0]))
         authors.append({"name": name, "marks": marks or (["*"] if person.get("corresp") == "yes" else [])})
         if text_of(person):
-            # What else is known of the author goes to the article's information, under the name.
+            # The author's other details are listed at the end of the article, under the author's name.
             person.insert(0, E("string-name", "".join(each for each in name if isinstance(each, str))))
     affiliations = take(meta, "contrib-group/aff") + take(meta, "aff")
     return {
@@ -137,7 +139,7 @@ def _keywords(group: Element, running: RunningText) -> dict[str, Any]:
     return {
         "title": title,
         "language": _language(group),
-        "words": [running.text(each) for each in children(group) if local(each) != "x"],
+        "words": [running.text(each) for each in children(group) if local_name(each) != "x"],
     }
 
 
@@ -146,18 +148,18 @@ def _language(element: Element) -> str:
     return code if re.fullmatch("[a-z]{2}", code) else ""
 
 
-def _information(front: Element, running: RunningText) -> list[dict[str, Any]]:
-    """All front matter that found no place on the first page, under the names that JATS gives it."""
+def _remaining_front_matter(front: Element, running: RunningText) -> list[dict[str, Any]]:
+    """Returns the front matter that has no place on the first page, under the names that JATS gives it."""
     rows: list[tuple[str, Nodes]] = []
     pending = children(front)[::-1]
     while pending:
         element = pending.pop()
-        if local(element) in _OPENED:
+        if local_name(element) in _METADATA_GROUPS:
             pending += children(element)[::-1]
         elif text_of(element) and (nodes := tidy(running.element(element))):
-            kind = next(filter(None, map(element.get, _KINDS)), "")
-            general = kind and local(element) in ("date", "contrib")
-            rows.append((kind if general else f"{local(element)} {kind}".strip(), nodes))
+            kind = next(filter(None, map(element.get, _TYPE_ATTRIBUTES)), "")
+            general = kind and local_name(element) in ("date", "contrib")
+            rows.append((kind if general else f"{local_name(element)} {kind}".strip(), nodes))
     return [
         {"name": name, "c": joined((nodes for _, nodes in same), node("break"))}
         for name, same in groupby(rows, key=lambda row: row[0])

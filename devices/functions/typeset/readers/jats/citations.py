@@ -1,20 +1,20 @@
-"""Punctuates a reference that JATS gives as bare fields."""
+"""Adds punctuation to a reference that JATS gives as bare fields."""
 
 from typing import TYPE_CHECKING
 
 from ......model.xml import Element
-from .....formats.xml_elements import has_text, local
+from .....formats.xml_elements import has_text, local_name
 from .nodes import Nodes, joined, node, text_of, tidy
 
 if TYPE_CHECKING:
     from .running_text import RunningText
 
 
-def read(element: Element, running: "RunningText") -> Nodes:
-    """Authors. Year. Title. Source volume(issue):pages. The rest."""
+def format_citation(element: Element, running: "RunningText") -> Nodes:
+    """Returns "Authors. Year. Title. Source volume(issue):pages.", followed by the remaining fields."""
     if has_text(element):
         return running.content(element)
-    people = [each for each in element if local(each) in ("person-group", "name", "string-name", "collab", "etal")]
+    people = [each for each in element if local_name(each) in ("person-group", "name", "string-name", "collab", "etal")]
     authors = [each for each in people if each.get("person-group-type", "author") in ("author", "inventor")]
     named = joined((tidy(running.element(each)) for each in authors), ", ")
     for each in authors:
@@ -30,7 +30,7 @@ def read(element: Element, running: "RunningText") -> Nodes:
 
 
 def volume_and_pages(element: Element, running: "RunningText") -> Nodes:
-    """Such as 12(3):45–67."""
+    """Returns text such as 12(3):45–67."""
     issue = running.taken(element, "issue")
     volume = running.taken(element, "volume") + (["(", *issue, ")"] if issue else [])
     pages = joined((running.taken(element, "fpage"), running.taken(element, "lpage")), "–")

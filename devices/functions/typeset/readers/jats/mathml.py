@@ -1,9 +1,9 @@
-"""Presentation MathML as nodes that map one to one to Typst's math functions."""
+"""Converts presentation MathML to nodes that map one to one to Typst's math functions."""
 
 import unicodedata
 
 from ......model.xml import Element
-from .....formats.xml_elements import children, has_text, local
+from .....formats.xml_elements import children, has_text, local_name
 from .nodes import Node, node
 
 _OPENING, _CLOSING = tuple("([{⟨⌊⌈"), tuple(")]}⟩⌋⌉")
@@ -20,7 +20,7 @@ _ACCENTS = {
     "˘": "\N{COMBINING BREVE}",
 }
 _BRACES = ("⏞", "︷", "⏟", "︸")
-_RULES = ("¯", "‾", "―", "_", "\u0304", "\u0305", "\u0332")
+_LINES = ("¯", "‾", "―", "_", "\u0304", "\u0305", "\u0332")
 _SLOTS = {
     "msub": ("b",),
     "msup": ("t",),
@@ -32,8 +32,8 @@ _SLOTS = {
 
 
 def convert(element: Element) -> Node:
-    tag = local(element)
-    inner = [child for child in children(element) if not local(child).startswith("annotation")]
+    tag = local_name(element)
+    inner = [child for child in children(element) if not local_name(child).startswith("annotation")]
     if not inner or tag in ("mi", "mn", "mo", "mtext", "ms") or has_text(element):
         return _styled(_token(tag, element), element)
     if tag == "mtable":
@@ -44,27 +44,27 @@ def convert(element: Element) -> Node:
             return node("frac" if element.get("linethickness", "1").strip("0.pxtem") else "stack", parts)
         case "mroot", 2:
             return node("root", parts)
-        case "mover" | "munder", 2 if marked := _marked(tag.removeprefix("m"), parts[0], _text(inner[1])):
+        case "mover" | "munder", 2 if marked := _with_mark(tag.removeprefix("m"), parts[0], _text(inner[1])):
             return marked
         case _, count if tag in _SLOTS and count == 1 + len(_SLOTS[tag]):
             return node("scripts" if tag.startswith("msu") else "limits", parts, slots=_SLOTS[tag])
         case "mmultiscripts", _:
-            return _multiscripts(list(map(local, inner)), parts)
+            return _multiscripts(list(map(local_name, inner)), parts)
         case "mfenced", _:
             return _fenced(element, parts)
         case "msqrt" | "mphantom", _:
             return node(tag.removeprefix("m"), parts)
         case _:
-            return _styled(_row([_text(child) if local(child) == "mo" else "" for child in inner], parts), element)
+            return _styled(_row([_text(child) if local_name(child) == "mo" else "" for child in inner], parts), element)
 
 
 def _cells(row: Element) -> list[Element]:
-    return children(row) if local(row).endswith("tr") and not has_text(row) else [row]
+    return children(row) if local_name(row).endswith("tr") and not has_text(row) else [row]
 
 
-def _marked(side: str, base: Node, mark: str) -> Node | None:
-    """A line, brace or accent `over` or `under` the base. None if the mark is none of these."""
-    if mark in _RULES:
+def _with_mark(side: str, base: Node, mark: str) -> Node | None:
+    """Returns the base with a line, brace or accent `over` or `under` it, or None if the mark is none of these."""
+    if mark in _LINES:
         return node(f"{side}line", [base])
     if mark in _BRACES:
         return node(f"{side}brace", [base])
@@ -74,7 +74,7 @@ def _marked(side: str, base: Node, mark: str) -> Node | None:
 
 
 def _fenced(element: Element, parts: list[Node]) -> Node:
-    """The last separator is repeated as often as needed."""
+    """Converts <mfenced>. Its last separator is repeated as often as needed."""
     separators = "".join(element.get("separators", ",").split())
     inner = parts[:1]
     for index, part in enumerate(parts[1:]):
@@ -83,7 +83,7 @@ def _fenced(element: Element, parts: list[Node]) -> Node:
 
 
 def _row(operators: list[str], parts: list[Node]) -> Node:
-    """Pairs the brackets, so that each grows to fit what it holds. One that is never closed holds the rest."""
+    """Pairs the brackets, so that each pair grows to fit its content. One that is never closed holds all the rest."""
     if len(parts) > 2 and operators[0] == operators[-1] in ("|", "‖") and operators.count(operators[0]) == 2:
         return node("fenced", parts)
     levels: list[list[Node]] = [[]]

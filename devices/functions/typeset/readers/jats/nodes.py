@@ -1,4 +1,4 @@
-"""What the article reader gives: a node is a string, or `{"k": kind, "c": children, …}`."""
+"""The nodes that the article reader gives to the template. A node is a string, or `{"k": kind, "c": children, …}`."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,19 +17,19 @@ def node(kind: str, children: Iterable[Node] = (), **attributes: Any) -> dict[st
 
 
 def take(parent: Element, path: str) -> list[Element]:
-    """Cuts elements out of the tree, so that what is left is what has not been set yet."""
+    """Removes and returns the elements at `path`, so that the tree holds only what has not been converted yet."""
     return [cut(element) for element in parent.findall(path)]
 
 
 def cut(element: Element) -> Element:
-    holder, before = element.getparent(), element.getprevious()
-    assert holder is not None
+    parent, before = element.getparent(), element.getprevious()
+    assert parent is not None
     tail = " " if element.tail and element.tail.isspace() else element.tail or ""
     if before is None:
-        holder.text = (holder.text or "") + tail
+        parent.text = (parent.text or "") + tail
     else:
         before.tail = (before.tail or "") + tail
-    holder.remove(element)
+    parent.remove(element)
     element.tail = None
     return element
 
@@ -46,7 +46,7 @@ def joined(parts: Iterable[Nodes], separator: Node) -> Nodes:
 
 
 def tidy(nodes: Nodes) -> Nodes:
-    """Without the spaces at both ends and beside blocks, which Typst would print."""
+    """Joins adjacent strings, and removes the spaces at both ends and beside blocks, which Typst would print."""
     merged: Nodes = []
     for each in nodes:
         if isinstance(each, str) and merged and isinstance(last := merged[-1], str):

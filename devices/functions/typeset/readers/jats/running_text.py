@@ -1,4 +1,4 @@
-"""The running text of JATS as nodes.
+"""Converts the running text of a JATS article to nodes.
 
 An element with no rule here gives the nodes of its content, so that no text is ever dropped.
 """
@@ -9,10 +9,11 @@ from typing import Any
 
 from ......model.document import Finding
 from ......model.xml import Element
-from .....formats.xml_elements import children, has_text, local
+from .....formats.xml_elements import children, has_text, local_name
 from .. import ReaderContext
 from . import citations, mathml, tables
 from .nodes import FACES, Node, Nodes, as_blocks, cut, joined, node, take, text_of, tidy
+from .tex import to_mathml
 
 _HREF = "{http://www.w3.org/1999/xlink}href"
 _HAN = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
@@ -28,7 +29,7 @@ _STYLES = {
     "attrib": "note",
     "table-wrap-foot": "note",
 }
-# Elements whose parts come without punctuation, and what to put between them.
+# The children of these elements come without punctuation. This is what to put between them.
 _SEPARATORS = {
     **dict.fromkeys(("aff", "address", "addr-line", "person-group", "contrib", "institution-wrap", "subj-group"), ", "),
     **dict.fromkeys(("award-group", "principal-award-recipient", "related-object", "related-article", "product"), ", "),
@@ -37,9 +38,9 @@ _SEPARATORS = {
 }
 _PARAGRAPHS = ("p", "license-p", "award-group", "funding-statement", "custom-meta", "corresp", "object-id")
 _SECTIONS = ("sec", "app", "app-group", "ack", "ref-list", "fn-group", "glossary", "notes", "bio")
-# So that the anchor is on the page where the block begins.
+# The anchor goes inside these blocks, so that it is on the page where the block begins.
 _ANCHORED_INSIDE = ("heading", "p", "ref", "figure", "formula", "box")
-_HOLDERS = (
+_BLOCK_CONTAINERS = (
     *_SECTIONS,
     *("article", "sub-article", "body", "back", "floats-group", "abstract", "trans-abstract"),
     *("boxed-text", "caption", "fig", "table-wrap"),
@@ -47,22 +48,22 @@ _HOLDERS = (
 
 
 class RunningText:
-    def __init__(self, root: Element, reading: ReaderContext) -> None:
-        self._reading = reading
+    def __init__(self, root: Element, context: ReaderContext) -> None:
+        self._context = context
         self._targets = {each.get("id", ""): each for each in root.iterfind(".//*[@id]")}
-        self._wanted = {target for xref in root.iter("xref") for target in xref.get("rid", "").split()}
-        # Typst sets a link's text only once it has found the link's target, which therefore cannot be in there.
-        self._wanted -= {each.get("id", "") for each in root.iterfind(".//xref//*[@id]")}
+        self._linked_ids = {target for xref in root.iter("xref") for target in xref.get("rid", "").split()}
+        # Typst lays out a link's text only after it has found the target, so a target cannot be inside a link.
+        self._linked_ids -= {each.get("id", "") for each in root.iterfind(".//xref//*[@id]")}
         self._anchors: set[str] = set()
         self._references: list[dict[str, Any]] = []
         self._footnotes = 0
         self.level = 0
-        """Of the heading that was set last and is still open."""
+        """The level of the heading of the current section."""
         self._rules = self._rules_by_tag()
 
     def _rules_by_tag(self) -> dict[str, Callable[[Element], Nodes]]:
         return {
-            **dict.fromkeys(_STYLES, lambda each: [node(_STYLES[local(each)], self.content(each))]),
+            **dict.fromkeys(_STYLES, lambda each: [node(_STYLES[local_name(each)], self.content(each))]),
             **dict.fromkeys(_PARAGRAPHS, lambda each: [node("p", self.text(each))]),
             **dict.fromkeys(_SECTIONS, self.section),
             **dict.fromkeys(("fig", "table-wrap", "supplementary-material", "media", "chem-struct-wrap"), self._figure),
@@ -71,7 +72,7 @@ class RunningText:
             **dict.fromkeys(("ext-link", "uri", "email", "self-uri"), self._link),
             **dict.fromkeys(("date", "pub-date"), self._date),
             **dict.fromkeys(("code", "preformat"), lambda each: [node("code", ["".join(each.itertext()).strip("\n")])]),
-            **dict.fromkeys(("element-citation", "nlm-citation"), lambda each: citations.read(each, self)),
+            **dict.fromkeys(("element-citation", "nlm-citation"), lambda each: citations.format_citation(each, self)),
             **dict.fromkeys(("boxed-text", "statement"), self._box),
             "alternatives": self._alternative,
             "def-item": self._definition,
@@ -88,13 +89,13 @@ class RunningText:
             "xref": self._xref,
         }
 
-    def finish(self) -> None:
-        """A reference to something that was never set stays as plain text."""
+    def unlink_missing_targets(self) -> None:
+        """Makes plain text of each reference whose target is not printed."""
         for reference in self._references:
             reference["to"] = reference["to"] if reference["to"] in self._anchors else None
 
     def element(self, element: Element) -> Nodes:
-        nodes = self._rules.get(local(element), self.content)(element) if local(element) else []
+        nodes = self._rules.get(local_name(element), self.content)(element) if local_name(element) else []
         if nodes and isinstance(first := nodes[0], dict) and first["k"] in _ANCHORED_INSIDE:
             first["c"] = self.anchor(element) + first["c"]
             return nodes
@@ -102,32 +103,32 @@ class RunningText:
 
     def anchor(self, element: Element) -> Nodes:
         name = element.get("id", "")
-        if name not in self._wanted or name in self._anchors:
+        if name not in self._linked_ids or name in self._anchors:
             return []
         self._anchors.add(name)
         return [node("anchor", name=name)]
 
     def content(self, element: Element) -> Nodes:
-        tag = local(element)
+        tag = local_name(element)
         if len(element) and not has_text(element) and tag not in _STYLES and tag not in ("p", "td", "th", "title"):
             parts = (tidy(self.element(child)) for child in list(element))
-            if tag in _HOLDERS:
+            if tag in _BLOCK_CONTAINERS:
                 return [each for part in parts for each in as_blocks(part)]
             return joined(parts, _SEPARATORS.get(tag, " "))
-        nodes: Nodes = [_spaced(element.text)]
+        nodes: Nodes = [_collapse_spaces(element.text)]
         previous = ""
         for child in list(element):
             gap = _SEPARATORS.get(tag, "") if previous and not _is_inline_tag(child) else ""
-            nodes += [gap, *self.element(child), _spaced(child.tail)]
-            previous = "" if (child.tail or "").strip() or _is_inline_tag(child) else local(child)
+            nodes += [gap, *self.element(child), _collapse_spaces(child.tail)]
+            previous = "" if (child.tail or "").strip() or _is_inline_tag(child) else local_name(child)
         return [each for each in nodes if each]
 
     def text(self, element: Element) -> Nodes:
-        """The content, without spaces at its ends."""
+        """Returns the element's content without spaces at its ends."""
         return tidy(self.content(element))
 
     def taken(self, parent: Element, path: str, separator: Node = " ") -> Nodes:
-        """The text of the elements at `path`, which are cut out so that they are not set twice."""
+        """Returns the text of the elements at `path`, and removes them so that they are not printed twice."""
         return joined((self.anchor(each) + self.text(each) for each in take(parent, path)), separator)
 
     def label(self, element: Element) -> Nodes:
@@ -135,9 +136,9 @@ class RunningText:
 
     def section(self, element: Element) -> Nodes:
         title = joined((self.label(element), self.taken(element, "title")), "\u2002")
-        named = bool(title) or local(element) in ("ack", "ref-list", "abstract", "trans-abstract")
+        named = bool(title) or local_name(element) in ("ack", "ref-list", "abstract", "trans-abstract")
         self.level += named
-        heading = [node("heading", title, level=self.level, default=local(element))] if named else []
+        heading = [node("heading", title, level=self.level, default=local_name(element))] if named else []
         body = self.text(element)
         self.level -= named
         return [*heading, *as_blocks(body)]
@@ -158,24 +159,24 @@ class RunningText:
         if file := element.get(_HREF):
             body.append(node("note", [file]))
         notes = joined((notes, identifier), " · ")
-        return [node("figure", label, of=local(element), title=title, caption=caption, body=body, notes=notes)]
+        return [node("figure", label, of=local_name(element), title=title, caption=caption, body=body, notes=notes)]
 
     def _graphic(self, element: Element) -> Nodes:
         reference = element.get(_HREF) or element.get("href", "")
         alt = " ".join(text_of(each) for each in take(element, "alt-text"))
-        kind = "graphic" if local(element) == "graphic" else "icon"
-        return [node(kind, asset=self._reading.image(reference), file=reference, alt=alt), *self.text(element)]
+        kind = "graphic" if local_name(element) == "graphic" else "icon"
+        return [node(kind, asset=self._context.find_image(reference), file=reference, alt=alt), *self.text(element)]
 
     def _table(self, element: Element) -> Nodes:
         caption = self.taken(element, "{*}caption")
-        table = tables.read(element, self.text)
+        table = tables.read_table(element, self.text)
         return [*as_blocks(caption), *([table] if table["cells"] else []), *as_blocks(self.text(element))]
 
     def _alternative(self, element: Element) -> Nodes:
         def rank(each: Element) -> int:
-            if local(each).endswith("graphic"):
-                return 1 if self._reading.assets.find(each.get(_HREF, "")) else 4
-            return {"math": 0, "table": 0, "tex-math": 2}.get(local(each), 3)
+            if local_name(each).endswith("graphic"):
+                return 1 if self._context.assets.find(each.get(_HREF, "")) else 4
+            return {"math": 0, "table": 0, "tex-math": 2}.get(local_name(each), 3)
 
         best = min(children(element), key=rank, default=None)
         return [] if best is None else self.element(best)
@@ -185,14 +186,12 @@ class RunningText:
         return [node("formula", label, body=self.text(element))]
 
     def _tex(self, element: Element) -> Nodes:
-        from .tex import to_mathml  # Most articles have no TeX, and its converter takes long to import.
-
         # Publishers wrap each formula in a whole LaTeX document.
         source = text_of(element).rpartition(r"\begin{document}")[2].partition(r"\end{document}")[0]
         source = source.strip(" $").removeprefix(r"\[").removesuffix(r"\]")
         formula = to_mathml(source)
         if formula is None or "\\" in text_of(formula):
-            self._reading.findings.append(Finding("formula-as-source", f"The formula '{source}' is shown as TeX."))
+            self._context.findings.append(Finding("formula-as-source", f"The formula '{source}' is shown as TeX."))
             return [node("monospace", [source])]
         return [node("math", [mathml.convert(formula)], alt=source)]
 
@@ -205,7 +204,7 @@ class RunningText:
 
     def _link(self, element: Element) -> Nodes:
         address = (element.get(_HREF) or text_of(element)).strip()
-        if local(element) == "email":
+        if local_name(element) == "email":
             address = f"mailto:{address.removeprefix('mailto:')}"
         elif element.get("ext-link-type") == "doi" and address.startswith("10."):
             address = f"https://doi.org/{address}"
@@ -227,14 +226,14 @@ class RunningText:
         return [reference] if shown else []
 
     def _belongs_at_foot(self, xref: Element, target: Element) -> bool:
-        holder = target.getparent()
-        in_back = local(target) == "fn" and holder is not None and local(holder) == "fn-group"
+        parent = target.getparent()
+        in_back = local_name(target) == "fn" and parent is not None and local_name(parent) == "fn-group"
         in_text = next(xref.iterancestors("td", "th", "contrib", "fn"), None) is None
         return in_back and in_text and next(target.iterancestors("back"), None) is not None
 
     def _note(self, element: Element) -> Nodes:
-        holder = element.getparent()
-        if holder is not None and (local(holder) in ("p", "title", "td", "th") or has_text(holder)):
+        parent = element.getparent()
+        if parent is not None and (local_name(parent) in ("p", "title", "td", "th") or has_text(parent)):
             return self._footnote(element, "")
         return self._entry(element)
 
@@ -268,11 +267,11 @@ class RunningText:
         return tidy(["-".join(part.zfill(2) for part in parts), " ", *self.text(element)])
 
 
-def _spaced(text: str | None) -> str:
+def _collapse_spaces(text: str | None) -> str:
     if text and "\n" in text:
         text = _WRAPPED_HAN.sub("", text)
     return _SPACES.sub(" ", text or "")
 
 
 def _is_inline_tag(element: Element) -> bool:
-    return local(element) in ("sup", "sub", "italic", "bold", "xref", "label", "x", "")
+    return local_name(element) in ("sup", "sub", "italic", "bold", "xref", "label", "x", "")

@@ -1,4 +1,4 @@
-"""TeX formulas as MathML."""
+"""Converts TeX formulas to MathML."""
 
 from latex2mathml import exceptions
 from latex2mathml.converter import convert
@@ -19,7 +19,7 @@ _MALFORMED: tuple[type[Exception], ...] = (
 
 
 def to_mathml(source: str) -> Element | None:
-    """None if the formula is malformed, or is TeX that the converter does not understand."""
+    """Returns None if the formula is malformed, or is TeX that the converter does not understand."""
     try:
         return xml.parse(convert(source).encode(), "A formula")
     except (*_MALFORMED, Fault):
