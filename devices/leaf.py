@@ -85,7 +85,7 @@ class Leaf:
                 case Withdraw() if any(task.attempt == message.attempt for task in self._waiting):
                     self._waiting = [task for task in self._waiting if task.attempt != message.attempt]
                     self._finished.append(Finish(message.attempt))
-                case Withdraw(gently=False):
+                case Withdraw(graceful=False):
                     for slot in self._slots:
                         slot.withdraw(message.attempt)
                 case Drain():

@@ -8,7 +8,7 @@ from itertools import count
 from ..messenger.link import Link
 from ..model.job import public_id
 from ..model.messages import Down, Status, Up
-from ..scheduler.merging import Lookup, Store
+from ..scheduler.merging import Lookup, StoreResult
 from ..scheduler.node import Node
 from .duty import report_unexpected
 from .leaf import STATUS_DELAY
@@ -21,7 +21,7 @@ class LogicalDevice:
         """The latest status of this device and of each device below it, by its path from here."""
         self.complete = asyncio.Event()
         """Is set once every declared device below has made its offers."""
-        self.to_cache: Callable[[Sequence[Lookup | Store]], None] | None = None
+        self.to_cache: Callable[[Sequence[Lookup | StoreResult]], None] | None = None
         """Receives the node's requests to the cache. It answers lookups later, through `Node.from_cache`."""
         self._links: dict[str, Link[Up]] = {}
         self._send_up: Callable[[list[Up]], None] | None = None

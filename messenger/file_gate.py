@@ -208,7 +208,7 @@ class FileGate:
         failure = attempt.failure or failure
         if failure and isinstance(message, Commit):
             attempt.failure = failure
-            self._to_child([Withdraw(message.attempt, gently=False)])
+            self._to_child([Withdraw(message.attempt, graceful=False)])
             return
         if failure and isinstance(message, Finish):
             message = replace(message, documents=None, failure=failure)

@@ -75,7 +75,7 @@ class Withdraw(Message):
     """Give a task back. Gently, running leaves finish first; otherwise they are killed."""
 
     attempt: int
-    gently: bool
+    graceful: bool
 
 
 class Drain(Message):
@@ -148,7 +148,7 @@ class Finish(Message):
     ran: float = 0
 
     @property
-    def given_back(self) -> bool:
+    def returned_unfinished(self) -> bool:
         """The task has no outcome, and no attempt is charged."""
         return self.documents is None and not self.failure
 
@@ -183,6 +183,6 @@ Down = Task | Committed | Withdraw | Drain | Priorities
 Up = Offers | Report | Commit | Finish | Status
 
 
-def below(child: str, path: str) -> str:
+def device_path(child: str, path: str) -> str:
     """A path that `child` gave, as its parent says it."""
     return f"{child}/{path}" if path else child

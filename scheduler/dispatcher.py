@@ -17,7 +17,7 @@ from ..model.messages import Offer, Offers, Queue, Task
 from .fair_queue import FairQueue, T
 from .needs import Need, explain_unmet_need, need_of
 from .pools import Child, Pool
-from .usage import Usage
+from .usage import SlotUsage
 
 _Order = tuple[int, tuple[int, float], str, int, int]
 
@@ -29,7 +29,7 @@ class Dispatcher(Generic[T]):
         self._queues: dict[Need, dict[str, FairQueue[T]]] = {}  # By widened need and project. None is empty.
         self._pools_by_need: dict[Need, list[Pool]] = {}  # By widened need.
         self._languages: set[frozenset[str]] = set()  # Of every offer that has been made.
-        self._usages = defaultdict[object, Usage](Usage)
+        self._usages = defaultdict[object, SlotUsage](SlotUsage)
         self._maybe_stuck: dict[T, None] = {}
         self._turns = count()
 

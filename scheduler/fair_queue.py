@@ -8,12 +8,12 @@ from typing import Generic, Protocol, TypeVar
 from ..model.messages import Task
 
 
-class Waiting(Protocol):
+class Queueable(Protocol):
     task: Task
     since: float
 
 
-T = TypeVar("T", bound=Waiting)
+T = TypeVar("T", bound=Queueable)
 
 
 class FairQueue(Generic[T]):

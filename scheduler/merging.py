@@ -70,7 +70,7 @@ class Lookup(NamedTuple):
     keys: WorkKeys
 
 
-class Store(NamedTuple):
+class StoreResult(NamedTuple):
     """Asks the cache to keep the result of a task."""
 
     task: Task
@@ -84,7 +84,7 @@ class Dispatch(NamedTuple):
 
 class Recall(NamedTuple):
     leader: Subtask
-    gently: bool
+    graceful: bool
 
 
 class Reuse(NamedTuple):
@@ -117,7 +117,7 @@ class Merger:
         self._works: dict[_WorkId, _Work] = {}
         self._leaders: dict[Subtask, tuple[_Work, WorkKeys]] = {}
         self._waiters = defaultdict[ActiveTask, dict[Subtask, _Work]](dict)
-        self._requests: list[Lookup | Store] = []
+        self._requests: list[Lookup | StoreResult] = []
 
     def add(self, subtask: Subtask, engine_versions: set[str]) -> bool:
         """Returns True if the subtask now waits here, and False if it leads new work and must be dispatched."""
@@ -146,7 +146,7 @@ class Merger:
         work, keys = self._leaders.pop(subtask)
         work.leader = None
         self.changed[work] = None
-        if finish.given_back:
+        if finish.returned_unfinished:
             return
         task = subtask.task
         asked = task.documents[0] if len(task.documents) == 1 else None
@@ -158,7 +158,7 @@ class Merger:
         repeatable = all(failure.blame == "input" for failure in failures if failure)
         # A job may have been cancelled because its input was deleted, and then its late result must not be kept.
         if repeatable and (work.waiters or not subtask.owner.withdrawn):
-            self._requests.append(Store(task, keys, result))
+            self._requests.append(StoreResult(task, keys, result))
 
     def remove_waiters(self, owner: ActiveTask) -> None:
         for subtask, work in self._waiters.pop(owner, {}).items():
@@ -181,7 +181,7 @@ class Merger:
             for work in changed:
                 yield from self._update(work)
 
-    def take_requests(self) -> list[Lookup | Store]:
+    def take_requests(self) -> list[Lookup | StoreResult]:
         requests, self._requests = self._requests, []
         return requests
 
@@ -190,8 +190,8 @@ class Merger:
             return []
         if leader := work.leader:
             if any(waiter.task.rank > leader.task.rank for waiter in work.waiters):
-                return [Recall(leader, gently=True)]
-            return [Recall(leader, gently=False)] if work.orphaned and not work.waiters else []
+                return [Recall(leader, graceful=True)]
+            return [Recall(leader, graceful=False)] if work.orphaned and not work.waiters else []
         if work.waiters and not work.result:
             leader = max(work.waiters, key=lambda waiter: waiter.task.rank)
             leader.task = replace(leader.task, checkpoints=leader.task.checkpoints + work.checkpoints)

@@ -47,14 +47,14 @@ from ..model.messages import (
     Task,
     Up,
     Withdraw,
-    below,
+    device_path,
 )
 from .dispatcher import Dispatcher
-from .merging import Dispatch, Lookup, Merger, Recall, Reuse, Store, WorkResult
+from .flow_run import FlowRun
+from .merging import Dispatch, Lookup, Merger, Recall, Reuse, StoreResult, WorkResult
 from .needs import need_of
-from .offers import offers_upward
+from .offers import offers_to_parent
 from .pools import Child, Pool
-from .run import Run
 from .stage_run import BACK_OFF, Shard
 from .tasks import ActiveTask, Interceptor, Subtask
 
@@ -65,7 +65,7 @@ Arguments = TypeVarTuple("Arguments")
 class Actions:
     up: list[Up] = field(default_factory=list[Up])
     down: defaultdict[str, list[Down]] = field(default_factory=lambda: defaultdict[str, list[Down]](list))
-    cache: Sequence[Lookup | Store] = ()
+    cache: Sequence[Lookup | StoreResult] = ()
     """Requests to the cache, which must be started in this order."""
     wake: float | None = None
     """When to call `actions` again, even if nothing happens."""
@@ -116,11 +116,11 @@ class Node:
                     self._contained(active, self._committed, active, now)
             case Withdraw():
                 if active := self.active.get(message.attempt):
-                    self._withdraw(active, message.gently)
+                    self._withdraw(active, message.graceful)
             case Drain(device=""):
                 self.draining, self._offers_stale = message.draining, True
                 for active in list(self.active.values()) if self.draining else ():
-                    self._withdraw(active, gently=True)
+                    self._withdraw(active, graceful=True)
             case Drain():
                 link, _, rest = message.device.partition("/")
                 if link in self._outstanding:
@@ -133,7 +133,7 @@ class Node:
     def parent_lost(self) -> None:
         """Drops all tasks without answering them, because the parent has given them to other children by now."""
         for active in list(self.active.values()):
-            self._withdraw(active, gently=False)
+            self._withdraw(active, graceful=False)
         self.active.clear()
         self._actions.up.clear()
         self._offered, self._offers_stale = None, True
@@ -150,11 +150,11 @@ class Node:
                     subtask, pool = entry
                     pool.release(subtask.task, message.ran)
                     pool.child.note_files(message.documents or [])
-                    message.device = below(link, message.device)
+                    message.device = device_path(link, message.device)
                     self._finish(subtask, message, now)
             case Report():
                 if entry := self._outstanding[link].get(message.attempt):
-                    message.step.device = below(link, message.step.device)
+                    message.step.device = device_path(link, message.step.device)
                     self._contained(entry[0].owner, self._report, entry[0], message)
             case Commit():
                 if entry := self._outstanding[link].get(message.attempt):
@@ -163,7 +163,7 @@ class Node:
                 self.dispatcher.update_child(link, message)
                 self._children_changed()
             case Status():
-                self._actions.up.append(replace(message, device=below(link, message.device)))
+                self._actions.up.append(replace(message, device=device_path(link, message.device)))
 
     def from_interceptor(self, subtask: Subtask, finish: Finish, now: float) -> None:
         if not subtask.owner.withdrawn:
@@ -178,7 +178,7 @@ class Node:
         """Ends a task at once with a failure, and stops its subtasks."""
         if active := self.active.get(attempt):
             self._answer(active, Finish(attempt, failure=failure))
-            self._withdraw(active, gently=False)
+            self._withdraw(active, graceful=False)
 
     def child_lost(self, link: str, now: float) -> None:
         self.dispatcher.remove_child(link)
@@ -259,7 +259,7 @@ class Node:
         active = self.active[task.attempt] = ActiveTask(task)
         try:
             if flow := self.flows.get(task.operation):
-                active.run = Run(task, flow, now)
+                active.run = FlowRun(task, flow, now)
                 self._advance(active, now)
             else:
                 self.dispatcher.push(Subtask(active, None, replace(task), now))
@@ -312,7 +312,7 @@ class Node:
         elif waiter.task.attempt in active.outstanding:
             self._actions.down[waiter.link].append(Committed(waiter.task.attempt))
 
-    def _queue(self, active: ActiveTask, run: Run, shards: list[Shard], now: float) -> None:
+    def _queue(self, active: ActiveTask, run: FlowRun, shards: list[Shard], now: float) -> None:
         for shard in shards:
             subtask = Subtask(active, shard, run.current.task_for(shard), shard.ready)
             if shard.ready > now:
@@ -338,8 +338,8 @@ class Node:
             match step:
                 case Dispatch(leader):
                     self.dispatcher.push(leader)
-                case Recall(leader, gently) if leader.link:
-                    self._actions.down[leader.link].append(Withdraw(leader.task.attempt, gently))
+                case Recall(leader, graceful) if leader.link:
+                    self._actions.down[leader.link].append(Withdraw(leader.task.attempt, graceful))
                 case Recall(leader):
                     self.dispatcher.remove(leader)
                     self._finish(leader, Finish(0), now)
@@ -389,7 +389,7 @@ class Node:
             finish.attempt = active.task.attempt
             self._answer(active, finish)
             return
-        if not finish.given_back:
+        if not finish.returned_unfinished:
             report = run.current.settle(shard, finish, now)
             if subtask.transient_failure and not report.step.error:
                 active.transient_failure, report.checkpoints = subtask.transient_failure, []
@@ -407,7 +407,7 @@ class Node:
         del self.active[active.task.attempt]
         self._actions.up.append(finish)
 
-    def _withdraw(self, active: ActiveTask, gently: bool) -> None:
+    def _withdraw(self, active: ActiveTask, graceful: bool) -> None:
         active.withdrawn = True
         self._busy.pop(active, None)
         for interceptor in self.interceptors:
@@ -425,7 +425,7 @@ class Node:
             if merger and not self.draining and merger.adopt(subtask):
                 del active.outstanding[attempt]
             else:
-                self._actions.down[subtask.link].append(Withdraw(attempt, gently))
+                self._actions.down[subtask.link].append(Withdraw(attempt, graceful))
         if not active.outstanding and self.active.get(active.task.attempt) is active:
             self._answer(active, Finish(active.task.attempt))
 
@@ -445,7 +445,7 @@ class Node:
         self._offers_stale = True
 
     def _update_offers(self) -> None:
-        offers = Offers(offers_upward(self.flows, self._labels, self.dispatcher.offers()), self.complete)
+        offers = Offers(offers_to_parent(self.flows, self._labels, self.dispatcher.offers()), self.complete)
         if self.draining:
             offers = Offers([], complete=False)
         if offers != self._offered:

@@ -6,17 +6,17 @@ from msgspec.structs import replace
 
 from ..model.flow import Flow
 from ..model.messages import Offer
-from .pools import kind_of
+from .pools import offer_kind
 
 
-def offers_upward(flows: Mapping[str, Flow], labels: frozenset[str], below: list[Offer]) -> list[Offer]:
+def offers_to_parent(flows: Mapping[str, Flow], labels: frozenset[str], below: list[Offer]) -> list[Offer]:
     merged: dict[object, Offer] = {}
     for offer in below:
         if operations := tuple(name for name in offer.operations if name not in flows):
             offer = replace(offer, operations=operations, spare_slots=0, queues=True)
-            if same := merged.get(kind_of(offer)):
+            if same := merged.get(offer_kind(offer)):
                 offer = replace(offer, slots=offer.slots + same.slots, credit=offer.credit + same.credit)
-            merged[kind_of(offer)] = offer
+            merged[offer_kind(offer)] = offer
     own = (_flow_offer(name, flow, labels, below) for name, flow in flows.items())
     return [*merged.values(), *(offer for offer in own if offer)]
 

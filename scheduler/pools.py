@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from ..model.document import Document, referenced_files
 from ..model.messages import Offer, Offers, Task
-from .usage import PATIENCE, Usage
+from .usage import SPARE_SLOT_DELAY, SlotUsage
 
 _FILES_REMEMBERED = 10_000
 
 
-def kind_of(offer: Offer) -> tuple[object, ...]:
+def offer_kind(offer: Offer) -> tuple[object, ...]:
     """Offers of one kind differ only in size."""
     return offer.operations, offer.labels, offer.languages, offer.version, offer.missing, offer.queues
 
@@ -22,7 +22,7 @@ class Pool:
 
     child: "Child"
     offer: Offer
-    usage: Usage
+    usage: SlotUsage
     """Shared by all leaves with the same kind of offer. A child that keeps queues shares its slots out by itself."""
     held: int = 0
     ranks: dict[str, list[int]] = field(default_factory=dict[str, list[int]])
@@ -62,7 +62,7 @@ class Pool:
         else:
             self.usage.take(task.project)
             if self.held <= self.offer.credit:
-                self.usage.stalled_at = now + PATIENCE
+                self.usage.stalled_at = now + SPARE_SLOT_DELAY
 
     def release(self, task: Task, ran: float) -> None:
         self.held -= 1
@@ -89,12 +89,12 @@ class Child:
     files: dict[str, None] = field(default_factory=dict[str, None])
     _known: dict[object, Pool] = field(default_factory=dict[object, Pool])
 
-    def update(self, offers: Offers, usages: defaultdict[object, Usage]) -> None:
+    def update(self, offers: Offers, usages: defaultdict[object, SlotUsage]) -> None:
         """A pool outlives its offer, since tasks may still be outstanding when the same is offered again."""
         self.complete = offers.complete
         self.pools = []
         for offer in offers.offers:
-            kind = kind_of(offer)
+            kind = offer_kind(offer)
             pool = self._known.setdefault(kind, Pool(self, offer, usages[kind]))
             pool.offer = offer
             self.pools.append(pool)

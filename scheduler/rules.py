@@ -28,7 +28,7 @@ def names_in(expression: str) -> frozenset[str]:
     return frozenset(names - _FUNCTIONS.keys() - _CONSTANTS.keys())
 
 
-class Evaluator:
+class RuleEvaluator:
     """A rule with a job's parameters. It is evaluated once for all the documents that look the same to it."""
 
     def __init__(self, rule: Rule, params: Mapping[str, Value]) -> None:

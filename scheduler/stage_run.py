@@ -17,7 +17,7 @@ from ..model.flow import HOOK_PREFIX, Flow, Per
 from ..model.keys import content_key, original_mask
 from ..model.messages import Checkpoint, Finish, Report, Step, Task
 from . import shards
-from .recorded import Recorded
+from .checkpoints import SavedProgress
 
 BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
 """Seconds before each further attempt. The last is repeated."""
@@ -43,7 +43,9 @@ class Shard:
 
 
 class StageRun:
-    def __init__(self, task: Task, flow: Flow, position: int, params: dict[str, Value], recorded: Recorded) -> None:
+    def __init__(
+        self, task: Task, flow: Flow, position: int, params: dict[str, Value], recorded: SavedProgress
+    ) -> None:
         """`params` are the flow's."""
         self.stage = stage = flow.stages[position]
         self.shards: list[Shard] = []

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from ..model.failure import Failure
 from ..model.messages import Task
-from .run import Run
+from .flow_run import FlowRun
 from .stage_run import Shard
 
 
@@ -14,7 +14,7 @@ class ActiveTask:
     """A task from the parent that the node has not answered yet."""
 
     task: Task
-    run: Run | None = None
+    run: FlowRun | None = None
     """None if the task only passes through to a child."""
     outstanding: dict[int, "Subtask"] = field(default_factory=dict[int, "Subtask"])
     """The subtasks that are at children, by their attempt numbers."""

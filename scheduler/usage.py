@@ -1,12 +1,12 @@
 """How much each project uses of some slots that are all alike. It decides which project gets the next free one."""
 
-PATIENCE = 0.5
+SPARE_SLOT_DELAY = 0.5
 """Seconds for which none of the slots must have come free, before a project that holds none may take a spare one."""
 _LONGEST_LEAD = 5
 """The most seconds of slot time that count against a project, so that it never waits long to make up for them."""
 
 
-class Usage:
+class SlotUsage:
     """The project that holds the fewest slots goes first, and among equals the one that has had the least slot time.
 
     As in start-time fair queueing, a project cannot save time up while it is away: it counts as having had at least

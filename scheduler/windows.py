@@ -10,7 +10,7 @@ from functools import lru_cache
 from ..model.schedules import DAYS, Windows, time_zone
 
 
-def next_span(windows: Windows, now: float) -> tuple[float, float]:
+def next_open_period(windows: Windows, now: float) -> tuple[float, float]:
     """The opening and closing of the stretch that holds `now`, or else of the next one. Touching windows are one."""
     return next(span for span in _spans(windows, int(now // 86_400)) if span[1] > now)
 

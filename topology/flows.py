@@ -242,7 +242,7 @@ class FlowReader:
             self._needs[name] = node
         rule = Rule(expression, {name: known[name] for name in sorted(names)})
         try:
-            rules.Evaluator(rule, self._defaults).holds({})
+            rules.RuleEvaluator(rule, self._defaults).holds({})
         except Fault as fault:
             node.refuse(fault.failure.message, "Use comparisons, 'in', 'and', 'or' and 'not'.")
         return rule

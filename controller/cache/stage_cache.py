@@ -9,7 +9,7 @@ from ...devices.duty import Duty, ItemGuard
 from ...devices.logical import LogicalDevice
 from ...model.document import referenced_files
 from ...model.failure import Fault
-from ...scheduler.merging import Lookup, Merger, Store, WorkIdentity, WorkResult
+from ...scheduler.merging import Lookup, Merger, StoreResult, WorkIdentity, WorkResult
 from .cache import Cache
 from .entries import CachedResult, CacheEntry
 
@@ -35,15 +35,15 @@ class StageCache:
         self._device.node.merger = Merger(identity, self._cache.may_have_expiring)
         self._device.to_cache = self._handle
 
-    def _handle(self, requests: Sequence[Lookup | Store]) -> None:
+    def _handle(self, requests: Sequence[Lookup | StoreResult]) -> None:
         for request in requests:
-            if isinstance(request, Store):
+            if isinstance(request, StoreResult):
                 self._store(request)
             else:
                 self._lookups.append(request)
                 self.duty.wake()
 
-    def _store(self, store: Store) -> None:
+    def _store(self, store: StoreResult) -> None:
         task, keys, (key, asked, documents, failure) = store
         failures = failure, *(each.failure for each in documents)
         if not task.documents or any(each and each.code in _PASSWORD_CODES for each in failures):

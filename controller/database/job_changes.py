@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Executable, case, func, select
 
 from ...model.failure import Fault
 from ...model.job import FINAL_STATES, State
-from ...scheduler.recorded import retry_checkpoints
+from ...scheduler.checkpoints import retry_checkpoints
 from . import bulk, file_uses, jobs, outcomes, tables
 from .connection import leave_no_trace
 from .records import JobRecord

@@ -181,7 +181,7 @@ class Journal:
 
     def _add(self, entry: _Entry, progress: job_changes.Progress, now: float) -> None:
         resident, finish, job = entry.resident, entry.finish, entry.resident.job
-        if finish and not finish.given_back:
+        if finish and not finish.returned_unfinished:
             resident.ended = resident.ended or now
             ended = self.ending(job, JobOutcome(finish.documents or [], finish.failure), resident.ended)
             progress.ended.append(ended)

@@ -63,8 +63,8 @@ class RootNode:
     def set_priorities(self, projects: dict[str, int]) -> None:
         self.device.from_parent([Priorities(projects)])
 
-    def withdraw(self, jobs: Iterable[int], gently: bool) -> None:
-        self.device.from_parent([Withdraw(job, gently) for job in jobs])
+    def withdraw(self, jobs: Iterable[int], graceful: bool) -> None:
+        self.device.from_parent([Withdraw(job, graceful) for job in jobs])
 
     def release(self, job: JobRecord, ended: bool = True) -> None:
         """Unloads a job that the node is done with."""

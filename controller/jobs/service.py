@@ -134,7 +134,7 @@ class Jobs:
         announcements = [self._callbacks.announcement(ended)] if job.command.callback else []
         if await self._database.write(job_changes.end, [ended], announcements):
             await self._refuse(job, "cancelled")
-        self._root.withdraw([job.id], gently=False)
+        self._root.withdraw([job.id], graceful=False)
         self._callbacks.wake(job.command.callback)
         self._root.notify_ended(ended)
         return ended
@@ -145,7 +145,7 @@ class Jobs:
         moved = await self._database.write(job_changes.move, [job.id], starts, "paused", "a resume")
         if not moved:
             await self._refuse(job, "paused")
-        self._root.withdraw([job.id], gently=True)
+        self._root.withdraw([job.id], graceful=True)
         self.waiters.notify(moved[0])
         return moved[0]
 

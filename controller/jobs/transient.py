@@ -28,7 +28,7 @@ async def run_transient_job(
             await asyncio.wait([reply], timeout=_CHECK_INTERVAL)
     finally:
         if not reply.done():
-            root.withdraw([job.id], gently=True)
+            root.withdraw([job.id], graceful=True)
         root.release(job)
     finish = reply.result() if reply.done() else Finish(job.id)
     if failure := finish.failure or (finish.documents[0].failure if finish.documents else None):

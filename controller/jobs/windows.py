@@ -11,7 +11,7 @@ from ...devices.duty import Duty, ItemGuard
 from ...model.failure import Fault
 from ...model.schedules import Windows, time_zone
 from ...scheduler.tasks import ActiveTask, Subtask
-from ...scheduler.windows import next_span
+from ...scheduler.windows import next_open_period
 from ..database.records import JobRecord, Lane
 from . import window_queries as queries
 from .services import JobServices
@@ -97,7 +97,7 @@ class ExecutionWindows:
         leaving = [
             job for job, resident in loaded_jobs.items() if resident.job.windows in closed or job in self._intercepted
         ]
-        self._services.root.withdraw(leaving, gently=True)
+        self._services.root.withdraw(leaving, graceful=True)
         if closed:
             await self._answer_waiting_callers()
         return min((closed.get(version, closes) for version, (_, closes) in spans.items()), default=None)
@@ -106,7 +106,7 @@ class ExecutionWindows:
         spans: dict[int, tuple[float, float]] = {}
         for version in versions:
             with ItemGuard("windows", version=version):
-                spans[version] = next_span(self._versions[version], now)
+                spans[version] = next_open_period(self._versions[version], now)
         return spans
 
     async def _answer_waiting_callers(self) -> None:
@@ -124,7 +124,7 @@ class ExecutionWindows:
 
 def _closed_until(windows: Windows) -> float | None:
     now = time.time()
-    opens, _ = next_span(windows, now)
+    opens, _ = next_open_period(windows, now)
     return opens if opens > now else None
 
 

@@ -91,7 +91,7 @@ class ReviewStage:
         outcomes, set_aside = await self._services.database.write(queries.arrive, task, everything, time.time())
         if outcomes is None:
             if held in self._subtasks:
-                self._services.root.withdraw([task.job], gently=True)
+                self._services.root.withdraw([task.job], graceful=True)
             for job in set_aside:
                 self._services.jobs.waiters.notify(job)
                 log.info("job awaits review", job=public_id(job.id), flow=job.flow)

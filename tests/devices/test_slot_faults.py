@@ -54,7 +54,7 @@ class Parent:
         attempt = self.send(**params)
         finish = await self.finishes.get()
         assert finish.attempt == attempt
-        return "given back" if finish.given_back else finish.failure.code if finish.failure else "done"
+        return "given back" if finish.returned_unfinished else finish.failure.code if finish.failure else "done"
 
 
 @asynccontextmanager
@@ -179,7 +179,7 @@ def test_a_task_is_withdrawn_even_if_its_engines_children_cannot_be_listed(tmp_p
         async with parent_of_one_slot(tmp_path) as parent:
             attempt = parent.send(sleep=600)
             fail_once(monkeypatch, psutil.Process, "children", ZeroDivisionError())
-            parent.leaf.from_parent([Withdraw(attempt, gently=False)])
+            parent.leaf.from_parent([Withdraw(attempt, graceful=False)])
             assert await parent.finishes.get() == Finish(attempt)
             await wait_until_reaped()
             assert await parent.run() == "done"

@@ -76,7 +76,7 @@ def test_a_commit_whose_files_cannot_cross_is_not_passed_on_and_fails_its_task(t
         await edge.child.get()
         edge.codes.append("disk-full")
         edge.gate.up([Commit(1, [Checkpoint(("input/1",), documents(RESULT))])])
-        assert await edge.child.get() == Withdraw(1, gently=False)
+        assert await edge.child.get() == Withdraw(1, graceful=False)
         edge.gate.up([Finish(1)])
         assert (await edge.parent.get()).failure.code == "disk-full"
 
@@ -110,7 +110,7 @@ def test_an_error_that_may_have_lost_a_message_ends_the_link(tmp_path):
 def test_a_task_that_is_withdrawn_on_its_way_is_given_back(tmp_path):
     async def main():
         edge = Edge(tmp_path)
-        edge.gate.down([task(1), task(2), Withdraw(1, gently=True)])
+        edge.gate.down([task(1), task(2), Withdraw(1, graceful=True)])
         assert (await edge.parent.get(), await edge.child.get()) == (Finish(1), task(2))
 
     asyncio.run(main())

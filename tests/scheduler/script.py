@@ -40,7 +40,7 @@ class Script:
         self.act()
 
     def cancel(self, job):
-        self.node.from_parent(Withdraw(job, gently=False), self.now)
+        self.node.from_parent(Withdraw(job, graceful=False), self.now)
         self.act()
 
     def answer(self, failure=None, documents=None, ran=1):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from oakgall.model.keys import content_key
 from oakgall.model.messages import Withdraw
-from oakgall.scheduler.merging import Merger, Store, WorkKeys
+from oakgall.scheduler.merging import Merger, StoreResult, WorkKeys
 
 
 class Identity:
@@ -64,7 +64,7 @@ class SimulatedCache:
             each.attempt for down in actions.down.values() for each in down if isinstance(each, Withdraw)
         }
         for request in actions.cache:
-            if isinstance(request, Store):
+            if isinstance(request, StoreResult):
                 self.store(request)
             else:
                 self.pending.add(request.work)

@@ -108,7 +108,7 @@ class Leaf(Device):
                     self.send_up([Finish(message.attempt)])
                 case Task():
                     self.begin(message)
-                case Withdraw(gently=False) if self.running.pop(message.attempt, None):
+                case Withdraw(graceful=False) if self.running.pop(message.attempt, None):
                     self.send_up([Finish(message.attempt)])
                 case Drain():
                     self.draining = message.draining
@@ -262,12 +262,12 @@ class Controller(Inner):
 
     def pause(self, job):
         self.paused.add(job)
-        self.from_parent([Withdraw(job, gently=True)])
+        self.from_parent([Withdraw(job, graceful=True)])
         self.world.soon(1, lambda: (self.paused.discard(job), self.write(), self.load([job])))
 
     def cancel(self, job):
         self.outcomes.setdefault(job, "cancelled")
-        self.from_parent([Withdraw(job, gently=False)])
+        self.from_parent([Withdraw(job, graceful=False)])
 
     def kill(self):
         super().kill()

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from oakgall.model.failure import Failure
 from oakgall.model.flow import Stage, Timeout
 from oakgall.model.messages import Checkpoint, Drain, Finish, Offer, Offers, Report, Step, Withdraw
-from oakgall.scheduler.merging import Lookup, Merger, Store, WorkKeys, WorkResult
+from oakgall.scheduler.merging import Lookup, Merger, StoreResult, WorkKeys, WorkResult
 from tests.scheduler.script import CRASH, Script, document, slot
 
 TIMEOUT = Failure("timeout", "It took too long.", blame="system")
@@ -69,7 +69,7 @@ def test_a_crash_is_retried_once_for_all_and_only_the_result_is_stored():
     script.act()
     script.answer()
     assert (script.sent, devices(script)) == ([], {1: "child", 2: "joined", 3: "joined"})
-    assert [(type(each), each.result.failure) for each in script.cache_requests] == [(Store, None)]
+    assert [(type(each), each.result.failure) for each in script.cache_requests] == [(StoreResult, None)]
 
 
 def test_tasks_with_different_timeouts_are_not_merged():
@@ -85,7 +85,7 @@ def test_a_cancelled_leader_runs_on_for_its_waiters():
     for job in 1, 2:
         script.submit(job, document("x"))
     script.cancel(1)
-    assert (script.ends[1].given_back, script.withdrawals, script.node.jobs_at_children()) == (True, [], {1})
+    assert (script.ends[1].returned_unfinished, script.withdrawals, script.node.jobs_at_children()) == (True, [], {1})
     script.answer()
     assert script.ends[2].documents == [document("x")]
 
@@ -97,7 +97,7 @@ def test_work_stops_when_its_last_waiter_is_cancelled():
     for job in 1, 2, 3:
         assert not script.withdrawals
         script.cancel(job)
-    assert script.withdrawals == [Withdraw(script.sent[0][1].attempt, gently=False)]
+    assert script.withdrawals == [Withdraw(script.sent[0][1].attempt, graceful=False)]
     script.answer()  # The result was already on its way.
     assert not script.cache_requests
 
@@ -108,7 +108,7 @@ def test_a_drain_lets_the_leader_finish_for_its_own_job():
         script.submit(job, document("x"))
     script.node.from_parent(Drain("", draining=True), 0)
     script.answer()
-    assert (script.ends[1].documents, script.ends[2].given_back) == ([document("x")], True)
+    assert (script.ends[1].documents, script.ends[2].returned_unfinished) == ([document("x")], True)
 
 
 def test_a_waiter_leads_when_a_queued_leader_is_cancelled():
@@ -135,7 +135,7 @@ def test_work_at_a_child_is_recalled_for_a_higher_rank_and_keeps_its_checkpoints
     report(script, [saved])
     script.submit(2, document("x"), rank=5)
     _, task = script.sent.pop()
-    assert script.withdrawals == [Withdraw(task.attempt, gently=True)]
+    assert script.withdrawals == [Withdraw(task.attempt, graceful=True)]
     script.node.from_child("child", Finish(task.attempt), 0)
     script.act()
     _, again = script.answer()

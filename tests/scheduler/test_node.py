@@ -6,7 +6,7 @@ from oakgall.model.document import Blob, Document
 from oakgall.model.failure import Failure
 from oakgall.model.flow import Per, Rule, Stage
 from oakgall.model.messages import Checkpoint, Finish, Offer, Offers, Task, Withdraw
-from oakgall.scheduler.usage import PATIENCE
+from oakgall.scheduler.usage import SPARE_SLOT_DELAY
 from tests.scheduler.script import CRASH, Script, document, slot
 
 
@@ -63,8 +63,8 @@ def test_a_spare_slot_goes_to_a_project_with_nothing_running_once_the_slots_have
     script = Script(Stage("s", "a"), leaf=slot("a", spare_slots=1))
     for job, project in (1, "p"), (2, "p"), (3, "q"), (4, "q"), (5, "r"):
         script.submit(job, document("x"), project=project)
-    assert ([task.job for _, task in script.sent], script.act().wake) == ([1], PATIENCE)
-    script.now = PATIENCE
+    assert ([task.job for _, task in script.sent], script.act().wake) == ([1], SPARE_SLOT_DELAY)
+    script.now = SPARE_SLOT_DELAY
     assert script.act().wake is None
     assert [task.job for _, task in script.sent] == [1, 3]
 
@@ -220,7 +220,7 @@ def test_an_exception_over_one_result_stops_the_rest_of_its_job_and_no_other(mon
         script.node.from_child("leaf", Finish(first.attempt, first.documents), 0)
     actions = script.act()
     assert ([job for job, _ in actions.errors], script.ends[1].failure.code) == ([1], "internal-error")
-    assert Withdraw(second.attempt, gently=False) in actions.down["leaf"]
+    assert Withdraw(second.attempt, graceful=False) in actions.down["leaf"]
     del script.sent[0]
     assert [script.answer()[1].job for _ in range(2)] == [1, 2]
     assert (script.ends[1].failure.code, script.ends[2].documents) == ("internal-error", [document("x")])

@@ -3,11 +3,11 @@ from contextlib import suppress
 import pytest
 
 from oakgall.model.messages import Priorities
-from oakgall.scheduler import pools, run, shards, usage
+from oakgall.scheduler import flow_run, pools, shards, usage
+from oakgall.scheduler.checkpoints import SavedProgress
 from oakgall.scheduler.dispatcher import Dispatcher
 from oakgall.scheduler.merging import Merger, Recall
 from oakgall.scheduler.node import Node
-from oakgall.scheduler.recorded import Recorded
 from tests.scheduler.contention import CHECKS
 from tests.scheduler.simulated_cache import Identity, SimulatedCache
 from tests.scheduler.simulation import simulate
@@ -28,7 +28,7 @@ def test_the_promises_hold(first):
 
 
 def test_the_promises_hold_when_runs_are_interrupted_as_those_of_large_batches_are(monkeypatch):
-    monkeypatch.setattr(run, "_STEPS_AT_ONCE", 3)
+    monkeypatch.setattr(flow_run, "_STEPS_AT_ONCE", 3)
     with_seeds(simulate, range(300, 360))
 
 
@@ -51,11 +51,11 @@ def leaks_credit(patch):
 
 
 def ignores_checkpoints(patch):
-    patch.setattr(run, "Recorded", lambda checkpoints: Recorded([]))
+    patch.setattr(flow_run, "SavedProgress", lambda checkpoints: SavedProgress([]))
 
 
 def starts_side_effects_at_once(patch):
-    patch.setattr(run, "input_checkpoint", lambda position, batch: None)
+    patch.setattr(flow_run, "input_checkpoint", lambda position, batch: None)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def forgets_waiters_when_the_leader_is_given_back(patch):
     def forgetful(merger, subtask, finish):
         changed = dict(merger.changed)
         finished(merger, subtask, finish)
-        if finish.given_back:
+        if finish.returned_unfinished:
             merger.changed = changed
 
     patch.setattr(Merger, "finished", forgetful)
@@ -120,21 +120,21 @@ def leaks_an_index_entry_for_each_job(patch):
     patch.setattr(Merger, "_stop_waiting", stop_waiting)
 
 
-def skip_recalls(patch, gently):
+def skip_recalls(patch, graceful):
     steps = Merger.steps
     patch.setattr(
         Merger,
         "steps",
-        lambda self: (each for each in steps(self) if type(each) is not Recall or each.gently != gently),
+        lambda self: (each for each in steps(self) if type(each) is not Recall or each.graceful != graceful),
     )
 
 
 def ignores_the_rank_of_waiters(patch):
-    skip_recalls(patch, gently=True)
+    skip_recalls(patch, graceful=True)
 
 
 def lets_abandoned_work_run_on(patch):
-    skip_recalls(patch, gently=False)
+    skip_recalls(patch, graceful=False)
 
 
 def shares_results_that_show_another_name(patch):
@@ -176,8 +176,8 @@ def takes_turns_task_by_task(patch):
 
 
 def ignores_how_long_tasks_run(patch):
-    release = usage.Usage.release
-    patch.setattr(usage.Usage, "release", lambda self, project, ran: release(self, project, 1))
+    release = usage.SlotUsage.release
+    patch.setattr(usage.SlotUsage, "release", lambda self, project, ran: release(self, project, 1))
 
 
 def lets_one_project_use_up_a_logical_devices_credit(patch):

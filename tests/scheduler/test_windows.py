@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from oakgall.model.schedules import DAYS, Window, Windows
-from oakgall.scheduler.windows import next_span
+from oakgall.scheduler.windows import next_open_period
 
 
 def at(text):
@@ -25,10 +25,10 @@ def at(text):
     ],
 )
 def test_windows_follow_the_wall_clock(window, now, opens, closes):
-    assert next_span(Windows("Europe/Berlin", (Window(*window),)), at(now)) == (at(opens), at(closes))
+    assert next_open_period(Windows("Europe/Berlin", (Window(*window),)), at(now)) == (at(opens), at(closes))
 
 
 def test_a_window_for_the_whole_week_does_not_close_at_midnight():
     now = at("2027-01-04T23:59Z")
-    opens, closes = next_span(Windows("Pacific/Auckland", (Window(DAYS, "00:00", "00:00"),)), now)
+    opens, closes = next_open_period(Windows("Pacific/Auckland", (Window(DAYS, "00:00", "00:00"),)), now)
     assert opens < now < closes - 7 * 86_400

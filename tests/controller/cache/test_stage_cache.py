@@ -63,7 +63,7 @@ class Rig:
         return job
 
     def cancel(self, job):
-        self.device.from_parent([Withdraw(job, gently=False)])
+        self.device.from_parent([Withdraw(job, graceful=False)])
 
     def convert(self, task, *findings, **facts):
         [given] = task.documents

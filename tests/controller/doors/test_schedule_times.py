@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from oakgall.controller.doors.timetable.cron import is_left_ahead, next_due
 from oakgall.model.failure import Fault
 from oakgall.model.schedules import DAYS, Timetable, Windows
-from oakgall.scheduler.windows import next_span
+from oakgall.scheduler.windows import next_open_period
 
 CLOCK_CHANGES = [datetime.fromisoformat(text).timestamp() for text in ("2037-03-29T01:00Z", "2037-10-25T01:00Z")]
 NEAR_A_CHANGE = st.builds(float.__add__, st.sampled_from(CLOCK_CHANGES), st.integers(-7200, 7200))
@@ -84,5 +84,5 @@ def test_any_cron_expression_is_refused_or_due_later(cron, now):
 def test_any_windows_are_refused_or_open_within_a_fortnight(zone, days, start, end, now):
     with suppress(msgspec.ValidationError):
         windows = msgspec.convert({"timezone": zone, "windows": [{"days": days, "start": start, "end": end}]}, Windows)
-        opens, closes = next_span(windows, now)
+        opens, closes = next_open_period(windows, now)
         assert max(opens, now) < closes and opens < now + 15 * 86_400

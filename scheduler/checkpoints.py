@@ -17,7 +17,7 @@ from ..model.messages import Checkpoint
 _INPUT, _RETRY, _OUTCOME = "input/", "retry", "outcome"
 
 
-class Recorded:
+class SavedProgress:
     def __init__(self, checkpoints: Iterable[Checkpoint]) -> None:
         """The checkpoints are in the order in which they were made."""
         self.results: defaultdict[str, list[list[Document]]] = defaultdict(list)

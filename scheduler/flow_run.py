@@ -20,8 +20,8 @@ from ..model.flow import Flow, Stage
 from ..model.messages import Checkpoint, Finish, Task
 from . import shards
 from .carry_over import carry_over, numbered, unnumbered
-from .recorded import Recorded, input_checkpoint
-from .rules import Evaluator
+from .checkpoints import SavedProgress, input_checkpoint
+from .rules import RuleEvaluator
 from .stage_run import Shard, StageRun
 
 _STEPS_AT_ONCE = 200
@@ -32,7 +32,7 @@ _Step = Shard | Checkpoint | Finish | Literal["waiting"] | None
 """What one step of a run gives: a shard to send, a batch to commit, its end, word that it waits, or nothing yet."""
 
 
-class Run:
+class FlowRun:
     def __init__(self, task: Task, flow: Flow, now: float) -> None:
         self.task = task
         self.busy = False
@@ -40,7 +40,7 @@ class Run:
         self._flow = flow
         self._params = flow.params | task.params
         self._began = self._now = now
-        self._recorded = recorded = Recorded(task.checkpoints)
+        self._recorded = recorded = SavedProgress(task.checkpoints)
         self._position = recorded.start  # Of the current stage.
         self._batch = recorded.inputs.get(recorded.start, task.documents)
         self._merged = bool(recorded.start) and any(map(_merges, flow.stages[: recorded.start]))
@@ -106,7 +106,7 @@ class Run:
     def _run_stage(self, without_files: Container[int] = ()) -> Iterator[_Step]:
         """The documents whose numbers are in `without_files` go along only to reserve their names."""
         current, stage = self.current, self.current.stage
-        rule = Evaluator(stage.when, self._params) if stage.when else None
+        rule = RuleEvaluator(stage.when, self._params) if stage.when else None
         chosen: list[bool] = []  # For each document of the batch, whether the stage takes it.
         if self._batch:
             yield from self._choose(rule, chosen)
@@ -138,7 +138,7 @@ class Run:
             yield None
         self._batch = results if all(chosen) else shards.replace_selected(self._batch, chosen, results)
 
-    def _choose(self, rule: Evaluator | None, chosen: list[bool]) -> Iterator[None]:
+    def _choose(self, rule: RuleEvaluator | None, chosen: list[bool]) -> Iterator[None]:
         """Note which documents the stage's rule holds for. One on which it cannot be evaluated fails."""
         self._batch = list(self._batch)
         for place, document in enumerate(self._batch):
@@ -150,7 +150,7 @@ class Run:
             self.current.batch_has_failures |= document.failure is not None
             yield None
 
-    def _runs_without_documents(self, rule: Evaluator | None) -> bool:
+    def _runs_without_documents(self, rule: RuleEvaluator | None) -> bool:
         """A command without files still runs its stages, except those that count documents."""
         try:
             return not self.current.stage.per and (not rule or rule.holds({}))
