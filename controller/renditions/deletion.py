@@ -11,7 +11,7 @@ from ...model.failure import Fault
 from ...model.renditions import RenditionParams
 from ..cache import entries
 from ..cache.cache import Cache
-from ..database import bulk, file_uses, jobs, tables
+from ..database import file_uses, jobs, tables
 from ..database.records import JobRecord
 from ..jobs.retention import Retention
 from ..jobs.services import JobServices
@@ -21,6 +21,7 @@ from .objects import ObjectAddress, ObjectRecord
 _YOUNG_FILE_SECONDS = 1.5
 """The store does not collect a file for this long after it was put."""
 _POLL = 0.02
+_FILES_PER_QUERY = 1000
 
 
 class Deletion:
@@ -88,8 +89,8 @@ class Deletion:
 
 def _jobs_using(connection: Connection, files: set[str]) -> list[JobRecord]:
     """Returns the jobs that keep any of the files. A job that has not succeeded keeps its intermediate results."""
-    uses = tables.file_uses.c
-    is_given = uses.sha256.in_(select(bulk.given_rows(connection.dialect.name, [uses.sha256])))
-    query = select(uses.owner).where(is_given, uses.owner.startswith("job/")).distinct()
-    owners = connection.scalars(query, {"rows": bulk.to_json([[each] for each in files])})
+    uses, hashes, owners = tables.file_uses.c, list(files), set[str]()
+    for start in range(0, len(hashes), _FILES_PER_QUERY):
+        is_given = uses.sha256.in_(hashes[start : start + _FILES_PER_QUERY])
+        owners.update(connection.scalars(select(uses.owner).where(is_given, uses.owner.startswith("job/"))))
     return jobs.by_ids(connection, [int(owner.removeprefix("job/")) for owner in owners])

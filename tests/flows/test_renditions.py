@@ -17,7 +17,7 @@ import pymupdf
 import pytest
 from PIL import Image
 
-from tests.cluster import Cluster, eventually
+from tests.cluster import Cluster, eventually, free_port
 from tests.devices.functions.ocr import scans
 from tests.paths import DOCS
 from tests.samples import files
@@ -59,7 +59,7 @@ class Archive(Cluster):
         return self.get(key, "status", source).raise_for_status().json()
 
     def act(self, flow, key, source="docs", **params):
-        """The stages that engines ran."""
+        """Runs a job, and returns the names of the stages that engines ran."""
         job = self.run(flow, source=source, key=key, **params)
         assert job["state"] == "succeeded", job
         return worked(job)
@@ -149,7 +149,7 @@ def test_the_versioned_url_does_not_ask_the_source(archive):
     assert archive.get("größe & co.pdf", "pdf").status_code == 404
 
 
-def test_spaces_at_the_ends_belong_to_a_key_and_may_stand_in_a_part(archive):
+def test_spaces_at_the_ends_belong_to_a_key_and_are_allowed_in_a_part(archive):
     archive.put(" box.zip", files.zip_of({" one.pdf": files.pdf("Spaced")}))
     [part] = archive.get("%20box.zip", "parts").json()
     assert "Spaced" in archive.get("%20box.zip", "text", part=part["part"]).text
@@ -215,7 +215,7 @@ def test_a_scan_is_shown_at_once_and_searchable_later(archive):
     assert archive.act("rendition", "scan.pdf", width=99) == {"render"}
 
 
-def test_reset_keeps_recognised_text_unless_told(archive):
+def test_reset_keeps_recognised_text_unless_text_is_redo(archive):
     scan = new_scan()
     archive.put("reset.pdf", scan.pdf)
     everything = {"fetch", "convert", "render", "find-text", "recognize", "add-text"}
@@ -244,7 +244,51 @@ def test_text_is_looked_for_before_ocr(archive):
     assert changed.word in archive.get("one.pdf", "text").text
 
 
-def test_shared_bytes_go_with_their_last_key(archive):
+def test_a_text_source_that_is_broken_fails_the_job_in_place_of_ocr(archive):
+    archive.put("latin.pdf", new_scan().pdf)
+    (archive.folder / "old" / "latin.pdf.txt").write_bytes("Büro".encode("latin-1"))
+    job = archive.run("rendition", source="docs", key="latin.pdf")
+    assert job["error"]["code"] == "source-refused"
+    assert "recognize" not in worked(job)
+    assert archive.status("latin.pdf")["state"] == "failed"
+
+
+def test_a_thumbnail_that_fails_does_not_stop_the_text(archive):
+    archive.put("short.pdf", files.pdf("Only one page"))
+    assert archive.run("rendition", source="docs", key="short.pdf", page=2)["error"]["code"] == "no-such-page"
+    status = archive.status("short.pdf")
+    assert (status["state"], set(status["made"])) == ("done", {"pdf", "pagecount", "text"})
+
+
+def test_jobs_that_ask_for_different_renditions_share_one_ocr(archive):
+    archive.put("twice.pdf", (scan := new_scan(pages=2)).pdf)
+    archive.sql("INSERT INTO objects VALUES ('twice', ?, '')", [scan.pdf])
+    requests = [("docs", "twice.pdf", "text"), ("docs", "twice.pdf", "thumbnail,text"), ("dms", "twice", "pdf,text")]
+    jobs = [archive.run("rendition", source=source, key=key, make=make, mode="async") for source, key, make in requests]
+    steps = [step for job in jobs for step in archive.history(archive.settled(job)) if step["stage"] == "recognize"]
+    assert sum(step["device"] not in ("cache", "joined") for step in steps) == 2
+
+
+def test_only_the_transfer_devices_host_asks_the_source(start_cluster, tmp_path):
+    cluster = start_cluster(f"""
+extends: default
+hosts: {{main: {{address: "127.0.0.1:{free_port()}"}}}}
+devices: {{transfer: {{host: dmz}}}}
+sources: {{docs: {{type: folder, path: "${{DOCS}}"}}}}
+""")
+    (tmp_path / "remote.pdf").write_bytes(files.pdf("Far away"))
+    url = "/v1/documents/docs/remote.pdf?as=text"
+    unanswered = cluster.http.get(url)
+    assert (unanswered.status_code, unanswered.json()["code"]) == (503, "no-device")
+
+    cluster.env["DOCS"] = str(tmp_path)  # The controller has started without it.
+    cluster.join("dmz")
+    cluster.all_ready()
+    assert all("Far away" in cluster.http.get(url).text for _ in range(3))
+    assert [job["flow"] for job in cluster.http.get("/v1/jobs").json()] == ["rendition"]
+
+
+def test_shared_bytes_are_removed_with_their_last_key(archive):
     archive.put("left.pdf", content := files.pdf("Shared secret"))
     archive.put("right.pdf", content)
     made = [archive.get(key, "text") for key in ("left.pdf", "right.pdf")]
@@ -347,9 +391,9 @@ def test_simultaneous_requests_cause_one_conversion(archive):
 
 def test_a_damaged_rendition_is_made_again(archive):
     archive.put("rot.pdf", files.pdf("Bit rot"))
-    sound = archive.get("rot.pdf", "thumbnail").content
-    next(archive.data.rglob(hashlib.sha256(sound).hexdigest())).write_bytes(b"x" * len(sound))
-    assert archive.get("rot.pdf", "thumbnail").content == sound
+    intact = archive.get("rot.pdf", "thumbnail").content
+    next(archive.data.rglob(hashlib.sha256(intact).hexdigest())).write_bytes(b"x" * len(intact))
+    assert archive.get("rot.pdf", "thumbnail").content == intact
 
 
 def test_the_listing_is_paged(archive):
@@ -361,7 +405,7 @@ def test_the_listing_is_paged(archive):
         page = archive.http.get(url)
         keys += [each["key"] for each in page.json()]
         url = page.links.get("next", {}).get("url")
-    assert [key for key in keys if key != "7"] == ["empty-0", "empty-1", "empty-2"]
+    assert [key for key in keys if key.startswith("empty")] == ["empty-0", "empty-1", "empty-2"]
 
 
 @pytest.mark.parametrize(
@@ -385,7 +429,7 @@ def test_the_flows_take_only_an_object(archive):
     assert archive.post("rendition", ("a.pdf", files.pdf("Sent"))).json()["code"] == "bad-command"
 
 
-def test_eviction_and_upgrades_spare_recognised_text(tmp_path):
+def test_eviction_and_upgrades_keep_recognised_text(tmp_path):
     scan = new_scan()
     with Archive(tmp_path) as archive:
         archive.put("scan.pdf", scan.pdf)
@@ -397,7 +441,7 @@ def test_eviction_and_upgrades_spare_recognised_text(tmp_path):
             archive.file.write_text(TOPOLOGY + more)
             archive.up()
 
-        restart("limits: {pages: 500}")  # As a new engine does, this changes the key of every stage.
+        restart("limits: {pages: 500}")  # This changes the key of every stage, as a new engine would.
         assert archive.act("rendition", "scan.pdf") == set()
 
         restart("  size: 1 kB")

@@ -20,9 +20,10 @@ from oakgall.storage.connectors import database
 from oakgall.storage.connectors.connector import Refused
 from oakgall.storage.connectors.database import ForeignDatabase
 from oakgall.topology.tree import load
-from tests.cluster import eventually
+from tests.cluster import eventually, free_port
 from tests.foreign import KINDS, Foreign, only
 from tests.paths import DOCS
+from tests.samples import files
 
 INTAKE = {
     "type": "queue",
@@ -220,6 +221,16 @@ def test_a_row_is_kept_while_its_source_refuses(dms, docs, start_cluster):
     dms.sql("CREATE TABLE files AS SELECT 'a.pdf' AS name, :body AS body", {"body": (docs / "a.pdf").read_bytes()})
     dms.drained()
     assert (dms.states(), len(jobs(cluster))) == ({"a.pdf": "done"}, 1)
+
+
+@only("sqlite")
+def test_the_status_table_shows_that_a_scan_waits_for_ocr(dms, docs, start_cluster):
+    fill(docs)
+    (docs / "scan.png").write_bytes(files.image("PNG"))
+    dms.add("make scan.png")
+    absent_ocr = {"hosts": {"main": {"address": f"127.0.0.1:{free_port()}"}}, "devices": {"scanning": {"host": "away"}}}
+    start_cluster(json.dumps(json.loads(topology(dms, docs)) | absent_ocr))
+    eventually(lambda: dms.sql("SELECT state, pages FROM text_state") == [("in-ocr", 1)])
 
 
 REFUSALS = {
