@@ -1,1 +1,1 @@
-"""The HTTP resources that do not submit work."""
+"""The HTTP resources other than the doors. Each module with `routes` is listed in controller/routes.py."""

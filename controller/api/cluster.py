@@ -1,5 +1,6 @@
-"""The HTTP routes about the cluster itself."""
+"""The HTTP routes for the state of the cluster: health, flows, devices, queues and metrics."""
 
+from prometheus_client import generate_latest
 from starlette.responses import PlainTextResponse, Response
 
 from ...messenger.shortage import shortage
@@ -13,6 +14,7 @@ from ..web.call import Call
 from ..web.responses import json_response
 from ..web.routes import Routes
 from .flow_views import flow_views
+from .prometheus import MetricsCollector
 from .tree_view import tree_view
 
 routes = Routes()
@@ -20,13 +22,13 @@ routes = Routes()
 
 @routes.add("GET", "/healthz", public=True, returns={"text/plain": str})
 async def health(call: Call[Controller]) -> Response:
-    """The process answers, even while it stands by."""
+    """Succeeds if the process is responding, even on standby."""
     return PlainTextResponse("ok\n")
 
 
 @routes.add("GET", "/readyz", public=True, returns={"text/plain": str})
 async def readiness(call: Call[Controller]) -> Response:
-    """The controller takes jobs, and its host has the resources to run them."""
+    """Succeeds if the controller accepts jobs and its host has the resources to run them."""
     if not call.controller.jobs.open:
         raise Fault.from_failure(STOPPING)
     if shortage.is_present():
@@ -36,39 +38,38 @@ async def readiness(call: Call[Controller]) -> Response:
 
 @routes.add("GET", "/v1/flows", returns={"application/json": list[FlowView]})
 async def list_flows(call: Call[Controller]) -> Response:
-    """The flows that can be sent, with their parameters."""
+    """Lists the flows that a command can name, with their parameters."""
     return json_response(flow_views(call.controller.topology))
 
 
 @routes.add("GET", "/v1/tree", returns={"application/json": DeviceView})
 async def get_tree(call: Call[Controller]) -> Response:
-    """The devices, each with its state, slots and load."""
+    """Returns the tree of devices, each with its state, slots and load."""
     return json_response(tree_view(call.controller.topology, call.controller.root.device.statuses))
 
 
 @routes.add("GET", "/v1/queues", returns={"application/json": list[QueueView]})
 async def list_queues(call: Call[Controller]) -> Response:
-    """The queue of every operation, and which of them is the bottleneck."""
+    """Lists the queue of every operation, and marks the bottleneck."""
     return json_response(call.controller.metrics.queues())
 
 
 @routes.add("GET", "/metrics", returns={"text/plain": str})
 async def prometheus(call: Call[Controller]) -> Response:
-    """Queues, tasks and devices for Prometheus, and the jobs of the caller's projects."""
-    from .prometheus import Scrape  # Late, since an embedded cluster starts sooner without it.
-
-    return Response(Scrape(call.controller, call.requester).text(), media_type="text/plain; version=0.0.4")
+    """Returns metrics for Prometheus: on queues, tasks, devices, and the jobs of the caller's projects."""
+    text = generate_latest(MetricsCollector(call.controller, call.requester))
+    return Response(text, media_type="text/plain; version=0.0.4")
 
 
 @routes.add("POST", "/v1/tree/{device:path}/drain")
 async def drain_device(call: Call[Controller]) -> Response:
-    """Have a device finish what it runs and take no more, until it is resumed or its host restarts."""
+    """Makes a device finish its running tasks and accept no more, until it is resumed or its host restarts."""
     return _set_draining(call, draining=True)
 
 
 @routes.add("POST", "/v1/tree/{device:path}/resume")
 async def resume_device(call: Call[Controller]) -> Response:
-    """Have a drained device take tasks again."""
+    """Makes a drained device accept tasks again."""
     return _set_draining(call, draining=False)
 
 

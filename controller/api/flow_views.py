@@ -1,4 +1,4 @@
-"""A topology's flows as callers see them."""
+"""Describes the flows of a topology for callers."""
 
 from ...model.tree import FlowView, ParameterView
 from ...topology.parameters import Parameter

@@ -1,4 +1,4 @@
-"""The HTTP routes for verification."""
+"""The HTTP routes with which verifiers claim, correct and decide reviews."""
 
 from typing import Annotated
 
@@ -22,65 +22,65 @@ _DECISION = {"application/json": Decision}
 _JPEG = {"image/jpeg": bytes}
 
 
-class ProjectChoice(Struct):
+class ProjectQuery(Struct):
     project: str = ""
 
 
-class ReviewListing(ProjectChoice):
-    job: Annotated[str, Meta(description="List this job's reviews instead, the decided ones too.")] = ""
+class ReviewListQuery(ProjectQuery):
+    job: Annotated[str, Meta(description="Lists this job's reviews instead, including decided ones.")] = ""
     offset: Annotated[int, Meta(ge=0, le=10**9)] = 0
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
 
 
-@routes.add("GET", "/v1/reviews", query=ReviewListing, returns={"application/json": list[ReviewSummary]})
+@routes.add("GET", "/v1/reviews", query=ReviewListQuery, returns={"application/json": list[ReviewSummary]})
 async def list_reviews(call: Call[Controller]) -> Response:
-    """The documents that wait for a verifier or are claimed. Projects take turns, each by priority and age."""
-    listing, reviews = call.query(ReviewListing), call.controller.reviews
-    if listing.job:
-        job = await call.controller.jobs.find(listing.job, call.requester)
-        return json_response(await reviews.for_job(job.id, listing.offset, listing.limit))
-    return json_response(await reviews.queue(_projects(call, listing, "viewer"), listing.offset, listing.limit))
+    """Lists the reviews that are waiting or claimed. Projects take turns, each ordered by priority and age."""
+    query, reviews = call.query(ReviewListQuery), call.controller.reviews
+    if query.job:
+        job = await call.controller.jobs.find(query.job, call.requester)
+        return json_response(await reviews.for_job(job.id, query.offset, query.limit))
+    return json_response(await reviews.queue(_permitted_projects(call, query, "viewer"), query.offset, query.limit))
 
 
-@routes.add("POST", "/v1/reviews/claim", query=ProjectChoice, returns={"application/json": Review | None})
+@routes.add("POST", "/v1/reviews/claim", query=ProjectQuery, returns={"application/json": Review | None})
 async def claim_next_review(call: Call[Controller]) -> Response:
-    """Claim the first document that nobody holds. 204 if there is none."""
-    projects = _projects(call, call.query(ProjectChoice), "verifier")
+    """Claims the first unclaimed review. The status is 204 if there is none."""
+    projects = _permitted_projects(call, call.query(ProjectQuery), "verifier")
     id = await call.controller.reviews.claim_next(projects, call.requester)
-    return await _answer(call, id) if id else Response(status_code=204)
+    return await _review_response(call, id) if id else Response(status_code=204)
 
 
 @routes.add("GET", "/v1/reviews/{id}", returns=_REVIEW)
 async def get_review(call: Call[Controller]) -> Response:
-    """A document's pages, with how doubtful each is, and the decision so far."""
-    return await _answer(call, call.path("id"))
+    """Returns a review: the document's pages, how doubtful each is, and the decision so far."""
+    return await _review_response(call, call.path("id"))
 
 
 @routes.add("POST", "/v1/reviews/{id}/claim", returns=_REVIEW)
 async def claim_review(call: Call[Controller]) -> Response:
-    """Claim this document, or renew one's claim. 409 if somebody else holds it."""
-    await call.controller.reviews.claim(await _to_verify(call), call.requester)
+    """Claims a review, or renews the caller's claim. The status is 409 if somebody else has claimed it."""
+    await call.controller.reviews.claim(await _review_to_verify(call), call.requester)
     return await get_review(call)
 
 
 @routes.add("POST", "/v1/reviews/{id}/release", returns=_REVIEW)
 async def release_review(call: Call[Controller]) -> Response:
-    """Return a document to the queue, with its draft. An administrator may release anybody's claim."""
-    await call.controller.reviews.release(await _to_verify(call), call.requester)
+    """Returns a claimed review to the queue, with its draft. An administrator may release anybody's claim."""
+    await call.controller.reviews.release(await _review_to_verify(call), call.requester)
     return await get_review(call)
 
 
 @routes.add("PUT", "/v1/reviews/{id}/draft", body=_DECISION)
 async def save_review_draft(call: Call[Controller]) -> Response:
-    """Keep the decision so far, and renew the claim."""
-    await call.controller.reviews.save_draft(await _to_verify(call), call.requester, await call.json(Decision))
+    """Saves the decision so far, and renews the claim."""
+    await call.controller.reviews.save_draft(await _review_to_verify(call), call.requester, await call.json(Decision))
     return Response(status_code=204)
 
 
 @routes.add("POST", "/v1/reviews/{id}/approve", body=_DECISION, body_required=False)
 async def approve_review(call: Call[Controller]) -> Response:
-    """Approve a claimed document with these changes; with no body, with its draft."""
-    review, headers = await _to_verify(call), call.request.headers
+    """Approves a claimed review with the changes in the body, or with its draft if there is no body."""
+    review, headers = await _review_to_verify(call), call.request.headers
     has_body = headers.get("content-length", "0") != "0" or "transfer-encoding" in headers
     await call.controller.reviews.approve(review, call.requester, await call.json(Decision) if has_body else None)
     return Response(status_code=204)
@@ -88,57 +88,59 @@ async def approve_review(call: Call[Controller]) -> Response:
 
 @routes.add("POST", "/v1/reviews/{id}/reject", body={"application/json": Rejection})
 async def reject_review(call: Call[Controller]) -> Response:
-    """Fail a claimed document, for a reason that the job's error gives. The job's other documents go on."""
-    await call.controller.reviews.reject(await _to_verify(call), call.requester, (await call.json(Rejection)).reason)
+    """Rejects a claimed review. The document fails with this reason, and the job's other documents continue."""
+    await call.controller.reviews.reject(
+        await _review_to_verify(call), call.requester, (await call.json(Rejection)).reason
+    )
     return Response(status_code=204)
 
 
 @routes.add("GET", "/v1/reviews/{id}/file", returns={"*/*": bytes})
 async def get_review_file(call: Call[Controller]) -> Response:
-    """The document as it came to the review."""
+    """Returns the document as it was when the review began."""
     document = await _document(call)
     return await file_response(call, document.name, document)
 
 
 @routes.add("GET", "/v1/reviews/{id}/pages/{page}", returns={"application/json": Proof})
 async def get_review_page(call: Call[Controller]) -> Response:
-    """A page's words, each with its confidence and its box on the page's picture."""
-    return await _annex(call, f"page/{call.path('page')}/proof", "application/json")
+    """Returns a page's words, each with its confidence and its box on the page's picture."""
+    return await _annex_response(call, f"page/{call.path('page')}/proof", "application/json")
 
 
 @routes.add("GET", "/v1/reviews/{id}/pages/{page}/picture", returns=_JPEG)
 async def get_review_picture(call: Call[Controller]) -> Response:
-    """A page's picture."""
-    return await _annex(call, f"page/{call.path('page')}/picture", "image/jpeg")
+    """Returns a page's picture."""
+    return await _annex_response(call, f"page/{call.path('page')}/picture", "image/jpeg")
 
 
 @routes.add("GET", "/v1/reviews/{id}/pages/{page}/thumbnail", returns=_JPEG)
 async def get_review_thumbnail(call: Call[Controller]) -> Response:
-    """A page's picture, small."""
-    return await _annex(call, f"page/{call.path('page')}/thumbnail", "image/jpeg")
+    """Returns a page's thumbnail."""
+    return await _annex_response(call, f"page/{call.path('page')}/thumbnail", "image/jpeg")
 
 
 @routes.add("GET", "/v1/reviews/{id}/neighbours/{side}", returns=_JPEG)
 async def get_review_neighbour(call: Call[Controller]) -> Response:
-    """The last page of the `previous` document in the batch, or the first of the `next`."""
-    return await _annex(call, f"review/{call.path('side')}", "image/jpeg")
+    """Returns a picture of the last page of the `previous` document in the batch, or the first of the `next`."""
+    return await _annex_response(call, f"review/{call.path('side')}", "image/jpeg")
 
 
-def _projects(call: Call[Controller], choice: ProjectChoice, role: Role) -> list[str]:
-    """Those in which the caller has the role. It is refused if there are none."""
+def _permitted_projects(call: Call[Controller], query: ProjectQuery, role: Role) -> list[str]:
+    """Returns the requested projects in which the caller has the role. Raises a `Fault` if it has it in none."""
     access = call.controller.access
-    named = [choice.project] if choice.project else access.visible_projects(call.requester)
+    named = [query.project] if query.project else access.visible_projects(call.requester)
     allowed = [project for project in named if call.requester.may(role, project)]
     for project in allowed or named:
         access.require(call.requester, role, project)
     return allowed
 
 
-async def _to_verify(call: Call[Controller]) -> ReviewRecord:
+async def _review_to_verify(call: Call[Controller]) -> ReviewRecord:
     return await call.controller.reviews.find(call.path("id"), call.requester, "verifier")
 
 
-async def _answer(call: Call[Controller], id: str) -> Response:
+async def _review_response(call: Call[Controller], id: str) -> Response:
     reviews = call.controller.reviews
     return json_response(await reviews.view(await reviews.find(id, call.requester)))
 
@@ -148,9 +150,9 @@ async def _document(call: Call[Controller]) -> Document:
     return await reviews.document(await reviews.find(call.path("id"), call.requester))
 
 
-async def _annex(call: Call[Controller], name: str, media_type: str) -> Response:
+async def _annex_response(call: Call[Controller], name: str, media_type: str) -> Response:
     document = await _document(call)
     if not (file := document.annexes.get(name)):
-        raise Fault("not-found", f"The review has no '{name}'.", "It lists its pages and neighbours.")
+        raise Fault("not-found", f"The review has no '{name}'.", "Look up the review for its pages and neighbours.")
     annex = document.derive(name, file, media_type=media_type)
     return await file_response(call, name, annex, {"Cache-Control": "private, max-age=3600"})

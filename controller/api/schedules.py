@@ -18,14 +18,14 @@ _WINDOWS = {"application/json": Windows}
 
 @routes.add("GET", "/v1/projects/{name}/windows", returns=_WINDOWS)
 async def get_windows(call: Call[Controller]) -> Response:
-    """The times at which the project's jobs may run."""
-    return json_response(call.controller.windows.of(_project(call, "viewer")))
+    """Returns the times at which the project's jobs may run."""
+    return json_response(call.controller.windows.for_project(_permitted_project(call, "viewer")))
 
 
 @routes.add("PUT", "/v1/projects/{name}/windows", body=_WINDOWS, returns=_WINDOWS)
 async def put_windows(call: Call[Controller]) -> Response:
-    """Set the windows for new jobs. With none, jobs that were paused for a window wait for a resume."""
-    project, windows = _project(call, "administrator"), await call.json(Windows)
+    """Sets the windows for new jobs. If all are removed, the jobs that a window paused wait to be resumed."""
+    project, windows = _permitted_project(call, "administrator"), await call.json(Windows)
     windows = replace(windows, flows=tuple(call.controller.admission.catalogue.find(flow)[0] for flow in windows.flows))
     await call.controller.windows.replace(project, windows)
     call.change_detail = to_json(windows)
@@ -34,21 +34,21 @@ async def put_windows(call: Call[Controller]) -> Response:
 
 @routes.add("POST", "/v1/projects/{name}/resume", returns={"application/json": dict[str, int]})
 async def resume_project(call: Call[Controller]) -> Response:
-    """Resume all of the project's jobs that wait for a resume."""
-    resumed = await call.controller.windows.resume_all(_project(call, "administrator"))
+    """Resumes all of the project's jobs that are waiting to be resumed."""
+    resumed = await call.controller.windows.resume_all(_permitted_project(call, "administrator"))
     return json_response({"resumed": resumed})
 
 
 @routes.add("GET", "/v1/projects/{name}/timetables", returns={"application/json": list[TimetableView]})
 async def list_timetables(call: Call[Controller]) -> Response:
-    """The project's timetables."""
-    return json_response(await call.controller.timetables.of(_project(call, "viewer")))
+    """Lists the project's timetables."""
+    return json_response(await call.controller.timetables.for_project(_permitted_project(call, "viewer")))
 
 
 @routes.add("PUT", "/v1/projects/{name}/timetables/{timetable}", body={"application/json": Timetable})
 async def put_timetable(call: Call[Controller]) -> Response:
-    """Store a command, to be sent at each time of a cron expression."""
-    project, table = _project(call, "administrator"), await call.json(Timetable)
+    """Stores a command, which is submitted at each time that the cron expression gives."""
+    project, table = _permitted_project(call, "administrator"), await call.json(Timetable)
     await call.controller.timetables.put(project, call.path("timetable"), table, call.requester)
     call.change_detail = f"{table.cron} in {table.timezone}"
     return Response(status_code=204)
@@ -56,11 +56,11 @@ async def put_timetable(call: Call[Controller]) -> Response:
 
 @routes.add("DELETE", "/v1/projects/{name}/timetables/{timetable}")
 async def remove_timetable(call: Call[Controller]) -> Response:
-    """Remove a timetable. Its jobs stay."""
-    await call.controller.timetables.remove(_project(call, "administrator"), call.path("timetable"))
+    """Removes a timetable. The jobs that it has submitted are kept."""
+    await call.controller.timetables.remove(_permitted_project(call, "administrator"), call.path("timetable"))
     return Response(status_code=204)
 
 
-def _project(call: Call[Controller], role: Role) -> str:
+def _permitted_project(call: Call[Controller], role: Role) -> str:
     call.controller.access.require(call.requester, role, call.path("name"))
     return call.path("name")

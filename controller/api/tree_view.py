@@ -1,4 +1,4 @@
-"""The declared tree, with what each device last said of itself."""
+"""Describes the declared tree of devices, with the status that each device last reported."""
 
 import re
 from collections.abc import Mapping
@@ -34,13 +34,14 @@ def _view(device: Device, path: str, statuses: Mapping[str, Status]) -> DeviceVi
         slots=status.slots,
         busy=status.busy,
         engines=status.engines,
-        queues=tuple(replace(queue, jobs=frozenset()) for queue in status.queues),  # Those may be another project's.
+        # The ids of the waiting jobs are left out, because those may belong to another project.
+        queues=tuple(replace(queue, jobs=frozenset()) for queue in status.queues),
         note=status.note,
         devices=children,
     )
 
 
 def _with_replicas(path: str, statuses: Mapping[str, Status]) -> list[str]:
-    """The paths under which a declared device is connected, or its own if it is not."""
+    """Returns the paths of a declared device's connected replicas, or its own path if none is connected."""
     replica = re.compile(re.escape(path) + r"(#\d+)?")
     return sorted(filter(replica.fullmatch, statuses), key=natural_order) or [path]

@@ -1,1 +1,1 @@
-"""The console: pages rendered here, which act through the HTTP API and keep themselves up to date."""
+"""The web console. Its pages are rendered on the server, refresh themselves, and change things through the API."""

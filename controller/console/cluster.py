@@ -1,4 +1,4 @@
-"""The pages about the cluster itself: its tree and its queues."""
+"""The pages that show the tree of devices and the queues."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from ..api.tree_view import tree_view
 from ..app import Controller
 from ..web.call import Call
 from .drawings import Plot, plot
-from .frame import Pages, render
+from .rendering import Pages, render
 
 routes = Pages()
 
@@ -23,21 +23,17 @@ class QueuesQuery(Struct):
 
 @routes.page("/")
 async def devices(call: Call[Controller]) -> Response:
-    """The tree, with each device's state, slots and load."""
-    controller = call.controller
+    controller, queues = call.controller, call.controller.metrics.queues()
     tree = tree_view(controller.topology, controller.root.device.statuses)
-    return render(
-        call, "devices.html", tree=tree, queues=controller.metrics.queues(), unended=controller.jobs.unfinished
-    )
+    return render(call, "devices.html", tree=tree, queues=queues, unfinished=controller.jobs.unfinished)
 
 
 @routes.page("/console/queues")
 async def queues(call: Call[Controller]) -> Response:
-    """Every stage's queue, and the bottleneck."""
     metrics, minutes = call.controller.metrics, call.query(QueuesQuery).minutes
     plots: dict[str, tuple[Plot, Plot]] = {}
-    for operation, tally in metrics.tallies.items():
-        depths, rates = tally.series(minutes * 60, _POINTS)
+    for operation, stats in metrics.by_operation.items():
+        depths, rates = stats.series(minutes * 60, _POINTS)
         if any(depths) or any(rates):
             plots[operation] = plot(depths), plot(rates)
     return render(call, "queues.html", queues=metrics.queues(), plots=plots, minutes=minutes)

@@ -1,4 +1,4 @@
-"""The geometry of plots, timelines and calendars. Positions are percentages."""
+"""Computes the geometry of plots, timelines and calendars. Positions are percentages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ _DAY = 24 * 60
 
 class Plot(NamedTuple):
     points: str
-    """Of an SVG polyline."""
+    """The `points` attribute of an SVG polyline."""
     peak: float
 
 
@@ -31,7 +31,7 @@ class Track:
     tasks: int = 0
     ran: float = 0
     bars: dict[str, list[list[float]]] = field(default_factory=lambda: {"queued": [], "running": [], "failed": []})
-    """By kind, starts and ends. Bars that touch are one, so that a track's size does not grow with its tasks."""
+    """The start and end of each bar, by kind. Bars that touch are merged, so their number stays small."""
 
     def draw(self, kind: str, start: float, end: float) -> None:
         bars = self.bars[kind]
@@ -41,7 +41,7 @@ class Track:
 
 
 def timeline(steps: list[Step], began: float, ended: float) -> list[Track]:
-    def place(moment: float) -> float:
+    def position(moment: float) -> float:
         return round(min(100, max(0, 100 * (moment - began) / max(ended - began, 1e-6))), 2)
 
     tracks: dict[tuple[str, str], Track] = {}
@@ -50,8 +50,8 @@ def timeline(steps: list[Step], began: float, ended: float) -> list[Track]:
         track = tracks.setdefault(key, Track(*key))
         track.tasks += 1
         track.ran += step.ran
-        track.draw("queued", place(started - step.waited), place(started))
-        track.draw("running" if step.state == "succeeded" else "failed", place(started), place(step.ended))
+        track.draw("queued", position(started - step.waited), position(started))
+        track.draw("running" if step.state == "succeeded" else "failed", position(started), position(step.ended))
     return sorted(tracks.values(), key=lambda track: (track.bars["queued"][0][0], track.stage))
 
 
@@ -62,7 +62,7 @@ class Block(NamedTuple):
 
 
 def calendar(windows: Sequence[Window]) -> dict[str, list[Block]]:
-    """A window that runs past midnight has a block on either day."""
+    """Returns the blocks to draw on each day. A window that runs past midnight has a block on both days."""
     days: dict[str, list[Block]] = {day: [] for day in DAYS}
     for window in windows:
         start, end = _minutes(window.start), _minutes(window.end)

@@ -1,4 +1,4 @@
-"""The pages about jobs: the list, and one job with its timeline and previews."""
+"""The pages that list jobs, and that show one job with its timeline and previews."""
 
 import time
 from functools import partial
@@ -13,6 +13,7 @@ from ...model.document import Document
 from ...model.failure import Fault
 from ...model.job import State, public_id
 from ...model.messages import Step
+from ..api.jobs import BeforeJob
 from ..app import Controller
 from ..database import jobs
 from ..database.records import JobRecord
@@ -22,7 +23,7 @@ from ..jobs.views import job_view, parse_job_id
 from ..web.call import Call
 from ..web.responses import file_response
 from .drawings import timeline
-from .frame import Pages, project_of, render
+from .rendering import Pages, project_of, render
 from .search import search
 
 routes = Pages()
@@ -37,13 +38,13 @@ class JobsQuery(Struct):
     q: Annotated[str, Meta(max_length=500)] = ""
     state: State | None = None
     flow: str = ""
-    before: Annotated[str, Meta(pattern="^[0-9a-f]{14}$")] = "f" * 14
+    before: BeforeJob = "f" * 14
 
 
 class JobQuery(Struct):
     project: str = ""
     skip: Annotated[int, Meta(ge=0, le=10**9)] = 0
-    """Pages before the first preview."""
+    """How many pages come before the first preview."""
 
 
 class PreviewQuery(Struct):
@@ -53,26 +54,25 @@ class PreviewQuery(Struct):
 
 @routes.page("/console/jobs")
 async def list_jobs(call: Call[Controller]) -> Response:
-    """A project's jobs, newest first, and the form that submits one."""
-    asked = call.query(JobsQuery)
-    found, older = await _find(call, asked)
+    query = call.query(JobsQuery)
+    found, older = await _find(call, query)
     return render(
         call,
         "jobs.html",
         jobs=[(job_view(job), job.command.documents) for job in found],
-        asked=asked,
+        query=query,
         older=older and f"?{call.request.url.include_query_params(before=public_id(older)).query}",
         states=get_args(State),
         flows=call.controller.topology.commands,
     )
 
 
-async def _find(call: Call[Controller], asked: JobsQuery) -> tuple[list[JobRecord], int]:
-    """One page of jobs, and the id before which the next page begins, or zero."""
-    controller, before = call.controller, parse_job_id(asked.before)
-    columns = {"project": project_of(call), "state": asked.state, "flow": asked.flow}
+async def _find(call: Call[Controller], query: JobsQuery) -> tuple[list[JobRecord], int]:
+    """Returns one page of jobs, and the `before` of the next page, which is zero if there is none."""
+    controller, before = call.controller, parse_job_id(query.before)
+    columns = {"project": project_of(call), "state": query.state, "flow": query.flow}
     wanted = {name: value for name, value in columns.items() if value}
-    if text := asked.q.strip():
+    if text := query.q.strip():
         ids, older = await controller.database.read(search, text, wanted, before, _ROWS)
         return (await controller.jobs.by_ids(ids, brief=True))[::-1], older
     choices = {name: [value] for name, value in wanted.items()}
@@ -82,7 +82,6 @@ async def _find(call: Call[Controller], asked: JobsQuery) -> tuple[list[JobRecor
 
 @routes.page("/console/jobs/{id}")
 async def show_job(call: Call[Controller]) -> Response:
-    """A job with its timeline, findings, previews and files."""
     record, results = await call.controller.jobs.results.find_all(call.path("id"), call.requester)
     steps = await call.controller.database.read(jobs.steps, record.id)
     return await on_thread_if_large(
@@ -114,14 +113,14 @@ def _job_page(call: Call[Controller], record: JobRecord, results: dict[str, Docu
 
 @routes.add("GET", "/console/jobs/{id}/previews/{name:path}", query=PreviewQuery, returns={"image/*": bytes})
 async def preview(call: Call[Controller]) -> Response:
-    """A page of a result, as a picture."""
+    """Returns one page of a result as a picture."""
     job, results = await call.controller.jobs.results.find_all(call.path("id"), call.requester)
-    document, asked = results.get(call.path("name")), call.query(PreviewQuery)
-    if not (document and asked.page in _pages(document)):
-        raise Fault("not-found", "The job has no such page to show.", "Reload its page.")
+    document, query = results.get(call.path("name")), call.query(PreviewQuery)
+    if not (document and query.page in _pages(document)):
+        raise Fault("not-found", "The job has no such page to show.", "Reload the job's page.")
     if document.media_type not in _PICTURES:
-        page = replace(document, pages=(asked.page, asked.page), annexes={})
-        width = 360 if asked.size == "small" else 1400
+        page = replace(document, pages=(query.page, query.page), annexes={})
+        width = 360 if query.size == "small" else 1400
         document = await run_transient_job(call.controller, job.project, "render-page", page, {"width": width})
     headers = {"Cache-Control": "private, max-age=600", "Content-Disposition": "inline"}
     return await file_response(call, document.name, document, headers)

@@ -1,4 +1,4 @@
-"""Every route of the console."""
+"""Lists every route of the console."""
 
 from . import cluster, jobs, project, session, verification
 

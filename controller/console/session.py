@@ -1,4 +1,4 @@
-"""Signing in and out, and the console's own files, which the sign-in page needs too."""
+"""The routes for signing in and out, and for the console's static files, which the sign-in page needs too."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ routes = Routes()
 _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _CREDENTIALS_BYTES = 4096
-"""Anybody may try to sign in, so the body that is held in memory must be small."""
+"""Anybody may try to sign in, so the request body must be small."""
 
 
 class Credentials(Struct):
@@ -25,10 +25,10 @@ class Credentials(Struct):
 
 @routes.add("POST", "/console/session", public=True, body={"application/json": Credentials})
 async def sign_in(call: Call[Controller]) -> Response:
-    """Exchange a token for the cookie of a session. Needs the header `Oakgall-Console`."""
+    """Exchanges a token for a session cookie. The request must have the header `Oakgall-Console`."""
     require_console_origin(call.request)
     cookie = await call.controller.access.sign_in((await call.json(Credentials, _CREDENTIALS_BYTES)).token.strip())
-    # The page knows that it came over TLS, even where a proxy hides that from us.
+    # The origin shows that the browser used TLS, even if a proxy hides that from the controller.
     secure = call.request.headers.get("origin", call.base_url).startswith("https:")
     response = Response(status_code=204)
     name = cookie_name(call.request)
@@ -38,7 +38,6 @@ async def sign_in(call: Call[Controller]) -> Response:
 
 @routes.add("DELETE", "/console/session")
 async def sign_out(call: Call[Controller]) -> Response:
-    """End the browser's session."""
     name = cookie_name(call.request)
     await call.controller.access.sign_out(call.request.cookies.get(name, ""))
     response = Response(status_code=204)
@@ -48,7 +47,6 @@ async def sign_out(call: Call[Controller]) -> Response:
 
 @routes.add("GET", "/console/static/{file}", public=True, returns={"*/*": bytes})
 async def static_file(call: Call[Controller]) -> Response:
-    """A style sheet, script or picture of the console."""
     for file in _STATIC.iterdir():
         if file.name == call.path("file"):
             headers = {"Cache-Control": "max-age=60", "X-Content-Type-Options": "nosniff"}

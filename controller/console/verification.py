@@ -1,4 +1,4 @@
-"""The pages for verifiers. They only lay the desk out: its script works through the same API as any caller."""
+"""The pages for verifiers. They provide only the layout: their scripts use the same API as any other caller."""
 
 import time
 
@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from ..app import Controller
 from ..web.call import Call
-from .frame import Pages, project_of, render
+from .rendering import Pages, project_of, render
 
 routes = Pages()
 
@@ -15,7 +15,6 @@ _SHOWN = 100
 
 @routes.page("/console/verification")
 async def verification_queue(call: Call[Controller]) -> Response:
-    """The documents that wait for a verifier."""
     project = project_of(call)
     queue = await call.controller.reviews.queue([project], 0, _SHOWN + 1)
     verifies = call.requester.may("verifier", project)
@@ -25,7 +24,7 @@ async def verification_queue(call: Call[Controller]) -> Response:
 
 @routes.page("/console/verification/{id}")
 async def verification_desk(call: Call[Controller]) -> Response:
-    """One document, with each doubtful word beside its piece of the scan."""
+    """Shows one document, with each doubtful word next to its part of the scan."""
     review = await call.controller.reviews.find(call.path("id"), call.requester)
     verifies = call.requester.may("verifier", review.project)
     return render(call, "verification_desk.html", review.project, review=review, verifies=verifies)

@@ -1,4 +1,4 @@
-"""What every intake does: it works in rounds that outlast outages, submits commands, and learns of their endings."""
+"""The base class of the doors that poll: a jobs folder, and a queue table."""
 
 import asyncio
 import time
@@ -22,10 +22,12 @@ from ..jobs.services import JobServices
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_LONGEST_BACK_OFF = 30
+_MAX_BACK_OFF_SECONDS = 30
 
 
 class PollingService(ABC):
+    """Works in rounds. A round that fails, for example in an outage, is repeated with back-off."""
+
     def __init__(self, services: JobServices, section: IntakeSection) -> None:
         self._services = services
         self._poll = section.poll
@@ -33,12 +35,12 @@ class PollingService(ABC):
         self._requester = Requester(section.requester, {section.project: "submitter"})
         self._log = structlog.get_logger().bind(intake=section.requester)
         name = "jobs folder" if isinstance(section, FolderSection) else "queue table"
-        self.duty = Duty(name, self._serve, longest_pause=_LONGEST_BACK_OFF, intake=section.requester)
+        self.duty = Duty(name, self._serve, longest_pause=_MAX_BACK_OFF_SECONDS, intake=section.requester)
         self._ended: dict[int, JobRecord] = {}
 
     @abstractmethod
     async def _run_round(self) -> float:
-        """Do what is due. Returns the seconds until the next round, which the ending of a job cuts short."""
+        """Does the work that is due. Returns the seconds until the next round, which starts sooner if a job ends."""
 
     async def _serve(self) -> float:
         if not self._services.root.backlog.open:
@@ -50,7 +52,10 @@ class PollingService(ABC):
     async def _submit_each(
         self, requests: Mapping[T, Sequence[Command]]
     ) -> AsyncIterator[tuple[T, list[JobRecord] | Failure]]:
-        """The jobs of each request, or why it will never be accepted. All share one commit, unless one is refused."""
+        """Yields each request with its jobs, or with the reason why it will never be accepted.
+
+        All requests share one commit, unless one of them is rejected.
+        """
         if len(requests) > 1 and (accepted := await self._try_together(list(requests.values()))):
             for request, its_jobs in zip(requests, accepted, strict=True):
                 yield request, its_jobs
@@ -62,18 +67,18 @@ class PollingService(ABC):
             yield request, guard.failure or its_jobs
 
     async def _try_together(self, requests: Sequence[Sequence[Command]]) -> list[list[JobRecord]] | None:
-        with suppress(Exception):  # They are then submitted one by one, which shows whose fault it was.
+        with suppress(Exception):  # The caller then submits them one by one, which shows which one failed.
             commands = [command for request in requests for command in request]
             accepted = iter(await self._services.jobs.submit(commands, self._requester))
             return [list(islice(accepted, len(request))) for request in requests]
 
     async def _earlier_jobs(self, cmd_ids: Sequence[str]) -> dict[str | None, JobRecord]:
-        """The jobs from before a crash. They stand even if the topology would now make other commands."""
+        """Returns the jobs that were accepted before a crash. They count even if the topology has changed since."""
         found = await self._services.database.read(jobs.by_cmd_id, self._requester.name, cmd_ids)
         return {job.cmd_id: job for job in found}
 
     def _take_ended_jobs(self) -> dict[int, JobRecord]:
-        """The jobs that have ended since the last call, by id."""
+        """Returns the jobs that have ended since the last call, by id."""
         ended, self._ended = self._ended, {}
         return ended
 
@@ -84,7 +89,7 @@ class PollingService(ABC):
 
 
 async def finish_on_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Waited for even when cancelled, since whoever serves the intake next counts on its being over."""
+    """Runs `work` in a thread, and waits for it even if cancelled, so that it cannot overlap with a successor's."""
     running = asyncio.ensure_future(asyncio.to_thread(work, *args, **kwargs))
     try:
         return await asyncio.shield(running)

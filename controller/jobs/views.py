@@ -1,4 +1,4 @@
-"""A job's record as callers see it."""
+"""Converts a job's database record to the `Job` that callers see."""
 
 import re
 from collections.abc import Mapping
@@ -13,19 +13,19 @@ from ...model.naming import name_results
 from ..database.records import JobOutcome, JobRecord, OutcomeSummary
 from .offload import size_of
 
-_LISTED = 100
+_MAX_LISTED = 100
 """How many of a job's files, findings and failed documents a list of jobs shows."""
 _LAST_DAY = datetime(9999, 12, 30, tzinfo=UTC).timestamp()
-"""Release 0.2.0 stored times of expiry that are past the last date."""
+"""A very long `retention` gives an expiry time that is past the last date that `datetime` supports."""
 
 
 def parse_job_id(text: str) -> int:
-    """Zero, which no job has, for a text that is not an id."""
+    """Returns the number that a public id stands for. An invalid id gives zero, which no job has."""
     return int(text, 16) if re.fullmatch(r"[0-9a-f]{14}", text) else 0
 
 
 def named_results(job: JobRecord) -> dict[str, Document]:
-    """The good results, by the names under which they are offered."""
+    """Returns the successful results, by the names under which callers can download them."""
     if not (job.outcome and job.outcome.documents):
         return {}
     # A result that could not be delivered has a number, and its name stays reserved for a retry.
@@ -35,7 +35,11 @@ def named_results(job: JobRecord) -> dict[str, Document]:
 
 
 def job_view(job: JobRecord, base: str = "", results: Mapping[str, Document] | None = None) -> Job:
-    """`base` stands before each link: a path prefix, or the controller's whole public address."""
+    """Builds the caller's view of a job.
+
+    `base` is put before each link: a path prefix, or the controller's public URL. A caller that already has
+    `named_results(job)` passes them as `results`, which saves naming them again.
+    """
     outcome = job.outcome or JobOutcome()
     shown = outcome.summary if outcome.summary and not outcome.documents else _summary(job, outcome, results)
     return Job(
@@ -60,12 +64,12 @@ def job_view(job: JobRecord, base: str = "", results: Mapping[str, Document] | N
 
 
 def short_summary(job: JobRecord) -> OutcomeSummary | None:
-    """What a list of jobs shows in place of a large outcome. None if the outcome is small enough to show whole."""
-    if not ((outcome := job.outcome) and outcome.documents) or size_of(outcome.documents) <= _LISTED:
+    """Returns what a list of jobs shows instead of a large outcome, or None if the outcome is small enough."""
+    if not ((outcome := job.outcome) and outcome.documents) or size_of(outcome.documents) <= _MAX_LISTED:
         return None
     whole = _summary(job, outcome)
-    error = whole.error and replace(whole.error, documents=whole.error.documents[:_LISTED])
-    return replace(whole, files=whole.files[:_LISTED], findings=whole.findings[:_LISTED], error=error)
+    error = whole.error and replace(whole.error, documents=whole.error.documents[:_MAX_LISTED])
+    return replace(whole, files=whole.files[:_MAX_LISTED], findings=whole.findings[:_MAX_LISTED], error=error)
 
 
 def result_file(job: str, name: str, document: Document, base: str = "") -> ResultFile:

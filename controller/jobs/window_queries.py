@@ -1,4 +1,4 @@
-"""The table of execution windows, and the queries that pause and resume jobs for them."""
+"""The queries that store execution windows, and that pause and resume jobs for them."""
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -8,30 +8,34 @@ from ..database.rows import insert_missing, to_json
 from ..database.tables import jobs, windows
 
 _jobs = jobs.c
-_UNDER_WINDOWS = _jobs.windows.is_not(None), _jobs.ended.is_(None)
+_UNFINISHED_WITH_WINDOWS = _jobs.windows.is_not(None), _jobs.ended.is_(None)
 
 
 def all_windows(connection: Connection) -> list[tuple[int, str, str]]:
-    """Each version, oldest first, with its project and its definition in JSON."""
-    return list(connection.execute(select(windows).order_by(windows.c.id)).tuples())
+    """Returns every version, oldest first, with its project and its definition in JSON."""
+    query = select(windows.c.id, windows.c.project, windows.c.definition).order_by(windows.c.id)
+    return list(connection.execute(query).tuples())
 
 
 def add_windows(connection: Connection, version: int, project: str, definition: Windows) -> None:
+    """Stores a new version. If it has no windows, the project's paused jobs have to be resumed by hand."""
     insert_missing(connection, windows, [{"id": version, "project": project, "definition": to_json(definition)}])
     if not definition.windows:
-        paused = jobs.update().where(*_UNDER_WINDOWS, _jobs.project == project, _jobs.state == "paused")
+        paused = jobs.update().where(*_UNFINISHED_WITH_WINDOWS, _jobs.project == project, _jobs.state == "paused")
         connection.execute(paused.values(windows=None, resumes=None, waiting_for="a resume"))
 
 
 def windows_in_use(connection: Connection, versions: list[int]) -> list[int]:
-    """Those that a job which has not ended began under."""
-    unended = select(_jobs.id).where(*_UNDER_WINDOWS).limit(1)
-    return [version for version in versions if connection.scalar(unended.where(_jobs.windows == version))]
+    """Returns those of the versions that apply to an unfinished job."""
+    unfinished = select(_jobs.id).where(*_UNFINISHED_WITH_WINDOWS).limit(1)
+    return [version for version in versions if connection.scalar(unfinished.where(_jobs.windows == version))]
 
 
 def close_window(connection: Connection, version: int, resumes: float, waiting_for: str) -> None:
-    under_way = jobs.update().where(*_UNDER_WINDOWS, _jobs.windows == version, _jobs.state.in_(["queued", "running"]))
-    connection.execute(under_way.values(state="paused", resumes=resumes, waiting_for=waiting_for))
+    runnable = jobs.update().where(
+        *_UNFINISHED_WITH_WINDOWS, _jobs.windows == version, _jobs.state.in_(["queued", "running"])
+    )
+    connection.execute(runnable.values(state="paused", resumes=resumes, waiting_for=waiting_for))
 
 
 def resume_due(connection: Connection, now: float) -> dict[Lane, int]:
@@ -42,9 +46,9 @@ def resume_project(connection: Connection, project: str) -> dict[Lane, int]:
     return _resume(connection, _jobs.state == "paused", _jobs.project == project, _jobs.resumes.is_(None))
 
 
-def _resume(connection: Connection, *which: ColumnElement[bool]) -> dict[Lane, int]:
-    """Returns the number of jobs in each lane."""
+def _resume(connection: Connection, *conditions: ColumnElement[bool]) -> dict[Lane, int]:
+    """Queues the matching jobs, and returns how many there were in each lane."""
     lane = _jobs.flow, _jobs.project, _jobs.requester, _jobs.rank
-    counts = connection.execute(select(*lane, func.count()).where(*which).group_by(*lane)).all()
-    connection.execute(jobs.update().where(*which).values(state="queued", resumes=None, waiting_for=None))
-    return {Lane(*row[:-1]): row[-1] for row in counts}
+    rows = connection.execute(select(*lane, func.count().label("jobs")).where(*conditions).group_by(*lane)).all()
+    connection.execute(jobs.update().where(*conditions).values(state="queued", resumes=None, waiting_for=None))
+    return {Lane(row.flow, row.project, row.requester, row.rank): row.jobs for row in rows}

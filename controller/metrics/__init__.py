@@ -1,4 +1,4 @@
-"""Figures on queues, tasks and jobs, for the console and for Prometheus. They begin anew with the controller."""
+"""Metrics on queues, tasks and jobs, for the console and for Prometheus. They reset when the controller starts."""
 
 from .metrics import Metrics
 

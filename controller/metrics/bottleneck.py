@@ -1,17 +1,17 @@
-"""Which operation holds the work up, and what to do about it.
+"""Finds the operation that limits throughput, and advises what to do about it.
 
-The longest queue misleads, because waiting work stays high in the tree, under the name of a whole sub-flow. So while
-anything waits, the bottleneck is the function whose slots are the most used.
+The longest queue is misleading, because waiting work stays high in the tree, under the name of a whole sub-flow. So
+while any task waits, the bottleneck is the operation whose slots are busiest.
 """
 
 from ...model.queues import QueueView
 
 _TINY_TASK = 0.005
-"""Seconds below which handing a task over costs about as much as doing it."""
+"""Below this many seconds, dispatching a task costs about as much as running it."""
 _HIGH_RATE = 20
-"""Tasks a second below which a queue of tiny ones must be held up by something else, such as one long task."""
+"""Below this many tasks a second, a queue of tiny tasks must be blocked by something else, such as a long task."""
 _LONG_TASK = 2
-"""Seconds from which a task of several documents is worth dividing."""
+"""From this many seconds, a task with several documents is worth splitting."""
 _LOW_LOAD = 0.6
 
 
@@ -40,7 +40,7 @@ def _too_coarse(queue: QueueView) -> bool:
 
 def _advice(queue: QueueView) -> str:
     if queue.stuck:
-        return f"{queue.stuck} Resume, repair or connect a device that does."
+        return f"{queue.stuck} Resume, repair or connect a device that can run them."
     if _too_fine(queue):
         return (
             f"Its tasks take under {_TINY_TASK * 1000:.0f} ms, so overhead dominates and more slots would not help. "
@@ -51,6 +51,6 @@ def _advice(queue: QueueView) -> str:
         return f"{fewer}, so that its idle slots share the work."
     more = (
         f"It keeps its {queue.slots} slot{'s' * (queue.slots != 1)} {queue.load:.0%} busy. Give "
-        f"{' or '.join(queue.devices[:3])} more slots or, if that host has no idle core, add a device on another."
+        f"{' or '.join(queue.devices[:3])} more slots or, if that host has no idle core, add a device on another host."
     )
     return f"{more} {fewer}, so that other jobs get their turn." if _too_coarse(queue) else more

@@ -1,26 +1,27 @@
-// What every page can do, told by attributes:
-//   data-live                  this element, which has an id, follows the controller
-//   data-send="METHOD /path"   this form calls the API, its fields as JSON; {field} in the path is filled in
-//   data-confirm, data-done    what to ask before, and to say after
-//   data-then="reload"         load the page anew afterwards
-// A page's own script can set a form's `encode(fields)`, and hear its event "sent", whose detail is the answer.
+// The behaviour that all pages share. A template switches it on with these attributes:
+//   data-live                  The element is refreshed from the controller about once a second. It needs an id.
+//   data-send="METHOD /path"   The form calls the API with its fields as JSON. A {field} in the path is filled in.
+//   data-confirm, data-done    The question to ask before the form is sent, and the notice to show afterwards.
+//   data-then="reload"         The page is reloaded after the form has been sent.
+// A page's own script can give a form an `encode(fields)` function that builds the request body. It can also listen
+// for the form's "sent" event, whose detail is the response.
 
-/** What stands before every path of the controller. It is empty unless a proxy serves the console below a path. */
+/** The prefix of every path on the controller. It is empty unless a proxy serves the console under a path. */
 export const prefix = new URL(import.meta.url).pathname.replace(/\/console\/static\/console\.js$/, "");
 // The session's cookie is only sent below the prefix, so a browser that has bypassed the proxy must go there too.
 if (!location.pathname.startsWith(prefix)) location.replace(prefix + location.pathname + location.search);
 
 const notice = document.getElementById("notice");
-const AWAY = "The controller does not answer.";
-let fading, latestRefresh;
+const NO_RESPONSE = "The controller is not responding.";
+let noticeTimer, latestRefresh;
 
-export function say(text, tone = "failed") {
+export function showNotice(text, tone = "failed") {
   Object.assign(notice, { textContent: text, className: tone });
-  clearTimeout(fading);
-  fading = setTimeout(() => (notice.textContent = ""), tone === "failed" ? 15000 : 4000);
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => (notice.textContent = ""), tone === "failed" ? 15000 : 4000);
 }
 
-/** Call the API. A form or file is sent as it is, anything else as JSON. A refusal is shown, and thrown. */
+/** Calls the API. A form or file is sent as it is, and anything else as JSON. An error is shown and thrown. */
 export async function api(method, path, body) {
   const headers = { Accept: "application/json", "Oakgall-Console": "1" };
   if (body !== undefined && !(body instanceof FormData || body instanceof Blob)) {
@@ -30,23 +31,23 @@ export async function api(method, path, body) {
   const response = await fetch(prefix + path, { method, headers, body }).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (response?.ok) return answer;
-  say((response?.status === 401 ? answer?.message : (answer?.detail ?? answer?.error?.message)) ?? AWAY);
+  showNotice((response?.status === 401 ? answer?.message : (answer?.detail ?? answer?.error?.message)) ?? NO_RESPONSE);
   throw new Error(notice.textContent);
 }
 
 export async function refresh() {
-  const mine = (latestRefresh = {});
+  const thisRefresh = (latestRefresh = {});
   const response = await fetch(location.href).catch(() => null);
   if (response?.status === 401) return location.reload();
-  if (!response?.ok) return say(response ? "This page can no longer be brought up to date." : AWAY);
+  if (!response?.ok) return showNotice(response ? "This page cannot be refreshed." : NO_RESPONSE);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (mine !== latestRefresh) return;
-  if (notice.textContent === AWAY) notice.textContent = "";
-  localTimes(fresh);
+  if (thisRefresh !== latestRefresh) return;
+  if (notice.textContent === NO_RESPONSE) notice.textContent = "";
+  showLocalTimes(fresh);
   for (const part of document.querySelectorAll("[data-live]")) morph(part, fresh.getElementById(part.id) ?? part);
 }
 
-/** Change only what differs, so that focus and half-typed fields stay. What may shift among its siblings needs an id. */
+/** Updates only what differs, which preserves focus and typed text. An element that can move needs an id. */
 function morph(old, fresh) {
   if (old.isEqualNode(fresh)) return;
   if (old.nodeName !== fresh.nodeName || !old.attributes) return old.replaceWith(fresh);
@@ -55,17 +56,17 @@ function morph(old, fresh) {
   const children = [...fresh.childNodes];
   const ids = new Set(children.map((child) => child.id));
   for (const child of [...old.children]) if (child.id && !ids.has(child.id)) child.remove();
-  children.forEach((child, place) => {
+  children.forEach((child, index) => {
     const same = child.id && old.children.namedItem(child.id);
-    while (same && old.childNodes[place] !== same) old.childNodes[place].remove();
-    const present = old.childNodes[place];
+    while (same && old.childNodes[index] !== same) old.childNodes[index].remove();
+    const present = old.childNodes[index];
     if (present && (present.id ?? "") === (child.id ?? "")) morph(present, child);
     else old.insertBefore(child, present ?? null);
   });
   while (old.childNodes.length > children.length) old.lastChild.remove();
 }
 
-function localTimes(page) {
+function showLocalTimes(page) {
   const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
   for (const time of page.querySelectorAll("time[datetime]")) time.textContent = format.format(new Date(time.dateTime));
 }
@@ -91,7 +92,7 @@ addEventListener("submit", async (event) => {
     const detail = await api(method, path, form.encode ? form.encode(fields) : plain);
     if (then === "reload") return location.reload();
     if (!form.dispatchEvent(new CustomEvent("sent", { detail, cancelable: true }))) return;
-    say(done ?? "", "succeeded");
+    showNotice(done ?? "", "succeeded");
     await refresh();
   } finally {
     form.ariaBusy = null;
@@ -110,12 +111,12 @@ addEventListener("keydown", (event) => {
   previousKey = event.key;
 });
 
-/** A page that is costly to make is asked for less often. */
-async function follow() {
+/** Refreshes the page repeatedly. A page that is slow to render is refreshed less often. */
+async function keepRefreshing() {
   const began = performance.now();
-  if (!document.hidden && document.querySelector("[data-live]")) await refresh().catch(() => say(AWAY));
-  setTimeout(follow, 1000 + 10 * Math.min(performance.now() - began, 1000));
+  if (!document.hidden && document.querySelector("[data-live]")) await refresh().catch(() => showNotice(NO_RESPONSE));
+  setTimeout(keepRefreshing, 1000 + 10 * Math.min(performance.now() - began, 1000));
 }
 
-localTimes(document);
-setTimeout(follow, 1000);
+showLocalTimes(document);
+setTimeout(keepRefreshing, 1000);

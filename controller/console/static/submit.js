@@ -1,4 +1,4 @@
-// The form that submits a job: it shows the chosen flow's parameters, and takes files dropped anywhere on the page.
+// The form that submits a job. It shows the chosen flow's parameters, and accepts files dropped anywhere on the page.
 
 import { prefix } from "./console.js";
 

@@ -1,4 +1,4 @@
-// Shows a new token, which only the answer to its creation has.
+// Shows a new token, which appears only in the response to the request that creates it.
 
 const issued = document.getElementById("issued");
 

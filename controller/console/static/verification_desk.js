@@ -1,27 +1,27 @@
-// One document before a verifier. A key presses the control that names it in `aria-keyshortcuts`.
+// The page on which a verifier checks one document. A key activates the control that names it in `aria-keyshortcuts`.
 
-import { api, prefix, say } from "./console.js";
+import { api, prefix, showNotice } from "./console.js";
 import { Draft } from "./verification_draft.js";
 import { openNext } from "./verification_queue.js";
-import { drawPage, drawPiece, wordAt } from "./verification_scan.js";
+import { drawPage, drawWord, wordAt } from "./verification_scan.js";
 
 const DOUBTS = {
   unreadable: "Little or nothing could be read on this page. Type what a search should find, or drop the page.",
   "low-confidence": "This page was read with low confidence. Check all its words.",
 };
 
-const part = (id) => document.getElementById(id);
-const copyOf = (id) => part(id).content.firstElementChild.cloneNode(true);
+const byId = (id) => document.getElementById(id);
+const copyOf = (id) => byId(id).content.firstElementChild.cloneNode(true);
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-const path = `/v1/reviews/${part("desk").dataset.review}`;
+const path = `/v1/reviews/${byId("desk").dataset.review}`;
 const review = await api("GET", path);
-const mine = review.state === "claimed" && review.verifier === part("desk").dataset.verifier;
+const mine = review.state === "claimed" && review.verifier === byId("desk").dataset.verifier;
 const draft = new Draft(path, review.decision);
 
-/** The page in view: its place among the pages, its words, its picture, and its part of the draft. */
+/** The page that is shown: its index, its words, its picture, and its part of the draft. */
 let shown;
-/** Keys are ignored meanwhile: letters that were meant for the next word must not act as commands. */
+/** Keys are ignored while this is set, so that letters meant for the next word do not act as shortcuts. */
 let busy = false;
 let allWords = false;
 
@@ -34,100 +34,100 @@ async function whileBusy(work) {
   }
 }
 
-/** `field` is the index of the word to go to. With none, the letter keys stay commands. */
-function show(place, field) {
-  if (!review.pages[place]) return;
+/** Shows a page, and focuses the word with the index `field`. Without `field`, the letter keys remain shortcuts. */
+function show(index, field) {
+  if (!review.pages[index]) return;
   return whileBusy(async () => {
-    const { number } = review.pages[place];
+    const { number } = review.pages[index];
     const picture = Object.assign(new Image(), { src: `${prefix}${path}/pages/${number}/picture` });
     const [proof] = await Promise.all([api("GET", `${path}/pages/${number}`), picture.decode()]);
-    shown = { ...proof, place, picture, decided: draft.page(number) };
-    part("bench").hidden = false;
-    part("heading").textContent = `Page ${place + 1} of ${review.pages.length}`;
-    Object.assign(part("doubt"), { hidden: !proof.doubt, textContent: DOUBTS[proof.doubt] });
-    Object.assign(part("text"), { value: shown.decided.text, readOnly: !mine });
-    part("pages").children[place].scrollIntoView({ block: "nearest", inline: "nearest" });
+    shown = { ...proof, index, picture, decided: draft.page(number) };
+    byId("bench").hidden = false;
+    byId("heading").textContent = `Page ${index + 1} of ${review.pages.length}`;
+    Object.assign(byId("doubt"), { hidden: !proof.doubt, textContent: DOUBTS[proof.doubt] });
+    Object.assign(byId("text"), { value: shown.decided.text, readOnly: !mine });
+    byId("pages").children[index].scrollIntoView({ block: "nearest", inline: "nearest" });
     listWords();
-    const start = field === undefined ? null : (fields().at(field) ?? (proof.doubt ? part("text") : null));
-    (start ?? part("page")).focus({ preventScroll: !start });
+    const start = field === undefined ? null : (fields().at(field) ?? (proof.doubt ? byId("text") : null));
+    (start ?? byId("page")).focus({ preventScroll: !start });
   });
 }
 
-const fields = () => [...part("words").querySelectorAll("input")];
-const needsLook = (page) => (page.doubt || page.doubtful_words) && !draft.page(page.number).drop;
+const fields = () => [...byId("words").querySelectorAll("input")];
+const needsCheck = (page) => (page.doubt || page.doubtful_words) && !draft.page(page.number).drop;
 
 function listWords(chosen) {
   const { words, decided } = shown;
-  const wanted = (place) => allWords || words[place].doubtful || decided.corrections.has(place) || place === chosen;
-  part("words").replaceChildren(...[...words.keys()].filter(wanted).map(wordRow));
-  part("sure").hidden = Boolean(fields().length || shown.doubt);
+  const wanted = (index) => allWords || words[index].doubtful || decided.corrections.has(index) || index === chosen;
+  byId("words").replaceChildren(...[...words.keys()].filter(wanted).map(wordRow));
+  byId("sure").hidden = Boolean(fields().length || shown.doubt);
   paint();
 }
 
-function wordRow(place) {
+function wordRow(index) {
   const { decided, picture, words } = shown;
-  const word = words[place];
+  const word = words[index];
   const row = copyOf("word-template");
   const [piece, field, confidence] = row.children;
-  drawPiece(piece, picture, word);
+  drawWord(piece, picture, word);
   confidence.textContent = `${Math.floor(word.confidence * 100)}%`;
-  Object.assign(field, { id: `word-${place}`, value: decided.corrections.get(place) ?? word.text, readOnly: !mine });
+  Object.assign(field, { id: `word-${index}`, value: decided.corrections.get(index) ?? word.text, readOnly: !mine });
   field.ariaLabel = `Read as ${word.text}`;
-  field.classList.toggle("corrected", decided.corrections.has(place));
+  field.classList.toggle("corrected", decided.corrections.has(index));
   field.onfocus = () => {
     field.select();
     paint(word.box);
   };
   field.oninput = () => {
-    if (field.classList.toggle("corrected", field.value !== word.text)) decided.corrections.set(place, field.value);
-    else decided.corrections.delete(place);
+    if (field.classList.toggle("corrected", field.value !== word.text)) decided.corrections.set(index, field.value);
+    else decided.corrections.delete(index);
     draft.saveSoon();
   };
   return row;
 }
 
-/** To the next word that needs a look, on whatever page. After the last, only approving is left. */
+/** Moves to the next or previous word to check, on any page. After the last one, it moves to the Approve button. */
 function step(by) {
   const field = fields()[fields().indexOf(document.activeElement) + by];
   if (field) return field.focus();
-  const further = (page, place) => (place - shown.place) * by > 0 && (allWords || needsLook(page));
-  const place = by > 0 ? review.pages.findIndex(further) : review.pages.findLastIndex(further);
-  if (place >= 0) show(place, by < 0 ? -1 : 0);
-  else if (by > 0) part("approve").focus();
+  const further = (page, index) => (index - shown.index) * by > 0 && (allWords || needsCheck(page));
+  const index = by > 0 ? review.pages.findIndex(further) : review.pages.findLastIndex(further);
+  if (index >= 0) show(index, by < 0 ? -1 : 0);
+  else if (by > 0) byId("approve").focus();
 }
 
 function paint(framed) {
   const { decided, picture, words } = shown;
-  const kinds = words.map((word, place) => (decided.corrections.has(place) ? "corrected" : word.doubtful && "doubtful"));
-  const marks = words.map((word, place) => [word.box, kinds[place]]).filter(([, kind]) => kind);
-  drawPage(part("scan"), picture, decided.turn, marks, framed);
-  part("bench").classList.toggle("dropped", decided.drop);
+  const kinds = words.map((word, index) => (decided.corrections.has(index) ? "corrected" : word.doubtful && "doubtful"));
+  const marks = words.map((word, index) => [word.box, kinds[index]]).filter(([, kind]) => kind);
+  drawPage(byId("scan"), picture, decided.turn, marks, framed);
+  byId("bench").classList.toggle("dropped", decided.drop);
   const pressed = { all: allWords, drop: decided.drop, split: decided.split };
-  for (const [id, on] of Object.entries(pressed)) part(id).ariaPressed = on;
-  for (const id of ["join_previous", "join_next"]) part(id).ariaPressed = draft[id];
-  part("split").disabled = !mine || shown.place === 0;
-  review.pages.forEach(({ number }, place) => {
+  for (const [id, on] of Object.entries(pressed)) byId(id).ariaPressed = on;
+  for (const id of ["join_previous", "join_next"]) byId(id).ariaPressed = draft[id];
+  byId("split").disabled = !mine || shown.index === 0;
+  review.pages.forEach(({ number }, index) => {
     const { drop, split, turn } = draft.page(number);
-    const item = part("pages").children[place];
+    const item = byId("pages").children[index];
     item.classList.toggle("dropped", drop);
     item.classList.toggle("starts", split);
-    item.ariaCurrent = place === shown.place ? "page" : null;
+    item.ariaCurrent = index === shown.index ? "page" : null;
     item.querySelector("img").style.rotate = `${turn}deg`;
   });
 }
 
-function pageItem({ number, doubt, doubtful_words }, place) {
+function pageItem({ number, doubt, doubtful_words }, index) {
   const item = copyOf("page-template");
   const [thumbnail, label, badge] = item.firstElementChild.children;
   thumbnail.src = `${prefix}${path}/pages/${number}/thumbnail`;
-  label.textContent = place + 1;
+  label.textContent = index + 1;
   Object.assign(badge, { textContent: doubtful_words || "?", hidden: !(doubt || doubtful_words) });
   badge.classList.add(doubt ? "failed" : "review");
-  item.firstElementChild.onclick = () => show(place);
+  item.firstElementChild.onclick = () => show(index);
   return item;
 }
 
-function conclude(action, body) {
+function finish(action, body) {
   return whileBusy(async () => {
     if (action === "release") await draft.send("PUT", "draft", draft);
     await draft.send("POST", action, body);
@@ -146,42 +146,42 @@ const changes = {
   join_next: () => (draft.join_next = !draft.join_next),
 };
 for (const [id, change] of Object.entries(changes)) {
-  part(id).disabled = !mine;
-  part(id).onclick = () => {
+  byId(id).disabled = !mine;
+  byId(id).onclick = () => {
     change();
     paint();
     draft.saveSoon();
   };
 }
-part("text").oninput = ({ target }) => {
+byId("text").oninput = ({ target }) => {
   shown.decided.text = target.value;
   draft.saveSoon();
 };
-part("all").onclick = () => {
+byId("all").onclick = () => {
   allWords = !allWords;
   listWords();
   fields()[0]?.focus();
 };
-part("scan").onclick = (event) => {
-  const place = wordAt(event, shown.words);
-  if (place < 0) return;
-  listWords(place);
-  part(`word-${place}`).focus();
+byId("scan").onclick = (event) => {
+  const index = wordAt(event, shown.words);
+  if (index < 0) return;
+  listWords(index);
+  byId(`word-${index}`).focus();
 };
-part("claim")?.addEventListener("click", async () => {
+byId("claim")?.addEventListener("click", async () => {
   await api("POST", `${path}/claim`);
   location.reload();
 });
-part("approve").onclick = () => busy || conclude("approve", draft);
-part("release").onclick = () => busy || conclude("release");
-part("reject").onclick = () => part("rejection").showModal();
-part("rejection").onsubmit = ({ submitter, target }) => {
-  if (submitter.value === "reject") conclude("reject", { reason: target.reason.value });
+byId("approve").onclick = () => busy || finish("approve", draft);
+byId("release").onclick = () => busy || finish("release");
+byId("reject").onclick = () => byId("rejection").showModal();
+byId("rejection").onsubmit = ({ submitter, target }) => {
+  if (submitter.value === "reject") finish("reject", { reason: target.reason.value });
 };
 
 let previousKey;
 addEventListener("keydown", (event) => {
-  if (part("rejection").open || event.isComposing || event.altKey) return;
+  if (byId("rejection").open || event.isComposing || event.altKey) return;
   const key = (event.ctrlKey || event.metaKey ? "Control+" : event.shiftKey ? "Shift+" : "") + event.key;
   const leavesPage = previousKey === "g";
   previousKey = event.target.matches("input, textarea") ? "" : key;
@@ -203,26 +203,26 @@ function actionFor(key, target) {
   }
   if (!shown) return null;
   const anywhere = {
-    Escape: () => part("page").focus({ preventScroll: true }),
-    PageDown: () => show(shown.place + 1, typing ? 0 : undefined),
-    PageUp: () => show(shown.place - 1, typing ? 0 : undefined),
+    Escape: () => byId("page").focus({ preventScroll: true }),
+    PageDown: () => show(shown.index + 1, typing ? 0 : undefined),
+    PageUp: () => show(shown.index - 1, typing ? 0 : undefined),
   };
   const [forth, back] = [() => step(1), () => step(-1)];
-  const among = { Enter: forth, ArrowDown: forth, "Shift+Enter": back, ArrowUp: back };
-  return anywhere[key] ?? (target.matches("input, main") ? among[key] : null);
+  const betweenWords = { Enter: forth, ArrowDown: forth, "Shift+Enter": back, ArrowUp: back };
+  return anywhere[key] ?? (target.matches("input, main") ? betweenWords[key] : null);
 }
 
 const doubtful = review.pages.reduce((sum, page) => sum + page.doubtful_words, 0);
-const standing = review.verifier ? `${review.state} by ${mine ? "you" : review.verifier}` : "waiting for a verifier";
-part("standing").textContent = `${plural(review.pages.length, "page")} · ${plural(doubtful, "doubtful word")} · ${standing}`;
-part("verdicts").hidden = !mine;
-part("unclaimed")?.toggleAttribute("hidden", review.state !== "waiting");
-part("pages").append(...review.pages.map(pageItem));
-part("desk").hidden = !review.pages.length;
-for (const { message } of review.findings) part("findings").appendChild(document.createElement("li")).append(message);
+const status = review.verifier ? `${review.state} by ${mine ? "you" : review.verifier}` : "waiting for a verifier";
+byId("summary").textContent = `${plural(review.pages.length, "page")} · ${plural(doubtful, "doubtful word")} · ${status}`;
+byId("verdicts").hidden = !mine;
+byId("unclaimed")?.toggleAttribute("hidden", review.state !== "waiting");
+byId("pages").append(...review.pages.map(pageItem));
+byId("desk").hidden = !review.pages.length;
+for (const { message } of review.findings) byId("findings").appendChild(document.createElement("li")).append(message);
 for (const side of review.neighbours) {
-  part(side).hidden = part(`join_${side}`).hidden = false;
-  part(side).firstElementChild.src = `${prefix}${path}/neighbours/${side}`;
+  byId(side).hidden = byId(`join_${side}`).hidden = false;
+  byId(side).firstElementChild.src = `${prefix}${path}/neighbours/${side}`;
 }
-if (review.reason) say(`Rejected: ${review.reason}`);
-await show(Math.max(0, review.pages.findIndex(needsLook)), 0);
+if (review.reason) showNotice(`Rejected: ${review.reason}`);
+await show(Math.max(0, review.pages.findIndex(needsCheck)), 0);

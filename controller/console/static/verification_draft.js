@@ -1,4 +1,4 @@
-// The decision so far. The controller keeps a copy, so a reload or a lapsed claim loses no work.
+// The decision so far. The controller keeps a copy, so a reload or an expired claim loses no work.
 
 import { api } from "./console.js";
 
@@ -18,7 +18,7 @@ export class Draft {
     }
   }
 
-  /** What is decided for a page, to read or to change. Corrections are texts by the places of their words. */
+  /** Returns the decision for a page, which the caller may change. `corrections` maps a word's index to its text. */
   page(number) {
     if (!this.#pages.has(number)) {
       this.#pages.set(number, { number, corrections: new Map(), text: "", turn: 0, drop: false, split: false });
@@ -33,13 +33,13 @@ export class Draft {
     return { ...this, pages };
   }
 
-  /** This also renews the claim. */
+  /** Saves the draft after a short pause, which also renews the claim. */
   saveSoon() {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.send("PUT", "draft", this), PAUSE);
   }
 
-  /** One request at a time, so that an older draft never overtakes a newer one or a verdict. */
+  /** Sends one request at a time, so that an older draft never overtakes a newer one or an approval. */
   send(method, action, body) {
     clearTimeout(this.#timer);
     return (this.#sent = this.#sent.catch(() => {}).then(() => api(method, `${this.#path}/${action}`, body)));

@@ -1,6 +1,6 @@
-import { api, prefix, say } from "./console.js";
+import { api, prefix, showNotice } from "./console.js";
 
-/** Open the first document that nobody holds. False if there is none. */
+/** Claims and opens the first unclaimed review. Returns false if there is none. */
 export async function openNext(project) {
   const review = await api("POST", `/v1/reviews/claim?project=${encodeURIComponent(project)}`);
   if (review) location.assign(`${prefix}/console/verification/${review.id}`);
@@ -8,5 +8,5 @@ export async function openNext(project) {
 }
 
 document.getElementById("claim-next")?.addEventListener("click", async ({ currentTarget }) => {
-  if (!(await openNext(currentTarget.dataset.project))) say("No document is free to claim.", "warning");
+  if (!(await openNext(currentTarget.dataset.project))) showNotice("There is no unclaimed document.", "warning");
 });

@@ -1,9 +1,9 @@
-"""A jobs folder. An input passes through these files in turn, and service.py drives them.
+"""The jobs folder door. service.py moves each input through these steps:
 
-arrivals.py   it lies in the folder until its sender has finished with it
-ticket.py     it is moved aside, under an id
-commands.py   it is read as commands, which are submitted
-outbox.py     its results, or the input itself with the reason, are put in the folders beside it
+arrivals.py   The input stays in the folder until its sender has finished writing it.
+ticket.py     It is moved to a hidden subfolder, and gets an id.
+commands.py   It is read as commands, which are submitted.
+outbox.py     Its results go to the results folder, or the input and the reason go to the errors folder.
 
-All of them reach the files through below.py, which follows no link.
+None of these steps follows a symbolic link.
 """

@@ -1,4 +1,4 @@
-"""What lies in a jobs folder, and whether its sender has finished with it. An arrival is a file or a subfolder."""
+"""Finds the inputs in a jobs folder that their senders have finished writing. An arrival is a file or a subfolder."""
 
 # ruff: noqa: PTH208 - pathlib cannot list a folder by its descriptor.
 
@@ -18,17 +18,17 @@ from ....model.naming import is_clutter, natural_order
 from ....storage.no_follow import UnusablePath, not_plain, open_file, open_folder
 from ....topology.intake import FolderSection
 
-_UNFINISHED = re.compile(r"(?is)\..*|.*\.(tmp|part|partial|filepart|crdownload)")
-"""What copying programs write, before they rename it."""
+_TEMPORARY_NAME = re.compile(r"(?is)\..*|.*\.(tmp|part|partial|filepart|crdownload)")
+"""The names under which programs write a file before they rename it."""
 _EMPTY_FILE_FACTOR = 30
-"""How many times longer an empty file must be left alone. Scanners make the file long before its first byte."""
-_DEEPEST, _LONGEST_PATH = 100, 3000
-"""Within a batch, in folders and in bytes. Its results must still fit in a path of 4,096 bytes."""
+"""An empty file must stay unchanged this many times longer. Scanners create a file long before they write to it."""
+_MAX_DEPTH, _MAX_PATH_BYTES = 100, 3000
+"""The limits for a path within a batch. The paths of its results must still fit in 4,096 bytes."""
 
 
 class FileState(NamedTuple):
     name: str
-    """Its path, which begins with the arrival's own name."""
+    """The file's path, which begins with the arrival's own name."""
     size: int
     modified: int
     is_marker: bool
@@ -42,12 +42,12 @@ class Arrivals:
     def __init__(self, section: FolderSection) -> None:
         self._section = section
         self._seen: dict[Path, tuple[Snapshot, float]] = {}
-        """How each arrival was last seen, and since when it is so. By our clock, since a share's may be wrong."""
+        """Each arrival's last snapshot, and when it last changed by our clock. A file server's may be wrong."""
         self.problems: dict[Path, Exception] = {}
-        """Why arrivals could not be used at the last scan."""
+        """The errors of the arrivals that could not be used in the last scan."""
 
     def scan(self) -> list[tuple[Path, Snapshot]]:
-        """The arrivals that are ready to be taken, in the natural order of their names."""
+        """Returns the arrivals that are ready to be taken, in the natural order of their names."""
         now, before = time.monotonic(), self._seen
         self._seen, self.problems = {}, {}
         ready: list[tuple[Path, Snapshot]] = []
@@ -55,7 +55,7 @@ class Arrivals:
             for name in os.listdir(folder):
                 path = self._section.path / name
                 try:
-                    if not self._is_offered(folder, name):
+                    if not self._is_candidate(folder, name):
                         continue
                     files = snapshot(folder, name, self._section.marker)
                     earlier, since = before.get(path, (None, now))
@@ -68,8 +68,9 @@ class Arrivals:
                     self.problems[path] = error
         return sorted(ready, key=lambda arrival: natural_order(arrival[0].name))
 
-    def _is_offered(self, folder: int, name: str) -> bool:
-        if is_clutter(name) or _UNFINISHED.fullmatch(name):
+    def _is_candidate(self, folder: int, name: str) -> bool:
+        """Whether this is a file with a final name, or a subfolder that has its marker file."""
+        if is_clutter(name) or _TEMPORARY_NAME.fullmatch(name):
             return False
         if not stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
             return True
@@ -84,17 +85,17 @@ class Arrivals:
 
 
 def snapshot(folder: int, name: str, marker: str) -> Snapshot:
-    """Of the arrival with that name in an open folder."""
+    """Lists the files of the arrival `name` in the open directory `folder`."""
     return sorted(_files(folder, [name], marker), key=lambda file: natural_order(file.name))
 
 
 def _files(folder: int, steps: list[str], marker: str) -> Iterator[FileState]:
     name, path = steps[-1], "/".join(steps)
-    if len(steps) > _DEEPEST or len(os.fsencode(path)) > _LONGEST_PATH:
-        raise UnusablePath(f"'{steps[0]}' has a path of more than {_DEEPEST} levels or {_LONGEST_PATH:,} bytes")
+    if len(steps) > _MAX_DEPTH or len(os.fsencode(path)) > _MAX_PATH_BYTES:
+        raise UnusablePath(f"'{steps[0]}' has a path of more than {_MAX_DEPTH} levels or {_MAX_PATH_BYTES:,} bytes")
     status = os.lstat(name, dir_fd=folder)
     is_marker = len(steps) == 2 and _is_marker(name, marker)
-    if _UNFINISHED.fullmatch(name) and not is_marker:
+    if _TEMPORARY_NAME.fullmatch(name) and not is_marker:
         raise UnusablePath(f"'{name}' is hidden, or still being copied")
     if stat.S_ISDIR(status.st_mode):
         with open_folder(folder, name) as subfolder:
@@ -108,19 +109,19 @@ def _files(folder: int, steps: list[str], marker: str) -> Iterator[FileState]:
 
 
 def _is_marker(name: str, marker: str) -> bool:
-    """Windows adds `.txt` to a new file, and hides that it did."""
+    """Also accepts the marker with `.txt`, which Windows adds to a new file without showing it."""
     return name.casefold() in (marker.casefold(), f"{marker.casefold()}.txt")
 
 
 def _is_open_for_writing(folder: int, file: FileState) -> bool:
-    """Linux grants no read lease on such a file. That tells a copy that has stalled from one that is complete."""
+    """Tells a stalled copy from a complete one. Linux grants no read lease on a file that is open for writing."""
     try:
         stream = open_file(folder, *file.name.split("/"))
     except BlockingIOError:  # A file server holds a lease on it for its sender.
         return True
-    with stream, suppress(OSError):  # Not every file system and user may ask.
+    with stream, suppress(OSError):  # Some file systems and users cannot take leases.
         if sys.platform == "linux":
-            fcntl.fcntl(stream, fcntl.F_SETSIG, signal.SIGURG)  # The usual signal, should a writer come, kills.
+            fcntl.fcntl(stream, fcntl.F_SETSIG, signal.SIGURG)  # A writer triggers this signal. The default kills.
             try:
                 fcntl.fcntl(stream, fcntl.F_SETLEASE, fcntl.F_RDLCK)
             except BlockingIOError:

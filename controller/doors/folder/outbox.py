@@ -1,7 +1,8 @@
-"""The folders beside a jobs folder, in which each ticket is answered. Answering twice leaves the same files.
+"""Writes the answer to a ticket into the folders for results, errors and originals.
 
-A ticket's files there are named by its label: the arrival's name, with a suffix if that has been used before. The label
-is noted in the ticket before any of them is written, so that a second answer replaces only the first.
+The files of an answer are named after its label: the arrival's name, with a suffix if that name is already in use. The
+label is saved in the ticket before any file is written. So an answer that is repeated after a crash writes the same
+files again, and replaces no others.
 """
 
 import io
@@ -26,12 +27,12 @@ from ...jobs.result_xml import result_xml, results_xml
 from ...jobs.views import job_view
 from .ticket import Ticket
 
-_LONGEST_LABEL = 180
-_LONGEST_EXTENSION = 16
+_MAX_LABEL_BYTES = 180
+_MAX_EXTENSION = 16
 
 
 class Outbox:
-    """Several threads may answer at once."""
+    """Several threads may call `answer` at the same time."""
 
     def __init__(self, section: FolderSection, store: Store) -> None:
         self._results = section.results or section.path.with_name(f"{section.path.name}-results")
@@ -39,26 +40,26 @@ class Outbox:
         self._originals = section.originals
         self._store = store
         self._reserved: set[str] = set()
-        """The labels, in small letters, of tickets whose answers are not complete."""
-        self._choosing = threading.Lock()
+        """The case-folded labels of the tickets whose answers are not complete."""
+        self._lock = threading.Lock()
 
     def reserve_labels(self, left_over: Iterable[Ticket]) -> None:
-        self._reserved = {_noted_label(ticket).casefold() for ticket in left_over}
+        self._reserved = {_saved_label(ticket).casefold() for ticket in left_over}
 
     def answer(self, ticket: Ticket) -> None:
-        label = _noted_label(ticket) or self._choose_label(ticket)
+        label = _saved_label(ticket) or self._choose_label(ticket)
         if refusal := ticket.refusal:
             self._return_input(ticket, label, [f"{refusal.code}: {refusal.message} {refusal.remedy}"])
         else:
             self._answer_jobs(ticket, label)
-        with self._choosing:
+        with self._lock:
             self._reserved.discard(label.casefold())
 
     def _answer_jobs(self, ticket: Ticket, label: str) -> None:
-        """The report comes last, so whoever sees it finds all that it names."""
+        """Writes the report last, so that whoever sees it can find every file that it names."""
         subfolder = "" if ticket.is_single_document else f"{label}/"
         jobs = [self._write_results(job, subfolder) for job in ticket.jobs.values()]
-        if problems := [_problem(job) for job in jobs if job.state != "succeeded"]:
+        if problems := [_describe_failure(job) for job in jobs if job.state != "succeeded"]:
             self._return_input(ticket, label, problems)
         elif self._originals:
             _copy_input(ticket, self._originals, label)
@@ -70,7 +71,7 @@ class Outbox:
         _write("\n".join(problems).encode(errors="replace"), self._errors, f"{label}.error.txt")
 
     def _write_results(self, record: JobRecord, subfolder: str) -> Job:
-        """Returns the job as its report shows it, with links that are paths in the results folder."""
+        """Writes a job's results. Returns the job for the report, with links that are paths in the results folder."""
         job, writer = job_view(record), FolderWriter(FolderSettings(path=self._results))
         files = {subfolder + file.name: Blob(file.sha256, file.size) for file in job.files}
         paths = write_files(writer, files, self._store.verified_path, "keep-both")
@@ -82,25 +83,25 @@ class Outbox:
 
     def _choose_label(self, ticket: Ticket) -> str:
         stem = ticket.name if ticket.is_batch else Path(ticket.name).stem
-        [label] = result_names([stem.encode()[:_LONGEST_LABEL].decode(errors="ignore")])
+        [label] = result_names([stem.encode()[:_MAX_LABEL_BYTES].decode(errors="ignore")])
         folders = [folder for folder in (self._results, self._errors, self._originals) if folder]
-        endings = ("", _extension(ticket), ".result.xml", ".error.txt")
-        paths = [f"{folder}/{label}{ending}" for folder in folders for ending in endings]
-        with self._choosing:
+        suffixes = ("", _extension(ticket), ".result.xml", ".error.txt")
+        paths = [f"{folder}/{label}{suffix}" for folder in folders for suffix in suffixes]
+        with self._lock:
             if label.casefold() in self._reserved or any(map(os.path.lexists, paths)):
                 label = f"{label}-{ticket.id[:8]}"
             self._reserved.add(label.casefold())
-        ticket.note_label(label)
+        ticket.save_label(label)
         return label
 
 
-def _noted_label(ticket: Ticket) -> str:
-    """Trusted no more than a name, since whoever can write in the jobs folder could have written it."""
-    label = ticket.noted_label()
+def _saved_label(ticket: Ticket) -> str:
+    """Returns the saved label as a safe file name, because anyone who can write to the jobs folder could change it."""
+    label = ticket.saved_label()
     return label and result_names([label])[0]
 
 
-def _problem(job: Job) -> str:
+def _describe_failure(job: Job) -> str:
     if not job.error:
         return f"{job.state}: The job {job.id} was {job.state}."
     others = [f"  {document.name}: {document.message}" for document in job.error.documents[1:]]
@@ -108,11 +109,11 @@ def _problem(job: Job) -> str:
 
 
 def _extension(ticket: Ticket) -> str:
-    return "" if ticket.is_batch else Path(ticket.name).suffix[:_LONGEST_EXTENSION]
+    return "" if ticket.is_batch else Path(ticket.name).suffix[:_MAX_EXTENSION]
 
 
 def _copy_input(ticket: Ticket, folder: Path, label: str) -> None:
-    """Copied, not moved: the ticket stays whole until it is answered, and the folder may be on another disk."""
+    """Copies rather than moves, because the ticket must stay complete, and `folder` may be on another disk."""
     for file in ticket.files:
         _, *within_batch = file.name.split("/")
         with ticket.open(file) as content:

@@ -1,6 +1,6 @@
-"""Serves a jobs folder: takes what has arrived, submits it, and answers in the folders beside it.
+"""Serves a jobs folder: takes the inputs that have arrived, submits them, and writes the answers.
 
-Each step waits for the disk, so it handles a group of inputs at a time, which share those waits.
+Each step has to wait for the disk, so it handles a group of inputs at a time.
 """
 
 import os
@@ -27,12 +27,11 @@ from .commands import read_commands
 from .outbox import Outbox
 from .ticket import Ticket
 
-_GROUP = 200
+_GROUP_SIZE = 200
 _READING_SECONDS = 0.5
-"""After which a group is submitted though it is not full, so that large files do not wait for each other."""
-_THREADS = 8
-"""That wait for the disk side by side."""
-_FORESEEN = (Fault, OSError, UnusablePath, Unavailable, Refused)
+"""After this time a group is submitted even if it is not full, so that large files do not wait for each other."""
+_DISK_THREADS = 8
+_EXPECTED_ERRORS = (Fault, OSError, UnusablePath, Unavailable, Refused)
 
 
 class FolderService(PollingService):
@@ -43,20 +42,20 @@ class FolderService(PollingService):
         self._outbox = Outbox(section, services.store)
         self._next_scan = 0.0
         self._logged: dict[Path, str] = {}
-        # Each input is in one of these, in this order.
+        # Each input is in one of these collections, and moves through them in this order.
         self._ready = deque[tuple[Path, Snapshot]]()
         self._unsubmitted: dict[Ticket, None] = {}
         self._unreadable: list[Ticket] = []
-        """For a reason that may pass. They are tried again at each scan."""
+        """These had an error that may be temporary. They are tried again at each scan."""
         self._by_job = defaultdict[int, list[Ticket]](list)
         self._unanswered: list[Ticket] = []
         self._unanswerable: list[Ticket] = []
-        """Tried again at each scan, and run anew once their results are gone."""
+        """Their answers could not be written. They are tried at each scan, and run again if their jobs expire."""
 
     async def _run_round(self) -> float:
         for job in self._take_ended_jobs().values():
             for ticket in self._by_job.pop(job.id, ()):
-                self._record_ending(ticket, job)
+                self._record_ended_job(ticket, job)
         if self._unanswered:
             await finish_on_thread(self._answer_all)
         if not self._ready and time.monotonic() >= self._next_scan:
@@ -79,7 +78,7 @@ class FolderService(PollingService):
         while self._unanswerable:
             ticket = self._unanswerable.pop()
             if ticket.has_expired():
-                self._unsubmitted[ticket.anew()] = None
+                self._unsubmitted[ticket.unread_copy()] = None
             else:
                 self._unanswered.append(ticket)
         self._ready += self._arrivals.scan()
@@ -90,17 +89,17 @@ class FolderService(PollingService):
     def _create_folder(self) -> None:
         section = self._section
         for path in section.path, section.results, section.errors, section.originals:
-            expand_variables(str(path))  # Refuses a variable that is not set.
+            expand_variables(str(path))  # This rejects a variable that is not set.
         section.path.mkdir(parents=True, exist_ok=True)
 
     def _take_group(self) -> None:
         with open_folder(self._section.path) as folder:
-            while self._ready and len(self._unsubmitted) < _GROUP:
+            while self._ready and len(self._unsubmitted) < _GROUP_SIZE:
                 path, files = self._ready.popleft()
                 with self._logging_problems(path), suppress(FileNotFoundError):
                     if snapshot(folder, path.name, self._section.marker) == files:
                         self._unsubmitted[Ticket.take(self._section, path)] = None
-        with ThreadPoolExecutor(_THREADS) as pool:  # Or after a loss of power an input could arrive a second time.
+        with ThreadPoolExecutor(_DISK_THREADS) as pool:  # Unsynced, an input could reappear after a power failure.
             pool.map(self._sync, self._unsubmitted)
 
     def _sync(self, ticket: Ticket) -> None:
@@ -118,14 +117,14 @@ class FolderService(PollingService):
                 ):
                     outcome = earlier
                     if not all(map(_has_inputs_of, earlier, commands[ticket])):
-                        ticket.files = []  # Its jobs read something else, so it counts as changed.
+                        ticket.files = []  # Its jobs had other inputs, so it counts as changed.
                 self._record_submission(ticket, outcome)
 
     def _read_group(self) -> tuple[dict[Ticket, list[Command]], dict[Ticket, Failure]]:
         commands: dict[Ticket, list[Command]] = {}
         refused: dict[Ticket, Failure] = {}
         deadline = time.monotonic() + _READING_SECONDS
-        for ticket in list(islice(self._unsubmitted, _GROUP)):
+        for ticket in list(islice(self._unsubmitted, _GROUP_SIZE)):
             try:
                 with ItemGuard(self.duty.name, path=ascii(str(ticket.arrival))) as guard:
                     commands[ticket] = read_commands(
@@ -133,7 +132,7 @@ class FolderService(PollingService):
                     )
                 if guard.failure:
                     refused[ticket] = guard.failure
-            except (Fault, OSError) as outage:  # It may be this file's alone, as a bad block of the disk is.
+            except (Fault, OSError) as outage:  # It may affect only this file, as a bad disk block does.
                 self._log_once(ticket.arrival, outage)
                 del self._unsubmitted[ticket]
                 self._unreadable.append(ticket)
@@ -142,7 +141,7 @@ class FolderService(PollingService):
         return commands, refused
 
     async def _jobs_before_crash(self, ticket: Ticket, commands: list[Command]) -> list[JobRecord]:
-        """Only CmdIds that were made up for this ticket prove that the jobs are its own."""
+        """Returns the ticket's earlier jobs. Only CmdIds that were generated for it prove that they are its own."""
         cmd_ids = [command.cmd_id or "" for command in commands]
         if not any(cmd_id.startswith(ticket.id) for cmd_id in cmd_ids):
             return []
@@ -155,21 +154,21 @@ class FolderService(PollingService):
             ticket.refusal = outcome
         else:
             ticket.jobs = {job.id: job for job in outcome}
-            ticket.unended = {job.id for job in outcome if not job.ended}
-        for job_id in ticket.unended:
+            ticket.unfinished = {job.id for job in outcome if not job.ended}
+        for job_id in ticket.unfinished:
             self._by_job[job_id].append(ticket)
-        if not ticket.unended:
+        if not ticket.unfinished:
             self._unanswered.append(ticket)
 
-    def _record_ending(self, ticket: Ticket, job: JobRecord) -> None:
+    def _record_ended_job(self, ticket: Ticket, job: JobRecord) -> None:
         ticket.jobs[job.id] = job
-        ticket.unended.remove(job.id)
-        if not ticket.unended:
+        ticket.unfinished.remove(job.id)
+        if not ticket.unfinished:
             self._unanswered.append(ticket)
 
     def _answer_all(self) -> None:
         tickets, self._unanswered = self._unanswered, []
-        with ThreadPoolExecutor(_THREADS) as pool:
+        with ThreadPoolExecutor(_DISK_THREADS) as pool:
             answered = list(pool.map(self._answer, tickets))
         self._unanswerable += (ticket for ticket, done in zip(tickets, answered, strict=True) if not done)
 
@@ -184,7 +183,7 @@ class FolderService(PollingService):
                 ticket.discard()
         except Exception as error:
             self._log_once(ticket.arrival, error)
-            if not isinstance(error, _FORESEEN):  # The next try returns the input to its sender.
+            if not isinstance(error, _EXPECTED_ERRORS):  # The next try returns the input to its sender.
                 ticket.refusal = INTERNAL_ERROR
             return False
         return True
@@ -193,15 +192,15 @@ class FolderService(PollingService):
     def _logging_problems(self, path: Path) -> Generator[None]:
         try:
             yield
-        except Exception as error:  # One input must not hold the others up.
+        except Exception as error:  # One input must not block the others.
             self._log_once(path, error)
 
     def _log_once(self, path: Path, error: Exception) -> None:
-        """The same problem is met again at each scan."""
+        """Logs a problem unless it was the last one logged for this path. Each scan would find it again."""
         if self._logged.get(path) == str(error):
             return
         self._logged[path] = str(error)
-        if isinstance(error, _FORESEEN):
+        if isinstance(error, _EXPECTED_ERRORS):
             self._log.error("an input stays where it is", path=ascii(str(path)), reason=str(error))
         else:
             report_unexpected(error, self.duty.name, path=ascii(str(path)))

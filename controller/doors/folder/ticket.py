@@ -1,6 +1,6 @@
-"""An arrival that has been taken: moved to `.taken/ID/` in its jobs folder, where it stays until it is answered.
+"""A ticket is an arrival that has been moved to `.taken/ID/` in its jobs folder, where it stays until it is answered.
 
-The move is the only record. After a crash the same ticket gives the same CmdIds, and so joins its own jobs.
+The move is the only record of it. After a crash, the ticket gives the same CmdIds again, and so finds its own jobs.
 """
 
 # ruff: noqa: PTH208 - pathlib cannot list a folder by its descriptor.
@@ -23,7 +23,7 @@ from .arrivals import FileState, Snapshot, snapshot
 
 _TAKEN = ".taken"
 _DISCARDED = ".done"
-_LABEL_NOTE = ".label"
+_LABEL_FILE = ".label"
 
 
 class Ticket:
@@ -31,14 +31,14 @@ class Ticket:
         self.section = section
         self.id = id
         self.arrival = section.path / _TAKEN / id / file_name
-        self.name = readable(file_name)
+        self.name = name_as_text(file_name)
         self.is_batch = is_batch
-        # Known once it is read:
+        # These are set when the ticket is read.
         self.files: Snapshot = []
         self.is_single_document = False
-        # Known once it is submitted:
+        # These are set when it is submitted.
         self.jobs: dict[int, JobRecord] = {}
-        self.unended: set[int] = set()
+        self.unfinished: set[int] = set()
         self.refusal: Failure | None = None
 
     def __str__(self) -> str:
@@ -46,7 +46,7 @@ class Ticket:
 
     @classmethod
     def take(cls, section: FolderSection, path: Path) -> Self:
-        """The move is not yet synced."""
+        """Moves an arrival into a new ticket. The move is not durable until `sync` is called."""
         id = uuid.uuid4().hex
         with open_folder(section.path) as jobs, open_folder(jobs, _TAKEN, create=True) as taken:
             os.mkdir(id, dir_fd=taken)
@@ -60,7 +60,7 @@ class Ticket:
 
     @classmethod
     def left_over(cls, section: FolderSection) -> list[Self]:
-        """Those that another controller took: one that crashed, or that had not yet noticed it was replaced."""
+        """Returns the tickets of another controller: one that crashed, or had not yet noticed that it was replaced."""
         tickets: list[Self] = []
         try:
             with suppress(FileNotFoundError), open_folder(section.path, _TAKEN) as taken:
@@ -75,12 +75,12 @@ class Ticket:
             raise Fault("bad-command", f"In {section.path}, {error}.", "Remove it.") from None
         return tickets
 
-    def anew(self) -> Self:
-        """The same ticket, before it was read."""
+    def unread_copy(self) -> Self:
+        """Returns a copy of this ticket as it was before it was read."""
         return type(self)(self.section, self.id, self.arrival.name, self.is_batch)
 
     def sync(self) -> None:
-        """Make the move survive a loss of power."""
+        """Makes the move survive a power failure."""
         with open_folder(self.section.path) as jobs, open_folder(jobs, _TAKEN) as taken, self._folder() as own:
             for folder in own, taken, jobs:
                 os.fsync(folder)
@@ -92,17 +92,16 @@ class Ticket:
     def open(self, file: FileState) -> BinaryIO:
         return self._open(*file.name.split("/"))
 
-    def noted_label(self) -> str:
-        """Whoever can write in the jobs folder could have written it."""
-        with suppress(UnusablePath, FileNotFoundError, PermissionError), self._open(_LABEL_NOTE) as note:
-            return note.read(1024).decode(errors="replace").removesuffix("\n")
+    def saved_label(self) -> str:
+        with suppress(UnusablePath, FileNotFoundError, PermissionError), self._open(_LABEL_FILE) as file:
+            return file.read(1024).decode(errors="replace").removesuffix("\n")
         return ""
 
-    def note_label(self, label: str) -> None:
-        write_file(io.BytesIO(f"{label}\n".encode()), self.section.path, _TAKEN, self.id, _LABEL_NOTE)
+    def save_label(self, label: str) -> None:
+        write_file(io.BytesIO(f"{label}\n".encode()), self.section.path, _TAKEN, self.id, _LABEL_FILE)
 
     def has_changed(self) -> bool:
-        """Since it was read: its sender was not done with it after all."""
+        """Whether the files have changed since they were read, which means that the sender had not finished."""
         try:
             return self.snapshot() != self.files
         except UnusablePath:
@@ -112,7 +111,7 @@ class Ticket:
         return any(job.expires and job.expires <= time.time() for job in self.jobs.values())
 
     def put_back(self) -> None:
-        """Have it arrive anew."""
+        """Moves the input back into the jobs folder, where it arrives again."""
         path = self.section.path / self.arrival.name
         if os.path.lexists(path):
             path = path.with_stem(f"{path.stem}-{self.id[:8]}")
@@ -121,7 +120,7 @@ class Ticket:
         self.discard()
 
     def discard(self) -> None:
-        """Renamed first, since half a batch must never be found and run."""
+        """Deletes the ticket. It is renamed first, so that a crash cannot leave half a batch to be run."""
         with open_folder(self.section.path, _TAKEN) as taken:
             os.rename(self.id, self.id + _DISCARDED, src_dir_fd=taken, dst_dir_fd=taken)
             remove_folder(taken, self.id + _DISCARDED)
@@ -137,6 +136,6 @@ def _is_folder(parent: int, name: str) -> bool:
     return stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode)
 
 
-def readable(name: str) -> str:
-    """A file's name, which may be in any encoding, as text."""
+def name_as_text(name: str) -> str:
+    """Converts a file name, which may be in any encoding, to valid text."""
     return os.fsencode(name).decode(errors="replace")

@@ -1,1 +1,1 @@
-"""Submits commands at the times that a cron expression gives."""
+"""The timetable door, which submits stored commands at the times that their cron expressions give."""

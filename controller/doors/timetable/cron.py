@@ -1,4 +1,4 @@
-"""When a timetable's cron expression comes due."""
+"""Computes when a timetable is due."""
 
 import re
 from datetime import datetime
@@ -8,8 +8,9 @@ from cronsim import CronSim, CronSimError
 from ....model.failure import Fault
 from ....model.schedules import DAYS, Timetable, time_zone
 
+CRON_REMEDY = "Give the minute, hour, day of the month, month and day of the week, as in '0 20 * * mon-fri'."
 SMALL_STEP = 60
-"""Seconds by which the clock may be set back without any timetable coming due a second time."""
+"""The clock may be set back by this many seconds without any timetable becoming due a second time."""
 _CORRECTION = 3 * 3600
 """As in Debian's cron, a longer step back is a correction of a wrong clock, after which fixed times are due again."""
 
@@ -20,25 +21,25 @@ _RANGE = re.compile(r"(\w+)-(\w+)(?:/([1-7]))?")
 def next_due(timetable: Timetable, after: float) -> float:
     fields = timetable.cron.lower().split()
     if fields:
-        fields[-1] = ",".join(map(_unwrapped, fields[-1].split(",")))
+        fields[-1] = ",".join(map(_expand_wrapping_range, fields[-1].split(",")))
     try:
         times = CronSim(" ".join(fields), datetime.fromtimestamp(after, time_zone(timetable.timezone)))
         # In the second pass of a repeated hour, cronsim begins with times of the first.
         return next(due.timestamp() for due in times if due.timestamp() > after)
-    except (CronSimError, StopIteration) as error:
-        message = f"'{timetable.cron}' is not a cron expression that comes due: {str(error) or 'no such day'}."
-        raise Fault("bad-request", message, "Write it like '0 20 * * mon-fri'.") from None
+    except (CronSimError, StopIteration):
+        message = f"'{timetable.cron}' is not a cron expression, or names a date that does not exist."
+        raise Fault("bad-request", message, CRON_REMEDY) from None
 
 
-def is_left_ahead(timetable: Timetable, due: float, now: float) -> bool:
-    """Whether the clock has been set back so far, since `due` was worked out, that the timetable must follow it."""
+def must_follow_clock(timetable: Timetable, due: float, now: float) -> bool:
+    """Whether the clock has been set back so far since `due` was computed that it must be computed again."""
     fields = timetable.cron.split()
     has_fixed_times = len(fields) == 5 and not any(field.startswith("*") for field in fields[:2])
     return next_due(timetable, now + (_CORRECTION if has_fixed_times else SMALL_STEP)) < due
 
 
-def _unwrapped(weekdays: str) -> str:
-    """cronsim's week begins on Sunday, and it refuses a range that runs past its end, such as `fri-sun`."""
+def _expand_wrapping_range(weekdays: str) -> str:
+    """Turns a range that wraps past Saturday, such as `fri-sun`, into a list. cronsim would reject the range."""
     match = _RANGE.fullmatch(weekdays)
     if not match or not (first := _WEEKDAYS.get(match[1])) or (last := _WEEKDAYS.get(match[2], 7)) >= first:
         return weekdays

@@ -21,7 +21,7 @@ SECTIONS = "Queues", "Jobs", "Verification", "Templates", "Windows", "Timetables
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """Its own, since these tests drain devices."""
+    """These tests have their own cluster, because they drain devices."""
     with Cluster(tmp_path_factory.mktemp("console")) as running:
         yield running
 
@@ -191,7 +191,7 @@ def test_a_projects_priority_is_set(visit, cluster):
     cluster.http.put("/v1/projects/default/priority", json={"priority": 0}).raise_for_status()
 
 
-def test_a_users_file_is_never_a_page(visit, cluster):
+def test_a_users_file_never_runs_as_a_page(visit, cluster):
     job = cluster.run("probe", ("page.html", b"<!doctype html><script>alert(1)</script>"))
     page = visit(f"/console/jobs/{job['id']}")
     with page.expect_download():

@@ -3,7 +3,7 @@ from oakgall.model.messages import Step
 from oakgall.model.schedules import Window
 
 
-def test_a_window_past_sunday_midnight_goes_on_on_monday():
+def test_a_window_past_sunday_midnight_continues_on_monday():
     week = calendar([Window(("sun",), "18:00", "06:00"), Window(("wed",), "00:00", "24:00")])
     assert {day: [block[:2] for block in blocks] for day, blocks in week.items() if blocks} == {
         "mon": [(0, 25)],

@@ -19,7 +19,7 @@ def test_pages_of_a_search_have_every_match_once(database_options, monkeypatch, 
         command = StoredCommand("", documents=[Document(("1",), "Origin.pdf" if job % 13 == 0 else "a.pdf", NO_FILE)])
         return row(job, "ours" if job % 3 else "theirs", command)
 
-    monkeypatch.setattr(search, "_STRETCH", stretch)
+    monkeypatch.setattr(search, "_SCANNED_JOBS", stretch)
     url = (database_options() or ["sqlite://"])[-1].replace("postgresql:", "postgresql+psycopg:")
     engine, found, before = create_engine(url), [], 1000
     with engine.begin() as connection:
@@ -36,7 +36,7 @@ AWKWARD = st.text("aA%_\\/\"'<\tü发", min_size=1, max_size=4)
 
 
 @given(st.lists(AWKWARD, min_size=1, max_size=8), AWKWARD)
-def test_any_text_finds_just_the_names_that_hold_it(names, text):
+def test_any_text_finds_just_the_names_that_contain_it(names, text):
     commands = [StoredCommand("", documents=[Document(("1",), name, NO_FILE)]) for name in names]
     engine = create_engine("sqlite://")
     with engine.begin() as connection:

@@ -54,7 +54,7 @@ def test_correcting_turning_dropping_and_moving_a_boundary(cluster, desk):
     page.reload()
     expect(page.locator("#words input")).to_have_value("Bergen")
     press(page, "Control+Enter")
-    expect(page.get_by_text("Nothing waits")).to_be_visible()
+    expect(page.get_by_text("No documents are waiting")).to_be_visible()
     first, second = (cluster.download(file) for file in cluster.settled(job)["files"])
     assert "pepper left Bergen on Monday" in texts(first)[0]
     assert (texts(first)[1:], pymupdf.open(stream=first)[1].rotation) == (["Signed by Ann"], 90)
@@ -67,7 +67,7 @@ def test_rejecting_goes_on_to_the_next_and_names_stay_text(cluster, desk):
     page.get_by_role("link", name=name).click()
     expect(page.locator("#heading")).to_have_text("Page 1 of 1")
     press(page, "c")
-    expect(page.locator("#standing")).to_contain_text("claimed by you")
+    expect(page.locator("#summary")).to_contain_text("claimed by you")
     expect(page.locator("#bench")).to_be_visible()
     press(page, "x")
     page.keyboard.type("Torn and dirty")
@@ -85,7 +85,7 @@ def test_rejecting_goes_on_to_the_next_and_names_stay_text(cluster, desk):
     press(page, "Enter")
     expect(page.get_by_role("button", name="Approve")).to_be_focused()
     press(page, "Enter")
-    expect(page.get_by_text("Nothing waits")).to_be_visible()
+    expect(page.get_by_text("No documents are waiting")).to_be_visible()
     job = cluster.settled(job)
     assert job["error"]["message"].endswith("Torn and dirty")
     assert subjects(cluster.download(job["files"][0])) == ["figs"]

@@ -1,4 +1,4 @@
-"""Jobs folders on a real cluster, and when what lies in one is taken."""
+"""Jobs folders on a real cluster, and the rules for when an input is taken."""
 
 import base64
 import os
@@ -129,7 +129,7 @@ def test_what_fails_is_returned_with_the_reason(cluster, name, content, cause):
     assert arrival(cluster, f"{path.parent.name}-errors/{path.name}").decode() == content
 
 
-def test_of_many_that_arrive_together_each_is_answered_and_a_bad_one_fails_alone(cluster):
+def test_inputs_that_arrive_together_are_all_answered_and_a_bad_one_fails_alone(cluster):
     for number in range(250):
         drop(
             cluster, f"orders/many{number}.xml", command("<Content><a/></Content>", "prob" if number == 7 else "probe")
@@ -161,7 +161,7 @@ def test_an_input_stays_while_its_results_cannot_be_written(start_cluster):
     assert results(cluster, "a") == {"a.txt": b"kept"}
 
 
-def test_an_input_whose_results_expired_before_they_could_be_written_is_run_anew(start_cluster):
+def test_an_input_whose_results_expired_before_they_could_be_written_is_run_again(start_cluster):
     cluster = start_cluster(f"{TOPOLOGY}retention: 1s")
     in_the_way = drop(cluster, "jobs-results")
     drop(cluster, "jobs/a.txt", "kept")
@@ -221,7 +221,7 @@ def test_links_and_unfinished_batches_are_left_and_reported(tmp_path):
     assert {path.name for path in arrivals.problems} == {"box", "link.txt"}
 
 
-def test_a_file_that_grew_after_it_was_taken_arrives_anew(start_cluster):
+def test_a_file_that_grew_after_it_was_taken_arrives_again(start_cluster):
     cluster = start_cluster(TOPOLOGY.replace("flow: probe", "flow: probe, params: {sleep: 600}"))
     drop(cluster, "jobs/a.txt", "half")
     [job] = eventually(lambda: cluster.http.get("/v1/jobs").json())
@@ -244,7 +244,7 @@ def test_a_file_that_grew_before_a_crash_is_not_answered_by_the_job_of_its_first
 
 
 @pytest.mark.parametrize(("link", "target"), [(".taken", "private"), (".taken/box", "private/box")])
-def test_a_link_among_the_taken_is_not_followed(tmp_path, link, target):
+def test_a_link_among_the_taken_inputs_is_not_followed(tmp_path, link, target):
     (tmp_path / "private/box").mkdir(parents=True)
     (tmp_path / "private/box/token").write_text("secret")
     (tmp_path / "jobs" / link).parent.mkdir(parents=True)
@@ -254,7 +254,7 @@ def test_a_link_among_the_taken_is_not_followed(tmp_path, link, target):
     assert (tmp_path / "private/box/token").exists()
 
 
-def test_a_noted_label_cannot_lead_out_of_the_errors_folder(tmp_path):
+def test_a_saved_label_cannot_lead_out_of_the_errors_folder(tmp_path):
     section = FolderSection(path=tmp_path / "jobs")
     section.path.mkdir()
     (section.path / "a.txt").touch()
@@ -306,7 +306,7 @@ def test_a_link_in_the_errors_folder_is_not_written_through(tmp_path):
     (section.path / "box/a.txt").touch()
     ticket = Ticket.take(section, section.path / "box")
     ticket.files, ticket.refusal = ticket.snapshot(), Failure("bad-command", "No.")
-    ticket.note_label("box")
+    ticket.save_label("box")
     (tmp_path / "jobs-errors/box").symlink_to(tmp_path / "private")
     with pytest.raises(UnusablePath):
         Outbox(section, Store(tmp_path / "files")).answer(ticket)
@@ -329,7 +329,7 @@ def nested(cluster, tmp_path):
     subprocess.run(["rm", "-rf", *cluster.folder.glob("jobs/nested*")], check=True)
 
 
-def test_folders_that_are_nested_too_deep_hold_no_other_input_up(cluster, nested):
+def test_folders_that_are_nested_too_deep_block_no_other_input(cluster, nested):
     drop(cluster, "jobs/nested-clutter/a.txt", "a")
     nested("nested-clutter/Thumbs.db", 2100)  # It is ignored, and removed with its batch.
     nested("nested", 1100)

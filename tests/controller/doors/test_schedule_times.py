@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oakgall.controller.doors.timetable.cron import is_left_ahead, next_due
+from oakgall.controller.doors.timetable.cron import must_follow_clock, next_due
 from oakgall.model.failure import Fault
 from oakgall.model.schedules import DAYS, Timetable, Windows
 from oakgall.scheduler.windows import next_open_period
@@ -71,7 +71,7 @@ def test_a_range_of_days_may_run_past_the_end_of_the_week(weekdays, expected):
 )
 def test_a_fixed_time_is_due_again_only_after_the_clock_was_far_wrong(cron, minutes_back, follows):
     timetable, ran = Timetable(cron, ""), datetime.fromisoformat("2037-06-01T20:00Z").timestamp()
-    assert is_left_ahead(timetable, next_due(timetable, ran), now=ran - 60 * minutes_back) == follows
+    assert must_follow_clock(timetable, next_due(timetable, ran), now=ran - 60 * minutes_back) == follows
 
 
 @given(st.lists(FIELDS, min_size=4, max_size=6).map(" ".join), NEAR_A_CHANGE)

@@ -100,7 +100,7 @@ def put_timetable(rig, name, cron, params="", **more):
 
 
 def jobs_of(rig, timetable):
-    """Oldest first."""
+    """Returns the jobs, oldest first."""
     jobs = rig.http.get("/v1/jobs", params={"limit": 1000}).json()
     return [job for job in reversed(jobs) if job["cmd_id"].split("/")[1] == timetable]
 

@@ -31,13 +31,13 @@ def test_a_job_is_submitted_looked_up_and_fetched(soap):
     assert [soap.GetFile(job.Id, file.name).Data for file in job.File] == [b"small", LARGE]
 
 
-def test_a_job_in_any_state_is_an_answer(soap):
+def test_a_job_in_any_state_is_a_normal_response(soap):
     assert soap.Submit(CmdName="render", Params=group([("junk.pdf", b"%PDF-1.7 junk")])).Error.Blame == "input"
     job = soap.Submit(CmdName="probe", Params=group(mode="async", sleep="600"))
     assert (job.State, soap.Cancel(job.Id).State, soap.GetJob(job.Id, 60).State) == ("queued", "cancelled", "cancelled")
 
 
-def test_a_refusal_is_a_fault(soap, cluster):
+def test_a_rejected_request_is_a_fault(soap, cluster):
     with pytest.raises(zeep.exceptions.Fault, match="Did you mean 'probe'") as fault:
         soap.Submit(CmdName="prob")
     assert (fault.value.code, fault.value.detail.findtext(".//{*}Code")) == ("soap:Client", "unknown-flow")

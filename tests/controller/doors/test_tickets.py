@@ -1,4 +1,4 @@
-"""How what is dropped in a jobs folder is read as commands and answered, without a cluster."""
+"""Reading and answering the inputs of a jobs folder, without a cluster."""
 
 import os
 from contextlib import suppress
@@ -59,7 +59,7 @@ def test_the_root_element_alone_tells_a_command_from_a_document(prologue, prefix
 
 
 @pytest.mark.parametrize("piece", [b"<?", b"<!--", b"<??>", b"<!DOCTYPE [", b"<!DOCTYPE []", b"<a", b"a"])
-def test_a_beginning_that_never_ends_is_no_command(piece):
+def test_an_endless_prologue_is_not_a_command(piece):
     assert not is_command(piece * (65_536 // len(piece)))
 
 

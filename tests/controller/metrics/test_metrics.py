@@ -82,7 +82,7 @@ def test_work_that_keeps_up_has_no_bottleneck():
     assert not queues[0].bottleneck
 
 
-def test_work_that_is_over_is_not_blamed_for_anothers_queue():
+def test_an_idle_operation_is_not_blamed_for_the_queue_of_another():
     queues = [replace(IDLE, operation="render", rate=1, mean_run=4, load=1), replace(IDLE, depth=9, load=0.5)]
     mark_bottleneck(queues)
     assert [queue.bottleneck for queue in queues] == [False, True]

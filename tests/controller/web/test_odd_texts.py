@@ -68,20 +68,20 @@ def send(cluster):
 
 def with_each_value_replaced(value, text):
     """JSON texts in which one string or number after another is the odd text."""
-    sound = json.dumps(value).encode()
-    for match in re.finditer(rb'(?<=: )("[^"]*"|\d+)|(?<=\[)"[^"]*"', sound):
+    valid = json.dumps(value).encode()
+    for match in re.finditer(rb'(?<=: )("[^"]*"|\d+)|(?<=\[)"[^"]*"', valid):
         quoted = json.dumps(text.decode(errors="surrogateescape")).encode()
-        yield sound[: match.start()] + (quoted if match[0].startswith(b'"') else text) + sound[match.end() :]
+        yield valid[: match.start()] + (quoted if match[0].startswith(b'"') else text) + valid[match.end() :]
 
 
 def test_paths_queries_and_json_bodies(cluster, send):
     job = cluster.run("checked", ("a.txt", b"a"))
     review = cluster.http.post("/v1/reviews/claim").json()
-    sound = {"name": "default", "flow": "probe", "source": "docs", "page": "1"}
+    valid = {"name": "default", "flow": "probe", "source": "docs", "page": "1"}
     for route in ROUTES:
         names = re.findall(r"{(\w+)", route.path)
         pattern = route.path.replace(":path", "")
-        values = dict.fromkeys(names, "a") | sound | {"id": (review if "/reviews" in pattern else job)["id"]}
+        values = dict.fromkeys(names, "a") | valid | {"id": (review if "/reviews" in pattern else job)["id"]}
         body = BODIES.get(route.handler.__name__, {})
         queries = [field.encode_name for field in msgspec.structs.fields(route.query)] if route.query else []
         if pattern.startswith("/console"):

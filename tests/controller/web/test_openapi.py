@@ -1,4 +1,4 @@
-"""Schemathesis holds every route against the OpenAPI document."""
+"""Schemathesis checks every route against the OpenAPI document."""
 
 import subprocess
 import sys

@@ -134,7 +134,7 @@ def test_a_browser_that_bypasses_the_proxy_can_sign_in(site, console):  # noqa: 
     expect(page.get_by_role("heading", name="Devices")).to_be_visible()
 
 
-def test_only_a_trusted_proxy_is_believed(start_cluster):
+def test_forwarding_headers_count_only_from_a_trusted_proxy(start_cluster):
     cluster = start_cluster(PROBE_ONLY + "http: {trusted-proxies: [127.0.0.2]}")
     assert soap_address(cluster.http.get("/soap", headers=FORWARDED)) == f"{cluster.url}/soap"
     accepted = cluster.http.post("/v1/flows/probe?mode=async", headers=FORWARDED)

@@ -1,4 +1,4 @@
-"""What one operation has done, in all and over the last hour."""
+"""Records the activity of one operation, in total and over the last hour."""
 
 import time
 from collections import deque
@@ -8,13 +8,13 @@ from itertools import takewhile
 from ...model.messages import Step
 
 TICK = 2
-"""Seconds."""
+"""The length of a period, in seconds."""
 _HOUR = 3600
 
 
 @dataclass(slots=True)
 class Period:
-    """The figures of one tick, or the sum of several."""
+    """The activity in one tick, or the sum of several ticks."""
 
     start: float
     depth: int = 0
@@ -24,14 +24,15 @@ class Period:
     ran: float = 0
 
 
-class Tally:
+class OperationStats:
     def __init__(self) -> None:
         self.tasks = {"succeeded": 0, "failed": 0}
         self.waited = self.ran = 0.0
         self._periods = deque[Period](maxlen=_HOUR // TICK)
-        """One for each tick in which something happened."""
+        """Only the ticks in which something happened have a period."""
 
     def at(self, now: float) -> Period:
+        """Returns the period that contains this time, and adds it if it is new."""
         while self._periods and self._periods[-1].start > now:  # The clock has been set back.
             self._periods.pop()
         if not self._periods or now >= self._periods[-1].start + TICK:
@@ -42,14 +43,14 @@ class Tally:
         self.tasks[step.state] += 1
         self.waited += step.waited
         self.ran += step.ran
-        period = self.at(time.time())  # Not the step's own time, which is another host's.
+        period = self.at(time.time())  # The step's own time comes from another host's clock.
         period.tasks += 1
         period.batched += batched
         period.waited += step.waited
         period.ran += step.ran
 
     def since(self, start: float) -> Period:
-        """The sum of the periods since then. It begins with the first of them."""
+        """Returns the sum of the periods since `start`. The sum starts when the first of them does."""
         total = Period(time.time())
         for period in self._latest(start):
             total.start = period.start
@@ -60,7 +61,7 @@ class Tally:
         return total
 
     def series(self, seconds: int, points: int) -> tuple[list[int], list[float]]:
-        """The greatest depth and the rate in each of some equal stretches, up to the last that is complete."""
+        """Returns the peak depth and the rate in each of `points` equal intervals, up to the last complete one."""
         width = seconds / points
         start = time.time() // width * width - seconds
         depths, rates = [0] * points, [0.0] * points

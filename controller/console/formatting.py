@@ -1,7 +1,7 @@
-"""Figures as people read them."""
+"""Formats durations and numbers for people to read."""
 
 _UNITS = ("ms", 0.001, 1000), ("s", 1, 120), ("min", 60, 120), ("h", 3600, 48)
-"""Each with its seconds, and the count from which the next one is used."""
+"""Each unit has its length in seconds, and the value from which the next unit is used."""
 
 
 def duration(seconds: float) -> str:
