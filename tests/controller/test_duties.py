@@ -267,7 +267,9 @@ def test_deletion_goes_on(cluster, arm):
 
 
 @injects(
-    "jobs folder", "controller.doors.folder.commands._stored", "controller.doors.folder.outbox.Outbox._write_results"
+    "jobs folder",
+    "controller.doors.folder.commands._store_files",
+    "controller.doors.folder.outbox.Outbox._write_results",
 )
 def test_an_input_that_cannot_be_read_or_answered_is_returned(cluster, arm):
     arm()
@@ -318,7 +320,7 @@ def test_a_timetable_says_that_its_run_has_failed_and_the_next_is_sent(cluster, 
         cluster.http.delete(f"{url}/{name}")
 
 
-@injects("metrics", "controller.metrics.metrics.Metrics._note_depths")
+@injects("metrics", "controller.metrics.metrics.Metrics._sample_depths")
 def test_metrics_go_on(cluster, arm):
     arm.once()
     job = cluster.run("probe", sleep=600, mode="async")
