@@ -1,9 +1,9 @@
 """Simulation.
 
-The real scheduler runs over random trees, flows and faults, with its books checked after every event and each result
-compared with one worked out without it. Each seed also has projects compete for the slots of a tree. The CPU figures
-are the time within all scheduler nodes, for each task that a leaf ran: two levels of logical devices above leaves of
-one slot, 200 jobs of 100 pages, one page a task, links and leaves pretended.
+The real scheduler runs over random trees, flows and faults, and merges identical work. Its invariants are checked after
+every event, and each result is compared with one that is worked out without it. Each seed also makes projects compete
+for the slots of a tree. The CPU figures are the time in all scheduler nodes for each task that a leaf ran. That tree
+has two levels of logical devices above simulated leaves of one slot. It runs 200 jobs of 100 pages, one page to a task.
 """
 
 from collections.abc import Iterator

@@ -1,7 +1,7 @@
-"""All that a parent and a child say to each other. These types are the contract of the tree.
+"""The messages between a parent and a child in the tree of devices.
 
-An attempt is a number that the parent chooses. It means something only on the link that carried it, and a link lasts
-no longer than the process at either end, so a result from before a restart or a lost link matches nothing.
+An attempt is a number that the parent chooses. It is valid only on the link that carried it, and a link ends with the
+process at either end. A result from before a restart or a lost link therefore cannot be mistaken for a current one.
 The child answers each `Task` with exactly one `Finish`, after any number of `Report`s and `Commit`s.
 """
 
@@ -15,10 +15,10 @@ from .flow import Timeout
 
 
 class Checkpoint(Struct, array_like=True):
-    """The result of a finished task, by its key: a hash of operation, documents and parameters."""
+    """The result of a finished task, under a key that is a hash of its operation, documents and parameters."""
 
     trail: tuple[str, ...]
-    """The task's key, after the keys of the sub-flow tasks that it ran within."""
+    """The keys of the enclosing sub-flow tasks, outermost first, followed by the task's own key."""
     documents: list[Document]
 
 
@@ -54,7 +54,7 @@ class Task(Message):
     project: str
     requester: str
     rank: int
-    """Among the tasks of its own project, higher goes first."""
+    """A task of higher rank goes before the other tasks of its own project."""
     operation: str
     documents: list[Document]
     params: dict[str, Value]
@@ -63,23 +63,23 @@ class Task(Message):
     timeouts: tuple[Timeout, ...] = ()
     labels: frozenset[str] = frozenset()
     checkpoints: list[Checkpoint] = []
-    """What earlier attempts at this task finished."""
+    """The work that earlier attempts at this task finished."""
     assets: Blob | None = None
     """The manifest of the job's assets, if it has any. The files that it lists belong to the task too."""
     cache: Literal["use", "refresh", "off"] = "use"
-    """With `refresh`, the task's stages are run even if the cache has their results. With `off`, they are not stored
-    either. Only the controller has a cache, so this is not passed down."""
+    """With `refresh`, the task's stages run even if the cache has their results. With `off`, the new results are not
+    stored either. Only the controller has a cache, so this is not passed down."""
 
 
 class Withdraw(Message):
-    """Give a task back. Gently, running leaves finish first; otherwise they are killed."""
+    """Asks the child to return a task. If `graceful`, running engines finish first. Otherwise they are killed."""
 
     attempt: int
     graceful: bool
 
 
 class Drain(Message):
-    """Have a device, named by its path from the receiver, stop or start taking tasks."""
+    """Tells a device to stop or start taking tasks. `device` is its path from the receiver."""
 
     device: str
     draining: bool
@@ -92,12 +92,12 @@ class Priorities(Message):
 
 
 class Offer(Struct, frozen=True, omit_defaults=True):
-    """Operations that share some slots."""
+    """A child's offer to run some operations, which share its slots."""
 
     operations: tuple[str, ...]
     slots: int
     credit: int
-    """How many tasks the parent may have outstanding. Each `Finish` gives one back."""
+    """How many tasks the parent may have outstanding. Each `Finish` frees one."""
     labels: frozenset[str] = frozenset()
     languages: frozenset[str] | None = None
     version: str = ""
@@ -111,15 +111,15 @@ class Offer(Struct, frozen=True, omit_defaults=True):
 
 
 class Offers(Message):
-    """All that the child can do now, in place of what it said before."""
+    """Everything that the child can do now. It replaces all earlier offers."""
 
     offers: list[Offer]
     complete: bool
-    """Every device below has been heard: what is not offered now is not worth waiting for."""
+    """Every device below has made its offers, so there is no point in waiting for an operation that is missing."""
 
 
 class Report(Message):
-    """A task within a sub-flow has ended."""
+    """Reports that a task within a sub-flow has ended."""
 
     attempt: int
     step: Step
@@ -127,7 +127,7 @@ class Report(Message):
 
 
 class Commit(Message):
-    """A stage with side effects is about to start, and waits until its input is in the task database."""
+    """Asks for the input of a stage with side effects to be written to the task database. The stage waits for that."""
 
     attempt: int
     checkpoints: list[Checkpoint]
@@ -149,7 +149,7 @@ class Finish(Message):
 
     @property
     def returned_unfinished(self) -> bool:
-        """The task has no outcome, and no attempt is charged."""
+        """Whether the task has neither a result nor a failure. That does not count as an attempt."""
         return self.documents is None and not self.failure
 
 
@@ -160,13 +160,13 @@ class Queue(Struct, frozen=True):
     depth: int
     since: float
     stuck: str = ""
-    """What they wait for, if no connected device could take them."""
+    """Why no connected device can take them. It is empty if one can."""
     jobs: frozenset[int] = frozenset()
-    """Whose tasks are stuck."""
+    """The jobs whose tasks are stuck."""
 
 
 class Status(Message):
-    """How a device is doing, for people to see. It is passed up to the controller."""
+    """A device's current state. It is passed up to the controller, which shows it to operators."""
 
     device: str
     state: Literal["ready", "draining", "unusable", "gone"]
@@ -174,7 +174,7 @@ class Status(Message):
     slots: int = 0
     busy: int = 0
     engines: tuple[int, ...] = ()
-    """Process ids."""
+    """The process ids of its engines."""
     queues: tuple[Queue, ...] = ()
     note: str = ""
 
@@ -184,5 +184,5 @@ Up = Offers | Report | Commit | Finish | Status
 
 
 def device_path(child: str, path: str) -> str:
-    """A path that `child` gave, as its parent says it."""
+    """Turns a path that starts at `child` into one that starts at the child's parent."""
     return f"{child}/{path}" if path else child

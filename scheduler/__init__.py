@@ -1,1 +1,1 @@
-"""Pure logic: events in, actions out, time passed in. No I/O and no clock."""
+"""The scheduler. It is pure logic: events and the time go in, and actions come out. Start reading at `node.py`."""

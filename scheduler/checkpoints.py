@@ -1,4 +1,4 @@
-"""What earlier runs of a task recorded, read from the checkpoints that the task brings along.
+"""Reads the progress of a task's earlier runs from the checkpoints that come with the task.
 
 Most checkpoints hold the result of one shard, under that shard's key. Three kinds have a name in place of a key:
 
@@ -19,16 +19,16 @@ _INPUT, _RETRY, _OUTCOME = "input/", "retry", "outcome"
 
 class SavedProgress:
     def __init__(self, checkpoints: Iterable[Checkpoint]) -> None:
-        """The checkpoints are in the order in which they were made."""
+        """The checkpoints must be in the order in which they were made."""
         self.results: defaultdict[str, list[list[Document]]] = defaultdict(list)
-        """By a shard's key."""
+        """The results of finished shards, by the shard's key. Identical shards have one result each."""
         self.nested: defaultdict[str, list[Checkpoint]] = defaultdict(list)
         """The checkpoints within a shard's sub-flow, by the shard's key."""
         self.inputs: dict[int, list[Document]] = {}
         """The latest input of each stage with side effects, by the stage's position in the flow."""
         self.outcome: list[Document] = []
         self.start = 0
-        """The position of the stage at which to go on."""
+        """The position of the stage at which the run resumes."""
         for checkpoint in checkpoints:
             self._read(checkpoint)
 
@@ -40,8 +40,8 @@ class SavedProgress:
             self.start = int(key.removeprefix(_INPUT))
             self.inputs[self.start] = checkpoint.documents
         elif key == _RETRY:
-            sound = (position for position, batch in self.inputs.items() if not any(each.failure for each in batch))
-            self.start = max(sound, default=0)
+            clean = (position for position, batch in self.inputs.items() if not any(each.failure for each in batch))
+            self.start = max(clean, default=0)
             for nested in self.nested.values():
                 nested.append(checkpoint)
         elif key == _OUTCOME:
@@ -55,5 +55,5 @@ def input_checkpoint(position: int, batch: list[Document]) -> Checkpoint:
 
 
 def retry_checkpoints(outcome: list[Document]) -> list[Checkpoint]:
-    """A cancelled job has no outcome, and then the one before it still counts."""
+    """Returns the checkpoints that mark a retry. A cancelled job has no outcome, so its previous one stays valid."""
     return [Checkpoint((_RETRY,), []), *([Checkpoint((_OUTCOME,), outcome)] if outcome else [])]

@@ -1,8 +1,8 @@
-"""Matches waiting tasks with the children best able to do them.
+"""Matches waiting tasks with the children that are best able to do them.
 
 Tasks wait in one queue for each need and project. When several queues could use a free slot, the project is chosen
-first: by the priority that an administrator gave it, and then by its `Usage` of such slots. A task's rank is compared
-only with the ranks of its own project's tasks.
+first: by the priority that an administrator gave it, and then by its `SlotUsage`. A task's rank is compared only
+with the ranks of its own project's tasks.
 """
 
 import heapq
@@ -20,17 +20,18 @@ from .pools import Child, Pool
 from .usage import SlotUsage
 
 _Order = tuple[int, tuple[int, float], str, int, int]
+"""Sorts queues by the project's priority, usage and name, then by rank, then by when they were last served."""
 
 
 class Dispatcher(Generic[T]):
     def __init__(self) -> None:
         self.children: dict[str, Child] = {}
         self.priorities: dict[str, int] = {}
-        self._queues: dict[Need, dict[str, FairQueue[T]]] = {}  # By widened need and project. None is empty.
+        self._queues: dict[Need, dict[str, FairQueue[T]]] = {}  # By widened need and project. No queue is empty.
         self._pools_by_need: dict[Need, list[Pool]] = {}  # By widened need.
-        self._languages: set[frozenset[str]] = set()  # Of every offer that has been made.
+        self._languages: set[frozenset[str]] = set()  # The language sets of all offers so far.
         self._usages = defaultdict[object, SlotUsage](SlotUsage)
-        self._maybe_stuck: dict[T, None] = {}
+        self._stuck: dict[T, None] = {}  # Queued items that no pool fits, and that `take_stuck` has not seen.
         self._turns = count()
 
     def offers(self) -> list[Offer]:
@@ -40,7 +41,7 @@ class Dispatcher(Generic[T]):
         child = self.children[link]
         before = child.pools, child.complete
         child.update(offers, self._usages)
-        if (child.pools, child.complete) == before:  # Only its credit has changed, as it often does.
+        if (child.pools, child.complete) == before:  # Only the credit has changed, which is common.
             return
         if languages := {offer.languages for offer in offers.offers if offer.languages} - self._languages:
             self._languages |= languages
@@ -69,35 +70,35 @@ class Dispatcher(Generic[T]):
             projects[project] = FairQueue(project, next(self._turns))
         projects[project].push(item)
         if not self.pools_for(need):
-            self._maybe_stuck[item] = None
+            self._stuck[item] = None
 
     def queued_for_job(self, task: Task) -> list[T]:
-        """All that the task's job has waiting."""
+        """Returns all queued items of the task's job."""
         queues = (projects[task.project] for projects in self._queues.values() if task.project in projects)
         return [item for queue in queues for item in queue.jobs.get(task.job, ())]
 
     def remove(self, item: T) -> None:
-        self._maybe_stuck.pop(item, None)
+        self._stuck.pop(item, None)
         self._remove(need_of(item.task).widened(self._languages), item)
 
     def matches(self, now: float) -> Iterator[tuple[T, Pool]]:
-        """Every task that can go now, in order, each with the pool that it is counted against."""
+        """Removes and yields every task that can be sent now, in order, with the pool whose credit it takes."""
         heap = self._candidates(now) if self._queues else []
         while heap:
             order, need, queue, pools = heapq.heappop(heap)
             if not (pools := [pool for pool in pools if pool.admits(queue.project, queue.rank, now)]):
                 continue
-            # Sending a task only moves queues back, so a queue's order is brought up to date when it reaches the top.
+            # Sending a task never moves a queue forward, so it is enough to update a queue's order at the heap's top.
             if heap and (order := self._order(queue, pools[0])) > heap[0][0]:
                 heapq.heappush(heap, (order, need, queue, pools))
                 continue
-            item, queue.served = queue.next_in_turn(), next(self._turns)
+            item, queue.last_served = queue.next_in_turn(), next(self._turns)
             self._remove(need, item)
             pool = _cheapest(pools, item.task)
             was_contended = pool.contended
             pool.take(item.task, now)
             yield item, pool
-            if pool.contended != was_contended:  # Queues that it has refused may be admitted now.
+            if pool.contended != was_contended:  # The pool may now admit queues that it has refused.
                 heap = self._candidates(now)
             elif queue:
                 heapq.heappush(heap, (order, need, queue, pools))
@@ -105,21 +106,21 @@ class Dispatcher(Generic[T]):
             usage.forget_if_idle()
 
     def next_spare_slot(self, now: float) -> float | None:
-        """When a project that is waiting may next be allowed a spare slot."""
+        """Returns the next time at which a waiting project may be given a spare slot."""
         if not self._queues:
             return None
         waiting = {project for projects in self._queues.values() for project in projects}
-        usages = (usage for usage in self._usages.values() if usage.held and not waiting <= usage.held.keys())
-        return min((usage.stalled_at for usage in usages if usage.stalled_at > now), default=None)
+        usages = (usage for usage in self._usages.values() if usage.slots and not waiting <= usage.slots.keys())
+        return min((usage.spare_from for usage in usages if usage.spare_from > now), default=None)
 
     def take_stuck(self, wanted: Callable[[T], bool]) -> list[tuple[T, Failure]]:
-        """Remove the wanted ones of the tasks that no connected device could do, each with the reason.
+        """Removes the tasks that no connected device can do and that `wanted` accepts. Returns each with the reason.
 
-        A task that is not wanted now is asked about again when the children change.
+        A task that `wanted` rejects stays queued, and is considered again when the children change.
         """
-        if not self._maybe_stuck:
+        if not self._stuck:
             return []
-        stuck, self._maybe_stuck = [item for item in self._maybe_stuck if wanted(item)], {}
+        stuck, self._stuck = [item for item in self._stuck if wanted(item)], {}
         for item in stuck:
             self.remove(item)
         offers = self.offers()
@@ -141,7 +142,7 @@ class Dispatcher(Generic[T]):
                 yield Queue(need.operation, depth, since, self._why_stuck(need), jobs)
 
     def _candidates(self, now: float) -> list[tuple[_Order, Need, FairQueue[T], list[Pool]]]:
-        """A heap of the queues for which some pool may have room, each with those pools."""
+        """Returns a heap of the queues for which some pool may have room, each with those pools."""
         heap: list[tuple[_Order, Need, FairQueue[T], list[Pool]]] = []
         for need, projects in self._queues.items():
             if pools := [pool for pool in self.pools_for(need) if pool.has_room(now)]:
@@ -151,7 +152,7 @@ class Dispatcher(Generic[T]):
 
     def _order(self, queue: FairQueue[T], pool: Pool) -> _Order:
         project = queue.project
-        return -self.priorities.get(project, 0), pool.usage.of(project), project, -queue.rank, queue.served
+        return -self.priorities.get(project, 0), pool.usage.sort_key(project), project, -queue.rank, queue.last_served
 
     def _remove(self, need: Need, item: T) -> None:
         projects, project = self._queues[need], item.task.project
@@ -164,10 +165,10 @@ class Dispatcher(Generic[T]):
     def _pools_changed(self) -> None:
         self._pools_by_need.clear()
         stuck = (projects.values() for need, projects in self._queues.items() if not self.pools_for(need))
-        self._maybe_stuck = dict.fromkeys(item for queues in stuck for item in chain(*queues))
+        self._stuck = dict.fromkeys(item for queues in stuck for item in chain(*queues))
 
     def _why_stuck(self, need: Need) -> str:
-        """The tasks of one queue may ask for different languages, so none is named."""
+        """Explains why a queue cannot be served. It names no language, because its tasks may ask for different ones."""
         any_language = need._replace(languages=frozenset())
         if self.pools_for(any_language):
             return f"No device that offers '{need.operation}' has the language that is asked for."

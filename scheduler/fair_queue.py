@@ -1,4 +1,4 @@
-"""One project's waiting tasks. The highest rank goes first. Within a rank, requesters and their jobs take turns."""
+"""A queue of one project's tasks. The highest rank goes first. Within a rank, requesters and their jobs take turns."""
 
 from bisect import bisect_left, insort
 from collections import OrderedDict
@@ -17,12 +17,12 @@ T = TypeVar("T", bound=Queueable)
 
 
 class FairQueue(Generic[T]):
-    """No method walks through the tasks, so a long queue costs no more for each task than a short one."""
+    """No method walks through the tasks, so each operation costs the same however long the queue is."""
 
-    def __init__(self, project: str, served: int) -> None:
+    def __init__(self, project: str, last_served: int) -> None:
         self.project = project
-        self.served = served
-        """Orders the queues of one project: the one that was served longest ago goes first."""
+        self.last_served = last_served
+        """A turn number. Among the queues of one project, the one that was served longest ago goes first."""
         self.jobs: dict[int, OrderedDict[T, None]] = {}
         self._ranks: list[int] = []  # Sorted, with the highest last.
         self._by_rank: dict[int, OrderedDict[str, OrderedDict[int, None]]] = {}
@@ -32,7 +32,7 @@ class FairQueue(Generic[T]):
         return len(self._by_age)
 
     def __iter__(self) -> Iterator[T]:
-        """In the order of arrival, except that a task which came back and is the oldest of all is first."""
+        """Iterates in order of arrival, except that a task which is queued again goes first if it is the oldest."""
         return iter(self._by_age)
 
     @property
@@ -54,7 +54,7 @@ class FairQueue(Generic[T]):
             self._by_age.move_to_end(item, last=False)
 
     def next_in_turn(self) -> T:
-        """The task to remove next. Its requester and its job go to the back of their lines."""
+        """Returns the task to remove next, and moves its requester and its job to the end of the rotation."""
         requesters = self._by_rank[self._ranks[-1]]
         requester = next(iter(requesters))
         jobs = requesters[requester]

@@ -4,8 +4,8 @@ Subtasks with the same key and timeouts share one `_Work`, which goes through th
 
 1. Its key is being looked up in the cache, and all its subtasks wait.
 2. After a miss, the waiter of highest rank becomes the leader, and goes to a child like any other subtask. If the
-   leader is given back, the waiters get a new one, which inherits the checkpoints made so far. A waiter of higher rank
-   causes that on purpose. A leader whose job is withdrawn runs on for as long as anyone waits.
+   leader returns unfinished, the waiters get a new one, which inherits the checkpoints made so far. The leader is
+   recalled when a waiter outranks it. A leader whose job is withdrawn runs on for as long as anyone waits.
 3. The result, from the cache or from the leader, goes to all waiters.
 
 Some results are valid only for an input of the same name, and that is not known until they exist. So a subtask has a
@@ -79,15 +79,21 @@ class StoreResult(NamedTuple):
 
 
 class Dispatch(NamedTuple):
+    """Tells the node to queue a subtask for its children."""
+
     leader: Subtask
 
 
 class Recall(NamedTuple):
+    """Tells the node to take a subtask out of its queue, or to withdraw it from a child."""
+
     leader: Subtask
     graceful: bool
 
 
 class Reuse(NamedTuple):
+    """Tells the node to finish a subtask with a result that was made for another."""
+
     waiter: Subtask
     result: WorkResult
     device: Literal["cache", "joined"]
@@ -113,7 +119,7 @@ class Merger:
         self.identity = identity
         self._may_be_cached = may_be_cached
         self.changed: dict[_Work, None] = {}
-        """The works that `steps` has to look at."""
+        """The work whose state has changed since `steps` last looked at it."""
         self._works: dict[_WorkId, _Work] = {}
         self._leaders: dict[Subtask, tuple[_Work, WorkKeys]] = {}
         self._waiters = defaultdict[ActiveTask, dict[Subtask, _Work]](dict)

@@ -5,16 +5,19 @@ The node does no I/O and reads no clock. Its caller passes in any number of even
 production, and `tests/scheduler/simulation.py` is the caller in a simulated tree.
 
 A task from the parent is an `ActiveTask` until the node answers it, which it does with exactly one `Finish`. If the
-task names one of the node's flows, a `Run` takes it through the stages and cuts each stage into shards. Otherwise it
-passes through to a child unchanged. Either way, what goes down is a `Subtask`, which is always in exactly one place:
+task names one of the node's flows, a `FlowRun` takes it through the stages and splits each stage into shards. Otherwise
+it passes through to a child unchanged. Either way, the unit of work is a `Subtask`. It is always in exactly one of
+these places, which it visits in this order, skipping those that do not apply:
 
-    backing off -> with an interceptor
-                -> waiting in the merger, for the cache or for an identical subtask
-                -> queued in the dispatcher -> outstanding at a child
+1. backing off after a failure;
+2. with an interceptor, which answers it;
+3. waiting in the merger, for the cache or for an identical subtask (`merging.py`);
+4. queued in the dispatcher, which decides what goes next and to which child (`dispatcher.py`);
+5. outstanding at a child.
 
 Wherever its `Finish` comes from, it reaches `_finish`. That hands the result to the run, reports the step to the
-parent, and lets the run go on. A `Finish` without a result gives the subtask back, and costs it no attempt. A lost
-child, a withdrawal and a drain all work that way.
+parent, and lets the run go on. A `Finish` without a result returns the subtask unfinished, which costs it no
+attempt. A lost child, a withdrawal and a drain all work that way.
 
 Only the controller's node has interceptors and a merger. An unexpected exception in the work for one task fails that
 task and no other.
@@ -97,7 +100,7 @@ class Node:
         self.merger: Merger | None = None
         self.draining = False
         self._labels = labels
-        self._outstanding: dict[str, dict[int, tuple[Subtask, Pool]]] = {}
+        self._outstanding: dict[str, dict[int, tuple[Subtask, Pool]]] = {}  # By link and attempt.
         self._backing_off: list[tuple[float, int, Subtask]] = []
         self._busy: dict[ActiveTask, None] = {}  # The tasks whose runs have more steps to take, in turn order.
         self._numbers = count(1)
@@ -113,7 +116,7 @@ class Node:
                 self._admit(message, now)
             case Committed():
                 if (active := self.active.get(message.attempt)) and not active.withdrawn:
-                    self._contained(active, self._committed, active, now)
+                    self._guarded(active, self._committed, active, now)
             case Withdraw():
                 if active := self.active.get(message.attempt):
                     self._withdraw(active, message.graceful)
@@ -155,10 +158,10 @@ class Node:
             case Report():
                 if entry := self._outstanding[link].get(message.attempt):
                     message.step.device = device_path(link, message.step.device)
-                    self._contained(entry[0].owner, self._report, entry[0], message)
+                    self._guarded(entry[0].owner, self._report, entry[0], message)
             case Commit():
                 if entry := self._outstanding[link].get(message.attempt):
-                    self._contained(entry[0].owner, self._relay_commit, entry[0], message)
+                    self._guarded(entry[0].owner, self._relay_commit, entry[0], message)
             case Offers():
                 self.dispatcher.update_child(link, message)
                 self._children_changed()
@@ -194,9 +197,9 @@ class Node:
         while self._backing_off and not now < self._backing_off[0][0] <= now + BACK_OFF[-1]:
             subtask = heapq.heappop(self._backing_off)[2]
             if not subtask.owner.withdrawn:
-                self._contained(subtask.owner, self._route, subtask)
+                self._guarded(subtask.owner, self._route, subtask)
         if active := next(iter(self._busy), None):
-            self._contained(active, self._advance, active, now)
+            self._guarded(active, self._advance, active, now)
         self._clear_stuck(now)
         while self.merger and self.merger.changed:
             self._merge(self.merger, now)
@@ -236,9 +239,8 @@ class Node:
             waiting_for = f"a free slot for '{operation}'"
         else:
             waiting_for = f"a device that offers '{operation}'"
-        return StageProgress(
-            current.stage.name, current.done, current.total, subtask.link if subtask else "", waiting_for
-        )
+        child = subtask.link if subtask else ""
+        return StageProgress(current.stage.name, current.done, current.total, child, waiting_for)
 
     def operations_in_use(self) -> set[str]:
         """Returns the operations of all stages of the flows that are running."""
@@ -247,10 +249,8 @@ class Node:
 
     def batches_with_failures(self) -> list[list[Document]]:
         """Returns the documents of each run with a failure. Its checkpoints do not list all of their files."""
-        runs = (
-            each.run for each in self.active.values() if each.run and (each.run.has_failed or each.transient_failure)
-        )
-        return [run.documents() for run in runs]
+        tasks = self.active.values()
+        return [each.run.documents() for each in tasks if each.run and (each.run.has_failed or each.transient_failure)]
 
     def _admit(self, task: Task, now: float) -> None:
         if self.draining:
@@ -266,7 +266,7 @@ class Node:
         except Exception as error:
             self._fail_unexpectedly(active, error)
 
-    def _contained(self, active: ActiveTask, work: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
+    def _guarded(self, active: ActiveTask, work: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
         """Calls `work`, and fails the task if it raises.
 
         `_admit` and `_finish` catch exceptions themselves, because this call would add a few percent to every task.
@@ -344,7 +344,7 @@ class Node:
                     self.dispatcher.remove(leader)
                     self._finish(leader, Finish(0), now)
                 case Reuse(waiter):
-                    self._contained(waiter.owner, self._reuse, merger, step, now)
+                    self._guarded(waiter.owner, self._reuse, merger, step, now)
 
     def _reuse(self, merger: Merger, reuse: Reuse, now: float) -> None:
         waiter, result, device = reuse
@@ -385,7 +385,7 @@ class Node:
         active, run, shard = subtask.owner, subtask.owner.run, subtask.shard
         if self.active.get(active.task.attempt) is not active:
             return
-        if not (run and shard):
+        if not (run and shard):  # The task only passes through.
             finish.attempt = active.task.attempt
             self._answer(active, finish)
             return
@@ -432,11 +432,11 @@ class Node:
     def _clear_stuck(self, now: float) -> None:
         """Removes the subtasks that no child can do.
 
-        One that passes through is given back. A shard waits until all devices have made their offers, and then fails.
+        One that passes through is returned. A shard waits until all devices have made their offers, and then fails.
         """
         while stuck := self.dispatcher.take_stuck(lambda subtask: self.complete or not subtask.shard):
-            for subtask, refusal in stuck:
-                self._finish(subtask, Finish(0, failure=refusal if subtask.shard else None), now)
+            for subtask, failure in stuck:
+                self._finish(subtask, Finish(0, failure=failure if subtask.shard else None), now)
 
     def _children_changed(self) -> None:
         children = self.dispatcher.children.values()
@@ -449,6 +449,6 @@ class Node:
         if self.draining:
             offers = Offers([], complete=False)
         if offers != self._offered:
-            # The offers go first. Otherwise the parent could send a task that is given back straight here again.
+            # The offers go first. Otherwise the parent could send a returned task straight back here.
             self._actions.up.insert(0, offers)
         self._offered, self._offers_stale = offers, False

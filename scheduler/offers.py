@@ -1,4 +1,4 @@
-"""What a logical device offers its parent: its own flows, and whatever its children offer."""
+"""Works out what a logical device offers its parent: its own flows, and whatever its children offer."""
 
 from collections.abc import Mapping
 
@@ -9,23 +9,23 @@ from ..model.messages import Offer
 from .pools import offer_kind
 
 
-def offers_to_parent(flows: Mapping[str, Flow], labels: frozenset[str], below: list[Offer]) -> list[Offer]:
+def offers_to_parent(flows: Mapping[str, Flow], labels: frozenset[str], child_offers: list[Offer]) -> list[Offer]:
     merged: dict[object, Offer] = {}
-    for offer in below:
+    for offer in child_offers:
         if operations := tuple(name for name in offer.operations if name not in flows):
             offer = replace(offer, operations=operations, spare_slots=0, queues=True)
             if same := merged.get(offer_kind(offer)):
                 offer = replace(offer, slots=offer.slots + same.slots, credit=offer.credit + same.credit)
             merged[offer_kind(offer)] = offer
-    own = (_flow_offer(name, flow, labels, below) for name, flow in flows.items())
+    own = (_flow_offer(name, flow, labels, child_offers) for name, flow in flows.items())
     return [*merged.values(), *(offer for offer in own if offer)]
 
 
-def _flow_offer(name: str, flow: Flow, labels: frozenset[str], below: list[Offer]) -> Offer | None:
+def _flow_offer(name: str, flow: Flow, labels: frozenset[str], child_offers: list[Offer]) -> Offer | None:
     by_stage = [
-        [offer for offer in below if {stage.run, stage.fallback} & {*offer.operations}] for stage in flow.stages
+        [offer for offer in child_offers if {stage.run, stage.fallback} & {*offer.operations}] for stage in flow.stages
     ]
-    # A stage with a rule may never be needed, so its absence must not hold the others up.
+    # A stage with a rule may never be needed, so the flow is offered even if no child can do that stage.
     if not any(by_stage) or not all(offers or stage.when for stage, offers in zip(flow.stages, by_stage, strict=True)):
         return None
     used = [offer for offers in by_stage for offer in offers]
@@ -35,7 +35,7 @@ def _flow_offer(name: str, flow: Flow, labels: frozenset[str], below: list[Offer
     return Offer(
         operations=(name,),
         slots=slots,
-        credit=2 * credit + 2,  # Enough to keep every stage fed, and to let a small job in beside large ones.
+        credit=2 * credit + 2,  # This keeps every stage busy, and lets a small job in beside large ones.
         labels=labels,
         languages=frozenset[str]().union(*spoken) if spoken else None,
         version=" ".join(sorted({version for offer in used for version in offer.version.split()})),

@@ -1,4 +1,4 @@
-"""The `when` of a stage: an expression on a document's facts and the flow's parameters."""
+"""Evaluates a stage's `when`, which is an expression on a document's facts and the flow's parameters."""
 
 import ast
 from collections.abc import Mapping
@@ -23,13 +23,13 @@ def _parse(expression: str) -> ast.expr:
 
 @cache
 def names_in(expression: str) -> frozenset[str]:
-    """The facts and parameters that an expression reads. Raises `SyntaxError`."""
+    """Returns the facts and parameters that an expression reads. Raises `SyntaxError`."""
     names = {node.id for node in ast.walk(_parse(expression)) if isinstance(node, ast.Name)}
     return frozenset(names - _FUNCTIONS.keys() - _CONSTANTS.keys())
 
 
 class RuleEvaluator:
-    """A rule with a job's parameters. It is evaluated once for all the documents that look the same to it."""
+    """Evaluates a rule with one job's parameters, once for each combination of the facts that the rule reads."""
 
     def __init__(self, rule: Rule, params: Mapping[str, Value]) -> None:
         self._rule = rule
@@ -44,8 +44,8 @@ class RuleEvaluator:
 
     def _evaluate(self, facts: Mapping[str, Value]) -> bool:
         expression = self._rule.expression
-        spelled = {name.replace("-", "_"): value for name, value in self._params.items()}
-        _evaluator.names = {**_CONSTANTS, **self._rule.defaults, **facts, **spelled}
+        params = {name.replace("-", "_"): value for name, value in self._params.items()}
+        _evaluator.names = {**_CONSTANTS, **self._rule.defaults, **facts, **params}
         try:
             return bool(_evaluator.eval(expression, _parse(expression)))
         except Exception as error:

@@ -57,7 +57,7 @@ class Contest(World):
         return job
 
     def flood(self, project, task_seconds, seconds=PERIOD):
-        """Enough work to fill all slots for so long, in any number of jobs, ranks, requesters and flows."""
+        """Submits enough work to fill all slots for `seconds`, with random jobs, ranks, requesters and flows."""
         pick, self.task_seconds[project] = self.random, task_seconds
         jobs, rank, flows = pick.choice([1, 20]), pick.choice([-1000, 0, 11_000]), pick.choice(["a", "b", "ab"])
         pages = int(seconds * self.slots / task_seconds / jobs) + 2 * self.slots
@@ -65,7 +65,7 @@ class Contest(World):
             self.submit(project, pages, pick.choice("rstu"), rank + pick.randint(0, 5), pick.choice(flows))
 
     def shares(self):
-        """Of the slots' time in the next period, once the tasks that were sent earlier have made way."""
+        """Returns each project's share of the slot time in the next period, after earlier tasks have finished."""
         self.run_until(self.now + 2)
         self.slot_seconds.clear()
         self.run_until(self.now + PERIOD)

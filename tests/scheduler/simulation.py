@@ -280,9 +280,9 @@ def check_invariants(node, cache, now):
     dispatcher = node.dispatcher
     outstanding = [entry for entries in node._outstanding.values() for entry in entries.values()]
     on_pool = Counter(pool for _, pool in outstanding)
-    assert all(pool.held == on_pool[pool] for child in dispatcher.children.values() for pool in child.pools)
+    assert all(pool.outstanding == on_pool[pool] for child in dispatcher.children.values() for pool in child.pools)
     slots_held = Counter((pool.usage, subtask.task.project) for subtask, pool in outstanding if not pool.offer.queues)
-    assert slots_held == {(usage, p): n for usage in dispatcher._usages.values() for p, n in usage.held.items()}
+    assert slots_held == {(usage, p): n for usage in dispatcher._usages.values() for p, n in usage.slots.items()}
     queues = [(need, queue) for need, projects in dispatcher._queues.items() for queue in projects.values()]
     waiting = [subtask for _, queue in queues for subtask in queue]
     alive = {subtask.owner for subtask in [*waiting, *(e for e, _ in outstanding), *(e for *_, e in node._backing_off)]}

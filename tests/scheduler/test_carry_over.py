@@ -1,4 +1,4 @@
-"""Any series of retries, in each of which any inputs and parts fail and every file is made anew."""
+"""Any series of retries, in each of which any inputs and parts fail and every file is made again."""
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -45,7 +45,7 @@ def test_a_retry_only_adds_results_and_the_last_has_them_all_in_order(inputs, ru
     assert not any(each.failure for each in earlier)
 
 
-def test_a_result_that_lacked_a_part_of_its_input_gives_way_only_once_that_part_works():
+def test_a_result_that_lacked_a_part_of_its_input_is_replaced_only_when_that_part_succeeds():
     def bound(content):
         return Document(("1",), "mail.pdf", Blob(content, 1))
 
@@ -55,7 +55,7 @@ def test_a_result_that_lacked_a_part_of_its_input_gives_way_only_once_that_part_
     assert [each.file.sha256 for each in carry_over(again, [bound("whole")], merged=False)] == ["whole"]
 
 
-def test_a_merged_result_stays_if_the_merge_fails_later_and_is_succeeded_once_it_works():
+def test_a_merged_result_stays_if_the_merge_fails_later_and_is_replaced_when_it_succeeds():
     a, b = (Document((name,), name, Blob(name, 1)) for name in "ab")
     failed_again = carry_over([a.failed(BAD), b], [a.failed(BAD), b.failed(BAD)], merged=True)
     assert {name: each.file for name, each in named(failed_again, "").items()} == {"b": b.file}

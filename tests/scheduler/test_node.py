@@ -69,7 +69,7 @@ def test_a_spare_slot_goes_to_a_project_with_nothing_running_once_the_slots_have
     assert [task.job for _, task in script.sent] == [1, 3]
 
 
-def test_no_spelling_of_the_languages_makes_another_queue():
+def test_different_spellings_of_the_same_languages_share_a_queue():
     english, both = slot("a", languages=frozenset(["eng"])), slot("a", languages=frozenset(["eng", "deu"]))
     script = Script(Stage("s", "a", {"language": "$language"}), english=english, both=both, late=None)
     for n in range(1, 100):
@@ -84,7 +84,7 @@ def test_no_spelling_of_the_languages_makes_another_queue():
     assert script.ends[2008].documents[0].failure.message == "No device has the language unknown8."
 
 
-def test_a_queue_tells_its_oldest_wait_when_a_task_has_come_back():
+def test_a_queue_reports_its_oldest_task_after_that_task_is_returned():
     script = Script(Stage("s", "a"), leaf=slot("a"), late=None)
     for script.now in 1, 2, 3:
         script.submit(script.now, document("x"))
@@ -113,7 +113,7 @@ def test_labels_and_languages_choose_the_device():
     assert [script.answer()[0], script.answer()[0]] == ["german", "gpu"]
 
 
-def test_a_missing_language_is_refused_only_once_every_device_has_been_heard():
+def test_a_missing_language_is_refused_only_once_every_device_has_made_its_offers():
     script = Script(Stage("s", "a", {"language": "chi_sim"}), here=slot("a", languages=frozenset(["eng"])), late=None)
     script.submit(1, document("x"))
     assert not script.ends
@@ -134,7 +134,7 @@ def test_a_missing_program_is_refused_with_its_advice():
     assert script.ends[1].documents[0].failure.remedy == "apt install a"
 
 
-def test_passing_faults_back_off_and_then_the_fallback_runs():
+def test_transient_failures_back_off_and_then_the_fallback_runs():
     script = Script(Stage("s", "a", fallback="b"), leaf=slot("a", "b"))
     script.submit(1, document("x"))
     for pause in 0.5, 1:
@@ -147,7 +147,7 @@ def test_passing_faults_back_off_and_then_the_fallback_runs():
     assert script.ends[1].documents == [document("x")]
 
 
-def test_a_fallback_can_be_kept_for_some_errors():
+def test_a_fallback_can_be_limited_to_some_errors():
     script = Script(Stage("s", "a", fallback="b", fallback_on=("absent",)), leaf=slot("a", "b"))
     script.submit(1, document("x"))
     script.answer(bad := Failure("bad", "It is bad."))
@@ -167,7 +167,7 @@ def test_a_bad_input_is_not_tried_again_but_can_be_kept():
     assert script.ends[1].documents == [document("x", error="bad", error_message="It is bad.")]
 
 
-def test_parts_stand_where_their_container_stood():
+def test_parts_take_the_position_of_their_container():
     script = Script(Stage("unpack", "a", when=Rule("zipped", {"zipped": False})), leaf=slot("a"))
     script.submit(1, document("1", zipped=True), document("2"), document("3", zipped=True))
     script.answer(documents=[Document(origin, "part", Blob("", 0)) for origin in [("1", "a"), ("1", "b"), ("3", "a")]])

@@ -23,16 +23,16 @@ def with_seeds(check, seeds):
 
 
 @pytest.mark.parametrize("first", range(0, 300, 100))
-def test_the_promises_hold(first):
+def test_the_invariants_hold(first):
     with_seeds(simulate, range(first, first + 100))
 
 
-def test_the_promises_hold_when_runs_are_interrupted_as_those_of_large_batches_are(monkeypatch):
+def test_the_invariants_hold_when_a_run_takes_only_a_few_steps_at_a_time(monkeypatch):
     monkeypatch.setattr(flow_run, "_STEPS_AT_ONCE", 3)
     with_seeds(simulate, range(300, 360))
 
 
-def forgets_what_a_lost_child_held(patch):
+def forgets_the_tasks_of_a_lost_child(patch):
     lose = Node.child_lost
     patch.setattr(Node, "child_lost", lambda node, link, now: (node._outstanding[link].clear(), lose(node, link, now)))
 
@@ -61,7 +61,7 @@ def starts_side_effects_at_once(patch):
 @pytest.mark.parametrize(
     "bug",
     [
-        forgets_what_a_lost_child_held,
+        forgets_the_tasks_of_a_lost_child,
         joins_only_the_first_range,
         fails_a_whole_batch,
         leaks_credit,
@@ -85,7 +85,7 @@ def never_looks_up(patch):
     patch.setattr(SimulatedCache, "may_have", lambda cache, key: False)
 
 
-def forgets_waiters_when_the_leader_is_given_back(patch):
+def forgets_waiters_when_the_leader_returns_unfinished(patch):
     finished = Merger.finished
 
     def forgetful(merger, subtask, finish):
@@ -146,7 +146,7 @@ def shares_results_that_show_another_name(patch):
     [
         (runs_every_copy, "runs twice at once"),
         (never_looks_up, "whose result was cached"),
-        (forgets_waiters_when_the_leader_is_given_back, "no leader and no lookup"),
+        (forgets_waiters_when_the_leader_returns_unfinished, "no leader and no lookup"),
         (loses_the_waiters_of_another_name, "waits for nothing"),
         (keeps_withdrawn_waiters, "a withdrawn job still waits"),
         (leaks_an_index_entry_for_each_job, "leaks jobs"),
@@ -172,7 +172,7 @@ def compares_ranks_across_projects(patch):
 
 
 def takes_turns_task_by_task(patch):
-    patch.setattr(Dispatcher, "_order", lambda self, queue, pool: (queue.served,))
+    patch.setattr(Dispatcher, "_order", lambda self, queue, pool: (queue.last_served,))
 
 
 def ignores_how_long_tasks_run(patch):
@@ -185,7 +185,7 @@ def lets_one_project_use_up_a_logical_devices_credit(patch):
     patch.setattr(
         pools.Pool,
         "admits",
-        lambda pool, *args: admits(pool, *args) and not (pool.offer.queues and pool.held >= pool.offer.credit),
+        lambda pool, *args: admits(pool, *args) and not (pool.offer.queues and pool.outstanding >= pool.offer.credit),
     )
 
 
