@@ -1,7 +1,7 @@
 """Lists every HTTP route of the controller. To add an HTTP door or an API resource, add its routes here."""
 
+from . import console
 from .api import access, cluster, jobs, renditions, reviews, schedules, templates
-from .console import pages
 from .doors import commands, forms, soap
 from .web.openapi import openapi_route
 
@@ -17,4 +17,4 @@ _DOCUMENTED = [
     *access.routes,
     *cluster.routes,
 ]
-ROUTES = [*_DOCUMENTED, openapi_route(_DOCUMENTED), *pages.routes]
+ROUTES = [*_DOCUMENTED, openapi_route(_DOCUMENTED), *console.routes]

@@ -32,7 +32,7 @@ async def list_projects(call: Call[Controller]) -> Response:
 @routes.add("PUT", "/v1/projects/{name}")
 async def add_project(call: Call[Controller]) -> Response:
     """Creates a project, unless it exists. The name has up to 63 characters from `a-z`, `0-9`, `-` and `_`."""
-    call.controller.access.require(call.requester, "administrator", EVERY_PROJECT)
+    call.require("administrator", EVERY_PROJECT)
     await call.controller.access.add_project(call.path("name"))
     return Response(status_code=204)
 
@@ -121,13 +121,11 @@ async def list_changes(call: Call[Controller]) -> Response:
 
 def _require_administrator(call: Call[Controller], name: str) -> str:
     """Returns the project, or `*`, after checking that the caller administers it."""
-    project = scope(name)
-    call.controller.access.require(call.requester, "administrator", project)
-    return project
+    return call.require("administrator", scope(name))
 
 
 def _require_cluster_administrator(call: Call[Controller]) -> str:
     """Returns the project in the path, after checking that the caller administers every project."""
-    call.controller.access.require(call.requester, "viewer", call.path("name"))  # A stranger to the project gets 404.
-    call.controller.access.require(call.requester, "administrator", EVERY_PROJECT)
+    call.require("viewer", call.path("name"))  # A stranger to the project gets 404.
+    call.require("administrator", EVERY_PROJECT)
     return call.path("name")

@@ -74,7 +74,7 @@ async def resume_device(call: Call[Controller]) -> Response:
 
 
 def _set_draining(call: Call[Controller], draining: bool) -> Response:
-    call.controller.access.require(call.requester, "administrator", EVERY_PROJECT)
+    call.require("administrator", EVERY_PROJECT)
     root, path = call.controller.root.device, call.path("device")
     if not path or path not in root.statuses:
         raise Fault("not-found", f"No device '{path}' is connected.", suggest(path, filter(None, root.statuses)))

@@ -1,7 +1,9 @@
 """Converts the controller's metrics to Prometheus metric families."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from operator import attrgetter
+from typing import Any
 
 from prometheus_client import Metric, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
@@ -26,29 +28,20 @@ _QUEUE_GAUGES = (
 )
 
 
+@dataclass
 class MetricsCollector:
     """Collects the metrics that one requester may see."""
 
-    def __init__(self, controller: Controller, requester: Requester) -> None:
-        self._controller = controller
-        self._requester = requester
+    controller: Controller
+    requester: Requester
 
     def collect(self) -> Iterator[Metric]:
-        yield from self._queues()
-        yield from self._tasks()
-        yield from self._jobs()
-        yield from self._devices()
-        errors: Samples = {(duty,): count for duty, count in list(unexpected_errors.items())}
-        yield _counter("unexpected_errors", "Unexpected exceptions that the controller has caught.", ["duty"], errors)
-        yield from ProcessCollector(registry=None).collect()
-
-    def _queues(self) -> Iterator[Metric]:
-        queues = self._controller.metrics.queues()
+        metrics = self.controller.metrics
+        queues = metrics.queues()
         for name, value_of, description in _QUEUE_GAUGES:
             yield _gauge(name, description, ["operation"], {(queue.operation,): value_of(queue) for queue in queues})
 
-    def _tasks(self) -> Iterator[Metric]:
-        operations = self._controller.metrics.by_operation.items()
+        operations = metrics.by_operation.items()
         tasks: Samples = {(name, state): count for name, stats in operations for state, count in stats.tasks.items()}
         yield _counter("tasks", "Finished attempts at tasks.", ["operation", "state"], tasks)
         waited: Samples = {(name,): stats.waited for name, stats in operations}
@@ -56,28 +49,25 @@ class MetricsCollector:
         ran: Samples = {(name,): stats.ran for name, stats in operations}
         yield _counter("task_run_seconds", "Time that tasks spent running.", ["operation"], ran)
 
-    def _jobs(self) -> Iterator[Metric]:
-        ended: Samples = {
-            (project, flow, state): count
-            for (project, flow, state), count in self._controller.metrics.ended.items()
-            if self._requester.may("viewer", project)
-        }
+        ended, findings = self._visible(metrics.ended), self._visible(metrics.findings)
         yield _counter("jobs_ended", "Jobs that have ended.", ["project", "flow", "state"], ended)
-        findings: Samples = {
-            (project, code): count
-            for (project, code), count in self._controller.metrics.findings.items()
-            if self._requester.may("viewer", project)
-        }
         yield _counter("findings", "Findings of jobs that have ended.", ["project", "code"], findings)
-        yield _gauge("jobs_unended", "Jobs that have not ended.", [], {(): self._controller.jobs.unfinished})
+        yield _gauge("jobs_unended", "Jobs that have not ended.", [], {(): self.controller.jobs.unfinished})
 
-    def _devices(self) -> Iterator[Metric]:
-        devices = list(_descendants(tree_view(self._controller.topology, self._controller.root.device.statuses)))
+        devices = list(_descendants(tree_view(self.controller.topology, self.controller.root.device.statuses)))
         leaves = [device for device in devices if device.function]
         states: Samples = {(device.path, device.state): 1 for device in devices}
         yield _gauge("device_state", "1 for the current state of a device.", ["device", "state"], states)
         yield _gauge("device_slots", "Slots of a device.", ["device"], {(leaf.path,): leaf.slots for leaf in leaves})
         yield _gauge("device_busy", "Busy slots of a device.", ["device"], {(leaf.path,): leaf.busy for leaf in leaves})
+
+        errors: Samples = {(duty,): count for duty, count in list(unexpected_errors.items())}
+        yield _counter("unexpected_errors", "Unexpected exceptions that the controller has caught.", ["duty"], errors)
+        yield from ProcessCollector(registry=None).collect()
+
+    def _visible(self, counts: Mapping[Any, int]) -> Samples:
+        """Returns the samples whose first label is a project that the requester may view."""
+        return {labels: count for labels, count in counts.items() if self.requester.may("viewer", labels[0])}
 
 
 def _descendants(device: DeviceView) -> Iterator[DeviceView]:

@@ -128,11 +128,10 @@ async def get_review_neighbour(call: Call[Controller]) -> Response:
 
 def _permitted_projects(call: Call[Controller], query: ProjectQuery, role: Role) -> list[str]:
     """Returns the requested projects in which the caller has the role. Raises a `Fault` if it has it in none."""
-    access = call.controller.access
-    named = [query.project] if query.project else access.visible_projects(call.requester)
+    named = [query.project] if query.project else call.controller.access.visible_projects(call.requester)
     allowed = [project for project in named if call.requester.may(role, project)]
     for project in allowed or named:
-        access.require(call.requester, role, project)
+        call.require(role, project)
     return allowed
 
 

@@ -103,8 +103,7 @@ async def remove_template(call: Call[Controller]) -> Response:
 def _permitted_project(call: Call[Controller], role: Role, query: TemplateQuery) -> str:
     if query.project == EVERY_PROJECT:
         raise Fault("not-found", "A template belongs to one project.", "Give that project's name instead of '*'.")
-    call.controller.access.require(call.requester, role, query.project)
-    return query.project
+    return call.require(role, query.project)
 
 
 async def _store_zip(call: Call[Controller]) -> Blob:

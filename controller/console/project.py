@@ -38,8 +38,7 @@ async def timetables(call: Call[Controller]) -> Response:
 
 @routes.page("/console/access")
 async def members_and_tokens(call: Call[Controller]) -> Response:
-    access, project = call.controller.access, project_of(call)
-    access.require(call.requester, "administrator", project)
+    access, project = call.controller.access, call.require("administrator", project_of(call))
     members = [(scope, member) for scope in (EVERY_PROJECT, project) for member in access.members(scope)]
     names = {member.requester for _, member in members}
     tokens = [
@@ -54,8 +53,7 @@ async def members_and_tokens(call: Call[Controller]) -> Response:
 @routes.page("/console/changes")
 async def changes(call: Call[Controller]) -> Response:
     """Shows the changes in the project. An administrator of the cluster also sees the changes to the cluster."""
-    access, project, query = call.controller.access, project_of(call), call.query(ChangesQuery)
-    access.require(call.requester, "administrator", project)
+    project, query = call.require("administrator", project_of(call)), call.query(ChangesQuery)
     scopes = [scope for scope in (project, EVERY_PROJECT) if call.requester.may("administrator", scope)]
-    found = await access.changes.newest(scopes, query.before, query.limit)
+    found = await call.controller.access.changes.newest(scopes, query.before, query.limit)
     return render(call, "changes.html", changes=found, older=found[-1].id if len(found) == query.limit else None)

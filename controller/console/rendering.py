@@ -43,12 +43,9 @@ class Pages(Routes):
 
 def project_of(call: Call[Controller]) -> str:
     """Returns the project that the page is about: the one in its URL, or else `default` or the requester's first."""
-    access = call.controller.access
-    visible = access.visible_projects(call.requester)
+    visible = call.controller.access.visible_projects(call.requester)
     first = visible[0] if visible and "default" not in visible else "default"
-    project = call.request.query_params.get("project") or first
-    access.require(call.requester, "viewer", project)
-    return project
+    return call.require("viewer", call.request.query_params.get("project") or first)
 
 
 def render(call: Call[Controller], template: str, project: str = "", **values: Any) -> Response:

@@ -95,9 +95,8 @@ def _summary(job: JobRecord, outcome: JobOutcome, results: Mapping[str, Document
         for document in outcome.documents
         for finding in document.findings
     ]
-    return OutcomeSummary(
-        files, findings, _error(outcome) if job.state == "failed" else None, len(files), len(findings)
-    )
+    error = _error(outcome) if job.state == "failed" else None
+    return OutcomeSummary(files, findings, error, len(files), len(findings))
 
 
 def _error(outcome: JobOutcome) -> JobError:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 
 from ...model.failure import Fault
 from ...model.limits import Limits
-from ..access import Requester
+from ..access import Requester, Role
 from ..jobs.services import JobServices
 from .negotiation import Accept, parse_accept
 from .proxy import path_prefix
@@ -50,6 +50,11 @@ class Call(Generic[Services_co]):
     @property
     def base_url(self) -> str:
         return f"{self.request.url.scheme}://{self.request.url.netloc}{self.prefix}"
+
+    def require(self, role: Role, project: str) -> str:
+        """Returns `project` if the caller has the role in it, and raises a `Fault` otherwise."""
+        self.controller.access.require(self.requester, role, project)
+        return project
 
     def reserve_connection(self, holder: str) -> None:
         """Protects the connection from being closed to make room for another. It counts towards the holder's quota."""

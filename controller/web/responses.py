@@ -5,12 +5,14 @@ import io
 import re
 import zipfile
 from collections.abc import Generator, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 import msgspec
 from starlette.datastructures import MutableHeaders
-from starlette.responses import FileResponse, Response
+from starlette.responses import FileResponse, Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from ...model.document import Document
 from ...model.job import FINAL_STATES, Job
@@ -20,7 +22,6 @@ from ..jobs.result_xml import result_xml, results_xml
 from ..jobs.services import JobServices
 from ..jobs.views import job_view
 from .call import Call
-from .streaming import GeneratorResponse
 
 JOB = {"application/json": Job, "application/xml": bytes}
 JOBS = {"application/json": list[Job], "application/xml": bytes}
@@ -31,6 +32,10 @@ _SMALL = 1 << 18
 _SANDBOX = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox"}
 
 
+def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(value), status, headers, "application/json")
+
+
 async def job_response(
     call: Call[JobServices],
     record: JobRecord,
@@ -38,13 +43,12 @@ async def job_response(
     namespace: str = "",
     results: Mapping[str, Document] | None = None,
 ) -> Response:
-    """Returns a job as JSON or XML. For a `sync` call, a failed job gets an error status. See `job_view` too."""
+    """Returns a job as JSON or XML, with an error status if a `sync` job failed. `results` is for `job_view`."""
 
     def render() -> Response:
         job = job_view(record, call.prefix, results)
-        status, headers = (
-            (200, None) if job.state in FINAL_STATES else (202, {"Location": f"{call.prefix}/v1/jobs/{job.id}"})
-        )
+        location = {"Location": f"{call.prefix}/v1/jobs/{job.id}"}
+        status, headers = (200, None) if job.state in FINAL_STATES else (202, location)
         if sync and job.error:
             status = 422 if job.error.blame == "input" else 500
         if call.accept.prefers_json:
@@ -101,6 +105,23 @@ def _attachment(path: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{plain}"{exact}'}
 
 
+class GeneratorResponse(StreamingResponse):
+    """Closes its generator when the client disconnects. Starlette would leave that to the garbage collector."""
+
+    def __init__(
+        self, chunks: Generator[str | bytes], media_type: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(chunks, 200, headers, media_type)
+        self._chunks = chunks
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            with suppress(ValueError):  # When the server stops, a thread may still be running the generator.
+                self._chunks.close()
+
+
 class _ZipBuffer(io.RawIOBase):
     """Collects the output of a `ZipFile`. It cannot seek, so `ZipFile` never rewrites what has already been sent."""
 
@@ -125,7 +146,3 @@ def _zip_chunks(paths: Mapping[str, Path]) -> Generator[bytes]:
                         yield bytes(buffer.written)
                         buffer.written.clear()
     yield bytes(buffer.written)
-
-
-def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(msgspec.json.encode(value), status, headers, "application/json")

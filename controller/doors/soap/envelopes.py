@@ -19,7 +19,7 @@ from ...jobs.xml_writer import XmlWriter, build_xml
 from ...web.call import Call
 from ...web.multipart import PartHeaders, read_parts
 from ...web.problems import error_headers, status_of
-from ...web.streaming import GeneratorResponse
+from ...web.responses import GeneratorResponse
 
 _SOAP = "http://schemas.xmlsoap.org/soap/envelope/"
 _XOP = "http://www.w3.org/2004/08/xop/include"

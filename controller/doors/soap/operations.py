@@ -6,11 +6,10 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from lxml import etree
-from starlette.requests import Request
 from starlette.responses import Response
 
 from ....model.command import Command
-from ....model.failure import Failure, Fault, suggest
+from ....model.failure import Fault, suggest
 from ....model.limits import Limits
 from ....storage.store import Store
 from ...jobs.offload import on_thread_if_large, size_of_jobs
@@ -50,16 +49,12 @@ async def describe_soap(call: Call[JobServices]) -> Response:
     """Returns the WSDL."""
     wsdl = etree.fromstring(files("oakgall.proto").joinpath("oakgall.wsdl").read_bytes())
     [schema], [address] = wsdl.iter("{*}schema"), wsdl.iter("{*}address")
-    schema.extend(etree.fromstring(XSD))
+    schema.extend(list(etree.fromstring(XSD)))
     address.set("location", f"{call.base_url}/soap")
     return Response(etree.tostring(wsdl, encoding="utf-8", xml_declaration=True), media_type="text/xml")
 
 
-def _render_error(failure: Failure, _: Request) -> Response:
-    return fault_response(failure)
-
-
-@routes.add("POST", "/soap", body=_ENVELOPE, returns=_ENVELOPE, render_error=_render_error)
+@routes.add("POST", "/soap", body=_ENVELOPE, returns=_ENVELOPE, render_error=lambda failure, _: fault_response(failure))
 async def call_soap(call: Call[JobServices]) -> Response:
     """Calls Submit, GetJob, GetFile or Cancel, depending on the element in the SOAP body."""
     jobs, store, requester = call.controller.jobs, call.controller.store, call.requester
