@@ -11,8 +11,8 @@ import structlog
 from sqlalchemy import Connection, select
 
 from ...model.access import Change
-from ..database import bulk
 from ..database.connection import Database
+from ..database.rows import insert_missing
 from ..database.tables import changes
 
 log = structlog.get_logger()
@@ -29,7 +29,20 @@ class ChangeLog:
     async def record(self, requester: str, project: str, action: str, request: str, detail: str) -> None:
         log.info("change", requester=requester, project=str(project), action=action, request=request, detail=detail)
         self._last_id = max(self._last_id + 1, time.time_ns() // 1000)
-        await self._database.write(bulk.insert, changes, [(self._last_id, requester, project, action, request, detail)])
+        await self._database.write(
+            insert_missing,
+            changes,
+            [
+                {
+                    "id": self._last_id,
+                    "requester": requester,
+                    "project": project,
+                    "action": action,
+                    "request": request,
+                    "detail": detail,
+                }
+            ],
+        )
 
     async def newest(self, projects: list[str] | None, before: int, limit: int) -> list[Change]:
         """With None, of all projects and of the cluster."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from ...model.access import Role
-from ..database import bulk
+from ..database.rows import insert_missing
 from ..database.tables import projects, roles, sessions, tokens
 from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester
 
@@ -52,8 +52,11 @@ def load(connection: Connection) -> Snapshot:
     return Snapshot(
         {row.name: row.priority for row in connection.execute(select(projects))},
         accounts,
-        {row.sha256: StoredToken(*row) for row in connection.execute(select(tokens).order_by(tokens.c.created))},
-        {row.sha256: Session(*row) for row in connection.execute(select(sessions))},
+        {
+            row["sha256"]: StoredToken(**row)
+            for row in connection.execute(select(tokens).order_by(tokens.c.created)).mappings()
+        },
+        {row["sha256"]: Session(**row) for row in connection.execute(select(sessions)).mappings()},
     )
 
 
@@ -67,7 +70,7 @@ def initialize(connection: Connection, first_token: str) -> None:
 
 
 def add_project(connection: Connection, name: str) -> None:
-    bulk.insert(connection, projects, [(name,)])
+    insert_missing(connection, projects, [{"name": name}])
 
 
 def set_priority(connection: Connection, name: str, priority: int) -> None:
@@ -77,7 +80,7 @@ def set_priority(connection: Connection, name: str, priority: int) -> None:
 def set_role(connection: Connection, requester: str, project: str, role: Role | None) -> None:
     connection.execute(roles.delete().filter_by(requester=requester, project=project))
     if role:
-        bulk.insert(connection, roles, [(requester, project, role)])
+        insert_missing(connection, roles, [{"requester": requester, "project": project, "role": role}])
         return
     # Its tokens that now open nothing, or they would work again for whoever is next given that name and a role.
     own = select(tokens.c.sha256).filter_by(requester=requester)
@@ -90,7 +93,7 @@ def set_role(connection: Connection, requester: str, project: str, role: Role | 
 def add_token(connection: Connection, token: StoredToken, role: Role | None) -> None:
     if role:
         set_role(connection, token.requester, token.project, role)
-    bulk.insert(connection, tokens, [token])
+    insert_missing(connection, tokens, [token._asdict()])
 
 
 def revoke(connection: Connection, hashes: Sequence[str]) -> None:
@@ -101,7 +104,7 @@ def add_session(connection: Connection, session: Session) -> None:
     own = select(sessions.c.sha256).filter_by(token=session.token).order_by(sessions.c.expires.desc())
     surplus = sessions.c.sha256.in_(own.offset(_SESSIONS_A_TOKEN - 1))
     connection.execute(sessions.delete().where(surplus | (sessions.c.expires < time.time())))
-    bulk.insert(connection, sessions, [session])
+    insert_missing(connection, sessions, [session._asdict()])
 
 
 def remove_session(connection: Connection, sha256: str) -> None:

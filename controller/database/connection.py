@@ -141,7 +141,7 @@ class Database:
                 self._erase_again_at = None
 
 
-def leave_no_trace(connection: Connection) -> None:
+def erase_from_log(connection: Connection) -> None:
     """Have what this transaction deletes gone from SQLite's log too."""
     if connection.dialect.name == "sqlite":
         connection.info[_LOG_HAS_SECRETS] = True

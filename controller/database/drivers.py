@@ -26,6 +26,7 @@ _SQLITE_PRAGMAS = (
     "busy_timeout=100",  # Short, so that a backup's reading never stalls the writer. `with_retries` tries again.
     "journal_mode=WAL",
     "synchronous=FULL",
+    "foreign_keys=ON",
     "secure_delete=ON",
     "cache_size=-16000",
     "journal_size_limit=64000000",  # Or the log would stay as large as a long read once let it grow.

@@ -1,16 +1,24 @@
-"""What the queries of every table need in order to write rows."""
+"""The small building blocks that the queries of all tables share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import msgspec
 from sqlalchemy import Connection, Insert, Table
 from sqlalchemy.dialects import postgresql, sqlite
+
+T = TypeVar("T")
 
 _encode = msgspec.json.Encoder().encode
 
 
 def to_json(value: object) -> str:
     return _encode(value).decode()
+
+
+def batches(items: Sequence[T], size: int = 1000) -> Iterator[Sequence[T]]:
+    """Splits a list, for example to keep `IN (...)` within the number of parameters that a statement may have."""
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:

@@ -1,45 +1,74 @@
-"""Brings a database to the current schema."""
+"""Creates the tables of a new database, or migrates an older one."""
 
+from collections.abc import Generator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
+import structlog
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, func, select
 
 from ...model.failure import Fault
 from .tables import metadata
 
-MIGRATIONS = Path(__file__).with_name("migrations")
-HEAD = max(path.stem.partition("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+log = structlog.get_logger()
 
-_version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
+MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def prepare(connection: Connection) -> None:
-    """Alembic is slow to import, so only a database that is behind pays for it."""
-    if not inspect(connection).has_table(_version.name):
+    """Brings the database to the schema of this release."""
+    context, scripts = MigrationContext.configure(connection), ScriptDirectory(MIGRATIONS)
+    found, head = context.get_current_revision(), scripts.get_current_head() or ""
+    if not found:
         _check_encoding(connection)
         metadata.create_all(connection, checkfirst=False)
-        _version.create(connection)
-        connection.execute(_version.insert().values(version_num=HEAD))
-    elif (found := connection.scalar(select(_version.c.version_num)) or "") > HEAD:
-        message = f"The database has the schema {found}, and this release knows only up to {HEAD}."
+        context.stamp(scripts, head)
+    elif found > head:
+        message = f"The database has the schema {found}, and this release knows only up to {head}."
         raise Fault("database-too-new", message, "Run the release that wrote it, or a later one.", "system")
-    elif found < HEAD:
+    elif found < head:
+        log.info("migrating the database", schema=found, to=head)
         migrate(connection)
 
 
-def migrate(connection: Connection) -> None:
-    from alembic import command
-    from alembic.config import Config
-
+def migrate(connection: Connection, revision: str = "head") -> None:
+    """Runs the migrations in one transaction, so that a failure or a crash leaves the database as it was."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    with _foreign_keys_off(connection) if connection.dialect.name == "sqlite" else nullcontext():
+        command.upgrade(config, revision)
+
+
+@contextmanager
+def _foreign_keys_off(connection: Connection) -> Generator[None]:
+    """SQLite alters a table by copying it and dropping the original, and that drop must not cascade.
+
+    It ignores this setting inside a transaction. So the block gets a transaction of its own, and afterwards another
+    one begins in place of the caller's.
+    """
+    driver, execute = connection.connection, connection.exec_driver_sql
+    driver.commit()
+    execute("PRAGMA foreign_keys=OFF")
+    try:
+        execute("BEGIN IMMEDIATE")
+        yield
+        if orphan := execute("PRAGMA foreign_key_check").first():
+            raise RuntimeError(f"A migration has left a row in '{orphan.table}' without its row in '{orphan.parent}'.")
+        driver.commit()
+    finally:
+        driver.rollback()
+        execute("PRAGMA foreign_keys=ON")
+    execute("BEGIN IMMEDIATE")
 
 
 def _check_encoding(connection: Connection) -> None:
     if connection.dialect.name != "postgresql":
         return
-    encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
-    if encoding not in ("UTF8", "SQL_ASCII"):  # The latter converts nothing, and so gives UTF-8 back as it came.
+    encoding = connection.scalar(select(func.current_setting("server_encoding")))
+    if encoding not in ("UTF8", "SQL_ASCII"):  # SQL_ASCII converts nothing, so it returns UTF-8 as it was stored.
         message = f"The task database has the encoding {encoding}, which cannot hold every name and text."
-        raise Fault("bad-option", message, "Use one that was made with ENCODING 'UTF8'.")
+        raise Fault("bad-option", message, "Use a database that was created with ENCODING 'UTF8'.")

@@ -1,27 +1,47 @@
-"""The schema. A change here needs a migration; the tests compare the two."""
+"""Every table of the task database. A change here needs a migration, and a test compares the two.
+
+Times are seconds since the epoch. Deleting a job or a project also deletes the rows that belong to it.
+"""
+
+from typing import Any, get_args
 
 from sqlalchemy import (
     BigInteger,
+    CheckConstraint,
     Column,
+    ColumnElement,
     Double,
+    ForeignKey,
     Index,
     Integer,
     MetaData,
-    PrimaryKeyConstraint,
     Table,
     Text,
-    text,
+    bindparam,
+    column,
 )
 
-metadata = MetaData()
+from ...model.access import Role
+from ...model.job import FINAL_STATES, State
 
-Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite keeps rows in key order only for INTEGER.
+metadata = MetaData(naming_convention={"fk": "%(table_name)s_%(column_0_name)s_fkey"})
 
-# Spelled out, because a partial index serves only a query that repeats its condition.
-RUNNABLE = text("state IN ('queued', 'running')")
+_Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite stores rows in key order only if the key is an INTEGER.
 
-OF_JOB = {"of_job": True}
-"""The `info` of a table whose rows expire with the job in their column `job`."""
+
+def _project(primary_key: bool = False) -> Column[str]:
+    owner = ForeignKey("projects.name", ondelete="CASCADE")
+    return Column("project", Text, owner, primary_key=primary_key, nullable=False)
+
+
+def _job(primary_key: bool = False) -> Column[int]:
+    owner = ForeignKey("jobs.id", ondelete="CASCADE")
+    return Column("job", BigInteger, owner, primary_key=primary_key, nullable=False)
+
+
+def _partial_index(name: str, *key: ColumnElement[Any], where: ColumnElement[bool], unique: bool = False) -> Index:
+    return Index(name, *key, unique=unique, sqlite_where=where, postgresql_where=where)
+
 
 settings = Table(
     "settings",
@@ -37,16 +57,7 @@ projects = Table(
     Column("priority", Integer, nullable=False, server_default="0"),
 )
 
-# The project `*` stands for all of them, and for the cluster itself.
-roles = Table(
-    "roles",
-    metadata,
-    Column("requester", Text, primary_key=True),
-    Column("project", Text, primary_key=True),
-    Column("role", Text, nullable=False),
-)
-
-# Flow definitions by their hash. A job goes on under the one that it was accepted with.
+# Flow definitions by their hash. A job keeps the definition that it was accepted with.
 flows = Table(
     "flows",
     metadata,
@@ -54,12 +65,12 @@ flows = Table(
     Column("definition", Text, nullable=False),
 )
 
-# The columns `command`, `stages` and `outcome` hold the JSON of the types in records.py.
+# A row is a `JobRecord`. The columns `command`, `stages` and `outcome` hold JSON.
 jobs = Table(
     "jobs",
     metadata,
-    Column("id", Id, primary_key=True, autoincrement=False),
-    Column("project", Text, nullable=False),
+    Column("id", _Id, primary_key=True, autoincrement=False),
+    _project(),
     Column("requester", Text, nullable=False),
     Column("flow", Text, nullable=False),
     Column("rank", Integer, nullable=False),
@@ -73,68 +84,66 @@ jobs = Table(
     Column("windows", BigInteger),
     Column("ended", Double),
     Column("expires", Double),
-    Index(
-        "jobs_backlog", "flow", "project", "requester", "rank", "id", sqlite_where=RUNNABLE, postgresql_where=RUNNABLE
-    ),
+    CheckConstraint(column("state").in_(get_args(State)), "jobs_state_check"),
+    CheckConstraint(column("state").in_(FINAL_STATES) == column("ended").is_not(None), "jobs_ended_check"),
     Index("jobs_by_state", "state", "project", "id"),
     Index("jobs_by_flow", "flow", "project", "id"),
 )
-for _name, _columns in {"cmd_id": ("cmd_id", "requester"), "resumes": ("resumes",), "expires": ("expires",)}.items():
-    _given = text(f"{_name} IS NOT NULL")
-    _key = (jobs.c[column] for column in _columns)
-    Index(f"jobs_by_{_name}", *_key, unique=_name == "cmd_id", sqlite_where=_given, postgresql_where=_given)
 
-_BOUND = text("windows IS NOT NULL AND ended IS NULL")
-Index("jobs_by_windows", jobs.c.windows, jobs.c.state, sqlite_where=_BOUND, postgresql_where=_BOUND)
+_jobs = jobs.c
+LANE = _jobs.flow, _jobs.project, _jobs.requester, _jobs.rank
+# The values go into the statement's text, because a partial index only serves a query that repeats its condition.
+RUNNABLE = _jobs.state.in_(bindparam("runnable", ["queued", "running"], literal_execute=True))
 
-# A row has the steps and checkpoints of one job that one commit recorded.
+_partial_index("jobs_backlog", *LANE, _jobs.id, where=RUNNABLE)
+_partial_index("jobs_by_cmd_id", _jobs.cmd_id, _jobs.requester, where=_jobs.cmd_id.is_not(None), unique=True)
+_partial_index("jobs_by_resumes", _jobs.resumes, where=_jobs.resumes.is_not(None))
+_partial_index("jobs_by_expires", _jobs.expires, where=_jobs.expires.is_not(None))
+_partial_index("jobs_by_windows", _jobs.windows, _jobs.state, where=_jobs.windows.is_not(None) & _jobs.ended.is_(None))
+
+# A row holds the steps and checkpoints of one job that one commit recorded, as JSON.
 history = Table(
     "history",
     metadata,
-    Column("job", BigInteger, nullable=False),
-    Column("number", BigInteger, nullable=False),
-    Column("project", Text, nullable=False),
+    _job(primary_key=True),
+    Column("number", BigInteger, primary_key=True),
     Column("steps", Text, nullable=False),
     Column("checkpoints", Text, nullable=False),
-    PrimaryKeyConstraint("job", "number"),
-    info=OF_JOB,
 )
 
-# The documents of a large outcome, in pages.
+# The documents of a large outcome, split into pages.
 outcome_pages = Table(
     "outcome_pages",
     metadata,
-    Column("job", BigInteger, nullable=False),
-    Column("page", Integer, nullable=False),
+    _job(primary_key=True),
+    Column("page", Integer, primary_key=True),
     Column("documents", Text, nullable=False),
-    PrimaryKeyConstraint("job", "page"),
-    info=OF_JOB,
 )
 
+# The secret parameters of a job that has not ended.
 secrets = Table(
     "secrets",
     metadata,
-    Column("job", Id, primary_key=True, autoincrement=False),
-    Column("project", Text, nullable=False),
+    Column("job", _Id, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
     Column("secrets", Text, nullable=False),
 )
 
-# What keeps a stored file from collection. An owner is `job/ID`, or whatever else holds files.
+# A stored file is kept while it has a row here. The owner is a job (`job/ID`), a template or a cache entry.
 file_uses = Table(
     "file_uses",
     metadata,
     Column("owner", Text, primary_key=True),
     Column("sha256", Text, primary_key=True),
-    Column("project", Text, nullable=False),
+    _project(),
     Index("file_uses_by_file", "sha256"),
 )
 
-# One row for each ending to announce. `due` is null once it is delivered or given up.
+# One delivery for each time that a job with a callback has ended. `due` is null once it is delivered or given up.
 callbacks = Table(
     "callbacks",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("job", BigInteger, nullable=False),
+    _job(),
     Column("project", Text, nullable=False),
     Column("name", Text, nullable=False),
     Column("body", Text, nullable=False),
@@ -143,14 +152,13 @@ callbacks = Table(
     Column("answer", Text),
     Index("callbacks_due", "name", "due"),
     Index("callbacks_by_job", "job"),
-    info=OF_JOB,
 )
 
-# A version of a template is one zip in the store.
+# Each version of a template is one zip file in the store.
 templates = Table(
     "templates",
     metadata,
-    Column("project", Text, primary_key=True),
+    _project(primary_key=True),
     Column("name", Text, primary_key=True),
     Column("version", Integer, primary_key=True, autoincrement=False),
     Column("sha256", Text, nullable=False),
@@ -161,7 +169,18 @@ templates = Table(
     Column("removed", Double),
 )
 
-# A revoked token has expired. Its row stays, so that a restart cannot bring the first token back.
+# In `roles`, `tokens` and `changes`, the project `*` means every project and the cluster itself. That is why their
+# column `project` is not a foreign key.
+roles = Table(
+    "roles",
+    metadata,
+    Column("requester", Text, primary_key=True),
+    Column("project", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    CheckConstraint(column("role").in_(get_args(Role)), "roles_role_check"),
+)
+
+# Revoking a token makes it expire. Its row stays, so that a restart cannot bring a revoked first token back.
 tokens = Table(
     "tokens",
     metadata,
@@ -174,20 +193,20 @@ tokens = Table(
     Column("expires", Double),
 )
 
-# A browser that has signed in with the token of that hash.
+# The browsers that have signed in to the console. `sha256` is the hash of the cookie.
 sessions = Table(
     "sessions",
     metadata,
     Column("sha256", Text, primary_key=True),
-    Column("token", Text, nullable=False),
+    Column("token", Text, ForeignKey("tokens.sha256", ondelete="CASCADE"), nullable=False),
     Column("expires", Double, nullable=False),
 )
 
-# The id is the microsecond of the change.
+# What administrators have changed. The id is the time of the change in microseconds.
 changes = Table(
     "changes",
     metadata,
-    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("id", _Id, primary_key=True, autoincrement=False),
     Column("requester", Text, nullable=False),
     Column("project", Text, nullable=False),
     Column("action", Text, nullable=False),
@@ -196,47 +215,49 @@ changes = Table(
     Index("changes_by_project", "project", "id"),
 )
 
-_UNDECIDED = text("verdict IS NULL")
-
+# One row for each document that has reached a `review` stage.
 reviews = Table(
     "reviews",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("job", BigInteger, nullable=False),
+    _job(),
+    # `project` and `rank` are copied from the job, so that one index gives the order of the queue.
     Column("project", Text, nullable=False),
-    # Its job's rank, negated, so that the queue is in the order of an index.
-    Column("lateness", Integer, nullable=False),
-    Column("place", Integer, nullable=False),
+    Column("rank", Integer, nullable=False),
+    Column("position", Integer, nullable=False),  # The document's position in its batch.
     Column("opened", Double, nullable=False),
     Column("claim_seconds", Double, nullable=False),
+    # `name` and `facts` are copied from the document, which with its annexes is too large to read for a list.
     Column("name", Text, nullable=False),
     Column("facts", Text, nullable=False),
-    # Apart from its name and facts, since with its annexes it is too large to read for a list.
     Column("document", Text, nullable=False),
     Column("verifier", Text),
     Column("claim_expires", Double),
     Column("decision", Text),
     Column("verdict", Text),
     Column("reason", Text),
+    CheckConstraint(column("verdict").in_(["approved", "rejected"]), "reviews_verdict_check"),
     Index("reviews_by_job", "job"),
-    Index("reviews_queue", "project", "lateness", "job", "place", sqlite_where=_UNDECIDED, postgresql_where=_UNDECIDED),
-    info=OF_JOB,
 )
 
-# Every version stays, since a job keeps the one that it began under. A project's newest is in force.
+REVIEW_ORDER = reviews.c.rank.desc(), reviews.c.job, reviews.c.position
+_partial_index("reviews_queue", reviews.c.project, *REVIEW_ORDER, where=reviews.c.verdict.is_(None))
+
+# The versions of each project's execution windows. The newest is in force, but a job keeps the one it began under.
 windows = Table(
     "windows",
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
-    Column("project", Text, nullable=False),
+    _project(),
     Column("definition", Text, nullable=False),
 )
 
+# Which rows of a queue table have become which job.
 queue_claims = Table(
     "queue_claims",
     metadata,
     Column("cmd_id", Text, primary_key=True),
-    Column("project", Text, nullable=False),
+    _project(),
     Column("requester", Text, nullable=False),
     Column("claim", Text, nullable=False),
 )
@@ -244,7 +265,7 @@ queue_claims = Table(
 timetables = Table(
     "timetables",
     metadata,
-    Column("project", Text, primary_key=True),
+    _project(primary_key=True),
     Column("name", Text, primary_key=True),
     Column("definition", Text, nullable=False),
     Column("requester", Text, nullable=False),
@@ -256,7 +277,7 @@ cache = Table(
     "cache",
     metadata,
     Column("key", Text, primary_key=True),
-    Column("project", Text, nullable=False),
+    _project(),
     Column("input", Text, nullable=False),  # The hash of the file that it was made from.
     Column("lifetime", Text, nullable=False),  # 'retention', 'until-evicted' or 'permanent'.
     Column("size", BigInteger, nullable=False),
@@ -266,10 +287,11 @@ cache = Table(
     Index("cache_by_use", "used", "size"),
 )
 
+# The objects of the sources that renditions have been asked for, and the state of each.
 objects = Table(
     "objects",
     metadata,
-    Column("project", Text, primary_key=True),
+    _project(primary_key=True),
     Column("source", Text, primary_key=True),
     Column("key", Text, primary_key=True),
     Column("version", Text, nullable=False),

@@ -18,7 +18,7 @@ from ...model.failure import Fault
 from ...model.job import public_id
 from ...model.messages import Checkpoint, Down, Finish, Task
 from ...storage.store import Store
-from ..database import jobs
+from ..database import history, jobs
 from ..database.connection import Database
 from ..database.records import JobRecord, Lane, StoredCommand
 from .journal import LoadedJob
@@ -126,7 +126,7 @@ class Backlog:
             self._give_to_node(page, lane)
             return page[-1][0].id if full else _NOTHING_OLDER
         with ItemGuard("backlog", lane=lane.key):  # The page has failed. Taking its jobs one by one finds the cause.
-            ids = await self._database.write(jobs.ids_in_lane, lane.key, after, min(room, _JOBS_A_READ))
+            ids = await self._database.write(jobs.next_ids_in_lane, lane.key, after, min(room, _JOBS_A_READ))
             for job in ids:
                 await self._page_in_alone(lane, job)
             return max(ids, default=_NOTHING_OLDER)
@@ -171,7 +171,7 @@ class Backlog:
         if job.command.definition not in self._definitions:
             raise Fault.from_failure(jobs.DAMAGED_JOB)
         secrets = jobs.secrets_of(connection, job.id) if job.command.masks else {}
-        checkpoints = jobs.checkpoints(connection, job.id) if job.stages else []
+        checkpoints = history.checkpoints(connection, job.id) if job.stages else []
         return _task(job, secrets, list(filter(self._intact, checkpoints)))
 
     def _intact(self, checkpoint: Checkpoint) -> bool:

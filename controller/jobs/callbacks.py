@@ -15,8 +15,8 @@ from ...topology.checks import signing_key
 from ...topology.reader import expand_variables
 from ...topology.schema import CallbackSection
 from ..database import callbacks
+from ..database.callbacks import CallbackDelivery
 from ..database.connection import Database
-from ..database.job_changes import CallbackDelivery
 from ..database.records import JobRecord
 from ..database.rows import to_json
 from .result_xml import result_xml
@@ -97,7 +97,7 @@ class _Endpoint:
 
     async def _announce_due(self) -> float | None:
         client = self._client = self._client or await asyncio.to_thread(_new_client, self._proxy)
-        rows = await self._database.read(callbacks.soonest, self._name, _AT_ONCE)
+        rows = await self._database.read(callbacks.next_due, self._name, _AT_ONCE)
         if not (due := [row for row in rows if _is_due(row)]):
             return rows[0].due if rows else None
         await asyncio.gather(*(self._announce(client, row) for row in due))
@@ -117,7 +117,7 @@ class _Endpoint:
             log.warning("callback not heard", job=job, callback=self._name, answer=answer)
         elif not heard:
             log.error("callback given up", job=job, callback=self._name, answer=answer)
-        await self._database.write(callbacks.note_attempt, row.id, attempts, answer, due)
+        await self._database.write(callbacks.record_attempt, row.id, attempts, answer, due)
 
     async def _post(self, client: "httpx.AsyncClient", row: Row[Any]) -> tuple[bool, str]:
         """Whether the receiver has heard, and what it answered."""

@@ -19,14 +19,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...devices.duty import Duty, is_outage, report_unexpected
-from ...model.document import Blob
+from ...model.document import Blob, referenced_files
 from ...model.failure import INTERNAL_ERROR, Failure, Fault
 from ...model.job import StageSummary, public_id
 from ...model.messages import Checkpoint, Commit, Finish, Report, Step
 from ...storage.store import Store
-from ..database import file_uses, job_changes
+from ..database import file_uses, history, job_changes
 from ..database.connection import Database
-from ..database.job_changes import HistoryRow
 from ..database.records import JobOutcome, JobRecord
 from ..database.rows import to_json
 from ..database.with_files import write_with_files
@@ -155,7 +154,7 @@ class Journal:
         messages = (each for entry in entries for each in (*entry.checkpoints, entry.finish))
         size = len(entries) // 4 + sum(size_of(each.documents) for each in messages if each and each.documents)
         progress, files = await on_thread_if_large(size, partial(self._progress, entries))
-        record = partial(job_changes.record, progress=progress)
+        record = partial(job_changes.record, batch=progress)
         refused = await write_with_files(self._database, self._store, files, record)
         committed: list[int] = []
         for entry in entries:
@@ -166,36 +165,36 @@ class Journal:
                 committed += [resident.job.id] * entry.commits
         if committed:
             self._on_committed(committed)
-        for announcement in progress.announcements:
-            self._callbacks.wake(announcement.name)
+        for announcement in progress.deliveries:
+            self._callbacks.wake(announcement["name"])
         endings = {job.id: job for job in progress.ended if job.id not in refused}
         self._on_written([(entry.resident, endings.get(entry.resident.job.id)) for entry in entries if entry.finish])
 
-    def _progress(self, entries: list[_Entry]) -> tuple[job_changes.Progress, set[Blob]]:
+    def _progress(self, entries: list[_Entry]) -> tuple[job_changes.JournalBatch, set[Blob]]:
         """The next commit, and the files that it refers to."""
-        progress, now = job_changes.Progress(), moment()
+        progress, now = job_changes.JournalBatch(), moment()
         self._last_number = max(self._last_number + 1, int(now * 1e6))  # Rows stay in order if the clock is set back.
         for entry in entries:
             self._add(entry, progress, now)
         return progress, {file for _, _, used in progress.uses for file in used}
 
-    def _add(self, entry: _Entry, progress: job_changes.Progress, now: float) -> None:
+    def _add(self, entry: _Entry, progress: job_changes.JournalBatch, now: float) -> None:
         resident, finish, job = entry.resident, entry.finish, entry.resident.job
         if finish and not finish.returned_unfinished:
             resident.ended = resident.ended or now
             ended = self.ending(job, JobOutcome(finish.documents or [], finish.failure), resident.ended)
             progress.ended.append(ended)
             if job.command.callback:
-                progress.announcements.append(self._callbacks.announcement(ended))
+                progress.deliveries.append(self._callbacks.announcement(ended))
             if ended.state == "succeeded":
                 entry.checkpoints.clear()
         elif job.stages or not finish:
-            progress.going_on.append((job.id, to_json(job.stages)))
+            progress.running[job.id] = to_json(job.stages)
         if entry.steps or entry.checkpoints:
-            row = HistoryRow(job.id, self._last_number, job.project, to_json(entry.steps), to_json(entry.checkpoints))
+            row = history.new_row(job.id, self._last_number, entry.steps, entry.checkpoints)
             progress.history.append(row)
         if made := [document for each in (*entry.checkpoints, finish) if each for document in each.documents or ()]:
-            progress.uses.append(file_uses.by_job(job, made))
+            progress.uses.append(file_uses.by_job(job, referenced_files(made)))
 
     def _reduce(self, resident: LoadedJob, error: Exception) -> bool:
         """Give up what could not be written of one job. Returns whether to write the rest now."""

@@ -67,7 +67,7 @@ class Jobs:
 
     async def start(self) -> None:
         self._unfinished = await self._database.read(jobs.count_unfinished)
-        for lane in await self._database.read(jobs.lanes):
+        for lane in await self._database.read(jobs.runnable_lanes):
             self._root.backlog.rescan(lane)
 
     def expect_successor(self) -> None:
@@ -142,19 +142,17 @@ class Jobs:
     async def pause(self, job: JobRecord) -> JobRecord:
         """Its running tasks finish and are kept."""
         starts: list[State] = ["queued", "running", "paused"]
-        moved = await self._database.write(job_changes.move, [job.id], starts, "paused", "a resume")
+        moved = await self._database.write(job_changes.move, job.id, starts, "paused", "a resume")
         if not moved:
             await self._refuse(job, "paused")
         self._root.withdraw([job.id], graceful=True)
-        self.waiters.notify(moved[0])
-        return moved[0]
+        self.waiters.notify(moved)
+        return moved
 
     async def resume(self, job: JobRecord) -> JobRecord:
         if job.runnable:
             return job
-        return await self._requeue(
-            job, self._database.write(job_changes.move, [job.id], ["paused"], "queued"), "resumed"
-        )
+        return await self._requeue(job, self._database.write(job_changes.move, job.id, ["paused"], "queued"), "resumed")
 
     async def retry(self, job: JobRecord, typed: list[tuple[str, str]]) -> JobRecord:
         """Go on from the checkpoints. Secrets were erased at the ending, and may be given again."""
@@ -239,12 +237,12 @@ class Jobs:
             with suppress(Fault):
                 await self._root.journal.flush()
 
-    async def _requeue(self, job: JobRecord, change: Awaitable[list[JobRecord]], done: str) -> JobRecord:
+    async def _requeue(self, job: JobRecord, change: Awaitable[JobRecord | None], done: str) -> JobRecord:
         try:
             moved = await change
         finally:  # Whatever the answer: it may have been committed before a connection was lost.
             self._root.backlog.rescan(job.lane, job.id)
-        return moved[0] if moved else await self._refuse(job, done)
+        return moved or await self._refuse(job, done)
 
     async def _refuse(self, job: JobRecord, done: str) -> NoReturn:
         state = next((each.state for each in await self.by_ids([job.id])), "gone")

@@ -1,6 +1,6 @@
-"""Every query on reviews. A job enters and leaves the state `review` in the commit that gives it the reason to.
+"""Queries on reviews. A job enters or leaves the state `review` in the same commit as the change that causes it.
 
-A claim is a name and a time. Nothing has to happen for an abandoned one to lapse.
+A claim is just a verifier's name and an expiry time, so an abandoned claim lapses without any write.
 """
 
 from collections.abc import Container, Mapping, Sequence
@@ -14,25 +14,24 @@ from ...model.document import Document, Value
 from ...model.failure import Fault
 from ...model.messages import Task
 from ...model.review import Decision, ReviewState
-from ..database import bulk, job_changes, tables
+from ..database import bulk, job_changes
 from ..database.records import JobRecord
-from ..database.rows import to_json
-from ..database.tables import reviews
-
-_reviews, _jobs = reviews.c, tables.jobs.c
-_IN_A_PROJECT = _reviews.lateness, _reviews.job, _reviews.place
+from ..database.rows import batches, to_json
+from ..database.tables import REVIEW_ORDER, jobs, reviews
 
 Verdict = Literal["approved", "rejected"]
 
 
 class ReviewRecord(Struct):
-    facts: dict[str, Value]
+    """A row of `reviews` without its large columns."""
+
     id: str
     job: int
     project: str
     opened: float
     claim_seconds: float
     name: str
+    facts: dict[str, Value]
     verifier: str | None
     claim_expires: float | None
     verdict: Verdict | None
@@ -42,183 +41,196 @@ class ReviewRecord(Struct):
         return self.verdict or ("claimed" if (self.claim_expires or 0) > now else "waiting")
 
 
-class Outcome(NamedTuple):
+class ReviewOutcome(NamedTuple):
     verdict: Verdict
     verifier: str
     decision: str = "{}"
-    """In JSON."""
+    """A `Decision` in JSON."""
     reason: str | None = None
 
 
-_OUTCOME = [_reviews[name] for name in Outcome._fields]
+class ReviewRequest(NamedTuple):
+    """A document that has reached a `review` stage, with the id of its review."""
 
-
-class Arrival(NamedTuple):
     id: str
     document: Document
     claim_seconds: float
 
 
-class Arrived(NamedTuple):
-    outcomes: dict[str, Outcome] | None
-    """By review, once all are decided."""
-    set_aside: list[JobRecord]
-    """Until then the job, if it was under way."""
+class Approval(NamedTuple):
+    id: str
+    document: Document
+    decision: Decision
 
 
-def arrive(connection: Connection, task: Task, arrivals: Sequence[Arrival], now: float) -> Arrived:
-    """Open a review for each document that has none, and put the job in the state `review` if any is undecided."""
-    rows = [_row(task, place, arrival, now) for place, arrival in enumerate(arrivals)]
-    bulk.insert(connection, reviews, rows)
-    query = select(_reviews.id, *_OUTCOME).where(_reviews.job == task.job)
-    stored = {id: Outcome(*rest) for id, *rest in connection.execute(query)}
-    # Work that was done again, such as a page that timed out the first time, may have made other documents.
-    if stale := {id for id, outcome in stored.items() if not outcome.verdict} - {each.id for each in arrivals}:
-        given = select(bulk.given_rows(connection.dialect.name, [_reviews.id]))
-        connection.execute(reviews.delete().where(_reviews.id.in_(given)), {"rows": to_json([[id] for id in stale])})
-    if undecided := sum(not stored[each.id].verdict for each in arrivals):
-        moved = job_changes.move(connection, [task.job], ["queued", "running"], "review", _waiting_for(undecided))
-        return Arrived(None, moved)
-    return Arrived(stored, [])
+_c = reviews.c
+_RECORDS: Select[Any] = select(*_c[ReviewRecord.__struct_fields__])
+_OUTCOME = _c[ReviewOutcome._fields]
 
 
-def approved_apart_from(connection: Connection, job: int, ids: Container[str]) -> list[tuple[str, Document, Decision]]:
-    query = select(_reviews.id).where(_reviews.job == job, _reviews.verdict == "approved")
-    approved = connection.scalars(query.order_by(_reviews.opened, _reviews.place)).all()
-    return [(id, *contents(connection, id)) for id in approved if id not in ids]
+def open_reviews(
+    connection: Connection, task: Task, requests: Sequence[ReviewRequest], now: float
+) -> tuple[dict[str, ReviewOutcome] | None, JobRecord | None]:
+    """Opens a review for each document that has none yet.
+
+    If all are decided, it returns their outcomes by id. Otherwise it returns the job, if it has just moved it to the
+    state `review`.
+    """
+    rows = [_new_row(task, position, request, now) for position, request in enumerate(requests)]
+    bulk.insert_missing(connection, reviews, rows)
+    stored = connection.execute(select(_c.id, *_OUTCOME).where(_c.job == task.job)).all()
+    outcomes = {
+        row.id: ReviewOutcome(row.verdict, row.verifier, row.decision, row.reason) for row in stored if row.verdict
+    }
+    requested = {request.id for request in requests}
+    # Work that was repeated, such as a page that timed out the first time, may have produced different documents.
+    for stale in batches([row.id for row in stored if not row.verdict and row.id not in requested]):
+        connection.execute(reviews.delete().where(_c.id.in_(stale)))
+    if undecided := sum(request.id not in outcomes for request in requests):
+        return None, job_changes.move(connection, task.job, ["queued", "running"], "review", _waiting_for(undecided))
+    return outcomes, None
 
 
-def _row(task: Task, place: int, arrival: Arrival, now: float) -> tuple[object, ...]:
-    """The table's first columns."""
-    document = arrival.document
-    queueing = task.job, task.project, -task.rank, place, now, arrival.claim_seconds
-    name = document.name.replace("\0", "\ufffd")  # PostgreSQL stores no NUL in a text.
-    return arrival.id, *queueing, name, to_json(document.facts), to_json(document)
+def approvals_except(connection: Connection, job: int, ids: Container[str]) -> list[Approval]:
+    query = select(_c.id).where(_c.job == job, _c.verdict == "approved").order_by(_c.opened, _c.position)
+    return [Approval(id, *contents(connection, id)) for id in connection.scalars(query).all() if id not in ids]
 
 
 def find(connection: Connection, id: str) -> ReviewRecord | None:
-    return next(iter(_records(connection, _summaries().where(_reviews.id == id))), None)
+    return next(iter(_read(connection, _RECORDS.where(_c.id == id))), None)
 
 
 def contents(connection: Connection, id: str) -> tuple[Document, Decision]:
-    row = connection.execute(select(_reviews.document, _reviews.decision).where(_reviews.id == id)).first()
-    if not row:
-        raise unknown(id)
-    return msgspec.json.decode(row[0], type=Document), msgspec.json.decode(row[1] or "{}", type=Decision)
+    """Returns the review's document, and its decision or draft."""
+    if not (row := connection.execute(select(_c.document, _c.decision).where(_c.id == id)).first()):
+        raise not_found(id)
+    return msgspec.json.decode(row.document, type=Document), msgspec.json.decode(row.decision or "{}", type=Decision)
 
 
-def queue(connection: Connection, projects: Mapping[str, int], offset: int, limit: int) -> list[ReviewRecord]:
-    """`projects` has their priorities, in the order of their turns. The list is in the order of the claims to come."""
-    query = _queue(list(projects))
-    if len(projects) > 1:
-        turns = {project: turn for turn, project in enumerate(projects)}
+def queue(connection: Connection, priorities: Mapping[str, int], offset: int, limit: int) -> list[ReviewRecord]:
+    """Lists the undecided reviews in the order in which they will be claimed.
+
+    `priorities` has the projects in the order of their turns. Projects of equal priority alternate.
+    """
+    query = _queue(list(priorities))
+    if len(priorities) > 1:
+        turns = {project: turn for turn, project in enumerate(priorities)}
         query = query.order_by(None).order_by(
-            case(dict(projects), value=_reviews.project).desc(),
-            func.row_number().over(partition_by=_reviews.project, order_by=_IN_A_PROJECT),
-            case(turns, value=_reviews.project),
+            case(dict(priorities), value=_c.project).desc(),
+            func.row_number().over(partition_by=_c.project, order_by=REVIEW_ORDER),
+            case(turns, value=_c.project),
         )
-    return _records(connection, query.offset(offset).limit(limit))
+    return _read(connection, query.offset(offset).limit(limit))
 
 
 def for_job(connection: Connection, job: int, offset: int, limit: int) -> list[ReviewRecord]:
-    query = _summaries().where(_reviews.job == job).order_by(_reviews.opened, _reviews.place)
-    return _records(connection, query.offset(offset).limit(limit))
+    return _read(connection, _RECORDS.where(_c.job == job).order_by(_c.opened, _c.position).offset(offset).limit(limit))
 
 
 def claim_next(connection: Connection, projects: Sequence[str], verifier: str, now: float) -> tuple[str, str] | None:
-    """From the first of the projects that has a free document. Returns that project and the review's id."""
-    unclaimed = or_(_reviews.claim_expires.is_(None), _reviews.claim_expires <= now)
+    """Claims a review in the first project that has an unclaimed one. Returns that project and the review's id."""
+    unclaimed = or_(_c.claim_expires.is_(None), _c.claim_expires <= now)
     for project in projects:
-        if id := connection.scalar(_queue([project]).with_only_columns(_reviews.id).where(unclaimed).limit(1)):
+        if id := connection.scalar(_queue([project]).with_only_columns(_c.id).where(unclaimed).limit(1)):
             claim(connection, id, verifier, now)
             return project, id
     return None
 
 
 def claim(connection: Connection, id: str, verifier: str, now: float) -> None:
-    """Take a claim, or renew one's own."""
-    review = _undecided(connection, id)
+    """Takes a claim, or renews the verifier's own."""
+    review = _require_undecided(connection, id)
     if review.state(now) == "claimed" and review.verifier != verifier:
-        raise _claimed(review)
-    _change(connection, id, verifier=verifier, claim_expires=now + review.claim_seconds)
+        raise _already_claimed(review)
+    _update(connection, id, verifier=verifier, claim_expires=now + review.claim_seconds)
 
 
 def release(connection: Connection, id: str, verifier: str | None) -> None:
-    """With no verifier, whoever has the claim loses it."""
-    review = _undecided(connection, id)
+    """Ends the verifier's claim. Without a verifier, it ends anybody's claim."""
+    review = _require_undecided(connection, id)
     if verifier and review.verifier not in (None, verifier):
-        raise _claimed(review)
-    _change(connection, id, verifier=None, claim_expires=None)
+        raise _already_claimed(review)
+    _update(connection, id, verifier=None, claim_expires=None)
 
 
 def save_draft(connection: Connection, id: str, verifier: str, draft: Decision, now: float) -> None:
-    review = _claimed_by(connection, id, verifier)
-    _change(connection, id, decision=to_json(draft), claim_expires=now + review.claim_seconds)
+    review = _require_claim(connection, id, verifier)
+    _update(connection, id, decision=to_json(draft), claim_expires=now + review.claim_seconds)
 
 
-def decide(connection: Connection, id: str, outcome: Outcome) -> None:
-    """The job is queued again with its last decision. Saying the same twice is harmless."""
-    if connection.execute(select(*_OUTCOME).where(_reviews.id == id)).first() == outcome:
+def decide(connection: Connection, id: str, outcome: ReviewOutcome) -> None:
+    """Records the outcome, and queues the job again if it was the job's last. Repeating an outcome is harmless."""
+    if connection.execute(select(*_OUTCOME).where(_c.id == id)).first() == outcome:
         return
-    job = _claimed_by(connection, id, outcome.verifier).job
-    _change(connection, id, **outcome._asdict(), claim_expires=None)
-    if left := connection.scalar(select(func.count()).where(_reviews.job == job, _reviews.verdict.is_(None))):
-        job_changes.move(connection, [job], ["review"], "review", _waiting_for(left))
+    job = _require_claim(connection, id, outcome.verifier).job
+    _update(connection, id, **outcome._asdict(), claim_expires=None)
+    if undecided := connection.scalar(select(func.count()).where(_c.job == job, _c.verdict.is_(None))):
+        job_changes.move(connection, job, ["review"], "review", _waiting_for(undecided))
     else:
-        job_changes.move(connection, [job], ["review"], "queued")
+        job_changes.move(connection, job, ["review"], "queued")
 
 
-def forget_rejections(connection: Connection, job: int) -> None:
-    connection.execute(reviews.delete().where(_reviews.job == job, _reviews.verdict == "rejected"))
+def remove_rejections(connection: Connection, job: int) -> None:
+    connection.execute(reviews.delete().where(_c.job == job, _c.verdict == "rejected"))
 
 
-def unknown(id: str) -> Fault:
-    return Fault("not-found", f"There is no review '{id}'.", "List those that wait at /v1/reviews.")
+def not_found(id: str) -> Fault:
+    return Fault("not-found", f"There is no review '{id}'.", "List the waiting reviews at /v1/reviews.")
 
 
-def _claimed(review: ReviewRecord) -> Fault:
-    return Fault("wrong-state", f"'{review.verifier}' has claimed this document.", "Claim another.")
+def _new_row(task: Task, position: int, request: ReviewRequest, now: float) -> dict[str, object]:
+    return {
+        "id": request.id,
+        "job": task.job,
+        "project": task.project,
+        "rank": task.rank,
+        "position": position,
+        "opened": now,
+        "claim_seconds": request.claim_seconds,
+        "name": request.document.name.replace("\0", "\ufffd"),  # PostgreSQL cannot store a NUL in text.
+        "facts": to_json(request.document.facts),
+        "document": to_json(request.document),
+    }
 
 
 def _waiting_for(undecided: int) -> str:
     return "a verifier, for 1 document" if undecided == 1 else f"a verifier, for {undecided} documents"
 
 
-def _summaries() -> Select[Any]:
-    return select(*(_reviews[name] for name in ReviewRecord.__struct_fields__))
-
-
 def _queue(projects: Sequence[str]) -> Select[Any]:
-    """A cancelled job's documents leave the queue with no change to their rows, and are back if it is retried."""
-    state = select(_jobs.state).where(_jobs.id == _reviews.job).scalar_subquery()
-    query = _summaries().where(_reviews.verdict.is_(None), _reviews.project.in_(projects), state == "review")
-    return query.order_by(*_IN_A_PROJECT)
+    """The job's state is part of the query, so its reviews leave the queue on a cancel and return on a retry."""
+    state = select(jobs.c.state).where(jobs.c.id == _c.job).scalar_subquery()
+    return _RECORDS.where(_c.verdict.is_(None), _c.project.in_(projects), state == "review").order_by(*REVIEW_ORDER)
 
 
-def _records(connection: Connection, query: Select[Any]) -> list[ReviewRecord]:
-    rows = connection.execute(query)
-    return [ReviewRecord(msgspec.json.decode(facts), *rest) for facts, *rest in rows]
+def _read(connection: Connection, query: Select[Any]) -> list[ReviewRecord]:
+    rows = (dict(row) for row in connection.execute(query).mappings())
+    return [ReviewRecord(facts=msgspec.json.decode(row.pop("facts")), **row) for row in rows]
 
 
-def _undecided(connection: Connection, id: str) -> ReviewRecord:
+def _require_undecided(connection: Connection, id: str) -> ReviewRecord:
     if not (review := find(connection, id)):
-        raise unknown(id)
+        raise not_found(id)
     if review.verdict:
         raise Fault("wrong-state", f"'{review.verifier}' has {review.verdict} this document.", "Claim another.")
-    if (state := connection.scalar(select(_jobs.state).where(_jobs.id == review.job))) != "review":
+    if (state := connection.scalar(select(jobs.c.state).where(jobs.c.id == review.job))) != "review":
         raise Fault("wrong-state", f"The document's job awaits no review: its state is '{state}'.", "Claim another.")
     return review
 
 
-def _claimed_by(connection: Connection, id: str, verifier: str) -> ReviewRecord:
-    """A claim that has lapsed still counts, until somebody else takes the document."""
-    review = _undecided(connection, id)
+def _require_claim(connection: Connection, id: str, verifier: str) -> ReviewRecord:
+    """A claim that has lapsed still counts until somebody else claims the document."""
+    review = _require_undecided(connection, id)
     if not review.verifier:
         raise Fault("wrong-state", "You have not claimed this document.", "Claim it first.")
     if review.verifier != verifier:
-        raise _claimed(review)
+        raise _already_claimed(review)
     return review
 
 
-def _change(connection: Connection, id: str, **values: object) -> None:
-    connection.execute(reviews.update().where(_reviews.id == id).values(values))
+def _already_claimed(review: ReviewRecord) -> Fault:
+    return Fault("wrong-state", f"'{review.verifier}' has claimed this document.", "Claim another.")
+
+
+def _update(connection: Connection, id: str, **values: object) -> None:
+    connection.execute(reviews.update().where(_c.id == id).values(values))

@@ -14,7 +14,7 @@ from ..access import Requester, Role
 from ..database.rows import to_json
 from ..jobs.services import JobServices
 from . import proofs, queries
-from .queries import Outcome, ReviewRecord
+from .queries import ReviewOutcome, ReviewRecord
 from .stage import ReviewStage
 
 
@@ -30,7 +30,7 @@ class Reviews:
         """Another project's review is refused just as one that does not exist."""
         review = await self._database.read(queries.find, id) if id.isprintable() else None
         if not (review and requester.may("viewer", review.project)):
-            raise queries.unknown(id)
+            raise queries.not_found(id)
         self._services.access.require(requester, role, review.project)
         return review
 
@@ -81,11 +81,11 @@ class Reviews:
         if decision is None:
             _, decision = await self._database.read(queries.contents, review.id)
         await self._check(review, decision)
-        await self._decide(review, Outcome("approved", verifier.name, decision=to_json(decision)))
+        await self._decide(review, ReviewOutcome("approved", verifier.name, decision=to_json(decision)))
 
     async def reject(self, review: ReviewRecord, verifier: Requester, reason: str) -> None:
         reason = " ".join("".join(each if each.isprintable() else " " for each in reason).split())
-        await self._decide(review, Outcome("rejected", verifier.name, reason=reason))
+        await self._decide(review, ReviewOutcome("rejected", verifier.name, reason=reason))
 
     def _in_turn(self, projects: list[str]) -> dict[str, int]:
         """With their priorities: the highest first, and among equals the one that has waited longest for a claim."""
@@ -95,7 +95,7 @@ class Reviews:
     async def _check(self, review: ReviewRecord, decision: Decision) -> None:
         await asyncio.to_thread(proofs.check, decision, await self.document(review), self._services.store)
 
-    async def _decide(self, review: ReviewRecord, outcome: Outcome) -> None:
+    async def _decide(self, review: ReviewRecord, outcome: ReviewOutcome) -> None:
         jobs = await self._services.jobs.by_ids([review.job])
         try:
             await self._database.write(queries.decide, review.id, outcome)

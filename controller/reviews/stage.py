@@ -18,13 +18,13 @@ from ...model.failure import Failure
 from ...model.job import public_id
 from ...model.keys import content_key
 from ...model.messages import Finish, Task
-from ...model.review import DECISION, REVIEW, Decision, ReviewParams, neighbour_annex
+from ...model.review import DECISION, REVIEW, ReviewParams, neighbour_annex
 from ...scheduler.stage_run import StageRun
 from ...scheduler.tasks import ActiveTask, Subtask
 from ..database.records import JobRecord
 from ..jobs.services import JobServices
 from . import queries
-from .queries import Arrival, Outcome
+from .queries import ReviewOutcome, ReviewRequest
 
 log = structlog.get_logger()
 
@@ -73,7 +73,7 @@ class ReviewStage:
         await self._services.root.journal.flush()
         for job in list(self._rejected):
             with ItemGuard("reviews", job=public_id(job)):
-                await self._services.database.write(queries.forget_rejections, job)
+                await self._services.database.write(queries.remove_rejections, job)
             self._rejected.discard(job)
         for held in waiting:
             if subtasks := list(self._subtasks.get(held, ())):
@@ -88,11 +88,11 @@ class ReviewStage:
         earlier = await self._earlier_reviews(task.job, held.run.current)
         arrivals = await asyncio.to_thread(lambda: [_arrivals(each.task, stage, earlier) for each in subtasks])
         everything = [arrival for some in arrivals for arrival in some]
-        outcomes, set_aside = await self._services.database.write(queries.arrive, task, everything, time.time())
+        outcomes, set_aside = await self._services.database.write(queries.open_reviews, task, everything, time.time())
         if outcomes is None:
             if held in self._subtasks:
                 self._services.root.withdraw([task.job], graceful=True)
-            for job in set_aside:
+            if job := set_aside:
                 self._services.jobs.waiters.notify(job)
                 log.info("job awaits review", job=public_id(job.id), flow=job.flow)
             return
@@ -113,7 +113,7 @@ class ReviewStage:
         documents = await asyncio.to_thread(
             lambda: {_id(job, stage, each): each for shard in shards for each in shard.documents}
         )
-        approved = await self._services.database.read(queries.approved_apart_from, job, documents)
+        approved = await self._services.database.read(queries.approvals_except, job, documents)
         return await asyncio.to_thread(_match_approvals, documents, approved, job, stage) if approved else {}
 
     async def _answer(self, held: ActiveTask, subtasks: list[Subtask], finishes: list[Finish]) -> None:
@@ -128,7 +128,7 @@ class ReviewStage:
                 await asyncio.sleep(0)
         device.act()
 
-    def _decided(self, document: Document, outcome: Outcome) -> Document:
+    def _decided(self, document: Document, outcome: ReviewOutcome) -> Document:
         if outcome.verdict == "rejected":
             message = f"'{outcome.verifier}' rejected '{document.name}': {outcome.reason}"
             return document.failed(Failure(_REJECTED, message, "Scan it again, or retry the job for another review."))
@@ -136,10 +136,10 @@ class ReviewStage:
         return document.with_annexes({DECISION: decision}).with_facts(verified_by=outcome.verifier)
 
 
-def _arrivals(task: Task, stage: str, earlier: dict[str, str]) -> list[Arrival]:
+def _arrivals(task: Task, stage: str, earlier: dict[str, str]) -> list[ReviewRequest]:
     seconds = msgspec.convert(task.params, ReviewParams, strict=False).claim_seconds
     ids = (_id(task.job, stage, each) for each in task.documents)
-    return [Arrival(earlier.get(id, id), each, seconds) for id, each in zip(ids, task.documents, strict=True)]
+    return [ReviewRequest(earlier.get(id, id), each, seconds) for id, each in zip(ids, task.documents, strict=True)]
 
 
 def _id(job: int, stage: str, document: Document) -> str:
@@ -148,13 +148,13 @@ def _id(job: int, stage: str, document: Document) -> str:
 
 
 def _match_approvals(
-    documents: dict[str, Document], approved: list[tuple[str, Document, Decision]], job: int, stage: str
+    documents: dict[str, Document], approved: list[queries.Approval], job: int, stage: str
 ) -> dict[str, str]:
     """Give a document its earlier review if only its place in the batch has changed, as when a retry adds an input.
 
     A decision to join a neighbour holds only for the neighbour that the verifier saw.
     """
-    earlier = defaultdict[str, list[tuple[str, Document, Decision]]](list)
+    earlier = defaultdict[str, list[queries.Approval]](list)
     for id, document, decision in approved:
         if id == _id(job, stage, document):
             earlier[_content(document)].append((id, document, decision))

@@ -13,7 +13,7 @@ from sqlalchemy import text
 from sqlalchemy.exc import OperationalError
 
 from oakgall.controller.database import lease, schema
-from oakgall.controller.database.connection import Database, leave_no_trace
+from oakgall.controller.database.connection import Database, erase_from_log
 from oakgall.controller.database.drivers import open_engine
 from oakgall.model.failure import Fault
 from tests.cluster import eventually
@@ -106,7 +106,7 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
 def test_a_secret_that_is_deleted_during_a_backup_leaves_the_log_after_it(tmp_path):
     def erase(connection):
         sql(connection, "DELETE FROM secrets")
-        leave_no_trace(connection)
+        erase_from_log(connection)
 
     def on_disk():
         return b"open sesame" in (tmp_path / "db-wal").read_bytes()

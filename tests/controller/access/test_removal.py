@@ -62,8 +62,8 @@ def test_a_project_is_removed_whatever_it_once_had_and_leaves_nothing_to_inherit
 def test_the_results_of_an_expired_job_go_with_its_project(tmp_path, database_options):
     def remove(connection):
         schema.prepare(connection)
-        stored.add_project(connection, "old")
         for job, project in (1, "old"), (2, "default"):
+            stored.add_project(connection, project)
             record = JobRecord(job, project, "erp", "ocr", 0, None, "queued", StoredCommand("f"))
             job_changes.accept(connection, [record], {})
             connection.execute(tables.outcome_pages.insert().values(job=job, page=0, documents="[]"))

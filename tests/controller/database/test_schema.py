@@ -1,29 +1,118 @@
-import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy import create_engine, text
+import sqlite3
+from contextlib import ExitStack, closing
+from itertools import count
 
-from oakgall.controller.database import schema
-from oakgall.controller.database.tables import metadata
+import pytest
+from sqlalchemy import MetaData, func, inspect, select, text
+from sqlalchemy.exc import IntegrityError
+
+from oakgall.controller.database import schema, tables
+from oakgall.controller.database.drivers import open_engine
 from oakgall.model.failure import Fault
+from tests.test_stored import RELEASES
+
+INDEXES = {
+    "sqlite": "SELECT sql FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL",
+    "postgresql": "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'",
+}
+MIGRATIONS_KEEP = "jobs", "history", "secrets", "callbacks", "reviews", "templates", "timetables", "windows", "roles"
 
 
 @pytest.fixture
-def connection(database_options):
-    url = (database_options() or ["sqlite://"])[-1]
-    engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
-    with engine.begin() as connection:
-        yield connection
-    engine.dispose()
+def connect(database_options, tmp_path):
+    """Connects to a new, empty database."""
+
+    def connect():
+        *_, url = database_options() or [f"sqlite:///{tmp_path}/{next(numbers)}.db"]
+        engine = open_engine(url, "test")
+        stack.callback(engine.dispose)
+        return stack.enter_context(engine.connect())
+
+    numbers = count()
+    with ExitStack() as stack:
+        yield connect
 
 
-def test_the_migrations_give_the_declared_schema(connection):
-    schema.migrate(connection)
-    assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-    assert MigrationContext.configure(connection).get_current_revision() == schema.HEAD
+def describe(connection):
+    """Alembic's own comparison would miss check constraints, and the conditions and sort orders of indexes."""
+    inspector = inspect(connection)
+    described = {
+        name: {
+            "columns": {each["name"]: (str(each["type"]), each["nullable"], each["default"]) for each in columns},
+            "key": inspector.get_pk_constraint(name)["constrained_columns"],
+            "foreign keys": {each["name"]: each for each in inspector.get_foreign_keys(name)},
+            "checks": {each["name"]: each["sqltext"] for each in inspector.get_check_constraints(name)},
+            "unique": inspector.get_unique_constraints(name),
+        }
+        for (_, name), columns in inspector.get_multi_columns().items()
+    }
+    indexes = connection.scalars(text(INDEXES[connection.dialect.name]))
+    return described, sorted(indexes)
 
 
-def test_a_later_release_s_database_is_refused(connection):
+def restore(connection, release):
+    """Loads what a release stored, and returns its tables."""
+    schema.migrate(connection, "0001")
+    released = MetaData()
+    released.reflect(connection, only=lambda name, _: name != "alembic_version")
+    with closing(sqlite3.connect(":memory:")) as dump:
+        dump.executescript((RELEASES[release] / "oakgall.sql").read_text())
+        dump.row_factory = sqlite3.Row
+        for table in released.sorted_tables:
+            if rows := dump.execute(f"SELECT * FROM {table.name}").fetchall():
+                connection.execute(table.insert(), list(map(dict, rows)))
+    return released.tables
+
+
+def count_rows(connection):
+    return {name: connection.scalar(select(func.count()).select_from(text(name))) for name in MIGRATIONS_KEEP}
+
+
+def test_the_migrations_give_the_declared_schema(connect):
+    migrated, created = connect(), connect()
+    schema.migrate(migrated)
+    schema.prepare(created)
+    assert describe(migrated) == describe(created)
+    version = text("SELECT version_num FROM alembic_version")
+    assert migrated.scalar(version) == created.scalar(version)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_migration_removes_orphans_and_nothing_else(connect, release):
+    connection = connect()
+    old = restore(connection, release)
+    expected = count_rows(connection)
+    [(review, lateness), *_] = connection.execute(select(old["reviews"].c.id, old["reviews"].c.lateness))
+    connection.execute(old["history"].insert().values(job=1, number=1, project="default", steps="[]", checkpoints="[]"))
+    connection.execute(old["secrets"].insert().values(job=1, project="default", secrets="{}"))
+    connection.execute(old["sessions"].insert().values(sha256="cookie", token="replaced", expires=9e9))
+    connection.execute(old["windows"].insert().values(id=1, project="removed", definition="{}"))
+    connection.execute(old["projects"].delete().filter_by(name="night"))  # It still has jobs and a timetable.
+
+    schema.prepare(connection)
+
+    assert count_rows(connection) == expected
+    assert "cookie" not in connection.scalars(select(tables.sessions.c.sha256)).all()
+    assert {"night", "removed"} & set(connection.scalars(select(tables.projects.c.name))) == {"night"}
+    assert connection.scalar(select(tables.reviews.c.rank).filter_by(id=review)) == -lateness != 0
+    connection.execute(tables.jobs.delete())
+    assert not connection.scalar(select(func.count()).select_from(tables.history))
+
+
+def test_a_migration_that_fails_changes_nothing(connect):
+    connection = connect()
+    old = restore(connection, "0.2.0")
+    connection.execute(old["roles"].update().values(role="unheard-of"))
+    connection.commit()
+    before = describe(connection), count_rows(connection)
+    with pytest.raises(IntegrityError, match="roles_role_check"):
+        schema.prepare(connection)
+    connection.rollback()
+    assert (describe(connection), count_rows(connection)) == before
+
+
+def test_a_database_of_a_later_release_is_refused(connect):
+    connection = connect()
     schema.prepare(connection)
     connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(Fault, match="9999"):

@@ -1,6 +1,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from oakgall.controller.access import stored
 from oakgall.controller.database import job_changes, schema
 from oakgall.controller.database.connection import Database
 from oakgall.controller.database.records import JobRecord, StoredCommand
@@ -15,6 +16,8 @@ async def paging(folder, jobs):
     """A backlog over a database with these jobs, and the tasks that it gives to its node."""
     database, given = Database(f"sqlite:///{folder}/tasks.db"), asyncio.Queue()
     await database.write(schema.prepare)
+    for project in {job.project for job in jobs}:
+        await database.write(stored.add_project, project)
     await database.write(job_changes.accept, jobs, {})
     backlog = Backlog(database, Store(folder), {"flow"}, lambda tasks: [given.put_nowait(each) for each in tasks], None)
     duty = asyncio.create_task(backlog.duty.run())

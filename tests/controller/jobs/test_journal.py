@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+from oakgall.controller.access import stored as stored_access
 from oakgall.controller.database import job_changes, jobs, schema
 from oakgall.controller.database.connection import Database
 from oakgall.controller.database.records import JobRecord, StoredCommand
@@ -38,6 +39,7 @@ def flushed(url, store, *messages, meanwhile=None):
     async def flush():
         database = Database(url)
         await database.write(schema.prepare)
+        await database.write(stored_access.add_project, "default")
         await database.write(job_changes.accept, new, {})
         if url.startswith("sqlite"):
             await database.write(lambda each: each.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LIMIT))
