@@ -76,6 +76,7 @@ def _multiply(url: str, model: int) -> int:
         "flow": case((n % 50_000 == 2, "text"), (n % 7 == 0, "ocr"), (n % 7 < 3, "typeset"), else_="convert"),
         "state": case((n % 1000 == 5, "failed"), (n % 10 == 9, "paused"), else_="succeeded"),
         "outcome": case((n % 1000 == 5, failure), else_=jobs.c.outcome),
+        "ended": case((n % 10 == 9, None), else_=jobs.c.ended),
         "cmd_id": "order-" + cast(n, Text),
     }
     copies = select(*(varied.get(column.name, column) for column in jobs.c)).join_from(

@@ -11,7 +11,7 @@ from ...model.failure import Fault, suggest
 from ...model.job import FINAL_STATES, ResultFile, State, public_id
 from ...model.messages import Step
 from ..app import Controller
-from ..database import callbacks, jobs
+from ..database import callbacks, history
 from ..database.records import JobRecord
 from ..jobs.views import parse_job_id, result_file
 from ..web.call import Call
@@ -73,7 +73,7 @@ async def get_job(call: Call[Controller]) -> Response:
 @routes.add("GET", "/v1/jobs/{id}/history", returns={"application/json": list[Step]})
 async def get_history(call: Call[Controller]) -> Response:
     """Lists every attempt at every task, with its stage, device and engine, and how long it waited and ran."""
-    return json_response(await call.controller.database.read(jobs.steps, (await _job_to_view(call)).id))
+    return json_response(await call.controller.database.read(history.steps, (await _job_to_view(call)).id))
 
 
 @routes.add("GET", "/v1/jobs/{id}/files", returns={"application/zip": bytes})

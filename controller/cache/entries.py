@@ -1,20 +1,21 @@
 """The cache's entries, their keys, and the queries on their table."""
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from ...model.document import Blob, Document, referenced_files
 from ...model.failure import Failure
 from ...model.keys import content_key
 from ..database import bulk, file_uses, tables
+from ..database.rows import batches, to_json
 
 _table = tables.cache
 _c = _table.c
+_BY_KEYS = select(_c.key, _c.body).where(_c.key.in_(bindparam("keys")))
 _KEYS_PER_STATEMENT = 1000
 
 Lifetime = Literal[
@@ -54,45 +55,39 @@ _decode_result = msgspec.json.Decoder(CachedResult).decode
 
 
 def find(connection: Connection, keys: Iterable[str]) -> dict[str, CachedResult]:
-    found = connection.execute(_by_keys(connection.dialect.name), {"rows": bulk.to_json([[key] for key in keys])})
-    return {key: _decode_result(body) for key, body in msgspec.json.decode(found.scalar_one())}
-
-
-@cache
-def _by_keys(dialect: str) -> Select[Any]:
-    query: Select[Any] = select(*_c["key", "body"]).where(_c.key.in_(select(bulk.given_rows(dialect, [_c.key]))))
-    return bulk.as_one_row(dialect, query)
+    rows = (row for some in batches(list(keys)) for row in bulk.read(connection, _BY_KEYS, {"keys": some}))
+    return {row["key"]: _decode_result(row["body"]) for row in rows}
 
 
 def expiring_keys(connection: Connection, after: str, limit: int) -> list[str]:
     query = select(_c.key).where(_c.key > after, _c.lifetime == "retention").order_by(_c.key).limit(limit)
-    found = connection.execute(bulk.as_one_row(connection.dialect.name, query))
-    return [key for (key,) in msgspec.json.decode(found.scalar_one())]
+    return [row["key"] for row in bulk.read(connection, query)]
 
 
 def put(connection: Connection, entries: Collection[CacheEntry], now: float) -> int:
     """Writes entries whose files have been synced, and returns how many bytes count towards the size limit."""
-    rows: list[tuple[str, str, str, str, int, float | None, str]] = []
+    rows: list[bulk.Row] = []
     total = 0
     for key, project, input_hash, result, lifetime in entries:
-        body, permanent = bulk.to_json(result), lifetime == "permanent"
+        body, permanent = to_json(result), lifetime == "permanent"
         size = 0 if permanent else len(body) + sum(file.size for file in result.files)
-        rows.append((key, project, input_hash, lifetime, size, None if permanent else now, body))
+        row = {"key": key, "project": project, "input": input_hash, "lifetime": lifetime}
+        rows.append({**row, "size": size, "used": None if permanent else now, "body": body})
         total += size
     remove(connection, [entry.key for entry in entries])
-    bulk.insert(connection, _table, rows)
+    bulk.insert_missing(connection, _table, rows)
     file_uses.add(connection, ((_owner(entry.key), entry.project, entry.result.files) for entry in entries))
     return total
 
 
 def remove(connection: Connection, keys: Sequence[str]) -> None:
-    for some in _slices(keys):
+    for some in batches(keys):
         if connection.execute(_table.delete().where(_c.key.in_(some))).rowcount:
             file_uses.release(connection, [_owner(key) for key in some])
 
 
 def touch(connection: Connection, keys: Sequence[str], now: float) -> None:
-    for some in _slices(keys):
+    for some in batches(keys):
         connection.execute(_table.update().where(_c.key.in_(some), _c.used.is_not(None)).values(used=now))
 
 
@@ -128,7 +123,7 @@ def discard(connection: Connection, project: str, input_hash: str, keep_permanen
     seen, inputs = {input_hash}, [input_hash]
     while inputs:
         found: set[str] = set()
-        for some in _slices(inputs):
+        for some in batches(inputs):
             query = select(_table).where(_c.input.in_(some), _c.project == project)
             rows = connection.execute(query.where((_c.lifetime == "retention") | (_c.input == input_hash))).all()
             found |= {file.sha256 for row in rows for file in referenced_files(_decode_result(row.body).documents)}
@@ -140,7 +135,3 @@ def discard(connection: Connection, project: str, input_hash: str, keep_permanen
 
 def _owner(key: str) -> str:
     return f"cache/{key}"
-
-
-def _slices(items: Sequence[str]) -> Iterable[Sequence[str]]:
-    return (items[at : at + _KEYS_PER_STATEMENT] for at in range(0, len(items), _KEYS_PER_STATEMENT))

@@ -15,7 +15,7 @@ from ...model.job import State, public_id
 from ...model.messages import Step
 from ..api.jobs import BeforeJob
 from ..app import Controller
-from ..database import jobs
+from ..database import history
 from ..database.records import JobRecord
 from ..jobs.offload import on_thread_if_large, size_of_jobs
 from ..jobs.transient import run_transient_job
@@ -83,7 +83,7 @@ async def _find(call: Call[Controller], query: JobsQuery) -> tuple[list[JobRecor
 @routes.page("/console/jobs/{id}")
 async def show_job(call: Call[Controller]) -> Response:
     record, results = await call.controller.jobs.results.find_all(call.path("id"), call.requester)
-    steps = await call.controller.database.read(jobs.steps, record.id)
+    steps = await call.controller.database.read(history.steps, record.id)
     return await on_thread_if_large(
         len(steps) + size_of_jobs([record]), partial(_job_page, call, record, results, steps)
     )

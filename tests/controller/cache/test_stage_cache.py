@@ -12,8 +12,9 @@ from oakgall.controller.cache import entries
 from oakgall.controller.cache.cache import Cache
 from oakgall.controller.cache.stage_cache import StageCache
 from oakgall.controller.cache.stage_identity import StageIdentity
-from oakgall.controller.database import schema
+from oakgall.controller.database import schema, tables
 from oakgall.controller.database.connection import Database
+from oakgall.controller.database.rows import insert_missing
 from oakgall.devices.functions import installed
 from oakgall.devices.logical import LogicalDevice
 from oakgall.model.document import Document, Finding
@@ -92,6 +93,7 @@ def with_rig(test):
     async def run(folder, cases):
         rig = Rig(folder)
         await rig.database.write(schema.prepare)
+        await rig.database.write(insert_missing, tables.projects, [{"name": "default"}, {"name": "other"}])
         await rig.cache.load()
         async with asyncio.timeout(60), asyncio.TaskGroup() as group:
             services = [group.create_task(each.duty.run()) for each in (rig.cache, rig.stages)]
