@@ -67,11 +67,8 @@ class Deletion:
             await self._retention.collect(files)
 
     def _precedes(self, other: JobRecord, job: JobRecord) -> bool:
-        return (
-            other.flow in self._storing_flows
-            and other.id < job.id
-            and ObjectAddress.from_job(other) == ObjectAddress.from_job(job)
-        )
+        is_earlier = other.flow in self._storing_flows and other.id < job.id
+        return is_earlier and ObjectAddress.from_job(other) == ObjectAddress.from_job(job)
 
     def _delete(self, connection: Connection, job: JobRecord) -> tuple[set[str], list[JobRecord]]:
         """Returns the hashes of the files that may be unused now, and the earlier jobs that used some of them."""

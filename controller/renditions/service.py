@@ -48,9 +48,8 @@ class Renditions:
         """Returns the statuses of objects by their keys, without asking the source."""
 
         def query(connection: Connection) -> list[ObjectStatus]:
-            return read_statuses(
-                connection, objects.by_keys(connection, project, source, keys), self.on_demand.defaults
-            )
+            records = objects.by_keys(connection, project, source, keys)
+            return read_statuses(connection, records, self.on_demand.defaults)
 
         # This read and the next are queued with the writes, so that they see every job that has ended so far.
         return {status.key: status for status in await self._database.write(query)}

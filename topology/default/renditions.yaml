@@ -43,7 +43,7 @@ flows:
     internal: true
     stages:
       - {run: inspect, when: &needs-parts not stored_pdf and (part or make == 'parts'), per: 1 document}
-      - {run: unpack, when: route == 'unpack', per: 1 document}
+      - {run: unpack, when: not stored_pdf and route == 'unpack', per: 1 document}
       - {run: store-parts, when: *needs-parts, per: 1 input, with: *request}
 
   # Makes the PDF and the page count. The other renditions are made from this PDF.

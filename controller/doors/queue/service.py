@@ -43,7 +43,7 @@ from .queue_table import QueueRow
 
 _POLLS_PER_AUDIT = 30
 _MAX_RETRYING = 500
-"""So many objects can wait for a retry without blocking new ones. The limit keeps an outage from claiming every row."""
+"""This many objects can wait for a retry without blocking new ones. Without a limit, an outage claims every row."""
 
 
 class QueueService(PollingService):

@@ -39,7 +39,7 @@ _STAGES = [
     _stage("fetch", "not stored_pdf", params={"no-file": "keep"}, attempts=5),
     _stage("look-up-content", "not stored_pdf", run="look-up", params=_REQUEST),
     _stage("inspect", _NEEDS_PARTS),
-    _stage("unpack", "route == 'unpack'"),
+    _stage("unpack", "not stored_pdf and route == 'unpack'"),
     _store("store-parts", _NEEDS_PARTS, "input"),
     _stage("convert", "not stored_pdf", "input", alone="input"),
     _store("store-pdf", "not stored_pdf"),
