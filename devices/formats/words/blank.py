@@ -1,7 +1,5 @@
 """Detects blank pages. A single word or a signature makes a page not blank, and so does anything doubtful."""
 
-# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
-
 import numpy as np
 from PIL import Image
 

@@ -11,9 +11,6 @@ from .binarisation import InkMask
 
 IntArray = NDArray[np.intp]
 
-MIN_LETTER_HEIGHT = 5
-"""In pixels."""
-
 
 class Components(NamedTuple):
     """The bounding boxes of many components, stored as one array for each side."""
@@ -56,23 +53,6 @@ def connected_components(ink: InkMask) -> Components:
     return runs.merged(label_runs(runs))
 
 
-def find_text_components(ink: InkMask) -> tuple[Components, float]:
-    """Returns the components that may be text, and the height of a typical letter in pixels."""
-    runs = find_runs(ink)
-    labels = label_runs(runs)
-    components = runs.merged(labels)
-    letter_height = _typical_height(components)
-    width, height = components.width, components.height
-    sparse = components.area < 0.15 * width * height
-    long = (width > 8 * letter_height) & (width > 3 * height) | (height > 4 * letter_height) & (height > 12 * width)
-    frames = long | sparse & (width + height > 8 * letter_height) | (width + height > 30 * letter_height)
-    in_frames = np.flatnonzero(frames[labels])
-    by_frame = in_frames[np.argsort(labels[in_frames], kind="stable")]
-    touching = _letters_touching_rules(runs.select(in_frames), ink, letter_height)
-    parts = components.select(~frames), touching, _white_letters(runs.select(by_frame), letter_height)
-    return Components(*map(np.concatenate, zip(*parts, strict=True))), letter_height
-
-
 def union_find(count: int, firsts: IntArray, seconds: IntArray) -> IntArray:
     """Returns a group number for each of `count` items, given that `firsts[i]` is connected to `seconds[i]`."""
     roots = np.arange(count)  # Each round joins all pairs at once, so that the loops run in numpy.
@@ -106,45 +86,3 @@ def label_runs(runs: Components) -> IntArray:
     starts, ends = runs.top * pitch + runs.left, runs.top * pitch + runs.right
     below = np.searchsorted(ends, starts + pitch), np.searchsorted(starts, ends + pitch, side="right")
     return union_find(len(starts), *expand_ranges(*below))
-
-
-def _typical_height(components: Components) -> float:
-    """Returns the median height, weighted by height up to a limit, because specks often outnumber letters."""
-    height = components.height
-    heights = np.sort(
-        height[(height >= MIN_LETTER_HEIGHT) & (components.width < 8 * height) & (height < 8 * components.width)]
-    )
-    weights = np.minimum(heights, 40).cumsum()
-    return float(heights[np.searchsorted(weights, weights[-1] / 2)]) if len(heights) else 20
-
-
-def _letters_touching_rules(frames: Components, ink: InkMask, letter_height: float) -> Components:
-    """Recovers the letters that touch a rule, by removing the long runs and then the vertical rules."""
-    runs = frames.select(frames.area < 1.5 * letter_height)
-    rest = runs.merged(label_runs(runs))
-    height = rest.height
-    letters = rest.select(
-        (height < 2.2 * letter_height) & (height > 0.6 * letter_height) & (rest.area > 0.25 * letter_height * height)
-    )
-    return letters.select(~_is_background_edge(letters, ink, int(0.2 * letter_height) + 1))
-
-
-def _is_background_edge(pieces: Components, ink: InkMask, reach: int) -> NDArray[np.bool_]:
-    """Finds the dark pieces between a white letter and the edge of its background, which would be read as strokes."""
-    y = np.array([pieces.top - reach, pieces.bottom + reach]).clip(0, len(ink) - 1)
-    x = np.array([pieces.left - reach, (pieces.left + pieces.right) // 2, pieces.right + reach])
-    above, below = ink[y[:, None], x.clip(0, ink.shape[1] - 1)]
-    before, here, after = above & below
-    return here & (before != after)
-
-
-def _white_letters(frames: Components, letter_height: float) -> Components:
-    """Returns the white letters on dark backgrounds. `frames` holds runs, grouped by their component."""
-    left, right = frames.right[:-1], frames.left[1:]
-    gaps = Components(left, frames.top[:-1], right, frames.bottom[:-1], right - left)
-    gaps = gaps.select((frames.top[:-1] == frames.top[1:]) & (gaps.area > 0))
-    gaps = gaps.select(np.lexsort((gaps.left, gaps.top)))
-    holes = gaps.merged(label_runs(gaps))
-    width, height = holes.width, holes.height
-    cell = (holes.area > 0.8 * width * height) & (width > 0.6 * letter_height)
-    return holes.select(~cell & (width < 4 * height + letter_height) & (height < 10 * letter_height))

@@ -1,7 +1,5 @@
 """The operation `amend`, which applies the verifiers' decisions. It takes the whole batch, as documents may join."""
 
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise

@@ -48,9 +48,8 @@ def group_by_source(pages: Iterable[SourcePage]) -> list[tuple[Document, list[in
 
 def describe_pages(pages: Iterable[SourcePage]) -> str:
     """Returns a text such as `1-3, 5 of 'batch.pdf'`."""
-    return "; ".join(
-        f"{', '.join(_format_ranges(numbers))} of '{source.name}'" for source, numbers in group_by_source(pages)
-    )
+    runs = group_by_source(pages)
+    return "; ".join(f"{', '.join(_format_ranges(numbers))} of '{source.name}'" for source, numbers in runs)
 
 
 def _format_ranges(numbers: list[int]) -> Iterator[str]:

@@ -1,7 +1,5 @@
 """Applies a verifier's corrections and typed text to a page's words."""
 
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-
 from collections.abc import Iterable, Iterator
 from itertools import count
 

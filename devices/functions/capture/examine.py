@@ -1,6 +1,6 @@
 """The operation `examine`, which marks blank pages and barcode sheets. Most pages are ruled out by their words."""
 
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
 
 from fnmatch import fnmatchcase
 from itertools import chain

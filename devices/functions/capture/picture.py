@@ -1,6 +1,6 @@
 """Draws a page for barcode detection or for a verifier."""
 
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false
 
 import io
 

@@ -126,15 +126,10 @@ def _box_transform(matrix: Matrix) -> Callable[[Box], Box]:
 
     def move(box: Box) -> Box:
         left, top, right, bottom = box
-        x, y, half_width, half_height = (left + right) / 2, (top + bottom) / 2, (right - left) / 2, (bottom - top) / 2
+        x, y, dx, dy = (left + right) / 2, (top + bottom) / 2, (right - left) / 2, (bottom - top) / 2
         x, y = x * a + y * c + e, x * b + y * d + f
-        half_width, half_height = abs(half_width * a) + abs(half_height * c), abs(half_width * b) + abs(half_height * d)
-        return (
-            max(0, round(x - half_width)),
-            max(0, round(y - half_height)),
-            round(x + half_width),
-            round(y + half_height),
-        )
+        dx, dy = abs(dx * a) + abs(dy * c), abs(dx * b) + abs(dy * d)
+        return max(0, round(x - dx)), max(0, round(y - dy)), round(x + dx), round(y + dy)
 
     return move
 

@@ -29,7 +29,6 @@ _OVERHANG = (-2, -2, 2, 2)
 """How far a scan may extend past its page, in points."""
 
 _END_OF_JPEG = b"\xff\xd9"
-_QUARTER_TURNS = {90: Image.Transpose.ROTATE_90, 180: Image.Transpose.ROTATE_180, 270: Image.Transpose.ROTATE_270}
 
 
 @dataclass(frozen=True)
@@ -43,15 +42,11 @@ class PageImage:
         return 72 / math.hypot(self.placement.a, self.placement.b)
 
     def rotated(self, degrees: float) -> "PageImage":
-        """Returns the image rotated anticlockwise. It is enlarged so that no corner is cut off."""
+        """Returns the image rotated anticlockwise. No corner is cut off, and quarter turns are exact."""
         if not degrees:
             return self
-        if degrees in _QUARTER_TURNS:
-            image = self.image.transpose(_QUARTER_TURNS[int(degrees)])
-        else:
-            thumbnail = self.image.resize((32, 32), Image.Resampling.NEAREST)
-            paper = median_high(thumbnail.tobytes())
-            image = self.image.rotate(degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=paper)
+        paper = median_high(self.image.resize((32, 32), Image.Resampling.NEAREST).tobytes())
+        image = self.image.rotate(degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=paper)
         back = ~_move_to_centre(image) * Matrix(degrees) * _move_to_centre(self.image)
         return PageImage(image, back * self.placement)
 

@@ -46,10 +46,8 @@ def assess_quality(
 
 def _has_illegible_line(blocks: list[Block]) -> bool:
     """Looks for a long line of several doubtful words. One such word may be a heading that touches a rule."""
-    lines = (
-        line for block in blocks for line in block if len(line.words) > 1 and letter_count(line) >= LONG_LINE_LETTERS
-    )
-    return any(mean_confidence(line.words) < _ILLEGIBLE_CONFIDENCE for line in lines)
+    lines = (line for block in blocks for line in block if letter_count(line) >= LONG_LINE_LETTERS)
+    return any(len(line.words) > 1 and mean_confidence(line.words) < _ILLEGIBLE_CONFIDENCE for line in lines)
 
 
 def _is_other_language(blocks: list[Block], models: Sequence[Path]) -> bool:

@@ -1,13 +1,12 @@
 """The operation `recognize`, which runs OCR on each page that lacks text and stores its words as an annex."""
 
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false
 
 import shutil
 import sys
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import pymupdf
 from msgspec.structs import replace
@@ -19,7 +18,7 @@ from ....model.function import Work
 from ...formats.pdf.drawing import take_damage_warning
 from ...formats.pdf.opening import open_cached
 from ...formats.pdf.page_contents import PageContents
-from ...formats.words.page import PageWords, words_annex
+from ...formats.words.page import words_annex
 from . import RecognizeParams, digital_text, tessdata
 from .fast.pipeline import FastOcr
 from .fast.traineddata import UnsupportedModel
@@ -33,39 +32,31 @@ from .tesseract import TesseractOcr
 _SCAN_AGAIN = "Scan the page again."
 
 
-class _RecognizedPage(NamedTuple):
-    page: PageWords
-    confidence: float
-    findings: list[Finding]
-
-
 def recognize(document: Document, params: RecognizeParams, work: Work) -> Document:
     pdf = open_cached(document, work)
-    confidence = 1.0
+    document = document.with_facts(confidence=1.0)
     for number in document.page_numbers:
-        where = f"Page {number} of '{document.name}'"
         try:
-            result = _recognize_page(pdf[number - 1], where, params, work)
+            document = _recognize_page(document, pdf[number - 1], number, params, work)
         except (mupdf.FzErrorBase, RuntimeError, ValueError) as error:
             traceback.print_exc()  # MuPDF raises these for a damaged page, but the cause may also be our own bug.
-            raise Fault("page-failed", f"{where} could not be read: {without_paths(error)}", _SCAN_AGAIN) from error
+            message = f"Page {number} of '{document.name}' could not be read: {without_paths(error)}"
+            raise Fault("page-failed", message, _SCAN_AGAIN) from error
         finally:
             pymupdf.TOOLS.store_shrink(100)  # MuPDF would cache hundreds of decoded pages.
-        if result:
-            annex = {words_annex(number): work.keep(result.page.encode())}
-            findings = (replace(finding, page=number) for finding in result.findings)
-            document = document.with_annexes(annex).with_findings(*findings)
-            confidence = min(confidence, result.confidence)
-    return document.with_facts(confidence=confidence)
+    return document
 
 
-def _recognize_page(source: pymupdf.Page, where: str, params: RecognizeParams, work: Work) -> _RecognizedPage | None:
-    """Returns None if the page needs no OCR. `where` names the page in messages."""
+def _recognize_page(
+    document: Document, source: pymupdf.Page, number: int, params: RecognizeParams, work: Work
+) -> Document:
+    """Returns the document with the page's words, findings and confidence added, if the page needs OCR."""
+    where = f"Page {number} of '{document.name}'"
     models = tessdata.choose_models(params.language, work.settings)
     take_damage_warning()  # This discards the warnings of earlier pages.
     contents = PageContents(source)
     if not contents.needs_ocr(params.redo):
-        return None
+        return document
     page_image = extract_page_image(source, contents, work.limits, where)
     damaged = take_damage_warning()
     result, fast_failure = _run_ocr(page_image, models, params.engine, where)
@@ -80,7 +71,9 @@ def _recognize_page(source: pymupdf.Page, where: str, params: RecognizeParams, w
         page = replace(page, replaces="all" if contents.hides_its_text else "invisible")
     if contents.has_text and not contents.is_garbled:
         page = digital_text.remove_duplicates(page, source)
-    return _RecognizedPage(page, confidence, findings)
+    document = document.with_annexes({words_annex(number): work.keep(page.encode())})
+    document = document.with_findings(*(replace(finding, page=number) for finding in findings))
+    return document.with_facts(confidence=min(confidence, float(document.facts["confidence"])))
 
 
 def _run_ocr(page_image: PageImage, models: Sequence[Path], engine: str, where: str) -> tuple[OcrResult, list[Finding]]:

@@ -30,9 +30,8 @@ class TesseractOcr:
 
     def _run(self, page_image: PageImage) -> bytes:
         if not shutil.which("tesseract"):
-            raise Fault(
-                "missing-program", "Tesseract is not installed.", "Install the package tesseract-ocr.", "system"
-            )
+            message = "Tesseract is not installed."
+            raise Fault("missing-program", message, "Install the package tesseract-ocr.", "system")
         config = f"--tessdata-dir {shlex.quote(str(self._folder))}"
         with tempfile.NamedTemporaryFile(suffix=".pgm") as file:  # pytesseract would compress an image object.
             page_image.image.save(file.name)

@@ -2,7 +2,7 @@
 
 The pipeline (`pipeline.py` runs it on a page image that `../orientation.py` has rotated and deskewed):
 
-1. `formats/words/binarisation.py` finds the ink, and `formats/words/components.py` its connected components.
+1. `formats/words/binarisation.py` finds the ink, and `text_components.py` the connected components that may be text.
 2. `fragments.py` links components into line fragments, and `reading_order.py` sorts those into regions. `layout.py`
    merges each region's fragments into blocks of text lines, and splits a line into segments at wide gaps.
 3. `line_image.py` cuts each segment out of the grey image, deskews it, and scales it to the network's input height.

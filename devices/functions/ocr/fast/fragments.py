@@ -11,8 +11,9 @@ from heapq import heappop, heappush
 import numpy as np
 from numpy.typing import NDArray
 
-from ....formats.words.components import MIN_LETTER_HEIGHT, Components, IntArray, expand_ranges, union_find
+from ....formats.words.components import Components, IntArray, expand_ranges, union_find
 from ....formats.words.page import Box
+from .text_components import MIN_LETTER_HEIGHT
 
 FloatArray = NDArray[np.float64]
 

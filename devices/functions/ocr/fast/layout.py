@@ -1,6 +1,6 @@
 """Layout analysis: finds the text lines of a binary page image and puts them in reading order."""
 
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
 
 import math
 from collections.abc import Iterator
@@ -11,10 +11,11 @@ from statistics import median
 import numpy as np
 
 from ....formats.words.binarisation import InkMask
-from ....formats.words.components import Components, find_text_components
+from ....formats.words.components import Components
 from ....formats.words.page import Box
 from .fragments import Fragment, FragmentFinder
 from .reading_order import split_regions
+from .text_components import find_text_components
 
 _MAX_GAP = 1.3
 """A wider gap, in line heights, starts a new segment. It would make the network overlook the narrow spaces."""
