@@ -4,7 +4,6 @@
 
 import re
 from contextlib import suppress
-from functools import lru_cache
 
 import pymupdf
 from PIL import Image
@@ -19,18 +18,19 @@ _DAMAGE_WARNING = re.compile(
 )
 _EVERYWHERE = mupdf.FzRect(mupdf.FzRect.Fixed_INFINITE)
 _ANY_PAGE_AREA = mupdf.FzRect(-1e6, -1e6, 1e6, 1e6)
-_MAX_CACHED_PIXELS = 20_000_000
 
 
 def draw_page(page: pymupdf.Page, size: tuple[int, int]) -> Image.Image:
-    """Draws a page with its annotations. The image borrows a buffer, and is valid only until the next call.
+    """Draws a page with its annotations, into a buffer that Pillow uses without copying it.
 
     Encoding an image costs more than drawing it, and most pages have no colour. Those are drawn in grey, which halves
     the time for both.
     """
     display_list = page.get_displaylist().this
     mode = "RGBX" if _has_colour(display_list) else "L"
-    canvas = (_cached_canvas if size[0] * size[1] <= _MAX_CACHED_PIXELS else _new_canvas)(mode, size)
+    # PyMuPDF's own constructor asks for separations, which converts every colour through CMYK.
+    space = pymupdf.csGRAY if mode == "L" else pymupdf.csRGB
+    canvas = pymupdf.Pixmap("raw", mupdf.fz_new_pixmap(space.this, *size, mupdf.FzSeparations(), int(mode == "RGBX")))
     canvas.this.fz_clear_pixmap_with_value(0xFF)
     scale = mupdf.fz_scale(size[0] / page.rect.width, size[1] / page.rect.height)
     device = mupdf.fz_new_draw_device(scale, canvas.this)
@@ -86,14 +86,3 @@ def _has_colour(display_list: mupdf.FzDisplayList) -> bool:
         mupdf.fz_run_display_list(display_list, device, mupdf.FzMatrix(), _EVERYWHERE, mupdf.FzCookie())
     device.fz_close_device()
     return bool(result.is_color)
-
-
-def _new_canvas(mode: str, size: tuple[int, int]) -> pymupdf.Pixmap:
-    # PyMuPDF's own constructor asks for separations, which converts every colour through CMYK.
-    space = pymupdf.csGRAY if mode == "L" else pymupdf.csRGB
-    pixmap = mupdf.fz_new_pixmap(space.this, *size, mupdf.FzSeparations(), int(mode == "RGBX"))
-    return pymupdf.Pixmap("raw", pixmap)
-
-
-_cached_canvas = lru_cache(maxsize=2)(_new_canvas)
-"""Allocating a new canvas takes as long as drawing a page of text."""

@@ -11,7 +11,7 @@ from ...formats.pdf.drawing import draw_page
 
 
 def draw_picture(page: pymupdf.Page, *, dpi: float, longest: int) -> Image.Image:
-    """Returns the page as displayed, at most `longest` pixels wide or high. The next call overwrites the image."""
+    """Returns the page as displayed, at most `longest` pixels wide or high."""
     area = page.rect
     zoom = min(dpi / 72, longest / max(area.width, area.height))
     try:

@@ -1,4 +1,4 @@
-"""Layout analysis: finds the text lines of a binary page image and puts them in reading order."""
+"""Finds the text lines of a binary page image, and puts them in reading order."""
 
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
 
