@@ -23,6 +23,7 @@ from sqlalchemy import (
 
 from ...model.access import Role
 from ...model.job import FINAL_STATES, State
+from ...model.renditions import TextState
 
 metadata = MetaData(naming_convention={"fk": "%(table_name)s_%(column_0_name)s_fkey"})
 
@@ -305,6 +306,7 @@ objects = Table(
     Column("page_count", Integer),
     Column("last_job", BigInteger, nullable=False),
     Column("deleted_by", BigInteger, nullable=False),
+    CheckConstraint(column("state").in_([*get_args(TextState), "deleted"]), "objects_state_check"),
     Index("objects_by_content", "content"),
     Index("objects_by_state", "state", "project", "source", "key"),
 )

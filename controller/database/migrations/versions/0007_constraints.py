@@ -29,6 +29,7 @@ _CHECKS = {
         "jobs_state_check": f"state IN ('queued', 'running', 'paused', 'review', {_FINAL})",
         "jobs_ended_check": f"(state IN ({_FINAL})) = (ended IS NOT NULL)",
     },
+    "objects": {"objects_state_check": "state IN ('pending', 'in-ocr', 'done', 'failed', 'none', 'deleted')"},
     "reviews": {"reviews_verdict_check": "verdict IN ('approved', 'rejected')"},
 }
 
