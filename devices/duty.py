@@ -14,14 +14,13 @@ from contextlib import asynccontextmanager, suppress
 
 import structlog
 
-from ..model.failure import INTERNAL_ERROR, Failure, Fault
+from ..model.failure import INTERNAL_ERROR, Failure, Fault, is_host_error
 
 log = structlog.get_logger()
 
 unexpected_errors = Counter[str]()
 """How many this process has met, by duty."""
 
-_OUTAGE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE)
 _FIRST_PAUSE = 0.25
 """Seconds after a failed round. The pause doubles while rounds keep failing."""
 _LONGEST_SLEEP = 60
@@ -112,7 +111,7 @@ class ItemGuard:
 def is_outage(error: BaseException) -> bool:
     if isinstance(error, Fault):
         return error.failure.blame == "passing"
-    return isinstance(error, OSError) and error.errno in _OUTAGE_ERRNOS
+    return is_host_error(error) and error.errno != errno.EFBIG  # A file that is too large affects only its own item.
 
 
 def report_unexpected(error: BaseException, duty: str, **item: object) -> None:

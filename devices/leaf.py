@@ -39,6 +39,7 @@ class Leaf:
         self._device = device
         self._operations = tuple(operation.name for operation in function.operations)
         self._survey = function.survey(device.settings)
+        self._language_packages = function.language_packages
         self._version = f"{function.name}/{self._survey.version}".replace(" ", "-")
         setup = replace(setup, code=str(device.folder))
         self._size, self._spare = (0, 0) if self._survey.missing else (device.slots, device.spare_slots)
@@ -168,6 +169,7 @@ class Leaf:
             credit=credit,
             labels=self._device.labels,
             languages=self._survey.languages,
+            language_packages=self._language_packages,
             version=self._version,
             missing=self._survey.missing,
         )

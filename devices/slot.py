@@ -14,9 +14,9 @@ from typing import Concatenate, ParamSpec
 
 import structlog
 
-from ..messenger.shortage import is_shortage, shortage
+from ..messenger.shortage import shortage
 from ..model.document import Value
-from ..model.failure import INTERNAL_ERROR, OUT_OF_RESOURCES, Failure, host_failure
+from ..model.failure import INTERNAL_ERROR, OUT_OF_RESOURCES, Failure, host_failure, is_shortage
 from ..model.flow import time_allowed
 from ..model.function import Function
 from ..model.job import public_id

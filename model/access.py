@@ -32,7 +32,9 @@ class TokenOrder(Struct, forbid_unknown_fields=True):
     requester: Annotated[str, Meta(description="Up to 100 letters, digits and `.@+-_`.")]
     project: Annotated[str, Meta(description="The one project that it opens, or `*` for all of the requester's.")]
     role: Annotated[Role | None, Meta(description="Makes the requester a member of that project.")] = None
-    label: Annotated[str, Meta(max_length=200, pattern=r"^[^\x00-\x1f]*$", description="What it is for.")] = ""
+    label: Annotated[
+        str, Meta(max_length=200, pattern=r"^[^\x00-\x1f]*$", description="Say in one line what the token is for.")
+    ] = ""
     days: Annotated[float, Meta(gt=0, le=36500)] | None = None
 
 

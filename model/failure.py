@@ -52,12 +52,19 @@ OUT_OF_RESOURCES = Failure(
     "passing",
 )
 
-_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EAGAIN)  # A refused fork gives EAGAIN.
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+def is_shortage(error: BaseException) -> bool:
+    """Returns whether the error means that this process is short of file descriptors, memory or processes."""
+    if isinstance(error, OSError):
+        return error.errno in _SHORTAGES
+    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and "start new thread" in str(error))
+
+
 def is_host_error(error: object) -> TypeGuard[OSError]:
-    """Whether the machine is at fault, and not the file that was being read or written."""
+    """Returns whether the machine is at fault, and not the file that was being read or written."""
     return isinstance(error, OSError) and error.errno in (*_SHORTAGES, *_DISK_FULL, errno.EIO, errno.ESTALE)
 
 

@@ -63,14 +63,23 @@ class Stage(Struct, frozen=True, omit_defaults=True):
     """These two are the defaults of the facts that the stage reports, and how they are merged, if it splits pages."""
     keeps: frozenset[str] = frozenset()
     """The facts that pass from a document to the files that the stage makes of it."""
+    language_parameter: str = ""
+    """The one of `params` that names the languages which a device must have, if any does."""
 
 
 class Flow(Struct, frozen=True):
     stages: tuple[Stage, ...]
     params: dict[str, Value] = {}
-    copies_findings: bool = False
-    """Every page range gets all of its document's findings. This is true of the stored flows of format 1 alone: the
-    checkpoints of their jobs, and with those their verifiers' decisions, are keyed by such ranges."""
+
+
+class LanguagePackages(Struct, frozen=True):
+    """How a function's languages are installed. A caller who asks for a missing one is given this advice."""
+
+    prefix: str
+    """A package's name is this prefix and the language, with `-` in place of `_`."""
+    pattern: str = ".+"
+    """A regular expression for the languages that may have a package."""
+    command: str = "apt install"
 
 
 DEFAULT_TIMEOUT = Timeout(300, 10)

@@ -7,7 +7,7 @@ engines import that. An operation is a plain function of one of two shapes, and 
     def whole(documents: Sequence[Document], params: MyParams, work: Work) -> Document | Iterable[Document]
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol
@@ -15,8 +15,9 @@ from typing import Annotated, Any, Literal, Protocol
 from msgspec import Meta, Struct
 
 from .document import Blob, Value
-from .flow import Effects, Merge
+from .flow import Effects, LanguagePackages, Merge
 from .limits import Limits
+from .template import TemplateView
 
 Secret = Annotated[str, Meta(extra={"secret": True})]
 """A parameter that is kept out of logs, keys and the stored command, and erased when its job ends."""
@@ -92,6 +93,8 @@ class Operation:
     """Its side effects. By default a pure operation has none, and any other has some."""
     object_use: ObjectUse | None = field(default=None, kw_only=True)
     """Set if it works on an object in a source and not on a file. The controller then adds no `fetch` to its flow."""
+    needs_input: bool = field(default=True, kw_only=True)
+    language_parameter: str = field(default="language", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -123,3 +126,6 @@ class Function:
     """Its engines run at low OS priority, so that short jobs stay quick."""
     trusted: bool = False
     """Holds the credentials of sources and targets, and therefore must parse no document."""
+    runs_user_code: bool = False
+    language_packages: LanguagePackages | None = None
+    templates: Callable[[], Iterable[TemplateView]] = tuple

@@ -90,7 +90,7 @@ class Decision(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
 
 
 class Rejection(Struct, frozen=True, forbid_unknown_fields=True):
-    reason: Annotated[str, Meta(pattern=r"\S", max_length=2000)]
+    reason: Annotated[str, Meta(pattern=r"\S", max_length=2000, description="Say why the document is rejected.")]
 
 
 ReviewState = Literal["waiting", "claimed", "approved", "rejected"]

@@ -16,8 +16,8 @@ class Window(Struct, frozen=True, forbid_unknown_fields=True):
     """Begins on each of its days. An end that is not after the start is on the next day."""
 
     days: Annotated[tuple[Day, ...], Meta(min_length=1)]
-    start: Annotated[str, Meta(pattern=f"^{_CLOCK}$")]
-    end: Annotated[str, Meta(pattern=f"^({_CLOCK}|24:00)$")]
+    start: Annotated[str, Meta(pattern=f"^{_CLOCK}$", description="Give a time from 00:00 to 23:59.")]
+    end: Annotated[str, Meta(pattern=f"^({_CLOCK}|24:00)$", description="Give a time from 00:00 to 24:00.")]
 
 
 class Windows(Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,4 +59,4 @@ def time_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError, TypeError, RecursionError):  # The name is tried as a file and a module.
-        raise ValueError(f"'{name}' is not a time zone, such as Europe/Berlin") from None
+        raise ValueError(f"'{name}' is not a time zone. Give a name such as Europe/Berlin.") from None

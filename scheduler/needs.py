@@ -1,15 +1,16 @@
-"""What a task asks of a device, and what to tell a caller when no device has it."""
+"""What a task needs from a device, and what to tell the caller when no device has it."""
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..model.document import Value
 from ..model.failure import Failure, suggest
 from ..model.messages import Offer, Task
 
-_ANY: frozenset[str] = frozenset()
-_UNKNOWN = frozenset({""})
-"""Stands for all languages that no device has."""
+_NO_LANGUAGES: frozenset[str] = frozenset()
+_UNAVAILABLE = frozenset({""})
+"""Stands for any set of languages that no device has."""
 
 
 class Need(NamedTuple):
@@ -18,29 +19,35 @@ class Need(NamedTuple):
     languages: frozenset[str]
 
     def met_by(self, offer: Offer) -> bool:
-        speaks = offer.languages is None or self.languages <= offer.languages
-        return self.operation in offer.operations and self.labels <= offer.labels and speaks and not offer.missing
+        has_languages = offer.languages is None or self.languages <= offer.languages
+        return (
+            self.operation in offer.operations and self.labels <= offer.labels and has_languages and not offer.missing
+        )
 
     def widened(self, offered: Iterable[frozenset[str]]) -> "Need":
-        """With every language that the same devices have in common, given each device's languages.
+        """Returns this need with all the languages that its devices share. `offered` has each device's languages.
 
-        The same devices meet the widened need. Callers can name languages in endless ways, but there are only as many
-        widened needs as the devices make for, so these are safe to use as keys.
+        The same devices meet the widened need. Callers can name endless combinations of languages, but the number of
+        widened needs depends only on the devices, so they are safe to use as keys.
         """
         if not self.languages:
             return self
         covering = [languages for languages in offered if self.languages <= languages]
-        common = covering[0].intersection(*covering[1:]) if covering else _UNKNOWN
+        common = covering[0].intersection(*covering[1:]) if covering else _UNAVAILABLE
         return Need(self.operation, self.labels, common)
 
 
 def need_of(task: Task) -> Need:
-    language = task.params.get("language")
-    return Need(task.operation, task.labels, frozenset(str(language).split("+")) - {""} if language else _ANY)
+    return Need(task.operation, task.labels, task.languages)
+
+
+def languages_in(value: Value) -> frozenset[str]:
+    """Returns the languages that a parameter's value, such as `deu+eng`, names."""
+    return frozenset(str(value).split("+")) - {""} if value else _NO_LANGUAGES
 
 
 def explain_unmet_need(need: Need, offered: list[Offer]) -> Failure:
-    """Why none of the offers meets a need."""
+    """Returns the failure for a task whose need none of the offers meets."""
     offers = [offer for offer in offered if need.operation in offer.operations]
     usable = [offer for offer in offers if need.labels <= offer.labels and not offer.missing]
     if usable:
@@ -53,10 +60,11 @@ def explain_unmet_need(need: Need, offered: list[Offer]) -> Failure:
 
 
 def _missing_language(need: Need, offers: list[Offer]) -> Failure:
-    installed = min((offer.languages or _ANY for offer in offers), key=lambda each: len(need.languages - each))
-    lacking = sorted(need.languages - installed)
-    packages = " ".join(f"tesseract-ocr-{language.replace('_', '-')}" for language in lacking)
-    remedy = suggest(lacking[0], installed)
-    if all(re.fullmatch(r"[a-z]{3}(_[a-z]+)*", language) for language in lacking):  # As Tesseract names them.
-        remedy += f" Or install it: apt install {packages}"
-    return Failure("missing-language", f"No device has the language {'+'.join(lacking)}.", remedy)
+    closest = min(offers, key=lambda offer: len(need.languages.difference(offer.languages or ())))
+    installed, packages = closest.languages or _NO_LANGUAGES, closest.language_packages
+    missing = sorted(need.languages - installed)
+    remedy = suggest(missing[0], installed)
+    if packages and all(re.fullmatch(packages.pattern, language) for language in missing):
+        names = " ".join(packages.prefix + language.replace("_", "-") for language in missing)
+        remedy += f" Or install it: {packages.command} {names}"
+    return Failure("missing-language", f"No device has the language {'+'.join(missing)}.", remedy)

@@ -22,13 +22,11 @@ _MERGES: dict[Merge, Callable[[list[Any]], Value]] = {
 }
 
 
-def split(documents: list[Document], per: Per | None, copy_findings: bool = False) -> Iterator[list[Document]]:
+def split(documents: list[Document], per: Per | None) -> Iterator[list[Document]]:
     if per is None or not documents:
         yield documents
     elif per.unit == "page":
-        for document in documents:
-            for part in _ranges(document, per.size):
-                yield [replace(part, findings=document.findings) if copy_findings else part]
+        yield from ([part] for document in documents for part in _ranges(document, per.size))
     elif per.unit == "document":
         yield from (documents[at : at + per.size] for at in range(0, len(documents), per.size))
     else:
@@ -37,10 +35,10 @@ def split(documents: list[Document], per: Per | None, copy_findings: bool = Fals
             yield [document for parts in inputs[at : at + per.size] for document in parts]
 
 
-def split_for_retry(documents: list[Document], stage: Stage, copy_findings: bool) -> list[list[Document]]:
+def split_for_retry(documents: list[Document], stage: Stage) -> list[list[Document]]:
     """A share in the next smaller units that its stage allows; the share itself if there are none."""
     if stage.per and stage.per.unit == "page":
-        return list(split(documents, Per(1, "page"), copy_findings))
+        return list(split(documents, Per(1, "page")))
     if not stage.alone:
         return [documents]
     inputs = list(split(documents, Per(1, "input")))

@@ -14,7 +14,6 @@ from ..model.document import Value
 from ..model.failure import Fault, suggest
 from ..model.flow import HOOK_PREFIX, Effects, Flow, Merge, Rule, Stage
 from ..model.function import ObjectUse, Operation
-from ..model.review import REVIEW
 from ..scheduler import rules
 from .parameters import Parameter, parameters_of
 from .reader import YamlNode
@@ -46,6 +45,9 @@ class Signature:
     labels: tuple[frozenset[str], ...] = ()
     """The labels of each device that offers it. No device offers what the controller performs itself."""
     object_uses: frozenset[ObjectUse] = frozenset()
+    needs_input: bool = True
+    language_parameter: str = ""
+    """The parameter that names the languages which a device must have, if any does."""
     flow: Flow | None = None
     help: str = ""
 
@@ -60,6 +62,8 @@ def operation_signature(operation: Operation) -> Signature:
         templates=frozenset(f"${name}" for name, parameter in parameters.items() if parameter.names_template),
         leaves=frozenset([operation.name]),
         object_uses=frozenset([operation.object_use] if operation.object_use else []),
+        needs_input=operation.needs_input,
+        language_parameter=operation.language_parameter,
         alone="" if operation.whole else "document",
         pure=operation.pure and operation.effects in (None, "none"),
         effects=operation.effects or ("none" if operation.pure else "some"),
@@ -111,6 +115,8 @@ class FlowReader:
             templates=frozenset(name for stage in stages for name in self._templates_of(stage)),
             leaves=frozenset(leaf for each in used for leaf in each.leaves),
             object_uses=frozenset(use for each in used for use in each.object_uses),
+            needs_input=all(each.needs_input for each in used),
+            language_parameter=_language_parameter(stages),
             alone="" if merges_inputs else "input",
             pure=all(each.pure for each in used) and not has_effects,
             effects="some" if has_effects else "none",
@@ -158,7 +164,7 @@ class FlowReader:
         labels = frozenset(section.labels)
         for operation, target in zip((section.operation, section.fallback), targets, strict=False):
             if not target.labels:
-                _check_controllers_own(operation, section, node)
+                _check_controllers_own(operation, target, section, node)
             elif not any(labels <= each for each in target.labels):
                 problem = f"No device that offers '{operation}' has the labels {', '.join(section.labels)}."
                 node.at("labels").refuse(problem, "Give a device these labels.")
@@ -178,6 +184,7 @@ class FlowReader:
             alone=targets[0].alone,
             effects=effects_of(params, targets),
             keeps=self._custom_facts | targets[0].keeps.intersection(self._given),
+            language_parameter=targets[0].language_parameter if targets[0].language_parameter in params else "",
         )
         for name in section.merge.keys() - section.gives.keys():
             node.at("merge", name).refuse(f"The stage does not give '{name}'.", "Declare it under the stage's 'gives'.")
@@ -248,7 +255,13 @@ class FlowReader:
         return rule
 
 
-def _check_controllers_own(operation: str, section: StageSection, node: YamlNode) -> None:
+def _language_parameter(stages: tuple[Stage, ...]) -> str:
+    """Returns the parameter that a flow passes on, under the same name, as the languages of one of its stages."""
+    named = ((stage.language_parameter, stage) for stage in stages if stage.language_parameter)
+    return next((name for name, stage in named if stage.params[name] == f"${name}"), "")
+
+
+def _check_controllers_own(operation: str, target: Signature, section: StageSection, node: YamlNode) -> None:
     """An operation that the controller performs has no engine in which a hook could run, or that could be killed."""
     performed = f"The controller performs '{operation}' itself"
     for key in "before", "after", "call":
@@ -258,7 +271,7 @@ def _check_controllers_own(operation: str, section: StageSection, node: YamlNode
         for key in "timeout", "labels":
             if getattr(section, key):
                 node.at(key).refuse(f"{performed}, so '{key}' has no effect.", "Remove it.")
-    elif operation != REVIEW.name:
+    elif target.object_uses:
         node.at("fallback").refuse(f"{performed}, and it cannot be a fallback.", "Give it a stage of its own.")
 
 

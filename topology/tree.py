@@ -13,6 +13,7 @@ from ..model.flow import Flow
 from ..model.function import Function
 from ..model.renditions import RENDITION_OPERATIONS
 from ..model.review import REVIEW
+from ..model.template import TemplateView
 from .checks import check_sections
 from .flows import FlowReader, Signature, operation_signature
 from .includes import expand_includes
@@ -66,6 +67,11 @@ class Topology:
     @property
     def hosts(self) -> list[str]:
         return list(dict.fromkeys([MAIN_HOST, *(child.host for _, child in self.root.edges())]))
+
+    def shipped_templates(self) -> list[TemplateView]:
+        """Returns the templates that come with the functions of this topology."""
+        declared = dict.fromkeys(child.function.templates for _, child in self.root.edges() if child.function)
+        return [template for templates in declared for template in templates()]
 
 
 def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
@@ -162,7 +168,7 @@ def _spare_slots(section: DeviceSection, function: Function) -> int:
     if section.spare_slots is not None:
         return section.spare_slots
     built_in = all(operation.code.startswith("oakgall.") for operation in function.operations)
-    if section.slots and (function.name == "custom" or not built_in):
+    if section.slots and (function.runs_user_code or not built_in):
         return 0  # Other people's code may rely on the number that they gave, for a licence or a lock.
     return min(section.slots or _SPARE_SLOTS, _SPARE_SLOTS)
 

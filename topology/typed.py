@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
 from msgspec import Struct
-from msgspec.structs import FieldInfo, fields
 
 from ..model.document import Value
 from ..model.failure import suggest
 from ..model.flow import Per, Timeout
 from ..model.sources import DatabaseUrl, Seconds
+from ..model.values import fields_by_key, is_struct, read_text
 from . import quantities
-from .parameters import Parameter
 from .quantities import Bytes
 from .reader import YamlNode, path_in
 
@@ -39,11 +37,11 @@ def build(node: YamlNode, kind: Any, name: str = "the topology") -> Any:
     if origin is dict:
         mapping = _mapping(node, name).items()
         return {key: build(item, arguments[1], f"'{key}'") for key, item in mapping if _counts(item, arguments[1])}
-    if _is_struct(kind):
+    if is_struct(kind):
         return _struct(node, kind, name)
     text = node.scalar(name)
     with node.blamed():
-        return text if kind is str else Parameter.of(kind).read(name.strip("'"), text)
+        return text if kind is str else read_text(name.strip("'"), text.strip(), kind)
 
 
 def _database_url(node: YamlNode) -> str:
@@ -62,10 +60,6 @@ _READERS: dict[Any, Callable[[YamlNode], Any]] = {
     Per: quantities.per,
     tuple[Timeout, ...]: quantities.timeouts,
 }
-
-
-def _is_struct(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Struct)
 
 
 def _counts(item: YamlNode, kind: Any) -> bool:
@@ -92,7 +86,7 @@ def _member(node: YamlNode, union: tuple[Any, ...], name: str) -> Any:
 
 
 def _struct(node: YamlNode, kind: Any, name: str) -> Struct:
-    known = _fields(kind)
+    known = fields_by_key(kind)
     values: dict[str, Any] = {}
     for key, item in _mapping(node, name).items():
         if key == kind.__struct_config__.tag_field:
@@ -108,8 +102,3 @@ def _struct(node: YamlNode, kind: Any, name: str) -> Struct:
         return kind(**values)
     except ValueError as error:
         node.refuse(f"{name} is wrong: {error}.", "Correct it.")
-
-
-@cache
-def _fields(kind: Any) -> dict[str, FieldInfo]:
-    return {field.encode_name: field for field in fields(kind)}

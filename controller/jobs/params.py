@@ -8,20 +8,16 @@ import msgspec
 
 from ...model.command import JOB_PARAMETERS, JobParams
 from ...model.document import Value
-from ...model.failure import Fault, suggest
 from ...model.keys import replacement_mask
+from ...model.values import read_pairs
 from ...topology.flows import Signature
 from ...topology.parameters import Parameter, parameters_of
 
 _JOB = parameters_of(JobParams)
 
 
-def parameter_name(spelled: str) -> str:
-    return spelled.strip().lower().replace("_", "-")
-
-
 def read_params(typed: list[tuple[str, str]], flow: str, signature: Signature) -> tuple[JobParams, dict[str, Value]]:
-    """The parameters that every job takes, and the flow's own."""
+    """Returns the parameters that every job takes, and those of the flow."""
     values = _read(typed, flow, {**_JOB, **signature.parameters}) if typed else {}
     options = {name: values.pop(name) for name in JOB_PARAMETERS & values.keys()}
     return msgspec.convert(options, JobParams), values
@@ -34,9 +30,9 @@ def read_secrets(typed: list[tuple[str, str]], flow: str, signature: Signature) 
 def mask_secrets(
     params: dict[str, Value], signature: Signature, key: bytes, earlier: Mapping[str, Value] | None = None
 ) -> tuple[list[str], dict[str, str]]:
-    """Put an HMAC in the place of each secret. Returns their names, and the secrets by their HMACs.
+    """Replaces each secret in `params` with its HMAC. Returns the names of the secrets, and their values by HMAC.
 
-    For a retry, `earlier` are the parameters that the job had until now.
+    For a retry, `earlier` holds the parameters that the job had before.
     """
     names = [name for name, value in params.items() if value and signature.parameters[name].secret]
     secrets: dict[str, str] = {}
@@ -50,14 +46,4 @@ def mask_secrets(
 
 
 def _read(typed: list[tuple[str, str]], flow: str, known: Mapping[str, Parameter]) -> dict[str, Value]:
-    values: dict[str, Value] = {}
-    for spelled, text in typed:
-        name = spelled if spelled in known else parameter_name(spelled)
-        if name not in known:
-            raise Fault("unknown-parameter", f"'{flow}' has no parameter '{spelled}'.", suggest(name, known))
-        if not (text if known[name].secret else text.strip()):
-            continue  # Forms send a field that was left blank.
-        value = known[name].read(name, text)
-        if values.setdefault(name, value) != value:
-            raise Fault("bad-parameter", f"'{name}' is given twice, with different values.", "Give it once.")
-    return values
+    return read_pairs(typed, {name: each.read_unless_blank for name, each in known.items()}, f"'{flow}'")

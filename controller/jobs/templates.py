@@ -1,14 +1,13 @@
 """The projects' templates, and pinning a job to them. A version is one zip in the store, which only devices open."""
 
 import time
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, func, select
 
-from ...devices.formats.templates.manifest import shipped
 from ...model.document import Blob
 from ...model.failure import Fault, suggest
 from ...model.template import TemplateVersion, TemplateView
@@ -16,8 +15,6 @@ from ..database import file_uses
 from ..database.connection import Database
 from ..database.rows import insert_missing, to_json
 from ..database.tables import templates
-
-_SHIPPED = {name: TemplateView(name, each.description, each.summary) for name, each in shipped().items()}
 
 
 class TemplateDetails(msgspec.Struct, frozen=True):
@@ -38,7 +35,8 @@ class _Key(NamedTuple):
 class Templates:
     """Kept in memory, since every typesetting job asks and only this controller writes."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, shipped: Iterable[TemplateView]) -> None:
+        self._shipped = {template.name: template for template in shipped}
         self._database = database
         self._by_project: _ByProject = {}
 
@@ -53,7 +51,7 @@ class Templates:
         return {name: _file(view.versions[-1]) for name, view in own.items() if name in names or "" in names}
 
     def available(self, project: str) -> dict[str, TemplateView]:
-        return _SHIPPED | self._by_project.get(project, {})
+        return self._shipped | self._by_project.get(project, {})
 
     def find(self, project: str, name: str, code: str = "not-found") -> TemplateView:
         if name not in (known := self.available(project)):

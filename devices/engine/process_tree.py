@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import psutil
 
-from ...messenger.shortage import is_shortage
+from ...model.failure import is_shortage
 
 
 class ProcessTree:

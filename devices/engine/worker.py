@@ -20,6 +20,7 @@ from ...model.failure import Failure, Fault, host_failure, is_host_error, withou
 from ...model.flow import HOOK_PREFIX
 from ...model.function import Operation
 from ...model.limits import Limits
+from ...model.values import convert
 from ...storage.store import Store
 
 _BEFORE, _AFTER = f"{HOOK_PREFIX}before", f"{HOOK_PREFIX}after"
@@ -67,10 +68,7 @@ class Worker:
         """The resulting documents, failed ones among them. Raises `Fault` if the task fails as a whole."""
         self._manifest = assets
         own = {name: value for name, value in params.items() if not name.startswith(HOOK_PREFIX)}
-        try:
-            typed = msgspec.convert(own, operation.params, strict=False)
-        except msgspec.ValidationError as error:
-            raise Fault("bad-parameter", f"'{operation.name}' cannot take its parameters: {error}.") from None
+        typed = convert(own, operation.params, "bad-parameter", strict=False)
         if operation.whole:
             return self._call(operation, documents, typed, params)
         results: list[Document] = []

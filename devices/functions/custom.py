@@ -9,4 +9,4 @@ def carry(document: Document, params: Params, work: Work) -> Document:
     return document
 
 
-FUNCTION = Function("custom", (Operation("call", f"{__name__}:carry", pure=False),))
+FUNCTION = Function("custom", (Operation("call", f"{__name__}:carry", pure=False),), runs_user_code=True)

@@ -21,5 +21,6 @@ def probe(documents: Sequence[Document], params: ProbeParams, work: Work) -> Seq
 
 
 FUNCTION = Function(
-    "probe", (Operation("probe", f"{__name__}:probe", ProbeParams, whole=True, pure=False, effects="none"),)
+    "probe",
+    (Operation("probe", f"{__name__}:probe", ProbeParams, whole=True, pure=False, effects="none", needs_input=False),),
 )

@@ -147,7 +147,7 @@ def test_timeouts_differ_by_media_type(tmp_path):
     [
         ("devices:\n  one:\n    function: probe\n    slot: 2", 4, "Did you mean 'slots'"),
         ("devices:\n  one: {function: orc}", 2, "Did you mean 'ocr'"),
-        ("devices:\n  one: {function: probe, slots: 0}", 2, ">= 1"),
+        ("devices:\n  one: {function: probe, slots: 0}", 2, "a whole number of at least 1"),
         ("devices:\n  one: {slots: 1}", 2, "either 'function' or 'devices'"),
         (PROBE + "  one: {function: ocr}", 3, "twice, first on line 2"),
         (PROBE + "flows:\n  p:\n    - run: probe\n    - run: prob", 6, "No child offers 'prob'. Did you mean 'probe'"),
@@ -244,3 +244,12 @@ def test_any_value_in_any_place_loads_or_is_refused(tmp_path_factory, text, valu
     parent, key = data.draw(st.sampled_from(list(places(tree))))
     parent[key] = value
     assert_loads_or_names_a_line(tmp_path_factory.getbasetemp(), json.dumps(tree))
+
+
+def test_stages_name_the_parameter_that_holds_their_languages():
+    commands = load(None, installed()).commands
+    stages = [stage for flow in ("ocr", "text") for stage in commands[flow].flow.stages]
+    assert [(stage.run, stage.language_parameter) for stage in stages if stage.language_parameter] == [
+        ("read", "language"),
+        ("recognize", "language"),
+    ]

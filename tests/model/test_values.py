@@ -1,0 +1,60 @@
+"""Mistakes in the values that users send are explained in plain sentences."""
+
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oakgall.model.access import ProjectPriority, TokenOrder
+from oakgall.model.failure import Fault
+from oakgall.model.review import Decision
+from oakgall.model.schedules import Windows
+from oakgall.model.values import decode_json
+
+WINDOW = {"days": ["mon"], "start": "08:00", "end": "17:00"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "explanation"),
+    [
+        (
+            Windows,
+            {"windows": [WINDOW, WINDOW | {"end": "25:00"}]},
+            "'end' of item 2 of 'windows' cannot be '25:00'. Give a time from 00:00 to 24:00.",
+        ),
+        (Windows, {"windows": [WINDOW | {"strat": 1}]}, "no key 'strat' in item 1 of 'windows'. Did you mean 'start'?"),
+        (Windows, {"windows": [WINDOW | {"days": []}]}, "cannot be []. Give a list whose length is at least 1."),
+        (Windows, {"timezone": "Mars"}, "'Mars' is not a time zone. Give a name such as Europe/Berlin."),
+        (ProjectPriority, {"priority": 1.5}, "be 1.5. Give a whole number of at least -1,000 and at most 1,000."),
+        (ProjectPriority, {}, "'priority' is missing. Add it."),
+        (ProjectPriority, [], "The content cannot be []. Give an object with keys and values."),
+        (TokenOrder, {"role": "boss"}, "Choose from: administrator, submitter, verifier, viewer."),
+        (TokenOrder, {"label": "x" * 201}, "Give text of at most 200 characters."),
+        (Decision, {"join_next": None}, "'join_next' cannot be null. Give true or false."),
+    ],
+)
+def test_a_mistake_is_named_with_its_place_and_remedy(kind, data, explanation):
+    with pytest.raises(Fault) as raised:
+        decode_json(json.dumps(data).encode(), kind)
+    assert str(raised.value).endswith(explanation)
+
+
+@pytest.mark.parametrize("body", [b"{", b'"\xff"', b"[" * 100_000, b"1e999"])
+def test_a_body_that_is_not_json_is_refused(body):
+    with pytest.raises(Fault, match="not valid JSON"):
+        decode_json(body, Decision)
+
+
+KEYS = st.sampled_from(["pages", "number", "corrections", "word", "text", "turn", "other"])
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+)
+
+
+@given(JSON)
+def test_any_json_is_read_or_refused(data):
+    with suppress(Fault):
+        assert isinstance(decode_json(json.dumps(data).encode(), Decision), Decision)
