@@ -41,7 +41,7 @@ class Controller:
 
         # These parts carry a job from its admission to its end. `JobServices` lists them.
         self.access = Access(database)
-        self.templates = Templates(database)
+        self.templates = Templates(database, topology.shipped_templates())
         self.admission = Admission(topology, database, store, self.access, self.templates)
         self.callbacks = Callbacks(declared.callbacks, database, declared.http.base_url)
         catalogue = self.admission.catalogue

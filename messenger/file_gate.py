@@ -16,13 +16,12 @@ from msgspec.structs import replace
 
 from ..model.assets import read_manifest
 from ..model.document import Blob, referenced_files
-from ..model.failure import INTERNAL_ERROR, OUT_OF_RESOURCES, Failure, Fault, host_failure
+from ..model.failure import INTERNAL_ERROR, OUT_OF_RESOURCES, Failure, Fault, host_failure, is_shortage
 from ..model.messages import Commit, Down, Finish, Report, Task, Up, Withdraw
 from ..storage.holds import Hold
 from ..storage.store import CACHE_SECONDS, Store
 from .carriers import Carrier
 from .link import log_unexpected
-from .shortage import is_shortage
 
 log = structlog.get_logger()
 

@@ -10,7 +10,7 @@ import msgspec
 import structlog
 
 from ..model.document import Blob
-from ..model.failure import OUT_OF_RESOURCES, Fault, host_failure
+from ..model.failure import OUT_OF_RESOURCES, Fault, host_failure, is_shortage
 from ..model.messages import Up
 from ..proto.tree_pb2 import Batch, Chunk, File, Presence
 from ..storage.store import SHA256, Store
@@ -19,7 +19,6 @@ from .chunks import chunks_of, store_chunks
 from .health import Health
 from .link import Link
 from .network import Network, server_options
-from .shortage import is_shortage
 
 log = structlog.get_logger()
 _decoder = msgspec.msgpack.Decoder(list[Up])

@@ -3,7 +3,6 @@
 A shortage is no task's fault and usually passes, so work waits for it to end, and the host is not ready meanwhile.
 """
 
-import errno
 import math
 import os
 import time
@@ -12,15 +11,8 @@ import structlog
 
 log = structlog.get_logger()
 
-_ERRNOS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EAGAIN)  # A refused fork gives EAGAIN.
 _OVER_AFTER = 2
 """A shortage counts as over once nothing has run into it for this many seconds."""
-
-
-def is_shortage(error: BaseException) -> bool:
-    if isinstance(error, OSError):
-        return error.errno in _ERRNOS
-    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and "start new thread" in str(error))
 
 
 class Shortage:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from .document import Blob, Document, Value
 from .failure import Failure
-from .flow import Timeout
+from .flow import LanguagePackages, Timeout
 
 
 class Checkpoint(Struct, array_like=True):
@@ -69,6 +69,8 @@ class Task(Message):
     cache: Literal["use", "refresh", "off"] = "use"
     """With `refresh`, the task's stages run even if the cache has their results. With `off`, the new results are not
     stored either. Only the controller has a cache, so this is not passed down."""
+    languages: frozenset[str] = frozenset()
+    """The languages that a device must have to take this task."""
 
 
 class Withdraw(Message):
@@ -100,6 +102,7 @@ class Offer(Struct, frozen=True, omit_defaults=True):
     """How many tasks the parent may have outstanding. Each `Finish` frees one."""
     labels: frozenset[str] = frozenset()
     languages: frozenset[str] | None = None
+    language_packages: LanguagePackages | None = None
     version: str = ""
     missing: str = ""
     """What to install before this offer can take a task."""

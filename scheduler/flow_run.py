@@ -122,7 +122,7 @@ class FlowRun:
         if without_files:
             documents = [replace(each, file=NO_FILE) if each.number in without_files else each for each in documents]
         if stage.per:
-            for part in shards.split(documents, stage.per, self._flow.copies_findings):
+            for part in shards.split(documents, stage.per):
                 current.add_shard(part, self._now)
                 yield None
         else:

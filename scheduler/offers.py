@@ -38,6 +38,7 @@ def _flow_offer(name: str, flow: Flow, labels: frozenset[str], child_offers: lis
         credit=2 * credit + 2,  # This keeps every stage busy, and lets a small job in beside large ones.
         labels=labels,
         languages=frozenset[str]().union(*spoken) if spoken else None,
+        language_packages=next((offer.language_packages for offer in used if offer.language_packages), None),
         version=" ".join(sorted({version for offer in used for version in offer.version.split()})),
         queues=True,
     )

@@ -18,6 +18,7 @@ from ..model.keys import content_key, original_mask
 from ..model.messages import Checkpoint, Finish, Report, Step, Task
 from . import shards
 from .checkpoints import SavedProgress
+from .needs import languages_in
 
 BACK_OFF = (0.5, 1, 2, 4, 8, 16, 32, 60)
 """The seconds to wait before each further attempt. The last value repeats."""
@@ -56,12 +57,12 @@ class StageRun:
         """The failure of a stage that has no documents, or that could not start. Other failures are on documents."""
         self.batch_has_failures = False
         self._task = task
-        self._copies_findings = flow.copies_findings
         self._saved_results, self._nested = saved_progress.results, saved_progress.nested
         self._params = self._key_params = {
             name: params[value[1:]] if isinstance(value, str) and value.startswith("$") else value
             for name, value in stage.params.items()
         }
+        self._languages = languages_in(self._params.get(stage.language_parameter, ""))
         if task.secrets or stage.effects != "none":
             self._key_params = self._params_for_keys(flow, position)
 
@@ -88,6 +89,7 @@ class StageRun:
             labels=self.stage.labels,
             checkpoints=list(self._nested.get(shard.key, ())),
             assets=task.assets,
+            languages=self._languages,
         )
 
     def relay(self, shard: Shard, report: Report) -> Report:
@@ -168,7 +170,7 @@ class StageRun:
 
     def _alternatives(self, shard: Shard) -> list[Shard]:
         """Returns what can replace a failed shard: its smaller units if it has several, or else the fallback."""
-        parts = shards.split_for_retry(shard.documents, self.stage, self._copies_findings)
+        parts = shards.split_for_retry(shard.documents, self.stage)
         if len(parts) > 1:
             return [self._new_shard(shard.operation, part, shard.ready) for part in parts]
         if self.stage.fallback not in ("", shard.operation):

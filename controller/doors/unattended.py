@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...model.failure import Fault
-from ..jobs.params import parameter_name
+from ...model.values import normal_name
 
 _IGNORED = ("mode", "wait", "if-busy")
 
@@ -12,7 +12,7 @@ def unattended_params(params: Iterable[tuple[str, str]], project: str) -> list[t
     """Returns the parameters for an async job in `project`, the only project that the folder or timetable serves."""
     kept: list[tuple[str, str]] = []
     for spelling, text in params:
-        name = parameter_name(spelling)
+        name = normal_name(spelling)
         if name == "project" and text.strip() not in ("", project):
             message = f"The command names the project '{text.strip()}', but can run only in '{project}' here."
             raise Fault("bad-parameter", message, "Leave 'project' out.")

@@ -71,7 +71,7 @@ class Admission:
         inputs = command.inputs
         if options.source or options.key:
             inputs = [*inputs, Input("", source=options.source, key=options.key)]
-        if not inputs and "probe" not in signature.leaves:
+        if not inputs and signature.needs_input:
             raise Fault("no-input", f"'{flow}' was sent nothing to work on.", "Add a file, or content.")
         masks, secrets = mask_secrets(params, signature, self._key)
         assets = self._sent_assets(inputs) if inputs else {}

@@ -4,17 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Final, Generic, TypeVar
 
-import msgspec
 from python_multipart.multipart import parse_options_header
 from starlette.requests import Request
 
 from ...model.failure import Fault
 from ...model.limits import Limits
+from ...model.values import decode_json, read_query
 from ..access import Requester, Role
 from ..jobs.services import JobServices
 from .negotiation import Accept, parse_accept
 from .proxy import path_prefix
-from .query import read_query
 from .texts import url_encoded_pairs, without_nul
 
 T = TypeVar("T")
@@ -98,10 +97,7 @@ class Call(Generic[Services_co]):
         return await self._read_body(lambda size: self.limits.enforce("command_bytes", size, "The command"))
 
     async def json(self, kind: type[T], limit: int = _BODY_LIMIT) -> T:
-        try:
-            return msgspec.json.decode(await self.body(limit), type=kind)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise Fault("bad-request", f"The request's JSON is wrong: {error}.", "Correct it.") from None
+        return decode_json(await self.body(limit), kind)
 
     async def _read_body(self, check_size: Callable[[int], None]) -> bytes:
         check_size(int(self.request.headers.get("content-length", 0)))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from oakgall.devices.functions import ocr
 from oakgall.model.document import Blob, Document
 from oakgall.model.failure import Failure
 from oakgall.model.flow import Per, Rule, Stage
@@ -71,7 +72,9 @@ def test_a_spare_slot_goes_to_a_project_with_nothing_running_once_the_slots_have
 
 def test_different_spellings_of_the_same_languages_share_a_queue():
     english, both = slot("a", languages=frozenset(["eng"])), slot("a", languages=frozenset(["eng", "deu"]))
-    script = Script(Stage("s", "a", {"language": "$language"}), english=english, both=both, late=None)
+    script = Script(
+        Stage("s", "a", {"language": "$language"}, language_parameter="language"), english=english, both=both, late=None
+    )
     for n in range(1, 100):
         for kind, language in enumerate(["eng" + "+" * n, "+".join(["deu", "eng"] * n), f"unknown{n}"]):
             script.submit(1000 * kind + n, document("x"), language=language)
@@ -104,7 +107,10 @@ def test_the_child_with_the_file_is_preferred_and_else_the_faster():
 
 
 def test_labels_and_languages_choose_the_device():
-    stages = Stage("s", "a", {"language": "deu+eng"}), Stage("t", "a", labels=frozenset(["gpu"]))
+    stages = (
+        Stage("s", "a", {"tongue": "deu+eng"}, language_parameter="tongue"),
+        Stage("t", "a", labels=frozenset(["gpu"])),
+    )
     plain, german = slot("a", languages=frozenset(["eng"])), slot("a", languages=frozenset(["eng", "deu"]))
     script = Script(
         *stages, plain=plain, german=german, gpu=slot("a", labels=frozenset(["gpu"]), languages=frozenset())
@@ -114,7 +120,8 @@ def test_labels_and_languages_choose_the_device():
 
 
 def test_a_missing_language_is_refused_only_once_every_device_has_made_its_offers():
-    script = Script(Stage("s", "a", {"language": "chi_sim"}), here=slot("a", languages=frozenset(["eng"])), late=None)
+    here = slot("a", languages=frozenset(["eng"]), language_packages=ocr.FUNCTION.language_packages)
+    script = Script(Stage("s", "a", {"language": "chi_sim"}, language_parameter="language"), here=here, late=None)
     script.submit(1, document("x"))
     assert not script.ends
     script.node.from_child("late", Offers([], True), 0)
@@ -123,7 +130,8 @@ def test_a_missing_language_is_refused_only_once_every_device_has_made_its_offer
 
 
 def test_a_language_under_another_name_is_refused_with_the_right_one():
-    script = Script(Stage("s", "a", {"language": "DE"}), here=slot("a", languages=frozenset(["deu", "eng"])))
+    here = slot("a", languages=frozenset(["deu", "eng"]), language_packages=ocr.FUNCTION.language_packages)
+    script = Script(Stage("s", "a", {"language": "DE"}, language_parameter="language"), here=here)
     script.submit(1, document("x"))
     assert script.ends[1].documents[0].failure.remedy == "Did you mean 'deu'?"
 

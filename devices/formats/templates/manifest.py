@@ -1,25 +1,19 @@
 """Reads template.toml, in which a template declares what it accepts. This must stay quick to import."""
 
-import re
+import tomllib
+from collections.abc import Iterator
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
+from ....model.failure import Fault
+from ....model.template import TemplateView
+from ....model.values import convert
 from . import SHIPPED
 
 MANIFEST = "template.toml"
 
 Syntax = Literal["xml", "json", "csv"]
-
-_ERROR_MESSAGES = {
-    "Object contains unknown field `(.*)`": "there is no key `{0}`",
-    "Object missing required field `accepts`": "it needs an `[[accepts]]`",
-    "Invalid enum value (.*)": "`{key}` cannot be {0}",
-    "Expected `str`": "`{key}` takes text in quotes",
-    "Expected `(?:array|object)`": "`{key}` must be a list, such as `[[accepts]]` or `needs = [...]`",
-}
-"""Our message for each of msgspec's."""
 
 
 class Structure(Struct, frozen=True, forbid_unknown_fields=True):
@@ -70,15 +64,12 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
 def read_manifest(text: str) -> Manifest:
     """Parses a manifest. The message of a `ValueError` uses the file's own terms."""
     try:
-        return msgspec.toml.decode(text.removeprefix("\ufeff"), type=Manifest)
-    except msgspec.ValidationError as error:
-        why, _, path = str(error).partition(" - at ")
-        key = "".join(re.findall(r"\w+", re.sub(r"\[\d+\]", "", path))[-1:])
-        for pattern, plain in _ERROR_MESSAGES.items():
-            if match := re.match(pattern, why):
-                why = plain.format(*match.groups(), key=key)
-        raise ValueError(why) from None
+        return convert(tomllib.loads(text.removeprefix("\ufeff")), Manifest, "bad-template")
+    except Fault as fault:
+        raise ValueError(str(fault).removesuffix(".")) from None
 
 
-def shipped() -> dict[str, Manifest]:
-    return {folder.name: read_manifest((folder / MANIFEST).read_text("utf-8")) for folder in sorted(SHIPPED.iterdir())}
+def shipped() -> Iterator[TemplateView]:
+    for folder in sorted(SHIPPED.iterdir()):
+        manifest = read_manifest((folder / MANIFEST).read_text("utf-8"))
+        yield TemplateView(folder.name, manifest.description, manifest.summary)

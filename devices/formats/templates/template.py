@@ -7,8 +7,6 @@ from contextlib import closing, suppress
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
-import msgspec
-
 from ....model.failure import Fault
 from ....model.template import MAX_TEMPLATE_BYTES, MAX_TEMPLATE_FILES
 from ..encodings import Decoder
@@ -31,7 +29,7 @@ class Template:
     def manifest(self) -> Manifest:
         try:
             return read_manifest(Decoder(MANIFEST).decode(self._read(only=MANIFEST)[MANIFEST], "utf-8"))
-        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise self.broken(f"{MANIFEST}: {error}") from None
 
     @cached_property

@@ -18,6 +18,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from ....model.flow import LanguagePackages
 from ....model.function import Function, Operation, Params, Survey
 from . import tessdata
 
@@ -80,4 +81,5 @@ FUNCTION = Function(
     survey=_survey,
     environment=lambda: {"OMP_THREAD_LIMIT": "1", "OPENBLAS_NUM_THREADS": "1", **tessdata.environment()},
     bulk=True,
+    language_packages=LanguagePackages("tesseract-ocr-", r"[a-z]{3}(_[a-z]+)*"),
 )

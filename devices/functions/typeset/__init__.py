@@ -15,6 +15,7 @@ from ....model.document import Value
 from ....model.function import Function, Operation, Params, Survey, TemplateName
 from ...formats.declarations import survey
 from ...formats.templates import shipped_checksum
+from ...formats.templates.manifest import shipped
 
 
 class TypesetParams(Params, frozen=True):
@@ -61,4 +62,5 @@ FUNCTION = Function(
     survey=_survey,
     warm=f"{__name__}.operations:warm",
     environment=_environment,
+    templates=shipped,
 )

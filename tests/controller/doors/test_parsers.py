@@ -22,10 +22,10 @@ from oakgall.controller.doors.soap.operations import parse_request
 from oakgall.controller.web.call import Call
 from oakgall.controller.web.forms import read_form
 from oakgall.controller.web.large_xml import run_parser
-from oakgall.controller.web.query import read_query
 from oakgall.model import xml
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
+from oakgall.model.values import read_query
 from oakgall.storage.store import Store
 
 COMMAND = (
@@ -205,7 +205,7 @@ def test_a_query_is_read_whatever_its_letter_case_and_spaces():
 @pytest.mark.parametrize(
     ("pairs", "cause"),
     [
-        ([("as", "txt")], "Choose from: pdf, text"),
+        ([("as", "txt")], "Did you mean 'text'"),
         ([("pag", "1")], "Did you mean 'page'"),
         ([("page", "1"), ("page", "2")], "given twice"),
         ([("wait", "nan")], "'wait' cannot be 'nan'"),

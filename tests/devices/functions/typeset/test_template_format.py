@@ -157,10 +157,13 @@ def test_a_zipped_folder_is_proved_by_its_sample(workbench, folder):
         (b"text", "its zip cannot be read"),
         (zipped({"main.typ": ""}), "it has no template.toml"),
         (template(""), "it has no sample"),
-        (template("", NOTE + "xds = 1", {"sample.xml": "<note/>"}), "template.toml: there is no key `xds`."),
-        (template("", NOTE + "xsd = 1"), "template.toml: `xsd` takes text in quotes."),
-        (template("", NOTE + 'reader = "bill"'), "template.toml: `reader` cannot be 'bill'."),
-        (template("", "[accepts]"), "template.toml: `accepts` must be a list"),
+        (
+            template("", NOTE + "xds = 1", {"sample.xml": "<note/>"}),
+            "template.toml: There is no key 'xds' in item 1 of 'accepts'.",
+        ),
+        (template("", NOTE + "xsd = 1"), "'xsd' of item 1 of 'accepts' cannot be 1. Give text."),
+        (template("", NOTE + 'reader = "bill"'), "cannot be 'bill'. Choose from: fields, tree"),
+        (template("", "[accepts]"), "template.toml: 'accepts' cannot be {}. Give a list."),
         (template("\n#oops", files={"sample.xml": "<note/>"}), "in main.typ, line 3: unknown variable: oops"),
         (template("", files={"sample.xml": "<memo/>"}), "accepts <note>"),
         (
