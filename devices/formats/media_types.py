@@ -168,7 +168,7 @@ def _zip_type(path: Path) -> str:
 
 def _ole_type(path: Path, name: str) -> str:
     try:
-        with CompoundFile(str(path)) as storage:
+        with CompoundFile(path) as storage:
             known = (media_type for stream, media_type in _OLE_STREAMS.items() if storage.exists(stream))
             return next(known, "application/x-ole-storage")
     except (OSError, ValueError, struct.error) as error:

@@ -40,7 +40,7 @@ _RARE_LETTER = re.compile("[\u0180-\u02af\u0460-\u052f\u1e00-\u1fff]")
 """Letters that many fonts lack, such as the Vietnamese ones. Another font draws them, apart from their words."""
 _RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0620-\u064a\u0671-\u06d3]")
 _NO_GLYPH = 0
-_UNUSUAL = re.compile("[^\0-\u017f\u2010-\u2027€]")
+RARE_CHARACTER = re.compile("[^\0-\u017f\u2010-\u2027€]")
 """Characters that some font may lack."""
 
 
@@ -103,7 +103,7 @@ def compare(expected: str, shown: str) -> Loss:
 
 
 def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Finding]:
-    if not _UNUSUAL.search(expected):
+    if not RARE_CHARACTER.search(expected):
         return
     for number, page in enumerate(pdf.pages(), 1):
         fonts = {

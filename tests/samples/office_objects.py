@@ -17,7 +17,7 @@ RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relations
 
 def saved_as(folder, content, export_filter):
     (source := folder / "source").write_bytes(content)
-    with running({}).opened(source, "", "") as model:
+    with running({}).load(source, "", "") as model:
         running({}).export(model, folder / "saved", export_filter, {})
     return (folder / "saved").read_bytes()
 

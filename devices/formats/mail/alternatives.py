@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from html import unescape
 
-from .message import Body, Message, joined
+from .message import MailBody, MailContent, join_contents
 
 _CAPTION = "Another version of this text also says:"
 
@@ -30,23 +30,23 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{2,}}|\d")
 
 
-def merged_alternatives(alternatives: Sequence[Message]) -> Message:
-    whole = joined(alternatives)
+def merge_alternatives(alternatives: Sequence[MailContent]) -> MailContent:
+    whole = join_contents(alternatives)
     if len(whole.bodies) > 1:
         best = max(reversed(alternatives), key=_richness)
-        printed = {word for body in best.bodies for text in _readings(body) for word in _words(text)}
+        printed = {word for body in best.bodies for text in _visible_texts(body) for word in _words(text)}
         whole.bodies = list(best.bodies)
         for body in (body for each in alternatives if each is not best for body in each.bodies):
-            whole.bodies += _additions(body, printed)
+            whole.bodies += _new_text(body, printed)
     return whole
 
 
-def _richness(message: Message) -> tuple[bool, bool]:
+def _richness(message: MailContent) -> tuple[bool, bool]:
     return any(body.is_html or body.rtf for body in message.bodies), bool(message.bodies)
 
 
-def _additions(body: Body, printed: set[str]) -> list[Body]:
-    """The lines that have a word that is not printed yet, or the whole body if it is another text altogether."""
+def _new_text(body: MailBody, printed: set[str]) -> list[MailBody]:
+    """Returns the lines that have a word that is not printed yet, or the whole body if most of its words are new."""
     lines = [(line, _words(_GENERATED.sub(" ", line))) for line in _text(body).splitlines()]
     all_words = {word for _, words in lines for word in words}
     new_words = all_words - printed
@@ -54,17 +54,17 @@ def _additions(body: Body, printed: set[str]) -> list[Body]:
     if 2 * len(new_words) > len(all_words):
         return [body]
     new_lines = [line for line, words in lines if not new_words.isdisjoint(words)]
-    return [Body("\n".join([_CAPTION, "", *new_lines]))] if new_lines else []
+    return [MailBody("\n".join([_CAPTION, "", *new_lines]))] if new_lines else []
 
 
-def _text(body: Body) -> str:
+def _text(body: MailBody) -> str:
     if not body.is_html:
         return body.text
     return unescape(_TAG.sub(" ", _BLOCK_TAG.sub(r"\n\g<0>", " ".join(body.text.split()))))
 
 
-def _readings(body: Body) -> Iterator[str]:
-    """A plain version also has the whole of a word that a tag divides, and the descriptions of the images."""
+def _visible_texts(body: MailBody) -> Iterator[str]:
+    """Yields the texts that a plain version may repeat, including words split by tags and image descriptions."""
     yield _text(body)
     if body.is_html:
         yield _TAG.sub("", body.text)
@@ -72,5 +72,5 @@ def _readings(body: Body) -> Iterator[str]:
 
 
 def _words(text: str) -> set[str]:
-    """Some programs leave entities such as `&nbsp;` in their plain text."""
+    # Some programs leave entities such as `&nbsp;` in their plain text.
     return set(_WORD.findall(_INVISIBLE.sub("", unescape(text)).casefold()))

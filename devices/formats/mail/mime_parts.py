@@ -9,12 +9,11 @@ from email.message import Message as MimePart
 from urllib.parse import unquote
 
 from ....model.document import Finding
-from ...functions.inspect.signed import encrypted
 from ..encodings import Decoder
-from ..faults import damaged, signature_removed
-from .alternatives import merged_alternatives
-from .message import Attachment, Body, Message, joined
-from .mime import Mail, charset, children, content, media_type
+from ..faults import damaged, encrypted_for_recipient, signature_removed
+from .alternatives import merge_alternatives
+from .message import Attachment, MailBody, MailContent, join_contents
+from .mime_decoding import MimeMail, children, content, media_type, trusted_charset
 
 _HEADERS = ("From", "Reply-To", "To", "Cc", "Bcc", "Newsgroups", "Date", "Subject")
 _HTML = ("text/html", "text/x-amp-html", "text/watch-html")
@@ -30,13 +29,13 @@ _UUENCODED = re.compile(r"(?m)^begin [0-7]{3,4} (.+)\n((?:[ -`]*\n)++)end$")
 _APPLE_SINGLE, _DATA_FORK = b"\0\x05\x16\0", 1
 
 
-def read(data: bytes, name: str, decoder: Decoder) -> Message:
+def read_mime(data: bytes, name: str, decoder: Decoder) -> MailContent:
     try:
-        mail = Mail(data, decoder)
+        mail = MimeMail(data, decoder)
         message = _read_part(mail, mail.root, name)
     except RecursionError:
         raise damaged(name, "mail", "its parts are nested hundreds deep") from None
-    except TypeError:  # Python's answer to a parameter that is given both whole and in numbered pieces.
+    except TypeError:  # Python raises this for a parameter that is given both whole and in numbered pieces.
         raise damaged(name, "mail", "a header gives one parameter twice") from None
     message.fields = {label: value for label in _HEADERS if (value := mail.header(label))}
     if any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in mail.root.defects):
@@ -46,46 +45,48 @@ def read(data: bytes, name: str, decoder: Decoder) -> Message:
     return message
 
 
-def _read_part(mail: Mail, part: MimePart, name: str) -> Message:
+def _read_part(mail: MimeMail, part: MimePart, name: str) -> MailContent:
     if part.get_content_maintype() != "multipart" or not part.is_multipart():
         return _read_leaf(mail, part, name)
     kind, parts = part.get_content_subtype(), children(part)
     if kind == "signed":
         signed = (_read_part(mail, child, name) for child in parts if not _SIGNATURE.fullmatch(media_type(child)))
-        return joined([*signed, Message(findings=[signature_removed(name)])])
+        return join_contents([*signed, MailContent(findings=[signature_removed(name)])])
     if kind == "appledouble" and len(parts) == 2:
         return _read_part(mail, parts[1], name)  # The first part has the file's icon and its settings in the Finder.
     messages = [_read_part(mail, child, name) for child in parts]
-    message = merged_alternatives(messages) if kind == "alternative" else joined(messages)
-    return joined([_stray_text(mail, part.preamble), message, _stray_text(mail, part.epilogue)])
+    message = merge_alternatives(messages) if kind == "alternative" else join_contents(messages)
+    return join_contents([_stray_text(mail, part.preamble), message, _stray_text(mail, part.epilogue)])
 
 
-def _stray_text(mail: Mail, raw: str | None) -> Message:
-    """Gateways and scripts put text before or after the parts. The usual note for programs without MIME is dropped."""
+def _stray_text(mail: MimeMail, raw: str | None) -> MailContent:
+    """Returns text that a gateway or script put before or after the parts, unless it is the usual note about MIME."""
     if not raw or len(raw.split()) < 3 or (len(raw) < 1000 and _NOTE_ON_MIME.search(raw)):
-        return Message()
+        return MailContent()
     return _read_body(mail.decode(raw.encode("utf-8", "surrogateescape")), is_html=False)
 
 
-def _read_leaf(mail: Mail, part: MimePart, name: str) -> Message:
+def _read_leaf(mail: MimeMail, part: MimePart, name: str) -> MailContent:
     kind, file_name, data = media_type(part), mail.file_name(part), content(part)
     if data.lstrip().startswith(_PGP_MESSAGE):
-        return Message(attachments=[Attachment(file_name or "encrypted.asc", data, fault=encrypted(name, "OpenPGP"))])
+        return MailContent(
+            attachments=[Attachment(file_name or "encrypted.asc", data, fault=encrypted_for_recipient(name, "OpenPGP"))]
+        )
     if kind == "application/pgp-encrypted" and data.strip() == b"Version: 1":
-        return Message()
+        return MailContent()
     # Mailing lists and gateways move a signature out of its multipart/signed.
     if file_name.lower() == "smime.p7s" or (_SIGNATURE.fullmatch(kind) and file_name in ("", "signature.asc")):
-        return Message(findings=[signature_removed(name)])
+        return MailContent(findings=[signature_removed(name)])
     if _is_body(mail, part):
         return _read_body(mail.text(part), is_html=kind in _HTML)
     addresses = [unquote("".join(part.get("Content-Location", "").split()))]
     addresses.append(f"cid:{unquote(part.get('Content-ID', '').strip().strip('<>'))}")
     data = _data_fork(data) if data.startswith(_APPLE_SINGLE) else data
-    label = charset(data, part.get_content_charset())
-    return Message(attachments=[Attachment(file_name, data, kind, label, addresses)])
+    label = trusted_charset(data, part.get_content_charset())
+    return MailContent(attachments=[Attachment(file_name, data, kind, label, addresses)])
 
 
-def _is_body(mail: Mail, part: MimePart) -> bool:
+def _is_body(mail: MimeMail, part: MimePart) -> bool:
     kind = media_type(part)
     if _REPORT.fullmatch(kind):
         return True
@@ -94,8 +95,8 @@ def _is_body(mail: Mail, part: MimePart) -> bool:
     return is_text and part.get_content_disposition() != "attachment" and not mail.file_name(part)
 
 
-def _read_body(text: str, is_html: bool) -> Message:
-    """Mail from before MIME, and from many a shell script today, has its files uuencoded in the text."""
+def _read_body(text: str, is_html: bool) -> MailContent:
+    """Takes out the uuencoded files, which old mail programs and many shell scripts put into the text."""
     attachments: list[Attachment] = []
 
     def take_out(block: re.Match[str]) -> str:
@@ -107,11 +108,11 @@ def _read_body(text: str, is_html: bool) -> Message:
         return ""
 
     text = text if is_html else _UUENCODED.sub(take_out, text)
-    return Message(bodies=[Body(text, is_html)] if text.strip() else [], attachments=attachments)
+    return MailContent(bodies=[MailBody(text, is_html)] if text.strip() else [], attachments=attachments)
 
 
 def _data_fork(data: bytes) -> bytes:
-    """The file itself, out of the AppleSingle format in which old Macintosh programs send it."""
+    """Extracts a file from the AppleSingle format, in which old Macintosh programs send it."""
     with suppress(struct.error):
         (count,) = struct.unpack_from(">H", data, 24)
         for kind, start, size in struct.iter_unpack(">III", data[26 : 26 + 12 * count]):

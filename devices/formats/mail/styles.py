@@ -1,5 +1,4 @@
-# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false, reportUnknownVariableType=false
-# pyright: reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Confines a mail's styles to its body, as webmail does, so that they cannot hide or restyle the headers above it.
 
 The body goes into the element `mail-content`, and every selector is made to start there. The mail's `html` and `body`
@@ -12,7 +11,7 @@ from typing import Any
 
 import tinycss2
 
-# Outlook's named pages would part the body from the headers, and paper cannot scroll.
+# Outlook's named pages would separate the body from the headers, and paper cannot scroll.
 _STYLE = """
 mail-headers, mail-text, mail-content, mail-html, mail-body { display: block }
 mail-headers, mail-text { white-space: pre-wrap; overflow-wrap: break-word; font: 9.5pt/1.35 monospace }
@@ -53,14 +52,14 @@ _GROUPING_RULES = ("media", "supports", "layer", "container")
 _COLOURS = {"bgcolor": "background-color", "text": "color"}
 
 
-def style_for(sources: Iterable[str]) -> str:
-    """The style of the whole page, for a mail with these bodies and style sheets."""
+def page_style(sources: Iterable[str]) -> str:
+    """Returns the style sheet of the whole page, for a mail with these bodies and style sheets."""
     raised = _RAISED_HEADERS if any(map(_MAY_OVERLAP.search, sources)) else ""
     return _STYLE + _FITTED_IMAGES + raised + _CLIPPED_BODY
 
 
-def confined_html(html: str) -> str:
-    html = _STYLE_ELEMENT.sub(lambda style: f"{style[1]}{confined_css(style[2])}", html)
+def confine_html(html: str) -> str:
+    html = _STYLE_ELEMENT.sub(lambda style: f"{style[1]}{confine_css(style[2])}", html)
     html = _ROOT_TAG.sub(r"<\1mail-\2", _INLINE_SHEET.sub("<meta", html))
     html = re.sub(r"(?i)</mail-content", "</ignored", _WIDE_IMAGE.sub("<img data-wide", html))
     body = re.search(r"(?i)<mail-body[^<>]*", html)
@@ -74,7 +73,7 @@ def confined_html(html: str) -> str:
     return f"<style>mail-body {{ {'; '.join(declarations)} }}</style><mail-content>{html}</mail-content>"
 
 
-def confined_css(css: str) -> str:
+def confine_css(css: str) -> str:
     try:
         rules = "".join(_confined_rules(tinycss2.parse_stylesheet(css, skip_comments=True, skip_whitespace=True)))
     except RecursionError:
@@ -83,7 +82,7 @@ def confined_css(css: str) -> str:
 
 
 def _confined_rules(rules: list[Any]) -> Iterator[str]:
-    """Rules for the whole page, such as `@page`, are left out."""
+    """Yields the rules with their selectors confined. Rules for the whole page, such as `@page`, are left out."""
     for rule in rules:
         if rule.type == "qualified-rule":
             # A nested rule could select an element outside its parent's.

@@ -1,1 +1,1 @@
-"""Reads office files without LibreOffice."""
+"""Reads the containers and the markup of office files, without LibreOffice."""

@@ -10,27 +10,26 @@ from ....model.document import Document
 from ....model.function import Work
 from ..faults import damaged, password_fault
 from ..media_types import media_type_of
-from . import odf_encryption
-from .compound_file import CompoundFile
-from .media_types import FILTERS, ODF, OFFICE_ENCRYPTED
-from .ole import BROKEN_OLE
+from .compound_file import BROKEN_OLE, CompoundFile
+from .media_types import DOC, FILTERS, ODF, OFFICE_ENCRYPTED, PPT, XLS
+from .odf_encryption import decrypt_odf
+from .package import new_path
 
-_WORD, _EXCEL, _POWERPOINT = "application/msword", "application/vnd.ms-excel", "application/vnd.ms-powerpoint"
 _SIGNS_OF_ENCRYPTION = {
-    _EXCEL: ("Workbook", rb".{20}(?:\x86\0\0\0)?\x2f\0"),
-    _POWERPOINT: ("Current User", rb".{12}\xdf\xc4\xd1\xf3"),
+    XLS: ("Workbook", rb".{20}(?:\x86\0\0\0)?\x2f\0"),
+    PPT: ("Current User", rb".{12}\xdf\xc4\xd1\xf3"),
 }
-"""A stream, and how it starts: with the record FilePass of [MS-XLS], or the header token of [MS-PPT]."""
+"""A stream, and how it starts in an encrypted file: with the FilePass record of [MS-XLS] or the token of [MS-PPT]."""
 _DEFAULT_PASSWORDS = ("VelvetSweatshop", "/01Hannes Ruescher/01")
 """Excel and PowerPoint encrypt a file with these when it is protected from changes, and open it without asking."""
 
 
-def decrypted(document: Document, password: str, work: Work) -> tuple[Path, str]:
-    """Gives a plain copy and its media type. A file that is plain, or that only LibreOffice can decrypt, is kept."""
+def decrypt(document: Document, password: str, work: Work) -> tuple[Path, str]:
+    """Returns a decrypted copy and its media type. A file that is plain, or that only LibreOffice can open, is kept."""
     path, media_type = work.path(document.file), document.media_type
     if password and media_type.startswith(ODF):
-        return odf_encryption.decrypted(path, document.name, password, work), media_type
-    if media_type == OFFICE_ENCRYPTED or (password and media_type == _WORD) or _looks_encrypted(path, media_type):
+        return decrypt_odf(path, document, password, work), media_type
+    if media_type == OFFICE_ENCRYPTED or (password and media_type == DOC) or _looks_encrypted(path, media_type):
         path = _decrypt_microsoft(path, document, password, work)
         media_type = media_type_of(path, document.name)
         if media_type not in FILTERS:
@@ -39,12 +38,12 @@ def decrypted(document: Document, password: str, work: Work) -> tuple[Path, str]
 
 
 def _looks_encrypted(path: Path, media_type: str) -> bool:
-    """The library would read every record of a plain file to say so."""
+    """Checks only the start of one stream. msoffcrypto would read every record of a file that is not encrypted."""
     if media_type not in _SIGNS_OF_ENCRYPTION:
         return False
     stream, sign = _SIGNS_OF_ENCRYPTION[media_type]
-    with suppress(*BROKEN_OLE), CompoundFile(str(path)) as storage:
-        return bool(re.match(sign, storage.openstream(stream).read(32), re.DOTALL))
+    with suppress(*BROKEN_OLE), CompoundFile(path) as storage:
+        return bool(re.match(sign, storage.read_stream(stream), re.DOTALL))
     return False
 
 
@@ -52,7 +51,7 @@ def _decrypt_microsoft(path: Path, document: Document, password: str, work: Work
     import msoffcrypto
     from msoffcrypto.exceptions import DecryptionError, FileFormatError, InvalidKeyError, ParseError
 
-    target = work.scratch / "decrypted"
+    target = new_path(work.scratch)
     for each in filter(None, (password, *_DEFAULT_PASSWORDS)):
         with path.open("rb") as source, target.open("w+b") as plain:
             try:

@@ -1,10 +1,9 @@
 """Decrypts OpenDocument packages (OpenDocument 1.2, part 3, section 3.4).
 
-LibreOffice can, but on a host whose NSS lacks its root certificates it takes every password for a wrong one.
+LibreOffice can do this too, but it rejects every password on a host where the NSS library has no root certificates.
 """
 
 import hashlib
-import zipfile
 import zlib
 from base64 import b64decode
 from pathlib import Path
@@ -12,59 +11,38 @@ from pathlib import Path
 from Cryptodome.Cipher import AES
 from lxml import etree
 
-from ....model import xml
+from ....model.document import Document
 from ....model.function import Work
-from ..faults import BROKEN_ZIP, damaged, password_fault
-
-_MANIFEST = "META-INF/manifest.xml"
-_NAMESPACE = "{urn:oasis:names:tc:opendocument:xmlns:manifest:1.0}"
-
-
-def decrypted(path: Path, name: str, password: str, work: Work) -> Path:
-    """A plain copy; or the file itself, if it is not encrypted with AES in the usual way."""
-    if not zipfile.is_zipfile(path):
-        return path
-    target = work.scratch / "decrypted"
-    try:
-        with zipfile.ZipFile(path) as package:
-            manifest, schemes = _take_schemes(package, name)
-            if not schemes or not all(map(_is_aes, schemes.values())):
-                return path
-            size = sum(int(scheme["size"]) for scheme in schemes.values())
-            size += sum(member.file_size for member in package.infolist())
-            work.limits.enforce("unpacked_bytes", size, f"The content of '{name}'")
-            with zipfile.ZipFile(target, "w") as plain:
-                for member in package.namelist():
-                    content = manifest if member == _MANIFEST else package.read(member)
-                    if member in schemes:
-                        content = _decrypt(content, schemes[member], name, password)
-                    plain.writestr(member, content)
-    except (*BROKEN_ZIP, LookupError) as error:
-        raise damaged(name, "OpenDocument file", error) from None
-    return target
+from ..faults import damaged, password_fault
+from .markup import MANIFEST, ODF_MANIFEST
+from .package import open_package
 
 
-def _take_schemes(package: zipfile.ZipFile, name: str) -> tuple[bytes, dict[str, dict[str, str]]]:
-    """The manifest as a plain package has it, and what it said about each encrypted member."""
-    if _MANIFEST not in package.namelist():
-        return b"", {}
-    manifest = xml.parse(package.read(_MANIFEST), f"The manifest of '{name}'")
-    schemes: dict[str, dict[str, str]] = {}
-    for entry in manifest.iterfind(f"*[{_NAMESPACE}encryption-data]"):
-        scheme = _attributes(entry)
-        schemes[scheme["full-path"]] = scheme
-        del entry[:], entry.attrib[f"{_NAMESPACE}size"]
-    return etree.tostring(manifest), schemes
+def decrypt_odf(path: Path, document: Document, password: str, work: Work) -> Path:
+    """Returns a decrypted copy, or the file itself if it is not encrypted with AES in the usual way."""
+    with open_package(path, document, work.limits) as package:
+        if ODF_MANIFEST not in package:
+            return path
+        manifest = package.xml(ODF_MANIFEST)
+        entries = {entry: _encryption_scheme(entry) for entry in manifest.iterfind(f"*[{MANIFEST}encryption-data]")}
+        if not entries or not all(each.get("algorithm-name", "").endswith("aes256-cbc") for each in entries.values()):
+            return path
+        try:
+            size = sum(int(scheme["size"]) for scheme in entries.values())
+            work.limits.enforce("unpacked_bytes", size, f"The content of '{document.name}'")
+            for entry, scheme in entries.items():
+                if (member := scheme["full-path"]) in package:
+                    package.write(member, _decrypt(package.read(member), scheme, document.name, password))
+                del entry[:], entry.attrib[f"{MANIFEST}size"]
+        except (ValueError, LookupError, zlib.error):
+            raise damaged(document.name, "OpenDocument file", "its encrypted content is not valid") from None
+        package.write(ODF_MANIFEST, manifest)
+        return package.save(work.scratch)
 
 
-def _is_aes(scheme: dict[str, str]) -> bool:
-    return scheme.get("algorithm-name", "").endswith("aes256-cbc")
-
-
-def _attributes(entry: xml.Element) -> dict[str, str]:
-    return {
-        str(key).removeprefix(_NAMESPACE): str(value) for each in entry.iter() for key, value in each.attrib.items()
-    }
+def _encryption_scheme(entry: etree.Element) -> dict[str, str]:
+    """Returns the attributes of a manifest entry and of all elements in it."""
+    return {key.removeprefix(MANIFEST): value for each in entry.iter() for key, value in each.items()}
 
 
 def _decrypt(content: bytes, scheme: dict[str, str], name: str, password: str) -> bytes:

@@ -1,13 +1,15 @@
-"""An Office Open XML or OpenDocument file, which is a zip archive, opened so that its members can be changed.
+"""Reads and edits the zip archive of an Office Open XML or OpenDocument file.
 
-The changes go into a copy, which is what LibreOffice loads. A file that needs no change is never copied.
+The edits are saved in a copy, which is what LibreOffice loads. A file that needs no edit is never copied.
 """
 
+import io
 import posixpath
 import re
 import shutil
+import uuid
 import zipfile
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,20 +20,14 @@ from lxml import etree
 from ....model.document import Document
 from ....model.limits import Limits
 from ..faults import BROKEN_ZIP, damaged
-
-_PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True, collect_ids=False)
-"""LibreOffice sometimes gives two elements the same `xml:id`, which would be an error if they were collected."""
-_RELATIONSHIP_TYPES = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+from .markup import PARSER, RELATIONSHIPS_URI
 
 
 @dataclass(frozen=True)
-class Relationship:
-    id: str
+class _Relationship:
     kind: str
     """The last word of its type, such as `image` or `chart`."""
     target: str
-    """The name of a member or, if it is external, an address."""
-    external: bool
 
 
 class Package:
@@ -40,41 +36,55 @@ class Package:
         self._stored = {member.filename.replace("\\", "/"): member for member in archive.infolist()}
         self._changed: dict[str, bytes] = {}
         self._removed = False
-        self._relationships: dict[str, list[Relationship]] = {}
+        self._relationships: dict[str, dict[str, _Relationship]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._stored)
 
     def __contains__(self, name: str) -> bool:
         return name in self._stored or name in self._changed
 
     def names(self, pattern: str = ".*") -> list[str]:
-        """The names of the members that match a regular expression."""
+        """Returns the names of the members that match a regular expression."""
         return list(filter(re.compile(pattern).fullmatch, self._stored | self._changed))
 
     def read(self, name: str) -> bytes:
+        """Returns the content of a member. It is empty if there is no such member."""
         if name in self._changed:
             return self._changed[name]
-        with _reading(self._document):
-            return self._archive.read(self._stored[name])
+        with _catch_damage(self._document):
+            return self._archive.read(self._stored[name]) if name in self._stored else b""
+
+    def search(self, names: str, pattern: re.Pattern[bytes]) -> bool:
+        """Returns whether `pattern` occurs in any member whose name matches the regular expression `names`."""
+        return any(pattern.search(self.read(name)) for name in self.names(names))
 
     def xml(self, name: str) -> etree.Element:
-        """Parsing is slow, so first look in `read(name)` whether the member has anything to repair."""
-        with _reading(self._document):
-            return etree.fromstring(self.read(name), _PARSER)
+        """Parses a member. This is slow, so first search the result of `read` for what needs a repair."""
+        with _catch_damage(self._document):
+            return etree.fromstring(self.read(name), PARSER)
 
-    def relationships(self, name: str) -> list[Relationship]:
-        """What a member of an Office Open XML file refers to. The empty name stands for the file itself."""
-        if (listing := _listing_of(name)) not in self:
-            return []
-        if listing not in self._relationships:
-            elements = self.xml(listing).iterchildren("{*}Relationship")
-            self._relationships[listing] = [_relationship(element, name) for element in elements]
-        return self._relationships[listing]
+    def related(self, name: str, *kinds: str, even_missing: bool = False) -> dict[str, str]:
+        """Returns the members that an Office Open XML member refers to, by relationship ID.
+
+        The empty name stands for the package itself. `kinds`, if given, selects the types of relationship.
+        """
+        if (member := _relationships_member(name)) not in self._relationships:
+            elements = self.xml(member).iterchildren("{*}Relationship") if member in self else ()
+            internal = (each for each in elements if each.get("TargetMode") != "External")
+            self._relationships[member] = {each.get("Id", ""): _parse_relationship(each, name) for each in internal}
+        return {
+            key: each.target
+            for key, each in self._relationships[member].items()
+            if (not kinds or each.kind in kinds) and (even_missing or each.target in self)
+        }
 
     def relate(self, name: str, kind: str, target: str) -> str:
         """Adds a relationship to a member that has some already, and returns its identifier."""
-        root = self.xml(_listing_of(name))
-        attributes = {"Id": f"added{len(root)}", "Type": f"{_RELATIONSHIP_TYPES}/{kind}", "Target": f"/{target}"}
+        root = self.xml(_relationships_member(name))
+        attributes = {"Id": f"added{len(root)}", "Type": f"{RELATIONSHIPS_URI}/{kind}", "Target": f"/{target}"}
         etree.SubElement(root, str(root.tag).removesuffix("s"), attributes)
-        self.write(_listing_of(name), root)
+        self.write(_relationships_member(name), root)
         return attributes["Id"]
 
     def write(self, name: str, content: bytes | etree.Element) -> None:
@@ -83,16 +93,21 @@ class Package:
         self._changed[name] = content
         self._relationships.pop(name, None)
 
+    def update(self, name: str, change: Callable[[bytes], bytes]) -> None:
+        """Applies `change` to a member, and stores the result if it differs."""
+        if (changed := change(original := self.read(name))) != original:
+            self.write(name, changed)
+
     def remove(self, name: str) -> None:
         self._stored.pop(name, None)
         self._changed.pop(name, None)
         self._removed = True
 
-    def saved(self, folder: Path) -> Path:
-        """The file with its changes. The copy is not compressed, since it is read only once."""
+    def save(self, folder: Path) -> Path:
+        """Returns the path of the edited file. The copy is not compressed, since it is read only once."""
         if not self._changed and not self._removed:
             return self._path
-        with zipfile.ZipFile(path := folder / "repaired", "w") as copy, _reading(self._document):
+        with zipfile.ZipFile(path := new_path(folder), "w") as copy, _catch_damage(self._document):
             for name in self.names():
                 if name in self._changed:
                     copy.writestr(name, self._changed[name])
@@ -103,33 +118,34 @@ class Package:
 
 
 @contextmanager
-def opened_package(path: Path, document: Document, limits: Limits) -> Generator[Package | None]:
-    """Gives None for the formats that are not zip archives."""
+def open_package(path: Path, document: Document, limits: Limits) -> Generator[Package]:
+    """Opens the archive of an office file. For a format that is not a zip archive, the package is empty."""
     with path.open("rb") as stream:
-        if stream.read(2) != b"PK":
-            yield None
-            return
-        with _reading(document):
-            archive = zipfile.ZipFile(stream)
-        size = sum(member.file_size for member in archive.infolist())
-        limits.enforce("unpacked_bytes", size, f"The content of '{document.name}'")
-        yield Package(path, archive, document)
+        with _catch_damage(document):
+            archive = zipfile.ZipFile(stream) if stream.read(2) == b"PK" else zipfile.ZipFile(io.BytesIO(), "w")
+        with archive:
+            size = sum(member.file_size for member in archive.infolist())
+            limits.enforce("unpacked_bytes", size, f"The content of '{document.name}'")
+            yield Package(path, archive, document)
 
 
-def _relationship(element: etree.Element, source: str) -> Relationship:
-    target, external = element.get("Target", ""), element.get("TargetMode") == "External"
-    if not external:
-        target = posixpath.normpath(posixpath.join("/", posixpath.dirname(source), unquote(target))).lstrip("/")
-    return Relationship(element.get("Id", ""), posixpath.basename(element.get("Type", "")), target, external)
+def new_path(folder: Path) -> Path:
+    """Returns an unused path for a copy. A file and those embedded in it may each need several copies at once."""
+    return folder / uuid.uuid4().hex
 
 
-def _listing_of(name: str) -> str:
+def _parse_relationship(element: etree.Element, source: str) -> _Relationship:
+    target = posixpath.join("/", posixpath.dirname(source), unquote(element.get("Target", "")))
+    return _Relationship(posixpath.basename(element.get("Type", "")), posixpath.normpath(target).lstrip("/"))
+
+
+def _relationships_member(name: str) -> str:
     folder, file = posixpath.split(name)
     return posixpath.join(folder, "_rels", f"{file}.rels")
 
 
 @contextmanager
-def _reading(document: Document) -> Generator[None]:
+def _catch_damage(document: Document) -> Generator[None]:
     try:
         yield
     except (*BROKEN_ZIP, etree.XMLSyntaxError) as error:

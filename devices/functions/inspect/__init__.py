@@ -1,13 +1,10 @@
-"""Finds out what a file is, and takes containers apart."""
+"""Finds out what a file is, and unpacks containers."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ....model.document import Value as Value
 from ....model.function import Function, Operation, Params
-from ....model.function import Secret as Secret
-from ....model.function import Survey as Survey
 from ...formats.declarations import PDF_FACTS, Encoding, Pages, Password, survey
 
 Embedded = Annotated[
@@ -32,8 +29,8 @@ class SelectParams(Params, frozen=True):
 FUNCTION = Function(
     "inspect",
     (
-        Operation("inspect", f"{__name__}.facts:inspect", InspectParams, gives=PDF_FACTS),
-        Operation("select", f"{__name__}.facts:select", SelectParams, gives=PDF_FACTS),
+        Operation("inspect", f"{__name__}.inspection:inspect", InspectParams, gives=PDF_FACTS),
+        Operation("select", f"{__name__}.inspection:select", SelectParams, gives=PDF_FACTS),
         Operation(
             "unpack",
             f"{__name__}.unpack:unpack",

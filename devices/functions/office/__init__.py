@@ -1,4 +1,9 @@
-"""Word processing, spreadsheet, presentation and drawing files, through a warm LibreOffice in each engine."""
+"""Converts text documents, workbooks, presentations and drawings with LibreOffice, which each engine keeps running.
+
+`convert.py` has the steps. `stored_text/` reads the text in the file, and `repairs/` edits a copy of the file.
+LibreOffice loads that copy. Then `writer/`, `calc/` or `impress/` adjusts the loaded document and exports it. Last,
+the PDF is compared with the stored text, and `checks/` looks for other losses.
+"""
 
 import re
 import shutil
@@ -20,7 +25,7 @@ _COMPONENTS = {
     "draw": "libsdlo.so",
     "math": "libsmlo.so",
 }
-"""Each with its library. All are needed, since any document can hold a table, a drawing or an equation of another."""
+"""The library of each component. All are needed, since any document can embed a table, a drawing or an equation."""
 
 Fit = Annotated[
     Literal["auto", "width", "page"],
@@ -50,7 +55,7 @@ def program_folder(settings: Mapping[str, Any]) -> Path | None:
 
 
 def uno_folder(program: Path) -> Path | None:
-    """Where LibreOffice's Python bridge is. It is not on PyPI, so no virtual environment has it."""
+    """Returns the folder of LibreOffice's Python bridge. It is not on PyPI, so no virtual environment has it."""
     folders = (Path("/usr/lib/python3/dist-packages"), program)
     return next((folder for folder in folders if (folder / "uno.py").exists()), None)
 
@@ -71,7 +76,7 @@ def _has_component(program: Path, name: str) -> bool:
 
 
 def _version(program: Path) -> str:
-    """From its registry, since `soffice --version` would slow down every start."""
+    """Reads the version from the registry, since `soffice --version` would slow down every start."""
     registry = program.parent / "share/registry/main.xcd"
     settings = registry.read_bytes() if registry.exists() else b""
     found = re.search(rb'"ooSetupVersionAboutBox">\s*<value>([\d.]+)', settings)

@@ -12,9 +12,9 @@ import pikepdf
 from pikepdf import Array, Dictionary, Name, Object
 from PIL import Image, ImageDraw, ImageFont
 
-from ....model.document import Finding
 from ...formats.fonts import colour_fonts, family_key
-from .glyphs import texts_of
+from .checks.glyphs import parse_to_unicode
+from .office_file import OfficeFile
 
 _PIXELS = 109
 """The one size in which Noto Color Emoji has pictures."""
@@ -22,23 +22,23 @@ _UNITS = 1000
 """The font's size in the units of a glyph."""
 
 
-def draw_emoji(path: Path, name: str) -> list[Finding]:
+def draw_emoji(path: Path, file: OfficeFile) -> None:
     blank: list[str] = []
     with pikepdf.open(path, allow_overwriting_input=True) as pdf:
         fonts = [each for each in pdf.objects if isinstance(each, Dictionary) and each.get("/Subtype") == "/TrueType"]
-        files = [(font, colour_fonts().get(family_key(str(font.BaseFont)))) for font in fonts]
-        for font, file in files:
-            if file:
-                blank += _replace_glyphs(pdf, font, file)
-        if any(file for _, file in files):
+        font_files = [(font, colour_fonts().get(family_key(str(font.BaseFont)))) for font in fonts]
+        for font, font_file in font_files:
+            if font_file:
+                blank += _replace_glyphs(pdf, font, font_file)
+        if any(font_file for _, font_file in font_files):
             pdf.save(path, deterministic_id=True)
-    message = f"Some emoji of '{name}' could not be drawn: {' '.join(blank[:20])}."
-    return [Finding("glyph-missing", message)] if blank else []
+    if blank:
+        file.report("glyph-missing", f"Some emoji of '{file.name}' could not be drawn: {' '.join(blank[:20])}.")
 
 
 def _replace_glyphs(pdf: pikepdf.Pdf, font: Object, file: Path) -> list[str]:
     """Returns the emoji that stay blank."""
-    texts = texts_of(font.ToUnicode.read_bytes()) if Name.ToUnicode in font else {}
+    texts = parse_to_unicode(font.ToUnicode.read_bytes()) if Name.ToUnicode in font else {}
     glyphs, pictures, blank = Dictionary(), Dictionary(), list[str]()
     for code, width in enumerate(font.Widths.as_list()):
         text = texts.get(code, "")
@@ -59,7 +59,7 @@ def _replace_glyphs(pdf: pikepdf.Pdf, font: Object, file: Path) -> list[str]:
 
 
 def _picture(text: str, file: Path) -> tuple[Image.Image, float] | None:
-    """The picture of an emoji, and how many pixels of it lie below the baseline."""
+    """Returns the picture of an emoji, and how many of its pixels are below the baseline."""
     with suppress(OSError):  # The font has no pictures of this size.
         face = ImageFont.truetype(file, _PIXELS)
         left, top, right, bottom = face.getbbox(text, anchor="ls")

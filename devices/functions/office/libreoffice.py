@@ -1,5 +1,8 @@
 # pyright: basic, reportMissingImports=false, reportAttributeAccessIssue=false
-"""This engine's LibreOffice, and the one UNO connection to it. It is the engine's child, and is killed with it."""
+"""Starts this engine's LibreOffice, and holds the UNO connection to it.
+
+It is a child process that dies with the engine.
+"""
 
 import atexit
 import os
@@ -19,17 +22,18 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from lxml import etree
 
 from ....model.failure import Fault
 from ...engine.sandbox import NO_LANDLOCK_WARNING, can_limit_reading, start_confined, system_files
 from ...formats.fonts import SUBSTITUTES, font_files
 from . import program_folder, uno_folder
 
-_STARTING_SECONDS = 60
-_DEFAULT_LOCALE = "en-US"  # What LibreOffice makes of C.UTF-8.
-_MOST_OTHER_LOCALES = 3  # Each has a LibreOffice, which takes 40 MB or more of its own.
-_NEVER = 0  # Of both MacroExecMode and UpdateDocMode.
-_RESTART = 81  # The status with which LibreOffice asks to be started again, once it has made its profile.
+_START_TIMEOUT = 60
+_DEFAULT_LOCALE = "en-US"  # LibreOffice uses this for the system locale C.UTF-8.
+_MAX_OTHER_LOCALES = 3  # Each has a LibreOffice, which takes 40 MB or more of its own.
+_NEVER = 0  # The value in both MacroExecMode and UpdateDocMode.
+_RESTART = 81  # The status with which LibreOffice asks to be started again, once it has exported its profile.
 _OWN_FILES = ("/etc/libreoffice", "/var/lib/libreoffice", "/var/spool/libreoffice", "/etc/papersize", "/etc/paperspecs")
 """What LibreOffice may read, besides the system's files, its installation, the fonts and its private folder."""
 _LOCAL_SCHEME = re.compile(r"file|private|vnd\.libreoffice\.image|vnd\.sun\.star\.(?!webdav).*")
@@ -41,22 +45,25 @@ _VARIABLES = {
     "SAL_DISABLE_CPD": "1",
 }
 _NEEDS_NO_WINDOW = {"Calc MS Excel 2007 XML", "Calc MS Excel 2007 Binary", "calc8"}
-"""Import filters. A hidden window costs 8 ms, but Writer cannot export without one, and Impress sets text otherwise."""
+"""The import filters that work without a window, which saves 8 ms.
+
+Writer needs one to export, and Impress lays out text differently without one.
+"""
 
 
-class Unreadable(Exception):
+class UnreadableError(Exception):
     def __init__(self, wants_password: bool) -> None:
         self.wants_password = wants_password
 
 
 class LibreOffice:
     def __init__(self, program: Path, locale: str) -> None:
-        self._uno = _bridge(program)
+        self._uno = _import_bridge(program)
         self._folder = Path(tempfile.mkdtemp())
-        """Its profile, its temporary files, and the one document that it works on."""
+        """The folder for its profile, its temporary files, and the one document that it works on."""
         self._readable = [*system_files(), *map(Path, _OWN_FILES), program.parent, *font_files(), self._folder]
         (self._folder / "user").mkdir()
-        (self._folder / "user/registrymodifications.xcu").write_text(_profile(locale))
+        _write_profile(self._folder / "user/registrymodifications.xcu", locale)
         (self._folder / ".config/fontconfig").mkdir(parents=True)
         shutil.copyfile(SUBSTITUTES, self._folder / ".config/fontconfig/fonts.conf")
         pipe = f"oakgall-{uuid.uuid4().hex}"
@@ -69,13 +76,13 @@ class LibreOffice:
         self._process = self._launch()
         atexit.register(self.stop)
         self._context = context = self._connect(pipe)
-        _forget_remote_schemes(context)
-        _forget_media_player(context)
+        _disable_remote_schemes(context)
+        _disable_media_player(context)
         self._desktop = self.service("com.sun.star.frame.Desktop")
         self.toolkit = self.service("com.sun.star.awt.Toolkit")
         self._requests = _request_recorder()
         self._background = ThreadPoolExecutor(1)
-        """It closes each document and makes the window for the next, so that no caller waits for either."""
+        """This thread closes each document and opens the window for the next, so that no caller waits for either."""
         self._window: Any = None
         self._closing: Future[None] | None = None
 
@@ -87,7 +94,7 @@ class LibreOffice:
 
     @cached_property
     def locales(self) -> list[str]:
-        """The tags of those that it has formats for, such as `de-DE`."""
+        """The tags of the locales that LibreOffice has formats for, such as `de-DE`."""
         installed = self.service("com.sun.star.i18n.LocaleData").getAllInstalledLocaleNames()
         return sorted(each.Variant or f"{each.Language}-{each.Country}".rstrip("-") for each in installed)
 
@@ -98,8 +105,8 @@ class LibreOffice:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     @contextmanager
-    def opened(self, path: Path, import_filter: str, password: str, name: str = "") -> Generator[Any]:
-        """LibreOffice gets a copy of the file, under `name` if one is given."""
+    def load(self, path: Path, import_filter: str, password: str, name: str = "") -> Generator[Any]:
+        """Loads a copy of the file, under `name` if one is given, and yields the document's UNO model."""
         options = {"Hidden": True, "ReadOnly": True, "MacroExecutionMode": _NEVER, "UpdateDocMode": _NEVER}
         optional = {"FilterName": import_filter, "Password": password}
         options |= {key: value for key, value in optional.items() if value} | {"InteractionHandler": self._requests}
@@ -113,12 +120,12 @@ class LibreOffice:
                 yield model
             finally:
                 self._closing = self._background.submit(self._close, model)
-        except (Unreadable, Fault, OSError):
+        except (UnreadableError, Fault, OSError):
             raise
         except Exception as error:  # The bridge cannot be relied on to raise UNO's exceptions as what they are.
             traceback.print_exc()
-            if self._answers():
-                raise Unreadable(wants_password=False) from error
+            if self._is_responsive():
+                raise UnreadableError(wants_password=False) from error
             self.stop()
             raise Fault("engine-crashed", "LibreOffice crashed.", blame="passing") from error
         finally:
@@ -126,20 +133,20 @@ class LibreOffice:
 
     def export(self, model: Any, target: Path, export_filter: str, settings: Mapping[str, Any], **more: Any) -> None:
         data = self._uno.Any("[]com.sun.star.beans.PropertyValue", self.properties(settings))
-        made = self._folder / "exported"
-        model.storeToURL(made.as_uri(), self.properties({"FilterName": export_filter, "FilterData": data, **more}))
-        shutil.move(made, target)
+        exported = self._folder / "exported"
+        model.storeToURL(exported.as_uri(), self.properties({"FilterName": export_filter, "FilterData": data, **more}))
+        shutil.move(exported, target)
 
     def properties(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
         make = self.structure("com.sun.star.beans.PropertyValue")
         return tuple(make(Name=name, Value=value) for name, value in values.items())
 
     def structure(self, name: str) -> Any:
-        """The class of one of UNO's structures."""
+        """Returns the class of one of UNO's structures."""
         return self._uno.getClass(name)
 
     def font(self, name: str, height: int, weight: float, is_italic: bool) -> Any:
-        """The font in which LibreOffice would draw, as an object that measures text."""
+        """Returns the font that LibreOffice would draw with, as an object that measures text."""
         slant = self._uno.Enum("com.sun.star.awt.FontSlant", "ITALIC" if is_italic else "NONE")
         wanted = self.structure("com.sun.star.awt.FontDescriptor")()
         wanted.Name, wanted.Height, wanted.Weight, wanted.Slant = name, height, weight, slant
@@ -158,7 +165,7 @@ class LibreOffice:
         return self._context.ServiceManager.createInstanceWithContext(name, self._context)
 
     def _load_without_window(self, path: Path, options: Mapping[str, Any]) -> Any:
-        """Gives None if the file needs a window, or if the filter fails. In a window, LibreOffice may try another."""
+        """Returns None if the file needs a window or if the filter fails. In a window, LibreOffice may try another."""
         if options.get("FilterName") not in _NEEDS_NO_WINDOW:
             return None
         model = self.service("com.sun.star.sheet.SpreadsheetDocument")
@@ -178,7 +185,7 @@ class LibreOffice:
             if model is None:
                 frame.dispose()  # Otherwise it closes with its document.
         if model is None:
-            raise Unreadable(any("Password" in answer for answer in self._requests.seen))
+            raise UnreadableError(any("Password" in answer for answer in self._requests.seen))
         return model
 
     def _new_window(self) -> Any:
@@ -190,7 +197,7 @@ class LibreOffice:
         model.close(True)
         self._window = self._window or self._new_window()
 
-    def _answers(self) -> bool:
+    def _is_responsive(self) -> bool:
         with suppress(Exception):
             return self._desktop.getComponents() is not None
         return False
@@ -206,7 +213,7 @@ class LibreOffice:
     def _connect(self, pipe: str) -> Any:
         local = self._uno.getComponentContext()
         resolver = local.ServiceManager.createInstanceWithContext("com.sun.star.bridge.UnoUrlResolver", local)
-        deadline = time.monotonic() + _STARTING_SECONDS
+        deadline = time.monotonic() + _START_TIMEOUT
         while time.monotonic() < deadline and self._process.poll() in (None, _RESTART):
             if self._process.returncode == _RESTART:
                 self._process = self._launch()
@@ -221,20 +228,21 @@ class LibreOffice:
         raise Fault("engine-crashed", "LibreOffice did not start.", "Try 'soffice --headless' by hand.", "passing")
 
     def _remove_sockets(self) -> None:
-        """Nobody else is to connect, and a killed LibreOffice would leave its sockets behind."""
+        """Removes the socket files, so that no other client can connect and none are left behind after a kill."""
         for socket in psutil.Process(self._process.pid).net_connections("unix"):
             if "OSL_PIPE" in (path := str(socket.laddr)):
                 Path(path).unlink(missing_ok=True)
 
 
-def _profile(locale: str) -> str:
-    setting = f'<prop oor:name="ooSetupSystemLocale" oor:op="fuse"><value>{locale}</value></prop>'
-    item = f'<item oor:path="/org.openoffice.Setup/L10N">{setting}</item>'
-    return Path(__file__).with_name("profile.xcu").read_text().replace("</oor:items>", f"{item}</oor:items>")
+def _write_profile(target: Path, locale: str) -> None:
+    profile = etree.parse(Path(__file__).with_name("profile.xcu"))
+    for value in profile.iterfind("item/prop[@{http://openoffice.org/2001/registry}name='ooSetupSystemLocale']/value"):
+        value.text = locale
+    profile.write(target, encoding="UTF-8", xml_declaration=True)
 
 
-def _bridge(program: Path) -> Any:
-    """The system's folder is on the path only for these imports, so that none of its other packages get in."""
+def _import_bridge(program: Path) -> Any:
+    """Imports UNO. The system's folder is on the path only meanwhile, so that no other package is taken from it."""
     sys.path.append(str(uno_folder(program)))
     try:
         import uno
@@ -247,22 +255,22 @@ def _bridge(program: Path) -> Any:
     return uno
 
 
-def _forget_remote_schemes(context: Any) -> None:
-    """Without handlers for `http:` and the like, LibreOffice does not even look up the host of a link."""
+def _disable_remote_schemes(context: Any) -> None:
+    """Removes the handlers for `http:` and the like, so that LibreOffice does not even look up a link's host."""
     broker = context.ServiceManager.createInstanceWithContext("com.sun.star.ucb.UniversalContentBroker", context)
     for each in broker.queryContentProviders():
         if not _LOCAL_SCHEME.fullmatch(each.Scheme):
             broker.deregisterContentProvider(each.ContentProvider, each.Scheme)
 
 
-def _forget_media_player(context: Any) -> None:
-    """LibreOffice would play each sound and video to get a picture of it, and wait 20 seconds for one."""
+def _disable_media_player(context: Any) -> None:
+    # LibreOffice would play each sound and video to get a picture of it, and wait 20 seconds for one.
     if "com.sun.star.comp.avmedia.Manager_GStreamer" in context.ServiceManager.getAvailableServiceNames():
         context.ServiceManager.remove("com.sun.star.comp.media.Manager_GStreamer")
 
 
 def _request_recorder() -> Any:
-    """Takes the place of LibreOffice's dialogs: it answers none, and remembers what kinds of answer were asked for."""
+    """Returns a replacement for LibreOffice's dialogs, which answers none and records what they ask for."""
     import uno
     import unohelper
 
@@ -277,13 +285,16 @@ def _request_recorder() -> Any:
 
 
 _running: dict[str, LibreOffice] = {}
-"""By locale, with the one that was last used at the end. The default locale has the empty key."""
+"""The running instances by locale, with the most recently used one last. The default locale has the empty key."""
 
 
 def running(settings: Mapping[str, Any], locale: str = "") -> LibreOffice:
-    """Another locale gets a LibreOffice of its own, so that nothing of it can stay behind for other jobs."""
+    """Returns the LibreOffice for a locale, and starts it if necessary.
+
+    Each locale has its own instance, so that no setting of one job can affect another.
+    """
     if locale:
-        locale = _known_locale(locale, running(settings).locales)
+        locale = _match_locale(locale, running(settings).locales)
     office = _running.pop(locale, None)
     if not office or not office.alive:
         program = program_folder(settings)
@@ -293,12 +304,12 @@ def running(settings: Mapping[str, Any], locale: str = "") -> LibreOffice:
             print(f"Warning: {NO_LANDLOCK_WARNING}", file=sys.stderr)
         office = LibreOffice(program, locale)
     _running[locale] = office
-    for unused in [each for each in _running if each][:-_MOST_OTHER_LOCALES]:
+    for unused in [each for each in _running if each][:-_MAX_OTHER_LOCALES]:
         _running.pop(unused).stop()
     return office
 
 
-def _known_locale(locale: str, known: list[str]) -> str:
+def _match_locale(locale: str, known: list[str]) -> str:
     wanted = locale.replace("_", "-").lower()
     if found := next((each for each in known if each.lower() == wanted), None):
         return "" if found == _DEFAULT_LOCALE else found

@@ -1,6 +1,7 @@
 """Whatever is done to a file, the result is a document or a failure that blames the input."""
 
 import gzip
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -8,9 +9,9 @@ from hypothesis import strategies as st
 
 from oakgall.devices.formats.declarations import Pages
 from oakgall.devices.formats.encodings import Decoder
-from oakgall.devices.formats.office.package import opened_package
 from oakgall.devices.formats.page_ranges import parse_ranges
-from oakgall.devices.functions.office.source import read_source
+from oakgall.devices.functions.office.office_file import open_office_file
+from oakgall.devices.functions.office.stored_text.reading import read_stored_text
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
 from tests.samples import files, mails
@@ -81,8 +82,8 @@ def test_a_damaged_package_is_read_or_refused(workbench, tmp_path, content):
     document = workbench.document("a.docx", content)
     (path := tmp_path / "a.docx").write_bytes(content)
     try:
-        with opened_package(path, document, workbench.limits) as package:
-            assert read_source(path, package, document).text.split() in ([], ["One"])
+        with open_office_file(path, document, SimpleNamespace(limits=workbench.limits)) as file:
+            assert read_stored_text(file).split() in ([], ["One"])
     except Fault as fault:
         assert fault.failure.blame == "input"
 

@@ -1,5 +1,6 @@
-"""Spreadsheets: the pages show the values that the author saved, and every printed cell is whole.
+"""Repairs and exports workbooks, so that the pages show the values that the author saved and no printed cell is cut
+off.
 
-Before LibreOffice loads a workbook, `stored` replaces its formulas with their saved results. Once it is loaded,
-`export` applies the caller's page setup, makes room for the cells that would be cut off, and writes the PDF.
+Before LibreOffice loads a workbook, `stored_values.py` replaces its formulas with their saved results. Once it is
+loaded, `export.py` applies the caller's page setup, makes room for the cells that would be cut off, and writes the PDF.
 """

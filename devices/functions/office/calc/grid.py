@@ -1,4 +1,4 @@
-"""The sizes and formats of a sheet's cells, asked of LibreOffice only when they are needed, and changes to them.
+"""Reads and changes the sizes and formats of a sheet's cells. LibreOffice is asked for each only when it is needed.
 
 Lengths are in hundredths of a millimetre, as everywhere in LibreOffice's interface.
 """
@@ -10,8 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..libreoffice import LibreOffice
-from .ruler import Font
+from .font_metrics import CellFont
 from .sheet import Area, Sheet, runs
 
 _PROPERTIES = (  # LibreOffice wants them in alphabetical order.
@@ -24,8 +23,8 @@ Alignment = Literal["STANDARD", "LEFT", "CENTER", "RIGHT", "BLOCK", "REPEAT"]
 
 
 @dataclass(frozen=True, eq=False)
-class Style:
-    font: Font
+class CellStyle:
+    font: CellFont
     alignment: Alignment
     padding: int
     """The part of the cell's width that its margins and its indent take."""
@@ -35,7 +34,7 @@ class Style:
     """The sine of the text's angle: 0 for level text, and 1 for upright text."""
     number_format: int
     span: tuple[int, int]
-    """The rows and columns of the merged area that starts at the cell. It is (0, 0) for a cell that one covers."""
+    """The number of rows and columns of the merged area that starts at the cell, or (0, 0) for a covered cell."""
 
     @property
     def is_merged(self) -> bool:
@@ -43,8 +42,8 @@ class Style:
 
 
 class Grid:
-    def __init__(self, sheet: Sheet, model: Any, office: LibreOffice) -> None:
-        self.sheet, self._model, self._office = sheet, model, office
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, self._model, self._office = sheet, sheet.model, sheet.office
         self.is_changed = False
         self.is_right_to_left = bool(sheet.api.getPropertyValue("TableLayout"))
         self._columns, self._rows = sheet.api.getColumns(), sheet.api.getRows()
@@ -54,11 +53,11 @@ class Grid:
         self._widths: dict[int, int] = {}
         self._heights: dict[int, int] = {}
         self._uneven_blocks: set[int] = set()
-        self._styles: dict[int, Style] = {}
+        self._styles: dict[int, CellStyle] = {}
         self._formats = self._read_formats()
 
-    def style(self, row: int, column: int) -> Style:
-        """The cell must lie in the used area."""
+    def style(self, row: int, column: int) -> CellStyle:
+        """Returns the style of a cell, which must be in the used area."""
         tops, numbers = self._formats[column]
         number = numbers[bisect_right(tops, row) - 1]
         if number not in self._styles:
@@ -66,13 +65,13 @@ class Grid:
         return self._styles[number]
 
     def is_free(self, row: int, column: int) -> bool:
-        """Whether a neighbour's text can run into the cell."""
+        """Returns whether a neighbour's text can overflow into the cell."""
         if row in self.sheet.cells.get(column, ()):
             return False
         return column not in self._formats or not self.style(row, column).is_merged
 
     def width(self, column: int) -> int:
-        """A hidden column has none."""
+        """Returns the width of a column, which is 0 if it is hidden."""
         if column not in self._widths:
             self._widths[column] = self._size(Area(0, column, 0, column)).Width
         return self._widths[column]
@@ -81,7 +80,7 @@ class Grid:
         return sum(map(self.width, columns))
 
     def height(self, row: int) -> int:
-        """A hidden row has none. Where rows are equally high, as in most lists, two questions answer for many."""
+        """Returns the height of a row, or 0 if it is hidden. If rows are equally high, two calls answer for many."""
         if row not in self._heights:
             self._heights[row] = height = self._size(Area(row, 0, row, 0)).Height
             if (top := row - row % _ROWS_AT_ONCE) not in self._uneven_blocks:
@@ -146,27 +145,29 @@ class Grid:
         self.is_changed = True
 
     def _read_formats(self) -> dict[int, tuple[list[int], list[int]]]:
-        """For each column, the rows at which its format changes, and a number that stands for each format."""
+        """Returns, for each column, the rows at which its format changes and a number that stands for each format."""
         changes: dict[int, list[tuple[int, int]]] = defaultdict(list)
         formats = self.sheet.range(self.sheet.used).getUniqueCellFormatRanges()
         for number in range(formats.getCount()):
-            for area in map(Area.of, formats.getByIndex(number).getRangeAddresses()):
+            for area in map(Area.from_address, formats.getByIndex(number).getRangeAddresses()):
                 for column in area.columns:
                     changes[column].append((area.top, number))
         for found in changes.values():
             found.sort()
         return {column: ([top for top, _ in found], [each for _, each in found]) for column, found in changes.items()}
 
-    def _read_style(self, row: int, column: int) -> Style:
-        """Cells of one format are also merged alike."""
+    def _read_style(self, row: int, column: int) -> CellStyle:
+        # Cells that have the same format are also merged in the same way.
         self._move_cursor(Area(row, column, row, column))
         found = dict(zip(_PROPERTIES, self._cursor.getPropertyValues(_PROPERTIES), strict=True))
         self._cursor.collapseToMergedArea()
-        self._cursor_area = merged = Area.of(self._cursor.getRangeAddress())
+        self._cursor_area = merged = Area.from_address(self._cursor.getRangeAddress())
         alignment, is_stacked = found["HoriJustify"].value, found["Orientation"].value == "STACKED"
         indent = found["ParaIndent"] if alignment in ("LEFT", "RIGHT") else 0
-        return Style(
-            Font(found["CharFontName"], found["CharHeight"], found["CharWeight"], found["CharPosture"].value != "NONE"),
+        return CellStyle(
+            CellFont(
+                found["CharFontName"], found["CharHeight"], found["CharWeight"], found["CharPosture"].value != "NONE"
+            ),
             alignment,
             padding=found["ParaLeftMargin"] + found["ParaRightMargin"] + indent,
             wraps=found["IsTextWrapped"] or alignment == "BLOCK",
@@ -181,7 +182,7 @@ class Grid:
         return self._cursor.getPropertyValue("Size")
 
     def _move_cursor(self, area: Area) -> None:
-        """Moving one cursor about is several times quicker than asking for each range as a new object."""
+        # Moving one cursor about is several times quicker than asking for each range as a new object.
         now = self._cursor_area
         if now.size > 1:
             self._cursor.collapseToSize(1, 1)
@@ -193,7 +194,7 @@ class Grid:
 
 
 def allow_changes(model: Any) -> None:
-    """The file is open for reading only, which would forbid them."""
+    """Allows changes to the document, which was opened read-only."""
     model.setPropertyValue("IsChangeReadOnlyEnabled", True)
     model.setPropertyValue("IsUndoEnabled", False)
 

@@ -1,22 +1,24 @@
-"""The cells of a loaded sheet, and which of them the author chose to print.
+"""Reads the cells of a loaded sheet, and finds out which of them the author chose to print.
 
-A call to LibreOffice takes a tenth of a millisecond, and one that gives a new object takes several times as long.
-So cells are read in blocks.
+A call to LibreOffice takes a tenth of a millisecond, and one that returns a new object takes several times as long. So
+cells are read in blocks.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
-Value = str | float | None
+from ..loaded_document import LoadedDocument
+
+CellValue = str | float | None
 """None stands for an error, such as #DIV/0!."""
-Columns = dict[int, dict[int, Value]]
+_CellsByColumn = dict[int, dict[int, CellValue]]
 """The cells that are not empty, by column and then by row."""
 
 _SMALL_BLOCK, _LARGEST_BLOCK = 20_000, 500_000
-_LEAST_DENSITY = 0.05
-_COUNT = 3  # Of GeneralFunction.
-_ANY_CONTENT = 1 | 2 | 4 | 16  # Of CellFlags: numbers, dates, texts and formulas.
+_MIN_DENSITY = 0.05
+_COUNT = 3  # From GeneralFunction.
+_ANY_CONTENT = 1 | 2 | 4 | 16  # From CellFlags: numbers, dates, texts and formulas.
 
 
 class Area(NamedTuple):
@@ -28,7 +30,7 @@ class Area(NamedTuple):
     right: int
 
     @classmethod
-    def of(cls, address: Any) -> Self:
+    def from_address(cls, address: Any) -> Self:
         return cls(address.StartRow, address.StartColumn, address.EndRow, address.EndColumn)
 
     @property
@@ -52,45 +54,45 @@ class Area(NamedTuple):
 
 
 class Sheet:
-    def __init__(self, api: Any, name: str, is_printed_anyway: bool) -> None:
-        self.api, self.name = api, name
+    def __init__(self, loaded: LoadedDocument, api: Any, name: str, is_printed_anyway: bool) -> None:
+        self.model, self.office, self.api, self.name = loaded.model, loaded.office, api, name
         """`api` is LibreOffice's object for the sheet."""
         self._is_printed_anyway = is_printed_anyway
         cursor = api.createCursor()
         cursor.gotoEndOfUsedArea(True)  # From the first cell on.
         address = cursor.getRangeAddress()
         self.index: int = address.Sheet
-        self.used = Area.of(address)
-        self.cells: Columns = defaultdict(dict)
+        self.used = Area.from_address(address)
+        self.cells: _CellsByColumn = defaultdict(dict)
         self._read(self.used, cursor)
 
         self.print_areas: list[Area] = []
-        self.printed: Columns = {}
+        self.printed: _CellsByColumn = {}
         self.hidden_rows: set[int] = set()
         self.hidden_columns: set[int] = set()
-        """Both hold only those that have content."""
+        """The hidden rows and columns include only those that have content."""
         self.has_invisible_text = False
         """Whether a text was taken out of `printed` because its number format, such as `;;;`, shows nothing."""
         self.has_cells_outside = False
-        """Whether a cell that is not hidden lies outside the print areas."""
+        """Whether a cell that is not hidden is outside the print areas."""
         if self.cells:
-            self.print_areas = [Area.of(each) for each in api.getPrintAreas()]
+            self.print_areas = [Area.from_address(each) for each in api.getPrintAreas()]
             self._find_printed(self._visible_areas(cursor))
 
     def range(self, area: Area) -> Any:
         return self.api.getCellRangeByPosition(area.left, area.top, area.right, area.bottom)
 
     def texts(self) -> Iterator[str]:
-        """Of the printed cells. Numbers are left out, since their formats change the digits."""
+        """Yields the texts of the printed cells. Numbers are left out, since their formats change the digits."""
         return (value for cells in self.printed.values() for value in cells.values() if isinstance(value, str))
 
     def _read(self, area: Area, block: Any) -> None:
-        """A large area is read in parts, which leaves out the empty stretches before a stray cell."""
+        """Reads the cells of an area. A large area is split, so that the empty stretches in it can be skipped."""
         if area.size > _SMALL_BLOCK:
             visible = block.computeFunction(_COUNT)
             if not visible and not block.queryContentCells(_ANY_CONTENT).getCount():
                 return
-            if area.size > min(visible / _LEAST_DENSITY, _LARGEST_BLOCK):
+            if area.size > min(visible / _MIN_DENSITY, _LARGEST_BLOCK):
                 for half in area.halves():
                     self._read(half, self.range(half))
                 return
@@ -101,7 +103,7 @@ class Sheet:
     def _visible_areas(self, used: Any) -> list[Area]:
         if used.computeFunction(_COUNT) == sum(map(len, self.cells.values())):  # It counts only what is visible.
             return [self.used]
-        return [Area.of(each) for each in used.queryVisibleCells().getRangeAddresses()]
+        return [Area.from_address(each) for each in used.queryVisibleCells().getRangeAddresses()]
 
     def _find_printed(self, visible: list[Area]) -> None:
         visible_rows = _union({area.rows for area in visible})
@@ -123,10 +125,10 @@ class Sheet:
             return [self.used] if self._is_printed_anyway or is_marked_for_printing(self.api) else []
         areas = list(self.print_areas)
         if self.api.getPrintTitleRows():
-            titles = Area.of(self.api.getTitleRows())
+            titles = Area.from_address(self.api.getTitleRows())
             areas += [area._replace(top=titles.top, bottom=titles.bottom) for area in areas if titles.top < area.top]
         if self.api.getPrintTitleColumns():
-            titles = Area.of(self.api.getTitleColumns())
+            titles = Area.from_address(self.api.getTitleColumns())
             areas += [area._replace(left=titles.left, right=titles.right) for area in areas if titles.left < area.left]
         return areas
 
@@ -136,7 +138,7 @@ def is_marked_for_printing(api: Any) -> bool:
 
 
 def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
-    """The first and the last of each run of consecutive numbers."""
+    """Returns the first and the last of each run of consecutive numbers."""
     found: list[tuple[int, int]] = []
     for number in sorted(numbers):
         if found and found[-1][1] == number - 1:

@@ -1,9 +1,8 @@
-"""LibreOffice leaves a sparkline out of a PDF if it is a line, but draws it if it is made of columns."""
+"""Turns line sparklines into column sparklines, because LibreOffice leaves lines out of a PDF."""
 
 import re
 
-from .....model.document import Finding
-from ....formats.office.package import Package
+from ..office_file import OfficeFile
 
 _LINES = {
     r"xl/worksheets/[^/]+\.xml": (
@@ -14,13 +13,14 @@ _LINES = {
 }
 
 
-def draw_sparklines_as_columns(package: Package, name: str) -> list[Finding]:
-    count = 0
+def draw_sparklines_as_columns(file: OfficeFile) -> None:
+    package, count = file.package, 0
     for members, (pattern, replacement) in _LINES.items():
         for member in package.names(members):
             if b":sparkline" in (markup := package.read(member)):
                 markup, replaced = pattern.subn(replacement, markup)
                 package.write(member, markup)
                 count += replaced
-    message = f"LibreOffice cannot print sparklines as lines, so those of '{name}' are drawn as columns."
-    return [Finding("object-not-drawn", message)] if count else []
+    if count:
+        message = f"LibreOffice cannot print sparklines as lines, so those of '{file.name}' are drawn as columns."
+        file.report("object-not-drawn", message)

@@ -3,22 +3,20 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
-from .....model.document import Finding
-from ..libreoffice import LibreOffice
+from ..office_file import OfficeFile
 from .grid import allow_changes, format_cells
 from .sheet import Sheet, column_name
 
 _NOT_UNDERSTOOD = re.compile(r"#NAME\?|Err:5\d\d")
 """How LibreOffice shows a formula with a function that it lacks, or one that it cannot read."""
-_NUMBER_RESULT = 1  # Of FormulaResult.
-_BOOLEAN = 1024  # Of util.NumberFormat.
-_MOST_ASKED, _MOST_NAMED = 500, 8
+_NUMBER_RESULT = 1  # From FormulaResult.
+_BOOLEAN = 1024  # From util.NumberFormat.
+_MAX_EXAMINED, _MAX_LISTED = 500, 8
 
 
-def spell_out_booleans(sheet: Sheet, model: Any, office: LibreOffice) -> None:
-    """LibreOffice reads Excel's booleans as the formulas `=TRUE()` and `=FALSE()`, and may show them as numbers."""
+def spell_out_booleans(sheet: Sheet) -> None:
+    """Gives booleans their format. LibreOffice reads them as `=TRUE()` and `=FALSE()`, and may show numbers."""
     if not any(value in (0, 1) for cells in sheet.printed.values() for value in cells.values()):
         return
     formulas = sheet.api.queryFormulaCells(_NUMBER_RESULT)
@@ -28,23 +26,23 @@ def spell_out_booleans(sheet: Sheet, model: Any, office: LibreOffice) -> None:
     search.setPropertyValue("SearchRegularExpression", True)
     search.setSearchString(r"^=(TRUE|FALSE)\(\)$")
     if booleans := formulas.findAll(search):
-        default_locale = office.structure("com.sun.star.lang.Locale")()
+        model, default_locale = sheet.model, sheet.office.structure("com.sun.star.lang.Locale")()
         allow_changes(model)
         format_cells(model, booleans, NumberFormat=model.getNumberFormats().getStandardFormat(_BOOLEAN, default_locale))
 
 
-def check_formulas(sheets: list[Sheet], shown: str, name: str) -> Iterator[Finding]:
-    """Only a formula without a stored result is calculated. An error that the author saved is no finding."""
+def check_formulas(file: OfficeFile, sheets: list[Sheet], shown: str) -> None:
+    """Reports the formulas that LibreOffice failed to calculate. An error that the author saved is not reported."""
     if not _NOT_UNDERSTOOD.search(shown):
         return
-    if places := ", ".join(islice((place for sheet in sheets for place in _not_understood(sheet)), _MOST_NAMED)):
-        message = f"'{name}' has formulas without a stored result that LibreOffice cannot calculate, such as {places}."
-        yield Finding("formula-not-calculated", f"{message} They show an error.")
+    if cells := ", ".join(islice((cell for sheet in sheets for cell in _not_understood(sheet)), _MAX_LISTED)):
+        message = f"'{file.name}' has formulas without a stored result that LibreOffice cannot calculate"
+        file.report("formula-not-calculated", f"{message}, such as {cells}. They show an error.")
 
 
 def _not_understood(sheet: Sheet) -> Iterator[str]:
     errors = ((row, column) for column, cells in sheet.printed.items() for row in cells if cells[row] is None)
-    for row, column in islice(errors, _MOST_ASKED):
+    for row, column in islice(errors, _MAX_EXAMINED):
         cell = sheet.api.getCellByPosition(column, row)
         # A saved error is loaded as a formula that is that error or, from an .xls file, as an empty formula.
         if _NOT_UNDERSTOOD.match(cell.getString()) and cell.getFormula()[:2] not in ("=#", "="):

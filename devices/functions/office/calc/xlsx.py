@@ -1,9 +1,7 @@
 """Turns the formulas of an .xlsx file into their saved results, and chooses those that have to be calculated."""
 
 import re
-import zipfile
 from html import escape, unescape
-from pathlib import Path
 from string import ascii_uppercase
 from xml.parsers import expat
 
@@ -70,22 +68,18 @@ def keep_stored_values(package: Package, limits: Limits) -> None:
             package.write(name, sheet)
 
 
-def is_without_cells(path: Path) -> bool:
-    """Whether it is an .xlsx file whose sheets are all empty. It may still list the strings of deleted cells."""
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        sheets = list(filter(re.compile(_SHEETS).fullmatch, archive.namelist()))
-        return bool(sheets) and not any(_CELL_CONTENT.search(archive.read(name)) for name in sheets)
+def is_without_cells(package: Package) -> bool:
+    """Returns whether it is an .xlsx file whose sheets are all empty. It may still list strings of deleted cells."""
+    return bool(package.names(_SHEETS)) and not package.search(_SHEETS, _CELL_CONTENT)
 
 
 def _is_bare(sheet: bytes) -> bool:
-    """Whether the sheet has nothing but settings, like the second and third of a new workbook of Excel 2010."""
+    """Returns whether the sheet has nothing but settings, like the extra sheets of a new workbook of Excel 2010."""
     return b"<sheetData/>" in sheet and _SHEET_SETTINGS.issuperset(re.findall(rb"<(\w+)", sheet))
 
 
 def _refuse_if_broken(package: Package, name: str, markup: bytes) -> None:
-    """LibreOffice stops reading at an error in the XML, and prints the cells before it as if they were all."""
+    """Fails for invalid XML. LibreOffice would stop at the error, and print the cells before it as if complete."""
     parser = expat.ParserCreate()  # It builds no tree, so it is quick.
     try:
         parser.Parse(markup, True)
@@ -95,10 +89,10 @@ def _refuse_if_broken(package: Package, name: str, markup: bytes) -> None:
 
 
 def _without_formulas(sheet: bytes, workbook: bytes) -> bytes:
-    """Two kinds of file have results that are not to be trusted, and most of them ask Excel for a calculation.
+    """Removes the formulas whose saved results can be trusted.
 
-    A library that cannot calculate writes 0 as each result. A program that fills in a workbook that Excel has saved
-    leaves the old results in it.
+    Two kinds of file have wrong results, and most of them ask Excel for a calculation. A library that cannot calculate
+    writes 0 as each result. A program that fills in a workbook that Excel has saved leaves the old results in it.
     """
     asks = bool(_ASKS_FOR_CALCULATION.search(workbook))
     was_filled_in = asks and bool(_SAVED_BY_EXCEL.search(workbook))
@@ -142,8 +136,8 @@ def _is_plain(code: bytes) -> bool:
 
 
 def _with_table_names(sheet: bytes, name: str, package: Package) -> bytes:
-    """The total of a table's column may be `SUBTOTAL(109,[Price])`. LibreOffice needs `SUBTOTAL(109,Table1[Price])`."""
-    parts = [each.target for each in package.relationships(name) if each.kind == "table" and each.target in package]
+    """Changes a total such as `SUBTOTAL(109,[Price])` to `SUBTOTAL(109,Table1[Price])`, which LibreOffice needs."""
+    parts = package.related(name, "table").values()
     tables = {
         (table.get("ref", "").rpartition(":")[2].lstrip(ascii_uppercase), column.get("name")): table.get("displayName")
         for table in map(package.xml, parts)
@@ -158,9 +152,9 @@ def _with_table_names(sheet: bytes, name: str, package: Package) -> bytes:
 
 
 def _with_rules_of_the_saved_day(sheet: bytes, package: Package) -> bytes:
-    """A conditional format has no stored result. One that marks what is overdue is to mark what was overdue then."""
-    parts = (each.target for each in package.relationships("") if each.kind == "core-properties")
-    saved = next((_SAVED_DAY.search(package.read(name)) for name in parts if name in package), None)
+    """Replaces today with the day of saving in conditional formats, so that they mark what the author saw marked."""
+    parts = package.related("", "core-properties").values()
+    saved = next((_SAVED_DAY.search(package.read(name)) for name in parts), None)
     if not saved:
         return sheet
     day = b"DATE(%s,%s,%s)" % saved.groups()

@@ -1,1 +1,1 @@
-"""Presentations and drawings, which LibreOffice handles with the same program."""
+"""Repairs and exports presentations and drawings, which LibreOffice handles with the same component."""

@@ -13,16 +13,8 @@ _DATE_STYLES = {3: "yMMMMEEEEd", 6: "yMMMd", 7: "yMMMMd", 8: "yMMMMEd", 9: "yMMM
 _TIME_STYLES = {3: "Hm", 6: "hm", 7: "hms", 8: "hms", 9: "hm", 10: "hms", 11: "hms"}
 
 
-def saved_at(model: Any) -> datetime | None:
-    properties = model.getDocumentProperties()
-    for when in properties.ModificationDate, properties.CreationDate:
-        if when.Year > 1980:
-            return datetime(when.Year, when.Month or 1, when.Day or 1, when.Hours, when.Minutes, when.Seconds)
-    return None
-
-
 def may_show_now(text: str) -> bool:
-    """Looking for fields is slow, so it is only done in text that has this year or a time in it."""
+    """Returns whether the text has this year or a time in it. Only then is the slow search for fields needed."""
     return bool(re.search(rf"{datetime.now():%y}\b|\d:\d\d", text))
 
 
@@ -43,7 +35,7 @@ def freeze_footer(slide: Any, when: datetime, model: Any) -> None:
 
 
 def _formatted(when: datetime, date_format: int, time_format: int, locale: Any) -> str:
-    """A format of 0 leaves that part out."""
+    """Formats the date and the time. A format of 0 leaves that part out."""
     from babel import dates, localedata
 
     names = f"{locale.Language}_{locale.Country}", locale.Language, "en_US"

@@ -1,13 +1,17 @@
 """Exports a loaded presentation or drawing, with room for the text that runs over the edge of a slide."""
 
-from ..loaded import Exported, Loaded
+from .....model.failure import Fault
+from ..loaded_document import ExportResult, LoadedDocument
 from .overflow import reveal_overflow
-from .slides import check_slides, prepare_slides
+from .slides import prepare_slides
 
 
-def export_presentation(loaded: Loaded) -> Exported:
-    slides = prepare_slides(loaded.model, loaded.path)
-    expected = loaded.stored_text or slides.text
+def export_presentation(loaded: LoadedDocument) -> ExportResult:
+    slides, text = prepare_slides(loaded.model, loaded.file)
+    expected = loaded.stored_text or text
     loaded.export()
-    shown = reveal_overflow(loaded, slides.shown, expected)
-    return Exported(expected, shown, list(check_slides(slides, len(loaded.open_pdf()), loaded.name)))
+    shown = reveal_overflow(loaded, slides, expected)
+    if (pages := len(loaded.open_pdf())) < len(slides):
+        message = f"'{loaded.file.name}' has {pages} pages for {len(slides)} slides."
+        raise Fault("pages-lost", message, blame="system")
+    return ExportResult(expected, shown)

@@ -15,18 +15,17 @@ from typing import Any
 import pymupdf
 from pymupdf import mupdf
 
-from ..loaded import Loaded
-from .slides import shapes_in, texts_in
+from ..loaded_document import LoadedDocument
+from ..uno_objects import POINT, shapes_in
+from .slides import texts_in
 
 _PAGE_CLIP = re.compile(rb".{0,40}?(q [-\d. ]+ re\s+W\* n)", re.DOTALL)
-"""A page starts with it, and repeats it after each shape that has a clip of its own."""
+"""The clipping path with which a page starts. It is repeated after each shape that has a clip of its own."""
 _WORD = re.compile(r"\w+")
-_POINTS = 72 / 2540
-"""For each of LibreOffice's hundredths of a millimetre."""
 _MARGIN = 6
-_FURTHEST = 4_000
-"""In points. It keeps a page within the 14,400 that readers accept."""
-_LARGEST_TYPE = 120
+_MAX_ENLARGEMENT = 4_000
+"""The limit on each side, in points. It keeps a page within the 14,400 that viewers accept."""
+_MAX_FONT_SIZE = 120
 """Larger letters are decoration, which designers run off the slide on purpose."""
 
 
@@ -41,8 +40,8 @@ class _Overflow:
     letters_on_slide: list[_Point]
 
 
-def reveal_overflow(loaded: Loaded, slides: Sequence[Any], expected: str) -> str:
-    """Takes the slide of each page of the exported PDF, and returns the text that the pages show afterwards."""
+def reveal_overflow(loaded: LoadedDocument, slides: Sequence[Any], expected: str) -> str:
+    """Enlarges the pages that need it, and returns their text. `slides` has the slide for each page."""
     shown, pdf = loaded.shown_text(), loaded.open_pdf()
     missing = Counter(_WORD.findall(expected.casefold())) - Counter(_WORD.findall(shown.casefold()))
     overflows = _overflows(pdf, range(min(len(pdf), len(slides))), missing) if missing else {}
@@ -68,28 +67,32 @@ def _overflow(page: pymupdf.Page, missing: Counter[str]) -> _Overflow | None:
     spans = page.get_texttrace()
     outside: list[_Box] = []
     for span in spans:
-        if _covers(slide, span["bbox"]) or span["size"] > _LARGEST_TYPE:
+        if _covers(slide, span["bbox"]) or span["size"] > _MAX_FONT_SIZE:
             continue
-        # Other text may lie there too, such as that in the cropped part of a picture.
+        # Other text may be there too, such as that in the cropped part of a picture.
         text = "".join(chr(code) for code, *_ in span["chars"])
         if missing.keys().isdisjoint(_WORD.findall(unicodedata.normalize("NFKC", text).casefold())):
             continue
-        outside += [box for code, _, _, box in span["chars"] if chr(code).isalnum() and not _holds(slide, _centre(box))]
+        outside += [
+            box for code, _, _, box in span["chars"] if chr(code).isalnum() and not _contains(slide, _centre(box))
+        ]
     if not outside:
         return None
     lefts, tops, rights, bottoms = zip(*outside, strict=True)
     needed = page.rect | _widened(pymupdf.Rect(min(lefts), min(tops), max(rights), max(bottoms)), _MARGIN)
     letters = (_centre(box) for span in spans for code, _, _, box in span["chars"] if chr(code).strip())
-    return _Overflow(needed & _widened(page.rect, _FURTHEST), [each for each in letters if _holds(slide, each)])
+    return _Overflow(
+        needed & _widened(page.rect, _MAX_ENLARGEMENT), [each for each in letters if _contains(slide, each)]
+    )
 
 
 def _parked_texts(slide: Any, page: pymupdf.Page, overflow: _Overflow) -> Iterator[Any]:
     area: _Box = (0, 0, page.rect.width, page.rect.height)
     for shape in shapes_in(slide):
         frame = shape.BoundRect
-        left, top = frame.X * _POINTS, frame.Y * _POINTS
-        bounds = (left, top, left + frame.Width * _POINTS, top + frame.Height * _POINTS)
-        if not _covers(area, bounds) and not any(_holds(bounds, letter) for letter in overflow.letters_on_slide):
+        left, top = frame.X / POINT, frame.Y / POINT
+        bounds = (left, top, left + frame.Width / POINT, top + frame.Height / POINT)
+        if not _covers(area, bounds) and not any(_contains(bounds, letter) for letter in overflow.letters_on_slide):
             yield from (text for text in texts_in(shape) if text.getString())
 
 
@@ -111,12 +114,12 @@ def _centre(box: _Box) -> _Point:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
 
 
-def _holds(box: _Box, point: _Point) -> bool:
+def _contains(box: _Box, point: _Point) -> bool:
     return box[0] <= point[0] <= box[2] and box[1] <= point[1] <= box[3]
 
 
 def _covers(box: _Box, other: _Box) -> bool:
-    return _holds(box, other[:2]) and _holds(box, other[2:])
+    return _contains(box, other[:2]) and _contains(box, other[2:])
 
 
 def _widened(area: pymupdf.Rect, margin: float) -> pymupdf.Rect:

@@ -1,19 +1,17 @@
-"""A loaded presentation: its slides, their text, and what of it has no page."""
+"""Reads the slides of a loaded presentation, and reports what has no page."""
 
 import re
-import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
-from .....model.document import Finding
-from .....model.failure import Fault, listed
+from .....model.failure import listed
+from ..office_file import OfficeFile
+from ..uno_objects import saved_at, shapes_in
 from . import dates
 
-_MOST_NAMED = 30
-# These save asking LibreOffice about a file that has neither. Each has the records of [MS-PPT], then flat OpenDocument.
+_MAX_LISTED = 30
+# These match in .ppt ([MS-PPT]) and in flat OpenDocument. LibreOffice is asked about fields or notes only if they do.
 _DATE_FIELD = re.compile(rb"\xf7\x0f\x08\0\0\0|\xf8\x0f\x04\0\0\0|\x15\x10\x84\0\0\0|<text:(?:date|time)\b")
 _NOTES = re.compile(rb"\x9f\x0f\x04\0\0\0\x02\0\0\0\0\0[\xa0\xa8]\x0f|<presentation:notes")
 _OLD_STREAMS = [name.encode("utf-16-le") for name in ("PersistentStorage", "PP40")]
@@ -22,54 +20,32 @@ _FIELD_LABEL = re.compile("<(number|count|header|footer|date/time|slide-name)>")
 """LibreOffice gives these for the fields whose value depends on the slide."""
 
 
-@dataclass(frozen=True)
-class Slides:
-    shown: Sequence[Any]
-    """Those that get a page."""
-    hidden: Sequence[int] = ()
-    text: str = ""
-    with_notes: Sequence[int] = ()
-
-
-def prepare_slides(model: Any, path: Path) -> Slides:
-    """Sets the automatic dates, and reads what the PDF is checked against."""
+def prepare_slides(model: Any, file: OfficeFile) -> tuple[list[Any], str]:
+    """Sets the automatic dates. Returns the slides that get a page and, unless the file is a package, their text."""
     slides = list(model.getDrawPages())
     if not model.supportsService("com.sun.star.presentation.PresentationDocument"):
-        return Slides(slides)  # A drawing has no hidden pages, footers or notes.
-    hidden = [number for number, slide in enumerate(slides, 1) if not slide.Visible]
+        return slides, ""  # A drawing has no hidden pages, footers or notes.
+    if hidden := [number for number, slide in enumerate(slides, 1) if not slide.Visible]:
+        file.report("slides-hidden", f"Hidden slides of '{file.name}' have no page: {listed(hidden, _MAX_LISTED)}.")
     shown = [slide for number, slide in enumerate(slides, 1) if number not in hidden]
-    if when := dates.saved_at(model):
+    if when := saved_at(model, earliest_year=1981):
         for slide in shown:
             dates.freeze_footer(slide, when, model)
-    # Asking for each shape is slow. In the formats that are zip archives, the file itself was read and repaired.
-    if zipfile.is_zipfile(path):
-        return Slides(shown, hidden)
-    content = path.read_bytes()
+    if file.package:  # Asking for each shape is slow, and a package has already been read and repaired.
+        return shown, ""
+    content = file.path.read_bytes()
     for master in model.getMasterPages() if _DATE_FIELD.search(content) else ():
         _read_texts(master, when)
-    text = "\n".join(text for slide in shown for text in _read_texts(slide, when))
-    may_have_notes = slides if _NOTES.search(content) or any(each in content for each in _OLD_STREAMS) else []
-    return Slides(shown, hidden, text, [number for number, slide in enumerate(may_have_notes, 1) if _has_notes(slide)])
+    if _NOTES.search(content) or any(each in content for each in _OLD_STREAMS):
+        report_notes(file, [number for number, slide in enumerate(slides, 1) if _has_notes(slide)])
+    return shown, "\n".join(text for slide in shown for text in _read_texts(slide, when))
 
 
-def check_slides(slides: Slides, pages: int, name: str) -> Iterator[Finding]:
-    if pages < len(slides.shown):
-        raise Fault("pages-lost", f"'{name}' has {pages} pages for {len(slides.shown)} slides.", blame="system")
-    if slides.hidden:
-        yield Finding("slides-hidden", f"Hidden slides of '{name}' have no page: {listed(slides.hidden, _MOST_NAMED)}.")
-    yield from notes_hidden(slides.with_notes, name)
-
-
-def notes_hidden(slides: Sequence[int], name: str) -> list[Finding]:
-    """Speaker notes are not meant for the audience, so they stay out of the PDF."""
-    message = f"The speaker notes of '{name}' are not on its pages. Slides with notes: {listed(slides, _MOST_NAMED)}."
-    return [Finding("notes-hidden", message)] if slides else []
-
-
-def shapes_in(group: Iterable[Any]) -> Iterator[Any]:
-    """The shapes of a page, with each group replaced by its members."""
-    for shape in group:
-        yield from shapes_in(shape) if shape.getShapeType().endswith(".GroupShape") else [shape]
+def report_notes(file: OfficeFile, slides: Sequence[int]) -> None:
+    """Reports the slides with speaker notes, which stay out of the PDF because they are not for the audience."""
+    if slides:
+        message = f"The speaker notes of '{file.name}' are not on its pages."
+        file.report("notes-hidden", f"{message} Slides with notes: {listed(slides, _MAX_LISTED)}.")
 
 
 def texts_in(shape: Any) -> Iterator[Any]:
@@ -82,7 +58,7 @@ def texts_in(shape: Any) -> Iterator[Any]:
 
 
 def _read_texts(page: Any, when: datetime | None) -> list[str]:
-    """Also sets the automatic dates in them."""
+    """Sets the automatic dates in the texts of a page, and returns the texts."""
     texts: list[str] = []
     for text in (text for shape in shapes_in(page) for text in texts_in(shape)):
         if not (string := text.getString()) or _is_word_art(text):
@@ -95,7 +71,7 @@ def _read_texts(page: Any, when: datetime | None) -> list[str]:
 
 
 def _is_word_art(shape: Any) -> bool:
-    """Its letters are drawn as outlines, so the PDF does not have them as text."""
+    """Returns whether the shape's letters are drawn as outlines, which are not text in the PDF."""
     geometry = {each.Name: each.Value for each in getattr(shape, "CustomShapeGeometry", ())}
     return any(option.Name == "TextPath" and option.Value for option in geometry.get("TextPath", ()))
 

@@ -1,1 +1,1 @@
-"""Text documents: what they are expected to show, and the repairs that make LibreOffice Writer show it."""
+"""Repairs and exports text documents, so that LibreOffice Writer shows what the author saved."""

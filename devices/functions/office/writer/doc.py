@@ -2,12 +2,11 @@
 """Reads the text of a .doc file, and makes its fields keep their stored results.
 
 The names in comments are those of the specification [MS-DOC]. The stream `WordDocument` holds a header (Fib), the
-characters and their formats. The header says where the other structures lie in a second stream, the table stream.
+characters and their formats. The header says where the other structures are in a second stream, the table stream.
 """
 
 import dataclasses
 import re
-import shutil
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,10 +14,10 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-import olefile
-
-from ..text import Text
-from .fields import Field
+from ....formats.office.compound_file import BROKEN_OLE, CompoundFile
+from ..office_file import OfficeFile
+from ..stored_text.text import StoredText
+from .fields import WordField
 
 # Offsets in the header, and the numbers of the structures that it lists.
 _VERSION, _FLAGS = 0x2, 0xB
@@ -40,52 +39,47 @@ _KEYWORDS = {
     **{59: "MERGEFIELD", 65: "SECTION", 66: "SECTIONPAGES", 67: "INCLUDEPICTURE", 71: "FORMCHECKBOX"},
     **{83: "FORMDROPDOWN", 87: "CONTROL", 88: "HYPERLINK", 91: "HTMLCONTROL", 95: "SHAPE", 55: "INCLUDEPICTURE"},
 }
-"""For the types that `Field` tells apart (flt). Some versions of Word translate the keyword in the instruction."""
+"""The keyword for each type of field that matters here (flt). Some versions of Word translate the instruction."""
 _INDEX_ENTRY = re.compile("\x13[^\x13-\x15]*\x15")
 """Entries for an index or a table of contents are the only fields that are not listed."""
 
 _IS_DELETED, _IS_HIDDEN, _HAS_TITLE_PAGE = 0x0800, 0x083C, 0x300A  # sprmCFRMarkDel, sprmCFVanish, sprmSFTitlePage
-_DAMAGED = (OSError, ValueError, IndexError, struct.error)
 _SHOWN, _HIDDEN, _ABSENT = range(3)
 
 
-def read_text(path: Path) -> Text:
-    """Gives no text for a file that is damaged or older than Word 97. LibreOffice is then asked for it."""
-    with suppress(*_DAMAGED):
-        if (file := _opened(path)) and not file.is_word_6:
+def read_text(path: Path) -> StoredText:
+    """Returns no text for a file that is damaged or older than Word 97. LibreOffice is then asked for the text."""
+    with suppress(*BROKEN_OLE):
+        if (file := _open_doc(path)) and not file.is_word_6:
             return file.text()
-    return Text()
+    return StoredText()
 
 
-def repaired(path: Path, folder: Path) -> Path:
-    """Only the type of each field is changed, so that no stream changes its length."""
-    if not (file := _opened(path)) or not (types := dict(file.new_field_types())):
-        return path
-    table = bytearray(file.table)
-    for position, field_type in types.items():
-        table[position] = field_type
-    copy = shutil.copyfile(path, folder / "repaired")
-    with olefile.OleFileIO(str(copy), write_mode=True) as storage:
-        storage.write_stream(file.table_name, bytes(table))
-    return copy
+def repair(file: OfficeFile) -> None:
+    """Changes only the type of each field, so that no stream changes its length."""
+    if (doc := _open_doc(file.path)) and (types := dict(doc.new_field_types())):
+        table = bytearray(doc.table)
+        for position, field_type in types.items():
+            table[position] = field_type
+        file.rewrite_stream(doc.table_name, bytes(table))
 
 
-def _opened(path: Path) -> "_DocFile | None":
-    """Gives None for a file that is encrypted, damaged, or older than Word 6."""
-    with suppress(*_DAMAGED), olefile.OleFileIO(str(path)) as storage:
-        stream = storage.openstream("WordDocument").read()
+def _open_doc(path: Path) -> "_DocFile | None":
+    """Returns None for a file that is encrypted, damaged, or older than Word 6."""
+    with suppress(*BROKEN_OLE), CompoundFile(path) as storage:
+        stream = storage.read_stream("WordDocument")
         (version,) = struct.unpack_from("<H", stream, _VERSION)
         if version >= _WORD_6 and not stream[_FLAGS] & _ENCRYPTED:
             table_name = "1Table" if stream[_FLAGS] & _SECOND_TABLE else "0Table"
             table_name = "WordDocument" if version < _WORD_97 else table_name
-            return _DocFile(stream, storage.openstream(table_name).read(), table_name)
+            return _DocFile(stream, storage.read_stream(table_name), table_name)
     return None
 
 
 @dataclass(eq=False)
-class _Field(Field):
+class _DocField(WordField):
     type_position: int = 0
-    """In the table stream."""
+    """The position of its type in the table stream."""
     marks: list[int] = dataclasses.field(default_factory=list[int])
     """The positions of its `begin` mark, its separator if it has a result, and its `end` mark."""
 
@@ -106,13 +100,13 @@ class _DocFile:
             if field.is_replaced or field.is_page_formula:
                 yield field.type_position, _PAGE if field.is_page_formula else _AUTOTEXT
 
-    def text(self) -> Text:
+    def text(self) -> StoredText:
         characters, visibility = self._read_pieces()
         for field in self._fields:
             _fill(visibility, field.marks[0], field.marks[1 if field.shows_result else -1], _ABSENT)
         for entry in _INDEX_ENTRY.finditer("".join(map(chr, memoryview(characters).cast("H")))):
             _fill(visibility, *entry.span(), _ABSENT)
-        text = Text()
+        text = StoredText()
         stories = [self._stories[story] for story in (_BODY, _FOOTNOTES, _ENDNOTES, _TEXT_BOXES)]
         for start, end in (*stories, *self._first_page_headers()):
             for run in re.compile(rb"\0+|\x01+").finditer(visibility, start, end):
@@ -126,7 +120,7 @@ class _DocFile:
         return start, self.table[start : start + length]
 
     def _read_pieces(self) -> tuple[bytearray, bytearray]:
-        """The whole text in UTF-16, and for each character whether it is shown, hidden or absent.
+        """Returns the whole text in UTF-16, and for each character whether it is shown, hidden or absent.
 
         The text is stored in pieces, each in UTF-16 or in cp1252 (Clx, PlcPcd, FcCompressed).
         """
@@ -149,7 +143,7 @@ class _DocFile:
         return characters, visibility
 
     def _read_visibility(self) -> bytearray:
-        """For each byte of the stream. The formats of runs are kept in pages of 512 bytes (PlcBteChpx, ChpxFkp)."""
+        """Returns the visibility of each byte. Formats are stored in pages of 512 bytes (PlcBteChpx, ChpxFkp)."""
         visibility = bytearray(len(self._stream))
         for _, _, entry in _entries(self._structure(_CHARACTER_FORMATS)[1], size=4):
             start = 512 * (int.from_bytes(entry, "little") & 0x3FFFFF)
@@ -160,19 +154,19 @@ class _DocFile:
                     _fill(visibility, first, end, _ABSENT if _IS_DELETED in switches else _HIDDEN)
         return visibility
 
-    def _read_fields(self, story: int) -> Iterator[_Field]:
-        """A story lists the positions of its field marks, and with each `begin` mark the field's type (Plcfld)."""
+    def _read_fields(self, story: int) -> Iterator[_DocField]:
+        # A story lists the positions of its field marks, and with each `begin` mark the field's type (Plcfld).
         start, data = self._structure(_FIELD_LISTS[story])
         marks = _entries(data, size=2)
         in_header = story in (_HEADERS, _HEADER_TEXT_BOXES)
-        unfinished: list[_Field] = []
+        unfinished: list[_DocField] = []
         for index, (position, _, entry) in enumerate(marks):
             position += self._stories[story][0]
             mark = chr(entry[0] & 0x1F)
             if mark == _BEGIN:
                 parent, keyword = unfinished[-1] if unfinished else None, _KEYWORDS.get(entry[1], "")
                 type_position = start + 4 * (len(marks) + 1) + 2 * index + 1
-                unfinished.append(_Field(parent, in_header, keyword, type_position=type_position, marks=[position]))
+                unfinished.append(_DocField(parent, in_header, keyword, type_position=type_position, marks=[position]))
             elif unfinished:
                 field = unfinished[-1]
                 field.is_empty = position == field.marks[-1] + 1
@@ -183,7 +177,7 @@ class _DocFile:
                     yield field
 
     def _first_page_headers(self) -> list[tuple[int, int]]:
-        """Six separators of notes come first, and then six headers and footers for each section (Plcfhdd)."""
+        # Six separators of notes come first, and then six headers and footers for each section (Plcfhdd).
         has_title_page = False
         for _, _, section in _entries(self._structure(_SECTIONS)[1], size=12)[:1]:
             if (start := struct.unpack_from("<i", section, 2)[0]) >= 0:
@@ -204,7 +198,7 @@ def _entries(data: bytes, size: int) -> list[tuple[int, int, bytes]]:
 
 
 def _switched_on(formats: bytes) -> set[int]:
-    """The properties that a list of formats turns on. The top bits of a property give the size of its value (Sprm)."""
+    """Returns the properties that a list of formats turns on. A property's top bits give its value's size (Sprm)."""
     found: set[int] = set()
     position = 0
     while position + 2 < len(formats):

@@ -1,23 +1,13 @@
-"""Repairs of a .docx file."""
+"""Repairs a .docx file."""
 
 import re
 
 from lxml import etree
 
+from ....formats.office.markup import has_ancestor, relationship_id, remove, replace
 from ....formats.office.package import Package
 from .docx_fields import keep_stored_results
-from .wordml import (
-    attribute,
-    has_ancestor,
-    has_value_elsewhere,
-    headers_and_notes,
-    new_paragraph,
-    qualified,
-    related_parts,
-    relationship_id,
-    remove,
-    replace,
-)
+from .wordml import attribute, has_value_elsewhere, headers_and_notes, new_paragraph, qualified
 
 IMPORT_MARK = "\ue000import:"
 """Begins the text that stands for an imported part. The part's name follows."""
@@ -45,12 +35,12 @@ def repair(package: Package, main: str) -> None:
 
 
 def keep_stored_values(root: etree.Element, link_style: str = "") -> bool:
-    """Returns whether anything was changed."""
+    """Makes fields and content controls show their stored values. Returns whether anything was changed."""
     return _unwrap_content_controls(root) | _choose_default_entries(root) | keep_stored_results(root, link_style)
 
 
 def _default_character_style(package: Package, main: str) -> str:
-    for part in related_parts(package, main, "styles"):
+    for part in package.related(main, "styles").values():
         for style in package.xml(part).iterchildren("{*}style"):
             if attribute(style, "type") == "character" and attribute(style, "default") in ("1", "true"):
                 return attribute(style, "styleId")
@@ -58,7 +48,7 @@ def _default_character_style(package: Package, main: str) -> str:
 
 
 def _unwrap_content_controls(root: etree.Element) -> bool:
-    """LibreOffice draws some controls as form fields, which cut long text off, and formats dates anew."""
+    """Replaces controls with their content. LibreOffice would cut off long text, and format dates again."""
     controls = [control for control in root.iter("{*}sdt") if _holds_stored_value(control)]
     for control in controls:
         replace(control, control.findall("{*}sdtContent/*"))
@@ -66,12 +56,12 @@ def _unwrap_content_controls(root: etree.Element) -> bool:
 
 
 def _holds_stored_value(control: etree.Element) -> bool:
-    """A building block, such as a table of contents, is no value."""
+    # A building block, such as a table of contents, is no value.
     return not has_value_elsewhere(control) and control.find("{*}sdtPr/{*}docPartObj") is None
 
 
 def _choose_default_entries(root: etree.Element) -> bool:
-    """A drop-down field in which nobody has chosen shows its default entry, but LibreOffice would show the first."""
+    # A drop-down field in which nobody has chosen shows its default entry, but LibreOffice would show the first.
     defaults = [each.find("{*}default") for each in root.iter("{*}ddList") if each.find("{*}result") is None]
     defaults = [default for default in defaults if default is not None]
     for default in defaults:
@@ -80,7 +70,7 @@ def _choose_default_entries(root: etree.Element) -> bool:
 
 
 def _protect_words_in_equations(root: etree.Element) -> bool:
-    """LibreOffice takes words such as "and", "in" and "over" for operators, unless they are marked as normal text."""
+    # LibreOffice takes words such as "and", "in" and "over" for operators, unless they are marked as normal text.
     runs = [run for run in root.iterfind(".//{*}oMath//{*}r") if _WORD_AND_SPACE.search(run.findtext("{*}t") or "")]
     for run in runs:
         for properties in run.findall(qualified("rPr", run)):
@@ -91,7 +81,7 @@ def _protect_words_in_equations(root: etree.Element) -> bool:
 
 
 def _unfloat_long_tables(root: etree.Element) -> bool:
-    """LibreOffice before 7.6 cuts a floating table off at the end of its first page."""
+    # LibreOffice before 7.6 cuts a floating table off at the end of its first page.
     positions = [each for each in root.iter("{*}tblpPr") if _estimated_lines(each) > _LINES_ON_A_PAGE]
     for position in positions:
         remove(position)
@@ -108,18 +98,18 @@ def _estimated_lines(position: etree.Element) -> int:
 
 
 def _mark_imported_parts(package: Package, part: str, root: etree.Element) -> bool:
-    """Replaces each reference to an imported part with two paragraphs, which `imported.py` finds by their text."""
+    """Replaces each reference to an imported part with two paragraphs, which `imported_parts.py` finds by text."""
     if not (references := list(root.iter("{*}altChunk"))):
         return False
-    targets = {each.id: each.target for each in package.relationships(part) if each.kind == "aFChunk"}
+    targets = package.related(part, "aFChunk")
     for reference in references:
-        if (target := targets.get(relationship_id(reference), "")) in package:
+        if target := targets.get(relationship_id(reference)):
             replace(reference, [new_paragraph(IMPORT_MARK + target, root), new_paragraph(FILLER, root)])
     return True
 
 
 def _move_comments_to_body(package: Package, main: str, parts: list[str]) -> None:
-    """LibreOffice cannot load a file with a comment in a header, a footer or a note."""
+    # LibreOffice cannot load a file with a comment in a header, a footer or a note.
     references: list[etree.Element] = []
     for part in parts:
         if b"commentR" in package.read(part):

@@ -10,33 +10,34 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from .fields import Field
+from ....formats.office.markup import has_ancestor, local_name, remove, replace
+from .fields import WordField
 from .page_fields import mark_for
-from .wordml import attribute, has_ancestor, name_of, qualified, remove, replace
+from .wordml import attribute, qualified
 
 _LINKED_REFERENCE = re.compile(r'\s*(?:PAGE|NOTE)?REF\s+"?(\w+).*\\h', re.IGNORECASE)
 
-Content = list["etree.Element | XmlField"]
+_FieldContent = list["etree.Element | XmlField"]
 
 
 @dataclass(eq=False)
-class XmlField(Field):
+class XmlField(WordField):
     marks: list[etree.Element] = field(default_factory=list[etree.Element])
-    code: Content = field(default_factory=Content)
-    result: Content = field(default_factory=Content)
+    code: _FieldContent = field(default_factory=_FieldContent)
+    result: _FieldContent = field(default_factory=_FieldContent)
 
     def add(self, content: "etree.Element | XmlField") -> None:
         (self.result if self.has_result else self.code).append(content)
         if isinstance(content, XmlField):
             content.end()
         elif self.has_result:
-            self.is_empty &= name_of(content) == "t" and not content.text
-        elif name_of(content) in ("instrText", "delInstrText"):
+            self.is_empty &= local_name(content) == "t" and not content.text
+        elif local_name(content) in ("instrText", "delInstrText"):
             self.extend_instruction(content.text or "")
 
 
 def fields_in(root: etree.Element) -> list[XmlField]:
-    """Inner fields come before the field around them. A field that never ends is left out."""
+    """Returns the fields, with inner ones before the field around them. A field that never ends is left out."""
     ended: list[XmlField] = []
     unfinished: list[XmlField] = []
 
@@ -50,7 +51,7 @@ def fields_in(root: etree.Element) -> list[XmlField]:
             unfinished[-1].add(ended[-1])
 
     for element in _run_content(root):
-        name = name_of(element)
+        name = local_name(element)
         mark = attribute(element, "fldCharType") if name == "fldChar" else ""
         if name == "fldSimple":
             begin(element)
@@ -71,13 +72,13 @@ def fields_in(root: etree.Element) -> list[XmlField]:
 
 
 def keep_stored_results(root: etree.Element, link_style: str) -> bool:
-    """Returns whether anything was changed.
+    """Replaces fields with their stored results. Returns whether anything was changed.
 
     A cross-reference that is a link becomes a hyperlink, which LibreOffice exports only if it has a character style.
     """
-    changed = [each for each in fields_in(root) if each.is_replaced or each.is_page_formula or _mark(each)]
+    changed = [each for each in fields_in(root) if each.is_replaced or each.is_page_formula or _placeholder(each)]
     for each in changed:
-        if mark := _mark(each):
+        if mark := _placeholder(each):
             _set_result(each, mark)
             if each.is_page_formula:  # Newer versions of LibreOffice compute the others, and so drop the mark.
                 _unwrap(each)
@@ -91,7 +92,7 @@ def keep_stored_results(root: etree.Element, link_style: str) -> bool:
     return bool(changed)
 
 
-def discard(content: Content) -> None:
+def discard(content: _FieldContent) -> None:
     """Removes a field's code or result from the document, with the fields in it."""
     remaining = list(content)
     while remaining:
@@ -103,21 +104,21 @@ def discard(content: Content) -> None:
 
 def _run_content(root: etree.Element) -> Iterator[etree.Element]:
     for element in root.iterdescendants("{*}r", "{*}fldSimple"):
-        if name_of(element) == "fldSimple":
+        if local_name(element) == "fldSimple":
             yield element
         else:
-            yield from (child for child in element if name_of(child) != "rPr")
+            yield from (child for child in element if local_name(child) != "rPr")
 
 
-def _mark(each: XmlField) -> str:
-    """A mark in a text box might not be found again, and would then be printed."""
+def _placeholder(each: XmlField) -> str:
+    """Returns the mark for a page field, except in a text box: there it might not be found, and be printed."""
     if not (mark := mark_for(each)) or has_ancestor(each.marks[0], "txbxContent"):
         return ""
     return mark if _result_texts(each) else ""
 
 
 def _result_texts(each: XmlField) -> list[etree.Element]:
-    return [item for item in each.result if not isinstance(item, XmlField) and name_of(item) == "t"]
+    return [item for item in each.result if not isinstance(item, XmlField) and local_name(item) == "t"]
 
 
 def _set_result(each: XmlField, text: str) -> None:
@@ -126,20 +127,20 @@ def _set_result(each: XmlField, text: str) -> None:
 
 
 def _unwrap(each: XmlField) -> None:
-    if name_of(first := each.marks[0]) == "fldSimple":
-        replace(first, [child for child in first if name_of(child) != "fldData"])
+    if local_name(first := each.marks[0]) == "fldSimple":
+        replace(first, [child for child in first if local_name(child) != "fldData"])
     else:
         _join_paragraphs(first, each.marks[1])
         discard([*each.marks, *each.code])
 
 
 def _join_paragraphs(begin: etree.Element, separator: etree.Element) -> None:
-    """The paragraphs and tables within an instruction, such as the unused branch of an IF field, are not shown."""
+    """Removes the paragraphs and tables within an instruction, such as the unused branch of an IF field."""
     first, last = (next(mark.iterancestors("{*}p"), None) for mark in (begin, separator))
     if first is None or last is None or first is last or first.getparent() is not last.getparent():
         return
-    start = 1 if name_of(last[0]) == "pPr" else 0
-    last[start:start] = [child for child in first if name_of(child) != "pPr"]
+    start = 1 if local_name(last[0]) == "pPr" else 0
+    last[start:start] = [child for child in first if local_name(child) != "pPr"]
     while (previous := last.getprevious()) is not None:
         remove(previous)
         if previous is first:
@@ -147,7 +148,7 @@ def _join_paragraphs(begin: etree.Element, separator: etree.Element) -> None:
 
 
 def _set_instruction(each: XmlField, instruction: str) -> None:
-    if name_of(first := each.marks[0]) == "fldSimple":
+    if local_name(first := each.marks[0]) == "fldSimple":
         first.set(qualified("instr", first), instruction)
     discard([item for item in each.code if isinstance(item, XmlField)])
     for item in each.code:
@@ -155,7 +156,7 @@ def _set_instruction(each: XmlField, instruction: str) -> None:
             item.text, instruction = instruction, ""
 
 
-def _set_style(content: Content, style: str) -> None:
+def _set_style(content: _FieldContent, style: str) -> None:
     for run in {item.getparent() for item in content if not isinstance(item, XmlField)}:
         if style and run is not None and run.find("{*}rPr/{*}rStyle") is None:
             if (properties := run.find("{*}rPr")) is None:

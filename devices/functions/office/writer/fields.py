@@ -1,4 +1,4 @@
-"""What becomes of each of Word's fields. The rule is the same for .docx, .doc and RTF.
+"""Decides how each of Word's fields is handled. The rules are the same for .docx, .doc and RTF.
 
 A field has an instruction, such as `DATE`, and the result that Word last computed from it. LibreOffice computes most
 results again, from today's date, the name of its own copy or a bookmark that may be gone. So each such field is
@@ -17,13 +17,13 @@ _LEFT_TO_LIBREOFFICE = {
 }
 _COMPUTED_IF_EMPTY = {"DATE", "TIME", "SEQ", "PAGEREF"}
 """Programs that generate documents leave these results empty, for the word processor to fill in."""
-_LONGEST_INSTRUCTION = 1000
+_MAX_INSTRUCTION_LENGTH = 1000
 """Only the start of an instruction matters, and citation managers store whole records there."""
 
 
 @dataclass(eq=False)
-class Field:
-    parent: "Field | None"
+class WordField:
+    parent: "WordField | None"
     """The field that holds this one."""
     in_header: bool
     """Whether it is in a header or a footer, which is stored once for many pages."""
@@ -39,7 +39,7 @@ class Field:
 
     @property
     def is_page_formula(self) -> bool:
-        """LibreOffice cannot compute `{ = { PAGE } - 1 }`, and its stored result fits only one page."""
+        """Whether it is like `{ = { PAGE } - 1 }`, which LibreOffice cannot compute and which differs by page."""
         return self.in_header and self.uses_page_number and self.keyword == "="
 
     @property
@@ -50,7 +50,7 @@ class Field:
 
     @property
     def is_replaced(self) -> bool:
-        """Whether its stored result is to take its place."""
+        """Whether the field is replaced with its stored result."""
         keyword = self.keyword
         if not self.has_result:
             return keyword == "MERGEFIELD"  # LibreOffice would hide the whole paragraph.
@@ -65,11 +65,11 @@ class Field:
         return holder is not None and holder.keyword == "TOC"
 
     def extend_instruction(self, text: str) -> None:
-        if len(self.instruction) < _LONGEST_INSTRUCTION:
+        if len(self.instruction) < _MAX_INSTRUCTION_LENGTH:
             self.instruction += text
 
     def end(self) -> None:
-        """Tells the field around this one what it holds."""
+        """Updates the field around this one with what this one holds."""
         if self.parent and self.parent.has_result:
             self.parent.is_empty = False
         elif self.parent:

@@ -4,8 +4,8 @@ import re
 
 from lxml import etree
 
+from ....formats.office.markup import HREF, ODF_CONTENT_AND_STYLES, OFFICE, TABLE, TEXT
 from ....formats.office.package import Package
-from ..odf_text import HREF, OFFICE, TABLE, TEXT
 
 _FIELD_NAMES = (
     r"date|time|file-name|template-name|sender-[\w-]+|author-\w+|(?:initial-)?creator|title|subject|description"
@@ -21,13 +21,13 @@ _PLAIN_LINK_STYLE = "Index Link"
 
 
 def repair(package: Package) -> None:
-    for part in package.names(r"(content|styles)\.xml"):
+    for part in package.names(ODF_CONTENT_AND_STYLES):
         if _FIELD_OR_FORMULA.search(package.read(part)) and keep_stored_values(root := package.xml(part)):
             package.write(part, root)
 
 
-def forget_template(root: etree.Element) -> bool:
-    """Given only the name of a file's template, LibreOffice searches all the folders of the host for it."""
+def remove_template_name(root: etree.Element) -> bool:
+    # Given only the name of a file's template, LibreOffice searches all the folders of the host for it.
     templates = root.findall(f"{OFFICE}meta/{{*}}template")
     for template in templates:
         template.attrib.clear()
@@ -43,9 +43,8 @@ def keep_stored_values(root: etree.Element) -> bool:
         field.tag = f"{TEXT}a" if bookmark else f"{TEXT}span"
         if bookmark:
             field.attrib.update({HREF: f"#{bookmark}", f"{TEXT}style-name": _PLAIN_LINK_STYLE})
-    cells = [
-        cell for cell in root.iterfind(f".//{TABLE}table-cell[@{TABLE}formula]") if "".join(cell.itertext()).strip()
-    ]
+    formulas = root.iterfind(f".//{TABLE}table-cell[@{TABLE}formula]")
+    cells = [cell for cell in formulas if "".join(cell.itertext()).strip()]
     for cell in cells:
         del cell.attrib[f"{TABLE}formula"]
     return bool(fields or cells)

@@ -5,24 +5,25 @@ Only what holds some of the lost words is changed, so that the rest keeps its la
 """
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from ....formats.text_check import Loss
+from ..uno_objects import shapes_in
 
 _MINIMUM_HEIGHT = 2  # SizeType.MIN
 _FULL_WIDTH = 6  # HoriOrientation.FULL
 
 
 def make_room(model: Any, loss: Loss) -> bool:
-    """Returns whether anything holds some of the lost words."""
+    """Lets the tables, frames and text boxes that hold lost words grow. Returns whether there are any."""
     tables = {table.getName() for table in model.getTextTables() if _grow_table(table, model, loss)}
 
     def holds_lost_words(content: Any) -> bool:
         return content.getName() in tables if _is_table(content) else loss.touches(content.getString())
 
     frames = [frame for frame in model.getTextFrames() if any(map(holds_lost_words, frame))]
-    boxes = [box for box in _text_boxes(model.getDrawPage()) if any(map(holds_lost_words, box.getText()))]
+    text_boxes = (shape for shape in shapes_in(model.getDrawPage()) if getattr(shape, "TextBox", False))
+    boxes = [box for box in text_boxes if any(map(holds_lost_words, box.getText()))]
     for box in boxes:
         box.TextAutoGrowHeight = True
     for frame in frames:
@@ -30,20 +31,12 @@ def make_room(model: Any, loss: Loss) -> bool:
     return bool(tables or frames or boxes)
 
 
-def _text_boxes(shapes: Any) -> Iterator[Any]:
-    for shape in shapes:
-        if shape.getShapeType().endswith(".GroupShape"):
-            yield from _text_boxes(shape)
-        elif getattr(shape, "TextBox", False):
-            yield shape
-
-
 def _is_table(content: Any) -> bool:
     return content.supportsService("com.sun.star.text.TextTable")
 
 
 def _grow_table(table: Any, model: Any, loss: Loss) -> bool:
-    """A cell's name holds the number of its row, as in `B12` or, for a part of a split cell, `B12.1.2`."""
+    """Lets the rows with lost words grow. A cell's name has its row, as in `B12` or, if it is split, `B12.1.2`."""
     if not _may_hold_lost_words(table, loss):
         return False
     names = [name for name in table.getCellNames() if loss.touches(table.getCellByName(name).getString())]
@@ -61,7 +54,7 @@ def _grow_table(table: Any, model: Any, loss: Loss) -> bool:
 
 
 def _may_hold_lost_words(table: Any, loss: Loss) -> bool:
-    """Asking for each cell is slow, and a table without merged cells can be read with one call."""
+    # Asking for each cell is slow, and a table without merged cells can be read with one call.
     try:
         values = [value for row in table.getDataArray() for value in row]
     except Exception:  # The bridge cannot be relied on to raise UNO's exceptions as what they are.

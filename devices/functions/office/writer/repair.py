@@ -1,36 +1,29 @@
 """Picks the repair for a text document's format."""
 
-from pathlib import Path
+from lxml import etree
 
-from .....model.document import Document
-from ....formats.office import flat_xml
-from ....formats.office.media_types import ODF
-from ....formats.office.package import Package
+from ....formats.office.flat_xml import parse_flat_xml
+from ....formats.office.markup import OFFICE
+from ....formats.office.media_types import DOC, ODF
+from ..office_file import OfficeFile
 from . import doc, docx, odt
-from .rtf import RtfFile
 from .wordml import main_part
 
 
-def repair_package(package: Package, document: Document) -> None:
-    if main := main_part(package):
+def repair_text_document(file: OfficeFile) -> None:
+    if main := main_part(package := file.package):
         docx.repair(package, main)
-    elif document.media_type == f"{ODF}.text":
+    elif file.media_type == f"{ODF}.text":
         odt.repair(package)
-    if "meta.xml" in package and b":template " in package.read("meta.xml"):
-        odt.forget_template(root := package.xml("meta.xml"))
+    elif file.media_type == DOC:
+        doc.repair(file)
+    elif file.rtf and (content := file.rtf.repaired_content()):
+        file.rewrite(content)
+    elif file.media_type.endswith("flat-xml") and (root := parse_flat_xml(file.path)) is not None:
+        is_odt = root.find(f"{OFFICE}body/{OFFICE}text") is not None
+        changed = odt.keep_stored_values(root) if is_odt else docx.keep_stored_values(root)
+        if odt.remove_template_name(root) or changed:
+            file.rewrite(etree.tostring(root.getroottree(), xml_declaration=True, encoding="UTF-8"))
+    if b":template " in package.read("meta.xml"):
+        odt.remove_template_name(root := package.xml("meta.xml"))
         package.write("meta.xml", root)
-
-
-def repaired_file(path: Path, rtf: RtfFile | None, document: Document, folder: Path) -> Path:
-    """For the formats that are not zip archives. Gives a repaired copy, or the file itself if it needs no repair."""
-    content = None
-    if document.media_type == "application/msword":
-        return doc.repaired(path, folder)
-    if rtf:
-        content = rtf.repaired()
-    elif document.media_type.endswith("flat-xml"):
-        content = flat_xml.repaired(path)
-    if content is None:
-        return path
-    (copy := folder / "repaired").write_bytes(content)
-    return copy

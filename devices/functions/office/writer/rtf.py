@@ -6,14 +6,12 @@ import re
 from dataclasses import dataclass
 
 from ....formats.faults import damaged
-from ..text import SYMBOL_FONTS, Text
-from .fields import Field
+from ....formats.rtf import FONT_ENCODINGS, TOKEN, unescape_text
+from ..stored_text.text import SYMBOL_FONTS, StoredText
+from .fields import WordField
 
-_TOKEN = re.compile(rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|((?:[^\\{}]++|\\'[0-9a-fA-F]{2})++)|\\.|[{}]", re.DOTALL)
-"""A control word with its number, a piece of text, a control symbol or a brace."""
 _SKIPPED = re.compile(rb"(?:[^\\{}]++|\\(?!bin\d).)*+", re.DOTALL)
-"""All up to the next brace or binary data. Most of a file from Word is styles and settings, which are skipped."""
-_ESCAPED_BYTE = re.compile(rb"\\'(..)|[\r\n]")
+"""Matches everything up to the next brace or binary data. Most of a file from Word is settings, which are skipped."""
 
 _TEXT_DESTINATIONS = {b"footnote", b"shpinst", b"shptxt", b"fldinst", b"moMath", b"nesttableprops"}
 """Groups that begin with `\\*` are skipped, except for these."""
@@ -25,28 +23,22 @@ _OTHER_DESTINATIONS = set(
 _HEADERS = {kind + page for kind in (b"header", b"footer") for page in (b"", b"l", b"r", b"f")}
 _PARAGRAPH_ENDS = {b"par", b"cell", b"nestcell", b"row", b"page", b"line", b"\\\n", b"\\\r"}
 _SPACES = set(b"tab emdash endash emspace enspace bullet lquote rquote ldblquote rdblquote chftn \\~ \\_".split())
-_CODE_PAGES = {
-    **{0: "cp1252", 77: "mac_roman", 128: "cp932", 129: "cp949", 130: "johab", 134: "gbk", 136: "cp950"},
-    **{161: "cp1253", 162: "cp1254", 163: "cp1258", 177: "cp1255", 178: "cp1256", 186: "cp1257", 204: "cp1251"},
-    **{222: "cp874", 238: "cp1250", 254: "cp437", 255: "cp850"},
-}
-"""For each `\\fcharset`."""
 _CHARACTER_SETS = {b"mac": "mac_roman", b"pc": "cp437", b"pca": "cp850"}
 
 
 @dataclass(eq=False)
-class _Field(Field):
+class _RtfField(WordField):
     markup: list[tuple[int, int]] = dataclasses.field(default_factory=list[tuple[int, int]])
-    """Where all of it is that is not its result."""
+    """The start and end of each piece of the field that is not its result."""
 
 
 @dataclass
-class _Group:
+class _GroupState:
     start: int = 0
     destination: str = "text"
     """Where its text goes: `text`, `fonts`, `instruction`, or `nowhere`."""
     header: bytes = b""
-    field: _Field | None = None
+    field: _RtfField | None = None
     font: int = -1
     is_hidden: bool = False
     is_deleted: bool = False
@@ -56,9 +48,9 @@ class _Group:
 
 class RtfFile:
     def __init__(self, content: bytes, name: str) -> None:
-        self.text = Text()
+        self.text = StoredText()
         self._content = content
-        self._groups = [_Group()]
+        self._groups = [_GroupState()]
         self._edits: list[tuple[int, int, bytes]] = []
         """The start and end of each piece that is to be replaced, and its replacement."""
         self._code_page, self._default_font = "cp1252", 0
@@ -72,12 +64,11 @@ class RtfFile:
             raise damaged(name, "RTF file", "it is cut short")
         # Nothing after the end is shown. Stray bytes there do not matter, but paragraphs are a loss.
         if rb"\par" in (rest := content[self._end :]):
-            self.text.add(
-                b" ".join(token[3] for token in _TOKEN.finditer(rest) if token[3]).decode("cp1252", "replace")
-            )
+            pieces = (token[3] for token in TOKEN.finditer(rest) if token[3])
+            self.text.add(b" ".join(pieces).decode("cp1252", "replace"))
 
-    def repaired(self) -> bytes | None:
-        """With fields replaced by their results, or None if the file needs no repair.
+    def repaired_content(self) -> bytes | None:
+        """Returns the file with its fields replaced by their results, or None if the file needs no repair.
 
         LibreOffice shows no header on a page without a paragraph, so one is added to a document that has none.
         """
@@ -94,7 +85,7 @@ class RtfFile:
     def _read(self) -> int:
         """Returns the position after the brace that ends the document, or 0 if there is none."""
         position, is_optional = max(0, self._content.find(b"{")), False
-        while token := _TOKEN.match(self._content, position):
+        while token := TOKEN.match(self._content, position):
             position = token.end()
             word, number, text = token.groups()
             if word == b"bin":
@@ -158,8 +149,8 @@ class RtfFile:
                 self._code_page = _codec(number) or self._code_page
             case b"cpg" if _codec(number):
                 self._font_code_pages[group.font] = _codec(number)
-            case b"fcharset" if number in _CODE_PAGES:
-                self._font_code_pages[group.font] = _CODE_PAGES[number]
+            case b"fcharset" if number in FONT_ENCODINGS:
+                self._font_code_pages[group.font] = FONT_ENCODINGS[number]
             case b"fcharset" if number == 2:
                 self._symbol_fonts.add(group.font)
             case b"titlepg" | b"sect":  # Which of the later headers are printed depends on where the pages break.
@@ -171,7 +162,7 @@ class RtfFile:
     def _on_field(self, word: bytes, span: tuple[int, int]) -> None:
         group = self._groups[-1]
         if word == b"field":
-            group.field = _Field(group.field, in_header=bool(group.header), markup=[span])
+            group.field = _RtfField(group.field, in_header=bool(group.header), markup=[span])
         elif group.field and word == b"fldinst":
             group.destination = "instruction"
         elif group.field:
@@ -191,8 +182,8 @@ class RtfFile:
             elif group.destination == "instruction" and not field.has_result:
                 field.markup.append((group.start, end))
 
-    def _on_field_end(self, field: _Field, start: int, end: int) -> None:
-        """An empty group takes the place of what is removed, so that it ends a control word before it."""
+    def _on_field_end(self, field: _RtfField, start: int, end: int) -> None:
+        # An empty group takes the place of what is removed, so that it ends a control word before it.
         field.end()
         if field.is_page_formula:
             self._edits.append((start, end, rb"{\field{\*\fldinst PAGE}{\fldrslt 1}}"))
@@ -201,7 +192,7 @@ class RtfFile:
 
     def _on_text(self, escaped: bytes) -> None:
         group = self._groups[-1]
-        data = _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex((byte[1] or b"").decode()), escaped)
+        data = unescape_text(escaped)
         data, self._to_skip = data[self._to_skip :], max(0, self._to_skip - len(data))
         text = data.decode(self._font_code_pages.get(group.font, self._code_page), "replace")
         if group.destination == "fonts":
@@ -222,7 +213,7 @@ class RtfFile:
 
 
 def _codec(code_page: int) -> str:
-    """Gives an empty name for a code page that Python does not have."""
+    """Returns the codec for a code page, or an empty name if Python has none."""
     try:
         return codecs.lookup(f"cp{code_page}").name
     except LookupError:

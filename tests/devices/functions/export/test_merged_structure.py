@@ -7,8 +7,7 @@ import pytest
 from pikepdf import Array, Dictionary, Name
 
 from oakgall.model.failure import Fault
-from tests.samples import files as samples
-from tests.samples import pdfs
+from tests.samples import files, pdfs
 from tests.samples.files import codes, converted, pdf
 
 
@@ -88,30 +87,30 @@ def test_an_e_invoice_keeps_its_label_and_its_xml_s_name_among_other_pages(workb
 def test_two_e_invoices_in_one_result_are_both_attached_and_reported(workbench):
     result, document = merged(workbench, pdfs.invoice(b"<first/>"), pdfs.invoice(b"<second/>"))
     assert codes(result) == ["several-e-invoices"]
-    files = {file.filename: file.get_file().read_bytes() for file in document.attachments.values()}
-    assert files == {"factur-x.xml": b"<first/>", "factur-x (2).xml": b"<second/>"}
+    attached = {file.filename: file.get_file().read_bytes() for file in document.attachments.values()}
+    assert attached == {"factur-x.xml": b"<first/>", "factur-x (2).xml": b"<second/>"}
 
 
 def bound(workbench, *attachments, **params):
-    mail = samples.inspected(workbench, "order.eml", samples.mail(attachments=attachments).as_bytes())
-    parts = [each for part in workbench.run("unpack", [mail], **params) for each in samples.routed(workbench, part)]
+    mail = files.inspected(workbench, "order.eml", files.mail(attachments=attachments).as_bytes())
+    parts = [each for part in workbench.run("unpack", [mail], **params) for each in files.routed(workbench, part)]
     return workbench.run("bind", parts)[0]
 
 
 def test_an_e_invoice_in_a_mail_keeps_its_label_for_as_long_as_it_keeps_its_xml(workbench):
     whole = bound(workbench, ("invoice.pdf", pdfs.invoice()))
     (result,) = workbench.run("export", [whole], format="pdfa-3b")
-    assert "<fx:DocumentFileName>" in samples.opened(workbench, result).get_xml_metadata()
+    assert "<fx:DocumentFileName>" in files.opened(workbench, result).get_xml_metadata()
     (result,) = workbench.run("export", [whole], format="pdfa-2b")
     assert codes(result) == ["attachments-removed"]
-    assert "fx:" not in samples.opened(workbench, result).get_xml_metadata()
+    assert "fx:" not in files.opened(workbench, result).get_xml_metadata()
 
 
 def test_a_dynamic_form_in_a_mail_keeps_its_data(workbench):
     (result,) = workbench.run("export", [bound(workbench, ("claim.pdf", pdfs.xfa_form(True)))], format="pdfa-3b")
     assert codes(result) == ["xfa-form", "xfa-removed"]
-    assert "Claimant: Zoë Quill" in samples.text_of(workbench, result)
-    assert samples.opened(workbench, result).embfile_get("xfa-form.xml") == pdfs.XFA.encode()
+    assert "Claimant: Zoë Quill" in files.text_of(workbench, result)
+    assert files.opened(workbench, result).embfile_get("xfa-form.xml") == pdfs.XFA.encode()
 
 
 def test_pdfa_2_drops_a_file_within_a_mail_s_pdf_only_if_that_file_has_pages(workbench):
@@ -120,7 +119,7 @@ def test_pdfa_2_drops_a_file_within_a_mail_s_pdf_only_if_that_file_has_pages(wor
         workbench.run("export", [bound(workbench, holder, embedded="keep")], format="pdfa-2b")
     (result,) = workbench.run("export", [bound(workbench, holder, embedded="convert")], format="pdfa-2b")
     assert codes(result) == ["attachments-removed"]
-    assert "Net 30 days" in samples.text_of(workbench, result)
+    assert "Net 30 days" in files.text_of(workbench, result)
 
 
 def test_a_page_tree_that_lists_an_empty_branch_twice_is_repaired(workbench):
@@ -130,11 +129,11 @@ def test_a_page_tree_that_lists_an_empty_branch_twice_is_repaired(workbench):
         made.xref_set_key(tree, "Kids", f"[{made[0].xref} 0 R {branch} 0 R {branch} 0 R]")
 
     result, _ = merged(workbench, pdf("Left over", edit=add_branches), format="pdfa-2b")
-    assert (codes(result), samples.text_of(workbench, result)) == (["pdf-repaired"], "Left over")
+    assert (codes(result), files.text_of(workbench, result)) == (["pdf-repaired"], "Left over")
 
 
 def test_a_form_merges_although_its_list_of_annotations_has_a_gap(workbench):
-    form = samples.edited(samples.form_pdf("Alice"), lambda source: source.pages[0].Annots.append(None))
+    form = files.edited(files.form_pdf("Alice"), lambda source: source.pages[0].Annots.append(None))
     _, result = merged(workbench, form, form, form)
     fields = [page.Annots[0].Parent for page in result.pages]
     assert [str(field.T) for field in fields] == ["name", "name+1", "name+2"]
@@ -163,7 +162,7 @@ def test_a_link_and_a_bookmark_lead_to_the_page_of_their_own_source(workbench, k
         annotation.Subtype, annotation.Rect, bookmark.Title = Name.Link, [0, 0, 9, 9], "Second"
         source.pages[0].Annots, source.Root.Outlines = [annotation], Dictionary(First=bookmark, Last=bookmark)
 
-    content = samples.edited(pdf("a", "b"), link)
-    result = samples.opened(workbench, merged(workbench, content, content)[0])
+    content = files.edited(pdf("a", "b"), link)
+    result = files.opened(workbench, merged(workbench, content, content)[0])
     assert [result[number].get_links()[0]["page"] for number in (0, 2)] == [1, 3]
     assert [page for _, title, page in result.get_toc() if title == "Second"] == [2, 4]

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from oakgall.devices.formats.mail import rtf
-from oakgall.devices.formats.mail.outlook_recurrence import recurrence_fields
+from oakgall.devices.formats.mail.outlook.recurrence import recurrence_fields
+from oakgall.devices.formats.mail.outlook.rtf_body import read_rtf_body
 from tests.devices.functions.inspect.test_unpack import origins, shown, unpacked
-from tests.samples import files as samples
+from tests.samples import files
 from tests.samples import mails as m
 from tests.samples.files import codes, mail, needs_office, opened, routed, text_of
 
@@ -20,13 +20,13 @@ HTML_IN_RTF = (
 
 
 def test_winmail_in_a_mail_gives_its_body_and_files_as_the_mails_own(workbench):
-    archive = samples.zip_of({"in.txt": "Zipped"})  # It ends in zero bytes, which must stay.
-    files = [
-        {m.FILE_NAME: "Größere Rechnung 2027.pdf", m.DATA: samples.pdf("Invoice")},
+    archive = files.zip_of({"in.txt": "Zipped"})  # It ends in zero bytes, which must stay.
+    attachments = [
+        {m.FILE_NAME: "Größere Rechnung 2027.pdf", m.DATA: files.pdf("Invoice")},
         {m.FILE_NAME: "all.zip", m.DATA: archive},
-        {m.FILE_NAME: "logo.png", m.DATA: samples.image("PNG"), m.CONTENT_ID: "logo"},
+        {m.FILE_NAME: "logo.png", m.DATA: files.image("PNG"), m.CONTENT_ID: "logo"},
     ]
-    winmail = m.winmail({m.RTF: m.rich_text(HTML_IN_RTF)}, attachments=files)
+    winmail = m.winmail({m.RTF: m.rich_text(HTML_IN_RTF)}, attachments=attachments)
     parts = unpacked(workbench, bytes(mail(text="Grüße Да €5", attachments=[("winmail.dat", winmail)])))
     assert origins(parts) == [(), ("Größere Rechnung 2027.pdf",), ("all.zip", "in.txt")]
     (page,) = routed(workbench, parts[0])
@@ -134,7 +134,7 @@ def test_recurrence_is_put_into_words(frequency, kind, period, details, ending, 
 
 @pytest.mark.parametrize("is_clear", [True, False])
 def test_a_signed_outlook_message_shows_what_was_signed(workbench, is_clear):
-    inner = bytes(mail("Signed", "Signed words", [("a.pdf", samples.pdf("Contract"))]))
+    inner = bytes(mail("Signed", "Signed words", [("a.pdf", files.pdf("Contract"))]))
     content = m.signed(inner, Encoding.SMIME, detached=True) if is_clear else m.signed(inner)
     media_type = "multipart/signed" if is_clear else "application/pkcs7-mime"
     attachment = {m.FILE_NAME: "smime.p7m", m.MEDIA_TYPE: media_type, m.DATA: content}
@@ -159,4 +159,4 @@ def test_rich_text_keeps_the_headers_above_it(workbench):
 
 
 def test_characters_of_several_bytes_are_read_from_rtf():
-    assert rtf.body_of(rb"{\rtf1\ansicpg932\fromtext \'90\'bf\'95\\\uc2\u-10179??\u-8704??\par}").text == "請表😀\n"
+    assert read_rtf_body(rb"{\rtf1\ansicpg932\fromtext \'90\'bf\'95\\\uc2\u-10179??\u-8704??\par}").text == "請表😀\n"

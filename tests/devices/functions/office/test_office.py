@@ -18,7 +18,7 @@ from fontTools.ttLib import TTFont
 from msoffcrypto.format.ooxml import OOXMLFile
 
 from oakgall.devices.engine.sandbox import can_limit_reading, start_confined
-from oakgall.devices.formats.office.encryption import decrypted
+from oakgall.devices.formats.office.encryption import decrypt
 from oakgall.devices.functions import installed
 from oakgall.devices.functions.office import program_folder
 from oakgall.devices.functions.office.libreoffice import running
@@ -39,7 +39,7 @@ SLIDES = flat_odf("presentation", SLIDE)
 
 def saved_as(folder, content, export_filter, **options):
     (source := folder / "source").write_bytes(content)
-    with running({}).opened(source, "", "") as model:
+    with running({}).load(source, "", "") as model:
         running({}).export(model, folder / "saved", export_filter, {}, **options)
     return (folder / "saved").read_bytes()
 
@@ -118,7 +118,7 @@ def test_an_xls_file_with_the_default_password_is_decrypted_so_that_it_can_be_re
     content = saved_as(tmp_path, SHEET, "MS Excel 97", Password="VelvetSweatshop")
     document = files.inspected(workbench, "a", content)
     work = SimpleNamespace(path=lambda file: workbench.store.path(file.sha256), scratch=tmp_path)
-    path, _ = decrypted(document, "", work)
+    path, _ = decrypt(document, "", work)
     assert (word := "Größe".encode("utf-16-le")) in path.read_bytes() and word not in content
     assert "Größe" in text_of(workbench, converted(workbench, "a", content))
 
@@ -205,7 +205,7 @@ def test_a_font_in_an_unusual_place_is_used_and_the_files_beside_it_stay_private
         from oakgall.devices.functions.office.libreoffice import start_confined, running
 
         office = running({})
-        with office.opened(Path("letter.rtf"), "", "") as model:
+        with office.load(Path("letter.rtf"), "", "") as model:
             office.export(model, Path("letter.pdf"), "writer_pdf_Export", {})
         assert start_confined(lambda: subprocess.call(["cat", "letter.rtf"]), office._readable) == 1
     """
@@ -275,7 +275,7 @@ def test_a_file_past_the_limit_of_pages_is_refused(workbench):
 
 def test_a_libreoffice_that_dies_at_work_is_a_passing_fault_and_is_replaced(workbench, tmp_path):
     (source := tmp_path / "source").write_bytes(TEXT)
-    with pytest.raises(Fault) as raised, running({}).opened(source, "", "") as model:
+    with pytest.raises(Fault) as raised, running({}).load(source, "", "") as model:
         running({}).stop()
         model.getURL()
     assert raised.value.failure.blame == "passing"

@@ -54,7 +54,7 @@ def printed(workbench, content, **params):
 
 def saved_as(folder, content, export_filter):
     (source := folder / "source").write_bytes(content)
-    with running({}).opened(source, "", "") as model:
+    with running({}).load(source, "", "") as model:
         running({}).export(model, folder / "saved", export_filter, {})
     return (folder / "saved").read_bytes()
 

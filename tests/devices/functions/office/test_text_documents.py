@@ -3,14 +3,15 @@
 import zipfile
 from email.message import EmailMessage
 from io import BytesIO
+from types import SimpleNamespace
 
 import pytest
 
-from oakgall.devices.formats.office import flat_xml
 from oakgall.devices.formats.office.media_types import OOXML
-from oakgall.devices.formats.office.package import opened_package
 from oakgall.devices.formats.text_check import STYLE_TOLERANCE, check_text
-from oakgall.devices.functions.office.source import read_source
+from oakgall.devices.functions.office.office_file import open_office_file
+from oakgall.devices.functions.office.repairs.steps import repair_file
+from oakgall.devices.functions.office.stored_text.reading import read_stored_text
 from tests.devices.functions.office.test_office import saved_as
 from tests.samples import files
 from tests.samples.files import codes, converted, inspected, needs_office, opened, text_of
@@ -39,8 +40,9 @@ def in_format(folder, content, export_filter):
 
 def expected_text(workbench, content):
     document = inspected(workbench, "a", content)
-    with opened_package(path := workbench.store.path(document.file.sha256), document, workbench.limits) as package:
-        return read_source(path, package, document).text
+    work = SimpleNamespace(limits=workbench.limits)
+    with open_office_file(workbench.store.path(document.file.sha256), document, work) as file:
+        return read_stored_text(file)
 
 
 def mht():
@@ -168,7 +170,10 @@ def test_the_name_of_a_template_is_not_searched_for(workbench, tmp_path):
     meta = 'xmlns:meta="urn:oasis:names:tc:opendocument:xmlns:meta:1.0"'
     head = f'<office:meta><meta:template {meta} xlink:title="Letter" xlink:href=""/></office:meta>'
     (path := tmp_path / "a.fodt").write_bytes(files.flat_odf("text", "<text:p>Words</text:p>", head))
-    assert b"Letter" not in flat_xml.repaired(path)
+    work = SimpleNamespace(limits=workbench.limits, scratch=tmp_path)
+    with open_office_file(path, inspected(workbench, path.name, path.read_bytes()), work) as file:
+        repair_file(file)
+    assert b"Words" in file.path.read_bytes() and b"Letter" not in file.path.read_bytes()
 
 
 def test_a_comment_in_a_header_is_kept(workbench):

@@ -1,0 +1,61 @@
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+"""The operations `inspect` and `select`."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ....model.document import Document, Finding
+from ....model.function import Work
+from ...formats.declarations import PDF
+from ...formats.media_types import E_INVOICE
+from ...formats.page_selection import identify_file, select_pages
+from ...formats.pdf.embedded_files import has_parts
+from ...formats.pdf.facts import is_encrypted, is_plain, pdf_facts
+from ...formats.pdf.opening import catch_page_damage, open_pdf
+from . import InspectParams, SelectParams
+from .containers.e_invoice import has_enclosures
+from .containers.office_files import has_embedded_files
+
+
+def inspect(document: Document, params: InspectParams, work: Work) -> Document:
+    document = inspect_file(document, params, work)
+    # For an encrypted PDF, `compose` will report that the encryption is removed.
+    if params.password and not (document.media_type == PDF and _is_encrypted(document, params, work)):
+        message = f"'password' only opens inputs. The result of '{document.name}' is not encrypted."
+        return document.with_findings(Finding("not-encrypted", message))
+    return document
+
+
+def inspect_file(document: Document, params: InspectParams, work: Work) -> Document:
+    document = identify_file(document, work)
+    is_office_file = document.facts["route"] == "office"
+    if is_office_file and params.embedded != "keep" and has_embedded_files(document, params, work):
+        return document.with_facts(route="unpack")
+    if document.media_type == E_INVOICE and params.embedded != "keep" and has_enclosures(document, work):
+        return document.with_facts(route="unpack")
+    return inspect_pdf(document, params, work) if document.media_type == PDF else document
+
+
+def inspect_pdf(document: Document, params: InspectParams, work: Work, unpacked: bool = False) -> Document:
+    """Adds the facts of a PDF. `unpacked` says that its embedded files have already been extracted."""
+    with (
+        catch_page_damage(document.name),
+        open_pdf(work.path(document.file), document.name, work.limits, params.password) as pdf,
+    ):
+        route = "" if is_plain(pdf) else "compose"
+        if not unpacked and has_parts(pdf, params.embedded):
+            route = "unpack"
+        document = document.with_facts(route=route, **pdf_facts(pdf))
+    # A plain PDF goes through no converter, which would have given it its extension.
+    misnamed = not route and not document.name.lower().endswith(".pdf")
+    return replace(document, name=f"{document.stem}.pdf") if misnamed else document
+
+
+def select(document: Document, params: SelectParams, work: Work) -> Iterator[Document]:
+    return select_pages(document, params.pages, work)
+
+
+def _is_encrypted(document: Document, params: InspectParams, work: Work) -> bool:
+    with open_pdf(work.path(document.file), document.name, work.limits, params.password) as pdf:
+        return is_encrypted(pdf)
