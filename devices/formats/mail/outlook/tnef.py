@@ -1,29 +1,33 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Reads the properties in a winmail.dat, the format (TNEF) in which Outlook sends rich text. See [MS-OXTNEF].
 
-tnefparse parses its records and property lists. Its class `TNEF` is not used, because that strips the zero bytes from
-the end of an attached file, and does not say when a file is cut short.
+The library tnefparse is not used. It strips the zero bytes from the end of an attached file, does not say when a file
+is cut short, and runs for hours if a count of properties is damaged.
 """
 
+import io
 import struct
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
-
-from tnefparse import TNEF, TNEFObject
-from tnefparse.mapi import decode_mapi
+from uuid import UUID
 
 from ...faults import damaged
-from .mapi import ATTACHMENT_DATA, BINARY, MESSAGE_CODE_PAGE, OBJECT, STRING, STRING_8, MapiItem
+from .mapi import ATTACHMENT_DATA, BINARY, MESSAGE_CODE_PAGE, MULTIPLE, OBJECT, STRING_8, MapiItem, PropertyKey
 
-_FILE_HEADER, _RECORD_FRAME, _INTERFACE_ID = 6, 11, 16  # Sizes in bytes.
+_FILE_HEADER, _CHECKSUM, _INTERFACE_ID = 6, 2, 16  # Sizes in bytes.
+_RECORD_HEADER = struct.Struct("<BH2xI")
+"""The level of a record, its name and the size of its data."""
+_MESSAGE_LEVEL, _ATTACHMENT_LEVEL = 1, 2
+_FROM, _MESSAGE_CLASS, _ATTACHMENT_START, _RECIPIENTS = 0x8000, 0x8008, 0x9002, 0x9004
+_PROPERTY_LISTS = (0x9003, 0x9005)
+_VALUE_SIZES = dict.fromkeys((0x02, 0x03, 0x04, 0x0A, 0x0B), 4) | dict.fromkeys((5, 6, 7, 0x14, 0x40), 8) | {0x48: 16}
+"""The stored size of each type of property that has a fixed size."""
 _PROPERTIES = {
-    TNEF.ATTSUBJECT: (0x0037, STRING_8),
-    TNEF.ATTMESSAGECLASS: (0x001A, STRING_8),
-    TNEF.ATTBODY: (0x1000, STRING_8),
-    TNEF.ATTOEMCODEPAGE: (MESSAGE_CODE_PAGE, 0x03),
-    TNEF.ATTATTACHTITLE: (0x3704, STRING_8),
-    TNEF.ATTATTACHDATA: (ATTACHMENT_DATA, BINARY),
+    0x8004: (0x0037, STRING_8),  # The subject.
+    _MESSAGE_CLASS: (0x001A, STRING_8),
+    0x800C: (0x1000, STRING_8),  # The body.
+    0x9007: (MESSAGE_CODE_PAGE, 0x03),
+    0x8010: (0x3704, STRING_8),  # An attachment's short file name.
+    0x800F: (ATTACHMENT_DATA, BINARY),
 }
 """The records that stand for one property each, with its number and type. A property list overrules them."""
 _CLASSES = {
@@ -35,61 +39,77 @@ _CLASSES = {
     b"IPM.Microsoft Schedule.MtgRespN": b"IPM.Schedule.Meeting.Resp.Neg",
 }
 """The record of the message class has older names for these classes."""
-_TIMES = {TNEF.ATTDATESENT: 0x0039, TNEF.ATTDATESTART: 0x0060, TNEF.ATTDATEEND: 0x0061}
+_TIMES = {0x8005: 0x0039, 0x0006: 0x0060, 0x0007: 0x0061}
+"""The records and properties for when the message was sent, and for the start and the end of an appointment."""
 
 
 def read_tnef(data: bytes, name: str) -> MapiItem:
-    message = MapiItem()
-    view, start = memoryview(data), _FILE_HEADER
+    message, end = MapiItem(), _FILE_HEADER
     try:
-        while len(data) - start >= _RECORD_FRAME and data[start] in (TNEF.LVL_MESSAGE, TNEF.LVL_ATTACHMENT):
-            record = TNEFObject(view[start:])
-            message.is_incomplete |= record.length < _RECORD_FRAME + struct.unpack_from("<I", data, start + 5)[0]
-            _read_record(record, message)
-            start += record.length
+        while len(data) - end >= _RECORD_HEADER.size + _CHECKSUM and data[end] in (_MESSAGE_LEVEL, _ATTACHMENT_LEVEL):
+            level, record, size = _RECORD_HEADER.unpack_from(data, end)
+            start, end = end + _RECORD_HEADER.size, end + _RECORD_HEADER.size + size + _CHECKSUM
+            _read_record(message, level, record, data[start : start + size])
     except (struct.error, ValueError):
         raise damaged(name, "winmail.dat", "one of its records is broken") from None
-    message.is_incomplete |= bool(data[start:].strip(b"\0\r\n"))
+    message.is_incomplete |= end > len(data) > _FILE_HEADER or bool(data[end:].strip(b"\0\r\n"))
     if message.is_incomplete and not message.attachments:
         raise damaged(name, "winmail.dat", "it is cut short, or one of its records is broken")
     return message
 
 
-def _read_record(record: Any, message: MapiItem) -> None:
-    data = bytes(record.data)
-    if record.name == TNEF.ATTMESSAGECLASS:
+def _read_record(message: MapiItem, level: int, record: int, data: bytes) -> None:
+    if record == _MESSAGE_CLASS:
         data = _CLASSES.get(data.rstrip(b"\0"), data)
-    is_for_attachment = record.level == TNEF.LVL_ATTACHMENT
-    if record.name == TNEF.ATTATTACHRENDDATA or (is_for_attachment and not message.attachments):
+    if record == _ATTACHMENT_START or (level == _ATTACHMENT_LEVEL and not message.attachments):
         message.attachments.append(MapiItem())
-    item = message.attachments[-1] if is_for_attachment else message
-    if record.name in (TNEF.ATTMAPIPROPS, TNEF.ATTATTACHMENT):
-        message.is_incomplete |= any(data[_read_properties(data, 0, item) :])
-    elif record.name == TNEF.ATTRECIPTABLE:
-        start = 4
-        while start < len(data):
+    item, stream = message.attachments[-1] if level == _ATTACHMENT_LEVEL else message, io.BytesIO(data)
+    if record in _PROPERTY_LISTS:
+        message.is_incomplete |= not _read_properties(stream, item) or any(stream.read())
+    elif record == _RECIPIENTS:
+        stream.seek(4)
+        while stream.tell() < len(data):
             message.recipients.append(MapiItem())
-            start = _read_properties(data, start, message.recipients[-1])
-    elif record.name in _PROPERTIES and _PROPERTIES[record.name][0] not in item.values:
-        item.add(*_PROPERTIES[record.name], data)
-    elif record.name in _TIMES:
+            _read_properties(stream, message.recipients[-1])
+    elif record in _PROPERTIES and _PROPERTIES[record][0] not in item.values:
+        item.add(*_PROPERTIES[record], data)
+    elif record in _TIMES:
         with suppress(ValueError):
-            item.values.setdefault(_TIMES[record.name], [datetime(*struct.unpack_from("<6H", data))])
-    elif record.name == TNEF.ATTFROM:
+            item.values.setdefault(_TIMES[record], [datetime(*struct.unpack_from("<6H", data))])
+    elif record == _FROM:
         sender, _, address = data[8:].partition(b"\0")
         item.add(0x0C1A, STRING_8, sender)
         item.add(0x0C1F, STRING_8, address.partition(b":")[2])
 
 
-def _read_properties(data: bytes, start: int, item: MapiItem) -> int:
-    """Reads one list of properties into the item, and returns where the list ends."""
-    end, properties = decode_mapi(data, "latin-1", start)  # Latin-1 keeps the bytes until their code page is known.
-    listed = MapiItem()
-    for each in properties:
-        key = (each.guid, each.guid_name or each.guid_prop) if each.guid else each.name
-        for value in each.raw_data if isinstance(each.raw_data, list) else [each.raw_data]:
-            if isinstance(value, str):
-                value = value.encode("utf-16-le" if each.attr_type == STRING else "latin-1")
-            listed.add(key, each.attr_type, value[_INTERFACE_ID:] if each.attr_type == OBJECT else value)
+def _read_properties(stream: io.BytesIO, item: MapiItem) -> bool:
+    """Reads one list of properties into the item. Returns False if the list is damaged."""
+    listed, is_complete = MapiItem(), True
+    try:
+        for _ in range(_read_number(stream)):
+            kind, number = struct.unpack("<HH", stream.read(4))
+            key = _read_property_name(stream) if number >= 0x8000 else number
+            size = _VALUE_SIZES.get(kind & ~MULTIPLE)
+            for _ in range(1 if size and not kind & MULTIPLE else _read_number(stream)):
+                value = struct.unpack(f"{size}s", stream.read(size))[0] if size else _read_sized(stream)
+                listed.add(key, kind & ~MULTIPLE, value[_INTERFACE_ID:] if kind == OBJECT else value)
+    except (struct.error, ValueError):
+        is_complete = False
     item.values |= listed.values
-    return end
+    return is_complete
+
+
+def _read_property_name(stream: io.BytesIO) -> PropertyKey:
+    property_set, is_string = UUID(bytes_le=stream.read(16)), _read_number(stream)
+    return property_set, _read_sized(stream).decode("utf-16-le").rstrip("\0") if is_string else _read_number(stream)
+
+
+def _read_sized(stream: io.BytesIO) -> bytes:
+    """Reads a value that starts with its size, and is padded to a multiple of four bytes."""
+    value = stream.read(_read_number(stream))
+    stream.read(-len(value) % 4)
+    return value
+
+
+def _read_number(stream: io.BytesIO) -> int:
+    return struct.unpack("<I", stream.read(4))[0]

@@ -48,6 +48,17 @@ def test_a_winmail_that_is_cut_short_says_so(workbench):
     assert (attached.facts["error"], workbench.read(attached)) == ("damaged-file", winmail[:25])
 
 
+@pytest.mark.parametrize(
+    "properties",
+    [struct.pack("<I", 0xFFFFFFFF), struct.pack("<IHHI", 1, 0x1003, 0x0017, 0xFFFFFFFF)],
+    ids=["of properties", "of values"],
+)
+def test_a_winmail_with_a_damaged_count_is_read_as_far_as_it_goes(workbench, properties):
+    winmail = m.winmail({m.BODY: "Text"}, attachments=[{m.DATA: b"First"}])
+    parts = unpacked(workbench, winmail + struct.pack("<BII", 1, 0x69003, len(properties)) + properties + bytes(2))
+    assert (codes(parts[0]), shown(workbench, parts[1])) == (["mail-incomplete"], "First")
+
+
 @both_formats
 def test_an_attached_message_is_opened(workbench, item_of):
     inner = {m.CLASS: "IPM.Appointment", m.SUBJECT: "Inner", (m.APPOINTMENT, 0x8208): "Room 4", m.BODY: "Agenda"}
