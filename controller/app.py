@@ -22,9 +22,11 @@ from .doors.queue.service import QueueService
 from .doors.timetable.service import Timetables
 from .jobs.admission import Admission
 from .jobs.callbacks import Callbacks
+from .jobs.control import JobControl
+from .jobs.lookup import JobLookup
 from .jobs.retention import Retention
 from .jobs.root_node import RootNode
-from .jobs.service import Jobs
+from .jobs.submission import Submission
 from .jobs.templates import Templates
 from .jobs.windows import ExecutionWindows
 from .metrics import Metrics
@@ -47,7 +49,9 @@ class Controller:
         catalogue = self.admission.catalogue
         definitions = catalogue.with_effects(catalogue.definitions | stored_flows)
         self.root = RootNode(topology, definitions, database, store, self.callbacks)
-        self.jobs = Jobs(database, store, declared.limits, self.access, self.admission, self.root, self.callbacks)
+        self.jobs = JobLookup(database, self.access, self.root)
+        self.submission = Submission(database, declared.limits, self.access, self.admission, self.root, self.jobs)
+        self.control = JobControl(database, self.admission, self.callbacks, self.root, self.jobs)
 
         # These parts build on the ones above.
         self.retention = Retention(self)
@@ -99,7 +103,7 @@ class Controller:
     async def start(self, first_token: str) -> None:
         """Loads each part's state from the database."""
         await self.access.start(first_token)
-        for part in self.templates, self.admission, self.renditions, self.windows, self.jobs:
+        for part in self.templates, self.admission, self.renditions, self.windows, self.root.backlog:
             await part.start()
 
     def duties(self) -> list[Duty]:
@@ -149,7 +153,8 @@ async def running(
         controller.jobs.waiters = predecessor.jobs.waiters
     async with manager.running(controller.root.device):
         if predecessor:
-            predecessor.jobs.hand_over(controller.jobs)
+            predecessor.root.backlog.hand_over(controller.root.backlog)
+            predecessor.submission.hand_over(controller.submission)
         try:
             async with duty.run_duties(controller.duties()):
                 yield controller

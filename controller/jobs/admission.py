@@ -5,17 +5,17 @@ import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from secrets import token_hex
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...model.assets import JobAssets
 from ...model.command import Command, Input, JobParams
 from ...model.document import Blob, Document, Value
-from ...model.failure import Fault, suggest
+from ...model.failure import Fault
 from ...model.job import public_id
 from ...model.keys import content_key
-from ...model.naming import check_pattern, shortened
+from ...model.naming import check_pattern
 from ...storage.store import Store
 from ...topology.flows import Signature
 from ...topology.tree import Topology
@@ -24,6 +24,7 @@ from ..database import flows, jobs, settings
 from ..database.connection import Database
 from ..database.records import JobRecord, StoredCommand
 from .catalogue import Catalogue
+from .inputs import read_assets, read_documents, require_granted
 from .params import mask_secrets, read_params, read_secrets
 from .templates import Templates
 
@@ -31,11 +32,10 @@ SYNC_RANK = 10_000
 """Added to the priority of a job whose caller waits, which puts it ahead of its project's other jobs."""
 
 _CMD_ID = re.compile(r"[^\x00-\x1f]{1,255}")
-_LONGEST_KEY = 4096
 _FEW_ASSET_USES = 2000
 
 
-class Admitted(NamedTuple):
+class AdmittedJob(NamedTuple):
     job: JobRecord
     options: JobParams
     secrets: dict[str, str]
@@ -46,40 +46,40 @@ class Admission:
         self, topology: Topology, database: Database, store: Store, access: Access, templates: Templates
     ) -> None:
         self.catalogue = Catalogue(topology)
-        self._declared = topology.declared
+        self._topology = topology
         self._access = access
         self._templates = templates
         self._store = store
         self._database = database
-        self._key = b""
+        self._mask_key = b""
         self._last_id = 0
         self.on_admit: list[Callable[[JobRecord], None]] = []
-        """Each may change a new job before it is recorded, or refuse it with a `Fault`."""
+        """Each of these may change a new job before it is stored, or refuse it with a `Fault`."""
 
     async def start(self) -> None:
-        self._key = bytes.fromhex(await self._database.write(settings.get_or_create, "key", token_hex()))
+        self._mask_key = bytes.fromhex(await self._database.write(settings.get_or_create, "key", token_hex()))
         self._last_id = await self._database.read(jobs.last_id)
         await self._database.write(flows.save, self.catalogue.definitions)
 
-    def admit(self, command: Command, requester: Requester) -> Admitted:
+    def admit(self, command: Command, requester: Requester) -> AdmittedJob:
         flow, signature = self.catalogue.find(command.flow)
         options, params = read_params(command.params, flow, signature)
         self._access.require(requester, "submitter", options.project)
         if command.cmd_id is not None and not _CMD_ID.fullmatch(command.cmd_id):
-            raise Fault("bad-command", "A CmdId is 1 to 255 characters on one line.", "Shorten it.")
-        self._check_places(options)
+            raise Fault("bad-command", "A CmdId must have 1 to 255 characters on one line.", "Shorten it.")
+        self._check_delivery(options)
         inputs = command.inputs
         if options.source or options.key:
             inputs = [*inputs, Input("", source=options.source, key=options.key)]
         if not inputs and signature.needs_input:
             raise Fault("no-input", f"'{flow}' was sent nothing to work on.", "Add a file, or content.")
-        masks, secrets = mask_secrets(params, signature, self._key)
-        assets = self._sent_assets(inputs) if inputs else {}
+        masks, secrets = mask_secrets(params, signature, self._mask_key)
+        assets = read_assets(inputs) if inputs else {}
         stored = StoredCommand(
             definition=self.catalogue.definition(flow, any(each.source for each in inputs), bool(options.deliver)),
             params=params,
             masks=masks,
-            documents=self._documents(inputs, command.cmd_id, options.project) if inputs else [],
+            documents=read_documents(inputs, command.cmd_id, options.project, self._topology) if inputs else [],
             priority=options.priority,
             callback=options.callback,
             filename=options.filename,
@@ -98,21 +98,21 @@ class Admission:
             state="queued",
             command=stored,
         )
-        self._complete(job, assets, options, signature)
-        return Admitted(job, options, secrets)
+        self._add_decisions(job, assets, options, signature)
+        return AdmittedJob(job, options, secrets)
 
     def admit_transient(self, project: str, flow: str, document: Document, params: dict[str, Value]) -> JobRecord:
         """Returns the record of a transient job. The controller builds its command, so that needs no checks."""
         command = StoredCommand(self.catalogue.transient[flow], params, documents=[document])
         return JobRecord(self._next_id(), project, "", flow, SYNC_RANK, None, "running", command)
 
-    def renew_secrets(self, job: JobRecord, typed: list[tuple[str, str]]) -> dict[str, str]:
-        """Put newly given secrets into a job's command. Those that it had before must be among them."""
+    def renew_secrets(self, job: JobRecord, given: list[tuple[str, str]]) -> dict[str, str]:
+        """Puts the secrets of a retry into the job's command. They must include every secret that it had before."""
         flow, signature = self.catalogue.find(job.flow)
-        params = read_secrets(typed, flow, signature)
+        params = read_secrets(given, flow, signature)
         if erased := next((name for name in job.command.masks if name not in params), None):
             raise Fault("bad-parameter", f"'{erased}' was erased when the job ended.", "Give it again with the retry.")
-        job.command.masks, secrets = mask_secrets(params, signature, self._key, job.command.params)
+        job.command.masks, secrets = mask_secrets(params, signature, self._mask_key, job.command.params)
         job.command.params |= params
         return secrets
 
@@ -120,8 +120,8 @@ class Admission:
         self._last_id = max(self._last_id + 1, time.time_ns() // 1000)
         return self._last_id
 
-    def _complete(self, job: JobRecord, sent: dict[str, Blob], options: JobParams, signature: Signature) -> None:
-        """Add what the controller decides, which a repeat of the command need not match."""
+    def _add_decisions(self, job: JobRecord, sent: dict[str, Blob], options: JobParams, signature: Signature) -> None:
+        """Adds what the controller decides. None of it is in the fingerprint, since a repeat may get other values."""
         stored = job.command
         if options.deliver:
             stored.params |= {"deliver": options.deliver, "filename": options.filename}
@@ -137,49 +137,13 @@ class Admission:
         for listener in self.on_admit:
             listener(job)
 
-    def _check_places(self, options: JobParams) -> None:
+    def _check_delivery(self, options: JobParams) -> None:
         if options.callback:
-            _granted("callback", options.callback, self._declared.callbacks, options.project)
+            require_granted("callback", options.callback, self._topology.declared.callbacks, options.project)
         if options.deliver:
-            _granted("target", options.deliver, self._declared.targets, options.project)
+            require_granted("target", options.deliver, self._topology.declared.targets, options.project)
         if options.filename:
             check_pattern(options.filename)
-
-    def _sent_assets(self, inputs: list[Input]) -> dict[str, Blob]:
-        assets: dict[str, Blob] = {}
-        for each in (each for each in inputs if each.asset):
-            if each.source or not each.name:
-                raise Fault("bad-command", "An asset is sent with the command, and has a name.", "Send it by its name.")
-            if each.name in assets:
-                raise Fault("bad-command", f"Two assets have the name '{each.name}'.", "Rename one.")
-            assets[each.name] = each.file
-        return assets
-
-    def _documents(self, inputs: list[Input], cmd_id: str | None, project: str) -> list[Document]:
-        documents: list[Document] = []
-        for number, each in enumerate((each for each in inputs if not each.asset), 1):
-            facts: dict[str, Value] = {}
-            if each.source or each.key:
-                _granted("source", each.source, self._declared.sources, project)
-                if not each.key:
-                    raise Fault("bad-command", f"The input from '{each.source}' has no key.", "Add 'key'.")
-                if len(each.key) > _LONGEST_KEY:
-                    raise Fault("bad-key", f"A key may have {_LONGEST_KEY:,} characters.", "Check the key.")
-                facts = {"source": each.source, "key": each.key}
-            last_step = (each.name or each.key).replace("\\", "/").rstrip("/").rpartition("/")[2]
-            name = shortened(last_step) if last_step not in ("", ".") else f"{cmd_id or 'content'}.xml"
-            if not each.source:
-                self._declared.limits.enforce("file_bytes", each.file.size, f"'{name}'")
-            documents.append(Document((str(number),), name, each.file, facts=facts))
-        if not documents:
-            raise Fault("no-input", "The command has assets, but nothing to work on.", "Add a file, or content.")
-        return documents
-
-
-def _granted(kind: str, name: str, declared: Mapping[str, Any], project: str) -> None:
-    granted = [each for each, place in declared.items() if project in place.projects]
-    if name not in granted:
-        raise Fault(f"unknown-{kind}", f"The project '{project}' has no {kind} '{name}'.", suggest(name, granted))
 
 
 def _template_names(signature: Signature, params: Mapping[str, Value]) -> set[str]:
@@ -192,11 +156,12 @@ def _template_names(signature: Signature, params: Mapping[str, Value]) -> set[st
 def _fingerprint(
     flow: str, stored: StoredCommand, assets: dict[str, Blob], options: JobParams, signature: Signature
 ) -> str:
+    """Returns a hash of everything that the caller asked for. It is stored, so its inputs must never change."""
     params = {name: value for name, value in stored.params.items() if value != signature.parameters[name].default}
-    asked = (options.project, options.priority, options.callback, options.cache, options.deliver, options.filename)
+    choices = (options.project, options.priority, options.callback, options.cache, options.deliver, options.filename)
     annexes = {f"assets/{name}": file for name, file in assets.items()}
-    # Stored fingerprints have the assets on every document. Where that would take quadratic time, the first has them.
+    # Assets are hashed as annexes of every document, or only of the first if that would take quadratic time.
     is_cheap = len(assets) == 1 or len(assets) * len(stored.documents) <= _FEW_ASSET_USES
     count = len(stored.documents) if is_cheap else 1
     documents = [replace(each, annexes=annexes) for each in stored.documents[:count]] + stored.documents[count:]
-    return content_key(flow, params, documents, asked)
+    return content_key(flow, params, documents, choices)

@@ -1,13 +1,15 @@
-"""The task database as the parent of the controller's node.
+"""Loads jobs from the task database into the root node. To that node, the backlog is its parent.
 
-Jobs wait in the database, in lanes. A few of each lane are resident: in memory, and given to the node as tasks. A new
-job becomes resident at once if its lane has room and nothing older; the rest are paged in, oldest first.
+Jobs wait in the database, in lanes. Only some jobs of each lane are loaded, which means that they are in memory and the
+node has them as tasks. A new job is loaded at once if its lane has room and no older job is waiting. The others are
+loaded later, oldest first.
 
-A stored job that cannot be read back fails, and its lane goes on.
+A stored job that cannot be read back fails, and the rest of its lane continues.
 """
 
 import asyncio
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -24,13 +26,14 @@ from ..database.records import JobRecord, Lane, StoredCommand
 from .journal import LoadedJob
 from .lanes import Lanes, LaneState, weight_of
 
-_JOBS_A_READ = 50
+_JOBS_PER_READ = 50
 _RETRY = 5
-"""Seconds until a lane is tried again whose jobs could not even be listed."""
+"""Seconds until the next try, if not even the ids of a lane's jobs could be read."""
 
-_NOTHING_OLDER = 2**62
+_END_OF_LANE = 2**62
+"""A job id above all real ones. As `LaneState.after`, it means that no job of the lane is left to load."""
 
-_Page = list[tuple[JobRecord, Task]]
+_JobTasks = list[tuple[JobRecord, Task]]
 
 
 class Backlog:
@@ -48,45 +51,54 @@ class Backlog:
         self._to_node = to_node
         self._to_journal = to_journal
         self._lanes = Lanes()
+        self._successor: Backlog | None = None
         self.duty = Duty("backlog", self._fill_lanes)
         self.loaded_jobs: dict[int, LoadedJob] = {}
+        self.unfinished = Counter[str]()
+        """How many jobs of each project are not in a final state, whether they are loaded or not."""
         self.open = True
-        self._successor: Backlog | None = None
+        """Whether jobs are being loaded. They are not while the controller drains."""
 
-    def add(self, new: Iterable[JobRecord], secrets: Mapping[int, dict[str, str]]) -> None:
-        """Take jobs that have just been committed, in the order of their ids."""
+    async def start(self) -> None:
+        self.unfinished = await self._database.read(jobs.count_unfinished)
+        for lane in await self._database.read(jobs.runnable_lanes):
+            self.rescan(lane)
+
+    def add(self, new: Sequence[JobRecord], secrets: Mapping[int, dict[str, str]]) -> None:
+        """Takes jobs that have just been committed, in the order of their ids."""
+        self.unfinished.update(job.project for job in new)
         tasks: list[Down] = []
-        later: dict[Lane, int] = {}  # The first job of each lane that must wait in the database.
+        first_waiting: dict[Lane, int] = {}
         for job in new:
-            if (key := job.lane) in later:
+            if not job.runnable or (key := job.lane) in first_waiting:
                 continue
             lane = self._lanes[key]
-            if self.open and not lane.behind and lane.weight < self._lanes.allowance(job.project):
-                self._admit(job, lane)
+            if self.open and not lane.has_waiting and lane.weight < self._lanes.allowance(job.project):
+                self._mark_loaded(job, lane)
                 tasks.append(_task(job, secrets.get(job.id, {}), []))
             else:
-                later[key] = job.id
-        for key, first in later.items():
+                first_waiting[key] = job.id
+        for key, first in first_waiting.items():
             self.rescan(key, first)
         self._to_node(tasks)
 
     def add_transient(self, job: JobRecord, reply: asyncio.Future[Finish]) -> None:
         """Loads a transient job even if its lane is full, because it cannot wait in the database."""
-        self._admit(job, self._lanes[job.lane])
+        self._mark_loaded(job, self._lanes[job.lane])
         self.loaded_jobs[job.id].reply = reply
         self._to_node([replace(_task(job, {}, []), cache="off")])
 
-    def rescan(self, key: Lane, job: int = 1) -> None:
-        """The database has jobs under way in this lane, from this id on, that may not be resident."""
+    def rescan(self, key: Lane, first: int = 1) -> None:
+        """Looks in the database for runnable jobs of this lane that are not loaded, starting at the id `first`."""
         if self._successor:
-            self._successor.rescan(key, job)
+            self._successor.rescan(key, first)
         lane = self._lanes[key]
-        lane.after = min(lane.after, job - 1) if lane.behind else job - 1
-        lane.behind = True
+        lane.after = min(lane.after, first - 1) if lane.has_waiting else first - 1
+        lane.has_waiting = True
         self._update(lane)
 
     def hand_over(self, successor: "Backlog") -> None:
-        """A request that began before a reload may commit its job after it."""
+        """Passes all rescans on, because a request that began before a reload may commit its job after it."""
         self._successor = successor
         for key in self._lanes:
             successor.rescan(key)
@@ -97,7 +109,7 @@ class Backlog:
         self._lanes.add_weight(lane, -weight_of(job))
         if ended:
             self._update(lane)
-        else:  # It was withdrawn, but may have been resumed or retried since.
+        else:  # The job was withdrawn, but it may have been resumed or retried since.
             self.rescan(lane.key, job.id)
 
     def _update(self, lane: LaneState) -> None:
@@ -108,83 +120,82 @@ class Backlog:
         for lane in self._lanes.take_due():
             if not self.open:
                 return
-            # A call of `rescan` while the page is read lowers `after` again, and so is not missed.
-            after, lane.after = lane.after, _NOTHING_OLDER
+            # A `rescan` during the read lowers `lane.after` again, so it is not missed.
+            after, lane.after = lane.after, _END_OF_LANE
             try:
-                after = await self._page_in(lane, after)
+                after = await self._fill(lane, after)
             finally:
                 lane.after = min(lane.after, after)
-                lane.behind, lane.due = lane.after < _NOTHING_OLDER, False
+                lane.has_waiting, lane.due = lane.after < _END_OF_LANE, False
                 self._lanes.update(lane)
 
-    async def _page_in(self, lane: LaneState, after: int) -> int:
-        """Returns the id after which the lane may have more jobs."""
+    async def _fill(self, lane: LaneState, after: int) -> int:
+        """Loads the lane's next jobs. Returns the id after which it may have more."""
         room = max(1, self._lanes.allowance(lane.key.project) // 2)
         with ItemGuard("backlog", lane=lane.key):
-            # Queued with the writes, so that it is woken in order with any change to these jobs.
-            page, full = await self._database.write(self._load, lane.key, after, room)
-            self._give_to_node(page, lane)
-            return page[-1][0].id if full else _NOTHING_OLDER
-        with ItemGuard("backlog", lane=lane.key):  # The page has failed. Taking its jobs one by one finds the cause.
-            ids = await self._database.write(jobs.next_ids_in_lane, lane.key, after, min(room, _JOBS_A_READ))
-            for job in ids:
-                await self._page_in_alone(lane, job)
-            return max(ids, default=_NOTHING_OLDER)
+            # The read is queued with the writes, so that it completes in order with any change to these jobs.
+            found, has_more = await self._database.write(self._read_next, lane.key, after, room)
+            self._load(found, lane)
+            return found[-1][0].id if has_more else _END_OF_LANE
+        with ItemGuard("backlog", lane=lane.key):  # That has failed. Loading the jobs one by one isolates the cause.
+            ids = await self._database.write(jobs.next_ids_in_lane, lane.key, after, min(room, _JOBS_PER_READ))
+            for id in ids:
+                await self._load_or_fail(lane, id)
+            return max(ids, default=_END_OF_LANE)
         asyncio.get_running_loop().call_later(_RETRY, self.rescan, lane.key, after + 1)
-        return _NOTHING_OLDER
+        return _END_OF_LANE
 
-    async def _page_in_alone(self, lane: LaneState, id: int) -> None:
+    async def _load_or_fail(self, lane: LaneState, id: int) -> None:
         with ItemGuard("backlog", job=public_id(id)):
-            self._give_to_node(await self._database.write(self._load_alone, id), lane)
+            self._load(await self._database.write(self._read_one, id), lane)
             return
-        key = lane.key
-        job = JobRecord(id, key.project, key.requester, key.flow, key.rank, None, "queued", StoredCommand(""))
-        with ItemGuard("backlog", job=public_id(id)):  # Its own record names its callback, if that much can be read.
+        job = JobRecord(id, **lane.key._asdict(), cmd_id=None, state="queued", command=StoredCommand(""))
+        with ItemGuard("backlog", job=public_id(id)):  # The stored record is better, because it names the callback.
             [job] = await self._database.write(jobs.by_ids, [id])
         if self.open and id not in self.loaded_jobs:
-            job.command.masks = ["unknown"]  # So that its ending erases any secrets that it has.
-            self._admit(job, lane)
+            job.command.masks = ["unknown"]  # The job may have secrets, which must be erased when it ends.
+            self._mark_loaded(job, lane)
             self._to_journal(self.loaded_jobs[id], Finish(id, failure=jobs.DAMAGED_JOB))
 
-    def _give_to_node(self, page: _Page, lane: LaneState) -> None:
-        page = [(job, task) for job, task in page if job.id not in self.loaded_jobs and self.open]
-        for job, _ in page:
-            self._admit(job, lane)
-        self._to_node([task for _, task in page])
+    def _load(self, found: _JobTasks, lane: LaneState) -> None:
+        new = [(job, task) for job, task in found if job.id not in self.loaded_jobs and self.open]
+        for job, _ in new:
+            self._mark_loaded(job, lane)
+        self._to_node([task for _, task in new])
 
-    def _load(self, connection: Connection, lane: Lane, after: int, room: int) -> tuple[_Page, bool]:
-        """The next jobs of a lane, and whether they fill the room, so that there may be more."""
-        page: _Page = []
-        while found := jobs.next_in_lane(connection, lane, after, min(room, _JOBS_A_READ)):
-            for job in found:
-                page.append((job, self._restored(connection, job)))
+    def _mark_loaded(self, job: JobRecord, lane: LaneState) -> None:
+        self.loaded_jobs[job.id] = LoadedJob(job)
+        self._lanes.add_weight(lane, weight_of(job))
+
+    def _read_next(self, connection: Connection, lane: Lane, after: int, room: int) -> tuple[_JobTasks, bool]:
+        """Returns as many of the lane's next jobs as fit in `room`, and whether there may be more."""
+        found: _JobTasks = []
+        while records := jobs.next_in_lane(connection, lane, after, min(room, _JOBS_PER_READ)):
+            for job in records:
+                found.append((job, self._read_task(connection, job)))
                 room -= weight_of(job)
                 if room <= 0:
-                    return page, True
-            after = found[-1].id
-        return page, False
+                    return found, True
+            after = records[-1].id
+        return found, False
 
-    def _load_alone(self, connection: Connection, id: int) -> _Page:
-        return [(job, self._restored(connection, job)) for job in jobs.by_ids(connection, [id]) if job.runnable]
+    def _read_one(self, connection: Connection, id: int) -> _JobTasks:
+        return [(job, self._read_task(connection, job)) for job in jobs.by_ids(connection, [id]) if job.runnable]
 
-    def _restored(self, connection: Connection, job: JobRecord) -> Task:
+    def _read_task(self, connection: Connection, job: JobRecord) -> Task:
         if job.command.definition not in self._definitions:
             raise Fault.from_failure(jobs.DAMAGED_JOB)
         secrets = jobs.secrets_of(connection, job.id) if job.command.masks else {}
         checkpoints = history.checkpoints(connection, job.id) if job.stages else []
-        return _task(job, secrets, list(filter(self._intact, checkpoints)))
+        return _task(job, secrets, list(filter(self._has_its_files, checkpoints)))
 
-    def _intact(self, checkpoint: Checkpoint) -> bool:
-        """Work whose file was found damaged, and removed, is done again."""
+    def _has_its_files(self, checkpoint: Checkpoint) -> bool:
+        """The store removes a file that it finds damaged. The work that made the file is then done again."""
         return all(self._store.renew(file) for file in referenced_files(checkpoint.documents))
-
-    def _admit(self, job: JobRecord, lane: LaneState) -> None:
-        self.loaded_jobs[job.id] = LoadedJob(job)
-        self._lanes.add_weight(lane, weight_of(job))
 
 
 def _task(job: JobRecord, secrets: dict[str, str], checkpoints: list[Checkpoint]) -> Task:
-    """To the controller's node a job is a task like any other, whose operation is the job's flow."""
+    """To the root node, a job is a task like any other, whose operation is the job's flow."""
     return Task(
         attempt=job.id,
         job=job.id,

@@ -1,4 +1,4 @@
-"""Announces endings to the declared callbacks, signed as Standard Webhooks, until each is heard."""
+"""Posts each ended job to its callback, signed as a Standard Webhook, and repeats that until it is accepted."""
 
 import asyncio
 import time
@@ -28,12 +28,12 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 _DELAYS = (1, 2, 5, 15, 60, 300, 900, *[3600] * 96)
-"""Seconds before each further attempt: four days in all."""
-_AT_ONCE = 16
-_GIVEN_UP_AT_ONCE = 200
+"""The seconds before each further attempt. They add up to four days."""
+_CONCURRENT_POSTS = 16
+_GIVE_UP_BATCH = 200
 _TIMEOUT = 15
 _SMALL_BODY = 20_000
-"""Characters up to which a body is converted and signed on the event loop."""
+"""A body of up to this many characters is converted and signed on the event loop, and a larger one on a thread."""
 
 
 class Callbacks:
@@ -44,8 +44,8 @@ class Callbacks:
         self._removed = Duty("removed callbacks", self._give_up_removed)
         self.duties = [self._removed, *(endpoint.duty for endpoint in self._endpoints.values())]
 
-    def announcement(self, job: JobRecord) -> CallbackDelivery:
-        """The row to commit with a job's ending. Its id is the same on every attempt, for receivers to tell repeats."""
+    def new_delivery(self, job: JobRecord) -> CallbackDelivery:
+        """Returns the row to commit with a job's final state. Receivers recognise a repeat by its id."""
         return CallbackDelivery(
             id=f"msg_{public_id(job.id)}_{job.ended:.5f}".replace(".", ""),
             job=job.id,
@@ -67,19 +67,19 @@ class Callbacks:
             await endpoint.close()
 
     async def _give_up_removed(self) -> None:
-        """Nothing will be sent to a callback that the topology no longer declares, and its jobs must still expire."""
+        """Gives up the deliveries to callbacks that the topology does not declare, so that their jobs can expire."""
         answer = "given up: the topology no longer declares this callback"
         for name in await self._database.read(callbacks.pending_names) - self._endpoints.keys():
-            while jobs := await self._database.write(callbacks.give_up, name, answer, _GIVEN_UP_AT_ONCE):
+            while jobs := await self._database.write(callbacks.give_up, name, answer, _GIVE_UP_BATCH):
                 for job in jobs:
                     log.error("callback given up", job=public_id(job), callback=name, answer=answer)
 
 
 class _Endpoint:
-    """Each has its own duty, so that one that is down delays no other."""
+    """One declared callback. Each has its own duty, so that a receiver that is down delays no other."""
 
     def __init__(self, name: str, section: CallbackSection, database: Database) -> None:
-        from standardwebhooks import Webhook  # With httpx, slow to import for a cluster that calls nobody back.
+        from standardwebhooks import Webhook  # It imports httpx, which only a cluster with callbacks needs.
 
         self._name = name
         self._url = expand_variables(section.url)
@@ -88,51 +88,51 @@ class _Endpoint:
         self._projects = section.projects
         self._database = database
         self._client: httpx.AsyncClient | None = None
-        self.duty = Duty("callbacks", self._announce_due, callback=name)
+        self.duty = Duty("callbacks", self._deliver_due, callback=name)
         self._signer = Webhook(signing_key(name, expand_variables(section.secret)))
 
     async def close(self) -> None:
         if self._client:
             await self._client.aclose()
 
-    async def _announce_due(self) -> float | None:
+    async def _deliver_due(self) -> float | None:
         client = self._client = self._client or await asyncio.to_thread(_new_client, self._proxy)
-        rows = await self._database.read(callbacks.next_due, self._name, _AT_ONCE)
+        rows = await self._database.read(callbacks.next_due, self._name, _CONCURRENT_POSTS)
         if not (due := [row for row in rows if _is_due(row)]):
             return rows[0].due if rows else None
-        await asyncio.gather(*(self._announce(client, row) for row in due))
+        await asyncio.gather(*(self._deliver(client, row) for row in due))
         return time.time()
 
-    async def _announce(self, client: "httpx.AsyncClient", row: Row[Any]) -> None:
+    async def _deliver(self, client: "httpx.AsyncClient", row: Row[Any]) -> None:
         job, attempts = public_id(row.job), int(row.attempts) + 1
-        heard, answer, due = False, "given up: the callback no longer serves the job's project", None
+        accepted, answer, due = False, "given up: the callback no longer serves the job's project", None
         if row.project in self._projects:
             with ItemGuard("callbacks", job=job, callback=self._name) as guard:
-                heard, answer = await self._post(client, row)
+                accepted, answer = await self._post(client, row)
             if guard.failure:
                 answer = f"given up: {guard.failure.code}"
-            elif not heard and attempts <= len(_DELAYS):
+            elif not accepted and attempts <= len(_DELAYS):
                 due = time.time() + _DELAYS[attempts - 1]
         if due:
             log.warning("callback not heard", job=job, callback=self._name, answer=answer)
-        elif not heard:
+        elif not accepted:
             log.error("callback given up", job=job, callback=self._name, answer=answer)
         await self._database.write(callbacks.record_attempt, row.id, attempts, answer, due)
 
     async def _post(self, client: "httpx.AsyncClient", row: Row[Any]) -> tuple[bool, str]:
-        """Whether the receiver has heard, and what it answered."""
+        """Returns whether the receiver has accepted the delivery, and what it answered."""
         small = len(row.body) < _SMALL_BODY
-        body, headers = self._signed(row) if small else await asyncio.to_thread(self._signed, row)
+        body, headers = self._sign(row) if small else await asyncio.to_thread(self._sign, row)
         try:
             async with (
                 asyncio.timeout(_TIMEOUT),
                 client.stream("POST", self._url, content=body, headers=headers) as reply,
             ):
                 return reply.is_success, f"HTTP {reply.status_code}"
-        except Exception as error:  # Whatever is wrong with the address or the receiver, it has not heard.
+        except Exception as error:  # Any error with the address or the receiver counts as a failed attempt.
             return False, type(error).__name__
 
-    def _signed(self, row: Row[Any]) -> tuple[bytes, dict[str, str]]:
+    def _sign(self, row: Row[Any]) -> tuple[bytes, dict[str, str]]:
         body: str = row.body if self._format == "json" else result_xml(msgspec.json.decode(row.body, type=Job)).decode()
         now = datetime.now(UTC)
         return body.encode(), {
@@ -144,7 +144,7 @@ class _Endpoint:
 
 
 def _new_client(proxy: str) -> "httpx.AsyncClient":
-    """Loading the trusted certificates takes too long for the event loop."""
+    """Call this on a thread, because loading the trusted certificates takes too long for the event loop."""
     import httpx
 
     # With a transport of its own, a client ignores HTTP_PROXY and the like.
@@ -152,6 +152,6 @@ def _new_client(proxy: str) -> "httpx.AsyncClient":
 
 
 def _is_due(row: Row[Any]) -> bool:
-    """A due time that is further ahead than its whole delay shows that the clock has been set back."""
+    """If the due time is further away than the whole delay, the clock was set back, and the delivery is due now."""
     delay = _DELAYS[int(row.attempts) - 1] if row.attempts else 0
     return not 0 < row.due - time.time() <= delay

@@ -1,10 +1,10 @@
-"""Records what the tree reports of the jobs in memory: history, checkpoints and endings.
+"""Writes what the tree reports about loaded jobs to the database: their history, checkpoints and final states.
 
-An ending is written at once, and so is the input of a stage with side effects. Other progress waits a moment, to share
-a commit with more, but is written before any caller is told of it.
+A final state is written at once, and so is the input of a stage with side effects. Other progress waits briefly so that
+it can share a commit, but it is always written before a caller sees it.
 
-Many jobs share one commit. If it fails for another reason than an outage, the group is halved until the job to blame is
-found, and that job fails alone.
+Many jobs share one commit. If that fails for any reason but an outage, the group is halved until the job that causes
+the error is found, and only that job fails.
 """
 
 import asyncio
@@ -26,6 +26,7 @@ from ...model.messages import Checkpoint, Commit, Finish, Report, Step
 from ...storage.store import Store
 from ..database import file_uses, history, job_changes
 from ..database.connection import Database
+from ..database.job_changes import JournalBatch
 from ..database.records import JobOutcome, JobRecord
 from ..database.rows import to_json
 from ..database.with_files import write_with_files
@@ -34,8 +35,9 @@ from .offload import on_thread_if_large, size_of
 from .views import short_summary
 
 _DELAY = 0.1
+"""How many seconds progress may wait for a commit."""
 _RETRY = 5
-"""Seconds until another try for a job of which not even its failure can be recorded."""
+"""Seconds until the next try, if not even a job's failure could be written."""
 _TOO_MANY_RESULTS = Failure(
     "too-large", "The job has more results than the task database can record.", "Send its inputs in several jobs."
 )
@@ -43,26 +45,26 @@ _TOO_MANY_RESULTS = Failure(
 
 @dataclass(slots=True, eq=False)
 class LoadedJob:
-    """A job that the controller's node has, and what is not yet written of it."""
+    """A job that the root node is working on, and its progress that is not written yet."""
 
     job: JobRecord
-    reply: asyncio.Future[Finish] | None = None
-    """Only a transient job has this. Its result goes here, and nothing about it is written."""
     steps: list[Step] = field(default_factory=list[Step])
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
     commits: int = 0
-    """How many `Commit`s wait for an answer until these checkpoints are written."""
+    """How many `Commit` messages are to be answered once these checkpoints are written."""
     finish: Finish | None = None
     ended: float = 0
-    """Fixed at the first try to record the ending, so that a second try knows that ending for its own."""
+    """The end time. It is set once, so that a repeated write can tell that the stored final state is its own."""
     unrecordable: bool = False
-    """It has been failed because its progress or its ending could not be written."""
+    """Whether the job was failed because its progress or its results could not be written."""
+    reply: asyncio.Future[Finish] | None = None
+    """Only a transient job has this. Its result goes here, and nothing about it is written."""
 
 
-class _Entry(Struct):
-    """What one commit records of a job. More may be noted while it is written."""
+class _Snapshot(Struct):
+    """The part of a job's progress that one commit writes. More may be reported while that is in progress."""
 
-    resident: LoadedJob
+    loaded: LoadedJob
     steps: list[Step]
     checkpoints: list[Checkpoint]
     commits: int
@@ -76,20 +78,20 @@ class Journal:
         store: Store,
         callbacks: Callbacks,
         retention: float,
-        on_written: Callable[[list[tuple[LoadedJob, JobRecord | None]]], None],
+        on_finished: Callable[[JobRecord, JobRecord | None], None],
         on_committed: Callable[[list[int]], None],
         fail_in_node: Callable[[int, Failure], None],
     ) -> None:
-        """`on_written` hears of the jobs that the node has let go of, each with its ending if that was recorded.
-
-        `on_committed` is given a job's id once for each of its `Commit`s that has been written.
-        `fail_in_node` has the node end a job that it still holds, which it does with a `Finish`.
+        """
+        `on_finished` is called when a job's `Finish` is written, with its final record if it has ended by that.
+        `on_committed` gets a job's id once for each of its `Commit` messages that is written.
+        `fail_in_node` makes the node give up a job, which the node confirms with a `Finish`.
         """
         self._database = database
         self._store = store
         self._callbacks = callbacks
         self._retention = retention
-        self._on_written = on_written
+        self._on_finished = on_finished
         self._on_committed = on_committed
         self._fail_in_node = fail_in_node
         self._last_number = 0
@@ -98,25 +100,25 @@ class Journal:
         self._timer: asyncio.TimerHandle | None = None
         self._writing = asyncio.Lock()
 
-    def note(self, resident: LoadedJob, message: Report | Commit | Finish | None) -> None:
-        """With no message, only that the job is running."""
-        self._unwritten[resident] = None
+    def note(self, loaded: LoadedJob, message: Report | Commit | Finish | None) -> None:
+        """Queues a message for the next commit. Without a message, it only records that the job is running."""
+        self._unwritten[loaded] = None
         if isinstance(message, Finish):
-            resident.finish = message
+            loaded.finish = message
             self.duty.wake()
-            return
-        if isinstance(message, Commit):
-            resident.checkpoints += message.checkpoints
-            resident.commits += 1
+        elif isinstance(message, Commit):
+            loaded.checkpoints += message.checkpoints
+            loaded.commits += 1
             self.duty.wake()
-            return
-        if message:
-            resident.steps.append(message.step)
-            resident.checkpoints += message.checkpoints
-            _summarise(resident.job.stages, message.step)
-        self._timer = self._timer or asyncio.get_running_loop().call_later(_DELAY, self.duty.wake)
+        else:
+            if message:
+                loaded.steps.append(message.step)
+                loaded.checkpoints += message.checkpoints
+                _update_stage(loaded.job.stages, message.step)
+            self._timer = self._timer or asyncio.get_running_loop().call_later(_DELAY, self.duty.wake)
 
     async def flush(self) -> None:
+        """Writes everything that has been noted so far."""
         async with self._writing:
             if self._timer:
                 self._timer.cancel()
@@ -127,110 +129,110 @@ class Journal:
                 try:
                     await self._write(group)
                 except Exception as error:
-                    if is_outage(error) or not _is_about_a_job(error):
+                    if is_outage(error) or not _is_caused_by_a_job(error):
                         self._unwritten = dict.fromkeys(chain(group, *groups)) | self._unwritten
                         self.duty.wake()
                         raise
                     if half := len(group) // 2:
                         groups += group[half:], group[:half]
-                    elif self._reduce(group[0], error):
+                    elif self._drop_unwritable(group[0], error):
                         groups.append(group)
 
-    def ending(self, job: JobRecord, outcome: JobOutcome | None, now: float) -> JobRecord:
-        """Without an outcome the job is cancelled."""
+    def final_record(self, job: JobRecord, outcome: JobOutcome | None, now: float) -> JobRecord:
+        """Returns a copy of the job in its final state. Without an outcome, that state is `cancelled`."""
         failed = outcome and (outcome.failure or any(document.failure for document in outcome.documents))
         state = "cancelled" if not outcome else "failed" if failed else "succeeded"
-        now = max(now, math.ceil(job.id / 10) / 1e5)  # Its id is its creation, and the clock may have been set back.
-        expires = now + self._retention
+        created = math.ceil(job.id / 10) / 1e5
+        now = max(now, created)  # The clock may have been set back.
         outcome = outcome or JobOutcome()
-        ended = replace(job, state=state, outcome=outcome, waiting_for=None, ended=now, expires=expires)
+        ended = replace(job, state=state, outcome=outcome, waiting_for=None, ended=now, expires=now + self._retention)
         outcome.summary = short_summary(ended)
         return ended
 
-    async def _write(self, loaded_jobs: list[LoadedJob]) -> None:
-        entries = [_Entry(each, each.steps[:], each.checkpoints[:], each.commits, each.finish) for each in loaded_jobs]
-        for resident in loaded_jobs:  # It may have been noted again since this flush began, and must not leave twice.
-            self._unwritten.pop(resident, None)
-        messages = (each for entry in entries for each in (*entry.checkpoints, entry.finish))
-        size = len(entries) // 4 + sum(size_of(each.documents) for each in messages if each and each.documents)
-        progress, files = await on_thread_if_large(size, partial(self._progress, entries))
-        record = partial(job_changes.record, batch=progress)
-        refused = await write_with_files(self._database, self._store, files, record)
+    async def _write(self, group: list[LoadedJob]) -> None:
+        snapshots = [_Snapshot(each, each.steps[:], each.checkpoints[:], each.commits, each.finish) for each in group]
+        for loaded in group:  # A job may have been noted again since this flush began, and must not finish twice.
+            self._unwritten.pop(loaded, None)
+        messages = (each for snapshot in snapshots for each in (*snapshot.checkpoints, snapshot.finish))
+        size = len(snapshots) // 4 + sum(size_of(each.documents) for each in messages if each and each.documents)
+        batch, files = await on_thread_if_large(size, partial(self._build_batch, snapshots))
+        refused = await write_with_files(self._database, self._store, files, partial(job_changes.record, batch=batch))
+
         committed: list[int] = []
-        for entry in entries:
-            resident = entry.resident
-            del resident.steps[: len(entry.steps)], resident.checkpoints[: len(entry.checkpoints)]
-            if entry.commits:
-                resident.commits -= entry.commits
-                committed += [resident.job.id] * entry.commits
+        for snapshot in snapshots:
+            loaded = snapshot.loaded
+            del loaded.steps[: len(snapshot.steps)], loaded.checkpoints[: len(snapshot.checkpoints)]
+            if snapshot.commits:
+                loaded.commits -= snapshot.commits
+                committed += [loaded.job.id] * snapshot.commits
         if committed:
             self._on_committed(committed)
-        for announcement in progress.deliveries:
-            self._callbacks.wake(announcement["name"])
-        endings = {job.id: job for job in progress.ended if job.id not in refused}
-        self._on_written([(entry.resident, endings.get(entry.resident.job.id)) for entry in entries if entry.finish])
+        for delivery in batch.deliveries:
+            self._callbacks.wake(delivery["name"])
+        ended = {job.id: job for job in batch.ended if job.id not in refused}
+        for job in (snapshot.loaded.job for snapshot in snapshots if snapshot.finish):
+            self._on_finished(job, ended.get(job.id))
 
-    def _progress(self, entries: list[_Entry]) -> tuple[job_changes.JournalBatch, set[Blob]]:
-        """The next commit, and the files that it refers to."""
-        progress, now = job_changes.JournalBatch(), moment()
+    def _build_batch(self, snapshots: list[_Snapshot]) -> tuple[JournalBatch, set[Blob]]:
+        """Returns the rows of the next commit, and the files that they refer to."""
+        batch, now = JournalBatch(), rounded_now()
         self._last_number = max(self._last_number + 1, int(now * 1e6))  # Rows stay in order if the clock is set back.
-        for entry in entries:
-            self._add(entry, progress, now)
-        return progress, {file for _, _, used in progress.uses for file in used}
+        for snapshot in snapshots:
+            self._add_to_batch(snapshot, batch, now)
+        return batch, {file for _, _, used in batch.uses for file in used}
 
-    def _add(self, entry: _Entry, progress: job_changes.JournalBatch, now: float) -> None:
-        resident, finish, job = entry.resident, entry.finish, entry.resident.job
+    def _add_to_batch(self, snapshot: _Snapshot, batch: JournalBatch, now: float) -> None:
+        loaded, finish, job = snapshot.loaded, snapshot.finish, snapshot.loaded.job
         if finish and not finish.returned_unfinished:
-            resident.ended = resident.ended or now
-            ended = self.ending(job, JobOutcome(finish.documents or [], finish.failure), resident.ended)
-            progress.ended.append(ended)
+            loaded.ended = loaded.ended or now
+            ended = self.final_record(job, JobOutcome(finish.documents or [], finish.failure), loaded.ended)
+            batch.ended.append(ended)
             if job.command.callback:
-                progress.deliveries.append(self._callbacks.announcement(ended))
+                batch.deliveries.append(self._callbacks.new_delivery(ended))
             if ended.state == "succeeded":
-                entry.checkpoints.clear()
+                snapshot.checkpoints.clear()
         elif job.stages or not finish:
-            progress.running[job.id] = to_json(job.stages)
-        if entry.steps or entry.checkpoints:
-            row = history.new_row(job.id, self._last_number, entry.steps, entry.checkpoints)
-            progress.history.append(row)
-        if made := [document for each in (*entry.checkpoints, finish) if each for document in each.documents or ()]:
-            progress.uses.append(file_uses.by_job(job, referenced_files(made)))
+            batch.running[job.id] = to_json(job.stages)
+        if snapshot.steps or snapshot.checkpoints:
+            batch.history.append(history.new_row(job.id, self._last_number, snapshot.steps, snapshot.checkpoints))
+        if made := [document for each in (*snapshot.checkpoints, finish) if each for document in each.documents or ()]:
+            batch.uses.append(file_uses.by_job(job, referenced_files(made)))
 
-    def _reduce(self, resident: LoadedJob, error: Exception) -> bool:
-        """Give up what could not be written of one job. Returns whether to write the rest now."""
-        job, too_large = resident.job.id, isinstance(error, Fault) and error.failure.code == "too-large"
-        # The job may still succeed without its checkpoints, unless a side effect waits for one of them.
-        if too_large and resident.checkpoints and not resident.commits:
-            resident.checkpoints.clear()
+    def _drop_unwritable(self, loaded: LoadedJob, error: Exception) -> bool:
+        """Drops what could not be written of one job, failing it if need be. Returns whether to write the rest now."""
+        job, too_large = loaded.job.id, isinstance(error, Fault) and error.failure.code == "too-large"
+        # The job can still succeed without its checkpoints, unless a side effect is waiting for one of them.
+        if too_large and loaded.checkpoints and not loaded.commits:
+            loaded.checkpoints.clear()
             return True
         if not too_large:
             report_unexpected(error, "journal", job=public_id(job))
-        if resident.unrecordable:
-            asyncio.get_running_loop().call_later(_RETRY, self.note, resident, None)
+        if loaded.unrecordable:
+            asyncio.get_running_loop().call_later(_RETRY, self.note, loaded, None)
             return False
         failure = _TOO_MANY_RESULTS if too_large else INTERNAL_ERROR
-        resident.unrecordable, resident.steps, resident.checkpoints, resident.commits = True, [], [], 0
+        loaded.unrecordable, loaded.steps, loaded.checkpoints, loaded.commits = True, [], [], 0
         self._fail_in_node(job, failure)
-        resident.finish = Finish(job, failure=failure)
+        loaded.finish = Finish(job, failure=failure)
         return True
 
 
-def moment() -> float:
-    """The time, to no more digits than survive the way into the database as JSON."""
+def rounded_now() -> float:
+    """Returns the time with only as many digits as survive the way through JSON and the database."""
     return round(time.time(), 5)
 
 
-def _is_about_a_job(error: Exception) -> bool:
-    """A damaged database, for one, refuses every job alike, and no job should fail for that."""
+def _is_caused_by_a_job(error: Exception) -> bool:
+    """Other errors, such as a damaged database, affect all jobs alike. No job should fail because of them."""
     return not isinstance(error, Fault) or error.failure.code in ("too-large", "corrupt-file")
 
 
-def _summarise(stages: list[StageSummary], step: Step) -> None:
+def _update_stage(stages: list[StageSummary], step: Step) -> None:
     stage = next((stage for stage in stages if stage.name == step.stage), None)
     if not stage:
         stages.append(stage := StageSummary(step.stage, "running"))
     stage.device, stage.done, stage.tasks = step.device, step.done, step.total
-    if step.device not in stage.devices and step.device:
+    if step.device and step.device not in stage.devices:
         stage.devices.append(step.device)
     stage.attempts = max(stage.attempts, step.attempt)
     stage.waited += step.waited

@@ -10,16 +10,16 @@ from ..database.records import JobRecord
 T = TypeVar("T")
 
 _LARGE = 500
-"""About five milliseconds of work."""
+"""This many documents take about five milliseconds."""
 
 
 def size_of(documents: Sequence[Document]) -> int:
-    """The number of documents, or of their findings and annexes if those are more. It is exact only while small."""
+    """Counts the documents, or their findings and annexes if those are more. Counting stops once it is large."""
     return max(len(documents), sum(len(each.findings) + len(each.annexes) for each in documents[:_LARGE]))
 
 
 def size_of_jobs(jobs: Sequence[JobRecord]) -> int:
-    """Like `size_of`, it is exact only while small."""
+    """Counts the jobs and their results. Counting stops once the size is large."""
 
     def size(job: JobRecord) -> int:
         if not job.outcome:

@@ -21,14 +21,14 @@ class Retention:
         self.collection = Duty("collection", self._collect_all)
 
     async def collect(self, only: Collection[str] | None = None) -> None:
-        """Remove the unused files: all of them, or those among `only`."""
+        """Removes the unused files: all of them, or those among `only`."""
         services, loop = self._services, asyncio.get_running_loop()
 
         def in_use(hashes: list[str]) -> set[str]:
             return asyncio.run_coroutine_threadsafe(services.database.read(file_uses.in_use, hashes), loop).result(60)
 
-        began = time.time()
-        await asyncio.to_thread(services.store.collect, began, in_use, only, await services.root.unrecorded())
+        began, hold = time.time(), await services.root.unrecorded_uses()
+        await asyncio.to_thread(services.store.collect, began, in_use, only, hold)
 
     async def _remove_expired(self) -> float:
         await asyncio.sleep(self.interval)

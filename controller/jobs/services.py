@@ -8,8 +8,10 @@ from ..access import Access
 from ..database.connection import Database
 from .admission import Admission
 from .callbacks import Callbacks
+from .control import JobControl
+from .lookup import JobLookup
 from .root_node import RootNode
-from .service import Jobs
+from .submission import Submission
 from .templates import Templates
 
 
@@ -22,4 +24,6 @@ class JobServices(Protocol):
     admission: Admission
     callbacks: Callbacks
     root: RootNode
-    jobs: Jobs
+    jobs: JobLookup
+    submission: Submission
+    control: JobControl

@@ -1,4 +1,4 @@
-"""Callers who wait for jobs to end, pause or await review."""
+"""Lets callers wait until their jobs settle, which means that they end, are paused or wait for a review."""
 
 import asyncio
 from collections import defaultdict
@@ -12,19 +12,13 @@ class Waiter:
     def __init__(self, ids: Iterable[int]) -> None:
         self.pending = set(ids)
         self.settled: dict[int, JobRecord] = {}
-        self.over = asyncio.Event()
-
-    def see(self, job: JobRecord) -> None:
-        self.settled[job.id] = job
-        self.pending.discard(job.id)
-        if not self.pending:
-            self.over.set()
+        self.done = asyncio.Event()
 
     async def wait(self, seconds: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 if self.pending:
-                    await self.over.wait()
+                    await self.done.wait()
 
 
 class Waiters:
@@ -34,16 +28,16 @@ class Waiters:
 
     @contextmanager
     def watching(self, ids: list[int]) -> Generator[Waiter]:
-        watch = Waiter(ids)
+        waiter = Waiter(ids)
         for job in ids:
-            self._by_job[job].append(watch)
+            self._by_job[job].append(waiter)
         if self._closed:
-            watch.over.set()
+            waiter.done.set()
         try:
-            yield watch
+            yield waiter
         finally:
             for job in ids:
-                self._by_job[job].remove(watch)
+                self._by_job[job].remove(waiter)
                 if not self._by_job[job]:
                     del self._by_job[job]
 
@@ -51,12 +45,16 @@ class Waiters:
         return list(self._by_job)
 
     def notify(self, job: JobRecord) -> None:
-        for watch in self._by_job.get(job.id, ()):
-            watch.see(job)
+        """Tells the job's waiters that it has settled."""
+        for waiter in self._by_job.get(job.id, ()):
+            waiter.settled[job.id] = job
+            waiter.pending.discard(job.id)
+            if not waiter.pending:
+                waiter.done.set()
 
     def close(self) -> None:
-        """The controller is stopping: let every caller go."""
+        """Ends every wait, because the controller is stopping."""
         self._closed = True
         for waiters in self._by_job.values():
-            for watch in waiters:
-                watch.over.set()
+            for waiter in waiters:
+                waiter.done.set()

@@ -199,7 +199,7 @@ def test_a_listener_harms_neither_its_job_nor_the_listeners_after_it(cluster, ar
     eventually((cluster.folder / f"jobs-results/{POISON}-heard.result.xml").exists)
 
 
-@injects("callbacks", "controller.jobs.callbacks._Endpoint._signed")
+@injects("callbacks", "controller.jobs.callbacks._Endpoint._sign")
 def test_a_callback_is_given_up_and_the_next_is_heard(cluster, arm):
     cluster.send("probe", "first", callback="erp")
     arm("erp-poison")

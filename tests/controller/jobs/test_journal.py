@@ -32,9 +32,9 @@ def record(tmp_path, database_options, monkeypatch):
 
 
 def flushed(url, store, *messages, meanwhile=None):
-    """Each message is about a job of its own. Returns those jobs as stored, and the ones that were let go of."""
+    """Each message is about a job of its own. Returns those jobs as stored, and the ids that finished."""
     new = [JobRecord(each.attempt, "default", "erp", "ocr", 0, None, "queued", StoredCommand("f")) for each in messages]
-    leaving = []
+    finished = []
 
     async def flush():
         database = Database(url)
@@ -43,11 +43,13 @@ def flushed(url, store, *messages, meanwhile=None):
         await database.write(job_changes.accept, new, {})
         if url.startswith("sqlite"):
             await database.write(lambda each: each.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LIMIT))
-        journal = Journal(database, store, Callbacks({}, database), 60, leaving.extend, None, lambda *_: None)
+        journal = Journal(
+            database, store, Callbacks({}, database), 60, lambda job, _: finished.append(job.id), None, lambda *_: None
+        )
         loaded_jobs = list(map(LoadedJob, new))
-        for resident, message in zip(loaded_jobs, messages, strict=True):
-            journal.note(resident, message)
-        if meanwhile:  # This runs while the first write is under way.
+        for loaded, message in zip(loaded_jobs, messages, strict=True):
+            journal.note(loaded, message)
+        if meanwhile:  # This runs while the first write is in progress.
             asyncio.get_running_loop().call_soon(meanwhile, journal, loaded_jobs)
         await journal.flush()
         await journal.flush()
@@ -55,43 +57,43 @@ def flushed(url, store, *messages, meanwhile=None):
         await database.close()
         return stored
 
-    return asyncio.run(flush()), sorted(resident.job.id for resident, _ in leaving)
+    return asyncio.run(flush()), sorted(finished)
 
 
 def test_a_job_with_more_results_than_the_database_takes_fails_alone(record):
-    stored, let_go = record(Finish(1, results(10)), Finish(2, results(LIMIT)), Finish(3, results(10)))
-    assert ([job.state for job in stored], let_go) == (["succeeded", "failed", "succeeded"], [1, 2, 3])
+    stored, finished = record(Finish(1, results(10)), Finish(2, results(LIMIT)), Finish(3, results(10)))
+    assert ([job.state for job in stored], finished) == (["succeeded", "failed", "succeeded"], [1, 2, 3])
     assert stored[1].outcome.failure.code == "too-large"
 
 
-def test_endings_that_are_too_large_only_together_are_all_recorded(record):
-    stored, let_go = record(*(Finish(job, results(LIMIT * 0.4)) for job in range(1, 6)))
-    assert ({job.state for job in stored}, let_go) == ({"succeeded"}, [1, 2, 3, 4, 5])
+def test_results_that_are_too_large_only_together_are_all_recorded(record):
+    stored, finished = record(*(Finish(job, results(LIMIT * 0.4)) for job in range(1, 6)))
+    assert ({job.state for job in stored}, finished) == ({"succeeded"}, [1, 2, 3, 4, 5])
 
 
 def test_a_job_goes_on_without_a_checkpoint_that_is_too_large(record):
     report = Report(1, STEP, [Checkpoint(("key",), results(LIMIT))])
-    stored, let_go = record(report, Finish(2, results(10)))
-    assert ([job.state for job in stored], let_go) == (["running", "succeeded"], [2])
+    stored, finished = record(report, Finish(2, results(10)))
+    assert ([job.state for job in stored], finished) == (["running", "succeeded"], [2])
 
 
 def test_a_side_effect_is_not_told_to_start_when_its_input_could_not_be_written(record):
-    stored, let_go = record(Commit(1, [Checkpoint(("input/1",), results(LIMIT))]), Finish(2, results(10)))
-    assert ([job.state for job in stored], let_go) == (["failed", "succeeded"], [1, 2])
+    stored, finished = record(Commit(1, [Checkpoint(("input/1",), results(LIMIT))]), Finish(2, results(10)))
+    assert ([job.state for job in stored], finished) == (["failed", "succeeded"], [1, 2])
 
 
-def test_a_job_whose_ending_raises_fails_alone(record):
-    stored, let_go = record(Finish(1, results(10)), Finish(2, [Document(("1",), object(), NO_FILE)]), Finish(3, []))
-    assert ([job.state for job in stored], let_go) == (["succeeded", "failed", "succeeded"], [1, 2, 3])
+def test_a_job_whose_result_cannot_be_encoded_fails_alone(record):
+    stored, finished = record(Finish(1, results(10)), Finish(2, [Document(("1",), object(), NO_FILE)]), Finish(3, []))
+    assert ([job.state for job in stored], finished) == (["succeeded", "failed", "succeeded"], [1, 2, 3])
     assert stored[1].outcome.failure.code == "internal-error"
 
 
-def test_a_job_that_ends_while_its_group_is_halved_is_let_go_once(record):
+def test_a_job_that_ends_while_its_group_is_halved_finishes_once(record):
     def end_the_second(journal, loaded_jobs):
         journal.note(loaded_jobs[1], Finish(2, results(10)))
 
-    stored, let_go = record(Finish(1, results(LIMIT)), Report(2, STEP, []), meanwhile=end_the_second)
-    assert ([job.state for job in stored], let_go) == (["failed", "succeeded"], [1, 2])
+    stored, finished = record(Finish(1, results(LIMIT)), Report(2, STEP, []), meanwhile=end_the_second)
+    assert ([job.state for job in stored], finished) == (["failed", "succeeded"], [1, 2])
 
 
 def test_many_results_are_stored_in_pages_that_are_each_within_the_limit(record):

@@ -1,0 +1,52 @@
+"""Turns the inputs of a command into the documents and the assets of its job."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...model.command import Input
+from ...model.document import Blob, Document, Value
+from ...model.failure import Fault, suggest
+from ...model.naming import shortened
+from ...topology.tree import Topology
+
+_LONGEST_KEY = 4096
+
+
+def read_documents(inputs: list[Input], cmd_id: str | None, project: str, topology: Topology) -> list[Document]:
+    documents: list[Document] = []
+    for number, each in enumerate((each for each in inputs if not each.asset), 1):
+        facts: dict[str, Value] = {}
+        if each.source or each.key:
+            require_granted("source", each.source, topology.declared.sources, project)
+            if not each.key:
+                raise Fault("bad-command", f"The input from '{each.source}' has no key.", "Add 'key'.")
+            if len(each.key) > _LONGEST_KEY:
+                raise Fault("bad-key", f"A key may have at most {_LONGEST_KEY:,} characters.", "Check the key.")
+            facts = {"source": each.source, "key": each.key}
+        base_name = (each.name or each.key).replace("\\", "/").rstrip("/").rpartition("/")[2]
+        name = shortened(base_name) if base_name not in ("", ".") else f"{cmd_id or 'content'}.xml"
+        if not each.source:
+            topology.declared.limits.enforce("file_bytes", each.file.size, f"'{name}'")
+        documents.append(Document((str(number),), name, each.file, facts=facts))
+    if not documents:
+        raise Fault("no-input", "The command has assets, but nothing to work on.", "Add a file, or content.")
+    return documents
+
+
+def read_assets(inputs: list[Input]) -> dict[str, Blob]:
+    assets: dict[str, Blob] = {}
+    for each in (each for each in inputs if each.asset):
+        if each.source or not each.name:
+            remedy = "Send it with the command, under the name that the content uses."
+            raise Fault("bad-command", "An asset needs a name, and cannot come from a source.", remedy)
+        if each.name in assets:
+            raise Fault("bad-command", f"Two assets have the name '{each.name}'.", "Rename one.")
+        assets[each.name] = each.file
+    return assets
+
+
+def require_granted(kind: str, name: str, declared: Mapping[str, Any], project: str) -> None:
+    """Refuses the name of a source, target or callback unless the topology grants it to the project."""
+    granted = [each for each, section in declared.items() if project in section.projects]
+    if name not in granted:
+        raise Fault(f"unknown-{kind}", f"The project '{project}' has no {kind} '{name}'.", suggest(name, granted))
