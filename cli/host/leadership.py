@@ -80,13 +80,13 @@ class ControllerProcess:
                 if await self.topologies.wait_for_change(self.signals, lease.lost, check=controller.check_successor):
                     await controller.drain()
                     self._http.hold_requests()
-                    controller.jobs.expect_successor()
+                    controller.submission.expect_successor()
                 else:
                     await self._step_down(controller, lease)
                     return
 
     async def _step_down(self, controller: Controller, lease: Lease) -> None:
-        controller.jobs.open = False
+        controller.submission.open = False
         if self.drains and not lease.lost.is_set():
             log.info("draining")
             await controller.drain()

@@ -29,7 +29,7 @@ async def health(call: Call[Controller]) -> Response:
 @routes.add("GET", "/readyz", public=True, returns={"text/plain": str})
 async def readiness(call: Call[Controller]) -> Response:
     """Succeeds if the controller accepts jobs and its host has the resources to run them."""
-    if not call.controller.jobs.open:
+    if not call.controller.submission.open:
         raise Fault.from_failure(STOPPING)
     if shortage.is_present():
         raise Fault.from_failure(OUT_OF_RESOURCES)

@@ -101,19 +101,19 @@ async def get_file(call: Call[Controller]) -> Response:
 @routes.add("POST", "/v1/jobs/{id}/cancel", returns=JOB)
 async def cancel_job(call: Call[Controller]) -> Response:
     """Cancels a job at once, and kills the engines that are working on it."""
-    return await job_response(call, await call.controller.jobs.cancel(await _job_to_control(call)))
+    return await job_response(call, await call.controller.control.cancel(await _job_to_control(call)))
 
 
 @routes.add("POST", "/v1/jobs/{id}/pause", returns=JOB)
 async def pause_job(call: Call[Controller]) -> Response:
     """Pauses a job. Its running tasks finish and their results are kept, but no new ones start."""
-    return await job_response(call, await call.controller.jobs.pause(await _job_to_control(call)))
+    return await job_response(call, await call.controller.control.pause(await _job_to_control(call)))
 
 
 @routes.add("POST", "/v1/jobs/{id}/resume", returns=JOB)
 async def resume_job(call: Call[Controller]) -> Response:
     """Resumes a paused job."""
-    return await job_response(call, await call.controller.jobs.resume(await _job_to_control(call)))
+    return await job_response(call, await call.controller.control.resume(await _job_to_control(call)))
 
 
 @routes.add(
@@ -127,7 +127,7 @@ async def retry_job(call: Call[Controller]) -> Response:
     """Retries what a failed or cancelled job did not finish. A form may supply secrets, such as `password`."""
     job = await _job_to_control(call)
     form = await read_form(call, lambda _: False)
-    return await job_response(call, await call.controller.jobs.retry(job, form.texts()))
+    return await job_response(call, await call.controller.control.retry(job, form.texts()))
 
 
 @routes.add("GET", "/v1/jobs/{id}/callbacks", returns={"application/json": list[dict[str, Any]]})
@@ -140,7 +140,7 @@ async def get_callbacks(call: Call[Controller]) -> Response:
 async def replay_callbacks(call: Call[Controller]) -> Response:
     """Delivers a job's callbacks again."""
     job = await _job_to_control(call)
-    await call.controller.jobs.replay_callbacks(job)
+    await call.controller.control.replay_callbacks(job)
     return await job_response(call, job)
 
 

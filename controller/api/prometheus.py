@@ -52,7 +52,9 @@ class MetricsCollector:
         ended, findings = self._visible(metrics.ended), self._visible(metrics.findings)
         yield _counter("jobs_ended", "Jobs that have ended.", ["project", "flow", "state"], ended)
         yield _counter("findings", "Findings of jobs that have ended.", ["project", "code"], findings)
-        yield _gauge("jobs_unended", "Jobs that have not ended.", [], {(): self.controller.jobs.unfinished})
+        yield _gauge(
+            "jobs_unended", "Jobs that have not ended.", [], {(): self.controller.root.backlog.unfinished.total()}
+        )
 
         devices = list(_descendants(tree_view(self.controller.topology, self.controller.root.device.statuses)))
         leaves = [device for device in devices if device.function]

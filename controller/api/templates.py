@@ -78,7 +78,7 @@ async def add_template(call: Call[Controller]) -> Response:
         raise Fault("bad-parameter", f"'{name}' is not a valid name for a template.", remedy)
     file = await _store_zip(call)
     command = Command(SAMPLE_FLOW, None, [("project", project)], [Input(f"{name}.zip", file)])
-    [job] = await controller.jobs.submit([command], call.requester)
+    [job] = await controller.submission.submit([command], call.requester)
     if error := job_view(job).error:
         raise Fault(error.code, error.message, error.remedy, error.blame)
     if job.state != "succeeded":

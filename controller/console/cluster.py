@@ -25,7 +25,7 @@ class QueuesQuery(Struct):
 async def devices(call: Call[Controller]) -> Response:
     controller, queues = call.controller, call.controller.metrics.queues()
     tree = tree_view(controller.topology, controller.root.device.statuses)
-    return render(call, "devices.html", tree=tree, queues=queues, unfinished=controller.jobs.unfinished)
+    return render(call, "devices.html", tree=tree, queues=queues, unfinished=controller.root.backlog.unfinished.total())
 
 
 @routes.page("/console/queues")

@@ -1,4 +1,4 @@
-"""The ways to submit work. A door only builds a command, and passes it to `Jobs.submit`.
+"""The ways to submit work. A door only builds a command, and passes it to `Submission.submit`.
 
 commands.py, forms.py and soap/ receive HTTP requests. Each declares `routes`, which controller/routes.py lists.
 folder/, queue/ and timetable/ run in the background. Each has a `duty`, which controller/app.py starts.

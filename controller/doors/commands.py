@@ -39,8 +39,8 @@ async def submit_commands(call: Call[JobServices]) -> Response:
     Send the XML as the request body, or as the part `command` of a form whose other parts are its files.
     """
     root, commands = await _read_commands(call)
-    admitted = await call.controller.jobs.admit(commands, call.requester)
-    jobs = await call.controller.jobs.accept_and_wait(admitted)
+    admitted = await call.controller.submission.admit(commands, call.requester)
+    jobs = await call.controller.submission.accept_and_wait(admitted)
     namespace = root.namespace or ""
     if root.localname == "Command":
         return await job_response(call, jobs[0], sync=admitted[0].options.mode == "sync", namespace=namespace)

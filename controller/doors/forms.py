@@ -44,8 +44,8 @@ async def submit_form(call: Call[JobServices]) -> Response:
 
     A sync call returns the result, or a zip if there are several. If `Accept` prefers JSON or XML, it returns the job.
     """
-    [admitted] = await call.controller.jobs.admit([await _read_command(call)], call.requester)
-    [job] = await call.controller.jobs.accept_and_wait([admitted])
+    [admitted] = await call.controller.submission.admit([await _read_command(call)], call.requester)
+    [job] = await call.controller.submission.accept_and_wait([admitted])
     sync = admitted.options.mode == "sync"
     if sync and not call.accept.accepts_only_job:
         if job.state == "succeeded":

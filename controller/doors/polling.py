@@ -63,13 +63,13 @@ class PollingService(ABC):
         for request, commands in requests.items():
             its_jobs: list[JobRecord] = []
             with ItemGuard(self.duty.name, intake=self._requester.name, item=str(request)) as guard:
-                its_jobs = await self._services.jobs.submit(commands, self._requester)
+                its_jobs = await self._services.submission.submit(commands, self._requester)
             yield request, guard.failure or its_jobs
 
     async def _try_together(self, requests: Sequence[Sequence[Command]]) -> list[list[JobRecord]] | None:
         with suppress(Exception):  # The caller then submits them one by one, which shows which one failed.
             commands = [command for request in requests for command in request]
-            accepted = iter(await self._services.jobs.submit(commands, self._requester))
+            accepted = iter(await self._services.submission.submit(commands, self._requester))
             return [list(islice(accepted, len(request))) for request in requests]
 
     async def _earlier_jobs(self, cmd_ids: Sequence[str]) -> dict[str | None, JobRecord]:

@@ -54,7 +54,7 @@ class Deletion:
     async def cancel(self, earlier_jobs: Iterable[JobRecord]) -> None:
         for job in earlier_jobs:
             try:
-                await self._services.jobs.cancel(job)
+                await self._services.control.cancel(job)
             except Fault as fault:
                 if fault.failure.code != "wrong-state":
                     raise

@@ -162,7 +162,7 @@ class OnDemandRenditions:
             exempt=True,
         )
         # A viewer may see any rendition, including one that has to be made first.
-        [job] = await self._services.jobs.submit([command], Requester(request.requester, {project: "submitter"}))
+        [job] = await self._services.submission.submit([command], Requester(request.requester, {project: "submitter"}))
         return job
 
 

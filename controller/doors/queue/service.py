@@ -161,7 +161,7 @@ class QueueService(PollingService):
             return self._command(claimed.claim or claimed.begin_claim())
         if claimed.delete_follows and not claimed.job.ended:
             with suppress(Fault):  # Either the job has just ended, or the next round tries again.
-                await self._services.jobs.cancel(claimed.job)
+                await self._services.control.cancel(claimed.job)
         elif (outage := claimed.outage) and not claimed.retry_at:
             status = ObjectStatus(self._section.source, claimed.key, "pending", reason=outage.message)
             self._interim_statuses[claimed.key] = status
@@ -170,7 +170,7 @@ class QueueService(PollingService):
             claimed.retries, claimed.retry_at = claimed.retries + 1, 0
             # A job that has expired meanwhile is submitted again.
             job = next(iter(await self._services.jobs.by_ids([claimed.job.id])), None)
-            claimed.job = await self._services.jobs.retry(job, []) if job and job.state == "failed" else job
+            claimed.job = await self._services.control.retry(job, []) if job and job.state == "failed" else job
         return None
 
     def _command(self, claim: Claim) -> Command:

@@ -62,11 +62,11 @@ async def call_soap(call: Call[JobServices]) -> Response:
     request = await run_parser(partial(parse_request, envelope, store, call.limits), envelope.data)
     match request.element:
         case "Command":
-            [job] = await jobs.submit(request.commands, requester)
+            [job] = await call.controller.submission.submit(request.commands, requester)
         case "GetJob":
             job = await jobs.find(request.job, requester, wait=_parse_wait(request.wait or "0"))
         case "Cancel":
-            job = await jobs.cancel(await jobs.find(request.job, requester, "submitter"))
+            job = await call.controller.control.cancel(await jobs.find(request.job, requester, "submitter"))
         case "GetFile":
             name, document = await jobs.results.find_one(request.job, request.file, requester)
             path = await asyncio.to_thread(store.verified_path, document.file)

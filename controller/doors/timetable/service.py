@@ -116,7 +116,7 @@ class Timetables:
         last = ""
         with _guard(key) as guard, services.store.hold():
             command = await asyncio.to_thread(self._command, record)
-            [job] = await services.jobs.submit([command], services.access.account(record.requester))
+            [job] = await services.submission.submit([command], services.access.account(record.requester))
             last = public_id(job.id)
         if guard.failure:
             last = f"{guard.failure.message} {guard.failure.remedy}"
