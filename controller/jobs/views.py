@@ -15,8 +15,6 @@ from .offload import size_of
 
 _MAX_LISTED = 100
 """How many of a job's files, findings and failed documents a list of jobs shows."""
-_LAST_DAY = datetime(9999, 12, 30, tzinfo=UTC).timestamp()
-"""A very long `retention` gives an expiry time that is past the last date that `datetime` supports."""
 
 
 def parse_job_id(text: str) -> int:
@@ -57,7 +55,7 @@ def job_view(job: JobRecord, base: str = "", results: Mapping[str, Document] | N
         priority=job.command.priority,
         created=datetime.fromtimestamp(job.id / 1e6, UTC),
         ended=datetime.fromtimestamp(job.ended, UTC) if job.ended else None,
-        expires=datetime.fromtimestamp(min(job.expires, _LAST_DAY), UTC) if job.expires else None,
+        expires=datetime.fromtimestamp(job.expires, UTC) if job.expires else None,
         file_count=shown.file_count,
         finding_count=shown.finding_count,
     )

@@ -6,10 +6,11 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from lxml import etree
+from starlette.requests import Request
 from starlette.responses import Response
 
 from ....model.command import Command
-from ....model.failure import Fault, suggest
+from ....model.failure import Failure, Fault, suggest
 from ....model.limits import Limits
 from ....storage.store import Store
 from ...jobs.offload import on_thread_if_large, size_of_jobs
@@ -54,7 +55,11 @@ async def describe_soap(call: Call[JobServices]) -> Response:
     return Response(etree.tostring(wsdl, encoding="utf-8", xml_declaration=True), media_type="text/xml")
 
 
-@routes.add("POST", "/soap", body=_ENVELOPE, returns=_ENVELOPE, render_error=lambda failure, _: fault_response(failure))
+def _render_error(failure: Failure, _: Request) -> Response:
+    return fault_response(failure)
+
+
+@routes.add("POST", "/soap", body=_ENVELOPE, returns=_ENVELOPE, render_error=_render_error)
 async def call_soap(call: Call[JobServices]) -> Response:
     """Calls Submit, GetJob, GetFile or Cancel, depending on the element in the SOAP body."""
     jobs, store, requester = call.controller.jobs, call.controller.store, call.requester
