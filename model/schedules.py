@@ -9,22 +9,28 @@ from msgspec import Meta, Struct
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
 CatchUp = Literal["all", "once"]
-_CLOCK = "([01]?[0-9]|2[0-3]):[0-5][0-9]"
+_Time = Annotated[
+    str, Meta(pattern="^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$", title="time", description="Use 00:00 to 24:00.")
+]
 
 
 class Window(Struct, frozen=True, forbid_unknown_fields=True):
     """Begins on each of its days. An end that is not after the start is on the next day."""
 
     days: Annotated[tuple[Day, ...], Meta(min_length=1)]
-    start: Annotated[str, Meta(pattern=f"^{_CLOCK}$", description="Give a time from 00:00 to 23:59.")]
-    end: Annotated[str, Meta(pattern=f"^({_CLOCK}|24:00)$", description="Give a time from 00:00 to 24:00.")]
+    start: _Time
+    end: _Time
+
+    def __post_init__(self) -> None:
+        if self.start == "24:00":
+            raise ValueError("A window cannot start at 24:00. Use 00:00 on the next day.")
 
 
 class Windows(Struct, frozen=True, forbid_unknown_fields=True):
     """With no windows, jobs run at any time. With no flows, the windows are for all of them."""
 
     timezone: str = "UTC"
-    windows: Annotated[tuple[Window, ...], Meta(max_length=100)] = ()
+    windows: Annotated[tuple[Annotated[Window, Meta(title="Window")], ...], Meta(max_length=100)] = ()
     flows: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

@@ -1,7 +1,8 @@
 """Reads the values that users send as the types that the code declares, and explains mistakes in plain sentences.
 
 msgspec does the checking. Its own error text is written for programmers, so the messages here are made from the type
-instead. A type with `Meta(pattern=…)` needs a `description` that says what is allowed.
+instead. A type with `Meta(pattern=…)` needs a `description` that says what is allowed. Messages use the
+`title` of a type, if it has one, instead of the path to the value: "Window 1: '25:00' is not a time."
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -132,6 +133,9 @@ def _explain(data: Any, kind: Any, error: ValidationError, strict: bool, where: 
         try:
             msgspec.convert(item, item_kind, strict=strict)
         except ValidationError as item_error:
+            if isinstance(data, list) and (title := _setting(item_kind, "title")):
+                message, remedy = _explain(item, item_kind, item_error, strict, where="")
+                return f"{step.replace('item', title)}: {message}", remedy
             return _explain(item, item_kind, item_error, strict, f"{step} of {where}" if where else step)
     if is_struct(bare) and isinstance(data, dict):
         known, within = fields_by_key(bare), f" in {where}" if where else ""
@@ -143,8 +147,11 @@ def _explain(data: Any, kind: Any, error: ValidationError, strict: bool, where: 
                 return f"'{key}' is missing{within}.", "Add it."
         return str(error.__cause__), ""  # The struct's `__post_init__` raised a `ValueError`.
     shown = f"'{data}'" if isinstance(data, str) else msgspec.json.encode(data).decode()
+    shown, remedy = abridged(shown, _MAX_QUOTED_LENGTH), _what_to_give(kind, data)
+    if title := _setting(kind, "title"):
+        return f"{shown} is not a {title.lower()}.", remedy
     subject = where[0].upper() + where[1:] if where else "The content"
-    return f"{subject} cannot be {abridged(shown, _MAX_QUOTED_LENGTH)}.", _what_to_give(kind, data)
+    return f"{subject} cannot be {shown}.", remedy
 
 
 def _children(data: Any, bare: Any) -> Iterator[tuple[str, Any, Any]]:
@@ -156,13 +163,14 @@ def _children(data: Any, bare: Any) -> Iterator[tuple[str, Any, Any]]:
         yield from ((f"item {n}", item, get_args(bare)[0]) for n, item in enumerate(cast(list[Any], data), 1))
 
 
+def _setting(kind: Any, name: str) -> Any:
+    """Returns the value of one argument of the type's `Meta`, or None."""
+    return next((value for meta in split_type(kind)[1] if (value := getattr(meta, name)) is not None), None)
+
+
 def _what_to_give(kind: Any, given: object) -> str:
     """Returns a sentence that says which values the type allows."""
-    bare, metas = split_type(kind)
-
-    def setting(name: str) -> Any:
-        return next((value for meta in metas if (value := getattr(meta, name)) is not None), None)
-
+    bare, setting = split_type(kind)[0], partial(_setting, kind)
     if choices := choices_of(kind):
         return f"Choose from: {', '.join(map(str, choices))}."
     is_list, longest = get_origin(bare) in (list, tuple), setting("max_length")

@@ -37,7 +37,6 @@ def test_what_is_stored_and_cannot_be_used_fails_alone(start_cluster):
     cluster.http.put("/v1/projects/tokyo").raise_for_status()
     windows = {"timezone": "Asia/Tokyo", "windows": [{"days": ["sat"], "start": "20:00", "end": "06:00"}]}
     cluster.http.put("/v1/projects/tokyo/windows", json=windows).raise_for_status()
-    kept_for_ever = cluster.run("probe")
     cluster.kill()
     with closing(sqlite3.connect(cluster.data / "oakgall.db")) as tasks, tasks:
         for name in "timetables", "windows":  # As if the machine's time zones had changed.
@@ -47,11 +46,9 @@ def test_what_is_stored_and_cannot_be_used_fails_alone(start_cluster):
         tasks.execute("INSERT INTO flows VALUES ('hooked', ?)", [hooked])
         change = "state = 'queued', command = json_set(command, '$.definition', 'hooked')"
         tasks.execute(f"UPDATE jobs SET {change} WHERE flow = 'review'")
-        tasks.execute("UPDATE jobs SET expires = 9e11 WHERE ended")  # It also accepted `retention: 9999999d`.
     cluster.up()
 
     assert cluster.settled(reviewed)["error"]["code"] == "internal-error"
-    assert cluster.job(kept_for_ever)["expires"].startswith("9999")
     lost, sound = cluster.http.get(f"{PROJECT}/timetables").json()
     eventually(lambda: cluster.http.get(f"{PROJECT}/timetables").json()[1]["last"] != sound["last"])
     assert lost["timezone"] == "Asia/Lost" and '"timetable": "lost"' in cluster.log()

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 from itertools import count
 
 import pytest
@@ -97,6 +98,14 @@ def test_a_migration_removes_orphans_and_nothing_else(connect, release):
     assert connection.scalar(select(tables.reviews.c.rank).filter_by(id=review)) == -lateness != 0
     connection.execute(tables.jobs.delete())
     assert not connection.scalar(select(func.count()).select_from(tables.history))
+
+
+def test_a_migration_limits_expiry_times_to_valid_dates(connect):
+    connection = connect()
+    old = restore(connection, "0.2.0")["jobs"]
+    connection.execute(old.update().where(old.c.ended.is_not(None)).values(expires=9e11))
+    schema.prepare(connection)
+    assert datetime.fromtimestamp(connection.scalar(select(func.max(tables.jobs.c.expires))), UTC).year == 9999
 
 
 def test_a_migration_that_fails_changes_nothing(connect):
