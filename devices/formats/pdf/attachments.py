@@ -6,27 +6,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import PurePosixPath
-from typing import Literal, NamedTuple
 
 import pikepdf
 from pikepdf import Array, Name, Object, Stream
 
 from ....model.document import Finding
+from ..attachment import Attachment
 from . import xmp
 from .objects import annotations_on, at, indirect, items, name_of, name_tree, names, set_name_tree, text_of
 
 _SAME_CONTENT = names("Alternative Data Source")
 """The relationships of an attached file that has the same content as the pages."""
-
-
-class Attachment(NamedTuple):
-    name: str
-    data: bytes
-    media_type: str = ""
-    description: str = ""
-    relationship: Literal["Supplement", "Alternative", "Data", "Source", "Unspecified"] = "Supplement"
-    factur_x_level: str = ""
-    """If this is set, the PDF is labelled as a Factur-X invoice of this profile, with this file as its XML."""
 
 
 def embedded_stream(file: object) -> Stream | None:

@@ -12,12 +12,13 @@ from ....model import xml
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
+from ...formats.attachment import Attachment
 from ...formats.declarations import ComposeParams
 from ...formats.e_invoice import rules
 from ...formats.e_invoice.reader import buyer_language, read_invoice
 from ...formats.e_invoice.syntax import embedded_files, without_envelope
 from ...formats.encodings import Decoder
-from ...formats.pdf.attachments import Attachment, embed_files
+from ...formats.pdf.attachments import embed_files
 from ...formats.templates.compiler import TemplateInputs, TemplateParams, compile_template, job_date
 from ...formats.templates.template import shipped_templates
 from ...formats.xml_elements import nested_too_deeply

@@ -2,7 +2,8 @@
 
 from ....model.document import Document, Finding
 from ....model.function import Params, Work
-from ...formats.pdf.attachments import Attachment, embed_files
+from ...formats.attachment import Attachment
+from ...formats.pdf.attachments import embed_files
 from ...formats.pdf.facts import store_converted
 from ...formats.pdf.opening import open_pdf
 from .text_layout import breakable, write_sections

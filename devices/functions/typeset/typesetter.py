@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 from ....model.document import Blob, Document
 from ....model.failure import Fault
 from ....model.function import Work
-from ...formats.pdf.attachments import embed_files
 from ...formats.templates.compiler import TemplateInputs, TemplateParams, compile_template, job_date
 from ...formats.templates.template import Template
 from . import TypesetParams
@@ -36,8 +35,13 @@ class Typesetter:
         inputs = TemplateInputs(content, self._template_params(context), self.assets.files, self._date)
         pdf = compile_template(template, inputs)
         self.work.limits.enforce("pages", pdf.page_count, f"The PDF of '{self.document.name}'")
-        file = self.work.keep(embed_files(pdf.data, context.attachments, self._date))
-        name = f"{self.document.stem}.pdf"
+        data = pdf.data
+        if context.attachments:
+            # Most engines never attach a file, and importing pikepdf would cost each of them 50 ms and 10 MB.
+            from ...formats.pdf.attachments import embed_files
+
+            data = embed_files(data, context.attachments, self._date)
+        name, file = f"{self.document.stem}.pdf", self.work.keep(data)
         result = self.document.derive(name, file, media_type="application/pdf", page_count=pdf.page_count)
         return result.with_findings(*context.findings, *pdf.findings)
 

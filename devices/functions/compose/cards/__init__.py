@@ -16,8 +16,9 @@ from PIL import Image
 
 from .....model.document import Document, Finding
 from .....model.function import Work
+from ....formats.attachment import Attachment
 from ....formats.declarations import ComposeParams
-from ....formats.pdf.attachments import Attachment, embed_files
+from ....formats.pdf.attachments import embed_files
 from ....formats.plain_text import decode_text, read_within_page_limit
 from ..conversion import Conversion
 from ..text import split_lines, write_text

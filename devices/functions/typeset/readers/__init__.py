@@ -5,8 +5,8 @@ from pkgutil import resolve_name
 
 from .....model.document import Finding
 from .....model.xml import Element
+from ....formats.attachment import Attachment
 from ....formats.locales import parse_locale
-from ....formats.pdf.attachments import Attachment
 from ....formats.xml_elements import XML_LANG
 from .. import TypesetParams
 from ..assets import AssetFolder

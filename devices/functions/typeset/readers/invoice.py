@@ -5,11 +5,11 @@ from lxml import etree
 from .....model.document import Finding
 from .....model.failure import Fault
 from .....model.xml import Element
+from ....formats.attachment import Attachment
 from ....formats.e_invoice import rules
 from ....formats.e_invoice.reader import buyer_language, read_invoice
 from ....formats.e_invoice.syntax import embedded_files, syntax_of
 from ....formats.e_invoice.values import Group
-from ....formats.pdf.attachments import Attachment
 from ....formats.xml_elements import invalid_content
 from . import ReaderContext
 
