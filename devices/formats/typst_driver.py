@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
 """Sets up the Typst compiler: its fonts, the files that it may read, and its caches."""
 
 from functools import cache

@@ -27,7 +27,7 @@ class Result:
         self.findings = {finding["code"]: finding["message"] for finding in job["findings"]}
 
 
-def test_alone_in_an_envelope_and_in_an_archive(cluster):
+def test_an_invoice_is_recognised_alone_in_an_envelope_and_in_an_archive(cluster):
     envelope = f'<StandardBusinessDocument xmlns="urn:e"><Header/>{UBL.partition("?>")[2]}</StandardBusinessDocument>'
     for name, content, original in [
         ("invoice.xml", UBL, UBL),
@@ -40,7 +40,7 @@ def test_alone_in_an_envelope_and_in_an_archive(cluster):
 
 
 @needs_verapdf
-def test_in_a_mail_for_the_archive(cluster, tmp_path):
+def test_an_invoice_in_a_mail_becomes_valid_pdfa_3b(cluster, tmp_path):
     message = mail(attachments=[("rechnung.xml", XRECHNUNG.encode())]).as_bytes()
     result = Result(cluster, "mail.eml", message, format="pdfa-3b")
     assert "Zahlbetrag 1.028,00 EUR" in result.text
@@ -97,3 +97,10 @@ def test_an_invoice_that_is_cut_short_is_printed_as_xml(cluster):
 def test_other_xml_is_still_printed_as_text(cluster):
     result = Result(cluster, "invoice.xml", '<Invoice xmlns="urn:ours"><Total>5</Total></Invoice>')
     assert ("<Total>5</Total>" in result.text, result.attached) == (True, [])
+
+
+def test_an_enclosure_with_the_name_of_the_invoice_replaces_nothing(cluster):
+    result = Result(cluster, "invoice.xml", CII.replace("stunden.csv", "invoice.xml"), embedded="keep")
+    pdf = pymupdf.open(stream=result.content)
+    assert sorted(pdf.embfile_names()) == ["invoice (2).xml", "invoice.xml"]
+    assert pdf.embfile_get("invoice (2).xml") == b"a,b\n"

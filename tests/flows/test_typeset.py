@@ -58,7 +58,7 @@ def test_records_and_other_contents_merge_in_order(cluster):
     assert "Invoice 2026-0417" in invoice
 
 
-def test_contents_times_assets_is_no_limit(cluster):
+def test_many_contents_can_share_many_assets(cluster):
     contents = [("file", (f"{number}.csv", f"name\nReader {number}\n")) for number in range(3)]
     assets = [("asset", (f"img/{number}.png", image())) for number in range(700)]
     form = {"files": contents + assets, "data": {"logo": "img/699.png", "cmd_id": "many"}}
@@ -91,7 +91,7 @@ def test_cii_with_pdfa_3b_is_factur_x(cluster, tmp_path):
     assert violations([path], "3b") == {}
 
 
-def test_a_template_that_runs_away_is_killed_and_the_next_job_runs(start_cluster):
+def test_a_template_that_never_ends_is_killed_and_the_next_job_runs(start_cluster):
     cluster = start_cluster("""
         extends: default
         flows:

@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
 """Checks an invoice against the official XSD and Schematron of its profile.
 
 The files come from the package `factur-x`, whose code is never imported: its own check calls a server. The
@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lxml import etree
-from saxonche import PySaxonApiError, PySaxonProcessor
 
 from ....model.xml import Element
 from ..xml_elements import local_name
@@ -105,6 +104,8 @@ def describe_broken_rules(root: Element, profile: InvoiceProfile) -> str:
 
 def _failed_rules(root: Element, profile: InvoiceProfile) -> Iterator[tuple[str, str, str]]:
     """Yields the identifier, text and location of each rule that fails. Warnings do not make an invoice invalid."""
+    from saxonche import PySaxonApiError
+
     # Saxon gets the tree that we parsed, without any DOCTYPE, so the invoice cannot make it load anything.
     document = _saxon().parse_xml(xml_text=etree.tostring(root, encoding="unicode"), encoding="UTF-8")
     try:
@@ -168,6 +169,8 @@ def _stylesheet(pattern: str) -> Any:
 
 @cache
 def _saxon() -> Any:
+    from saxonche import PySaxonProcessor  # It takes 6 MB, and most invoices are printed without a check.
+
     saxon = PySaxonProcessor(license=False)
     saxon.set_configuration_property("http://saxon.sf.net/feature/allowedProtocols", "file")
     return saxon

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Lists, embeds and copies a PDF's attached files, together with the XMP that labels one of them as an e-invoice."""
 
 import io

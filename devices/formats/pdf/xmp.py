@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Reads and writes the XMP properties that PDF/A does not predefine, such as those of a Factur-X invoice.
 
 PDF/A allows such properties only with an extension schema. We always generate the schemas from the properties that
@@ -8,7 +7,7 @@ the file uses, so the result conforms even if the original schemas did not.
 import copy
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import pikepdf
 from lxml import etree
@@ -36,14 +35,12 @@ _E_INVOICES = ("urn:factur-x:pdfa:", "urn:zugferd:pdfa:", "urn:ferd:pdfa:")
 """The beginnings of the namespaces of Factur-X, Order-X and each version of ZUGFeRD."""
 
 
-@dataclass(frozen=True)
-class XmpProperty:
+class XmpProperty(NamedTuple):
     description: str
     element: xml.Element
 
 
-@dataclass(frozen=True)
-class XmpExtension:
+class XmpExtension(NamedTuple):
     title: str
     namespace: str
     prefix: str

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Compiles a template with a job's data, and explains Typst's errors.
 
 The data is passed as JSON, so it can never be read as markup. The JSON is in files that exist for one compilation,

@@ -4,7 +4,7 @@ import re
 import unicodedata
 import zlib
 
-from ....model.failure import Fault
+from ....model.failure import Fault, listed
 
 _CONTENTS = re.compile(rb"/Contents (\d+) 0 R")
 _STREAM = re.compile(rb" 0 obj\n<</Length (\d+)([^\n]*)>>\nstream\n")
@@ -34,8 +34,5 @@ def missing_glyph_fault(diagnostic: str) -> Fault | None:
     if not texts:
         return None
     named = [f"'{each}' (U+{ord(each):04X} {unicodedata.name(each, 'unnamed')})" for each in dict.fromkeys(texts)]
-    return Fault(
-        "missing-glyph",
-        f"No font has {', '.join(named[:10])}{' and more' if named[10:] else ''}.",
-        "Remove it from the content, put a font that has it into the template, or install one on the device.",
-    )
+    remedy = "Remove it from the content, put a font that has it into the template, or install one on the device."
+    return Fault("missing-glyph", f"No font has {listed(named)}.", remedy)

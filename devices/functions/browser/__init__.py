@@ -46,13 +46,7 @@ def _survey(settings: Mapping[str, Any]) -> Survey:
     return Survey("", missing=INSTALL_REMEDY, optional=True)
 
 
-FUNCTION = Function(
-    "browser",
-    (
-        Operation(
-            "browser", f"{__name__}.convert:convert", ComposeParams, ("text/html", "text/markdown"), CONVERTED_FACTS
-        ),
-    ),
-    survey=_survey,
-    tasks_per_engine=2_000,
+_OPERATION = Operation(
+    "browser", f"{__name__}.convert:convert", ComposeParams, ("text/html", "text/markdown"), CONVERTED_FACTS
 )
+FUNCTION = Function("browser", (_OPERATION,), survey=_survey, tasks_per_engine=2_000)

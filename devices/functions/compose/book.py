@@ -11,7 +11,7 @@ import pymupdf
 from pymupdf import mupdf
 
 from ....model.document import Document, Finding
-from ....model.failure import Fault
+from ....model.failure import Fault, listed
 from ....model.function import Work
 from ....model.limits import Limits
 from ...formats.declarations import ComposeParams
@@ -42,7 +42,6 @@ _NO_IMAGE = re.compile(r"cannot load image src='(?!data:)(.*)'")
 _MARGIN = 24
 _MAX_PAGE_WIDTH = 14_400
 """The width, in points, of the widest page that PDF viewers accept."""
-_MAX_NAMED = 10
 
 
 def write(document: Document, target: Path, params: ComposeParams, work: Work) -> Conversion:
@@ -79,11 +78,10 @@ def _check_parts(texts: list[str], warnings: str, name: str) -> Iterator[Finding
     if chapters and len(chapters) == len(texts):
         raise damaged(name, "EPUB file", "none of its chapters can be read")
     if chapters:
-        listed = ", ".join(chapters[:_MAX_NAMED])
-        yield Finding("text-missing", f"Some chapters of '{name}' are missing or cannot be read: {listed}.")
+        yield Finding("text-missing", f"Some chapters of '{name}' are missing or cannot be read: {listed(chapters)}.")
     if images := list(dict.fromkeys(_NO_IMAGE.findall(warnings))):
         message = f"'{name}' has pictures that are missing, damaged or in a format that cannot be drawn"
-        yield Finding("object-not-drawn", f"{message}: {', '.join(images[:_MAX_NAMED])}.")
+        yield Finding("object-not-drawn", f"{message}: {listed(images)}.")
 
 
 def _save_as_pdf(book: pymupdf.Document, texts: list[str], target: Path) -> None:

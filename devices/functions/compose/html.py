@@ -22,8 +22,7 @@ from ...formats.html.page import HEADER_FONT, HEADER_SPACING, POINTS_PER_PIXEL, 
 from ...formats.media_types import MARKDOWN
 from ...formats.text_check import STYLE_TOLERANCE
 from .conversion import Conversion
-from .weasyprint_internals import overflow_ratio
-from .weasyprint_setup import BASE_URL, AssetFetcher, browser_tolerance, drop_imports, shared_fonts
+from .weasyprint_setup import BASE_URL, AssetFetcher, browser_tolerance, drop_imports, overflow_ratio, shared_fonts
 
 _MARGIN = 45  # In points.
 _MAX_SHRINKING = 10

@@ -5,7 +5,6 @@ invalid, since its sender cannot be asked to correct it. The PDF is only a copy 
 an e-invoice.
 """
 
-from dataclasses import replace
 from pathlib import Path
 
 from ....model import xml
@@ -41,7 +40,7 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     original = Attachment(document.name, source, "text/xml", "The original e-invoice", "Source")
     target.write_bytes(embed_files(pdf, [original, *enclosures], job_date(document)))
     # `parts_shown` lets PDF/A-2b drop the attachments, because the pages show all that they contain.
-    return replace(conversion, facts={"parts_shown": not enclosures, "shows_name": True})
+    return conversion._replace(facts={"parts_shown": not enclosures, "shows_name": True})
 
 
 def _print_invoice(

@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false
 """Prints an SVG as vectors, on a page of its own size. WeasyPrint draws it, since MuPDF makes gradients black."""
 
 import base64

@@ -10,6 +10,7 @@ from typing import Any
 
 from ....model.document import Document
 from ....model.function import Work
+from ....model.paper import A4
 from ...formats.csv_separator import detect_separator
 from ...formats.declarations import ComposeParams
 from ...formats.plain_text import read_text
@@ -17,7 +18,6 @@ from .conversion import Conversion
 from .text import write_text
 from .text_layout import Breakable, breakable, write_sections
 
-_A4 = (595.28, 841.89)
 _MARGINS, _INSETS = 96, 8
 _NARROW, _WIDE = 5.2, 8.2  # The widths in `text_layout.typ`, in points, of a digit and of the widest letters.
 _LONGEST_CELL, _WIDEST_PAGE = 40, 14_400
@@ -71,10 +71,10 @@ def _sections(titles: list[str], columns: list[tuple[str, ...]], widths: list[fl
 
 def _page_size(widths: list[float]) -> tuple[float, float]:
     """Returns A4 if the columns fit on it, and otherwise a landscape page with the proportions of A4."""
-    short, long = _A4
+    short, long = A4
     needed = sum(widths) + _INSETS * len(widths) + _MARGINS
     if needed <= short:
-        return _A4
+        return A4
     width = max(needed, long)
     return width, width * short / long
 

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false
 """Lays out text with Typst, which shapes every script, finds a font for each character, and is fast."""
 
 import re
@@ -11,6 +10,7 @@ from typing import Any
 import msgspec
 import pikepdf
 
+from ...formats.pdf.page_tree import append_pages
 from ...formats.typst_driver import clear_caches, new_compiler
 
 _TEMPLATE = Path(__file__).with_name("text_layout.typ")
@@ -44,18 +44,8 @@ def write_sections(sections: Iterable[dict[str, Any]], text: str, target: Path) 
         return
     with pikepdf.new() as pdf, ExitStack() as sources:
         for piece in pieces:
-            _append_pages(pdf, sources.enter_context(pikepdf.open(BytesIO(piece))))
+            append_pages(pdf, sources.enter_context(pikepdf.open(BytesIO(piece))))
         pdf.save(target, min_version="1.7", deterministic_id=True)
-
-
-def _append_pages(pdf: pikepdf.Pdf, source: pikepdf.Pdf) -> None:
-    """Extends the page tree directly, because pikepdf's own methods take longer with each page that is there."""
-    tree = pdf.Root.Pages
-    for page in source.pages:
-        copy = pdf.copy_foreign(page.obj)
-        copy.Parent = tree
-        tree.Kids.append(copy)
-    tree.Count = len(tree.Kids)
 
 
 def _cjk_region(text: str) -> str:

@@ -1,5 +1,8 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Sets up WeasyPrint for web pages and SVG: what it may load, its fonts, and its tolerance of damaged input."""
+"""Sets up WeasyPrint for web pages and SVG: what it may load, its fonts, and its tolerance of damaged input.
+
+The last two functions use WeasyPrint's internals, for lack of a public API. Its version therefore has an upper bound.
+"""
 
 import re
 import sys
@@ -8,12 +11,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from PIL import ImageFile
+from PIL import Image, ImageFile
+from weasyprint import images
+from weasyprint.formatting_structure.boxes import ReplacedBox, TableBox, TextBox
 from weasyprint.text.fonts import FontConfiguration
 from weasyprint.urls import URLFetcher, URLFetcherResponse
 
 from ...formats.html.assets import PageAssets
-from . import weasyprint_internals as weasyprint_internals  # Importing it applies its fix.
 
 BASE_URL = "file:///assets/"
 _IMPORT = re.compile(r"""@import\s*(url\([^()]*\)|"[^"]*"|'[^']*')[^;{}@]*;?""")
@@ -65,3 +69,27 @@ def browser_tolerance() -> Generator[None]:
 def shared_fonts() -> FontConfiguration:
     """Returns the fonts for pages that have no `@font-face`. Such pages leave nothing in the configuration."""
     return FontConfiguration()
+
+
+def overflow_ratio(rendered: Any) -> float:
+    """Returns how many times wider than its page the widest content is, or 1 if all content fits."""
+    ratios = [1.0]
+    for page in (page._page_box for page in rendered.pages):
+        shown = (box for box in page.descendants() if isinstance(box, (TextBox, ReplacedBox, TableBox)))
+        edge = max((box.border_box_x() + box.border_width() for box in shown), default=0)
+        if edge > page.margin_width() - page.margin_right / 2:
+            ratios.append((edge - page.margin_left) / page.width)
+    return max(ratios)
+
+
+def _rotate_and_keep_transparency(image: Image.Image, orientation: object) -> Image.Image:
+    """WeasyPrint does not see the transparency of a PNG with a palette, and would give every emoji a background.
+
+    An emoji's image comes from its font, so there is no earlier place to convert it.
+    """
+    if image.mode == "P" and image.has_transparency_data:
+        image = image.convert("RGBA")
+    return _rotate(image, orientation)
+
+
+_rotate, images.rotate_pillow_image = images.rotate_pillow_image, _rotate_and_keep_transparency

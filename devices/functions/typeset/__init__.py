@@ -5,9 +5,8 @@ content into plain data, or `mail_merge` splits it into records. The `typesetter
 data and the job's `assets`. The templates themselves and their compiler are in `formats/templates`.
 """
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -40,10 +39,6 @@ class TypesetParams(Params, frozen=True):
     encoding: Annotated[str, Meta(description="The encoding of a CSV file, such as cp1250. By default detected.")] = ""
 
 
-def _survey(settings: Mapping[str, Any]) -> Survey:
-    return Survey(f"{survey('typst', 'factur-x').version}+{shipped_checksum()}")
-
-
 def _environment() -> dict[str, str]:
     # Typst allocates so much that jemalloc saves a tenth of its time.
     allocator = next(Path("/usr/lib").glob("*/libjemalloc.so.2"), None)
@@ -59,7 +54,7 @@ FUNCTION = Function(
         Operation("typeset-deferred", f"{__name__}.operations:typeset_deferred", TypesetParams, gives=_GIVES),
         Operation("typeset-sample", f"{__name__}.operations:typeset_sample", TypesetParams, gives=_GIVES),
     ),
-    survey=_survey,
+    survey=lambda settings: Survey(f"{survey('typst', 'factur-x').version}+{shipped_checksum()}"),
     warm=f"{__name__}.operations:warm",
     environment=_environment,
     templates=shipped,

@@ -10,8 +10,6 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from PIL import Image, ImageOps
-
 from ....model.failure import Fault
 from ....model.limits import Limits
 from ...formats.templates.zip_reader import UnreadableZip, ZipReader
@@ -75,6 +73,8 @@ class AssetFolder:
 
     def _convert_image(self, name: str, file: Path) -> None:
         """Converts an image to PNG if Typst cannot read it, or if PDF/A would refuse its colours."""
+        from PIL import Image, ImageOps  # It takes 40 ms and 5 MB, and many jobs have no assets.
+
         Image.MAX_IMAGE_PIXELS = None
         try:
             with Image.open(file, formats=_NATIVE + _CONVERTED) as image:

@@ -41,19 +41,14 @@ def select_template(templates: Mapping[str, Template], name: str, content: Conte
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise Fault(
-            "ambiguous-template",
-            f"Several templates accept '{content.name}': {', '.join(each.template.name for each in matches)}.",
-            "Name one with the parameter 'template'.",
-        )
+        message = f"Several templates accept '{content.name}': {', '.join(each.template.name for each in matches)}."
+        raise Fault("ambiguous-template", message, "Name one with the parameter 'template'.")
     if name:
         reason = f"'{content.name}' is {content}, and '{name}' accepts {templates[name].manifest.summary}"
         raise invalid_content(content.value if content.syntax == "xml" else "line 1", reason)
-    raise Fault(
-        "no-template",
-        f"'{content.name}' is {content}, which none of the templates accepts: {', '.join(templates)}.",
-        "Add one with `oakgall template add`. For finished documents, use the flow 'convert'.",
-    )
+    message = f"'{content.name}' is {content}, which none of the templates accepts: {', '.join(templates)}."
+    remedy = "Add one with `oakgall template add`. For finished documents, use the flow 'convert'."
+    raise Fault("no-template", message, remedy)
 
 
 def check_language(template: Template, language: str) -> None:

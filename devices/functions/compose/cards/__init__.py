@@ -1,5 +1,3 @@
-# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false, reportUnknownVariableType=false
-# pyright: reportUnknownArgumentType=false
 """Prints calendars (.ics) and contacts (.vcf), as a card of labelled fields for each entry.
 
 A file whose structure is broken is printed as text instead, so that nothing of it is lost.

@@ -1,5 +1,4 @@
-# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false, reportUnknownVariableType=false
-# pyright: reportUnknownArgumentType=false
+# pyright: reportUnknownVariableType=false
 """Reads the syntax that iCalendar and vCard share: lines such as `NAME;PARAMETER=a:value`, in nested components.
 
 Only vobject's line parser is used. Its component parser refuses a whole file for one odd value, and keeps the time

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Makes attached files conform (6.8). PDF/A-3 may hold any file, and PDF/A-2 only files that are PDF/A-2 too."""
 
 import mimetypes

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Checks and rewrites XMP metadata (6.6). pikepdf handles the predefined properties, and this file the extensions."""
 
 import re
@@ -8,6 +7,7 @@ from lxml import etree
 from pikepdf import Dictionary, Name, Object, String, pdfa
 
 from .....model import xml
+from .....model.failure import listed
 from ....formats.pdf import xmp
 from ....formats.pdf.attachments import attached_names
 from ....formats.pdf.objects import data_of, entries
@@ -51,8 +51,7 @@ def declare(editor: Editor, flavour: str, is_redrawn: bool) -> None:
         for name, own in each.properties.items()
         if not xmp.value_type(own.element)
     ]:
-        listed = ", ".join(structures[:20])
-        message = f"These XMP properties of '{editor.name}' are structures, and were removed: {listed}."
+        message = f"These XMP properties of '{editor.name}' are structures, and were removed: {listed(structures, 20)}."
         editor.report("metadata-removed", message)
     # pikepdf gets a file with only the metadata, because it would also walk through all the pages.
     with pikepdf.new() as holder:

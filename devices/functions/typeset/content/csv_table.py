@@ -30,15 +30,15 @@ class _CsvLine(NamedTuple):
 
 
 class _MalformedCsv(Exception):
-    def __init__(self, why: str, remedy: str) -> None:
-        self.why, self.remedy = why, remedy
+    """Its arguments are the end of the message, and the remedy."""
 
 
 def read_rows(name: str, text: str) -> list[CsvRow]:
     try:
         return _rows_under_header(_non_blank_lines(text.removeprefix("\ufeff")))
     except _MalformedCsv as error:
-        raise Fault("malformed-csv", f"'{name}' is not XML or JSON, and as CSV it {error.why}.", error.remedy) from None
+        reason, remedy = error.args
+        raise Fault("malformed-csv", f"'{name}' is not XML or JSON, and as CSV it {reason}.", remedy) from None
 
 
 def _non_blank_lines(text: str) -> list[_CsvLine]:
@@ -52,9 +52,8 @@ def _non_blank_lines(text: str) -> list[_CsvLine]:
             lines.append(_CsvLine(number, [cell.strip() for cell in cells]))
             number = reader.line_num + 1
     except csv.Error as error:
-        raise _MalformedCsv(
-            f"is broken in line {number}: {error}", "Close each quote at the end of its cell."
-        ) from None
+        remedy = "Close each quote at the end of its cell."
+        raise _MalformedCsv(f"is broken in line {number}: {error}", remedy) from None
     return [line for line in lines if any(line.cells)]
 
 

@@ -1,4 +1,4 @@
-"""Fields are the named values of a record or an XML element."""
+"""Turns XML of any structure into plain data, and normalizes the names of fields."""
 
 import re
 import unicodedata
@@ -24,6 +24,15 @@ def fields_of(element: Element, without: str = "") -> Fields:
                 inner = fields_of(child)
                 found.setdefault(name, []).append(inner.get("text", "") if inner.keys() <= {"text"} else inner)
     return {name: values[0] if len(values) == 1 else values for name, values in found.items()}
+
+
+def tree_of(element: Element) -> dict[str, Any]:
+    """Returns the element with its text and children in their order, for XML that mixes the two."""
+    parts: list[Any] = [element.text]
+    for child in element:
+        parts += [tree_of(child) if local_name(child) else None, child.tail]
+    attributes = {name.rpartition("}")[2]: value for name, value in element.items()}
+    return {"tag": local_name(element), "attrs": attributes, "children": [part for part in parts if part]}
 
 
 @lru_cache(maxsize=1024)

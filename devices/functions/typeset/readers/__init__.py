@@ -1,7 +1,7 @@
 """A reader turns XML into the plain data that a template lays out, because walking XML in Typst would be slower."""
 
 from dataclasses import dataclass, field
-from pkgutil import resolve_name
+from importlib import import_module
 
 from .....model.document import Finding
 from .....model.xml import Element
@@ -10,15 +10,11 @@ from ....formats.locales import parse_locale
 from ....formats.xml_elements import XML_LANG
 from .. import TypesetParams
 from ..assets import AssetFolder
+from ..content.fields import fields_of, tree_of
 
-_READERS = {
-    "fields": "generic:read_fields",
-    "tree": "generic:read_tree",
-    "invoice": "invoice:read",
-    "article": "jats.article:read",
-    "catalogue": "catalogue:read",
-}
-"""The code for each `reader` that template.toml can name. It is imported on first use, as an operation's code is."""
+_GENERIC_READERS = {"fields": fields_of, "tree": tree_of}
+_READER_MODULES = {"invoice": "invoice", "article": "jats.article", "catalogue": "catalogue"}
+"""Each is imported on first use, because most engines need only one. That of articles takes 45 ms."""
 
 
 @dataclass
@@ -51,4 +47,6 @@ class ReaderContext:
 
 def read(reader: str, root: Element, context: ReaderContext) -> object:
     context.language = root.get(XML_LANG) or root.get("lang") or "en"
-    return resolve_name(f"{__name__}.{_READERS[reader]}")(root, context)
+    if reader in _GENERIC_READERS:
+        return _GENERIC_READERS[reader](root)
+    return import_module(f"{__name__}.{_READER_MODULES[reader]}").read(root, context)

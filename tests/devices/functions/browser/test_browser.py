@@ -108,7 +108,7 @@ def test_a_page_that_never_gets_ready_fails_alone(workbench, code, wait_for, err
     assert text_of(workbench, printed(workbench, script("show('next')"))) == "next"
 
 
-def test_a_crash_is_tried_again_and_spares_the_next_page(workbench):
+def test_a_crash_is_retried_and_does_not_affect_the_next_page(workbench):
     printed(workbench, script(""))
     for process in psutil.Process(chromium.running({})._process.pid).children(recursive=True):
         if "--type=renderer" in " ".join(process.cmdline()):
@@ -119,7 +119,7 @@ def test_a_crash_is_tried_again_and_spares_the_next_page(workbench):
     assert text_of(workbench, printed(workbench, script("show('next')"))) == "next"
 
 
-def test_a_page_that_hangs_as_it_is_left_spares_the_next_page(workbench, monkeypatch):
+def test_a_page_that_hangs_while_unloading_does_not_affect_the_next_page(workbench, monkeypatch):
     printed(workbench, script(""))
     chromium.running({})  # The tab is ready, so the short limit will only apply to leaving the next page.
     monkeypatch.setattr(tab, "_RESET_SECONDS", 2)

@@ -33,7 +33,7 @@ def calendar(*lines, zone=""):
         ("ORGANIZER;CN=No address", "Other ORGANIZER;CN=No address"),
     ],
 )
-def test_a_calendar_is_put_into_words(workbench, line, expected):
+def test_a_calendar_property_is_shown_in_plain_words(workbench, line, expected):
     zone = "BEGIN:VTIMEZONE\nTZID:Own\nBEGIN:STANDARD\nTZOFFSETTO:+0530\nEND:STANDARD\nEND:VTIMEZONE\n"
     result = converted(workbench, "a.ics", calendar(line, zone=zone))
     text = text_of(workbench, result)

@@ -40,7 +40,8 @@ def test_a_decorative_font_that_is_absent_is_replaced_by_one_with_letters(workbe
 
 
 @both_ways
-def test_an_emoji_has_a_transparent_ground(workbench, function):
+def test_an_emoji_has_a_transparent_background(workbench, function):
+    """With `compose`, this fails if the internal function of WeasyPrint that we replace changes."""
     html = "<body style='margin: 0; font-size: 100px; line-height: 1'>😀"
     result = printed(workbench, html, function=function, margins="0")
     (page,) = opened(workbench, result)
@@ -89,7 +90,7 @@ def test_an_asset_may_be_named_from_another_folder_unless_that_is_ambiguous(work
 
 
 @needs_chromium
-def test_a_page_loads_that_chromium_holds_back_until_it_has_drawn(workbench):
+def test_a_page_loads_although_chromium_delays_its_load_event_until_a_frame_is_drawn(workbench):
     for _ in range(3):  # Whether it does depends on the order in which the requests fail.
         result = printed(workbench, "<link rel=stylesheet href=a.css><object data=a.svg></object>Words", facts=IN_MAIL)
         assert (text_of(workbench, result), codes(result)) == ("Words", ["link-not-fetched"])
@@ -234,7 +235,7 @@ def test_encodings_and_missing_glyphs_are_reported(workbench, function):
 
 
 @both_ways
-def test_a_remote_colour_profile_or_style_does_not_cost_the_page(workbench, function):
+def test_a_page_with_a_remote_colour_profile_or_style_is_still_printed(workbench, function):
     html = """<style>@color-profile --far { src: url(far.icc) }</style>Words
         <svg><style>@import "far.css";</style><text y="20">drawn</text></svg>"""
     result = printed(workbench, html, function=function)

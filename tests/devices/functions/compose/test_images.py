@@ -47,7 +47,7 @@ def test_a_page_shows_the_pixels_of_its_image(workbench, format, mode, options):
 
 
 @pytest.mark.parametrize("format", ["PNG", "TIFF"])
-def test_sixteen_bits_stay_sixteen(workbench, format):
+def test_a_16_bit_image_keeps_its_depth(workbench, format):
     result = converted(workbench, "a", image(format, Image.new("I;16", (8, 8), 0x8000)))
     assert opened(workbench, result)[0].get_images()[0][4] == 16
     assert seen(workbench, result, (8, 8)).getpixel((4, 4)) == (128, 128, 128)

@@ -54,7 +54,7 @@ def test_too_few_words_to_tell_are_a_finding_and_the_caller_can_name_the_encodin
     assert (text_of(workbench, result), codes(result)) == (text, [])
 
 
-def test_a_named_encoding_spares_unicode_and_must_exist_and_fit(workbench):
+def test_a_named_encoding_does_not_apply_to_unicode_and_must_exist_and_fit(workbench):
     assert text_of(workbench, converted(workbench, "a.txt", "Größe".encode(), encoding="cp1252")) == "Größe"
     assert codes(converted(workbench, "a.txt", "Größe".encode("cp1252"), encoding="utf-8")) == ["encoding-wrong"]
     assert converted(workbench, "a.txt", b"a", encoding="rot13").failure.code == "bad-parameter"
@@ -143,6 +143,7 @@ def test_html_in_the_encoding_that_it_names(workbench):
 
 
 def test_wide_html_is_shrunk_to_the_page(workbench):
+    """This fails if WeasyPrint changes the internal layout boxes that we measure."""
     result = converted(workbench, "a", b"<table width=1500><tr><td>left<td align=right>right</table>")
     assert (text_of(workbench, result), round(opened(workbench, result)[0].rect.width)) == ("left right", 595)
 

@@ -39,7 +39,7 @@ def image(format="PNG", mode="RGB"):
 
 
 def squeezed(text):
-    """Letters and digits alone, so that line ends, hyphens and ligatures make no difference."""
+    """Keeps only letters and digits, so that line ends, hyphens and ligatures make no difference."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text))
 
 
@@ -48,7 +48,7 @@ class Press:
         self.workbench = workbench
 
     def all(self, content, name="content.xml", assets=None, templates=None, **params):
-        """Both stages, as the flow runs them."""
+        """Runs both stages, as the flow does, and returns all results."""
         files = {f"assets/{key}": value for key, value in (assets or {}).items()}
         files |= {f"templates/{key}": value for key, value in (templates or {}).items()}
         document = self.workbench.document(name, content.encode() if isinstance(content, str) else content)

@@ -77,14 +77,14 @@ def test_a_table_is_read_as_it_was_written(records, separator, quoting, titles):
         max_leaves=8,
     )
 )
-def test_any_json_record(press, value):
+def test_any_json_record_is_printed_or_refused(press, value):
     assert_handled(press.all(json.dumps({"letters": [value, {"name": "A", "sender": value, "more": value}]})))
     assert_handled(press.all(json.dumps({"company": "A", "address": value, "footer": value})))
 
 
 @quickly
 @given(st.sampled_from(INVOICES), st.sampled_from(["pdf", "pdfa-3b"]), st.randoms(use_true_random=False))
-def test_any_damaged_invoice(press, source, format, chance):
+def test_any_damaged_invoice_is_printed_or_refused(press, source, format, chance):
     root = etree.fromstring(source)
     for element in chance.sample(list(root.iterdescendants(etree.Element)), 4):
         match chance.choice(["rename", "empty", "repeat", "text", "attributes"]):
@@ -103,18 +103,18 @@ def test_any_damaged_invoice(press, source, format, chance):
 
 @quickly
 @given(trees(JATS, ["word", " ", "墨\n水", "\\frac{"]))
-def test_any_article(press, parts):
+def test_any_article_is_printed_or_refused(press, parts):
     assert_handled(press.all(etree.tostring(E.article(*map(built, parts)))))
 
 
 @quickly
 @given(trees(MATHML, ["x", "12", "(", ")", "|", "^", "¯", "⏞", "\u0301", "\u2062", "lim", "'"]))
-def test_any_formula(press, parts):
+def test_any_formula_is_printed_or_refused(press, parts):
     assert_handled(press.all(etree.tostring(E.article(E.body(E.p(E.math(*map(built, parts))))))))
 
 
 @pytest.mark.parametrize("depth", [30, 70, 200, 1500])
-def test_deep_content(press, depth):
+def test_deeply_nested_content_is_printed_or_refused(press, depth):
     for root, tag in (("letter", "name"), ("article", "sec"), ("article", "italic")):
         assert_handled(press.all(f"<{root}>{f'<{tag}>' * depth}A{f'</{tag}>' * depth}</{root}>"))
     assert_handled(press.all('{"name": ' * depth + '"A"' + "}" * depth))
@@ -131,14 +131,14 @@ def test_deep_content(press, depth):
         max_size=3,
     )
 )
-def test_any_manifest(workbench, lines):
+def test_any_manifest_is_accepted_or_refused(workbench, lines):
     archive = template("", "\n".join(["[[accepts]]", *lines]), {"sample.xml": "<note/>"})
     assert_handled(workbench.run("typeset-sample", [workbench.document("mine.zip", archive)]))
 
 
 @quickly
 @given(st.lists(st.tuples(st.integers(1, 400), st.integers(0, 255)), min_size=1, max_size=4))
-def test_any_damaged_zip(press, workbench, changes):
+def test_any_damaged_zip_is_read_or_refused(press, workbench, changes):
     archive = bytearray(template("", files={"sample.xml": "<note/>"}))
     for place, byte in changes:
         archive[-place % len(archive)] = byte

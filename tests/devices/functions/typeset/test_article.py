@@ -104,7 +104,7 @@ def test_chinese_has_its_own_font_indent_and_words(press):
     assert "参考文献" in page.get_text()
 
 
-def test_a_cals_entry_stands_in_the_column_that_it_names(press):
+def test_a_cals_entry_is_in_the_column_that_it_names(press):
     columns = '<colspec colname="a"/><colspec colname="c" colnum="3"/>'
     rows = '<row><entry>A</entry><entry>B</entry><entry>C</entry></row><row><entry colname="c">Z</entry></row>'
     page = press.open(press.one(article(f"<table><tgroup>{columns}<tbody>{rows}</tbody></tgroup></table>")))[0]
@@ -142,7 +142,7 @@ def jumble(chance, words, depth):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_any_jumble_of_elements_is_set_with_all_its_text(press, seed):
+def test_any_mix_of_elements_is_printed_with_all_its_text(press, seed):
     chance, words = random.Random(seed), []
     front, body, back = (jumble(chance, words, 4) for _ in range(3))
     text = press.text(article(body, back).replace("</article-meta>", f"{front}</article-meta>"))

@@ -36,7 +36,7 @@ def test_missing_images_are_reported(press):
     assert "bottle.svg" in press.words(result)
 
 
-def test_a_description_longer_than_a_page_goes_on(press):
+def test_a_long_description_continues_on_the_next_page(press):
     assert "the end" in press.text(sample("catalogue").replace("A warm brown", "many words " * 1500 + "the end"))
 
 

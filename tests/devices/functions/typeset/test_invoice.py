@@ -81,7 +81,7 @@ def test_long_texts_stay_on_their_pages_and_in_their_columns(press):
     assert max(word[2] for page in pdf for word in page.get_text("words") if "WW" in word[4]) < quantity.x0
 
 
-def test_logo_and_colour(press):
+def test_the_logo_and_the_colour_are_used(press):
     page = press.open(press.one(UBL, assets={"img/mark.png": image()}, logo="mark.png", color="#aa0000"))[0]
     spans = [
         span for block in page.get_text("dict")["blocks"] for line in block.get("lines", ()) for span in line["spans"]
@@ -217,7 +217,7 @@ def test_every_discount_and_surcharge_on_a_price_is_printed(press):
     ],
     ids=["group after its part", "group without a sum", "parts that count", "cycle and missing parent"],
 )
-def test_sub_lines_stand_under_their_parent_and_count_once(press, lines, expected):
+def test_sub_lines_are_under_their_parent_and_count_once(press, lines, expected):
     assert expected in press.text(with_cii_lines(*lines), language="en")
 
 
@@ -232,7 +232,7 @@ def test_the_sum_of_the_allowances_follows_them_and_is_no_amount_of_its_own(pres
     assert "Allowance −1.00 Allowance −2.00 Total allowances: −3.00 Charge 3.00" in press.text(content, language="en")
 
 
-def test_advance_payments_stand_below_the_amount_paid(press):
+def test_advance_payments_are_listed_below_the_amount_paid(press):
     advance = "<SpecifiedAdvancePayment><PaidAmount>400</PaidAmount></SpecifiedAdvancePayment>"
     text = press.text(EXTENDED.replace("Summation>\n    </App", f"Summation>{advance}</App"), language="en")
     assert "Already paid −400.00 Advance payment: 400.00 Amount due" in text and "Further details" not in text
@@ -274,7 +274,7 @@ def test_french_is_chosen_by_the_parameter_or_by_the_buyer(press):
 
 
 @pytest.mark.parametrize("language", ["it", "xx"])
-def test_a_language_that_the_template_does_not_speak_is_refused(press, language):
+def test_a_language_that_the_template_does_not_support_is_refused(press, language):
     failure = press.failure(UBL, language=language)
     assert (failure.code, failure.remedy) == ("bad-parameter", "Use one of its languages: en, de, fr.")
 

@@ -28,7 +28,7 @@ def test_a_valid_invoice_is_labelled_with_its_profile(press, content, level):
 
 
 @pytest.mark.parametrize("guideline", ["urn:factur-x.eu:1p0:minimum", "urn:factur-x.eu:1p0:basicwl", "basic", "ours"])
-def test_an_invoice_is_held_to_the_profile_that_it_names(press, guideline):
+def test_an_invoice_must_pass_the_profile_that_it_names(press, guideline):
     assert press.failure(CII.replace(EN_16931, guideline), format="pdfa-3b").code == "invalid-invoice"
 
 
@@ -93,7 +93,7 @@ def test_what_a_templates_xslt_makes_is_checked_and_embedded(press):
 
 
 @pytest.mark.parametrize("content", ["\n" + CII, CII.replace("ü", "&uuml;")], ids=["blank line", "named character"])
-def test_xml_that_only_we_can_read_is_embedded_as_xml_that_all_can(press, content):
+def test_xml_that_a_strict_parser_refuses_is_embedded_well_formed(press, content):
     embedded = press.open(press.one(content, format="pdfa-3b")).embfile_get("factur-x.xml")
     assert etree.fromstring(embedded).findtext(".//{*}SpecifiedTradeProduct/{*}Name") == "Büttenpapier"
 

@@ -26,7 +26,7 @@ def many(count):
     return "name,amount\n" + "".join(f"Reader {number}!,{number}\n" for number in range(1, count + 1))
 
 
-def test_xml_shares_what_stands_beside_the_records_and_shows_unused_fields(press):
+def test_fields_beside_xml_records_apply_to_each_and_unused_fields_are_shown(press):
     first, second = press.all(sample("letter"), name="round.xml")
     assert (first.name, second.name) == ("round-1.pdf", "round-2.pdf")
     assert "Your standing order S-2210 Dear Studio Manager, From 1 April we will deliver to Delft" in press.words(
@@ -50,7 +50,7 @@ def test_xml_shares_what_stands_beside_the_records_and_shows_unused_fields(press
     ],
     ids=["cp1252", "utf-16", "bom", "hint", "title", "untidy", "json", "json-object"],
 )
-def test_records_as_they_are_really_saved(press, content):
+def test_records_are_read_as_real_programs_save_them(press, content):
     assert letters(press, content) == [
         "Jürgen Müller Große Straße 1 Köln today Hello Jürgen Müller, you owe 1,50.",
         "Café Zoë Weg 2 Münster today Hello Café Zoë, you owe 007.",
@@ -75,7 +75,7 @@ def test_the_language_of_the_xml_is_no_field(press):
         {"recipient": {"first_name": "Ann", "last_name": "Lee", "address": ["Weg 1", "01067 Dresden"]}, "fax": None},
     ],
 )
-def test_an_address_in_any_usual_shape(press, record):
+def test_an_address_is_read_in_any_usual_shape(press, record):
     assert press.text(json.dumps(record | {"date": "today"})) == "Ann Lee Weg 1 01067 Dresden today"
 
 
@@ -128,7 +128,7 @@ def test_broken_records_are_refused_with_the_cause(press, content, expected):
     assert expected in press.failure(content, name="list").message
 
 
-def test_many_records_are_cut_into_shares_and_keep_their_order(press, workbench):
+def test_many_records_are_split_into_batches_and_keep_their_order(press, workbench):
     shares = workbench.run("typeset", [workbench.document("list.csv", many(101).encode())])
     assert [share.facts["deferred"] for share in shares] == [True] * 3
     [last] = workbench.run("typeset-deferred", shares[2:])
@@ -151,7 +151,7 @@ def test_a_bad_record_fails_alone(press, merge):
     assert sum(each.facts["page_count"] for each in results if not each.failure) == 2
 
 
-def test_a_letter_bears_the_day_on_which_its_job_was_accepted(press, workbench):
+def test_a_letter_is_dated_the_day_on_which_its_job_was_accepted(press, workbench):
     for day, expected in (("2031-05-06", "6 May 2031"), ("2031-05-07", "7 May 2031")):
         [result] = workbench.run("typeset", [workbench.document("a.csv", b"name\nA\n", accepted_on=day)])
         assert expected in press.words(result)

@@ -144,7 +144,7 @@ def test_the_empty_box_is_found_among_any_glyphs():
 
 
 @pytest.mark.parametrize("folder", [*sorted(SHIPPED.iterdir()), STARTER], ids=lambda folder: folder.name)
-def test_a_zipped_folder_is_proved_by_its_sample(workbench, folder):
+def test_the_sample_of_each_zipped_template_is_typeset(workbench, folder):
     files = {f"top/{file.relative_to(folder)}": file.read_bytes() for file in folder.rglob("*") if file.is_file()}
     [result] = workbench.run("typeset-sample", [workbench.document("copy.zip", zipped(files))])
     assert (result.failure, result.findings, result.name) == (None, (), "copy.pdf")

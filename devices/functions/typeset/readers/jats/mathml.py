@@ -1,7 +1,11 @@
-"""Converts presentation MathML to nodes that map one to one to Typst's math functions."""
+"""Converts presentation MathML to nodes that map one to one to Typst's math functions. TeX becomes MathML first."""
 
 import unicodedata
 
+from latex2mathml import converter, exceptions
+
+from ......model import xml
+from ......model.failure import Fault
 from ......model.xml import Element
 from .....formats.xml_elements import children, has_text, local_name
 from .nodes import Node, node
@@ -29,6 +33,16 @@ _SLOTS = {
     "mover": ("t",),
     "munderover": ("b", "t"),
 }
+_TEX_ERRORS = [each for each in vars(exceptions).values() if isinstance(each, type) and issubclass(each, Exception)]
+"""latex2mathml's errors have no common base class. It also raises several built-in ones for a malformed formula."""
+
+
+def from_tex(source: str) -> Element | None:
+    """Returns the formula as MathML, or None if it is malformed or is TeX that the converter does not understand."""
+    try:
+        return xml.parse(converter.convert(source).encode(), "A formula")
+    except (*_TEX_ERRORS, StopIteration, LookupError, TypeError, ValueError, RecursionError, Fault):
+        return None
 
 
 def convert(element: Element) -> Node:

@@ -13,7 +13,6 @@ from .....formats.xml_elements import children, has_text, local_name
 from .. import ReaderContext
 from . import citations, mathml, tables
 from .nodes import FACES, Node, Nodes, as_blocks, cut, joined, node, take, text_of, tidy
-from .tex import to_mathml
 
 _HREF = "{http://www.w3.org/1999/xlink}href"
 _HAN = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
@@ -189,7 +188,7 @@ class RunningText:
         # Publishers wrap each formula in a whole LaTeX document.
         source = text_of(element).rpartition(r"\begin{document}")[2].partition(r"\end{document}")[0]
         source = source.strip(" $").removeprefix(r"\[").removesuffix(r"\]")
-        formula = to_mathml(source)
+        formula = mathml.from_tex(source)
         if formula is None or "\\" in text_of(formula):
             self._context.findings.append(Finding("formula-as-source", f"The formula '{source}' is shown as TeX."))
             return [node("monospace", [source])]
