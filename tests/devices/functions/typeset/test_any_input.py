@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from lxml import etree
 from lxml.builder import E
@@ -62,6 +62,7 @@ def test_any_text_is_a_table_or_is_refused(text, beginning):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from([[], [["Customers"], []], [["Customers", "", ""], ["Made on Monday", "", ""]]]),
 )
+@example([("x1x", 'x"x', "x;\n;\nx"), ("x1x", "x;\n;\nx", 'x;"x')], ",", csv.QUOTE_MINIMAL, [])
 def test_a_table_is_read_as_it_was_written(records, separator, quoting, titles):
     records = [("Ann", "Weg 1", "Köln"), *records]
     writer = csv.writer(text := io.StringIO(), delimiter=separator, quoting=quoting)
