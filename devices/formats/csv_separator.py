@@ -10,6 +10,7 @@ _SEPARATORS = "\t;|,"
 """A comma comes last, since it is also a decimal mark."""
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 100, 100_000
 _HINT = re.compile(r'"?sep=([^"\r\n])"?[\t;,]*(?=[\r\n])', re.IGNORECASE)
+_QUOTED_CELL = re.compile(r'(?<![^\t;|,\r\n]) *+"(?:[^"]|"")*+"(?![^\t;|,\r\n])')
 
 csv.field_size_limit(1 << 30)
 
@@ -18,7 +19,9 @@ def detect_separator(text: str) -> tuple[str, str]:
     """The separator, and the text with Excel's `sep=` line left blank."""
     if hint := _HINT.match(text):
         return hint[1], text[hint.end() :]
-    return max(_SEPARATORS, key=lambda candidate: _regularity(text[:_SAMPLE_CHARACTERS], candidate)), text
+    # Quoted cells are masked, because a wrong separator would read their lines as rows.
+    sample = _QUOTED_CELL.sub("x", text[:_SAMPLE_CHARACTERS])
+    return max(_SEPARATORS, key=lambda candidate: _regularity(sample, candidate)), text
 
 
 def _regularity(sample: str, separator: str) -> tuple[int, int]:

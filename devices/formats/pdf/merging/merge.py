@@ -23,6 +23,7 @@ from ...faults import damaged, password_fault
 from .. import xfa
 from ..attachments import copy_attachments
 from ..objects import indirect
+from ..page_tree import append_pages
 from ..signatures import unsign
 from .bookmarks import Bookmarks
 from .duplicates import remove_duplicates
@@ -74,7 +75,7 @@ class Merger(ExitStack):
         sources = [self.source(section.document) for section in sections]
         copied: list[tuple[pikepdf.Pdf, list[tuple[pikepdf.Object, pikepdf.Object]]]] = []
         for section, source in zip(sections, sources, strict=True):
-            copies = _link_pages(merged, source) if are_only_pages else _add_pages(merged, source, section.pages)
+            copies = append_pages(merged, source) if are_only_pages else _add_pages(merged, source, section.pages)
             bookmarks.add(section.bookmark, copies[0])
             findings += self._shared(section.document)[1]
             originals = (source.pages[number - 1].obj for number in section.pages)
@@ -163,17 +164,6 @@ def _add_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int])
     start, indexes = len(merged.pages), [number - 1 for number in numbers]
     merged.add_pages_from(source, indexes, forms="strip" if source.acroform.exists else "preserve")
     return [page.obj for page in merged.pages[start:]]
-
-
-def _link_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf) -> list[pikepdf.Object]:
-    """As `_add_pages`, which takes longer with each page that is there already, but for all pages and nothing else."""
-    tree = merged.Root.Pages
-    pages = [merged.copy_foreign(page.obj) for page in source.pages]
-    for page in pages:
-        page.Parent = tree
-        tree.Kids.append(page)
-    tree.Count = len(tree.Kids)
-    return pages
 
 
 def _is_whole(section: Section) -> bool:
