@@ -61,8 +61,8 @@ class ExecutionWindows:
         self.duty.wake()
         return True
 
-    def forget(self, held: ActiveTask) -> None:
-        self._intercepted.discard(held.task.job)
+    def forget(self, owner: ActiveTask) -> None:
+        self._intercepted.discard(owner.task.job)
 
     def project_removed(self, project: str) -> None:
         if project in self._current:

@@ -131,7 +131,7 @@ def test_results_follow_the_published_schema(cluster):
         (command("", "typset"), 400, "Did you mean 'typeset'"),
         (command("", "typeset"), 400, "nothing to work on"),
         (command('<Param name="slep">1</Param>'), 400, "Did you mean 'sleep'"),
-        (command(f'<Param name="split">{10**20}</Param>', "export"), 400, "ordinary size"),
+        (command(f'<Param name="split">{10**20}</Param>', "export"), 400, "Give a smaller, finite number"),
         (command('<Param name="mode">later</Param>'), 400, "async, sync"),
         (command('<Param name="callback">http://elsewhere/</Param>'), 400, "has no callback"),
         (command('<Param name="project">*</Param>'), 404, "no project"),
