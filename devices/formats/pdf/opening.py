@@ -57,10 +57,7 @@ def open_cached(document: Document, work: Work) -> pymupdf.Document:
     return _open_cached(work.path(document.file), document.name, work.limits)
 
 
-@lru_cache(maxsize=1)
-def _open_cached(path: Path, name: str, limits: Limits) -> pymupdf.Document:
-    pymupdf.TOOLS.store_shrink(100)  # This frees the fonts and images of the previous file.
-    return open_pdf(path, name, limits)
+_open_cached = lru_cache(maxsize=1)(open_pdf)
 
 
 def flatten_page_tree(path: Path, name: str, limits: Limits) -> bytes:

@@ -4,6 +4,7 @@
 
 import io
 from collections.abc import Iterator
+from functools import lru_cache
 
 import pymupdf
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ _MAX_SIDE = {"jpeg": 65_500, "png": 1 << 30, "webp": 16_383}
 
 
 def render(document: Document, params: RenderParams, work: Work) -> Iterator[Document]:
+    _free_images_of_other_files(document.file.sha256)
     pdf = open_cached(document, work)
     findings = document.findings_by_page()
     if params.keep:
@@ -56,6 +58,12 @@ def preview(document: Document, params: PreviewParams, work: Work) -> list[Docum
     if chosen[0].facts["route"] or sum(len(each.page_numbers) for each in chosen) > _MAX_PREVIEW_PAGES:
         return chosen
     return [image for each in chosen for image in render(each, params, work)]
+
+
+@lru_cache(maxsize=1)
+def _free_images_of_other_files(sha256: str) -> None:
+    """Empties MuPDF's cache whenever the file changes. It would keep hundreds of megabytes of decoded images."""
+    pymupdf.TOOLS.store_shrink(100)
 
 
 def _damage_findings(number: int, name: str) -> Iterator[Finding]:
