@@ -29,9 +29,8 @@ def binarise(image: Image.Image) -> InkMask:
     brightest, darkest = (_reduce_cells(extreme, sample, cell // 4) for extreme in (np.maximum, np.minimum))
     # A shadow darkens paper only so much. Anything darker is a photograph or the background of white text.
     paper = np.maximum(brightest, 0.45 * np.percentile(brightest, 90) + 1).astype(np.float32)
-    share = (
-        _otsu_threshold(np.minimum(255, sample * _expand_cells(255 / paper, cell // 4, sample)).astype(np.uint8)) / 255
-    )
+    evenly_lit = np.minimum(255, sample * _expand_cells(255 / paper, cell // 4, sample)).astype(np.uint8)
+    share = _otsu_threshold(evenly_lit) / 255
     thresholds = np.minimum(paper * share, paper - _MIN_CONTRAST)
     # Grey text would be lost on a page of black text, so its cells get a higher threshold. Unlike the edge of a tinted
     # box, it leaves its cell mostly white.

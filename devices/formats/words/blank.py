@@ -28,10 +28,8 @@ def is_blank(image: Image.Image, dpi: float) -> bool:
     rows, columns = ink.shape
     width, height, area = components.width / millimetre, components.height / millimetre, components.area / millimetre**2
     length = np.maximum(width, height)
-    from_edge = (
-        np.minimum.reduce([components.left, components.top, columns - components.right, rows - components.bottom])
-        / millimetre
-    )
+    margins = components.left, components.top, columns - components.right, rows - components.bottom
+    from_edge = np.minimum.reduce(margins) / millimetre
 
     speck = length < _SPECK
     hole = (from_edge < _MARGIN - _EDGE) & (np.abs(width - height) < 1) & (length > 4) & (length < 9)

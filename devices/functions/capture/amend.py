@@ -106,9 +106,8 @@ def _number_parts(parts: list[list[SourcePage]], findings: list[Finding]) -> Ite
     for number, pages in enumerate(parts, 1):
         prototype = pages[0].source
         if len(parts) > 1:
-            prototype = replace(
-                prototype, origin=(*prototype.origin, str(number)), name=f"{prototype.stem}-{number}.pdf"
-            )
+            name = f"{prototype.stem}-{number}.pdf"
+            prototype = replace(prototype, origin=(*prototype.origin, str(number)), name=name)
         yield _OutputDocument(prototype, list(pages), list(findings) if number == 1 else [])
 
 

@@ -35,9 +35,8 @@ def assemble(documents: Sequence[Document], params: AssembleParams, work: Work) 
         for number, group in enumerate(groups, 1):
             prototype = _make_prototype(group)
             if params.separate != "none":
-                prototype = replace(
-                    prototype, origin=(*prototype.origin, str(number)), name=f"{prototype.stem}-{number:03}.pdf"
-                )
+                name = f"{prototype.stem}-{number:03}.pdf"
+                prototype = replace(prototype, origin=(*prototype.origin, str(number)), name=name)
             yield binder.bind(group.pages, prototype)
 
 

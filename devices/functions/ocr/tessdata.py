@@ -39,10 +39,7 @@ def choose_models(languages: str, settings: Mapping[str, Any]) -> tuple[Path, ..
     wanted = dict.fromkeys(languages.split("+"))
     for language in wanted:
         if language not in installed:
-            raise Fault(
-                "missing-language",
-                f"The language '{language}' is not installed.",
-                f"Install the Debian package tesseract-ocr-{language.replace('_', '-')}, "
-                f"or choose from: {', '.join(installed)}.",
-            )
+            package = f"tesseract-ocr-{language.replace('_', '-')}"
+            remedy = f"Install the Debian package {package}, or choose from: {', '.join(installed)}."
+            raise Fault("missing-language", f"The language '{language}' is not installed.", remedy)
     return tuple(installed[language] for language in wanted)

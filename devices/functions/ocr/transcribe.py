@@ -91,10 +91,8 @@ def _hocr_line(line: TextLine) -> Element:
     parts: list[Element | str] = []
     for word in line.words:
         properties = f"; x_wconf {round(100 * word.confidence)}"
-        parts += [
-            _hocr_element("span", "ocrx_word", word.box, properties, _xml_safe(word.text)),
-            "" if word.joined else " ",
-        ]
+        element = _hocr_element("span", "ocrx_word", word.box, properties, _xml_safe(word.text))
+        parts += [element, "" if word.joined else " "]
     return _hocr_element("span", "ocr_line", line.box, "", *parts, "\n")
 
 

@@ -38,18 +38,11 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
         take_damage_warning()  # This discards the warnings of earlier pages.
         image = draw_page(page, size)
         inherited = *findings.pop(WHOLE_DOCUMENT, ()), *findings.pop(number, ())
-        yield (
-            replace(document, findings=inherited)
-            .derive(
-                f"{document.stem}-{number:0{len(str(pdf.page_count))}}.{_EXTENSIONS[params.format]}",
-                work.keep(_encode(image, size[0] * 72 / page.rect.width, params)),
-                media_type=f"image/{params.format}",
-                page=number,
-                pixels_across=image.width,
-                pixels_down=image.height,
-            )
-            .with_findings(*_damage_findings(number, document.name), *_font_findings(page, document.name))
-        )
+        name = f"{document.stem}-{number:0{len(str(pdf.page_count))}}.{_EXTENSIONS[params.format]}"
+        file = work.keep(_encode(image, size[0] * 72 / page.rect.width, params))
+        result = replace(document, findings=inherited).derive(name, file, media_type=f"image/{params.format}")
+        result = result.with_facts(page=number, pixels_across=image.width, pixels_down=image.height)
+        yield result.with_findings(*_damage_findings(number, document.name), *_font_findings(page, document.name))
 
 
 def preview(document: Document, params: PreviewParams, work: Work) -> list[Document]:
