@@ -1,4 +1,4 @@
-"""Puts the times and the recurrence of an appointment into words, for Outlook's items and for calendars alike."""
+"""Describes the times and the recurrence of an appointment in words, for both Outlook items and calendars."""
 
 import re
 from calendar import day_name, month_name
@@ -7,17 +7,16 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
-_UNITS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"} | {
-    "HOURLY": "hour",
-    "MINUTELY": "minute",
-    "SECONDLY": "second",
+_UNITS = {
+    **{"SECONDLY": "second", "MINUTELY": "minute", "HOURLY": "hour", "DAILY": "day"},
+    **{"WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"},
 }
 _ORDINALS = {"1": "first", "2": "second", "3": "third", "4": "fourth", "5": "fifth", "-1": "last"}
 _MONTHS = {str(number): month_name[number] for number in range(1, 13)}
 
 
 def find_time_zone(name: str) -> ZoneInfo | None:
-    """The time zone with this IANA or Windows name."""
+    """Returns the time zone with this IANA or Windows name."""
     from babel.core import get_global
 
     try:
@@ -31,7 +30,7 @@ def format_day(day: date) -> str:
 
 
 def format_time(time: datetime, zone_name: str = "") -> str:
-    """Such as `Monday, 4 January 2027, 10:00 (Europe/Berlin, UTC+01:00)`."""
+    """Returns a text such as `Monday, 4 January 2027, 10:00 (Europe/Berlin, UTC+01:00)`."""
     offset = re.sub(r"^([+-]\d\d)(\d\d).*", r"UTC\1:\2", f"{time:%z}").removesuffix("+00:00")
     zone = ", ".join(dict.fromkeys(filter(None, (zone_name, offset))))
     clock = f"{time:%H:%M:%S}".removesuffix(":00")
@@ -39,7 +38,7 @@ def format_time(time: datetime, zone_name: str = "") -> str:
 
 
 def format_recurrence(rule: Mapping[str, str]) -> str:
-    """`rule` has the parts of an RRULE (RFC 5545), with UNTIL already in words. Rare parts are shown as they are."""
+    """Describes an RRULE (RFC 5545) whose UNTIL is already in words. Rare parts are shown as they are."""
     parts = {"INTERVAL": "1", **rule}
     parts.pop("WKST", None)
     frequency, interval = parts.pop("FREQ", ""), parts.pop("INTERVAL")
@@ -53,16 +52,12 @@ def format_recurrence(rule: Mapping[str, str]) -> str:
     if months := parts.pop("BYMONTH", ""):
         words.append(f"in {', '.join(_MONTHS.get(month, month) for month in months.split(','))}")
     endings = {"COUNT": "{} times", "UNTIL": "until {}"}
-    return ", ".join(
-        [
-            " ".join(words),
-            *(endings[key].format(value) if key in endings else f"{key}={value}" for key, value in parts.items()),
-        ]
-    )
+    rest = (endings[key].format(value) if key in endings else f"{key}={value}" for key, value in parts.items())
+    return ", ".join([" ".join(words), *rest])
 
 
 def _weekday(code: str) -> str:
-    """`MO` is Monday, and `2MO` is the second Monday."""
+    """Returns "Monday" for `MO`, and "the second Monday" for `2MO`."""
     position, day = code[:-2].strip(" +"), code[-2:]
     if day not in WEEKDAYS or (position and position not in _ORDINALS):
         return code

@@ -1,4 +1,4 @@
-"""Tells which character separates the cells of a CSV file."""
+"""Detects which character separates the cells of a CSV file."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ csv.field_size_limit(1 << 30)
 
 
 def detect_separator(text: str) -> tuple[str, str]:
-    """The separator, and the text with Excel's `sep=` line left blank."""
+    """Returns the separator, and the text with Excel's `sep=` line left blank."""
     if hint := _HINT.match(text):
         return hint[1], text[hint.end() :]
     # Quoted cells are masked, because a wrong separator would read their lines as rows.
@@ -25,7 +25,7 @@ def detect_separator(text: str) -> tuple[str, str]:
 
 
 def _regularity(sample: str, separator: str) -> tuple[int, int]:
-    """A score for the first rows that the separator cuts into the same number of cells, and that number."""
+    """Returns a score for how many of the first rows get the same number of cells, and that number."""
     scores = Counter[int]()
     reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=True)
     for cells in islice(reader, _SAMPLE_ROWS):

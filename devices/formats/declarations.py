@@ -1,4 +1,4 @@
-"""The facts, parameters and surveys that several functions declare. It is light to import, as declarations must be."""
+"""The facts, parameters and surveys that several functions declare. It imports no heavy library."""
 
 from importlib.metadata import version
 from typing import Annotated
@@ -19,12 +19,12 @@ PDF_FACTS: dict[str, Value] = {
 }
 
 CONVERTED_FACTS = PDF_FACTS | {"source_type": "", "converter": "", "shows_name": False}
-"""`shows_name` says that the input's name is part of the result, which therefore cannot stand for a renamed input."""
+"""`shows_name` says that the input's name appears in the result, so the result cannot be reused for a renamed input."""
 
 Password = Annotated[Secret, Meta(description="Opens encrypted PDFs, office files and zip archives.")]
 
 Encoding = Annotated[
-    str, Meta(max_length=40, description="That of text files and mails, such as cp1252 or gbk. Empty detects it.")
+    str, Meta(max_length=40, description="The encoding of texts and mails, such as cp1252 or gbk. Empty detects it.")
 ]
 
 _PAGE = r"(\d{1,9}|last)"
@@ -44,7 +44,7 @@ def survey(*libraries: str) -> Survey:
 
 
 class ComposeParams(Params, frozen=True):
-    """The operation `browser` takes these too, so that `compose` can stand in for it."""
+    """The operation `browser` takes the same parameters, so that `compose` can be used in its place."""
 
     password: Password = ""
     encoding: Encoding = ""

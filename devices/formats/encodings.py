@@ -1,4 +1,4 @@
-"""Turns bytes into text. This is the one place where an encoding is guessed, and chardet does the guessing."""
+"""Decodes text. This is the only place where an encoding is guessed, and chardet does the guessing."""
 
 import re
 from collections.abc import Sequence
@@ -13,10 +13,11 @@ from chardet.registry import REGISTRY, lookup_encoding
 from ...model.document import Finding
 from ...model.failure import Fault
 
-# By default chardet rules Japanese out if it is all hiragana, since those share their first byte.
+# chardet rules out Japanese that is all hiragana, since those share their first byte, and has no setting for this. So
+# it has an upper bound in the requirements, and a test fails if this constant stops working.
 orchestrator._CJK_MIN_LEAD_DIVERSITY = 1  # pyright: ignore[reportPrivateUsage]
 
-_USUAL = [
+_CANDIDATES = [
     name
     for name, encoding in REGISTRY.items()
     if encoding.era & (EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO)
@@ -24,9 +25,9 @@ _USUAL = [
 ] + ["cp850", "cp852", "cp866", "mac-roman", "cp500"]
 """The encodings that are guessed. Each rare one that is added makes more guesses about short texts wrong."""
 _PRIOR: dict[str | None, float] = {"cp1252": 1.5}
-"""chardet goes by language, and a price list's £ is in none: it ties with the Ł of cp1250, the rarer code page."""
-_SURE = 0.5
-"""chardet's confidence in Unicode, in a file's own declaration and in a few lines of Chinese is above this."""
+"""chardet judges by language, so a £ among numbers ties with the Ł of cp1250. This prefers the commoner encoding."""
+_SURE_CONFIDENCE = 0.5
+"""chardet's confidence is above this for Unicode, for a file's own declaration and for a few lines of Chinese."""
 
 _CODE_PAGES = (
     {10000: "mac-roman", 20866: "koi8-r", 21866: "koi8-u", 51932: "euc-jp", 51949: "euc-kr"}
@@ -38,37 +39,37 @@ _WITH_BYTE_ORDER_MARK = ("utf-8-sig", "utf-16", "utf-32")
 _MULTI_BYTE = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
 """A short word in one of these may by chance be valid UTF-8 too."""
 _WIDE = re.compile(rb"\xff\xfe|(\0\0)?\xfe\xff|([^\0]\0){2}|(\0[^\0]){2}")
-"""How UTF-16 and UTF-32 begin, whose zero bytes are parts of characters."""
+"""Matches the start of UTF-16 and UTF-32 text, whose zero bytes are parts of characters."""
 _NOT_ASCII = re.compile(r"\w{,12}[^\0-\xa0][\w.]{,12}")
-"""A word by which a reader can tell whether the encoding is right."""
+"""Matches a word from which a person can tell whether the encoding is right."""
 
 
-class Guess(NamedTuple):
+class EncodingGuess(NamedTuple):
     encoding: str | None
-    """None for data that is not text."""
+    """The encoding, or None for data that is not text."""
     sure: bool
 
 
-def guess(data: bytes, among: Sequence[str] | None = None) -> Guess:
+def guess(data: bytes, among: Sequence[str] | None = None) -> EncodingGuess:
     candidates = chardet.detect_all(
         data,
         ignore_threshold=True,
         max_bytes=len(data) + 1,
-        include_encodings=among or _USUAL,
+        include_encodings=among or _CANDIDATES,
         no_match_encoding=among[0] if among else "cp1252",
         empty_input_encoding=among[0] if among else "utf-8",
         prefer_superset=True,
         compat_names=False,
     )
     found = max(candidates, key=lambda each: each["confidence"] * _PRIOR.get(each["encoding"], 1))
-    return Guess(found["encoding"], sure=found["confidence"] >= _SURE or data.isascii())
+    return EncodingGuess(found["encoding"], sure=found["confidence"] >= _SURE_CONFIDENCE or data.isascii())
 
 
 class Decoder:
-    """Decodes the text in one file, and collects what the caller should know about that."""
+    """Decodes the texts in one file, and collects the findings about their encodings."""
 
     def __init__(self, name: str, encoding: str = "") -> None:
-        """`encoding` is the caller's parameter, which outranks the file's own labels."""
+        """`encoding` is the job's parameter, which takes precedence over the file's own labels."""
         self._findings: dict[tuple[str, str], Finding] = {}
         self._name, self._named = name, _codec(encoding)
         if encoding and not self._named:
@@ -83,44 +84,44 @@ class Decoder:
         try:
             return data.decode(encoding)
         except UnicodeError:
-            self._note("encoding-wrong", encoding, f"was read as {encoding}, and has bytes that are not.")
+            self._report("encoding-wrong", encoding, f"was read as {encoding}, and has bytes that are not.")
             return data.decode(encoding, "replace")
 
     def encoding_of(self, data: bytes, label: str = "") -> str:
-        """A stated encoding yields only to Unicode, which mail programs often send under their default label."""
+        """Returns the stated encoding, unless the data is Unicode, which mail programs often mislabel."""
         if stated := self._named or _codec(label):
             utf_8 = () if stated in _MULTI_BYTE else ("utf-8",)
             return guess(data, (stated, *utf_8, *_WITH_BYTE_ORDER_MARK)).encoding or stated
-        return self._guessed(data)
+        return self._guess_and_report(data)
 
     def encoding_among(self, data: bytes, encodings: Sequence[str]) -> str:
-        """For text that its format allows only in some encodings."""
+        """Returns the encoding of a text whose format allows only some encodings."""
         if self._named and self._named in encodings:
             return self.encoding_of(data)
-        return self._guessed(data, encodings)
+        return self._guess_and_report(data, encodings)
 
-    def _guessed(self, data: bytes, among: Sequence[str] | None = None) -> str:
+    def _guess_and_report(self, data: bytes, among: Sequence[str] | None = None) -> str:
         found = guess(data, among)
         encoding = found.encoding or "utf-8"
         if not found.sure:
-            telling = _NOT_ASCII.search(data.decode(encoding, "replace"))
-            example = f", which gives '{telling[0]}'" if telling else ""
-            self._note("encoding-guessed", encoding, f"states no encoding, and was read as {encoding}{example}.")
+            word = _NOT_ASCII.search(data.decode(encoding, "replace"))
+            example = f", which gives '{word[0]}'" if word else ""
+            self._report("encoding-guessed", encoding, f"states no encoding, and was read as {encoding}{example}.")
         return encoding
 
-    def _note(self, code: str, encoding: str, what: str) -> None:
+    def _report(self, code: str, encoding: str, what: str) -> None:
         message = f"'{self._name}' {what} The parameter 'encoding' names another."
         self._findings.setdefault((code, encoding), Finding(code, message))
 
 
 def _codec(label: str) -> str | None:
-    """A label is read as browsers read it, since whoever writes gb2312 or iso-8859-1 means their supersets."""
+    """Resolves a label as browsers do, since programs that write gb2312 or iso-8859-1 mean their supersets."""
     web = webencodings.lookup(label) or webencodings.lookup(lookup_encoding(label) or "")
     return lookup_encoding(web.codec_info.name if web and web.name != "replacement" else label)
 
 
 def code_page_label(number: int | None) -> str:
-    """The name of a code page that Windows knows by this number. Empty if it is unknown, or says only ASCII."""
+    """Returns the codec for a Windows code page number, or "" if it is unknown or means only ASCII."""
     if number is None:
         return ""
     label = f"iso-8859-{number - 28590}" if 28590 < number <= 28606 else _CODE_PAGES.get(number, f"cp{number}")

@@ -1,8 +1,9 @@
-"""Says whether one font can stand in for another without moving any text."""
+"""Lists the fonts of this host, and knows which fonts can replace each other without moving any text."""
 
 import re
+import shutil
 import subprocess
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 SUBSTITUTES = Path(__file__).with_name("fonts.conf")
@@ -38,7 +39,7 @@ _SUFFIXES = re.compile(rf"(?<=.)(?:{_STYLES}|{_VENDOR_MARKS}|{_CODE_PAGES}){{1,5
 
 
 def family_key(font: str) -> str:
-    """The same key for each way to write a family's name: `Arial`, `Arial CE`, `Arial,Bold` and `ABCDEF+ArialMT`."""
+    """Returns one key for all spellings of a family, such as `Arial`, `Arial CE`, `Arial,Bold` and `ABCDEF+ArialMT`."""
     return _SUFFIXES.sub("", re.sub(r"^/?[A-Z]{6}\+|#20|[\W_]", "", font).casefold())
 
 
@@ -46,30 +47,40 @@ _GROUPS = {family_key(family): group for group in _SAME_METRICS for family in gr
 
 
 def have_same_metrics(font: str, substitute: str) -> bool:
-    """Takes the names of families, as office files have them, or PostScript names, as PDFs have them."""
+    """Compares two fonts by family name, as in office files, or by PostScript name, as in PDFs."""
     first, second = family_key(font), family_key(substitute)
     return _GROUPS.get(first, first) == _GROUPS.get(second, second)
 
 
 @cache
 def font_files() -> set[Path]:
-    """The installed fonts, and the configuration files through which fontconfig finds them. Both may be anywhere."""
+    """Returns the installed fonts, and the configuration files through which fontconfig finds them."""
     configuration = re.findall(r"^\+ (/.*?): ", _run("fc-conflist"), re.MULTILINE)
     return set(map(Path, (*configuration, *_run("fc-list", "--format=%{file}\n").splitlines())))
 
 
 @cache
 def colour_fonts() -> dict[str, Path]:
-    """The file of each installed font whose glyphs are pictures, by the key of its family."""
+    """Returns the file of each installed font whose glyphs are pictures, by the key of its family."""
     lines = _run("fc-list", "--format=%{family[0]}\t%{file}\n", ":color=true").splitlines()
     return {family_key(family): Path(file) for family, _, file in (line.partition("\t") for line in lines)}
 
 
 @cache
 def installed_families() -> set[str]:
-    """A font has a name in each of several languages, of which LibreOffice reports one."""
+    """Returns the keys of all names of all families. A font may have a name in each of several languages."""
     return set(map(family_key, re.split(r"[,\n]", _run("fc-list", "--format=%{family}\n"))))
 
 
-def _run(*command: str) -> str:
-    return subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="surrogateescape")
+@lru_cache(maxsize=256)
+def match_font(pattern: str) -> tuple[str, str, int]:
+    """Returns the family, file and index of the font that fontconfig picks. The family is empty if there is none."""
+    if not shutil.which("fc-match"):  # A host that only exports needs no fonts of its own.
+        return "", "", 0
+    answer = _run("fc-match", "--format=%{family[0]}\n%{file}\n%{index}", f"{pattern}:outline=true", check=False)
+    family, path, index = answer.split("\n") if answer else ("", "", "0")
+    return family, path, int(index or 0)
+
+
+def _run(*command: str, check: bool = True) -> str:
+    return subprocess.run(command, capture_output=True, check=check).stdout.decode(errors="surrogateescape")

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false
-"""Opens raster images, and walks through those of their frames that are pages."""
+"""Opens raster images, and iterates over the frames that are pages."""
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -21,7 +21,7 @@ RASTER_TYPES = tuple(
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF", "BMP", "GIF", "JPEG2000", "PPM")
 _SUBFILE_TYPE, _THUMBNAIL = 254, 1
 
-Image.MAX_IMAGE_PIXELS = None  # The limit `megapixels` stands in its place.
+Image.MAX_IMAGE_PIXELS = None  # The limit `megapixels` is enforced instead.
 pi_heif.register_heif_opener()
 
 
@@ -39,7 +39,7 @@ def open_image(path: Path, name: str) -> Generator[Image.Image]:
 
 
 def page_frames(image: Image.Image, name: str, limits: Limits) -> Iterator[Image.Image]:
-    """The further frames of other formats are animation, previews or depth maps."""
+    """Yields the pages of a TIFF or HEIF file. In other formats, further frames are animation or previews."""
     paged = image.format in ("TIFF", "HEIF")
     for number, frame in enumerate(ImageSequence.Iterator(image) if paged else [image], 1):
         limits.enforce("pages", number, f"'{name}'")

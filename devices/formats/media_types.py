@@ -1,8 +1,8 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Tells a file's media type by its content, and which operation converts that type.
+"""Detects a file's media type from its content, and knows which operation converts that type.
 
-libmagic names the family. It sees only the start of a file, so zip and OLE files are told apart by their directory,
-and mails by Python's own header parser.
+libmagic finds the family of formats. It sees only the start of a file, so zip and OLE files are told apart by their
+directory, and mails are recognised with Python's header parser.
 """
 
 import base64
@@ -21,7 +21,7 @@ from .encodings import guess, without_filler
 from .faults import BROKEN_ZIP, damaged
 from .images import RASTER_TYPES
 from .office.compound_file import CompoundFile
-from .office.media_types import FILTERS, OFFICE_ENCRYPTED, OLD_POWERPOINT, OOXML
+from .office.media_types import DOC, FILTERS, OFFICE_ENCRYPTED, OLD_POWERPOINT, OOXML, PPT, RTF, XLS
 
 MAIL, MAILBOX, OUTLOOK = "message/rfc822", "application/mbox", "application/vnd.ms-outlook"
 TNEF, TNEF_SIGNATURE = "application/vnd.ms-tnef", b"\x78\x9f\x3e\x22"
@@ -34,11 +34,11 @@ CALENDAR, CONTACTS = "text/calendar", "text/vcard"
 MARKDOWN = "text/markdown"
 E_INVOICE = "application/vnd.oakgall.e-invoice+xml"
 COMPRESSED = {"application/gzip": "gzip", "application/x-bzip2": "bz2", "application/x-xz": "lzma"}
-"""With the module of the standard library that opens each."""
+"""The module of the standard library that opens each type of compressed file."""
 
 MAILBOX_SEPARATOR = re.compile(rb"(?m)^From \S+ .{,200}\d\d:\d\d.{,200}\n(?=[\w-]+:)")
 
-_CERTAIN = {TAR, RAR, SEVEN_ZIP, *COMPRESSED, *RASTER_TYPES, "text/rtf", "application/postscript"}
+_CERTAIN = {TAR, RAR, SEVEN_ZIP, *COMPRESSED, *RASTER_TYPES, RTF, "application/postscript"}
 _ZIP_MEMBERS = {
     r"word/[^/]+\.xml": f"{OOXML}.wordprocessingml.document",
     r"xl/workbook\.xml": f"{OOXML}.spreadsheetml.sheet",
@@ -49,12 +49,12 @@ _ZIP_MEMBERS = {
 }
 _OLE_STREAMS = {
     "EncryptedPackage": OFFICE_ENCRYPTED,
-    "WordDocument": "application/msword",
-    "Workbook": "application/vnd.ms-excel",
-    "Book": "application/vnd.ms-excel",
-    "PP97_DUALSTORAGE": "application/vnd.ms-powerpoint",  # Saved for both PowerPoint 95 and 97.
+    "WordDocument": DOC,
+    "Workbook": XLS,
+    "Book": XLS,
+    "PP97_DUALSTORAGE": PPT,  # Saved for both PowerPoint 95 and 97.
     "PersistentStorage Directory": OLD_POWERPOINT,
-    "PowerPoint Document": "application/vnd.ms-powerpoint",
+    "PowerPoint Document": PPT,
     "PP40": OLD_POWERPOINT,
     "VisioDocument": "application/vnd.visio",
     "__properties_version1.0": OUTLOOK,
@@ -75,16 +75,10 @@ _CMS = re.compile(
 """An ASN.1 sequence that starts with the identifier of signed, enveloped or authenticated enveloped data."""
 _UNKNOWN = "application/octet-stream"
 _PRINTED_HEADERS = {"from", "to", "cc", "bcc", "subject", "date"}
-_TRANSPORT_HEADERS = {
-    "message-id",
-    "mime-version",
-    "received",
-    "return-path",
-    "content-type",
-    "content-transfer-encoding",
-}
+_MIME_HEADERS = {"mime-version", "content-type", "content-transfer-encoding"}
+_TRANSPORT_HEADERS = {"message-id", "received", "return-path", *_MIME_HEADERS}
 
-# Its hundreds of text patterns take longer than converting a small file, and tell only programming languages apart.
+# libmagic's text patterns are off. They take longer than converting a small file, and only find programming languages.
 _binary = magic.Magic(mime=True)
 magic.magic_setflags(_binary.cookie, _binary.flags | magic.MAGIC_NO_CHECK_ASCII)
 
@@ -124,7 +118,7 @@ def media_type_of(path: Path, name: str) -> str:
 
 
 def describe(path: Path) -> str:
-    """What the file is, in words."""
+    """Returns libmagic's description of the file."""
     words = magic.from_file(str(path)).partition(",")[0]
     return "binary data of no known kind" if words == "data" else words
 
@@ -136,7 +130,7 @@ def _is_cms(head: bytes) -> bool:
 
 
 def _is_pdf_after_junk(path: Path, head: bytes, name: str) -> bool:
-    """Gateways and web servers put lines before a PDF. A file that holds a PDF among other things is not that PDF."""
+    """Detects a PDF after lines that a gateway or web server added, but not a file that merely contains a PDF."""
     start = re.search(rb"%PDF-\d\.\d\s++(?:%[^\r\n]*+\s++)*+\d+ \d+ obj", head[:2048])
     if not start:
         return False
@@ -176,7 +170,7 @@ def _ole_type(path: Path, name: str) -> str:
 
 
 def _is_mail(head: bytes, name: str) -> bool:
-    """A typed memo starts as a mail does, and would lose its lines such as "Ref:" if it were printed as one."""
+    """Tells a mail from a typed memo, which starts alike but would lose lines such as "Ref:" if printed as a mail."""
     head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     if not re.match(rb"(?i)From |(?!BEGIN:)[\w-]+:", head):
         return False
@@ -207,7 +201,7 @@ def _text_type(text: str, name: str) -> str:
 
 
 def _is_html(prolog: str, rest: str, name: str) -> bool:
-    """Data and notes may start with <table> or <a …> too. For a mere fragment, the name has a say."""
+    # Data and notes may start with <table> or <a …> too, so for a mere fragment the file name counts.
     if "<!doctype html" in prolog.lower() or name.endswith((".htm", ".html")):
         return True
     fragment = re.match(r"(head|body|meta|div|span|p|br|h[1-6]|table|a|b|img|ul|pre)[\s/>]", rest, re.IGNORECASE)
@@ -215,7 +209,7 @@ def _is_html(prolog: str, rest: str, name: str) -> bool:
 
 
 def _is_table(text: str) -> bool:
-    """Prose has commas too, so this wants several rows of equal length, and no space after the separator."""
+    """Looks for several rows of equal length with no space after the separator, since prose has commas too."""
     lines = text.splitlines()[:50]
     for separator in ",;\t":
         lengths = {len(row) for row in csv.reader(lines, delimiter=separator) if row}

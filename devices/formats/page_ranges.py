@@ -1,4 +1,4 @@
-"""Reads the parameter `pages`."""
+"""Parses the parameter `pages`."""
 
 import re
 
@@ -7,7 +7,7 @@ from ...model.limits import Limits
 
 
 def parse_ranges(pages: str, count: int, what: str, limits: Limits) -> list[range]:
-    """The ranges named, counted from 1 and in the order given. A range may reach past the end, but not start there."""
+    """Returns the ranges in the order given, counted from 1. A range may end after the last page, but not start."""
     found: list[range] = []
     for start, dash, end in re.findall(r"(\d+)\s*([-–]?)\s*(\d*)", pages.replace("last", str(count))):
         first = int(start)

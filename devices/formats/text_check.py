@@ -21,11 +21,11 @@ from ...model.failure import Fault
 STYLE_TOLERANCE = 0.02
 """The tolerance for formats whose styles and fields may replace a few letters. It never excuses a number."""
 
-_MOST_TOLERATED = 2
+_MAX_TOLERATED = 2
 """However long a text is, a tolerance excuses no more than this many letters, so that it cannot hide a sentence."""
-_MOST_SEARCHES = 300
-"""So many different words are searched for within other words. The limit keeps the cost linear."""
-_LONGEST_WORD = 64
+_MAX_SEARCHES = 300
+"""At most this many different words are searched for within other words. The limit keeps the cost linear."""
+_MAX_WORD_LENGTH = 64
 
 _WORD = re.compile(r"[a-z\u00f8-\u02af\u03b1-\u03c9\u0430-\u045f]+|[0-9]+|[^\W_]")
 """A Latin, Greek or Cyrillic word, a number, or one letter of another script.
@@ -53,7 +53,7 @@ class Loss:
     total: int
     """How many letters and digits were expected."""
     words: dict[str, float]
-    """For each word that is lost, the share of its occurrences that are."""
+    """For each lost word, the share of its occurrences that are lost."""
 
     def touches(self, text: str) -> bool:
         return any(word in self.words for word in _words(text))
@@ -64,7 +64,7 @@ def text_of(pages: Iterable[pymupdf.Page]) -> str:
 
 
 def _page_text(page: pymupdf.Page) -> str:
-    """MuPDF drops some Arabic and Hebrew letters that carry vowel marks. They are added from the glyphs themselves."""
+    """Returns a page's text, with the Arabic and Hebrew letters that MuPDF drops if they carry vowel marks."""
     text = str(page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP))
     if not _RIGHT_TO_LEFT.search(text):
         return text
@@ -82,21 +82,21 @@ def check_loss(loss: Loss, name: str, tolerance: float = 0) -> Iterator[Finding]
     if loss.is_blank and any(map(str.isalnum, loss.expected)):
         remedy = "Save it as PDF in the program that made it."
         raise Fault("text-lost", f"The text of '{name}' is not on its pages, which have no text at all.", remedy)
-    if loss.letters > min(loss.total * tolerance, _MOST_TOLERATED) or any(map(str.isdigit, loss.words)):
+    if loss.letters > min(loss.total * tolerance, _MAX_TOLERATED) or any(map(str.isdigit, loss.words)):
         amount = f"{loss.letters:,} of the {loss.total:,} letters and digits in '{name}'"
         message = f"{amount} are not on its pages, such as '{_example(loss.expected, loss.words)}'"
         yield Finding("text-missing", f"{message}: they are hidden, cut off or outside the printed area.")
 
 
 def compare(expected: str, shown: str) -> Loss:
-    """`expected` should have a line for each paragraph or cell, so that a finding can quote the one that is missing."""
+    """Finds the lost text. `expected` should have a line for each paragraph or cell, so that one can be quoted."""
     if (unspaced := "".join(shown.split())) == "".join(expected.split()):  # The usual case needs no counting.
         return Loss(expected, not unspaced, 0, len(unspaced), {})
-    wanted, found = _Words(expected), _Words(shown)
+    wanted, found = _WordCounts(expected), _WordCounts(shown)
     absent, extra = wanted.counts - found.counts, found.counts - wanted.counts
     if not absent:
         return Loss(expected, not shown.strip(), 0, len(wanted.letters), {})
-    words = _not_joined(_not_broken(absent, extra, found), wanted, found)
+    words = _without_joined_words(_without_split_words(absent, extra, found), wanted, found)
     letters = max(_length(words), (_letters(absent) - _letters(extra)).total())
     shares = {word: count / wanted.counts[word] for word, count in (words or absent).items()}
     return Loss(expected, not shown.strip(), letters, len(wanted.letters), shares if letters else {})
@@ -112,48 +112,48 @@ def check_glyphs(expected: str, pdf: pymupdf.Document, name: str) -> Iterator[Fi
         # Colour emoji come as Type 3 fonts, whose first glyph is one like any other.
         if fonts and fonts - {font for _, _, kind, font, *_ in page.get_fonts() if kind == "Type3"}:
             message = f"No installed font has some characters on page {number} of '{name}'."
-            yield Finding("glyph-missing", message)  # Of the whole document, since later pages may lack them too.
+            yield Finding("glyph-missing", message)  # It has no page, since later pages may lack them too.
             return
 
 
 def _words(text: str) -> list[str]:
-    """Without the differences that styles and fonts make: case, accents, ligatures and presentation forms."""
+    """Returns the words without what styles and fonts change: case, accents, ligatures and presentation forms."""
     separated = _RARE_LETTER.sub(r" \g<0> ", unicodedata.normalize("NFC", _SIGNS.sub(" ", text)))
     folded = unicodedata.normalize("NFKD", separated).upper().casefold()
     return _WORD.findall(_IGNORED.sub("", folded))
 
 
-class _Words:
+class _WordCounts:
     def __init__(self, text: str) -> None:
         words = _words(text)
         self.counts = Counter(words)
         self.letters = "".join(words)
 
 
-def _not_broken(absent: Counter[str], extra: Counter[str], found: _Words) -> Counter[str]:
+def _without_split_words(absent: Counter[str], extra: Counter[str], found: _WordCounts) -> Counter[str]:
     """Leaves out the words that are on the pages in two pieces, between which a footer and a header may stand."""
 
-    def times_broken(word: str) -> int:
+    def times_split(word: str) -> int:
         if word.isdigit():  # Page numbers would spell any number.
             return 0
-        pieces = ((word[:at], word[at:]) for at in range(1, min(len(word), _LONGEST_WORD)))
+        pieces = ((word[:at], word[at:]) for at in range(1, min(len(word), _MAX_WORD_LENGTH)))
         counts = found.counts
         return sum(min(counts[head], counts[tail]) for head, tail in pieces if head in extra or tail in extra)
 
-    return +Counter({word: count - times_broken(word) for word, count in absent.items()})
+    return +Counter({word: count - times_split(word) for word, count in absent.items()})
 
 
-def _not_joined(absent: Counter[str], wanted: _Words, found: _Words) -> Counter[str]:
+def _without_joined_words(absent: Counter[str], wanted: _WordCounts, found: _WordCounts) -> Counter[str]:
     """Leaves out the words that are on the pages once all spaces are ignored."""
 
     def shortfall(word: str) -> int:
-        return wanted.letters.count(word[:_LONGEST_WORD]) - found.letters.count(word[:_LONGEST_WORD])
+        return wanted.letters.count(word[:_MAX_WORD_LENGTH]) - found.letters.count(word[:_MAX_WORD_LENGTH])
 
-    return +Counter({word: min(count, shortfall(word)) for word, count in islice(absent.items(), _MOST_SEARCHES)})
+    return +Counter({word: min(count, shortfall(word)) for word, count in islice(absent.items(), _MAX_SEARCHES)})
 
 
 def _example(expected: str, lost: dict[str, float]) -> str:
-    """The passage that is most likely lost. A word that also occurs elsewhere says little about where the loss is."""
+    """Returns the passage that is most likely lost. A word that also occurs elsewhere counts for less."""
 
     def weight(text: str) -> float:
         return sum(len(word) * lost[word] for word in _words(text) if word in lost)

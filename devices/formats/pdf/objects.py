@@ -13,12 +13,12 @@ REFERENCE = re.compile(rb"\b(\d+) (\d+) R\b")
 
 
 def dictionary(value: object) -> Object:
-    """Anything but a dictionary or a stream counts as an empty dictionary."""
+    """Returns the value if it is a dictionary or a stream, and otherwise an empty dictionary."""
     return value if isinstance(value, Dictionary | Stream) else Dictionary()
 
 
 def at(value: object, *keys: str) -> Object | None:
-    """The value at the end of a path through nested dictionaries."""
+    """Returns the value at the end of a path through nested dictionaries."""
     for key in keys:
         value = value.get(key) if isinstance(value, Dictionary | Stream) else None
     return value  # pyright: ignore[reportReturnType]
@@ -33,12 +33,12 @@ def items(value: object) -> list[Object]:
 
 
 def one_or_more(value: object) -> list[Object]:
-    """Many entries hold either one object or an array of them."""
+    """Returns the values of an entry that may hold either one object or an array of them."""
     return [] if value is None else list(value) if isinstance(value, Array) else [value]  # pyright: ignore[reportReturnType]
 
 
 def name_of(value: object) -> str:
-    """A name with its slash, as a dictionary has it for a key. Anything but a name gives an empty string."""
+    """Returns a name with its slash, as dictionaries use it for keys, or "" if the value is not a name."""
     return bytes(value).decode(errors="surrogateescape") if isinstance(value, Name) else ""
 
 
@@ -59,7 +59,7 @@ def names(spaced: str) -> frozenset[str]:
 
 
 def data_of(value: object) -> bytes:
-    """The decoded data of a stream. It is empty if this is no stream, or one that cannot be decoded."""
+    """Returns the decoded data of a stream. It is empty if the value is not a stream or cannot be decoded."""
     try:
         return value.read_bytes() if isinstance(value, Stream) else b""
     except pikepdf.PdfError:
@@ -67,7 +67,7 @@ def data_of(value: object) -> bytes:
 
 
 def indirect(pdf: pikepdf.Pdf, value: Object) -> Object:
-    """The same object, such that several others can refer to it and `copy_foreign` takes it."""
+    """Makes an object indirect, so that several others can refer to it and `copy_foreign` accepts it."""
     return value if value.is_indirect else pdf.make_indirect(value)
 
 
@@ -80,7 +80,7 @@ def annotations_on(page: Object) -> list[Object]:
 
 
 def linked(first: Iterable[object], *keys: str) -> Iterator[Object]:
-    """These dictionaries, and all that can be reached from them through these keys. Each comes once."""
+    """Yields these dictionaries, and all that can be reached from them through these keys, each of them once."""
     pending, seen = list(first)[::-1], set[tuple[int, int]]()
     while pending:
         found = pending.pop()
@@ -90,8 +90,12 @@ def linked(first: Iterable[object], *keys: str) -> Iterator[Object]:
             pending += [each for key in keys for each in one_or_more(found.get(key))][::-1]
 
 
+def bookmarks_of(pdf: pikepdf.Pdf) -> Iterator[Object]:
+    return linked([at(pdf.Root, "/Outlines", "/First")], "/First", "/Next")
+
+
 def name_tree(root: object) -> list[tuple[str, Object]]:
-    """The entries of a name tree. Unlike `pikepdf.NameTree`, this takes a tree that is unsorted or a direct object."""
+    """Returns the entries of a name tree. Unlike `pikepdf.NameTree`, it accepts an unsorted or direct tree."""
     leaves = (items(node.get("/Names")) for node in linked([root], "/Kids"))
     return [(text_of(key), value) for leaf in leaves for key, value in zip(leaf[::2], leaf[1::2], strict=False)]
 
@@ -106,12 +110,12 @@ def set_name_tree(pdf: pikepdf.Pdf, kind: str, values: dict[str, Object]) -> Non
 
 
 def source_text(value: Object) -> bytes:
-    """An object as it is written in a file, without a stream's data. Searching this is quicker than a walk."""
+    """Returns an object as it is written in a file, without stream data. Searching this is quicker than a walk."""
     return (value.stream_dict if isinstance(value, Stream) else value).unparse(resolved=True)
 
 
 def reachable(pdf: pikepdf.Pdf) -> Iterator[tuple[Object, bytes]]:
-    """Each indirect dictionary, array and stream that the document uses. Saving leaves out all others.
+    """Yields each indirect dictionary, array and stream that the document uses. Saving leaves out all others.
 
     Each comes with its source text, and that of the strings, names and numbers that it refers to.
     """
@@ -131,7 +135,7 @@ def reachable(pdf: pikepdf.Pdf) -> Iterator[tuple[Object, bytes]]:
 
 
 def containers(outer: Object) -> Iterator[Object]:
-    """An object, and the direct dictionaries and arrays within it. The caller may change each as it comes."""
+    """Yields an object and the direct dictionaries and arrays within it. The caller may change each as it comes."""
     pending = [outer]
     while pending:
         if isinstance(found := pending.pop(), Dictionary | Stream | Array):

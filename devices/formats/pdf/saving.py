@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Writes a PDF, reads it back, and refuses it unless every page came out as it went in."""
+"""Saves a PDF, reads it back, and fails unless every page is unchanged."""
 
 import zlib
 from pathlib import Path
@@ -17,10 +17,10 @@ def save_verified(pdf: pikepdf.Pdf, target: Path, name: str, **settings: Any) ->
     # A file that claims PDF/A may be of part 1, which forbids object streams.
     claims = b"pdfaid" in data_of(pdf.Root.get(Name.Metadata))
     mode = pikepdf.ObjectStreamMode.preserve if claims else pikepdf.ObjectStreamMode.generate
-    usual: dict[str, Any] = {"object_stream_mode": mode, "deterministic_id": True}
+    defaults: dict[str, Any] = {"object_stream_mode": mode, "deterministic_id": True}
     try:
         expected = _fingerprints(pdf)
-        pdf.save(target, **usual | settings)
+        pdf.save(target, **defaults | settings)
     except pikepdf.PdfError as error:
         raise damaged(name, "PDF", str(error).rpartition(": ")[2]) from None
     with pikepdf.open(target) as written:
@@ -33,7 +33,7 @@ def save_verified(pdf: pikepdf.Pdf, target: Path, name: str, **settings: Any) ->
 
 
 def _fingerprints(pdf: pikepdf.Pdf) -> list[tuple[list[int], list[list[str]]]]:
-    """Each page's drawing instructions, and the fonts and images at their disposal. Far quicker than its text."""
+    """Summarises each page's drawing instructions, fonts and images. This is much faster than reading its text."""
     return [
         (
             [zlib.crc32(data_of(stream)) for stream in contents(page.obj)],

@@ -1,10 +1,10 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""XFA forms, which few viewers can show and PDF/A forbids. Their XML holds the form and what was filled in."""
+"""Preserves XFA forms, which few viewers can show and PDF/A forbids. Their XML holds the form and its data."""
 
 from collections.abc import Iterator
 
 import pikepdf
-from pikepdf import Name, Stream
+from pikepdf import Name
 
 from ....model.document import Finding
 from .attachments import attach
@@ -15,38 +15,30 @@ _STORE = "/XFAResources"
 
 
 def xml_of(pdf: pikepdf.Pdf) -> bytes:
-    """The form is one stream, or an array of names and streams that are read one after another."""
-    return b"".join(
-        data_of(part) for part in one_or_more(at(pdf.Root, "/AcroForm", "/XFA")) if isinstance(part, Stream)
-    )
+    """Returns the form's XML, which is one stream or an array of names and streams."""
+    return b"".join(map(data_of, one_or_more(at(pdf.Root, "/AcroForm", "/XFA"))))
 
 
 def set_aside(source: pikepdf.Pdf, result: pikepdf.Pdf, name: str) -> Iterator[Finding]:
     """Stores the XML of the form in `source` in a result that cannot have a working XFA form."""
-    forms = (
-        [data_of(stream) for _, stream in name_tree(at(source.Root, "/Names", _STORE))] if source is not result else []
-    )
+    forms = [data_of(stream) for stream in _stored_forms(source)] if source is not result else []
     if form := xml_of(source):
         forms.append(form)
-        yield Finding(
-            "xfa-removed", f"The XFA form in '{name}' no longer works. Its XML and data are kept in the file."
-        )
+        message = f"The XFA form in '{name}' no longer works. Its XML and data are kept in the file."
+        yield Finding("xfa-removed", message)
     if forms:
-        stored = [stream for _, stream in name_tree(at(result.Root, "/Names", _STORE))] + list(
-            map(result.make_stream, forms)
-        )
+        stored = [*_stored_forms(result), *map(result.make_stream, forms)]
         set_name_tree(result, _STORE, {f"form-{number}": stream for number, stream in enumerate(stored, 1)})
 
 
 def attach_all(pdf: pikepdf.Pdf) -> None:
     """Turns the forms that were set aside into attached files, which any viewer can save."""
-    if stored := name_tree(at(pdf.Root, "/Names", _STORE)):
+    if stored := _stored_forms(pdf):
         details = {"filename": "xfa-form.xml", "mime_type": "text/xml", "description": "The XFA form and its data"}
-        attach(
-            pdf,
-            [
-                pikepdf.AttachedFileSpec(pdf, data_of(form), relationship=Name.Source, **details).obj
-                for _, form in stored
-            ],
-        )
+        files = (pikepdf.AttachedFileSpec(pdf, data_of(form), relationship=Name.Source, **details) for form in stored)
+        attach(pdf, [file.obj for file in files])
         del pdf.Root.Names[_STORE]
+
+
+def _stored_forms(pdf: pikepdf.Pdf) -> list[pikepdf.Object]:
+    return [stream for _, stream in name_tree(at(pdf.Root, "/Names", _STORE))]

@@ -7,14 +7,16 @@ from msgspec import Meta
 from ....model.function import Function, Operation, Params
 from ...formats.declarations import CONVERTED_FACTS, PDF, PDF_FACTS, Pages, survey
 
-Metadata = Annotated[str, Meta(max_length=2000, description="For the PDF's metadata.")]
+Metadata = Annotated[str, Meta(max_length=2000, description="A value for the PDF's metadata.")]
 
 
 class ExportParams(Params, frozen=True):
     format: Annotated[Literal["pdf", "pdfa-2b", "pdfa-3b"], Meta(description="The kind of PDF.")] = "pdf"
     pages: Pages = ""
-    split: Annotated[int, Meta(ge=0, description="Pages for each file. 0 gives one file.")] = 0
-    bookmarks: Annotated[bool, Meta(description="Give each of several inputs a bookmark, above its own.")] = True
+    split: Annotated[int, Meta(ge=0, description="The number of pages in each file. 0 gives one file.")] = 0
+    bookmarks: Annotated[bool, Meta(description="Gives each of several inputs a bookmark above its own bookmarks.")] = (
+        True
+    )
     title: Metadata = ""
     author: Metadata = ""
     subject: Metadata = ""
@@ -22,7 +24,7 @@ class ExportParams(Params, frozen=True):
 
 
 _KEPT = ("confidence", "separator", "source_pages", "verified_by")
-"""How a document was read and verified stays true of it in another format."""
+"""These facts say how a document was read and verified, which stays true in another format."""
 
 FUNCTION = Function(
     "export",

@@ -1,4 +1,4 @@
-"""The operation `bind`: the converted parts of one mail or archive become one PDF, bookmarked as they were nested."""
+"""The operation `bind`: merges the converted parts of one mail or archive, with bookmarks that show their nesting."""
 
 from collections.abc import Sequence
 
@@ -17,18 +17,18 @@ from ...formats.pdf.saving import save_verified
 def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
     first = parts[0]
     depth = int(first.facts["container_depth"])
-    whole = replace(first, origin=first.origin[:depth], name=str(first.facts["container"]), findings=())
+    container = replace(first, origin=first.origin[:depth], name=str(first.facts["container"]), findings=())
     sections = [Section(part, part.page_numbers, _bookmark(part, depth, len(parts))) for part in parts]
     target = work.scratch / "bound.pdf"
     with Merger(work) as merger:
         pdf, findings = merger.merge(sections)
-        save_verified(pdf, target, whole.name)
+        save_verified(pdf, target, container.name)
         findings = *merger.inherited_findings(sections), *findings
         # The files in a PDF have pages only if the PDF was unpacked, which makes it the origin of further parts.
         unpacked = {part.origin[:length] for part in parts for length in range(len(part.origin))}
         hides_files = any(has_other_content(merger.source(part)) for part in parts if part.origin not in unpacked)
-    return whole.derive(
-        f"{whole.stem}.pdf",
+    return container.derive(
+        f"{container.stem}.pdf",
         work.keep(target),
         media_type=PDF,
         page_count=sum(len(part.page_numbers) for part in parts),
@@ -36,18 +36,18 @@ def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
         signed=False,
         source_type=first.facts["container_type"],
         converter="bind",
-        shows_name=any(_shows_name(part, whole, depth) for part in parts),
+        shows_name=any(_shows_name(part, container, depth) for part in parts),
         parts_shown=not hides_files and all(part.facts.get("converter") != "notice" for part in parts),
     ).with_findings(*findings)
 
 
 def _bookmark(part: Document, depth: int, parts: int) -> tuple[str, ...]:
-    """A part with no step of its own is the container's own pages."""
+    """Returns the titles of a part's bookmark. A part that adds no step to the origin is the container's own pages."""
     own = "Document" if part.facts["container_type"] in (PDF, E_INVOICE, *FILTERS) else "Message"
     return part.origin[depth:] or ((own,) if parts > 1 else ())
 
 
-def _shows_name(part: Document, whole: Document, depth: int) -> bool:
-    """A compressed file's content is named after it, and a notice may have the container itself attached."""
+def _shows_name(part: Document, container: Document, depth: int) -> bool:
+    """Returns whether the container's name appears in the result: as a part's name, or attached to a notice."""
     printed = part.facts.get("shows_name") or part.facts.get("converter") == "notice"
-    return whole.stem in part.origin[depth:][:1] or bool(printed and part.name == whole.name)
+    return container.stem in part.origin[depth:][:1] or bool(printed and part.name == container.name)

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The operation `export`: chooses pages, cuts them into files, and writes each."""
+"""The operation `export`: selects pages, divides them into files, and writes each file."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -24,15 +24,15 @@ _STANDARD_INFO = {"/Title", "/Author", "/Subject", "/Keywords", "/Creator", "/Pr
 
 def export(documents: Sequence[Document], params: ExportParams, work: Work) -> Iterator[Document]:
     first = documents[0]
-    if len(documents) == 1 and _is_finished(first, params, work):
+    if len(documents) == 1 and _needs_no_change(first, params, work):
         yield first
         return
-    files = _files(documents, params, work.limits)
+    files = _plan_files(documents, params, work.limits)
     with Merger(work) as merger:
         for number, sections in enumerate(files, 1):
             name = f"{first.stem}-{number:0{len(str(len(files)))}}.pdf" if params.split else f"{first.stem}.pdf"
             pdf, findings = merger.merge(sections)
-            _describe(pdf, params)
+            _set_metadata(pdf, params)
             target = work.scratch / "exported.pdf"
             if params.format == "pdf":
                 save_verified(pdf, target, name)
@@ -45,12 +45,12 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
                 findings += editor.findings.values()
                 if editor.text_changed and not editor.has_unreadable_text:
                     _check_text(sections, target, name, work)
-            made = replace(first, findings=()).derive(name, work.keep(target), **_facts(first, sections))
-            yield made.with_findings(*merger.inherited_findings(sections), *findings)
+            result = replace(first, findings=()).derive(name, work.keep(target), **_facts(first, sections))
+            yield result.with_findings(*merger.inherited_findings(sections), *findings)
 
 
-def _is_finished(document: Document, params: ExportParams, work: Work) -> bool:
-    """A file that is already what was asked for keeps its bytes, and so its signatures."""
+def _needs_no_change(document: Document, params: ExportParams, work: Work) -> bool:
+    # A file that is already what was asked for keeps its bytes, and therefore its signatures.
     if document.pages or params != ExportParams(params.format, bookmarks=params.bookmarks):
         return False
     if params.format == "pdf":
@@ -72,8 +72,8 @@ def _facts(first: Document, sections: list[Section]) -> dict[str, Value]:
     return facts
 
 
-def _check_text(sections: list[Section], made: Path, name: str, work: Work) -> None:
-    """Making a PDF/A may redraw forms, fonts and pages, so its text is compared with its sources'."""
+def _check_text(sections: list[Section], result: Path, name: str, work: Work) -> None:
+    """Compares the result's text with that of its sources, since making a PDF/A may redraw forms, fonts and pages."""
     import pymupdf  # A plain merge needs no MuPDF.
 
     from ...formats.text_check import check_text, text_of
@@ -82,17 +82,15 @@ def _check_text(sections: list[Section], made: Path, name: str, work: Work) -> N
     for section in sections:
         with pymupdf.open(work.path(section.document.file), filetype="pdf") as source:
             # Annotations are left out: for one without an appearance, MuPDF makes up text such as "sign".
-            drawn = (source[number - 1].get_displaylist(annots=False) for number in section.pages)
-            expected += (
-                pymupdf.TextPage(each.get_textpage(pymupdf.TEXT_MEDIABOX_CLIP)).extractText() for each in drawn
-            )
-    with pymupdf.open(made, filetype="pdf") as pdf:
+            for drawn in (source[number - 1].get_displaylist(annots=False) for number in section.pages):
+                expected.append(pymupdf.TextPage(drawn.get_textpage(pymupdf.TEXT_MEDIABOX_CLIP)).extractText())
+    with pymupdf.open(result, filetype="pdf") as pdf:
         if loss := next(check_text("".join(expected), text_of(pdf.pages()), name), None):
             raise Fault("text-lost", loss.message, "Ask for the format pdf.")
 
 
-def _files(documents: Sequence[Document], params: ExportParams, limits: Limits) -> list[list[Section]]:
-    """The sections of each result. `pages` counts through all the documents, as if they were one."""
+def _plan_files(documents: Sequence[Document], params: ExportParams, limits: Limits) -> list[list[Section]]:
+    """Returns the sections of each result. `pages` counts through all the documents, as if they were one."""
     pages = [(index, number) for index, document in enumerate(documents) for number in document.page_numbers]
     what = f"'{documents[0].name}'" if len(documents) == 1 else "the inputs together"
     chosen = [pages[number - 1] for each in parse_ranges(params.pages, len(pages), what, limits) for number in each]
@@ -111,7 +109,7 @@ def _files(documents: Sequence[Document], params: ExportParams, limits: Limits) 
     return files
 
 
-def _describe(pdf: pikepdf.Pdf, params: ExportParams) -> None:
+def _set_metadata(pdf: pikepdf.Pdf, params: ExportParams) -> None:
     given = {
         "dc:title": params.title,
         "dc:creator": [params.author] if params.author else "",

@@ -10,8 +10,8 @@ from ...formats.declarations import PDF_FACTS, Encoding, Pages, Password, survey
 Embedded = Annotated[
     Literal["keep", "convert", "all"],
     Meta(
-        description="'convert' adds the files embedded in a PDF or an office file as pages. A PDF's stay attached. "
-        "'all' also adds those whose content an office file draws in place."
+        description="'convert' adds the files embedded in a PDF or an office file as pages. In a PDF, they also stay "
+        "attached. 'all' also adds those whose content an office file draws in place."
     ),
 ]
 

@@ -14,8 +14,7 @@ from ...formats.pdf.embedded_files import has_parts
 from ...formats.pdf.facts import is_encrypted, is_plain, pdf_facts
 from ...formats.pdf.opening import catch_page_damage, open_pdf
 from . import InspectParams, SelectParams
-from .containers.e_invoice import has_enclosures
-from .containers.office_files import has_embedded_files
+from .containers.documents import embedded_parts
 
 
 def inspect(document: Document, params: InspectParams, work: Work) -> Document:
@@ -29,12 +28,12 @@ def inspect(document: Document, params: InspectParams, work: Work) -> Document:
 
 def inspect_file(document: Document, params: InspectParams, work: Work) -> Document:
     document = identify_file(document, work)
-    is_office_file = document.facts["route"] == "office"
-    if is_office_file and params.embedded != "keep" and has_embedded_files(document, params, work):
+    if document.media_type == PDF:
+        return inspect_pdf(document, params, work)
+    can_embed = document.facts["route"] == "office" or document.media_type == E_INVOICE
+    if can_embed and params.embedded != "keep" and any(embedded_parts(document, params, work)):
         return document.with_facts(route="unpack")
-    if document.media_type == E_INVOICE and params.embedded != "keep" and has_enclosures(document, work):
-        return document.with_facts(route="unpack")
-    return inspect_pdf(document, params, work) if document.media_type == PDF else document
+    return document
 
 
 def inspect_pdf(document: Document, params: InspectParams, work: Work, unpacked: bool = False) -> Document:

@@ -28,12 +28,10 @@ _READERS = {
     ZIP: "zip_tar:zip_parts",
     TAR: "zip_tar:tar_parts",
     SIGNED: "signed:parts",
-    PDF: "pdf:parts",
-    E_INVOICE: "e_invoice:parts",
     **dict.fromkeys(COMPRESSED, "zip_tar:compressed_parts"),
     **dict.fromkeys((RAR, SEVEN_ZIP), "rar_7z:parts"),
     **dict.fromkeys(MAILS, "mail:parts"),
-    **dict.fromkeys(FILTERS, "office_files:parts"),
+    **dict.fromkeys((PDF, E_INVOICE, *FILTERS), "documents:parts"),
 }
 """The function in `containers/` for each media type. It is imported on first use, with the libraries it needs."""
 

@@ -1,1 +1,1 @@
-"""Puts pages of several PDFs into one."""
+"""Merges pages of several PDFs into one. `merge.py` is the entry point."""

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The outline of a merged PDF: a bookmark for each section, with the section's own below it."""
+"""Builds the outline of a merged PDF: a bookmark for each section, with the section's own bookmarks below it."""
 
 from itertools import pairwise
 
@@ -7,17 +7,17 @@ import pikepdf
 from pikepdf import Dictionary, Name, Object
 
 
-class Bookmarks:
+class MergedOutline:
     def __init__(self, pdf: pikepdf.Pdf) -> None:
         self._pdf = pdf
         self._root = pdf.make_indirect(Dictionary(Type=Name.Outlines))
-        self._families: list[tuple[Object, list[Object]]] = [(self._root, [])]
-        self._latest: dict[tuple[str, ...], list[Object]] = {(): self._families[0][1]}
-        """The children of each bookmark on the way to the one that was added last."""
+        self._children_by_parent: list[tuple[Object, list[Object]]] = [(self._root, [])]
+        self._latest: dict[tuple[str, ...], list[Object]] = {(): self._children_by_parent[0][1]}
+        """The children of each bookmark on the path to the one that was added last."""
 
     def add(self, titles: tuple[str, ...], page: Object) -> None:
-        """Call after each section's pages are copied, which leaves its own bookmarks as the PDF's outline."""
-        latest: dict[tuple[str, ...], list[Object]] = {(): self._families[0][1]}
+        """Adds a section's bookmark. Call it after copying the pages, which puts their bookmarks in the outline."""
+        latest: dict[tuple[str, ...], list[Object]] = {(): self._children_by_parent[0][1]}
         for depth, title in enumerate(titles, 1):
             path = titles[:depth]
             if path in self._latest and depth < len(titles):
@@ -25,7 +25,7 @@ class Bookmarks:
                 continue
             item = self._pdf.make_indirect(Dictionary(Title=title, Dest=[page, Name.Fit]))
             latest[path[:-1]].append(item)
-            self._families.append((item, latest.setdefault(path, [])))
+            self._children_by_parent.append((item, latest.setdefault(path, [])))
         self._latest = latest
         if Name.Outlines in self._pdf.Root:
             own = self._pdf.Root.Outlines.get(Name.First)
@@ -35,7 +35,7 @@ class Bookmarks:
                 own = own.get(Name.Next)
 
     def write(self) -> None:
-        for parent, children in reversed(self._families):
+        for parent, children in reversed(self._children_by_parent):
             for child in children:
                 child.Parent = parent
             for before, after in pairwise(children):

@@ -8,20 +8,20 @@ from pikepdf import Array, Dictionary, Name, NamePath, Object, Stream
 
 from ..objects import REFERENCE, source_text
 
-_UNIQUE = (Name.Page, Name.OCG)  # Two of these may read the same and mean different things.
-_DEEPEST = 12
+_UNIQUE = (Name.Page, Name.OCG)  # Two of these may have the same content and mean different things.
+_MAX_DEPTH = 12
 
 
 def remove_duplicates(pdf: pikepdf.Pdf) -> None:
     digests: dict[tuple[int, int], bytes] = {}
 
     def digest(number: tuple[int, int], depth: int) -> bytes:
-        """Of an object and all that it refers to. One in a cycle is known by its number, and so has no duplicate."""
+        """Hashes an object and all that it refers to. One in a cycle is identified by its number instead."""
         if number not in digests:
             digests[number] = b"%d %d" % number
             found = pdf.get_object(number)
             unique = isinstance(found, Dictionary) and found.get(Name.Type) in _UNIQUE
-            if isinstance(found, Array | Dictionary | Stream) and depth < _DEEPEST and not unique:
+            if isinstance(found, Array | Dictionary | Stream) and depth < _MAX_DEPTH and not unique:
                 text = REFERENCE.sub(lambda each: digest((int(each[1]), int(each[2])), depth + 1), source_text(found))
                 data = found.read_raw_bytes() if isinstance(found, Stream) else b""
                 digests[number] = hashlib.sha256(text + data).digest()

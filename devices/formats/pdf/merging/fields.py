@@ -14,7 +14,7 @@ from ..objects import annotations_on, text_of
 
 
 def copy_fields(merged: pikepdf.Pdf, copied: Sequence[tuple[pikepdf.Pdf, Sequence[tuple[Object, Object]]]]) -> None:
-    """Takes each source with its pages and their copies. Each copy gets annotations and fields of its own."""
+    """Gives each copied page its own annotations and fields. `copied` has each source's pages and their copies."""
     form, uses = merged.acroform, Counter[str]()
     for source, pages in copied:
         if not (own_form := source.acroform).exists:
@@ -22,16 +22,15 @@ def copy_fields(merged: pikepdf.Pdf, copied: Sequence[tuple[pikepdf.Pdf, Sequenc
         for original, copy in pages:
             if not annotations_on(original):
                 continue
-            annotations, fields, _ = form.transform_annotations(
-                original.Annots, from_qpdf=source, from_acroform=own_form
-            )
+            result = form.transform_annotations(original.Annots, from_qpdf=source, from_acroform=own_form)
+            annotations, fields, _ = result
             copy.Annots = Array(annotations)
             _number_names(fields, uses)
             form.add_and_rename_fields(fields)  # pyright: ignore[reportArgumentType]
 
 
 def _number_names(fields: list[Object], uses: Counter[str]) -> None:
-    """Fields of one name would share one value. qpdf would number them too, but tries every number from 1 on."""
+    """Numbers repeated field names, which would share one value. qpdf would try every number from 1 for each."""
     names = [text_of(field.get("/T")) for field in fields]
     for field, name in zip(fields, names, strict=True):
         if name and uses[name]:

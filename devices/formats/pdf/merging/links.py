@@ -6,7 +6,19 @@ from collections.abc import Iterator, Sequence
 import pikepdf
 from pikepdf import Array, Dictionary, Name, Object, String
 
-from ..objects import annotations_on, at, entries, items, linked, name_of, name_tree, names, number, text_of
+from ..objects import (
+    annotations_on,
+    at,
+    bookmarks_of,
+    entries,
+    items,
+    linked,
+    name_of,
+    name_tree,
+    names,
+    number,
+    text_of,
+)
 
 _VIEWS = names("XYZ Fit FitH FitV FitR FitB FitBH FitBV")
 
@@ -14,27 +26,26 @@ _VIEWS = names("XYZ Fit FitH FitV FitR FitB FitBH FitBV")
 def resolve_links(pdf: pikepdf.Pdf) -> None:
     """Makes each link and bookmark point straight at its page, or nowhere if there is none.
 
-    Most name their destination, and in a merged PDF that name could be one of another source's.
+    Most links name their destination, and in a merged PDF that name could be one of another source's.
     """
     named = dict(name_tree(at(pdf.Root, "/Names", "/Dests")))
     named |= {name.removeprefix("/"): target for name, target in entries(pdf.Root.get("/Dests"))}
-    bookmarks = linked([at(pdf.Root, "/Outlines", "/First")], "/First", "/Next")
     pages = [page.obj for page in pdf.pages]
     for page in pages:
         if "/Annots" in page:
             page.Annots = Array(annotations_on(page))  # pikepdf fails on anything else in this list.
-    for holder in (*bookmarks, *(each for page in pages for each in annotations_on(page))):
-        for owner, key in _places_of_destinations(holder):
+    for holder in (*bookmarks_of(pdf), *(each for page in pages for each in annotations_on(page))):
+        for owner, key in _destination_entries(holder):
             if isinstance(target := owner.get(key), Name | String):
                 target = named.get(text_of(target) or name_of(target)[1:])
-            if (destination := _explicit(target, pages)) is not None:
+            if (destination := _explicit_destination(target, pages)) is not None:
                 owner[key] = destination
             elif key in owner:
                 del owner[key]
 
 
-def _places_of_destinations(holder: Object) -> Iterator[tuple[Object, str]]:
-    """Also repairs an action whose type is not a name, on which pikepdf would fail."""
+def _destination_entries(holder: Object) -> Iterator[tuple[Object, str]]:
+    """Yields the entries that hold destinations. It also repairs an action's type, on which pikepdf would fail."""
     if "/Dest" in holder:
         yield holder, "/Dest"
     for action in linked([holder.get("/A"), *(each for _, each in entries(holder.get("/AA")))], "/Next"):
@@ -44,8 +55,8 @@ def _places_of_destinations(holder: Object) -> Iterator[tuple[Object, str]]:
             yield action, "/D"
 
 
-def _explicit(target: object, pages: Sequence[Object]) -> Object | None:
-    """A page and how to show it. Some programs give the page's index instead, which a merge would make wrong."""
+def _explicit_destination(target: object, pages: Sequence[Object]) -> Object | None:
+    """Returns a page object and a view. Some programs give the page's index, which a merge would make wrong."""
     parts = items(target.get("/D") if isinstance(target, Dictionary) else target)
     page, view, *position = parts if len(parts) > 1 else [*parts, None, None][:2]
     if isinstance(page, int) and 0 <= page < len(pages):

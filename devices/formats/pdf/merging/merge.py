@@ -25,39 +25,39 @@ from ..attachments import copy_attachments
 from ..objects import indirect
 from ..page_tree import append_pages
 from ..signatures import unsign
-from .bookmarks import Bookmarks
+from .bookmarks import MergedOutline
 from .duplicates import remove_duplicates
 from .fields import copy_fields
 from .links import resolve_links
 from .tags import MergedTags, SourceTags
 
 _PAGE_STRUCTURES = {"/AcroForm", "/Outlines", "/Names", "/Dests", "/OCProperties"}
-"""What a document holds for its pages, outside them."""
+"""The entries of the catalog that belong to pages but are stored outside them."""
 
 # Every source stays open until the result is written.
-_, _MOST_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)
-resource.setrlimit(resource.RLIMIT_NOFILE, (_MOST_FILES, _MOST_FILES))
+_, _MAX_OPEN_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (_MAX_OPEN_FILES, _MAX_OPEN_FILES))
 
 
 @dataclass(frozen=True)
 class Section:
     document: Document
     pages: Sequence[int]
-    """Counted from 1, over the document's file."""
+    """The page numbers in the document's file, counted from 1."""
     bookmark: tuple[str, ...] = ()
     """The titles from the top down. Sections share the bookmarks that their titles share."""
     attachments: bool = True
 
 
 class Merger(ExitStack):
-    """Holds the sources open, each of them once however many results draw on it."""
+    """Keeps the source files open. Each is opened once, however many results use it."""
 
     def __init__(self, work: Work) -> None:
         super().__init__()
         self._work = work
         self._sources: dict[object, tuple[pikepdf.Pdf, list[Finding]]] = {}
         self._tags: dict[int, SourceTags] = {}
-        self._unplaced: dict[object, dict[int, list[Finding]]] = {}
+        self._pending_findings: dict[object, dict[int, list[Finding]]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -67,17 +67,17 @@ class Merger(ExitStack):
         self._work.limits.enforce("pages", total, f"A result of {total:,} pages")
         first = sections[0]
         if len(sections) == 1 and not first.bookmark and _is_whole(first):
-            return self._open(first.document)  # Whole, it also keeps its tags, page labels and metadata.
+            return self._open(first.document)  # A whole file also keeps its tags, page labels and metadata.
         merged = self.enter_context(pikepdf.new())
-        bookmarks = Bookmarks(merged)
-        are_only_pages = self._are_only_pages(sections)
+        bookmarks = MergedOutline(merged)
+        have_only_pages = self._have_only_pages(sections)
         findings: list[Finding] = []
         sources = [self.source(section.document) for section in sections]
         copied: list[tuple[pikepdf.Pdf, list[tuple[pikepdf.Object, pikepdf.Object]]]] = []
         for section, source in zip(sections, sources, strict=True):
-            copies = append_pages(merged, source) if are_only_pages else _add_pages(merged, source, section.pages)
+            copies = append_pages(merged, source) if have_only_pages else _add_pages(merged, source, section.pages)
             bookmarks.add(section.bookmark, copies[0])
-            findings += self._shared(section.document)[1]
+            findings += self._open_once(section.document)[1]
             originals = (source.pages[number - 1].obj for number in section.pages)
             copied.append((source, list(zip(originals, copies, strict=True))))
         copy_fields(merged, copied)
@@ -95,33 +95,33 @@ class Merger(ExitStack):
         bookmarks.write()
         if len(sections) > 1:
             remove_duplicates(merged)
-        if any(len(set(section.pages)) < _count(section) for section in sections):
-            merged.remove_unreferenced_resources()  # Or the images of pages that were left out would travel along.
+        if any(len(set(section.pages)) < _page_count(section) for section in sections):
+            merged.remove_unreferenced_resources()  # This drops the images of the pages that were left out.
         return merged, findings
 
     def inherited_findings(self, sections: Sequence[Section]) -> Iterator[Finding]:
-        """The sources' findings that belong to a result of these sections, by its page numbers. Each is given once."""
+        """Yields the sources' findings for these sections, with the result's page numbers. Each is yielded once."""
         new_numbers = count(1)
         for section in sections:
             source = section.document
-            if (key := (source.origin, source.file, source.pages)) not in self._unplaced:
-                self._unplaced[key] = source.findings_by_page()
-            by_page = self._unplaced[key]
+            if (key := (source.origin, source.file, source.pages)) not in self._pending_findings:
+                self._pending_findings[key] = source.findings_by_page()
+            by_page = self._pending_findings[key]
             yield from by_page.pop(WHOLE_DOCUMENT, ())
             for old, new in zip(section.pages, new_numbers, strict=False):
                 yield from (replace(finding, page=new) for finding in by_page.pop(old, ()))
 
     def source(self, document: Document) -> pikepdf.Pdf:
-        return self._shared(document)[0]
+        return self._open_once(document)[0]
 
-    def _are_only_pages(self, sections: Sequence[Section]) -> bool:
-        """Whether each is a whole PDF, used once, with no form, outline or layer that would have to come along."""
+    def _have_only_pages(self, sections: Sequence[Section]) -> bool:
+        """Returns whether each section is a whole PDF, used once, with no form, outline or layer to be copied."""
         if not all(map(_is_whole, sections)):
             return False
         roots = [self.source(section.document).Root for section in sections]
         return len(self._sources) == len(sections) and all(_PAGE_STRUCTURES.isdisjoint(root.keys()) for root in roots)
 
-    def _shared(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
+    def _open_once(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
         key = (document.origin, document.file)
         if key not in self._sources:
             self._sources[key] = self._open(document)
@@ -141,17 +141,15 @@ class Merger(ExitStack):
             raise password_fault(document.name, "") from None
         except pikepdf.PdfError:
             message = f"The list of pages in '{document.name}' was damaged and has been repaired. Check its pages."
-            pdf, findings = (
-                self.enter_context(self._open_repaired(path, document.name)),
-                [Finding("pdf-repaired", message)],
-            )
+            findings.append(Finding("pdf-repaired", message))
+            pdf = self.enter_context(self._open_repaired(path, document.name))
         if len(pdf.pages) != document.facts["page_count"]:
             raise damaged(document.name, "PDF", "its page tree and its page count disagree")
         return pdf, [*findings, *unsign(pdf, document.name)]
 
     def _open_repaired(self, path: Path, name: str) -> pikepdf.Pdf:
-        """qpdf refuses some page trees that viewers take, such as one that lists an empty branch twice."""
-        from ..opening import flatten_page_tree  # A sound PDF needs no MuPDF.
+        # qpdf refuses some page trees that viewers take, such as one that lists an empty branch twice.
+        from ..opening import flatten_page_tree  # A valid PDF needs no MuPDF.
 
         try:
             return pikepdf.open(io.BytesIO(flatten_page_tree(path, name, self._work.limits)))
@@ -160,15 +158,15 @@ class Merger(ExitStack):
 
 
 def _add_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> list[pikepdf.Object]:
-    """Returns the copies. Their form fields are left to `copy_fields`."""
+    """Copies pages and returns the copies. Their form fields are left to `copy_fields`."""
     start, indexes = len(merged.pages), [number - 1 for number in numbers]
     merged.add_pages_from(source, indexes, forms="strip" if source.acroform.exists else "preserve")
     return [page.obj for page in merged.pages[start:]]
 
 
 def _is_whole(section: Section) -> bool:
-    return list(section.pages) == list(range(1, _count(section) + 1))
+    return list(section.pages) == list(range(1, _page_count(section) + 1))
 
 
-def _count(section: Section) -> int:
+def _page_count(section: Section) -> int:
     return int(section.document.facts["page_count"])

@@ -17,18 +17,20 @@ from ..objects import annotations_on, at, dictionary, entries, indirect, items, 
 
 _LINKS = names("K P Pg ID Ref")
 """The entries of an element that point at other parts of its document."""
-_MOST_MARKS = 1_000_000
+_MAX_MARKS = 1_000_000
+_Marks = dict[tuple[int, int], dict[int, Object]]
+"""For each page or form, the element of each marked piece of its content."""
 
 
 @dataclass(eq=False)
-class _Element:
+class _TagElement:
     source: Object
-    parent: "_Element | None"
+    parent: "_TagElement | None"
 
 
-class _Leaf(NamedTuple):
+class _TagLeaf(NamedTuple):
     order: int
-    element: _Element
+    element: _TagElement
     content: Object | int | None
     """None stands for an element without content, such as an empty cell of a table."""
 
@@ -36,9 +38,9 @@ class _Leaf(NamedTuple):
 class SourceTags:
     def __init__(self, pdf: pikepdf.Pdf) -> None:
         self.pdf = pdf
-        self.leaves: dict[tuple[int, int], list[_Leaf]] = defaultdict(list)
+        self.leaves: dict[tuple[int, int], list[_TagLeaf]] = defaultdict(list)
         kids = one_or_more(at(pdf.Root, "/StructTreeRoot", "/K"))
-        pending: list[tuple[object, _Element | None, object]] = [(kid, None, None) for kid in reversed(kids)]
+        pending: list[tuple[object, _TagElement | None, object]] = [(kid, None, None) for kid in reversed(kids)]
         seen = set[tuple[int, int]]()
         latest, order = pdf.pages[0].obj.objgen if kids else (0, 0), 0
         while pending:
@@ -47,11 +49,11 @@ class SourceTags:
             if isinstance(kid, Dictionary) and "/S" in kid:
                 if not kid.is_indirect or kid.objgen not in seen:
                     seen.add(kid.objgen)
-                    element = _Element(kid, parent)
+                    element = _TagElement(kid, parent)
                     pending += [(each, element, page) for each in reversed(one_or_more(kid.get("/K")) or [None])]
             elif parent and (kid is None or isinstance(page, Dictionary)):  # The page may have been deleted.
                 latest, order = page.objgen if isinstance(page, Dictionary) else latest, order + 1
-                self.leaves[latest].append(_Leaf(order, parent, kid if isinstance(kid, Dictionary | int) else None))
+                self.leaves[latest].append(_TagLeaf(order, parent, kid if isinstance(kid, Dictionary | int) else None))
 
 
 class MergedTags:
@@ -66,7 +68,7 @@ class MergedTags:
         self._sections = 0
 
     def add(self, tags: SourceTags, pages: Sequence[tuple[Object, Object]]) -> None:
-        """Takes each page of the source with its copy."""
+        """Adds the tags of one section. `pages` has each page of the source with its copy."""
         self._sections += 1
         source = tags.pdf
         if (language := text_of(source.Root.get("/Lang"))) and "/Lang" not in self._pdf.Root:
@@ -74,17 +76,17 @@ class MergedTags:
         for key, merged in self._maps.items():
             if isinstance(own := at(source.Root, "/StructTreeRoot", key), Dictionary):
                 self._maps[key] = dict(entries(self._pdf.copy_foreign(indirect(source, own)))) | merged
-        copies: dict[_Element, Object] = {}
-        placed: list[tuple[_Leaf, _Page]] = []
+        copies: dict[_TagElement, Object] = {}
+        placed: list[tuple[_TagLeaf, _CopiedPage]] = []
         for original, copy in pages:
-            page = _Page(original, copy)
+            page = _CopiedPage(original, copy)
             placed += [(leaf, page) for leaf in tags.leaves.get(original.objgen, ())]
             if original.objgen not in tags.leaves:
-                placed.append((_Leaf(placed[-1][0].order if placed else 0, self._tag_whole(copy), 0), page))
+                placed.append((_TagLeaf(placed[-1][0].order if placed else 0, self._tag_whole(copy), 0), page))
         firsts = [tags.leaves[original.objgen][0].order for original, _ in pages if original.objgen in tags.leaves]
         if firsts == sorted(set(firsts)):  # Otherwise pages were rearranged, and their order counts.
             placed.sort(key=lambda pair: pair[0].order)
-        marks: dict[tuple[int, int], dict[int, Object]] = {}
+        marks: _Marks = {}
         for leaf, page in placed:
             self._link(leaf.content, self._copy(source, leaf.element, copies), page, marks)
 
@@ -103,15 +105,15 @@ class MergedTags:
             root.IDTree = self._pdf.make_indirect(Dictionary(Names=listed))
         self._pdf.Root.StructTreeRoot, self._pdf.Root.MarkInfo = root, Dictionary(Marked=True)
 
-    def _tag_whole(self, page: Object) -> _Element:
-        """A page without tags becomes one block, since a screen reader skips whatever the tags leave out."""
+    def _tag_whole(self, page: Object) -> _TagElement:
+        """Tags an untagged page as one block, since a screen reader skips whatever the tags leave out."""
         pikepdf.Page(page).contents_add(b"/Div <</MCID 0>> BDC\n", prepend=True)
         pikepdf.Page(page).contents_add(b"\nEMC")
-        return _Element(Dictionary(S=Name.Div), None)
+        return _TagElement(Dictionary(S=Name.Div), None)
 
-    def _copy(self, source: pikepdf.Pdf, element: _Element, copies: dict[_Element, Object]) -> Object:
-        missing: list[_Element] = []
-        ancestor: _Element | None = element
+    def _copy(self, source: pikepdf.Pdf, element: _TagElement, copies: dict[_TagElement, Object]) -> Object:
+        missing: list[_TagElement] = []
+        ancestor: _TagElement | None = element
         while ancestor and ancestor not in copies:
             missing.append(ancestor)
             ancestor = ancestor.parent
@@ -128,7 +130,7 @@ class MergedTags:
         return copies[element]
 
     def _make_ids_unique(self, original: Object, copy: Object) -> None:
-        """The cells of a table name their headers by ID, and two sources may use the same ones."""
+        """Prefixes the IDs by which table cells name their headers, since two sources may use the same ones."""
         prefix = b"%d." % self._sections
         if isinstance(own := original.get("/ID"), String):
             copy.ID = String(prefix + bytes(own))
@@ -139,20 +141,11 @@ class MergedTags:
             for each in (each for each in items(copy.A) if "/Headers" in each):
                 each.Headers = Array(String(prefix + bytes(id)) for id in items(each.Headers) if isinstance(id, String))
 
-    def _link(
-        self,
-        content: Object | int | None,
-        element: Object,
-        page: "_Page",
-        marks: dict[tuple[int, int], dict[int, Object]],
-    ) -> None:
+    def _link(self, content: Object | int | None, element: Object, page: "_CopiedPage", marks: _Marks) -> None:
         """Points an element at its content, and the content back at the element."""
-        mark, form, target = (
-            content if isinstance(content, int) else at(content, "/MCID"),
-            at(content, "/Stm"),
-            at(content, "/Obj"),
-        )
-        if isinstance(mark, int) and 0 <= mark < _MOST_MARKS:
+        mark = content if isinstance(content, int) else at(content, "/MCID")
+        form, target = at(content, "/Stm"), at(content, "/Obj")
+        if isinstance(mark, int) and 0 <= mark < _MAX_MARKS:
             holder = self._pdf.copy_foreign(form) if isinstance(form, Stream) else page.copy
             if holder.objgen not in marks:
                 holder.StructParents = len(self._parents)
@@ -170,7 +163,7 @@ class MergedTags:
                 element.K.append(Dictionary(Type=Name.OBJR, Pg=page.copy, Obj=copy))
 
 
-class _Page:
+class _CopiedPage:
     def __init__(self, original: Object, copy: Object) -> None:
         self.copy = copy
         pairs = zip(annotations_on(original), annotations_on(copy), strict=False)

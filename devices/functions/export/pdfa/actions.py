@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""PDF/A allows links, but no scripts or commands (6.5)."""
+"""Removes forbidden actions. PDF/A allows links, but no scripts or commands (6.5)."""
 
 from pikepdf import Dictionary, Object
 

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""In PDF/A every annotation is printed and brings its own appearance, and none is a player or a program (6.3)."""
+"""Repairs annotations. In PDF/A each is printed and has its own appearance, and none is a player or a program (6.3)."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,7 @@ def lacks_appearance(annotation: Object) -> bool:
 
 
 def inherited(widget: Object, key: str) -> Object | None:
-    """An entry of a form field, which may stand in any of the fields above it."""
+    """Returns an entry of a form field, which may be inherited from any of the fields above it."""
     return next((field[key] for field in linked([widget], "/Parent") if key in field), None)
 
 
@@ -34,7 +34,7 @@ def is_hidden(annotation: Object) -> bool:
 
 def repair_annotations(editor: Editor, page: Object) -> None:
     annotations = annotations_on(page)
-    kept = [each for each in annotations if _stays(editor, each)]
+    kept = [each for each in annotations if _keep_or_report(editor, each)]
     if len(kept) < len(annotations):
         editor.set(page, "/Annots", Array(kept))
     for annotation in kept:
@@ -59,8 +59,8 @@ def _kind(annotation: Object) -> str:
     return name_of(annotation.get("/Subtype"))
 
 
-def _stays(editor: Editor, annotation: Object) -> bool:
-    """One of a forbidden kind, such as a video, stays as its picture."""
+def _keep_or_report(editor: Editor, annotation: Object) -> bool:
+    """Returns whether an annotation is kept. One of a forbidden kind, such as a video, is kept as its picture."""
     is_forbidden = _kind(annotation) not in _ALLOWED
     holds_something = _kind(annotation) not in ("/Popup", "/Link")
     if is_forbidden or (is_hidden(annotation) and holds_something):
@@ -70,7 +70,7 @@ def _stays(editor: Editor, annotation: Object) -> bool:
 
 
 def _repair_appearance(editor: Editor, annotation: Object) -> None:
-    """Only the normal appearance is allowed. A button has one for each of its states, and all others have just one."""
+    # Only the normal appearance is allowed. A button has one for each of its states, and all others have just one.
     normal = shown = at(annotation, "/AP", "/N")
     if _kind(annotation) == "/Widget" and inherited(annotation, "/FT") == Name.Btn:
         shown = normal if entries(normal) else Dictionary(Off=_blank(editor) if normal is None else normal)

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The steps from any PDF to a PDF/A."""
+"""Converts any PDF to PDF/A, step by step, and checks whether a file already conforms."""
 
 import io
 from contextlib import ExitStack
@@ -25,7 +25,7 @@ from .pages import inherit_attributes, repair_page
 
 
 def conforms(file: BinaryIO, flavour: str) -> bool:
-    """Whether a file says that it is of this flavour, and needs no repair. In doubt, the answer is no."""
+    """Returns whether a file claims to be of this flavour and needs no repair. In doubt, it returns False."""
     try:
         with pikepdf.open(file, inherit_page_attributes=False) as pdf:
             if not metadata.claims(packet := data_of(pdf.Root.get("/Metadata")), flavour):
@@ -47,13 +47,13 @@ def conforms(file: BinaryIO, flavour: str) -> bool:
 
 
 def write_archival(pdf: pikepdf.Pdf, target: Path, name: str, flavour: str, parts_shown: bool) -> Editor:
-    """Returns the editor, which has the findings."""
+    """Repairs the PDF and saves it as PDF/A. Returns the editor, which has the findings."""
     editor = Editor(pdf, name)
     _set_form_aside(editor, flavour)
     is_flattened = forms.has_fields(pdf)
     with ExitStack() as stack:
         if forms.needs_drawing(pdf):
-            pdf = editor.pdf = stack.enter_context(forms.drawn(pdf, target.with_name("appearances.pdf")))
+            pdf = editor.pdf = stack.enter_context(forms.draw_appearances(pdf, target.with_name("appearances.pdf")))
             editor.text_changed = True
         editor.drop(pdf.Root, ["/AcroForm", "/Perms", "/Version", "/Extensions"])
         add_output_intent(editor)
@@ -73,7 +73,7 @@ def _set_form_aside(editor: Editor, flavour: str) -> None:
     pdf, name = editor.pdf, editor.name
     if forms.has_fields(pdf):
         editor.report("form-flattened", f"The form in '{name}' shows its values and can no longer be filled in.")
-    if forms.hidden_values(pdf):
+    if forms.has_hidden_values(pdf):
         editor.report("annotations-removed", f"PDF/A allows no hidden form fields, so those in '{name}' are gone.")
     for finding in xfa.set_aside(pdf, pdf, name):
         editor.report(finding.code, finding.message)
@@ -82,7 +82,7 @@ def _set_form_aside(editor: Editor, flavour: str) -> None:
 
 
 def _repair_objects(editor: Editor, flavour: str, parts_shown: bool) -> None:
-    """The repairs for what may stand anywhere in the file."""
+    """Applies the repairs for what may occur anywhere in the file."""
     files: list[Object] = []
     associated: list[Object] = []
     for found, text in reachable(editor.pdf):
@@ -96,12 +96,8 @@ def _repair_objects(editor: Editor, flavour: str, parts_shown: bool) -> None:
             elif holder.get("/Type") in (Name.Filespec, Name.F):
                 # It only links to a file. In PDF/A-3, its type alone would make it count as an attachment.
                 editor.drop(holder, ["/EF", "/Type"] if flavour == "3b" else ["/EF"])
-            packet = holder.get("/Metadata")
-            if (
-                isinstance(packet, Stream)
-                and holder.objgen != editor.pdf.Root.objgen
-                and not metadata.is_valid(data_of(packet), flavour)
-            ):
+            packet, is_catalog = holder.get("/Metadata"), holder.objgen == editor.pdf.Root.objgen
+            if isinstance(packet, Stream) and not is_catalog and not metadata.is_valid(data_of(packet), flavour):
                 editor.drop(holder, ["/Metadata"])
     if flavour == "3b":
         attachments.keep_all(editor, files, associated)
@@ -111,7 +107,7 @@ def _repair_objects(editor: Editor, flavour: str, parts_shown: bool) -> None:
 
 
 def _repair_pages(editor: Editor) -> tuple[ContentRepair, dict[int, UnrepairableError]]:
-    """Also returns the pages that cannot be repaired, each with the reason."""
+    """Repairs the pages. It also returns those that cannot be repaired, each with the reason."""
     content = ContentRepair(editor)
     faulty: dict[int, UnrepairableError] = {}
     for number, page in enumerate((each.obj for each in editor.pdf.pages), 1):

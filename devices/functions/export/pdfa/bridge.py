@@ -15,7 +15,7 @@ pymupdf.TOOLS.mupdf_display_errors(False)
 
 @contextmanager
 def in_mupdf(pdf: pikepdf.Pdf, objects: Sequence[Object]) -> Generator[list[mupdf.PdfObj]]:
-    """Copies of these objects, with all that they refer to. They are valid until the block ends."""
+    """Yields MuPDF's copies of these objects, with all that they refer to. They are valid until the block ends."""
     with pikepdf.new() as carrier:
         carrier.Root.Objects = carrier.copy_foreign(pdf.make_indirect(pikepdf.Array(objects)))
         carrier.save(saved := io.BytesIO(), compress_streams=False, stream_decode_level=pikepdf.StreamDecodeLevel.none)
@@ -25,7 +25,7 @@ def in_mupdf(pdf: pikepdf.Pdf, objects: Sequence[Object]) -> Generator[list[mupd
 
 
 def as_rgb(pdf: pikepdf.Pdf, space: Object, colour: Sequence[float]) -> list[float] | None:
-    """What a colour looks like on a screen, or None if its colour space is damaged."""
+    """Returns a colour as a screen shows it, or None if its colour space is damaged."""
     values = mupdf.new_floats(mupdf.FZ_MAX_COLORS)
     for index in range(mupdf.FZ_MAX_COLORS):
         mupdf.floats_setitem(values, index, colour[index] if index < len(colour) else 0)

@@ -1,9 +1,19 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The rules for the document as a whole: its catalog, bookmarks, tags and layers."""
+"""Repairs the document as a whole: its catalog, bookmarks, tags and layers."""
 
 from pikepdf import Array, Dictionary, Name, Object
 
-from ....formats.pdf.objects import at, dictionary, entries, items, linked, name_tree, one_or_more, text_of
+from ....formats.pdf.objects import (
+    at,
+    bookmarks_of,
+    dictionary,
+    entries,
+    items,
+    linked,
+    name_tree,
+    one_or_more,
+    text_of,
+)
 from .actions import repair_actions, report_actions
 from .editor import Editor
 from .limits import repair_utf8, utf8_name
@@ -18,14 +28,14 @@ def repair_catalog(editor: Editor) -> None:
         report_actions(editor)
     editor.drop(dictionary(root.get("/Names")), ["/JavaScript", "/AlternatePresentations"])
     repair_actions(editor, root, "/OpenAction")
-    for bookmark in linked([at(root, "/Outlines", "/First")], "/First", "/Next"):
+    for bookmark in bookmarks_of(editor.pdf):
         repair_actions(editor, bookmark)
     _repair_tags(editor, dictionary(root.get("/StructTreeRoot")))
     _repair_layers(editor, dictionary(root.get("/OCProperties")))
 
 
 def _repair_tags(editor: Editor, tree: Object) -> None:
-    """Each element stands in the tree once, so that the tree has no loop, and the name of its type is UTF-8."""
+    """Ensures that each element is in the tree only once, so that there is no loop, and that its type is UTF-8."""
     seen = {tree.objgen}
     for element in linked([tree], "/K"):
         repair_utf8(editor, element, "/S")
@@ -46,7 +56,7 @@ def _repair_tags(editor: Editor, tree: Object) -> None:
 
 
 def _repair_layers(editor: Editor, layers: Object) -> None:
-    """Each configuration has a name of its own, lists every layer, and switches none by itself (6.9)."""
+    """Ensures that each configuration has a unique name, lists every layer, and switches none by itself (6.9)."""
     groups = [group for group in items(layers.get("/OCGs")) if isinstance(group, Dictionary)]
     taken = {""}
     for number, configuration in enumerate(linked([layers.get("/D"), *items(layers.get("/Configs"))]), 1):
@@ -64,7 +74,7 @@ def _repair_layers(editor: Editor, layers: Object) -> None:
 
 
 def _fix_view_states(configuration: Object, groups: list[Object]) -> None:
-    """A layer that viewers would have switched off, such as a watermark that is only printed, stays off."""
+    # A layer that viewers would have switched off, such as a watermark that is only printed, stays off.
     off = [group for group in groups if at(group, "/Usage", "/View", "/ViewState") == Name.OFF]
     switched = {group.objgen for group in off}
     configuration.ON = Array(each for each in linked(items(configuration.get("/ON"))) if each.objgen not in switched)

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The output intent and colour spaces (6.2.3, 6.2.4). Device colours get a profile; no colour is converted."""
+"""Repairs the output intent and colour spaces (6.2.3, 6.2.4). Device colours get a profile, and none is converted."""
 
 from functools import cache, cached_property
 from itertools import count
@@ -22,11 +22,11 @@ _OUTPUT_CLASSES = (b"prtr", b"mntr")
 _INPUT_CLASSES = (*_OUTPUT_CLASSES, b"scnr", b"spac")
 _PROCESS_COLOURS = names("Cyan Magenta Yellow Black None")
 _BASE = {"/Indexed": 1, "/Pattern": 1, "/Separation": 2, "/DeviceN": 2}
-"""Where the underlying space stands in the array of each family."""
-_MOST_COLOURANTS, _DEEPEST = 32, 8
+"""The position of the underlying colour space in the array of each family."""
+_MAX_COLOURANTS, _MAX_DEPTH = 32, 8
 
 
-class Colours:
+class ColourRepair:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
         self.device = _repair_output_intents(editor)
@@ -38,23 +38,23 @@ class Colours:
         self.has_cmyk_profile = False
 
     def use_device(self, space: str, resources: Resources) -> None:
-        """For a device colour that drawing instructions select. A default space says what it means."""
-        if resources.find("/ColorSpace", _default(space)) is None and space in self._needs_profile:
-            resources.add("/ColorSpace", _default(space), self._profiled(space))
-        self.repair(resources.own("/ColorSpace"), _default(space), None)
+        """Adds a default colour space that defines a device colour which drawing instructions select."""
+        if resources.find("/ColorSpace", _default_space_name(space)) is None and space in self._needs_profile:
+            resources.add("/ColorSpace", _default_space_name(space), self._with_profile(space))
+        self.repair(resources.own("/ColorSpace"), _default_space_name(space), None)
 
     def repair(self, holder: Object, key: str | int, resources: Resources | None, depth: int = 0) -> None:
         """Repairs the colour space `holder[key]`. The default spaces of `resources` apply to it."""
         space = holder[key] if isinstance(key, int) else holder.get(key)
         parts = items(space) or [space]
         family = name_of(parts[0])
-        if depth > _DEEPEST:
+        if depth > _MAX_DEPTH:
             raise UnrepairableError("a colour space that is defined by itself")
         if family in self._needs_profile:
-            if resources and resources.find("/ColorSpace", _default(family)) is not None:
+            if resources and resources.find("/ColorSpace", _default_space_name(family)) is not None:
                 self.use_device(family, resources)
             else:
-                self._editor.set(holder, key, self._profiled(family))
+                self._editor.set(holder, key, self._with_profile(family))
         elif not isinstance(space, Array):
             return
         elif family == "/ICCBased" and len(parts) > 1:
@@ -77,7 +77,7 @@ class Colours:
             self._checked_profiles[profile.objgen] = _channels(data_of(profile), _INPUT_CLASSES) or -1
         return self._checked_profiles[profile.objgen]
 
-    def _profiled(self, space: str) -> Object:
+    def _with_profile(self, space: str) -> Object:
         self.has_cmyk_profile |= space == "/DeviceCMYK"
         if space == "/DeviceGray":
             return Array([Name.CalGray, Dictionary(WhitePoint=[0.9505, 1, 1.089], Gamma=2.2)])
@@ -92,7 +92,7 @@ class Colours:
         return self._editor.pdf.make_indirect(Array([Name.ICCBased, self._editor.pdf.make_stream(_cmyk(), N=4)]))
 
     def _repair_spot(self, space: Object) -> None:
-        """One name must mean one colour. A second definition gets a name of its own, so that it looks as before."""
+        """Renames a second definition of a spot colour, since one name must mean one colour."""
         repair_utf8(self._editor, space, 1)
         ink = name_of(space[1])
         for candidate in (ink if attempt == 1 else f"{ink[:100]} {attempt}" for attempt in count(1)):
@@ -107,16 +107,16 @@ class Colours:
                 return
 
     def _repair_colourants(self, space: Object, resources: Resources | None, depth: int) -> None:
-        """Each spot colour in a mixture must also be defined alone."""
-        if len(items(space[1])) > _MOST_COLOURANTS:
-            raise UnrepairableError(f"a colour that is mixed from more than {_MOST_COLOURANTS} inks")
+        # Each spot colour in a mixture must also be defined alone.
+        if len(items(space[1])) > _MAX_COLOURANTS:
+            raise UnrepairableError(f"a colour that is mixed from more than {_MAX_COLOURANTS} inks")
         attributes = dictionary(space[4]) if len(space) > 4 else Dictionary()
         colourants = Dictionary({utf8_name(ink): spot for ink, spot in entries(attributes.get("/Colorants"))})
         known = _PROCESS_COLOURS | set(map(name_of, items(at(attributes, "/Process", "/Components"))))
         for position in range(len(items(space[1]))):
             repair_utf8(self._editor, space[1], position)
             if (ink := name_of(space[1][position])) and ink not in known and ink not in colourants:
-                colourants[ink] = self._spot_alone(space, position)
+                colourants[ink] = self._separation_for(space, position)
         for ink, _ in entries(colourants):
             self.repair(colourants, ink, resources, depth + 1)
         self.repair(dictionary(attributes.get("/Process")), "/ColorSpace", resources, depth + 1)
@@ -126,7 +126,7 @@ class Colours:
                 space.append(attributes)
             space[4] = attributes
 
-    def _spot_alone(self, mixture: Object, position: int) -> Object:
+    def _separation_for(self, mixture: Object, position: int) -> Object:
         ink = mixture[1][position]
         if known := self._spots.get(name_of(ink)):
             return Array([Name.Separation, ink, *known])
@@ -136,7 +136,7 @@ class Colours:
         return Array([Name.Separation, ink, Name.DeviceRGB, tint])
 
 
-def _default(device_space: str) -> str:
+def _default_space_name(device_space: str) -> str:
     return device_space.replace("/Device", "/Default")
 
 
@@ -148,7 +148,7 @@ def add_output_intent(editor: Editor) -> None:
 
 
 def _output_intents(editor: Editor) -> list[Object]:
-    """Those with a profile that PDF/A allows."""
+    """Returns the output intents whose profile PDF/A allows."""
     intents = linked(items(editor.pdf.Root.get("/OutputIntents")))
     return [each for each in intents if _is_output_profile(each.get("/DestOutputProfile"))]
 
@@ -159,7 +159,7 @@ def _is_output_profile(profile: Object | None) -> bool:
 
 
 def _repair_output_intents(editor: Editor) -> str:
-    """All must share one profile. Returns the colour space of that device, if there is any."""
+    """Makes all output intents share one profile. Returns the colour space of that device, if there is one."""
     if not (stated := items(editor.pdf.Root.get("/OutputIntents"))):
         return ""
     add_output_intent(editor)
@@ -178,7 +178,7 @@ def _set_output_intent(editor: Editor, like: Object) -> None:
 
 
 def _channels(profile: bytes, classes: tuple[bytes, ...]) -> int:
-    """The number of channels of an ICC profile, or 0 if PDF/A does not allow the profile."""
+    """Returns the number of channels of an ICC profile, or 0 if PDF/A does not allow the profile."""
     is_allowed = profile[36:40] == b"acsp" and profile[8] < 5 and profile[12:16] in classes
     return _CHANNELS.get(profile[16:20], 0) if is_allowed else 0
 
@@ -192,7 +192,7 @@ def _srgb() -> bytes:
 
 @cache
 def _cmyk() -> bytes:
-    """MuPDF's profile, by which pages are rendered too."""
+    """Returns MuPDF's CMYK profile, with which pages are also rendered."""
     with pymupdf.open() as holder:
         space = mupdf.FzColorspace(mupdf.FzColorspace.Fixed_CMYK)
         written = mupdf.pdf_add_colorspace(mupdf.pdf_specifics(holder.this), space)

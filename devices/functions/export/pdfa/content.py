@@ -8,31 +8,25 @@ from pikepdf import Dictionary, Name, Object, Stream
 
 from ....formats.pdf.objects import at, dictionary, entries, indirect, items, name_of
 from . import instructions
-from .colour import DEVICE_NAMES, Colours, add_output_intent
+from .colour import DEVICE_NAMES, ColourRepair, add_output_intent
 from .editor import Editor, UnrepairableError
 from .fonts.usage import FontUse
 from .graphics import INTENTS, is_transparent, repair_deep_mask, repair_graphics_state, repair_image
 from .instructions import INLINE_IMAGE, SHOW_TEXT, instruction
 from .resources import Resources
 
-_DEVICE_SPACES = {
-    "g": "/DeviceGray",
-    "G": "/DeviceGray",
-    "rg": "/DeviceRGB",
-    "RG": "/DeviceRGB",
-    "k": "/DeviceCMYK",
-    "K": "/DeviceCMYK",
-}
-_NAMING = frozenset(("Tf", "Do", "gs", "cs", "CS", "scn", "SCN", "sh", "ri", "BDC", "DP", INLINE_IMAGE))
+_FILL_SPACES = {"g": "/DeviceGray", "rg": "/DeviceRGB", "k": "/DeviceCMYK"}
+_DEVICE_SPACES = _FILL_SPACES | {operator.upper(): space for operator, space in _FILL_SPACES.items()}
+_RESOURCE_OPERATORS = frozenset(("Tf", "Do", "gs", "cs", "CS", "scn", "SCN", "sh", "ri", "BDC", "DP", INLINE_IMAGE))
 _REPEATABLE = frozenset(("cs", "CS", "scn", "SCN", "sh"))
 """Operators whose resource needs no second look when they name it again."""
 _INVISIBLE = 3
-_DEEPEST = 100
+_MAX_DEPTH = 100
 
 
 @dataclass
-class _State:
-    """Where the reading of one stream stands. The font and the text mode decide which glyphs are drawn."""
+class _StreamState:
+    """The state while one stream is read. The font and the text mode decide which glyphs are drawn."""
 
     font: FontUse
     is_visible: bool = True
@@ -43,7 +37,7 @@ class _State:
 class ContentRepair:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
-        self._colours = Colours(editor)
+        self._colours = ColourRepair(editor)
         self._fonts: dict[tuple[int, int], FontUse] = {}
         self._streams: dict[tuple[int, int], FontUse | UnrepairableError] = {}
         """For each stream that was visited, the text that it shows in the font of whatever draws it."""
@@ -53,10 +47,10 @@ class ContentRepair:
 
     def repair_page(self, page: Object) -> None:
         self._lacks_blending_space |= at(page, "/Group", "/CS") is None
-        self._draw(page, Resources(self._editor, page))
+        self._repair_content(page, Resources(self._editor, page))
 
     def repair_appearance(self, form: Object, page: Object) -> None:
-        self._form(form, Resources(self._editor, page))
+        self._repair_form(form, Resources(self._editor, page))
 
     def finish(self) -> list[FontUse]:
         """Applies the rules that depend on all pages, and returns the fonts that they use."""
@@ -69,11 +63,11 @@ class ContentRepair:
                     self._editor.set(state, "/OPM", 0)  # 6.2.4.2
         return list(self._fonts.values())
 
-    def _draw(self, owner: Object, resources: Resources) -> FontUse:
-        """Returns the text that is shown before any font is selected."""
+    def _repair_content(self, owner: Object, resources: Resources) -> FontUse:
+        """Repairs a page or stream. Returns the text that it shows before it selects a font."""
         self._colours.repair(dictionary(owner.get("/Group")), "/CS", resources)
-        content = instructions.read(owner, resources)
-        state = _State(inherited := FontUse(Dictionary()))
+        content = instructions.read_instructions(owner, resources)
+        state = _StreamState(inherited := FontUse(Dictionary()))
         colours = set[str]()
         for position, (item, operator) in enumerate(zip(content.items, content.operators, strict=True)):
             if operator in SHOW_TEXT:
@@ -90,7 +84,9 @@ class ContentRepair:
                 state.is_visible = list(item.operands) != [_INVISIBLE]
             elif operator in _DEVICE_SPACES:
                 colours.add(_DEVICE_SPACES[operator])
-            elif operator in _NAMING and (replacement := self._use(operator, item, resources, state)):
+            elif operator in _RESOURCE_OPERATORS and (
+                replacement := self._repair_resource(operator, item, resources, state)
+            ):
                 content.items[position], content.changed = replacement, True
         if not self._colours.device and not isinstance(owner, Stream) and content.paints_in_initial_colour():
             colours.add("/DeviceGray")
@@ -99,11 +95,11 @@ class ContentRepair:
         content.save(resources)
         return inherited
 
-    def _use(self, operator: str, item: Any, resources: Resources, state: _State) -> Any | None:
+    def _repair_resource(self, operator: str, item: Any, resources: Resources, state: _StreamState) -> Any | None:
         """Repairs what an instruction names. Returns another instruction if this one must be replaced."""
         if operator == INLINE_IMAGE:
             space = item.iimage.obj.get("/ColorSpace")
-            return self._colour_space(name_of(items(space)[1] if len(items(space)) > 1 else space), resources)
+            return self._repair_colour_space(name_of(items(space)[1] if len(items(space)) > 1 else space), resources)
         operands = item.operands
         name = name_of(operands[0 if operator == "Tf" else -1]) if operands else ""
         if operator in _REPEATABLE:
@@ -112,20 +108,20 @@ class ContentRepair:
             state.repaired.add((operator, name))
         match operator:
             case "Tf":
-                state.font = self._font(self._named_font(name, resources), resources)
+                state.font = self._use_font(self._named_font(name, resources), resources)
             case "Do" if isinstance(xobject := resources.find("/XObject", name), Stream):
                 if xobject.get("/Subtype") == Name.Image:
-                    self._image(xobject, resources)
+                    self._repair_image(xobject, resources)
                 elif xobject.get("/Subtype") == Name.PS:
                     return instruction("n")  # Only a PostScript printer would draw it.
                 else:
-                    state.font.visible |= self._form(xobject, resources).visible
+                    state.font.visible |= self._repair_form(xobject, resources).visible
             case "gs":
-                self._graphics_state(dictionary(resources.find("/ExtGState", name)), resources, state)
+                self._repair_state(dictionary(resources.find("/ExtGState", name)), resources, state)
             case "cs" | "CS":
-                self._colour_space(name, resources)
+                self._repair_colour_space(name, resources)
             case "scn" | "SCN" if name:
-                self._pattern(dictionary(resources.find("/Pattern", name)), resources, state)
+                self._repair_pattern(dictionary(resources.find("/Pattern", name)), resources, state)
             case "sh":
                 self._colours.repair(dictionary(resources.find("/Shading", name)), "/ColorSpace", resources)
             case "BDC" | "DP":
@@ -136,26 +132,26 @@ class ContentRepair:
                 pass
         return None
 
-    def _colour_space(self, name: str, resources: Resources) -> None:
+    def _repair_colour_space(self, name: str, resources: Resources) -> None:
         if name in DEVICE_NAMES:
             self._colours.use_device(name, resources)
         elif resources.find("/ColorSpace", name) is not None:
             self._colours.repair(resources.own("/ColorSpace"), name, resources)
 
-    def _form(self, form: Object, outer: Resources) -> FontUse:
+    def _repair_form(self, form: Object, outer: Resources) -> FontUse:
         self._editor.drop(form, ["/OPI", "/PS", "/Subtype2", "/Ref"])
         self._has_transparency |= "/Group" in form
-        return self._stream(form, Resources(self._editor, form, outer))
+        return self._repair_stream(form, Resources(self._editor, form, outer))
 
-    def _stream(self, stream: Object, resources: Resources) -> FontUse:
+    def _repair_stream(self, stream: Object, resources: Resources) -> FontUse:
         """Visits each stream once, however often it is drawn."""
         if stream.objgen not in self._streams:
             self._streams[stream.objgen] = FontUse(Dictionary())  # In case it draws itself.
             self._depth += 1
             try:
-                if self._depth > _DEEPEST:
-                    raise UnrepairableError(f"forms that are nested more than {_DEEPEST} deep")
-                self._streams[stream.objgen] = self._draw(stream, resources)
+                if self._depth > _MAX_DEPTH:
+                    raise UnrepairableError(f"forms that are nested more than {_MAX_DEPTH} deep")
+                self._streams[stream.objgen] = self._repair_content(stream, resources)
             except UnrepairableError as error:
                 self._streams[stream.objgen] = error
             self._depth -= 1
@@ -163,7 +159,7 @@ class ContentRepair:
             raise UnrepairableError(*result.args)
         return result
 
-    def _image(self, image: Object, resources: Resources) -> None:
+    def _repair_image(self, image: Object, resources: Resources) -> None:
         self._has_transparency |= "/SMask" in image or "/SMaskInData" in image
         if isinstance(mask := image.get("/Mask"), Stream) and mask.get("/BitsPerComponent") not in (None, 1):
             repair_deep_mask(self._editor, image, mask)
@@ -172,22 +168,22 @@ class ContentRepair:
                 repair_image(self._editor, each)
                 self._colours.repair(each, "/ColorSpace", resources)
 
-    def _pattern(self, pattern: Object, resources: Resources, state: _State) -> None:
+    def _repair_pattern(self, pattern: Object, resources: Resources, state: _StreamState) -> None:
         if isinstance(pattern, Stream):
-            self._stream(pattern, Resources(self._editor, pattern, resources))
+            self._repair_stream(pattern, Resources(self._editor, pattern, resources))
         else:
             self._colours.repair(dictionary(pattern.get("/Shading")), "/ColorSpace", resources)
-            self._graphics_state(dictionary(pattern.get("/ExtGState")), resources, _State(state.font))
+            self._repair_state(dictionary(pattern.get("/ExtGState")), resources, _StreamState(state.font))
 
-    def _graphics_state(self, parameters: Object, resources: Resources, state: _State) -> None:
+    def _repair_state(self, parameters: Object, resources: Resources, state: _StreamState) -> None:
         repair_graphics_state(self._editor, parameters)
         self._has_transparency |= is_transparent(parameters)
         if not {"/OP", "/op", "/OPM"}.isdisjoint(parameters.keys()):
             self._states.append(parameters)
         if isinstance(mask := at(parameters, "/SMask", "/G"), Stream):
-            self._form(mask, resources)
+            self._repair_form(mask, resources)
         if (font := items(parameters.get("/Font"))) and isinstance(font[0], Dictionary):
-            state.font = self._font(font[0], resources)
+            state.font = self._use_font(font[0], resources)
 
     def _named_font(self, name: str, resources: Resources) -> Object:
         font = resources.find("/Font", name)
@@ -196,15 +192,15 @@ class ContentRepair:
             resources.add("/Font", name or "/Missing", font := self._editor.pdf.make_indirect(font))
         return font
 
-    def _font(self, font: Object, outer: Resources) -> FontUse:
+    def _use_font(self, font: Object, outer: Resources) -> FontUse:
         font = indirect(self._editor.pdf, font)
         if font.objgen not in self._fonts:
             self._fonts[font.objgen] = FontUse(font)
             try:
                 for _, glyph in entries(font.get("/CharProcs")):
                     if isinstance(glyph, Stream):
-                        self._stream(glyph, Resources(self._editor, font, outer))
+                        self._repair_stream(glyph, Resources(self._editor, font, outer))
             except UnrepairableError:
-                del self._fonts[font.objgen]  # So that the next page that uses it fails too.
+                del self._fonts[font.objgen]  # The next page that uses it must fail too.
                 raise
         return self._fonts[font.objgen]

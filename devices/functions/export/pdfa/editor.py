@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Changes a PDF, and remembers that it had to."""
+"""Changes a PDF, and records whether any change was necessary."""
 
 from collections.abc import Iterable
 
@@ -24,14 +24,14 @@ class Editor:
         self.has_unreadable_text = False
         """Whether MuPDF misreads the source's text, so that there is nothing to check the result against."""
         self.findings: dict[str, Finding] = {}
-        """By their codes, since one of each kind says enough."""
+        """The findings by their codes, since one of each kind is enough."""
 
     def set(self, holder: Object, key: str | int, value: object) -> None:
         holder[key] = value
         self.changed = True
 
     def drop(self, holder: Object, keys: Iterable[str]) -> bool:
-        """Returns whether any of the keys was there."""
+        """Removes these keys, and returns whether any was there."""
         present = [key for key in keys if holder.get(key) is not None]
         for key in present:
             del holder[key]

@@ -25,8 +25,8 @@ def has_fields(pdf: pikepdf.Pdf) -> bool:
     return bool(_widgets(pdf))
 
 
-def hidden_values(pdf: pikepdf.Pdf) -> bool:
-    """Whether a field that no page shows has been filled in."""
+def has_hidden_values(pdf: pikepdf.Pdf) -> bool:
+    """Returns whether a field that no page shows has been filled in."""
     widgets = _widgets(pdf)
     shown = {field.objgen for field in linked((each for each in widgets if not is_hidden(each)), "/Parent")}
     fields = [*linked(items(at(pdf.Root, "/AcroForm", "/Fields")), "/Kids"), *linked(widgets, "/Parent")]
@@ -39,7 +39,7 @@ def hidden_values(pdf: pikepdf.Pdf) -> bool:
 
 
 def form_conforms(pdf: pikepdf.Pdf) -> bool:
-    """A file that conforms otherwise may keep its form if nothing in it is left to a script or to the viewer (6.4)."""
+    """Returns whether the form can stay, which it can if it leaves nothing to a script or to the viewer (6.4)."""
     form, widgets = pdf.Root.get("/AcroForm"), _widgets(pdf)
     return (
         at(form, "/NeedAppearances") is not True
@@ -48,8 +48,8 @@ def form_conforms(pdf: pikepdf.Pdf) -> bool:
     )
 
 
-def drawn(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
-    """A copy of the PDF, in which MuPDF has done both."""
+def draw_appearances(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
+    """Returns a copy of the PDF in which MuPDF has drawn the missing appearances and flattened the form."""
     for page in pdf.pages:
         if not all(map(_is_shown, annotations := annotations_on(page.obj))):
             page.obj.Annots = Array(filter(_is_shown, annotations))
@@ -57,7 +57,7 @@ def drawn(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
         _prepare(widget)
     is_stale = at(pdf.Root, "/AcroForm", "/NeedAppearances") is True
     source = target.with_suffix(".source")
-    with warnings.catch_warnings(action="ignore"):  # Of fields that the form does not list, which are drawn too.
+    with warnings.catch_warnings(action="ignore"):  # pikepdf warns of fields that the form does not list.
         pdf.save(source, fix_metadata_version=False)
     with pymupdf.open(source, filetype="pdf") as copy:
         for page in copy:
@@ -69,7 +69,7 @@ def drawn(pdf: pikepdf.Pdf, target: Path) -> pikepdf.Pdf:
             widget = own.pdf_first_widget()
             while widget.m_internal:
                 _draw(widget, is_stale and widget.pdf_widget_type() in _TYPED)
-                if widget.pdf_widget_type() == mupdf.PDF_WIDGET_TYPE_TEXT and not _shows_its_value(widget):
+                if widget.pdf_widget_type() == mupdf.PDF_WIDGET_TYPE_TEXT and not _shows_whole_value(widget):
                     _keep_value_as_note(own, widget)
                 widget = widget.pdf_next_widget()
         copy.bake(annots=False, widgets=True)
@@ -91,7 +91,7 @@ def _prepare(widget: Object) -> None:
 
 
 def _show_only_chosen(widget: Object) -> None:
-    """If MuPDF draws a list, it marks no option as chosen. It also shows a drop-down's code instead of its label."""
+    """Keeps only the chosen labels. MuPDF would mark no option of a list, and show a drop-down's code."""
     options = [[text_of(part) for part in one_or_more(each)] or [""] for each in items(inherited(widget, "/Opt"))]
     labels, indices = {option[0]: option[-1] for option in options}, set(numbers(inherited(widget, "/I")))
     by_value = [labels.get(text_of(value), text_of(value)) for value in one_or_more(inherited(widget, "/V"))]
@@ -100,14 +100,14 @@ def _show_only_chosen(widget: Object) -> None:
     widget.Opt, widget.TI = Array(chosen), 0
 
 
-def _draw(annotation: mupdf.PdfAnnot, anew: bool) -> None:
-    if anew or not annotation.pdf_annot_obj().pdf_dict_getp("AP/N").m_internal:
+def _draw(annotation: mupdf.PdfAnnot, force: bool) -> None:
+    if force or not annotation.pdf_annot_obj().pdf_dict_getp("AP/N").m_internal:
         mupdf.pdf_dirty_annot(annotation)
         mupdf.pdf_update_annot(annotation)
 
 
-def _shows_its_value(widget: mupdf.PdfAnnot) -> bool:
-    """A viewer lets the reader scroll through a value that is too long for its field, but a page cannot."""
+def _shows_whole_value(widget: mupdf.PdfAnnot) -> bool:
+    # A viewer lets the reader scroll through a value that is too long for its field, but a page cannot.
     if not (value := _letters(widget.pdf_annot_field_value())):
         return True
     options = mupdf.FzStextOptions(mupdf.FZ_STEXT_CLIP)
@@ -119,7 +119,7 @@ def _letters(text: str) -> Counter[str]:
 
 
 def _keep_value_as_note(page: mupdf.PdfPage, widget: mupdf.PdfAnnot) -> None:
-    """The note covers the field. It gets a blank appearance later, so the page looks as before."""
+    """Adds a note with the field's value over it. The note gets a blank appearance later, so nothing changes."""
     document, field = page.doc(), widget.pdf_annot_obj()
     note = document.pdf_add_new_dict(4)
     note.pdf_dict_puts("Subtype", mupdf.pdf_new_name("Text"))
@@ -138,7 +138,7 @@ def _is_widget(annotation: Object) -> bool:
 
 
 def _is_shown(annotation: Object) -> bool:
-    """For a place to sign that has no appearance, MuPDF would draw a marker of its own."""
+    # For a signature field that has no appearance, MuPDF would draw a marker of its own.
     if not _is_widget(annotation):
         return True
     is_signature = inherited(annotation, "/FT") == Name.Sig

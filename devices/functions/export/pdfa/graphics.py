@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Graphics states and images (6.2.5 to 6.2.10)."""
+"""Repairs graphics states and images (6.2.5 to 6.2.10)."""
 
 import re
 import struct
@@ -40,15 +40,12 @@ def repair_graphics_state(editor: Editor, state: Object) -> None:
 
 def is_transparent(state: Object) -> bool:
     blends = state.get("/BM") not in (None, Name.Normal, Name.Compatible)
-    return (
-        blends
-        or isinstance(state.get("/SMask"), Dictionary)
-        or any(number(state.get(key), 1) < 1 for key in ("/ca", "/CA"))
-    )
+    is_masked = isinstance(state.get("/SMask"), Dictionary)
+    return blends or is_masked or any(number(state.get(key), 1) < 1 for key in ("/ca", "/CA"))
 
 
 def _changes_colours(editor: Editor, transfer: Object) -> bool:
-    """Most transfer functions, which printer drivers add, change next to nothing."""
+    # Most transfer functions, which printer drivers add, change next to nothing.
     if not isinstance(transfer, Dictionary | Stream):
         return False
     space = Array([Name.Separation, Name.Transfer, Name.DeviceGray, transfer])
@@ -66,8 +63,8 @@ def repair_image(editor: Editor, image: Object) -> None:
         editor.drop(image, ["/Interpolate"])
     repair_intent(editor, image, "/Intent")
     depth, is_jpeg_2000 = image.get("/BitsPerComponent"), Name.JPXDecode in one_or_more(image.get("/Filter"))
-    if is_jpeg_2000 and "/ColorSpace" not in image and _CMYK_BOX.search(_boxes(image)):
-        editor.set(image, "/ColorSpace", Name.DeviceCMYK)  # So that it gets a profile, like any other device colour.
+    if is_jpeg_2000 and "/ColorSpace" not in image and _CMYK_BOX.search(_jpeg_2000_header(image)):
+        editor.set(image, "/ColorSpace", Name.DeviceCMYK)  # It then gets a profile, like any other device colour.
     if image.get("/ImageMask") is True:
         if depth not in (None, 1):
             editor.set(image, "/BitsPerComponent", 1)
@@ -76,7 +73,7 @@ def repair_image(editor: Editor, image: Object) -> None:
 
 
 def repair_deep_mask(editor: Editor, image: Object, mask: Object) -> None:
-    """A mask must have one bit for each pixel. A grey image in its place becomes a soft mask, which may have more."""
+    """Turns a grey image that is used as a mask into a soft mask, since a mask must have one bit per pixel."""
     if mask.get("/ImageMask") is True:
         return
     if "/SMask" not in image:
@@ -84,14 +81,14 @@ def repair_deep_mask(editor: Editor, image: Object, mask: Object) -> None:
     editor.drop(image, ["/Mask"])
 
 
-def _boxes(image: Object) -> bytes:
-    """The part of a JPEG 2000 file that describes its pixels."""
+def _jpeg_2000_header(image: Object) -> bytes:
+    """Returns the part of a JPEG 2000 file that describes its pixels."""
     return image.read_raw_bytes()[:65536].partition(b"jp2c")[0]
 
 
 def _is_baseline(image: Object) -> bool:
-    """JPEG 2000 must have 1, 3 or 4 channels of one depth, and one usual colour space unless the PDF names it."""
-    head = _boxes(image)
+    # JPEG 2000 must have 1, 3 or 4 channels of one depth, and one usual colour space unless the PDF names it.
+    head = _jpeg_2000_header(image)
     header, colours = head.partition(b"ihdr")[2], head.split(b"colr")[1:]
     if len(header) < 11 or b"bpcc" in head:
         return False

@@ -24,11 +24,8 @@ _STANDARD_OPERATORS = """
 """
 SHOW_TEXT = frozenset(("Tj", "TJ", "'", '"'))
 _OPERATORS = frozenset((*_STANDARD_OPERATORS.split(), INLINE_IMAGE))
-_PAINTERS = {
-    "fill": ("f", "F", "f*", "B", "B*", "b", "b*", *SHOW_TEXT),
-    "stroke": ("S", "s", "B", "B*", "b", "b*"),
-}
-_DEEPEST_NESTING, _LONGEST_STRING = 28, 32_766
+_PAINTERS = {"fill": ("f", "F", "f*", "B", "B*", "b", "b*", *SHOW_TEXT), "stroke": ("S", "s", "B", "B*", "b", "b*")}
+_MAX_NESTING, _MAX_STRING_LENGTH = 28, 32_766
 _MISTYPED_NUMBER = re.compile(r"([-+]*)(\d+\.?\d*|\.\d+)?[-+.\deE]*")
 _SUSPECT_VALUE = re.compile(rb"[\s\[)>+-]\d{10,}(?:[\s\](</]|>>)|\d{39}\.|\.0{37}|/[^\s/<>\[\]()]{128}")
 
@@ -46,7 +43,7 @@ class Instructions:
         self.items, self.operators, self.changed = items, list(map(_operator, items)), True
 
     def paints_in_initial_colour(self) -> bool:
-        """That colour is black in DeviceGray."""
+        """Returns whether anything is painted before a colour is set, which is then black in DeviceGray."""
         chosen, saved = frozenset[str](), list[frozenset[str]]()
         for operator in self.operators:
             if operator == "q":
@@ -74,8 +71,8 @@ def instruction(operator: str, *operands: object) -> Any:
     return ContentStreamInstruction(list(operands), Operator(operator))  # pyright: ignore[reportArgumentType, reportCallIssue]
 
 
-def read(owner: Object, resources: Resources) -> Instructions:
-    """The instructions of a page or a stream, in a form that PDF/A allows."""
+def read_instructions(owner: Object, resources: Resources) -> Instructions:
+    """Returns the instructions of a page or a stream, in a form that PDF/A allows."""
     try:
         parts = [owner] if isinstance(owner, Stream) else contents(owner)
         data = b"".join(b"\n" + part.read_bytes() for part in parts)
@@ -92,20 +89,20 @@ def read(owner: Object, resources: Resources) -> Instructions:
         _move_forbidden_images(content, resources)
     if _SUSPECT_VALUE.search(data):
         _repair_values(content, _OPERATORS - {INLINE_IMAGE})
-    elif len(data) > _LONGEST_STRING:
+    elif len(data) > _MAX_STRING_LENGTH:
         _repair_values(content, ("BDC",))
-    if content.operators.count("q") > _DEEPEST_NESTING:
+    if content.operators.count("q") > _MAX_NESTING:
         _repair_nesting(content, resources)
     return content
 
 
 def shown_strings(item: Any) -> list[bytes]:
-    """The strings of an instruction that shows text."""
+    """Returns the strings of an instruction that shows text."""
     return [bytes(part) for operand in item.operands[-1:] for part in one_or_more(operand) if isinstance(part, String)]
 
 
 def has_faulty_string(strings: list[bytes], code_length: int) -> bool:
-    return any(len(each) > _LONGEST_STRING or len(each) % code_length for each in strings)
+    return any(len(each) > _MAX_STRING_LENGTH or len(each) % code_length for each in strings)
 
 
 def repair_strings(item: Any, code_length: int) -> Any:
@@ -116,7 +113,7 @@ def repair_strings(item: Any, code_length: int) -> Any:
             text = bytes(part)
             if len(text) % code_length:
                 text = text[:-1] + bytes(code_length)
-            pieces += [text[start : start + _LONGEST_STRING] for start in range(0, len(text), _LONGEST_STRING)]
+            pieces += [text[start : start + _MAX_STRING_LENGTH] for start in range(0, len(text), _MAX_STRING_LENGTH)]
         else:
             pieces.append(part)
     if _operator(item) in ("Tj", "TJ"):
@@ -138,14 +135,13 @@ def _operator(item: Any) -> str:
 
 
 def _without_unknown_operators(content: Instructions) -> list[Any]:
-    """Viewers skip an unknown operator, and read a mistyped number such as `--1` or `1.2.3` as far as it goes."""
+    """Skips unknown operators, and reads a mistyped number such as `--1` as far as it is valid, as viewers do."""
     kept: list[Any] = []
     carried: list[object] = []
     for item, operator in zip(content.items, content.operators, strict=True):
         if operator in _OPERATORS:
-            kept.append(
-                instruction(operator, *carried, *item.operands) if carried and operator != INLINE_IMAGE else item
-            )
+            takes_carried = carried and operator != INLINE_IMAGE
+            kept.append(instruction(operator, *carried, *item.operands) if takes_carried else item)
             carried = []
         elif mistyped := _MISTYPED_NUMBER.fullmatch(operator):
             carried += [*item.operands, Decimal(mistyped[1][:1] + (mistyped[2] or "0"))]
@@ -155,7 +151,7 @@ def _without_unknown_operators(content: Instructions) -> list[Any]:
 
 
 def _move_forbidden_images(content: Instructions, resources: Resources) -> None:
-    """An inline image that breaks a rule becomes an XObject, and is repaired like any other."""
+    """Turns each inline image that breaks a rule into an XObject, which is then repaired like any other."""
     for position, operator in enumerate(content.operators):
         if operator != INLINE_IMAGE:
             continue
@@ -178,7 +174,7 @@ def _move_forbidden_images(content: Instructions, resources: Resources) -> None:
 
 
 def _repair_values(content: Instructions, operators: Container[str]) -> None:
-    """Looks only at instructions with these operators, since a look at all of them takes long."""
+    """Brings operands within the limits. It checks only these operators, since checking all of them is slow."""
     for position, (item, operator) in enumerate(zip(content.items, content.operators, strict=True)):
         if operator not in operators:
             continue
@@ -193,7 +189,7 @@ def _repair_values(content: Instructions, operators: Container[str]) -> None:
 
 
 def _repair_nesting(content: Instructions, resources: Resources) -> None:
-    """At most 28 graphics states may be saved at once. A deeper block becomes a form, which starts counting anew."""
+    """Moves blocks that are nested more than 28 graphics states deep into forms, where the count starts again."""
     ends: dict[int, int] = {}
     open_blocks: list[int] = []
     deepest = 0
@@ -203,7 +199,7 @@ def _repair_nesting(content: Instructions, resources: Resources) -> None:
             deepest = max(deepest, len(open_blocks))
         elif operator == "Q" and open_blocks:
             ends[open_blocks.pop()] = position
-    if deepest <= _DEEPEST_NESTING:
+    if deepest <= _MAX_NESTING:
         return
     kept: list[Any] = []
     position = depth = 0
@@ -211,7 +207,7 @@ def _repair_nesting(content: Instructions, resources: Resources) -> None:
         operator = content.operators[position]
         if operator == "q" and position not in ends:
             pass  # A state that is never restored need not be saved.
-        elif operator == "q" and depth == _DEEPEST_NESTING:
+        elif operator == "q" and depth == _MAX_NESTING:
             kept.append(_as_form(content, slice(position + 1, ends[position]), resources))
             position = ends[position]
         else:
@@ -225,11 +221,7 @@ def _as_form(content: Instructions, block: slice, resources: Resources) -> Any:
     for item, operator in zip(content.items[block], content.operators[block], strict=True):
         if operator in ("scn", "SCN") and any(isinstance(operand, Name) for operand in item.operands):
             # A pattern is placed relative to the form that uses it, so it would move.
-            raise UnrepairableError(f"a pattern within more than {_DEEPEST_NESTING} nested graphics states")
-    form = resources.editor.pdf.make_stream(
-        pikepdf.unparse_content_stream(content.items[block]),
-        Type=Name.XObject,
-        Subtype=Name.Form,
-        BBox=[-1_000_000, -1_000_000, 1_000_000, 1_000_000],
-    )
+            raise UnrepairableError(f"a pattern within more than {_MAX_NESTING} nested graphics states")
+    form = resources.editor.pdf.make_stream(pikepdf.unparse_content_stream(content.items[block]))
+    form.Type, form.Subtype, form.BBox = Name.XObject, Name.Form, Array([-1_000_000, -1_000_000, 1_000_000, 1_000_000])
     return instruction("Do", Name(resources.add_xobject(form)))

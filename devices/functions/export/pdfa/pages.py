@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The rules for a page's own dictionary. Each side of each of its boxes must be 3 to 14,400 units long (6.1.13)."""
+"""Repairs a page's own dictionary. Each side of each of its boxes must be 3 to 14,400 units long (6.1.13)."""
 
 import copy
 import math
@@ -11,13 +11,13 @@ from ....formats.pdf.objects import annotations_on, at, dictionary, entries, ite
 from .actions import repair_actions
 from .editor import Editor
 
-_SHORTEST, _LONGEST = 3, 14_400
+_MIN_SIDE, _MAX_SIDE = 3, 14_400
 _LETTER = [0, 0, 612, 792]
 _INNER_BOXES = ("/CropBox", "/BleedBox", "/TrimBox", "/ArtBox")
 
 
 def inherit_attributes(editor: Editor) -> None:
-    """A page may inherit its size from the page tree, but not its resources (6.2.2)."""
+    # A page may inherit its size from the page tree, but not its resources (6.2.2).
     for node in linked([editor.pdf.Root.get("/Pages")], "/Kids"):
         for kid in linked(items(node.get("/Kids"))):
             for key in ("/MediaBox", "/CropBox", "/Resources"):
@@ -31,15 +31,14 @@ def repair_page(editor: Editor, page: Object) -> None:
     repair_actions(editor, page)
     if not all(_sides(page.get("/MediaBox"))):
         editor.set(page, "/MediaBox", Array(_LETTER))  # As viewers show it.
-    if (longest := max(_sides(page.MediaBox))) > _LONGEST:
-        _use_larger_units(editor, page, math.ceil(longest / _LONGEST))
-    if min(sides := _sides(page.MediaBox)) < _SHORTEST:
+    if (longest := max(_sides(page.MediaBox))) > _MAX_SIDE:
+        _use_larger_units(editor, page, math.ceil(longest / _MAX_SIDE))
+    if min(sides := _sides(page.MediaBox)) < _MIN_SIDE:
         corners = numbers(page.MediaBox)
         left, bottom = min(corners[::2]), min(corners[1::2])
-        editor.set(
-            page, "/MediaBox", Array([left, bottom, left + max(sides[0], _SHORTEST), bottom + max(sides[1], _SHORTEST)])
-        )
-    wrong = [box for box in _INNER_BOXES if not all(_SHORTEST <= side <= _LONGEST for side in _sides(page.get(box)))]
+        width, height = (max(side, _MIN_SIDE) for side in sides)
+        editor.set(page, "/MediaBox", Array([left, bottom, left + width, bottom + height]))
+    wrong = [box for box in _INNER_BOXES if not all(_MIN_SIDE <= side <= _MAX_SIDE for side in _sides(page.get(box)))]
     editor.drop(page, wrong)
 
 
@@ -49,7 +48,7 @@ def _sides(box: Object | None) -> tuple[float, float]:
 
 
 def _use_larger_units(editor: Editor, page: Object, factor: int) -> None:
-    """The page keeps its size, in units that are `factor` times as long."""
+    """Makes the page's unit `factor` times as long, while the page keeps its size."""
     shrink = Matrix().scaled(1 / factor, 1 / factor)
     editor.set(page, "/UserUnit", number(page.get("/UserUnit"), 1) * factor)
     pikepdf.Page(page).contents_add(shrink.encode() + b" cm\n", prepend=True)

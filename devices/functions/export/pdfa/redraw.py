@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The last resort for a page that cannot be repaired: its picture, with its words behind it as OCR would put them."""
+"""Replaces a page that cannot be repaired with a picture of it, and puts its words behind that as OCR would."""
 
 import math
 import zlib
@@ -15,7 +15,7 @@ from ....formats.pdf.drawing import to_display
 from ....formats.words.page import PageWords, TextLine, Word
 from ....formats.words.text_layer import TextLayerWriter
 
-_DPI, _MOST_PIXELS = 300, 100e6
+_DPI, _MAX_PIXELS = 300, 100e6
 
 
 def redraw(pdf: pikepdf.Pdf, written: Path, numbers: Iterable[int]) -> None:
@@ -27,22 +27,15 @@ def redraw(pdf: pikepdf.Pdf, written: Path, numbers: Iterable[int]) -> None:
 
 
 def _replace_by_picture(pdf: pikepdf.Pdf, target: pikepdf.Page, source: pymupdf.Page) -> PageWords:
-    """Returns the words in the picture."""
+    """Replaces the content of the page, and returns the words in the picture."""
     source.set_rotation(0)
-    scale = min(_DPI / 72, math.sqrt(_MOST_PIXELS / source.rect.get_area()))
+    scale = min(_DPI / 72, math.sqrt(_MAX_PIXELS / source.rect.get_area()))
     zoom = pymupdf.Matrix(scale, scale)
     pixmap = source.get_pixmap(matrix=zoom, annots=False)
     placement = ~(to_display(source) * zoom)
-    image = pdf.make_stream(
-        zlib.compress(pixmap.samples_mv),
-        Type=Name.XObject,
-        Subtype=Name.Image,
-        Width=pixmap.width,
-        Height=pixmap.height,
-        ColorSpace=Name.DeviceRGB,
-        BitsPerComponent=8,
-        Filter=Name.FlateDecode,
-    )
+    image = pdf.make_stream(zlib.compress(pixmap.samples_mv), Filter=Name.FlateDecode, BitsPerComponent=8)
+    image.Type, image.Subtype, image.ColorSpace = Name.XObject, Name.Image, Name.DeviceRGB
+    image.Width, image.Height = pixmap.width, pixmap.height
     matrix = pymupdf.Matrix(pixmap.width, 0, 0, -pixmap.height, 0, pixmap.height) * placement
     for key in {"/Group", "/StructParents"} & target.obj.keys():
         del target.obj[key]

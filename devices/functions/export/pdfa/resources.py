@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The named resources of a page, form, pattern or Type 3 font."""
+"""Finds and adds the named resources of a page, form, pattern or Type 3 font."""
 
 from dataclasses import dataclass
 from itertools import count
@@ -19,7 +19,7 @@ class Resources:
     """The resources of whatever draws the owner."""
 
     def find(self, kind: str, name: str) -> Object | None:
-        """Viewers also search the outer resources. PDF/A does not (6.2.2), so what is found there is copied."""
+        """Finds a resource. Viewers also search the outer resources, but PDF/A does not (6.2.2), so it is copied."""
         found = at(self.owner, "/Resources", kind, name) if name else None
         if found is None and self.outer and (found := self.outer.find(kind, name)) is not None:
             self.add(kind, name, found)
@@ -37,7 +37,7 @@ class Resources:
         self.editor.set(holder, name, value)
 
     def add_xobject(self, xobject: Object) -> str:
-        """Returns the name under which it was added."""
+        """Adds an XObject under an unused name, and returns that name."""
         candidates = (f"/X{xobject.objgen[0]}.{attempt}" for attempt in count())
         name = next(each for each in candidates if each not in self.own("/XObject"))
         self.add("/XObject", name, xobject)

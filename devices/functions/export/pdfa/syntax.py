@@ -1,7 +1,7 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The rules for a file's bytes and signatures (6.1.2 to 6.1.12, 6.4.3).
+"""Checks a file's bytes and signatures (6.1.2 to 6.1.12, 6.4.3).
 
-qpdf follows them when it writes, so they only decide whether a file can be kept as it is.
+qpdf follows these rules when it writes, so the checks only decide whether a file can be kept as it is.
 """
 
 import re
@@ -34,7 +34,7 @@ def is_well_formed(pdf: pikepdf.Pdf, data: bytes) -> bool:
 
 
 def _is_well_delimited(found: Object, data: bytes, offset: int) -> bool:
-    """The keywords around an object stand on lines of their own, and a stream is as long as it says."""
+    """Checks that the keywords around an object are on their own lines, and that a stream has its stated length."""
     if not _OBJECT_START.match(data, offset) or not (end := _DICTIONARY_END.search(data, offset)):
         return False
     if has_odd_hex_string(data[offset : end.start()]):
@@ -46,7 +46,7 @@ def _is_well_delimited(found: Object, data: bytes, offset: int) -> bool:
 
 
 def signatures_conform(pdf: pikepdf.Pdf, data: bytes) -> bool:
-    """Each signature covers the whole file as it was when it was signed."""
+    """Checks that each signature covers the whole file as it was when it was signed."""
     permissions = dict(entries(pdf.Root.get("/Perms")))
     fields = linked(items(at(pdf.Root, "/AcroForm", "/Fields")), "/Kids")
     for signature in (*permissions.values(), *(field.get("/V") for field in fields)):

@@ -39,7 +39,7 @@ _LINK = re.compile(r"<a\s[^<>]*>|<link\s(?![^<>]*(?:stylesheet|icon|preload))[^<
 
 
 def attach_page_assets(leaves: Sequence[Document], depth: int, work: Work) -> list[Document]:
-    """Takes the leaves of one archive, whose direct members have `depth` steps in their origin."""
+    """Returns an archive's leaves with the assets attached. Its direct members have `depth` steps in their origin."""
     members = {leaf.origin[-1]: leaf for leaf in leaves if len(leaf.origin) == depth}
 
     @cache

@@ -136,7 +136,7 @@ class _DocFile:
             offset = (offset & ~(1 << 30)) // 2 if width == 1 else offset
             stop = offset + width * (end - start)
             if not offset <= stop <= len(self._stream) or end > len(self._stream):
-                raise ValueError("A piece of text lies outside its stream.")
+                raise ValueError("A piece of text is outside its stream.")
             stored = self._stream[offset:stop]
             characters += stored.decode("cp1252", "replace").encode("utf-16-le") if width == 1 else stored
             visibility += visibility_of_bytes[offset:stop:width]

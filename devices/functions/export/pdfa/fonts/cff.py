@@ -10,10 +10,10 @@ from pymupdf import mupdf
 
 from .usage import NOTDEF
 
-_WIDEST = 32_000
+_MAX_WIDTH = 32_000
 
 
-class _Tracer(mupdf.FzPathWalker2):
+class _OutlineTracer(mupdf.FzPathWalker2):
     def __init__(self, pen: T2CharStringPen) -> None:
         super().__init__()
         self._pen = pen
@@ -32,16 +32,16 @@ class _Tracer(mupdf.FzPathWalker2):
 
 
 def charstring(width: float, font: mupdf.FzFont | None = None, gid: int = 0, stretch: float = 1) -> Any:
-    """A glyph of this width, with the outline of a glyph in `font`, or with none."""
-    pen = T2CharStringPen(max(-_WIDEST, min(width, _WIDEST)), None)
+    """Returns a glyph of this width, with the outline of a glyph in `font`, or with no outline."""
+    pen = T2CharStringPen(max(-_MAX_WIDTH, min(width, _MAX_WIDTH)), None)
     if font and (outline := font.fz_outline_glyph(gid, mupdf.fz_scale(1000 * stretch, 1000))).m_internal:
-        tracer = _Tracer(pen)
+        tracer = _OutlineTracer(pen)
         mupdf.fz_walk_path(outline, tracer, tracer.m_internal)
     return pen.getCharString()
 
 
 def build(name: str, glyphs: dict[str, Any], collection: tuple[str, str, int] | None = None) -> bytes:
-    """With a character collection the program is for a composite font, and its glyphs are named like `cid00001`."""
+    """Returns a font program. With a collection it is for a composite font, whose glyphs are named like `cid00001`."""
     glyphs = {NOTDEF: charstring(0)} | glyphs
     builder: Any = FontBuilder(1000, isTTF=False)
     builder.setupGlyphOrder(list(glyphs))

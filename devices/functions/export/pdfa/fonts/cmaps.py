@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""The CMaps of composite fonts (6.2.11.3)."""
+"""Checks and builds the CMaps of composite fonts (6.2.11.3)."""
 
 import re
 import zlib
@@ -15,14 +15,12 @@ from .usage import descendant
 Collection = tuple[str, str, int]
 """The registry, ordering and supplement that say what a font's CIDs mean."""
 
-_ENTRIES_A_BLOCK = 100
+_ENTRIES_PER_BLOCK = 100
 
 
 def collection_of(holder: Object) -> Collection:
-    registry, ordering, supplement = (
-        at(holder, "/CIDSystemInfo", key) for key in ("/Registry", "/Ordering", "/Supplement")
-    )
-    return text_of(registry), text_of(ordering), int(number(supplement))
+    info = at(holder, "/CIDSystemInfo")
+    return text_of(at(info, "/Registry")), text_of(at(info, "/Ordering")), int(number(at(info, "/Supplement")))
 
 
 def as_dictionary(collection: Collection) -> Object:
@@ -30,7 +28,7 @@ def as_dictionary(collection: Collection) -> Object:
 
 
 def has_allowed_cmap(font: Object) -> bool:
-    """Most predefined CMaps are allowed too, but they are embedded all the same: viewers then need no language pack."""
+    # Most predefined CMaps are allowed too, but we embed them anyway, so that viewers need no language pack.
     cmap = font.get("/Encoding")
     if not isinstance(cmap, Stream):
         return name_of(cmap) in ("/Identity-H", "/Identity-V")
@@ -38,16 +36,12 @@ def has_allowed_cmap(font: Object) -> bool:
     mode = int(match[1]) if (match := re.search(rb"/WMode\s+(\d)", data)) else 0
     stands_alone = b"usecmap" not in data and "/UseCMap" not in cmap
     collection = collection_of(cmap)
-    return (
-        stands_alone
-        and mode == cmap.get("/WMode", 0)
-        and all(collection[:2])
-        and collection == collection_of(descendant(font))
-    )
+    collection_matches = all(collection[:2]) and collection == collection_of(descendant(font))
+    return stands_alone and mode == cmap.get("/WMode", 0) and collection_matches
 
 
 def encoding(pdf: pikepdf.Pdf, cids: dict[bytes, int], collection: Collection, is_vertical: bool) -> Object:
-    """A CMap from these codes to their CIDs."""
+    """Returns a CMap from these codes to their CIDs."""
     lines = [f"<{code.hex()}> {cid}" for code, cid in cids.items()]
     name = f"Subset-{zlib.crc32(''.join(lines).encode()):08x}"
     body = f"/CMapType 1 def\n/WMode {is_vertical:d} def\n{_code_spaces(cids)}{_blocks('cidchar', lines)}"
@@ -71,12 +65,12 @@ def _cmap(name: str, collection: Collection, body: str) -> bytes:
 
 
 def _code_spaces(codes: Iterable[bytes]) -> str:
-    """One range for each run of codes that have the same length."""
+    """Returns one range for each run of codes that have the same length."""
     runs = (list(zip(*run, strict=True)) for _, run in groupby(sorted(codes), len))
     ranges = [f"<{bytes(map(min, columns)).hex()}> <{bytes(map(max, columns)).hex()}>" for columns in runs]
     return _blocks("codespacerange", ranges)
 
 
 def _blocks(kind: str, lines: list[str]) -> str:
-    blocks = (lines[start : start + _ENTRIES_A_BLOCK] for start in range(0, len(lines), _ENTRIES_A_BLOCK))
+    blocks = (lines[start : start + _ENTRIES_PER_BLOCK] for start in range(0, len(lines), _ENTRIES_PER_BLOCK))
     return "".join("\n".join([f"{len(block)} begin{kind}", *block, f"end{kind}\n"]) for block in blocks)

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""A font as MuPDF has loaded it, which is how a viewer draws it."""
+"""Loads a font with MuPDF, to learn how a viewer draws it."""
 
 import ctypes
 from collections.abc import Generator, Iterable
@@ -22,7 +22,7 @@ class UnreadableFontError(Exception):
 class Glyph:
     code: bytes
     cid: int
-    """In a simple font, this is the code."""
+    """The character identifier. In a simple font, it equals the code."""
     gid: int
     """The glyph's number in the font program. 0 is the glyph for missing characters."""
     width: float
@@ -57,7 +57,7 @@ class LoadedFont:
         return 1000 * self.program.fz_advance_glyph(glyph.gid, 0)
 
     def character(self, glyph: Glyph) -> str:
-        """The character that the glyph stands for, if that is known."""
+        """Returns the character that the glyph stands for, or "" if that is unknown."""
         description, found = self._description, -1
         if description.to_unicode:
             found = mupdf.ll_pdf_lookup_cmap(description.to_unicode, glyph.cid)
@@ -82,7 +82,7 @@ class LoadedFont:
 
 @contextmanager
 def load(use: FontUse, copy: mupdf.PdfObj) -> Generator[LoadedFont]:
-    """`copy` is the font's dictionary in MuPDF."""
+    """Loads a font. `copy` is MuPDF's copy of the font's dictionary."""
     try:
         description = mupdf.ll_pdf_load_font(copy.pdf_get_bound_document().m_internal, None, copy.m_internal)
     except (mupdf.FzErrorBase, TypeError):  # The binding fails with a TypeError as it builds some of MuPDF's errors.

@@ -1,7 +1,7 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Checks an embedded font program against the glyphs that the pages show (6.2.11.4 to 6.2.11.8).
 
-Viewers try many ways to find a glyph. PDF/A counts on the one way that ISO 32000 prescribes, so a font passes only if
+Viewers try many ways to find a glyph. PDF/A relies on the one way that ISO 32000 prescribes, so a font passes only if
 that way leads to the glyph that MuPDF draws.
 """
 
@@ -19,7 +19,7 @@ from .....formats.pdf.objects import data_of, dictionary, name_of, number, text_
 from .loaded import Glyph, LoadedFont
 from .usage import MAC_ROMAN, NOTDEF, base_encoding, descendant, differences, glyph_names, is_composite
 
-logging.getLogger("fontTools").setLevel(logging.CRITICAL)  # It remarks on harmless oddities in most subset fonts.
+logging.getLogger("fontTools").setLevel(logging.CRITICAL)  # It warns of harmless oddities in most subset fonts.
 
 SYMBOLIC = 4
 _PROGRAMS = {
@@ -31,21 +31,12 @@ _PROGRAMS = {
 }
 """For each type of font, the keys and subtypes of the streams that may hold its program."""
 _SIGNATURES = {"/FontFile": (b"%!",), "/FontFile2": (b"\0\1\0\0", b"true"), "/FontFile3": (b"\1", b"OTTO")}
-_UNREADABLE = (
-    TTLibError,
-    struct.error,
-    AssertionError,
-    LookupError,
-    ValueError,
-    AttributeError,
-    TypeError,
-    NotImplementedError,
-)
+_UNREADABLE = (TTLibError, struct.error, AssertionError, LookupError, ValueError, AttributeError, TypeError)
 """fontTools has no error of its own for most kinds of damage."""
 
 
-class Program:
-    """Use `is_sound` first: the other methods are for a program that passed."""
+class FontProgram:
+    """An embedded font program. Call `is_valid` first, since the other methods require a valid program."""
 
     def __init__(self, loaded: LoadedFont) -> None:
         self._loaded = loaded
@@ -53,7 +44,7 @@ class Program:
         self._descriptor = dictionary(self._font.get("/FontDescriptor"))
         self._cids = set[int]()
 
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         loaded = self._loaded
         keys = [key for key in _SIGNATURES if isinstance(self._descriptor.get(key), Stream)]
         if not loaded.is_embedded or len(keys) != 1:
@@ -66,13 +57,13 @@ class Program:
             return False
         try:
             has_glyphs = self._has_glyphs(data)
-        except _UNREADABLE:
+        except (*_UNREADABLE, NotImplementedError):
             return False
         drawn = (glyph for glyph in loaded.glyphs if glyph.is_visible)
         return has_glyphs and all(abs(loaded.width_in_program(glyph) - glyph.width) <= 1 for glyph in drawn)
 
     def has_wrong_glyph_list(self) -> bool:
-        """The descriptor of a subset may list its glyphs, and must then list them all."""
+        # The descriptor of a subset may list its glyphs, and must then list them all.
         if not re.match(r"/[A-Z]{6}\+", name_of(self._font.get("/BaseFont"))):
             return False
         if is_composite(self._loaded.font):
@@ -131,8 +122,7 @@ def _look_up(glyph: Glyph, names: dict[int, str], tables: dict[tuple[int, int], 
 
 def _cff_cids(data: bytes) -> set[int]:
     fonts: Any = cffLib.CFFFontSet()
-    fonts.decompile(
-        io.BytesIO(TTFont(io.BytesIO(data)).getTableData("CFF ") if data.startswith(b"OTTO") else data), None
-    )
+    table = TTFont(io.BytesIO(data)).getTableData("CFF ") if data.startswith(b"OTTO") else data
+    fonts.decompile(io.BytesIO(table), None)
     top = fonts[0]
     return {int(name[3:]) for name in top.charset[1:]} if "ROS" in top.rawDict else set(range(len(top.charset)))

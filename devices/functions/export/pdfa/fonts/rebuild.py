@@ -13,30 +13,31 @@ from ..editor import Editor
 from . import cff, cmaps
 from .loaded import Glyph, LoadedFont
 from .program import SYMBOLIC
-from .stand_in import StandIn
-from .usage import LARGEST_CID, NOTDEF, WIN_ANSI, descendant, glyph_names, is_composite
+from .substitute import SubstituteFont
+from .usage import MAX_CID, NOTDEF, WIN_ANSI, descendant, glyph_names, is_composite
 
 _NONSYMBOLIC = 32
-_MOST_STRETCH = 1.1
+_MAX_STRETCH = 1.1
+_DEFAULT_METRICS = {"/ItalicAngle": 0, "/Ascent": 750, "/Descent": -250, "/CapHeight": 700, "/StemV": 80}
 
 
-class Rebuild:
+class FontRebuild:
     def __init__(self, editor: Editor, loaded: LoadedFont) -> None:
         self._editor = editor
         self._loaded = loaded
-        self.stand_in = None if loaded.is_embedded else StandIn(loaded)
+        self.substitute = None if loaded.is_embedded else SubstituteFont(loaded)
         self.missing: list[str] = []
-        """The visible characters for which no stand-in has a glyph."""
+        """The visible characters for which no substitute has a glyph."""
 
     def run(self) -> None:
         if is_composite(self._loaded.font):
-            self._composite()
+            self._rebuild_composite()
         else:
-            self._simple()
+            self._rebuild_simple()
         self._loaded.font.Type = Name.Font
         self._editor.changed = self._editor.text_changed = True
 
-    def _simple(self) -> None:
+    def _rebuild_simple(self) -> None:
         font = self._loaded.font
         stated = glyph_names(font)
         charstrings: dict[str, Any] = {}
@@ -54,7 +55,7 @@ class Rebuild:
         font.Encoding = Dictionary(Type=Name.Encoding, Differences=renamed)
 
     def _glyph_name(self, glyph: Glyph, stated: str | None) -> str:
-        """Where a font has no map to Unicode, readers take its text from these names."""
+        """Chooses a glyph's name, from which viewers take the text if the font has no map to Unicode."""
         loaded, character = self._loaded, self._loaded.character(glyph)
         has_own_names = glyph.gid and loaded.font.get("/Subtype") != Name.TrueType
         candidates = (
@@ -66,19 +67,18 @@ class Rebuild:
         usable = (name for name in candidates if name and name != NOTDEF and re.fullmatch(r"[!-~]{1,100}", name))
         return next(usable, f"code{glyph.cid}")
 
-    def _composite(self) -> None:
+    def _rebuild_composite(self) -> None:
         font, old = self._loaded.font, descendant(self._loaded.font)
         taken = {glyph.cid for glyph in self._loaded.glyphs}
-        spare = (cid for cid in range(LARGEST_CID, 0, -1) if cid not in taken)
+        unused = (cid for cid in range(MAX_CID, 0, -1) if cid not in taken)
         # CID 0 is the glyph for missing characters, which no page may show. Its outline moves to an unused CID.
-        cids = {glyph.code: glyph.cid if 0 < glyph.cid <= LARGEST_CID else next(spare) for glyph in self._loaded.glyphs}
+        cids = {glyph.code: glyph.cid if 0 < glyph.cid <= MAX_CID else next(unused) for glyph in self._loaded.glyphs}
         by_cid = dict(sorted(((cids[glyph.code], glyph) for glyph in self._loaded.glyphs), key=lambda pair: pair[0]))
         collection = cmaps.collection_of(old)
         if not all(re.fullmatch(r"[!-~]+", part) for part in collection[:2]):
             collection = "Adobe", "Identity", 0
-        descriptor = self._descriptor(
-            {f"cid{cid:05}": self._charstring(glyph) for cid, glyph in by_cid.items()}, collection
-        )
+        charstrings = {f"cid{cid:05}": self._charstring(glyph) for cid, glyph in by_cid.items()}
+        descriptor = self._descriptor(charstrings, collection)
         new = Dictionary({key: old[key] for key in ("/W2", "/DW2") if key in old})
         new.Type, new.Subtype, new.BaseFont = Name.Font, Name.CIDFontType0, descriptor.FontName
         new.CIDSystemInfo, new.FontDescriptor = cmaps.as_dictionary(collection), descriptor
@@ -86,30 +86,28 @@ class Rebuild:
         font.BaseFont, font.DescendantFonts = descriptor.FontName, Array([self._editor.pdf.make_indirect(new)])
         if set(by_cid) != taken or not cmaps.has_allowed_cmap(font):
             embed_cmap(self._editor, self._loaded, cids)
-        _keep_text(self._editor, self._loaded)
+        _add_unicode_map(self._editor, self._loaded)
 
     def _charstring(self, glyph: Glyph) -> Any:
-        """Invisible text needs its outlines too: PDFium skips a letter that stands alone and has none."""
-        if not self.stand_in:
+        # Invisible text needs its outlines too: PDFium skips a letter that stands alone and has none.
+        if not self.substitute:
             return cff.charstring(glyph.width, self._loaded.program, glyph.gid)
-        program, gid = self.stand_in.find(glyph)
+        program, gid = self.substitute.find(glyph)
         if not gid:
             if glyph.is_visible and (character := self._loaded.character(glyph)).strip() and character.isprintable():
                 self.missing.append(character)
             return cff.charstring(glyph.width)
         # The glyph is fitted to the width that the PDF states, so that letters do not overlap.
         own_width = 1000 * program.fz_advance_glyph(gid, 0)
-        stretch = min(_MOST_STRETCH, glyph.width / own_width) if own_width > 0 and glyph.width > 0 else 1
+        stretch = min(_MAX_STRETCH, glyph.width / own_width) if own_width > 0 and glyph.width > 0 else 1
         return cff.charstring(glyph.width, program, gid, stretch)
 
     def _descriptor(self, charstrings: dict[str, Any], collection: cmaps.Collection | None) -> Object:
         pdf, font = self._editor.pdf, descendant(self._loaded.font)
         old = dictionary(font.get("/FontDescriptor"))
-        family = (
-            re.sub(r"^/([A-Z]{6}\+)?|[^\w,.-]", "", name_of(font.get("/BaseFont")), flags=re.ASCII)[:100] or "Unnamed"
-        )
+        family = re.sub(r"^/([A-Z]{6}\+)?|[^\w,.-]", "", name_of(font.get("/BaseFont")), flags=re.ASCII)[:100]
         checksum = zlib.crc32(repr([(name, each.program) for name, each in charstrings.items()]).encode())
-        name = "".join(chr(ord("A") + checksum // 26**place % 26) for place in range(6)) + f"+{family}"
+        name = "".join(chr(ord("A") + checksum // 26**place % 26) for place in range(6)) + f"+{family or 'Unnamed'}"
         subtype = Name.CIDFontType0C if collection else Name.Type1C
         bounds = self._loaded.program.fz_font_bbox()
         descriptor = Dictionary(
@@ -120,14 +118,8 @@ class Rebuild:
             or [round(1000 * each) for each in (bounds.x0, bounds.y0, bounds.x1, bounds.y1)],
             FontFile3=pdf.make_stream(cff.build(name, charstrings, collection), Subtype=subtype),
         )
-        for key, usual in {
-            "/ItalicAngle": 0,
-            "/Ascent": 750,
-            "/Descent": -250,
-            "/CapHeight": 700,
-            "/StemV": 80,
-        }.items():
-            descriptor[key] = number(old.get(key), usual)
+        for key, default in _DEFAULT_METRICS.items():
+            descriptor[key] = number(old.get(key), default)
         return pdf.make_indirect(descriptor)
 
 
@@ -136,11 +128,11 @@ def embed_cmap(editor: Editor, loaded: LoadedFont, cids: dict[bytes, int]) -> No
     collection = cmaps.collection_of(descendant(font))
     descendant(font).CIDSystemInfo = cmaps.as_dictionary(collection)
     editor.set(font, "/Encoding", cmaps.encoding(editor.pdf, cids, collection, loaded.is_vertical))
-    _keep_text(editor, loaded)
+    _add_unicode_map(editor, loaded)
 
 
-def _keep_text(editor: Editor, loaded: LoadedFont) -> None:
-    """Without a map to Unicode, readers take the text from the old CMap or program. So the font gets such a map."""
+def _add_unicode_map(editor: Editor, loaded: LoadedFont) -> None:
+    """Adds a map to Unicode if there is none, since viewers took the text from the old CMap or program."""
     font = loaded.font
     characters = {glyph.code: character for glyph in loaded.glyphs if (character := loaded.character(glyph))}
     if characters and not isinstance(font.get("/ToUnicode"), Stream):

@@ -13,8 +13,8 @@ from ..editor import Editor
 from ..limits import repair_utf8, utf8_name
 from . import cmaps
 from .loaded import LoadedFont, UnreadableFontError, load
-from .program import SYMBOLIC, Program
-from .rebuild import Rebuild, embed_cmap
+from .program import SYMBOLIC, FontProgram
+from .rebuild import FontRebuild, embed_cmap
 from .type3 import repair_type3
 from .usage import FontUse, descendant, is_composite, stated_widths
 
@@ -23,26 +23,25 @@ def repair_fonts(editor: Editor, uses: list[FontUse]) -> None:
     for use in uses:
         if use.font.get("/Subtype") == Name.Type3:
             repair_type3(editor, use)
-            _complete(editor, use.font)
+            _add_required_entries(editor, use.font)
     substituted, missing = set[str](), set[str]()
     outlined = [use for use in uses if use.font.get("/Subtype") != Name.Type3]
     for name, use, rebuild in _repair_outlined(editor, outlined):
-        if rebuild.stand_in:
+        if rebuild.substitute:
             missing.update(rebuild.missing)
-            if not rebuild.stand_in.is_faithful and any(text.strip() for text in use.visible):
+            if not rebuild.substitute.is_faithful and any(text.strip() for text in use.visible):
                 substituted.add(name)
     if substituted:
         listed = ", ".join(sorted(substituted)[:20])
         editor.report("font-substituted", f"'{editor.name}' does not embed these fonts, so others stand in: {listed}.")
     if missing:
         listed = " ".join(sorted(missing)[:20])
-        editor.report(
-            "glyph-missing", f"'{editor.name}' embeds no font for these characters, and none is installed: {listed}"
-        )
+        message = f"'{editor.name}' embeds no font for these characters, and none is installed: {listed}"
+        editor.report("glyph-missing", message)
 
 
-def _repair_outlined(editor: Editor, uses: list[FontUse]) -> Iterator[tuple[str, FontUse, Rebuild]]:
-    """Gives each font that was rebuilt, with the name that it had."""
+def _repair_outlined(editor: Editor, uses: list[FontUse]) -> Iterator[tuple[str, FontUse, FontRebuild]]:
+    """Yields each font that was rebuilt, with the name that it had."""
     replaced: list[FontUse] = []
     with in_mupdf(editor.pdf, [use.font for use in uses]) as copies:
         for use, copy in zip(uses, copies, strict=True):
@@ -61,7 +60,7 @@ def _repair_outlined(editor: Editor, uses: list[FontUse]) -> Iterator[tuple[str,
 
 
 def _replace_unreadable(editor: Editor, use: FontUse, name: str) -> None:
-    """Other viewers do without a descriptor. Where more is wrong, MuPDF shows the text in Times."""
+    """Adds a missing descriptor, which other viewers do without. Any worse font becomes Times, as in MuPDF."""
     inner = descendant(use.font)
     if is_composite(use.font) and entries(inner) and not isinstance(inner.get("/FontDescriptor"), Dictionary):
         editor.set(inner, "/FontDescriptor", Dictionary(Type=Name.FontDescriptor, Flags=SYMBOLIC))
@@ -74,22 +73,22 @@ def _replace_unreadable(editor: Editor, use: FontUse, name: str) -> None:
         editor.has_unreadable_text = True
 
 
-def _repair(editor: Editor, loaded: LoadedFont) -> Rebuild | None:
-    """Returns the rebuild, if the font needed one."""
-    font, program = loaded.font, Program(loaded)
-    if not program.is_sound():
-        rebuild = Rebuild(editor, loaded)
+def _repair(editor: Editor, loaded: LoadedFont) -> FontRebuild | None:
+    """Repairs a font. Returns the rebuild, if the font needed one."""
+    font, program = loaded.font, FontProgram(loaded)
+    if not program.is_valid():
+        rebuild = FontRebuild(editor, loaded)
         rebuild.run()
         return rebuild
     if program.has_wrong_glyph_list():
         editor.drop(descendant(font).FontDescriptor, ["/CIDSet", "/CharSet"])
     if is_composite(font) and not cmaps.has_allowed_cmap(font):
         embed_cmap(editor, loaded, {glyph.code: glyph.cid for glyph in loaded.glyphs})
-    _complete(editor, font, {glyph.cid: glyph.width for glyph in loaded.glyphs})
+    _add_required_entries(editor, font, {glyph.cid: glyph.width for glyph in loaded.glyphs})
     return None
 
 
-def _complete(editor: Editor, font: Object, used_widths: dict[int, float] | None = None) -> None:
+def _add_required_entries(editor: Editor, font: Object, used_widths: dict[int, float] | None = None) -> None:
     """Adds the entries that PDF/A requires and viewers do without (6.2.11.2)."""
     inner = descendant(font)
     for each in (font, inner):

@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""Type 3 fonts, whose glyphs are drawing instructions."""
+"""Repairs Type 3 fonts, whose glyphs are drawing instructions."""
 
 import re
 
@@ -13,7 +13,7 @@ _WIDTH = re.compile(rb"\s*([-+]?[\d.]*\d\.?)(?=\s[-+\d.\s]+d[01])")
 
 
 def repair_type3(editor: Editor, use: FontUse) -> None:
-    """Each code in use needs a glyph of its stated width. Viewers go by the stated width, so no text moves."""
+    """Gives each code in use a glyph of its stated width. Viewers use the stated width, so no text moves."""
     font = use.font
     names, (widths, _) = glyph_names(font), stated_widths(font)
     scale = abs(next(iter(numbers(font.get("/FontMatrix"))), 0)) or 0.001

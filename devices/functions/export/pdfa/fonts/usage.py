@@ -1,5 +1,5 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
-"""What the pages show in a font, and what the font's dictionary says about each character code."""
+"""Records what the pages show in a font, and reads what the font's dictionary says about each character code."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +12,7 @@ from pikepdf import Array, Dictionary, Name, Object
 from .....formats.pdf.objects import at, dictionary, items, name_of, number, numbers
 
 NOTDEF = ".notdef"
-LARGEST_CID = 65_535
+MAX_CID = 65_535
 WIN_ANSI: list[str] = [agl.UV2AGL.get(ord(each), NOTDEF) for each in bytes(range(256)).decode("cp1252", "replace")]
 WIN_ANSI[0xA0], WIN_ANSI[0xAD] = "space", "hyphen"
 WIN_ANSI[0xB2], WIN_ANSI[0xB3], WIN_ANSI[0xB9] = "twosuperior", "threesuperior", "onesuperior"
@@ -38,7 +38,7 @@ def is_composite(font: Object) -> bool:
 
 
 def descendant(font: Object) -> Object:
-    """The dictionary that has the font's descriptor and widths."""
+    """Returns the dictionary that has the font's descriptor and widths."""
     return dictionary(next(iter(items(font.get("/DescendantFonts"))), None)) if is_composite(font) else font
 
 
@@ -60,12 +60,12 @@ def differences(font: Object) -> dict[int, str]:
 
 
 def glyph_names(font: Object) -> dict[int, str]:
-    """The glyph of each code in a simple font. Codes that are absent are left to the font program's own encoding."""
+    """Returns the glyph of each code in a simple font. Other codes are left to the font program's own encoding."""
     return dict(enumerate(_ENCODINGS.get(base_encoding(font), ()))) | differences(font)
 
 
 def stated_widths(font: Object) -> tuple[dict[int, float], float]:
-    """The width of each code of a simple font or each CID of a composite one, and the width of all others."""
+    """Returns the width of each code of a simple font or each CID of a composite one, and the default width."""
     if not is_composite(font):
         widths = dict(enumerate(numbers(font.get("/Widths")), int(number(font.get("/FirstChar")))))
         return widths, number(at(font, "/FontDescriptor", "/MissingWidth"))
@@ -75,6 +75,6 @@ def stated_widths(font: Object) -> tuple[dict[int, float], float]:
         if isinstance(second := next(entries, None), Array):
             widths.update(enumerate(numbers(second), first))
         else:
-            cids = range(max(0, first), min(int(number(second)), LARGEST_CID) + 1)
+            cids = range(max(0, first), min(int(number(second)), MAX_CID) + 1)
             widths.update(dict.fromkeys(cids, number(next(entries, None))))
     return widths, number(descendant(font).get("/DW"), 1000)

@@ -2,13 +2,11 @@
 """Chooses the outlines for a font that the PDF does not embed."""
 
 import re
-import shutil
-import subprocess
 from functools import lru_cache
 
 from pymupdf import mupdf
 
-from .....formats.fonts import family_key, have_same_metrics
+from .....formats.fonts import family_key, have_same_metrics, match_font
 from .....formats.pdf.drawing import STANDARD_FONT
 from .....formats.pdf.objects import at, name_of, number, text_of
 from .loaded import Glyph, LoadedFont
@@ -19,8 +17,8 @@ _STYLES = {"bold": "Bold|Black|Heavy", "italic": "Italic|Oblique"}
 _LANGUAGES = {"Japan1": "ja", "GB1": "zh-cn", "CNS1": "zh-tw", "Korea1": "ko"}
 
 
-class StandIn:
-    """The font itself if it is installed, or one with the same metrics. Otherwise, the one that MuPDF draws with."""
+class SubstituteFont:
+    """Uses the font itself if it is installed, or one with the same metrics, or else the one that MuPDF draws with."""
 
     def __init__(self, loaded: LoadedFont) -> None:
         self._loaded = loaded
@@ -32,19 +30,19 @@ class StandIn:
         if self.is_faithful and STANDARD_FONT.fullmatch(name[1:]):
             return
         style = "".join(f":{style}" for style, words in _STYLES.items() if re.search(words, name))
-        family, path, index = _match(family_key(name) + style)
+        family, path, index = match_font(family_key(name) + style)
         is_match = bool(family) and have_same_metrics(name, family)
         self.is_faithful |= is_match
         language = _LANGUAGES.get(text_of(at(font, "/CIDSystemInfo", "/Ordering")))
         if not is_match and language:
             is_serif = int(number(at(font, "/FontDescriptor", "/Flags"))) & _SERIF
-            family, path, index = _match(f"{'serif' if is_serif else 'sans'}:lang={language}{style}")
+            family, path, index = match_font(f"{'serif' if is_serif else 'sans'}:lang={language}{style}")
         # Only MuPDF knows which punctuation takes another form in vertical writing.
         if family and (is_match or language) and not loaded.is_vertical:
             self._installed = _open(path, index)
 
     def find(self, glyph: Glyph) -> tuple[mupdf.FzFont, int]:
-        """A font and a glyph's number in it. The number is 0 if no font has the character."""
+        """Returns a font and the glyph's number in it. The number is 0 if no font has the character."""
         character = self._loaded.character(glyph)
         if character and self._installed and (gid := self._installed.fz_encode_character(ord(character))):
             return self._installed, gid
@@ -54,17 +52,6 @@ class StandIn:
             return self._loaded.program, glyph.gid
         gid, fallback = self._loaded.program.fz_encode_character_with_fallback(ord(character), 0, 0)  # pyright: ignore
         return fallback, gid
-
-
-@lru_cache(maxsize=256)
-def _match(pattern: str) -> tuple[str, str, int]:
-    """The family, file and index of the installed font that fontconfig picks. The family is empty if there is none."""
-    if not shutil.which("fc-match"):  # A host that only exports needs no fonts of its own.
-        return "", "", 0
-    command = ["fc-match", "--format=%{family[0]}\n%{file}\n%{index}", f"{pattern}:outline=true"]
-    answer = subprocess.run(command, capture_output=True, check=False).stdout.decode(errors="surrogateescape")
-    family, path, index = answer.split("\n") if answer else ("", "", "0")
-    return family, path, int(index or 0)
 
 
 @lru_cache(maxsize=4)
