@@ -23,8 +23,8 @@ def damaged(name: str, kind: str, cause: object) -> Fault:
     return Fault("damaged-file", message, "Send a complete copy, or save it again from the program that made it.")
 
 
-def unsupported_archive(name: str, cause: object) -> Fault:
-    message = f"'{name}' is packed in a way that cannot be opened: {without_paths(cause).rstrip('.')}."
+def unsupported_archive(name: str, method: str | None = None) -> Fault:
+    message = f"'{name}' is packed with {method or 'a kind of compression or encryption'}, which is not supported."
     return Fault("unsupported-type", message, "Send a zip archive, compressed with Deflate. It may be encrypted.")
 
 

@@ -35,7 +35,7 @@ def open_image(path: Path, name: str) -> Generator[Image.Image]:
     except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
         if isinstance(error, OSError) and error.errno:
             raise
-        raise damaged(name, "image", error) from None
+        raise damaged(name, "image", "its pixels cannot be decoded") from None
 
 
 def page_frames(image: Image.Image, name: str, limits: Limits) -> Iterator[Image.Image]:

@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false
 """Detects a file's media type from its content, and knows which operation converts that type.
 
 libmagic finds the family of formats. It sees only the start of a file, so zip and OLE files are told apart by their
@@ -165,8 +165,8 @@ def _ole_type(path: Path, name: str) -> str:
         with CompoundFile(path) as storage:
             known = (media_type for stream, media_type in _OLE_STREAMS.items() if storage.exists(stream))
             return next(known, "application/x-ole-storage")
-    except (OSError, ValueError, struct.error) as error:
-        raise damaged(name, "Microsoft Office or Outlook file", error) from None
+    except (OSError, ValueError, struct.error):
+        raise damaged(name, "Microsoft Office or Outlook file", "its directory cannot be read") from None
 
 
 def _is_mail(head: bytes, name: str) -> bool:

@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
 """Extracts the file from a CMS (PKCS #7) signature, as in a .p7m file or an S/MIME mail, without verifying it."""
 
 import base64

@@ -51,7 +51,7 @@ def signed_pdf(text):
 
 
 def form_pdf(value):
-    """As many programs fill a form: the value is set, and drawing it is left to the viewer."""
+    """Returns a form whose value is set but not drawn, which is how many programs fill one in."""
 
     def add(made):
         field = pymupdf.Widget()
@@ -102,7 +102,7 @@ def seven_zip_of(members):
 
 
 def rar_of(members):
-    """RAR 4, stored. No free program writes RAR."""
+    """Builds an uncompressed RAR 4 archive, since no free program writes RAR."""
 
     def block(kind, flags, fields):
         header = struct.pack("<BHH", kind, flags, 7 + len(fields)) + fields
@@ -220,7 +220,7 @@ def inspected(workbench, name, content, **params):
 
 
 def routed(workbench, document, **params):
-    """One step along the route that `inspect` found."""
+    """Runs the next operation on the route that `inspect` found."""
     if document.failure or not document.facts["route"]:
         return [document]
     return workbench.run(document.facts["route"], [document], **params)

@@ -114,7 +114,7 @@ def signed(content, encoding=Encoding.DER, detached=False):
 
 
 def signed_in_chunks(content):
-    """BER with indefinite lengths, as programs write it that sign a stream."""
+    """Returns BER with indefinite lengths, which programs write when they sign a stream."""
 
     def open_ended(tag, *items):
         return bytes([tag, 0x80]) + b"".join(items) + b"\0\0"

@@ -15,10 +15,10 @@ from tests.samples.files import flat_odf, zip_of
 RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
 
-def saved_as(folder, content, export_filter):
+def saved_as(folder, content, export_filter, **options):
     (source := folder / "source").write_bytes(content)
     with running({}).load(source, "", "") as model:
-        running({}).export(model, folder / "saved", export_filter, {})
+        running({}).export(model, folder / "saved", export_filter, {}, **options)
     return (folder / "saved").read_bytes()
 
 
@@ -95,7 +95,7 @@ def ole_with_objects(host, folder, objects):
 
 
 def shown_as_icon(streams):
-    """An object that the functions below place as an icon, each in the way of its format."""
+    """Returns an object that the functions below embed as an icon, each as its format does."""
     return streams | {"icon": b""}
 
 
@@ -170,7 +170,7 @@ def ooxml_with_objects(host, member, before, tag, icon, objects):
 
 
 def xlsb_with_objects(objects, hidden=False):
-    """Only the records that lead to the objects."""
+    """The file has only the records that lead to the objects."""
 
     def text(value):
         return struct.pack("<I", len(value)) + value.encode("utf-16-le")
@@ -259,7 +259,7 @@ def docx_with_graphic(host, graphic, parts):
 
 
 def xlsx_with_graphic(host, graphic, parts):
-    """As Excel writes it: the frame has no size of its own."""
+    """The frame has no size of its own, as Excel writes it."""
     drawing = f'<wsDr xmlns="{DRAWING}/spreadsheetDrawing" {NAMESPACES}></wsDr>'.encode()
     frame = f"""<absoluteAnchor><pos x="0" y="500000"/><ext cx="2743200" cy="1828800"/><graphicFrame><nvGraphicFramePr>
         <cNvPr id="2" name="a"/><cNvGraphicFramePr/></nvGraphicFramePr><xfrm><a:off x="0" y="0"/><a:ext cx="0" cy="0"/>

@@ -261,7 +261,7 @@ CASES = {
     "font that is not installed": (unembedded("NoSuchFont"), ["font-substituted"]),
     "font that shows only spaces": (unembedded("NoSuchFont", b"  "), []),
     "east asian fonts": (pdf("Latin", edit=east_asian), ["font-substituted"]),
-    "sound font": (simple_font(), []),
+    "valid font": (simple_font(), []),
     "missing glyph": (simple_font(b"AB"), []),
     "wrong widths": (simple_font(Widths=[900, 900]), []),
     "too few widths": (simple_font(Widths=[600]), []),

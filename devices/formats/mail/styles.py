@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Confines a mail's styles to its body, as webmail does, so that they cannot hide or restyle the headers above it.
 
 The body goes into the element `mail-content`, and every selector is made to start there. The mail's `html` and `body`

@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false
 """Reads OLE compound files, the container format of .doc, .xls, .ppt and .msg files.
 
 A compound file is a tree of entries: storages, which are like folders, and streams, which are like files.

@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false
 """Decrypts an office file before LibreOffice sees it, so that it is repaired and checked like any other."""
 
 import re

@@ -23,7 +23,8 @@ RELATIONSHIPS_URI = "http://schemas.openxmlformats.org/officeDocument/2006/relat
 
 def element_maker(uri: str, prefix: str | None = None) -> Any:
     """Returns lxml's factory for the elements of a namespace. Their attributes may be given as integers."""
-    return ElementMaker(namespace=uri, nsmap={prefix: uri}, typemap={int: lambda _, number: str(number)})
+    typemap: Any = {int: "{1}".format}  # lxml calls this with the element and the value.
+    return ElementMaker(namespace=uri, nsmap={prefix: uri}, typemap=typemap)
 
 
 CONTENT_TYPE = element_maker("http://schemas.openxmlformats.org/package/2006/content-types")

@@ -149,5 +149,7 @@ def _catch_damage(document: Document) -> Generator[None]:
     try:
         yield
     except (*BROKEN_ZIP, etree.XMLSyntaxError) as error:
-        cause = "it is cut short" if "not a zip" in str(error) else error
+        cause = "it is cut short" if "not a zip" in str(error) else "one of its parts cannot be unpacked"
+        if isinstance(error, etree.XMLSyntaxError):
+            cause = "one of its parts is not well-formed XML"
         raise damaged(document.name, f"office file ({document.media_type})", cause) from None

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Reads PDF objects that may be missing, or of another type than the standard prescribes."""
 
 import re

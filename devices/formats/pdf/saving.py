@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Saves a PDF, reads it back, and fails unless every page is unchanged."""
 
 import zlib
@@ -21,8 +20,8 @@ def save_verified(pdf: pikepdf.Pdf, target: Path, name: str, **settings: Any) ->
     try:
         expected = _fingerprints(pdf)
         pdf.save(target, **defaults | settings)
-    except pikepdf.PdfError as error:
-        raise damaged(name, "PDF", str(error).rpartition(": ")[2]) from None
+    except pikepdf.PdfError:
+        raise damaged(name, "PDF", "some of its objects cannot be read") from None
     with pikepdf.open(target) as written:
         found = _fingerprints(written)
     if len(found) != len(expected):

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Preserves XFA forms, which few viewers can show and PDF/A forbids. Their XML holds the form and its data."""
 
 from collections.abc import Iterator

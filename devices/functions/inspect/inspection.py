@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """The operations `inspect` and `select`."""
 
 from collections.abc import Iterator

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Draws the emoji that LibreOffice leaves blank.
 
 LibreOffice 7.4 embeds a colour font as if it had outlines, so its glyphs take up room and show nothing.

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false
 """An office file on its way to LibreOffice: its current content, and the findings about it so far."""
 
 import shutil

@@ -97,7 +97,7 @@ def test_utf_8_is_read_as_such_under_any_one_byte_label(text, label):
 
 @quick
 @given(st.from_regex(Pages.__metadata__[0].pattern, fullmatch=True))
-def test_any_pages_that_are_admitted_lie_within_the_document_or_are_refused(pages):
+def test_any_pages_that_are_accepted_are_within_the_document_or_are_refused(pages):
     try:
         chosen = parse_ranges(pages, 12, "it", Limits())
     except Fault as fault:

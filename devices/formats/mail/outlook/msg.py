@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Reads the properties of an Outlook .msg file, which has a stream for each long property. See [MS-OXMSG].
 
 extract-msg is not used to read them, because it refuses a whole file for one invalid character or stream, and takes ten
@@ -30,8 +29,8 @@ def read_msg(path: Path, name: str) -> MapiItem:
         with CompoundFile(path) as file:
             item = _MsgReader(file).item(file.root, _FILE_HEADER)
             return replace(item, is_incomplete=file.has_truncated_stream)
-    except (*BROKEN_OLE, RecursionError) as error:
-        raise damaged(name, "Outlook message", error) from None
+    except BROKEN_OLE:
+        raise damaged(name, "Outlook message", "its structure is broken") from None
 
 
 class _MsgReader:

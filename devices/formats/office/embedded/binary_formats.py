@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Finds the objects in .doc, .xls, .ppt and RTF files.
 
 The functions yield None for an object that is only a picture.

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false
 """Lists the embedded files of an office file of any format. Objects on hidden slides and sheets are left out."""
 
 from collections.abc import Iterator

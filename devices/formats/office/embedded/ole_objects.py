@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Finds the file inside an OLE object, which is how Microsoft's programs embed one document in another [MS-OLEDS].
 
 The page shows an object either as an icon or in place. Behind an icon there is always a file. An object in place can be

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Finds the objects in Office Open XML, OpenDocument and Word 2003 XML files.
 
 The functions yield None for an object that is only a picture.

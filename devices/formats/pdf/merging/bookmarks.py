@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Builds the outline of a merged PDF: a bookmark for each section, with the section's own bookmarks below it."""
 
 from itertools import pairwise

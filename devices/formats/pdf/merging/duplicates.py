@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Stores once what merged files have in common, such as the logo and the fonts of ten thousand letters."""
 
 import hashlib

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Carries form fields into a merged PDF.
 
 pikepdf can do that as it copies pages, but then reads all the fields that are there already for each further source.

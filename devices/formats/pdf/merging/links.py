@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Prepares the links and bookmarks of a PDF whose pages are about to be copied into another."""
 
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Puts pages of several PDFs into one, with their links, forms, layers, bookmarks, tags and attachments.
 
 qpdf copies objects and never interprets a page, so nothing is re-encoded.

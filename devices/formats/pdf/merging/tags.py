@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Builds the accessibility tags of a merged PDF from those of its sources (ISO 32000-1, 14.7).
 
 The tags are a tree of elements whose leaves point at content on the pages. Each source's leaves are listed by page

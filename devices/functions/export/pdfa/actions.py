@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Removes forbidden actions. PDF/A allows links, but no scripts or commands (6.5)."""
 
 from pikepdf import Dictionary, Object

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Repairs annotations. In PDF/A each is printed and has its own appearance, and none is a player or a program (6.3)."""
 
 from collections.abc import Iterator

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Converts any PDF to PDF/A, step by step, and checks whether a file already conforms."""
 
 import io

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Repairs the document as a whole: its catalog, bookmarks, tags and layers."""
 
 from pikepdf import Array, Dictionary, Name, Object

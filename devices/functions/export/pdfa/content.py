@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Follows what the pages draw, repairs each resource that they use, and notes the text that they show in each font."""
 
 from dataclasses import dataclass, field

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Changes a PDF, and records whether any change was necessary."""
 
 from collections.abc import Iterable

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Reads drawing instructions, and repairs those that break a rule by themselves (6.1.10, 6.1.13, 6.2.2)."""
 
 import re

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Repairs what any object may have, whatever its use: filters, names, strings and numbers (6.1.7 to 6.1.13)."""
 
 import hashlib

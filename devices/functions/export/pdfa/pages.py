@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Repairs a page's own dictionary. Each side of each of its boxes must be 3 to 14,400 units long (6.1.13)."""
 
 import copy

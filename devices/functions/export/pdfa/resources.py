@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Finds and adds the named resources of a page, form, pattern or Type 3 font."""
 
 from dataclasses import dataclass

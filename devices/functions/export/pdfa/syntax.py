@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Checks a file's bytes and signatures (6.1.2 to 6.1.12, 6.4.3).
 
 qpdf follows these rules when it writes, so the checks only decide whether a file can be kept as it is.

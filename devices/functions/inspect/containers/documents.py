@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false, reportUnknownArgumentType=false
 """Reads a PDF, an e-invoice or an office file as a container: its own pages first, and then the files embedded in it.
 
 In an office file, a file that the page shows as an icon would be lost, so it becomes a part. A file whose content is
@@ -54,5 +54,5 @@ def embedded_parts(document: Document, params: InspectParams, work: Work) -> Ite
 def _content(file: EmbeddedFile) -> Iterator[bytes]:
     try:
         yield file.read()
-    except BROKEN_OLE as error:
-        raise damaged(file.name, "embedded file", error) from None
+    except BROKEN_OLE:
+        raise damaged(file.name, "embedded file", "its structure is broken") from None

@@ -49,7 +49,6 @@ def _content(member: Any, name: str) -> Iterator[bytes]:
 
 
 def _as_fault(error: libarchive.ArchiveError, name: str) -> Fault:
-    cause = str(error.msg or "it is cut short")
-    if re.search("encrypt|support", cause, re.IGNORECASE):
-        return unsupported_archive(name, cause)
-    return damaged(name, "archive, or one volume of several", cause)
+    if re.search("encrypt|support", str(error.msg), re.IGNORECASE):
+        return unsupported_archive(name)
+    return damaged(name, "archive, or one volume of several", "it is cut short, or its data is invalid")

@@ -22,6 +22,7 @@ _BROKEN = (*BROKEN_ZIP, pyzipper.BadZipFile, tarfile.TarError)
 _CODE_PAGES = ("utf-8", "cp850", "cp852", "cp866", "cp932", "gb18030", "cp949", "big5hkscs")
 """The encodings in which zip programs write names."""
 _ENCRYPTED, _UTF8 = 0x1, 0x800
+_UNSUPPORTED_METHODS = {9: "deflate64", 93: "Zstandard", 95: "xz", 98: "PPMd"}
 _UNICODE_PATH = 0x7075
 _TAR_MAGIC = slice(257, 262)
 
@@ -72,13 +73,13 @@ def _zip_content(archive: Any, member: Any, name: str, password: str) -> Iterato
     try:
         with archive.open(member, pwd=password.encode()) as stream:
             yield from _chunks(stream)
-    except NotImplementedError as error:
-        raise unsupported_archive(name, error) from None
-    except _BROKEN as error:
+    except NotImplementedError:
+        raise unsupported_archive(name, _UNSUPPORTED_METHODS.get(member.compress_type)) from None
+    except _BROKEN:
         # The old cipher lets one wrong password in 256 through, to fail at the checksum.
         if member.flag_bits & _ENCRYPTED:
             raise password_fault(name, password) from None
-        raise damaged(name, "member of a zip archive", error) from None
+        raise damaged(name, "member of a zip archive", "its data or its checksum is wrong") from None
 
 
 def tar_parts(container: Document, params: InspectParams, work: Work) -> Iterator[ContainerPart | Finding]:
@@ -88,8 +89,8 @@ def tar_parts(container: Document, params: InspectParams, work: Work) -> Iterato
                 enforce_archive_limits(work.limits, container.name, count, member.offset_data + member.size)
             yield from _check_end(archive, container.name)
             yield from _tar_files(archive, container, Decoder(container.name, params.encoding))
-    except _BROKEN as error:
-        raise damaged(container.name, "tar archive", error) from None
+    except _BROKEN:
+        raise damaged(container.name, "tar archive", "it is cut short, or its data is invalid") from None
 
 
 def _tar_files(archive: tarfile.TarFile, container: Document, decoder: Decoder) -> Iterator[ContainerPart | Finding]:
@@ -122,8 +123,8 @@ def compressed_parts(container: Document, params: InspectParams, work: Work) -> 
         try:
             with import_module(COMPRESSED[container.media_type]).open(work.path(container.file)) as stream:
                 yield from _chunks(stream, size)
-        except _BROKEN as error:
-            raise damaged(container.name, "compressed file", error) from None
+        except _BROKEN:
+            raise damaged(container.name, "compressed file", "it is cut short, or its data is invalid") from None
 
     if next(content(tarfile.BLOCKSIZE), b"")[_TAR_MAGIC] == b"ustar":
         yield from tar_parts(container, params, work)

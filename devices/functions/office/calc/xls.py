@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false
 """Turns the formulas of an .xls file into their saved results. The format is described in [MS-XLS].
 
 The file holds the offsets of its own records, so nothing may move. Each record is changed in place, and one that

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Handles the pictures that LibreOffice would leave blank.
 
 Those that Pillow can read become PNG, and others are reported.

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Reads the text of a .doc file, and makes its fields keep their stored results.
 
 The names in comments are those of the specification [MS-DOC]. The stream `WordDocument` holds a header (Fib), the

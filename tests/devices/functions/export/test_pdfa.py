@@ -64,14 +64,14 @@ def test_whatever_is_labelled_passes_verapdf(workbench, tmp_path):
     assert violations(tmp_path.glob("*.pdf")).keys() == {"unrepaired.pdf"}
 
 
-def test_a_sound_font_keeps_its_program(workbench):
-    for case in ("sound font", "too few widths", "incomplete cid set"):
+def test_a_valid_font_keeps_its_program(workbench):
+    for case in ("valid font", "too few widths", "incomplete cid set"):
         with pikepdf.open(io.BytesIO(as_pdfa(workbench, CASES[case][0]))) as result:
             font = result.pages[0].Resources.Font.F
             assert "/FontFile2" in font.get("/DescendantFonts", [font])[0].FontDescriptor
 
 
-def test_a_stand_in_draws_the_character_that_a_glyph_s_name_stands_for(workbench):
+def test_a_substitute_font_draws_the_character_that_a_glyph_s_name_stands_for(workbench):
     def rename(source):
         source.pages[0].Resources.Font.F.Encoding = Dictionary(Differences=[65, Name.uni5929])
 
@@ -107,7 +107,7 @@ def test_a_page_of_over_200_inches_keeps_its_size(workbench):
     assert difference(workbench, source, result) < 0.5
 
 
-def test_a_viewer_s_marker_for_a_place_to_sign_is_neither_archived_nor_missed(workbench):
+def test_a_viewer_s_marker_for_an_empty_signature_field_is_neither_archived_nor_missed(workbench):
     assert text_of(workbench, archived(workbench, pdfs.PLACE_TO_SIGN)[1]).split() == ["Contract"]
 
 

@@ -23,7 +23,7 @@ def shown(workbench, part):
     return text_of(workbench, *routed(workbench, part))
 
 
-def test_origins_name_each_step_and_tell_twins_apart(workbench):
+def test_origins_name_each_step_and_number_repeated_names(workbench):
     forwarded = mail(attachments=[("scan.pdf", files.pdf("1")), ("scan.pdf", files.pdf("2"))])
     archive = zip_of({"docs/": "", "docs/a.txt": "a", "../b.tgz": tar_of({"./c.txt.gz": gzip.compress(b"c")}, "gz")})
     parts = unpacked(workbench, bytes(mail(attachments=[("fwd.eml", forwarded), ("all.zip", archive)])))
@@ -89,7 +89,7 @@ def test_an_encrypted_zip_needs_its_password(workbench):
     assert shown(workbench, *unpacked(workbench, locked_zip(), password="key")) == "opened"
 
 
-def test_a_part_that_cannot_be_read_gets_a_page_and_travels_along(workbench):
+def test_a_part_that_cannot_be_read_gets_a_page_and_is_attached(workbench):
     broken = files.pdf("a")[:300]
     parts = unpacked(workbench, content := locked_zip(good=files.pdf("fine"), 损坏=broken))
     assert [part.facts.get("error") for part in parts] == [None, "damaged-file", "password-required"]
@@ -219,7 +219,7 @@ def test_files_embedded_in_a_pdf_are_parts_on_request(workbench):
     assert [shown(workbench, part) for part in parts] == ["Own", "Attached", "Pinned"]
 
 
-def test_the_xml_twin_of_an_invoice_is_no_part(workbench):
+def test_the_xml_version_of_an_invoice_is_not_a_part(workbench):
     def attach(pdf):
         twin = pikepdf.AttachedFileSpec(pdf, b"<a/>", filename="factur-x.xml", relationship=pikepdf.Name.Alternative)
         pdf.attachments["factur-x.xml"] = twin
@@ -239,7 +239,7 @@ def test_a_bound_result_says_whether_it_shows_the_name_of_its_input(workbench, c
     assert workbench.run("bind", [each for (each,) in pages])[0].facts["shows_name"] is shows
 
 
-def test_a_tar_that_breaks_off_between_members_never_just_has_fewer(workbench):
+def test_a_tar_that_breaks_off_between_members_is_reported(workbench):
     content = tar_of({"a.txt": b"a", "b.txt": b"b"})
     assert codes(*unpacked(workbench, content[:1024])) == ["archive-incomplete"]
     assert unpacked(workbench, content[:1200])[0].failure.code == "damaged-file"

@@ -44,10 +44,10 @@ def in_fonts(**texts):
 @needs_office
 @pytest.mark.parametrize("export_filter", ["MS Word 2007 XML", "MS Word 97", "Rich Text Format", "writer8"])
 def test_only_a_substitute_that_changes_the_look_of_a_page_is_a_finding(workbench, tmp_path, export_filter):
-    sound = dict.fromkeys(["Arial", "Calibri", "Cambria", "Times_New_Roman", "Courier_New"], "Words")
-    sound["Absent_Spaces"] = "   "
-    assert codes(converted(workbench, "a", saved_as(tmp_path, in_fonts(**sound), export_filter))) == []
-    content = saved_as(tmp_path, in_fonts(**sound, Calibri_Light="Title"), export_filter)
+    installed = dict.fromkeys(["Arial", "Calibri", "Cambria", "Times_New_Roman", "Courier_New"], "Words")
+    installed["Absent_Spaces"] = "   "
+    assert codes(converted(workbench, "a", saved_as(tmp_path, in_fonts(**installed), export_filter))) == []
+    content = saved_as(tmp_path, in_fonts(**installed, Calibri_Light="Title"), export_filter)
     (finding,) = converted(workbench, "a", content).findings
     assert finding.code == "font-substituted" and finding.message.endswith("replaced: Calibri Light by Carlito.")
 

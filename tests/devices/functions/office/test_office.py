@@ -26,6 +26,7 @@ from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
 from tests.samples import files
 from tests.samples.files import codes, converted, docx, flat_odf, needs_office, opened, text_of
+from tests.samples.office_objects import saved_as
 
 pytestmark = needs_office
 
@@ -35,13 +36,6 @@ SLIDE = f"<draw:page>{BOX}</draw:frame></draw:page>"
 ROW = f'<table:table-row><table:table-cell office:value-type="string">{WORDS}</table:table-cell></table:table-row>'
 TEXT, SHEET = flat_odf("text", WORDS), flat_odf("spreadsheet", f"<table:table>{ROW}</table:table>")
 SLIDES = flat_odf("presentation", SLIDE)
-
-
-def saved_as(folder, content, export_filter, **options):
-    (source := folder / "source").write_bytes(content)
-    with running({}).load(source, "", "") as model:
-        running({}).export(model, folder / "saved", export_filter, {}, **options)
-    return (folder / "saved").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -273,7 +267,7 @@ def test_a_file_past_the_limit_of_pages_is_refused(workbench):
     assert converted(workbench, "a", flat_odf("presentation", SLIDE * 5)).failure.code == "limit-exceeded"
 
 
-def test_a_libreoffice_that_dies_at_work_is_a_passing_fault_and_is_replaced(workbench, tmp_path):
+def test_a_libreoffice_that_crashes_gives_a_transient_fault_and_is_replaced(workbench, tmp_path):
     (source := tmp_path / "source").write_bytes(TEXT)
     with pytest.raises(Fault) as raised, running({}).load(source, "", "") as model:
         running({}).stop()

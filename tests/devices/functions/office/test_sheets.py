@@ -7,6 +7,7 @@ import pytest
 
 from oakgall.devices.functions.office.libreoffice import running
 from tests.samples.files import codes, flat_odf, inspected, needs_office, opened, routed, zip_of
+from tests.samples.office_objects import saved_as
 from tests.samples.workbooks import (
     AMOUNT,
     CENTRED,
@@ -50,13 +51,6 @@ def printed(workbench, content, **params):
     result = converted(workbench, content, **params)
     assert codes(result) == []
     return pages_of(workbench, result)
-
-
-def saved_as(folder, content, export_filter):
-    (source := folder / "source").write_bytes(content)
-    with running({}).load(source, "", "") as model:
-        running({}).export(model, folder / "saved", export_filter, {})
-    return (folder / "saved").read_bytes()
 
 
 def test_formulas_of_an_xlsx_keep_their_results(workbench):

@@ -7,8 +7,8 @@ from io import BytesIO
 import olefile
 import pytest
 
-from tests.devices.functions.office.test_office import saved_as
 from tests.samples.files import codes, converted, flat_odf, needs_office, opened, text_of
+from tests.samples.office_objects import saved_as
 from tests.samples.word_files import (
     PAGE_BREAK,
     content_control,

@@ -12,9 +12,9 @@ from oakgall.devices.formats.text_check import STYLE_TOLERANCE, check_text
 from oakgall.devices.functions.office.office_file import open_office_file
 from oakgall.devices.functions.office.repairs.steps import repair_file
 from oakgall.devices.functions.office.stored_text.reading import read_stored_text
-from tests.devices.functions.office.test_office import saved_as
 from tests.samples import files
 from tests.samples.files import codes, converted, inspected, needs_office, opened, text_of
+from tests.samples.office_objects import saved_as
 from tests.samples.webpages import printed
 from tests.samples.word_files import (
     PAGE_BREAK,
@@ -250,7 +250,7 @@ def test_a_short_word_that_is_lost_from_a_long_document_is_reported(workbench):
     ],
     ids=["Vietnamese", "Hebrew", "Persian", "Hindi", "Thai"],
 )
-def test_sound_text_in_other_scripts_has_no_finding(workbench, text):
+def test_intact_text_in_other_scripts_has_no_finding(workbench, text):
     content = word_file(paragraph(run(f"{text} " * 9, '<w:rFonts w:ascii="Arial" w:hAnsi="Arial" w:cs="Arial"/>')))
     assert "text-missing" not in codes(converted(workbench, "a", content))
     assert codes(printed(workbench, f"<meta charset=utf-8><p dir=auto>{f'{text} ' * 9}")) == []

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Checks and builds the CMaps of composite fonts (6.2.11.3)."""
 
 import re

@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
 """Checks an embedded font program against the glyphs that the pages show (6.2.11.4 to 6.2.11.8).
 
 Viewers try many ways to find a glyph. PDF/A relies on the one way that ISO 32000 prescribes, so a font passes only if

@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Decides what each font needs, and reports the fonts that were substituted."""
 
 from collections.abc import Iterator

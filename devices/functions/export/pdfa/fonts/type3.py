@@ -1,4 +1,3 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Repairs Type 3 fonts, whose glyphs are drawing instructions."""
 
 import re

@@ -1,4 +1,4 @@
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
 """Records what the pages show in a font, and reads what the font's dictionary says about each character code."""
 
 from dataclasses import dataclass, field
