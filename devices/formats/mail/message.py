@@ -16,7 +16,7 @@ class MailBody:
 
 
 @dataclass(frozen=True)
-class Attachment:
+class MailAttachment:
     name: str
     """The file name. It is empty if the mail gives none."""
     content: bytes
@@ -33,7 +33,7 @@ class MailContent:
     fields: dict[str, str] = field(default_factory=dict[str, str])
     """The headers to print, by their labels. They include the fields of an appointment, a contact or a task."""
     bodies: list[MailBody] = field(default_factory=list[MailBody])
-    attachments: list[Attachment] = field(default_factory=list[Attachment])
+    attachments: list[MailAttachment] = field(default_factory=list[MailAttachment])
     findings: list[Finding] = field(default_factory=list[Finding])
 
 

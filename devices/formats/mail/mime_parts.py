@@ -12,7 +12,7 @@ from ....model.document import Finding
 from ..encodings import Decoder
 from ..faults import damaged, encrypted_for_recipient, signature_removed
 from .alternatives import merge_alternatives
-from .message import Attachment, MailBody, MailContent, join_contents
+from .message import MailAttachment, MailBody, MailContent, join_contents
 from .mime_decoding import MimeMail, children, content, media_type, trusted_charset
 
 _HEADERS = ("From", "Reply-To", "To", "Cc", "Bcc", "Newsgroups", "Date", "Subject")
@@ -70,7 +70,9 @@ def _read_leaf(mail: MimeMail, part: MimePart, name: str) -> MailContent:
     kind, file_name, data = media_type(part), mail.file_name(part), content(part)
     if data.lstrip().startswith(_PGP_MESSAGE):
         return MailContent(
-            attachments=[Attachment(file_name or "encrypted.asc", data, fault=encrypted_for_recipient(name, "OpenPGP"))]
+            attachments=[
+                MailAttachment(file_name or "encrypted.asc", data, fault=encrypted_for_recipient(name, "OpenPGP"))
+            ]
         )
     if kind == "application/pgp-encrypted" and data.strip() == b"Version: 1":
         return MailContent()
@@ -83,7 +85,7 @@ def _read_leaf(mail: MimeMail, part: MimePart, name: str) -> MailContent:
     addresses.append(f"cid:{unquote(part.get('Content-ID', '').strip().strip('<>'))}")
     data = _data_fork(data) if data.startswith(_APPLE_SINGLE) else data
     label = trusted_charset(data, part.get_content_charset())
-    return MailContent(attachments=[Attachment(file_name, data, kind, label, addresses)])
+    return MailContent(attachments=[MailAttachment(file_name, data, kind, label, addresses)])
 
 
 def _is_body(mail: MimeMail, part: MimePart) -> bool:
@@ -97,14 +99,14 @@ def _is_body(mail: MimeMail, part: MimePart) -> bool:
 
 def _read_body(text: str, is_html: bool) -> MailContent:
     """Takes out the uuencoded files, which old mail programs and many shell scripts put into the text."""
-    attachments: list[Attachment] = []
+    attachments: list[MailAttachment] = []
 
     def take_out(block: re.Match[str]) -> str:
         try:
             data = b"".join(binascii.a2b_uu(line) for line in block[2].splitlines() if line)
         except binascii.Error:
             return block[0]
-        attachments.append(Attachment(block[1].strip(), data))
+        attachments.append(MailAttachment(block[1].strip(), data))
         return ""
 
     text = text if is_html else _UUENCODED.sub(take_out, text)

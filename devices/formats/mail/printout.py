@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from ..container_part import ContainerPart
 from ..rtf import TOKEN, escape_text
-from .message import Attachment, MailBody, MailContent
+from .message import MailAttachment, MailBody, MailContent
 from .styles import confine_css, confine_html, page_style
 
 _CSS = "text/css"
@@ -40,7 +40,7 @@ def lay_out_mail(name: str, message: MailContent) -> Iterator[ContainerPart]:
     yield from attachments
 
 
-def _sort_attachments(attachments: Sequence[Attachment], html: str) -> tuple[dict[str, bytes], list[ContainerPart]]:
+def _sort_attachments(attachments: Sequence[MailAttachment], html: str) -> tuple[dict[str, bytes], list[ContainerPart]]:
     """Returns the files that the body shows, by their addresses, and the files that need pages of their own."""
     html = " ".join([html, *(each.content.decode(errors="replace") for each in attachments if each.media_type == _CSS)])
     sheets = _references(_STYLE_SHEET, html)

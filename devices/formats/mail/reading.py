@@ -14,7 +14,7 @@ from ..faults import signature_removed
 from ..media_types import OUTLOOK, TNEF, TNEF_SIGNATURE
 from ..signed_files import signed_content
 from .alternatives import merge_alternatives
-from .message import Attachment, MailContent
+from .message import MailAttachment, MailContent
 from .mime_parts import read_mime
 from .outlook.conversion import convert_item
 from .outlook.msg import read_msg
@@ -35,7 +35,7 @@ def read_mail(path: Path, media_type: str, name: str, decoder: Decoder, max_dept
 
 def _unwrap(message: MailContent, name: str, decoder: Decoder, levels: int) -> MailContent:
     """Replaces each wrapper among the attachments with its content, at most `levels` deep."""
-    attachments: list[Attachment] = []
+    attachments: list[MailAttachment] = []
     contents: list[MailContent] = []
     for attachment in message.attachments:
         inner = _open_wrapper(attachment, name, decoder) if levels else None
@@ -47,7 +47,7 @@ def _unwrap(message: MailContent, name: str, decoder: Decoder, levels: int) -> M
     return merge_alternatives([replace(message, attachments=attachments), *contents]) if contents else message
 
 
-def _open_wrapper(attachment: Attachment, name: str, decoder: Decoder) -> MailContent | None:
+def _open_wrapper(attachment: MailAttachment, name: str, decoder: Decoder) -> MailContent | None:
     try:
         if attachment.content.startswith(TNEF_SIGNATURE):
             return convert_item(read_tnef(attachment.content, name), name, decoder)

@@ -11,9 +11,9 @@ from .....model.failure import Fault
 from ...encodings import Decoder, code_page_label, without_filler
 from ...faults import damaged
 from ...office.compound_file import BROKEN_OLE, CompoundFile
-from ...office.embedded.ole_objects import EmbeddedFile, file_in_object
+from ...office.embedded.ole_objects import OfficeObjectFile, file_in_object
 from ..alternatives import merge_alternatives
-from ..message import Attachment, MailBody, MailContent
+from ..message import MailAttachment, MailBody, MailContent
 from .fields import printed_fields
 from .mapi import ATTACHMENT_DATA, INTERNET_CODE_PAGE, MapiItem
 from .rtf_body import read_rtf_body, rtf_encoding
@@ -58,22 +58,22 @@ def _rich_text(item: MapiItem, name: str) -> bytes:
         return b""
 
 
-def _attachment(item: MapiItem) -> Attachment:
+def _attachment(item: MapiItem) -> MailAttachment:
     name, content = item.text(*_NAMES), item.get(bytes, ATTACHMENT_DATA)
     if content is None:
         problem = f"is only a link to {item.text(_LINK)}" if item.text(_LINK) else "has no content in this mail"
-        return Attachment(name, b"", fault=Fault("unsupported-type", f"The attachment {problem}."))
+        return MailAttachment(name, b"", fault=Fault("unsupported-type", f"The attachment {problem}."))
     if name and item.get(int, _METHOD) == _ATTACHED_MESSAGE and content.startswith(olefile.MAGIC):
         name = f"{name.removesuffix('.msg')}.msg"
     if item.get(int, _METHOD) == _OLE_OBJECT and (file := _file_in_object(content)):
         name, content = f"{name}{file.name}" if file.name.startswith(".") else file.name, file.read()
     addresses = [f"cid:{item.text(_CONTENT_ID).strip('<>')}", item.text(_LOCATION)]
-    return Attachment(name, content, item.text(_MEDIA_TYPE).lower(), addresses=addresses)
+    return MailAttachment(name, content, item.text(_MEDIA_TYPE).lower(), addresses=addresses)
 
 
-def _file_in_object(content: bytes) -> EmbeddedFile | None:
+def _file_in_object(content: bytes) -> OfficeObjectFile | None:
     # A picture that is pasted into rich text is an OLE object with a bitmap in one stream.
     with suppress(*BROKEN_OLE), CompoundFile(content) as storage:
         if (bitmap := storage.read_stream("CONTENTS")).startswith(b"BM"):
-            return EmbeddedFile(".bmp", lambda: bitmap)
+            return OfficeObjectFile(".bmp", lambda: bitmap)
     return file_in_object(content, as_icon=True)

@@ -11,7 +11,7 @@ from .recurrence import recurrence_fields
 
 _APPOINTMENT, _TASK, _ADDRESS, _COMMON, _JOURNAL = map(property_set, (0x62002, 0x62003, 0x62004, 0x62008, 0x6200A))
 _CLASS, _SUBJECT, _TRANSPORT_HEADERS, _IMPORTANCE = 0x001A, 0x0037, 0x007D, 0x0017
-_SENT, _RECEIVED, _LAST_CHANGED = 0x0039, 0x0E06, 0x3008
+_SENT, _RECEIVED = 0x0039, 0x0E06
 _AUTHOR, _SENDER, _RECIPIENT = (0x0042, 0x5D02, 0x0065), (0x0C1A, 0x5D01, 0x0C1F), (0x3001, 0x39FE, 0x3003)
 """The properties for a person's name, Internet address, and address in the sender's own mail system."""
 _RECIPIENT_TYPE = 0x0C15

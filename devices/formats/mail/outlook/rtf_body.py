@@ -24,7 +24,7 @@ _UNICODE = "utf-16-le"
 
 
 @dataclass
-class _GroupState:
+class _BodyGroup:
     encoding: str
     is_text: bool = True
     is_rtf_only: bool = False
@@ -52,7 +52,7 @@ def _text_runs(rtf: bytes) -> Iterator[tuple[str, bytes]]:
         int(font): FONT_ENCODINGS.get(int(charset))
         for font, charset in re.findall(rb"\\f(\d{1,9})(?:\\[a-z]+ ?){,3}\\fcharset(\d{1,3})", rtf)
     }
-    group, outer_groups, to_skip = _GroupState(default), list[_GroupState](), 0
+    group, outer_groups, to_skip = _BodyGroup(default), list[_BodyGroup](), 0
     for token in TOKEN.finditer(rtf):
         word, number = token[1] or token[0][1:], int(token[2] or 1)
         encoding, data = group.encoding, b""
@@ -70,7 +70,7 @@ def _text_runs(rtf: bytes) -> Iterator[tuple[str, bytes]]:
         elif word in _NOT_TEXT:
             group.is_text = False
         elif word == b"htmltag":
-            group = _GroupState(default, fallback_size=group.fallback_size)
+            group = _BodyGroup(default, fallback_size=group.fallback_size)
         elif word == b"htmlrtf":
             group.is_rtf_only = number != 0
         elif word == b"uc":

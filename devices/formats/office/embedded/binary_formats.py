@@ -16,7 +16,14 @@ import olefile
 from .....model.limits import Limits
 from ..compound_file import BROKEN_OLE, CompoundFile
 from ..records import ppt_record_at, ppt_records
-from .ole_objects import EmbeddedFile, decompress_object, file_in_object, file_in_packager, file_in_storage, is_picture
+from .ole_objects import (
+    OfficeObjectFile,
+    decompress_object,
+    file_in_object,
+    file_in_packager,
+    file_in_storage,
+    is_picture,
+)
 
 # [MS-XLS]: the options of an object (FtPioGrbit), and the length of the record that ends with the object's number.
 _EXCEL_OBJECT = re.compile(rb"\x08\0\x02\0(.).\x09\0(..)", re.DOTALL)
@@ -38,7 +45,7 @@ _ICON_MARKS = ["IconOnly".encode(encoding).hex().encode() for encoding in ("asci
 """Windows writes this comment into the picture of an icon. RTF itself does not say that an object is one."""
 
 
-def objects_in_compound_file(path: Path, limits: Limits) -> Iterator[EmbeddedFile | None]:
+def objects_in_compound_file(path: Path, limits: Limits) -> Iterator[OfficeObjectFile | None]:
     with suppress(*BROKEN_OLE), CompoundFile(path) as ole:
         if word_objects := ole.root.kids_dict.get("objectpool"):
             yield from (file_in_storage(ole, entry) for entry in word_objects.kids)
@@ -46,7 +53,7 @@ def objects_in_compound_file(path: Path, limits: Limits) -> Iterator[EmbeddedFil
         yield from _objects_in_ppt(ole, limits)
 
 
-def objects_in_rtf(path: Path) -> Iterator[EmbeddedFile | None]:
+def objects_in_rtf(path: Path) -> Iterator[OfficeObjectFile | None]:
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as text:
         objects = _RTF_OBJECT.findall(text)
     for digits, picture in objects:
@@ -65,7 +72,7 @@ def objects_in_rtf(path: Path) -> Iterator[EmbeddedFile | None]:
             yield file_in_object(found.data, as_icon)
 
 
-def _objects_in_xls(ole: CompoundFile) -> Iterator[EmbeddedFile | None]:
+def _objects_in_xls(ole: CompoundFile) -> Iterator[OfficeObjectFile | None]:
     if not (storages := [entry for entry in ole.root.kids if entry.name.startswith("MBD")]):
         return
     workbook = ole.read_stream("Workbook")
@@ -82,7 +89,7 @@ def _objects_in_xls(ole: CompoundFile) -> Iterator[EmbeddedFile | None]:
     yield from (file_in_storage(ole, each, each.name in icons) for each in storages if each.name not in on_hidden)
 
 
-def _objects_in_ppt(ole: CompoundFile, limits: Limits) -> Iterator[EmbeddedFile | None]:
+def _objects_in_ppt(ole: CompoundFile, limits: Limits) -> Iterator[OfficeObjectFile | None]:
     stream = ole.read_stream("PowerPoint Document")
     if not _POWERPOINT_OBJECT.search(stream):
         return

@@ -12,11 +12,11 @@ from .....model.limits import Limits
 from ..media_types import RTF
 from ..package import open_package
 from .binary_formats import objects_in_compound_file, objects_in_rtf
-from .ole_objects import EmbeddedFile
+from .ole_objects import OfficeObjectFile
 from .xml_formats import objects_in_flat_xml, objects_in_package
 
 
-def embedded_files(path: Path, document: Document, limits: Limits) -> Iterator[EmbeddedFile]:
+def embedded_files(path: Path, document: Document, limits: Limits) -> Iterator[OfficeObjectFile]:
     """Yields the embedded files. It stops at damage in the document, which the operation `office` reports."""
     try:
         for number, file in enumerate(filter(None, _objects(path, document, limits)), 1):
@@ -26,7 +26,7 @@ def embedded_files(path: Path, document: Document, limits: Limits) -> Iterator[E
             raise
 
 
-def _objects(path: Path, document: Document, limits: Limits) -> Iterator[EmbeddedFile | None]:
+def _objects(path: Path, document: Document, limits: Limits) -> Iterator[OfficeObjectFile | None]:
     with open_package(path, document, limits) as package:
         if package:
             yield from objects_in_package(package)

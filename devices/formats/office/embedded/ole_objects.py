@@ -41,7 +41,7 @@ _EXTENSIONS = {
 
 
 @dataclass(frozen=True)
-class EmbeddedFile:
+class OfficeObjectFile:
     name: str
     """Only an extension, such as `.xlsx`, if the file has no name of its own."""
     read: Callable[[], bytes]
@@ -54,16 +54,16 @@ def is_picture(program: str) -> bool:
     return bool(_PICTURE_PROGRAMS.search(program))
 
 
-def file_in_object(content: bytes, as_icon: bool = False) -> EmbeddedFile | None:
+def file_in_object(content: bytes, as_icon: bool = False) -> OfficeObjectFile | None:
     """Returns the file in an object that is a compound file. A damaged object is returned unchanged, as `.bin`."""
     try:
         ole = CompoundFile(content)
         return file_in_storage(ole, ole.root, as_icon)
     except BROKEN_OLE:
-        return EmbeddedFile(".bin", lambda: content, in_place=not as_icon) if content else None
+        return OfficeObjectFile(".bin", lambda: content, in_place=not as_icon) if content else None
 
 
-def file_in_storage(ole: CompoundFile, storage: Any, as_icon: bool = False) -> EmbeddedFile | None:
+def file_in_storage(ole: CompoundFile, storage: Any, as_icon: bool = False) -> OfficeObjectFile | None:
     """Returns the file in an object that is a storage of an open compound file."""
 
     def has(stream: str) -> bool:
@@ -78,15 +78,15 @@ def file_in_storage(ole: CompoundFile, storage: Any, as_icon: bool = False) -> E
     if has("\3LinkInfo") or (not as_icon and (class_id in _PICTURE_CLASSES or is_picture(program))):
         return None
     if extension := next((extension for stream, extension in _DOCUMENT_STREAMS.items() if has(stream)), None):
-        return EmbeddedFile(extension, partial(ole.extract, storage), in_place=not as_icon)
+        return OfficeObjectFile(extension, partial(ole.extract, storage), in_place=not as_icon)
     for content in map(read, _FILE_STREAMS):
         if content.startswith((b"PK", b"%PDF-")):
-            return EmbeddedFile(_extension_of(content), partial(bytes, content), in_place=not as_icon)
+            return OfficeObjectFile(_extension_of(content), partial(bytes, content), in_place=not as_icon)
     if not as_icon:
         return None
     if has(_NATIVE):
-        return EmbeddedFile(".bin", lambda: read(_NATIVE)[4:])
-    return EmbeddedFile(".vsd" if has("VisioDocument") else ".bin", partial(ole.extract, storage))
+        return OfficeObjectFile(".bin", lambda: read(_NATIVE)[4:])
+    return OfficeObjectFile(".vsd" if has("VisioDocument") else ".bin", partial(ole.extract, storage))
 
 
 def decompress_object(compressed: bytes, limits: Limits) -> bytes:
@@ -99,7 +99,7 @@ def decompress_object(compressed: bytes, limits: Limits) -> bytes:
         return compressed
 
 
-def file_in_packager(native: bytes) -> EmbeddedFile | None:
+def file_in_packager(native: bytes) -> OfficeObjectFile | None:
     """Returns the file in a Packager object, in which Windows wraps any other file. A mere link gives None."""
     from oletools.oleobj import OleNativeStream
 
@@ -107,14 +107,14 @@ def file_in_packager(native: bytes) -> EmbeddedFile | None:
     try:
         package: Any = OleNativeStream(stream, package=True)
     except BROKEN_OLE:
-        return EmbeddedFile(".bin", lambda: native)
+        return OfficeObjectFile(".bin", lambda: native)
     if package.is_link or package.unknown_long_1 >> 16 == 1:
         return None
     content = stream.read(package.actual_size)
     # The names before the content are in an unknown code page. Since Windows XP they are repeated after it, in UTF-16.
     _temporary_path, label, path = read_wide_string(stream), read_wide_string(stream), read_wide_string(stream)
     names = [PureWindowsPath(name) for name in (label or package.filename, path or package.src_path)]
-    return EmbeddedFile(next((name.name for name in names if name.suffix), names[0].name), lambda: content)
+    return OfficeObjectFile(next((name.name for name in names if name.suffix), names[0].name), lambda: content)
 
 
 def _extension_of(content: bytes) -> str:

@@ -22,7 +22,7 @@ from ..markup import MANIFEST, ODF_CONTENT_AND_STYLES, ODF_MANIFEST, has_ancesto
 from ..media_types import ODF
 from ..package import Package
 from ..records import read_wide_string
-from .ole_objects import EmbeddedFile, decompress_object, file_in_object, is_picture
+from .ole_objects import OfficeObjectFile, decompress_object, file_in_object, is_picture
 
 _OOXML_TAGS = ("{*}OLEObject", "{*}objectEmbed", "{*}oleObj", "{*}oleObject")
 _XLSB_OBJECT = re.compile(rb"\xff\x04[\x80-\xff]?[\0-\x7f]([\1\4])\0\0\0.{10}", re.DOTALL)
@@ -41,11 +41,11 @@ class _ObjectReference(NamedTuple):
     as_icon: bool
 
 
-def objects_in_package(package: Package) -> Iterator[EmbeddedFile | None]:
+def objects_in_package(package: Package) -> Iterator[OfficeObjectFile | None]:
     return _objects_in_odf(package) if ODF_MANIFEST in package else _objects_in_ooxml(package)
 
 
-def objects_in_flat_xml(path: Path, limits: Limits) -> Iterator[EmbeddedFile | None]:
+def objects_in_flat_xml(path: Path, limits: Limits) -> Iterator[OfficeObjectFile | None]:
     if not _FLAT_OBJECT.search(path.read_bytes()) or (root := parse_flat_xml(path)) is None:
         return
     for element, as_icon in _odf_objects(root):
@@ -53,7 +53,7 @@ def objects_in_flat_xml(path: Path, limits: Limits) -> Iterator[EmbeddedFile | N
             yield file_in_object(_decode_base64(element.findtext("{*}binary-data")), as_icon)
         elif extension := _ODF_DOCUMENTS.get(_attributes(inner).get("mimetype", "")):
             read = partial(etree.tostring, inner, encoding="UTF-8", xml_declaration=True, with_tail=False)
-            yield EmbeddedFile(f".f{extension}", read, in_place=not as_icon)
+            yield OfficeObjectFile(f".f{extension}", read, in_place=not as_icon)
     # Word 2003 keeps all objects in one OLE file, with a compressed stream for each.
     if storage := _decode_base64(root.findtext("{*}docOleData/{*}binData")):
         with suppress(*BROKEN_OLE), CompoundFile(storage) as ole:
@@ -61,7 +61,7 @@ def objects_in_flat_xml(path: Path, limits: Limits) -> Iterator[EmbeddedFile | N
                 yield file_in_object(decompress_object(ole.read_stream(stream), limits), as_icon)
 
 
-def _objects_in_ooxml(package: Package) -> Iterator[EmbeddedFile | None]:
+def _objects_in_ooxml(package: Package) -> Iterator[OfficeObjectFile | None]:
     if not package.names(r".*embeddings/.*"):
         return
     # Charts are left out, since what they embed is the sheet with their own data.
@@ -77,7 +77,7 @@ def _objects_in_ooxml(package: Package) -> Iterator[EmbeddedFile | None]:
             if (extension := PurePosixPath(target).suffix) == ".bin":
                 yield file_in_object(package.read(target), as_icon)
             else:
-                yield EmbeddedFile(extension, partial(package.read, target), in_place=not as_icon)
+                yield OfficeObjectFile(extension, partial(package.read, target), in_place=not as_icon)
 
 
 def _hidden_sheets(package: Package) -> set[str]:
@@ -117,7 +117,7 @@ def _ooxml_references(root: etree.Element, key: str) -> Iterator[_ObjectReferenc
             yield _ObjectReference(values.get(key, ""), values.get("progid", ""), as_icon)
 
 
-def _objects_in_odf(package: Package) -> Iterator[EmbeddedFile | None]:
+def _objects_in_odf(package: Package) -> Iterator[OfficeObjectFile | None]:
     # An OpenDocument object is a folder of the package. An OLE object is a file in it.
     entries = map(_attributes, package.xml(ODF_MANIFEST).iterchildren("{*}file-entry"))
     types = {each.get("full-path"): each.get("media-type", "") for each in entries if each.get("full-path") != "/"}
@@ -128,7 +128,7 @@ def _objects_in_odf(package: Package) -> Iterator[EmbeddedFile | None]:
             name = _attributes(element).get("href", "").removeprefix("#").removeprefix("./").rstrip("/")
             if extension := _ODF_DOCUMENTS.get(media_type := types.pop(f"{name}/", "")):
                 read = partial(_folder_as_document, package, f"{name}/", media_type)
-                yield EmbeddedFile(f".{extension}", read, in_place=not as_icon)
+                yield OfficeObjectFile(f".{extension}", read, in_place=not as_icon)
             elif types.pop(name, None) is not None and name in package:
                 yield file_in_object(package.read(name), as_icon)
 

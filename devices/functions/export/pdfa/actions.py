@@ -23,7 +23,7 @@ def repair_actions(editor: Editor, holder: Object, key: str = "/A") -> None:
 
 
 def report_actions(editor: Editor) -> None:
-    editor.report("actions-removed", f"PDF/A allows no scripts or commands, so those in '{editor.name}' are gone.")
+    editor.report("actions-removed", f"PDF/A allows no scripts or commands, so those in '{editor.name}' were removed.")
 
 
 def _is_allowed(action: Object) -> bool:

@@ -63,7 +63,7 @@ def _keep_or_report(editor: Editor, annotation: Object) -> bool:
     is_forbidden = _kind(annotation) not in _ALLOWED
     holds_something = _kind(annotation) not in ("/Popup", "/Link")
     if is_forbidden or (is_hidden(annotation) and holds_something):
-        message = f"PDF/A allows no hidden annotations, sound, video or 3D, so those in '{editor.name}' are gone."
+        message = f"PDF/A allows no hidden annotations, sound, video or 3D, so those in '{editor.name}' were removed."
         editor.report("annotations-removed", message)
     return not is_hidden(annotation) and not (is_forbidden and lacks_appearance(annotation))
 

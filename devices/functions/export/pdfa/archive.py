@@ -73,7 +73,7 @@ def _set_form_aside(editor: Editor, flavour: str) -> None:
     if forms.has_fields(pdf):
         editor.report("form-flattened", f"The form in '{name}' shows its values and can no longer be filled in.")
     if forms.has_hidden_values(pdf):
-        editor.report("annotations-removed", f"PDF/A allows no hidden form fields, so those in '{name}' are gone.")
+        editor.report("annotations-removed", f"PDF/A allows no hidden form fields, so those in '{name}' were removed.")
     for finding in xfa.set_aside(pdf, pdf, name):
         editor.report(finding.code, finding.message)
     if flavour == "3b":

@@ -19,7 +19,7 @@ from ....formats.faults import damaged
 from ....formats.media_types import E_INVOICE
 from ....formats.office.compound_file import BROKEN_OLE
 from ....formats.office.embedded.files import embedded_files
-from ....formats.office.embedded.ole_objects import EmbeddedFile
+from ....formats.office.embedded.ole_objects import OfficeObjectFile
 from ....formats.office.encryption import decrypt
 from ....formats.office.flat_xml import as_docx
 from ....formats.pdf.embedded_files import embedded_streams
@@ -51,7 +51,7 @@ def embedded_parts(document: Document, params: InspectParams, work: Work) -> Ite
                 yield ContainerPart(file.name, _content(file))
 
 
-def _content(file: EmbeddedFile) -> Iterator[bytes]:
+def _content(file: OfficeObjectFile) -> Iterator[bytes]:
     try:
         yield file.read()
     except BROKEN_OLE:

@@ -10,7 +10,7 @@ from .....model.function import Work
 from ....formats.media_types import media_type_of
 from ....formats.office.compound_file import BROKEN_OLE, CompoundFile
 from ....formats.office.embedded.files import embedded_files
-from ....formats.office.embedded.ole_objects import EmbeddedFile
+from ....formats.office.embedded.ole_objects import OfficeObjectFile
 from ....formats.office.flat_xml import parse_flat_xml
 from ....formats.office.media_types import FILTERS, ODF, XLS
 from ....formats.office.package import Package
@@ -48,7 +48,7 @@ def check_embedded_files(file: OfficeFile, shown: str) -> None:
         file.report("object-not-converted", f"{subject} may hold more than its pages show of them: {listed(partial)}.")
 
 
-def _is_shown_whole(file: EmbeddedFile, document: Document, shown: str, work: Work) -> bool:
+def _is_shown_whole(file: OfficeObjectFile, document: Document, shown: str, work: Work) -> bool:
     """Returns whether the pages show everything in an embedded file. In doubt, it returns False."""
     try:
         if len(content := file.read()) > _MAX_EXAMINED_BYTES:
