@@ -136,7 +136,7 @@ class Controller:
         """Refuses a new topology that lacks an operation which the flow of a running job needs."""
         dropped = self.topology.root.offers.keys() - topology.root.offers.keys()
         if needed := dropped & self.root.device.node.operations_in_use():
-            message = f"Jobs under way need '{min(needed)}', which the new topology does not offer."
+            message = f"Running jobs need '{min(needed)}', which the new topology does not offer."
             raise Fault("bad-topology", message, "Let them end or cancel them, or keep a device for it.")
 
 

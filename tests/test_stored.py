@@ -1,7 +1,7 @@
 """What each release stored still opens whole.
 
 `stored/VERSION/` is what a release left when it was killed: its task database as SQL, its file store, its topology
-and its source folder. `answers.json` is what it answered just before. Never make them anew: if a test here fails, the
+and its source folder. `answers.json` is what it answered just before. Never regenerate them: if a test here fails, the
 product needs a migration. Jobs there are kept for a hundred years, and are known here by their `CmdId`.
 The tests that only read come first, since the later ones change what they read.
 """

@@ -1,4 +1,4 @@
-"""Who is calling, what they may do in which project, and what administrators have done."""
+"""Access control: who is calling, what they may do in each project, and what administrators have changed."""
 
 from ...model.access import Role
 from .access import Access

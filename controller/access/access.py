@@ -1,4 +1,4 @@
-"""Tells who is calling and whether they may, and lets administrators change that."""
+"""Authenticates callers, checks their roles, and lets administrators manage projects, roles and tokens."""
 
 import hashlib
 import re
@@ -14,10 +14,10 @@ from sqlalchemy import Connection
 from ...model.access import IssuedToken, Member, Role, Token, TokenOrder
 from ...model.failure import Fault, suggest
 from ..database.connection import Database
-from . import removal, stored
+from . import queries, removal
 from .changes import ChangeLog, administered_projects
+from .queries import AccessState, StoredSession, StoredToken
 from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester, scope
-from .stored import Session, Snapshot, StoredToken
 
 P = ParamSpec("P")
 
@@ -27,65 +27,65 @@ _REQUESTER = re.compile(r"\w[\w.@+-]{0,99}")
 
 
 class Access:
-    """Kept in memory, since every request asks and only this controller writes."""
+    """Keeps all of its tables in memory, because every request reads them and only this controller writes them."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._known = Snapshot(projects={}, accounts={}, tokens={}, sessions={})
+        self._state = AccessState(projects={}, accounts={}, tokens={}, sessions={})
         self.changes = ChangeLog(database)
         self.on_priorities_changed: list[Callable[[dict[str, int]], None]] = []
-        """Told every project's priority whenever one has changed."""
+        """These are called with the priorities of all projects."""
         self.on_project_removed: list[Callable[[str], None]] = []
-        """Told the name of a project that has been removed."""
 
     async def start(self, first_token: str) -> None:
-        await self._write(stored.initialize, _hash(first_token))
+        await self._write(queries.initialize, _hash(first_token))
 
     @property
     def projects(self) -> dict[str, int]:
-        """With their priorities."""
-        return self._known.projects
+        """The priority of each project."""
+        return self._state.projects
 
     def account(self, name: str) -> Requester:
-        """With the roles that it has now, which may be none."""
-        return self._known.accounts.get(name) or Requester(name, {})
+        """Returns the requester with its current roles, which may be none."""
+        return self._state.accounts.get(name) or Requester(name, {})
 
     def authenticate(self, token: str) -> Requester:
-        return self._holder(_hash(token))
+        return self._requester_of(_hash(token))
 
     def authenticate_session(self, cookie: str) -> Requester:
-        session = self._known.sessions.get(_hash(cookie))
-        return self._holder(session.token if session and time.time() < session.expires else "")
+        session = self._state.sessions.get(_hash(cookie))
+        return self._requester_of(session.token if session and time.time() < session.expires else "")
 
     def visible_projects(self, requester: Requester) -> list[str]:
         return sorted(project for project in self.projects if requester.may("viewer", project))
 
     def require(self, requester: Requester, role: Role, project: str) -> None:
-        """A project that the requester cannot see is refused just as one that does not exist."""
+        """Refuses a requester who lacks the role. A project that it cannot see is refused as if it did not exist."""
         if project is not EVERY_PROJECT and not (project in self.projects and requester.may("viewer", project)):
             remedy = suggest(project, self.visible_projects(requester))
             raise Fault("not-found", f"There is no project '{project}'.", remedy)
         if not requester.may(role, project):
-            place = "every project" if project is EVERY_PROJECT else f"the project '{project}'"
-            raise Fault("forbidden", f"This needs the role '{role}' in {place}.", "Ask an administrator for it.")
+            where = "every project" if project is EVERY_PROJECT else f"the project '{project}'"
+            raise Fault("forbidden", f"This needs the role '{role}' in {where}.", "Ask an administrator for it.")
         if role == "administrator":
             administered_projects.get([]).append(project)
 
     async def sign_in(self, token: str) -> str:
-        """The secret of a new session, which ends with the token at the latest."""
+        """Starts a session and returns its cookie. The session ends early if the token expires or is revoked."""
         self.authenticate(token)
         cookie = secrets.token_urlsafe()
-        await self._write(stored.add_session, Session(_hash(cookie), _hash(token), time.time() + SESSION_SECONDS))
+        session = StoredSession(_hash(cookie), _hash(token), time.time() + SESSION_SECONDS)
+        await self._write(queries.add_session, session)
         return cookie
 
     async def sign_out(self, cookie: str) -> None:
-        await self._write(stored.remove_session, _hash(cookie))
+        await self._write(queries.remove_session, _hash(cookie))
 
     async def add_project(self, name: str) -> None:
         if not _PROJECT.fullmatch(name):
-            remedy = "Use up to 63 small letters, digits, '-' and '_', and begin with a letter or digit."
+            remedy = "Use up to 63 lower-case letters, digits, '-' and '_', and begin with a letter or digit."
             raise Fault("bad-parameter", f"'{name}' cannot be a project's name.", remedy)
-        await self._write(stored.add_project, name)
+        await self._write(queries.add_project, name)
 
     async def remove_project(self, name: str) -> None:
         if name == "default":
@@ -95,10 +95,10 @@ class Access:
             listener(name)
 
     async def set_priority(self, project: str, priority: int) -> None:
-        await self._write(stored.set_priority, project, priority)
+        await self._write(queries.set_priority, project, priority)
 
     def members(self, project: str) -> list[Member]:
-        accounts = self._known.accounts.values()
+        accounts = self._state.accounts.values()
         return [Member(each.name, each.roles[project]) for each in accounts if project in each.roles]
 
     async def set_role(self, name: str, project: str, role: Role | None) -> None:
@@ -107,25 +107,25 @@ class Access:
             raise Fault("wrong-state", f"'{name}' always administers every project.", "Choose another requester.")
         if not (role or project in self.account(name).roles):
             members = (member.requester for member in self.members(project))
-            raise Fault("not-found", f"'{name}' is no member of '{project}'.", suggest(name, members))
-        await self._write(stored.set_role, name, str(project), role)
+            raise Fault("not-found", f"'{name}' is not a member of '{project}'.", suggest(name, members))
+        await self._write(queries.set_role, name, str(project), role)
 
     def tokens(self, administrator: Requester) -> list[Token]:
-        return [_view(each) for each in self._tokens_under(administrator)]
+        return [_view(each) for each in self._tokens_managed_by(administrator)]
 
     async def issue(self, order: TokenOrder, administrator: Requester) -> IssuedToken:
         name = order.requester
         _check_requester(name)
         account = self.account(name)
-        held = account.role_in(order.project)
+        current_role = account.role_in(order.project)
         if name != administrator.name and not all(administrator.may("administrator", each) for each in account.roles):
             remedy = "Choose another name, or ask an administrator of every project."
             raise Fault("forbidden", f"'{name}' also belongs to a project that you do not administer.", remedy)
-        if held and order.role not in (None, held):
-            remedy = "A role is the requester's, whatever its tokens: change it, or choose another requester."
-            raise Fault("wrong-state", f"'{name}' already has the role '{held}' there.", remedy)
+        if current_role and order.role not in (None, current_role):
+            remedy = "The role belongs to the requester, not to the token. Change it, or choose another requester."
+            raise Fault("wrong-state", f"'{name}' already has the role '{current_role}' there.", remedy)
         if not (order.role or account.within(order.project).roles):
-            raise Fault("bad-parameter", f"'{name}' has no role, so its token would open nothing.", "Name a role.")
+            raise Fault("bad-parameter", f"'{name}' has no role, so its token would give no access.", "Name a role.")
         secret, now = f"oak_{secrets.token_urlsafe()}", time.time()
         expires = now + order.days * 86400 if order.days else None
         token = StoredToken(
@@ -137,41 +137,42 @@ class Access:
             label=order.label,
             expires=expires,
         )
-        await self._write(stored.add_token, token, None if held else order.role)
+        await self._write(queries.add_token, token, None if current_role else order.role)
         return IssuedToken(**asdict(_view(token)), token=secret)
 
     async def revoke(self, key: str, administrator: Requester) -> Token:
-        token = next((each for each in self._tokens_under(administrator) if each.id == key), None)
+        token = next((each for each in self._tokens_managed_by(administrator) if each.id == key), None)
         if not token:
             raise Fault("not-found", f"There is no token '{key}'.", "Give an id from `oakgall token list`.")
         self.require(administrator, "administrator", scope(token.project))
-        await self._write(stored.revoke, [token.sha256])
+        await self._write(queries.revoke, [token.sha256])
         return _view(token)
 
-    def _tokens_under(self, administrator: Requester) -> list[StoredToken]:
-        tokens = self._known.tokens.values()
+    def _tokens_managed_by(self, administrator: Requester) -> list[StoredToken]:
+        tokens = self._state.tokens.values()
         return [each for each in tokens if each.valid and administrator.may("administrator", each.project)]
 
-    def _holder(self, sha256: str) -> Requester:
-        if (token := self._known.tokens.get(sha256)) and token.valid:
+    def _requester_of(self, sha256: str) -> Requester:
+        if (token := self._state.tokens.get(sha256)) and token.valid:
             return self.account(token.requester).within(token.project)
         message = "The token is missing, unknown, expired or revoked."
         raise Fault("unauthorized", message, "Send 'Authorization: Bearer TOKEN'.")
 
     async def _write(self, query: Callable[Concatenate[Connection, P], None], *args: P.args, **kw: P.kwargs) -> None:
-        def write_and_load(connection: Connection) -> Snapshot:
+        def write_and_load(connection: Connection) -> AccessState:
             query(connection, *args, **kw)
-            return stored.load(connection)
+            return queries.load(connection)
 
         loaded = await self._database.write(write_and_load)
-        before, self._known = self._known, loaded
-        for listener in self.on_priorities_changed if loaded.projects != before.projects else ():
-            listener(loaded.projects)
+        before, self._state = self._state, loaded
+        if loaded.projects != before.projects:
+            for listener in self.on_priorities_changed:
+                listener(loaded.projects)
 
 
 def _check_requester(name: str) -> None:
     if not _REQUESTER.fullmatch(name):
-        remedy = "Use up to 100 letters, digits and .@+-_"
+        remedy = "Use up to 100 letters, digits and the characters . @ + - _"
         raise Fault("bad-parameter", f"'{name}' cannot be a requester's name.", remedy)
 
 

@@ -1,6 +1,6 @@
 """The log of what administrators do.
 
-No route has to remember it: a request that was let through as an administrator's, and changed something, is logged.
+Routes do not write to it themselves. Any request that needed the role `administrator` and changed something is logged.
 """
 
 import time
@@ -18,7 +18,7 @@ from ..database.tables import changes
 log = structlog.get_logger()
 
 administered_projects: ContextVar[list[str]] = ContextVar("administered")
-"""The projects in which the present request has passed as an administrator's."""
+"""The projects in which the current request has needed the role `administrator`."""
 
 
 class ChangeLog:
@@ -29,23 +29,11 @@ class ChangeLog:
     async def record(self, requester: str, project: str, action: str, request: str, detail: str) -> None:
         log.info("change", requester=requester, project=str(project), action=action, request=request, detail=detail)
         self._last_id = max(self._last_id + 1, time.time_ns() // 1000)
-        await self._database.write(
-            insert_missing,
-            changes,
-            [
-                {
-                    "id": self._last_id,
-                    "requester": requester,
-                    "project": project,
-                    "action": action,
-                    "request": request,
-                    "detail": detail,
-                }
-            ],
-        )
+        row = {"requester": requester, "project": project, "action": action, "request": request, "detail": detail}
+        await self._database.write(insert_missing, changes, [{"id": self._last_id, **row}])
 
     async def newest(self, projects: list[str] | None, before: int, limit: int) -> list[Change]:
-        """With None, of all projects and of the cluster."""
+        """Lists the changes in these projects. With None, it lists all changes, including those to the cluster."""
         return await self._database.read(_newest, projects, before, limit)
 
 

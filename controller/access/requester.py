@@ -11,25 +11,26 @@ class _Scope(StrEnum):
 
 
 EVERY_PROJECT = _Scope.CLUSTER
-"""Equal to `*`, but told by its identity from a `*` that a caller typed in the place of a project's name."""
+"""This equals "*", but `is` tells it from a "*" that a caller has given as the name of a project."""
 ADMINISTRATOR = "admin"
 
 
-def scope(typed: str) -> str:
-    """For the few places where a caller may say `*` and mean every project."""
-    return EVERY_PROJECT if typed == EVERY_PROJECT else typed
+def scope(name: str) -> str:
+    """Reads a project's name in one of the few places where a caller may use `*` to mean every project."""
+    return EVERY_PROJECT if name == EVERY_PROJECT else name
 
 
 @dataclass(frozen=True)
 class Requester:
-    """An account, whatever its tokens."""
+    """A person or a system, with its role in each project. It may have any number of tokens."""
 
     name: str
     roles: dict[str, Role]
 
     def may(self, role: Role, project: str) -> bool:
-        held = {self.roles.get(project), self.roles.get(EVERY_PROJECT)} - {None}
-        return bool(held) if role == "viewer" else bool(held & {role, "administrator"})
+        """Every role includes `viewer`, and `administrator` includes every role."""
+        roles = {self.roles.get(project), self.roles.get(EVERY_PROJECT)} - {None}
+        return bool(roles) if role == "viewer" else bool(roles & {role, "administrator"})
 
     def role_in(self, project: str) -> Role | None:
         if self.may("administrator", project):
@@ -37,7 +38,7 @@ class Requester:
         return self.roles.get(project) or self.roles.get(EVERY_PROJECT)
 
     def within(self, project: str) -> "Requester":
-        """As it acts through a token for that project."""
+        """Returns the requester as it acts through a token that is limited to this project."""
         if project == EVERY_PROJECT:
             return self
         return Requester(self.name, {project: role} if (role := self.role_in(project)) else {})

@@ -1,7 +1,7 @@
-"""The task database, as the event loop uses it.
+"""Runs queries on the task database for the event loop.
 
-All writing goes through one connection on one thread, and whatever queued up meanwhile shares the next commit. Keep it
-so: SQLite before 3.51.3 can damage a database when two connections write or checkpoint at the same time.
+All writes go through one connection on one thread, and the writes that queue up during a commit share the next one.
+Keep it that way: SQLite before 3.51.3 can damage a database when two connections write or checkpoint at the same time.
 """
 
 import asyncio
@@ -17,8 +17,10 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from ...devices.duty import is_outage
 from ...model.failure import STOPPING, Fault
-from .drivers import open_engine, with_retries
+from .drivers import open_engine
+from .errors import with_retries
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,12 +38,12 @@ class _Write(NamedTuple):
 class Database:
     def __init__(self, url: str) -> None:
         self.name = f"oakgall-{uuid.uuid4().hex}"
-        """What PostgreSQL knows this controller's sessions by."""
+        """Identifies this controller's sessions in PostgreSQL."""
         self.engine = open_engine(url, self.name)
         self.fence: Callable[[Connection], object] = lambda connection: None
-        """Runs first in every transaction, and raises a `Fault` if this controller may write no more."""
+        """Runs first in every write transaction, and raises a `Fault` if this controller has lost the lease."""
         self._closed = False
-        self._writes = queue.SimpleQueue[_Write | None]()  # None ends the writer.
+        self._writes = queue.SimpleQueue[_Write | None]()  # None stops the writer.
         self._writer = threading.Thread(target=self._write_all, name="database", daemon=True)
         self._readers = ThreadPoolExecutor(4, "database-reader")
         self._connection: Connection | None = None
@@ -52,10 +54,10 @@ class Database:
     def write(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> asyncio.Future[T]:
-        """Done once it is committed. Writes are made, and their callers woken, in the order of the calls.
+        """Queues a write, whose future completes once it is committed. Writes run and complete in the order of calls.
 
-        A query may run again after a lost connection, even if it was committed. It may raise `Fault` to refuse, but
-        only before it has changed anything.
+        A query must be safe to repeat, because it runs again after a lost connection even if it was committed. It may
+        refuse by raising a `Fault`, but only before it has changed anything.
         """
 
         def bound(connection: Connection) -> T:
@@ -90,9 +92,9 @@ class Database:
         while None not in queued:
             queued = self._take_queued()
             writes = [write for write in queued if write]
-            outcomes = self._outcomes(writes) if writes else []
+            outcomes = self._run(writes) if writes else []
             self._erase_log()
-            self._loop.call_soon_threadsafe(_wake, writes, outcomes)
+            self._loop.call_soon_threadsafe(_complete, writes, outcomes)
         if self._connection:
             self._connection.close()
 
@@ -103,15 +105,14 @@ class Database:
             return []
         return [first, *(self._writes.get() for _ in range(self._writes.qsize()))]
 
-    def _outcomes(self, writes: list[_Write]) -> list[Any]:
-        """For each write, what it returned or raised."""
+    def _run(self, writes: list[_Write]) -> list[Any]:
+        """Commits the writes, and returns what each one returned or raised."""
         try:
             return with_retries(lambda: self._commit(writes))
         except Exception as error:
-            away = isinstance(error, Fault) and error.failure.blame == "passing"
-            if away or len(writes) == 1:
+            if is_outage(error) or len(writes) == 1:
                 return [error] * len(writes)
-            return [self._outcomes([write])[0] for write in writes]  # So that one bad write fails alone.
+            return [self._run([write])[0] for write in writes]  # One by one, so that only the bad write fails.
 
     def _commit(self, writes: list[_Write]) -> list[Any]:
         connection = self._connection = self._connection or self.engine.connect()
@@ -142,12 +143,12 @@ class Database:
 
 
 def erase_from_log(connection: Connection) -> None:
-    """Have what this transaction deletes gone from SQLite's log too."""
+    """Has SQLite's log emptied after this transaction, so that it keeps no copy of deleted secrets."""
     if connection.dialect.name == "sqlite":
         connection.info[_LOG_HAS_SECRETS] = True
 
 
-def _wake(writes: list[_Write], outcomes: list[Any]) -> None:
+def _complete(writes: list[_Write], outcomes: list[Any]) -> None:
     for write, outcome in zip(writes, outcomes, strict=True):
         if write.future.cancelled():
             continue

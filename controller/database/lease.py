@@ -1,8 +1,10 @@
-"""The right to be the one controller of a database.
+"""The lease, which makes sure that only one controller at a time uses a database.
 
-On SQLite it is a lock on a file, and a second controller is refused. On PostgreSQL it is a row, which the holder renews
-and a standby takes once it has expired or the holder's sessions have ended. Taking it raises its epoch. Every
-transaction first locks the row by its epoch, so it either commits before a takeover or finds no row.
+On SQLite it is a file lock, and a second controller is refused. On PostgreSQL it is a row that the holder keeps
+renewing. A standby takes it once it has expired or the holder's sessions have ended, which increments its epoch. Every
+write transaction first locks the row by its epoch, so it either commits before a takeover or finds no row.
+
+The statements are written in SQL because they are specific to PostgreSQL, and mostly concern its locks and sessions.
 """
 
 import asyncio
@@ -20,20 +22,20 @@ from sqlalchemy.exc import ProgrammingError
 
 from ...model.failure import Fault
 from .connection import Database
-from .drivers import with_retries
+from .errors import with_retries
 
 log = structlog.get_logger()
 
 StandBy = Callable[[], Awaitable[None]]
 
-_LIFE = 5
-"""Seconds after its last renewal for which the lease holds."""
+_LIFETIME = 5
+"""How many seconds the lease stays valid after a renewal."""
 _INTERVAL = 0.5
 """Seconds between the holder's renewals, and between a standby's tries."""
 _GIVE_UP = 20
-"""A holder that cannot renew for so long lets go of its children and callers, in case another has taken over."""
+"""After this many seconds without a renewal, the holder drops its connections, in case another has taken over."""
 
-# Outside the migrations, which only the holder may run.
+# This table is not created by a migration, because only the holder of the lease may run those.
 _CREATE = """
     SELECT pg_advisory_xact_lock(hashtext('oakgall lease'));
     CREATE TABLE IF NOT EXISTS lease (epoch bigint PRIMARY KEY, holder text NOT NULL, renewed timestamptz NOT NULL);
@@ -45,9 +47,9 @@ _SESSIONS = """
     WHERE locktype = 'advisory' AND datname = current_database()
     AND classid = CAST(hashtext('oakgall session') AS oid) AND objid = CAST(hashtext(lease.holder) AS oid)
 """
-# A restart of PostgreSQL ends every session and every renewal, so after one the holder gets a whole life to come back.
+# A restart of PostgreSQL ends all sessions. After one, the holder gets a full lifetime to reconnect.
 _FREE = f"""(
-    greatest(renewed, pg_postmaster_start_time()) < now() - interval '{_LIFE} s'
+    greatest(renewed, pg_postmaster_start_time()) < now() - interval '{_LIFETIME} s'
     OR renewed > pg_postmaster_start_time() AND NOT EXISTS (SELECT {_SESSIONS})
 )"""
 _LAST_RENEWAL = "SELECT renewed FROM lease"
@@ -64,18 +66,18 @@ _FENCE = text("SELECT 1 FROM lease WHERE epoch = :epoch AND holder = :name FOR K
 class Lease:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._ours = {"name": database.name, "epoch": 0}
+        self._params = {"name": database.name, "epoch": 0}
         self._renewed = float("inf")
-        self._thread = ThreadPoolExecutor(1, "lease")  # So that no other work delays a renewal.
+        self._thread = ThreadPoolExecutor(1, "lease")  # Its own thread, so that no other work delays a renewal.
         self.lost = asyncio.Event()
 
     @property
     def certain(self) -> bool:
-        """No other controller can have found the lease expired."""
-        return not self.lost.is_set() and time.monotonic() - self._renewed < _LIFE
+        """Whether the last renewal is so recent that no other controller can have found the lease expired."""
+        return not self.lost.is_set() and time.monotonic() - self._renewed < _LIFETIME
 
     async def prepare(self) -> None:
-        """The first contact with the database, which fails where later ones would wait."""
+        """Creates the lease's table. Unlike later calls, it gives up if the database is unavailable."""
         if self._database.engine.dialect.name == "postgresql":
             try:
                 await self._execute(_CREATE)
@@ -85,18 +87,21 @@ class Lease:
 
     @asynccontextmanager
     async def held(self, stand_by: StandBy, stop: asyncio.Event) -> AsyncGenerator[bool]:
-        """False if `stop` was set first. `stand_by` is called once another controller proves to be alive."""
+        """Waits for the lease and holds it. Yields False if `stop` is set first.
+
+        `stand_by` is called once another controller is seen to renew the lease.
+        """
         url = self._database.engine.url
         if url.get_backend_name() == "sqlite":
             with _locked(Path(url.database or "").resolve()):
                 yield True
         elif await self._take(stand_by, stop):
             self._database.fence = self._fence
-            keeping = asyncio.create_task(self._keep())
+            renewing = asyncio.create_task(self._keep_renewing())
             try:
                 yield True
             finally:
-                keeping.cancel()
+                renewing.cancel()
         else:
             yield False
 
@@ -107,7 +112,7 @@ class Lease:
                 if await self._try_to_take():
                     return True
                 last_seen = await self._execute(_LAST_RENEWAL)
-            except Fault:  # The database is away, and the log says so.
+            except Fault:  # The database is unavailable, which has been logged.
                 last_seen = first_seen
             first_seen = first_seen or last_seen
             if last_seen != first_seen and not standing_by:
@@ -120,13 +125,13 @@ class Lease:
         await self._execute(_EVICT)
         asked = time.monotonic()
         if epoch := await self._execute(_TAKE):
-            self._ours["epoch"], self._renewed = epoch, asked
+            self._params["epoch"], self._renewed = epoch, asked
             log.info("took the lease", epoch=epoch)
         return bool(epoch)
 
-    async def _keep(self) -> None:
+    async def _keep_renewing(self) -> None:
         try:
-            # A timeout, since a server that has frozen keeps its connections open and never answers.
+            # This needs a timeout, because a frozen server keeps its connections open and never answers.
             with suppress(TimeoutError):
                 async with asyncio.timeout(_GIVE_UP) as deadline:
                     while await self._renew():
@@ -137,7 +142,7 @@ class Lease:
             self.lost.set()
 
     async def _renew(self) -> bool:
-        """False if another controller has taken over. While the database is away, none is known to have."""
+        """Returns False if another controller has taken over. An unavailable database does not count as that."""
         asked = time.monotonic()
         with suppress(Fault):
             if not await self._execute(_RENEW):
@@ -146,15 +151,15 @@ class Lease:
         return True
 
     def _fence(self, connection: Connection) -> None:
-        if not connection.scalar(_FENCE, self._ours):
+        if not connection.scalar(_FENCE, self._params):
             raise Fault("standby", "Another controller has taken over.", "Ask the one that is ready.", "passing")
 
     async def _execute(self, statement: str) -> Any:
-        """Its first value. Each statement commits by itself, so that a process that freezes here holds no lock."""
+        """Returns the statement's first value. It autocommits, so that a process that freezes holds no lock."""
 
         def attempt() -> Any:
             with self._database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-                return connection.scalar(text(statement), self._ours)
+                return connection.scalar(text(statement), self._params)
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, with_retries, attempt)
 

@@ -1,4 +1,4 @@
-"""A job as the task database keeps it. The JSON of these types is a stored format: fields need defaults to be added."""
+"""A job as the task database stores it. The JSON of these types is a stored format, so a new field needs a default."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from ...model.job import JobError, JobFinding, ResultFile, StageSummary, State
 
 
 class StoredCommand(Struct, omit_defaults=True):
-    """A command after its checks. An HMAC stands for each secret."""
+    """A command that has been checked. In `params`, the value of each secret is replaced by its HMAC."""
 
     definition: str
     """The id of the flow definition that the job is pinned to."""
@@ -23,8 +23,9 @@ class StoredCommand(Struct, omit_defaults=True):
     filename: str = ""
     refresh: bool = False
     exempt: bool = False
+    """Whether the job may run outside its project's execution windows."""
     fingerprint: str = ""
-    """What a repeat of the `CmdId` must match."""
+    """A hash of the command, which a later command with the same `CmdId` must match."""
     assets: Blob | None = None
     """The manifest of the job's assets."""
     asset_files: list[Blob] = []
@@ -36,7 +37,7 @@ class StoredCommand(Struct, omit_defaults=True):
 
 
 class OutcomeSummary(Struct):
-    """What callers are told of an outcome. Its lists may be cut short, and its links lack their base."""
+    """What callers see of an outcome. Its lists may be truncated, and its links do not have the base URL yet."""
 
     files: list[ResultFile]
     findings: list[JobFinding]
@@ -53,7 +54,7 @@ class JobOutcome(Struct, omit_defaults=True):
 
 
 class Lane(NamedTuple):
-    """The backlog is paged in for each lane by itself, so that no lane can hide another."""
+    """Jobs that wait in one queue. Each lane is loaded separately, so that a long one cannot hold up another."""
 
     flow: str
     project: str
@@ -63,7 +64,7 @@ class Lane(NamedTuple):
 
 class JobRecord(Struct):
     id: int
-    """The microsecond of its acceptance."""
+    """The time at which the job was admitted, in microseconds."""
     project: str
     requester: str
     flow: str
@@ -75,7 +76,7 @@ class JobRecord(Struct):
     outcome: JobOutcome | None = None
     waiting_for: str | None = None
     resumes: float | None = None
-    """When a paused job goes on by itself."""
+    """When a paused job will resume by itself."""
     windows: int | None = None
     """The version of its project's execution windows that it began under."""
     ended: float | None = None

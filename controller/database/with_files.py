@@ -1,4 +1,4 @@
-"""Commits a write that refers to stored files, once those are safe."""
+"""Syncs files to the store before it commits a write that refers to them."""
 
 import asyncio
 from collections.abc import Callable, Collection
@@ -13,7 +13,7 @@ from .connection import Database
 
 T = TypeVar("T")
 
-_FEW, _SMALL = 8, 1 << 20
+_FEW_FILES, _FEW_BYTES = 8, 1 << 20
 
 
 def sync_files(store: Store, files: Collection[Blob]) -> None:
@@ -26,7 +26,7 @@ def sync_files(store: Store, files: Collection[Blob]) -> None:
 async def write_with_files(
     database: Database, store: Store, files: Collection[Blob], query: Callable[[Connection], T]
 ) -> T:
-    """A few small files are synced on the database's thread, saving a hand-over. More would hold others up."""
+    """A few small files are synced on the database's thread, to save a hand-over. More would delay other writes."""
 
     def sync_and_query(connection: Connection) -> T:
         sync_files(store, files)
@@ -34,7 +34,7 @@ async def write_with_files(
 
     if not files:
         return await database.write(query)
-    if len(files) <= _FEW and sum(file.size for file in files) <= _SMALL and not store.bucket:
+    if len(files) <= _FEW_FILES and sum(file.size for file in files) <= _FEW_BYTES and not store.bucket:
         return await database.write(sync_and_query)
     await asyncio.to_thread(sync_files, store, files)
     return await database.write(query)

@@ -98,7 +98,7 @@ class Admission:
             state="queued",
             command=stored,
         )
-        self._add_decisions(job, assets, options, signature)
+        self._complete(job, assets, options, signature)
         return AdmittedJob(job, options, secrets)
 
     def admit_transient(self, project: str, flow: str, document: Document, params: dict[str, Value]) -> JobRecord:
@@ -120,7 +120,7 @@ class Admission:
         self._last_id = max(self._last_id + 1, time.time_ns() // 1000)
         return self._last_id
 
-    def _add_decisions(self, job: JobRecord, sent: dict[str, Blob], options: JobParams, signature: Signature) -> None:
+    def _complete(self, job: JobRecord, sent: dict[str, Blob], options: JobParams, signature: Signature) -> None:
         """Adds what the controller decides. None of it is in the fingerprint, since a repeat may get other values."""
         stored = job.command
         if options.deliver:

@@ -27,7 +27,7 @@ class Reviews:
         self._last_turn: dict[str, int] = {}
 
     async def find(self, id: str, requester: Requester, role: Role = "viewer") -> ReviewRecord:
-        """Another project's review is refused just as one that does not exist."""
+        """A review in a project that the requester cannot see is refused as if it did not exist."""
         review = await self._database.read(queries.find, id) if id.isprintable() else None
         if not (review and requester.may("viewer", review.project)):
             raise queries.not_found(id)
@@ -35,7 +35,7 @@ class Reviews:
         return review
 
     async def queue(self, projects: list[str], offset: int, limit: int) -> list[ReviewSummary]:
-        found = await self._database.read(queries.queue, self._in_turn(projects), offset, limit)
+        found = await self._database.read(queries.queue, self._in_serving_order(projects), offset, limit)
         return [_summary(each) for each in found]
 
     async def for_job(self, job: int, offset: int, limit: int) -> list[ReviewSummary]:
@@ -58,8 +58,8 @@ class Reviews:
         )
 
     async def claim_next(self, projects: list[str], verifier: Requester) -> str | None:
-        in_turn = list(self._in_turn(projects))
-        if not (claimed := await self._database.write(queries.claim_next, in_turn, verifier.name, time.time())):
+        ordered = list(self._in_serving_order(projects))
+        if not (claimed := await self._database.write(queries.claim_next, ordered, verifier.name, time.time())):
             return None
         project, id = claimed
         self._last_turn[project] = next(self._turns)
@@ -77,7 +77,7 @@ class Reviews:
         await self._database.write(queries.save_draft, review.id, verifier.name, draft, time.time())
 
     async def approve(self, review: ReviewRecord, verifier: Requester, decision: Decision | None) -> None:
-        """With no decision, the draft stands."""
+        """Approves the document with the decision or, if there is none, with the saved draft."""
         if decision is None:
             _, decision = await self._database.read(queries.contents, review.id)
         await self._check(review, decision)
@@ -87,8 +87,8 @@ class Reviews:
         reason = " ".join("".join(each if each.isprintable() else " " for each in reason).split())
         await self._decide(review, ReviewOutcome("rejected", verifier.name, reason=reason))
 
-    def _in_turn(self, projects: list[str]) -> dict[str, int]:
-        """With their priorities: the highest first, and among equals the one that has waited longest for a claim."""
+    def _in_serving_order(self, projects: list[str]) -> dict[str, int]:
+        """Returns the projects' priorities, highest first. Among equals, the least recently served comes first."""
         priorities = {name: self._services.access.projects.get(name, 0) for name in projects}
         return dict(sorted(priorities.items(), key=lambda each: (-each[1], self._last_turn.get(each[0], 0))))
 
@@ -99,7 +99,7 @@ class Reviews:
         jobs = await self._services.jobs.by_ids([review.job])
         try:
             await self._database.write(queries.decide, review.id, outcome)
-        finally:  # The commit may have gone through, even if its answer was lost.
+        finally:  # The commit may have gone through, even if the connection was lost.
             for job in jobs:
                 self._services.root.backlog.rescan(job.lane, job.id)
 

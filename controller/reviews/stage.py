@@ -1,13 +1,12 @@
-"""The stage `review`. The controller intercepts its tasks, since no device can do them.
+"""The interceptor for the stage `review`, whose tasks need a person rather than a device.
 
-While any of a job's documents is undecided, the job is set aside and leaves memory. After the last decision it is paged
-in again, its checkpoints bring it back to this stage, and each task is answered with what was decided.
+While any of a job's documents is undecided, the job waits in the state `review` and is unloaded. After the last
+decision it is loaded again. Its checkpoints bring it back to this stage, where the decisions answer its tasks.
 """
 
 import asyncio
 import time
-from collections import defaultdict
-from itertools import compress
+from itertools import chain
 
 import msgspec
 import structlog
@@ -16,31 +15,30 @@ from ...devices.duty import Duty, ItemGuard
 from ...model.document import Document
 from ...model.failure import Failure
 from ...model.job import public_id
-from ...model.keys import content_key
 from ...model.messages import Finish, Task
-from ...model.review import DECISION, REVIEW, ReviewParams, neighbour_annex
+from ...model.review import DECISION, REVIEW, ReviewParams
 from ...scheduler.stage_run import StageRun
 from ...scheduler.tasks import ActiveTask, Subtask
 from ..database.records import JobRecord
 from ..jobs.services import JobServices
 from . import queries
+from .identity import match_approvals, review_id
 from .queries import ReviewOutcome, ReviewRequest
 
 log = structlog.get_logger()
 
 _REJECTED = "rejected"
-_NEIGHBOURS = neighbour_annex("previous"), neighbour_annex("next")
-_LOOK_AGAIN = 0.05
-"""Seconds after which to look again at a job whose documents are still arriving."""
-_SLICE = 200
-"""Tasks that are answered between two turns of the event loop."""
+_POLL_INTERVAL = 0.05
+"""Seconds between checks on a job whose documents are still arriving."""
+_ANSWERS_PER_TURN = 200
+"""How many tasks are answered before the event loop gets to do other work."""
 
 
 class ReviewStage:
     def __init__(self, services: JobServices) -> None:
         self._services = services
         self._subtasks: dict[ActiveTask, list[Subtask]] = {}
-        self._rejected: set[int] = set()
+        self._jobs_with_rejections: set[int] = set()
         self.duty = Duty("reviews", self._serve)
 
     def takes(self, subtask: Subtask) -> bool:
@@ -50,80 +48,79 @@ class ReviewStage:
         self.duty.wake()
         return True
 
-    def forget(self, held: ActiveTask) -> None:
-        self._subtasks.pop(held, None)
+    def forget(self, active: ActiveTask) -> None:
+        self._subtasks.pop(active, None)
 
     def job_ended(self, job: JobRecord) -> None:
-        """A retry is to bring rejected documents before a verifier again."""
+        """Has the job's rejections removed, so that a retry shows those documents to a verifier again."""
         documents = job.outcome.documents if job.state == "failed" and job.outcome else []
         if any(each.failure and each.failure.code == _REJECTED for each in documents):
-            self._rejected.add(job.id)
+            self._jobs_with_rejections.add(job.id)
             self.duty.wake()
 
     async def _serve(self) -> float | None:
-        # A stage's documents arrive a few at a time, and those that had not would count as gone from the job.
-        complete = [held for held in self._subtasks if not (held.run and held.run.busy)]
+        # A stage's documents arrive a few at a time. Until all have, the missing ones would look as if they were gone.
+        complete = [active for active in self._subtasks if not (active.run and active.run.busy)]
         more_to_come = len(complete) < len(self._subtasks)
-        if complete or self._rejected:
+        if complete or self._jobs_with_rejections:
             await self._serve_jobs(complete)
-        return time.time() + _LOOK_AGAIN if more_to_come else None
+        return time.time() + _POLL_INTERVAL if more_to_come else None
 
-    async def _serve_jobs(self, waiting: list[ActiveTask]) -> None:
-        # The job's checkpoints hold the files that a verifier sees, and must be safe before one sees them.
+    async def _serve_jobs(self, complete: list[ActiveTask]) -> None:
+        # The checkpoints keep the files that a verifier will see, so they must be written first.
         await self._services.root.journal.flush()
-        for job in list(self._rejected):
+        for job in list(self._jobs_with_rejections):
             with ItemGuard("reviews", job=public_id(job)):
                 await self._services.database.write(queries.remove_rejections, job)
-            self._rejected.discard(job)
-        for held in waiting:
-            if subtasks := list(self._subtasks.get(held, ())):
-                with ItemGuard("reviews", job=public_id(held.task.job)) as guard:
-                    await self._answer_or_set_aside(held, subtasks)
+            self._jobs_with_rejections.discard(job)
+        for active in complete:
+            if subtasks := list(self._subtasks.get(active, ())):
+                with ItemGuard("reviews", job=public_id(active.task.job)) as guard:
+                    await self._answer_or_suspend(active, subtasks)
                 if guard.failure:
-                    await self._answer(held, subtasks, [Finish(0, failure=guard.failure) for _ in subtasks])
+                    await self._answer(active, subtasks, [Finish(0, failure=guard.failure) for _ in subtasks])
 
-    async def _answer_or_set_aside(self, held: ActiveTask, subtasks: list[Subtask]) -> None:
-        assert held.run
-        task, stage = held.task, held.run.current.stage.name
-        earlier = await self._earlier_reviews(task.job, held.run.current)
-        arrivals = await asyncio.to_thread(lambda: [_arrivals(each.task, stage, earlier) for each in subtasks])
-        everything = [arrival for some in arrivals for arrival in some]
-        outcomes, set_aside = await self._services.database.write(queries.open_reviews, task, everything, time.time())
+    async def _answer_or_suspend(self, active: ActiveTask, subtasks: list[Subtask]) -> None:
+        assert active.run
+        services, task, stage = self._services, active.task, active.run.current.stage.name
+        earlier = await self._earlier_approvals(task.job, active.run.current)
+        requests = await asyncio.to_thread(lambda: [_requests(each.task, stage, earlier) for each in subtasks])
+        flat = list(chain.from_iterable(requests))
+        outcomes, suspended = await services.database.write(queries.open_reviews, task, flat, time.time())
         if outcomes is None:
-            if held in self._subtasks:
-                self._services.root.withdraw([task.job], graceful=True)
-            if job := set_aside:
-                self._services.jobs.waiters.notify(job)
-                log.info("job awaits review", job=public_id(job.id), flow=job.flow)
+            if active in self._subtasks:
+                services.root.withdraw([task.job], graceful=True)
+            if suspended:
+                services.jobs.waiters.notify(suspended)
+                log.info("job awaits review", job=public_id(suspended.id), flow=suspended.flow)
             return
-        with self._services.store.hold():
-            finishes = await asyncio.to_thread(
-                lambda: [
-                    Finish(0, [self._decided(each.document, outcomes[each.id]) for each in some]) for some in arrivals
-                ]
-            )
-            await self._answer(held, subtasks, finishes)
 
-    async def _earlier_reviews(self, job: int, current: StageRun) -> dict[str, str]:
-        """The ids of earlier approvals that still hold, by the ids that their documents would have now.
+        def results() -> list[Finish]:
+            return [Finish(0, [self._decided(each.document, outcomes[each.id]) for each in some]) for some in requests]
 
-        The documents that checkpoints have answered count too, or their approvals would go to identical documents.
+        with services.store.hold():
+            await self._answer(active, subtasks, await asyncio.to_thread(results))
+
+    async def _earlier_approvals(self, job: int, current: StageRun) -> dict[str, str]:
+        """Maps the ids that documents would get now to the ids of their earlier approvals.
+
+        It includes the documents that checkpoints have answered. Otherwise their approvals could go to identical ones.
         """
         stage, shards = current.stage.name, current.shards
         documents = await asyncio.to_thread(
-            lambda: {_id(job, stage, each): each for shard in shards for each in shard.documents}
+            lambda: {review_id(job, stage, each): each for shard in shards for each in shard.documents}
         )
-        approved = await self._services.database.read(queries.approvals_except, job, documents)
-        return await asyncio.to_thread(_match_approvals, documents, approved, job, stage) if approved else {}
+        approvals = await self._services.database.read(queries.approvals_except, job, documents)
+        return await asyncio.to_thread(match_approvals, documents, approvals, job, stage) if approvals else {}
 
-    async def _answer(self, held: ActiveTask, subtasks: list[Subtask], finishes: list[Finish]) -> None:
-        # More may have come meanwhile, and the answers may bring the job to another `review` stage.
-        if later := self._subtasks.pop(held, [])[len(subtasks) :]:
-            self._subtasks[held] = later
+    async def _answer(self, active: ActiveTask, subtasks: list[Subtask], finishes: list[Finish]) -> None:
+        # More subtasks may have arrived meanwhile, and these answers may bring the job to another `review` stage.
+        if later := self._subtasks.pop(active, [])[len(subtasks) :]:
+            self._subtasks[active] = later
         device = self._services.root.device
         for number, (subtask, finish) in enumerate(zip(subtasks, finishes, strict=True), 1):
             device.node.from_interceptor(subtask, finish, time.time())
-            if number % _SLICE == 0:
+            if number % _ANSWERS_PER_TURN == 0:
                 device.act()
                 await asyncio.sleep(0)
         device.act()
@@ -136,38 +133,7 @@ class ReviewStage:
         return document.with_annexes({DECISION: decision}).with_facts(verified_by=outcome.verifier)
 
 
-def _arrivals(task: Task, stage: str, earlier: dict[str, str]) -> list[ReviewRequest]:
+def _requests(task: Task, stage: str, earlier: dict[str, str]) -> list[ReviewRequest]:
     seconds = msgspec.convert(task.params, ReviewParams, strict=False).claim_seconds
-    ids = (_id(task.job, stage, each) for each in task.documents)
+    ids = (review_id(task.job, stage, each) for each in task.documents)
     return [ReviewRequest(earlier.get(id, id), each, seconds) for id, each in zip(ids, task.documents, strict=True)]
-
-
-def _id(job: int, stage: str, document: Document) -> str:
-    """A review has the same id whenever its job brings the same document to the same stage."""
-    return f"{public_id(job)}-{content_key(stage, [document], {})[:12]}"
-
-
-def _match_approvals(
-    documents: dict[str, Document], approved: list[queries.Approval], job: int, stage: str
-) -> dict[str, str]:
-    """Give a document its earlier review if only its place in the batch has changed, as when a retry adds an input.
-
-    A decision to join a neighbour holds only for the neighbour that the verifier saw.
-    """
-    earlier = defaultdict[str, list[queries.Approval]](list)
-    for id, document, decision in approved:
-        if id == _id(job, stage, document):
-            earlier[_content(document)].append((id, document, decision))
-    matches: dict[str, str] = {}
-    for id, document in documents.items():
-        if alike := earlier.get(_content(document)):
-            earlier_id, seen, decision = alike.pop(0)
-            joined = compress(_NEIGHBOURS, (decision.join_previous, decision.join_next))
-            if all(seen.annexes.get(side) == document.annexes.get(side) for side in joined):
-                matches[id] = earlier_id
-    return matches
-
-
-def _content(document: Document) -> str:
-    annexes = {name: file for name, file in document.annexes.items() if name not in _NEIGHBOURS}
-    return content_key(document.origin[:1], document.file, document.pages, annexes)

@@ -115,7 +115,7 @@ class Arm:
     def once(self):
         self("")
 
-    def see_it_go_on(self):
+    def wait_for_recovery(self):
         """Wait for the one exception, and then for a call that passes."""
         [target] = self.targets
         eventually(lambda: not (self.cluster.folder / "armed" / target).exists())
@@ -168,7 +168,7 @@ def test_a_job_that_cannot_be_scheduled_fails(cluster, arm):
 
 
 @injects("backlog", "controller.jobs.backlog._task")
-def test_a_job_that_cannot_be_paged_in_fails_and_the_next_of_its_lane_runs(cluster, arm):
+def test_a_job_that_cannot_be_loaded_fails_and_the_next_of_its_lane_runs(cluster, arm):
     never = {"windows": [{"days": [DAYS[time.gmtime().tm_wday - 3]], "start": "00:00", "end": "00:01"}]}
     cluster.http.put("/v1/projects/default/windows", json=never).raise_for_status()
     bad, good = (cluster.send("probe", name, mode="async") for name in (POISON, "good"))
@@ -200,7 +200,7 @@ def test_a_listener_harms_neither_its_job_nor_the_listeners_after_it(cluster, ar
 
 
 @injects("callbacks", "controller.jobs.callbacks._Endpoint._sign")
-def test_a_callback_is_given_up_and_the_next_is_heard(cluster, arm):
+def test_a_callback_is_given_up_and_the_next_is_delivered(cluster, arm):
     cluster.send("probe", "first", callback="erp")
     arm("erp-poison")
     bad, good = (cluster.send("probe", "a", callback="erp", cmd_id=name) for name in ("erp-poison", "erp-good"))
@@ -214,7 +214,7 @@ def deliveries(cluster, job):
     return cluster.http.get(f"/v1/jobs/{job['id']}/callbacks").json()
 
 
-@injects("reviews", "controller.reviews.stage._arrivals")
+@injects("reviews", "controller.reviews.stage._requests")
 def test_a_job_whose_review_cannot_be_opened_fails_and_the_next_gets_its_own(cluster, arm):
     arm()
     job = cluster.send("review", POISON)
@@ -257,7 +257,7 @@ def test_an_objects_failure_that_cannot_be_recorded_holds_no_other_up(cluster, a
 
 
 @injects("deletion", "controller.renditions.deletion.Deletion._remove_files")
-def test_deletion_goes_on(cluster, arm):
+def test_deletion_continues(cluster, arm):
     arm.once()
     assert cluster.run("delete", **cluster.document("deleted"))["state"] == "succeeded"
     eventually(lambda: not any((cluster.folder / "armed").iterdir()))
@@ -321,29 +321,29 @@ def test_a_timetable_says_that_its_run_has_failed_and_the_next_is_sent(cluster, 
 
 
 @injects("metrics", "controller.metrics.metrics.Metrics._sample_depths")
-def test_metrics_go_on(cluster, arm):
+def test_metrics_continue(cluster, arm):
     arm.once()
     job = cluster.run("probe", sleep=600, mode="async")
-    arm.see_it_go_on()
+    arm.wait_for_recovery()
     cluster.steer(job, "cancel")
 
 
 @injects("job expiry", "controller.database.job_changes.remove_expired")
-def test_the_expiry_of_jobs_goes_on(arm):
+def test_the_expiry_of_jobs_continues(arm):
     arm.once()
-    arm.see_it_go_on()
+    arm.wait_for_recovery()
 
 
 @injects("cache expiry", "controller.cache.entries.expiring_last_used")
-def test_the_expiry_of_cached_results_goes_on(arm):
+def test_the_expiry_of_cached_results_continues(arm):
     arm.once()
-    arm.see_it_go_on()
+    arm.wait_for_recovery()
 
 
 @injects("collection", "storage.store.Store.collect")
-def test_collection_goes_on(arm):
+def test_collection_continues(arm):
     arm.once()
-    arm.see_it_go_on()
+    arm.wait_for_recovery()
 
 
 @injects("link", "devices.leaf.Leaf.from_parent")
@@ -369,13 +369,13 @@ def test_the_next_connection_is_accepted(cluster, arm):
 @injects("connection deadlines", "controller.web.server.listener._Server.check_deadlines")
 def test_deadlines_are_checked_again(arm):
     arm.once()
-    arm.see_it_go_on()
+    arm.wait_for_recovery()
 
 
 @injects("relay", "cli.host.relay.Relay._find_leader")
-def test_the_search_for_the_active_controller_goes_on(arm):
+def test_the_search_for_the_active_controller_continues(arm):
     arm.once()
-    arm.see_it_go_on()
+    arm.wait_for_recovery()
 
 
 @injects("removed callbacks", "controller.database.callbacks.give_up")

@@ -102,7 +102,7 @@ def test_a_full_disk_refuses_new_work_and_loses_none(start_rig):
     assert rig.settled(job)["state"] == "succeeded"
 
 
-def test_a_database_that_is_briefly_away_loses_nothing(start_rig):
+def test_a_database_that_is_briefly_unavailable_loses_nothing(start_rig):
     with Postgres() as postgres:
         rig = start_rig(["--database", postgres.new_database()])
         job = rig.send("steps", "hang", mode="async", callback="erp")

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from sqlalchemy import select
 
-from oakgall.controller.access import removal, stored
+from oakgall.controller.access import queries, removal
 from oakgall.controller.database import job_changes, schema, tables
 from oakgall.controller.database.connection import Database
 from oakgall.controller.database.records import JobRecord, StoredCommand
@@ -63,7 +63,7 @@ def test_the_results_of_an_expired_job_go_with_its_project(tmp_path, database_op
     def remove(connection):
         schema.prepare(connection)
         for job, project in (1, "old"), (2, "default"):
-            stored.add_project(connection, project)
+            queries.add_project(connection, project)
             record = JobRecord(job, project, "erp", "ocr", 0, None, "queued", StoredCommand("f"))
             job_changes.accept(connection, [record], {})
             connection.execute(tables.outcome_pages.insert().values(job=job, page=0, documents="[]"))

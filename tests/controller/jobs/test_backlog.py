@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from oakgall.controller.access import stored
+from oakgall.controller.access import queries
 from oakgall.controller.database import job_changes, schema
 from oakgall.controller.database.connection import Database
 from oakgall.controller.database.records import JobRecord, StoredCommand
@@ -17,7 +17,7 @@ async def paging(folder, jobs):
     database, given = Database(f"sqlite:///{folder}/tasks.db"), asyncio.Queue()
     await database.write(schema.prepare)
     for project in {job.project for job in jobs}:
-        await database.write(stored.add_project, project)
+        await database.write(queries.add_project, project)
     await database.write(job_changes.accept, jobs, {})
     backlog = Backlog(database, Store(folder), {"flow"}, lambda tasks: [given.put_nowait(each) for each in tasks], None)
     duty = asyncio.create_task(backlog.duty.run())

@@ -30,7 +30,7 @@ def restart_after(rig, options, *changes):
     rig.all_ready()
 
 
-def test_a_damaged_job_fails_alone_and_is_announced(start_rig, database_options):
+def test_a_damaged_job_fails_alone_and_is_called_back(start_rig, database_options):
     rig = start_rig(options := database_options())
     jobs = waiting_jobs(rig, 2 * len(DAMAGE) + 1)
     good, damaged = jobs[::2], jobs[1::2]

@@ -6,8 +6,8 @@ from functools import partial
 
 import pytest
 
-from oakgall.controller.access import stored as stored_access
-from oakgall.controller.database import job_changes, jobs, schema
+from oakgall.controller.access import queries as access_queries
+from oakgall.controller.database import job_changes, jobs, schema, tables
 from oakgall.controller.database.connection import Database
 from oakgall.controller.database.records import JobRecord, StoredCommand
 from oakgall.controller.jobs.callbacks import Callbacks
@@ -31,7 +31,7 @@ def record(tmp_path, database_options, monkeypatch):
     return partial(flushed, url, Store(tmp_path))
 
 
-def flushed(url, store, *messages, meanwhile=None):
+def flushed(url, store, *messages, before=None, meanwhile=None):
     """Each message is about a job of its own. Returns those jobs as stored, and the ids that finished."""
     new = [JobRecord(each.attempt, "default", "erp", "ocr", 0, None, "queued", StoredCommand("f")) for each in messages]
     finished = []
@@ -39,8 +39,10 @@ def flushed(url, store, *messages, meanwhile=None):
     async def flush():
         database = Database(url)
         await database.write(schema.prepare)
-        await database.write(stored_access.add_project, "default")
+        await database.write(access_queries.add_project, "default")
         await database.write(job_changes.accept, new, {})
+        if before:
+            await database.write(before)
         if url.startswith("sqlite"):
             await database.write(lambda each: each.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LIMIT))
         journal = Journal(
@@ -71,13 +73,13 @@ def test_results_that_are_too_large_only_together_are_all_recorded(record):
     assert ({job.state for job in stored}, finished) == ({"succeeded"}, [1, 2, 3, 4, 5])
 
 
-def test_a_job_goes_on_without_a_checkpoint_that_is_too_large(record):
+def test_a_job_continues_without_a_checkpoint_that_is_too_large(record):
     report = Report(1, STEP, [Checkpoint(("key",), results(LIMIT))])
     stored, finished = record(report, Finish(2, results(10)))
     assert ([job.state for job in stored], finished) == (["running", "succeeded"], [2])
 
 
-def test_a_side_effect_is_not_told_to_start_when_its_input_could_not_be_written(record):
+def test_a_side_effect_does_not_start_when_its_input_could_not_be_written(record):
     stored, finished = record(Commit(1, [Checkpoint(("input/1",), results(LIMIT))]), Finish(2, results(10)))
     assert ([job.state for job in stored], finished) == (["failed", "succeeded"], [1, 2])
 
@@ -94,6 +96,14 @@ def test_a_job_that_ends_while_its_group_is_halved_finishes_once(record):
 
     stored, finished = record(Finish(1, results(LIMIT)), Report(2, STEP, []), meanwhile=end_the_second)
     assert ([job.state for job in stored], finished) == (["failed", "succeeded"], [1, 2])
+
+
+def test_the_progress_of_a_job_that_has_expired_meanwhile_is_dropped_alone(record):
+    def remove_the_first(connection):
+        connection.execute(tables.jobs.delete().filter_by(id=1))
+
+    stored, finished = record(Report(1, STEP, []), Finish(2, results(10)), before=remove_the_first)
+    assert ([job.state for job in stored], finished) == (["succeeded"], [1, 2])
 
 
 def test_many_results_are_stored_in_pages_that_are_each_within_the_limit(record):

@@ -132,7 +132,7 @@ def test_tasks_sent_ahead_come_back_when_one_proves_long(rig):
     assert rig.run("probe")["state"] == "succeeded"
 
 
-def test_a_callback_is_tried_until_heard_and_can_be_replayed(rig):
+def test_a_callback_is_retried_until_accepted_and_can_be_replayed(rig):
     rig.receiver.down = True
     job = rig.send("steps", "bad-called", callback="erp")
     eventually(lambda: rig.receiver.refused)

@@ -32,7 +32,6 @@ def upgrade() -> None:
         sa.Column("due", sa.Double[float](), nullable=True),
         sa.Column("answer", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
-        info={"of_job": True},
     )
     op.create_index("callbacks_by_job", "callbacks", ["job"], unique=False)
     op.create_index("callbacks_due", "callbacks", ["name", "due"], unique=False)
@@ -69,7 +68,6 @@ def upgrade() -> None:
         sa.Column("steps", sa.Text(), nullable=False),
         sa.Column("checkpoints", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("job", "number"),
-        info={"of_job": True},
     )
     op.create_table(
         "jobs",
@@ -179,7 +177,6 @@ def upgrade() -> None:
         sa.Column("verdict", sa.Text(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
-        info={"of_job": True},
     )
     op.create_index("reviews_by_job", "reviews", ["job"], unique=False)
     op.create_index(

@@ -1,4 +1,4 @@
-"""The projects, accounts, tokens and sessions as the task database has them, and the queries that change them."""
+"""Queries on projects, roles, tokens and sessions."""
 
 import time
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from ..database.rows import insert_missing
 from ..database.tables import projects, roles, sessions, tokens
 from .requester import ADMINISTRATOR, EVERY_PROJECT, Requester
 
-_FIRST = "first"
-_SESSIONS_A_TOKEN = 100
+_FIRST_TOKEN_ID = "first"
+_SESSIONS_PER_TOKEN = 100
 
 
 class StoredToken(NamedTuple):
@@ -30,43 +30,42 @@ class StoredToken(NamedTuple):
         return self.expires is None or time.time() < self.expires
 
 
-class Session(NamedTuple):
+class StoredSession(NamedTuple):
     sha256: str
     token: str
     expires: float
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class AccessState:
     projects: dict[str, int]
-    """With their priorities."""
+    """The priority of each project."""
     accounts: dict[str, Requester]
     tokens: dict[str, StoredToken]
-    sessions: dict[str, Session]
+    sessions: dict[str, StoredSession]
 
 
-def load(connection: Connection) -> Snapshot:
+def load(connection: Connection) -> AccessState:
     accounts: dict[str, Requester] = {}
     for row in connection.execute(select(roles).order_by(roles.c.requester)):
         accounts.setdefault(row.requester, Requester(row.requester, {})).roles[row.project] = row.role
-    return Snapshot(
-        {row.name: row.priority for row in connection.execute(select(projects))},
-        accounts,
-        {
-            row["sha256"]: StoredToken(**row)
-            for row in connection.execute(select(tokens).order_by(tokens.c.created)).mappings()
-        },
-        {row["sha256"]: Session(**row) for row in connection.execute(select(sessions)).mappings()},
+    token_rows = connection.execute(select(tokens).order_by(tokens.c.created)).mappings()
+    return AccessState(
+        projects={row.name: row.priority for row in connection.execute(select(projects))},
+        accounts=accounts,
+        tokens={row["sha256"]: StoredToken(**row) for row in token_rows},
+        sessions={row["sha256"]: StoredSession(**row) for row in connection.execute(select(sessions)).mappings()},
     )
 
 
 def initialize(connection: Connection, first_token: str) -> None:
-    """At each start: the default project, and the administrator with the token of that hash."""
+    """Runs at each start. Creates the default project and the administrator, whose first token has this hash."""
     add_project(connection, "default")
     set_role(connection, ADMINISTRATOR, EVERY_PROJECT.value, "administrator")
-    superseded = tokens.c.id == _FIRST, tokens.c.sha256 != first_token, tokens.c.expires.is_(None)
+    superseded = tokens.c.id == _FIRST_TOKEN_ID, tokens.c.sha256 != first_token, tokens.c.expires.is_(None)
     connection.execute(tokens.delete().where(*superseded))
-    add_token(connection, StoredToken(first_token, ADMINISTRATOR, time.time(), _FIRST, "*", "The first token"), None)
+    token = StoredToken(first_token, ADMINISTRATOR, time.time(), _FIRST_TOKEN_ID, "*", "The first token")
+    add_token(connection, token, None)
 
 
 def add_project(connection: Connection, name: str) -> None:
@@ -82,7 +81,7 @@ def set_role(connection: Connection, requester: str, project: str, role: Role | 
     if role:
         insert_missing(connection, roles, [{"requester": requester, "project": project, "role": role}])
         return
-    # Its tokens that now open nothing, or they would work again for whoever is next given that name and a role.
+    # Revoke the tokens that are left without access. They must not work again if the name gets a role later.
     own = select(tokens.c.sha256).filter_by(requester=requester)
     if not connection.scalar(select(roles.c.project).filter_by(requester=requester).limit(1)):
         revoke(connection, connection.scalars(own).all())
@@ -100,9 +99,9 @@ def revoke(connection: Connection, hashes: Sequence[str]) -> None:
     connection.execute(tokens.update().where(tokens.c.sha256.in_(hashes)).values(expires=0))
 
 
-def add_session(connection: Connection, session: Session) -> None:
+def add_session(connection: Connection, session: StoredSession) -> None:
     own = select(sessions.c.sha256).filter_by(token=session.token).order_by(sessions.c.expires.desc())
-    surplus = sessions.c.sha256.in_(own.offset(_SESSIONS_A_TOKEN - 1))
+    surplus = sessions.c.sha256.in_(own.offset(_SESSIONS_PER_TOKEN - 1))
     connection.execute(sessions.delete().where(surplus | (sessions.c.expires < time.time())))
     insert_missing(connection, sessions, [session._asdict()])
 
