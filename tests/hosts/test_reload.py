@@ -29,7 +29,7 @@ def test_a_bad_topology_is_refused_while_the_old_one_runs(start_cluster):
     reload(cluster, ONE_HOST.replace("function: probe", "function: prob"))
     logged(cluster, "topology.yaml:1: There is no function 'prob'")
     reload(cluster, "devices: {near: {function: render}}\nflows: {render: [{run: render}]}")
-    logged(cluster, "Jobs under way need 'probe'")
+    logged(cluster, "Running jobs need 'probe'")
     cluster.steer(job, "cancel")
 
     with socket.create_server(("127.0.0.1", 0)) as taken:
