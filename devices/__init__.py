@@ -1,4 +1,4 @@
-"""Logical and function devices, the device manager and the engines."""
+"""Logical devices, function devices and their engines, and the manager that runs them on a host."""
 
 import os
 

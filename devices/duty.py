@@ -1,8 +1,8 @@
-"""The one loop that runs every background duty, and the guard that keeps a failure with the item that caused it.
+"""The loop that runs every background duty, and the guard that limits a failure to the item that caused it.
 
-Two kinds of exception are told apart. An outage, such as a database that is away or a full disk, is nobody's fault:
-the round of work is repeated until it is over. Anything else is unexpected: it is logged and counted, and it fails only
-the job, row or file that was being worked on. Neither ends the process.
+There are two kinds of exception. An outage, such as an unreachable database or a full disk, is no item's fault, so the
+round of work is repeated until the outage is over. Anything else is unexpected. It is logged and counted, and it fails
+only the job, row or file that was being worked on. Neither kind ends the process.
 """
 
 import asyncio
@@ -19,18 +19,18 @@ from ..model.failure import INTERNAL_ERROR, Failure, Fault, is_host_error
 log = structlog.get_logger()
 
 unexpected_errors = Counter[str]()
-"""How many this process has met, by duty."""
+"""The number of unexpected errors in this process, by duty."""
 
 _FIRST_PAUSE = 0.25
-"""Seconds after a failed round. The pause doubles while rounds keep failing."""
+"""Seconds to wait after a failed round. The pause doubles while rounds keep failing."""
 _LONGEST_SLEEP = 60
-"""Timers count elapsed time, so a due time is checked against the clock this often."""
+"""Timers measure elapsed time and miss changes to the clock, so a due time is checked again after this many seconds."""
 
 
 class Duty:
-    """Runs `work` once at the start, whenever it is woken, and at the time that `work` last returned, if any.
+    """Runs `work` at the start, whenever it is woken, and at the time that `work` last returned, if it returned one.
 
-    Duties of one kind share a name, and `instance` tells them apart in the log, as `callback="erp"` does.
+    Duties of one kind share a name. `instance` distinguishes them in the log, as in `callback="erp"`.
     """
 
     def __init__(
@@ -41,20 +41,20 @@ class Duty:
         self._longest_pause = longest_pause
         self._instance = instance
         self._woken = asyncio.Event()
-        unexpected_errors[name] += 0  # So that the metric exists before its first error.
+        unexpected_errors[name] += 0  # This makes the metric exist before the first error.
 
     def wake(self) -> None:
         self._woken.set()
 
     async def run(self) -> None:
-        """Ends only when it is cancelled."""
+        """Runs until it is cancelled."""
         pause = _FIRST_PAUSE
         while True:
             self._woken.clear()
             try:
                 due = await self._work()
             except (Exception, asyncio.CancelledError) as error:
-                # The work may have awaited something that was cancelled, or have failed while it was cancelled itself.
+                # Stop only if this task is being cancelled, and not if the work awaited something that was cancelled.
                 if (task := asyncio.current_task()) and task.cancelling():
                     raise
                 if isinstance(error, Fault | OSError):
@@ -72,7 +72,7 @@ class Duty:
 
 @asynccontextmanager
 async def run_duties(duties: Iterable[Duty]) -> AsyncGenerator[None]:
-    """Run the duties until the block ends."""
+    """Runs the duties until the block ends."""
     tasks = [asyncio.create_task(duty.run(), name=duty.name) for duty in duties]
     try:
         yield
@@ -83,9 +83,9 @@ async def run_duties(duties: Iterable[Duty]) -> AsyncGenerator[None]:
 
 
 class ItemGuard:
-    """Surrounds the work on one item of a duty. Afterwards `failure` says why the item failed, if it did.
+    """A context manager for the work on one item of a duty. Afterwards, `failure` says why the item failed, if it did.
 
-    An outage passes through, so that the duty repeats its round. `item` names the item in the log, as `job=…` does.
+    An outage is not caught, so that the duty repeats its round. `item` identifies the item in the log, as in `job=…`.
     """
 
     def __init__(self, duty: str, **item: object) -> None:
@@ -109,12 +109,13 @@ class ItemGuard:
 
 
 def is_outage(error: BaseException) -> bool:
+    """Returns whether the error is temporary and not the fault of any one item."""
     if isinstance(error, Fault):
         return error.failure.blame == "passing"
     return is_host_error(error) and error.errno != errno.EFBIG  # A file that is too large affects only its own item.
 
 
 def report_unexpected(error: BaseException, duty: str, **item: object) -> None:
-    """Log and count an unexpected exception."""
+    """Logs and counts an unexpected exception."""
     unexpected_errors[duty] += 1
     log.error("unexpected error", duty=duty, exc_info=error, **item)

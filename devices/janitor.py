@@ -1,7 +1,7 @@
-"""Cleans up after a process that cannot: one that was killed with SIGKILL.
+"""Cleans up after a process, even if that process is killed with SIGKILL.
 
-A janitor is a shell in a session of its own, reading from a pipe that only we hold. However we end, the pipe closes,
-and the shell kills the process group that it was given and removes the folders.
+A janitor is a shell in its own session that reads from a pipe which only this process holds open. However this process
+ends, the pipe closes. The shell then kills the given process group and removes the given folders.
 """
 
 import os
@@ -19,7 +19,7 @@ rm -rf "$@" || sleep 1
 
 class Janitor:
     def __init__(self, *folders: Path, group: int | None = None) -> None:
-        # Not subprocess.PIPE, which older versions of Python leak when they then run out of descriptors.
+        # Older versions of Python leak a subprocess.PIPE if they run out of file descriptors, so make the pipe here.
         theirs, self._pipe = os.pipe()
         try:
             self._shell = subprocess.Popen(
@@ -40,10 +40,10 @@ class Janitor:
         return self._shell.poll() is not None
 
     def begin(self) -> None:
-        """Have it clean up now. Call this only once."""
+        """Starts the clean-up. Call this only once."""
         os.close(self._pipe)
 
     def clean_up(self) -> None:
-        """Have it clean up now, and wait until it is done."""
+        """Starts the clean-up, and waits until it is done."""
         self.begin()
         self._shell.wait()

@@ -1,4 +1,4 @@
-"""The device manager: starts the devices that the topology places on one host, links them, and stops them."""
+"""The device manager starts the devices that the topology places on one host, links them, and stops them."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ from .resources import HostResources
 
 
 class DeviceManager:
-    """All its devices share this process, and each has its own messenger."""
+    """All its devices run in this process, and each has its own link to its parent."""
 
     def __init__(self, topology: Topology, host: str, resources: HostResources) -> None:
         self.topology = topology
@@ -34,7 +34,7 @@ class DeviceManager:
         self._network = Network(topology, host, resources.socket)
         self._edges = [(parent, child) for parent, child in topology.root.edges() if child.host == host]
         self._remote_edges = [(parent, child) for parent, child in self._edges if parent.host != host]
-        self._devices = {child.path: self._build(child) for _, child in self._edges}
+        self._devices = {child.path: self._build_device(child) for _, child in self._edges}
         self._uplinks: dict[str, Uplink] = {}
 
     @asynccontextmanager
@@ -46,13 +46,13 @@ class DeviceManager:
             parents[""] = controller
         server = TreeServer(self._network, self.store, self._health, parents)
         try:
-            self._check_dialling()
+            self._check_parents_reachable()
             await self._health.expect(self._devices)
             await server.start()
             for parent, child in self._edges:
                 uplink = Uplink(self._network, self.store, self._health, parent, child, self._devices[child.path])
                 self._uplinks[child.path] = uplink
-            # Should a device fail, its link ends and its tasks go back to its parent. Its duty then links it afresh.
+            # If a device fails, its link ends and its tasks return to its parent. The duty then links it again.
             duties = [Duty("link", uplink.run, device=path) for path, uplink in self._uplinks.items()]
             if not controller:
                 duties.append(Duty("eviction", self._evict_copies))
@@ -63,7 +63,7 @@ class DeviceManager:
             await asyncio.gather(*(each.stop() for each in self._devices.values() if isinstance(each, Leaf)))
 
     async def drain(self) -> None:
-        """Give back what has not begun, and let the rest finish and be told, as far as the topology's time allows."""
+        """Returns the tasks that have not begun, and waits up to the `drain` time for the others to be reported."""
         outermost = [child.path for _, child in self._remote_edges]
         for path in outermost:
             self._devices[path].from_parent([Drain("", draining=True)])
@@ -74,13 +74,13 @@ class DeviceManager:
                 for path in outermost:
                     await self._uplinks[path].flushed()
 
-    def _check_dialling(self) -> None:
-        """Refuse now what no waiting for a parent would mend."""
+    def _check_parents_reachable(self) -> None:
+        """Fails at the start if a parent's address or this host's certificate is missing. Retries cannot help."""
         for host in {parent.host for parent, _ in self._remote_edges}:
             self._network.addresses(host)
             self._network.identity()
 
-    def _build(self, device: Device) -> Leaf | LogicalDevice:
+    def _build_device(self, device: Device) -> Leaf | LogicalDevice:
         if not (function := device.function):
             return LogicalDevice(Node(device.flows, (child.name for child in device.children), device.labels))
         setup = EngineSetup(
@@ -94,11 +94,11 @@ class DeviceManager:
     def _settings(self, device: Device, function: Function) -> dict[str, Any]:
         if not function.trusted:
             return dict(device.settings)
-        places = {"sources": self.topology.declared.sources, "targets": self.topology.declared.targets}
-        return {**device.settings, **msgspec.to_builtins(places, enc_hook=str)}
+        connectors = {"sources": self.topology.declared.sources, "targets": self.topology.declared.targets}
+        return {**device.settings, **msgspec.to_builtins(connectors, enc_hook=str)}
 
     async def _evict_copies(self) -> float:
-        """Away from the controller the store is only a cache, of files that tasks have needed lately."""
+        """Removes unused files. On a host other than the controller's, the store is only a cache for recent tasks."""
         await asyncio.sleep(CACHE_SECONDS / 6)
         await asyncio.to_thread(self.store.evict_copies, time.time())
         return time.time()

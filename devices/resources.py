@@ -1,4 +1,4 @@
-"""What a host's process keeps from start to stop, whatever its topology: its store, its socket and its health."""
+"""The store, socket and health state that a host's process keeps from start to stop, even if the topology changes."""
 
 import tempfile
 from collections.abc import Generator
@@ -14,7 +14,7 @@ from ..storage.store import Store
 from .janitor import Janitor
 
 _LONGEST_FOLDER = 80
-"""In bytes. A socket's whole path may have little more than a hundred."""
+"""The most bytes in the path of the socket's folder. A Unix socket's whole path is limited to about a hundred."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class HostResources:
 
 @contextmanager
 def open_resources(data: Path, storage: str = "") -> Generator[HostResources]:
-    """`storage` is the store's address. Without one, and for a bucket's local copies, files are kept in `data`."""
+    """Opens the store at the address `storage`. The default store, and a bucket's local copies, are kept in `data`."""
     files = _folder_for_files(data, storage).resolve()
     with ExitStack() as stack:
         try:
@@ -34,12 +34,12 @@ def open_resources(data: Path, storage: str = "") -> Generator[HostResources]:
             scratch = stack.enter_context(scratch_folder(files))
         except OSError as error:
             message = f"Cannot write {error.filename or files}: {error.strerror}."
-            raise Fault("bad-option", message, "Mend that, or choose another folder.") from None
+            raise Fault("bad-option", message, "Fix that, or choose another folder.") from None
         short = len(tempfile.gettempdirb()) <= _LONGEST_FOLDER
         sockets = Path(tempfile.mkdtemp(prefix="oakgall-", dir=None if short else "/tmp"))
         stack.callback(Janitor(scratch, sockets).clean_up)
         if storage.startswith("s3://"):
-            from ..storage.s3.store import BucketStore  # Slow to import.
+            from ..storage.s3.store import BucketStore  # The S3 library is slow to import.
 
             yield HostResources(BucketStore(storage, files, scratch), sockets / "tree")
         else:

@@ -1,1 +1,1 @@
-"""The words of Oakgall as types, and the interface that a function implements."""
+"""The types that all other packages share, and the interface that a function implements (`function.py`)."""

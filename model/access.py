@@ -1,4 +1,4 @@
-"""Projects, their members, tokens and the log of changes, as callers see them."""
+"""Projects, members, tokens and the log of administrative changes, as the API shows them."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -11,7 +11,7 @@ Role = Literal["administrator", "submitter", "verifier", "viewer"]
 class Project(Struct):
     name: str
     role: Role
-    """The caller's own."""
+    """The caller's role in the project."""
     priority: int = 0
 
 
@@ -30,7 +30,7 @@ class Grant(Struct, forbid_unknown_fields=True):
 
 class TokenOrder(Struct, forbid_unknown_fields=True):
     requester: Annotated[str, Meta(description="Up to 100 letters, digits and `.@+-_`.")]
-    project: Annotated[str, Meta(description="The one project that it opens, or `*` for all of the requester's.")]
+    project: Annotated[str, Meta(description="The project that the token is for, or `*` for all of the requester's.")]
     role: Annotated[Role | None, Meta(description="Makes the requester a member of that project.")] = None
     label: Annotated[
         str, Meta(max_length=200, pattern=r"^[^\x00-\x1f]*$", description="Say in one line what the token is for.")
@@ -49,7 +49,7 @@ class Token(Struct):
 
 class IssuedToken(Token):
     token: str
-    """Shown this once."""
+    """The token itself, which is shown only when it is issued."""
 
 
 class Change(Struct):

@@ -1,6 +1,6 @@
 """The files that all documents of a job share.
 
-Their list is itself a stored file, the manifest, so that a task refers to any number of them by one hash.
+The list of them is itself a stored file, the manifest, so that a task refers to any number of files by one hash.
 """
 
 import msgspec

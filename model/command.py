@@ -1,4 +1,4 @@
-"""A request as every door hands it to the controller."""
+"""A request for work, in the form in which every door hands it to the controller."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -14,11 +14,11 @@ class JobParams(Params, frozen=True):
 
     mode: Annotated[Literal["sync", "async"], Meta(description="`sync` answers when the job ends.")] = "sync"
     wait: Annotated[float, Meta(ge=0, le=1e9, description="Seconds after which a sync call answers 202.")] = 1e9
-    if_busy: Annotated[Literal["queue", "reject"], Meta(description="`reject`: 503 if no engine is idle.")] = "queue"
-    priority: Annotated[int, Meta(ge=-1000, le=1000, description="In its project, higher goes first.")] = 0
+    if_busy: Annotated[Literal["queue", "reject"], Meta(description="`reject` gives 503 if no slot is free.")] = "queue"
+    priority: Annotated[int, Meta(ge=-1000, le=1000, description="Higher goes first in its project.")] = 0
     project: Annotated[str, Meta(description="The project that the job belongs to.")] = "default"
-    callback: Annotated[str, Meta(description="A declared callback, told when the job ends.")] = ""
-    cache: Annotated[Literal["use", "refresh"], Meta(description="`refresh` does all work anew.")] = "use"
+    callback: Annotated[str, Meta(description="A declared callback to notify when the job ends.")] = ""
+    cache: Annotated[Literal["use", "refresh"], Meta(description="`refresh` ignores cached results.")] = "use"
     source: Annotated[str, Meta(description="A declared source to take the input from, with `key`.")] = ""
     key: Annotated[str, Meta(description="The input's key in its source.")] = ""
     deliver: Annotated[str, Meta(description="A declared target to put the results in.")] = ""
@@ -32,14 +32,14 @@ JOB_PARAMETERS = frozenset(JobParams.__struct_encode_fields__)
 
 @dataclass(slots=True)
 class Input:
-    """A file that was sent, or the key of one in a source."""
+    """A file that was sent with the command, or the key of a file in a source."""
 
     name: str
     file: Blob = NO_FILE
     source: str = ""
     key: str = ""
     asset: bool = False
-    """Not a document, but something that the documents refer to by its name."""
+    """If true, this is not a document, but a file that the documents refer to by name."""
 
 
 @dataclass(slots=True)
@@ -47,7 +47,7 @@ class Command:
     flow: str
     cmd_id: str | None = None
     params: list[tuple[str, str]] = field(default_factory=list[tuple[str, str]])
-    """As the caller typed them."""
+    """The names and values as the caller typed them."""
     inputs: list[Input] = field(default_factory=list[Input])
     exempt: bool = False
-    """From execution windows. No caller can ask for this: it is for previews that somebody is waiting to see."""
+    """If true, execution windows do not apply. Callers cannot set this. It is for previews that a person waits for."""

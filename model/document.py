@@ -1,4 +1,4 @@
-"""What moves between stages. The scheduler splits and joins documents without opening a file."""
+"""Documents, which are what moves between stages. The scheduler splits and joins them without opening a file."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from .failure import Failure
 
 Value = str | int | float | bool
-"""A fact, or the value of a parameter."""
+"""The value of a fact or a parameter."""
 
 
 WHOLE_DOCUMENT = 0
@@ -30,32 +30,34 @@ NO_FILE = Blob("", 0)
 
 
 class Finding(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Something a caller should know about a result. Codes are stable."""
+    """Something that a caller should know about a result. Its code is stable, and its message is not."""
 
     code: str
     message: str
     page: int = WHOLE_DOCUMENT
-    """The page of its document that it is about. It is renumbered when pages are merged or left out."""
+    """The page that the finding is about. It is renumbered when pages are merged or left out."""
     part: str = ""
-    """The path of the member of an archive, or the attachment of a mail, that it is about."""
+    """The path of the archive member or mail attachment that the finding is about."""
 
 
 class Document(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A file, or a range of its pages, with what is known about it. Its methods return changed copies."""
+
     origin: tuple[str, ...]
-    """The path from the submitted input: its number in the command, then one step for each container."""
+    """Where it came from: the number of the command's input, then one step for each container that it was in."""
     name: str
     file: Blob
     pages: tuple[int, int] | None = None
-    """The first and last page, counted from 1, of a range over the unchanged file. None is the whole file."""
+    """The first and last page, counted from 1, if this is a range of the file. None means the whole file."""
     facts: dict[str, Value] = {}
     annexes: dict[str, Blob] = {}
     """Named side files. One named `page/N/…` belongs to page N and follows it when the document is split."""
     findings: tuple[Finding, ...] = ()
-    """When the document is split, each goes to one of the pieces: the one with its page, or else the first."""
+    """When the document is split, a finding goes to the range that has its page, or else to the first range."""
     failure: Failure | None = None
-    """A failed document keeps its place in the batch, and later stages pass it by."""
+    """A failed document keeps its position in the batch, and later stages skip it."""
     number: int = 0
-    """Its place in the order in which the job's results are named, once a delivery or a retry has fixed that."""
+    """Its position in the order in which results are named. It is 0 until a delivery or a retry fixes that order."""
 
     @property
     def media_type(self) -> str:
@@ -63,7 +65,7 @@ class Document(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def page_numbers(self) -> range:
-        """The pages meant, counted from 1. Empty while the page count is unknown."""
+        """The numbers of its pages, counted from 1. The range is empty while the page count is unknown."""
         first, last = self.pages or (1, int(self.facts.get("page_count", 0)))
         return range(first, last + 1)
 
@@ -72,7 +74,10 @@ class Document(Struct, frozen=True, omit_defaults=True, gc=False):
         return self.name.rpartition(".")[0] or self.name
 
     def derive(self, name: str, file: Blob, **facts: Value) -> Self:
-        """A new file made from this one. It keeps the origin and the findings, and has only the facts given."""
+        """Returns a document for a new file that was made from this one.
+
+        It has the same origin and findings, no annexes, and only the given facts.
+        """
         return type(self)(self.origin, name, file, facts=facts, findings=self.findings)
 
     def with_facts(self, **facts: Value) -> Self:
@@ -85,14 +90,14 @@ class Document(Struct, frozen=True, omit_defaults=True, gc=False):
         return replace(self, findings=tuple(dict.fromkeys(self.findings + findings)))
 
     def findings_by_page(self) -> defaultdict[int, list[Finding]]:
-        """Those that are about none of its pages are under `WHOLE_DOCUMENT`."""
+        """Groups the findings by page. Those that are about none of its pages are under `WHOLE_DOCUMENT`."""
         numbers, by_page = self.page_numbers, defaultdict[int, list[Finding]](list)
         for finding in self.findings:
             by_page[finding.page if finding.page in numbers else WHOLE_DOCUMENT].append(finding)
         return by_page
 
     def page_ranges(self, ranges: Iterable[range]) -> Iterator[Self]:
-        """A document for each range of pages, with the annexes and the findings that belong to it."""
+        """Yields a document for each range of pages, with the annexes and findings that belong to that range."""
         findings, annexes = self.findings_by_page(), defaultdict[int, dict[str, Blob]](dict)
         for name, file in self.annexes.items():
             kind, _, rest = name.partition("/")
@@ -112,5 +117,5 @@ class Document(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def referenced_files(documents: Iterable[Document]) -> set[Blob]:
-    """Every stored file that the documents refer to."""
+    """Returns every stored file that the documents refer to."""
     return {file for document in documents for file in (document.file, *document.annexes.values()) if file.sha256}

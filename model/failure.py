@@ -1,4 +1,4 @@
-"""What went wrong, sorted by whose fault it is, because that decides what happens next."""
+"""Failures, and the wording of their messages. Whose fault a failure is decides whether the task is retried."""
 
 import errno
 import re
@@ -9,15 +9,15 @@ from typing import Literal, Self, TypeGuard
 from msgspec import Struct
 
 Blame = Literal[
-    "input",  # The same input would fail again: never retried, and the caller's to mend.
-    "passing",  # A crash, a source that is down, a full disk: retried with back-off.
-    "system",  # Will not pass by itself, and is the operator's to mend.
+    "input",  # The same input would fail again, so the task is not retried. The caller must fix it.
+    "passing",  # The cause is temporary, such as a crash or a full disk. The task is retried with back-off.
+    "system",  # The cause will not go away by itself. The operator must fix it.
 ]
 
-_LONGEST_MESSAGE = 4000
-_LONGEST_TYPO = 100
-_MOST_COMPARED = 1000
-_MOST_LISTED = 100
+_MAX_MESSAGE_LENGTH = 4000
+_MAX_TYPO_LENGTH = 100
+_MAX_COMPARED = 1000
+_MAX_LISTED = 100
 _FOLDERS = re.compile(r"(?:file://|(?<![\w/:.<-]))/(?:[^\s/'\"]+/)+")
 _STORED_FILE = re.compile(r"(?<![\w/])(?:/[^/'\":\n]{0,254}[^\s/'\":]){1,30}/[0-9a-f]{64}\b")
 
@@ -30,11 +30,11 @@ class Failure(Struct, frozen=True):
 
 
 class Fault(Exception):
-    """Raised to report a `Failure`."""
+    """The exception that reports a `Failure`. The message names the cause, and the remedy says what to do."""
 
     def __init__(self, code: str, message: str, remedy: str = "", blame: Blame = "input") -> None:
         # A message may quote what a caller sent, which can have any length.
-        message, remedy = abridged(message, _LONGEST_MESSAGE), abridged(remedy, _LONGEST_MESSAGE)
+        message, remedy = abridged(message, _MAX_MESSAGE_LENGTH), abridged(remedy, _MAX_MESSAGE_LENGTH)
         super().__init__(f"{message} {remedy}".strip())
         self.failure = Failure(code, message, remedy, blame)
 
@@ -44,7 +44,9 @@ class Fault(Exception):
 
 
 STOPPING = Failure("stopping", "The controller is stopping.", "Try again shortly.", "passing")
-INTERNAL_ERROR = Failure("internal-error", "Oakgall met an unexpected error.", "Its log has the details.", "system")
+INTERNAL_ERROR = Failure(
+    "internal-error", "Oakgall ran into an unexpected error.", "Its log has the details.", "system"
+)
 OUT_OF_RESOURCES = Failure(
     "out-of-resources",
     "The host has run out of file descriptors, memory or processes.",
@@ -69,32 +71,33 @@ def is_host_error(error: object) -> TypeGuard[OSError]:
 
 
 def host_failure(error: OSError) -> Failure:
+    """Returns the failure for an error of the disk, or for a shortage."""
     if error.errno in _SHORTAGES:
         return OUT_OF_RESOURCES
     code = "disk-full" if error.errno in _DISK_FULL else "disk-error"
-    return Failure(code, f"The disk refused: {error.strerror}.", "Free some space or mend it, then retry.", "passing")
+    return Failure(code, f"The disk failed: {error.strerror}.", "Free some space or repair it, then retry.", "passing")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """The remedy for a name that is not among the known ones."""
+    """Returns the remedy for an unknown name: the most similar known name, or else a list of them."""
     names = sorted(known)
-    # A comparison takes more than linear time, and a caller chooses the name, and sometimes the known ones too.
-    if len(name) <= _LONGEST_TYPO and (nearest := get_close_matches(name.lower(), names[:_MOST_COMPARED], n=1)):
+    # Comparing takes more than linear time, and the caller controls the name and sometimes the known names.
+    if len(name) <= _MAX_TYPO_LENGTH and (nearest := get_close_matches(name.lower(), names[:_MAX_COMPARED], n=1)):
         return f"Did you mean '{nearest[0]}'?"
-    return f"Choose from: {listed(names, _MOST_LISTED)}." if names else "There are none to choose from."
+    return f"Choose from: {listed(names, _MAX_LISTED)}." if names else "There are none to choose from."
 
 
 def listed(names: Sequence[object], most: int = 10, separator: str = ", ") -> str:
-    """Names or numbers for a message, which must stay short however many there are."""
+    """Formats names or numbers for a message, which must stay short however many there are."""
     return separator.join(map(str, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def abridged(text: str, longest: int) -> str:
-    """Keeps the start and the end of a text that is too long."""
+    """Returns the text, without its middle if it is too long."""
     half = longest // 2
     return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
 
 
 def without_paths(error: object) -> str:
-    """A library's error text, fit to show to a caller, who must not learn where the server keeps its files."""
+    """Returns a library's error text without the server's paths, which a caller must not see."""
     return _FOLDERS.sub("", _STORED_FILE.sub("the file", str(error)))

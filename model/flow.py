@@ -1,4 +1,4 @@
-"""A flow as the scheduler runs it, and as a job pins it: checked, with every default filled in."""
+"""A flow as the scheduler runs it and as it is stored with a job: checked, and with every default filled in."""
 
 from collections import Counter
 from fnmatch import fnmatchcase
@@ -9,28 +9,30 @@ from msgspec import Struct
 from .document import Document, Value
 
 HOOK_PREFIX = "@"
-"""Begins the name of a task's parameter that is not its operation's: `@before` and `@after` name an administrator's
-functions, and the others are for those. No command can give such a name."""
+"""Marks a task's parameters that are not for its operation. `@before` and `@after` name an administrator's hooks, and
+the other such parameters are passed to those hooks. A command cannot give such a name."""
 
 
 Effects = Literal["none", "some", "delivery"]
-"""What an operation changes outside Oakgall. One with side effects starts only when its input is committed.
+"""What an operation changes outside Oakgall. An operation with side effects starts only when its input is committed.
 
-A `delivery` hands its documents out under names that it derives from their `number`, and gives them back with the same
-files. It must pass by a document that has no file: that one was delivered earlier, and only reserves its name.
+A `delivery` sends its documents out under names that it derives from their `number`, and returns them with the same
+files. It must skip a document that has no file. Such a document was delivered earlier and only reserves its name.
 """
 
 Merge = Literal["any", "all", "min", "max", "sum", "first"]
-"""How the values that a fact has on a document's page ranges become one, when the ranges are joined again."""
+"""How the values that a fact has on a document's page ranges are combined when the ranges are joined again."""
 
 
 class Rule(Struct, frozen=True):
     expression: str
     defaults: dict[str, Value] = {}
-    """What the expression sees for a fact that a document lacks."""
+    """The value that the expression sees for each fact that a document lacks."""
 
 
 class Per(Struct, frozen=True):
+    """The size of a stage's tasks."""
+
     size: int
     unit: Literal["page", "document", "input"]
 
@@ -45,7 +47,7 @@ class Stage(Struct, frozen=True, omit_defaults=True):
     name: str
     run: str
     params: dict[str, Value] = {}
-    """`$name` stands for a parameter of the flow."""
+    """The operation's parameters. The value `$name` stands for a parameter of the flow."""
     when: Rule | None = None
     per: Per | None = None
     timeouts: tuple[Timeout, ...] = ()
@@ -56,15 +58,15 @@ class Stage(Struct, frozen=True, omit_defaults=True):
     """The codes of the failures after which the fallback is tried. Empty means all."""
     keep_failed: bool = False
     alone: Literal["", "input", "document"] = "document"
-    """The smallest part of a task that gives the same result alone: what a failed task is retried in."""
+    """The unit into which a failed task is split for its retries. It is empty if the task cannot be split."""
     effects: Effects = "none"
     gives: dict[str, Value] = {}
+    """The defaults of the facts that the stage reports. This and `merges` are set only if the stage splits pages."""
     merges: dict[str, Merge] = {}
-    """These two are the defaults of the facts that the stage reports, and how they are merged, if it splits pages."""
     keeps: frozenset[str] = frozenset()
-    """The facts that pass from a document to the files that the stage makes of it."""
+    """The facts that pass from a document to the files that the stage makes from it."""
     language_parameter: str = ""
-    """The one of `params` that names the languages which a device must have, if any does."""
+    """The name of the parameter that lists the languages which a device must have, if there is one."""
 
 
 class Flow(Struct, frozen=True):
@@ -86,7 +88,7 @@ DEFAULT_TIMEOUT = Timeout(300, 10)
 
 
 def time_allowed(timeouts: tuple[Timeout, ...], documents: list[Document]) -> float:
-    """Seconds that an engine may spend: each document adds the first timeout that fits its media type."""
+    """Returns the seconds that a task may run. Each document adds the first timeout that matches its media type."""
 
     def allowed(media_type: str, pages: int) -> float:
         timeout = next((each for each in timeouts if fnmatchcase(media_type, each.media_type)), DEFAULT_TIMEOUT)

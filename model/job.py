@@ -1,4 +1,4 @@
-"""A job as callers see it, in JSON or as `<Result>`."""
+"""A job as the API shows it, in JSON or as `<Result>`."""
 
 from datetime import datetime
 from typing import Literal
@@ -23,26 +23,26 @@ class ResultFile(Struct):
     href: str
     facts: dict[str, Value] = {}
     origin: tuple[str, ...] = ()
-    """The number of the input that it came from, then a step for each container."""
+    """The number of the input that it came from, then one step for each container."""
     document: str = ""
-    """The document's own name, before `filename` and before the number that keeps equal names apart."""
+    """The document's own name, before `filename` is applied and before equal names are numbered."""
 
 
 class StageSummary(Struct):
-    """All attempts at one stage so far. The job's history has each of them."""
+    """A summary of all attempts at one stage so far. The job's history lists each attempt."""
 
     name: str
     state: Literal["queued", "running", "succeeded", "failed"]
     device: str = ""
-    """The one that did the latest task."""
+    """The device that ran the latest task."""
     attempts: int = 0
-    """The most that any one task needed."""
+    """The highest number of attempts that any one task needed."""
     devices: list[str] = []
     done: int = 0
     tasks: int = 0
     waited: float = 0
     ran: float = 0
-    """Seconds, summed over the tasks."""
+    """This and `waited` are seconds, summed over the tasks."""
 
 
 class JobFinding(Struct):
@@ -50,9 +50,9 @@ class JobFinding(Struct):
     message: str
     document: str
     page: int | None = None
-    """The page of that document that it is about."""
+    """The page of the document that the finding is about."""
     part: str | None = None
-    """The member of an archive, or the attachment of a mail, that it is about."""
+    """The archive member or mail attachment that the finding is about."""
 
 
 class FailedDocument(Struct):
@@ -88,4 +88,4 @@ class Job(Struct):
     expires: datetime | None
     file_count: int = 0
     finding_count: int = 0
-    """In a list of jobs, `files` and `findings` hold only the first hundred of these."""
+    """The full counts. In a list of jobs, `files` and `findings` hold only the first hundred entries."""

@@ -1,4 +1,4 @@
-"""Names a value by its content. Keys are stored, so the encoding must not change."""
+"""Keys that identify a value by its content, and masks that stand for secrets in such values."""
 
 from hashlib import sha256
 
@@ -9,15 +9,16 @@ _REPLACES = " replaces "
 
 
 def content_key(*what: object) -> str:
+    """Returns a hash of the arguments. Keys are stored, so the encoding must not change."""
     return sha256(_canonical(what)).hexdigest()[:32]
 
 
 def replacement_mask(mask: str, earlier: str) -> str:
-    """What stands for a secret that is given with a retry. It also holds the value that the job began with."""
+    """Returns the mask for a secret that is given with a retry. It includes the mask that the job began with."""
     first = original_mask(earlier)
     return mask if mask == first else f"{mask}{_REPLACES}{first}"
 
 
 def original_mask(mask: str) -> str:
-    """A job's checkpoints are keyed by this, so that another password does not undo the work that is finished."""
+    """Returns the mask that the job began with. Checkpoint keys use it, so a new password keeps finished work."""
     return mask.rpartition(_REPLACES)[2]

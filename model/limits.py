@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. The topology sets them under `limits`."""
+"""The sizes above which input is refused. The topology sets them under `limits`."""
 
 from msgspec import Struct
 
@@ -17,7 +17,7 @@ class Limits(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     waiting_jobs: int = 1_000_000
 
     def enforce(self, limit: str, amount: float, what: str) -> None:
-        """Refuse `what` if `amount` is past the limit of that field name."""
+        """Raises a `Fault` about `what` if `amount` is above the field named `limit`."""
         if amount > (most := getattr(self, limit)):
             name = limit.replace("_", "-")
             raise Fault(

@@ -1,6 +1,6 @@
-"""The parameters `paper`, `landscape` and `margins`, which several functions take, and what they mean in points.
+"""The parameters `paper`, `landscape` and `margins`, which several functions take, and their values in points.
 
-Each is empty unless the caller gives it, and then the document decides.
+Each is empty by default, which leaves the choice to the document.
 """
 
 import re
@@ -78,15 +78,15 @@ class PageSetup:
 
     @classmethod
     def parse(cls, paper: str, landscape: str, margins: str) -> Self:
-        """Takes values that have matched the patterns of `Paper`, `Landscape` and `Margins`."""
+        """Parses values that match the patterns of `Paper`, `Landscape` and `Margins`."""
         return cls(
-            _size(paper.lower()) if paper else None,
+            _parse_size(paper.lower()) if paper else None,
             landscape.lower() in ("true", "yes", "on", "1") if landscape else None,
-            _sides(margins.lower()) if margins else None,
+            _parse_margins(margins.lower()) if margins else None,
         )
 
     def size(self, own: Size) -> Size:
-        """The size of a page that the document gives the size `own`. Fails if the margins leave no room on it.
+        """Returns the size for a page whose size in the document is `own`. Fails if the margins leave no room.
 
         A landscape page stays landscape on other paper, unless the caller chose the orientation.
         """
@@ -105,19 +105,19 @@ class PageSetup:
 A4 = Size(210 * _POINTS_PER_UNIT["mm"], 297 * _POINTS_PER_UNIT["mm"])
 
 
-def _lengths(text: str) -> list[tuple[float, str]]:
+def _parse_lengths(text: str) -> list[tuple[float, str]]:
     return [(float(number), unit) for number, unit in re.findall(f"({_NUMBER}) ?({_UNIT})?", text)]
 
 
-def _size(paper: str) -> Size:
-    (width, width_unit), (height, unit) = _lengths(_NAMED_SIZES.get(paper, paper))
+def _parse_size(paper: str) -> Size:
+    (width, width_unit), (height, unit) = _parse_lengths(_NAMED_SIZES.get(paper, paper))
     size = Size(width * _POINTS_PER_UNIT[width_unit or unit], height * _POINTS_PER_UNIT[unit])
     if min(size) < _SHORTEST_SIDE or max(size) > _LONGEST_SIDE:
         raise Fault("bad-parameter", f"'paper' cannot be '{paper}'.", "Each side must be between 0.25in and 200in.")
     return size
 
 
-def _sides(margins: str) -> Sides:
-    given = [number * _POINTS_PER_UNIT[unit or "pt"] for number, unit in _lengths(margins)]
+def _parse_margins(margins: str) -> Sides:
+    given = [number * _POINTS_PER_UNIT[unit or "pt"] for number, unit in _parse_lengths(margins)]
     top, right = (given * 2)[:2]
     return Sides(top, right, given[2] if len(given) > 2 else top, given[3] if len(given) > 3 else right)

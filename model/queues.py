@@ -1,29 +1,29 @@
-"""How the work of each operation is getting on, over the whole tree."""
+"""The load on each operation over the whole tree, as the API shows it."""
 
 from msgspec import Struct
 
 
 class QueueView(Struct):
-    """Times are seconds. Rates and means are those of the last minute."""
+    """Times are in seconds. Rates and means cover the last minute."""
 
     operation: str
     stages: list[str]
-    """The stages that run it, each as `flow/stage`."""
+    """The stages that run the operation, each as `flow/stage`."""
     devices: list[str]
-    """The function devices that perform it. A logical device's flow has none."""
+    """The function devices that perform it. The list is empty for a logical device's flow."""
     depth: int
     oldest_wait: float
     stuck: str
-    """What its tasks wait for, if no connected device could take them."""
+    """What its tasks are waiting for, if no connected device can take them."""
     slots: int
     busy: int
     rate: float
-    """Tasks a second."""
+    """Tasks per second."""
     mean_wait: float
     mean_run: float
     load: float
-    """The share of its slots' time that it takes."""
+    """The fraction of its slots' time that it uses."""
     batched: bool
-    """Its tasks have held several documents that could have been apart."""
+    """True if its tasks have had several documents that could have been separate tasks."""
     bottleneck: bool = False
     advice: str = ""

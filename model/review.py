@@ -1,6 +1,6 @@
-"""Verification: what engines prepare for a verifier, and what the verifier decides.
+"""Reviews: the proofs that engines prepare for a verifier, and the verifier's decisions.
 
-Both travel as annexes of the document, so the controller hands them over without opening it.
+Both are annexes of the document, so the controller passes them on without opening the document.
 """
 
 from datetime import datetime
@@ -19,7 +19,7 @@ class ReviewParams(Params, frozen=True):
 
 
 REVIEW = Operation("review", "", ReviewParams, gives={"verified_by": ""}, pure=False, effects="none")
-"""The one operation that a person does. No engine has code for it, and only the controller's flows may run it."""
+"""The operation that a person performs. No engine has code for it, and only the controller's flows may run it."""
 
 DECISION = "review/decision"
 """The annex in which an approved document carries its `Decision`."""
@@ -31,12 +31,12 @@ PAGE_PARTS = get_args(PagePart)
 
 
 def neighbour_annex(side: Side) -> str:
-    """A JPEG of the nearest page of the document on that side."""
+    """Returns the name of the annex with a thumbnail of the nearest page of the neighbouring document."""
     return f"review/{side}"
 
 
 def page_annex(number: int, part: PagePart) -> str:
-    """The proof is a `Proof` in JSON, and the others are JPEGs."""
+    """Returns the name of a page's annex. The proof is a `Proof` in JSON, and the other parts are JPEG files."""
     return f"page/{number}/{part}"
 
 
@@ -44,7 +44,7 @@ class PageSummary(Struct, frozen=True):
     number: int
     width: int
     height: int
-    """Of its picture, in pixels."""
+    """The width and height are those of the page's picture, in pixels."""
     confidence: float
     doubt: Doubt
     word_count: int
@@ -52,11 +52,13 @@ class PageSummary(Struct, frozen=True):
 
 
 class ProofWord(Struct, frozen=True):
+    """A recognised word as a verifier sees it on the page's picture."""
+
     text: str
     box: tuple[int, int, int, int]
     """Left, top, right and bottom, in pixels of the page's picture."""
     turn: int
-    """Degrees clockwise by which it lies turned there."""
+    """The word's clockwise rotation in the picture, in degrees."""
     line: int
     confidence: float
     doubtful: bool
@@ -68,8 +70,8 @@ class Proof(PageSummary, frozen=True):
 
 
 class Correction(Struct, frozen=True, forbid_unknown_fields=True):
-    word: Annotated[int, Meta(ge=0, description="Its place among the page's words, counted from 0.")]
-    text: Annotated[str, Meta(max_length=500, description="Empty removes the word.")]
+    word: Annotated[int, Meta(ge=0, description="The word's index on the page, counted from 0.")]
+    text: Annotated[str, Meta(max_length=500, description="An empty text removes the word.")]
 
 
 class PageDecision(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -82,7 +84,7 @@ class PageDecision(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
 
 
 class Decision(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """What to change in a document. To move a boundary, split where it belongs and join where it is."""
+    """The changes to make to a document. To move a boundary, split at the right page and join at the wrong one."""
 
     pages: list[PageDecision] = []
     join_previous: bool = False
@@ -97,7 +99,7 @@ ReviewState = Literal["waiting", "claimed", "approved", "rejected"]
 
 
 class ReviewSummary(Struct):
-    """One document's review, as callers see it."""
+    """The review of one document."""
 
     id: str
     job: str
@@ -105,7 +107,7 @@ class ReviewSummary(Struct):
     name: str
     state: ReviewState
     verifier: str | None
-    """Who holds the claim, or who decided."""
+    """The verifier who has claimed the review, or who decided it."""
     claim_expires: datetime | None
     opened: datetime
     facts: dict[str, Value]
@@ -117,6 +119,6 @@ class Review(ReviewSummary):
     neighbours: list[Side]
     """The sides on which the batch has a document that this one could join."""
     decision: Decision
-    """The draft, until the document is approved."""
+    """This is a draft until the document is approved."""
     reason: str | None
-    """Why it was rejected."""
+    """Why the document was rejected."""

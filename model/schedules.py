@@ -1,4 +1,4 @@
-"""When a project's jobs may run, and when commands are sent by themselves."""
+"""Execution windows, which say when a project's jobs may run, and timetables, which send commands at set times."""
 
 from datetime import datetime
 from typing import Annotated, Literal, get_args
@@ -15,7 +15,7 @@ _Time = Annotated[
 
 
 class Window(Struct, frozen=True, forbid_unknown_fields=True):
-    """Begins on each of its days. An end that is not after the start is on the next day."""
+    """A window opens on each of its days. If `end` is not after `start`, it closes on the next day."""
 
     days: Annotated[tuple[Day, ...], Meta(min_length=1)]
     start: _Time
@@ -27,7 +27,7 @@ class Window(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Windows(Struct, frozen=True, forbid_unknown_fields=True):
-    """With no windows, jobs run at any time. With no flows, the windows are for all of them."""
+    """If there are no windows, jobs run at any time. If no flows are named, the windows apply to all flows."""
 
     timezone: str = "UTC"
     windows: Annotated[tuple[Annotated[Window, Meta(title="Window")], ...], Meta(max_length=100)] = ()
@@ -43,7 +43,7 @@ class Timetable(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=T
     """A `<Command>`, as XML."""
     timezone: str = "UTC"
     catch_up: CatchUp = "all"
-    """Whether the due times that were missed each get a job, or one job together."""
+    """Whether each missed due time gets a job (`all`), or they get one job together (`once`)."""
 
     def __post_init__(self) -> None:
         time_zone(self.timezone)
@@ -58,11 +58,11 @@ class TimetableView(Struct, kw_only=True):
     requester: str
     due: datetime
     last: str | None
-    """The id of its latest job, or why that was refused."""
+    """The id of its latest job, or the reason why that job was refused."""
 
 
 def time_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError, TypeError, RecursionError):  # The name is tried as a file and a module.
+    except (KeyError, ValueError, OSError, TypeError, RecursionError):  # `ZoneInfo` tries the name as a path.
         raise ValueError(f"'{name}' is not a time zone. Give a name such as Europe/Berlin.") from None

@@ -1,4 +1,4 @@
-"""The places that the topology declares for documents to come from and go to. Callers only ever name them."""
+"""The settings of sources and targets. The topology declares them, and callers refer to them only by name."""
 
 import re
 from pathlib import Path
@@ -7,17 +7,17 @@ from typing import Literal, NewType
 from msgspec import Struct
 
 DatabaseUrl = NewType("DatabaseUrl", str)
-"""An SQLAlchemy URL. The file of an SQLite one is relative to the topology, like every path."""
+"""An SQLAlchemy URL. The path in an SQLite URL is relative to the topology, like every other path."""
 
 Seconds = NewType("Seconds", float)
-"""Written in the topology as `500ms`, `20s` or `5m`."""
+"""A duration, which the topology writes as `500ms`, `20s` or `5m`."""
 
 IfExists = Literal["keep-both", "replace", "fail"]
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w*)\}")
 _TIMEOUT = Seconds(30)
-_LOOKUP = ("key", "version", "sha256")
-"""What an object is looked up by. Only a search for its text knows the last two."""
+_LOOKUP_KEYS = ("key", "version", "sha256")
+"""The keys by which an object can be looked up. The last two are known only when its text is searched for."""
 
 
 class ConnectorSettings(
@@ -35,7 +35,7 @@ class BucketSettings(ConnectorSettings, frozen=True, kw_only=True, tag="s3"):
     prefix: str = ""
     endpoint: str | None = None
     virtual_hosted: bool = False
-    """The endpoint's host name has the bucket in it."""
+    """If true, the endpoint's host name includes the bucket."""
     region: str | None = None
     access_key: str | None = None
     secret_key: str | None = None
@@ -44,7 +44,7 @@ class BucketSettings(ConnectorSettings, frozen=True, kw_only=True, tag="s3"):
 
     def __post_init__(self) -> None:
         if (self.access_key is None) != (self.secret_key is None):
-            raise ValueError("'access-key' and 'secret-key' go together")
+            raise ValueError("'access-key' and 'secret-key' go together, so give both or neither")
 
 
 class FolderSource(FolderSettings, frozen=True, kw_only=True, tag="folder"):
@@ -66,7 +66,7 @@ class HttpSource(ConnectorSettings, frozen=True, kw_only=True, tag="http"):
     url: str
     headers: dict[str, str] = {}
     redirects: tuple[str, ...] = ()
-    """URLs, other than its own, below which the source may send us."""
+    """The URL prefixes, besides its own, to which the source may redirect."""
     proxy: str | None = None
     timeout: Seconds = _TIMEOUT
 
@@ -80,9 +80,9 @@ class SqlSource(ConnectorSettings, frozen=True, kw_only=True, tag="sql"):
     url: DatabaseUrl
     query: str
     describe: str = ""
-    """A cheaper query, for all but the content."""
+    """A cheaper query that returns everything but the content."""
     rows: str = ""
-    """Makes the rows themselves the content: XML with these elements, as in `letters/letter`."""
+    """If set, the content is the rows themselves, as XML with these two elements. An example is `letters/letter`."""
 
     def __post_init__(self) -> None:
         for name, query in {"query": self.query, "describe": self.describe or self.query}.items():
@@ -104,12 +104,12 @@ Target = FolderTarget | BucketTarget
 
 
 def is_transient_status(status: int) -> bool:
-    """Whether an HTTP status says that the same request may succeed later."""
+    """Returns whether an HTTP status means that the same request may succeed later."""
     return status in (202, 408, 409, 423, 425, 429) or (status >= 500 and status != 501)
 
 
 def _check_lookup(field: str, used: list[str], example: str) -> None:
     if not used:
-        raise ValueError(f"'{field}' must say with {example} where the key goes")
-    if unknown := [name for name in used if name not in _LOOKUP]:
-        raise ValueError(f"'{field}' uses '{unknown[0]}', which is none of {', '.join(_LOOKUP)}")
+        raise ValueError(f"'{field}' must contain {example} where the key goes")
+    if unknown := [name for name in used if name not in _LOOKUP_KEYS]:
+        raise ValueError(f"'{field}' uses '{unknown[0]}', which is not one of {', '.join(_LOOKUP_KEYS)}")

@@ -1,11 +1,11 @@
-"""A template as callers see it."""
+"""A template as the API shows it."""
 
 from datetime import datetime
 
 from msgspec import Struct
 
 SAMPLE_FLOW = "template-sample"
-"""The flow that tries a template out before it is added."""
+"""The flow that tests a template before it is added."""
 MAX_TEMPLATE_BYTES = 512 << 20
 MAX_TEMPLATE_FILES = 10_000
 
@@ -23,5 +23,5 @@ class TemplateView(Struct, frozen=True):
     description: str
     accepts: str
     version: int | None = None
-    """None for a shipped template."""
+    """The current version, or None for a shipped template."""
     versions: list[TemplateVersion] = []

@@ -1,4 +1,4 @@
-"""The tree and its flows as callers see them."""
+"""The tree of devices and its flows, as the API shows them."""
 
 from typing import Literal
 

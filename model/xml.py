@@ -1,4 +1,4 @@
-"""The one way XML is read: no entity, DTD or file is ever loaded, and named characters such as `&mdash;` work."""
+"""The parser for all XML. It never loads an entity, DTD or file, and it accepts HTML's names such as `&mdash;`."""
 
 import re
 from html.entities import html5
@@ -19,16 +19,16 @@ _DOCTYPE_BYTES = 1 << 18
 
 
 def parse(data: bytes, what: str, charset: str = "") -> Element:
-    """The root of an XML document, or a `Fault` that says where `what` is broken. `charset` is from a Content-Type."""
+    """Returns the root element, or raises a `Fault` about `what`. `charset` comes from a Content-Type header."""
     try:
-        data, encoding = _readable(data, charset)
+        data, encoding = _resolve_encoding(data, charset)
         data = _with_numbered_characters(data.lstrip())
         if _has_long_doctype(data, encoding):
             raise Fault("limit-exceeded", f"{what} has a DOCTYPE of over {_DOCTYPE_BYTES:,} bytes.", "Leave it out.")
         parser = etree.XMLParser(encoding=encoding, resolve_entities=False, huge_tree=True, remove_comments=True)
         root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
-        raise Fault("malformed-xml", f"{what} is not well-formed XML: {error.msg}.", "Mend the XML.") from None
+        raise Fault("malformed-xml", f"{what} is not well-formed XML: {error.msg}.", "Correct the XML.") from None
     except UnicodeDecodeError as error:
         message = f"{what} is not well-formed XML: it is not valid {error.encoding} text."
         raise Fault("malformed-xml", message, "Name the encoding that it really has, or send UTF-8.") from None
@@ -37,24 +37,24 @@ def parse(data: bytes, what: str, charset: str = "") -> Element:
     problems += [entry.message for entry in parser.error_log if entry.type_name == "WAR_UNDECLARED_ENTITY"]
     if problems:
         message = f"{what} relies on entities, which are never loaded. {problems[0]}."
-        raise Fault("xml-entity", message, "Write the text out.")
+        raise Fault("xml-entity", message, "Replace each entity with its text.")
     return root
 
 
-def _readable(data: bytes, charset: str) -> tuple[bytes, str | None]:
-    """The document, and the encoding in which the parser must read it, if that is not the one that it declares.
+def _resolve_encoding(data: bytes, charset: str) -> tuple[bytes, str | None]:
+    """Returns the data for the parser, and the encoding that overrides the declared one, if any.
 
-    As in RFC 7303, a byte order mark counts first, then the charset, and then the XML declaration.
+    As in RFC 7303, a byte order mark comes first, then the charset, and then the XML declaration.
     """
-    marked = detect_encoding(data)  # JSON is told by the same signs as XML: the mark, or where the zero bytes are.
+    marked = detect_encoding(data)  # XML is detected like JSON: by the byte order mark or the zero bytes.
     if not marked.startswith("utf-8"):
         return to_utf8(data, marked), "utf-8"
-    # UTF-16 would have shown above. .NET declares it in whatever it writes to a string, however that is then sent.
+    # Real UTF-16 was handled above. .NET declares UTF-16 in any XML that it writes to a string, however it is sent.
     declared = match[1].lower() if (match := _DECLARED_ENCODING.match(data[:1000])) else b"utf-8"
     as_declared = data, "utf-8" if declared.startswith(b"utf-16") else None
     declares_utf8 = declared.startswith((b"utf-8", b"utf-16"))
     codec = find_codec(charset) if marked == "utf-8" else None
-    # HTTP libraries say ISO-8859-1 or UTF-8 by default, whatever they send.
+    # HTTP libraries declare ISO-8859-1 or UTF-8 by default, whatever they send.
     if not codec or codec.startswith("utf-16") or codec == ("utf-8" if declares_utf8 else "cp1252"):
         return as_declared
     try:
@@ -66,7 +66,7 @@ def _readable(data: bytes, charset: str) -> tuple[bytes, str | None]:
 
 
 def _has_long_doctype(data: bytes, encoding: str | None) -> bool:
-    """lxml copies a DOCTYPE in one call, during which no other thread can run."""
+    """Checks the DOCTYPE's length, because lxml copies it in one call during which no other thread can run."""
     if len(data) <= _DOCTYPE_BYTES or b"<!DOCTYPE" not in data:
         return False
     parser = etree.XMLPullParser(["start"], encoding=encoding, resolve_entities=False, huge_tree=True)
@@ -75,12 +75,12 @@ def _has_long_doctype(data: bytes, encoding: str | None) -> bool:
 
 
 def _with_numbered_characters(data: bytes) -> bytes:
-    """`&mdash;` becomes `&#8212;`, except within CDATA."""
+    """Replaces names such as `&mdash;` with numbers such as `&#8212;`, except within CDATA."""
     if b"&" not in data:
         return data
     result, copied, position = bytearray(), 0, 0
     while position < len(data):
-        # In windows, because no other thread can run during a search.
+        # Search a window at a time, because no other thread can run during a search.
         if not (match := _NAME_OR_CDATA.search(data, position, position + _WINDOW + _LONGEST_MATCH)):
             position += _WINDOW
         elif not match[1]:

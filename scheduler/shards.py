@@ -1,4 +1,4 @@
-"""Cutting a batch into the shares of its tasks, and joining their results. No file is opened."""
+"""Splits a batch of documents into shards, one for each task, and joins their results. No file is opened."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
@@ -23,10 +23,11 @@ _MERGES: dict[Merge, Callable[[list[Any]], Value]] = {
 
 
 def split(documents: list[Document], per: Per | None) -> Iterator[list[Document]]:
+    """Yields the shards of the size `per`. Without a size, the whole batch is one shard."""
     if per is None or not documents:
         yield documents
     elif per.unit == "page":
-        yield from ([part] for document in documents for part in _ranges(document, per.size))
+        yield from ([part] for document in documents for part in _page_ranges(document, per.size))
     elif per.unit == "document":
         yield from (documents[at : at + per.size] for at in range(0, len(documents), per.size))
     else:
@@ -36,7 +37,7 @@ def split(documents: list[Document], per: Per | None) -> Iterator[list[Document]
 
 
 def split_for_retry(documents: list[Document], stage: Stage) -> list[list[Document]]:
-    """A share in the next smaller units that its stage allows; the share itself if there are none."""
+    """Splits a shard into the next smaller units that its stage allows. If there are none, it stays whole."""
     if stage.per and stage.per.unit == "page":
         return list(split(documents, Per(1, "page")))
     if not stage.alone:
@@ -46,13 +47,13 @@ def split_for_retry(documents: list[Document], stage: Stage) -> list[list[Docume
 
 
 def join(results: Iterable[Document], stage: Stage) -> Iterator[Document]:
-    """The results in order, with neighbouring ranges of a document made one again.
+    """Yields the results in order, with consecutive page ranges joined into documents again.
 
-    A finding that several results of one document report, such as a font that every page lacks, stays with the first.
+    If several results of one document report the same finding, such as a missing font, only the first keeps it.
     """
     reported: set[tuple[_Origin, Finding]] = set()
-    for group in _neighbours(results):
-        document = _reunite(group, stage) if group[0].pages else group[0]
+    for group in _group_ranges(results):
+        document = _join_ranges(group, stage) if group[0].pages else group[0]
         if document.findings:
             new = dict.fromkeys(each for each in document.findings if (document.origin, each) not in reported)
             reported.update((document.origin, each) for each in new)
@@ -61,7 +62,7 @@ def join(results: Iterable[Document], stage: Stage) -> Iterator[Document]:
 
 
 def with_kept_facts(inputs: list[Document], results: list[Document], stage: Stage) -> list[Document]:
-    """Give each result the facts that the stage keeps, where all the documents that it came from agree on them."""
+    """Gives each result the facts that the stage keeps, if all the documents that it came from agree on them."""
     by_origin: dict[_Origin, list[Document]] = {(): inputs}
     for document in inputs if stage.alone else ():  # A stage that merges may put any input into any result.
         by_origin.setdefault(document.origin, []).append(document)
@@ -76,30 +77,30 @@ def with_kept_facts(inputs: list[Document], results: list[Document], stage: Stag
 
 
 def replace_selected(batch: list[Document], chosen: list[bool], results: list[Document]) -> list[Document]:
-    """The batch with its chosen documents replaced by the results, each where its origin stood."""
-    places = [place for place, taken in enumerate(chosen) if taken]
-    if [batch[place].origin for place in places] != [result.origin for result in results]:
+    """Returns the batch with its chosen documents replaced by the results, each at the position of its origin."""
+    positions = [position for position, taken in enumerate(chosen) if taken]
+    if [batch[position].origin for position in positions] != [result.origin for result in results]:
         first: dict[_Origin, int] = {}
-        for place in reversed(places):
-            first[batch[place].origin] = first[batch[place].origin[:1]] = place
+        for position in reversed(positions):
+            first[batch[position].origin] = first[batch[position].origin[:1]] = position
 
-        def place_of(origin: _Origin) -> int:
-            return first[origin] if origin in first else place_of(origin[:-1]) if origin else places[0]
+        def position_of(origin: _Origin) -> int:
+            return first[origin] if origin in first else position_of(origin[:-1]) if origin else positions[0]
 
-        places = list(accumulate((place_of(result.origin) for result in results), max))
-    passed = [(place, document) for place, document in enumerate(batch) if not chosen[place]]
-    return [document for _, document in sorted([*passed, *zip(places, results, strict=True)], key=itemgetter(0))]
+        positions = list(accumulate((position_of(result.origin) for result in results), max))
+    passed = [(position, document) for position, document in enumerate(batch) if not chosen[position]]
+    return [document for _, document in sorted([*passed, *zip(positions, results, strict=True)], key=itemgetter(0))]
 
 
-def _ranges(document: Document, size: int) -> Iterable[Document]:
+def _page_ranges(document: Document, size: int) -> Iterable[Document]:
     numbers = document.page_numbers
     if len(numbers) <= size:
         return [document]
     return document.page_ranges(numbers[at : at + size] for at in range(0, len(numbers), size))
 
 
-def _neighbours(results: Iterable[Document]) -> Iterator[list[Document]]:
-    """Groups the results that are consecutive ranges of one document."""
+def _group_ranges(results: Iterable[Document]) -> Iterator[list[Document]]:
+    """Groups the results that are consecutive page ranges of one document."""
     group: list[Document] = []
     for document in results:
         if group and not _continues(group[-1], document):
@@ -116,12 +117,12 @@ def _continues(earlier: Document, later: Document) -> bool:
     return (earlier.origin, earlier.name, earlier.file) == (later.origin, later.name, later.file)
 
 
-def _reunite(ranges: list[Document], stage: Stage) -> Document:
+def _join_ranges(ranges: list[Document], stage: Stage) -> Document:
     facts: dict[str, Value] = {}
     for part in ranges:
         facts |= part.facts
     for name in facts if len(ranges) > 1 else ():
-        facts[name] = _merged(name, [part.facts[name] for part in ranges if name in part.facts], stage)
+        facts[name] = _merge_fact(name, [part.facts[name] for part in ranges if name in part.facts], stage)
     pages = (ranges[0].page_numbers[0], ranges[-1].page_numbers[-1])
     return replace(
         ranges[0],
@@ -133,8 +134,8 @@ def _reunite(ranges: list[Document], stage: Stage) -> Document:
     )
 
 
-def _merged(name: str, values: list[Value], stage: Stage) -> Value:
-    """The document's value of a fact, from those of its ranges."""
+def _merge_fact(name: str, values: list[Value], stage: Stage) -> Value:
+    """Returns the document's value of a fact, given the values of its page ranges."""
     distinct = dict.fromkeys(values)
     has_text = any(isinstance(value, str) for value in distinct)
     if (rule := stage.merges.get(name)) and not (has_text and rule in ("min", "max", "sum")):

@@ -1,6 +1,7 @@
-"""The YAML that declares the tree and its flows, and the checks on it. `tree.load` is the way in.
+"""Reads and checks the YAML that declares the tree of devices and its flows. Start with `tree.load`.
 
-reader.py     files into plain values that know their lines
-typed.py      those into the structs of schema.py and intake.py, with quantities.py and parameters.py
-tree.py       those into devices and their flows (flows.py), and checks.py for what spans sections
+1. `reader.py` parses the files into nodes that know their file and line.
+2. `sections.py` converts the nodes into the structs of `schema.py`, `intake.py` and `http.py`.
+3. `tree.py` builds the devices, and `includes.py` and `flows.py` build their flows.
+4. `checks.py` checks what involves several sections.
 """

@@ -1,6 +1,6 @@
-"""Refuses what has the right types and still cannot work, such as a name that no other section declares.
+"""Finds mistakes that types do not catch, such as a name that no other section declares.
 
-A value with a `${NAME}` in it is checked only by the host that uses it.
+A value that contains `${NAME}` is checked only by the host that uses it.
 """
 
 import base64
@@ -19,7 +19,7 @@ from .parameters import parameters_of
 from .reader import VARIABLE, YamlNode
 from .schema import TopologySection
 
-_MOST_TIMEOUT_DAYS = 10
+_MAX_TIMEOUT_DAYS = 10
 """Sockets and gRPC count a timeout's milliseconds in 31 bits, and gRPC is given twice the `silence`."""
 
 
@@ -33,13 +33,13 @@ def check_sections(declared: TopologySection, commands: Mapping[str, Signature],
             top.at("limits", field.encode_name).refuse("A limit cannot be negative.", "Give a larger number.")
     for name, host in declared.hosts.items():
         for key, addresses in ("address", host.address.replace(",", " ")), ("listen", host.listen):
-            with top.at("hosts", name, key).blamed():
+            with top.at("hosts", name, key).locate_faults():
                 for address in () if VARIABLE.search(addresses) else addresses.split():
                     checked_address(address)
 
 
 def checked_address(address: str) -> str:
-    """gRPC would guess a port that is missing, and wrap one that is too large."""
+    """Returns the address if it is valid. gRPC would guess a missing port, and wrap a port that is too large."""
     match = re.fullmatch(r"(?:[\w.-]+|\[[\w:.%]+\]):(\d{1,5})", address, re.ASCII)
     if not (match and 0 < int(match[1]) < 65536):
         remedy = "Write it as HOST:PORT, with an IPv6 address in brackets."
@@ -48,7 +48,7 @@ def checked_address(address: str) -> str:
 
 
 def signing_key(callback: str, secret: str) -> bytes:
-    """The bytes of a callback's secret, which is written as Standard Webhooks says."""
+    """Decodes a callback's secret, which has the format that Standard Webhooks defines."""
     with suppress(ValueError):
         if key := base64.b64decode(secret.removeprefix("whsec_") + "=="):
             return key
@@ -61,29 +61,29 @@ def _check_callbacks(declared: TopologySection, top: YamlNode) -> None:
         node = top.at("callbacks", name)
         for key, url in ("url", section.url), ("proxy", section.proxy or section.url):
             if not (VARIABLE.search(url) or re.match(r"(?i)https?://[^/\s]", url)):
-                node.at(key).refuse(f"The callback '{name}' has no valid '{key}'.", "Begin it with http(s)://.")
+                node.at(key).refuse(f"The callback '{name}' has no valid '{key}'.", "Give an http or https URL.")
         if not VARIABLE.search(section.secret):
-            with node.at("secret").blamed():
+            with node.at("secret").locate_faults():
                 signing_key(name, section.secret)
 
 
 def _check_timeouts(declared: TopologySection, top: YamlNode) -> None:
     timeouts = {("silence",): declared.silence} | {
-        (heading, name, "timeout"): getattr(place, "timeout", None)
-        for heading, places in (("sources", declared.sources), ("targets", declared.targets))
-        for name, place in places.items()
+        (heading, name, "timeout"): getattr(connector, "timeout", None)
+        for heading, connectors in (("sources", declared.sources), ("targets", declared.targets))
+        for name, connector in connectors.items()
     }
     for path, seconds in timeouts.items():
-        if seconds is not None and not 0.001 <= seconds <= _MOST_TIMEOUT_DAYS * 86_400:
+        if seconds is not None and not 0.001 <= seconds <= _MAX_TIMEOUT_DAYS * 86_400:
             node = top.at(*path)
-            node.refuse(f"'{path[-1]}' cannot be '{node.text}'.", f"Give a time from 1ms to {_MOST_TIMEOUT_DAYS}d.")
+            node.refuse(f"'{path[-1]}' cannot be '{node.text}'.", f"Give a time from 1ms to {_MAX_TIMEOUT_DAYS}d.")
 
 
 def _check_intakes(declared: TopologySection, commands: Mapping[str, Signature], top: YamlNode) -> None:
     for number, section in enumerate(declared.intake):
         node = top.at("intake", number)
         if any(section.requester == earlier.requester for earlier in declared.intake[:number]):
-            node.refuse(f"Two intakes would both be '{section.requester}'.", "Give one of them a 'name'.")
+            node.refuse(f"Two intakes would both have the name '{section.requester}'.", "Give one of them a 'name'.")
         if isinstance(section, FolderSection):
             _check_folder(section, declared, node)
         else:
@@ -98,9 +98,9 @@ def _check_intakes(declared: TopologySection, commands: Mapping[str, Signature],
 
 
 def _check_folder(section: FolderSection, declared: TopologySection, node: YamlNode) -> None:
-    remedy = "Name a folder for nothing else, such as ./jobs."
+    remedy = "Use a folder that has no other purpose, such as ./jobs."
     if section.path == node.file.parent.resolve():
-        problem = "The jobs folder is the topology's own, whose files would be taken as inputs and removed."
+        problem = "This folder holds the topology, so its files would be taken as inputs and removed."
         node.at("path").refuse(problem, remedy)
     if sum(isinstance(each, FolderSection) and each.path == section.path for each in declared.intake) > 1:
         node.at("path").refuse("Two intakes have this folder, and would take each other's inputs.", remedy)
@@ -108,39 +108,40 @@ def _check_folder(section: FolderSection, declared: TopologySection, node: YamlN
     if params.get("project", "") not in ("", section.project):
         problem = f"The folder's jobs can run only in its project '{section.project}'."
         node.at("params", "project").refuse(problem, "Set 'project' beside 'path' instead.")
-    for name, kind, places in (
+    for name, kind, connectors in (
         ("callback", "callback", declared.callbacks),
         ("deliver", "target", declared.targets),
         ("source", "source", declared.sources),
     ):
-        granted = [each for each, place in places.items() if section.project in place.projects]
+        granted = [each for each, connector in connectors.items() if section.project in connector.projects]
         if (named := params.get(name)) and named not in granted:
             problem = f"The project '{section.project}' has no {kind} '{named}'."
             node.at("params", name).refuse(problem, suggest(named, granted))
-    with node.at("params", "filename").blamed():
+    with node.at("params", "filename").locate_faults():
         check_pattern(params.get("filename", ""))
 
 
 def _check_params(section: IntakeSection, commands: Mapping[str, Signature], node: YamlNode) -> None:
-    """Or every input would be refused, one by one."""
+    """Checks an intake's parameters now, because a wrong one would otherwise fail each of its inputs."""
     known = {name: parameter for flow in section.flows for name, parameter in commands[flow].parameters.items()}
     if isinstance(section, FolderSection):
         known |= parameters_of(JobParams)
     for name, text in section.params.items():
-        place = node.at("params", name)
+        entry = node.at("params", name)
         if name not in known:
-            place.refuse(f"Its jobs have no parameter '{name}'.", suggest(name, known))
+            entry.refuse(f"The intake's jobs have no parameter '{name}'.", suggest(name, known))
         if text.strip():
-            with place.blamed():
+            with entry.locate_faults():
                 known[name].read(name, text)
 
 
 def _check_text_sources(declared: TopologySection, top: YamlNode) -> None:
     sources = declared.sources
     for name, asked in declared.renditions.text_sources.items():
-        place = top.at("renditions", "text-sources", name)
+        entry = top.at("renditions", "text-sources", name)
         for each in name, *asked:
             if each not in sources:
-                place.refuse(f"There is no source '{each}'.", suggest(each, sources))
-            if lacking := sorted(set(sources[name].projects) - set(sources[each].projects)):
-                place.refuse(f"'{each}' does not serve the project '{lacking[0]}', as '{name}' does.", "Add it there.")
+                entry.refuse(f"There is no source '{each}'.", suggest(each, sources))
+            if missing := sorted(set(sources[name].projects) - set(sources[each].projects)):
+                remedy = f"Add that project to the 'projects' of '{each}'."
+                entry.refuse(f"'{each}' does not serve the project '{missing[0]}', as '{name}' does.", remedy)

@@ -1,4 +1,4 @@
-"""Flows from YAML, checked against what the device's children offer."""
+"""Builds a flow from its YAML, and checks it against the operations that the device's children offer."""
 
 import re
 import sys
@@ -18,36 +18,36 @@ from ..scheduler import rules
 from .parameters import Parameter, parameters_of
 from .reader import YamlNode
 from .schema import FlowSection, ParamSection, StageSection
-from .typed import build
+from .sections import build
 
 
 @dataclass(frozen=True, kw_only=True)
 class Signature:
-    """What a flow's author must know of something to `run`, be it a function's operation or a device's flow."""
+    """Describes something that a stage can `run`: a function's operation or a device's flow."""
 
     parameters: Mapping[str, Parameter]
     gives: Mapping[str, Value]
     leaves: frozenset[str]
-    """The functions' operations that it comes down to."""
+    """The operations of function devices that it runs in the end."""
     alone: Literal["", "input", "document"]
-    """The smallest part of a task that gives the same result alone."""
+    """The unit into which a failed task is split for its retries. It is empty if the task cannot be split."""
     pure: bool
     effects: Effects
     merges: Mapping[str, Merge] = field(default_factory=dict[str, Merge])
     keeps: frozenset[str] = frozenset()
-    """Other operations' facts that are still true of its results."""
+    """The facts of other operations that still hold for its results."""
     custom_facts: frozenset[str] = frozenset()
-    """Those of `gives` that custom steps report. Every later stage keeps them."""
+    """The facts in `gives` that custom steps report. Every later stage keeps them."""
     templates: frozenset[str] = frozenset()
-    """The names of the managed templates that it uses: each as it is, or as `$parameter`. An empty one means all."""
+    """The managed templates that it uses. Each is a name or `$parameter`, and an empty name means all templates."""
     needs: Mapping[str, YamlNode] = field(default_factory=dict[str, YamlNode])
-    """Facts that it reads but does not give itself, each with the place that reads it."""
+    """The facts that it reads but does not give itself, each with the node that reads it."""
     labels: tuple[frozenset[str], ...] = ()
-    """The labels of each device that offers it. No device offers what the controller performs itself."""
+    """The labels of each device that offers it. This is empty for an operation that the controller performs."""
     object_uses: frozenset[ObjectUse] = frozenset()
     needs_input: bool = True
     language_parameter: str = ""
-    """The parameter that names the languages which a device must have, if any does."""
+    """The name of the parameter that lists the languages which a device must have, if there is one."""
     flow: Flow | None = None
     help: str = ""
 
@@ -71,7 +71,7 @@ def operation_signature(operation: Operation) -> Signature:
 
 
 def effects_of(params: Mapping[str, Value], targets: list[Signature]) -> Effects:
-    """The side effects of a stage with these parameters, operation and fallback. A hook may do anything."""
+    """Returns the side effects of a stage, given its operation and fallback. A hook may have any side effect."""
     kinds: set[Effects] = {each.effects for each in targets}
     if len(kinds) > 1 or any(name.startswith(HOOK_PREFIX) for name in params):
         return "some"
@@ -79,7 +79,7 @@ def effects_of(params: Mapping[str, Value], targets: list[Signature]) -> Effects
 
 
 class FlowReader:
-    """Reads one flow. `facts` are all that any function gives, with their defaults. `folder` has the topology."""
+    """Reads one flow. `facts` has the defaults of all functions' facts, and `folder` is the topology's folder."""
 
     def __init__(
         self, node: YamlNode, offered: Mapping[str, Signature], facts: Mapping[str, Value], folder: Path
@@ -92,18 +92,18 @@ class FlowReader:
         self._facts = facts
         self._folder = folder
         self._given: dict[str, Value] = {}
-        """The facts of the stages read so far."""
+        """The facts that the stages read so far give."""
         self._merges: dict[str, Merge] = {}
         self._custom_facts: frozenset[str] = frozenset()
         self._needs: dict[str, YamlNode] = {}
         self._stages: list[tuple[StageSection, YamlNode]] = [
             (build(stage, StageSection, "a stage"), stage) for stage in section.stages
         ]
-        self._parameters = {name: self._parameter(name, place) for name, place in section.params.items()}
+        self._parameters = {name: self._read_parameter(name, where) for name, where in section.params.items()}
         self._defaults = {name: parameter.default for name, parameter in self._parameters.items()}
 
     def signature(self) -> Signature:
-        stages = tuple(self._stage(section, node) for section, node in self._stages)
+        stages = tuple(self._read_stage(section, node) for section, node in self._stages)
         used = [self._offered[name] for stage in stages for name in (stage.run, stage.fallback) if name]
         merges_inputs = any(not stage.alone and not (stage.per and stage.per.size == 1) for stage in stages)
         has_effects = any(stage.effects != "none" for stage in stages)
@@ -131,19 +131,21 @@ class FlowReader:
                 parameter = target.parameters[name[1:]] if name.startswith("$") else None
                 yield str(stage.params.get(name[1:], parameter.default)) if parameter else name
 
-    def _target(self, name: str, node: YamlNode) -> Signature:
+    def _find_operation(self, name: str, node: YamlNode) -> Signature:
         if name not in self._offered:
             node.refuse(f"No child offers '{name}'.", suggest(name, self._offered))
         return self._offered[name]
 
-    def _parameter(self, name: str, node: YamlNode) -> Parameter:
-        """A flow's parameter has the type of the first that it is passed to, or else of its default."""
+    def _read_parameter(self, name: str, node: YamlNode) -> Parameter:
+        """Reads a flow's parameter. It has the type of the first parameter it is passed to, or else that of its
+        default."""
         section = build(node, ParamSection, f"'{name}'") if isinstance(node.value, dict) else ParamSection(default=node)
         passed_to = [
             parameter
-            for stage, place in self._stages
+            for stage, where in self._stages
             for key, value in stage.with_.items()
-            if value.text == f"${name}" and (parameter := self._target(stage.operation, place).parameters.get(key))
+            if value.text == f"${name}"
+            and (parameter := self._find_operation(stage.operation, where).parameters.get(key))
         ]
         default: Value = build(section.default, Value, f"'{name}'") if section.default else ""
         parameter = passed_to[0] if passed_to else Parameter(type(default), default)
@@ -154,26 +156,26 @@ class FlowReader:
             secret=any(each.secret for each in passed_to),
         )
         if section.default and section.default.text:
-            return replace(parameter, default=_value_for(parameter, name, section.default))
+            return replace(parameter, default=_read_value(parameter, name, section.default))
         return parameter
 
-    def _stage(self, section: StageSection, node: YamlNode) -> Stage:
-        targets = [self._target(section.operation, node.at("run"))]
+    def _read_stage(self, section: StageSection, node: YamlNode) -> Stage:
+        targets = [self._find_operation(section.operation, node.at("run"))]
         if section.fallback:
-            targets.append(self._target(section.fallback, node.at("fallback")))
+            targets.append(self._find_operation(section.fallback, node.at("fallback")))
         labels = frozenset(section.labels)
         for operation, target in zip((section.operation, section.fallback), targets, strict=False):
             if not target.labels:
-                _check_controllers_own(operation, target, section, node)
+                _check_controller_stage(operation, target, section, node)
             elif not any(labels <= each for each in target.labels):
                 problem = f"No device that offers '{operation}' has the labels {', '.join(section.labels)}."
                 node.at("labels").refuse(problem, "Give a device these labels.")
-        params = self._arguments(section, targets) | self._hooks(section, targets, node)
+        params = self._read_arguments(section, targets) | self._read_hooks(section, targets, node)
         stage = Stage(
             name=section.name or section.run or section.call.rpartition(":")[2],
             run=section.operation,
             params=params,
-            when=self._rule(section.when, node.at("when")) if section.when else None,
+            when=self._read_rule(section.when, node.at("when")) if section.when else None,
             per=section.per,
             timeouts=section.timeout,
             labels=labels,
@@ -195,10 +197,11 @@ class FlowReader:
         return stage
 
     def _track_facts(self, section: StageSection, targets: list[Signature], node: YamlNode) -> None:
+        """Records the facts that a stage needs and gives."""
         needs = {"page_count": node.at("per")} if section.per and section.per.unit == "page" else {}
         for target in targets:
             needs |= dict.fromkeys(target.needs, node.at("run"))
-        self._needs |= {fact: place for fact, place in needs.items() if fact not in self._given}
+        self._needs |= {fact: where for fact, where in needs.items() if fact not in self._given}
         for target in targets:
             self._given |= target.gives
             self._merges |= target.merges
@@ -209,37 +212,40 @@ class FlowReader:
         self._merges |= section.merge
         self._custom_facts |= frozenset(section.gives.keys() - self._facts.keys())
 
-    def _arguments(self, section: StageSection, targets: list[Signature]) -> dict[str, Value]:
+    def _read_arguments(self, section: StageSection, targets: list[Signature]) -> dict[str, Value]:
         if section.call:
-            return {HOOK_PREFIX + name: self._argument(name, node, None) for name, node in section.with_.items()}
+            return {HOOK_PREFIX + name: self._read_argument(name, node, None) for name, node in section.with_.items()}
         for name, node in section.with_.items():
             for target in targets:
                 if name not in target.parameters:
-                    node.refuse(f"The stage's operation takes no '{name}'.", suggest(name, target.parameters))
-        return {name: self._argument(name, node, targets[0].parameters[name]) for name, node in section.with_.items()}
+                    node.refuse(f"The stage's operation has no parameter '{name}'.", suggest(name, target.parameters))
+        return {
+            name: self._read_argument(name, node, targets[0].parameters[name]) for name, node in section.with_.items()
+        }
 
-    def _argument(self, name: str, node: YamlNode, parameter: Parameter | None) -> Value:
+    def _read_argument(self, name: str, node: YamlNode, parameter: Parameter | None) -> Value:
         if not node.text.startswith("$"):
-            return _value_for(parameter, name, node) if parameter else build(node, Value, f"'{name}'")
+            return _read_value(parameter, name, node) if parameter else build(node, Value, f"'{name}'")
         if node.text[1:] not in self._parameters:
             node.refuse(f"The flow has no parameter '{node.text[1:]}'.", "Declare it under the flow's 'params'.")
         return node.text
 
-    def _hooks(self, section: StageSection, targets: list[Signature], node: YamlNode) -> dict[str, Value]:
-        """A `call` is a hook after an operation that does nothing."""
+    def _read_hooks(self, section: StageSection, targets: list[Signature], node: YamlNode) -> dict[str, Value]:
+        """Returns the parameters that name the stage's hooks. A `call` is an `after` hook on an operation that does
+        nothing."""
         hooks: dict[str, Value] = {}
         for key, hook in ("before", "before"), ("after", "after"), ("call", "after"):
             if function := getattr(section, key):
                 if any(target.flow for target in targets):
-                    problem = f"'{section.run}' is a flow, and a hook runs in the engine of an operation."
-                    node.at(key).refuse(problem, "Hook a stage of that flow, or add a stage with 'call'.")
+                    problem = f"'{section.run}' is a flow, and a hook can run only with a function's operation."
+                    node.at(key).refuse(problem, "Put the hook on a stage of that flow, or add a stage with 'call'.")
                 hooks[HOOK_PREFIX + hook] = _checked_function(function, node.at(key), self._folder)
         return hooks
 
-    def _rule(self, expression: str, node: YamlNode) -> Rule:
+    def _read_rule(self, expression: str, node: YamlNode) -> Rule:
         try:
             names = rules.names_in(expression) - {name.replace("-", "_") for name in self._parameters}
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:  # All that `ast.parse` may raise.
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:  # `ast.parse` raises all four.
             reason = error.msg if isinstance(error, SyntaxError) else "it cannot be parsed"
             node.refuse(f"The rule is not an expression: {reason}.", 'Write it like "page_count > 1".')
         known = {**self._facts, **self._given}
@@ -261,8 +267,8 @@ def _language_parameter(stages: tuple[Stage, ...]) -> str:
     return next((name for name, stage in named if stage.params[name] == f"${name}"), "")
 
 
-def _check_controllers_own(operation: str, target: Signature, section: StageSection, node: YamlNode) -> None:
-    """An operation that the controller performs has no engine in which a hook could run, or that could be killed."""
+def _check_controller_stage(operation: str, target: Signature, section: StageSection, node: YamlNode) -> None:
+    """Checks a stage whose operation the controller performs. It has no engine to run a hook in, or to kill."""
     performed = f"The controller performs '{operation}' itself"
     for key in "before", "after", "call":
         if getattr(section, key):
@@ -275,14 +281,14 @@ def _check_controllers_own(operation: str, target: Signature, section: StageSect
         node.at("fallback").refuse(f"{performed}, and it cannot be a fallback.", "Give it a stage of its own.")
 
 
-def _value_for(parameter: Parameter, name: str, node: YamlNode) -> Value:
+def _read_value(parameter: Parameter, name: str, node: YamlNode) -> Value:
     text = node.scalar(f"'{name}'")
-    with node.blamed():
+    with node.locate_faults():
         return parameter.read(name, text)
 
 
 def _checked_function(name: str, node: YamlNode, folder: Path) -> str:
-    """The module is looked for but not imported: it runs only in engines."""
+    """Returns the name of a hook whose module exists. The module is not imported, since it must run only in engines."""
     if not re.fullmatch(r"\w[\w.]*:\w+", name):
         node.refuse(f"'{name}' does not name a function.", "Write it like 'steps:stamp', for stamp() in steps.py.")
     name = name.replace(".py:", ":")

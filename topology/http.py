@@ -4,23 +4,23 @@ import re
 from ipaddress import ip_network
 from typing import NamedTuple, Self
 
-from .typed import Section
+from .sections import Section
 
 _URL = re.compile(r"(https?)://((?:[\w.-]+|\[[\da-f:.]+])(?::\d{1,5})?)((?:/[\w~-][\w.~-]*)*)/?", re.ASCII | re.I)
 
 
 class BaseUrl(NamedTuple):
-    """The address that all of the controller's routes are below."""
+    """The URL that all of the controller's routes begin with."""
 
     scheme: str
     host: str
-    """With the port, if there is one."""
+    """The host name, with the port if there is one."""
     prefix: str
-    """Empty, or a path that does not end with a slash."""
+    """A path that does not end with a slash. It may be empty."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """No part of the result needs escaping in a header, a page or a cookie."""
+        """Parses a URL. No part of the result needs escaping in a header, a page or a cookie."""
         if not (match := _URL.fullmatch(text)):
             raise ValueError(f"'{text}' is not an address like https://example.com or https://example.com:8443/oakgall")
         return cls(match[1].lower(), match[2], match[3])
@@ -33,7 +33,7 @@ class HttpSection(Section, frozen=True):
     url: str = ""
     """The address that callers use, with its path prefix if it has one."""
     trusted_proxies: tuple[str, ...] = ()
-    """The IP addresses or networks whose forwarding headers are believed."""
+    """The IP addresses or networks whose forwarding headers are trusted."""
 
     def __post_init__(self) -> None:
         if self.url:
@@ -46,5 +46,5 @@ class HttpSection(Section, frozen=True):
 
     @property
     def base_url(self) -> str:
-        """What stands before a route's path in a link that is sent with no request to answer. It may be empty."""
+        """The prefix for links that are not part of a response, such as those in callbacks. It may be empty."""
         return str(BaseUrl.parse(self.url)) if self.url else ""

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..model.failure import suggest
 from .reader import YamlNode
-from .typed import build
+from .sections import build
 
 
 def expand_includes(flows: Mapping[str, YamlNode]) -> dict[str, YamlNode]:

@@ -1,4 +1,4 @@
-"""The section `intake`: the jobs folders and queue tables that the controller takes commands from."""
+"""The topology's `intake` section: the jobs folders and queue tables that the controller takes commands from."""
 
 # ruff: noqa: RUF012 - A struct copies its empty defaults.
 
@@ -8,7 +8,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta
 
 from ..model.sources import DatabaseUrl, Seconds
-from .typed import Section
+from .sections import Section
 
 Action = Literal["rendition", "reset", "delete"]
 Rendition = Literal["pdf", "pagecount", "thumbnail", "text"]
@@ -22,29 +22,29 @@ class _Intake(Section, frozen=True, kw_only=True, tag_field="type"):
 
     def __post_init__(self) -> None:
         if self.poll <= 0:
-            raise ValueError("'poll' must be more than nothing")
+            raise ValueError("'poll' must be more than zero")
 
 
 class FolderSection(_Intake, frozen=True, kw_only=True, tag="folder"):
     path: Path
     flow: str = ""
-    """For plain documents. Without one, the folder takes only commands."""
+    """The flow that plain documents are sent to. Without one, the folder takes only commands."""
     marker: str = "ready"
     settle: Seconds = Seconds(2)
-    """How long a file must have been left alone."""
+    """How long a file must be unchanged before it is taken."""
     results: Path | None = None
     errors: Path | None = None
     originals: Path | None = None
-    """Where the inputs of jobs that succeeded are kept. Without it they are removed."""
+    """The folder that keeps the inputs of successful jobs. Without one, they are removed."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.params and not self.flow:
-            raise ValueError("'params' are those of a 'flow'")
+            raise ValueError("'params' needs a 'flow' to pass them to")
         if not self.marker or "/" in self.marker:
             raise ValueError("'marker' must be the name of a file")
         if any(each and each.is_relative_to(self.path) for each in (self.results, self.errors, self.originals)):
-            raise ValueError("what it writes would be taken again, from inside its own 'path'")
+            raise ValueError("'results', 'errors' and 'originals' must be outside 'path', or they would become inputs")
 
     @property
     def requester(self) -> str:
@@ -62,13 +62,13 @@ class Columns(Section, frozen=True):
     queue: str = "queue"
     owner: str = "owner"
     order: str = ""
-    """What tells newer from older, if the id does not."""
+    """The column that orders the rows by age, if the id does not."""
     value: str = ""
-    """Takes the page count in follow-up rows."""
+    """The column that receives the page count in follow-up rows."""
 
 
 class Actions(Section, frozen=True):
-    """How the table spells each."""
+    """The values that stand for each action in the table."""
 
     rendition: tuple[str, ...] = ("rendition",)
     reset: tuple[str, ...] = ("reset",)
@@ -87,9 +87,9 @@ class FollowUp(Section, frozen=True):
     of: Rendition
     queue: str
     action: str = ""
-    """By default, the name of the rendition."""
+    """The default is the name of the rendition."""
     values: dict[str, str] = {}
-    """For further columns."""
+    """Values for other columns of the new row."""
 
 
 class StatusColumns(Section, frozen=True):
@@ -100,7 +100,7 @@ class StatusColumns(Section, frozen=True):
 
 
 class States(Section, frozen=True):
-    """How the status table spells each."""
+    """The values that stand for each state in the status table."""
 
     pending: str = "pending"
     in_ocr: str = "in-ocr"
@@ -124,9 +124,9 @@ class QueueSection(_Intake, frozen=True, kw_only=True, tag="queue"):
     source: str
     queues: dict[str, QueueSettings]
     service: str = ""
-    """The name that claims rows. By default, one that the cluster makes up once."""
+    """The name under which rows are claimed. By default the cluster generates one and keeps it."""
     unclaimed: str | None = None
-    """What the owner of a free row is, if not NULL."""
+    """The owner of a row that is not claimed, if that is not NULL."""
     rows_per_slot: Annotated[int, Meta(ge=1, le=100)] = 3
     columns: Columns = Columns()
     actions: Actions = Actions()
@@ -136,10 +136,10 @@ class QueueSection(_Intake, frozen=True, kw_only=True, tag="queue"):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.queues:
-            raise ValueError("'queues' must name at least one, as in {main: {priority: 0}}")
+            raise ValueError("'queues' must name at least one queue, as in {main: {priority: 0}}")
         for each in self.follow_ups:
             if each.queue in self.queues and (each.action or each.of).lower() in self.actions.by_spelling():
-                raise ValueError(f"the follow-up of '{each.of}' would be taken again, without end")
+                raise ValueError(f"the follow-up of '{each.of}' would be taken as a request, so give it another queue")
 
     @property
     def requester(self) -> str:

@@ -1,4 +1,4 @@
-"""Amounts as administrators write them: `7d`, `10 GiB`, `2 pages`, `30s + 2s per page`."""
+"""Parses quantities as administrators write them: `7d`, `10 GiB`, `2 pages`, `30s + 2s per page`."""
 
 import re
 from typing import Any, NewType
@@ -7,7 +7,7 @@ from ..model.flow import Per, Timeout
 from .reader import YamlNode
 
 Bytes = NewType("Bytes", int)
-"""Written in the topology as `1000`, `500 MB` or `10 GiB`."""
+"""A size, which the topology writes as `1000`, `500 MB` or `10 GiB`."""
 
 _NUMBER = r"(\d{1,15}(?:\.\d+)?)\s*"
 _SPELLINGS = {
@@ -18,8 +18,8 @@ _SPELLINGS = {
     86_400: ["d", "day"],
 }
 _SECONDS = {name: length for length, names in _SPELLINGS.items() for name in names}
-_MOST_DAYS = 1_000_000
-"""A time that far from now still falls before the year 10,000, where dates end."""
+_MAX_DAYS = 1_000_000
+"""A date that far from now is still before the year 10,000, where Python's dates end."""
 _BYTES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 
 
@@ -42,7 +42,7 @@ def per(node: YamlNode) -> Per:
 
 
 def timeouts(node: YamlNode) -> tuple[Timeout, ...]:
-    """One timeout, or a mapping from media types. The most specific type comes first."""
+    """Parses one timeout, or a mapping of them by media type. The most specific type comes first in the result."""
     by_type = node.value if isinstance(node.value, dict) else {"default": node}
     found = [_timeout(item, media_type.lower()) for media_type, item in by_type.items()]
     return tuple(sorted(found, key=lambda timeout: ("*" in timeout.media_type, -len(timeout.media_type))))
@@ -59,7 +59,7 @@ def _timeout(node: YamlNode, media_type: str) -> Timeout:
         else:
             fixed += _seconds(term, node)
     if not fixed + per_page:
-        node.refuse("With a timeout of nothing, every task would fail.", "Give a long one, such as 1d.")
+        node.refuse("With a timeout of zero, every task would fail.", "Give a long one, such as 1d.")
     return Timeout(fixed, per_page, pattern)
 
 
@@ -67,6 +67,6 @@ def _seconds(text: str, where: YamlNode) -> float:
     match = re.fullmatch(_NUMBER + r"(ms|[a-z]*?)s?", text.strip().lower())
     if not match or match[2] not in _SECONDS:
         where.refuse(f"'{text.strip()}' is not a length of time.", "Write it like 500ms, 20s, 5m, 2h or 7d.")
-    if (length := float(match[1]) * _SECONDS[match[2]]) > _MOST_DAYS * 86_400:
-        where.refuse(f"'{text.strip()}' is too long a time.", f"Give at most {_MOST_DAYS}d.")
+    if (length := float(match[1]) * _SECONDS[match[2]]) > _MAX_DAYS * 86_400:
+        where.refuse(f"'{text.strip()}' is too long a time.", f"Give at most {_MAX_DAYS}d.")
     return length

@@ -1,4 +1,4 @@
-"""YAML files into one tree of plain values, in which every value remembers its file and line."""
+"""Reads YAML files into one tree of nodes, each of which knows its file and line."""
 
 import os
 import re
@@ -16,8 +16,8 @@ from ..model.failure import Fault
 DEFAULT = Path(__file__).with_name("default.yaml")
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
-_DEEPEST = 100
-_MOST_VALUES = 100_000
+_MAX_DEPTH = 100
+_MAX_NODES = 100_000
 
 
 @dataclass(frozen=True)
@@ -26,21 +26,22 @@ class YamlNode:
     file: Path
     line: int
     text: str = ""
-    """A scalar as it was typed: `007` and `1.10` are not the numbers that they look like, where text is wanted."""
+    """A scalar as it was typed. Where text is expected, `007` and `1.10` must not be read as numbers."""
 
     def refuse(self, problem: str, remedy: str) -> NoReturn:
+        """Raises a `Fault` that names this node's file and line."""
         raise Fault("bad-topology", f"{self.file}:{self.line}: {problem}", remedy)
 
     @contextmanager
-    def blamed(self) -> Generator[None]:
-        """Report a fault of the block as a mistake in this value."""
+    def locate_faults(self) -> Generator[None]:
+        """Reports any `Fault` from the block as a mistake in this node."""
         try:
             yield
         except Fault as fault:
             self.refuse(fault.failure.message, fault.failure.remedy)
 
     def at(self, *steps: str | int) -> "YamlNode":
-        """What stands at a path below, or else the nearest thing above it."""
+        """Returns the node at a path below this one. If there is none, returns the last node on the way there."""
         match self.value, steps:
             case dict() as mapping, (str() as key, *rest) if key in mapping:
                 return mapping[key].at(*rest)
@@ -50,27 +51,35 @@ class YamlNode:
                 return self
 
     def items(self) -> "list[YamlNode]":
-        """One value may stand where a list is wanted."""
+        """Returns the items of a list. A single value counts as a list of one."""
         return self.value if isinstance(self.value, list) else [self]
 
     def scalar(self, name: str) -> str:
+        """Returns the text of a single value. `name` is what an error message calls it."""
         if isinstance(self.value, dict | list):
-            self.refuse(f"{name} must be a single value.", "Write it as one word, number or quoted text.")
+            self.refuse(
+                f"{sentence_case(name)} must be a single value.", "Write it as one word, number or quoted text."
+            )
         return self.text
 
     def plain(self) -> Any:
+        """Returns the value as ordinary dicts, lists and scalars."""
         if isinstance(self.value, dict):
             return {key: item.plain() for key, item in self.value.items()}
         return [item.plain() for item in self.value] if isinstance(self.value, list) else self.value
 
 
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def read(file: Path, extended_by: tuple[Path, ...] = ()) -> YamlNode:
-    """A file, merged over those that it `extends`."""
+    """Reads a file, and merges it over the files that it `extends`."""
     top = _parse(file)
     if not isinstance(top.value, dict):
-        top.refuse("A topology is a mapping.", "Begin with 'extends: default', 'devices:' or 'flows:'.")
+        top.refuse("A topology must be a mapping.", "Begin with 'extends: default', 'devices:' or 'flows:'.")
     for heading in "devices", "flows":
-        # With all below it commented out it is null, but nobody means to remove every device or flow.
+        # A heading whose entries are all commented out is null, but that should not remove every device or flow.
         if top.at(heading).value is None:
             del top.value[heading]
     merged = YamlNode({}, file, 1)
@@ -84,7 +93,7 @@ def read(file: Path, extended_by: tuple[Path, ...] = ()) -> YamlNode:
 
 
 def expand_variables(text: str) -> str:
-    """Fill in `${NAME}`. Done where the value is used, so that only the host that needs a secret has to have it."""
+    """Fills in each `${NAME}`. Call this where the value is used, so that other hosts need not have a secret."""
 
     def look_up(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
@@ -95,7 +104,11 @@ def expand_variables(text: str) -> str:
 
 
 def path_in(node: YamlNode) -> Path:
-    """Variables that are set are filled in now, since they may make it absolute. `expand` refuses any others."""
+    """Returns the node's value as an absolute path.
+
+    Variables that are set are filled in now, because they may make the path absolute. Any others are an error later, in
+    `expand_variables`.
+    """
     text = VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), node.scalar("A path"))
     try:
         return (node.file.parent / Path(text).expanduser()).resolve()
@@ -108,52 +121,55 @@ def _parse(file: Path) -> YamlNode:
     try:
         node: Any = yaml.compose(file.read_bytes(), yaml.CSafeLoader)  # pyright: ignore[reportUnknownMemberType]
     except OSError as error:
-        raise Fault("bad-topology", f"{file}: {error.strerror}.", "Name a topology file.") from None
+        raise Fault(
+            "bad-topology", f"Cannot read {file}: {error.strerror}.", "Give the path of a topology file."
+        ) from None
     except yaml.MarkedYAMLError as error:
-        place = YamlNode(None, file, error.problem_mark.line + 1 if error.problem_mark else 1)
+        position = YamlNode(None, file, error.problem_mark.line + 1 if error.problem_mark else 1)
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        place.refuse(f"Not YAML: {problem}.", "Quote a value that has ': ', '#' or '{' in it, and indent with spaces.")
-    except yaml.YAMLError as error:
-        start.refuse(f"Not YAML: {str(error).splitlines()[0]}.", "Save the file as UTF-8.")
-    return _Locator(file).locate(node, line=1, depth=0) if node else start
+        remedy = "Quote a value that has ': ', '#' or '{' in it, and indent with spaces."
+        position.refuse(f"This is not valid YAML: {problem}.", remedy)
+    except yaml.YAMLError:
+        start.refuse("The file has bytes or characters that YAML does not allow.", "Save the file as UTF-8.")
+    return _NodeBuilder(file).build(node, line=1, depth=0) if node else start
 
 
-class _Locator:
-    """Turns PyYAML's nodes into located values. An alias is written out, so their depth and number are limited."""
+class _NodeBuilder:
+    """Converts PyYAML's nodes into `YamlNode`s. Aliases are expanded, so the depth and number of nodes are limited."""
 
     def __init__(self, file: Path) -> None:
         self._file = file
         self._count = 0
 
-    def locate(self, node: Any, line: int, depth: int) -> YamlNode:
+    def build(self, node: Any, line: int, depth: int) -> YamlNode:
         self._count += 1
-        if depth > _DEEPEST or self._count > _MOST_VALUES:
-            problem = f"This is past the limits of {_DEEPEST} levels and {_MOST_VALUES:,} values."
+        if depth > _MAX_DEPTH or self._count > _MAX_NODES:
+            problem = f"The file has more than {_MAX_DEPTH} levels or {_MAX_NODES:,} values."
             YamlNode(None, self._file, line).refuse(problem, "Look for an alias that refers to itself, or to aliases.")
         if isinstance(node, yaml.SequenceNode):
-            items = [self.locate(item, item.start_mark.line + 1, depth + 1) for item in node.value]
+            items = [self.build(item, item.start_mark.line + 1, depth + 1) for item in node.value]
             return YamlNode(items, self._file, line)
         if isinstance(node, yaml.MappingNode):
             return YamlNode(self._mapping(node.value, depth + 1), self._file, line)
-        return YamlNode(_scalar(node), self._file, line, node.value)
+        return YamlNode(_parse_scalar(node), self._file, line, node.value)
 
     def _mapping(self, pairs: Any, depth: int) -> dict[str, YamlNode]:
         mapping: dict[str, YamlNode] = {}
         for key, value in pairs:
             line = key.start_mark.line + 1
-            name, item = self.locate(key, line, depth).scalar("A key"), self.locate(value, line, depth)
+            name, item = self.build(key, line, depth).scalar("A key"), self.build(value, line, depth)
             if first := mapping.get(name):
-                item.refuse(f"The key '{name}' stands twice, first on line {first.line}.", "Remove one of them.")
+                item.refuse(f"The key '{name}' appears twice, first on line {first.line}.", "Remove one of them.")
             mapping[name] = item
         for inherited in mapping.pop("<<").items() if "<<" in mapping else ():
             if not isinstance(inherited.value, dict):
-                inherited.refuse("'<<' merges only mappings.", "Write it like '<<: *name'.")
+                inherited.refuse("'<<' can merge only mappings.", "Write it like '<<: *name'.")
             mapping = inherited.value | mapping
         return mapping
 
 
-def _scalar(node: Any) -> str | float | bool | None:
-    """Numbers and truth values are JSON's, so that `20:00` stays a time and `no` a word."""
+def _parse_scalar(node: Any) -> str | float | bool | None:
+    """Reads numbers and booleans by JSON's rules, so that `20:00` stays a time and `no` stays a word."""
     text: str = node.value
     if node.style:  # Quoted, or a block.
         return text

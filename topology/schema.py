@@ -1,4 +1,4 @@
-"""The shape of a topology file, key by key."""
+"""The keys of a topology file and their types. docs/topology.md describes them for users."""
 
 # ruff: noqa: RUF012 - A struct copies its empty defaults.
 
@@ -14,7 +14,7 @@ from .http import HttpSection
 from .intake import IntakeSection
 from .quantities import Bytes
 from .reader import YamlNode
-from .typed import Section
+from .sections import Section
 
 Count = Annotated[int, Meta(ge=1)]
 
@@ -22,13 +22,13 @@ Count = Annotated[int, Meta(ge=1)]
 class StageSection(Section, frozen=True):
     run: str = ""
     call: str = ""
-    """In place of `run`: an administrator's own function, as `module:name`. So are `before` and `after`."""
+    """An administrator's Python function to call in place of `run`. Like `before` and `after`, it is `module:name`."""
     before: str = ""
     after: str = ""
     gives: dict[str, Value] = {}
     """The facts that those functions report, with their defaults."""
     merge: dict[str, Merge] = {}
-    """How the values of those facts on page ranges become the document's."""
+    """How the values that those facts have on page ranges are combined."""
     name: str = ""
     when: str = ""
     per: Per | None = None
@@ -41,8 +41,10 @@ class StageSection(Section, frozen=True):
     on_failure: Literal["fail", "keep"] = "fail"
 
     def __post_init__(self) -> None:
-        if bool(self.run) == bool(self.call) or (self.call and self.after):
-            raise ValueError("it needs either 'run', or 'call' without 'after'")
+        if bool(self.run) == bool(self.call):
+            raise ValueError("there must be either 'run' or 'call'")
+        if self.call and self.after:
+            raise ValueError("'call' cannot have 'after', so give that function a stage of its own")
         if self.fallback_on and not self.fallback:
             raise ValueError("'fallback-on' needs a 'fallback'")
 
@@ -70,7 +72,7 @@ class DeviceSection(Section, frozen=True):
     slots: Count | None = None
     spare_slots: Annotated[int, Meta(ge=0)] | None = None
     memory: Count | None = None
-    """Mebibytes at which an engine is killed."""
+    """An engine is killed when it uses this many MiB."""
     settings: dict[str, Any] = {}
     host: str = ""
     labels: tuple[str, ...] = ()
@@ -80,9 +82,9 @@ class DeviceSection(Section, frozen=True):
 
 class HostSection(Section, frozen=True):
     address: str = ""
-    """HOST:PORT at which children on other hosts reach this one."""
+    """The HOST:PORT at which children on other hosts reach this host."""
     listen: str = ""
-    """HOST:PORT to bind, where that is not the address."""
+    """The HOST:PORT to bind, if it differs from the address."""
 
 
 class CallbackSection(Section, frozen=True):
@@ -91,16 +93,16 @@ class CallbackSection(Section, frozen=True):
     format: Literal["json", "xml"] = "json"
     projects: tuple[str, ...] = ("default",)
     proxy: str = ""
-    """Without one the callback is reached directly, whatever the environment says."""
+    """Without a proxy here the connection is direct, whatever the environment variables say."""
 
 
 class RenditionsSection(Section, frozen=True):
     cache: bool = True
-    """Whether the results of the controller's stages are kept and joined. Objects' renditions always are."""
+    """Whether stage results are cached and identical running work is merged. Renditions are always cached."""
     size: Bytes = Bytes(10 << 30)
-    """What those results and renditions may take up together, recognised text aside."""
+    """The space that stage results and renditions may use together. Recognised text does not count."""
     text_sources: dict[str, tuple[str, ...]] = {}
-    """For a source, the sources that are asked in order for an object's full text before OCR is run."""
+    """For each source, the sources that are asked in order for an object's text before OCR is run."""
 
 
 class TopologySection(Section, frozen=True):
@@ -116,8 +118,8 @@ class TopologySection(Section, frozen=True):
     renditions: RenditionsSection = RenditionsSection()
     limits: Limits = Limits()
     retention: Seconds = Seconds(7 * 86_400)
-    """How long a job is kept after its end."""
+    """How long a job is kept after it has ended."""
     drain: Seconds = Seconds(30)
-    """How long running tasks may go on after SIGTERM."""
+    """How long running tasks may continue after SIGTERM."""
     silence: Seconds = Seconds(10)
-    """How long another host may say nothing before its tasks go elsewhere."""
+    """How long another host may be silent before its tasks are sent elsewhere."""

@@ -1,4 +1,4 @@
-"""A topology file into the checked tree of devices and the commands of its root."""
+"""Loads a topology file, and builds the checked tree of devices and the flows that callers may send."""
 
 import os
 import re
@@ -19,21 +19,21 @@ from .flows import FlowReader, Signature, operation_signature
 from .includes import expand_includes
 from .reader import DEFAULT, YamlNode, read
 from .schema import DeviceSection, TopologySection
-from .typed import build
+from .sections import build
 
 MAIN_HOST = "main"
 """The controller's host."""
 
 _SPARE_SLOTS = 2
 
-_CONTROLLERS_OWN = (REVIEW, *RENDITION_OPERATIONS)
-"""Operations that no device offers, and that therefore stand only in the controller's flows."""
+_CONTROLLER_OPERATIONS = (REVIEW, *RENDITION_OPERATIONS)
+"""The operations that the controller performs. No device offers them, so only the controller's flows can run them."""
 
 
 @dataclass(frozen=True)
 class Device:
     path: str
-    """`scanning/reading/ocr`. The controller's is empty."""
+    """The names from the root down, as in `scanning/reading/ocr`. The controller's path is empty."""
     host: str
     labels: frozenset[str]
     offers: Mapping[str, Signature]
@@ -44,14 +44,14 @@ class Device:
     spare_slots: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict[str, Any])
     folder: Path = Path()
-    """The topology's, where an administrator's own modules are."""
+    """The topology's folder, which holds the administrator's own modules."""
 
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
     def edges(self) -> Iterator[tuple["Device", "Device"]]:
-        """Every parent and child from here down."""
+        """Yields every pair of parent and child at or below this device."""
         for child in self.children:
             yield self, child
             yield from child.edges()
@@ -75,7 +75,7 @@ class Topology:
 
 
 def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
-    """Raises a `Fault` that names the file, the line and the remedy."""
+    """Loads a topology, or the default one. A mistake raises a `Fault` that names the file, the line and the remedy."""
     file = file or DEFAULT
     top = read(file)
     declared: TopologySection = build(top, TopologySection)
@@ -83,7 +83,7 @@ def load(file: Path | None, functions: Mapping[str, Function]) -> Topology:
     root = Device(path="", host=MAIN_HOST, labels=frozenset(), offers={})
     children = reader.children(declared.devices, root)
     offered = _offered(children)
-    own = {each.name: replace(operation_signature(each), leaves=frozenset[str]()) for each in _CONTROLLERS_OWN}
+    own = {each.name: replace(operation_signature(each), leaves=frozenset[str]()) for each in _CONTROLLER_OPERATIONS}
     commands = {name: reader.command(node, offered | own) for name, node in expand_includes(declared.flows).items()}
     if not commands:
         top.refuse("The topology has no flows.", "Add 'flows', or begin with 'extends: default'.")
@@ -100,20 +100,26 @@ class _TreeReader:
     def __init__(self, functions: Mapping[str, Function], folder: Path) -> None:
         self._folder = folder
         self._functions = functions
-        operations = [*_CONTROLLERS_OWN, *(each for function in functions.values() for each in function.operations)]
+        operations = [
+            *_CONTROLLER_OPERATIONS,
+            *(each for function in functions.values() for each in function.operations),
+        ]
         self._facts = {name: default for operation in operations for name, default in operation.gives.items()}
 
     def children(self, nodes: dict[str, YamlNode], parent: Device) -> tuple[Device, ...]:
         for name, node in nodes.items():
             if not re.fullmatch(r"\w[\w.-]*", name):
-                node.refuse(f"'{name}' cannot name a device.", "Use letters, digits, '-' and '_'.")
+                node.refuse(f"'{name}' is not a valid name for a device.", "Use letters, digits, '-' and '_'.")
         return tuple(self._device(node, name, parent) for name, node in nodes.items())
 
     def command(self, node: YamlNode, offered: Mapping[str, Signature]) -> Signature:
+        """Reads one of the controller's flows. Nothing runs before it, so it must give every fact that it reads."""
         signature = self._flow(node, offered)
-        for fact, place in signature.needs.items():
+        for fact, reader_node in signature.needs.items():
             givers = " or ".join(f"'{name}'" for name, each in offered.items() if fact in each.gives)
-            place.refuse(f"No earlier stage gives the fact '{fact}'.", f"Run {givers or 'one that does'} before it.")
+            reader_node.refuse(
+                f"No earlier stage gives the fact '{fact}'.", f"Run {givers or 'one that does'} before it."
+            )
         for name in signature.parameters:
             if name in JOB_PARAMETERS:
                 node.at("params", name).refuse(f"'{name}' is a parameter of every job.", "Give it another name.")
@@ -127,9 +133,14 @@ class _TreeReader:
         section: DeviceSection = build(node, DeviceSection, f"the device '{path}'")
         device = Device(path, section.host or parent.host, labels=parent.labels.union(section.labels), offers={})
         if not re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?", device.host):
-            node.at("host").refuse(f"'{device.host}' cannot name a host.", "Use small letters, digits and '-'.")
+            node.at("host").refuse(
+                f"'{device.host}' is not a valid name for a host.", "Use lowercase letters, digits and '-'."
+            )
         if bool(section.function) == bool(section.devices):
-            node.refuse(f"The device '{path}' must be one of two kinds.", "Give it either 'function' or 'devices'.")
+            node.refuse(
+                f"The device '{path}' is neither a function device nor a logical device.",
+                "Give it either 'function' or 'devices'.",
+            )
         return self._leaf(node, section, device) if section.function else self._logical(node, section, device)
 
     def _logical(self, node: YamlNode, section: DeviceSection, device: Device) -> Device:
@@ -157,7 +168,7 @@ class _TreeReader:
             device,
             offers={name: replace(signature, labels=(device.labels,)) for name, signature in signatures.items()},
             function=replace(function, memory=section.memory << 20) if section.memory else function,
-            slots=section.slots or _cores(),
+            slots=section.slots or _core_count(),
             spare_slots=_spare_slots(section, function),
             settings=section.settings,
             folder=self._folder,
@@ -169,11 +180,12 @@ def _spare_slots(section: DeviceSection, function: Function) -> int:
         return section.spare_slots
     built_in = all(operation.code.startswith("oakgall.") for operation in function.operations)
     if section.slots and (function.runs_user_code or not built_in):
-        return 0  # Other people's code may rely on the number that they gave, for a licence or a lock.
+        return 0  # The administrator's code may rely on that limit, because of a licence or a lock.
     return min(section.slots or _SPARE_SLOTS, _SPARE_SLOTS)
 
 
 def _offered(children: tuple[Device, ...]) -> dict[str, Signature]:
+    """Returns the operations that any of the children offers."""
     offered: dict[str, Signature] = {}
     for child in children:
         for name, signature in child.offers.items():
@@ -184,5 +196,5 @@ def _offered(children: tuple[Device, ...]) -> dict[str, Signature]:
     return offered
 
 
-def _cores() -> int:
+def _core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

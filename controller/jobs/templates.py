@@ -1,4 +1,4 @@
-"""The projects' templates, and pinning a job to them. A version is one zip in the store, which only devices open."""
+"""The templates that projects manage. Each version is a zip file in the store, and only devices open it."""
 
 import time
 from collections.abc import Iterable, Set
@@ -18,7 +18,7 @@ from ..database.tables import templates
 
 
 class TemplateDetails(msgspec.Struct, frozen=True):
-    """What a device read in the template's manifest."""
+    """What a device read from the template's manifest."""
 
     description: str = ""
     accepts: str = ""
@@ -33,7 +33,7 @@ class _Key(NamedTuple):
 
 
 class Templates:
-    """Kept in memory, since every typesetting job asks and only this controller writes."""
+    """Keeps the list in memory, because every typesetting job reads it and only this controller changes it."""
 
     def __init__(self, database: Database, shipped: Iterable[TemplateView]) -> None:
         self._shipped = {template.name: template for template in shipped}
@@ -44,7 +44,7 @@ class Templates:
         self._by_project = await self._database.read(_load)
 
     def pin(self, project: str, names: Set[str]) -> dict[str, Blob]:
-        """The current zips of the project's own templates among these. An empty name stands for all of them."""
+        """Returns the current zip files of the project's own templates with these names. An empty name means all."""
         for name in filter(None, names):
             self.find(project, name, "unknown-template")
         own = self._by_project.get(project, {})
@@ -59,14 +59,14 @@ class Templates:
         return known[name]
 
     def files(self, project: str, name: str) -> dict[int, Blob]:
-        """By version."""
+        """Returns the zip file of each version of one of the project's own templates."""
         if not (versions := self.find(project, name).versions):
             remedy = f"Copy it with `oakgall template new DIR --from {name}`."
             raise Fault("not-found", f"The project has no '{name}' of its own, only the shipped one.", remedy)
         return {each.version: _file(each) for each in versions}
 
     async def add(self, project: str, name: str, file: Blob, details: TemplateDetails, requester: str) -> TemplateView:
-        """The file must have been synced."""
+        """Adds a version. The file must already be synced to disk."""
         self._by_project = await self._database.write(_add, _Key(project, name), file, details, requester)
         return self.find(project, name)
 
@@ -96,7 +96,7 @@ def _load(connection: Connection) -> _ByProject:
 
 
 def _add(connection: Connection, key: _Key, file: Blob, details: TemplateDetails, requester: str) -> _ByProject:
-    """The same zip again is no new version. Numbers go on after a removal, so that one never means two things."""
+    """Adds a version, unless the file is the current one. A version's number is never reused, even after a removal."""
     named = select(templates).filter_by(project=key.project, name=key.name)
     last = connection.execute(named.order_by(templates.c.version.desc()).limit(1)).first()
     if last is None or last.removed or last.sha256 != file.sha256:

@@ -1,1 +1,1 @@
-"""Engines: warm, killable processes in which everything that parses a document runs."""
+"""Engines are the processes in which all document parsing runs. They keep their libraries loaded, and can be killed."""

@@ -1,4 +1,4 @@
-"""The engine's own process: warm up, then answer orders until the device goes away."""
+"""The main loop of an engine process: it loads its function, then runs tasks until its device closes the socket."""
 
 import os
 import socket
@@ -38,17 +38,17 @@ def serve(device: socket.socket) -> None:
 
     decode = msgspec.msgpack.Decoder(TaskBatch).decode
     while body := read():
-        order = decode(body)
-        for place, (operation, documents, params, assets) in enumerate(order.tasks):
-            answer, began = TaskResult(), time.monotonic()
-            if place == 0 or began < order.begin_by:
-                store.job = order.jobs[place]
+        batch = decode(body)
+        for index, (operation, documents, params, assets) in enumerate(batch.tasks):
+            result, began = TaskResult(), time.monotonic()
+            if index == 0 or began < batch.begin_by:
+                store.job = batch.jobs[index]
                 try:
-                    answer.documents = worker.perform(operations[operation], documents, params, assets)
+                    result.documents = worker.perform(operations[operation], documents, params, assets)
                 except Fault as fault:
-                    answer.failure = fault.failure
-                answer.ran = time.monotonic() - began
-            device.sendall(frame(answer))
+                    result.failure = fault.failure
+                result.ran = time.monotonic() - began
+            device.sendall(frame(result))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""An engine seen from its device: a process to start, talk to, measure and kill."""
+"""The device's side of an engine: it starts the process, exchanges messages with it, measures it and kills it."""
 
 import asyncio
 import os
@@ -18,7 +18,7 @@ from ..janitor import Janitor
 from .process_tree import ProcessTree
 from .protocol import HEADER, EngineSetup, TaskBatch, TaskResult, frame
 
-# No credentials: an engine inherits only what it needs to find its code, its fonts and its language data.
+# To keep credentials out, an engine inherits only what it needs to find its code, fonts and language data.
 _INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "TESSDATA_PREFIX")
 _decode = msgspec.msgpack.Decoder(TaskResult).decode
 _POLL = 0.02
@@ -32,11 +32,11 @@ class Engine(asyncio.Protocol):
         function: Function,
         setup: EngineSetup,
         scratch: Path,
-        on_answers: Callable[[list[TaskResult]], None],
+        on_results: Callable[[list[TaskResult]], None],
         on_death: Callable[[], None],
     ) -> None:
-        """If this raises, it leaves no process, folder or descriptor behind."""
-        self._on_answers = on_answers
+        """Starts the process. If this raises, it leaves no process, folder or file descriptor behind."""
+        self._on_results = on_results
         self._on_death = on_death
         self._unsent = [frame(setup)]
         with ExitStack() as undo:
@@ -45,7 +45,7 @@ class Engine(asyncio.Protocol):
             ours, theirs = socket.socketpair()
             undo.enter_context(ours)
             with theirs:
-                self._process = undo.enter_context(_start(function, folder, theirs.fileno()))
+                self._process = undo.enter_context(_start_process(function, folder, theirs.fileno()))
             undo.callback(self._process.kill)
             self.pid = self._process.pid
             self._tree = ProcessTree(self.pid)
@@ -56,19 +56,19 @@ class Engine(asyncio.Protocol):
         self._dead = False
         self._connecting = asyncio.ensure_future(asyncio.get_running_loop().create_connection(lambda: self, sock=ours))
 
-    def order(self, order: TaskBatch) -> None:
+    def send(self, batch: TaskBatch) -> None:
         if self._transport:
-            self._transport.write(frame(order))
+            self._transport.write(frame(batch))
         else:
-            self._unsent.append(frame(order))
+            self._unsent.append(frame(batch))
 
     def memory(self, find_children: bool) -> int:
         return self._tree.memory(find_children)
 
     def kill(self) -> None:
-        """End it with all that it started. Nothing more is heard from it.
+        """Kills the engine and all the processes that it started. No callback is called afterwards.
 
-        This needs no new descriptor, thread or process, since it is most needed when there are none.
+        This needs no new file descriptor, thread or process, because it must work when the host has run out of them.
         """
         self._dead = True
         if self._transport:
@@ -96,22 +96,22 @@ class Engine(asyncio.Protocol):
             self._transport.writelines(self._unsent)
 
     def data_received(self, data: bytes) -> None:
-        received, answers, at = self._received, list[TaskResult](), 0
+        received, results, at = self._received, list[TaskResult](), 0
         received += data
         while (end := at + HEADER + int.from_bytes(received[at : at + HEADER])) <= len(received):
-            answers.append(_decode(received[at + HEADER : end]))
+            results.append(_decode(received[at + HEADER : end]))
             at = end
         del received[:at]
-        if answers and not self._dead:
-            self._on_answers(answers)
+        if results and not self._dead:
+            self._on_results(results)
 
     def connection_lost(self, exc: Exception | None) -> None:
         """asyncio also calls this after an exception in `data_received`, which it logs."""
         if not self._dead:
             self._on_death()
 
-    def ending(self) -> str:
-        """How the process ended, if it has. It is not reaped yet."""
+    def exit_reason(self) -> str:
+        """Returns how the process ended, or an empty text if it is running. The process is not reaped."""
         ended = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         if not ended:
             return ""
@@ -120,12 +120,12 @@ class Engine(asyncio.Protocol):
 
 
 async def wait_until_reaped() -> None:
-    """Wait until the engines that were killed are gone, with their files."""
+    """Waits until the killed engines and their files are gone."""
     if _reaping:
         await asyncio.wait(_reaping)
 
 
-def _start(function: Function, folder: str, descriptor: int) -> subprocess.Popen[bytes]:
+def _start_process(function: Function, folder: str, descriptor: int) -> subprocess.Popen[bytes]:
     inherited = {name: value for name, value in os.environ.items() if function.trusted or name in _INHERITED}
     return subprocess.Popen(
         [sys.executable, "-P", "-m", __name__.rpartition(".")[0], str(descriptor)],
@@ -134,5 +134,5 @@ def _start(function: Function, folder: str, descriptor: int) -> subprocess.Popen
         cwd=folder,
         env={**inherited, "HOME": folder, "TMPDIR": folder, **function.environment()},
         pass_fds=[descriptor],
-        process_group=0,  # Not a session: Linux would give that an equal share of the processor.
+        process_group=0,  # With a new session, Linux would give each engine an equal share of the CPU.
     )

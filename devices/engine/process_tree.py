@@ -1,4 +1,4 @@
-"""An engine's process with all that it has started, to measure and to kill."""
+"""Measures and kills an engine's process together with its descendants."""
 
 import os
 import signal
@@ -14,12 +14,12 @@ from ...model.failure import is_shortage
 
 class ProcessTree:
     def __init__(self, pid: int) -> None:
-        """The process must lead a process group."""
+        """The process must be the leader of a process group."""
         self._root = psutil.Process(pid)
         self._descendants: list[psutil.Process] = []
 
     def memory(self, find_children: bool) -> int:
-        """Resident bytes. Finding the children anew means reading the whole process table."""
+        """Returns the resident bytes of the processes. `find_children` is slow, since it reads the process table."""
         if find_children:
             self._descendants = _descendants(self._root.pid, _children_by_parent(int(time.monotonic())))
         total = 0
@@ -29,9 +29,9 @@ class ProcessTree:
         return total
 
     def kill(self) -> bool:
-        """Kill the group at once, and the descendants that have left it.
+        """Kills the process group, and any descendants that have left it.
 
-        Finding those takes file descriptors. Returns False if there were none, and must then be called again.
+        Finding those needs file descriptors. If there are none, this returns False and must be called again.
         """
         try:
             try:
@@ -52,7 +52,7 @@ class ProcessTree:
 
 @lru_cache(maxsize=1)
 def _children_by_parent(_second: int) -> dict[int, list[psutil.Process]]:
-    """Read once a second, however many engines ask."""
+    """Reads the process table. The argument makes the cache expire, so this runs once a second for all engines."""
     children = defaultdict[int, list[psutil.Process]](list)
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):

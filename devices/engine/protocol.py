@@ -1,4 +1,4 @@
-"""What a function device and its engine say to each other: MessagePack frames, each after its length."""
+"""The messages between a function device and its engine. Each is MessagePack, preceded by its length."""
 
 from typing import Any
 
@@ -10,31 +10,33 @@ from ...model.failure import Failure
 from ...model.limits import Limits
 
 HEADER = 4
+"""The number of bytes that hold a message's length."""
 _encode = msgspec.msgpack.Encoder().encode
 
 
 class EngineSetup(Struct):
-    """The first frame. The engine answers it once it is warm."""
+    """The first message. The engine answers it with an empty result once its libraries are loaded."""
 
     function: str
     store: str
     limits: Limits
     settings: dict[str, Any]
     code: str = ""
-    """The topology's folder, where an administrator's own modules are."""
+    """The topology's folder, which holds the administrator's own modules."""
 
 
 class TaskBatch(Struct, array_like=True):
     tasks: list[tuple[str, list[Document], dict[str, Value], Blob | None]]
-    """Operation, documents, parameters and assets. Each is answered before the next, so a crash has one culprit."""
+    """The operation, documents, parameters and assets of each task. The engine answers each task before it starts the
+    next, so that a crash can be attributed to one task."""
     begin_by: float
-    """On the monotonic clock. After it, all but the first are answered as not begun."""
+    """A time on the monotonic clock. After it, the engine answers every task but the first as not begun."""
     jobs: list[int]
     """The job of each task."""
 
 
 class TaskResult(Struct, array_like=True):
-    """With neither documents nor a failure, the task was not begun."""
+    """A result with neither documents nor a failure means that the task was not begun."""
 
     documents: list[Document] | None = None
     failure: Failure | None = None

@@ -1,8 +1,8 @@
-"""Starts a program that can read only the files that it is given, and can open no network socket.
+"""Starts a program that can read only the files that it is given, and cannot open a network socket.
 
-LibreOffice follows some kinds of link in a document whatever its settings say. It would fetch an address, or print
-any file of the host on the page. Linux's Landlock and seccomp stop every such kind, known or not. For Chromium they
-are a second line of defence.
+LibreOffice follows some kinds of link in a document whatever its settings say. It would fetch a URL, or print any file
+of the host on the page. Linux's Landlock and seccomp block all such links, including kinds that we do not know. For
+Chromium they are a second line of defence.
 """
 
 import ctypes
@@ -36,7 +36,7 @@ NO_LANDLOCK_WARNING = (
 
 
 def start_confined(start: Callable[[], _Started], readable: Iterable[Path]) -> _Started:
-    """Both restrictions hold for one thread and the processes that it starts, so `start` gets a thread of its own."""
+    """Calls `start` in a new thread, because the restrictions apply to one thread and the processes that it starts."""
 
     def restrict_and_start() -> _Started:
         if sys.platform == "linux":
@@ -50,20 +50,20 @@ def start_confined(start: Callable[[], _Started], readable: Iterable[Path]) -> _
 
 
 def system_files() -> list[Path]:
-    """What any program must read to run. One outside the system's packages may need LD_LIBRARY_PATH."""
+    """Returns the files that any program must read to run. `LD_LIBRARY_PATH` serves programs installed by hand."""
     libraries = filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
     return list(map(Path, (*_SYSTEM_FILES.split(), *libraries)))
 
 
 def can_limit_reading() -> bool:
-    """False on a kernel without Landlock, or in a container that hides it."""
+    """Returns False on a kernel without Landlock, or in a container that hides it."""
     with suppress(OSError):
         return sys.platform == "linux" and _system_call(_CREATE_RULESET, None, 0, _ASK_VERSION) > 0
     return False
 
 
 def _forbid_network() -> None:
-    """This also sets the flag `no_new_privs`, which Landlock requires."""
+    """Loads a seccomp filter. That also sets the flag `no_new_privs`, which Landlock requires."""
     import pyseccomp
 
     seccomp: Any = pyseccomp

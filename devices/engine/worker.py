@@ -1,4 +1,4 @@
-"""Inside an engine: performs one operation on some documents, so that each of them fails alone."""
+"""Runs an operation and its hooks inside an engine, so that one document's failure does not affect the others."""
 
 import shutil
 import tempfile
@@ -29,7 +29,7 @@ _load: Callable[[str], Callable[..., Document | Iterable[Document]]] = cache(res
 
 
 class Worker:
-    """The `Work` that operations are lent."""
+    """Runs operations, and is the `Work` that is passed to them."""
 
     def __init__(self, store: Store, limits: Limits, settings: Mapping[str, Any]) -> None:
         self.limits = limits
@@ -65,7 +65,7 @@ class Worker:
         params: Mapping[str, Value],
         assets: Blob | None = None,
     ) -> list[Document]:
-        """The resulting documents, failed ones among them. Raises `Fault` if the task fails as a whole."""
+        """Returns the resulting documents, including failed ones. Raises a `Fault` if the whole task fails."""
         self._manifest = assets
         own = {name: value for name, value in params.items() if not name.startswith(HOOK_PREFIX)}
         typed = convert(own, operation.params, "bad-parameter", strict=False)
@@ -88,36 +88,38 @@ class Worker:
         self, operation: Operation, documents: Sequence[Document], typed: object, params: Mapping[str, Value]
     ) -> list[Document]:
         try:
-            documents = self._hooked(_BEFORE, documents, params)
+            documents = self._run_hook(_BEFORE, documents, params)
             for document in documents:
                 _check_type(operation, document)
             code, inputs = _load(operation.code), [documents] if operation.whole else documents
-            results = [made for each in inputs for made in _results(each, code(each, typed, self))]
-            return _storable(self._hooked(_AFTER, results, params))
+            results = [made for each in inputs for made in _iter_results(each, code(each, typed, self))]
+            return _round_trip(self._run_hook(_AFTER, results, params))
         except Fault:
             raise
         except Exception as error:
-            raise Fault.from_failure(_explain(error)) from error
+            raise Fault.from_failure(_failure_for(error)) from error
         finally:
             if self._scratch:
                 shutil.rmtree(self._scratch, ignore_errors=True)
                 self._scratch = None
 
-    def _hooked(self, hook: str, documents: Sequence[Document], params: Mapping[str, Value]) -> list[Document]:
+    def _run_hook(self, hook: str, documents: Sequence[Document], params: Mapping[str, Value]) -> list[Document]:
         if hook not in params:
             return list(documents)
         code = _load(str(params[hook]))
         given = {
             name.removeprefix(HOOK_PREFIX): value for name, value in params.items() if name not in (_BEFORE, _AFTER)
         }
-        results = (_results(each, each if each.failure else code(each, given, self)) for each in documents)
+        results = (_iter_results(each, each if each.failure else code(each, given, self)) for each in documents)
         return list(chain.from_iterable(results))
 
 
-def _results(given: Document | Sequence[Document], made: Document | Iterable[Document] | None) -> Iterator[Document]:
-    """What a step returned. If it made several files of one document, each of that one's findings stays with one."""
+def _iter_results(
+    given: Document | Sequence[Document], made: Document | Iterable[Document] | None
+) -> Iterator[Document]:
+    """Yields what an operation or hook returned. Each of the input's findings stays on only one of the results."""
     if made is None:
-        raise TypeError("a step returns the document, or a list of documents")
+        raise TypeError("a step must return a document or a list of documents")
     inherited = set(given.findings) if isinstance(given, Document) else set[Finding]()
     placed = set[Finding]()
     for result in [made] if isinstance(made, Document) else made:
@@ -127,8 +129,9 @@ def _results(given: Document | Sequence[Document], made: Document | Iterable[Doc
         yield result
 
 
-def _storable(documents: list[Document]) -> list[Document]:
-    """What could not be read back, such as a fact that is None or NaN, fails here and not in the controller."""
+def _round_trip(documents: list[Document]) -> list[Document]:
+    """Returns the documents as they would be read back, so that a fact such as None fails here and not in the
+    controller."""
     readable = _from_json(msgspec.json.encode(documents))
     msgspec.msgpack.encode(readable)
     return readable
@@ -143,7 +146,7 @@ def _check_type(operation: Operation, document: Document) -> None:
         )
 
 
-def _explain(error: Exception) -> Failure:
+def _failure_for(error: Exception) -> Failure:
     if is_host_error(error):
         return host_failure(error)
     traceback.print_exception(error)

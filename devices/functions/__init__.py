@@ -1,22 +1,21 @@
-"""One package for each function. Its `__init__` holds the declaration, `FUNCTION`, and imports nothing heavy."""
+"""The built-in functions. Each module or package here declares one as `FUNCTION`, and is found automatically.
+
+A function has the name of its module, with `-` in place of `_`. To write one, read `model/function.py`. `probe.py` is a
+small example.
+"""
 
 import pkgutil
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from importlib.metadata import EntryPoint, entry_points
 
 from ...model.failure import Fault
 from ...model.function import Function
 
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
-
 
 @cache
 def installed() -> dict[str, Function]:
-    """The built-in functions, and the plug-ins that name a `Function` in the entry point group `oakgall.functions`."""
-    from importlib.metadata import entry_points  # Slow to import, and most engines never need it.
-
+    """Returns the built-in functions, and those that plug-ins declare in the entry point group `oakgall.functions`."""
     functions = {name: find(name) for name in _built_in()}
     for entry in entry_points(group="oakgall.functions"):
         function = _load(entry)
@@ -26,16 +25,24 @@ def installed() -> dict[str, Function]:
 
 
 def find(name: str) -> Function:
-    """One function, without the cost of importing them all."""
-    return import_module(f"{__name__}.{name}").FUNCTION if name in _built_in() else installed()[name]
+    """Returns one function. A built-in one is found without importing the others."""
+    if name not in _built_in():
+        return installed()[name]
+    module = import_module(f"{__name__}.{_built_in()[name]}")
+    function = getattr(module, "FUNCTION", None)
+    if not (isinstance(function, Function) and function.name == name):
+        remedy = f"Add FUNCTION = Function('{name}', …) to it, or move it out of this folder."
+        raise Fault("bad-plug-in", f"{module.__file__} does not declare the function '{name}'.", remedy, "system")
+    return function
 
 
 @cache
-def _built_in() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__)]
+def _built_in() -> dict[str, str]:
+    """Returns the modules' names by their functions' names, which have `-` in place of `_`."""
+    return {module.name.replace("_", "-"): module.name for module in pkgutil.iter_modules(__path__)}
 
 
-def _load(entry: "EntryPoint") -> Function:
+def _load(entry: EntryPoint) -> Function:
     try:
         function = entry.load()
     except Exception as error:
@@ -45,6 +52,6 @@ def _load(entry: "EntryPoint") -> Function:
     return function
 
 
-def _bad_plug_in(entry: "EntryPoint", problem: str) -> Fault:
-    remedy = f"Mend or uninstall the package {entry.dist.name if entry.dist else entry.module}."
+def _bad_plug_in(entry: EntryPoint, problem: str) -> Fault:
+    remedy = f"Fix or uninstall the package {entry.dist.name if entry.dist else entry.module}."
     return Fault("bad-plug-in", f"The plug-in {entry.value} {problem}.", remedy, "system")

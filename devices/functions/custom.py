@@ -1,12 +1,12 @@
-"""Runs an administrator's own Python function as a stage of its own: `call` in a flow."""
+"""The function behind `call`, the stage that runs an administrator's own Python function."""
 
 from ...model.document import Document
 from ...model.function import Function, Operation, Params, Work
 
 
-def carry(document: Document, params: Params, work: Work) -> Document:
-    """The function is hooked after this, as it could be after any operation."""
+def unchanged(document: Document, params: Params, work: Work) -> Document:
+    """Does nothing. The administrator's function runs as this operation's `after` hook."""
     return document
 
 
-FUNCTION = Function("custom", (Operation("call", f"{__name__}:carry", pure=False),), runs_user_code=True)
+FUNCTION = Function("custom", (Operation("call", f"{__name__}:unchanged", pure=False),), runs_user_code=True)

@@ -1,4 +1,4 @@
-"""Gives its input back unchanged, for health checks and load tests."""
+"""Returns its input unchanged. It is for health checks and load tests."""
 
 import time
 from collections.abc import Sequence

@@ -141,8 +141,8 @@ def test_a_shortage_that_does_not_end_is_named_to_the_caller(tmp_path, monkeypat
     ("owner", "name", "error", "outcome"),
     [
         (ProcessTree, "__init__", ZeroDivisionError(), "internal-error"),
-        (Engine, "order", ZeroDivisionError(), "internal-error"),
-        (Engine, "ending", ZeroDivisionError(), "internal-error"),
+        (Engine, "send", ZeroDivisionError(), "internal-error"),
+        (Engine, "exit_reason", ZeroDivisionError(), "internal-error"),
         (Engine, "memory", ZeroDivisionError(), "internal-error"),
         (slot, "islice", ZeroDivisionError(), "internal-error"),
         (slot, "islice", MemoryError(), "given back"),
@@ -166,7 +166,7 @@ def test_an_exception_in_a_device_loses_no_result(tmp_path, monkeypatch):
     async def main():
         async with parent_of_one_slot(tmp_path) as parent:
             parent.send()
-            fail_once(monkeypatch, Leaf, "_dispatch_and_tell", ZeroDivisionError())
+            fail_once(monkeypatch, Leaf, "_dispatch_and_send", ZeroDivisionError())
             assert (await parent.finishes.get()).documents == []
 
     counted = unexpected_errors["device"]

@@ -5,7 +5,7 @@ devices:
 
 flows:
   capture:
-    help: Turns a batch of scans into searchable documents, with a person to verify the doubtful ones.
+    help: Turns a batch of scans into searchable documents, and has a person verify the doubtful ones.
     params:
       language: eng
       verify: {}
@@ -25,7 +25,7 @@ flows:
       encoding: {}
     stages:
       - {run: convert, per: 1 input, with: {password: $password, encoding: $encoding}}
-      # A page that cannot be read goes on to a verifier.
+      # If a page cannot be recognised, the job continues and a verifier sees the page.
       - run: recognize
         when: pages_without_text > 0 or redo
         per: 1 page

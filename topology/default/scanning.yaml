@@ -16,7 +16,7 @@ devices:
 
 flows:
   ocr:
-    help: Gives a searchable PDF for each input, by reading the pages that have no text.
+    help: Gives a searchable PDF for each input, with OCR of the pages that have no text.
     params:
       language: eng
       format: {default: pdf, choices: [pdf, pdfa-2b, pdfa-3b]}
@@ -40,7 +40,7 @@ flows:
         with: {format: $format}
 
   text:
-    help: Gives the text of each input, by OCR where it has none.
+    help: Gives the text of each input, with OCR of the pages that have none.
     params: {language: eng, format: {}, engine: {}, redo: false, password: {}, encoding: {}}
     stages:
       - {run: convert, per: 1 input, with: {password: $password, encoding: $encoding}}

@@ -1,5 +1,5 @@
-# Fetching from sources and delivering to targets. The controller adds these stages to a job that needs them.
+# This device fetches from sources and delivers to targets. The controller adds those stages to jobs that need them.
 devices:
   transfer:
     devices:
-      carrier: {function: transfer, slots: 4}  # They mostly wait, so the number of cores is no measure.
+      carrier: {function: transfer, slots: 4}  # Transfers mostly wait, so the number of cores does not matter.

@@ -1,4 +1,4 @@
-"""Located YAML into typed structs, so that a mistake is reported with its own line."""
+"""Converts YAML nodes into typed structs. Unlike `msgspec.convert`, it reports each mistake with its line."""
 
 import re
 from collections.abc import Callable
@@ -15,37 +15,37 @@ from ..model.sources import DatabaseUrl, Seconds
 from ..model.values import fields_by_key, is_struct, read_text
 from . import quantities
 from .quantities import Bytes
-from .reader import YamlNode, path_in
+from .reader import YamlNode, path_in, sentence_case
 
 
 class Section(Struct, frozen=True, kw_only=True, rename="kebab"):
-    """A mapping in the file. Its `__post_init__` may raise `ValueError` for what types cannot say."""
+    """A mapping in the topology. For checks that types cannot express, `__post_init__` raises a `ValueError`."""
 
 
 def build(node: YamlNode, kind: Any, name: str = "the topology") -> Any:
-    """`name` is what a message calls the value."""
+    """Returns the node's value as the type `kind`. `name` is what an error message calls the value."""
     if reader := _READERS.get(kind):
         return reader(node)
     origin, arguments = get_origin(kind), get_args(kind)
     if kind == Value:
         return node.value if node.scalar(name) else ""
     if origin in (Union, UnionType):
-        return build(node, _member(node, arguments, name), name)
+        return build(node, _union_member(node, arguments, name), name)
     if origin in (list, tuple):
         items = [build(item, arguments[0], name) for item in node.items()]
         return items if origin is list else tuple(items)
     if origin is dict:
-        mapping = _mapping(node, name).items()
-        return {key: build(item, arguments[1], f"'{key}'") for key, item in mapping if _counts(item, arguments[1])}
+        mapping = _entries(node, name).items()
+        return {key: build(item, arguments[1], f"'{key}'") for key, item in mapping if _is_entry(item, arguments[1])}
     if is_struct(kind):
-        return _struct(node, kind, name)
+        return _build_struct(node, kind, name)
     text = node.scalar(name)
-    with node.blamed():
+    with node.locate_faults():
         return text if kind is str else read_text(name.strip("'"), text.strip(), kind)
 
 
 def _database_url(node: YamlNode) -> str:
-    """An SQLite file is a path like any other."""
+    """Returns a database URL, in which the path of an SQLite file is made absolute like any other path."""
     folder = node.file.parent.resolve()
     return re.sub(r"^sqlite\b[^:]*:///(?![/$]|file:)", lambda start: f"{start[0]}{folder}/", node.scalar("A URL"))
 
@@ -62,33 +62,35 @@ _READERS: dict[Any, Callable[[YamlNode], Any]] = {
 }
 
 
-def _counts(item: YamlNode, kind: Any) -> bool:
-    """Null is not the text 'null', but no entry."""
+def _is_entry(item: YamlNode, kind: Any) -> bool:
+    """A null in a mapping of texts means that there is no entry, and not the text 'null'."""
     return item.value is not None or kind is not str
 
 
-def _mapping(node: YamlNode, name: str) -> dict[str, YamlNode]:
+def _entries(node: YamlNode, name: str) -> dict[str, YamlNode]:
     if isinstance(node.value, dict):
         return node.value
-    return {} if node.value is None else node.refuse(f"{name} must be a mapping.", "Write it like {key: value}.")
+    if node.value is not None:
+        node.refuse(f"{sentence_case(name)} must be a mapping.", "Write it like {key: value}.")
+    return {}
 
 
-def _member(node: YamlNode, union: tuple[Any, ...], name: str) -> Any:
-    """Of an optional type, or of a union of structs that their `type` tells apart."""
+def _union_member(node: YamlNode, union: tuple[Any, ...], name: str) -> Any:
+    """Returns the member of a union to build: the one that is not None, or the struct that the key `type` names."""
     members = [member for member in union if member is not NoneType]
     if len(members) == 1:
         return members[0]
     by_tag = {member.__struct_config__.tag: member for member in members}
-    tag = _mapping(node, name).get("type")
+    tag = _entries(node, name).get("type")
     if not (tag and tag.text.lower() in by_tag):
-        (tag or node).refuse(f"{name} has no known 'type'.", suggest(tag.text if tag else "", by_tag))
+        (tag or node).refuse(f"The 'type' of {name} is missing or unknown.", suggest(tag.text if tag else "", by_tag))
     return by_tag[tag.text.lower()]
 
 
-def _struct(node: YamlNode, kind: Any, name: str) -> Struct:
+def _build_struct(node: YamlNode, kind: Any, name: str) -> Struct:
     known = fields_by_key(kind)
     values: dict[str, Any] = {}
-    for key, item in _mapping(node, name).items():
+    for key, item in _entries(node, name).items():
         if key == kind.__struct_config__.tag_field:
             continue
         if key not in known:
@@ -97,8 +99,8 @@ def _struct(node: YamlNode, kind: Any, name: str) -> Struct:
             values[known[key].name] = build(item, Bytes if key.endswith("-bytes") else known[key].type, f"'{key}'")
     for key, field in known.items():
         if field.required and field.name not in values:
-            node.refuse(f"{name} lacks '{key}'.", "Add it.")
+            node.refuse(f"'{key}' is missing in {name}.", "Add it.")
     try:
         return kind(**values)
     except ValueError as error:
-        node.refuse(f"{name} is wrong: {error}.", "Correct it.")
+        node.refuse(f"In {name}, {error}.", "")
