@@ -24,14 +24,20 @@ _BOUNDS = {"ge": "at least", "gt": "more than", "min_length": "at least", "le": 
 _MAX_QUOTED_LENGTH = 200
 
 
+def read_choice(name: str, text: str, choices: Iterable[T]) -> T:
+    """Returns the choice that a text names, in any letter case."""
+    by_text = {str(choice).lower(): choice for choice in choices}
+    if text.lower() not in by_text:
+        raise Fault("bad-parameter", f"'{name}' cannot be '{text}'.", suggest(text, by_text))
+    return by_text[text.lower()]
+
+
 def read_text(name: str, text: str, kind: Any) -> Any:
-    """Returns the value of type `kind` that a text stands for. The letter case of a choice does not matter."""
-    problem = f"'{name}' cannot be '{text}'."
-    if choices := {str(choice).lower(): choice for choice in choices_of(kind)}:
-        if text.lower() not in choices:
-            raise Fault("bad-parameter", problem, suggest(text, choices))
-        return choices[text.lower()]
-    if split_type(kind)[0] is bool:
+    """Returns the value of type `kind` that a text stands for."""
+    bare, problem = split_type(kind)[0], f"'{name}' cannot be '{text}'."
+    if get_origin(bare) is Literal:
+        return read_choice(name, text, get_args(bare))
+    if bare is bool:
         text = _BOOLEAN_WORDS.get(text.lower(), text)
     try:
         value = msgspec.convert(text, kind, strict=False)
@@ -43,19 +49,19 @@ def read_text(name: str, text: str, kind: Any) -> Any:
 
 
 def read_pairs(
-    pairs: Iterable[tuple[str, str]], readers: Mapping[str, Callable[[str, str], Any]], owner: str
+    pairs: Iterable[tuple[str, str]], known: Mapping[str, T], read: Callable[[T, str, str], Any], owner: str
 ) -> dict[str, Any]:
-    """Reads named texts, each with the reader for its name. A reader returns None for a text that counts as absent.
+    """Reads named texts with `read(known[name], name, text)`, which returns None if the text counts as absent.
 
     Names may differ in letter case and in `-` or `_`. An unknown name is an error, so that a typo is noticed.
     """
     values: dict[str, Any] = {}
     for typed, text in pairs:
-        name = typed if typed in readers else {normal_name(each): each for each in readers}.get(normal_name(typed))
+        name = typed if typed in known else {normal_name(each): each for each in known}.get(normal_name(typed))
         if name is None:
-            remedy = suggest(normal_name(typed), readers)
+            remedy = suggest(normal_name(typed), known)
             raise Fault("unknown-parameter", f"{owner} has no parameter '{typed}'.", remedy)
-        value = readers[name](name, text)
+        value = read(known[name], name, text)
         if value is not None and values.setdefault(name, value) != value:
             raise Fault("bad-parameter", f"'{name}' is given twice, with different values.", "Give it once.")
     return values
@@ -63,7 +69,7 @@ def read_pairs(
 
 def read_query(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
     """Reads the pairs of a URL's query into a struct. An empty value counts as absent."""
-    values = read_pairs((pair for pair in pairs if pair[1]), _query_readers(kind), "This request")
+    values = read_pairs((pair for pair in pairs if pair[1]), fields_by_key(kind), _read_query_value, "This request")
     return convert(values, kind, "bad-parameter")
 
 
@@ -117,13 +123,9 @@ def is_struct(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Struct)
 
 
-@cache
-def _query_readers(kind: Any) -> dict[str, Callable[[str, str], Any]]:
-    def read(kind: Any, name: str, text: str) -> Any:
-        # Spaces may be part of a key or a name.
-        return read_text(name, text if split_type(kind)[0] is str else text.strip(), kind)
-
-    return {key: partial(read, field.type) for key, field in fields_by_key(kind).items()}
+def _read_query_value(field: FieldInfo, name: str, text: str) -> Any:
+    is_text = split_type(field.type)[0] is str  # Spaces may be part of a key or a name.
+    return read_text(name, text if is_text else text.strip(), field.type)
 
 
 def _explain(data: Any, kind: Any, error: ValidationError, strict: bool, where: str) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Long capture batches that release 0.2.0 left unfinished go on, on both databases.
+"""Long capture batches that release 0.2.0 left unfinished are completed, on both databases.
 
 `stored/long-batches/` has its task database and file store. Each job has the same scan of 16 pages: a document of ten,
 a separator sheet, and a document of five. The pages 9 and 16 are illegible. Both documents are longer than the ranges

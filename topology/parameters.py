@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from ..model.document import Value
 from ..model.failure import Fault
 from ..model.function import Params
-from ..model.values import choices_of, fields_by_key, read_text, split_type
+from ..model.values import choices_of, fields_by_key, read_choice, read_text, split_type
 
 _MAX_LENGTH = 100_000
 """In characters. A parameter is sent with each of its job's tasks, and there may be many thousands of those."""
@@ -42,7 +42,8 @@ class Parameter:
             raise Fault("limit-exceeded", message, "Send large data as a file.")
         if self.secret:
             return text
-        return read_text(name, text.strip(), Literal[self.choices] if self.choices else self.type)
+        text = text.strip()
+        return read_choice(name, text, self.choices) if self.choices else read_text(name, text, self.type)
 
     def read_unless_blank(self, name: str, text: str) -> Value | None:
         """Like `read`, but returns None for a blank text, which is what a form sends for a field left empty."""

@@ -69,7 +69,7 @@ def test_a_function_is_a_stage_whose_facts_rules_can_test(own):
     assert [own.download(file) for file in job["files"]] == [b"a?", b"BCD?"]
 
 
-def test_hooks_cost_no_task(own):
+def test_hooks_run_within_the_task_of_their_operation(own):
     job = own.run("hooked", ("a", b"a"))
     assert (own.download(job["files"][0]), len(own.history(job))) == (b"A++", 1)
 
@@ -79,7 +79,7 @@ def test_an_exception_does_not_show_where_the_server_keeps_files(own):
     assert own.run("broken", ("path", b"a"))["error"]["message"] == message
 
 
-def test_a_step_s_exception_is_the_job_s_error(own):
+def test_an_exception_in_a_step_becomes_the_error_of_the_job(own):
     assert "ZeroDivisionError" in own.run("broken", ("a", b"a"))["error"]["message"]
     assert "facts" in own.run("broken", ("nan", b"a"))["error"]["message"]
 
@@ -88,7 +88,7 @@ def test_a_command_cannot_name_code(own):
     assert own.post("hooked", ("a", b"a"), **{"@after": "steps:broken"}).status_code == 400
 
 
-def test_a_missing_program_gets_the_doctor_s_advice(own):
+def test_a_missing_program_is_reported_with_what_to_install(own):
     assert own.run("needy", ("a", b"a"))["error"]["remedy"] == "apt install it"
     doctor = own.command("doctor", own.file)
     assert (doctor.returncode, "apt install it" in doctor.stdout) == (1, True)

@@ -239,7 +239,7 @@ def test_a_log_that_cannot_be_written_stops_no_slot(tmp_path):
 def test_an_exception_in_any_callback_is_logged_and_counted():
     code = """
 import asyncio, logging
-from oakgall.cli.process import prepare
+from oakgall.cli.host.process import prepare
 from oakgall.devices.duty import unexpected_errors
 
 async def main():

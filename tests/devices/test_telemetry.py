@@ -18,7 +18,7 @@ flows: {report: [{call: "steps:report"}]}
 """
 
 
-def test_it_is_off_in_an_engine(start_cluster, tmp_path):
+def test_telemetry_is_off_in_an_engine(start_cluster, tmp_path):
     (tmp_path / "cluster1").mkdir()
     (tmp_path / "cluster1" / "steps.py").write_text(STEPS)
     cluster = start_cluster(TOPOLOGY, env={"ORT_DISABLE_TELEMETRY": "0"})
@@ -26,7 +26,7 @@ def test_it_is_off_in_an_engine(start_cluster, tmp_path):
 
 
 @pytest.mark.parametrize("module", ["oakgall.devices.functions", "bench"])
-def test_it_is_off_before_a_plug_in_or_a_benchmark_is_loaded(module, pytestconfig):
+def test_telemetry_is_off_before_a_plug_in_or_a_benchmark_is_loaded(module, pytestconfig):
     code = f"import os, {module}; print(os.environ['ORT_DISABLE_TELEMETRY'])"
     environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, cwd=pytestconfig.rootpath) == b"1\n"

@@ -121,11 +121,11 @@ def test_render_repeats_only_a_few_pages(own):
     assert (error["code"], "120 pages" in error["message"]) == ("limit-exceeded", True)
 
 
-def test_a_parameter_has_a_longest_value(own):
+def test_a_parameter_that_is_too_long_is_refused(own):
     assert own.post("typeset", ("a.csv", b"name\nA"), fields="x" * 100_001).json()["code"] == "limit-exceeded"
 
 
-def test_a_password_is_said_to_open_inputs_only(own):
+def test_the_help_says_that_a_password_only_opens_inputs(own):
     locked = pdf(1, encryption=pymupdf.mupdf.PDF_ENCRYPT_AES_256, user_pw="secret")
     job = own.run("convert", ("plain.pdf", pdf(1)), ("locked.pdf", locked), ("a.txt", b"Text"), password="secret")
     assert findings(job, "code") == [("not-encrypted",), ("encryption-removed",), ("not-encrypted",)]

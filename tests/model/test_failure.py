@@ -20,5 +20,5 @@ def test_a_path_on_the_server_is_not_shown(said, shown):
 
 
 @pytest.mark.parametrize("said", ["Bad CRC for 'word/media/a.png'", "no /Pages in /Root", "https://example.org/a/b"])
-def test_what_only_looks_like_such_a_path_is_kept(said):
+def test_text_that_only_looks_like_a_server_path_is_kept(said):
     assert without_paths(said) == said

@@ -2,12 +2,12 @@ import pytest
 
 from oakgall.model.failure import Fault
 from oakgall.model.paper import A4, Landscape, Margins, PageSetup, Paper, Size
-from oakgall.topology.parameters import Parameter
+from oakgall.model.values import read_text
 
 
 def setup(paper="", landscape="", margins=""):
     given = (("paper", Paper, paper), ("landscape", Landscape, landscape), ("margins", Margins, margins))
-    return PageSetup.parse(*(Parameter.of(kind).read(name, text) for name, kind, text in given))
+    return PageSetup.parse(*(read_text(name, text, kind) for name, kind, text in given))
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_fractions_and_task_sizes():
 
 @pytest.mark.parametrize("text", ["1,5", "1.000,5 s", "-1", "1h30m", "soon", "9" * 400])
 @pytest.mark.parametrize("read", [quantities.seconds, quantities.size, quantities.per, quantities.timeouts])
-def test_what_could_be_misread_is_refused(read, text):
+def test_an_ambiguous_quantity_is_refused(read, text):
     with pytest.raises(Fault, match=r"t\.yaml:1: .* Write it like"):
         read(typed(text))
 

@@ -78,7 +78,7 @@ def test_a_file_builds_on_the_default(tmp_path):
     assert topology.declared.sources["docs"].path == tmp_path / "documents"
 
 
-def test_null_removes(tmp_path):
+def test_null_removes_an_inherited_entry(tmp_path):
     topology = loaded(tmp_path, "extends: default\ndevices: {health: null}\nflows: {probe: ~}")
     assert "probe" not in topology.commands
     assert "health" not in [child.name for child in topology.root.children]
@@ -111,7 +111,7 @@ def test_a_heading_with_nothing_below_it_changes_nothing(tmp_path):
     assert "probe" in loaded(tmp_path, "extends: default\ndevices:\nflows:\n#  mine: [{run: probe}]").commands
 
 
-def test_sizes_and_truth_values_as_people_write_them(tmp_path):
+def test_sizes_and_booleans_are_read_as_people_write_them(tmp_path):
     text = "extends: default\nlimits: {file-bytes: 1 GiB, pages: 9}\nrenditions: {size: 500MB, cache: no}"
     declared = loaded(tmp_path, text).declared
     assert (declared.limits.file_bytes, declared.limits.pages) == (1 << 30, 9)
@@ -132,7 +132,7 @@ def test_merge_keys_follow_yaml(tmp_path):
 
 
 def test_aliases_that_multiply_are_refused(tmp_path):
-    with pytest.raises(Fault, match="past the limits"):
+    with pytest.raises(Fault, match="more than 100 levels or 100,000 values"):
         loaded(tmp_path, ALIAS_BOMB)
 
 
