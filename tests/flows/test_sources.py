@@ -74,7 +74,7 @@ def test_a_source_serves_only_its_projects(cluster):
         ("{type: http, url: 'https://dms.example/{key}', timeout: soon}", "not a length of time"),
         ("{type: sql, url: 'sqlite:///a', query: \"SELECT a FROM b WHERE c = ':key'\"}", "without quotes"),
         ("{type: s3, bucket: b, access-key: a}", "go together"),
-        ("{type: ftp}", "no known 'type'"),
+        ("{type: ftp}", "is missing or unknown"),
     ],
 )
 def test_a_wrong_declaration_is_refused_with_its_line(tmp_path, declaration, cause):

@@ -350,8 +350,8 @@ def test_natural_order():
     [
         ("flow: orc", "Did you mean 'ocr'"),
         ("flow: ocr, params: {langauge: deu}", "Did you mean 'language'"),
-        ("results: jobs/out", "taken again"),
-        ("poll: 0s", "more than nothing"),
+        ("results: jobs/out", "would become inputs"),
+        ("poll: 0s", "more than zero"),
     ],
 )
 def test_a_wrong_section_is_refused_with_its_line(tmp_path, keys, cause):

@@ -479,7 +479,7 @@ def test_a_mapping_that_does_not_fit_names_the_cause(dms, tmp_path):
         ({"source": "doc"}, "Did you mean 'docs'"),
         ({"params": {"width": "wide"}}, "'width'"),
         ({"project": "other"}, "has no source"),
-        ({"follow-ups": [{"of": "pdf", "queue": "live", "action": "MAKE"}]}, "without end"),
+        ({"follow-ups": [{"of": "pdf", "queue": "live", "action": "MAKE"}]}, "give it another queue"),
     ],
 )
 def test_a_wrong_section_is_refused(dms, tmp_path, changes, cause):

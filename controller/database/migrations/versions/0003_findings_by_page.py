@@ -49,7 +49,7 @@ def upgrade() -> None:
         keys = _new_keys(flow, command, results)
         for number, row in history.items():
             # Two equal documents can have the same old key and different new ones.
-            rekeyed = [[[key, *trail[1:]], made] for trail, made in row for key in keys.get(trail[0], trail[:1])]
+            rekeyed = [[[key, *trail[1:]], made] for trail, made in row for key in keys.get(trail[0]) or trail[:1]]
             # A job with reviews is past the stages that read a finding's page, and its documents must stay as they are.
             checkpoints = rekeyed if job.has_reviews else json.loads(json.dumps(rekeyed), object_hook=_with_page)
             connection.execute(
@@ -75,7 +75,7 @@ def _new_keys(flow: Json, command: Json, results: dict[str, list[Json]]) -> dict
             keeps_findings = is_first and place == 0
             old_keys = {name: _key(name, pages, params) for name in (stage["run"], stage.get("fallback"))}
             if operation := next((name for name, key in old_keys.items() if key in results), None):
-                new_input = pages if keeps_findings else pages | {"findings": []}
+                new_input: Json = pages if keeps_findings else pages | {"findings": []}
                 keys.setdefault(old_keys[operation], set()).add(_key(operation, new_input, params))
                 yield from results[old_keys[operation]]
             elif size > 1:  # A range that failed was retried page by page.
