@@ -15,10 +15,10 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
+from ..model import local_server
 from ..model.document import Value
 from ..model.failure import Fault
 from ..model.job import Job, ResultFile
-from . import local
 from .connection import connect, raise_refusal, timeout_after
 from .upload import Upload, UploadPart
 
@@ -52,9 +52,9 @@ class Client:
     """
 
     def __init__(self, url: str | None = None, token: str | None = None, patience: float = 60) -> None:
-        self.url = (url or os.environ.get("OAKGALL_URL") or local.latest_url()).strip().rstrip("/")
+        self.url = (url or os.environ.get("OAKGALL_URL") or local_server.latest_url()).strip().rstrip("/")
         self.patience = patience
-        self._http = connect(self.url, token or os.environ.get("OAKGALL_TOKEN") or local.token_for(self.url))
+        self._http = connect(self.url, token or os.environ.get("OAKGALL_TOKEN") or local_server.token_for(self.url))
 
     def __enter__(self) -> Self:
         return self

@@ -5,8 +5,8 @@ from contextlib import suppress
 import httpx
 import msgspec
 
+from ..model import local_server
 from ..model.failure import Failure, Fault
-from . import local
 
 
 def connect(url: str, token: str) -> httpx.Client:
@@ -15,7 +15,9 @@ def connect(url: str, token: str) -> httpx.Client:
     except httpx.InvalidURL:
         address = httpx.URL()
     if address.scheme not in ("http", "https") or not address.host:
-        raise Fault("bad-option", f"'{url}' is not a controller's address.", f"Write it like {local.DEFAULT_URL}.")
+        raise Fault(
+            "bad-option", f"'{url}' is not a controller's address.", f"Write it like {local_server.DEFAULT_URL}."
+        )
     token = token.strip()
     if not (token.isascii() and token.isprintable()):
         raise Fault("bad-option", "The token contains invalid characters.", "Copy it again.")

@@ -17,11 +17,11 @@ from typing import NamedTuple
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # Engines are spawned, and never use gRPC.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
-from ...client import local
 from ...devices import duty
 from ...devices.manager import DeviceManager
 from ...devices.resources import HostResources, open_resources
 from ...messenger.network import certificate_folder
+from ...model import local_server
 from ...model.failure import Fault
 from ...topology.tree import MAIN_HOST, Topology
 from . import process
@@ -51,7 +51,7 @@ def up(file: Path | None, data: Path, http: HttpOptions, database: str, storage:
 
     def ready() -> None:
         with suppress(OSError):  # A service's user may have no home.
-            local.register_server(url, token_file)
+            local_server.register_server(url, token_file)
         _print_line(f"Oakgall is ready at {url}" + (f", and its token is in {token_file}" if token_file else ""))
 
     async def main() -> None:
