@@ -7,6 +7,7 @@ import base64
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from msgspec.structs import fields
 
@@ -45,6 +46,13 @@ def checked_address(address: str) -> str:
         remedy = "Write it as HOST:PORT, with an IPv6 address in brackets."
         raise Fault("bad-option", f"'{address}' is not an address.", remedy)
     return address
+
+
+def require_granted(kind: str, name: str, declared: Mapping[str, Any], project: str) -> None:
+    """Raises a `Fault` unless the project may use the source, target or callback with this name."""
+    granted = [each for each, settings in declared.items() if project in settings.projects]
+    if name not in granted:
+        raise Fault(f"unknown-{kind}", f"The project '{project}' has no {kind} '{name}'.", suggest(name, granted))
 
 
 def signing_key(callback: str, secret: str) -> bytes:
@@ -87,10 +95,8 @@ def _check_intakes(declared: TopologySection, commands: Mapping[str, Signature],
         if isinstance(section, FolderSection):
             _check_folder(section, declared, node)
         else:
-            granted = [name for name, source in declared.sources.items() if section.project in source.projects]
-            if section.source not in granted:
-                problem = f"The project '{section.project}' has no source '{section.source}'."
-                node.at("source").refuse(problem, suggest(section.source, granted))
+            with node.at("source").locate_faults():
+                require_granted("source", section.source, declared.sources, section.project)
         for flow in section.flows:
             if flow not in commands:
                 node.at("flow").refuse(f"There is no flow '{flow}'.", suggest(flow, commands))
@@ -113,10 +119,9 @@ def _check_folder(section: FolderSection, declared: TopologySection, node: YamlN
         ("deliver", "target", declared.targets),
         ("source", "source", declared.sources),
     ):
-        granted = [each for each, connector in connectors.items() if section.project in connector.projects]
-        if (named := params.get(name)) and named not in granted:
-            problem = f"The project '{section.project}' has no {kind} '{named}'."
-            node.at("params", name).refuse(problem, suggest(named, granted))
+        if params.get(name):
+            with node.at("params", name).locate_faults():
+                require_granted(kind, params[name], connectors, section.project)
     with node.at("params", "filename").locate_faults():
         check_pattern(params.get("filename", ""))
 
