@@ -17,6 +17,7 @@ from ...model.job import public_id
 from ...model.keys import content_key
 from ...model.naming import check_pattern
 from ...storage.store import Store
+from ...topology.checks import require_granted
 from ...topology.flows import Signature
 from ...topology.tree import Topology
 from ..access import Access, Requester
@@ -24,7 +25,7 @@ from ..database import flows, jobs, settings
 from ..database.connection import Database
 from ..database.records import JobRecord, StoredCommand
 from .catalogue import Catalogue
-from .inputs import read_assets, read_documents, require_granted
+from .inputs import read_assets, read_documents
 from .params import mask_secrets, read_params, read_secrets
 from .templates import Templates
 

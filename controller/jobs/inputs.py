@@ -1,12 +1,10 @@
 """Turns the inputs of a command into the documents and the assets of its job."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from ...model.command import Input
 from ...model.document import Blob, Document, Value
-from ...model.failure import Fault, suggest
+from ...model.failure import Fault
 from ...model.naming import shortened
+from ...topology.checks import require_granted
 from ...topology.tree import Topology
 
 _LONGEST_KEY = 4096
@@ -43,10 +41,3 @@ def read_assets(inputs: list[Input]) -> dict[str, Blob]:
             raise Fault("bad-command", f"Two assets have the name '{each.name}'.", "Rename one.")
         assets[each.name] = each.file
     return assets
-
-
-def require_granted(kind: str, name: str, declared: Mapping[str, Any], project: str) -> None:
-    """Refuses the name of a source, target or callback unless the topology grants it to the project."""
-    granted = [each for each, section in declared.items() if project in section.projects]
-    if name not in granted:
-        raise Fault(f"unknown-{kind}", f"The project '{project}' has no {kind} '{name}'.", suggest(name, granted))
