@@ -38,8 +38,8 @@ def forgets_the_tasks_of_a_lost_child(patch):
 
 
 def joins_only_the_first_range(patch):
-    reunite = shards._reunite
-    patch.setattr(shards, "_reunite", lambda ranges, stage: reunite(ranges[:1], stage))
+    join_ranges = shards._join_ranges
+    patch.setattr(shards, "_join_ranges", lambda ranges, stage: join_ranges(ranges[:1], stage))
 
 
 def fails_a_whole_batch(patch):
