@@ -1,20 +1,19 @@
-"""Reads `<Command>` and `<Commands>` for every door that accepts XML.
-
-proto/command.xsd publishes the format, and a test checks that this reader agrees with it. The reader does not use
-libxml2's validator, whose messages are not written for users and which takes quadratic time on a command with many
-errors.
-"""
+"""Reads `<Command>` and `<Commands>` for every door that accepts XML. proto/command.xsd defines the format."""
 
 import binascii
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
+from threading import get_ident
 
 from lxml import etree
 
 from ...model.command import Command, Input
-from ...model.failure import Fault, listed, suggest
+from ...model.failure import Fault, suggest
 from ...model.limits import Limits
 from ...model.xml import Element
+from ...model.xml_schema import violations
 from ...storage.store import Store
 from ..jobs.result_xml import NAMESPACE
 from ..web.large_xml import parsed
@@ -22,19 +21,13 @@ from ..web.texts import MAX_TEXT_BYTES, check_parameter_count, check_parameters_
 
 XSD = files("oakgall.proto").joinpath("command.xsd").read_bytes()
 
-_CHILDREN = {
+_PARTS = {
     "Commands": ["Command"],
-    "Command": ["CmdName", "CmdId", "Params"],
+    "Command": ["Params"],
     "Params": ["ParamGroup"],
     "ParamGroup": ["Param", "Content", "File"],
 }
-_ATTRIBUTES = {
-    "ParamGroup": ["name"],
-    "Param": ["name"],
-    "Content": ["name"],
-    "File": ["name", "part", "source", "key", "role"],
-}
-_XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
+"""The children of each element that can be validated by themselves. Each has a type of its own name in the schema."""
 _BASE64_CHUNK = 1 << 20
 _MAX_NAMESPACES = 100
 _FEW_ELEMENTS = 100
@@ -58,72 +51,85 @@ def read_commands(root: Element, parts: Mapping[str, Input], store: Store, limit
     if name.localname not in ("Command", "Commands") or name.namespace not in (None, NAMESPACE):
         remedy = f"Send <Command> or <Commands>, with no namespace or in {NAMESPACE}."
         raise Fault("bad-command", f"The root element is <{root.tag}>.", remedy)
-    _check_namespaces(root)
-    _check_attributes(root, name.localname)
-    reader = _CommandReader(name.namespace, parts, store)
-    elements = [root] if name.localname == "Command" else (child for _, child in reader.children(root, "Commands"))
+    _validate(root, name.namespace or "")
+    reader = _CommandReader(parts, store)
+    elements = [root] if name.localname == "Command" else root.iterchildren("*")
     commands = [reader.read_command(element) for element in elements]
-    if not commands:
-        raise _invalid(root, "is empty", "Add a <Command>.")
     if reader.unused_parts:
         part = min(reader.unused_parts)
         raise Fault("bad-command", f"No <File> refers to the part '{part}'.", f'Add <File part="{part}"/>.')
     return commands
 
 
-class _CommandReader:
-    """Checks elements, turns them into commands, and puts their inline inputs in the store."""
+def _validate(element: Element, namespace: str) -> None:
+    """Raises the first violation of the schema.
 
-    def __init__(self, namespace: str | None, parts: Mapping[str, Input], store: Store) -> None:
-        self._tag_prefix = f"{{{namespace}}}" if namespace else ""
+    The validator reports all errors, which takes quadratic time. So the parts of a large element are validated first,
+    one at a time.
+    """
+    _check_namespaces(element)
+    if (parts := _PARTS.get(_local_name(element))) and _HAS_MANY_ELEMENTS(element):
+        for part in element.iterchildren(*(f"{{{namespace}}}{name}" for name in parts)):
+            _validate(part, namespace)
+    for invalid, reason in violations(_schema(bool(namespace), get_ident()), element):
+        raise Fault("bad-command", f"Line {invalid.sourceline}: {reason}.", _remedy(invalid))
+
+
+def _remedy(invalid: Element) -> str:
+    """Explains the two common mistakes for which the validator does not say what it expects."""
+    if (parent := invalid.getparent()) is not None and (parts := _PARTS.get(_local_name(parent))):
+        if etree.QName(invalid).namespace != etree.QName(parent).namespace:
+            return "Use one namespace throughout."
+        if _local_name(parent) == "ParamGroup" and _local_name(invalid) not in parts:
+            return suggest(_local_name(invalid), parts)
+    return "See the schema at /v1/command.xsd."
+
+
+@cache
+def _schema(namespaced: bool, _thread: int) -> etree.XMLSchema:
+    """Compiles the schema, with any part allowed as the root. Each thread has its own, since it stores the errors."""
+    text = XSD.replace(b"xs:base64Binary", b"xs:string")  # `_decode_base64` is stricter and explains more.
+    if not namespaced:
+        text = re.sub(rb'(xmlns|targetNamespace)="%s"' % NAMESPACE.encode(), b"", text)
+    schema = etree.fromstring(text)
+    for name in {name for parts in _PARTS.values() for name in parts} - {"Command"}:
+        etree.SubElement(schema, "{http://www.w3.org/2001/XMLSchema}element", name=name, type=name)
+    return etree.XMLSchema(schema)
+
+
+class _CommandReader:
+    """Turns valid elements into commands, and puts their inline inputs in the store."""
+
+    def __init__(self, parts: Mapping[str, Input], store: Store) -> None:
         self._parts = parts
         self._store = store
         self.unused_parts = set(parts)
 
-    def children(self, parent: Element, parent_name: str) -> Iterator[tuple[str, Element]]:
-        """Yields each child element with its name, after checking that the schema allows it there."""
-        for child in _child_elements(parent):
-            name, allowed = _local_name(child), _CHILDREN[parent_name]
-            if name not in allowed:
-                raise _invalid(child, f"is not allowed in <{parent_name}>", suggest(name, allowed))
-            if child.tag != self._tag_prefix + name:
-                raise _invalid(child, "is not in the namespace of its parent", "Use one namespace throughout.")
-            _check_attributes(child, name)
-            yield name, child
-
     def read_command(self, element: Element) -> Command:
-        command, seen = Command(""), set[str]()
-        for name, child in self.children(element, "Command"):
-            if name in seen:
-                raise _invalid(child, "appears twice in one command", "Keep only one.")
-            seen.add(name)
-            if name == "CmdName":
-                command.flow = _within_limit(_text(child), child)
-            elif name == "CmdId":
-                command.cmd_id = _text(child).strip() or None
-            else:
-                for _, group in self.children(child, "Params"):
-                    self._read_group(command, group)
-        if "CmdName" not in seen:
-            raise _invalid(element, "has no <CmdName>", "Add one with the name of a flow.")
+        command = Command("")
+        for child in element.iterchildren("*"):
+            match _local_name(child):
+                case "CmdName":
+                    command.flow = _within_limit(_text(child), child)
+                case "CmdId":
+                    command.cmd_id = _text(child).strip() or None
+                case _:
+                    for group in child.iterchildren("*"):
+                        self._read_group(command, group)
         check_parameters_size(sum(len(name) + len(text) for name, text in command.params))
         return command
 
     def _read_group(self, command: Command, group: Element) -> None:
-        for name, item in self.children(group, "ParamGroup"):
-            if name != "Param":
-                command.inputs.append(self._read_content(item) if name == "Content" else self._read_file(item))
-            elif (parameter := item.get("name")) is None:
-                raise _invalid(item, "has no attribute 'name'", "Add the name of the parameter.")
-            else:
-                command.params.append((parameter, _text(item)))
+        for item in group.iterchildren("*"):
+            if (name := _local_name(item)) == "Param":
+                command.params.append((item.get("name", ""), _text(item)))
                 check_parameter_count(len(command.params))
+            else:
+                command.inputs.append(self._read_content(item) if name == "Content" else self._read_file(item))
 
     def _read_content(self, element: Element) -> Input:
         _check_namespaces(element)
-        children = _child_elements(element)
-        if (root := next(children, None)) is None or next(children, None) is not None:
-            raise _invalid(element, "must contain exactly one element", "Use one <Content> for each document.")
+        [root] = element.iterchildren("*")
         content = etree.tostring(root, encoding="utf-8", xml_declaration=True, with_tail=False)
         if root.nsmap.get(None) == NAMESPACE:
             # The document has only inherited the command's namespace. lxml cannot remove a declaration that is in use.
@@ -134,9 +140,7 @@ class _CommandReader:
         name, part, source, key = (
             _within_limit(element.get(each, "").strip(), element) for each in ("name", "part", "source", "key")
         )
-        if (role := element.get("role", "document").strip()) not in ("document", "asset"):
-            raise _invalid(element, f"cannot have the role '{role}'", "Use 'document' or 'asset'.")
-        inline, asset = _decode_base64(element), role == "asset"
+        inline, asset = _decode_base64(element), element.get("role", "").strip() == "asset"
         if sum(map(bool, (inline, part, source or key))) > 1:
             raise _invalid(element, "has more than one of base64 text, 'part' and 'source'", "Keep only one.")
         if source or key:
@@ -153,16 +157,8 @@ def _invalid(element: Element, problem: str, remedy: str, code: str = "bad-comma
     return Fault(code, f"Line {element.sourceline}: <{_local_name(element)}> {problem}.", remedy)
 
 
-def _check_attributes(element: Element, name: str) -> None:
-    allowed = _ATTRIBUTES.get(name, ())
-    for attribute in element.keys():  # noqa: SIM118 - Iterating over an element would give its children.
-        if attribute not in allowed and not attribute.startswith(_XSI):
-            remedy = f"It can have: {listed(allowed)}." if allowed else "Remove it."
-            raise _invalid(element, f"cannot have the attribute '{attribute}'", remedy)
-
-
 def _check_namespaces(element: Element) -> None:
-    """Limits the namespaces in scope, because they are copied into each `<Content>` that is stored."""
+    """Limits the namespaces in scope, because they are copied for each part that is validated or stored."""
     namespaces = element.nsmap
     if len(namespaces) > _MAX_NAMESPACES or len(str(namespaces)) > 100 * _MAX_NAMESPACES:
         remedy = "Declare them on the content that uses them."
@@ -173,26 +169,10 @@ def _local_name(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def _child_elements(parent: Element) -> Iterator[Element]:
-    """Yields the child elements, and rejects any text between them. Processing instructions are skipped."""
-    text = parent.text
-    for child in parent:
-        if text and not text.isspace():
-            break
-        if isinstance(child.tag, str):
-            yield child
-        text = child.tail
-    if text and not text.isspace():
-        raise _invalid(parent, "can contain only elements", f"Remove the text '{text.strip()[:40]}'.")
-
-
 def _text(element: Element) -> str:
     """Returns all the text of an element, including any after a processing instruction."""
-    if not len(element):
-        return element.text or ""
-    if (child := element.find("*")) is not None:
-        raise _invalid(element, "can contain only text", f"Remove <{_local_name(child)}>, or put it in a <Content>.")
-    return (element.text or "") + "".join(instruction.tail or "" for instruction in element)
+    text = element.text or ""
+    return text + "".join(instruction.tail or "" for instruction in element) if len(element) else text
 
 
 def _within_limit(name: str, element: Element) -> str:

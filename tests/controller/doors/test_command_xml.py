@@ -1,13 +1,10 @@
-"""The reader of XML commands accepts what the published schema accepts, and explains what it rejects."""
+"""The reader of XML commands explains what it rejects."""
 
 import base64
-from copy import deepcopy
-from itertools import product
 
 import pytest
-from lxml import etree
 
-from oakgall.controller.doors.command_xml import XSD, parse_commands
+from oakgall.controller.doors.command_xml import parse_commands
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
 from oakgall.storage.store import Store
@@ -23,52 +20,25 @@ def parse(tmp_path_factory):
     return lambda data: parse_commands(data, {}, store, Limits())[1]
 
 
-def single_edits():
-    """Yields functions that each change one element, using every element and attribute name in the schema."""
-    schema = etree.fromstring(XSD)
-    yield lambda element: element.getparent() is None or element.getparent().remove(element)
-    yield lambda element: element.getparent() is None or element.addnext(deepcopy(element))
-    yield lambda element: element.getparent() is None or element.getparent().insert(0, element)
-    yield lambda element: element.attrib.clear()
-    yield lambda element: element.append(etree.PI("note"))
-    yield lambda element: setattr(element, "text", "word")
-    yield lambda element: element.getparent() is None or setattr(element, "tail", "word")
-    yield lambda element: element.set("{http://www.w3.org/2001/XMLSchema-instance}schemaLocation", "a b")
-    for name in {each.get("name") for each in schema.iter("{*}attribute")} - {"part"}:  # A part would have to exist.
-        yield lambda element, name=name: element.set(name, "x")
-    names = {each.get("name") for each in schema.iter("{*}element")} - {None}
-    for namespace, name in product(["urn:oakgall:command:1", "urn:other"], names):
-        yield lambda element, tag=f"{{{namespace}}}{name}": etree.SubElement(element, tag)
-
-
-def test_the_reader_agrees_with_the_schema(parse):
-    schema, verdicts = etree.XMLSchema(etree.fromstring(XSD)), set()
-    for position, edit in product(range(10), list(single_edits())):
-        root = etree.fromstring(COMMANDS)
-        edit(list(root.iter())[position])
-        try:
-            accepted = bool(parse(etree.tostring(root)))
-        except Fault:
-            accepted = False
-        assert accepted == schema.validate(root), etree.tostring(root)
-        verdicts.add(accepted)
-    assert verdicts == {True, False}
-
-
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("<a/>", "", "Line 2: <Content> must contain exactly one element. Use one <Content> for each document."),
-        ("<File", "<Fille/><File", "Line 2: <Fille> is not allowed in <ParamGroup>. Did you mean 'File'?"),
-        ("<Params>", "<Params>dpi=1", "Line 1: <Params> can contain only elements. Remove the text 'dpi=1'."),
-        ('name="a"', 'id="a"', "Line 2: <Param> cannot have the attribute 'id'. It can have: name."),
-        ("<CmdName>probe</CmdName>", "", "Line 1: <Command> has no <CmdName>. Add one with the name of a flow."),
+        ("<a/>", "", "Line 2: <Content> is incomplete; the schema expects an element."),
+        ("<a/>", "<a/><b/>", "Line 2: <b> is not allowed here."),
+        ("<File", "<Fille/><File", "Line 2: <Fille> is not allowed here. Did you mean 'File'?"),
+        ("<Params>", "<Params>dpi=1", "Line 1: <Params> may not hold text."),
+        ("<Params>", '<Params xmlns="">', "Line 1: <Params> is not allowed here. Use one namespace throughout."),
+        ('name="a"', 'name="a" id="a"', "Line 2: the attribute 'id' of <Param> is not allowed."),
+        ("asset", "x", "Line 2: the attribute 'role' of <File> is 'x', which is not among the allowed values."),
+        ("<CmdName>probe</CmdName>", "", "Line 1: <Command> is incomplete; the schema expects <CmdName>."),
     ],
 )
-def test_an_invalid_command_is_explained(parse, old, new, message):
+@pytest.mark.parametrize("others", [0, 100])
+def test_an_invalid_command_is_explained_however_many_others_there_are(parse, old, new, message, others):
+    text = COMMANDS.replace("<Command>", "<Command><CmdName/></Command>" * others + "<Command>")
     with pytest.raises(Fault) as fault:
-        parse(COMMANDS.replace(old, new).encode())
-    assert str(fault.value) == message
+        parse(text.replace(old, new).encode())
+    assert str(fault.value).removesuffix(" See the schema at /v1/command.xsd.") == message
 
 
 def test_base64_cannot_continue_after_padding_at_the_end_of_a_chunk(parse):

@@ -120,6 +120,11 @@ def test_attachments_that_could_be_misread_are_refused(store, old, new, cause):
         soap_command_of(store, MTOM.replace(old, new))
 
 
+def test_an_error_in_a_soap_command_names_its_element(store):
+    with pytest.raises(Fault, match="<Param> needs the attribute 'name'"):
+        soap_command_of(store, MTOM.replace(b' name="a"', b""))
+
+
 def test_a_header_for_another_actor_need_not_be_understood(store):
     assert soap_command_of(store, MTOM.replace(b'"0"', b'"1" s:actor="urn:gateway"')).flow == "probe"
 
