@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from ....model.xml import Element
+from ....model.xml_schema import violations
 from ..xml_elements import local_name
-from ..xml_schema import violations
 from .syntax import syntax_of
 
 

@@ -8,10 +8,10 @@ from lxml import etree
 
 from .....model import xml
 from .....model.xml import Element
+from .....model.xml_schema import violations, without_namespaces
 from ....formats.templates.manifest import Structure
 from ....formats.templates.template import Template
 from ....formats.xml_elements import invalid_content
-from ....formats.xml_schema import violations, without_namespaces
 
 _READ_ONLY = etree.XSLTAccessControl(
     read_file=True, write_file=False, create_dir=False, read_network=False, write_network=False

@@ -7,8 +7,7 @@ from typing import cast
 
 from lxml import etree
 
-from ...model.xml import Element
-from .xml_elements import local_name
+from .xml import Element
 
 _MAX_ERRORS = 100
 _NAMESPACE = re.compile(r"\{[^{}']*\}(?=[\w*])")
@@ -52,7 +51,8 @@ def without_namespaces(message: str) -> str:
 
 def _element_at(root: Element, path: str) -> Element:
     """Finds the element of an error. Prefixes are compared as text, since the document may declare them anywhere."""
-    steps = re.sub(r"/([\w.-]+:[\w.-]+)", r"/*[name()='\1']", path)
+    relative = re.sub(r"^/[^/]*", ".", path)  # The path starts at `root`, which may be inside a larger document.
+    steps = re.sub(r"/([\w.-]+:[\w.-]+)", r"/*[name()='\1']", relative)
     try:
         return cast(list[Element], root.xpath(steps))[0]
     except (etree.XPathError, IndexError):
@@ -61,9 +61,13 @@ def _element_at(root: Element, path: str) -> Element:
 
 def _reason(element: Element, message: str) -> str:
     attribute, rest = parts.groups("") if (parts := _SUBJECT.match(message)) else ("", "")
-    subject = f"the attribute '{attribute}' of <{local_name(element)}>" if attribute else f"<{local_name(element)}>"
+    name = etree.QName(element).localname
+    subject = f"the attribute '{attribute}' of <{name}>" if attribute else f"<{name}>"
     names = listed[1].split(", ") if (listed := _EXPECTED.search(rest)) else []
-    expected = f"; the schema expects {' or '.join(f'<{name}>' for name in names)}" if names else ""
+    if name in names and rest.startswith("This element is not expected"):
+        return f"{subject} is in the wrong namespace"
+    choices = dict.fromkeys("an element" if each == "*" else f"<{each}>" for each in names)
+    expected = f"; the schema expects {' or '.join(choices)}" if choices else ""
     kind = next((words for name, words in _TYPES.items() if f"'xs:{name}'" in rest), "a valid value")
     for pattern, reason in _REASONS.items():
         if match := re.match(pattern, rest, re.DOTALL):
