@@ -191,10 +191,10 @@ def test_a_standby_passes_on_no_more_connections_than_it_has_files_for(monkeypat
         await relay._find_leader()
         (first, taken), (second, also_taken), (third, refused) = (socket.socketpair() for _ in range(3))
         with first, second, third:
-            assert [relay.takes(each) for each in (taken, also_taken, refused)] == [True, True, False]
+            assert [relay.forward(each) for each in (taken, also_taken, refused)] == [True, True, False]
             (await asyncio.get_running_loop().sock_accept(server))[0].close()
             await asyncio.wait(relay._connections, return_when=asyncio.FIRST_COMPLETED)
-            assert relay.takes(refused)
+            assert relay.forward(refused)
 
     async def with_leader():
         with socket.create_server(("127.0.0.1", 0)) as server:
