@@ -41,6 +41,15 @@ class WorkResult(NamedTuple):
     """The document that the result was made from, if there was exactly one."""
     documents: list[Document]
     failure: Failure | None
+    device: Literal["cache", "joined"] = "cache"
+    """What the history of a job that reuses the result shows as its device."""
+    transient_failure: Failure | None = None
+    """The leader's `Subtask.transient_failure`."""
+
+    @property
+    def failures(self) -> list[Failure]:
+        failures = self.failure, self.transient_failure, *(each.failure for each in self.documents)
+        return list(filter(None, failures))
 
 
 class WorkIdentity(Protocol):
@@ -76,6 +85,8 @@ class StoreResult(NamedTuple):
     task: Task
     keys: WorkKeys
     result: WorkResult
+    refreshed: bool
+    """The result must replace all earlier ones under the broad key, whichever name they were made for."""
 
 
 class Dispatch(NamedTuple):
@@ -96,7 +107,6 @@ class Reuse(NamedTuple):
 
     waiter: Subtask
     result: WorkResult
-    device: Literal["cache", "joined"]
 
 
 @dataclass(slots=True, eq=False)
@@ -109,8 +119,6 @@ class _Work:
     waiters: dict[Subtask, WorkKeys] = field(default_factory=dict[Subtask, WorkKeys])
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
     result: WorkResult | None = None
-    device: Literal["cache", "joined"] = "cache"
-    transient_failure: Failure | None = None
 
 
 class Merger:
@@ -146,7 +154,7 @@ class Merger:
             self._leaders[subtask][0].checkpoints += report.checkpoints
 
     def finished(self, subtask: Subtask, finish: Finish) -> None:
-        """Takes note that a subtask has left the queues or the children, with or without a result."""
+        """Records that a subtask has left its queue or its child, with or without a result."""
         if subtask not in self._leaders:
             return
         work, keys = self._leaders.pop(subtask)
@@ -154,17 +162,18 @@ class Merger:
         self.changed[work] = None
         if finish.returned_unfinished:
             return
-        task = subtask.task
+        task, owner = subtask.task, subtask.owner
         asked = task.documents[0] if len(task.documents) == 1 else None
-        result = WorkResult(keys.broad, asked, finish.documents or [], finish.failure)
+        result = WorkResult(
+            keys.broad, asked, finish.documents or [], finish.failure, "joined", subtask.transient_failure
+        )
         if self.identity.needs_exact_key(result):
             result = result._replace(key=keys.exact)
-        work.result, work.device, work.transient_failure = result, "joined", subtask.transient_failure
-        failures = subtask.transient_failure, result.failure, *(each.failure for each in result.documents)
-        repeatable = all(failure.blame == "input" for failure in failures if failure)
+        work.result = result
+        repeatable = all(failure.blame == "input" for failure in result.failures)
         # A job may have been cancelled because its input was deleted, and then its late result must not be kept.
-        if repeatable and (work.waiters or not subtask.owner.withdrawn):
-            self._requests.append(StoreResult(task, keys, result))
+        if repeatable and (work.waiters or not owner.withdrawn):
+            self._requests.append(StoreResult(task, keys, result, refreshed=owner.task.cache == "refresh"))
 
     def remove_waiters(self, owner: ActiveTask) -> None:
         for subtask, work in self._waiters.pop(owner, {}).items():
@@ -173,7 +182,7 @@ class Merger:
                 self.changed[work] = None
 
     def adopt(self, subtask: Subtask) -> bool:
-        """Returns True if a withdrawn job's subtask must run on for others. It is recalled when they have gone."""
+        """Returns True if a withdrawn job's subtask must run on for others. It is recalled once none waits."""
         if subtask not in self._leaders:
             return False
         work, _ = self._leaders[subtask]
@@ -211,8 +220,7 @@ class Merger:
         served: list[Reuse] = []
         for waiter in list(work.waiters):
             if result.key in (keys := self._stop_waiting(work, waiter)):
-                waiter.transient_failure = work.transient_failure
-                served.append(Reuse(waiter, result, work.device))
+                served.append(Reuse(waiter, result))
             else:
                 self._wait(waiter, keys, keys.exact)
         return served

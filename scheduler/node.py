@@ -343,13 +343,13 @@ class Node:
                 case Recall(leader):
                     self.dispatcher.remove(leader)
                     self._finish(leader, Finish(0), now)
-                case Reuse(waiter):
-                    self._guarded(waiter.owner, self._reuse, merger, step, now)
+                case Reuse(waiter, result):
+                    self._guarded(waiter.owner, self._reuse, merger, waiter, result, now)
 
-    def _reuse(self, merger: Merger, reuse: Reuse, now: float) -> None:
-        waiter, result, device = reuse
+    def _reuse(self, merger: Merger, waiter: Subtask, result: WorkResult, now: float) -> None:
+        waiter.transient_failure = result.transient_failure
         documents = None if result.failure else merger.identity.adapt(result, waiter.task)
-        self._finish(waiter, Finish(0, documents, result.failure, device), now)
+        self._finish(waiter, Finish(0, documents, result.failure, result.device), now)
 
     def _send(self, subtask: Subtask, pool: Pool) -> None:
         attempt = subtask.task.attempt = next(self._numbers)

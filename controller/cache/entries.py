@@ -32,6 +32,8 @@ class CachedResult(Struct, omit_defaults=True):
     """The files that the entry protects from garbage collection. The documents may also refer to others."""
     asked: Document | None = None
     """The document that the result was made from, if the result may be reused under another name."""
+    stored: float = 0
+    """When a stage's result was stored. If there is one under each of a task's two keys, the newer one counts."""
 
 
 class CacheEntry(NamedTuple):

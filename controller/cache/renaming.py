@@ -4,32 +4,30 @@ Only fields that are known to hold the name are changed: a document's name and o
 whose text mentions the name is reused only for inputs of the same name.
 """
 
-import re
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
 from ...model.document import Document
 from ...model.failure import Failure
+from ...model.naming import words_in
 
 _SHOWS_NAME = "shows_name"
 """An operation gives this fact to a result whose file contains the input's name."""
 
 
-def depends_on_name(asked: Document, documents: list[Document], failure: Failure | None) -> bool:
+def depends_on_name(asked: Document, documents: list[Document], failures: list[Failure]) -> bool:
     """Whether the result of `asked` could differ for another name in a way that `renamed` does not cover."""
-    failures = [failure, *(each.failure for each in documents)]
-    texts = [text for each in failures if each for text in (each.message, each.remedy)]
+    texts = [text for each in failures for text in (each.message, each.remedy)]
     for made in documents:
         if made.facts.get(_SHOWS_NAME) or not (_is_member(made, asked) or _is_named_after(made, asked)):
             return True
-        texts += (finding.message for finding in made.findings)
+        texts += (text for finding in made.findings for text in (finding.message, finding.part))
         texts += (
             value for name, value in made.facts.items() if isinstance(value, str) and asked.facts.get(name) != value
         )
     # The stem also finds derived names, such as 'report.pdf'. A match by coincidence only costs a cache hit.
-    text = "\n".join(texts)
-    return asked.stem in text and bool(re.search(rf"(?<![^\W_]){re.escape(asked.stem)}(?![^\W_])", text))
+    return words_in(asked.stem) in words_in(" ".join(texts))
 
 
 def renamed(made: Document, old: Document, new: Document) -> Document:

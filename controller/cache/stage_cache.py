@@ -9,15 +9,13 @@ from ...devices.duty import Duty, ItemGuard
 from ...devices.logical import LogicalDevice
 from ...model.document import referenced_files
 from ...model.failure import Fault
-from ...scheduler.merging import Lookup, Merger, StoreResult, WorkIdentity, WorkResult
+from ...scheduler.merging import Lookup, Merger, StoreResult, WorkIdentity, WorkKeys, WorkResult
 from .cache import Cache
 from .entries import CachedResult, CacheEntry
 
 _PASSWORD_CODES = ("password-required", "wrong-password")
 _LOOKUPS_AT_ONCE = 250
 """The node handles the answers to this many lookups in one turn of the event loop."""
-_SUPERSEDED = CachedResult()
-"""Overwrites the result under a broad key when a refresh has found that the result depends on the input's name."""
 
 
 class StageCache:
@@ -44,15 +42,16 @@ class StageCache:
                 self.duty.wake()
 
     def _store(self, store: StoreResult) -> None:
-        task, keys, (key, asked, documents, failure) = store
-        failures = failure, *(each.failure for each in documents)
-        if not task.documents or any(each and each.code in _PASSWORD_CODES for each in failures):
+        task, keys, result, refreshed = store
+        if not task.documents or any(each.code in _PASSWORD_CODES for each in result.failures):
             return
-        result = CachedResult(documents, failure, referenced_files(documents) - referenced_files(task.documents), asked)
-        entry = CacheEntry(key, task.project, task.documents[0].file.sha256, result, "retention")
+        files = referenced_files(result.documents) - referenced_files(task.documents)
+        cached = CachedResult(result.documents, result.failure, files, result.asked, stored=time.time())
+        entry = CacheEntry(result.key, task.project, task.documents[0].file.sha256, cached, "retention")
         self._cache.put_later(entry)
-        if key != keys.broad and self._cache.may_have_expiring(keys.broad):
-            self._cache.put_later(entry._replace(key=keys.broad, result=_SUPERSEDED))
+        if refreshed and result.key != keys.broad:
+            # An empty entry under the broad key hides the older results for all other names.
+            self._cache.put_later(entry._replace(key=keys.broad, result=CachedResult(stored=cached.stored)))
 
     async def _look_up(self) -> None:
         lookups, self._lookups = self._lookups[:_LOOKUPS_AT_ONCE], self._lookups[_LOOKUPS_AT_ONCE:]
@@ -61,13 +60,8 @@ class StageCache:
         found: dict[str, CachedResult] = {}
         with suppress(Fault, OSError), ItemGuard("stage cache"):  # A lookup that fails counts as a miss.
             found = await self._cache.find(key for lookup in lookups for key in lookup.keys)
-        results = {
-            key: WorkResult(key, each.asked, each.documents, each.failure)
-            for key, each in found.items()
-            if each != _SUPERSEDED
-        }
         for lookup in lookups:
-            self._device.node.from_cache(lookup, results.get(lookup.keys.broad) or results.get(lookup.keys.exact))
+            self._device.node.from_cache(lookup, _newest_result(lookup.keys, found))
         self._device.act()
 
     async def _expire(self) -> float:
@@ -75,3 +69,12 @@ class StageCache:
         await asyncio.sleep(self._expiry_interval)
         await self._cache.expire(unused_since=time.time() - self._retention)
         return time.time()
+
+
+def _newest_result(keys: WorkKeys, found: dict[str, CachedResult]) -> WorkResult | None:
+    """Returns the newer of the results under the two keys, unless it is empty. The exact key wins a tie."""
+    present = (key for key in (keys.exact, keys.broad) if key in found)
+    key = max(present, key=lambda key: found[key].stored, default="")
+    if (cached := found.get(key)) and (cached.asked or cached.documents or cached.failure):
+        return WorkResult(key, cached.asked, cached.documents, cached.failure)
+    return None

@@ -45,7 +45,7 @@ class StageIdentity:
         return WorkKeys(broad, exact)
 
     def needs_exact_key(self, result: WorkResult) -> bool:
-        return result.asked is not None and depends_on_name(result.asked, result.documents, result.failure)
+        return result.asked is not None and depends_on_name(result.asked, result.documents, result.failures)
 
     def adapt(self, result: WorkResult, task: Task) -> list[Document]:
         if result.asked is None or result.asked == task.documents[0]:

@@ -1,6 +1,10 @@
 """The cache of the controller's stages, as callers see it."""
 
+import gzip
 import signal
+
+import pymupdf
+import pytest
 
 from tests.samples import files
 
@@ -49,3 +53,23 @@ def test_an_archive_under_another_name_costs_nothing(cluster):
     members = files.zip_of({"a.pdf": files.pdf("Packed for the cache"), "b.pdf": files.pdf("And more")})
     _, again = (cluster.run("convert", (name, members)) for name in ("a.zip", "b.zip"))
     assert (devices(again), again["files"][0]["name"]) == ({"convert": "cache"}, "b.pdf")
+
+
+@pytest.mark.parametrize(
+    ("extension", "content"),
+    [
+        ("pdf", b"%PDF-1.4 and nothing more"),
+        ("txt.gz", gzip.compress(b"Named after its container")),
+        ("bin.gz", gzip.compress(b"\0\1\2")),
+    ],
+    ids=["error", "bookmark", "notice"],
+)
+@pytest.mark.parametrize("stem", ["Zebra", "Zebra\N{NO-BREAK SPACE}crossing"])
+def test_no_caller_sees_the_name_of_an_earlier_input(cluster, stem, extension, content):
+    def visible_text(name, **params):
+        job = cluster.run("convert", (f"{name}.{extension}", content), **params)
+        pdfs = [pymupdf.open(stream=cluster.download(file)) for file in job["files"]]
+        return str([job["error"], job["findings"], [(pdf.get_toc(), pdf[0].get_text()) for pdf in pdfs]])
+
+    assert "Zebra" in visible_text(stem, cache="refresh")
+    assert "Zebra" not in visible_text("Okapi")

@@ -71,12 +71,12 @@ class SimulatedCache:
                 self.world.soon(0.1, lambda node=self.node, lookup=request: self.answer(node, lookup))
 
     def store(self, store):
-        task, keys, result = store
+        task, keys, result, _ = store
         failures = filter(None, [result.failure, *(each.failure for each in result.documents)])
         assert all(each.blame == "input" for each in failures), "a crash or a timeout was cached"
         is_known = self.reliable and keys.broad in self.results
         assert not is_known or self.world.has_refreshed, f"job {task.job} did work whose result was cached"
-        self.results[result.key] = result
+        self.results[result.key] = result._replace(device="cache")
 
     def answer(self, node, lookup):
         if node is not self.node:

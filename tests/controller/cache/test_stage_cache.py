@@ -162,12 +162,13 @@ async def test_joined_work_is_done_once_and_gets_each_inputs_name_and_source(rig
     [
         lambda made: made.with_findings(Finding("font-substituted", "'one.txt' lacks a font.")),
         lambda made: made.with_findings(Finding("text-missing", "Page 2 of one.pdf is empty.")),
+        lambda made: made.with_findings(Finding("text-missing", "A page is empty.", part="one")),
         lambda made: made.failed(Failure("damaged", "The file is damaged.", "Send 'one.txt' again.")),
         lambda made: made.with_facts(title="one"),
         lambda made: made.with_facts(shows_name=True),
         lambda made: replace(made, name="copy of one.pdf"),
     ],
-    ids=["finding", "derived name", "failure", "fact", "file", "name"],
+    ids=["finding", "derived name", "part", "failure", "fact", "file", "name"],
 )
 @with_rig
 async def test_a_result_that_mentions_its_inputs_name_is_reused_only_for_that_name(rig, mention):
@@ -185,6 +186,26 @@ async def test_a_refresh_replaces_a_result_whether_or_not_either_mentions_the_na
         rig.submit(cache="refresh")
         made = rig.convert(await rig.down.get(), shows_name=shows_name)
         assert (await rig.finish_of(rig.submit())).documents == [made]
+
+
+@with_rig
+async def test_a_refresh_also_replaces_the_results_for_other_names(rig):
+    for name, cache in ("one.txt", "use"), ("two.txt", "use"), ("one.txt", "refresh"):
+        assert await rig.reaches_child(name=name, cache=cache, shows_name=True)
+    await rig.cache.flush()
+    reached = [await rig.reaches_child(name=name, shows_name=True) for name in ("one.txt", "two.txt", "two.txt")]
+    assert reached == [False, True, False]
+
+
+@with_rig
+async def test_a_hidden_timeout_that_mentions_the_name_is_not_shared_with_other_names(rig):
+    for name in "one.txt", "two.txt":
+        rig.submit(name)
+    task, timeout = await rig.down.get(), Failure("timeout", "'one.txt' took too long.", blame="system")
+    step = Step("parts", "office", "failed", "", "", 1, 0, 0, 0, 1, 1, 1, error=timeout)
+    rig.from_child(Report(task.attempt, step, []))
+    rig.convert(task)
+    assert rig.convert(await rig.down.get()).name == "two.pdf"
 
 
 @with_rig
