@@ -50,6 +50,11 @@ def shortened(name: str) -> str:
     return abridged(name, _LONGEST_NAME)
 
 
+def words_in(text: str) -> str:
+    """Returns a text's words, each between spaces. They stay the same when a name is made printable or safe."""
+    return " ".join(["", *re.findall(r"[^\W_]+", text), ""])
+
+
 def natural_order(name: str) -> list[list[str | int]]:
     """Returns a sort key that puts `page2` before `page10`, and `scan.tif` before `scan (2).tif`."""
     steps = (re.split(r"(\d{1,100})", re.sub(r"\.(?=\w+$)", "\0", step)) for step in name.casefold().split("/"))

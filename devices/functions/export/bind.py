@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ....model.document import Document
 from ....model.function import Params, Work
+from ....model.naming import words_in
 from ...formats.declarations import PDF
 from ...formats.media_types import E_INVOICE
 from ...formats.office.media_types import FILTERS
@@ -50,4 +51,5 @@ def _bookmark(part: Document, depth: int, parts: int) -> tuple[str, ...]:
 def _shows_name(part: Document, container: Document, depth: int) -> bool:
     """Returns whether the container's name appears in the result: as a part's name, or attached to a notice."""
     printed = part.facts.get("shows_name") or part.facts.get("converter") == "notice"
-    return container.stem in part.origin[depth:][:1] or bool(printed and part.name == container.name)
+    names_part = words_in(container.stem) in map(words_in, part.origin[depth:][:1])
+    return names_part or bool(printed and part.name == container.name)
