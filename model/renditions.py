@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Literal, Self
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert
 
 from .document import Document, Finding, Value
+from .flow import Flow
 from .function import Operation, Params
 
 _NAMES = ("pdf", "thumbnail", "pagecount", "text")
@@ -24,19 +25,34 @@ class RenditionParams(Params, frozen=True):
     part: Annotated[str, Meta(max_length=4000, description="The path of a part of a mail or archive.")] = ""
     page: Annotated[int, Meta(ge=1, description="The page that the picture shows.")] = 1
     width: Width = 256
+    text: Annotated[
+        Literal["keep", "redo"], Meta(description="In a reset, `redo` discards the recognised text too.")
+    ] = "keep"
+
+    @classmethod
+    def passed_by(cls, flow: Flow | None, given: dict[str, Value]) -> Self:
+        """Returns the parameters that a flow passes to `look-up` in a job with the `given` parameters."""
+        if not flow:
+            return cls()
+        values = {f"${name}": value for name, value in (flow.params | given).items()}
+        passed = next((stage.params for stage in flow.stages if stage.run == _LOOK_UP.name), dict[str, Value]())
+        return convert({name: values.get(str(value), value) for name, value in passed.items()}, cls)
 
 
 LOOKUP_FACTS: dict[str, Value] = {
     "stored_pdf": False,  # The document is the object's stored PDF, or a page of it.
     "lacks_thumbnail": False,  # It is a page whose picture was asked for and is not stored.
     "stored_words": False,  # It is a scan whose recognised words are stored. They are its annexes.
-    "text_sources": "",  # It is a scan whose text these sources may have.
+    "text_sources": "",  # It is a scan whose text these sources may have, or that scan without its file.
 }
 """The facts by which `look-up` and `store-pdf` describe their results. They return only what is still needed."""
 
 _STORED = ("parts", "pdf", "thumbnail", "words", "text", "found-text")
+_LOOK_UP = Operation(
+    "look-up", "", RenditionParams, gives=LOOKUP_FACTS, pure=False, effects="none", object_use="stores"
+)
 RENDITION_OPERATIONS = (
-    Operation("look-up", "", RenditionParams, gives=LOOKUP_FACTS, pure=False, effects="none", object_use="stores"),
+    _LOOK_UP,
     *(
         Operation(f"store-{what}", "", RenditionParams, whole=True, pure=False, effects="none", object_use="stores")
         for what in _STORED

@@ -36,7 +36,7 @@ _RENDITIONS = {"application/pdf": bytes, "image/jpeg": bytes, "text/plain": byte
 
 class RenditionQuery(Struct, omit_defaults=True):
     as_: Literal["pdf", "thumbnail", "page", "pagecount", "text", "status", "parts"] = field(default="pdf", name="as")
-    page: Annotated[int, Meta(ge=1, le=10**9, description="The page that `thumbnail` or `page` shows.")] = 1
+    page: Annotated[int, Meta(ge=1, le=10**9, description="The page that `thumbnail` or `page` shows.")] | None = None
     width: Width | None = None
     part: Annotated[str, Meta(description="A part of a mail or archive, as `as=parts` lists it.")] = ""
     project: str = "default"
@@ -139,8 +139,8 @@ class _Responder:
                 case "status":
                     return json_response(await on_demand.status(self.address), 200, _NO_STORE)
                 case "thumbnail" | "page":
-                    width = query.width or (_PAGE_WIDTH if query.as_ == "page" else params.width)
-                    kind, params = "picture", replace(params, page=query.page, width=width)
+                    page, width = (1, _PAGE_WIDTH) if query.as_ == "page" else (params.page, params.width)
+                    kind, params = "picture", replace(params, page=query.page or page, width=query.width or width)
                 case kind:
                     pass
             return await self._serve(RenditionRequest(self.address, kind, params, self.requester))

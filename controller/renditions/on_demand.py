@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from ...model.command import Command, Input
 from ...model.document import NO_FILE, Document
 from ...model.failure import Fault, suggest
+from ...model.flow import Flow
 from ...model.renditions import ObjectStatus, Part, RenditionParams, renditions_in
 from ..access import Requester
 from ..cache import entries
@@ -66,12 +67,10 @@ class Rendition:
 
 
 class OnDemandRenditions:
-    def __init__(self, services: JobServices, cache: Cache) -> None:
+    def __init__(self, services: JobServices, cache: Cache, flow: Flow | None) -> None:
         self._services = services
         self._cache = cache
-        flow = services.topology.commands.get("rendition")
-        width = flow.parameters["width"].default if flow and "width" in flow.parameters else None
-        self.defaults = RenditionParams(width=width) if isinstance(width, int) else RenditionParams()
+        self.defaults = replace(RenditionParams.passed_by(flow, {}), part="")
         self._jobs: dict[object, asyncio.Task[JobRecord]] = {}
 
     def check_address(self, address: ObjectAddress) -> None:

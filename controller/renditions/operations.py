@@ -10,7 +10,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from ...model.document import Document
+from ...model.document import NO_FILE, Document
 from ...model.failure import Failure, Fault, suggest
 from ...model.renditions import LOOKUP_FACTS, ObjectStatus, RenditionParams, renditions_in
 from ..cache.cache import Cache
@@ -39,7 +39,7 @@ class RenditionOperations:
         fetched = bool(original.file.sha256)
         if job.command.refresh and fetched:
             await self._cache.flush()  # Only the entries that are in the table can be discarded.
-        record = await self._database.write(states.record_version, job, original)
+        record = await self._database.write(states.record_version, job, original, params.text == "keep")
         if not record.version:
             return [original] if original.facts["has_file"] else []
         renditions = RenditionSet(job.project, record.content, params)
@@ -95,11 +95,13 @@ class RenditionOperations:
         return []
 
     async def store_found_text(self, job: JobRecord, scans: list[Document], params: RenditionParams) -> list[Document]:
-        """Stores the text that `find-text` has annexed to a scan. If it found none, returns the scan for OCR."""
-        [scan] = scans
-        if source := scan.facts["text_source"]:
-            text = scan.derive(f"{scan.stem}.txt", scan.annexes["text"], media_type="text/plain", text_source=source)
-            return await self.store_text(job, [replace(scan, annexes={}), text], params)
+        """Takes a scan and the answer of `find-text`. Stores the text, or returns the scan for OCR if there is none."""
+        if len(scans) == 1:
+            return []  # `find-text` has failed, and the job must not run OCR instead.
+        scan, answer = scans
+        if source := answer.facts["text_source"]:
+            text = scan.derive(f"{scan.stem}.txt", answer.annexes["text"], media_type="text/plain", text_source=source)
+            return await self.store_text(job, [scan, text], params)
         record = await self._database.read(objects.get, ObjectAddress.from_job(job))
         await self._record_progress(job, record, _renditions_of(job, scans, params), {"pagecount": scans}, in_ocr=True)
         return [_as_input(_without_lookup_facts(scan))]
@@ -114,12 +116,17 @@ class RenditionOperations:
         whole = _pdf_lacking_text(pdf, stored, wanted)
         in_ocr = bool(whole and whole.facts["pages_without_text"] and "stored_words" not in whole.facts)
         # An earlier system can have only the text of the whole object, and only of its first version.
-        sources = self._text_sources.get(record.source)
-        if in_ocr and sources and not (params.part or record.earlier or states.redoes_text(job)):
+        sources, question = self._text_sources.get(record.source), None
+        if (
+            in_ocr
+            and sources
+            and not (params.part or record.earlier or (job.command.refresh and params.text == "redo"))
+        ):
+            whole, in_ocr = pdf.with_facts(stored_pdf=True, text_sources=",".join(sources)), False
             keys = {"key": record.key, "version": record.version, "sha256": renditions.content}
-            whole, in_ocr = pdf.with_facts(stored_pdf=True, text_sources=",".join(sources), **keys), False
+            question = Document(pdf.origin, pdf.name, NO_FILE, facts=whole.facts | keys | {"has_file": False})
         await self._record_progress(job, record, renditions, stored, in_ocr)
-        return [document for document in (page, whole) if document]
+        return [document for document in (page, whole, question) if document]
 
     async def _record_progress(
         self, job: JobRecord, record: ObjectRecord, renditions: RenditionSet, stored: Stored, in_ocr: bool
@@ -150,9 +157,8 @@ def _renditions_of(job: JobRecord, documents: list[Document], params: RenditionP
 
 
 def _without_lookup_facts(pdf: Document) -> Document:
-    """Removes the facts that were added to the stored PDF for this job, including those of `find-text`."""
-    added = {*LOOKUP_FACTS, "key", "version", "sha256", "text_source"}
-    return replace(pdf, facts={name: value for name, value in pdf.facts.items() if name not in added})
+    """Removes the facts that were added to the stored PDF for this job."""
+    return replace(pdf, facts={name: value for name, value in pdf.facts.items() if name not in LOOKUP_FACTS})
 
 
 def _as_input(pdf: Document) -> Document:

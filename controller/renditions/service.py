@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from ...devices.duty import Duty, ItemGuard, is_outage, report_unexpected
 from ...model.failure import Fault
 from ...model.job import public_id
-from ...model.renditions import ObjectStatus
+from ...model.renditions import ObjectStatus, RenditionParams
 from ..cache.cache import Cache
 from ..database import settings
 from ..database.records import JobRecord
@@ -32,12 +32,12 @@ class Renditions:
     def __init__(self, services: JobServices, cache: Cache, retention: Retention) -> None:
         self._database = services.database
         flows = services.topology.commands
-        self._storing_flows = {name for name, flow in flows.items() if "stores" in flow.object_uses}
-        self._deleting_flows = {name for name, flow in flows.items() if "deletes" in flow.object_uses}
+        self._storing_flows = {name: each.flow for name, each in flows.items() if "stores" in each.object_uses}
+        self._deleting_flows = {name for name, each in flows.items() if "deletes" in each.object_uses}
         self.operations = RenditionOperations(services, cache)
         self.deletion = Deletion(services, cache, retention, self._storing_flows)
         self.interceptor = RenditionInterceptor(services.root, self.operations, self.deletion)
-        self.on_demand = OnDemandRenditions(services, cache)
+        self.on_demand = OnDemandRenditions(services, cache, self._storing_flows.get("rendition"))
         self.object_states = Duty("object states", self._record_missed_jobs)
 
     async def start(self) -> None:
@@ -64,14 +64,16 @@ class Renditions:
         if len(job.command.documents) != 1 or "key" not in job.command.documents[0].facts:
             raise Fault("bad-command", f"'{job.flow}' takes one object of a source.", "Give 'source' and 'key'.")
         ObjectAddress.from_job(job).check_key()
-        if job.flow == "reset":
-            job.command.refresh = True
 
     def job_ended(self, job: JobRecord) -> None:
-        if job.state != "succeeded" and job.flow in self._storing_flows:
+        if job.state != "succeeded" and job.flow in self._storing_flows and not self._is_for_part(job):
             # The write is queued at once, so whoever sees the job end and then asks for the status gets the new one.
             write = self._database.write(states.record_unsuccessful_job, job)
             write.add_done_callback(partial(self._check_recorded, job.id))
+
+    def _is_for_part(self, job: JobRecord) -> bool:
+        """Returns whether the job works on only a part, whose failure does not change the state of the object."""
+        return bool(RenditionParams.passed_by(self._storing_flows.get(job.flow), job.command.params).part)
 
     def _check_recorded(self, job: int, write: asyncio.Future[None]) -> None:
         if (error := write.exception()) and is_outage(error):
@@ -83,4 +85,5 @@ class Renditions:
         """Records the failed and cancelled jobs that were not recorded because of a crash or an outage."""
         for job in await self._database.read(objects.unrecorded_unsuccessful_jobs):
             with ItemGuard("object states", job=public_id(job.id)):
-                await self._database.write(states.record_unsuccessful_job, job)
+                if not self._is_for_part(job):
+                    await self._database.write(states.record_unsuccessful_job, job)

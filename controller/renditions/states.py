@@ -39,11 +39,7 @@ class TextProgress(NamedTuple):
         return replace(record, page_count=self.page_count or record.page_count)
 
 
-def redoes_text(job: JobRecord) -> bool:
-    return job.command.params.get("text") == "redo"
-
-
-def record_version(connection: Connection, job: JobRecord, original: Document) -> ObjectRecord:
+def record_version(connection: Connection, job: JobRecord, original: Document, keep_text: bool) -> ObjectRecord:
     """Records what the source reported. The returned record has no version if the object's bytes are not known yet.
 
     For a reset, it also discards the renditions, once the object has been fetched.
@@ -57,7 +53,7 @@ def record_version(connection: Connection, job: JobRecord, original: Document) -
         if content != before.content or reset:
             record = record.with_state("pending", job.id)
         if reset:
-            entries.discard(connection, job.project, content, keep_permanent=not redoes_text(job))
+            entries.discard(connection, job.project, content, keep_permanent=keep_text)
     elif version != record.version or reset:
         record = replace(record, version="").with_state("pending", job.id)
     record = replace(record, wanted=str(original.facts["wanted"]))
@@ -90,9 +86,9 @@ def record_progress(connection: Connection, job: JobRecord, content: str, progre
 
 
 def record_unsuccessful_job(connection: Connection, job: JobRecord) -> None:
-    """Records a job that failed or was cancelled. A failed thumbnail or part does not change the text's state."""
+    """Records a job that failed or was cancelled. A failed thumbnail does not change the text's state."""
     record, outcome = objects.get(connection, ObjectAddress.from_job(job)), job.outcome
-    if not outcome or record.deleted_by > job.id or job.command.params.get("part"):
+    if not outcome or record.deleted_by > job.id:
         return
     failures = [outcome.failure, *(each.failure for each in outcome.documents if "lacks_thumbnail" not in each.facts)]
     if failure := next(filter(None, failures), None):

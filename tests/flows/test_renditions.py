@@ -252,6 +252,11 @@ def test_a_text_source_that_is_broken_fails_the_job_in_place_of_ocr(archive):
     assert "recognize" not in worked(job)
     assert archive.status("latin.pdf")["state"] == "failed"
 
+    (archive.folder / "old" / "latin.pdf.txt").write_text("Büro")
+    archive.steer(job, "retry").raise_for_status()
+    assert archive.settled(job)["state"] == "succeeded"
+    assert archive.get("latin.pdf", "text").text == "Büro"
+
 
 def test_a_thumbnail_that_fails_does_not_stop_the_text(archive):
     archive.put("short.pdf", files.pdf("Only one page"))
@@ -493,3 +498,40 @@ def test_a_waiting_request_outlives_a_reload(tmp_path):
         archive.file.write_text(TOPOLOGY + "  size: 1 GB")
         archive.processes["main"].send_signal(signal.SIGHUP)
         assert waiting.result().text.count(scan.word) == 12
+
+
+def test_a_topology_sets_the_defaults_and_may_declare_its_own_reset(tmp_path):
+    flows = """
+flows:
+  rendition: {params: {page: 2, width: 99}}
+  read-again:
+    refresh: true
+    params: {make: {}, part: {}, page: {}, width: {}, text: redo, language: eng}
+    stages: [{include: rendition}]
+"""
+    with Archive(tmp_path, TOPOLOGY + flows) as archive:
+        archive.put("scan.pdf", new_scan(pages=2).pdf)
+        archive.act("rendition", "scan.pdf")
+        assert "thumbnail" in archive.status("scan.pdf")["made"]
+        thumbnail = archive.get("scan.pdf", "thumbnail")
+        assert thumbnail.content == archive.get("scan.pdf", "page", page=2, width=99).content
+        assert len(archive.jobs()) == 1
+
+        assert "recognize" not in archive.act("reset", "scan.pdf")
+        assert "recognize" in archive.act("read-again", "scan.pdf")
+
+
+def test_a_scan_is_not_sent_to_the_host_that_looks_for_its_text(tmp_path):
+    remote = f"""
+hosts: {{main: {{address: "127.0.0.1:{free_port()}"}}}}
+devices: {{transfer: {{host: dmz}}}}
+"""
+    with Archive(tmp_path, TOPOLOGY + remote) as archive:
+        archive.join("dmz")
+        archive.put("scan.png", files.image("PNG"))
+        (tmp_path / "old" / "scan.png.txt").write_text("From the old archive")
+        assert "find-text" in archive.act("rendition", "scan.png")
+        assert archive.get("scan.png", "text").text == "From the old archive"
+        pdf = archive.get("scan.png", "pdf").content
+        assert archive.stores(pdf)
+        assert not any((tmp_path / "dmz").rglob(hashlib.sha256(pdf).hexdigest()))

@@ -3,7 +3,7 @@
 flows:
   rendition:
     help: Makes whichever of an object's preview, thumbnail, page count and full text are missing.
-    params: {make: {}, part: {}, page: {}, width: {}, language: eng}
+    params: &params {make: {}, part: {}, page: {}, width: {}, text: {}, language: eng}
     stages: &all
       - include: rendition-original
       - include: rendition-parts
@@ -15,13 +15,8 @@ flows:
 
   reset:
     help: Discards an object's renditions and makes them again.
-    params:
-      text: {default: keep, choices: [keep, redo], help: "`redo` discards the recognised text too."}
-      make: {}
-      part: {}
-      page: {}
-      width: {}
-      language: eng
+    refresh: true
+    params: *params
     stages: *all
 
   delete:
@@ -34,7 +29,9 @@ flows:
     internal: true
     stages:
       - {run: identify, per: 1 document, attempts: 5}
-      - {run: look-up, per: 1 document, with: &request {make: $make, part: $part, page: $page, width: $width}}
+      - run: look-up
+        per: 1 document
+        with: &request {make: $make, part: $part, page: $page, width: $width, text: $text}
       - {run: fetch, when: not stored_pdf, per: 1 document, attempts: 5, with: {no-file: keep}}
       - {name: look-up-content, run: look-up, when: not stored_pdf, per: 1 document, with: *request}
 
@@ -66,12 +63,13 @@ flows:
       - {run: transcribe, when: pages_without_text == 0, per: 1 document}
       - {run: store-text, when: media_type == 'text/plain', per: 1 document, with: *request}
 
-  # Asks earlier systems for the text of a scan, which then needs no OCR.
+  # Asks earlier systems for the text of a scan, which then needs no OCR. `find-text` gets a copy of the scan without
+  # its file, so that the file is not sent to the host that has the sources.
   rendition-text-sources:
     internal: true
     stages:
-      - {run: find-text, when: text_sources != '', per: 1 document, attempts: 5}
-      - {run: store-found-text, when: text_sources != '', per: 1 document, with: *request}
+      - {run: find-text, when: text_sources != '' and not has_file, per: 1 document, attempts: 5}
+      - {run: store-found-text, when: text_sources != '', per: 1 input, with: *request}
 
   # Makes the text and the searchable PDF of a scan. The words are stored too, so an evicted PDF needs no second OCR.
   rendition-ocr:

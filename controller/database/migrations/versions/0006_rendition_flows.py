@@ -17,10 +17,10 @@ down_revision = "0005"
 
 Json = dict[str, Any]
 
-_PARAMS = {"make": "", "part": "", "page": 1, "width": 256, "language": "eng"}
-_REQUEST = {name: f"${name}" for name in ("make", "part", "page", "width")}
+_PARAMS = {"make": "", "part": "", "page": 1, "width": 256, "text": "keep", "language": "eng"}
+_REQUEST = {name: f"${name}" for name in ("make", "part", "page", "width", "text")}
 _LOOKUP_FACTS = {"stored_pdf": False, "lacks_thumbnail": False, "stored_words": False, "text_sources": ""}
-_FACTS = _LOOKUP_FACTS | {"route": "", "media_type": "", "pages_without_text": 0}
+_FACTS = _LOOKUP_FACTS | {"has_file": True, "route": "", "media_type": "", "pages_without_text": 0}
 _NEEDS_PARTS = "not stored_pdf and (part or make == 'parts')"
 
 
@@ -47,8 +47,8 @@ _STAGES = [
     _store("store-thumbnail", "media_type == 'image/jpeg'"),
     _stage("transcribe", "pages_without_text == 0"),
     _store("store-text", "media_type == 'text/plain'"),
-    _stage("find-text", "text_sources != ''", attempts=5),
-    _store("store-found-text", "text_sources != ''"),
+    _stage("find-text", "text_sources != '' and not has_file", attempts=5),
+    _store("store-found-text", "text_sources != ''", "input"),
     _stage(
         "recognize",
         "not stored_words",
