@@ -46,6 +46,7 @@ class Signature:
     """The labels of each device that offers it. This is empty for an operation that the controller performs."""
     object_uses: frozenset[ObjectUse] = frozenset()
     needs_input: bool = True
+    refresh: bool = False
     language_parameter: str = ""
     """The name of the parameter that lists the languages which a device must have, if there is one."""
     flow: Flow | None = None
@@ -87,7 +88,7 @@ class FlowReader:
         section = FlowSection(stages=node.value) if isinstance(node.value, list) else build(node, FlowSection, "a flow")
         if not section.stages:
             node.refuse("A flow has no stages.", "Add one, such as '- {run: probe}'.")
-        self._help = section.help
+        self._help, self._refresh = section.help, section.refresh
         self._offered = offered
         self._facts = facts
         self._folder = folder
@@ -123,6 +124,7 @@ class FlowReader:
             needs=self._needs,
             flow=Flow(stages, self._defaults),
             help=self._help,
+            refresh=self._refresh,
         )
 
     def _templates_of(self, stage: Stage) -> Iterator[str]:

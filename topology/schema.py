@@ -63,6 +63,8 @@ class FlowSection(Section, frozen=True):
     stages: list[YamlNode]
     params: dict[str, YamlNode] = {}
     help: str = ""
+    refresh: bool = False
+    """Every job of this flow runs as if it had been sent with `cache=refresh`."""
     internal: bool = False
     """The flow is not offered, and exists only for other flows to include."""
 

@@ -84,7 +84,7 @@ class Admission:
             priority=options.priority,
             callback=options.callback,
             filename=options.filename,
-            refresh=options.cache == "refresh",
+            refresh=options.cache == "refresh" or signature.refresh,
             exempt=command.exempt,
         )
         if command.cmd_id:
