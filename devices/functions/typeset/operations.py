@@ -45,15 +45,15 @@ def typeset(document: Document, params: TypesetParams, work: Work) -> list[Docum
     if params.merge and params.format == "pdfua-1":
         raise Fault("bad-parameter", "Merging would lose the tags that PDF/UA needs.", "Leave out 'merge'.")
     # A byte of an image is far less work than a byte of content.
-    size = document.file.size + sum(file.size for file in (*work.assets.values(), *document.annexes.values())) // 10
+    size = document.file.size + sum(file.size for file in work.assets.values()) // 10
     is_large = size > _MAX_SMALL_BYTES
     if is_large:
         document = document.with_facts(page_count=size // BYTES_PER_PAGE)
-    return _typeset(Typesetter(document, params, work), available_templates(document, work), defer=is_large)
+    return _typeset(Typesetter(document, params, work, work.assets), available_templates(work), defer=is_large)
 
 
 def typeset_deferred(document: Document, params: TypesetParams, work: Work) -> list[Document]:
-    typesetter, templates = Typesetter(document, params, work), available_templates(document, work)
+    typesetter, templates = Typesetter(document, params, work, work.assets), available_templates(work)
     if document.media_type != mail_merge.BATCH_TYPE:
         return _typeset(typesetter, templates)
     batch = msgspec.json.decode(work.path(document.file).read_bytes(), type=RecordBatch)
@@ -64,9 +64,7 @@ def typeset_sample(document: Document, params: TypesetParams, work: Work) -> Doc
     """Tests a template by typesetting its sample. The document is the template's zip."""
     template = Template(document.stem, work.path(document.file))
     manifest = template.manifest
-    sample = _sample_document(template, document, work)
-    typesetter = Typesetter(sample, replace(params, template=template.name, merge=True), work)
-    results = _typeset(typesetter, {template.name: template})
+    results = _typeset(_sample_typesetter(template, document, params, work), {template.name: template})
     if failure := next((each.failure for each in results if each.failure), None):
         raise Fault.from_failure(failure)
     if len(results) > 1:
@@ -75,15 +73,16 @@ def typeset_sample(document: Document, params: TypesetParams, work: Work) -> Doc
     return replace(described, name=f"{template.name}.pdf")
 
 
-def _sample_document(template: Template, document: Document, work: Work) -> Document:
+def _sample_typesetter(template: Template, document: Document, params: TypesetParams, work: Work) -> Typesetter:
     candidates = (template.folder / f"sample.{syntax}" for syntax in sorted(get_args(Syntax)))
     sample = next(filter(Path.is_file, candidates), None)
     if sample is None:
         raise template.broken("it has no sample.xml, sample.json or sample.csv")
     folder = template.folder / "sample-assets"
     files = filter(Path.is_file, folder.rglob("*"))
-    annexes = {f"assets/{file.relative_to(folder)}": work.keep(file.read_bytes()) for file in files}
-    return replace(document, name=sample.name, file=work.keep(sample.read_bytes()), annexes=annexes)
+    assets = {str(file.relative_to(folder)): work.keep(file.read_bytes()) for file in files}
+    content = replace(document, name=sample.name, file=work.keep(sample.read_bytes()))
+    return Typesetter(content, replace(params, template=template.name, merge=True), work, assets)
 
 
 def _typeset(typesetter: Typesetter, templates: Mapping[str, Template], defer: bool = False) -> list[Document]:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from ....model.document import Document
 from ....model.failure import Fault, suggest
 from ....model.function import Work
 from ...formats.locales import parse_locale
@@ -15,7 +14,6 @@ from .content.fields import Fields
 from .content.parsing import Content
 from .content.records import check_needed_fields
 from .content.xsd_and_xslt import validate
-from .typesetter import annexes_in
 
 
 class TemplateMatch(NamedTuple):
@@ -26,10 +24,10 @@ class TemplateMatch(NamedTuple):
 _managed_template = lru_cache(maxsize=64)(Template)
 
 
-def available_templates(document: Document, work: Work) -> dict[str, Template]:
+def available_templates(work: Work) -> dict[str, Template]:
     """Returns the shipped templates and the job's pinned ones. A pinned one replaces a shipped one of the same name."""
-    pinned = {**work.templates, **annexes_in(document, "templates/")}  # Stored jobs of format 1 have annexes.
-    return shipped_templates() | {name: _managed_template(name, work.path(file)) for name, file in pinned.items()}
+    pinned = {name: _managed_template(name, work.path(file)) for name, file in work.templates.items()}
+    return shipped_templates() | pinned
 
 
 def select_template(templates: Mapping[str, Template], name: str, content: Content, defaults: Fields) -> TemplateMatch:

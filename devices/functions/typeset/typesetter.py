@@ -18,17 +18,18 @@ BYTES_PER_PAGE = 2_000
 
 
 class Typesetter:
-    def __init__(self, document: Document, params: TypesetParams, work: Work) -> None:
+    def __init__(self, document: Document, params: TypesetParams, work: Work, assets: Mapping[str, Blob]) -> None:
         self.document = document
         self.params = params
         self.work = work
         self.defaults = parse_defaults(params.fields)
+        self._asset_files = assets
         self._date = job_date(document)
 
     @cached_property
     def assets(self) -> AssetFolder:
         """The assets are prepared on first use, because for deferred content that could outlast the first stage."""
-        return _asset_folder((*self.work.assets.items(), *annexes_in(self.document, "assets/").items()), self.work)
+        return _asset_folder(tuple(self._asset_files.items()), self.work)
 
     def make_pdf(self, template: Template, content: Mapping[str, object], context: ReaderContext) -> Document:
         """Compiles the template and stores the PDF. `content` has what the template imports as `data` and `labels`."""
@@ -52,10 +53,6 @@ class Typesetter:
             raise Fault("missing-asset", f"The logo '{params.logo}' was not sent.", "Send it as an asset of that name.")
         paper = "us-letter" if params.paper == "letter" else params.paper
         return TemplateParams(*context.locale, paper, logo, params.color or None, params.format, self.defaults)
-
-
-def annexes_in(document: Document, folder: str) -> dict[str, Blob]:
-    return {name.removeprefix(folder): file for name, file in document.annexes.items() if name.startswith(folder)}
 
 
 @lru_cache(maxsize=4)

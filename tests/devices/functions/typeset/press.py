@@ -9,6 +9,7 @@ import pymupdf
 from PIL import Image
 
 from oakgall.devices.formats.templates import SHIPPED
+from oakgall.model.assets import JobAssets
 
 IMPORT = '#import "/oakgall.typ": *\n'
 NOTE = '[[accepts]]\nroot = "note"\n'
@@ -49,15 +50,14 @@ class Press:
 
     def all(self, content, name="content.xml", assets=None, templates=None, **params):
         """Runs both stages, as the flow does, and returns all results."""
-        files = {f"assets/{key}": value for key, value in (assets or {}).items()}
-        files |= {f"templates/{key}": value for key, value in (templates or {}).items()}
+        store = self.workbench.store
+        sent, pinned = ({key: store.put(value) for key, value in (each or {}).items()} for each in (assets, templates))
+        manifest = store.put(JobAssets(sent, pinned).manifest())
         document = self.workbench.document(name, content.encode() if isinstance(content, str) else content)
-        document = document.with_annexes({key: self.workbench.store.put(value) for key, value in files.items()})
         results = []
-        for each in self.workbench.run("typeset", [document], **params):
-            results += (
-                self.workbench.run("typeset-deferred", [each], **params) if each.facts.get("deferred") else [each]
-            )
+        for each in self.workbench.run("typeset", [document], manifest, **params):
+            is_deferred = each.facts.get("deferred")
+            results += self.workbench.run("typeset-deferred", [each], manifest, **params) if is_deferred else [each]
         return results
 
     def one(self, content, **options):
