@@ -145,7 +145,8 @@ async def running(
     manager: DeviceManager, database: Database, first_token: str, predecessor: Controller | None = None
 ) -> AsyncGenerator[Controller]:
     """Runs a controller and the devices of its host. After a reload, it takes over its predecessor's callers."""
-    await database.write(schema.prepare)
+    await store_pairing.check(database, manager.store)  # A migration must not write to the wrong store.
+    await database.write(schema.prepare, manager.store)
     await store_pairing.bind(database, manager.store)
     controller = Controller(manager.topology, database, manager.store, await database.read(flows.load))
     await controller.start(first_token)

@@ -25,10 +25,10 @@ class Workbench:
         self._inputs += 1
         return Document((str(self._inputs),), name, self.store.put(content), facts=facts)
 
-    def run(self, operation, documents, **params):
+    def run(self, operation, documents, assets=None, **params):
         declared = {each.name: each for function in installed().values() for each in function.operations}
         params = {name.replace("_", "-"): value for name, value in params.items()}
-        return Worker(self.store, self.limits, self.settings).perform(declared[operation], documents, params)
+        return Worker(self.store, self.limits, self.settings).perform(declared[operation], documents, params, assets)
 
     def read(self, document):
         return self.store.path(document.file.sha256).read_bytes()

@@ -12,6 +12,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, select
 
 from ...model.failure import Fault
+from ...storage.store import Store
 from .tables import metadata
 
 log = structlog.get_logger()
@@ -19,8 +20,8 @@ log = structlog.get_logger()
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
-def prepare(connection: Connection) -> None:
-    """Brings the database to the schema of this release."""
+def prepare(connection: Connection, store: Store | None = None) -> None:
+    """Brings the database to the schema of this release. Migrating stored jobs may add files to their `store`."""
     context, scripts = MigrationContext.configure(connection), ScriptDirectory(MIGRATIONS)
     found, head = context.get_current_revision(), scripts.get_current_head() or ""
     if not found:
@@ -32,12 +33,12 @@ def prepare(connection: Connection) -> None:
         raise Fault("database-too-new", message, "Run the release that wrote it, or a later one.", "system")
     elif found < head:
         log.info("migrating the database", schema=found, to=head)
-        migrate(connection)
+        migrate(connection, store=store)
 
 
-def migrate(connection: Connection, revision: str = "head") -> None:
+def migrate(connection: Connection, revision: str = "head", store: Store | None = None) -> None:
     """Runs the migrations in one transaction, so that a failure or a crash leaves the database as it was."""
-    config = Config(attributes={"connection": connection})
+    config = Config(attributes={"connection": connection, "store": store})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with _foreign_keys_off(connection) if connection.dialect.name == "sqlite" else nullcontext():
         command.upgrade(config, revision)

@@ -10,6 +10,7 @@ from sqlalchemy.exc import IntegrityError
 from oakgall.controller.database import schema, tables
 from oakgall.controller.database.drivers import open_engine
 from oakgall.model.failure import Fault
+from oakgall.storage.store import Store
 from tests.test_stored import RELEASES
 
 INDEXES = {
@@ -79,7 +80,7 @@ def test_the_migrations_give_the_declared_schema(connect):
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_a_migration_removes_orphans_and_nothing_else(connect, release):
+def test_a_migration_removes_orphans_and_nothing_else(connect, release, tmp_path):
     connection = connect()
     old = restore(connection, release)
     expected = count_rows(connection)
@@ -90,7 +91,7 @@ def test_a_migration_removes_orphans_and_nothing_else(connect, release):
     connection.execute(old["windows"].insert().values(id=1, project="removed", definition="{}"))
     connection.execute(old["projects"].delete().filter_by(name="night"))  # It still has jobs and a timetable.
 
-    schema.prepare(connection)
+    schema.prepare(connection, Store(tmp_path))
 
     assert count_rows(connection) == expected
     assert "cookie" not in connection.scalars(select(tables.sessions.c.sha256)).all()
@@ -100,11 +101,11 @@ def test_a_migration_removes_orphans_and_nothing_else(connect, release):
     assert not connection.scalar(select(func.count()).select_from(tables.history))
 
 
-def test_a_migration_limits_expiry_times_to_valid_dates(connect):
+def test_a_migration_limits_expiry_times_to_valid_dates(connect, tmp_path):
     connection = connect()
     old = restore(connection, "0.2.0")["jobs"]
     connection.execute(old.update().where(old.c.ended.is_not(None)).values(expires=9e11))
-    schema.prepare(connection)
+    schema.prepare(connection, Store(tmp_path))
     assert datetime.fromtimestamp(connection.scalar(select(func.max(tables.jobs.c.expires))), UTC).year == 9999
 
 
