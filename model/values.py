@@ -1,12 +1,13 @@
 """Reads the values that users send as the types that the code declares, and explains mistakes in plain sentences.
 
 msgspec does the checking. Its own error text is written for programmers, so the messages here are made from the type
-instead. A type with `Meta(pattern=…)` needs a `description` that says what is allowed. Messages use the
-`title` of a type, if it has one, instead of the path to the value: "Window 1: '25:00' is not a time."
+instead. A type with `Meta(pattern=…)` needs a `description` that says what is allowed. If a type has a `title`,
+messages use it in place of the path to the value: "Window 1: '25:00' is not a time."
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, partial
+from functools import cache
+from math import inf
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
@@ -18,9 +19,10 @@ from .failure import Fault, abridged, suggest
 
 T = TypeVar("T")
 
-_BOOLEAN_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+_BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 _TYPE_NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
-_BOUNDS = {"ge": "at least", "gt": "more than", "min_length": "at least", "le": "at most", "max_length": "at most"}
+_BOUNDS = {"ge": "at least", "gt": "more than", "le": "at most", "lt": "less than"}
+_BOUNDS |= {"min_length": "at least", "max_length": "at most"}
 _MAX_QUOTED_LENGTH = 200
 
 
@@ -34,17 +36,16 @@ def read_choice(name: str, text: str, choices: Iterable[T]) -> T:
 
 def read_text(name: str, text: str, kind: Any) -> Any:
     """Returns the value of type `kind` that a text stands for."""
-    bare, problem = split_type(kind)[0], f"'{name}' cannot be '{text}'."
-    if get_origin(bare) is Literal:
-        return read_choice(name, text, get_args(bare))
-    if bare is bool:
-        text = _BOOLEAN_WORDS.get(text.lower(), text)
     try:
         value = msgspec.convert(text, kind, strict=False)
     except ValidationError:
-        raise Fault("bad-parameter", problem, _what_to_give(kind, text)) from None
+        if choices := choices_of(kind):
+            return read_choice(name, text, choices)
+        if split_type(kind)[0] is bool and text.lower() in _BOOLEAN_WORDS:
+            return _BOOLEAN_WORDS[text.lower()]
+        raise Fault("bad-parameter", f"'{name}' cannot be '{text}'.", _what_to_give(kind, text)) from None
     if isinstance(value, int | float) and not abs(value) < 2**63:  # Databases cannot store these, nor NaN.
-        raise Fault("bad-parameter", problem, "Give a smaller, finite number.")
+        raise Fault("bad-parameter", f"'{name}' cannot be '{text}'.", "Give a smaller, finite number.")
     return value
 
 
@@ -107,6 +108,11 @@ def split_type(kind: Any) -> tuple[Any, list[Meta]]:
     return kind, []
 
 
+def meta_value(kind: Any, name: str) -> Any:
+    """Returns the value of one argument of the type's `Meta`, or None."""
+    return next((value for meta in split_type(kind)[1] if (value := getattr(meta, name)) is not None), None)
+
+
 def choices_of(kind: Any) -> tuple[Any, ...]:
     """Returns the values that a `Literal` type allows, or nothing for any other type."""
     bare = split_type(kind)[0]
@@ -124,6 +130,8 @@ def is_struct(kind: Any) -> bool:
 
 
 def _read_query_value(field: FieldInfo, name: str, text: str) -> Any:
+    if choices := choices_of(field.type):
+        return read_choice(name, text.strip(), choices)
     is_text = split_type(field.type)[0] is str  # Spaces may be part of a key or a name.
     return read_text(name, text if is_text else text.strip(), field.type)
 
@@ -135,7 +143,7 @@ def _explain(data: Any, kind: Any, error: ValidationError, strict: bool, where: 
         try:
             msgspec.convert(item, item_kind, strict=strict)
         except ValidationError as item_error:
-            if isinstance(data, list) and (title := _setting(item_kind, "title")):
+            if isinstance(data, list) and (title := meta_value(item_kind, "title")):
                 message, remedy = _explain(item, item_kind, item_error, strict, where="")
                 return f"{step.replace('item', title)}: {message}", remedy
             return _explain(item, item_kind, item_error, strict, f"{step} of {where}" if where else step)
@@ -150,7 +158,7 @@ def _explain(data: Any, kind: Any, error: ValidationError, strict: bool, where: 
         return str(error.__cause__), ""  # The struct's `__post_init__` raised a `ValueError`.
     shown = f"'{data}'" if isinstance(data, str) else msgspec.json.encode(data).decode()
     shown, remedy = abridged(shown, _MAX_QUOTED_LENGTH), _what_to_give(kind, data)
-    if title := _setting(kind, "title"):
+    if title := meta_value(kind, "title"):
         return f"{shown} is not a {title.lower()}.", remedy
     subject = where[0].upper() + where[1:] if where else "The content"
     return f"{subject} cannot be {shown}.", remedy
@@ -165,23 +173,17 @@ def _children(data: Any, bare: Any) -> Iterator[tuple[str, Any, Any]]:
         yield from ((f"item {n}", item, get_args(bare)[0]) for n, item in enumerate(cast(list[Any], data), 1))
 
 
-def _setting(kind: Any, name: str) -> Any:
-    """Returns the value of one argument of the type's `Meta`, or None."""
-    return next((value for meta in split_type(kind)[1] if (value := getattr(meta, name)) is not None), None)
-
-
 def _what_to_give(kind: Any, given: object) -> str:
-    """Returns a sentence that says which values the type allows."""
-    bare, setting = split_type(kind)[0], partial(_setting, kind)
+    """Returns a sentence that says which values the type allows. Its numbers are written as users must type them."""
     if choices := choices_of(kind):
         return f"Choose from: {', '.join(map(str, choices))}."
-    is_list, longest = get_origin(bare) in (list, tuple), setting("max_length")
-    too_long = longest and len(str(given)) > longest
-    if setting("pattern") and isinstance(given, str) and not too_long:
-        return setting("description") or "Check its spelling."
-    unit = " characters" if bare is str else ""
-    bounds = [f"{words} {bound:,.15g}{unit}" for name, words in _BOUNDS.items() if (bound := setting(name)) is not None]
-    what = "a list" if is_list else _TYPE_NAMES.get(bare, "an object with keys and values")
-    return (
-        f"Give {what} {'whose length is' if is_list else 'of'} {' and '.join(bounds)}." if bounds else f"Give {what}."
-    )
+    if meta_value(kind, "pattern") and len(str(given)) <= (meta_value(kind, "max_length") or inf):
+        return meta_value(kind, "description") or "Check its spelling."
+    bare = split_type(kind)[0]
+    limits = ((words, meta_value(kind, name)) for name, words in _BOUNDS.items())
+    bounds = " and ".join(f"{words} {bound}".removesuffix(".0") for words, bound in limits if bound is not None)
+    if get_origin(bare) in (list, tuple):
+        return f"Give a list whose length is {bounds}." if bounds else "Give a list."
+    what, unit = _TYPE_NAMES.get(bare, "an object with keys and values"), " characters" if bare is str else ""
+    advice = " Write a decimal point, not a comma." if bare is float and isinstance(given, str) and "," in given else ""
+    return (f"Give {what} of {bounds}{unit}." if bounds else f"Give {what}.") + advice

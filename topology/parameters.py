@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any
 
 from ..model.document import Value
 from ..model.failure import Fault
 from ..model.function import Params
-from ..model.values import choices_of, fields_by_key, read_choice, read_text, split_type
+from ..model.values import choices_of, fields_by_key, meta_value, read_choice, read_text, split_type
 
 _MAX_LENGTH = 100_000
 """In characters. A parameter is sent with each of its job's tasks, and there may be many thousands of those."""
@@ -21,19 +21,6 @@ class Parameter:
     secret: bool = False
     choices: tuple[Value, ...] = ()
     names_template: bool = False
-
-    @classmethod
-    def from_annotation(cls, kind: Any, default: Value) -> Self:
-        metas = split_type(kind)[1]
-        extra = {key: value for meta in metas for key, value in (meta.extra or {}).items()}
-        return cls(
-            kind,
-            default,
-            help=next((meta.description for meta in metas if meta.description), ""),
-            secret=bool(extra.get("secret")),
-            names_template=extra.get("resource") == "template",
-            choices=choices_of(kind),
-        )
 
     def read(self, name: str, text: str) -> Value:
         """Returns the value that a text stands for. Spaces around it are ignored, unless it is a secret."""
@@ -52,4 +39,16 @@ class Parameter:
 
 @cache
 def parameters_of(params: type[Params]) -> dict[str, Parameter]:
-    return {key: Parameter.from_annotation(each.type, each.default) for key, each in fields_by_key(params).items()}
+    return {key: _parameter(field.type, field.default) for key, field in fields_by_key(params).items()}
+
+
+def _parameter(kind: Any, default: Value) -> Parameter:
+    extra = {key: value for meta in split_type(kind)[1] for key, value in (meta.extra or {}).items()}
+    return Parameter(
+        kind,
+        default,
+        help=meta_value(kind, "description") or "",
+        secret=bool(extra.get("secret")),
+        choices=choices_of(kind),
+        names_template=extra.get("resource") == "template",
+    )

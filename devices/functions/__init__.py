@@ -7,15 +7,20 @@ small example.
 import pkgutil
 from functools import cache
 from importlib import import_module
-from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING
 
 from ...model.failure import Fault
 from ...model.function import Function
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 
 @cache
 def installed() -> dict[str, Function]:
     """Returns the built-in functions, and those that plug-ins declare in the entry point group `oakgall.functions`."""
+    from importlib.metadata import entry_points  # It would add 15 ms to the start of an engine.
+
     functions = {name: find(name) for name in _built_in()}
     for entry in entry_points(group="oakgall.functions"):
         function = _load(entry)
@@ -42,7 +47,7 @@ def _built_in() -> dict[str, str]:
     return {module.name.replace("_", "-"): module.name for module in pkgutil.iter_modules(__path__)}
 
 
-def _load(entry: EntryPoint) -> Function:
+def _load(entry: "EntryPoint") -> Function:
     try:
         function = entry.load()
     except Exception as error:
@@ -52,6 +57,6 @@ def _load(entry: EntryPoint) -> Function:
     return function
 
 
-def _bad_plug_in(entry: EntryPoint, problem: str) -> Fault:
+def _bad_plug_in(entry: "EntryPoint", problem: str) -> Fault:
     remedy = f"Fix or uninstall the package {entry.dist.name if entry.dist else entry.module}."
     return Fault("bad-plug-in", f"The plug-in {entry.value} {problem}.", remedy, "system")
