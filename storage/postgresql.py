@@ -14,7 +14,7 @@ _DESTINATION = ("host", "hostaddr", "port", "dbname", "user", "options")
 
 
 def create_postgresql_engine(url: URL, defaults: Mapping[str, object], **options: Any) -> Engine:
-    """`defaults` has values for the libpq parameters that the URL leaves out. `options` go to SQLAlchemy."""
+    """Creates an engine. `defaults` fills the libpq parameters that the URL omits, and `options` go to SQLAlchemy."""
     engine = create_engine(url.set(drivername="postgresql+psycopg"), **options)
 
     def complete(_dialect: object, _record: object, _arguments: object, parameters: dict[str, object]) -> None:

@@ -47,7 +47,7 @@ class Store:
     """The address of the bucket through which the hosts share files, if there is one."""
 
     def __init__(self, root: Path, incoming: Path | None = None) -> None:
-        """`incoming` holds unfinished files, and must be on the same file system."""
+        """`incoming` is the folder for unfinished files. It must be on the same file system as `root`."""
         self.root = root
         self.incoming = incoming or root / "incoming"
         self.incoming.mkdir(parents=True, exist_ok=True)
@@ -237,7 +237,7 @@ class StoreWriter:
 
 @lru_cache(maxsize=256)
 def _digest(path: Path, version: tuple[int, int]) -> str:
-    """The result is cached for each version, so that the many page tasks of one large file read it only once."""
+    """Returns a file's hash. It is cached by version, so that the many page tasks of a large file read it only once."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -257,7 +257,8 @@ def sync_paths(paths: Collection[Path]) -> None:
 
     def sync_remaining() -> None:
         for path in remaining:
-            _sync_if_there(path)
+            with suppress(FileNotFoundError):  # It was removed. Reading it will report that.
+                sync_path(path)
 
     if len(paths) <= _FEW_SYNCS:
         sync_remaining()
@@ -265,11 +266,6 @@ def sync_paths(paths: Collection[Path]) -> None:
         with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:
             for thread in [threads.submit(sync_remaining) for _ in range(_SYNCS_AT_ONCE)]:
                 thread.result()
-
-
-def _sync_if_there(path: Path) -> None:
-    with suppress(FileNotFoundError):  # It was removed. Reading it will report that.
-        sync_path(path)
 
 
 def _raise(error: Exception, _sha256: str) -> None:

@@ -109,7 +109,10 @@ class RenditionOperations:
     async def _stored_pdf(
         self, job: JobRecord, record: ObjectRecord, renditions: RenditionSet, stored: Stored
     ) -> list[Document]:
-        """Returns a page of the stored PDF if the thumbnail is missing, and the whole PDF if its text is missing."""
+        """Returns a page of the stored PDF if the thumbnail is missing, and the whole PDF if its text is missing.
+
+        If an earlier system may have that text, a document without a file follows, with the keys for `find-text`.
+        """
         params, wanted = renditions.params, renditions_in(renditions.params.make or record.wanted)
         pdf = replace((stored.get("pdf") or stored["preview"])[0], origin=(renditions.content,))
         page = _page_to_render(pdf, params.page) if "thumbnail" in wanted and "picture" not in stored else None
@@ -117,11 +120,8 @@ class RenditionOperations:
         in_ocr = bool(whole and whole.facts["pages_without_text"] and "stored_words" not in whole.facts)
         # An earlier system can have only the text of the whole object, and only of its first version.
         sources, question = self._text_sources.get(record.source), None
-        if (
-            in_ocr
-            and sources
-            and not (params.part or record.earlier or (job.command.refresh and params.text == "redo"))
-        ):
+        redoes_text = job.command.refresh and params.text == "redo"
+        if in_ocr and sources and not (params.part or record.earlier or redoes_text):
             whole, in_ocr = pdf.with_facts(stored_pdf=True, text_sources=",".join(sources)), False
             keys = {"key": record.key, "version": record.version, "sha256": renditions.content}
             question = Document(pdf.origin, pdf.name, NO_FILE, facts=whole.facts | keys | {"has_file": False})

@@ -31,9 +31,8 @@ class Renditions:
 
     def __init__(self, services: JobServices, cache: Cache, retention: Retention) -> None:
         self._database = services.database
-        flows = services.topology.commands
-        self._storing_flows = {name: each.flow for name, each in flows.items() if "stores" in each.object_uses}
-        self._deleting_flows = {name for name, each in flows.items() if "deletes" in each.object_uses}
+        self._flows = services.topology.commands
+        self._storing_flows = {name: each.flow for name, each in self._flows.items() if "stores" in each.object_uses}
         self.operations = RenditionOperations(services, cache)
         self.deletion = Deletion(services, cache, retention, self._storing_flows)
         self.interceptor = RenditionInterceptor(services.root, self.operations, self.deletion)
@@ -59,7 +58,7 @@ class Renditions:
         return await self._database.read(read_statuses, records, self.on_demand.defaults)
 
     def job_admitted(self, job: JobRecord) -> None:
-        if job.flow not in self._storing_flows and job.flow not in self._deleting_flows:
+        if self._flows[job.flow].object_uses.isdisjoint({"stores", "deletes"}):
             return
         if len(job.command.documents) != 1 or "key" not in job.command.documents[0].facts:
             raise Fault("bad-command", f"'{job.flow}' takes one object of a source.", "Give 'source' and 'key'.")

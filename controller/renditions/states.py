@@ -42,7 +42,8 @@ class TextProgress(NamedTuple):
 def record_version(connection: Connection, job: JobRecord, original: Document, keep_text: bool) -> ObjectRecord:
     """Records what the source reported. The returned record has no version if the object's bytes are not known yet.
 
-    For a reset, it also discards the renditions, once the object has been fetched.
+    For a reset, it also discards the renditions, once the object has been fetched. `keep_text` exempts the
+    recognised text.
     """
     before = record = _get_unless_deleted(connection, job)
     version, content, reset = str(original.facts["version"]), original.file.sha256, job.command.refresh

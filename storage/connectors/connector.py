@@ -65,21 +65,17 @@ class Refused(Exception):
     """The other system rejects our credentials or our request."""
 
 
-def fault_of(error: Unavailable | Refused, kind: str, name: str) -> Fault:
-    reason = str(error).strip().partition("\n")[0].rstrip(".")
-    if isinstance(error, Unavailable):
-        return Fault(f"{kind}-down", f"The {kind} '{name}' is down: {reason}.", "Retry once it is back.", "passing")
-    remedy = "Correct its declaration in the topology, or its permissions."
-    return Fault(f"{kind}-refused", f"The {kind} '{name}' refuses: {reason}.", remedy, "system")
-
-
 @contextmanager
 def errors_as_faults(kind: str, name: str) -> Generator[None]:
     """Turns a connector's errors into faults that name the source or target."""
     try:
         yield
     except (Unavailable, Refused) as error:
-        raise fault_of(error, kind, name) from None
+        what, reason = f"The {kind} '{name}'", str(error).strip().partition("\n")[0].rstrip(".")
+        if isinstance(error, Unavailable):
+            raise Fault(f"{kind}-down", f"{what} is down: {reason}.", "Retry once it is back.", "passing") from None
+        remedy = "Correct its declaration in the topology, or its permissions."
+        raise Fault(f"{kind}-refused", f"{what} refuses: {reason}.", remedy, "system") from None
 
 
 def bad_key(key: str, why: str) -> Fault:
@@ -99,7 +95,7 @@ def is_utf8(text: str) -> bool:
 
 
 def as_path(key: str) -> str:
-    """Returns the key if it is safe to use in a path, with either kind of slash as the separator."""
+    """Returns the key, or raises if it could lead out of a folder. Both kinds of slash count as separators."""
     if key.startswith(("/", "\\")) or {".", ".."} & set(key.replace("\\", "/").split("/")):
         raise bad_key(key, "would leave its source")
     return key

@@ -24,7 +24,7 @@ _DRIVER_DEFAULTS: dict[str, dict[str, Any]] = {
     "pymysql": {"read_timeout": 600, "write_timeout": 600},
     "pysqlite": {"timeout": 10},
 }
-# By default PostgreSQL waits for a lock without end, and a database may be set to print dates and floats otherwise.
+# By default PostgreSQL waits for a lock forever, and a database may be set to print dates and floats differently.
 _POSTGRESQL_SETTINGS = "SET LOCAL lock_timeout = '10s'; SET LOCAL datestyle = ISO; SET LOCAL extra_float_digits = 1"
 _MYSQL_SETTINGS = "SET SESSION lock_wait_timeout = 10, innodb_lock_wait_timeout = 10, max_error_count = 65535"
 

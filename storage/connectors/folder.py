@@ -109,7 +109,7 @@ def _stable_status(folder: int, name: str) -> os.stat_result:
 
 
 def _version(status: os.stat_result) -> str:
-    """Includes the ctime, because unlike the mtime it cannot be set back."""
+    """Returns a file's version. It includes the ctime, because unlike the mtime that cannot be set back."""
     return f"{status.st_size:x}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"
 
 

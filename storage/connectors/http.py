@@ -14,7 +14,7 @@ from ...model.charsets import find_codec
 from ...model.sources import PLACEHOLDER, HttpSource, is_transient_status
 from .connector import CHUNK, Lookup, ObjectMissing, Refused, SourceObject, Unavailable, as_path
 
-_MOST_REDIRECTS = 5
+_MAX_REDIRECTS = 5
 
 _Parameter = str | tuple[str | None, str | None, str]
 """A plain value, or one with its character set and language."""
@@ -57,7 +57,7 @@ class HttpReader:
             raise Unavailable(str(error) or type(error).__name__) from None
 
     def _follow(self, method: str, url: httpx.URL) -> httpx.Response:
-        for _ in range(1 + _MOST_REDIRECTS):
+        for _ in range(1 + _MAX_REDIRECTS):
             headers = self._source.headers if _is_below(url, self._base_url) else None
             response = self._client.send(self._client.build_request(method, url, headers=headers), stream=True)
             if not response.has_redirect_location:
@@ -69,7 +69,7 @@ class HttpReader:
         raise Refused("it redirects without end")
 
     def _url(self, lookup: Lookup) -> str:
-        """Slashes in a key are escaped unless the key ends the path, so that a key cannot select another route."""
+        """Fills in the URL. A key's slashes are escaped unless it ends the path, so it cannot select another route."""
         path, mark, query = self._source.url.partition("?")
 
         def in_path(match: re.Match[str]) -> str:
@@ -88,7 +88,7 @@ def _is_below(url: httpx.URL, prefix: str) -> bool:
 
 
 def _describe(response: httpx.Response) -> SourceObject:
-    """Only a strong ETag is a version: a weak one, like Last-Modified, may stay while the bytes change."""
+    """Describes an object. Only a strong ETag is a version: a weak one or Last-Modified may survive a change."""
     tag, size = response.headers.get("ETag", ""), response.headers.get("Content-Length", "")
     return SourceObject(
         version="" if tag.startswith("W/") else tag.strip('"'),

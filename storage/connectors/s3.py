@@ -51,7 +51,7 @@ class S3Reader:
             if not explain(refusal).denied:
                 raise
             # To those who may not list a bucket, S3 gives the same answer for a missing key as for a forbidden one.
-            doubt = "Or it may not be read: without the right s3:ListBucket, the bucket does not say which."
+            doubt = "It may also exist but not be readable. Grant the right s3:ListBucket to tell these apart."
             raise ObjectMissing(doubt if denied else "") from None
         if is_folder:
             return SourceObject(has_file=False)

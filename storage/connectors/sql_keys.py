@@ -41,7 +41,7 @@ def warns_of_key(number: int, message: str, query: str, lookup: Lookup) -> bool:
 def changes_key_silently(
     dialect: str, query: str, key: str, rows: list[Row], rows_for: Callable[[str | Decimal], list[Row]]
 ) -> bool:
-    """Whether the key gave `rows` only after a conversion. `rows_for` runs the query with another key."""
+    """Returns whether the key gave `rows` only after a conversion. `rows_for` runs the query with another key."""
 
     def is_read_as_number() -> bool:
         return rows_for(re.sub(r"\A\s*[+-]?", r"\g<0>" + "0" * 20, key)) == rows  # Leading zeros change any text.

@@ -63,7 +63,7 @@ def as_text(value: Any) -> str:
 
 
 def _for_json(value: Any) -> Any:
-    """An exact number stays a string, because a reader of JSON would make a float of it."""
+    """Prepares a value for JSON. A decimal stays a string, because a reader of JSON would turn it into a float."""
     match value:
         case list():
             return [_for_json(element) for element in cast(list[Any], value)]
@@ -97,14 +97,14 @@ def _configure_psycopg(connection: Any, _record: object) -> None:
 
 
 def _parse_time(kind: type[date] | type[time], text: str) -> object:
-    """Values that Python cannot represent, such as `infinity` and `24:00:00`, stay text."""
+    """Parses a date or time. Values that Python cannot represent, such as `infinity` and `24:00:00`, stay text."""
     with suppress(ValueError):
         return kind.fromisoformat(text)
     return text
 
 
 def _configure_pymysql(connection: Any, _record: object) -> None:
-    """A type that has no decoder stays text."""
+    """Keeps only the decoders of floats and timestamps. The values of all other types stay text."""
     float_, double, timestamp, datetime_ = 4, 5, 7, 12  # Their numbers in the protocol.
     moment = partial(_parse_time, datetime)
     connection.decoders = {float_: Decimal, double: Decimal, timestamp: moment, datetime_: moment}

@@ -8,10 +8,10 @@ from ...model.document import Blob
 from ...model.sources import IfExists
 from .connector import TargetConnector
 
-_MOST_THREADS = 16
+_MAX_THREADS = 16
 """Writing a file mostly waits for a disk or a server, which handle many requests as quickly as one."""
 
-_MOST_BYTES_AT_ONCE = 256 << 20
+_MAX_BYTES_AT_ONCE = 256 << 20
 """An upload that must not overwrite is held in memory whole."""
 
 
@@ -28,13 +28,13 @@ def write_files(
         return None
 
     largest = max((file.size for file in files.values()), default=0)
-    with ThreadPoolExecutor(min(_MOST_THREADS, 1 + _MOST_BYTES_AT_ONCE // (largest + 1))) as threads:
+    with ThreadPoolExecutor(min(_MAX_THREADS, 1 + _MAX_BYTES_AT_ONCE // (largest + 1))) as threads:
         written = dict(zip(files, threads.map(write_one, files), strict=True))
     target.sync(filter(None, written.values()))
     return written
 
 
 def _with_hash(name: str, file: Blob) -> str:
-    """Unlike a counter, a hash needs no search for a free name, and is the same on a second attempt."""
+    """Adds the file's hash to a name. Unlike a counter, it needs no search and is the same on a second attempt."""
     path = PurePosixPath(name)
     return str(path.with_stem(f"{path.stem}-{file.sha256[:12]}"))

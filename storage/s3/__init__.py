@@ -1,1 +1,1 @@
-"""S3: the one set-up of its client, and the store that keeps the cluster's files in a bucket."""
+"""The set-up of the S3 client, and the store that keeps the cluster's files in a bucket."""

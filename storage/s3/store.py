@@ -81,7 +81,7 @@ class BucketStore(Store):
             before = self._bucket_time(before) - _FRESH
             kept |= self._held_in_bucket(held, before)
             for times in self._times(only):
-                old = [sha256 for sha256, put in times.items() if 0 < put < before and sha256 not in kept]
+                old = [sha256 for sha256, stored in times.items() if 0 < stored < before and sha256 not in kept]
                 unused = set(old) - in_use(old) if old else set[str]()
                 list(self._threads.map(self._remove_from_bucket, unused, repeat(before)))
 
@@ -110,18 +110,18 @@ class BucketStore(Store):
             yield {sha256: self._objects.modified(relative_path(sha256)) for sha256 in only}
             return
         for page in self._objects.listing():
-            named = {key[-64:]: put for key, put in page.items() if key == relative_path(key[-64:])}
-            yield {sha256: put for sha256, put in named.items() if SHA256.fullmatch(sha256)}
+            named = {key[-64:]: stored for key, stored in page.items() if key == relative_path(key[-64:])}
+            yield {sha256: stored for sha256, stored in named.items() if SHA256.fullmatch(sha256)}
 
     def _remove_from_bucket(self, sha256: str, before: float) -> None:
-        note, aside = f"renewed/{sha256}", f"aside/{sha256}"
-        if self._objects.modified(note) >= before:
+        marker, aside = f"renewed/{sha256}", f"aside/{sha256}"
+        if self._objects.modified(marker) >= before:
             return
         self._objects.move(relative_path(sha256), aside)
-        if self._objects.modified(note) >= before:
+        if self._objects.modified(marker) >= before:
             self._objects.move(aside, relative_path(sha256))
         else:
-            self._objects.delete(aside, note)
+            self._objects.delete(aside, marker)
 
     def _renew_in_bucket(self, sha256: str) -> bool:
         if not self._objects.modified(relative_path(sha256)):
