@@ -96,7 +96,7 @@ def touch(connection: Connection, keys: Sequence[str], now: float) -> None:
 def expiring_last_used(connection: Connection, start: float, end: float) -> dict[str, float]:
     """Returns the time of last use, by key, for the oldest expiring entries that were last used between two times."""
     query = select(_c.key, _c.used).where(_c.used.between(start, end), _c.lifetime == "retention")
-    return dict(connection.execute(query.order_by(_c.used).limit(_KEYS_PER_STATEMENT)).tuples().all())
+    return dict(connection.execute(query.order_by(_c.used).limit(_KEYS_PER_STATEMENT)).all())
 
 
 def total_size(connection: Connection) -> int:

@@ -2,8 +2,7 @@ import asyncio
 import sqlite3
 from contextlib import closing
 
-import pytest
-
+from oakgall.controller.cache import entries
 from oakgall.controller.cache.cache import Cache
 from oakgall.controller.cache.entries import CachedResult, CacheEntry
 from oakgall.controller.database import schema, tables
@@ -12,6 +11,7 @@ from oakgall.controller.database.rows import insert_missing
 from oakgall.model.document import NO_FILE, Document
 from oakgall.storage.store import Store
 from tests.paths import ROOT
+from tests.test_stored_batches import copy_to_postgresql
 
 
 def test_an_entry_that_is_too_large_for_the_database_does_not_block_later_ones(tmp_path):
@@ -33,21 +33,29 @@ def test_an_entry_that_is_too_large_for_the_database_does_not_block_later_ones(t
     assert asyncio.run(kept()) == ["b"]
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
-def test_the_entries_of_a_release_keep_their_keys_and_their_lifetimes(tmp_path, release):
-    async def migrate():
-        database = Database(f"sqlite:///{tmp_path}/tasks.db")
+def test_a_releases_recognised_text_outlasts_expiry_and_eviction(tmp_path, database_options):
+    async def migrate_and_empty(url):
+        database = Database(url)
         await database.write(schema.prepare)
+        cache = Cache(database, Store(tmp_path), limit=0)
+        migrated = await database.read(entries.find, before)
+        await cache.expire(unused_since=1e12)
+        after_expiry = await database.read(entries.find, before)
+        await database.write(entries.evict, 1 << 40)
+        after_eviction = await database.read(entries.find, before)
         await database.close()
+        return migrated, after_expiry, after_eviction
 
+    options = database_options()
     with closing(sqlite3.connect(tmp_path / "tasks.db")) as stored:
-        stored.executescript((ROOT / "tests/stored" / release / "oakgall.sql").read_text())
-        with stored:  # The releases stored no recognised text, so one entry is made permanent as that would be.
-            stored.execute("UPDATE cache SET used = NULL WHERE key = (SELECT min(key) FROM cache WHERE kind = 'text')")
-        before = stored.execute("SELECT key, kind, used FROM cache").fetchall()
-        asyncio.run(migrate())
-        after = dict(stored.execute("SELECT key, lifetime FROM cache"))
-    assert after == {
-        key: "permanent" if used is None else "until-evicted" if kind else "retention" for key, kind, used in before
-    }
-    assert set(after.values()) == {"permanent", "until-evicted", "retention"}
+        stored.executescript((ROOT / "tests/stored/renditions/oakgall.sql").read_text())
+        before = {key: (kind, used) for key, kind, used in stored.execute("SELECT key, kind, used FROM cache")}
+        if options:
+            copy_to_postgresql(stored, options[-1])
+    url = options[-1] if options else f"sqlite:///{tmp_path}/tasks.db"
+    migrated, after_expiry, after_eviction = asyncio.run(migrate_and_empty(url))
+
+    assert migrated.keys() == before.keys()
+    assert after_expiry.keys() == {key for key, (kind, _) in before.items() if kind}  # A stage's result had no kind.
+    assert after_eviction == {key: migrated[key] for key, (_, used) in before.items() if used is None}
+    assert {before[key][0] for key in after_eviction} == {"words", "text"}
