@@ -72,6 +72,9 @@ class Dispatcher(Generic[T]):
         if not self.pools_for(need):
             self._stuck[item] = None
 
+    def queued(self) -> list[T]:
+        return [item for projects in self._queues.values() for queue in projects.values() for item in queue]
+
     def queued_for_job(self, task: Task) -> list[T]:
         """Returns all queued items of the task's job."""
         queues = (projects[task.project] for projects in self._queues.values() if task.project in projects)

@@ -133,6 +133,12 @@ class Merger:
         self._waiters = defaultdict[ActiveTask, dict[Subtask, _Work]](dict)
         self._requests: list[Lookup | StoreResult] = []
 
+    def accepts(self, subtask: Subtask) -> bool:
+        """Whether a subtask may be merged, and does not lead any work yet."""
+        if not (subtask.shard and self.identity.applies_to(subtask.task)):
+            return False
+        return subtask.owner.task.cache != "off" and subtask not in self._leaders
+
     def add(self, subtask: Subtask, engine_versions: set[str]) -> bool:
         """Returns True if the subtask now waits here, and False if it leads new work and must be dispatched."""
         keys, timeouts = self.identity.keys(subtask.task, engine_versions), subtask.task.timeouts

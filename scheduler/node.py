@@ -325,11 +325,10 @@ class Node:
         for interceptor in self.interceptors:
             if interceptor.takes(subtask):
                 return
-        task, merger = subtask.task, self.merger
-        if merger and merger.identity.applies_to(task) and subtask.owner.task.cache != "off":
+        if self.merger and self.merger.accepts(subtask):
             # The engines' versions are part of the key, so a task has no key while no device could do it.
-            versions = {pool.offer.version for pool in self.dispatcher.pools_for(need_of(task))}
-            if versions and merger.add(subtask, versions):
+            versions = {pool.offer.version for pool in self.dispatcher.pools_for(need_of(subtask.task))}
+            if versions and self.merger.add(subtask, versions):
                 return
         self.dispatcher.push(subtask)
 
@@ -441,8 +440,15 @@ class Node:
     def _children_changed(self) -> None:
         children = self.dispatcher.children.values()
         connected = {child.device for child in children}
+        was_complete = self.complete
         self.complete = connected >= self.declared and all(child.complete for child in children)
         self._offers_stale = True
+        if self.merger and self.complete and not was_complete:
+            # The subtasks that were queued during a start or a drain had no keys, and can now be merged and cached.
+            for subtask in filter(self.merger.accepts, self.dispatcher.queued()):
+                if not subtask.owner.withdrawn:  # Routing an earlier subtask may have ended the same task.
+                    self.dispatcher.remove(subtask)
+                    self._guarded(subtask.owner, self._route, subtask)
 
     def _update_offers(self) -> None:
         offers = Offers(offers_to_parent(self.flows, self._labels, self.dispatcher.offers()), self.complete)

@@ -111,6 +111,17 @@ def test_a_drain_lets_the_leader_finish_for_its_own_job():
     assert (script.ends[1].documents, script.ends[2].returned_unfinished) == ([document("x")], True)
 
 
+def test_subtasks_that_were_queued_while_their_device_was_drained_are_merged_and_stored():
+    script = merging()
+    script.node.from_child("child", Offers([], complete=False), 0)
+    for job in 1, 2:
+        script.submit(job, document("x"))
+    offer(script, credit=8)
+    script.answer()
+    assert (script.sent, devices(script)) == ([], {1: "child", 2: "joined"})
+    assert [type(each) for each in script.cache_requests] == [StoreResult]
+
+
 def test_a_waiter_leads_when_a_queued_leader_is_cancelled():
     script = merging(credit=0)
     for job in 1, 2:
