@@ -24,9 +24,9 @@ from .upload import Upload, UploadPart
 
 T = TypeVar("T")
 
-_POLL = 0.5
+_POLL_INTERVAL = 0.5
 """Seconds between two progress reports. The end of a job is reported at once."""
-_SILENCE = 300
+_READ_TIMEOUT = 300
 """Seconds without a response after which a call that is safe to repeat counts as failed."""
 
 
@@ -45,7 +45,7 @@ def _ignore(progress: Progress) -> None:
 
 
 class Client:
-    """A request that is refused raises a `Fault`. A job that fails is returned like any other, with its `error`.
+    """A connection to a controller. A refused request raises a `Fault`. A failed job is returned, with its `error`.
 
     If the controller is unreachable or full, a call is retried for up to `patience` seconds. A job that is started here
     always has a `CmdId`, so that a retry cannot run it twice.
@@ -72,16 +72,16 @@ class Client:
         cmd_id: str | None = None,
         on_progress: OnProgress = _ignore,
     ) -> Job:
-        """Start a job and wait for it, unless `params` set `wait`, or `mode` to `async`."""
+        """Starts a job and waits for it, unless `params` set `wait`, or `mode` to `async`."""
         fields = {name: str(value) for name, value in (params or {}).items() if value != ""}
         asked = {name.strip().lower(): text.strip().lower() for name, text in fields.items()}
         polls = "wait" not in asked and asked.get("mode") != "async"
-        fields = {"cmd_id": cmd_id or uuid.uuid4().hex} | ({"wait": str(_POLL)} if polls else {}) | fields
+        fields = {"cmd_id": cmd_id or uuid.uuid4().hex} | ({"wait": str(_POLL_INTERVAL)} if polls else {}) | fields
         parts = [UploadPart("file", path.name, path) for path in map(Path, files)]
         parts += [UploadPart("asset", path.as_posix(), path) for path in map(Path, assets)]
         form = Upload(fields, parts, lambda sent, size: on_progress(Progress("uploading", sent, size)))
         route = f"/v1/flows/{quote(flow, safe='')}"
-        timeout = timeout_after(None if "wait" in asked else _SILENCE)
+        timeout = timeout_after(None if "wait" in asked else _READ_TIMEOUT)
 
         def send() -> Job:
             return self.request(Job, "POST", route, content=form, headers=form.headers, timeout=timeout)
@@ -90,30 +90,30 @@ class Client:
         return self.wait(job, on_progress) if polls else job
 
     def submit(self, command: bytes) -> Job | list[Job]:
-        """Send `<Command>` or `<Commands>` once. With a `CmdId` in each, it is safe to call again."""
+        """Sends `<Command>` or `<Commands>` once. With a `CmdId` in each, it is safe to call again."""
         kind: Any = Job | list[Job]
         return self.request(kind, "POST", "/v1/commands", content=command, headers={"Content-Type": "application/xml"})
 
     def job(self, job_id: str, wait: float = 0) -> Job:
-        route, timeout = f"/v1/jobs/{quote(job_id, safe='')}", timeout_after(wait + _SILENCE)
+        route, timeout = f"/v1/jobs/{quote(job_id, safe='')}", timeout_after(wait + _READ_TIMEOUT)
         return self._with_retries(lambda: self.request(Job, "GET", route, params={"wait": wait}, timeout=timeout))
 
     def jobs(self, **filters: Value) -> list[Job]:
-        """List jobs, newest first. Filters are `state`, `flow`, `project`, `requester`, `cmd_id`, `before`, `limit`."""
+        """Lists jobs, newest first. Filters: `state`, `flow`, `project`, `requester`, `cmd_id`, `before`, `limit`."""
         return self._with_retries(lambda: self.request(list[Job], "GET", "/v1/jobs", params=filters))
 
     def steer(self, job_id: str, action: Literal["cancel", "pause", "resume", "retry"], **secrets: str) -> Job:
         return self.request(Job, "POST", f"/v1/jobs/{quote(job_id, safe='')}/{action}", data=secrets)
 
     def wait(self, job: Job, on_progress: OnProgress = _ignore) -> Job:
-        """Wait until the job ends, pauses or awaits review."""
+        """Waits until the job ends, pauses or awaits review."""
         while job.state in ("queued", "running"):
             on_progress(_progress(job))
-            job = self.job(job.id, wait=_POLL)
+            job = self.job(job.id, wait=_POLL_INTERVAL)
         return job
 
     def download(self, file: ResultFile, to: Path | str) -> Path:
-        """Save a result, checked against its hash. No file is overwritten: a name that is taken gets a number."""
+        """Saves a result, checked against its hash. No file is overwritten: a name that is taken gets a number."""
         wanted = Path(to)
         wanted.parent.mkdir(parents=True, exist_ok=True)
         partial = wanted.with_name(f".{uuid.uuid4().hex}.partial")
@@ -124,24 +124,24 @@ class Client:
             partial.unlink(missing_ok=True)
 
     def url_of(self, file: ResultFile) -> str:
-        """Return a result's address below this client's URL, whatever host or prefix its `href` has."""
+        """Returns a result's address below this client's URL, whatever host or prefix its `href` has."""
         route = re.search(r"/v1/(jobs|templates)/.*", file.href)
         return self.url + (route[0] if route else file.href)
 
     def request(self, kind: type[T], method: str, path: str, **arguments: Any) -> T:
-        """Call any route once, with httpx's arguments, and decode the JSON response as `kind`."""
+        """Calls any route once, with httpx's arguments, and decodes the JSON response as `kind`."""
         with self._response(method, path, **arguments) as response:
             body = response.read()
         try:
             return msgspec.json.decode(body or b"null", type=kind)
         except msgspec.DecodeError as error:
-            message = f"What answers at {self.url} is not a controller of this version: {error}."
-            raise Fault("unreachable", message, "Check the address.", "system") from None
+            message = f"The server at {self.url} is not a controller of this version."
+            raise Fault("unreachable", message, "Check the address.", "system") from error
 
     def _fetch(self, file: ResultFile, to: Path) -> None:
         digest = hashlib.sha256()
         with (
-            self._response("GET", self.url_of(file), timeout=timeout_after(_SILENCE)) as response,
+            self._response("GET", self.url_of(file), timeout=timeout_after(_READ_TIMEOUT)) as response,
             to.open("wb") as stream,
         ):
             for chunk in response.iter_bytes():
@@ -172,7 +172,7 @@ class Client:
                 return call()
             except Fault as fault:
                 give_up = give_up or time.monotonic() + self.patience
-                asked_for = fault.failure.code == "busy"  # By `if-busy=reject`.
+                asked_for = fault.failure.code == "busy"  # The caller asked for this refusal with `if-busy=reject`.
                 if fault.failure.blame != "passing" or asked_for or time.monotonic() >= give_up:
                     raise
             pause = min(pause * 2, 5)
@@ -189,7 +189,7 @@ def _progress(job: Job) -> Progress:
 
 
 def _reserve_name(wanted: Path) -> Path:
-    """Create an empty file of that name, or else of the first free one with a number.
+    """Creates an empty file. If its name is taken, the first free number is added to it.
 
     The file system decides what is taken, so that links, letter case and other processes all count.
     """

@@ -31,8 +31,8 @@ def connect(url: str, token: str) -> httpx.Client:
     )
 
 
-def timeout_after(silence: float | None) -> httpx.Timeout:
-    return httpx.Timeout(silence, connect=10)
+def timeout_after(seconds: float | None) -> httpx.Timeout:
+    return httpx.Timeout(seconds, connect=10)
 
 
 def raise_refusal(response: httpx.Response) -> None:

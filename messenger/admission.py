@@ -69,12 +69,12 @@ class ChildAdmission:
     def _refusal(self, claims: Claims, context: Context) -> str:
         if claims.version != VERSION:
             return f"The parent runs Oakgall {VERSION}, and the child {claims.version}."
-        if not (placed := self._hosts.get((claims.parent, claims.device))):
+        if not (host := self._hosts.get((claims.parent, claims.device))):
             return f"'{claims.device}' is not a declared child of '{claims.parent or 'the controller'}' on this host."
-        if placed not in (proven := self._certified_hosts(context)):
-            return f"'{claims.device}' belongs on the host '{placed}', but the certificate is for {', '.join(proven)}."
+        if host not in (certified := self._certified_hosts(context)):
+            return f"'{claims.device}' belongs on the host '{host}', but the certificate is for {', '.join(certified)}."
         if self._is_revoked(context):
-            return f"This certificate of the host '{placed}' is revoked."
+            return f"This certificate of the host '{host}' is revoked."
         if claims.bucket != self._bucket:
             ours, theirs = self._bucket or "a folder", claims.bucket or "a folder"
             return f"The parent keeps files in {ours}, and the child in {theirs}. Give both the same --storage."
@@ -88,9 +88,9 @@ class ChildAdmission:
     def _is_revoked(self, context: Context) -> bool:
         if not (self._revoked and is_remote(context)):
             return False
-        from .certificates import key_of
+        from .certificates import public_keys
 
-        return any(key_of(pem) in self._revoked for pem in context.auth_context()["x509_pem_cert"])
+        return any(public_keys(pem) & self._revoked for pem in context.auth_context()["x509_pem_cert"])
 
     def _log_once(self, refusal: str, context: Context) -> None:
         """Logs each refusal only once, because a child that is refused keeps reconnecting."""

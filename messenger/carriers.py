@@ -22,7 +22,7 @@ class Carrier(Protocol):
 
 
 class GrpcCarrier:
-    """The receiver hashes what arrives, so the sender checks its own copy only after a mismatch."""
+    """Streams files over gRPC. The receiver hashes them, so the sender checks its copy only after a mismatch."""
 
     def __init__(self, store: Store, channel: grpc.aio.Channel, claims: Claims) -> None:
         self._download: Any = channel.unary_stream("/oakgall.Tree/Download", File.SerializeToString, Chunk.FromString)
@@ -63,7 +63,7 @@ class GrpcCarrier:
 
 
 class BucketCarrier:
-    """`channel` is set if the parent is on another host. Only a leaf needs local copies of its files."""
+    """Passes files through the bucket. `channel` is set if the parent is remote. Only a leaf needs local copies."""
 
     def __init__(self, store: Store, channel: grpc.aio.Channel | None, claims: Claims, *, leaf: bool) -> None:
         self._store = store

@@ -27,8 +27,8 @@ log = structlog.get_logger()
 
 REVOKED = "revoked.pem"
 _AUTHORITY = "ca"
-_LIFE = timedelta(days=3650)
-_NOTICE = timedelta(days=30)
+_VALIDITY = timedelta(days=3650)
+_WARN_BEFORE_EXPIRY = timedelta(days=30)
 
 
 class Identity(NamedTuple):
@@ -40,14 +40,14 @@ class Identity(NamedTuple):
 
 
 def issue(folder: Path, hosts: Iterable[str]) -> list[Path]:
-    """Creates the missing ones of `ca.pem`, `ca.key`, `HOST.pem` and `HOST.key`. Returns the new certificates."""
+    """Creates whichever of `ca.pem`, `ca.key`, `HOST.pem` and `HOST.key` are missing. Returns the new certificates."""
     hosts = list(hosts)
     for host in hosts:
         if f"{host}.pem" in ("ca.pem", REVOKED):
-            raise _refusal(f"A host cannot be named '{host}': {host}.pem has another meaning.", "Rename it.")
+            raise _certificate_fault(f"A host cannot be named '{host}': {host}.pem has another meaning.", "Rename it.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (folder / "ca.pem").exists() and any(folder.glob("*.pem")):
-        raise _refusal(f"{folder} has certificates, but no ca.pem.", "Copy it here, or empty the folder.")
+        raise _certificate_fault(f"{folder} has certificates, but no ca.pem.", "Copy it here, or empty the folder.")
     missing = [path for name in (_AUTHORITY, *hosts) if not (path := folder / f"{name}.pem").exists()]
     for path in missing:
         key = ec.generate_private_key(ec.SECP256R1())
@@ -70,25 +70,22 @@ def read(folder: Path, host: str) -> Identity:
         if not problem:
             return identity
     remedy = "Copy the right files here. `oakgall certificates TOPOLOGY` creates any that are missing."
-    raise _refusal(f"In {folder}, {problem}.", remedy)
+    raise _certificate_fault(f"In {folder}, {problem}.", remedy)
 
 
 def revoked_keys(folder: Path) -> set[bytes]:
-    """Returns public keys, because a certificate's bytes can be changed without breaking its signature."""
+    """Returns the revoked public keys. A certificate's bytes could be changed without breaking its signature."""
     file = folder / REVOKED
     try:
         pem = file.read_bytes() if file.exists() else b""
-        return set(map(_key_of, x509.load_pem_x509_certificates(pem))) if pem.strip() else set()
+        return public_keys(pem) if pem.strip() else set()
     except (OSError, ValueError):
-        raise _refusal(f"Cannot read {file}.", "It must be readable, and hold certificates in PEM.") from None
+        raise _certificate_fault(f"Cannot read {file}.", "It must be readable, and hold certificates in PEM.") from None
 
 
-def key_of(pem: bytes) -> bytes:
-    return _key_of(x509.load_pem_x509_certificate(pem))
-
-
-def _key_of(certificate: x509.Certificate) -> bytes:
-    return certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+def public_keys(pem: bytes) -> set[bytes]:
+    keys = (certificate.public_key() for certificate in x509.load_pem_x509_certificates(pem))
+    return {key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo) for key in keys}
 
 
 def _certify(path: Path, key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
@@ -100,7 +97,7 @@ def _certify(path: Path, key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
         .not_valid_before(now - timedelta(days=1))
-        .not_valid_after(now + _LIFE)
+        .not_valid_after(now + _VALIDITY)
         .add_extension(x509.BasicConstraints(ca=path.stem == _AUTHORITY, path_length=None), critical=True)
     )
     if path.stem == _AUTHORITY:
@@ -114,12 +111,12 @@ def _authority_for(path: Path) -> tuple[x509.Certificate, ec.EllipticCurvePrivat
     key_file = path.with_name("ca.key")
     if not key_file.exists():
         message = f"{path} is missing, and there is no ca.key beside it to sign one."
-        raise _refusal(message, "Make it where the authority's key is kept.")
+        raise _certificate_fault(message, "Make it where the authority's key is kept.")
     with suppress(ValueError, TypeError):
         key = load_pem_private_key(key_file.read_bytes(), None)
         if isinstance(key, ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey):
             return x509.load_pem_x509_certificate(path.with_name("ca.pem").read_bytes()), key
-    raise _refusal(f"Cannot sign with {key_file}.", "It must be PEM, EC or RSA, with no password.")
+    raise _certificate_fault(f"Cannot sign with {key_file}.", "It must be PEM, EC or RSA, with no password.")
 
 
 def _problem(identity: Identity, host: str) -> str:
@@ -137,7 +134,7 @@ def _problem(identity: Identity, host: str) -> str:
         begins, ends = certificate.not_valid_before_utc, certificate.not_valid_after_utc
         if not begins <= now <= ends:
             return f"{name} is valid from {begins:%F} to {ends:%F}, and this machine's clock says {now:%F}"
-        if ends < now + _NOTICE:
+        if ends < now + _WARN_BEFORE_EXPIRY:
             _warn_once(name, ends)
     return ""
 
@@ -162,5 +159,5 @@ def _write(path: Path, content: bytes) -> None:
     partial.replace(path)
 
 
-def _refusal(message: str, remedy: str) -> Fault:
+def _certificate_fault(message: str, remedy: str) -> Fault:
     return Fault("no-certificate", message, remedy)

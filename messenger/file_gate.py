@@ -25,7 +25,7 @@ from .link import log_unexpected
 
 log = structlog.get_logger()
 
-_AT_ONCE = 8
+_MAX_TRANSFERS = 8
 _OUTAGE_SECONDS = 300
 """How long a transfer waits for a bucket, a connection or free resources before the attempt fails."""
 _OUTAGES = ("store-away", "host-away", OUT_OF_RESOURCES.code)
@@ -86,7 +86,7 @@ class FileGate:
         self._assets: dict[int, set[str]] = {}
         """The hashes of each job's assets, once all have been fetched or renewed."""
         self._renewed_since = time.time()
-        self._at_once = asyncio.Semaphore(_AT_ONCE)
+        self._transfer_slots = asyncio.Semaphore(_MAX_TRANSFERS)
 
     def down(self, messages: list[Down]) -> None:
         self._to_child([message for message in messages if self._passes_down(message)])
@@ -237,7 +237,7 @@ class FileGate:
 
     async def _try(self, move: _Move, file: Blob) -> Failure | None:
         try:
-            async with self._at_once:
+            async with self._transfer_slots:
                 await move(file)
         except grpc.aio.AioRpcError as error:
             message = f"A file could not be transferred between hosts: {error.details()}"
@@ -253,7 +253,7 @@ class FileGate:
             return INTERNAL_ERROR
 
     async def _fetch(self, file: Blob) -> None:
-        if not self._store.has_locally(file):  # It may have come for a sibling meanwhile.
+        if not self._store.has_locally(file):  # Another device on this host may have fetched it meanwhile.
             await self._carrier.fetch(file)
 
     async def _verify(self, file: Blob) -> None:

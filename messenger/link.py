@@ -22,7 +22,7 @@ class Stream(Protocol):
 
 
 class Link(Generic[Received]):
-    """`silence` is the heartbeat timeout in seconds. It is None within one process, which needs no heartbeats."""
+    """Sends and receives batches. `silence` is the heartbeat timeout in seconds, or None within one process."""
 
     def __init__(self, stream: Stream, decoder: msgspec.msgpack.Decoder[list[Received]], silence: float | None) -> None:
         self._stream = stream

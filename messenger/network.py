@@ -31,7 +31,7 @@ CLIENT_OPTIONS = [
 
 
 def server_options(share_of_open_files: float) -> list[tuple[str, int]]:
-    """Anybody can connect to a port, so connections may use only a share of the process's file descriptors."""
+    """Returns options that limit connections to a share of the file descriptors, because anybody can connect."""
     open_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     return [
         *CLIENT_OPTIONS,
@@ -59,7 +59,7 @@ class Network:
     """The Unix socket for links within this host. Only the host's user can enter its folder."""
 
     def addresses(self, host: str) -> list[str]:
-        """A controller with standbys has several addresses. Only the active controller listens."""
+        """Returns a host's addresses. A controller with standbys has several, and only the active one listens."""
         declared = self.topology.declared.hosts.get(host)
         default = f"127.0.0.1:{_FIRST_PORT + self.topology.hosts.index(host)}"
         listed = expand_variables(declared.address if declared else "").replace(",", " ").split()
@@ -101,7 +101,7 @@ class Network:
         return grpc.aio.secure_channel(f"dns:///{quote(addresses[turn % len(addresses)])}", credentials, options)
 
     def identity(self) -> "Identity":
-        from . import certificates  # Slow to import, and a single host needs none.
+        from . import certificates  # It is slow to import, and a single host does not need it.
 
         return certificates.read(certificate_folder(self.topology), self.host)
 

@@ -85,7 +85,7 @@ class TreeServer:
             return Presence(present=await asyncio.to_thread(self._renew_if_intact, _blob(request), request.job))
 
     def _renew_if_intact(self, file: Blob, job: int) -> bool:
-        """Checks the hash too, because a power failure can truncate a file that was never synced."""
+        """Renews a file if its hash is right. A power failure can truncate a file that was never synced."""
         self._store.hold_for_job(job, file)
         try:
             return self._store.renew_locally(file) and bool(self._store.verified_path(file))

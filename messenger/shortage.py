@@ -1,4 +1,4 @@
-"""Tells when this process is short of file descriptors, memory or processes.
+"""Tracks whether this process is short of file descriptors, memory or processes.
 
 A shortage is no task's fault and usually passes, so work waits for it to end, and the host is not ready meanwhile.
 """
@@ -17,15 +17,15 @@ _OVER_AFTER = 2
 
 class Shortage:
     def __init__(self) -> None:
-        self._began = self._last_met = -math.inf
+        self._began = self._last_seen = -math.inf
 
     def note(self, error: Exception) -> float:
-        """Record that work has run into a shortage. Returns how many seconds it has lasted."""
+        """Records that work has run into a shortage. Returns how many seconds it has lasted."""
         now = time.monotonic()
-        if now - self._last_met > _OVER_AFTER:
+        if now - self._last_seen > _OVER_AFTER:
             self._began = now
             log.warning("the host is short of resources, and tasks wait", reason=str(error) or repr(error))
-        self._last_met = now
+        self._last_seen = now
         return now - self._began
 
     def is_present(self) -> bool:
@@ -33,7 +33,7 @@ class Shortage:
             os.close(os.open(os.devnull, os.O_RDONLY))
         except OSError:
             return True
-        return time.monotonic() - self._last_met <= _OVER_AFTER
+        return time.monotonic() - self._last_seen <= _OVER_AFTER
 
 
 shortage = Shortage()

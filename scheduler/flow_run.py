@@ -25,7 +25,7 @@ from .rules import RuleEvaluator
 from .stage_run import Shard, StageRun
 
 _STEPS_AT_ONCE = 200
-_MOST_PAGES = 1_000_000
+_MAX_PAGES = 1_000_000
 """The limit for all documents together in a stage that is split by page. The limit `pages` is for each document."""
 
 _Step = Shard | Checkpoint | Finish | Literal["waiting"] | None
@@ -115,18 +115,15 @@ class FlowRun:
             return
         self._merged |= _may_merge_inputs(stage)
         documents = list(compress(self._batch, chosen))
-        if stage.per and stage.per.unit == "page" and sum(len(each.page_numbers) for each in documents) > _MOST_PAGES:
-            message = f"The job has more than {_MOST_PAGES:,} pages."
+        if stage.per and stage.per.unit == "page" and sum(len(each.page_numbers) for each in documents) > _MAX_PAGES:
+            message = f"The job has more than {_MAX_PAGES:,} pages."
             current.failure = Failure("limit-exceeded", message, "Send its inputs in several jobs.")
             return
         if without_files:
             documents = [replace(each, file=NO_FILE) if each.number in without_files else each for each in documents]
-        if stage.per:
-            for part in shards.split(documents, stage.per):
-                current.add_shard(part, self._now)
-                yield None
-        else:
-            current.add_shard(documents, self._now)
+        for part in shards.split(documents, stage.per):
+            current.add_shard(part, self._now)
+            yield None
         # The input of a first stage is the task's own, which was committed before the task was sent.
         if current.unsent and stage.effects != "none" and self._position:
             yield input_checkpoint(self._position, self._batch)

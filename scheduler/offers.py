@@ -31,13 +31,13 @@ def _flow_offer(name: str, flow: Flow, labels: frozenset[str], child_offers: lis
     used = [offer for offers in by_stage for offer in offers]
     slots = max(1, *(sum(offer.slots for offer in offers) for offers in by_stage))
     credit = max(sum(offer.credit for offer in offers) for offers in by_stage)
-    spoken = [offer.languages for offer in used if offer.languages is not None and not offer.missing]
+    language_sets = [offer.languages for offer in used if offer.languages is not None and not offer.missing]
     return Offer(
         operations=(name,),
         slots=slots,
         credit=2 * credit + 2,  # This keeps every stage busy, and lets a small job in beside large ones.
         labels=labels,
-        languages=frozenset[str]().union(*spoken) if spoken else None,
+        languages=frozenset[str]().union(*language_sets) if language_sets else None,
         language_packages=next((offer.language_packages for offer in used if offer.language_packages), None),
         version=" ".join(sorted({version for offer in used for version in offer.version.split()})),
         queues=True,

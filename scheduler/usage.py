@@ -2,7 +2,7 @@
 
 SPARE_SLOT_DELAY = 0.5
 """If no slot is handed out for this many seconds, a project that holds none may take a spare slot."""
-_LONGEST_LEAD = 5
+_MAX_LEAD = 5
 """At most this many seconds of slot time count against a project, so that it never has to wait long for others."""
 
 
@@ -27,13 +27,13 @@ class SlotUsage:
     def take(self, project: str) -> None:
         self.slots[project] = self.slots.get(project, 0) + 1
         least = min(self._seconds.get(each, 0) for each in self.slots)
-        self._floor = max(self._floor, least, self._seconds.get(project, 0) - _LONGEST_LEAD)
+        self._floor = max(self._floor, least, self._seconds.get(project, 0) - _MAX_LEAD)
 
     def release(self, project: str, ran: float) -> None:
-        held, seconds = self.sort_key(project)
-        self._seconds[project] = seconds + min(ran, _LONGEST_LEAD)
-        if held > 1:
-            self.slots[project] = held - 1
+        slots, seconds = self.sort_key(project)
+        self._seconds[project] = seconds + min(ran, _MAX_LEAD)
+        if slots > 1:
+            self.slots[project] = slots - 1
         else:
             del self.slots[project]
 

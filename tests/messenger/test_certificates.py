@@ -45,7 +45,7 @@ def test_an_old_and_a_new_authority_can_be_trusted_together(tmp_path):
 
 def test_an_authority_that_has_expired_is_named(tmp_path, monkeypatch):
     with monkeypatch.context() as past:
-        past.setattr(certificates, "_LIFE", timedelta(hours=-1))
+        past.setattr(certificates, "_VALIDITY", timedelta(hours=-1))
         certificates.issue(tmp_path, [])
     certificates.issue(tmp_path, ["a"])
     with pytest.raises(Fault, match=r"the authority of a\.pem is valid from"):
@@ -54,7 +54,7 @@ def test_an_authority_that_has_expired_is_named(tmp_path, monkeypatch):
 
 def test_the_log_warns_before_a_certificate_expires(tmp_path, monkeypatch):
     certificates.issue(tmp_path, [])
-    monkeypatch.setattr(certificates, "_LIFE", timedelta(days=7))
+    monkeypatch.setattr(certificates, "_VALIDITY", timedelta(days=7))
     certificates.issue(tmp_path, ["a"])
     with capture_logs() as lines:
         for _ in range(2):
