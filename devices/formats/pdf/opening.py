@@ -19,10 +19,15 @@ from ..faults import damaged, password_fault
 pymupdf.TOOLS.mupdf_display_errors(False)
 
 
+class _PdfWithoutOutline(pymupdf.Document):
+    def init_doc(self) -> None:
+        """Leaves `outline` and `metadata` unset. Loading 5,000 bookmarks takes five times as long as a thumbnail."""
+
+
 def open_pdf(path: Path, name: str, limits: Limits, password: str = "") -> pymupdf.Document:
-    """Opens and unlocks a PDF. `name` is the file's name in error messages."""
+    """Opens and unlocks a PDF, without loading its bookmarks or metadata. `name` is used in error messages."""
     try:
-        pdf = pymupdf.open(path, filetype="pdf")
+        pdf = _PdfWithoutOutline(path, filetype="pdf")
     except pymupdf.FileDataError:
         raise damaged(name, "PDF", "it is cut short" if _is_cut_short(path) else "it has no readable pages") from None
     if pdf.is_encrypted and not pdf.authenticate(password):
@@ -45,8 +50,8 @@ def catch_page_damage(name: str) -> Generator[None]:
     """Turns the errors of a broken page tree into a fault. MuPDF raises them only when it loads a page."""
     try:
         yield
-    except (mupdf.FzErrorFormat, mupdf.FzErrorSyntax) as error:
-        raise damaged(name, "PDF", str(error).partition(": ")[2]) from None
+    except (mupdf.FzErrorFormat, mupdf.FzErrorSyntax):
+        raise damaged(name, "PDF", "some of its pages cannot be loaded") from None
 
 
 def open_cached(document: Document, work: Work) -> pymupdf.Document:

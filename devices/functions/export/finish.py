@@ -76,15 +76,16 @@ def _check_text(sections: list[Section], result: Path, name: str, work: Work) ->
     """Compares the result's text with that of its sources, since making a PDF/A may redraw forms, fonts and pages."""
     import pymupdf  # A plain merge needs no MuPDF.
 
+    from ...formats.pdf.opening import open_cached, open_pdf
     from ...formats.text_check import check_text, text_of
 
     expected: list[str] = []
     for section in sections:
-        with pymupdf.open(work.path(section.document.file), filetype="pdf") as source:
-            # Annotations are left out: for one without an appearance, MuPDF makes up text such as "sign".
-            for drawn in (source[number - 1].get_displaylist(annots=False) for number in section.pages):
-                expected.append(pymupdf.TextPage(drawn.get_textpage(pymupdf.TEXT_MEDIABOX_CLIP)).extractText())
-    with pymupdf.open(result, filetype="pdf") as pdf:
+        source = open_cached(section.document, work)
+        # Annotations are left out: for one without an appearance, MuPDF makes up text such as "sign".
+        for drawn in (source[number - 1].get_displaylist(annots=False) for number in section.pages):
+            expected.append(pymupdf.TextPage(drawn.get_textpage(pymupdf.TEXT_MEDIABOX_CLIP)).extractText())
+    with open_pdf(result, name, work.limits) as pdf:
         if loss := next(check_text("".join(expected), text_of(pdf.pages()), name), None):
             raise Fault("text-lost", loss.message, "Ask for the format pdf.")
 
