@@ -10,6 +10,7 @@ import pikepdf
 from pikepdf import Array, Name, Object, Stream
 
 from ....model.document import Finding
+from ....model.failure import listed
 from ..attachment import Attachment
 from . import xmp
 from .objects import annotations_on, at, indirect, items, name_of, name_tree, names, set_name_tree, text_of
@@ -29,8 +30,8 @@ def file_name(file: Object) -> str:
 
 def attached_files(pdf: pikepdf.Pdf) -> list[Object]:
     """Returns the files that are attached to the document as a whole, each once."""
-    listed = [file for _, file in name_tree(at(pdf.Root, "/Names", "/EmbeddedFiles"))] + items(pdf.Root.get("/AF"))
-    return list({stream.objgen: file for file in listed if (stream := embedded_stream(file)) is not None}.values())
+    files = [file for _, file in name_tree(at(pdf.Root, "/Names", "/EmbeddedFiles"))] + items(pdf.Root.get("/AF"))
+    return list({stream.objgen: file for file in files if (stream := embedded_stream(file)) is not None}.values())
 
 
 def has_other_content(pdf: pikepdf.Pdf) -> bool:
@@ -46,19 +47,19 @@ def attached_names(pdf: pikepdf.Pdf) -> set[str]:
 
 def attach(pdf: pikepdf.Pdf, files: Sequence[Object]) -> None:
     """Lists file specifications of this PDF as its attachments. A name that is taken gets a number."""
-    listed = dict(name_tree(at(pdf.Root, "/Names", "/EmbeddedFiles")))
+    tree = dict(name_tree(at(pdf.Root, "/Names", "/EmbeddedFiles")))
     uses = Counter[str]()
     for file in files:
         name = own = file_name(file)
-        while name in listed:
+        while name in tree:
             uses[own] += 1
             suffix = PurePosixPath(own).suffix
             name = f"{own.removesuffix(suffix)} ({uses[own] + 1}){suffix}"
         if name != own:
             file.F = file.UF = name
-        listed[name] = file
+        tree[name] = file
     if files:
-        set_name_tree(pdf, "/EmbeddedFiles", listed)
+        set_name_tree(pdf, "/EmbeddedFiles", tree)
     if related := [file for file in files if "/AFRelationship" in file]:
         pdf.Root.AF = Array(items(pdf.Root.get("/AF")) + related)
 
@@ -107,12 +108,11 @@ def copy_attachments(merged: pikepdf.Pdf, sources: list[tuple[str, pikepdf.Pdf]]
             files[:0] = copies
         else:
             files += copies
-        invoices += [name] if label else []
+        invoices += [f"'{name}'"] if label else []
     attach(merged, files)
     if len(invoices) > 1:
-        listed = ", ".join(f"'{name}'" for name in invoices[:10])
         yield Finding(
             "several-e-invoices",
-            f"The result holds {len(invoices):,} e-invoices ({listed}). Each one's XML is attached, but a PDF can "
-            "identify only one, so accounting software will read only the first.",
+            f"The result holds {len(invoices):,} e-invoices ({listed(invoices)}). Each one's XML is attached, but a "
+            "PDF can identify only one, so accounting software will read only the first.",
         )

@@ -13,8 +13,7 @@ STANDARD_FONT = re.compile(r"(Helvetica|Times|Courier)(-\w+)?|Symbol|ZapfDingbat
 """The 14 standard fonts. Every viewer has its own version of them, so ours does not count as a substitute."""
 
 _DAMAGE_WARNING = re.compile(
-    r".*(truncated|premature|not enough data|cannot (load|find|draw|decode)|read error|jpeg|jbig2|jpx|fax|zlib).*",
-    re.IGNORECASE,
+    r"(?i)truncated|premature|not enough data|cannot (load|find|draw|decode)|read error|jpeg|jbig2|jpx|fax|zlib"
 )
 _EVERYWHERE = mupdf.FzRect(mupdf.FzRect.Fixed_INFINITE)
 _ANY_PAGE_AREA = mupdf.FzRect(-1e6, -1e6, 1e6, 1e6)
@@ -56,16 +55,14 @@ def draw_contents(page: pymupdf.Page, to_pixels: pymupdf.Matrix, *, with_text: b
     return Image.frombytes("L", (drawn.width, drawn.height), drawn.samples_mv)
 
 
-def take_damage_warning() -> str:
-    """Clears MuPDF's warnings, and returns the first one about data that it could not decode, or an empty string.
+def take_damage_warning() -> bool:
+    """Clears MuPDF's warnings, and returns whether any was about data that it could not decode.
 
     MuPDF raises no error for such data. It draws the affected area white.
     """
-    warning = _DAMAGE_WARNING.search(pymupdf.TOOLS.mupdf_warnings())
-    if warning is None:
-        return ""
-    pymupdf.TOOLS.store_shrink(100)  # MuPDF would cache the damaged image, and draw it again without a warning.
-    return warning[0]
+    if is_damaged := bool(_DAMAGE_WARNING.search(pymupdf.TOOLS.mupdf_warnings())):
+        pymupdf.TOOLS.store_shrink(100)  # MuPDF would cache the damaged image, and draw it again without a warning.
+    return is_damaged
 
 
 def to_display(page: pymupdf.Page) -> pymupdf.Matrix:

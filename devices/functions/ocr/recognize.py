@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from pymupdf import mupdf
 
 from ....model.document import Document, Finding
-from ....model.failure import Fault, without_paths
+from ....model.failure import Fault
 from ....model.function import Work
 from ...formats.pdf.drawing import take_damage_warning
 from ...formats.pdf.opening import open_cached
@@ -40,8 +40,7 @@ def recognize(document: Document, params: RecognizeParams, work: Work) -> Docume
             document = _recognize_page(document, pdf[number - 1], number, params, work)
         except (mupdf.FzErrorBase, RuntimeError, ValueError) as error:
             traceback.print_exc()  # MuPDF raises these for a damaged page, but the cause may also be our own bug.
-            message = f"Page {number} of '{document.name}' could not be read: {without_paths(error)}"
-            raise Fault("page-failed", message, _SCAN_AGAIN) from error
+            raise Fault("page-failed", f"Page {number} of '{document.name}' could not be read.", _SCAN_AGAIN) from error
         finally:
             pymupdf.TOOLS.store_shrink(100)  # MuPDF would cache hundreds of decoded pages.
     return document
@@ -58,15 +57,15 @@ def _recognize_page(
     if not contents.needs_ocr(params.redo):
         return document
     page_image = extract_page_image(source, contents, work.limits, where)
-    damaged = take_damage_warning()
+    is_damaged = take_damage_warning()
     result, fast_failure = _run_ocr(page_image, models, params.engine, where)
     page = replace(result.page, blocks=remove_noise_lines(result.page.blocks))
-    if damaged and not page.blocks:
-        raise Fault("page-failed", f"{where} has a damaged image: {damaged}.", _SCAN_AGAIN)
+    if is_damaged and not page.blocks:
+        raise Fault("page-failed", f"{where} has a damaged image.", _SCAN_AGAIN)
     confidence, findings = assess_quality(result, page, contents, models, where)
     findings += fast_failure
-    if damaged:
-        findings.append(Finding("page-damaged", f"{where} has a damaged image, and text may be missing: {damaged}."))
+    if is_damaged:
+        findings.append(Finding("page-damaged", f"{where} has a damaged image, and text may be missing."))
     if contents.has_text and params.redo:
         page = replace(page, replaces="all" if contents.hides_its_text else "invisible")
     if contents.has_text and not contents.is_garbled:

@@ -42,7 +42,7 @@ def render(document: Document, params: RenderParams, work: Work) -> Iterator[Doc
         file = work.keep(_encode(image, size[0] * 72 / page.rect.width, params))
         result = replace(document, findings=inherited).derive(name, file, media_type=f"image/{params.format}")
         result = result.with_facts(page=number, pixels_across=image.width, pixels_down=image.height)
-        yield result.with_findings(*_damage_findings(number, document.name), *_font_findings(page, document.name))
+        yield result.with_findings(*_page_findings(page, number, document.name))
 
 
 def preview(document: Document, params: PreviewParams, work: Work) -> list[Document]:
@@ -56,16 +56,13 @@ def preview(document: Document, params: PreviewParams, work: Work) -> list[Docum
 @lru_cache(maxsize=1)
 def _free_images_of_other_files(sha256: str) -> None:
     """Empties MuPDF's cache whenever the file changes. It would keep hundreds of megabytes of decoded images."""
-    pymupdf.TOOLS.store_shrink(100)
+    pymupdf.TOOLS.store_shrink(100)  # `lru_cache` skips this while the hash stays the same.
 
 
-def _damage_findings(number: int, name: str) -> Iterator[Finding]:
-    if cause := take_damage_warning():
-        message = f"Page {number} of '{name}' is damaged, and some of it may be missing: {cause}."
-        yield Finding("page-damaged", message, number)
-
-
-def _font_findings(page: pymupdf.Page, name: str) -> Iterator[Finding]:
+def _page_findings(page: pymupdf.Page, number: int, name: str) -> Iterator[Finding]:
+    """Yields the findings of the page that was just drawn."""
+    if take_damage_warning():
+        yield Finding("page-damaged", f"Page {number} of '{name}' is damaged, and some of it may be missing.", number)
     for _, program, kind, font, *_ in page.get_fonts():
         if program == "n/a" and kind != "Type3" and not STANDARD_FONT.fullmatch(font):
             yield Finding("font-substituted", f"'{name}' does not embed the font {font}, so another font was used.")

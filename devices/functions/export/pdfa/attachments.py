@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pikepdf import Array, Name, Object, Stream, String
 
-from .....model.failure import Fault
+from .....model.failure import Fault, listed
 from ....formats.pdf.attachments import attach, attached_files, embedded_stream, file_name
 from ....formats.pdf.objects import (
     annotations_on,
@@ -36,18 +36,18 @@ def keep_all(editor: Editor, files: list[Object], associated: list[Object]) -> N
     if unassociated:
         # A file whose annotation will be removed, such as a video or a file in a hidden note, becomes an attachment.
         notes = (each for page in pdf.pages for each in annotations_on(page.obj) if not is_hidden(each))
-        listed = {file.objgen for file in linked(attached_files(pdf) + [note.get("/FS") for note in notes])}
-        additions = [file for file in unassociated if file.objgen in listed]
+        visible = {file.objgen for file in linked(attached_files(pdf) + [note.get("/FS") for note in notes])}
+        additions = [file for file in unassociated if file.objgen in visible]
         editor.set(pdf.Root, "/AF", Array(items(pdf.Root.get("/AF")) + additions))
-        attach(pdf, [file for file in unassociated if file.objgen not in listed])
+        attach(pdf, [file for file in unassociated if file.objgen not in visible])
 
 
 def keep_conforming(editor: Editor, files: list[Object], conforms: Callable[[bytes], bool], parts_shown: bool) -> None:
     """Keeps the files that conform, for PDF/A-2. It drops the others if the pages show them, and otherwise fails."""
     others = [file for file in files if not conforms(data_of(embedded_stream(file)))]
-    listed = ", ".join(list(dict.fromkeys(map(file_name, others)))[:10])
+    names = listed(list(dict.fromkeys(map(file_name, others))))
     if others and not parts_shown:
-        message = f"'{editor.name}' cannot be made PDF/A-2b without losing its attached files: {listed}."
+        message = f"'{editor.name}' cannot be made PDF/A-2b without losing its attached files: {names}."
         raise Fault("not-conformant", message, "Ask for the format pdfa-3b, which keeps them.")
     for file in others:
         editor.drop(file, ["/EF", "/RF"])
@@ -61,7 +61,7 @@ def keep_conforming(editor: Editor, files: list[Object], conforms: Callable[[byt
         }
         set_name_tree(editor.pdf, "/EmbeddedFiles", kept)
         editor.drop(root, ["/AF", "/Collection"])
-        editor.report("attachments-removed", f"PDF/A-2 holds these files of '{editor.name}' only as pages: {listed}.")
+        editor.report("attachments-removed", f"PDF/A-2 holds these files of '{editor.name}' only as pages: {names}.")
 
 
 def _complete_names(editor: Editor, file: Object) -> None:

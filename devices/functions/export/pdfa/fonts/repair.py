@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pikepdf import Array, Dictionary, Name, Object, Stream
 from pymupdf import mupdf
 
+from ......model.failure import listed
 from .....formats.faults import damaged
 from .....formats.pdf.objects import dictionary, entries, items, name_of, number
 from ..bridge import in_mupdf
@@ -31,12 +32,11 @@ def repair_fonts(editor: Editor, uses: list[FontUse]) -> None:
             if not rebuild.substitute.is_faithful and any(text.strip() for text in use.visible):
                 substituted.add(name)
     if substituted:
-        listed = ", ".join(sorted(substituted)[:20])
-        editor.report("font-substituted", f"'{editor.name}' does not embed these fonts, so others stand in: {listed}.")
+        message = f"'{editor.name}' does not embed these fonts, so others were used: {listed(sorted(substituted), 20)}."
+        editor.report("font-substituted", message)
     if missing:
-        listed = " ".join(sorted(missing)[:20])
-        message = f"'{editor.name}' embeds no font for these characters, and none is installed: {listed}"
-        editor.report("glyph-missing", message)
+        message = f"'{editor.name}' embeds no font for these characters, and none is installed"
+        editor.report("glyph-missing", f"{message}: {listed(sorted(missing), 20, ' ')}")
 
 
 def _repair_outlined(editor: Editor, uses: list[FontUse]) -> Iterator[tuple[str, FontUse, FontRebuild]]:
@@ -67,7 +67,7 @@ def _replace_unreadable(editor: Editor, use: FontUse, name: str) -> None:
         editor.drop(use.font, use.font.keys())
         use.font.Subtype, use.font.BaseFont = Name.Type1, Name("/Times-Roman")
     if any(use.visible | use.invisible):
-        message = f"The font {name} in '{editor.name}' is damaged, so another stands in. Its text may be wrong."
+        message = f"The font {name} in '{editor.name}' is damaged, so another was used. Its text may be wrong."
         editor.report("pdf-repaired", message)
         editor.has_unreadable_text = True
 
