@@ -3,9 +3,9 @@
 Oakgall is warm, is called over HTTP, and has its cache off. OCRmyPDF is its command line at its defaults, on the same
 cores; for the odd scans it has `--rotate-pages --deskew`. The score is word F1 (character F1 for Chinese) of the text
 that MuPDF finds in each output PDF, page by page, against the corpus's true text. The German, Chinese and colour pages
-are synthetic. The fast path was tuned on the corpus's single TIFF pages and on generated pages; the German and Chinese
-pages and half of the 40 book pages were seen in tuning too, and the odd scans show the same brochure as one of those
-TIFF pages. So the scores are not those of unseen pages.
+are synthetic. The fast engine was tuned on the corpus's single TIFF pages and on generated pages; the German and
+Chinese pages and half of the 40 book pages were seen in tuning too, and the odd scans show the same brochure as one of
+those TIFF pages. So the scores are not those of unseen pages.
 """
 
 import os
