@@ -51,7 +51,7 @@ def catch_page_damage(name: str) -> Generator[None]:
     try:
         yield
     except (mupdf.FzErrorFormat, mupdf.FzErrorSyntax):
-        raise damaged(name, "PDF", "some of its pages cannot be loaded") from None
+        raise damaged(name, "PDF", "its page tree or one of its pages cannot be read") from None
 
 
 def open_cached(document: Document, work: Work) -> pymupdf.Document:

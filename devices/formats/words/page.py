@@ -3,6 +3,7 @@
 They are stored as JSON in the annex `page/N/words`.
 """
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, Self
@@ -104,6 +105,11 @@ def mean_confidence(words: Iterable[Word]) -> float:
 def bounding_box(boxes: Iterable[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def nearest_rotation(matrix: Placement) -> int:
+    """Returns the matrix's rotation as 0, 90, 180 or 270. For a placement, this /Rotate makes the page upright."""
+    return 90 * round(math.atan2(matrix[1], matrix[0]) / (math.pi / 2)) % 360
 
 
 def is_right_to_left(text: str) -> bool:

@@ -10,7 +10,7 @@ import pikepdf
 from msgspec.structs import replace
 from pikepdf import Array, Dictionary, Matrix, Name
 
-from .page import PageWords, TextLine, Word, is_right_to_left
+from .page import PageWords, TextLine, Word, is_right_to_left, nearest_rotation
 
 ADVANCE, ASCENT, DESCENT = 500, 800, 200
 """The glyph's metrics, in thousandths of the font size."""
@@ -41,7 +41,7 @@ class TextLayerWriter:
         if not words:
             return
         to_page = Matrix().rotated(line.turn) @ placement
-        axes = Matrix().rotated(90 * quarter_turns(to_page))
+        axes = Matrix().rotated(nearest_rotation(to_page.shorthand))
         to_axes, scale = to_page @ axes.inverse(), math.hypot(placement.a, placement.b)
         height = max(1, *(word.box[3] - word.box[1] for word in words))
         yield f"{self._name} {height * scale:.2f} Tf {' '.join(str(round(each)) for each in axes.shorthand)} Tm"
@@ -104,11 +104,6 @@ class TextLayerWriter:
 
     def _stream(self, content: bytes, **entries: object) -> pikepdf.Stream:
         return self._pdf.make_stream(zlib.compress(content), Filter=Name.FlateDecode, **entries)
-
-
-def quarter_turns(placement: Matrix) -> int:
-    """Returns the number of anticlockwise quarter turns between a page image and its PDF page."""
-    return round(math.atan2(placement.b, placement.a) / (math.pi / 2)) % 4
 
 
 def _unrotated(word: Word, turn: int) -> Word:

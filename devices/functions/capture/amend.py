@@ -11,9 +11,10 @@ from ....model.document import WHOLE_DOCUMENT, Document, Finding
 from ....model.failure import Fault
 from ....model.function import Params, Work
 from ....model.review import DECISION, PAGE_PARTS, Decision, PageDecision
+from ...formats.pdf.merging.merge import PdfMerger
 from ...formats.pdf.opening import open_cached
 from ...formats.words.page import PageWords
-from .binder import Binder, SourcePage, describe_pages, group_by_source, split_pages
+from .binder import SourcePage, bind_pages, describe_pages, group_by_source, split_pages
 from .corrections import add_typed_text, apply_corrections
 
 
@@ -60,9 +61,9 @@ def amend(documents: Sequence[Document], params: Params, work: Work) -> Iterator
         raise Fault("no-pages", "The verifier dropped every page.", "Scan the batch again.")
     # The first result also carries the findings of the documents whose pages were all dropped.
     results[0].findings += (finding for amended in batch if not amended.parts for finding in amended.findings)
-    with Binder(work) as binder:
+    with PdfMerger(work) as merger:
         for result in results:
-            yield binder.bind(result.pages, _make_prototype(result))
+            yield bind_pages(result.pages, _make_prototype(result), merger, work)
 
 
 def _amend_pages(document: Document, work: Work) -> _AmendedDocument:

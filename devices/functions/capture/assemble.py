@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from ....model.document import Document, Finding
 from ....model.failure import Fault
 from ....model.function import Work
+from ...formats.pdf.merging.merge import PdfMerger
 from . import AssembleParams
-from .binder import Binder, SourcePage, describe_pages, split_pages
+from .binder import SourcePage, bind_pages, describe_pages, split_pages
 
 _Sheet = list[SourcePage]
 """A sheet of paper: its front page, and its back page if that was scanned."""
@@ -31,13 +32,13 @@ def assemble(documents: Sequence[Document], params: AssembleParams, work: Work) 
     groups = _drop_empty(_split_at_separators(sheets, params))
     if params.separate != "none" and not any(_is_separator(sheet, params) for sheet in sheets):
         groups[0].findings.append(Finding("no-separator", f"The batch has no {params.separate} separator sheet."))
-    with Binder(work) as binder:
+    with PdfMerger(work) as merger:
         for number, group in enumerate(groups, 1):
             prototype = _make_prototype(group)
             if params.separate != "none":
                 name = f"{prototype.stem}-{number:03}.pdf"
                 prototype = replace(prototype, origin=(*prototype.origin, str(number)), name=name)
-            yield binder.bind(group.pages, prototype)
+            yield bind_pages(group.pages, prototype, merger, work)
 
 
 def _pair_sheets(inputs: list[list[SourcePage]], params: AssembleParams) -> list[_Sheet]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ....model.document import Blob, Document
 from ....model.failure import Fault
 from ....model.function import Work
-from ...formats.pdf.merging.merge import Merger, Section
+from ...formats.pdf.merging.merge import PdfMerger, PdfSection
 from ...formats.pdf.saving import save_verified
 from .page_marks import PageMarks, load_marks
 
@@ -58,36 +58,25 @@ def _format_ranges(numbers: list[int]) -> Iterator[str]:
         yield f"{first}-{rest[-1]}" if rest else str(first)
 
 
-class Binder(Merger):
-    def __init__(self, work: Work) -> None:
-        super().__init__(work)
-        self._used_sources: set[int] = set()
+def bind_pages(pages: Sequence[SourcePage], prototype: Document, merger: PdfMerger, work: Work) -> Document:
+    """Builds a document of the pages, or a failed one if its PDF cannot be written.
 
-    def bind(self, pages: Sequence[SourcePage], prototype: Document) -> Document:
-        """Builds a document of the pages, or a failed one if its PDF cannot be written.
-
-        The origin, the name, further facts and further findings come from `prototype`.
-        """
-        sections = [self._section(source, numbers) for source, numbers in group_by_source(pages)]
-        prototype = prototype.with_findings(*self.inherited_findings(sections))
-        annexes = {f"page/{n}/{name}": file for n, page in enumerate(pages, 1) for name, file in page.annexes.items()}
-        bound = replace(prototype, pages=None).with_annexes(annexes)
-        bound = bound.with_facts(page_count=len(pages), pages_without_text=sum(not p.marks.digital for p in pages))
-        source = pages[0].source
-        if len(sections) == 1 and len(pages) == source.facts["page_count"] and not any(page.turn for page in pages):
-            return replace(bound, file=source.file)
-        try:
-            pdf, findings = self.merge(sections)
-            for target, page in zip(pdf.pages, pages, strict=True):
-                if page.turn:
-                    target.rotate(page.turn, relative=True)
-            save_verified(pdf, path := self._work.scratch / "bound.pdf", prototype.name)
-        except Fault as fault:
-            return prototype.failed(fault.failure)
-        return replace(bound, file=self._work.keep(path)).with_facts(signed=False).with_findings(*findings)
-
-    def _section(self, source: Document, numbers: list[int]) -> Section:
-        """Returns a section to merge. A source's attachments go into the first document that has any of its pages."""
-        is_first_use = id(source) not in self._used_sources
-        self._used_sources.add(id(source))
-        return Section(source, numbers, attachments=is_first_use)
+    The origin, the name, further facts and further findings come from `prototype`.
+    """
+    sections = [PdfSection(source, numbers) for source, numbers in group_by_source(pages)]
+    prototype = prototype.with_findings(*merger.inherited_findings(sections))
+    annexes = {f"page/{n}/{name}": file for n, page in enumerate(pages, 1) for name, file in page.annexes.items()}
+    bound = replace(prototype, pages=None).with_annexes(annexes)
+    bound = bound.with_facts(page_count=len(pages), pages_without_text=sum(not p.marks.digital for p in pages))
+    source = pages[0].source
+    if len(sections) == 1 and len(pages) == source.facts["page_count"] and not any(page.turn for page in pages):
+        return replace(bound, file=source.file)
+    try:
+        pdf, findings = merger.merge(sections)
+        for target, page in zip(pdf.pages, pages, strict=True):
+            if page.turn:
+                target.rotate(page.turn, relative=True)
+        save_verified(pdf, path := work.scratch / "bound.pdf", prototype.name)
+    except Fault as fault:
+        return prototype.failed(fault.failure)
+    return replace(bound, file=work.keep(path)).with_facts(signed=False).with_findings(*findings)

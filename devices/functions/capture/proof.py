@@ -1,8 +1,7 @@
 """The operation `proof`, which prepares what a verifier sees: each page's picture and the boxes of its words."""
 
-# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
 
-import math
 from collections.abc import Iterator
 
 import msgspec
@@ -11,9 +10,9 @@ from pymupdf import Matrix, Rect
 from ....model.document import Blob, Document
 from ....model.function import Work
 from ....model.review import Proof, ProofWord, page_annex
-from ...formats.pdf.drawing import to_display
+from ...formats.pdf.drawing import as_tuple, to_display
 from ...formats.pdf.opening import open_cached
-from ...formats.words.page import PageWords, load_words
+from ...formats.words.page import PageWords, load_words, nearest_rotation
 from . import ProofParams
 from .page_marks import classify_doubt, load_marks, page_confidence
 from .picture import draw_picture, encode_jpeg
@@ -50,7 +49,7 @@ def proof(document: Document, params: ProofParams, work: Work) -> Document:
 
 def _proof_words(recognized: PageWords, to_picture: Matrix, threshold: float) -> Iterator[ProofWord]:
     transform = Matrix(recognized.placement) * to_picture
-    turn = 90 * round(math.atan2(transform.b, transform.a) / (math.pi / 2))
+    turn = nearest_rotation(as_tuple(transform))
     for number, line in enumerate(line for block in recognized.blocks for line in block):
         for word in line.words:
             left, top, right, bottom = (Rect(word.box) * transform).round()

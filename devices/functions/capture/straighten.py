@@ -11,8 +11,7 @@ from ....model.document import Blob, Document
 from ....model.function import Work
 from ...formats.pdf.saving import save_verified
 from ...formats.pdf.signatures import unsign
-from ...formats.words.page import PageWords, TextLine, iter_words, load_words, words_annex
-from ...formats.words.text_layer import quarter_turns
+from ...formats.words.page import PageWords, TextLine, iter_words, load_words, nearest_rotation, words_annex
 from . import StraightenParams
 
 _VISIBLE_SKEW = 0.4
@@ -27,7 +26,7 @@ def straighten(document: Document, params: StraightenParams, work: Work) -> Docu
             words = load_words(document, number, work)
             if not (words and _has_enough_text(words)):
                 continue
-            upright = 90 * quarter_turns(Matrix(*words.placement))
+            upright = nearest_rotation(words.placement)
             if params.rotate and upright != int(page.obj.get(Name.Rotate, 0)) % 360:
                 page.obj.Rotate, turned = upright, True
             # Annotations would not move together with the content that they refer to.

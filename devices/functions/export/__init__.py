@@ -14,9 +14,7 @@ class ExportParams(Params, frozen=True):
     format: Annotated[Literal["pdf", "pdfa-2b", "pdfa-3b"], Meta(description="The kind of PDF.")] = "pdf"
     pages: Pages = ""
     split: Annotated[int, Meta(ge=0, description="The number of pages in each file. 0 gives one file.")] = 0
-    bookmarks: Annotated[bool, Meta(description="Gives each of several inputs a bookmark above its own bookmarks.")] = (
-        True
-    )
+    bookmarks: Annotated[bool, Meta(description="Gives each of several inputs a bookmark above its own.")] = True
     title: Metadata = ""
     author: Metadata = ""
     subject: Metadata = ""

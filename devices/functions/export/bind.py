@@ -11,7 +11,7 @@ from ...formats.declarations import PDF
 from ...formats.media_types import E_INVOICE
 from ...formats.office.media_types import FILTERS
 from ...formats.pdf.attachments import has_other_content
-from ...formats.pdf.merging.merge import Merger, Section
+from ...formats.pdf.merging.merge import PdfMerger, PdfSection
 from ...formats.pdf.saving import save_verified
 
 
@@ -19,9 +19,9 @@ def bind(parts: Sequence[Document], params: Params, work: Work) -> Document:
     first = parts[0]
     depth = int(first.facts["container_depth"])
     container = replace(first, origin=first.origin[:depth], name=str(first.facts["container"]), findings=())
-    sections = [Section(part, part.page_numbers, _bookmark(part, depth, len(parts))) for part in parts]
+    sections = [PdfSection(part, part.page_numbers, _bookmark(part, depth, len(parts))) for part in parts]
     target = work.scratch / "bound.pdf"
-    with Merger(work) as merger:
+    with PdfMerger(work) as merger:
         pdf, findings = merger.merge(sections)
         save_verified(pdf, target, container.name)
         findings = *merger.inherited_findings(sections), *findings

@@ -15,7 +15,7 @@ from ....model.function import Work
 from ....model.limits import Limits
 from ...formats.declarations import PDF
 from ...formats.page_ranges import parse_ranges
-from ...formats.pdf.merging.merge import Merger, Section
+from ...formats.pdf.merging.merge import PdfMerger, PdfSection
 from ...formats.pdf.saving import save_verified
 from . import ExportParams
 
@@ -28,7 +28,7 @@ def export(documents: Sequence[Document], params: ExportParams, work: Work) -> I
         yield first
         return
     files = _plan_files(documents, params, work.limits)
-    with Merger(work) as merger:
+    with PdfMerger(work) as merger:
         for number, sections in enumerate(files, 1):
             name = f"{first.stem}-{number:0{len(str(len(files)))}}.pdf" if params.split else f"{first.stem}.pdf"
             pdf, findings = merger.merge(sections)
@@ -61,8 +61,8 @@ def _needs_no_change(document: Document, params: ExportParams, work: Work) -> bo
         return conforms(file, params.format.removeprefix("pdfa-"))
 
 
-def _facts(first: Document, sections: list[Section]) -> dict[str, Value]:
-    facts: dict[str, Value] = {"media_type": PDF, "page_count": sum(len(section.pages) for section in sections)}
+def _facts(first: Document, sections: list[PdfSection]) -> dict[str, Value]:
+    facts: dict[str, Value] = {"media_type": PDF, "page_count": sum(len(each.pages) for each in sections)}
     facts["signed"] = False
     if all(each.pages == list(each.document.page_numbers) and not each.document.pages for each in sections):
         facts["pages_without_text"] = sum(int(each.document.facts.get("pages_without_text", 0)) for each in sections)
@@ -72,7 +72,7 @@ def _facts(first: Document, sections: list[Section]) -> dict[str, Value]:
     return facts
 
 
-def _check_text(sections: list[Section], result: Path, name: str, work: Work) -> None:
+def _check_text(sections: list[PdfSection], result: Path, name: str, work: Work) -> None:
     """Compares the result's text with that of its sources, since making a PDF/A may redraw forms, fonts and pages."""
     import pymupdf  # A plain merge needs no MuPDF.
 
@@ -90,23 +90,18 @@ def _check_text(sections: list[Section], result: Path, name: str, work: Work) ->
             raise Fault("text-lost", loss.message, "Ask for the format pdf.")
 
 
-def _plan_files(documents: Sequence[Document], params: ExportParams, limits: Limits) -> list[list[Section]]:
+def _plan_files(documents: Sequence[Document], params: ExportParams, limits: Limits) -> list[list[PdfSection]]:
     """Returns the sections of each result. `pages` counts through all the documents, as if they were one."""
     pages = [(index, number) for index, document in enumerate(documents) for number in document.page_numbers]
     what = f"'{documents[0].name}'" if len(documents) == 1 else "the inputs together"
     chosen = [pages[number - 1] for each in parse_ranges(params.pages, len(pages), what, limits) for number in each]
     size = params.split or len(chosen)
-    seen: set[int] = set()
-    files: list[list[Section]] = []
+    files: list[list[PdfSection]] = []
     for start in range(0, len(chosen), size):
         by_document = groupby(chosen[start : start + size], key=itemgetter(0))
-        runs = [(index, [number for _, number in run]) for index, run in by_document]
-        sections: list[Section] = []
-        for index, numbers in runs:
-            bookmark = (documents[index].stem,) if params.bookmarks and len(runs) > 1 else ()
-            sections.append(Section(documents[index], numbers, bookmark, attachments=index not in seen))
-            seen.add(index)
-        files.append(sections)
+        runs = [(documents[index], [number for _, number in run]) for index, run in by_document]
+        has_bookmarks = params.bookmarks and len(runs) > 1
+        files.append([PdfSection(each, numbers, (each.stem,) if has_bookmarks else ()) for each, numbers in runs])
     return files
 
 

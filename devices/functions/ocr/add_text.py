@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ....model.document import Document, Finding
 from ....model.function import Work
 from ...formats.pdf.signatures import remove_signatures
-from ...formats.words.page import load_words
-from ...formats.words.text_layer import TextLayerWriter, quarter_turns
+from ...formats.words.page import load_words, nearest_rotation
+from ...formats.words.text_layer import TextLayerWriter
 from . import AddTextParams, TranscribeParams
 from .old_layer import remove_old_layer
 from .transcribe import transcribe
@@ -32,7 +32,7 @@ def _make_searchable(document: Document, rotate: bool, work: Work) -> Document:
             if page.replaces != "nothing":
                 remove_old_layer(pdf, target, visible_too=page.replaces == "all")
             if rotate:
-                target.obj.Rotate = 90 * quarter_turns(pikepdf.Matrix(*page.placement))
+                target.obj.Rotate = nearest_rotation(page.placement)
             writer.write(target, page)
             changed = True
         if not changed:

@@ -8,9 +8,9 @@ import resource
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Self
 
 import pikepdf
 from msgspec.structs import replace
@@ -39,66 +39,80 @@ resource.setrlimit(resource.RLIMIT_NOFILE, (_MAX_OPEN_FILES, _MAX_OPEN_FILES))
 
 
 @dataclass(frozen=True)
-class Section:
+class PdfSection:
+    """The pages of one document that go into a merged PDF."""
+
     document: Document
     pages: Sequence[int]
     """The page numbers in the document's file, counted from 1."""
     bookmark: tuple[str, ...] = ()
     """The titles from the top down. Sections share the bookmarks that their titles share."""
-    attachments: bool = True
+
+    @property
+    def is_whole(self) -> bool:
+        return list(self.pages) == list(range(1, int(self.document.facts["page_count"]) + 1))
 
 
-class Merger(ExitStack):
-    """Keeps the source files open. Each is opened once, however many results use it."""
+@dataclass
+class _Source:
+    pdf: pikepdf.Pdf
+    findings: list[Finding]
+    """What opening the file changed: a repaired page tree, or removed signatures."""
+
+    @cached_property
+    def tags(self) -> SourceTags:
+        return SourceTags(self.pdf)
+
+
+class PdfMerger(ExitStack):
+    """Builds any number of results. Each source file is opened once, and stays open until the `with` block ends.
+
+    A source's attachments go only into the first result that has any of its pages.
+    """
 
     def __init__(self, work: Work) -> None:
         super().__init__()
         self._work = work
-        self._sources: dict[object, tuple[pikepdf.Pdf, list[Finding]]] = {}
-        self._tags: dict[int, SourceTags] = {}
+        self._sources: dict[object, _Source] = {}
+        self._used: set[object] = set()
         self._pending_findings: dict[object, dict[int, list[Finding]]] = {}
 
-    def __enter__(self) -> Self:
-        return self
-
-    def merge(self, sections: Sequence[Section]) -> tuple[pikepdf.Pdf, list[Finding]]:
+    def merge(self, sections: Sequence[PdfSection]) -> tuple[pikepdf.Pdf, list[Finding]]:
         total = sum(len(section.pages) for section in sections)
         self._work.limits.enforce("pages", total, f"A result of {total:,} pages")
-        first = sections[0]
-        if len(sections) == 1 and not first.bookmark and _is_whole(first):
+        first, new = sections[0], list(self._first_uses(sections))
+        if len(sections) == 1 and not first.bookmark and first.is_whole:
             return self._open(first.document)  # A whole file also keeps its tags, page labels and metadata.
         merged = self.enter_context(pikepdf.new())
         bookmarks = MergedOutline(merged)
-        have_only_pages = self._have_only_pages(sections)
-        findings: list[Finding] = []
-        sources = [self.source(section.document) for section in sections]
+        sources = [self._open_once(section.document) for section in sections]
+        have_only_pages = _have_only_pages(sections, sources)
         copied: list[tuple[pikepdf.Pdf, list[tuple[pikepdf.Object, pikepdf.Object]]]] = []
-        for section, source in zip(sections, sources, strict=True):
-            copies = append_pages(merged, source) if have_only_pages else _add_pages(merged, source, section.pages)
+        for section, pdf in zip(sections, (source.pdf for source in sources), strict=True):
+            copies = append_pages(merged, pdf) if have_only_pages else _add_pages(merged, pdf, section.pages)
             bookmarks.add(section.bookmark, copies[0])
-            findings += self._open_once(section.document)[1]
-            originals = (source.pages[number - 1].obj for number in section.pages)
-            copied.append((source, list(zip(originals, copies, strict=True))))
+            originals = (pdf.pages[number - 1].obj for number in section.pages)
+            copied.append((pdf, list(zip(originals, copies, strict=True))))
         copy_fields(merged, copied)
-        if any(Name.StructTreeRoot in source.Root for source in sources):
+        if any(Name.StructTreeRoot in source.pdf.Root for source in sources):
             tags = MergedTags(merged)
-            for source, pages in copied:
-                tags.add(self._tags_of(source), pages)
+            for source, (_, pages) in zip(sources, copied, strict=True):
+                tags.add(source.tags, pages)
             tags.write()
-        new = [(each.document.name, source) for each, source in zip(sections, sources, strict=True) if each.attachments]
-        findings += copy_attachments(merged, new)
-        for name, source in new:
-            findings += xfa.set_aside(source, merged, name)
-        if isinstance(information := sources[0].trailer.get(Name.Info), pikepdf.Dictionary):
-            merged.trailer.Info = merged.copy_foreign(indirect(sources[0], information))
+        findings = [finding for source in sources for finding in source.findings]
+        findings += copy_attachments(merged, [(document.name, self.source(document)) for document in new])
+        for document in new:
+            findings += xfa.set_aside(self.source(document), merged, document.name)
+        if isinstance(information := sources[0].pdf.trailer.get(Name.Info), pikepdf.Dictionary):
+            merged.trailer.Info = merged.copy_foreign(indirect(sources[0].pdf, information))
         bookmarks.write()
         if len(sections) > 1:
             remove_duplicates(merged)
-        if any(len(set(section.pages)) < _page_count(section) for section in sections):
+        if any(len(set(section.pages)) < int(section.document.facts["page_count"]) for section in sections):
             merged.remove_unreferenced_resources()  # This drops the images of the pages that were left out.
         return merged, findings
 
-    def inherited_findings(self, sections: Sequence[Section]) -> Iterator[Finding]:
+    def inherited_findings(self, sections: Sequence[PdfSection]) -> Iterator[Finding]:
         """Yields the sources' findings for these sections, with the result's page numbers. Each is yielded once."""
         new_numbers = count(1)
         for section in sections:
@@ -111,26 +125,19 @@ class Merger(ExitStack):
                 yield from (replace(finding, page=new) for finding in by_page.pop(old, ()))
 
     def source(self, document: Document) -> pikepdf.Pdf:
-        return self._open_once(document)[0]
+        return self._open_once(document).pdf
 
-    def _have_only_pages(self, sections: Sequence[Section]) -> bool:
-        """Returns whether each section is a whole PDF, used once, with no form, outline or layer to be copied."""
-        if not all(map(_is_whole, sections)):
-            return False
-        roots = [self.source(section.document).Root for section in sections]
-        return len(self._sources) == len(sections) and all(_PAGE_STRUCTURES.isdisjoint(root.keys()) for root in roots)
+    def _first_uses(self, sections: Sequence[PdfSection]) -> Iterator[Document]:
+        for document in (section.document for section in sections):
+            if (key := (document.origin, document.file)) not in self._used:
+                self._used.add(key)
+                yield document
 
-    def _open_once(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
-        key = (document.origin, document.file)
-        if key not in self._sources:
-            self._sources[key] = self._open(document)
-            resolve_links(self._sources[key][0])
+    def _open_once(self, document: Document) -> _Source:
+        if (key := (document.origin, document.file)) not in self._sources:
+            self._sources[key] = _Source(*self._open(document))
+            resolve_links(self._sources[key].pdf)
         return self._sources[key]
-
-    def _tags_of(self, source: pikepdf.Pdf) -> SourceTags:
-        if id(source) not in self._tags:
-            self._tags[id(source)] = SourceTags(source)
-        return self._tags[id(source)]
 
     def _open(self, document: Document) -> tuple[pikepdf.Pdf, list[Finding]]:
         path, findings = self._work.path(document.file), list[Finding]()
@@ -156,16 +163,15 @@ class Merger(ExitStack):
             raise damaged(name, "PDF", "its pages cannot be found") from None
 
 
+def _have_only_pages(sections: Sequence[PdfSection], sources: Sequence[_Source]) -> bool:
+    """Returns whether each section is a whole PDF, used once, with no form, outline or layer to be copied."""
+    if len(set(map(id, sources))) < len(sources) or not all(section.is_whole for section in sections):
+        return False
+    return all(_PAGE_STRUCTURES.isdisjoint(source.pdf.Root.keys()) for source in sources)
+
+
 def _add_pages(merged: pikepdf.Pdf, source: pikepdf.Pdf, numbers: Sequence[int]) -> list[pikepdf.Object]:
     """Copies pages and returns the copies. Their form fields are left to `copy_fields`."""
     start, indexes = len(merged.pages), [number - 1 for number in numbers]
     merged.add_pages_from(source, indexes, forms="strip" if source.acroform.exists else "preserve")
     return [page.obj for page in merged.pages[start:]]
-
-
-def _is_whole(section: Section) -> bool:
-    return list(section.pages) == list(range(1, _page_count(section) + 1))
-
-
-def _page_count(section: Section) -> int:
-    return int(section.document.facts["page_count"])

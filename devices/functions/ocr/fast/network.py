@@ -26,7 +26,7 @@ _ONNX_GATES = (1, 3, 2, 0)
 """The indexes of Tesseract's gates in the order that ONNX expects: input, output, forget, cell."""
 
 
-class Network:
+class LstmNetwork:
     def __init__(self, model: TesseractModel) -> None:
         self._columns = _session(_column_graph(model))
         self._lines = _session(_line_graph(model))

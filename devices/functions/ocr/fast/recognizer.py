@@ -13,7 +13,7 @@ from .ctc import Character, CtcDecoder
 from .layout import Segment
 from .lexicon import Lexicon
 from .line_image import LineImage, extract_line_image
-from .network import Network
+from .network import LstmNetwork
 
 _MAX_SEGMENTS = 256
 """The number of line images that are in memory at once, so that a poster needs no more memory than a page."""
@@ -25,7 +25,7 @@ class LineRecognizer:
     def __init__(self, path: Path) -> None:
         model = traineddata.read_model(path)
         self._height = model.height
-        self._network = Network(model)
+        self._network = LstmNetwork(model)
         self._lexicon = Lexicon(model)
         self._decoder = CtcDecoder(model, self._lexicon)
 

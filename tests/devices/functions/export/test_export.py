@@ -97,3 +97,17 @@ def test_merging_bare_pdfs_keeps_links_between_their_pages(workbench):
     (result,) = exported(workbench, {"one.pdf": content, "two.pdf": content})
     assert (text_of(workbench, result), result.facts["page_count"]) == ("a b a b", 4)
     assert [opened(workbench, result)[number].get_links()[0]["page"] for number in (0, 2)] == [1, 3]
+
+
+@pytest.mark.parametrize("split", [1, 2])
+def test_attachments_go_only_into_the_first_file_of_a_split(workbench, split):
+    content = pdf("a", "b", edit=lambda made: made.embfile_add("data.txt", b"data"))
+    first, *others = exported(workbench, {"a.pdf": content}, pages="1-2,1", split=split)
+    assert opened(workbench, first).embfile_names() == ["data.txt"]
+    assert [opened(workbench, each).embfile_count() for each in others] == [0] * (3 - split)
+
+
+def test_two_page_ranges_of_one_file_bring_its_attachments_once(workbench):
+    content = pdf("a", "b", "c", edit=lambda made: made.embfile_add("data.txt", b"data"))
+    ranges = inspected(workbench, "a.pdf", content).page_ranges([range(1, 2), range(3, 4)])
+    assert opened(workbench, *workbench.run("export", list(ranges))).embfile_names() == ["data.txt"]

@@ -44,7 +44,7 @@ def test_the_graphs_match_numpy_for_every_line_of_a_batch(english, monkeypatch, 
     top = round(place_of("harbour").y0 * 150 / 72) - 6
     line = np.asarray(picture(dpi=150), np.float32)[top : top + 36] / 127.5 - 1
     line_images = [line[:, 36:636], line[:, 36:216], line[:, 300:801]]
-    results = dict(network.Network(english).run(line_images))
+    results = dict(network.LstmNetwork(english).run(line_images))
     for index, line_image in enumerate(line_images):
         expected = in_plain_numpy(english, line_image)
         assert (expected.argmax(axis=1) != english.blank).sum() > 10

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from oakgall.devices.functions.ocr import tessdata
 from oakgall.devices.functions.ocr.fast import traineddata
 from oakgall.devices.functions.ocr.fast.lexicon import Lexicon
-from oakgall.devices.functions.ocr.fast.network import Network
+from oakgall.devices.functions.ocr.fast.network import LstmNetwork
 from oakgall.model.failure import Fault
 
 ENGLISH = tessdata.installed_models({})["eng"].read_bytes()
@@ -44,6 +44,6 @@ def test_a_changed_file_is_refused_or_left_to_tesseract_or_runs(path, changes):
     path.write_bytes(content)
     with suppress(Fault, traineddata.UnsupportedModel):
         model = traineddata.read_model(path)
-        [(_, likelihoods)] = Network(model).run([np.ones((model.height, 30), np.float32)])
+        [(_, likelihoods)] = LstmNetwork(model).run([np.ones((model.height, 30), np.float32)])
         assert likelihoods.sum(axis=1) == pytest.approx([1] * 10, abs=1e-3)
         assert not Lexicon(model).knows("hqrbxqr")
