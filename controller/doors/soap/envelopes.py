@@ -2,20 +2,22 @@
 
 import base64
 import uuid
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from lxml import etree
+from lxml.builder import E, ElementMaker
+from starlette.requests import Request
 from starlette.responses import Response
 
 from ....model.command import Input
 from ....model.failure import Failure, Fault
 from ....model.xml import Element
-from ...jobs.result_xml import NAMESPACE
+from ...jobs.result_xml import NAMESPACE, xml_text
 from ...jobs.services import JobServices
-from ...jobs.xml_writer import XmlWriter, build_xml
 from ...web.call import Call
 from ...web.multipart import PartHeaders, read_parts
 from ...web.problems import error_headers, status_of
@@ -27,6 +29,7 @@ _NEXT_ACTOR = "http://schemas.xmlsoap.org/soap/actor/next"
 _MAX_INLINE_BYTES = 1 << 20
 _ENVELOPE_FAULTS = {"version-mismatch": "VersionMismatch", "must-understand": "MustUnderstand"}
 """SOAP allows no `detail` in these faults, because they are not about the body."""
+_ours = ElementMaker(namespace=NAMESPACE, nsmap={None: NAMESPACE})
 
 
 class Envelope(NamedTuple):
@@ -85,38 +88,30 @@ def body_element(envelope: Element) -> Element:
     return body[0]
 
 
-def soap_response(write_body: Callable[[XmlWriter], None], status: int = 200) -> Response:
-    return Response(_envelope(write_body), status, error_headers(status), "text/xml")
+def soap_response(body: bytes, status: int = 200) -> Response:
+    return Response(_envelope(body), status, error_headers(status), "text/xml")
 
 
-def fault_response(failure: Failure) -> Response:
+def fault_response(failure: Failure, _: Request | None = None) -> Response:
     """SOAP requires the status 500 for every fault. The exception is 401, which makes a client send its token."""
     code = _ENVELOPE_FAULTS.get(failure.code) or ("Client" if failure.blame == "input" else "Server")
-
-    def write(xml: XmlWriter) -> None:
-        with xml.parent(f"{{{_SOAP}}}Fault"):
-            xml.texts(faultcode=f"soap:{code}", faultstring=f"{failure.message} {failure.remedy}".strip())
-            if failure.code not in _ENVELOPE_FAULTS:
-                with xml.parent("detail"), xml.parent("Refusal", {None: NAMESPACE}):
-                    xml.texts(Code=failure.code, Message=failure.message, Remedy=failure.remedy)
-
-    return soap_response(write, 401 if status_of(failure) == 401 else 500)
+    message, remedy = xml_text(failure.message), xml_text(failure.remedy)
+    fault = etree.Element(f"{{{_SOAP}}}Fault", nsmap={"soap": _SOAP})
+    fault.extend([E.faultcode(f"soap:{code}"), E.faultstring(f"{message} {remedy}".strip())])
+    if failure.code not in _ENVELOPE_FAULTS:
+        fault.append(E.detail(_ours.Refusal(_ours.Code(failure.code), _ours.Message(message), _ours.Remedy(remedy))))
+    return soap_response(etree.tostring(fault, encoding="utf-8"), 401 if status_of(failure) == 401 else 500)
 
 
 def file_content_response(name: str, media_type: str, path: Path, mtom: bool) -> Response:
     """A large file is sent as an attachment even without `mtom`, because base64 would need all of it in memory."""
-    inline = not mtom and path.stat().st_size <= _MAX_INLINE_BYTES
-
-    def write(xml: XmlWriter) -> None:
-        with xml.parent("FileContent", {None: NAMESPACE}):
-            xml.texts(Name=name, MediaType=media_type)
-            if inline:
-                xml.leaf("Data", base64.b64encode(path.read_bytes()).decode())
-            else:
-                with xml.parent("Data"), xml.parent(f"{{{_XOP}}}Include", {"xop": _XOP}, href="cid:file@oakgall"):
-                    pass
-
-    return soap_response(write) if inline else _mtom_response(_envelope(write), path)
+    if inline := not mtom and path.stat().st_size <= _MAX_INLINE_BYTES:
+        data = base64.b64encode(path.read_bytes()).decode()
+    else:
+        data = etree.Element(f"{{{_XOP}}}Include", href="cid:file@oakgall", nsmap={"xop": _XOP})
+    content = _ours.FileContent(_ours.Name(xml_text(name)), _ours.MediaType(xml_text(media_type)), _ours.Data(data))
+    body = etree.tostring(content, encoding="utf-8")
+    return soap_response(body) if inline else _mtom_response(_envelope(body), path)
 
 
 def _mtom_response(envelope: bytes, attachment: Path) -> Response:
@@ -138,9 +133,6 @@ def _mtom_response(envelope: bytes, attachment: Path) -> Response:
     return GeneratorResponse(parts(), f"multipart/related; {options}")
 
 
-def _envelope(write_body: Callable[[XmlWriter], None]) -> bytes:
-    def write(xml: XmlWriter) -> None:
-        with xml.parent(f"{{{_SOAP}}}Envelope", {"soap": _SOAP}), xml.parent(f"{{{_SOAP}}}Body"):
-            write_body(xml)
-
-    return build_xml(write)
+def _envelope(body: bytes) -> bytes:
+    """Wraps an element that is already serialised, because a large `<Result>` is never built as a tree."""
+    return b'<soap:Envelope xmlns:soap="%s"><soap:Body>%s</soap:Body></soap:Envelope>' % (_SOAP.encode(), body)

@@ -6,30 +6,21 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from lxml import etree
-from starlette.requests import Request
 from starlette.responses import Response
 
 from ....model.command import Command
-from ....model.failure import Failure, Fault, suggest
+from ....model.failure import Fault, suggest
 from ....model.limits import Limits
 from ....storage.store import Store
 from ...jobs.offload import on_thread_if_large, size_of_jobs
-from ...jobs.result_xml import NAMESPACE, write_result
+from ...jobs.result_xml import NAMESPACE, result_xml
 from ...jobs.services import JobServices
 from ...jobs.views import job_view
 from ...web.call import Call
 from ...web.large_xml import parsed, run_parser
 from ...web.routes import Routes
 from ..command_xml import XSD, read_commands
-from .envelopes import (
-    Envelope,
-    body_element,
-    fault_response,
-    file_content_response,
-    is_mtom,
-    read_envelope,
-    soap_response,
-)
+from . import envelopes
 
 routes = Routes()
 
@@ -55,15 +46,11 @@ async def describe_soap(call: Call[JobServices]) -> Response:
     return Response(etree.tostring(wsdl, encoding="utf-8", xml_declaration=True), media_type="text/xml")
 
 
-def _render_error(failure: Failure, _: Request) -> Response:
-    return fault_response(failure)
-
-
-@routes.add("POST", "/soap", body=_ENVELOPE, returns=_ENVELOPE, render_error=_render_error)
+@routes.add("POST", "/soap", body=_ENVELOPE, returns=_ENVELOPE, render_error=envelopes.fault_response)
 async def call_soap(call: Call[JobServices]) -> Response:
     """Calls Submit, GetJob, GetFile or Cancel, depending on the element in the SOAP body."""
     jobs, store, requester = call.controller.jobs, call.controller.store, call.requester
-    envelope = await read_envelope(call)
+    envelope = await envelopes.read_envelope(call)
     request = await run_parser(partial(parse_request, envelope, store, call.limits), envelope.data)
     match request.element:
         case "Command":
@@ -75,17 +62,17 @@ async def call_soap(call: Call[JobServices]) -> Response:
         case "GetFile":
             name, document = await jobs.results.find_one(request.job, request.file, requester)
             path = await asyncio.to_thread(store.verified_path, document.file)
-            return file_content_response(name, document.media_type, path, is_mtom(call))
+            return envelopes.file_content_response(name, document.media_type, path, envelopes.is_mtom(call))
         case other:
             remedy = suggest(other, ["Command", "GetJob", "GetFile", "Cancel"])
             raise Fault("bad-request", f"There is no SOAP operation for the element <{other}>.", remedy)
-    respond = partial(soap_response, lambda xml: write_result(xml, job_view(job, call.prefix), NAMESPACE))
-    return await on_thread_if_large(size_of_jobs([job]), respond)
+    result = await on_thread_if_large(size_of_jobs([job]), lambda: result_xml(job_view(job, call.prefix), NAMESPACE))
+    return envelopes.soap_response(result)
 
 
-def parse_request(envelope: Envelope, store: Store, limits: Limits) -> SoapRequest:
+def parse_request(envelope: envelopes.Envelope, store: Store, limits: Limits) -> SoapRequest:
     with parsed(envelope.data, "The request", envelope.charset) as root:
-        body = body_element(root)
+        body = envelopes.body_element(root)
         if (name := etree.QName(body).localname) == "Command":
             return SoapRequest(name, read_commands(body, envelope.attachments, store, limits))
         return SoapRequest(name, [], *(body.findtext(f"{{*}}{field}", "").strip() for field in ("Id", "Name", "Wait")))
