@@ -21,24 +21,23 @@ class ChangesQuery(Struct):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
 
 
-@routes.add("GET", "/v1/projects", returns={"application/json": list[Project]})
-async def list_projects(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/projects")
+async def list_projects(call: Call[Controller]) -> list[Project]:
     """Lists the caller's projects, each with its priority and the caller's role."""
     access, requester = call.controller.access, call.requester
     names = access.visible_projects(requester)
-    return json_response([Project(name, requester.role_in(name) or "viewer", access.projects[name]) for name in names])
+    return [Project(name, requester.role_in(name) or "viewer", access.projects[name]) for name in names]
 
 
 @routes.add("PUT", "/v1/projects/{name}")
-async def add_project(call: Call[Controller]) -> Response:
+async def add_project(call: Call[Controller]) -> None:
     """Creates a project, unless it exists. The name has up to 63 characters from `a-z`, `0-9`, `-` and `_`."""
     call.require("administrator", EVERY_PROJECT)
     await call.controller.access.add_project(call.path("name"))
-    return Response(status_code=204)
 
 
 @routes.add("DELETE", "/v1/projects/{name}")
-async def remove_project(call: Call[Controller]) -> Response:
+async def remove_project(call: Call[Controller]) -> None:
     """Removes a project with its members, tokens, windows and renditions.
 
     The project must have no jobs, templates or timetables.
@@ -46,46 +45,42 @@ async def remove_project(call: Call[Controller]) -> Response:
     project = _require_cluster_administrator(call)
     await call.controller.cache.flush()  # Otherwise cache entries could be written after the removal.
     await call.controller.access.remove_project(project)
-    return Response(status_code=204)
 
 
 @routes.add("PUT", "/v1/projects/{name}/priority", body={"application/json": ProjectPriority})
-async def set_project_priority(call: Call[Controller]) -> Response:
+async def set_project_priority(call: Call[Controller]) -> None:
     """Sets a project's priority over other projects. It applies at once, also to jobs that are already waiting."""
     project = _require_cluster_administrator(call)
     wanted = await call.json(ProjectPriority)
     await call.controller.access.set_priority(project, wanted.priority)
     call.change_detail = str(wanted.priority)
-    return Response(status_code=204)
 
 
-@routes.add("GET", "/v1/projects/{name}/members", returns={"application/json": list[Member]})
-async def list_members(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/projects/{name}/members")
+async def list_members(call: Call[Controller]) -> list[Member]:
     """Lists the requesters that have a role in a project. The members of `*` have their role in every project."""
-    return json_response(call.controller.access.members(_require_administrator(call, call.path("name"))))
+    return call.controller.access.members(_require_administrator(call, call.path("name")))
 
 
 @routes.add("PUT", "/v1/projects/{name}/members/{requester}", body={"application/json": Grant})
-async def grant_role(call: Call[Controller]) -> Response:
+async def grant_role(call: Call[Controller]) -> None:
     """Gives a requester a role in a project, replacing any role that it had there."""
     project = _require_administrator(call, call.path("name"))
     grant = await call.json(Grant)
     await call.controller.access.set_role(call.path("requester"), project, grant.role)
     call.change_detail = grant.role
-    return Response(status_code=204)
 
 
 @routes.add("DELETE", "/v1/projects/{name}/members/{requester}")
-async def remove_member(call: Call[Controller]) -> Response:
+async def remove_member(call: Call[Controller]) -> None:
     """Removes a requester from a project, and revokes its tokens for that project."""
     await call.controller.access.set_role(call.path("requester"), _require_administrator(call, call.path("name")), None)
-    return Response(status_code=204)
 
 
-@routes.add("GET", "/v1/tokens", returns={"application/json": list[Token]})
-async def list_tokens(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/tokens")
+async def list_tokens(call: Call[Controller]) -> list[Token]:
     """Lists the valid tokens of the projects that the caller administers."""
-    return json_response(call.controller.access.tokens(call.requester))
+    return call.controller.access.tokens(call.requester)
 
 
 @routes.add("POST", "/v1/tokens", body={"application/json": TokenOrder}, returns={"application/json": IssuedToken})
@@ -99,24 +94,23 @@ async def issue_token(call: Call[Controller]) -> Response:
 
 
 @routes.add("DELETE", "/v1/tokens/{token}")
-async def revoke_token(call: Call[Controller]) -> Response:
+async def revoke_token(call: Call[Controller]) -> None:
     """Revokes the token with this id. Browsers that signed in with it are signed out."""
     token = await call.controller.access.revoke(call.path("token"), call.requester)
     call.change_detail = f"of {token.requester}"
-    return Response(status_code=204)
 
 
-@routes.add("GET", "/v1/changes", query=ChangesQuery, returns={"application/json": list[Change]})
-async def list_changes(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/changes", query=ChangesQuery)
+async def list_changes(call: Call[Controller]) -> list[Change]:
     """Lists what administrators have changed in the projects that the caller administers, newest first."""
     query, roles = call.query(ChangesQuery), call.requester.roles
     if query.project:
-        projects = [str(_require_administrator(call, query.project))]
+        projects = [_require_administrator(call, query.project)]
     elif call.requester.may("administrator", EVERY_PROJECT):
         projects = None
     else:
         projects = [project for project, role in roles.items() if role == "administrator"]
-    return json_response(await call.controller.access.changes.newest(projects, query.before, query.limit))
+    return await call.controller.access.changes.newest(projects, query.before, query.limit)
 
 
 def _require_administrator(call: Call[Controller], name: str) -> str:

@@ -11,7 +11,6 @@ from ...model.tree import DeviceView, FlowView
 from ..access import EVERY_PROJECT
 from ..app import Controller
 from ..web.call import Call
-from ..web.responses import json_response
 from ..web.routes import Routes
 from .flow_views import flow_views
 from .prometheus import MetricsCollector
@@ -36,22 +35,22 @@ async def readiness(call: Call[Controller]) -> Response:
     return PlainTextResponse("ready\n")
 
 
-@routes.add("GET", "/v1/flows", returns={"application/json": list[FlowView]})
-async def list_flows(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/flows")
+async def list_flows(call: Call[Controller]) -> list[FlowView]:
     """Lists the flows that a command can name, with their parameters."""
-    return json_response(flow_views(call.controller.topology))
+    return flow_views(call.controller.topology)
 
 
-@routes.add("GET", "/v1/tree", returns={"application/json": DeviceView})
-async def get_tree(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/tree")
+async def get_tree(call: Call[Controller]) -> DeviceView:
     """Returns the tree of devices, each with its state, slots and load."""
-    return json_response(tree_view(call.controller.topology, call.controller.root.device.statuses))
+    return tree_view(call.controller.topology, call.controller.root.device.statuses)
 
 
-@routes.add("GET", "/v1/queues", returns={"application/json": list[QueueView]})
-async def list_queues(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/queues")
+async def list_queues(call: Call[Controller]) -> list[QueueView]:
     """Lists the queue of every operation, and marks the bottleneck."""
-    return json_response(call.controller.metrics.queues())
+    return call.controller.metrics.queues()
 
 
 @routes.add("GET", "/metrics", returns={"text/plain": str})
@@ -62,21 +61,20 @@ async def prometheus(call: Call[Controller]) -> Response:
 
 
 @routes.add("POST", "/v1/tree/{device:path}/drain")
-async def drain_device(call: Call[Controller]) -> Response:
+async def drain_device(call: Call[Controller]) -> None:
     """Makes a device finish its running tasks and accept no more, until it is resumed or its host restarts."""
-    return _set_draining(call, draining=True)
+    _set_draining(call, draining=True)
 
 
 @routes.add("POST", "/v1/tree/{device:path}/resume")
-async def resume_device(call: Call[Controller]) -> Response:
+async def resume_device(call: Call[Controller]) -> None:
     """Makes a drained device accept tasks again."""
-    return _set_draining(call, draining=False)
+    _set_draining(call, draining=False)
 
 
-def _set_draining(call: Call[Controller], draining: bool) -> Response:
+def _set_draining(call: Call[Controller], draining: bool) -> None:
     call.require("administrator", EVERY_PROJECT)
     root, path = call.controller.root.device, call.path("device")
     if not path or path not in root.statuses:
         raise Fault("not-found", f"No device '{path}' is connected.", suggest(path, filter(None, root.statuses)))
     root.from_parent([Drain(path, draining)])
-    return Response(status_code=204)

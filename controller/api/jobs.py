@@ -70,10 +70,10 @@ async def get_job(call: Call[Controller]) -> Response:
     return await job_response(call, job)
 
 
-@routes.add("GET", "/v1/jobs/{id}/history", returns={"application/json": list[Step]})
-async def get_history(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/jobs/{id}/history")
+async def get_history(call: Call[Controller]) -> list[Step]:
     """Lists every attempt at every task, with its stage, device and engine, and how long it waited and ran."""
-    return json_response(await call.controller.database.read(history.steps, (await _job_to_view(call)).id))
+    return await call.controller.database.read(history.steps, (await _job_to_view(call)).id)
 
 
 @routes.add("GET", "/v1/jobs/{id}/files", returns={"application/zip": bytes})
@@ -130,10 +130,10 @@ async def retry_job(call: Call[Controller]) -> Response:
     return await job_response(call, await call.controller.control.retry(job, form.texts()))
 
 
-@routes.add("GET", "/v1/jobs/{id}/callbacks", returns={"application/json": list[dict[str, Any]]})
-async def get_callbacks(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/jobs/{id}/callbacks")
+async def get_callbacks(call: Call[Controller]) -> list[dict[str, Any]]:
     """Lists the callback deliveries of a job, with their attempts."""
-    return json_response(await call.controller.database.read(callbacks.for_job, (await _job_to_view(call)).id))
+    return await call.controller.database.read(callbacks.for_job, (await _job_to_view(call)).id)
 
 
 @routes.add("POST", "/v1/jobs/{id}/callbacks/replay", returns=JOB)

@@ -12,12 +12,11 @@ from ..access import Role
 from ..app import Controller
 from ..reviews.queries import ReviewRecord
 from ..web.call import Call
-from ..web.responses import file_response, json_response
+from ..web.responses import file_response
 from ..web.routes import Routes
 
 routes = Routes()
 
-_REVIEW = {"application/json": Review}
 _DECISION = {"application/json": Decision}
 _JPEG = {"image/jpeg": bytes}
 
@@ -32,67 +31,63 @@ class ReviewListQuery(ProjectQuery):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
 
 
-@routes.add("GET", "/v1/reviews", query=ReviewListQuery, returns={"application/json": list[ReviewSummary]})
-async def list_reviews(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/reviews", query=ReviewListQuery)
+async def list_reviews(call: Call[Controller]) -> list[ReviewSummary]:
     """Lists the reviews that are waiting or claimed. Projects take turns, each ordered by priority and age."""
     query, reviews = call.query(ReviewListQuery), call.controller.reviews
     if query.job:
         job = await call.controller.jobs.find(query.job, call.requester)
-        return json_response(await reviews.for_job(job.id, query.offset, query.limit))
-    return json_response(await reviews.queue(_permitted_projects(call, query, "viewer"), query.offset, query.limit))
+        return await reviews.for_job(job.id, query.offset, query.limit)
+    return await reviews.queue(_permitted_projects(call, query, "viewer"), query.offset, query.limit)
 
 
-@routes.add("POST", "/v1/reviews/claim", query=ProjectQuery, returns={"application/json": Review | None})
-async def claim_next_review(call: Call[Controller]) -> Response:
+@routes.add("POST", "/v1/reviews/claim", query=ProjectQuery)
+async def claim_next_review(call: Call[Controller]) -> Review | None:
     """Claims the first unclaimed review. The status is 204 if there is none."""
     projects = _permitted_projects(call, call.query(ProjectQuery), "verifier")
     id = await call.controller.reviews.claim_next(projects, call.requester)
-    return await _review_response(call, id) if id else Response(status_code=204)
+    return await _review(call, id) if id else None
 
 
-@routes.add("GET", "/v1/reviews/{id}", returns=_REVIEW)
-async def get_review(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/reviews/{id}")
+async def get_review(call: Call[Controller]) -> Review:
     """Returns a review: the document's pages, how doubtful each is, and the decision so far."""
-    return await _review_response(call, call.path("id"))
+    return await _review(call, call.path("id"))
 
 
-@routes.add("POST", "/v1/reviews/{id}/claim", returns=_REVIEW)
-async def claim_review(call: Call[Controller]) -> Response:
+@routes.add("POST", "/v1/reviews/{id}/claim")
+async def claim_review(call: Call[Controller]) -> Review:
     """Claims a review, or renews the caller's claim. The status is 409 if somebody else has claimed it."""
     await call.controller.reviews.claim(await _review_to_verify(call), call.requester)
-    return await get_review(call)
+    return await _review(call, call.path("id"))
 
 
-@routes.add("POST", "/v1/reviews/{id}/release", returns=_REVIEW)
-async def release_review(call: Call[Controller]) -> Response:
+@routes.add("POST", "/v1/reviews/{id}/release")
+async def release_review(call: Call[Controller]) -> Review:
     """Returns a claimed review to the queue, with its draft. An administrator may release anybody's claim."""
     await call.controller.reviews.release(await _review_to_verify(call), call.requester)
-    return await get_review(call)
+    return await _review(call, call.path("id"))
 
 
 @routes.add("PUT", "/v1/reviews/{id}/draft", body=_DECISION)
-async def save_review_draft(call: Call[Controller]) -> Response:
+async def save_review_draft(call: Call[Controller]) -> None:
     """Saves the decision so far, and renews the claim."""
     await call.controller.reviews.save_draft(await _review_to_verify(call), call.requester, await call.json(Decision))
-    return Response(status_code=204)
 
 
 @routes.add("POST", "/v1/reviews/{id}/approve", body=_DECISION, body_required=False)
-async def approve_review(call: Call[Controller]) -> Response:
+async def approve_review(call: Call[Controller]) -> None:
     """Approves a claimed review with the changes in the body, or with its draft if there is no body."""
     review, headers = await _review_to_verify(call), call.request.headers
     has_body = headers.get("content-length", "0") != "0" or "transfer-encoding" in headers
     await call.controller.reviews.approve(review, call.requester, await call.json(Decision) if has_body else None)
-    return Response(status_code=204)
 
 
 @routes.add("POST", "/v1/reviews/{id}/reject", body={"application/json": Rejection})
-async def reject_review(call: Call[Controller]) -> Response:
+async def reject_review(call: Call[Controller]) -> None:
     """Rejects a claimed review. The document fails with this reason, and the job's other documents continue."""
-    await call.controller.reviews.reject(
-        await _review_to_verify(call), call.requester, (await call.json(Rejection)).reason
-    )
-    return Response(status_code=204)
+    review, rejection = await _review_to_verify(call), await call.json(Rejection)
+    await call.controller.reviews.reject(review, call.requester, rejection.reason)
 
 
 @routes.add("GET", "/v1/reviews/{id}/file", returns={"*/*": bytes})
@@ -139,9 +134,9 @@ async def _review_to_verify(call: Call[Controller]) -> ReviewRecord:
     return await call.controller.reviews.find(call.path("id"), call.requester, "verifier")
 
 
-async def _review_response(call: Call[Controller], id: str) -> Response:
+async def _review(call: Call[Controller], id: str) -> Review:
     reviews = call.controller.reviews
-    return json_response(await reviews.view(await reviews.find(id, call.requester)))
+    return await reviews.view(await reviews.find(id, call.requester))
 
 
 async def _document(call: Call[Controller]) -> Document:

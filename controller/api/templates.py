@@ -18,13 +18,12 @@ from ..jobs.templates import TemplateDetails
 from ..jobs.views import job_view, named_results
 from ..web.call import Call
 from ..web.forms import read_form
-from ..web.responses import file_response, json_response
+from ..web.responses import file_response
 from ..web.routes import Routes
 
 routes = Routes()
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
-_VIEW = {"application/json": TemplateView}
 
 
 class TemplateQuery(Struct):
@@ -35,18 +34,18 @@ class VersionQuery(TemplateQuery):
     version: Annotated[int, Meta(description="By default, the current version.")] = 0
 
 
-@routes.add("GET", "/v1/templates", query=TemplateQuery, returns={"application/json": list[TemplateView]})
-async def list_templates(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/templates", query=TemplateQuery)
+async def list_templates(call: Call[Controller]) -> list[TemplateView]:
     """Lists the templates that the project's jobs can use: its own, and those that ship with Oakgall."""
     project = _permitted_project(call, "viewer", call.query(TemplateQuery))
-    return json_response(list(call.controller.templates.available(project).values()))
+    return list(call.controller.templates.available(project).values())
 
 
-@routes.add("GET", "/v1/templates/{name}", query=TemplateQuery, returns=_VIEW)
-async def show_template(call: Call[Controller]) -> Response:
+@routes.add("GET", "/v1/templates/{name}", query=TemplateQuery)
+async def show_template(call: Call[Controller]) -> TemplateView:
     """Returns a template with its versions."""
     project = _permitted_project(call, "viewer", call.query(TemplateQuery))
-    return json_response(call.controller.templates.find(project, call.path("name")))
+    return call.controller.templates.find(project, call.path("name"))
 
 
 @routes.add("GET", "/v1/templates/{name}/zip", query=VersionQuery, returns={"application/zip": bytes})
@@ -60,13 +59,9 @@ async def download_template(call: Call[Controller]) -> Response:
 
 
 @routes.add(
-    "PUT",
-    "/v1/templates/{name}",
-    query=TemplateQuery,
-    body={"application/zip": bytes, "multipart/form-data": bytes},
-    returns=_VIEW,
+    "PUT", "/v1/templates/{name}", query=TemplateQuery, body={"application/zip": bytes, "multipart/form-data": bytes}
 )
-async def add_template(call: Call[Controller]) -> Response:
+async def add_template(call: Call[Controller]) -> TemplateView:
     """Adds a zip as the next version of a template, provided that the sample in it can be typeset.
 
     Send the zip as the request body, or as the field `file` of a form.
@@ -86,18 +81,17 @@ async def add_template(call: Call[Controller]) -> Response:
     # The zip is already safe on disk, because it was that job's input.
     [sample] = named_results(job).values()
     details = msgspec.convert(sample.facts, TemplateDetails)
-    return json_response(await controller.templates.add(project, name, file, details, call.requester.name))
+    return await controller.templates.add(project, name, file, details, call.requester.name)
 
 
 @routes.add("DELETE", "/v1/templates/{name}", query=TemplateQuery)
-async def remove_template(call: Call[Controller]) -> Response:
+async def remove_template(call: Call[Controller]) -> None:
     """Removes a template with all its versions. Jobs that have already been accepted keep their version."""
     project, name = _permitted_project(call, "administrator", call.query(TemplateQuery)), call.path("name")
     # A job that uses the template may not be committed yet. Renewing the files protects them until it is.
     for file in call.controller.templates.files(project, name).values():
         await asyncio.to_thread(call.controller.store.renew, file)
     await call.controller.templates.remove(project, name)
-    return Response(status_code=204)
 
 
 def _permitted_project(call: Call[Controller], role: Role, query: TemplateQuery) -> str:
@@ -111,7 +105,5 @@ async def _store_zip(call: Call[Controller]) -> Blob:
         return await asyncio.to_thread(call.controller.store.put, await call.body(MAX_TEMPLATE_BYTES))
     form = await read_form(call, lambda name: name == "file")
     if len(form.files) != 1:
-        raise Fault(
-            "bad-request", "The form must have exactly one part named 'file'.", "Send the template's zip in it."
-        )
+        raise Fault("bad-request", "The form must have exactly one part named 'file'.", "Send the zip in it.")
     return form.files[0][1].file

@@ -19,6 +19,7 @@ from .call import Call
 from .identity import identify
 from .problems import problem_response
 from .proxy import BehindProxy, route_path
+from .responses import json_response
 from .routes import Route
 
 log = structlog.get_logger()
@@ -77,6 +78,8 @@ class _Endpoint:
         administered_projects.set(projects)
         with self._controller.store.hold():
             response = await route.handler(call)
+        if not isinstance(response, Response):
+            response = Response(status_code=204) if response is None else json_response(response)
         if projects and route.method != "GET" and response.status_code < 400:
             action = route.handler.__name__.replace("_", " ")
             request_line = f"{route.method} {quote(route_path(request), '/*@')}"

@@ -10,7 +10,8 @@ from starlette.responses import Response
 from ...model.failure import Failure
 from .call import Call
 
-Handler = Callable[[Call[Any]], Awaitable[Response]]
+Handler = Callable[[Call[Any]], Awaitable[object]]
+"""A handler returns a `Response`, a value to send as JSON, or None for the status 204."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Route:
     """The type of the request body for each media type: a struct, or `bytes`."""
     body_required: bool = True
     returns: Mapping[str, Any] = field(default_factory=dict[str, Any])
-    """The type of the response body for each media type."""
+    """The type of the response body for each media type. For a JSON value, `Routes.add` takes it from the handler."""
 
 
 class Routes(list[Route]):
@@ -40,6 +41,8 @@ class Routes(list[Route]):
         """Returns a decorator that adds its function as a route. `fields` are the other fields of `Route`."""
 
         def register(handler: Handler) -> Handler:
+            if (kind := handler.__annotations__["return"]) not in (Response, None):
+                fields["returns"] = {"application/json": kind}
             self.append(Route(method, path, handler, **fields))
             return handler
 
