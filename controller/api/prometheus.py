@@ -36,7 +36,7 @@ class MetricsCollector:
     requester: Requester
 
     def collect(self) -> Iterator[Metric]:
-        metrics = self.controller.metrics
+        metrics, root = self.controller.metrics, self.controller.root
         queues = metrics.queues()
         for name, value_of, description in _QUEUE_GAUGES:
             yield _gauge(name, description, ["operation"], {(queue.operation,): value_of(queue) for queue in queues})
@@ -52,11 +52,9 @@ class MetricsCollector:
         ended, findings = self._visible(metrics.ended), self._visible(metrics.findings)
         yield _counter("jobs_ended", "Jobs that have ended.", ["project", "flow", "state"], ended)
         yield _counter("findings", "Findings of jobs that have ended.", ["project", "code"], findings)
-        yield _gauge(
-            "jobs_unended", "Jobs that have not ended.", [], {(): self.controller.root.backlog.unfinished.total()}
-        )
+        yield _gauge("jobs_unended", "Jobs that have not ended.", [], {(): root.backlog.unfinished.total()})
 
-        devices = list(_descendants(tree_view(self.controller.topology, self.controller.root.device.statuses)))
+        devices = list(_descendants(tree_view(self.controller.topology, root.device.statuses)))
         leaves = [device for device in devices if device.function]
         states: Samples = {(device.path, device.state): 1 for device in devices}
         yield _gauge("device_state", "1 for the current state of a device.", ["device", "state"], states)

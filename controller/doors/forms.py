@@ -73,7 +73,7 @@ async def _succeeded_response(call: Call[JobServices], job: JobRecord) -> Respon
     results = await on_thread_if_large(size_of_jobs([job]), partial(named_results, job))
     first = next(iter(results.values()), None)
     if not first or call.accept.prefers_job_to("application/zip" if len(results) > 1 else first.media_type):
-        return await job_response(call, job, results=results)
+        return await job_response(call, job)
     headers = {"Oakgall-Job": public_id(job.id)}
     if codes := {finding.code for document in results.values() for finding in document.findings}:
         headers["Oakgall-Findings"] = ", ".join(sorted(codes))

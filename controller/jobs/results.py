@@ -38,9 +38,7 @@ class ResultLookup:
         if not name and len(results) == 1:
             [name] = results
         if name not in results:
-            raise Fault(
-                "not-found", f"The job has no result '{name}'.", "Look up the job to see the names of its files."
-            )
+            raise Fault("not-found", f"The job has no result '{name}'.", "Look up the job for the names of its files.")
         return name, results[name]
 
     def forget(self, job: JobRecord) -> None:

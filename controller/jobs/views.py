@@ -1,7 +1,6 @@
 """Converts a job's database record to the `Job` that callers see."""
 
 import re
-from collections.abc import Mapping
 from datetime import UTC, datetime
 from urllib.parse import quote
 
@@ -32,14 +31,10 @@ def named_results(job: JobRecord) -> dict[str, Document]:
     return {name: document for name, document in named.items() if not document.failure}
 
 
-def job_view(job: JobRecord, base: str = "", results: Mapping[str, Document] | None = None) -> Job:
-    """Builds the caller's view of a job.
-
-    `base` is put before each link: a path prefix, or the controller's public URL. A caller that already has
-    `named_results(job)` passes them as `results`, which saves naming them again.
-    """
+def job_view(job: JobRecord, base: str = "") -> Job:
+    """Builds the caller's view of a job. `base` is put before each link: a path prefix, or the public URL."""
     outcome = job.outcome or JobOutcome()
-    shown = outcome.summary if outcome.summary and not outcome.documents else _summary(job, outcome, results)
+    shown = outcome.summary if outcome.summary and not outcome.documents else _summary(job, outcome)
     return Job(
         id=public_id(job.id),
         cmd_id=job.cmd_id,
@@ -83,11 +78,11 @@ def result_file(job: str, name: str, document: Document, base: str = "") -> Resu
     )
 
 
-def _summary(job: JobRecord, outcome: JobOutcome, results: Mapping[str, Document] | None = None) -> OutcomeSummary:
+def _summary(job: JobRecord, outcome: JobOutcome) -> OutcomeSummary:
     if not outcome.documents:
         return OutcomeSummary([], [], _error(outcome) if outcome.failure else None, 0, 0)
     key = public_id(job.id)
-    files = [result_file(key, name, document) for name, document in (results or named_results(job)).items()]
+    files = [result_file(key, name, document) for name, document in named_results(job).items()]
     findings = [
         JobFinding(finding.code, finding.message, document.name, finding.page or None, finding.part or None)
         for document in outcome.documents

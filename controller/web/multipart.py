@@ -51,9 +51,7 @@ async def read_parts(call: Call[JobServices], is_file: Callable[[PartHeaders], b
             remedy = "Check the parts' headers, and that the boundary is the one that the Content-Type names."
             raise Fault("bad-request", "The multipart request is malformed.", remedy) from None
     if not collector.complete:
-        raise Fault(
-            "bad-request", "The multipart request is cut short: its last boundary is missing.", "Send it again."
-        )
+        raise Fault("bad-request", "The multipart request is cut short: it has no last boundary.", "Send it again.")
     return collector.parts
 
 

@@ -36,17 +36,11 @@ def json_response(value: object, status: int = 200, headers: Mapping[str, str] |
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
 
-async def job_response(
-    call: Call[JobServices],
-    record: JobRecord,
-    sync: bool = False,
-    namespace: str = "",
-    results: Mapping[str, Document] | None = None,
-) -> Response:
-    """Returns a job as JSON or XML, with an error status if a `sync` job failed. `results` is for `job_view`."""
+async def job_response(call: Call[JobServices], record: JobRecord, sync: bool = False, namespace: str = "") -> Response:
+    """Returns a job as JSON or XML, with an error status if a `sync` job failed."""
 
     def render() -> Response:
-        job = job_view(record, call.prefix, results)
+        job = job_view(record, call.prefix)
         location = {"Location": f"{call.prefix}/v1/jobs/{job.id}"}
         status, headers = (200, None) if job.state in FINAL_STATES else (202, location)
         if sync and job.error:

@@ -112,24 +112,21 @@ class FolderService(PollingService):
             for ticket, failure in refused.items():
                 self._record_submission(ticket, failure)
             async for ticket, outcome in self._submit_each(commands):
-                if isinstance(outcome, Failure) and (
-                    earlier := await self._jobs_before_crash(ticket, commands[ticket])
-                ):
-                    outcome = earlier
-                    if not all(map(_has_inputs_of, earlier, commands[ticket])):
-                        ticket.files = []  # Its jobs had other inputs, so it counts as changed.
-                self._record_submission(ticket, outcome)
+                is_refused = isinstance(outcome, Failure)
+                earlier = await self._jobs_before_crash(ticket, commands[ticket]) if is_refused else []
+                if not all(map(_has_inputs_of, earlier, commands[ticket])):
+                    ticket.files = []  # Its jobs had other inputs, so it counts as changed.
+                self._record_submission(ticket, earlier or outcome)
 
     def _read_group(self) -> tuple[dict[Ticket, list[Command]], dict[Ticket, Failure]]:
         commands: dict[Ticket, list[Command]] = {}
         refused: dict[Ticket, Failure] = {}
+        store, limits = self._services.store, self._services.topology.declared.limits
         deadline = time.monotonic() + _READING_SECONDS
         for ticket in list(islice(self._unsubmitted, _GROUP_SIZE)):
             try:
                 with ItemGuard(self.duty.name, path=ascii(str(ticket.arrival))) as guard:
-                    commands[ticket] = read_commands(
-                        ticket, self._services.store, self._services.topology.declared.limits
-                    )
+                    commands[ticket] = read_commands(ticket, store, limits)
                 if guard.failure:
                     refused[ticket] = guard.failure
             except (Fault, OSError) as outage:  # It may affect only this file, as a bad disk block does.

@@ -66,12 +66,9 @@ def due_after(connection: Connection, time: float) -> list[TimetableRecord]:
 
 def due_by(connection: Connection, now: float) -> tuple[list[TimetableKey], float | None]:
     """Returns the timetables that are due, most recently due first, and the time at which the next other one is."""
-    due = connection.execute(
-        select(_columns.project, _columns.name).where(_columns.due <= now).order_by(_columns.due.desc())
-    ).all()
-    return [TimetableKey(row.project, row.name) for row in due], connection.scalar(
-        select(func.min(_columns.due)).where(_columns.due > now)
-    )
+    due = select(_columns.project, _columns.name).where(_columns.due <= now).order_by(_columns.due.desc())
+    keys = [TimetableKey(row.project, row.name) for row in connection.execute(due)]
+    return keys, connection.scalar(select(func.min(_columns.due)).where(_columns.due > now))
 
 
 def advance(connection: Connection, record: TimetableRecord, due: float, last: str | None) -> None:
