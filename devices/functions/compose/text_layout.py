@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import pikepdf
+import typst
 
 from ...formats.pdf.page_tree import append_pages
 from ...formats.typst_driver import clear_caches, new_compiler
@@ -55,9 +57,15 @@ def _cjk_region(text: str) -> str:
     return "KR" if re.search("[\uac00-\ud7a3]", text) else "SC"
 
 
+@cache
+def _compiler() -> typst.Compiler:
+    """The compiler is reused, because making one adds a tenth to the time that a short text takes."""
+    return new_compiler(_TEMPLATE.parent, _TEMPLATE)
+
+
 def _compile(section: dict[str, Any]) -> bytes:
     encoded = msgspec.json.encode(section).decode()
-    pdf = new_compiler(_TEMPLATE.parent, _TEMPLATE).compile(sys_inputs={"section": encoded}, pdf_tags=False)
+    pdf = _compiler().compile(sys_inputs={"section": encoded}, pdf_tags=False)
     assert isinstance(pdf, bytes)
     if len(encoded) > _LARGE_SECTION_CHARACTERS:
         clear_caches()
