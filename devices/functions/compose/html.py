@@ -22,7 +22,8 @@ from ...formats.html.page import HEADER_FONT, HEADER_SPACING, POINTS_PER_PIXEL, 
 from ...formats.media_types import MARKDOWN
 from ...formats.text_check import STYLE_TOLERANCE
 from .conversion import Conversion
-from .weasyprint_setup import BASE_URL, AssetFetcher, browser_tolerance, drop_imports, overflow_ratio, shared_fonts
+from .overflow import OverflowMeter, write_pdf
+from .weasyprint_setup import BASE_URL, AssetFetcher, browser_tolerance, drop_imports, shared_fonts
 
 _MARGIN = 45  # In points.
 _MAX_SHRINKING = 10
@@ -129,12 +130,13 @@ def _print(
     html: weasyprint.HTML, fonts: FontConfiguration, setup: PageSetup, margins: Mapping[str, float], target: Path
 ) -> None:
     """Writes the PDF. Content that is too wide, as a mail often is, is laid out again on a larger page and shrunk."""
+    sides = dict.fromkeys(Sides._fields, _MARGIN) | dict(margins)
+    meter = OverflowMeter(html.etree_element)
 
-    def lay_out(size: Size, forces_size: bool = False, scale: float = 1) -> Any:
-        sides = dict.fromkeys(Sides._fields, _MARGIN) | dict(margins)
+    def lay_out(size: Size, forces_size: bool = False, forces_margins: bool = False, scale: float = 1) -> Any:
         rules = [f"size: {size.width * scale}pt {size.height * scale}pt {'!important' * forces_size}"]
         for side, length in sides.items():
-            rules.append(f"margin-{side}: {length * scale}pt {'!important' * (side in margins or scale > 1)}")
+            rules.append(f"margin-{side}: {length * scale}pt {'!important' * (forces_margins or side in margins)}")
         style = weasyprint.CSS(string=f"@page {{ {'; '.join(rules)} }} {_DEFAULTS} {_UNCLIP} {_RUNNING_HEADERS}")
         return html.render(font_config=fonts, stylesheets=[style], presentational_hints=True)
 
@@ -143,10 +145,9 @@ def _print(
     paper = setup.size(sizes[0])
     if any(math.dist(size, setup.size(size)) > 1 for size in sizes):
         pages = lay_out(paper, forces_size=True)
-    if (scale := min(overflow_ratio(pages), _MAX_SHRINKING)) > 1.02:
-        lay_out(paper, forces_size=True, scale=scale).write_pdf(target, zoom=1 / scale)
-    else:
-        pages.write_pdf(target)
+    if needed := meter.write_and_measure(pages, target):
+        scale = min(max(1, needed / max(1, paper.width - sides["left"] - sides["right"])), _MAX_SHRINKING)
+        write_pdf(lay_out(paper, forces_size=True, forces_margins=True, scale=scale), target, zoom=1 / scale)
 
 
 def _visible_text(root: Element) -> Iterator[str]:

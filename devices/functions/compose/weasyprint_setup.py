@@ -1,7 +1,7 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Sets up WeasyPrint for web pages and SVG: what it may load, its fonts, and its tolerance of damaged input.
 
-The last two functions use WeasyPrint's internals, for lack of a public API. Its version therefore has an upper bound.
+The last function replaces one of WeasyPrint's own, for lack of a public API. Its version therefore has an upper bound.
 """
 
 import re
@@ -13,7 +13,6 @@ from typing import Any
 
 from PIL import Image, ImageFile
 from weasyprint import images
-from weasyprint.formatting_structure.boxes import ReplacedBox, TableBox, TextBox
 from weasyprint.text.fonts import FontConfiguration
 from weasyprint.urls import URLFetcher, URLFetcherResponse
 
@@ -69,17 +68,6 @@ def browser_tolerance() -> Generator[None]:
 def shared_fonts() -> FontConfiguration:
     """Returns the fonts for pages that have no `@font-face`. Such pages leave nothing in the configuration."""
     return FontConfiguration()
-
-
-def overflow_ratio(rendered: Any) -> float:
-    """Returns how many times wider than its page the widest content is, or 1 if all content fits."""
-    ratios = [1.0]
-    for page in (page._page_box for page in rendered.pages):
-        shown = (box for box in page.descendants() if isinstance(box, (TextBox, ReplacedBox, TableBox)))
-        edge = max((box.border_box_x() + box.border_width() for box in shown), default=0)
-        if edge > page.margin_width() - page.margin_right / 2:
-            ratios.append((edge - page.margin_left) / page.width)
-    return max(ratios)
 
 
 def _rotate_and_keep_transparency(image: Image.Image, orientation: object) -> Image.Image:

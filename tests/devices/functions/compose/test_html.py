@@ -259,3 +259,34 @@ def test_without_chromium_scripts_and_a_signal_are_reported(workbench):
     assert "'wait-for'" in result.findings[0].message
     data = "<p>Words<script type='application/ld+json'>{}</script>"
     assert codes(printed(workbench, data, function="compose")) == []
+
+
+@pytest.mark.parametrize("margin", ["45pt", "0 !important", "2in !important"])
+@pytest.mark.parametrize(
+    "wide",
+    [
+        "<table width=1500 border=1><tr><td>left</table>",
+        "<table id=own width=1500 border=1><tr><td>left</table>",
+        "<svg width=1500 height=50><rect width=1500 height=50 /></svg>",
+        f"<div style='overflow: hidden; white-space: nowrap'>{'words ' * 40}</div>",
+    ],
+)
+def test_weasyprint_shrinks_wide_content_to_fit_between_the_margins(workbench, margin, wide):
+    html = f"<style>@page {{ margin: {margin} }}</style>{wide}"
+    (page,) = opened(workbench, printed(workbench, html, function="compose"))
+    assert max(box[2] for _, box in page.get_bboxlog()) == pytest.approx(595 - 45, abs=3)
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        f"<style>@page {{ margin: 0 !important }}</style><p style='text-align: justify'>{'words ' * 200}",
+        "<style>@page { bleed: 1in; marks: crop }</style><p style='text-align: right'>words",
+        "<style>html { width: 100px }</style><p style='position: fixed; right: 0'>words",
+        "<p style='margin: 0 -9999px; padding: 0 9999px; background: red'>words",
+    ],
+)
+def test_weasyprint_does_not_shrink_text_that_fits(workbench, html):
+    pdf = opened(workbench, printed(workbench, html, function="compose"))
+    assert {span["size"] for span in pdf[0].get_texttrace()} == {10.5}
+    assert not pdf.resolve_names()

@@ -143,7 +143,6 @@ def test_html_in_the_encoding_that_it_names(workbench):
 
 
 def test_wide_html_is_shrunk_to_the_page(workbench):
-    """This fails if WeasyPrint changes the internal layout boxes that we measure."""
     result = converted(workbench, "a", b"<table width=1500><tr><td>left<td align=right>right</table>")
     assert (text_of(workbench, result), round(opened(workbench, result)[0].rect.width)) == ("left right", 595)
 
