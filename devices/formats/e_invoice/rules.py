@@ -129,13 +129,8 @@ def _element_at(root: Element, location: str) -> Element:
 
 
 def _describe_location(element: Element) -> str:
-    if element.getparent() is None:
-        return ""
-    return (
-        f" (line {element.sourceline}, <{local_name(element)}>)"
-        if element.sourceline
-        else f" (<{local_name(element)}>)"
-    )
+    line = f"line {element.sourceline}, " if element.sourceline else ""
+    return "" if element.getparent() is None else f" ({line}<{local_name(element)}>)"
 
 
 def official_file(pattern: str) -> Path:

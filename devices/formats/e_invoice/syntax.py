@@ -4,10 +4,9 @@ import base64
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from lxml import etree
-
 from ....model.failure import Fault
 from ....model.xml import Element
+from ..xml_elements import local_name
 
 InvoiceSyntax = Literal["ubl", "cii", "zugferd-1"]
 
@@ -26,12 +25,12 @@ class EmbeddedFile(NamedTuple):
 
 
 def syntax_of(root: Element) -> InvoiceSyntax:
-    return _SYNTAXES.get(etree.QName(root).localname, "ubl")
+    return _SYNTAXES.get(local_name(root), "ubl")
 
 
 def without_envelope(root: Element) -> Element:
     """Returns the invoice itself. The Peppol network delivers it inside a `StandardBusinessDocument`."""
-    if etree.QName(root).localname != "StandardBusinessDocument":
+    if local_name(root) != "StandardBusinessDocument":
         return root
     if (invoice := next(root.iterchildren("{*}Invoice", "{*}CreditNote"), None)) is None:
         raise Fault("invalid-content", "Its envelope holds no invoice.")
@@ -39,7 +38,7 @@ def without_envelope(root: Element) -> Element:
 
 
 def is_file(element: Element) -> bool:
-    return etree.QName(element).localname in _FILE_ELEMENTS
+    return local_name(element) in _FILE_ELEMENTS
 
 
 def embedded_files(root: Element) -> Iterator[EmbeddedFile]:

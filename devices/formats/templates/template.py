@@ -12,7 +12,7 @@ from ....model.template import MAX_TEMPLATE_BYTES, MAX_TEMPLATE_FILES
 from ..encodings import Decoder
 from . import PRELUDE, SHIPPED
 from .manifest import MANIFEST, Manifest, read_manifest
-from .zip_reader import UnreadableZip, ZipReader
+from .zip_reader import ZipReader
 
 _PACKAGE = re.compile(rb'\b(?:import|include)\s+"(@[ -!#-~]+)"')
 _BAD_NAME = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG)
@@ -65,12 +65,8 @@ class Template:
         if self._origin.is_dir():
             files = filter(Path.is_file, self._origin.rglob(only or "*"))
             return {file.relative_to(self._origin).as_posix(): file.read_bytes() for file in files}
-        try:
-            with closing(ZipReader(self._origin)) as archive:
-                members = self._members(archive)
-                return {name: archive.read(member) for name, member in members.items() if only in ("", name)}
-        except UnreadableZip as error:
-            raise self.broken(f"its zip cannot be read: {error}") from None
+        with closing(ZipReader(self._origin, lambda why: self.broken(f"its zip cannot be read: {why}"))) as archive:
+            return {name: archive.read(member) for name, member in self._members(archive).items() if only in ("", name)}
 
     def _members(self, archive: ZipReader) -> dict[str, str]:
         """Returns the names of the zip's files, by their path from the manifest. Hidden files are left out.

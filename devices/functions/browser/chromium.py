@@ -151,7 +151,7 @@ def running(settings: Mapping[str, Any]) -> Chromium:
 
 
 def _start(program: Path | None) -> Chromium:
-    """Tries Chromium's own sandbox first. That needs user namespaces, which many containers forbid, and not root."""
+    """Tries Chromium's own sandbox first. That does not work for root, or in containers that forbid user namespaces."""
     if program and os.geteuid() != 0:
         with suppress(Crashed):
             return Chromium(program)

@@ -89,7 +89,7 @@ def convert(document: Document, params: ComposeParams, work: Work) -> Document:
 
 @contextmanager
 def _empty_tab(name: str, scripts: bool, work: Work) -> Generator[Tab]:
-    """Lends an empty tab. Chromium is replaced after any failure, so that no page can cause trouble for the next."""
+    """Yields an empty tab. Chromium is replaced after any failure, so that no page can cause trouble for the next."""
     try:
         browser = chromium.running(work.settings)
     except TimeoutError:
@@ -100,7 +100,7 @@ def _empty_tab(name: str, scripts: bool, work: Work) -> Generator[Tab]:
     except BaseException as error:
         browser.stop()
         if isinstance(error, NavigatedAway):
-            message = f"'{name}' goes on to another page, so there is nothing to print."
+            message = f"'{name}' redirects to another page, so there is nothing to print."
             raise Fault("text-lost", message, "Send the page that has the content.") from None
         if isinstance(error, Crashed | CommandFailed | TimeoutError):
             message = f"Chromium crashed or gave up on '{name}'."

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from lxml import etree
-
 from ....model import xml
 from ....model.failure import Fault
+from ...formats.xml_elements import local_name
 
 _DATA = "{http://www.xfa.org/schema/xfa-data/1.0/}"
 _HTML = "{http://www.w3.org/1999/xhtml}"
@@ -55,7 +54,7 @@ def _element_lines(element: xml.Element, fields: dict[str, _FormField]) -> list[
     if not text and not inner:
         return []
     is_picture = element.get(f"{_DATA}contentType", "").startswith("image/")
-    return _value_lines(etree.QName(element).localname, text, fields, is_picture) + [f"  {line}" for line in inner]
+    return _value_lines(local_name(element), text, fields, is_picture) + [f"  {line}" for line in inner]
 
 
 def _value_lines(name: str, text: str, fields: dict[str, _FormField], is_picture: bool = False) -> list[str]:

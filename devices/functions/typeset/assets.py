@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from ....model.failure import Fault
 from ....model.limits import Limits
-from ...formats.templates.zip_reader import UnreadableZip, ZipReader
+from ...formats.templates.zip_reader import ZipReader
 
 _NATIVE = ("PNG", "JPEG", "GIF", "WEBP")
 _CONVERTED = ("TIFF", "BMP", "JPEG2000", "AVIF")
@@ -59,17 +59,17 @@ class AssetFolder:
                 yield name, shutil.copyfile(file, next(self._unused_paths))
 
     def _unpack(self, name: str, file: Path) -> Iterator[tuple[str, Path]]:
-        try:
-            with closing(ZipReader(file)) as archive:
-                self._limits.enforce("archive_parts", len(archive.sizes), f"The number of assets in '{name}'")
-                self._limits.enforce("unpacked_bytes", sum(archive.sizes.values()), f"The asset '{name}'")
-                for member, size in archive.sizes.items():
-                    self._limits.enforce("file_bytes", size, f"The asset '{member}'")
-                    copy = next(self._unused_paths)
-                    copy.write_bytes(archive.read(member))
-                    yield member, copy
-        except UnreadableZip as error:
-            raise Fault("bad-asset", f"The asset '{name}' is damaged: {error}.", "Send it again.") from None
+        def unreadable(why: str) -> Fault:
+            return Fault("bad-asset", f"The asset '{name}' cannot be read: {why}.", "Send a complete, unencrypted zip.")
+
+        with closing(ZipReader(file, unreadable)) as archive:
+            self._limits.enforce("archive_parts", len(archive.sizes), f"The number of assets in '{name}'")
+            self._limits.enforce("unpacked_bytes", sum(archive.sizes.values()), f"The asset '{name}'")
+            for member, size in archive.sizes.items():
+                self._limits.enforce("file_bytes", size, f"The asset '{member}'")
+                copy = next(self._unused_paths)
+                copy.write_bytes(archive.read(member))
+                yield member, copy
 
     def _convert_image(self, name: str, file: Path) -> None:
         """Converts an image to PNG if Typst cannot read it, or if PDF/A would refuse its colours."""

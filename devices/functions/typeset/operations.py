@@ -46,8 +46,7 @@ def typeset(document: Document, params: TypesetParams, work: Work) -> list[Docum
         raise Fault("bad-parameter", "Merging would lose the tags that PDF/UA needs.", "Leave out 'merge'.")
     # A byte of an image is far less work than a byte of content.
     size = document.file.size + sum(file.size for file in work.assets.values()) // 10
-    is_large = size > _MAX_SMALL_BYTES
-    if is_large:
+    if is_large := size > _MAX_SMALL_BYTES:
         document = document.with_facts(page_count=size // BYTES_PER_PAGE)
     return _typeset(Typesetter(document, params, work, work.assets), available_templates(work), defer=is_large)
 

@@ -28,7 +28,7 @@ class Typesetter:
 
     @cached_property
     def assets(self) -> AssetFolder:
-        """The assets are prepared on first use, because for deferred content that could outlast the first stage."""
+        """The assets are prepared on first use, because that could exceed the timeout of the stage that defers them."""
         return _asset_folder(tuple(self._asset_files.items()), self.work)
 
     def make_pdf(self, template: Template, content: Mapping[str, object], context: ReaderContext) -> Document:

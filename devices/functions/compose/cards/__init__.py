@@ -13,6 +13,7 @@ from typing import Any
 from PIL import Image
 
 from .....model.document import Document, Finding
+from .....model.failure import listed
 from .....model.function import Work
 from ....formats.attachment import Attachment
 from ....formats.declarations import ComposeParams
@@ -48,7 +49,7 @@ def write(document: Document, target: Path, params: ComposeParams, work: Work) -
     write_sections(({"kind": "cards", "rows": rows[at : at + _ROWS_PER_SECTION]} for at in starts), text, target)
     if files:
         target.write_bytes(embed_files(target.read_bytes(), files))
-        names = ", ".join(dict.fromkeys(file.name for file in files[:10]))
+        names = listed(list(dict.fromkeys(file.name for file in files)))
         message = f"Files inside '{document.name}' have no pages, and are attached to the PDF: {names}."
         findings.append(Finding("part-not-converted", message))
     return Conversion(text, findings)

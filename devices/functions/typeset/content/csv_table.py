@@ -51,9 +51,9 @@ def _non_blank_lines(text: str) -> list[_CsvLine]:
         for cells in reader:
             lines.append(_CsvLine(number, [cell.strip() for cell in cells]))
             number = reader.line_num + 1
-    except csv.Error as error:
-        remedy = "Close each quote at the end of its cell."
-        raise _MalformedCsv(f"is broken in line {number}: {error}", remedy) from None
+    except csv.Error:
+        why = f"is broken in line {number}, where a quoted cell does not end with its closing quote"
+        raise _MalformedCsv(why, "Close each quote at the end of its cell, and double any quote inside it.") from None
     return [line for line in lines if any(line.cells)]
 
 

@@ -49,11 +49,8 @@ def parse_content(name: str, source: bytes, encoding: str = "") -> Content:
         raise Fault("empty-file", f"'{name}' is empty.", "Send XML, JSON or CSV.")
     beginning = source[:4096]
     if not beginning.startswith(_UTF_16) and _OTHER_FILE_TYPE.search(beginning):
-        raise Fault(
-            "unsupported-type",
-            f"'{name}' is not XML, JSON or CSV, so it cannot be typeset.",
-            "Save a spreadsheet as CSV. For finished documents and images, use the flow 'convert'.",
-        )
+        remedy = "Save a spreadsheet as CSV. For finished documents and images, use the flow 'convert'."
+        raise Fault("unsupported-type", f"'{name}' is not XML, JSON or CSV, so it cannot be typeset.", remedy)
     first = b"" if name.lower().endswith((".csv", ".tsv")) else beginning.lstrip(_BOM_AND_SPACES)[:1]
     if first == b"<":
         return Content(name, source, "xml", xml.parse(source, f"'{name}'"))

@@ -15,6 +15,7 @@ from .nodes import Nodes, joined, node, take, text_of, tidy
 from .running_text import RunningText
 
 _METADATA_GROUPS = ("journal-meta", "article-meta", "history", "contrib-group", "title-group", "journal-title-group")
+_WITHOUT_TEXT = (*_METADATA_GROUPS, "front", "front-stub", "kwd-group", "alternatives", "{*}tr", "{*}row")
 _TYPE_ATTRIBUTES = ("date-type", "pub-type", "pub-id-type", "journal-id-type", "contrib-type")
 _LABEL_FORMATS = {"ref": "[{}]", "disp-formula": "({})", "fig": "{}", "table-wrap": "{}", "aff": "{}", "fn": "{}"}
 
@@ -30,9 +31,7 @@ def read(root: Element, context: ReaderContext) -> dict[str, Any]:
 
 def _wrap_stray_text(root: Element) -> None:
     """Wraps text in an element where JATS allows only elements, because the reader looks only at elements there."""
-    for parent in list(
-        root.iter(*_METADATA_GROUPS, "front", "front-stub", "kwd-group", "alternatives", "{*}tr", "{*}row")
-    ):
+    for parent in list(root.iter(*_WITHOUT_TEXT)):
         for child in list(parent):
             tail, child.tail = child.tail, None
             if tail and tail.strip():
@@ -73,8 +72,8 @@ def _article(root: Element, running: RunningText) -> dict[str, Any]:
         "running-title": " ".join(map(text_of, meta.findall("title-group/alt-title")[:1] or titles)),
         "journal": journal,
         "issue": _issue(meta, running),
-        "subjects": running.taken(meta, "article-categories//subject", " · "),
-        "title": running.taken(meta, "title-group/article-title"),
+        "subjects": running.take_text(meta, "article-categories//subject", " · "),
+        "title": running.take_text(meta, "title-group/article-title"),
         "subtitles": [
             running.text(each) for tag in ("subtitle", "*/trans-title") for each in take(meta, f"title-group/{tag}")
         ],
@@ -93,8 +92,8 @@ def _article(root: Element, running: RunningText) -> dict[str, Any]:
 
 
 def _issue(meta: Element, running: RunningText) -> Nodes:
-    where = joined((volume_and_pages(meta, running), running.taken(meta, "elocation-id")), ":")
-    doi = running.taken(meta, "article-id[@pub-id-type='doi']")
+    where = joined((volume_and_pages(meta, running), running.take_text(meta, "elocation-id")), ":")
+    doi = running.take_text(meta, "article-id[@pub-id-type='doi']")
     return joined((tidy([meta.findtext("pub-date/year", "")]), where, ["doi:", *doi] if doi else []), " · ")
 
 
@@ -116,7 +115,7 @@ def _authors(meta: Element, running: RunningText) -> dict[str, Any]:
     affiliations = take(meta, "contrib-group/aff") + take(meta, "aff")
     return {
         "authors": authors,
-        "behalf": running.taken(meta, "contrib-group/on-behalf-of"),
+        "behalf": running.take_text(meta, "contrib-group/on-behalf-of"),
         "affiliations": [{"label": running.label(each), "text": tidy(running.element(each))} for each in affiliations],
         "author-notes": [_note(each, running) for each in take(meta, "author-notes/*")],
     }
@@ -124,18 +123,18 @@ def _authors(meta: Element, running: RunningText) -> dict[str, Any]:
 
 def _note(element: Element, running: RunningText) -> dict[str, Nodes]:
     label = running.label(element)
-    paragraphs = running.taken(element, "p")
+    paragraphs = running.take_text(element, "p")
     return {"label": label, "text": running.anchor(element) + joined((running.text(element), paragraphs), " ")}
 
 
 def _abstract(element: Element, running: RunningText) -> dict[str, Any]:
-    identifier = running.taken(element, "object-id")
+    identifier = running.take_text(element, "object-id")
     nodes = running.anchor(element) + running.section(element) + ([node("note", identifier)] if identifier else [])
     return {"language": _language(element) or None, "c": nodes}
 
 
 def _keywords(group: Element, running: RunningText) -> dict[str, Any]:
-    title = joined((running.label(group), running.taken(group, "title")), " ")
+    title = joined((running.label(group), running.take_text(group, "title")), " ")
     return {
         "title": title,
         "language": _language(group),

@@ -19,9 +19,9 @@ def format_citation(element: Element, running: "RunningText") -> Nodes:
     named = joined((tidy(running.element(each)) for each in authors), ", ")
     for each in authors:
         element.remove(each)
-    year = running.taken(element, "year")
-    titles = [running.taken(element, tag) for tag in ("article-title", "chapter-title", "data-title")]
-    source = running.taken(element, "source")
+    year = running.take_text(element, "year")
+    titles = [running.take_text(element, tag) for tag in ("article-title", "chapter-title", "data-title")]
+    source = running.take_text(element, "source")
     where = joined(([node("italic", source)] if source else [], volume_and_pages(element, running)), " ")
     sentences: Nodes = []
     for part in filter(None, (named, year, *titles, where, *(_detail(each, running) for each in list(element)))):
@@ -31,9 +31,9 @@ def format_citation(element: Element, running: "RunningText") -> Nodes:
 
 def volume_and_pages(element: Element, running: "RunningText") -> Nodes:
     """Returns text such as 12(3):45–67."""
-    issue = running.taken(element, "issue")
-    volume = running.taken(element, "volume") + (["(", *issue, ")"] if issue else [])
-    pages = joined((running.taken(element, "fpage"), running.taken(element, "lpage")), "–")
+    issue = running.take_text(element, "issue")
+    volume = running.take_text(element, "volume") + (["(", *issue, ")"] if issue else [])
+    pages = joined((running.take_text(element, "fpage"), running.take_text(element, "lpage")), "–")
     return joined((volume, pages), ":")
 
 

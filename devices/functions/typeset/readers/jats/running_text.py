@@ -126,15 +126,15 @@ class RunningText:
         """Returns the element's content without spaces at its ends."""
         return tidy(self.content(element))
 
-    def taken(self, parent: Element, path: str, separator: Node = " ") -> Nodes:
+    def take_text(self, parent: Element, path: str, separator: Node = " ") -> Nodes:
         """Returns the text of the elements at `path`, and removes them so that they are not printed twice."""
         return joined((self.anchor(each) + self.text(each) for each in take(parent, path)), separator)
 
     def label(self, element: Element) -> Nodes:
-        return self.taken(element, "label")
+        return self.take_text(element, "label")
 
     def section(self, element: Element) -> Nodes:
-        title = joined((self.label(element), self.taken(element, "title")), "\u2002")
+        title = joined((self.label(element), self.take_text(element, "title")), "\u2002")
         named = bool(title) or local_name(element) in ("ack", "ref-list", "abstract", "trans-abstract")
         self.level += named
         heading = [node("heading", title, level=self.level, default=local_name(element))] if named else []
@@ -143,14 +143,16 @@ class RunningText:
         return [*heading, *as_blocks(body)]
 
     def _box(self, element: Element) -> Nodes:
-        title = joined((self.label(element), self.taken(element, "title"), self.taken(element, "caption/title")), " ")
+        title = joined(
+            (self.label(element), self.take_text(element, "title"), self.take_text(element, "caption/title")), " "
+        )
         return [node("box", ([node("subtitle", title)] if title else []) + self.text(element))]
 
     def _figure(self, element: Element) -> Nodes:
-        label, title = self.label(element), self.taken(element, "caption/title")
-        caption, identifier = self.taken(element, "caption"), self.taken(element, "object-id")
+        label, title = self.label(element), self.take_text(element, "caption/title")
+        caption, identifier = self.take_text(element, "caption"), self.take_text(element, "object-id")
         alt = " ".join(text_of(each) for each in take(element, "alt-text"))
-        notes = self.taken(element, "permissions")
+        notes = self.take_text(element, "permissions")
         body = self.text(element)
         for each in body:
             if isinstance(each, dict) and each["k"] == "graphic":
@@ -167,7 +169,7 @@ class RunningText:
         return [node(kind, asset=self._context.find_image(reference), file=reference, alt=alt), *self.text(element)]
 
     def _table(self, element: Element) -> Nodes:
-        caption = self.taken(element, "{*}caption")
+        caption = self.take_text(element, "{*}caption")
         table = tables.read_table(element, self.text)
         return [*as_blocks(caption), *([table] if table["cells"] else []), *as_blocks(self.text(element))]
 
@@ -241,7 +243,7 @@ class RunningText:
         return [node("ref", self.text(element), label=label)]
 
     def _definition(self, element: Element) -> Nodes:
-        term = self.taken(element, "term")
+        term = self.take_text(element, "term")
         return [node("definition", self.text(element), term=term)]
 
     def _footnote(self, element: Element, mark: str) -> Nodes:
@@ -254,12 +256,12 @@ class RunningText:
 
     def _name(self, element: Element) -> Nodes:
         cited = next(element.iterancestors("ref", "element-citation"), None) is not None
-        family, given = self.taken(element, "surname"), self.taken(element, "given-names")
+        family, given = self.take_text(element, "surname"), self.take_text(element, "given-names")
         if re.fullmatch(f"[{_HAN}]+", "".join(each for each in family + given if isinstance(each, str))):
             parts = [family + given]
         else:
             parts = [family, given] if cited or element.get("name-style") == "eastern" else [given, family]
-        return joined((self.taken(element, "prefix"), *parts, self.text(element)), " ")
+        return joined((self.take_text(element, "prefix"), *parts, self.text(element)), " ")
 
     def _date(self, element: Element) -> Nodes:
         parts = [text_of(each) for tag in ("year", "month", "day") for each in take(element, tag)]

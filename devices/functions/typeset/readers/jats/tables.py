@@ -84,10 +84,10 @@ def _place_cells(rows: list[Element], top: int, names: dict[str, int]) -> Iterat
 
 
 def _spans(cell: Element, names: dict[str, int]) -> tuple[int, int]:
+    """Returns how many columns and rows the cell covers."""
     named = names.get(cell.get("nameend", ""), 0) - names.get(cell.get("namest", ""), 0) + 1
-    return max(named, _int_attribute(cell, "colspan"), 1), max(
-        _int_attribute(cell, "rowspan"), _int_attribute(cell, "morerows") + 1
-    )
+    across = max(named, _int_attribute(cell, "colspan"), 1)
+    return across, max(_int_attribute(cell, "rowspan"), _int_attribute(cell, "morerows") + 1)
 
 
 def _int_attribute(element: Element, attribute: str) -> int:
