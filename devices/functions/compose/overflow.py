@@ -33,7 +33,7 @@ class OverflowMeter:
         write_pdf(rendered, target)
         widest = 0.0
         with pymupdf.open(target) as pdf:
-            for page, rectangles, printed in zip(rendered.pages, anchors, pdf, strict=True):
+            for page, rectangles, printed in zip(rendered.pages, anchors, pdf.pages(), strict=True):
                 left, _, right, _ = rectangles.get(self._root_id, (0, 0, page.width, 0))
                 texts = (box[2] for kind, box in printed.get_bboxlog() if kind == "fill-text")
                 text_edge = max(texts, default=0) / POINTS_PER_PIXEL - page.bleed["left"]
