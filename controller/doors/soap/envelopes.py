@@ -29,6 +29,7 @@ _NEXT_ACTOR = "http://schemas.xmlsoap.org/soap/actor/next"
 _MAX_INLINE_BYTES = 1 << 20
 _ENVELOPE_FAULTS = {"version-mismatch": "VersionMismatch", "must-understand": "MustUnderstand"}
 """SOAP allows no `detail` in these faults, because they are not about the body."""
+_soap = ElementMaker(namespace=_SOAP, nsmap={"soap": _SOAP})
 _ours = ElementMaker(namespace=NAMESPACE, nsmap={None: NAMESPACE})
 
 
@@ -88,19 +89,19 @@ def body_element(envelope: Element) -> Element:
     return body[0]
 
 
-def soap_response(body: bytes, status: int = 200) -> Response:
-    return Response(_envelope(body), status, error_headers(status), "text/xml")
+def soap_response(body: bytes) -> Response:
+    return Response(_envelope(body), media_type="text/xml")
 
 
 def fault_response(failure: Failure, _: Request | None = None) -> Response:
     """SOAP requires the status 500 for every fault. The exception is 401, which makes a client send its token."""
     code = _ENVELOPE_FAULTS.get(failure.code) or ("Client" if failure.blame == "input" else "Server")
     message, remedy = xml_text(failure.message), xml_text(failure.remedy)
-    fault = etree.Element(f"{{{_SOAP}}}Fault", nsmap={"soap": _SOAP})
-    fault.extend([E.faultcode(f"soap:{code}"), E.faultstring(f"{message} {remedy}".strip())])
+    fault = _soap.Fault(E.faultcode(f"soap:{code}"), E.faultstring(f"{message} {remedy}".strip()))
     if failure.code not in _ENVELOPE_FAULTS:
         fault.append(E.detail(_ours.Refusal(_ours.Code(failure.code), _ours.Message(message), _ours.Remedy(remedy))))
-    return soap_response(etree.tostring(fault, encoding="utf-8"), 401 if status_of(failure) == 401 else 500)
+    envelope, status = _soap.Envelope(_soap.Body(fault)), 401 if status_of(failure) == 401 else 500
+    return Response(etree.tostring(envelope, encoding="utf-8"), status, error_headers(status), "text/xml")
 
 
 def file_content_response(name: str, media_type: str, path: Path, mtom: bool) -> Response:
