@@ -21,8 +21,8 @@ T = TypeVar("T")
 
 _BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 _TYPE_NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
-_BOUNDS = {"ge": "at least", "gt": "more than", "le": "at most", "lt": "less than"}
-_BOUNDS |= {"min_length": "at least", "max_length": "at most"}
+_RANGE_BOUNDS = {"ge": "at least", "gt": "more than", "le": "at most", "lt": "less than"}
+_BOUNDS = _RANGE_BOUNDS | {"min_length": "at least", "max_length": "at most"}
 _MAX_QUOTED_LENGTH = 200
 
 
