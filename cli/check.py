@@ -10,7 +10,7 @@ app = typer.Typer()
 
 @app.command()
 def check(topology: TopologyFile) -> None:
-    """Check a topology. Each mistake is reported with its file, its line and how to fix it."""
+    """Check a topology. A mistake is reported with its file, its line and how to fix it."""
     from .host.reload import read_topology
 
     checked = read_topology(topology)
@@ -25,13 +25,9 @@ def doctor(topology: OptionalTopology = None, json: Json = False) -> None:
 
     devices = (device for _, device in read_topology(topology).root.edges())
     surveys = {device.path: device.function.survey(device.settings) for device in devices if device.function}
-    if json:
-        show.print_json(surveys)
-    else:
-        rows: list[tuple[str, ...]] = []
-        for path, survey in surveys.items():
-            note = survey.missing or " ".join(sorted(survey.languages or ()))
-            state = "ok" if not survey.missing else "optional" if survey.optional else "missing"
-            rows.append((path, state, survey.version, note))
-        show.print_table(("Device", "State", "Version", ""), rows)
+    rows: list[tuple[str, ...]] = []
+    for path, survey in surveys.items():
+        state = "ok" if not survey.missing else "optional" if survey.optional else "missing"
+        rows.append((path, state, survey.version, survey.missing or " ".join(sorted(survey.languages or ()))))
+    show.print_json_or_table(json, surveys, ("Device", "State", "Version", ""), rows)
     raise typer.Exit(any(survey.missing and not survey.optional for survey in surveys.values()))

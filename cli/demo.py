@@ -22,7 +22,7 @@ _STEPS = (
 
 @app.command()
 def demo(output: Output = Path("oakgall-demo")) -> None:
-    """Typeset an invoice, render it and OCR that image, on an embedded cluster."""
+    """Typeset an invoice, render it and OCR that image, on a temporary, embedded cluster."""
     file = Path(str(files("oakgall.devices") / "formats/templates/shipped/invoice/sample.xml"))
     with cluster(url=None) as client:
         for title, flow, params in _STEPS:

@@ -2,17 +2,15 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..model.failure import Fault, suggest
+from ..model.tree import FlowView
 from . import show
 from .connection import connect
 from .options import Json, Url
-
-if TYPE_CHECKING:
-    from ..model.tree import FlowView
 
 app = typer.Typer()
 
@@ -35,7 +33,7 @@ def flows(
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """List the flows and their parameters. Without a server, list those of the default topology."""
+    """List the flows and their parameters. Without --url, list those of the default topology."""
     known = {each.name: each for each in _flows(url)}
     if flow and flow not in known:
         raise Fault("unknown-flow", f"There is no flow '{flow}'.", suggest(flow, known))
@@ -50,9 +48,7 @@ def flows(
             show.print_table(("Parameter", "Choices", "Default", ""), rows)
 
 
-def _flows(url: str | None, topology: Path | None = None) -> "list[FlowView]":
-    from ..model.tree import FlowView
-
+def _flows(url: str | None, topology: Path | None = None) -> list[FlowView]:
     if url:
         return connect(url).request(list[FlowView], "GET", "/v1/flows", timeout=10)
     from ..controller.api.flow_views import flow_views
@@ -62,7 +58,7 @@ def _flows(url: str | None, topology: Path | None = None) -> "list[FlowView]":
     return flow_views(load(topology, installed()))
 
 
-def _flows_for_completion(context: typer.Context) -> "list[FlowView]":
+def _flows_for_completion(context: typer.Context) -> list[FlowView]:
     with suppress(Fault):  # The error is reported when the command runs.
         return _flows(context.params.get("url"), context.params.get("topology"))
     return []

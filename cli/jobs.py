@@ -17,7 +17,7 @@ app = typer.Typer()
 jobs = typer.Typer()
 app.add_typer(jobs, name="jobs")
 
-JobId = Annotated[str, typer.Argument(metavar="ID")]
+JobId = Annotated[str, typer.Argument(metavar="ID", description="As shown by `oakgall jobs`.")]
 
 
 @jobs.callback(invoke_without_command=True)
@@ -28,7 +28,7 @@ def list_jobs(
     ] = "",
     flow: Annotated[str, typer.Option(description="Only the jobs of this flow.")] = "",
     project: Annotated[str, typer.Option(description="Only the jobs of this project.")] = "",
-    cmd_id: Annotated[str, typer.Option(description="Only the jobs with this CmdId.")] = "",
+    cmd_id: Annotated[str, typer.Option(description="Only the jobs with this CmdId, which their sender chose.")] = "",
     limit: Annotated[int, typer.Option(description="The most jobs to list, up to 1000.")] = 20,
     url: Url = None,
     json: Json = False,
@@ -39,11 +39,8 @@ def list_jobs(
             os.environ["OAKGALL_URL"] = url
         return
     found = connect(url).jobs(state=state, flow=flow, project=project, cmd_id=cmd_id, limit=limit)
-    if json:
-        show.print_json(found)
-    else:
-        rows = ((job.id, job.created, job.flow, job.cmd_id, job.state, _note(job)) for job in found)
-        show.print_table(("Id", "Created", "Flow", "CmdId", "State", ""), rows)
+    rows = ((job.id, job.created, job.flow, job.cmd_id, job.state, _note(job)) for job in found)
+    show.print_json_or_table(json, found, ("Id", "Created", "Flow", "CmdId", "State", ""), rows)
 
 
 @jobs.command("show")

@@ -56,7 +56,7 @@ def run(
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """Run a flow on some files and save the results. Without a server, the flow runs on an embedded cluster."""
+    """Run a flow on some files and save the results. Without --url, it starts a temporary, embedded cluster."""
     params = _read_params(param or ())
     cmd_id = params.pop("cmd_id", "") or params.pop("cmd-id", "") or uuid.uuid4().hex
     inputs = find_inputs(files or (), output)
@@ -81,14 +81,16 @@ def run(
 
 @app.command()
 def submit(
-    command: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="COMMAND.xml")],
+    command: Annotated[
+        Path, typer.Argument(exists=True, dir_okay=False, description="An XML file with a <Command> or <Commands>.")
+    ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", file_okay=False, description="Save the results in this folder.")
     ] = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """Send a <Command> or <Commands> to the controller, and show its jobs."""
+    """Send an XML command to the server, and show its jobs."""
     client = connect_with_retries(url)
     with show.progress_bar() as report:
         answer = client.submit(command.read_bytes())

@@ -31,7 +31,7 @@ def up(
     topology: OptionalTopology = None,
     data: Data = None,
     http: Annotated[
-        str, typer.Option(metavar="HOST:PORT", description="Where to listen for callers.")
+        str, typer.Option(metavar="HOST:PORT", description="The address to serve HTTP on.")
     ] = "127.0.0.1:8420",
     http_timeout: Annotated[
         int, typer.Option(ge=1, le=86_400, description="Seconds for which an upload or a download may stall.")
@@ -64,7 +64,7 @@ def up(
         ),
     ] = "",
 ) -> None:
-    """Run the controller and its host's devices. SIGHUP reloads the topology; SIGTERM or Ctrl-C stops gracefully."""
+    """Start a server: the controller and its devices. SIGHUP reloads the topology; SIGTERM or Ctrl-C stops it."""
     from .host import start
 
     options = start.HttpOptions(http, http_timeout, tls_certificate, tls_key, peers)
@@ -79,7 +79,7 @@ def join(
     storage: Storage = "",
     health: Health = "",
 ) -> None:
-    """Run the devices that the topology places on another host. Run it again elsewhere for a replica."""
+    """Run this host's devices, and connect them to the cluster. Several machines may run the same host."""
     from .host import start
 
     start.join(topology, host, data or _DATA / "hosts" / host, storage, health)
@@ -87,7 +87,7 @@ def join(
 
 @app.command()
 def certificates(topology: TopologyFile) -> None:
-    """Create the missing certificates of the topology's hosts. Each needs ca.pem and its own .pem and .key."""
+    """Create the missing TLS certificates of the hosts. Give each host ca.pem and its own .pem and .key."""
     from .host.reload import issue_certificates, read_topology
 
     for path in issue_certificates(read_topology(topology)):

@@ -40,6 +40,13 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     Console(markup=False, highlight=False, emoji=False, width=width).print(table)
 
 
+def print_json_or_table(json: bool, value: object, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    if json:
+        print_json(value)
+    else:
+        print_table(headings, rows)
+
+
 def print_stages(job: Job) -> None:
     rows = (
         (each.name, each.state, f"{each.done}/{each.tasks}", ", ".join(each.devices), f"{each.ran:.2f} s")

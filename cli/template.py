@@ -23,11 +23,12 @@ from .options import Json, Url
 if TYPE_CHECKING:
     from ..client import Client
 
-commands = typer.Typer(description="Write and manage the templates of the flow typeset.", no_args_is_help=True)
+commands = typer.Typer(description="Write and manage the templates that the flow 'typeset' uses.", no_args_is_help=True)
 app = typer.Typer()
 app.add_typer(commands, name="template")
 
 Source = Annotated[Path, typer.Argument(exists=True, description="A template's folder or zip.")]
+Name = Annotated[str, typer.Argument(description="The template's name.")]
 Project = Annotated[str, typer.Option(description="The project that the template belongs to.")]
 
 
@@ -73,18 +74,15 @@ def add(
 def list_all(project: Project = "default", url: Url = None, json: Json = False) -> None:
     """List the project's templates and the shipped ones."""
     views = connect(url).request(list[TemplateView], "GET", "/v1/templates", params={"project": project})
-    if json:
-        show.print_json(views)
-    else:
-        rows = ((each.name, each.version or "shipped", each.description) for each in views)
-        show.print_table(("Name", "Version", "Description"), rows)
+    rows = ((each.name, each.version or "shipped", each.description) for each in views)
+    show.print_json_or_table(json, views, ("Name", "Version", "Description"), rows)
 
 
 @commands.command("show")
 def show_one(
-    name: str,
+    name: Name,
     output: Annotated[Path | None, typer.Option("--output", "-o", description="Save its files as this zip.")] = None,
-    version: Annotated[int, typer.Option(description="The version to save. The default is the current one.")] = 0,
+    version: Annotated[int, typer.Option(description="The version to save, or 0 for the current one.")] = 0,
     project: Project = "default",
     url: Url = None,
     json: Json = False,
@@ -106,7 +104,7 @@ def show_one(
 
 
 @commands.command()
-def remove(name: str, project: Project = "default", url: Url = None) -> None:
+def remove(name: Name, project: Project = "default", url: Url = None) -> None:
     """Remove a template with all its versions. Jobs that were already accepted can still use it."""
     connect(url).request(type(None), "DELETE", _route(name, project))
 
@@ -117,11 +115,11 @@ def preview(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", description="The PDF to write. The default is NAME-preview.pdf.")
     ] = None,
-    once: Annotated[bool, typer.Option("--once", description="Do not wait for changes.")] = False,
+    once: Annotated[bool, typer.Option("--once", description="Typeset the sample once, and exit.")] = False,
     project: Project = "default",
     url: Url = None,
 ) -> None:
-    """Typeset a template's sample, and again whenever a file changes. Without a server, use an embedded cluster."""
+    """Typeset a template's sample each time a file changes. Without --url, it starts an embedded cluster."""
     output = (output or Path(f"{_name(source)}-preview.pdf")).resolve()
     if output.suffix.lower() != ".pdf" or not output.parent.is_dir():
         raise Fault("bad-option", f"Cannot write a PDF to {output}.", "Name a .pdf file in a folder that exists.")

@@ -1,16 +1,13 @@
 """`oakgall tree`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import typer
 
+from ..model.tree import DeviceView
 from . import show
 from .connection import connect
 from .options import Json, Url
-
-if TYPE_CHECKING:
-    from ..model.tree import DeviceView
 
 app = typer.Typer()
 
@@ -18,16 +15,11 @@ app = typer.Typer()
 @app.command()
 def tree(url: Url = None, json: Json = False) -> None:
     """Show the devices, with their state and load."""
-    from ..model.tree import DeviceView
-
     root = connect(url).request(DeviceView, "GET", "/v1/tree")
-    if json:
-        show.print_json(root)
-    else:
-        show.print_table(("Device", "Host", "State", "Busy", "Waiting", "Offers"), _rows(root))
+    show.print_json_or_table(json, root, ("Device", "Host", "State", "Busy", "Waiting", "Offers"), _rows(root))
 
 
-def _rows(device: "DeviceView", branch: str = "", indent: str = "") -> Iterator[tuple[object, ...]]:
+def _rows(device: DeviceView, branch: str = "", indent: str = "") -> Iterator[tuple[object, ...]]:
     """`branch` is drawn before the device's own name, and `indent` before the branches of its children."""
     busy = f"{device.busy}/{device.slots}" if device.function else ""
     waiting = sum(queue.depth for queue in device.queues) or ""

@@ -112,8 +112,8 @@ def path_in(node: YamlNode) -> Path:
     text = VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), node.scalar("A path"))
     try:
         return (node.file.parent / Path(text).expanduser()).resolve()
-    except (OSError, RuntimeError, ValueError) as error:
-        node.refuse(f"'{node.text}' is not a path: {str(error).rstrip('.')}.", "Name a file or folder.")
+    except (OSError, RuntimeError, ValueError):
+        node.refuse(f"'{node.text}' is not a path.", "Check it for an unknown ~user, or for links that form a loop.")
 
 
 def _parse(file: Path) -> YamlNode:

@@ -30,7 +30,7 @@ def prepare(log_level: int) -> None:
     )
     logging.basicConfig(handlers=[_LibraryLog()], level=logging.WARNING)
     sys.setswitchinterval(0.001)  # The database's thread needs the GIL briefly, and often.
-    # Jobs in memory are many objects and few cycles. A young generation stays small enough to search in some 30 ms.
+    # Jobs in memory are many objects and few cycles. The young generation stays small enough to scan in 30 ms.
     gc.set_threshold(50_000, 2, 700)
 
 
@@ -92,9 +92,10 @@ def listener(address: str) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         bound = socket.create_server((host.strip("[]") or "127.0.0.1", int(port)), family=family, backlog=2048)
-    except (OSError, ValueError, OverflowError) as error:
+    except (OSError, ValueError, OverflowError, TypeError) as error:
+        reason = str(error.strerror).partition(" (")[0] if isinstance(error, OSError) else "it is not a host and port"
         remedy = "Choose another address with --http HOST:PORT."
-        raise Fault("bad-option", f"Cannot listen on {address}: {error}.", remedy) from None
+        raise Fault("bad-option", f"Cannot listen on {address}: {reason}.", remedy) from None
     bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return bound
 
@@ -102,6 +103,5 @@ def listener(address: str) -> socket.socket:
 def url_of(bound: socket.socket) -> str:
     """Returns the URL at which a client on this machine reaches the socket."""
     host, port = bound.getsockname()[:2]
-    if host in _LOOPBACK_FOR:
-        host = _LOOPBACK_FOR[host]
+    host = _LOOPBACK_FOR.get(host) or host
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

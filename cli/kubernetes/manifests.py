@@ -55,7 +55,7 @@ class Manifests:
             yield from self._objects_of(pod)
 
     def _objects_of(self, pod: Pod) -> Iterator[Object]:
-        if pod.is_dialled or pod.has_standby:
+        if pod.has_remote_children or pod.has_standby:
             # A standby is ready but its tree's port is closed, so children must learn every controller's address.
             headless = {"clusterIP": "None", "publishNotReadyAddresses": True} if pod.has_standby else {}
             yield self._service(pod.tree_service, pod.host, {"name": "tree", "port": TREE_PORT}, **headless)
@@ -67,7 +67,7 @@ class Manifests:
         template = {"metadata": {"labels": pod.labels, "annotations": checksum}, "spec": pod.spec()}
         selector = {"selector": {"matchLabels": pod.labels}}
         deployment: Object = {**selector, "template": template}
-        if pod.host == MAIN_HOST or pod.is_dialled:  # A replica of a dialled host would get no children of its own.
+        if pod.host == MAIN_HOST or pod.has_remote_children:  # No children would connect to a replica of a parent.
             replicas = 2 if pod.has_standby else 1
             # Old and new pods never run together, so that no standby takes over with an outdated topology.
             deployment = {"replicas": replicas, "strategy": {"type": "Recreate"}, **deployment}

@@ -53,7 +53,7 @@ class Pod:
         return tree_service(self.instance, self.host, self.storage)
 
     @property
-    def is_dialled(self) -> bool:
+    def has_remote_children(self) -> bool:
         return self.host in parent_hosts(self.portable.topology)
 
     @property
@@ -65,7 +65,7 @@ class Pod:
         return [self.portable.slots[leaf.path] for leaf in self.leaves]
 
     def secret_keys(self) -> set[str]:
-        """Each host gets only the secrets that it uses."""
+        """Returns the names of the secrets that this host uses. It is given no others."""
         keys: set[str] = set()
         if any(leaf.function and leaf.function.trusted for leaf in self.leaves):
             keys.update(VARIABLE.findall(self.portable.text("sources", "targets")))
@@ -110,7 +110,7 @@ class Pod:
         return volumes
 
     def _container(self) -> Object:
-        ports = {"health": _HEALTH_PORT} | ({"tree": TREE_PORT} if self.is_dialled else {})
+        ports = {"health": _HEALTH_PORT} | ({"tree": TREE_PORT} if self.has_remote_children else {})
         if self.host == MAIN_HOST:
             ports["http"] = HTTP_PORT
             arguments = ["up", f"{_CONFIG}/topology.yaml", "--http", f"0.0.0.0:{HTTP_PORT}"]

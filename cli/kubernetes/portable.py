@@ -10,7 +10,7 @@ from ...topology.reader import YamlNode, read
 from ...topology.tree import Topology
 
 _SLOTS = 2
-"""The slots of a device that declares none. Left to itself, a container would count the cores of its whole machine."""
+"""The slots of a device that declares none. A container would otherwise count the cores of its whole machine."""
 
 
 class PortableTopology:
@@ -27,14 +27,14 @@ class PortableTopology:
                 section["slots"] = self.slots[device.path]
 
     def files(self) -> dict[str, str]:
-        """The topology, and the modules beside it that its custom steps name."""
+        """Returns the topology's file, and the modules beside it that its custom steps name."""
         text = self.text()
         modules = sorted(self.topology.file.parent.glob("*.py"))
         named = [each for each in modules if re.search(rf'"{re.escape(each.stem)}(\.py)?:', text)]
         return {"topology.yaml": text} | {each.name: each.read_text("utf-8-sig") for each in named}
 
     def text(self, *keys: str) -> str:
-        """All of it, or what stands under some top-level keys."""
+        """Returns the YAML for these top-level keys, or for the whole topology if none are given."""
         chosen = {key: value for key, value in self._keys.items() if key in keys or not keys}
         return yaml.dump(chosen, Dumper=PlainDumper, sort_keys=False, allow_unicode=True, width=1000)
 
@@ -53,7 +53,7 @@ class PlainDumper(yaml.SafeDumper):
 
 
 def _as_typed(dumper: Any, node: YamlNode) -> yaml.ScalarNode:
-    """Text is quoted and the rest is not, so that `1.10` and `"1.10"` both stay what they were."""
+    """Quotes text and nothing else, so that `1.10` and `"1.10"` both stay what they were."""
     if isinstance(node.value, str):
         return yaml.ScalarNode("tag:yaml.org,2002:str", node.value, style='"')
     return yaml.ScalarNode(dumper.resolve(yaml.ScalarNode, node.text or "null", (True, False)), node.text or "null")

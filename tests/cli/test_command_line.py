@@ -78,6 +78,13 @@ def test_exit_codes_say_whose_fault_it_was(cluster, tmp_path):
     assert cluster.command("jobs", "--url", "http://127.0.0.1:0").returncode == 3
 
 
+def test_a_wrong_address_or_file_is_explained_in_plain_words(cluster, tmp_path):
+    up = cluster.command("up", "--http", "localhost", "--data", tmp_path)
+    assert "Cannot listen on localhost: it is not a host and port." in up.stderr
+    (tmp_path / "windows.json").write_text('{"windows":\nnone}')
+    assert "Correct line 2." in cluster.command("project", "windows", "default", tmp_path / "windows.json").stderr
+
+
 def test_a_command_is_submitted_listed_and_shown(cluster, tmp_path):
     (tmp_path / "c.xml").write_text("<Command><CmdName>probe</CmdName><CmdId>[red]cli</CmdId></Command>")
     key, state = cluster.command("submit", tmp_path / "c.xml").stdout.split()
