@@ -12,8 +12,6 @@ from collections.abc import Callable
 from math import ceil
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from ..model.function import Function
 from ..model.messages import Down, Drain, Finish, Offer, Offers, Status, Task, Up, Withdraw
 from ..topology.tree import Device
@@ -41,7 +39,6 @@ class Leaf:
         self._survey = function.survey(device.settings)
         self._language_packages = function.language_packages
         self._version = f"{function.name}/{self._survey.version}".replace(" ", "-")
-        setup = replace(setup, code=str(device.folder))
         self._slot_count, self._spare_count = (0, 0) if self._survey.missing else (device.slots, device.spare_slots)
         self._slots = [
             Slot(function, setup, scratch, self._version, self._on_finished)

@@ -88,6 +88,7 @@ class DeviceManager:
             store=str(self.store.root),
             limits=self.topology.declared.limits,
             settings=self._settings(device, function),
+            code=str(device.folder),
         )
         return Leaf(device, function, setup, self.store.incoming)
 

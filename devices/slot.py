@@ -1,6 +1,7 @@
 """A slot runs one task at a time in its engine, and watches that engine's time and memory.
 
-Every task that a slot is given is finished exactly once, whatever goes wrong, because each entry point `_recovers`.
+Every task that a slot is given is finished exactly once, whatever goes wrong. To that end, each method that the event
+loop calls has the decorator `_recovers`.
 """
 
 import asyncio
@@ -88,8 +89,8 @@ class Slot:
         self._allowed = None, 0  # A new link numbers its attempts from the start.
         self._task_began = time.monotonic()
         if engine := self.engine or self._start_engine():
-            ordered = [(task.operation, task.documents, _params_with_secrets(task), task.assets) for task in tasks]
-            engine.send(TaskBatch(ordered, self._task_began + _CHECK_INTERVAL, [task.job for task in tasks]))
+            batch = [(task.job, task.operation, task.documents, _with_secrets(task), task.assets) for task in tasks]
+            engine.send(TaskBatch(batch, self._task_began + _CHECK_INTERVAL))
             self._set_timer(_CHECK_INTERVAL, self._check_engine)
 
     def withdraw(self, attempt: int) -> None:
@@ -237,7 +238,7 @@ class Slot:
         self._on_finished(finishes)
 
 
-def _params_with_secrets(task: Task) -> dict[str, Value]:
+def _with_secrets(task: Task) -> dict[str, Value]:
     """Returns the task's parameters, with each secret in place of its HMAC."""
     if not task.secrets:
         return task.params

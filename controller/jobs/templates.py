@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Set
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, func, select
@@ -27,13 +26,11 @@ class TemplateDetails(msgspec.Struct, frozen=True):
 _ByProject = dict[str, dict[str, TemplateView]]
 
 
-class _Key(NamedTuple):
-    project: str
-    name: str
-
-
 class Templates:
-    """Keeps the list in memory, because every typesetting job reads it and only this controller changes it."""
+    """Lists, adds and removes templates.
+
+    The list is kept in memory, because every typesetting job reads it and only this controller changes it.
+    """
 
     def __init__(self, database: Database, shipped: Iterable[TemplateView]) -> None:
         self._shipped = {template.name: template for template in shipped}
@@ -67,19 +64,19 @@ class Templates:
 
     async def add(self, project: str, name: str, file: Blob, details: TemplateDetails, requester: str) -> TemplateView:
         """Adds a version. The file must already be synced to disk."""
-        self._by_project = await self._database.write(_add, _Key(project, name), file, details, requester)
+        self._by_project = await self._database.write(_add, project, name, file, details, requester)
         return self.find(project, name)
 
     async def remove(self, project: str, name: str) -> None:
-        self._by_project = await self._database.write(_remove, _Key(project, name))
+        self._by_project = await self._database.write(_remove, project, name)
 
 
 def _file(version: TemplateVersion) -> Blob:
     return Blob(version.sha256, version.size)
 
 
-def _owner(key: _Key) -> str:
-    return f"template/{key.project}/{key.name}"
+def _owner(project: str, name: str) -> str:
+    return f"template/{project}/{name}"
 
 
 def _load(connection: Connection) -> _ByProject:
@@ -95,15 +92,17 @@ def _load(connection: Connection) -> _ByProject:
     return by_project
 
 
-def _add(connection: Connection, key: _Key, file: Blob, details: TemplateDetails, requester: str) -> _ByProject:
+def _add(
+    connection: Connection, project: str, name: str, file: Blob, details: TemplateDetails, requester: str
+) -> _ByProject:
     """Adds a version, unless the file is the current one. A version's number is never reused, even after a removal."""
-    named = select(templates).filter_by(project=key.project, name=key.name)
+    named = select(templates).filter_by(project=project, name=name)
     last = connection.execute(named.order_by(templates.c.version.desc()).limit(1)).first()
     if last is None or last.removed or last.sha256 != file.sha256:
         version = last.version + 1 if last else 1
         row = {
-            "project": key.project,
-            "name": key.name,
+            "project": project,
+            "name": name,
             "version": version,
             "sha256": file.sha256,
             "size": file.size,
@@ -112,12 +111,12 @@ def _add(connection: Connection, key: _Key, file: Blob, details: TemplateDetails
             "added_by": requester,
         }
         insert_missing(connection, templates, [row])
-        file_uses.add(connection, [(_owner(key), key.project, [file])])
+        file_uses.add(connection, [(_owner(project, name), project, [file])])
     return _load(connection)
 
 
-def _remove(connection: Connection, key: _Key) -> _ByProject:
+def _remove(connection: Connection, project: str, name: str) -> _ByProject:
     removed = func.coalesce(templates.c.removed, time.time())
-    connection.execute(templates.update().filter_by(project=key.project, name=key.name).values(removed=removed))
-    file_uses.release(connection, [_owner(key)])
+    connection.execute(templates.update().filter_by(project=project, name=name).values(removed=removed))
+    file_uses.release(connection, [_owner(project, name)])
     return _load(connection)

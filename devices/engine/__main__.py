@@ -39,10 +39,10 @@ def serve(device: socket.socket) -> None:
     decode = msgspec.msgpack.Decoder(TaskBatch).decode
     while body := read():
         batch = decode(body)
-        for index, (operation, documents, params, assets) in enumerate(batch.tasks):
+        for index, (job, operation, documents, params, assets) in enumerate(batch.tasks):
             result, began = TaskResult(), time.monotonic()
             if index == 0 or began < batch.begin_by:
-                store.job = batch.jobs[index]
+                store.job = job
                 try:
                     result.documents = worker.perform(operations[operation], documents, params, assets)
                 except Fault as fault:

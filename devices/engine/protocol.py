@@ -26,13 +26,11 @@ class EngineSetup(Struct):
 
 
 class TaskBatch(Struct, array_like=True):
-    tasks: list[tuple[str, list[Document], dict[str, Value], Blob | None]]
-    """The operation, documents, parameters and assets of each task. The engine answers each task before it starts the
-    next, so that a crash can be attributed to one task."""
+    tasks: list[tuple[int, str, list[Document], dict[str, Value], Blob | None]]
+    """The job, operation, documents, parameters and assets of each task. The engine answers each task before it starts
+    the next, so that a crash can be attributed to one task."""
     begin_by: float
     """A time on the monotonic clock. After it, the engine answers every task but the first as not begun."""
-    jobs: list[int]
-    """The job of each task."""
 
 
 class TaskResult(Struct, array_like=True):
