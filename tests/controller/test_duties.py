@@ -95,6 +95,7 @@ class Injectable(Cluster):
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with Injectable(tmp_path_factory.mktemp("duties")) as running:
+        assert "Error in sitecustomize" not in running.log(), "a target of `injects` does not exist"
         running.join("edge")
         running.all_ready()
         yield running
@@ -295,7 +296,7 @@ def test_a_row_that_cannot_be_served_fails_and_the_next_is_served(cluster, arm):
     arm.logged(key=f"{POISON}-row")
 
 
-@injects("windows", "controller.jobs.windows.next_span")
+@injects("windows", "controller.jobs.windows.next_open_period")
 def test_windows_that_cannot_be_worked_out_stop_no_other_project(cluster, arm):
     arm("Asia/Tokyo")
     cluster.http.put("/v1/projects/tokyo").raise_for_status()
