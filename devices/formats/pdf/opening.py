@@ -22,6 +22,7 @@ pymupdf.TOOLS.mupdf_display_errors(False)
 class _PdfWithoutOutline(pymupdf.Document):
     def init_doc(self) -> None:
         """Leaves `outline` and `metadata` unset. Loading 5,000 bookmarks takes five times as long as a thumbnail."""
+        self.xref_get_key(-1, "Info/Title")  # If the Info dictionary is misplaced, this makes MuPDF repair the file.
 
 
 def open_pdf(path: Path, name: str, limits: Limits, password: str = "") -> pymupdf.Document:
