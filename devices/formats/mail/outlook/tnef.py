@@ -1,7 +1,8 @@
 """Reads the properties in a winmail.dat, the format (TNEF) in which Outlook sends rich text. See [MS-OXTNEF].
 
-The library tnefparse is not used. It strips the zero bytes from the end of an attached file, does not say when a file
-is cut short, and runs for hours if a count of properties is damaged.
+The library tnefparse is not used. It changes the end of an attached file, by stripping zero bytes or by keeping the
+padding. It does not say when a file is cut short. And it runs for hours on a damaged count of values, which cannot be
+checked beforehand, because only parsing a list of properties shows where its counts are.
 """
 
 import io
@@ -52,7 +53,8 @@ def read_tnef(data: bytes, name: str) -> MapiItem:
             _read_record(message, level, record, data[start : start + size])
     except (struct.error, ValueError):
         raise damaged(name, "winmail.dat", "one of its records is broken") from None
-    message.is_incomplete |= end > len(data) > _FILE_HEADER or bool(data[end:].strip(b"\0\r\n"))
+    # If only the last checksum is missing, nothing is lost.
+    message.is_incomplete |= end - _CHECKSUM > len(data) or bool(data[end:].strip(b"\0\r\n"))
     if message.is_incomplete and not message.attachments:
         raise damaged(name, "winmail.dat", "it is cut short, or one of its records is broken")
     return message
@@ -70,7 +72,7 @@ def _read_record(message: MapiItem, level: int, record: int, data: bytes) -> Non
         stream.seek(4)
         while stream.tell() < len(data):
             message.recipients.append(MapiItem())
-            _read_properties(stream, message.recipients[-1])
+            message.is_incomplete |= not _read_properties(stream, message.recipients[-1])
     elif record in _PROPERTIES and _PROPERTIES[record][0] not in item.values:
         item.add(*_PROPERTIES[record], data)
     elif record in _TIMES:

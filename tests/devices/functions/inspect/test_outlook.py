@@ -48,14 +48,29 @@ def test_a_winmail_that_is_cut_short_says_so(workbench):
     assert (attached.facts["error"], workbench.read(attached)) == ("damaged-file", winmail[:25])
 
 
+def test_a_winmail_that_lacks_only_its_last_checksum_is_complete(workbench):
+    (page,) = unpacked(workbench, m.winmail({m.BODY: "Text"})[:-2])
+    assert (codes(page), shown(workbench, page)) == ([], "Text")
+
+
+def test_a_file_in_a_winmails_property_list_comes_without_its_padding(workbench):
+    properties = struct.pack("<IHHII", 1, 0x0102, m.DATA, 1, 5) + b"First" + bytes(3)
+    winmail = m.winmail({m.BODY: "Text"}) + struct.pack("<BII", 2, 0x69005, len(properties)) + properties + bytes(2)
+    assert workbench.read(unpacked(workbench, winmail)[1]) == b"First"
+
+
 @pytest.mark.parametrize(
-    "properties",
-    [struct.pack("<I", 0xFFFFFFFF), struct.pack("<IHHI", 1, 0x1003, 0x0017, 0xFFFFFFFF)],
-    ids=["of properties", "of values"],
+    ("record", "properties"),
+    [
+        (0x69003, struct.pack("<I", 0xFFFFFFFF)),
+        (0x69003, struct.pack("<IHHI", 1, 0x1003, 0x0017, 0xFFFFFFFF)),
+        (0x69004, struct.pack("<II", 1, 0xFFFFFFFF)),
+    ],
+    ids=["of properties", "of values", "of a recipient's properties"],
 )
-def test_a_winmail_with_a_damaged_count_is_read_as_far_as_it_goes(workbench, properties):
+def test_a_winmail_with_a_damaged_count_is_read_as_far_as_it_goes(workbench, record, properties):
     winmail = m.winmail({m.BODY: "Text"}, attachments=[{m.DATA: b"First"}])
-    parts = unpacked(workbench, winmail + struct.pack("<BII", 1, 0x69003, len(properties)) + properties + bytes(2))
+    parts = unpacked(workbench, winmail + struct.pack("<BII", 1, record, len(properties)) + properties + bytes(2))
     assert (codes(parts[0]), shown(workbench, parts[1])) == (["mail-incomplete"], "First")
 
 
