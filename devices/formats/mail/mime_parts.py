@@ -39,9 +39,7 @@ def read_mime(data: bytes, name: str, decoder: Decoder) -> MailContent:
         raise damaged(name, "mail", "a header gives one parameter twice") from None
     message.fields = {label: value for label in _HEADERS if (value := mail.header(label))}
     if any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in mail.root.defects):
-        message.findings.append(
-            Finding("mail-incomplete", f"'{name}' ends early, so that its last parts may be missing.")
-        )
+        message.findings.append(Finding("mail-incomplete", f"'{name}' ends early, so its last parts may be missing."))
     return message
 
 
@@ -69,11 +67,8 @@ def _stray_text(mail: MimeMail, raw: str | None) -> MailContent:
 def _read_leaf(mail: MimeMail, part: MimePart, name: str) -> MailContent:
     kind, file_name, data = media_type(part), mail.file_name(part), content(part)
     if data.lstrip().startswith(_PGP_MESSAGE):
-        return MailContent(
-            attachments=[
-                MailAttachment(file_name or "encrypted.asc", data, fault=encrypted_for_recipient(name, "OpenPGP"))
-            ]
-        )
+        fault = encrypted_for_recipient(name, "OpenPGP")
+        return MailContent(attachments=[MailAttachment(file_name or "encrypted.asc", data, fault=fault)])
     if kind == "application/pgp-encrypted" and data.strip() == b"Version: 1":
         return MailContent()
     # Mailing lists and gateways move a signature out of its multipart/signed.

@@ -21,7 +21,7 @@ _STYLE_SHEET = re.compile(rf"(?i)(?:<link\b[^<>]*?\shref\s*=|@import\s*+(?:url\(
 _END_OF_BODY = "<!-- --></title></style></script></textarea></xmp></noscript></iframe></select></template><hr>"
 """Closes whatever a body has left open that would hide the next one."""
 _DRAWABLE = re.compile(rb"(?s)\xff\xd8|\x89PNG|GIF8|RIFF....WEBP|wOF[F2]")
-"""The signatures of the images and fonts that a body can surely show. Any other file gets its own page too."""
+"""The signatures of the images and fonts that a body can always show. Any other file gets its own page too."""
 
 
 def lay_out_mail(name: str, message: MailContent) -> Iterator[ContainerPart]:

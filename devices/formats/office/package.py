@@ -11,7 +11,6 @@ import uuid
 import zipfile
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -23,20 +22,12 @@ from ..faults import BROKEN_ZIP, damaged
 from .markup import PARSER, RELATIONSHIPS_URI
 
 
-@dataclass(frozen=True)
-class _Relationship:
-    kind: str
-    """The last word of its type, such as `image` or `chart`."""
-    target: str
-
-
 class Package:
     def __init__(self, path: Path, archive: zipfile.ZipFile, document: Document) -> None:
         self._path, self._archive, self._document = path, archive, document
         self._stored = {member.filename.replace("\\", "/"): member for member in archive.infolist()}
         self._changed: dict[str, bytes] = {}
         self._removed = False
-        self._relationships: dict[str, dict[str, _Relationship]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._stored)
@@ -67,17 +58,16 @@ class Package:
     def related(self, name: str, *kinds: str, even_missing: bool = False) -> dict[str, str]:
         """Returns the members that an Office Open XML member refers to, by relationship ID.
 
-        The empty name stands for the package itself. `kinds`, if given, selects the types of relationship.
+        The empty name stands for the package itself. `kinds`, if given, selects the relationships by the last word of
+        their type, such as `image` or `chart`.
         """
-        if (member := _relationships_member(name)) not in self._relationships:
-            elements = self.xml(member).iterchildren("{*}Relationship") if member in self else ()
-            internal = (each for each in elements if each.get("TargetMode") != "External")
-            self._relationships[member] = {each.get("Id", ""): _parse_relationship(each, name) for each in internal}
-        return {
-            key: each.target
-            for key, each in self._relationships[member].items()
-            if (not kinds or each.kind in kinds) and (even_missing or each.target in self)
+        listing = _relationships_member(name)
+        targets = {
+            each.get("Id", ""): _resolve(each.get("Target", ""), name)
+            for each in (self.xml(listing).iterchildren("{*}Relationship") if listing in self else ())
+            if each.get("TargetMode") != "External" and (not kinds or each.get("Type", "").rpartition("/")[2] in kinds)
         }
+        return {key: target for key, target in targets.items() if even_missing or target in self}
 
     def relate(self, name: str, kind: str, target: str) -> str:
         """Adds a relationship to a member that has some already, and returns its identifier."""
@@ -91,7 +81,6 @@ class Package:
         if not isinstance(content, bytes):
             content = etree.tostring(content, xml_declaration=True, encoding="UTF-8", standalone=True)
         self._changed[name] = content
-        self._relationships.pop(name, None)
 
     def update(self, name: str, change: Callable[[bytes], bytes]) -> None:
         """Applies `change` to a member, and stores the result if it differs."""
@@ -134,9 +123,8 @@ def new_path(folder: Path) -> Path:
     return folder / uuid.uuid4().hex
 
 
-def _parse_relationship(element: etree.Element, source: str) -> _Relationship:
-    target = posixpath.join("/", posixpath.dirname(source), unquote(element.get("Target", "")))
-    return _Relationship(posixpath.basename(element.get("Type", "")), posixpath.normpath(target).lstrip("/"))
+def _resolve(target: str, source: str) -> str:
+    return posixpath.normpath(posixpath.join("/", posixpath.dirname(source), unquote(target))).lstrip("/")
 
 
 def _relationships_member(name: str) -> str:

@@ -11,6 +11,7 @@ import pikepdf
 from pikepdf import Array, Dictionary, Name, Object
 from PIL import Image, ImageDraw, ImageFont
 
+from ....model.failure import listed
 from ...formats.fonts import colour_fonts, family_key
 from .checks.glyphs import parse_to_unicode
 from .office_file import OfficeFile
@@ -32,7 +33,7 @@ def draw_emoji(path: Path, file: OfficeFile) -> None:
         if any(font_file for _, font_file in font_files):
             pdf.save(path, deterministic_id=True)
     if blank:
-        file.report("glyph-missing", f"Some emoji of '{file.name}' could not be drawn: {' '.join(blank[:20])}.")
+        file.report("glyph-missing", f"Some emoji of '{file.name}' could not be drawn: {listed(blank, 20, ' ')}.")
 
 
 def _replace_glyphs(pdf: pikepdf.Pdf, font: Object, file: Path) -> list[str]:

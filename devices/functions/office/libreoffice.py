@@ -33,7 +33,7 @@ _START_TIMEOUT = 60
 _DEFAULT_LOCALE = "en-US"  # LibreOffice uses this for the system locale C.UTF-8.
 _MAX_OTHER_LOCALES = 3  # Each has a LibreOffice, which takes 40 MB or more of its own.
 _NEVER = 0  # The value in both MacroExecMode and UpdateDocMode.
-_RESTART = 81  # The status with which LibreOffice asks to be started again, once it has exported its profile.
+_RESTART = 81  # The status with which LibreOffice asks to be started again, once it has set up its profile.
 _OWN_FILES = ("/etc/libreoffice", "/var/lib/libreoffice", "/var/spool/libreoffice", "/etc/papersize", "/etc/paperspecs")
 """What LibreOffice may read, besides the system's files, its installation, the fonts and its private folder."""
 _LOCAL_SCHEME = re.compile(r"file|private|vnd\.libreoffice\.image|vnd\.sun\.star\.(?!webdav).*")
@@ -75,9 +75,9 @@ class LibreOffice:
         ]
         self._process = self._launch()
         atexit.register(self.stop)
-        self._context = context = self._connect(pipe)
-        _disable_remote_schemes(context)
-        _disable_media_player(context)
+        self._context = self._connect(pipe)
+        self._disable_remote_schemes()
+        self._disable_media_player()
         self._desktop = self.service("com.sun.star.frame.Desktop")
         self.toolkit = self.service("com.sun.star.awt.Toolkit")
         self._requests = _request_recorder()
@@ -233,6 +233,18 @@ class LibreOffice:
             if "OSL_PIPE" in (path := str(socket.laddr)):
                 Path(path).unlink(missing_ok=True)
 
+    def _disable_remote_schemes(self) -> None:
+        """Removes the handlers for `http:` and the like, so that LibreOffice does not even look up a link's host."""
+        broker = self.service("com.sun.star.ucb.UniversalContentBroker")
+        for each in broker.queryContentProviders():
+            if not _LOCAL_SCHEME.fullmatch(each.Scheme):
+                broker.deregisterContentProvider(each.ContentProvider, each.Scheme)
+
+    def _disable_media_player(self) -> None:
+        # LibreOffice would play each sound and video to get a picture of it, and wait 20 seconds for one.
+        if "com.sun.star.comp.avmedia.Manager_GStreamer" in self._context.ServiceManager.getAvailableServiceNames():
+            self._context.ServiceManager.remove("com.sun.star.comp.media.Manager_GStreamer")
+
 
 def _write_profile(target: Path, locale: str) -> None:
     profile = etree.parse(Path(__file__).with_name("profile.xcu"))
@@ -253,20 +265,6 @@ def _import_bridge(program: Path) -> Any:
     finally:
         sys.path.pop()
     return uno
-
-
-def _disable_remote_schemes(context: Any) -> None:
-    """Removes the handlers for `http:` and the like, so that LibreOffice does not even look up a link's host."""
-    broker = context.ServiceManager.createInstanceWithContext("com.sun.star.ucb.UniversalContentBroker", context)
-    for each in broker.queryContentProviders():
-        if not _LOCAL_SCHEME.fullmatch(each.Scheme):
-            broker.deregisterContentProvider(each.ContentProvider, each.Scheme)
-
-
-def _disable_media_player(context: Any) -> None:
-    # LibreOffice would play each sound and video to get a picture of it, and wait 20 seconds for one.
-    if "com.sun.star.comp.avmedia.Manager_GStreamer" in context.ServiceManager.getAvailableServiceNames():
-        context.ServiceManager.remove("com.sun.star.comp.media.Manager_GStreamer")
 
 
 def _request_recorder() -> Any:

@@ -1,5 +1,6 @@
 """An office file on its way to LibreOffice: its current content, and the findings about it so far."""
 
+import re
 import shutil
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -27,6 +28,10 @@ class OfficeFile:
     def rtf(self) -> RtfFile | None:
         """The parsed file, if it is RTF. Parsing is slow, so reading its text and repairing it share the result."""
         return RtfFile(self.path.read_bytes(), self.name) if self.media_type == RTF else None
+
+    def search(self, members: str, pattern: re.Pattern[bytes]) -> bool:
+        """Returns whether `pattern` occurs in these members or, if the file is not a package, anywhere in it."""
+        return self.package.search(members, pattern) if self.package else bool(pattern.search(self.path.read_bytes()))
 
     def report(self, code: str, message: str) -> None:
         self.findings.append(Finding(code, message))

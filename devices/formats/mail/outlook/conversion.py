@@ -36,7 +36,7 @@ def convert_item(item: MapiItem, name: str, decoder: Decoder) -> MailContent:
     message.fields = printed_fields(item, decoder)
     message.attachments = [_attachment(each) for each in item.attachments]
     if item.is_incomplete:
-        message.findings.append(Finding("mail-incomplete", f"'{name}' is damaged, so that parts of it may be missing."))
+        message.findings.append(Finding("mail-incomplete", f"'{name}' is damaged, so parts of it may be missing."))
     return message
 
 

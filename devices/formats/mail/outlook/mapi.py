@@ -1,7 +1,6 @@
 """An Outlook item as a set of MAPI properties, which is what both .msg and winmail.dat store. See [MS-OXPROPS]."""
 
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Self, TypeVar
@@ -33,7 +32,7 @@ def property_set(number: int) -> UUID:
 PUBLIC_STRINGS = property_set(0x20329)
 
 
-class _UndecodedString(bytes):
+class _Undecoded(bytes):
     """A string in the item's code page, which is known only when all properties have been read."""
 
 
@@ -64,18 +63,12 @@ class MapiItem:
 
     def decode_strings(self, decoder: Decoder, likely_label: str) -> None:
         """Decodes all strings together, because more text gives a better guess of an unstated code page."""
-        strings = list(self._undecoded())
+        lists = [values for item in (self, *self.recipients, *self.attachments) for values in item.values.values()]
+        sample = (each for values in lists for each in values if isinstance(each, _Undecoded) and not each.isascii())
         label = code_page_label(self.get(int, MESSAGE_CODE_PAGE)) or likely_label
-        encoding = decoder.encoding_of(b"\n".join(text for _, _, text in strings if not text.isascii()), label)
-        for values, index, text in strings:
-            values[index] = text.decode(encoding, "replace")
-
-    def _undecoded(self) -> Iterator[tuple[list[PropertyValue], int, bytes]]:
-        for item in (self, *self.recipients, *self.attachments):
-            for values in item.values.values():
-                yield from (
-                    (values, index, each) for index, each in enumerate(values) if isinstance(each, _UndecodedString)
-                )
+        encoding = decoder.encoding_of(b"\n".join(sample), label)
+        for values in lists:
+            values[:] = [each.decode(encoding, "replace") if isinstance(each, _Undecoded) else each for each in values]
 
 
 def _parse_value(kind: int, data: bytes) -> PropertyValue | None:
@@ -87,5 +80,5 @@ def _parse_value(kind: int, data: bytes) -> PropertyValue | None:
     if kind == STRING:
         return data.decode("utf-16-le", "replace").partition("\0")[0]
     if kind == STRING_8:
-        return _UndecodedString(data.partition(b"\0")[0])
+        return _Undecoded(data.partition(b"\0")[0])
     return data if kind in (BINARY, OBJECT) else None

@@ -3,7 +3,6 @@
 The functions yield None for an object that is only a picture.
 """
 
-import mmap
 import re
 import struct
 from collections.abc import Iterator
@@ -54,9 +53,7 @@ def objects_in_compound_file(path: Path, limits: Limits) -> Iterator[OfficeObjec
 
 
 def objects_in_rtf(path: Path) -> Iterator[OfficeObjectFile | None]:
-    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        objects = _RTF_OBJECT.findall(text)
-    for digits, picture in objects:
+    for digits, picture in _RTF_OBJECT.findall(path.read_bytes()):
         from oletools.oleobj import OleObject
 
         try:

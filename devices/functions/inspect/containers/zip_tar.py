@@ -115,7 +115,7 @@ def _check_end(archive: tarfile.TarFile, name: str) -> Iterator[Finding]:
     if any(end[: tarfile.BLOCKSIZE]):
         raise damaged(name, "tar archive", "a member's header is broken or cut short")
     if not end:
-        yield Finding("archive-incomplete", f"'{name}' has no end mark, so that its last members may be missing.")
+        yield Finding("archive-incomplete", f"'{name}' has no end mark, so its last members may be missing.")
 
 
 def compressed_parts(container: Document, params: InspectParams, work: Work) -> Iterator[ContainerPart | Finding]:

@@ -43,7 +43,7 @@ _character_widths = lru_cache(maxsize=128)(_CharacterWidths)
 
 
 class FontMetrics:
-    """Measures in hundredths of a millimetre. It ignores kerning, so it errs a little on the wide side."""
+    """Measures in hundredths of a millimetre. It ignores kerning, so its widths are slightly too large."""
 
     def __init__(self, office: LibreOffice, font: CellFont) -> None:
         self._widths = _character_widths(office, font.name, font.weight, font.is_italic)

@@ -31,7 +31,7 @@ class NumberTexts:
         texts = [_LONGEST_ERROR] if len(numbers) < len(values) else []
         samples = {min(numbers), max(numbers)} if numbers else set[float]()
         if self.is_general(number_format):
-            # It drops decimals to fit, but the whole part and the first digit that is not zero are to be seen.
+            # It drops decimals to fit, but the whole part and the first digit that is not zero must be visible.
             samples |= {min((abs(number) for number in numbers if number), default=0.0)}
             return texts + [self._text(number_format, _shortened(number)) for number in samples]
         if len(numbers) > 2 and self._is_date(number_format):

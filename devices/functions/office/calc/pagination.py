@@ -13,7 +13,7 @@ _STARTS_RIGHT_TO_LEFT = re.compile(r"[\W\d]*[\u0590-\u08ff]")
 
 
 class Pagination:
-    """The page breaks for the widths that the columns have when this object is made."""
+    """The page breaks for the current column widths. It must be created again after they change."""
 
     def __init__(self, grid: Grid, page: PageStyle) -> None:
         self._grid, self._sheet = grid, grid.sheet

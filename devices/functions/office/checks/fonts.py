@@ -23,7 +23,7 @@ _MAX_LISTED = 20
 
 @contextmanager
 def recording_font_use(toolkit: Any, use: FontUse) -> Generator[None]:
-    """Records the fonts of the text that LibreOffice lays out in the block. Fonts that a file only lists are not."""
+    """Records the fonts of the text that LibreOffice lays out in the block. It ignores fonts that are only listed."""
     toolkit.startTrackingFontMappingUse()
     yield
     for item in toolkit.finishTrackingFontMappingUse():

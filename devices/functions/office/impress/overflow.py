@@ -1,8 +1,8 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false, reportUnknownArgumentType=false
 """Enlarges the page of a slide whose text runs over its edge.
 
-LibreOffice writes all of a shape that touches the slide, and clips the page. Authors park what they do not want to show
-beside the slide, so a shape of which no letter is on the slide must not appear on the larger page.
+LibreOffice writes all of a shape that touches the slide, and clips the page. Authors move what they do not want to show
+off the slide, so a shape that has no letter on the slide must not appear on the larger page.
 """
 
 import re
@@ -47,9 +47,9 @@ def reveal_overflow(loaded: LoadedDocument, slides: Sequence[Any], expected: str
     overflows = _overflows(pdf, range(min(len(pdf), len(slides))), missing) if missing else {}
     if not overflows:
         return shown
-    parked = [text for page, each in overflows.items() for text in _parked_texts(slides[page], pdf[page], each)]
-    if parked:
-        for text in parked:
+    hidden = [text for page, each in overflows.items() for text in _off_slide_texts(slides[page], pdf[page], each)]
+    if hidden:
+        for text in hidden:
             text.setString("")
         loaded.export()
         overflows = _overflows(pdf := loaded.open_pdf(), overflows, missing)
@@ -86,7 +86,7 @@ def _overflow(page: pymupdf.Page, missing: Counter[str]) -> _Overflow | None:
     )
 
 
-def _parked_texts(slide: Any, page: pymupdf.Page, overflow: _Overflow) -> Iterator[Any]:
+def _off_slide_texts(slide: Any, page: pymupdf.Page, overflow: _Overflow) -> Iterator[Any]:
     area: _Box = (0, 0, page.rect.width, page.rect.height)
     for shape in shapes_in(slide):
         frame = shape.BoundRect

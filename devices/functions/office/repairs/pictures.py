@@ -1,7 +1,4 @@
-"""Handles the pictures that LibreOffice would leave blank.
-
-Those that Pillow can read become PNG, and others are reported.
-"""
+"""Converts the pictures that LibreOffice would leave blank to PNG, and reports those that Pillow cannot read."""
 
 import html
 import io
@@ -12,7 +9,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from .....model.failure import Fault
+from .....model.failure import Fault, listed
 from .....model.function import Work
 from ....formats.images import open_image, page_frames
 from ....formats.office.compound_file import BROKEN_OLE, CompoundFile
@@ -22,7 +19,6 @@ from ....formats.office.package import Package
 from ....formats.office.records import ppt_records
 from ..office_file import OfficeFile
 
-_MAX_LISTED = 10
 _ODF_PICTURE = re.compile(rb'<draw:(?:fill-)?image [^>]*?xlink:href="((?:Pictures|media)/[^"]+)"')
 _END_MARKS = {b"\x89PNG": b"IEND", b"\xff\xd8": b"\xff\xd9"}
 """PNG and JPEG. A file without its end mark may be cut short."""
@@ -35,7 +31,7 @@ _DRAWABLE = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _WITHOUT_SIGNATURE = (".dxf", ".met", ".pcd", ".pcx", ".ras", ".tga", ".xbm", ".xpm")
-"""Further formats that LibreOffice draws."""
+"""Other formats that LibreOffice draws."""
 _NEEDS_QUICKTIME = b"are needed to see this picture"
 """LibreOffice cannot draw a Mac PICT that QuickTime compressed. Such a picture holds this text to show in its place."""
 
@@ -55,7 +51,7 @@ def repair_pictures(file: OfficeFile) -> None:
         except Fault:
             blank.append(PurePosixPath(picture).name)
     if blank:
-        _report_not_drawn(file, ", ".join(blank[:_MAX_LISTED]))
+        _report_not_drawn(file, listed(blank))
 
 
 def check_ppt_pictures(file: OfficeFile) -> None:

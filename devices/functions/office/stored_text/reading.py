@@ -14,7 +14,6 @@ from ..writer.wordml import main_part
 from . import docx, drawingml, odf
 from .text import StoredText
 
-_MAX_SEARCHED_BYTES = 64 << 20
 _XML_STRING = re.compile(rb"<t(?: [^>]*)?>([^<]+)")
 _BINARY_STRING = re.compile(rb"\0\0((?:[ -~\xa0-\xff]\0){3,})")
 _LINK = re.compile(
@@ -26,7 +25,8 @@ _LINK = re.compile(
 
 def read_stored_text(file: OfficeFile) -> str:
     """Returns the text that the pages must show. It is empty for a format that only LibreOffice reads."""
-    if _has_links(file):
+    is_xml = file.package or file.media_type.endswith("flat-xml")
+    if is_xml and file.search(rf".*\.rels|{ODF_CONTENT_AND_STYLES}", _LINK):
         report_link_not_fetched(file)
     if file.package.names(r"_xmlsignatures/sig.*|META-INF/documentsignatures\.xml"):
         file.findings.append(signature_removed(file.name))
@@ -42,13 +42,6 @@ def read_stored_text(file: OfficeFile) -> str:
 
 def report_link_not_fetched(file: OfficeFile) -> None:
     file.report("link-not-fetched", f"'{file.name}' links to images or other files that are not shown.")
-
-
-def _has_links(file: OfficeFile) -> bool:
-    if not file.media_type.endswith("flat-xml"):
-        return file.package.search(rf".*\.rels|{ODF_CONTENT_AND_STYLES}", _LINK)
-    with file.path.open("rb") as stream:
-        return bool(_LINK.search(stream.read(_MAX_SEARCHED_BYTES)))
 
 
 def _read_text(file: OfficeFile) -> StoredText:

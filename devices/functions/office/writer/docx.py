@@ -56,7 +56,7 @@ def _unwrap_content_controls(root: etree.Element) -> bool:
 
 
 def _holds_stored_value(control: etree.Element) -> bool:
-    # A building block, such as a table of contents, is no value.
+    # A building block, such as a table of contents, is not a value.
     return not has_value_elsewhere(control) and control.find("{*}sdtPr/{*}docPartObj") is None
 
 

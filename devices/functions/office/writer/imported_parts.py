@@ -6,7 +6,6 @@ of them. So the repair leaves a mark in the place of each, and the part is inser
 
 import base64
 import email
-import email.policy
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -124,10 +123,9 @@ def _add_fillers(package: Package) -> None:
 
 def _read_mht(content: bytes, decoder: Decoder) -> tuple[str, dict[str, str]]:
     """Returns the page in an MHT file, and its images as data URLs by the addresses that the page may use."""
-    parts = list(email.message_from_bytes(content, policy=email.policy.compat32).walk())
     markup, base = "", ""
     images: dict[str, str] = {}
-    for part in parts:
+    for part in email.message_from_bytes(content).walk():
         if not isinstance(data := part.get_payload(decode=True), bytes):
             continue
         location = "".join(str(part.get("Content-Location", "")).split())

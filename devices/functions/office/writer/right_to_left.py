@@ -1,4 +1,4 @@
-"""Keeps the text in vector pictures readable that are in right-to-left paragraphs.
+"""Keeps the text in a vector picture readable when the picture is in a right-to-left paragraph.
 
 LibreOffice 7 draws such a picture in the paragraph's direction, which reverses its text and pushes it off the picture.
 """
@@ -19,7 +19,7 @@ def isolate_pictures(model: Any, file: OfficeFile) -> None:
     """Puts an invisible left-to-right mark on each side of the picture."""
     collections = [each for each in (model.GraphicObjects, model.EmbeddedObjects) if each.hasElements()]
     # Asking LibreOffice about each picture is slow, so the file is searched first.
-    if not collections or not _may_be_right_to_left(file):
+    if not collections or not file.search(_WITH_PARAGRAPHS, _RIGHT_TO_LEFT):
         return
     for picture in (picture for collection in collections for picture in collection):
         if picture.AnchorType.value == "AS_CHARACTER" and (anchor := picture.Anchor).WritingMode == _RL_TB:
@@ -28,9 +28,3 @@ def isolate_pictures(model: Any, file: OfficeFile) -> None:
             text.insertString(cursor, _LEFT_TO_RIGHT_MARK, False)
             cursor.goRight(1, False)
             text.insertString(cursor, _LEFT_TO_RIGHT_MARK, False)
-
-
-def _may_be_right_to_left(file: OfficeFile) -> bool:
-    if file.package:
-        return file.package.search(_WITH_PARAGRAPHS, _RIGHT_TO_LEFT)
-    return bool(_RIGHT_TO_LEFT.search(file.path.read_bytes()))

@@ -1,10 +1,10 @@
 """Reads an RTF file's text and finds its fields, in one pass (Rich Text Format Specification 1.9.1)."""
 
-import codecs
 import dataclasses
 import re
 from dataclasses import dataclass
 
+from ....formats.encodings import code_page_label
 from ....formats.faults import damaged
 from ....formats.rtf import FONT_ENCODINGS, TOKEN, unescape_text
 from ..stored_text.text import SYMBOL_FONTS, StoredText
@@ -146,9 +146,9 @@ class RtfFile:
             case b"mac" | b"pc" | b"pca":
                 self._code_page = _CHARACTER_SETS[word]
             case b"ansicpg":
-                self._code_page = _codec(number) or self._code_page
-            case b"cpg" if _codec(number):
-                self._font_code_pages[group.font] = _codec(number)
+                self._code_page = code_page_label(number) or self._code_page
+            case b"cpg" if label := code_page_label(number):
+                self._font_code_pages[group.font] = label
             case b"fcharset" if number in FONT_ENCODINGS:
                 self._font_code_pages[group.font] = FONT_ENCODINGS[number]
             case b"fcharset" if number == 2:
@@ -210,11 +210,3 @@ class RtfFile:
                 group.field.is_empty = False
             if group.header in self._printed_headers:
                 self.text.add(" " if group.is_deleted else text, group.is_hidden)
-
-
-def _codec(code_page: int) -> str:
-    """Returns the codec for a code page, or an empty name if Python has none."""
-    try:
-        return codecs.lookup(f"cp{code_page}").name
-    except LookupError:
-        return ""
