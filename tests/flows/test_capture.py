@@ -155,7 +155,7 @@ def test_a_decision_that_cannot_be_carried_out_is_refused_with_its_cause(cluster
     for decision, cause in [
         ({"pages": [{"number": 2}]}, "no page 2"),
         ({"pages": [{"number": 1}, {"number": 1}]}, "twice"),
-        ({"pages": [{"number": 1, "corrections": [{"word": 99, "text": "x"}]}]}, "no 99"),
+        ({"pages": [{"number": 1, "corrections": [{"word": 99, "text": "x"}]}]}, "no word 99"),
         ({"pages": [{"number": 1, "text": "a\0"}]}, "U+0000"),
         ({"pages": [{"number": 1, "turn": 45}]}, "45"),
         ({"pages": [{"number": 1, "rotate": 90}]}, "rotate"),
