@@ -5,7 +5,7 @@ import pytest
 
 from oakgall.devices.functions.office.libreoffice import running
 from tests.samples import office_objects as made
-from tests.samples.files import codes, converted, flat_odf, image, inspected, needs_office, opened, text_of
+from tests.samples.files import codes, converted, flat_odf, image, inspected, needs_office, opened, text_of, zip_of
 from tests.samples.office_objects import saved_as, slides, text_box
 
 pytestmark = needs_office
@@ -108,12 +108,14 @@ def test_a_shape_that_is_parked_at_the_edge_of_a_slide_stays_off_its_page(workbe
 
 @pytest.mark.parametrize("export_filter", [PPTX, PPT, ODP])
 def test_speaker_notes_stay_private_and_are_named(workbench, tmp_path, export_filter):
+    # PowerPoint stores zip archives inside a .ppt file. One near its end must not make the file count as a package.
+    theme = zip_of({"theme.xml": "<theme/>"}) if export_filter == PPT else b""
     box = text_box(["Do not mention the price"]).replace(
         "<draw:frame", '<draw:frame presentation:class="notes" presentation:style-name="n"'
     )
     notes = f'<presentation:notes><draw:page-thumbnail presentation:class="page"/>{box}</presentation:notes>'
     content = slides(text_box(["One"]), text_box(["Two"]) + notes)
-    result = converted(workbench, "a", saved_as(tmp_path, content, export_filter))
+    result = converted(workbench, "a", saved_as(tmp_path, content, export_filter) + theme)
     assert (text_of(workbench, result), codes(result)) == ("One Two", ["notes-hidden"])
     assert result.findings[0].message.endswith("notes: 2.")
 
