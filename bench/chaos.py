@@ -100,7 +100,7 @@ def measure(folder: Path) -> Iterator[Row]:
     doubled = len(ids) - len(set(ids.values())) + sum(len(each) > 1 for each in endings.values())
     yield Row("Jobs that succeeded with the right file", f"{right:,}", target=f"{JOBS:,}", met=right == JOBS)
     yield Row("Jobs made twice or with two results", str(doubled), target="0", met=not doubled)
-    yield Row("Endings called back", f"{len(endings):,}", target=f"{JOBS:,}", met=endings.keys() == ids.keys())
+    yield Row("Jobs called back", f"{len(endings):,}", target=f"{JOBS:,}", met=endings.keys() == ids.keys())
     yield Row(
         "Callbacks with a wrong signature", str(rig.receiver.missigned), target="0", met=not rig.receiver.missigned
     )

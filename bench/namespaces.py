@@ -3,7 +3,7 @@
 Two controllers, a converter's host, and a scanning host with an OCR host below it, each in a network namespace, on TLS,
 PostgreSQL and S3 (moto). A caller keeps sending invoices, office files, mails and scans, and repeats a command whose
 answer is lost. Meanwhile the scanning subtree is cut off and healed, the active controller is killed, PostgreSQL is
-restarted, and the next controller is frozen and woken. A trigger in the database notes every ending that is written,
+restarted, and the next controller is frozen and woken. A trigger in the database notes each final state when written,
 and each host's firewall counts what it sends to each other host. It needs root, and makes no link or rule outside its
 own namespaces.
 """

@@ -190,7 +190,7 @@ def invoices(folder: Path) -> Iterator[Row]:
     cost = miss - without
     yield Row("What a miss adds to an invoice", f"{cost * 1e3:.2f} ms", target="under 1 ms", met=cost < 1e-3)
     yield Row("The controller's CPU for that miss", f"{(cpu_on - cpu_off) / len(times[0]) * 1e3:.2f} ms")
-    yield Row("An invoice from the cache", f"{hit * 1e3:.1f} ms", f"typeset anew {without * 1e3:.1f} ms", without / hit)
+    yield Row("An invoice from the cache", f"{hit * 1e3:.1f} ms", f"uncached {without * 1e3:.1f} ms", without / hit)
 
 
 def measure(folder: Path) -> Iterator[Row]:

@@ -1,7 +1,7 @@
 """Ordinary files to PDF and PDF/A.
 
 Each file of the corpus's `sweep` folder goes over HTTP through `convert`, once as it is and once with `format=pdfa-3b`.
-Every file counts as sound. The results are judged by programs that share no code with Oakgall. veraPDF checks each
+Every file counts as valid. The results are judged by programs that share no code with Oakgall. veraPDF checks each
 PDF/A. poppler draws its first 12 pages and those of the plain PDF (for a PDF, of the source), and finds rasterised
 pages by their images. kreuzberg, or poppler for a PDF, reads the source's own text, and each of its words of four
 letters or more is looked for in what poppler reads from the result. A file that lacks a word, and has no finding about

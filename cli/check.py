@@ -15,7 +15,8 @@ def check(topology: TopologyFile) -> None:
 
     checked = read_topology(topology)
     devices = sum(1 for _ in checked.root.edges())
-    print(f"{topology} is valid: {devices} devices on {', '.join(checked.hosts)}; flows {', '.join(checked.commands)}.")
+    hosts, flows = ", ".join(checked.hosts), ", ".join(checked.commands)
+    print(f"{topology} is valid. Devices: {devices}. Hosts: {hosts}. Flows: {flows}.")
 
 
 @app.command()

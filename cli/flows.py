@@ -30,11 +30,12 @@ def complete_parameter(context: typer.Context) -> list[tuple[str, str]]:
 @app.command()
 def flows(
     flow: Annotated[str, typer.Argument(description="Show only this flow.", autocompletion=complete_flow)] = "",
+    topology: Annotated[Path | None, typer.Option(description="List the flows of this topology file.")] = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """List the flows and their parameters. Without --url, list those of the default topology."""
-    known = {each.name: each for each in _flows(url)}
+    """List the flows and their parameters. Without --url or --topology, list those of the default topology."""
+    known = {each.name: each for each in _flows(url, topology)}
     if flow and flow not in known:
         raise Fault("unknown-flow", f"There is no flow '{flow}'.", suggest(flow, known))
     found = [known[flow]] if flow else list(known.values())
@@ -48,8 +49,8 @@ def flows(
             show.print_table(("Parameter", "Choices", "Default", ""), rows)
 
 
-def _flows(url: str | None, topology: Path | None = None) -> list[FlowView]:
-    if url:
+def _flows(url: str | None, topology: Path | None) -> list[FlowView]:
+    if url and not topology:
         return connect(url).request(list[FlowView], "GET", "/v1/flows", timeout=10)
     from ..controller.api.flow_views import flow_views
     from ..devices.functions import installed

@@ -8,7 +8,10 @@ another project. The parent decides when to send such a task.
 """
 
 import asyncio
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import find_spec
 from math import ceil
 from pathlib import Path
 
@@ -38,7 +41,7 @@ class Leaf:
         self._operations = tuple(operation.name for operation in function.operations)
         self._survey = function.survey(device.settings)
         self._language_packages = function.language_packages
-        self._version = f"{function.name}/{self._survey.version}".replace(" ", "-")
+        self._version = f"{function.name}/{self._survey.version or _code_checksum(function)}".replace(" ", "-")
         self._slot_count, self._spare_count = (0, 0) if self._survey.missing else (device.slots, device.spare_slots)
         self._slots = [
             Slot(function, setup, scratch, self._version, self._on_finished)
@@ -183,3 +186,13 @@ class Leaf:
         if self._send and status != self._sent_status:
             self._sent_status = status
             self._send([status])
+
+
+def _code_checksum(function: Function) -> str:
+    """Stands in for a version, so that the cache does not return the results of a function's earlier code."""
+    modules = sorted({operation.code.partition(":")[0] for operation in function.operations})
+    code = b""
+    for module in modules:
+        with suppress(ImportError, OSError):  # The engine reports a module that it cannot import.
+            code += Path(spec.origin).read_bytes() if (spec := find_spec(module)) and spec.origin else b""
+    return f"{zlib.crc32(code):08x}"

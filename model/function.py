@@ -48,6 +48,8 @@ ObjectUse = Literal["identifies", "stores", "deletes"]
 class Params(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown_fields=True):
     """The base class for an operation's parameters.
 
+    Declare it as `class MyParams(Params, frozen=True)`.
+
     Each field has a default and the type str, int, float, bool or Literal. Use `Annotated[int, Meta(ge=1,
     description="…")]` to add limits and help. Callers write the field `drop_blank` as `drop-blank`.
     """
@@ -98,7 +100,8 @@ class Operation:
     """The Python function that does the work, as `module:name`. Only engines import it."""
     params: type[Params] = Params
     accepts: tuple[str, ...] = ()
-    """The media types that it takes, as patterns such as `image/*`. If this is empty, it takes any file."""
+    """The media types that it takes, as patterns such as `image/*`. If this is empty, it takes any file. A document has
+    a type only once a stage such as `inspect` or `convert` has run."""
     gives: Mapping[str, Value] = field(default_factory=dict[str, Value])
     """The facts that it reports. Each has a default, which a rule sees for a document that lacks the fact."""
     merges: Mapping[str, Merge] = field(default_factory=dict[str, Merge], kw_only=True)
@@ -127,7 +130,8 @@ class Survey:
     """What a function found installed on this host."""
 
     version: str
-    """The version of its code and libraries. Results that another version cached are not used."""
+    """The version of its code and libraries. Results that another version cached are not used. If this is empty, a
+    checksum of the operations' modules is used."""
     languages: frozenset[str] | None = None
     """The installed languages. With None, the device takes tasks in any language."""
     missing: str = ""
@@ -143,7 +147,7 @@ class Function:
     name: str
     """The name that a device gives under `function`."""
     operations: tuple[Operation, ...]
-    survey: Callable[[Mapping[str, Any]], Survey] = lambda settings: Survey("1")
+    survey: Callable[[Mapping[str, Any]], Survey] = lambda settings: Survey("")
     """Is called with the device's settings each time the host starts. It runs outside the engines, so it must be quick
     and should only look at the disk."""
     warm: str = ""

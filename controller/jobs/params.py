@@ -46,4 +46,4 @@ def mask_secrets(
 
 
 def _read(typed: list[tuple[str, str]], flow: str, known: Mapping[str, Parameter]) -> dict[str, Value]:
-    return read_pairs(typed, known, Parameter.read_unless_blank, f"'{flow}'")
+    return read_pairs(typed, known, Parameter.read_unless_blank, f"The flow '{flow}'")

@@ -121,7 +121,8 @@ class OnDemandRenditions:
         described = await self._identify(address)
         if not described.facts["has_file"]:
             return ObjectStatus(address.source, address.key, "none")
-        record = await self._services.database.write(objects.get, address)  # As a write, it sees all jobs that ended.
+        # This read is queued behind the pending writes, so that it sees every job that has ended.
+        record = await self._services.database.write(objects.get, address)
         failed_to_fetch = record.state == "failed" and not record.version
         if record.version == described.facts["version"] or failed_to_fetch:
             return (await self._services.database.read(read_statuses, [record], self.defaults))[0]

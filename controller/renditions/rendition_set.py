@@ -14,7 +14,7 @@ Kind = Literal[
     "preview",  # The PDF of a scan that has no text yet. `pdf` replaces it.
     "pdf",  # The final PDF. It has a text layer if it is a scan whose words were recognised.
     "pagecount",  # A document with the fact `page_count`. Its file is not kept.
-    "picture",  # One page at one width.
+    "picture",  # A thumbnail of one page at one width. Stored keys contain this name.
     "words",  # A document whose annexes are the recognised words. Its file is not kept.
     "text",  # The full text.
     "parts",  # The files in a mail or archive. Only their descriptions are kept.

@@ -139,6 +139,9 @@ def _round_trip(documents: list[Document]) -> list[Document]:
 
 def _check_type(operation: Operation, document: Document) -> None:
     if operation.accepts and not any(fnmatchcase(document.media_type, pattern) for pattern in operation.accepts):
+        if "media_type" not in document.facts:
+            message = f"'{operation.name}' needs to know the type of '{document.name}'."
+            raise Fault("unsupported-type", message, "Put a stage that runs 'inspect' before it in the flow.")
         raise Fault(
             "unsupported-type",
             f"'{document.name}' is {document.media_type}, which '{operation.name}' cannot take.",

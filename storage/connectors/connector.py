@@ -26,7 +26,7 @@ class SourceObject:
     """Changes whenever the content does. It is empty if the source has no versions."""
     name: str = ""
     wanted: str = ""
-    """The renditions that the source asks for, in its own spelling."""
+    """The names of the renditions that the source asks for, separated by commas."""
     has_file: bool = True
     size: int = 0
     """The size in bytes, if it is known before reading."""
@@ -34,10 +34,14 @@ class SourceObject:
 
 
 class SourceConnector(Protocol):
-    def describe(self, lookup: Lookup) -> SourceObject | None:
-        """Returns the object without its content, or None if the source cannot do that."""
+    """Both methods raise `ObjectMissing` for an unknown key. devices/functions/transfer/fetch.py calls them."""
 
-    def open(self, lookup: Lookup) -> AbstractContextManager[SourceObject]: ...
+    def describe(self, lookup: Lookup) -> SourceObject | None:
+        """Returns the object without its content, or None if this source can only be asked with `open`."""
+
+    def open(self, lookup: Lookup) -> AbstractContextManager[SourceObject]:
+        """Yields the object with its `content`, which can be read until the block ends."""
+        ...
 
 
 class TargetConnector(Protocol):

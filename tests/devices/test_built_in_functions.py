@@ -8,11 +8,14 @@ import pytest
 
 from oakgall.devices import functions
 from oakgall.devices.engine.worker import Worker
+from oakgall.devices.leaf import _code_checksum
 from oakgall.model import function
 from oakgall.model.document import Document
 from oakgall.model.failure import Fault
 from oakgall.model.limits import Limits
 from oakgall.storage.store import Store
+from tests.manual import examples
+from tests.paths import DOCS
 
 EXAMPLE = textwrap.dedent(re.search(r"(?ms)^ +from oakgall.*?^ +FUNCTION = .*?$", function.__doc__)[0])
 
@@ -39,3 +42,22 @@ def test_a_file_that_declares_another_name_is_reported(folder):
     (folder / "very_loud.py").write_text(EXAMPLE)
     with pytest.raises(Fault, match=r"very_loud\.py does not declare the function 'very-loud'"):
         functions.find("very-loud")
+
+
+def test_the_example_in_the_tour_of_the_code_works(folder):
+    [(_, code), _] = examples(DOCS / "architecture.md", "python")
+    (folder / "wordcount.py").write_text(code)
+    worker, [count] = Worker(Store(folder, folder), Limits(), {}), functions.find("wordcount").operations
+    document = Document(("1",), "a.txt", worker.keep(b"a few short words"))
+    [result] = worker.perform(count, [document.with_facts(media_type="text/plain")], {"min-length": 4})
+    assert result.facts["words"] == 2
+    [refused] = worker.perform(count, [document], {})
+    assert "runs 'inspect'" in refused.failure.remedy
+
+
+def test_a_function_without_a_survey_gets_another_version_when_its_code_changes(folder):
+    (folder / "loud.py").write_text(EXAMPLE)
+    before = _code_checksum(functions.find("loud"))
+    assert _code_checksum(functions.find("loud")) == before
+    (folder / "loud.py").write_text(EXAMPLE.replace("upper", "lower"))
+    assert _code_checksum(functions.find("loud")) != before
