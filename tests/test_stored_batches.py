@@ -11,14 +11,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from alembic import command
-from alembic.config import Config
 from sqlalchemy import MetaData, create_engine
 
-from oakgall.controller.database.schema import MIGRATIONS
 from tests.cluster import Cluster
 from tests.devices.functions.capture.batches import texts
 from tests.flows.test_capture import decide, reviews
+from tests.stored.first_schema import create_first_schema
 from tests.test_stored import files_of, stored_job
 
 STORED = Path(__file__).with_name("stored") / "long-batches"
@@ -41,9 +39,7 @@ def copy_to_postgresql(sqlite, url):
     sqlite.row_factory, tables = sqlite3.Row, MetaData()
     engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
     with engine.begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(MIGRATIONS))
-        command.upgrade(config, "0001")
+        create_first_schema(connection)
         tables.reflect(connection, only=lambda name, _: name != "alembic_version")
         for table in tables.sorted_tables:
             if rows := sqlite.execute(f"SELECT * FROM {table.name}").fetchall():

@@ -33,15 +33,15 @@ def prepare(connection: Connection, store: Store | None = None) -> None:
         raise Fault("database-too-new", message, "Run the release that wrote it, or a later one.", "system")
     elif found < head:
         log.info("migrating the database", schema=found, to=head)
-        migrate(connection, store=store)
+        _migrate(connection, store)
 
 
-def migrate(connection: Connection, revision: str = "head", store: Store | None = None) -> None:
+def _migrate(connection: Connection, store: Store | None) -> None:
     """Runs the migrations in one transaction, so that a failure or a crash leaves the database as it was."""
     config = Config(attributes={"connection": connection, "store": store})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with _foreign_keys_off(connection) if connection.dialect.name == "sqlite" else nullcontext():
-        command.upgrade(config, revision)
+        command.upgrade(config, "head")
 
 
 @contextmanager

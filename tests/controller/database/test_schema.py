@@ -11,6 +11,7 @@ from oakgall.controller.database import schema, tables
 from oakgall.controller.database.drivers import open_engine
 from oakgall.model.failure import Fault
 from oakgall.storage.store import Store
+from tests.stored.first_schema import create_first_schema
 from tests.test_stored import RELEASES
 
 INDEXES = {
@@ -54,7 +55,7 @@ def describe(connection):
 
 def restore(connection, release):
     """Loads what a release stored, and returns its tables."""
-    schema.migrate(connection, "0001")
+    create_first_schema(connection)
     released = MetaData()
     released.reflect(connection, only=lambda name, _: name != "alembic_version")
     with closing(sqlite3.connect(":memory:")) as dump:
@@ -72,7 +73,8 @@ def count_rows(connection):
 
 def test_the_migrations_give_the_declared_schema(connect):
     migrated, created = connect(), connect()
-    schema.migrate(migrated)
+    create_first_schema(migrated)
+    schema.prepare(migrated)
     schema.prepare(created)
     assert describe(migrated) == describe(created)
     version = text("SELECT version_num FROM alembic_version")
@@ -107,6 +109,27 @@ def test_a_migration_limits_expiry_times_to_valid_dates(connect, tmp_path):
     connection.execute(old.update().where(old.c.ended.is_not(None)).values(expires=9e11))
     schema.prepare(connection, Store(tmp_path))
     assert datetime.fromtimestamp(connection.scalar(select(func.max(tables.jobs.c.expires))), UTC).year == 9999
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "damage"),
+    [
+        ("flows", "definition", "{"),
+        ("flows", "definition", '{"stages": [{"run": "keep"}, 7]}'),
+        ("jobs", "command", '[{"annexes": 7}]'),
+        ("jobs", "command", '{"documents": [{"annexes": 7}]}'),
+        ("history", "checkpoints", '[{"findings":'),
+        ("history", "checkpoints", '[[7, {"findings": 7}]]'),
+    ],
+)
+def test_damaged_rows_do_not_stop_a_migration(connect, tmp_path, table, column, damage):
+    connection = connect()
+    old = restore(connection, "0.2.0")[table]
+    connection.execute(old.update().values({column: damage}))
+    expected = count_rows(connection)
+    schema.prepare(connection, Store(tmp_path))
+    assert count_rows(connection) == expected
+    assert set(connection.scalars(select(old.c[column]))) == {damage}
 
 
 def test_a_migration_that_fails_changes_nothing(connect):

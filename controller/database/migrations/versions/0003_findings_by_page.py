@@ -8,6 +8,7 @@ be repeated, and a verifier would be asked again about the new results.
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
@@ -19,6 +20,9 @@ revision = "0003"
 down_revision = "0002"
 
 Json = dict[str, Any]
+
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError
+"""What damaged JSON raises. Such a row is left as it is, and the controller fails only the jobs that need it."""
 
 # Failed and cancelled jobs are included, because a retry continues from their checkpoints.
 _JOBS = sa.text("""
@@ -32,29 +36,34 @@ _UPDATE_HISTORY = sa.text("UPDATE history SET checkpoints = :checkpoints WHERE j
 
 def upgrade() -> None:
     connection = op.get_bind()
-    flows = {row.id: json.loads(row.definition) for row in connection.execute(sa.text("SELECT * FROM flows"))}
-    for id, flow in flows.items():
-        for stage in flow["stages"]:
-            if "language" in stage.get("params", {}):
-                stage["language_parameter"] = "language"
-        connection.execute(_UPDATE_FLOW, {"id": id, "definition": json.dumps(flow)})
+    flows: dict[str, Json] = {}
+    for row in connection.execute(sa.text("SELECT id, definition FROM flows")).all():
+        with suppress(*_DAMAGE):
+            flow = json.loads(row.definition)
+            for stage in flow["stages"]:
+                if "language" in stage.get("params", {}):
+                    stage["language_parameter"] = "language"
+            connection.execute(_UPDATE_FLOW, {"id": row.id, "definition": json.dumps(flow)})
+            flows[row.id] = flow
     for job in connection.execute(_JOBS).all():
-        try:
-            command = json.loads(job.command)
-            flow = flows[command["definition"]]
-        except (ValueError, KeyError):
-            continue  # The controller fails a damaged job when it loads it.
-        history = {row.number: json.loads(row.checkpoints) for row in connection.execute(_HISTORY, {"job": job.id})}
-        results = {trail[0]: made for row in history.values() for trail, made in row if len(trail) == 1}
-        keys = _new_keys(flow, command, results)
-        for number, row in history.items():
-            # Two equal documents can have the same old key and different new ones.
-            rekeyed = [[[key, *trail[1:]], made] for trail, made in row for key in keys.get(trail[0]) or trail[:1]]
-            # A job with reviews is past the stages that read a finding's page, and its documents must stay as they are.
-            checkpoints = rekeyed if job.has_reviews else json.loads(json.dumps(rekeyed), object_hook=_with_page)
-            connection.execute(
-                _UPDATE_HISTORY, {"job": job.id, "number": number, "checkpoints": json.dumps(checkpoints)}
-            )
+        with suppress(*_DAMAGE):
+            connection.execute(_UPDATE_HISTORY, _new_history(connection, job, flows))
+
+
+def _new_history(connection: sa.Connection, job: sa.Row[Any], flows: dict[str, Json]) -> list[Json]:
+    """Returns the job's rows of `history`, with their checkpoints migrated."""
+    command = json.loads(job.command)
+    history = {row.number: json.loads(row.checkpoints) for row in connection.execute(_HISTORY, {"job": job.id})}
+    results = {trail[0]: made for row in history.values() for trail, made in row if len(trail) == 1}
+    keys = _new_keys(flows[command["definition"]], command, results)
+    rows: list[Json] = []
+    for number, row in history.items():
+        # Two equal documents can have the same old key and different new ones.
+        rekeyed = [[[key, *trail[1:]], made] for trail, made in row for key in keys.get(trail[0]) or trail[:1]]
+        # A job with reviews is past the stages that read a finding's page, and its documents must stay as they are.
+        checkpoints = rekeyed if job.has_reviews else json.loads(json.dumps(rekeyed), object_hook=_with_page)
+        rows.append({"job": job.id, "number": number, "checkpoints": json.dumps(checkpoints)})
+    return rows
 
 
 def _new_keys(flow: Json, command: Json, results: dict[str, list[Json]]) -> dict[str, set[str]]:

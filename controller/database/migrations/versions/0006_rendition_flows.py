@@ -5,6 +5,7 @@ have stored. Pages that a job has recognised but not yet stored exist only in it
 """
 
 import json
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
@@ -62,6 +63,9 @@ _STAGES = [
     _store("store-searchable", per="input", run="store-text"),
 ]
 
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError
+"""What damaged JSON raises. Such a row is left as it is, and the controller fails only the jobs that need it."""
+
 # Failed and cancelled jobs are included, because a retry continues from their checkpoints.
 _HISTORY = sa.text("""
     SELECT job, number, command, checkpoints FROM history JOIN jobs ON jobs.id = history.job
@@ -74,13 +78,18 @@ _UPDATE_HISTORY = sa.text("UPDATE history SET checkpoints = :checkpoints WHERE j
 def upgrade() -> None:
     connection = op.get_bind()
     for stored in connection.execute(sa.text("SELECT id, definition FROM flows")).all():
-        flow = json.loads(stored.definition)
-        if not any(stage["run"] in ("recall", "keep") for stage in flow["stages"]):
-            continue
-        deliveries = [stage for stage in flow["stages"] if stage["run"] == "deliver"]
-        flow |= {"stages": _STAGES + deliveries, "params": _PARAMS | flow["params"]}
-        connection.execute(_UPDATE_FLOW, {"id": stored.id, "definition": json.dumps(flow)})
-        for row in connection.execute(_HISTORY, {"pinned": f'%"{stored.id}"%'}).all():
+        with suppress(*_DAMAGE):
+            _upgrade_flow(connection, stored.id, json.loads(stored.definition))
+
+
+def _upgrade_flow(connection: sa.Connection, id: str, flow: Json) -> None:
+    if not any(stage["run"] in ("recall", "keep") for stage in flow["stages"]):
+        return
+    deliveries = [stage for stage in flow["stages"] if stage["run"] == "deliver"]
+    flow |= {"stages": _STAGES + deliveries, "params": _PARAMS | flow["params"]}
+    connection.execute(_UPDATE_FLOW, {"id": id, "definition": json.dumps(flow)})
+    for row in connection.execute(_HISTORY, {"pinned": f'%"{id}"%'}).all():
+        with suppress(*_DAMAGE):
             language = (flow["params"] | json.loads(row.command).get("params", {}))["language"]
             results = (documents[0] for _, documents in json.loads(row.checkpoints) if len(documents) == 1)
             pages = [_page_checkpoint(result, language) for result in results if _is_recognized_page(result)]

@@ -15,6 +15,9 @@ down_revision = "0008"
 _MANIFEST_KEYS = {"assets": "sent", "templates": "templates"}
 """The key in the manifest for each folder of annexes."""
 
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError
+"""What damaged JSON raises. Such a row is left as it is, and the controller fails only the jobs that need it."""
+
 # Failed and cancelled jobs are included, because they can be retried.
 _JOBS = sa.text("""SELECT id, project FROM jobs WHERE state <> 'succeeded' AND command LIKE '%"annexes":%'""")
 _COMMAND = sa.text("SELECT command FROM jobs WHERE id = :id")
@@ -30,11 +33,11 @@ def upgrade() -> None:
     for job in connection.execute(_JOBS).all():
         try:
             command = json.loads(connection.scalar(_COMMAND, {"id": job.id}))
-            annexes = command["documents"][0]["annexes"]  # All documents of a command have the same ones.
-        except (ValueError, LookupError):
-            continue  # The controller fails a damaged job when it loads it.
+            annexes = command["documents"][0]["annexes"].items()  # All documents of a command have the same ones.
+        except _DAMAGE:
+            continue
         manifest: dict[str, dict[str, object]] = {}
-        for annex, file in annexes.items():
+        for annex, file in annexes:
             folder, _, name = annex.partition("/")
             if folder in _MANIFEST_KEYS:
                 manifest.setdefault(_MANIFEST_KEYS[folder], {})[name] = file
