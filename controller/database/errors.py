@@ -25,7 +25,7 @@ _SQLITE_UNAVAILABLE = {
     sqlite3.SQLITE_READONLY,
 }
 # These are PostgreSQL's SQLSTATE codes.
-_DISK_FULL, _LIMIT_EXCEEDED = "53100", "54000"
+_DISK_FULL, _LIMIT_EXCEEDED, _FOREIGN_KEY_VIOLATION = "53100", "54000", "23503"
 _PREPARED_STATEMENT_ERRORS = ("42P05", "26000")
 """A prepared statement already exists, or does not. This happens when a pooler shares sessions between clients."""
 
@@ -50,11 +50,15 @@ def _explain(error: DBAPIError) -> Failure | None:
     reason = str(error.orig).partition("\n")[0].rstrip(".")
     message = f"The task database refuses: {reason}."
     if isinstance(error.orig, sqlite3.Error):
-        code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF  # The low byte is the primary code.
+        extended_code = getattr(error.orig, "sqlite_errorcode", 0)
+        code = extended_code & 0xFF  # The low byte is the primary code.
         unavailable = code in _SQLITE_UNAVAILABLE
     else:
-        code = getattr(error.orig, "sqlstate", None)
+        code = extended_code = getattr(error.orig, "sqlstate", None)
         unavailable = isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated
+    if extended_code in (sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY, _FOREIGN_KEY_VIOLATION):
+        message = "The project, job or token that this belongs to has just been removed."
+        return Failure("not-found", message, "Check that it exists, then try again.")
     if code in (sqlite3.SQLITE_FULL, _DISK_FULL):
         return Failure("disk-full", message, "Free some space, then try again.", "passing")
     if code in (sqlite3.SQLITE_TOOBIG, _LIMIT_EXCEEDED):

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
-from sqlalchemy import Connection, case, select
+from sqlalchemy import Connection, Select, case, select
 
 from ...model.document import referenced_files
 from ...model.failure import Fault
@@ -26,7 +27,7 @@ class JournalBatch:
     """What one commit records about many jobs."""
 
     history: list[HistoryRow] = field(default_factory=list[HistoryRow])
-    uses: list[file_uses.FileUse] = field(default_factory=list[file_uses.FileUse])
+    uses: dict[int, file_uses.FileUse] = field(default_factory=dict[int, file_uses.FileUse])
     running: dict[int, str] = field(default_factory=dict[int, str])
     """The stages, in JSON, of each job that has not ended."""
     ended: list[JobRecord] = field(default_factory=list[JobRecord])
@@ -50,9 +51,13 @@ def accept(connection: Connection, new: Sequence[JobRecord], secrets: Mapping[in
 
 
 def record(connection: Connection, batch: JournalBatch) -> set[int]:
-    """Writes the batch. Returns those of its ended jobs that had already ended in another way."""
-    bulk.insert_missing(connection, tables.history, batch.history)
-    file_uses.add(connection, batch.uses)
+    """Writes the batch. Returns those of its ended jobs that had already ended in another way.
+
+    A cancelled job can expire, and its project can be removed, before its last report arrives. That report is dropped.
+    """
+    removed = _removed(connection, {row["job"] for row in batch.history} | batch.uses.keys())
+    bulk.insert_missing(connection, tables.history, [row for row in batch.history if row["job"] not in removed])
+    file_uses.add(connection, (use for job, use in batch.uses.items() if job not in removed))
     bulk.update(connection, _MARK_RUNNING, [{"id": job, "stages": stages} for job, stages in batch.running.items()])
     return end(connection, batch.ended, batch.deliveries)
 
@@ -135,6 +140,18 @@ def _final_row(job: JobRecord) -> dict[str, object]:
 def _add_secrets(connection: Connection, by_job: Mapping[int, dict[str, str]]) -> None:
     rows = [{"job": job, "secrets": to_json(secrets)} for job, secrets in by_job.items()]
     bulk.insert_missing(connection, tables.secrets, rows)
+
+
+def _removed(connection: Connection, ids: set[int]) -> set[int]:
+    if not ids:
+        return set()
+    return set(connection.scalars(_select_removed(connection.dialect.name), bulk.pack([{"id": job} for job in ids])))
+
+
+@cache
+def _select_removed(dialect: str) -> Select[int]:
+    asked = bulk.unpack(dialect, [_jobs.id]).c.id
+    return select(asked).where(~select(_jobs.id).where(_jobs.id == asked).exists())
 
 
 def _ended_otherwise(connection: Connection, ended: Sequence[JobRecord]) -> set[int]:

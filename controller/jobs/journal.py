@@ -83,7 +83,8 @@ class Journal:
         fail_in_node: Callable[[int, Failure], None],
     ) -> None:
         """
-        `on_finished` is called when a job's `Finish` is written, with its final record if it has ended by that.
+        `on_finished` is called when a job's `Finish` is written. It gets the job and its final record, which is
+        None if the job came back unfinished or had already ended in another way.
         `on_committed` gets a job's id once for each of its `Commit` messages that is written.
         `fail_in_node` makes the node give up a job, which the node confirms with a `Finish`.
         """
@@ -179,7 +180,7 @@ class Journal:
         self._last_number = max(self._last_number + 1, int(now * 1e6))  # Rows stay in order if the clock is set back.
         for snapshot in snapshots:
             self._add_to_batch(snapshot, batch, now)
-        return batch, {file for _, _, used in batch.uses for file in used}
+        return batch, {file for _, _, used in batch.uses.values() for file in used}
 
     def _add_to_batch(self, snapshot: _Snapshot, batch: JournalBatch, now: float) -> None:
         loaded, finish, job = snapshot.loaded, snapshot.finish, snapshot.loaded.job
@@ -196,7 +197,7 @@ class Journal:
         if snapshot.steps or snapshot.checkpoints:
             batch.history.append(history.new_row(job.id, self._last_number, snapshot.steps, snapshot.checkpoints))
         if made := [document for each in (*snapshot.checkpoints, finish) if each for document in each.documents or ()]:
-            batch.uses.append(file_uses.by_job(job, referenced_files(made)))
+            batch.uses[job.id] = file_uses.by_job(job, referenced_files(made))
 
     def _drop_unwritable(self, loaded: LoadedJob, error: Exception) -> bool:
         """Drops what could not be written of one job, failing it if need be. Returns whether to write the rest now."""
@@ -224,7 +225,7 @@ def rounded_now() -> float:
 
 def _is_caused_by_a_job(error: Exception) -> bool:
     """Other errors, such as a damaged database, affect all jobs alike. No job should fail because of them."""
-    return not isinstance(error, Fault) or error.failure.code in ("too-large", "corrupt-file")
+    return not isinstance(error, Fault) or error.failure.code in ("too-large", "corrupt-file", "not-found")
 
 
 def _update_stage(stages: list[StageSummary], step: Step) -> None:

@@ -9,6 +9,7 @@ from oakgall.controller.access import queries, removal
 from oakgall.controller.database import job_changes, schema, tables
 from oakgall.controller.database.connection import Database
 from oakgall.controller.database.records import JobRecord, StoredCommand
+from oakgall.model.failure import Fault
 from tests.cluster import Cluster, eventually
 
 TOPOLOGY = """
@@ -80,6 +81,25 @@ def test_the_results_of_an_expired_job_go_with_its_project(tmp_path, database_op
             await database.close()
 
     assert asyncio.run(remaining()) == [2]
+
+
+def test_a_job_for_a_project_that_was_just_removed_is_refused_alone(tmp_path, database_options):
+    async def accept_both():
+        *_, url = database_options() or [f"sqlite:///{tmp_path}/tasks.db"]
+        database = Database(url)
+        try:
+            await database.write(schema.prepare)
+            await database.write(queries.add_project, "default")
+            writes = (database.write(job_changes.accept, [job], {}) for job in (late, good))
+            return await asyncio.gather(*writes, return_exceptions=True)
+        finally:
+            await database.close()
+
+    late = JobRecord(1, "removed", "erp", "ocr", 0, None, "queued", StoredCommand("f"))
+    good = JobRecord(2, "default", "erp", "ocr", 0, None, "queued", StoredCommand("f"))
+    refusal, accepted = asyncio.run(accept_both())
+    assert isinstance(refusal, Fault)
+    assert (refusal.failure.code, accepted) == ("not-found", [good])
 
 
 def test_a_project_is_removed_as_soon_as_its_template_is(start_cluster, tmp_path):

@@ -5,6 +5,7 @@ import sqlite3
 from functools import partial
 
 import pytest
+from structlog.testing import capture_logs
 
 from oakgall.controller.access import queries as access_queries
 from oakgall.controller.database import job_changes, jobs, schema, tables
@@ -98,12 +99,22 @@ def test_a_job_that_ends_while_its_group_is_halved_finishes_once(record):
     assert ([job.state for job in stored], finished) == (["failed", "succeeded"], [1, 2])
 
 
-def test_the_progress_of_a_job_that_has_expired_meanwhile_is_dropped_alone(record):
+@pytest.mark.parametrize("last", [Report(1, STEP, []), Finish(1, results(10))])
+def test_the_progress_of_a_job_that_has_expired_meanwhile_is_dropped_without_an_error(record, last):
     def remove_the_first(connection):
         connection.execute(tables.jobs.delete().filter_by(id=1))
 
-    stored, finished = record(Report(1, STEP, []), Finish(2, results(10)), before=remove_the_first)
-    assert ([job.state for job in stored], finished) == (["succeeded"], [1, 2])
+    with capture_logs() as logged:
+        stored, finished = record(last, Finish(2, results(10)), before=remove_the_first)
+    assert ([job.state for job in stored], logged) == (["succeeded"], [])
+    assert finished == ([1, 2] if isinstance(last, Finish) else [2])
+
+
+def test_the_files_of_a_job_whose_project_was_removed_meanwhile_are_not_recorded(record, tmp_path):
+    made = [Document(("1",), "made", Store(tmp_path).put(b"made"))]
+    with capture_logs() as logged:
+        stored, finished = record(Finish(1, made), before=lambda each: each.execute(tables.projects.delete()))
+    assert (stored, finished, logged) == ([], [1], [])
 
 
 def test_many_results_are_stored_in_pages_that_are_each_within_the_limit(record):
