@@ -197,7 +197,7 @@ class Backlog:
 def _task(job: JobRecord, secrets: dict[str, str], checkpoints: list[Checkpoint]) -> Task:
     """To the root node, a job is a task like any other, whose operation is the job's flow."""
     return Task(
-        attempt=job.id,
+        attempt=job.id,  # Replies name only the attempt. A job is loaded at most once at a time, so its id is unique.
         job=job.id,
         project=job.project,
         requester=job.requester,

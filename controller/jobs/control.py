@@ -1,4 +1,4 @@
-"""What a caller can do to a job after submitting it. Each change is committed before the scheduler hears of it."""
+"""What a caller can do to a job after submitting it. Each change is committed before it is sent to the scheduler."""
 
 import time
 from collections.abc import Awaitable

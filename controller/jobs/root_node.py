@@ -77,7 +77,10 @@ class RootNode:
         return any(operation in offer.operations for offer in self.device.node.dispatcher.offers())
 
     def is_busy(self, operation: str) -> bool:
-        """Returns whether no engine is idle for the operation. If its devices are unusable, it is not just busy."""
+        """Returns whether no engine is idle for the operation.
+
+        If no device is ready and one is unusable, it returns False, so that the caller is not told to try again.
+        """
         devices = [each for each in self.device.statuses.values() if operation in each.operations]
         if ready := [each for each in devices if each.slots and each.state == "ready"]:
             return all(leaf.busy >= leaf.slots for leaf in ready)
@@ -97,7 +100,8 @@ class RootNode:
         """Returns the jobs and files that are in use now, although the database may have no record of that."""
         hold, node = self.store.holds.snapshot(), self.device.node
         hold.jobs |= self.backlog.loaded_jobs.keys() | node.jobs_at_children()
-        # A result with a failure in it has no checkpoint. If it came from the cache, it has no note in the store.
+        # A result with a failure in it has no checkpoint. If it came from the cache, the store's holds do not list its
+        # files either, so they are collected from the node.
         failed = node.batches_with_failures()
         await self.journal.flush()
         files = await asyncio.to_thread(lambda: {file.sha256 for each in failed for file in referenced_files(each)})

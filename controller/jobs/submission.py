@@ -96,7 +96,10 @@ class Submission:
         return self._successor
 
     def _refusal_if_full(self, admitted: list[AdmittedJob]) -> Fault | None:
-        """At the limit, each project may still have an equal part of it. So the total stays within twice the limit."""
+        """Once the backlog is full, refuses the jobs of a project that would exceed its equal share of the limit.
+
+        Other projects can still submit, so the total can reach twice the limit.
+        """
         unfinished, limit = self._root.backlog.unfinished, self._limits.waiting_jobs
         if unfinished.total() + len(admitted) <= limit:
             return None

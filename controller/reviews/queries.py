@@ -159,7 +159,7 @@ def save_draft(connection: Connection, id: str, verifier: str, draft: Decision, 
 
 
 def decide(connection: Connection, id: str, outcome: ReviewOutcome) -> None:
-    """Records the outcome, and queues the job again if it was the job's last. Repeating an outcome is harmless."""
+    """Records the outcome, and queues the job again once all its reviews are decided. It is safe to repeat."""
     if connection.execute(select(*_OUTCOME).where(_c.id == id)).first() == outcome:
         return
     job = _require_claim(connection, id, outcome.verifier).job

@@ -11,6 +11,7 @@ import sqlite3
 import time
 from contextlib import closing, suppress
 from pathlib import Path
+from pkgutil import resolve_name
 
 import httpx
 import pytest
@@ -48,6 +49,8 @@ TESTED, TARGETS = set(), set()
 
 def injects(duty, *targets):
     """The test's `arm` makes the targets raise. Afterwards, the error must be counted and the controller must work."""
+    for target in targets:
+        resolve_name(f"oakgall.{target}")  # A target that was renamed fails here, before any host starts.
     TESTED.add(duty)
     TARGETS.update(targets)
     return pytest.mark.parametrize("arm", [pytest.param((duty, targets), id=duty)], indirect=True)
@@ -95,7 +98,7 @@ class Injectable(Cluster):
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with Injectable(tmp_path_factory.mktemp("duties")) as running:
-        assert "Error in sitecustomize" not in running.log(), "a target of `injects` does not exist"
+        assert "Error in sitecustomize" not in running.log(), "injection.py has failed"
         running.join("edge")
         running.all_ready()
         yield running
