@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
-from sqlalchemy import Connection, Select, case, select
+from sqlalchemy import Connection, case, select
 
 from ...model.document import referenced_files
 from ...model.failure import Fault
@@ -55,25 +54,18 @@ def record(connection: Connection, batch: JournalBatch) -> set[int]:
 
     A cancelled job can expire, and its project can be removed, before its last report arrives. That report is dropped.
     """
-    removed = _removed(connection, {row["job"] for row in batch.history} | batch.uses.keys())
+    running = [{"id": job, "stages": stages} for job, stages in batch.running.items()]
+    all_exist = bulk.update(connection, _MARK_RUNNING, running) == len(running)
+    refused = _store_final_states(connection, batch.ended)
+    # The updates have shown that most of the jobs exist, so usually none has to be looked up.
+    unknown = {row["job"] for row in batch.history} | batch.uses.keys()
+    unknown -= {job.id for job in batch.ended} - refused
+    if all_exist:
+        unknown -= batch.running.keys()
+    removed = unknown - {job.id for job in jobs.by_ids(connection, list(unknown), brief=True)}
     bulk.insert_missing(connection, tables.history, [row for row in batch.history if row["job"] not in removed])
     file_uses.add(connection, (use for job, use in batch.uses.items() if job not in removed))
-    bulk.update(connection, _MARK_RUNNING, [{"id": job, "stages": stages} for job, stages in batch.running.items()])
-    return end(connection, batch.ended, batch.deliveries)
-
-
-def end(connection: Connection, ended: Sequence[JobRecord], deliveries: Sequence[CallbackDelivery]) -> set[int]:
-    """Stores the jobs' final states and queues their callbacks. Returns those that had already ended in another way."""
-    changed = bulk.update(connection, _END, [_final_row(job) for job in ended])
-    refused = _ended_otherwise(connection, ended) if changed < len(ended) else set[int]()
-    recorded = [job for job in ended if job.id not in refused]
-    for job in recorded:
-        outcomes.write_pages(connection, job)
-    bulk.insert_missing(connection, tables.callbacks, [each for each in deliveries if each["job"] not in refused])
-    if with_secrets := [job.id for job in ended if job.command.masks]:
-        connection.execute(tables.secrets.delete().where(tables.secrets.c.job.in_(with_secrets)))
-        erase_from_log(connection)
-    _release_intermediate_files(connection, recorded)
+    _finish(connection, batch, refused)
     return refused
 
 
@@ -109,6 +101,19 @@ def remove_expired(connection: Connection, now: float, limit: int) -> int:
     return len(ids)
 
 
+def _finish(connection: Connection, batch: JournalBatch, refused: set[int]) -> None:
+    """Stores the results and callbacks of the jobs that have just ended, and removes what they no longer need."""
+    recorded = [job for job in batch.ended if job.id not in refused]
+    for job in recorded:
+        outcomes.write_pages(connection, job)
+    deliveries = [each for each in batch.deliveries if each["job"] not in refused]
+    bulk.insert_missing(connection, tables.callbacks, deliveries)
+    if with_secrets := [job.id for job in batch.ended if job.command.masks]:
+        connection.execute(tables.secrets.delete().where(tables.secrets.c.job.in_(with_secrets)))
+        erase_from_log(connection)
+    _release_intermediate_files(connection, recorded)
+
+
 def _new_row(job: JobRecord) -> dict[str, object]:
     return {
         "id": job.id,
@@ -142,20 +147,11 @@ def _add_secrets(connection: Connection, by_job: Mapping[int, dict[str, str]]) -
     bulk.insert_missing(connection, tables.secrets, rows)
 
 
-def _removed(connection: Connection, ids: set[int]) -> set[int]:
-    if not ids:
+def _store_final_states(connection: Connection, ended: Sequence[JobRecord]) -> set[int]:
+    """Returns the jobs that had already ended in another way, or no longer exist."""
+    if bulk.update(connection, _END, [_final_row(job) for job in ended]) == len(ended):
         return set()
-    return set(connection.scalars(_select_removed(connection.dialect.name), bulk.pack([{"id": job} for job in ids])))
-
-
-@cache
-def _select_removed(dialect: str) -> Select[int]:
-    asked = bulk.unpack(dialect, [_jobs.id]).c.id
-    return select(asked).where(~select(_jobs.id).where(_jobs.id == asked).exists())
-
-
-def _ended_otherwise(connection: Connection, ended: Sequence[JobRecord]) -> set[int]:
-    """If the stored end time is the same, this very write was committed just before the connection was lost."""
+    # If the stored end time is the same, this very write was committed just before the connection was lost.
     stored = connection.execute(select(_jobs.id, _jobs.ended).where(_jobs.id.in_([job.id for job in ended])))
     times = {row.id: row.ended for row in stored}
     return {job.id for job in ended if abs((times.get(job.id) or 0) - (job.ended or 0)) > 1e-6}

@@ -70,8 +70,7 @@ def newest(connection: Connection, allowed: Mapping[str, Sequence[str]], before:
     columns = {name: jobs.c[name] if name in indexed else jobs.c[name] + "" for name in allowed}
     conditions = (columns[name].in_(values) for name, values in allowed.items())
     query = select(jobs.c.id).where(jobs.c.id < before, *conditions).order_by(jobs.c.id.desc()).limit(limit)
-    ids = [row["id"] for row in bulk.read(connection, query)]
-    return by_ids(connection, ids, brief="cmd_id" not in allowed)[::-1]
+    return by_ids(connection, connection.scalars(query).all(), brief="cmd_id" not in allowed)[::-1]
 
 
 def next_in_lane(connection: Connection, lane: Lane, after: int, limit: int) -> list[JobRecord]:

@@ -32,7 +32,9 @@ class JobControl:
         ended = self._root.journal.final_record(job, None, rounded_now())
         ended.stages = [stage for stage in job.stages if stage.attempts]
         deliveries = [self._callbacks.new_delivery(ended)] if job.command.callback else []
-        if await self._database.write(job_changes.end, [ended], deliveries):
+        if await self._database.write(
+            job_changes.record, job_changes.JournalBatch(ended=[ended], deliveries=deliveries)
+        ):
             await self._refuse(job, "cancelled")
         self._root.withdraw([job.id], graceful=False)
         self._callbacks.wake(job.command.callback)
