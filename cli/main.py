@@ -48,7 +48,7 @@ def main() -> None:
 
 
 def _speed_up_start() -> None:
-    gc.set_threshold(50_000)  # Imports create many objects and no garbage.
+    gc.set_threshold(1_000_000)  # Imports create many objects and no garbage.
     # httpx imports its own command line, with Click and Rich, if it can. That would add a fifth to the time of a small
     # job, and there is no public switch. So httpx has an upper bound, and a test fails if Rich gets imported.
     modules: dict[str, Any] = sys.modules

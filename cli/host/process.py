@@ -30,6 +30,7 @@ def prepare(log_level: int) -> None:
     )
     logging.basicConfig(handlers=[_LibraryLog()], level=logging.WARNING)
     sys.setswitchinterval(0.001)  # The database's thread needs the GIL briefly, and often.
+    gc.freeze()  # The imported modules need never be searched for garbage.
     # Jobs in memory are many objects and few cycles. The young generation stays small enough to scan in 30 ms.
     gc.set_threshold(50_000, 2, 700)
 
