@@ -27,7 +27,9 @@ def depends_on_name(asked: Document, documents: list[Document], failures: list[F
             value for name, value in made.facts.items() if isinstance(value, str) and asked.facts.get(name) != value
         )
     # The stem also finds derived names, such as 'report.pdf'. A match by coincidence only costs a cache hit.
-    return words_in(asked.stem) in words_in(" ".join(texts))
+    name = words_in(asked.stem)
+    longest_word = max(name.split(), key=len, default="")  # Looking for it first is far quicker than splitting texts.
+    return any(name in words_in(text) for text in texts if longest_word in text)
 
 
 def renamed(made: Document, old: Document, new: Document) -> Document:

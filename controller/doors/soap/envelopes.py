@@ -107,12 +107,15 @@ def fault_response(failure: Failure, _: Request | None = None) -> Response:
 def file_content_response(name: str, media_type: str, path: Path, mtom: bool) -> Response:
     """A large file is sent as an attachment even without `mtom`, because base64 would need all of it in memory."""
     if inline := not mtom and path.stat().st_size <= _MAX_INLINE_BYTES:
-        data = base64.b64encode(path.read_bytes()).decode()
+        data = _ours.Data()
     else:
-        data = etree.Element(f"{{{_XOP}}}Include", href="cid:file@oakgall", nsmap={"xop": _XOP})
-    content = _ours.FileContent(_ours.Name(xml_text(name)), _ours.MediaType(xml_text(media_type)), _ours.Data(data))
+        data = _ours.Data(etree.Element(f"{{{_XOP}}}Include", href="cid:file@oakgall", nsmap={"xop": _XOP}))
+    content = _ours.FileContent(_ours.Name(xml_text(name)), _ours.MediaType(xml_text(media_type)), data)
     body = etree.tostring(content, encoding="utf-8")
-    return soap_response(body) if inline else _mtom_response(_envelope(body), path)
+    if not inline:
+        return _mtom_response(_envelope(body), path)
+    # Base64 needs no escaping, and lxml would take longer to check that than it takes to encode the file.
+    return soap_response(body.replace(b"<Data/>", b"<Data>%s</Data>" % base64.b64encode(path.read_bytes())))
 
 
 def _mtom_response(envelope: bytes, attachment: Path) -> Response:
