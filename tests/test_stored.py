@@ -8,15 +8,13 @@ The tests that only read come first, since the later ones change what they read.
 
 import hashlib
 import json
-import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pymupdf
 import pytest
 
 from tests.cluster import Cluster
+from tests.stored.restore import restore
 
 RELEASES = {folder.name: folder for folder in sorted(Path(__file__).with_name("stored").glob("[0-9]*"))}
 
@@ -34,11 +32,8 @@ def answers(stored):
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory, stored):
     cluster = Cluster(tmp_path_factory.mktemp("stored"), (stored / "topology.yaml").read_text())
-    shutil.copytree(stored / "files", cluster.data / "files")
-    shutil.copytree(stored / "documents", cluster.folder / "documents")
+    restore(cluster, stored)
     (cluster.folder / "delivered").mkdir()
-    with closing(sqlite3.connect(cluster.data / "oakgall.db")) as database:
-        database.executescript((stored / "oakgall.sql").read_text())
     with cluster:
         yield cluster
 

@@ -5,18 +5,14 @@ a separator sheet, and a document of five. The pages 9 and 16 are illegible. Bot
 in which a stage takes pages, and that release copied a document's findings to each range.
 """
 
-import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sqlalchemy import MetaData, create_engine
 
 from tests.cluster import Cluster
 from tests.devices.functions.capture.batches import texts
 from tests.flows.test_capture import decide, reviews
-from tests.stored.first_schema import create_first_schema
+from tests.stored.restore import restore
 from tests.test_stored import files_of, stored_job
 
 STORED = Path(__file__).with_name("stored") / "long-batches"
@@ -25,26 +21,9 @@ STORED = Path(__file__).with_name("stored") / "long-batches"
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory, database_options):
     cluster = Cluster(tmp_path_factory.mktemp("batches"), options=database_options())
-    shutil.copytree(STORED / "files", cluster.data / "files")
-    sqlite = (cluster.folder if cluster.options else cluster.data) / "oakgall.db"
-    with closing(sqlite3.connect(sqlite)) as database:
-        database.executescript((STORED / "oakgall.sql").read_text())
-        if cluster.options:
-            copy_to_postgresql(database, cluster.options[-1])
+    restore(cluster, STORED)
     with cluster:
         yield cluster
-
-
-def copy_to_postgresql(sqlite, url):
-    sqlite.row_factory, tables = sqlite3.Row, MetaData()
-    engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
-    with engine.begin() as connection:
-        create_first_schema(connection)
-        tables.reflect(connection, only=lambda name, _: name != "alembic_version")
-        for table in tables.sorted_tables:
-            if rows := sqlite.execute(f"SELECT * FROM {table.name}").fetchall():
-                connection.execute(table.insert(), list(map(dict, rows)))
-    engine.dispose()
 
 
 def test_a_half_reviewed_batch_keeps_its_decision_and_its_draft(upgraded):

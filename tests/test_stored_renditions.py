@@ -6,16 +6,14 @@
 """
 
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.cluster import Cluster
 from tests.flows.test_renditions import text_in, worked
+from tests.stored.restore import restore
 from tests.test_stored import stored_job
-from tests.test_stored_batches import copy_to_postgresql
 
 STORED = Path(__file__).with_name("stored") / "renditions"
 TOPOLOGY = """
@@ -28,14 +26,7 @@ targets: {out: {type: folder, path: .}}
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory, database_options):
     cluster = Cluster(tmp_path_factory.mktemp("renditions"), TOPOLOGY, database_options())
-    shutil.copytree(STORED / "files", cluster.data / "files")
-    shutil.copytree(STORED / "documents", cluster.folder / "documents")
-    sqlite = (cluster.folder if cluster.options else cluster.data) / "oakgall.db"
-    with closing(sqlite3.connect(sqlite)) as database:
-        database.executescript((STORED / "oakgall.sql").read_text())
-        database.executescript("UPDATE jobs SET windows = NULL, resumes = NULL; DELETE FROM windows")
-        if cluster.options:
-            copy_to_postgresql(database, cluster.options[-1])
+    restore(cluster, STORED, without_windows=True)
     with cluster:
         yield cluster
 

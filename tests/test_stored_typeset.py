@@ -4,17 +4,14 @@
 of the template `label`. A second version was added afterwards, which prints "Second edition".
 """
 
-import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pymupdf
 import pytest
 
 from tests.cluster import Cluster
+from tests.stored.restore import restore
 from tests.test_stored import files_of, stored_job
-from tests.test_stored_batches import copy_to_postgresql
 
 STORED = Path(__file__).with_name("stored") / "typeset"
 
@@ -22,14 +19,7 @@ STORED = Path(__file__).with_name("stored") / "typeset"
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory, database_options):
     cluster = Cluster(tmp_path_factory.mktemp("typeset"), options=database_options())
-    shutil.copytree(STORED / "files", cluster.data / "files")
-    sqlite = (cluster.folder if cluster.options else cluster.data) / "oakgall.db"
-    with closing(sqlite3.connect(sqlite)) as database:
-        database.executescript((STORED / "oakgall.sql").read_text())
-        # An execution window kept the jobs from starting. It must not make the result depend on the time of day.
-        database.executescript("UPDATE jobs SET windows = NULL, resumes = NULL; DELETE FROM windows")
-        if cluster.options:
-            copy_to_postgresql(database, cluster.options[-1])
+    restore(cluster, STORED, without_windows=True)
     with cluster:
         yield cluster
 

@@ -11,7 +11,7 @@ from oakgall.controller.database.rows import insert_missing
 from oakgall.model.document import NO_FILE, Document
 from oakgall.storage.store import Store
 from tests.paths import ROOT
-from tests.test_stored_batches import copy_to_postgresql
+from tests.stored.restore import copy_to_postgresql
 
 
 def test_an_entry_that_is_too_large_for_the_database_does_not_block_later_ones(tmp_path):
